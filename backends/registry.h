@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "core/run/backend.h"
+
+namespace imgfilt {
+
+inline constexpr std::array<std::string_view, 3> kBackendNames = {"scalar", "tbb", "cuda"};
+
+struct BackendChoice {
+  Backend& backend;
+  std::string reason;
+};
+
+/// Starts each backend on first use and keeps it. Safe to share between threads.
+class BackendRegistry {
+ public:
+  explicit BackendRegistry(const BackendSettings& settings) : settings_(settings) {}
+
+  /// Throws a RunError whose whole text is the reason why the backend cannot run.
+  Backend& get(std::string_view name);
+
+  /// What `auto` takes for `images` images through this chain. It starts CUDA only if it means to use it.
+  BackendChoice choose(const Chain& chain, std::int64_t images = 1);
+
+ private:
+  struct Entry {
+    std::unique_ptr<Backend> backend;
+    std::string failure;
+  };
+
+  BackendSettings settings_;
+  std::mutex mutex_;
+  std::array<Entry, kBackendNames.size()> entries_;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,260 @@
+#include "core/chain/kernel_parser.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "core/chain/fraction.h"
+#include "core/chain/kernel_tokens.h"
+#include "core/limits.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+using After = Token::After;
+using Tokens = std::span<const Token>;
+
+/// What a notation yields: the result is the cells' sum / divisor + offset.
+struct Grid {
+  int width = 0;
+  int height = 0;
+  int anchor_x = 0;
+  int anchor_y = 0;
+  std::vector<Fraction> cells;
+  Fraction divisor = 1;
+  Fraction offset = 0;
+};
+
+Fraction parse_number(const Token& token) {
+  if (const std::optional<Fraction> number = Fraction::parse(token.text)) return *number;
+  throw token.error(quote(token.text),
+                    " is not a number; write an integer, a decimal or a fraction such as 1/9");
+}
+
+Fraction parse_divisor(const Token& token, const std::vector<Fraction>& cells) {
+  const Fraction divisor =
+      token.text == "sum" ? std::accumulate(cells.begin(), cells.end(), Fraction{}) : parse_number(token);
+  if (divisor.value() != 0) return divisor;
+  throw token.error(token.text == "sum" ? "the weights sum to 0, so '/ sum' would divide by 0"
+                                        : "cannot divide by 0");
+}
+
+void check_size(const Token& at, double width, double height) {
+  if (width > limits::kKernelSide || height > limits::kKernelSide) {
+    throw at.error("a kernel of ", width, " x ", height, " is past the limit of ", limits::kKernelSide, " x ",
+                   limits::kKernelSide);
+  }
+  if (width < 1 || height < 1 || width != std::floor(width) || height != std::floor(height)) {
+    throw at.error("the width and the height must be whole numbers from 1");
+  }
+}
+
+/// Whole weights over one divisor where that is exact, else the weights as they are.
+Kernel to_kernel(const Grid& grid, const Token& first) {
+  // Sums of u16 samples are exact in f64 up to here.
+  constexpr double kLargestAbsoluteSum = 0x1p36;
+  std::vector<Fraction> terms;
+  for (const Fraction& cell : grid.cells) terms.push_back(cell / grid.divisor);
+  terms.push_back(grid.offset);
+  Fraction common = 1;
+  for (const Fraction& term : terms) {
+    const Fraction scaled = term * common;
+    common = scaled.is_exact() ? common * scaled.denominator() : scaled;
+    if (!common.is_exact()) break;
+  }
+
+  const auto over = [&](const Fraction& divisor) {
+    Kernel kernel{grid.width, grid.height, grid.anchor_x, grid.anchor_y, {}, divisor.value()};
+    for (const Fraction& term : terms) kernel.weights.push_back((term * divisor).value());
+    kernel.offset = kernel.weights.back();
+    kernel.weights.pop_back();
+    kernel.has_decimals = std::ranges::any_of(terms, &Fraction::has_decimals);
+    return kernel;
+  };
+  const auto fits = [](const Kernel& kernel) {
+    return kernel.absolute_sum() + std::fabs(kernel.offset) / 65536 <= kLargestAbsoluteSum;
+  };
+  if (common.is_exact()) {
+    if (Kernel whole = over(common); fits(whole)) return whole;
+  }
+  if (Kernel real = over(1); fits(real)) return real;
+  throw first.error("the weights are too large: their magnitudes may add up to the limit of 2^36");
+}
+
+/// Takes a closing `/ 16`, `/16` or `/ sum` off the tokens.
+std::optional<Token> take_divisor(Tokens& tokens) {
+  const auto slash =
+      std::ranges::find_if(tokens, [](const Token& token) { return token.text.starts_with('/'); });
+  if (slash == tokens.end()) return std::nullopt;
+  const bool alone = slash->text == "/";
+  if (tokens.end() - slash != (alone ? 2 : 1) || slash == tokens.begin()) {
+    throw slash->error(
+        "'/' must follow the last cell, with one number or 'sum' after it; a fraction has no spaces");
+  }
+  Token divisor = tokens.back();
+  if (!alone) divisor.text.erase(0, 1);
+  tokens = tokens.first(static_cast<std::size_t>(slash - tokens.begin()));
+  return divisor;
+}
+
+bool any_after(Tokens tokens, After separator) {
+  return std::ranges::find(tokens, separator, &Token::after) != tokens.end();
+}
+
+/// Commas part cells, but much of the world writes a half as 0,5. Where the text looks like that, it is
+/// refused.
+void refuse_decimal_commas(Tokens tokens, bool several_lines) {
+  const auto is_digits = [](std::string_view text) {
+    return text.find_first_not_of("0123456789") == text.npos;
+  };
+  const auto is_comma_pair = [&](std::size_t i) { return i < tokens.size() && tokens[i].after_bare_comma; };
+  const bool has_columns =
+      any_after(tokens, After::tab) || (several_lines && any_after(tokens, After::semicolon));
+  const bool has_spaces = any_after(tokens, After::space);
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    const Token& before = tokens[i - 1];
+    const Token& token = tokens[i];
+    if (!is_comma_pair(i) || is_comma_pair(i - 1) || is_comma_pair(i + 1) || !is_digits(token.text)) continue;
+    const bool below_one = before.text == "0" || before.text == "-0";
+    const bool leading_zero = token.text.size() > 1 && token.text.front() == '0';
+    if (token.shares_quotes || has_columns || leading_zero || (has_spaces && below_one)) {
+      throw before.error(
+          "'", before.text, ",", token.text,
+          "' could be one number with a decimal comma, or two; write a decimal point, or part all "
+          "cells the same way");
+    }
+  }
+}
+
+/// Rows of equal length. A semicolon ends a row, except in a table of several lines where nothing else parts
+/// cells.
+Grid read_rows(Tokens tokens) {
+  const bool several_lines = any_after(tokens.subspan(1), After::newline);
+  refuse_decimal_commas(tokens, several_lines);
+  const bool semicolons_part_cells = several_lines && std::ranges::all_of(tokens, [](const Token& token) {
+                                       return token.after >= After::semicolon;
+                                     });
+  const auto starts_row = [&](const Token& token) {
+    return token.after >= (semicolons_part_cells ? After::newline : After::semicolon);
+  };
+
+  Grid grid;
+  for (auto row = tokens.begin(); row != tokens.end();) {
+    const auto end = std::find_if(row + 1, tokens.end(), starts_row);
+    for (auto cell = row; cell != end; ++cell) {
+      // Tabs in a row may only be aligning the columns; if a cell is missing, the row comes out short.
+      if (cell != row && cell->after_empty_cell && cell->after != After::tab) {
+        throw cell->error("the cell before this one is empty; write 0");
+      }
+      grid.cells.push_back(parse_number(*cell));
+    }
+    const auto width = static_cast<int>(end - row);
+    if (grid.height++ > 0 && width != grid.width) {
+      throw row->error("row ", grid.height, " has ", width, width == 1 ? " cell" : " cells",
+                       ", but row 1 has ", grid.width);
+    }
+    grid.width = width;
+    row = end;
+  }
+  check_size(tokens.front(), grid.width, grid.height);
+  grid.anchor_x = grid.width / 2;
+  grid.anchor_y = grid.height / 2;
+  return grid;
+}
+
+/// Reads `W[xH][+X+Y]:`.
+Grid read_geometry(const Token& header) {
+  std::string_view rest = header.text;
+  const auto take = [&](std::string_view marks) -> std::optional<int> {
+    if (!marks.empty() && marks.find(rest.front()) == std::string_view::npos) return std::nullopt;
+    int value = 0;
+    const auto [end, error] = std::from_chars(rest.data() + (marks.empty() ? 0 : 1), &rest.back(), value);
+    if (error != std::errc{}) return std::nullopt;
+    rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
+    return value;
+  };
+  const std::optional<int> width = take("");
+  const std::optional<int> height = take("xX");
+  const std::optional<int> anchor_x = take("+");
+  const std::optional<int> anchor_y = take("+");
+  if (!width || rest != ":" || anchor_x.has_value() != anchor_y.has_value()) {
+    throw header.error(quote(header.text), " is not a size such as '3:', '3x3:' or '3x2+1+0:'");
+  }
+  Grid grid{*width, height.value_or(*width)};
+  check_size(header, grid.width, grid.height);
+  grid.anchor_x = anchor_x.value_or((grid.width - 1) / 2);
+  grid.anchor_y = anchor_y.value_or((grid.height - 1) / 2);
+  if (std::min(grid.anchor_x, grid.anchor_y) < 0 || grid.anchor_x >= grid.width ||
+      grid.anchor_y >= grid.height) {
+    throw header.error("the anchor lies outside the kernel; it counts from +0+0");
+  }
+  return grid;
+}
+
+Grid read_imagemagick(Tokens tokens) {
+  Grid grid = read_geometry(tokens.front());
+  for (const Token& token : tokens.subspan(1)) {
+    const bool is_hole =
+        token.text == "-" || token.text == "nan" || token.text == "NaN" || token.text == "NAN";
+    grid.cells.push_back(is_hole ? Fraction{} : parse_number(token));
+  }
+  if (const int wanted = grid.width * grid.height; std::ssize(grid.cells) != wanted) {
+    throw tokens.front().error("a ", grid.width, "x", grid.height, " kernel has ", wanted, " cells, but ",
+                               grid.cells.size(), " follow");
+  }
+  return grid;
+}
+
+std::vector<Token> tokenize_some(std::string_view text) {
+  std::vector<Token> tokens = tokenize_kernel(text);
+  if (tokens.empty())
+    throw Token{}.error("the kernel is empty; write rows such as '1 2 1; 2 4 2; 1 2 1 / 16'");
+  return tokens;
+}
+
+}  // namespace
+
+Kernel parse_kernel(std::string_view text) {
+  std::vector<Token> all = tokenize_some(text);
+  if (all.size() > 1 && all[1].text == ":") {  // `3x3 :`
+    all[0].text += ':';
+    all.erase(all.begin() + 1);
+  }
+  Tokens tokens = all;
+  const std::optional<Token> divisor = take_divisor(tokens);
+  Grid grid = tokens.front().text.ends_with(':') ? read_imagemagick(tokens) : read_rows(tokens);
+  if (divisor) grid.divisor = parse_divisor(*divisor, grid.cells);
+  return to_kernel(grid, tokens.front());
+}
+
+Kernel parse_vips_matrix(std::string_view text) {
+  const std::vector<Token> all = tokenize_some(text);
+  const auto body = std::ranges::find(all.begin() + 1, all.end(), After::newline, &Token::after);
+  const Tokens header(all.begin(), body);
+  if (header.size() < 2 || header.size() > 4 || body == all.end()) {
+    throw all.front().error(
+        "a libvips matrix starts with a line 'width height [scale [offset]]', then has its rows");
+  }
+  const double width = parse_number(header[0]).value();
+  const double height = parse_number(header[1]).value();
+  check_size(header[0], width, height);
+
+  // Only a line's end ends a row here, even if there is just one.
+  std::vector<Token> cells(body, all.end());
+  for (Token& cell : cells) {
+    if (cell.after == After::semicolon) cell.after = After::tab;
+  }
+  Grid grid = read_rows(cells);
+  if (grid.width != width || grid.height != height) {
+    throw header[0].error("the first line says ", width, " x ", height, ", but the rows are ", grid.width,
+                          " x ", grid.height);
+  }
+  if (header.size() > 2) grid.divisor = parse_divisor(header[2], grid.cells);
+  if (header.size() > 3) grid.offset = parse_number(header[3]);
+  return to_kernel(grid, header[0]);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,219 @@
+// Kernels, box, Gaussian, unsharp and gradients.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/chain/lowering.h"
+#include "core/chain/quantize.h"
+
+namespace imgfilt {
+namespace {
+
+/// A kernel as one pass, or as a column and then a row. The last pass has the divisor and the offset.
+using Passes = std::vector<Kernel>;
+
+Passes passes_for(const Kernel& kernel) {
+  const auto taps = std::ranges::count_if(kernel.weights, [](double weight) { return weight != 0; });
+  if (taps >= 2 * (std::ptrdiff_t{kernel.width} + kernel.height)) {
+    if (const auto factors = separate(kernel)) return {factors->first, factors->second};
+  }
+  return {kernel};
+}
+
+void add_passes(ChainBuilder& builder, const Passes& passes, const Scaling& scaling, SampleType output) {
+  if (passes.size() == 2) builder.add_sums(passes.front().as_convolve());
+  Convolve last = passes.back().as_convolve();
+  last.scaling = scaling;
+  builder.add(std::move(last), output);
+}
+
+void keep_alpha_if(ChainBuilder& builder, bool keep) {
+  if (keep && builder.format().has_alpha()) builder.add(KeepAlpha{}, builder.type());
+}
+
+/// Colour weighted by alpha, from sums that are exact wherever the weights are whole.
+void add_weighted_passes(ChainBuilder& builder, const Passes& passes) {
+  const SampleType type = builder.type();
+  const int centre = type == SampleType::u16 ? 32768 : 0;
+  builder.add(Premultiply{centre}, type == SampleType::u8    ? SampleType::u16
+                                   : type == SampleType::u16 ? SampleType::i32
+                                                             : SampleType::f64);
+  add_passes(builder, passes, {}, SampleType::f64);
+  builder.add(Unpremultiply{centre, passes.back().divisor}, type);
+}
+
+double mid_gray(SampleType type) { return is_integer(type) ? (white_of(type) + 1) / 2 : 0.5; }
+
+/// What holds magnitudes, unrounded and unclipped, until their maximum is known.
+SampleType unclipped(SampleType type) { return is_integer(type) ? SampleType::f64 : SampleType::f32; }
+
+void add_offset(ChainBuilder& builder, double offset) {
+  builder.add(Convolve{.weights = {1}, .scaling = {.offset = offset}}, builder.type());
+}
+
+void add_ranged_kernel(ChainBuilder& builder, const Kernel& kernel) {
+  // With so few remainders, ties are frequent enough to bias the mean by 0.05 levels if they all go up.
+  constexpr double kLargestBiasedDivisor = 10;
+  const SampleType type = builder.type();
+  const RangeMode range = builder.settings().range;
+  const Passes passes = passes_for(kernel);
+  Scaling scaling = kernel.as_convolve().scaling;
+  scaling.magnitude = range == RangeMode::abs || range == RangeMode::fit;
+  if (range == RangeMode::shift) scaling.offset += mid_gray(type) * scaling.divisor;
+
+  if (range == RangeMode::fit) {
+    scaling.divisor = 1;
+    add_passes(builder, passes, scaling, unclipped(type));
+    builder.add(Stretch{}, type);
+  } else if (kernel.has_decimals && is_integer(type) && kernel.is_whole() &&
+             kernel.divisor <= kLargestBiasedDivisor && std::fmod(kernel.divisor, 2) == 0) {
+    for (const Kernel& pass : passes) builder.add_sums(pass.as_convolve());
+    scaling.ties_to_even = true;
+    builder.add(Convolve{.weights = {1}, .scaling = scaling}, type);
+  } else {
+    add_passes(builder, passes, scaling, type);
+  }
+}
+
+/// Long decimals make large weights, which only slow lanes hold.
+Kernel with_short_weights(const Kernel& kernel, SampleType type) {
+  const auto [least, greatest] = std::ranges::minmax(kernel.weights);
+  const bool is_short = kernel.is_whole() && std::max(-least, greatest) <= 32767;
+  if (!kernel.has_decimals || !is_integer(type) || is_short) return kernel;
+  return fixed_point_kernel(kernel, white_of(type)).value_or(kernel);
+}
+
+std::vector<double> gaussian_for(SampleType type, double sigma) {
+  return gaussian_weights(sigma, static_cast<int>(std::ceil((type == SampleType::u8 ? 3 : 4) * sigma)));
+}
+
+Passes symmetric_passes(const std::vector<double>& taps, double divisor) {
+  const auto size = static_cast<int>(taps.size());
+  return {Kernel::centred(1, size, taps), Kernel::centred(size, 1, taps, divisor)};
+}
+
+void add_smooth(ChainBuilder& builder, const std::vector<double>& from_centre, bool centred,
+                SampleType output) {
+  std::vector<float> weights(from_centre.begin(), from_centre.end());
+  // A weight of 0 would turn a neighbouring infinity into NaN.
+  while (weights.back() == 0) weights.pop_back();
+  builder.add(Smooth{Axis::y, weights, centred}, SampleType::f32);
+  builder.add(Smooth{Axis::x, weights, centred}, output);
+}
+
+/// Between the passes of a fixed-point Gaussian, a u8 level is this many units: two such values fit 15 bits.
+constexpr double kFineLevel = 64;
+
+/// Leaves u8 levels, or with `fine` u16 samples in units of `kFineLevel`.
+void add_fixed_gaussian(ChainBuilder& builder, const std::vector<double>& taps, bool fine) {
+  Passes passes = symmetric_passes(taps, kFixedGaussianSum * (fine ? 1 : kFineLevel));
+  passes.front().divisor = kFixedGaussianSum / kFineLevel;
+  builder.add(passes.front().as_convolve(), SampleType::u16);
+  builder.add(passes.back().as_convolve(), fine ? SampleType::u16 : SampleType::u8);
+}
+
+std::optional<std::vector<double>> fixed_gaussian_for(SampleType type,
+                                                      const std::vector<double>& from_centre) {
+  return type == SampleType::u8 ? fixed_point_gaussian(from_centre) : std::nullopt;
+}
+
+void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& from_centre) {
+  const SampleType type = builder.type();
+  if (is_integer(type)) {
+    builder.add(Premultiply{}, SampleType::f32);
+    add_smooth(builder, from_centre, false, SampleType::f32);
+    builder.add(Unpremultiply{}, type);
+    return;
+  }
+  // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
+  std::vector<double> taps(from_centre.rbegin(), from_centre.rend());
+  taps.insert(taps.end(), from_centre.begin() + 1, from_centre.end());
+  add_weighted_passes(builder, symmetric_passes(taps, 1));
+}
+
+}  // namespace
+
+void lower_kernel(ChainBuilder& builder, const Kernel& written) {
+  const Kernel kernel = builder.settings().flip ? written.flipped() : written;
+  const AlphaMode alpha = builder.alpha_mode(kernel.is_average() ? AlphaMode::weight : AlphaMode::keep);
+  const RangeMode range = builder.settings().range;
+  // Weighting divides by the filtered alpha, which a kernel without a positive sum makes 0 or less.
+  if (alpha != AlphaMode::weight || kernel.sum() <= 0) {
+    // `fit` can magnify the error of rounded weights without bound.
+    add_ranged_kernel(builder, range == RangeMode::fit ? kernel : with_short_weights(kernel, builder.type()));
+    keep_alpha_if(builder, alpha == AlphaMode::keep);
+    return;
+  }
+  add_weighted_passes(builder, passes_for(kernel));
+
+  // The offset and the range are for colour, and leave the filtered alpha as it is.
+  const double offset =
+      kernel.offset / kernel.divisor + (range == RangeMode::shift ? mid_gray(builder.type()) : 0);
+  if (offset == 0 && range != RangeMode::fit) return;
+  builder.take_as_original();
+  if (offset != 0) add_offset(builder, offset);
+  if (range == RangeMode::fit) builder.add(Stretch{}, builder.type());
+  keep_alpha_if(builder, true);
+}
+
+void lower_box(ChainBuilder& builder, int size) {
+  if (size == 1) return;
+  const double area = static_cast<double>(size) * size;
+  const Passes passes = size == 3
+                            ? Passes{Kernel::centred(3, 3, std::vector<double>(9, 1), area)}
+                            : symmetric_passes(std::vector<double>(static_cast<std::size_t>(size), 1), area);
+  const AlphaMode alpha = builder.alpha_mode(AlphaMode::weight);
+  if (alpha == AlphaMode::weight) return add_weighted_passes(builder, passes);
+  add_passes(builder, passes, {.divisor = area}, builder.type());
+  keep_alpha_if(builder, alpha == AlphaMode::keep);
+}
+
+void lower_gaussian(ChainBuilder& builder, double sigma) {
+  const SampleType type = builder.type();
+  const std::vector<double> weights = gaussian_for(type, sigma);
+  const AlphaMode alpha = builder.alpha_mode(AlphaMode::weight);
+  if (alpha == AlphaMode::weight) return add_weighted_gaussian(builder, weights);
+  if (const auto taps = fixed_gaussian_for(type, weights)) {
+    add_fixed_gaussian(builder, *taps, false);
+  } else {
+    add_smooth(builder, weights, !is_integer(type), type);
+  }
+  keep_alpha_if(builder, alpha == AlphaMode::keep);
+}
+
+void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double threshold) {
+  const SampleType type = builder.type();
+  const std::vector<double> weights = gaussian_for(type, sigma);
+  const AlphaMode alpha = builder.alpha_mode(AlphaMode::keep);
+  Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
+  // The blur keeps its fraction of a level, which a large amount would turn into bands.
+  if (alpha == AlphaMode::weight) {
+    add_weighted_gaussian(builder, weights);
+  } else if (const auto taps = fixed_gaussian_for(type, weights)) {
+    add_fixed_gaussian(builder, *taps, true);
+    unsharp.blur_scale = static_cast<float>(1 / kFineLevel);
+  } else {
+    add_smooth(builder, weights, true, SampleType::f32);
+  }
+  builder.add(unsharp, type);
+  keep_alpha_if(builder, alpha == AlphaMode::keep);
+}
+
+void lower_gradient(ChainBuilder& builder, Gradient gradient, std::optional<Axis> axis) {
+  const SampleType type = builder.type();
+  const RangeMode range = builder.settings().range;
+  const auto side = static_cast<double>(gradient.side);
+  const auto middle = static_cast<double>(gradient.middle);
+  if (axis == Axis::x) {
+    return lower_kernel(builder, Kernel::centred(3, 3, {-side, 0, side, -middle, 0, middle, -side, 0, side}));
+  }
+  if (axis == Axis::y) {
+    return lower_kernel(builder, Kernel::centred(3, 3, {-side, -middle, -side, 0, 0, 0, side, middle, side}));
+  }
+  builder.add(gradient, range == RangeMode::fit ? unclipped(type) : type);
+  if (range == RangeMode::fit) builder.add(Stretch{}, type);
+  if (range == RangeMode::shift) add_offset(builder, mid_gray(type));
+  keep_alpha_if(builder, builder.alpha_mode(AlphaMode::keep) == AlphaMode::keep);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,89 @@
+#include "core/chain/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace imgfilt {
+namespace {
+
+// Rounding to the nearest level may cost half a level, so the weights may cost the other half.
+constexpr double kWeightErrorBudget = 0.48;
+
+/// Rounds so that the total is `total`: each weight goes down, then those that lost most go up.
+std::vector<double> round_to_total(const std::vector<double>& scaled, double total) {
+  std::vector<double> whole(scaled.size());
+  std::ranges::transform(scaled, whole.begin(), [](double weight) { return std::floor(weight); });
+  std::vector<std::size_t> order(scaled.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return scaled[i] - whole[i]; });
+  const double missing = total - std::accumulate(whole.begin(), whole.end(), 0.0);
+  for (std::size_t i = 0; i < order.size() && static_cast<double>(i) < missing; ++i) ++whole[order[i]];
+  return whole;
+}
+
+/// The error on the worst image: white wherever the weights erred one way, black elsewhere.
+double worst_error(const std::vector<double>& scaled, const std::vector<double>& whole) {
+  double over = 0;
+  double under = 0;
+  for (std::size_t i = 0; i < scaled.size(); ++i) {
+    (whole[i] > scaled[i] ? over : under) += std::fabs(whole[i] - scaled[i]);
+  }
+  return std::max(over, under);
+}
+
+}  // namespace
+
+std::vector<double> gaussian_weights(double sigma, int radius) {
+  std::vector<double> weights{1};
+  double sum = 1;
+  for (int distance = 1; distance <= radius; ++distance) {
+    const double deviations = distance / sigma;
+    weights.push_back(std::exp(-0.5 * deviations * deviations));
+    sum += 2 * weights.back();
+  }
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
+std::optional<std::vector<double>> fixed_point_gaussian(const std::vector<double>& from_centre) {
+  // One side, with half of the centre, is rounded and then mirrored.
+  std::vector<double> scaled = from_centre;
+  for (double& weight : scaled) weight *= kFixedGaussianSum;
+  scaled[0] /= 2;
+  std::vector<double> side = round_to_total(scaled, kFixedGaussianSum / 2);
+  constexpr int kSidesTimesPasses = 4;
+  if (kSidesTimesPasses * worst_error(scaled, side) * 255 / kFixedGaussianSum > kWeightErrorBudget) {
+    return std::nullopt;
+  }
+
+  while (side.back() == 0) side.pop_back();
+  side[0] *= 2;
+  std::vector<double> taps(side.rbegin(), side.rend());
+  taps.insert(taps.end(), side.begin() + 1, side.end());
+  return taps;
+}
+
+std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white) {
+  constexpr double kLargestWeight = 32766;
+  constexpr double kLargestSum = 0x1p30;
+  constexpr double kMeanErrorBudget = 0.02;
+  const auto [least, greatest] = std::ranges::minmax(kernel.weights);
+  const double room = kernel.divisor * std::min(kLargestWeight / std::max(-least, greatest),
+                                                kLargestSum / (kernel.absolute_sum() * white));
+  if (room < 64) return std::nullopt;  // ties, all going up, would bias the mean
+  const double divisor = std::exp2(std::floor(std::log2(std::min(room, 0x1p22))));
+
+  std::vector<double> scaled = kernel.weights;
+  for (double& weight : scaled) weight = weight / kernel.divisor * divisor;
+  const double total = kernel.sum() / kernel.divisor * divisor;
+  Kernel fixed = kernel;
+  fixed.weights = round_to_total(scaled, std::round(total));
+  fixed.divisor = divisor;
+  fixed.offset = std::round(kernel.offset / kernel.divisor * divisor);
+  const bool accurate = worst_error(scaled, fixed.weights) * white / divisor <= kWeightErrorBudget &&
+                        std::fabs(fixed.sum() - total) * white / divisor <= kMeanErrorBudget;
+  return accurate ? std::optional{fixed} : std::nullopt;
+}
+
+}  // namespace imgfilt

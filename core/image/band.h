@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "core/image/pixel_format.h"
+#include "core/image/span.h"
+
+namespace imgfilt {
+
+/// Every row starts on a multiple of this many bytes.
+inline constexpr std::size_t kRowAlignment = 64;
+/// This many bytes past the end of any row may be read, and their values ignored. They may not be written.
+inline constexpr std::size_t kReadSlack = 1024;
+
+/// A view of some whole rows of an image. It knows the image's height, so a seam is never taken for an edge.
+template <class Byte>
+struct BasicBand {
+  Shape shape;           // of the whole image
+  Span rows;             // in the whole image
+  Byte* data = nullptr;  // row `rows.begin`
+  std::size_t stride = 0;
+
+  /// `y` counts from the top of the image, not of the band.
+  template <class Sample = std::byte>
+  auto* row(int y) const {
+    using Result = std::conditional_t<std::is_const_v<Byte>, const Sample, Sample>;
+    return reinterpret_cast<Result*>(data + static_cast<std::size_t>(y - rows.begin) * stride);
+  }
+
+  BasicBand part(Span part_rows) const { return {shape, part_rows, row(part_rows.begin), stride}; }
+  std::size_t bytes() const { return shape.row_bytes() * static_cast<std::size_t>(rows.size()); }
+
+  operator BasicBand<const std::byte>() const { return {shape, rows, data, stride}; }
+};
+
+using Band = BasicBand<std::byte>;
+using ConstBand = BasicBand<const std::byte>;
+
+/// Copies the rows of `target` from `source`, which must hold them.
+void copy_rows(ConstBand source, Band target);
+
+}  // namespace imgfilt

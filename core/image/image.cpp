@@ -1,0 +1,57 @@
+#include "core/image/image.h"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace imgfilt {
+namespace {
+
+class HostMemory final : public std::pmr::memory_resource {
+  static constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+  // A huge page is resident as a whole, which only a block of several pages repays.
+  static bool is_huge(std::size_t bytes) { return bytes >= 4 * kHugePage; }
+
+  static std::align_val_t alignment_for(std::size_t bytes, std::size_t alignment) {
+    return std::align_val_t{is_huge(bytes) ? kHugePage : alignment};
+  }
+
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    void* data = ::operator new(bytes, alignment_for(bytes, alignment));
+#ifdef __linux__
+    if (is_huge(bytes)) madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+    return data;
+  }
+
+  void do_deallocate(void* data, std::size_t bytes, std::size_t alignment) override {
+    ::operator delete(data, alignment_for(bytes, alignment));
+  }
+
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+}  // namespace
+
+std::pmr::memory_resource& host_memory() {
+  static HostMemory memory;
+  return memory;
+}
+
+Image::Image(const Shape& shape, int row_capacity, std::pmr::memory_resource& memory)
+    : shape_(shape), row_capacity_(row_capacity) {
+  const std::size_t bytes = stride_for(shape) * static_cast<std::size_t>(row_capacity) + kReadSlack;
+  data_ = {static_cast<std::byte*>(memory.allocate(bytes, kRowAlignment)), {&memory, bytes}};
+}
+
+Band Image::as_rows(Span rows) {
+  if (rows.size() > row_capacity_) throw std::logic_error("a band is taller than its buffer");
+  return {shape_, rows, data_.get(), stride_for(shape_)};
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <memory_resource>
+
+#include "core/image/band.h"
+
+namespace imgfilt {
+
+/// Ordinary memory; large blocks ask the system for huge pages.
+std::pmr::memory_resource& host_memory();
+
+/// Owns uninitialised room for an image, or for a strip of one.
+class Image {
+ public:
+  Image() = default;
+  explicit Image(const Shape& shape, std::pmr::memory_resource& memory = host_memory())
+      : Image(shape, shape.height, memory) {}
+  Image(const Shape& shape, int row_capacity, std::pmr::memory_resource& memory = host_memory());
+
+  static std::size_t stride_for(const Shape& shape) { return round_up(shape.row_bytes(), kRowAlignment); }
+
+  const Shape& shape() const { return shape_; }
+
+  /// The room seen as holding `rows`, which may not outnumber its capacity.
+  Band as_rows(Span rows);
+  Band band() { return as_rows({0, row_capacity_}); }
+  ConstBand band() const { return {shape_, {0, row_capacity_}, data_.get(), stride_for(shape_)}; }
+
+ private:
+  struct Release {
+    std::pmr::memory_resource* memory;
+    std::size_t bytes;
+    void operator()(std::byte* data) const { memory->deallocate(data, bytes, kRowAlignment); }
+  };
+
+  Shape shape_;
+  int row_capacity_ = 0;
+  std::unique_ptr<std::byte, Release> data_{nullptr, {nullptr, 0}};
+};
+
+}  // namespace imgfilt

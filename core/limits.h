@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace imgfilt::limits {
+
+inline constexpr int kImageSide = 1'000'000;
+inline constexpr std::int64_t kDefaultPixels = 16'000'000'000;
+inline constexpr int kKernelSide = 255;
+inline constexpr std::size_t kKernelFileBytes = std::size_t{4} << 20;
+inline constexpr int kMedianSide = 255;
+inline constexpr int kWindowSide = 2001;  // box and morphology
+inline constexpr int kSigma = 250;
+inline constexpr std::size_t kChainFilters = 64;
+
+}  // namespace imgfilt::limits

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/chain/chain.h"
+#include "core/image/image.h"
+#include "core/run/maximum.h"
+#include "core/timing/phases.h"
+
+namespace imgfilt {
+
+/// A chain made ready for one backend, which must outlive it.
+class PreparedChain {
+ public:
+  virtual ~PreparedChain() = default;
+
+  /// Fills `target` from `source`, which holds at least `Chain::source_rows(target.rows)`.
+  /// Several threads may call it at once, on different targets.
+  virtual Phases filter(ConstBand source, Band target) = 0;
+
+  /// A few words for each step of the chain, on how it is computed.
+  virtual std::vector<std::string> algorithms() const = 0;
+};
+
+struct BackendSettings {
+  int threads = 1;
+  int parts = 0;  // of the equal split; 0: the backend's choice
+  int device = 0;
+};
+
+/// Every member may be called from several threads at once.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string_view name() const = 0;
+  /// What it runs on, in words.
+  virtual std::string device() const = 0;
+  /// The equal split of `rows` that its work follows.
+  virtual std::vector<Span> partition(Span rows) const = 0;
+  virtual std::unique_ptr<PreparedChain> prepare(const Chain& chain) = 0;
+  virtual Maximum maximum(ConstBand band) = 0;
+
+  /// The memory that it reads and writes fastest. Any other works too.
+  virtual std::pmr::memory_resource& memory() { return host_memory(); }
+  /// The one-off cost of starting it, which no other time includes.
+  virtual double startup_seconds() const { return 0; }
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace imgfilt {
+
+/// The name that takes the fewest edits to reach from `typed`, ignoring case. There must be some.
+std::string_view nearest_name(std::string_view typed, std::span<const std::string_view> names);
+
+/// "a, b or c".
+std::string list_choices(std::span<const std::string_view> names);
+
+/// What the user typed, quoted, and cut short if it is long.
+std::string quote(std::string_view typed);
+
+/// A finite decimal number that fills all of `text`.
+std::optional<double> parse_real(std::string_view text);
+
+}  // namespace imgfilt
