@@ -18,3 +18,20 @@ function(imgfilt_add_tests name label)
   catch_discover_tests(${name} TEST_PREFIX "${label}: "
                        PROPERTIES LABELS ${label} SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 endfunction()
+
+add_library(imgfilt_test_support STATIC support/images.cpp conformance/random_trials.cpp)
+target_link_libraries(imgfilt_test_support PUBLIC imgfilt_backends)
+
+# A program that links the suite defines the subjects that go through it.
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/trial.cpp conformance/*_test.cpp)
+add_library(imgfilt_conformance OBJECT ${conformance_sources})
+target_compile_options(imgfilt_conformance PRIVATE -O0)
+target_precompile_headers(imgfilt_conformance PRIVATE support/catch.h)
+target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Catch2)
+
+imgfilt_add_tests(tbb_tests tbb backends/tbb_test.cpp)
+target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
+
+if(NOT IMGFILT_SANITIZE)
+  add_subdirectory(bench)
+endif()

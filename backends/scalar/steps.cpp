@@ -62,7 +62,7 @@ class Definitions {
 
   Out value(const Gray& /*op*/, int x, int y, int c) const {
     const bool is_cmyk = input_.shape.format.color == Color::cmyk;
-    return c == 0 ? luma(input_.row<In>(y) + x * channels_, is_cmyk) : alpha(x, y);
+    return c == 0 ? luma(input_.row<In>(y) + x * channels_, is_cmyk) : to_sample<Out, double>(alpha(x, y));
   }
 
   Out value(const Threshold& op, int x, int y, int c) const { return threshold(op, at(x, y, c)); }

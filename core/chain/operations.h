@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <variant>
 #include <vector>
@@ -26,6 +27,13 @@ struct Convolve {
   int anchor_y = 0;
   std::vector<double> weights;  // row by row
   Scaling scaling;
+
+  /// A column or a row of three or more weights, symmetric about its anchor.
+  bool is_mirrored_line() const {
+    const auto length = static_cast<int>(weights.size());
+    return std::min(width, height) == 1 && length > 1 && length == 2 * (anchor_x + anchor_y) + 1 &&
+           std::equal(weights.begin(), weights.end(), weights.rbegin());
+  }
 };
 
 enum class Axis : std::uint8_t { x, y };

@@ -1,0 +1,179 @@
+// Erosion and dilation.
+
+#include <span>
+
+#include "backends/tbb/row_buffer.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/extremum.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+template <bool kGreatest, class V>
+HWY_INLINE V pick(V a, V b) {
+  return kGreatest ? hn::Max(a, b) : hn::Min(a, b);
+}
+
+/// Writes the extremum of the rows that start at `taps`.
+template <class Sample, bool kGreatest>
+HWY_INLINE void put_extremum(const RowCall& call, int channels, std::span<const Sample* const> taps) {
+  constexpr int kCount = kLanes<Sample>;
+  const RowWriter<Sample> writer(call, channels);
+  for_each_step<Sample, kUnroll * kCount>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    Block<Sample> best;
+    for (int k = 0; k < kUnroll; ++k) best[k] = load_as<Sample>(taps[0] + index + k * kCount);
+    for (const Sample* tap : taps.subspan(1)) {
+      for (int k = 0; k < kUnroll; ++k)
+        best[k] = pick<kGreatest>(best[k], load_as<Sample>(tap + index + k * kCount));
+    }
+    for (int k = 0; k < kUnroll; ++k) writer.put(best[k], index + k * kCount);
+  });
+}
+
+template <bool kGreatest>
+struct Kernels {
+  template <class Sample>
+  class Window final : public RowKernel {
+   public:
+    Window(const Step& step, int /*max_width*/) : halo_(step.halo()), channels_(step.input.channels()) {}
+
+    void run(const RowCall& call) override {
+      taps_.clear();
+      for (int dy = -halo_.y; dy <= halo_.y; ++dy) {
+        for (int dx = -halo_.x; dx <= halo_.x; ++dx) taps_.push_back(call.row<Sample>(dy) + dx * channels_);
+      }
+      put_extremum<Sample, kGreatest>(call, channels_, taps_);
+    }
+
+   private:
+    Halo halo_;
+    int channels_;
+    std::vector<const Sample*> taps_;
+  };
+
+  /// van Herk, and Gil and Werman: cut the column into blocks as long as the window. Every window is then the
+  /// tail of one block and the head of the next. Tails are made a block at a time, and the head as rows come.
+  template <class Sample>
+  class Blocks final : public RowKernel {
+   public:
+    Blocks(const Step& step, int max_width)
+        : radius_(step.halo().y),
+          channels_(step.input.channels()),
+          tails_(static_cast<std::size_t>(max_width) * step.input.pixel_bytes(), 2 * radius_ + 1) {}
+
+    void run(const RowCall& call) override {
+      const Tag<Sample> d;
+      const RowWriter<Sample> writer(call, channels_);
+      if (call.restart || ++phase_ == 2 * radius_) start_block(call, round_up(writer.count(), kStep));
+      const Sample* tail = tails_.row<Sample>(phase_);
+      const Sample* bottom = call.row<Sample>(radius_);
+      Sample* head = tails_.row<Sample>(2 * radius_);
+      const Sample* head_so_far = phase_ == 0 ? bottom : head;
+      for_each_step<Sample, kStep>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+        for (int at = index; at < index + kStep; at += kLanes<Sample>) {
+          const auto longer = pick<kGreatest>(hn::LoadU(d, head_so_far + at), hn::LoadU(d, bottom + at));
+          hn::Store(longer, d, head + at);
+          writer.put(pick<kGreatest>(longer, hn::Load(d, tail + at)), at);
+        }
+      });
+    }
+
+   private:
+    static constexpr int kStep = 2 * kLanes<Sample>;
+
+    /// The block is the current window less its bottom row.
+    void start_block(const RowCall& call, int count) {
+      const Tag<Sample> d;
+      phase_ = 0;
+      const Sample* below = call.row<Sample>(radius_ - 1);
+      for (int row = 2 * radius_ - 1; row >= 0; --row) {
+        const Sample* samples = call.row<Sample>(row - radius_);
+        Sample* tail = tails_.row<Sample>(row);
+        for (int at = 0; at < count; at += kLanes<Sample>) {
+          hn::Store(pick<kGreatest>(hn::LoadU(d, samples + at), hn::LoadU(d, below + at)), d, tail + at);
+        }
+        below = tail;
+      }
+    }
+
+    int radius_;
+    int channels_;
+    int phase_ = 0;
+    RowBuffer tails_;  // the last row is the head
+  };
+
+  /// Each pass makes the extremum of spans four times as long, in place, until four or fewer cover the
+  /// window.
+  template <class Sample>
+  class Doubling final : public RowKernel {
+   public:
+    Doubling(const Step& step, int max_width)
+        : length_(2 * step.halo().x + 1),
+          channels_(step.input.channels()),
+          spans_(static_cast<std::size_t>(max_width + length_) * step.input.pixel_bytes(), 1) {}
+
+    void run(const RowCall& call) override {
+      constexpr int kGrowth = 4;
+      const Tag<Sample> d;
+      const Sample* from = call.row<Sample>(0) - length_ / 2 * channels_;
+      Sample* to = spans_.row<Sample>(0);
+      int span = 1;
+      for (; kGrowth * span < length_; span *= kGrowth, from = to) {
+        const int gap = span * channels_;
+        const int count = (call.width + length_ - kGrowth * span) * channels_;
+        for (int at = 0; at < count; at += kLanes<Sample>) {
+          const auto near = pick<kGreatest>(hn::LoadU(d, from + at), hn::LoadU(d, from + at + gap));
+          const auto far =
+              pick<kGreatest>(hn::LoadU(d, from + at + 2 * gap), hn::LoadU(d, from + at + 3 * gap));
+          hn::Store(pick<kGreatest>(near, far), d, to + at);
+        }
+      }
+      const Sample* taps[kGrowth];
+      std::size_t count = 0;
+      for (int x = 0; x < length_; x += span) taps[count++] = from + std::min(x, length_ - span) * channels_;
+      put_extremum<Sample, kGreatest>(call, channels_, {taps, count});
+    }
+
+   private:
+    int length_;
+    int channels_;
+    RowBuffer spans_;
+  };
+};
+
+bool dilates(const Step& step) { return std::get<Extremum>(step.operation).greatest; }
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_window_extremum(const Step& step, int max_width) {
+  return dilates(step) ? make_for_integer_input<Kernels<true>::Window>(step, max_width)
+                       : make_for_integer_input<Kernels<false>::Window>(step, max_width);
+}
+
+std::unique_ptr<RowKernel> make_block_extremum(const Step& step, int max_width) {
+  return dilates(step) ? make_for_integer_input<Kernels<true>::Blocks>(step, max_width)
+                       : make_for_integer_input<Kernels<false>::Blocks>(step, max_width);
+}
+
+std::unique_ptr<RowKernel> make_doubling_extremum(const Step& step, int max_width) {
+  return dilates(step) ? make_for_integer_input<Kernels<true>::Doubling>(step, max_width)
+                       : make_for_integer_input<Kernels<false>::Doubling>(step, max_width);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_window_extremum)
+IMGFILT_EXPORT_KERNEL(make_block_extremum)
+IMGFILT_EXPORT_KERNEL(make_doubling_extremum)
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,142 @@
+// Highway includes this once for each instruction set.
+#if defined(IMGFILT_INTRINSICS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef IMGFILT_INTRINSICS_INL_H
+#undef IMGFILT_INTRINSICS_INL_H
+#else
+#define IMGFILT_INTRINSICS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cstdint>
+
+// What Highway 1.0.3 lacks, each with a portable twin. Every target but AVX2 and AVX-512 has 16-byte vectors.
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Lane>
+using Tag = hn::ScalableTag<Lane>;
+template <class Lane>
+using Vector = hn::Vec<Tag<Lane>>;
+template <class Lane>
+inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<Lane>{}));
+
+#undef IMGFILT_X86
+#if HWY_TARGET == HWY_AVX3
+#define IMGFILT_X86(name) _mm512_##name
+#elif HWY_TARGET == HWY_AVX2
+#define IMGFILT_X86(name) _mm256_##name
+#elif HWY_TARGET == HWY_SSE4
+#define IMGFILT_X86(name) _mm_##name
+#endif
+
+/// Each result lane is the sum of the products of two neighbouring lanes.
+HWY_INLINE Vector<std::int32_t> multiply_pairs(Vector<std::int16_t> a, Vector<std::int16_t> b) {
+#ifdef IMGFILT_X86
+  return {IMGFILT_X86(madd_epi16)(a.raw, b.raw)};
+#else
+  const Tag<std::int32_t> d;
+  auto other = hn::Zero(d);
+  const auto sum = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), other);
+  return hn::RearrangeToOddPlusEven(sum, other);
+#endif
+}
+
+/// Narrows with saturation. Each 16-byte block of the result has the lanes of that block of `a`, then of `b`,
+/// which undoes InterleaveLower and InterleaveUpper.
+template <class Narrow, class Wide>
+HWY_INLINE Vector<Narrow> pack_blocks(Wide a, Wide b) {
+#ifdef IMGFILT_X86
+  if constexpr (std::is_same_v<Narrow, std::uint8_t>) return {IMGFILT_X86(packus_epi16)(a.raw, b.raw)};
+  if constexpr (std::is_same_v<Narrow, std::uint16_t>) return {IMGFILT_X86(packus_epi32)(a.raw, b.raw)};
+  if constexpr (std::is_same_v<Narrow, std::int16_t>) return {IMGFILT_X86(packs_epi32)(a.raw, b.raw)};
+#else
+  const hn::Half<Tag<Narrow>> half;
+  return hn::Combine(Tag<Narrow>{}, hn::DemoteTo(half, b), hn::DemoteTo(half, a));
+#endif
+}
+
+/// After `pack_blocks` has narrowed kSources whole vectors into one, puts their lanes back in order.
+template <int kSources, class V>
+HWY_INLINE V unshuffle_blocks(V packed) {
+  constexpr int kWords = kLanes<std::uint32_t>;
+  if constexpr (kWords == 4) {
+    return packed;
+  } else {
+    alignas(64) static constexpr auto kOrder = [] {
+      constexpr int kRun = 4 / kSources;
+      std::array<std::int32_t, kWords> order{};
+      for (int word = 0; word < kWords; ++word) {
+        const int source = word / (kWords / kSources);
+        const int within = word % (kWords / kSources);
+        order[static_cast<std::size_t>(word)] = within / kRun * 4 + source * kRun + within % kRun;
+      }
+      return order;
+    }();
+    const Tag<std::uint32_t> d;
+    return hn::BitCast(hn::DFromV<V>{},
+                       hn::TableLookupLanes(hn::BitCast(d, packed), hn::SetTableIndices(d, kOrder.data())));
+  }
+}
+
+/// Moves every lane kDistance lanes up, across blocks, and brings in zeros.
+template <int kDistance>
+HWY_INLINE Vector<std::int32_t> slide_up(Vector<std::int32_t> lanes) {
+  const Tag<std::int32_t> d;
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_alignr_epi32(lanes.raw, hn::Zero(d).raw, 16 - kDistance)};
+#elif HWY_TARGET == HWY_AVX2
+  const auto lower_block_up = hn::ConcatLowerLower(d, lanes, hn::Zero(d));
+  if constexpr (kDistance < 4) return hn::CombineShiftRightLanes<4 - kDistance>(d, lanes, lower_block_up);
+  if constexpr (kDistance >= 4) return hn::ShiftLeftLanes<kDistance - 4>(d, lower_block_up);
+#else
+  return hn::ShiftLeftLanes<kDistance>(d, lanes);
+#endif
+}
+
+/// Stops the compiler from loading a vector again for each use, which doubles the cost of an unaligned load.
+template <class V>
+HWY_INLINE V keep_in_register(V vector) {
+#ifdef IMGFILT_X86
+  asm("" : "+v"(vector.raw));
+#endif
+  return vector;
+}
+
+/// Rounds towards zero. Unlike ConvertTo it spends nothing on values past the range of i32.
+HWY_INLINE Vector<std::int32_t> truncate_in_range(Vector<float> value) {
+#ifdef IMGFILT_X86
+  return {IMGFILT_X86(cvttps_epi32)(value.raw)};
+#else
+  return hn::ConvertTo(Tag<std::int32_t>{}, value);
+#endif
+}
+
+/// As a cast does it. Emulated, DemoteTo stops at the largest float instead of going on to infinity.
+HWY_INLINE auto narrow_to_float(Vector<double> value) {
+  const hn::Rebind<float, Tag<double>> d;
+#if HWY_TARGET == HWY_EMU128
+  const float lanes[] = {static_cast<float>(value.raw[0]), static_cast<float>(value.raw[1])};
+  return hn::LoadU(d, lanes);
+#else
+  return hn::DemoteTo(d, value);
+#endif
+}
+
+/// The place of the set bit that has `rank` set bits below it.
+HWY_INLINE int select_bit(std::uint64_t bits, int rank) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  bits = _pdep_u64(std::uint64_t{1} << rank, bits);
+#else
+  while (rank-- > 0) bits &= bits - 1;
+#endif
+  return __builtin_ctzll(bits);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string_view>
+
+#include "backends/tbb/row_kernel.h"
+#include "core/image/band.h"
+#include "core/run/maximum.h"
+
+// Each is built for every instruction set, and picks the best that the CPU has when it is called.
+namespace imgfilt::cpu {
+
+/// Needs `packed_sums`.
+MakeKernel make_packed_convolve;
+/// Needs `integer_sums` and `suits_paired_convolve`.
+MakeKernel make_paired_convolve;
+bool suits_paired_convolve(const Step& step);
+/// Needs `integer_sums`.
+MakeKernel make_wide_convolve;
+MakeKernel make_real_convolve;
+
+/// Need weights that are all 1, and `is_exact_in_f64`. A column is centred and of integers; a row is not of
+/// u8.
+MakeKernel make_running_column;
+MakeKernel make_running_row;
+
+MakeKernel make_smooth;
+MakeKernel make_gradient;
+
+// Rank kernels take u8, u16 or i32.
+
+MakeKernel make_window_extremum;
+/// For a column.
+MakeKernel make_block_extremum;
+/// For a row.
+MakeKernel make_doubling_extremum;
+
+inline constexpr int kLargestMedianNetwork = 9;
+constexpr int median_network_rows(int size) { return size == 3 ? 2 : 4; }
+MakeKernel make_median_network;
+/// For u8.
+MakeKernel make_median_histogram;
+/// For u16 and i32. It works on square tiles of this side.
+constexpr int median_rank_tile(int size) { return std::clamp(2 * size, 32, 192); }
+MakeKernel make_median_ranks;
+
+/// Gray, Threshold, Premultiply, Unpremultiply, KeepAlpha and Unsharp.
+MakeKernel make_pointwise;
+/// From f32 to its order keys in i32, or back.
+MakeKernel make_keys;
+MakeKernel make_copy;
+
+Maximum band_maximum(ConstBand band);
+
+std::string_view instruction_set();
+
+}  // namespace imgfilt::cpu

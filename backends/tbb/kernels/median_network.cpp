@@ -1,0 +1,127 @@
+// Small medians: a selection network on whole vectors, for several rows at once.
+
+#include <utility>
+
+#include "core/chain/median_network.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_network.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+// Unrolled, the networks take minutes to build for emulated vectors or under a sanitizer.
+#if HWY_TARGET == HWY_EMU128 || defined(IMGFILT_SANITIZE)
+constexpr int kLargestUnrolled = 3;
+#else
+constexpr int kLargestUnrolled = kLargestMedianNetwork;
+#endif
+
+template <class Sample, int kSize>
+class NetworkKernel final : public RowKernel {
+ public:
+  explicit NetworkKernel(const Step& step) : channels_(step.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    // A short last call computes its missing rows from repeats of the last input row, and drops them.
+    const Sample* rows[kSize + kRows - 1];
+    for (int y = 0; y < kSize + kRows - 1; ++y) {
+      rows[y] = call.row<Sample>(std::min(y, kSize + call.rows - 2) - kSize / 2) - kSize / 2 * channels_;
+    }
+    const std::ptrdiff_t channels = channels_;
+    for_each_step<Sample, kLanes<Sample>, kRows>(
+        call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+          Machine machine{rows, index, channels};
+          if constexpr (kSize <= kLargestUnrolled) {
+            machine.run_unrolled(std::make_integer_sequence<int, kNetwork.length>{});
+          } else {
+            for (int i = 0; i < kNetwork.length; ++i) machine.interpret(kNetwork.instructions[i]);
+          }
+          for (int y = 0; y < kRows; ++y) {
+            if (y < call.rows) RowWriter<Sample>(call, channels_, y).put(machine.medians[y], index);
+          }
+        });
+  }
+
+ private:
+  using Code = NetworkInstruction::Code;
+  static constexpr int kRows = median_network_rows(kSize);
+  static constexpr const MedianNetwork& kNetwork = kMedianNetwork<kSize, kRows>;
+
+  struct Machine {
+    HWY_INLINE Machine(const Sample* const* input_rows, int first, std::ptrdiff_t pixel_step)
+        : rows(input_rows), index(first), channels(pixel_step) {}
+
+    template <Code kCode>
+    HWY_INLINE void execute(int target, int a, int b) {
+      if constexpr (kCode == Code::load)
+        slots[target] = keep_in_register(load_as<Sample>(rows[a] + index + b * channels));
+      if constexpr (kCode == Code::min) slots[target] = hn::Min(slots[a], slots[b]);
+      if constexpr (kCode == Code::max) slots[target] = hn::Max(slots[a], slots[b]);
+      if constexpr (kCode == Code::store) medians[target] = slots[a];
+    }
+
+    HWY_INLINE void interpret(NetworkInstruction op) {
+      switch (op.code) {
+        case Code::load: return execute<Code::load>(op.target, op.a, op.b);
+        case Code::min: return execute<Code::min>(op.target, op.a, op.b);
+        case Code::max: return execute<Code::max>(op.target, op.a, op.b);
+        case Code::store: return execute<Code::store>(op.target, op.a, op.b);
+      }
+    }
+
+    template <int... kIndex>
+    HWY_INLINE void run_unrolled(std::integer_sequence<int, kIndex...> /*all*/) {
+      // A list, since a fold this long passes clang's nesting limit.
+      [[maybe_unused]] const bool in_order[] = {
+          (execute<kNetwork.instructions[kIndex].code>(kConstant<kNetwork.instructions[kIndex].target>,
+                                                       kConstant<kNetwork.instructions[kIndex].a>,
+                                                       kConstant<kNetwork.instructions[kIndex].b>),
+           true)...};
+    }
+
+    template <int kValue>
+    static constexpr int kConstant = kValue;
+
+    const Sample* const* rows;
+    int index;
+    std::ptrdiff_t channels;
+    Vector<Sample> slots[kNetwork.slots];
+    Vector<Sample> medians[kRows];
+  };
+
+  int channels_;
+};
+
+template <class Sample>
+std::unique_ptr<RowKernel> make_for_size(const Step& step) {
+  switch (std::get<Median>(step.operation).size) {
+    case 3: return std::make_unique<NetworkKernel<Sample, 3>>(step);
+    case 5: return std::make_unique<NetworkKernel<Sample, 5>>(step);
+    case 7: return std::make_unique<NetworkKernel<Sample, 7>>(step);
+    default: return std::make_unique<NetworkKernel<Sample, kLargestMedianNetwork>>(step);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_median_network(const Step& step, int /*max_width*/) {
+  if (step.input.type == SampleType::u8) return make_for_size<uint8_t>(step);
+  if (step.input.type == SampleType::u16) return make_for_size<uint16_t>(step);
+  return make_for_size<int32_t>(step);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_median_network)
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,155 @@
+// u8 to u8 in 16-bit lanes, with no widening and no shuffles. A lane holds two samples, low + 256 * high.
+// One sum takes whole lanes and another only the high samples; the sum of the low ones is then the first less
+// 256 times the second, since all of it holds modulo 2^16.
+
+#include <limits>
+#include <span>
+
+#include "backends/tbb/kernels/taps.h"
+#include "core/chain/integer_sums.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/packed_convolve.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+class PackedConvolve final : public RowKernel {
+ public:
+  explicit PackedConvolve(const Step& step)
+      : taps_(step, std::numeric_limits<int>::max()),
+        plan_(packed_sums(step).value()),
+        channels_(step.input.channels()) {
+    for (const Taps::Group& group : taps_.groups())
+      groups_.push_back({static_cast<int>(group.weight), group.size});
+  }
+
+  void run(const RowCall& call) override {
+    const uint8_t* const* taps = taps_.locate<uint8_t>(call);
+    const RowWriter<uint8_t> writer(call, channels_);
+    const PackedSums plan = plan_;
+    const std::span<const Group> groups = groups_;
+    for_each_step<uint8_t, kVectors * kLanes<uint8_t>>(
+        call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+          Sums sums;
+          for (int k = 0; k < kVectors; ++k) {
+            sums.whole[k] = splat<uint16_t>(static_cast<uint16_t>(plan.sums.start) * 257);
+            sums.high[k] = splat<uint16_t>(plan.sums.start);
+          }
+          const uint8_t* const* tap = taps;
+          for (const Group group : groups) {
+            add_group(group, tap, index, sums);
+            tap += group.size;
+          }
+          for (int k = 0; k < kVectors; ++k)
+            sums.whole[k] = hn::Sub(sums.whole[k], hn::ShiftLeft<8>(sums.high[k]));
+          finish(plan, sums);
+          for (int k = 0; k < kVectors; ++k) {
+            const auto both = hn::Or(sums.whole[k], hn::ShiftLeft<8>(sums.high[k]));
+            writer.put(hn::BitCast(Tag<uint8_t>{}, both), index + k * kLanes<uint8_t>);
+          }
+        });
+  }
+
+ private:
+  using V = Vector<uint16_t>;
+  // Four sets of this many must fit the registers.
+  static constexpr int kVectors = HWY_TARGET == HWY_AVX3 ? 4 : 3;
+
+  struct Group {
+    int weight;
+    int size;
+  };
+
+  struct Sums {
+    V whole[kVectors];
+    V high[kVectors];
+
+    template <class Change>
+    HWY_INLINE void change_all(const Change& change) {
+      for (V& sum : whole) sum = change(sum);
+      for (V& sum : high) sum = change(sum);
+    }
+  };
+
+  static HWY_INLINE V load_lanes(const uint8_t* samples, int k) {
+    return keep_in_register(hn::BitCast(Tag<uint16_t>{}, load_as<uint8_t>(samples + k * kLanes<uint8_t>)));
+  }
+
+  template <bool kSubtract>
+  static HWY_INLINE void add_taps(const uint8_t* const* tap, int count, int index, Sums& sums) {
+    for (int i = 0; i < count; ++i) {
+      for (int k = 0; k < kVectors; ++k) {
+        const V lanes = load_lanes(tap[i] + index, k);
+        const V high = hn::ShiftRight<8>(lanes);
+        sums.whole[k] = kSubtract ? hn::Sub(sums.whole[k], lanes) : hn::Add(sums.whole[k], lanes);
+        sums.high[k] = kSubtract ? hn::Sub(sums.high[k], high) : hn::Add(sums.high[k], high);
+      }
+    }
+  }
+
+  static HWY_INLINE void add_group(Group group, const uint8_t* const* tap, int index, Sums& sums) {
+    if (group.weight == 1) return add_taps<false>(tap, group.size, index, sums);
+    if (group.weight == -1) return add_taps<true>(tap, group.size, index, sums);
+    Sums members;
+    for (int k = 0; k < kVectors; ++k) {
+      members.whole[k] = load_lanes(tap[0] + index, k);
+      members.high[k] = hn::ShiftRight<8>(members.whole[k]);
+    }
+    add_taps<false>(tap + 1, group.size - 1, index, members);
+    const V weight = splat<uint16_t>(group.weight);
+    for (int k = 0; k < kVectors; ++k) {
+      sums.whole[k] = hn::Add(sums.whole[k], hn::Mul(members.whole[k], weight));
+      sums.high[k] = hn::Add(sums.high[k], hn::Mul(members.high[k], weight));
+    }
+  }
+
+  static HWY_INLINE void finish(const PackedSums& plan, Sums& sums) {
+    const Tag<uint16_t> du;
+    const Tag<int16_t> di;
+    if (plan.sums.bounds.least < 0 && plan.sums.magnitude) {
+      sums.change_all([&](V sum)
+                          IMGFILT_LOOP_BODY { return hn::BitCast(du, hn::Abs(hn::BitCast(di, sum))); });
+    } else if (plan.sums.bounds.least < 0) {
+      sums.change_all([&](V sum) IMGFILT_LOOP_BODY {
+        return hn::BitCast(du, hn::Max(hn::BitCast(di, sum), hn::Zero(di)));
+      });
+    }
+    if (plan.sums.bias != 0) {
+      sums.change_all([&](V sum) IMGFILT_LOOP_BODY { return hn::Add(sum, splat<uint16_t>(plan.sums.bias)); });
+    }
+    if (plan.multiplier != 0) {
+      sums.change_all([&](V sum)
+                          IMGFILT_LOOP_BODY { return hn::MulHigh(sum, splat<uint16_t>(plan.multiplier)); });
+    }
+    if (plan.shift != 0)
+      sums.change_all([&](V sum) IMGFILT_LOOP_BODY { return hn::ShiftRightSame(sum, plan.shift); });
+    sums.change_all([](V sum) IMGFILT_LOOP_BODY { return hn::Min(sum, splat<uint16_t>(255)); });
+  }
+
+  Taps taps_;
+  std::vector<Group> groups_;
+  PackedSums plan_;
+  int channels_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_packed_convolve(const Step& step, int /*max_width*/) {
+  return std::make_unique<PackedConvolve>(step);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_packed_convolve)
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,278 @@
+// The pointwise operations of core/chain/arithmetic.h, on vectors.
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/pointwise.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Writes `sample_at(index)`, a vector of kCount samples, along the row.
+template <class In, class Out, int kCount, class SampleAt>
+HWY_INLINE void map_samples(const RowCall& call, int channels, const SampleAt& sample_at) {
+  constexpr int kStep = std::max<int>(kCount, 64 / sizeof(In));
+  const RowWriter<Out> writer(call, channels);
+  for_each_step<In, kStep>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    for (int at = index; at < index + kStep; at += kCount) writer.put(sample_at(at), at);
+  });
+}
+
+/// A vector's worth of pixels, a channel to a vector.
+template <class Real, int kChannels, class Sample>
+HWY_INLINE void load_planes(const Sample* pixels, Vector<Real> (&planes)[kMaxChannels]) {
+  const hn::Rebind<Sample, Tag<Real>> d;
+  hn::Vec<decltype(d)> narrow[kMaxChannels];
+  if constexpr (kChannels == 2) hn::LoadInterleaved2(d, pixels, narrow[0], narrow[1]);
+  if constexpr (kChannels == 3) hn::LoadInterleaved3(d, pixels, narrow[0], narrow[1], narrow[2]);
+  if constexpr (kChannels == 4) hn::LoadInterleaved4(d, pixels, narrow[0], narrow[1], narrow[2], narrow[3]);
+  for (int c = 0; c < kChannels; ++c) planes[c] = widen(Tag<Real>{}, narrow[c]);
+}
+
+/// For a vector of samples from `index` on, the alpha of each one's pixel. Pixels have 2 or 4 channels.
+template <class Lane, class Sample>
+HWY_INLINE Vector<Lane> load_alpha(const Sample* row, int index, int channels) {
+  if constexpr (kLanes<Lane> == 2) {
+    return splat<Lane>(row[index | (channels - 1)]);
+  } else {
+    using Index = hwy::MakeSigned<Lane>;
+    const auto last_of_pixel = hn::Or(hn::Iota(Tag<Index>{}, 0), splat<Index>(channels - 1));
+    return hn::TableLookupLanes(load_as<Lane>(row + index), hn::IndicesFromVec(Tag<Lane>{}, last_of_pixel));
+  }
+}
+
+template <class Lane>
+HWY_INLINE auto is_alpha_lane(int index, int channels) {
+  using Index = hwy::MakeSigned<Lane>;
+  const auto last = splat<Index>(channels - 1);
+  const auto lanes = hn::Iota(Tag<Index>{}, kLanes<Lane> == 2 ? index : 0);
+  return hn::RebindMask(Tag<Lane>{}, hn::Eq(hn::And(lanes, last), last));
+}
+
+template <class Op>
+class Pointwise : public RowKernel {
+ public:
+  explicit Pointwise(const Step& step) : op_(std::get<Op>(step.operation)), input_(step.input) {}
+
+ protected:
+  const Op op_;
+  const PixelFormat input_;
+};
+
+template <class Sample, class /*Out*/>
+class GrayKernel final : public Pointwise<Gray> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    if (input_.color == Color::rgb) return run_color<Color::rgb>(call);
+    if (input_.color == Color::rgba) return run_color<Color::rgba>(call);
+    run_color<Color::cmyk>(call);
+  }
+
+ private:
+  template <Color kColor>
+  HWY_INLINE void run_color(const RowCall& call) const {
+    // The weighted sum of u8 is exact in f32, and its quotient too far from a tie to be rounded across one.
+    using Real = std::conditional_t<sizeof(Sample) == 1 && kColor != Color::cmyk, float, double>;
+    constexpr int kChannels = kColor == Color::rgb ? 3 : 4;
+    struct Pixel {
+      Sample samples[kChannels];
+    };
+    const RowWriter<Sample> writer(call, kColor == Color::rgba ? 2 : 1);
+    const auto* row = call.row<Sample>(0);
+    for_each_step<Pixel, kLanes<Real>>(call, call.width, [&](int x) IMGFILT_LOOP_BODY {
+      Vector<Real> planes[kMaxChannels];
+      load_planes<Real, kChannels>(row + x * kChannels, planes);
+      auto sum =
+          hn::Add(hn::Mul(splat<Real>(kLumaRed), planes[0]), hn::Mul(splat<Real>(kLumaGreen), planes[1]));
+      sum = hn::Add(sum, hn::Mul(splat<Real>(kLumaBlue), planes[2]));
+      const auto divisor = splat<Real>(kLumaTotal * (kColor == Color::cmyk ? kWhite<Sample> : 1));
+      if constexpr (kColor == Color::cmyk) {
+        sum = hn::Mul(hn::Sub(divisor, sum), hn::Sub(splat<Real>(kWhite<Sample>), planes[3]));
+      }
+      const auto gray = to_samples<Sample>(hn::Div(sum, divisor));
+      if constexpr (kColor == Color::rgba) {
+        const hn::Rebind<Sample, Tag<Real>> d;
+        Sample both[2 * kLanes<Real>];
+        hn::StoreInterleaved2(gray, to_samples<Sample>(planes[3]), d, both);
+        writer.put(hn::LoadU(d, both), 2 * x);
+        writer.put(hn::LoadU(d, both + kLanes<Real>), 2 * x + kLanes<Real>);
+      } else {
+        writer.put(gray, x);
+      }
+    });
+  }
+};
+
+template <class Sample, class /*Out*/>
+class ThresholdKernel final : public Pointwise<Threshold> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<Sample>(0);
+    const auto white = splat<Sample>(kWhite<Sample>);
+    constexpr bool kIsInteger = std::is_integral_v<Sample>;
+    const auto level =
+        splat<Sample>(kIsInteger ? std::clamp<double>(op_.level, 0, kWhite<Sample>) : op_.level);
+    const auto otherwise = kIsInteger && op_.level < 0 ? white : splat<Sample>(0);
+    map_samples<Sample, Sample, kLanes<Sample>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+      return hn::IfThenElse(hn::Gt(load_as<Sample>(row + index), level), white, otherwise);
+    });
+  }
+};
+
+template <class In, class Out>
+class PremultiplyKernel final : public Pointwise<Premultiply> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    // An f32 product is the exact one, rounded once.
+    using Lane = std::conditional_t<std::is_integral_v<Out>, int32_t, Out>;
+    const In* row = call.row<In>(0);
+    const int channels = input_.channels();
+    const auto centre = splat<Lane>(op_.centre);
+    map_samples<In, Out, kLanes<Lane>>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
+      const auto alpha = load_alpha<Lane>(row, index, channels);
+      const auto color = hn::Mul(hn::Sub(load_as<Lane>(row + index), centre), alpha);
+      const auto result = hn::IfThenElse(is_alpha_lane<Lane>(index, channels), alpha, color);
+      if constexpr (std::is_same_v<Out, Lane>) {
+        return result;
+      } else {
+        return hn::DemoteTo(hn::Rebind<Out, Tag<Lane>>{}, result);
+      }
+    });
+  }
+};
+
+template <class Real, class Out>
+class UnpremultiplyKernel final : public Pointwise<Unpremultiply> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    const Real* row = call.row<Real>(0);
+    const auto* original = reinterpret_cast<const Out*>(call.original);
+    const int channels = input_.channels();
+    const auto divisor = splat<Real>(op_.divisor);
+    const auto centre = splat<Real>(op_.centre);
+    map_samples<Real, Out, kLanes<Real>>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
+      const auto is_alpha = is_alpha_lane<Real>(index, channels);
+      const auto below = hn::IfThenElse(is_alpha, divisor, load_alpha<Real>(row, index, channels));
+      auto result = hn::Div(load_as<Real>(row + index), below);
+      if constexpr (std::is_integral_v<Out>) {
+        result = hn::Add(hn::Floor(hn::Add(result, splat<Real>(0.5))), hn::IfThenZeroElse(is_alpha, centre));
+      }
+      return to_samples<Out>(
+          hn::IfThenElse(hn::Eq(below, splat<Real>(0)), load_as<Real>(original + index), result));
+    });
+  }
+};
+
+/// Whole pixels fit a vector, so one mask of bytes serves every type.
+class KeepAlphaKernel final : public Pointwise<KeepAlpha> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<uint8_t>(0);
+    const auto* original = reinterpret_cast<const uint8_t*>(call.original);
+    const auto pixel_bytes = static_cast<int>(input_.pixel_bytes());
+    const auto byte_in_pixel = hn::And(hn::Iota(Tag<uint8_t>{}, 0), splat<uint8_t>(pixel_bytes - 1));
+    const auto is_color = hn::Lt(byte_in_pixel, splat<uint8_t>(input_.pixel_bytes() - size_of(input_.type)));
+    map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(call, pixel_bytes, [&](int index) IMGFILT_LOOP_BODY {
+      return hn::IfThenElse(is_color, load_as<uint8_t>(row + index), load_as<uint8_t>(original + index));
+    });
+  }
+};
+
+template <class In, class Out>
+class UnsharpKernel final : public Pointwise<Unsharp> {
+ public:
+  using Pointwise::Pointwise;
+
+  void run(const RowCall& call) override {
+    const In* blurred = call.row<In>(0);
+    const auto* original = reinterpret_cast<const Out*>(call.original);
+    const Unsharp op = op_;
+    map_samples<In, Out, kLanes<float>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+      const auto value = load_as<float>(original + index);
+      const auto detail =
+          hn::Sub(value, hn::Mul(load_as<float>(blurred + index), splat<float>(op.blur_scale)));
+      const auto sharpened = hn::Add(value, hn::Mul(splat<float>(op.amount), detail));
+      return to_samples<Out>(
+          hn::IfThenElse(hn::Lt(hn::Abs(detail), splat<float>(op.threshold)), value, sharpened));
+    });
+  }
+};
+
+/// Making NaN canonical on the way in is all that tells the two directions apart.
+template <bool kToKeys>
+class KeysKernel final : public RowKernel {
+ public:
+  explicit KeysKernel(const Step& step) : channels_(step.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<float>(0);
+    map_samples<float, int32_t, kLanes<float>>(call, channels_, [&](int index) IMGFILT_LOOP_BODY {
+      const auto value = load_as<float>(row + index);
+      return flip_negative_lanes(hn::BitCast(Tag<int32_t>{}, kToKeys ? to_samples<float>(value) : value));
+    });
+  }
+
+ private:
+  int channels_;
+};
+
+class CopyKernel final : public RowKernel {
+ public:
+  explicit CopyKernel(const Step& step) : pixel_bytes_(static_cast<int>(step.input.pixel_bytes())) {}
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<uint8_t>(0);
+    map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(
+        call, pixel_bytes_, [&](int index) IMGFILT_LOOP_BODY { return load_as<uint8_t>(row + index); });
+  }
+
+ private:
+  int pixel_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_pointwise(const Step& step, int /*max_width*/) {
+  const Operation& op = step.operation;
+  if (std::holds_alternative<Gray>(op)) return make_for_form<Gray, GrayKernel>(step);
+  if (std::holds_alternative<Threshold>(op)) return make_for_form<Threshold, ThresholdKernel>(step);
+  if (std::holds_alternative<Premultiply>(op)) return make_for_form<Premultiply, PremultiplyKernel>(step);
+  if (std::holds_alternative<Unpremultiply>(op))
+    return make_for_form<Unpremultiply, UnpremultiplyKernel>(step);
+  if (std::holds_alternative<Unsharp>(op)) return make_for_form<Unsharp, UnsharpKernel>(step);
+  return std::make_unique<KeepAlphaKernel>(step);
+}
+
+std::unique_ptr<RowKernel> make_keys(const Step& step, int /*max_width*/) {
+  if (step.input.type == SampleType::f32) return std::make_unique<KeysKernel<true>>(step);
+  return std::make_unique<KeysKernel<false>>(step);
+}
+
+std::unique_ptr<RowKernel> make_copy(const Step& step, int /*max_width*/) {
+  return std::make_unique<CopyKernel>(step);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_pointwise)
+IMGFILT_EXPORT_KERNEL(make_keys)
+IMGFILT_EXPORT_KERNEL(make_copy)
+}  // namespace imgfilt::cpu
+#endif

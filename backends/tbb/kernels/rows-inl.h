@@ -1,0 +1,176 @@
+// Highway includes this once for each instruction set.
+#if defined(IMGFILT_ROWS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef IMGFILT_ROWS_INL_H
+#undef IMGFILT_ROWS_INL_H
+#else
+#define IMGFILT_ROWS_INL_H
+#endif
+
+#include <cstring>
+#include <stdexcept>
+
+#include "backends/tbb/kernels/intrinsics-inl.h"
+#include "backends/tbb/kernels/kernels.h"
+#include "core/chain/arithmetic.h"
+#include "core/chain/forms.h"
+
+// Walking a row in vectors: loading, converting, prefetching and storing.
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+
+using std::int16_t;
+using std::int32_t;
+using std::uint16_t;
+using std::uint8_t;
+
+/// Vectors that a kernel keeps in flight, to hide latencies and to share its loop's overhead.
+inline constexpr int kUnroll = 4;
+
+template <class Lane>
+using Block = Vector<Lane>[kUnroll];
+
+/// Stores vectors into an output row, and drops the lanes past its end.
+template <class Sample>
+class RowWriter {
+ public:
+  RowWriter(const RowCall& call, int channels, int row = 0)
+      : row_(reinterpret_cast<Sample*>(call.output[row])),
+        count_(call.width * channels),
+        stream_(call.stream) {}
+
+  /// `index` is a multiple of the vector's lanes.
+  template <class V>
+  HWY_INLINE void put(V samples, int index) const {
+    const hn::DFromV<V> d;
+    constexpr int kCount = static_cast<int>(hn::MaxLanes(d));
+    if (HWY_UNLIKELY(index + kCount > count_)) {
+      Sample lanes[kCount];
+      hn::StoreU(samples, d, lanes);
+      put_tail(lanes, index);
+    } else if constexpr (kCount * sizeof(Sample) < 16) {
+      hn::StoreU(samples, d, row_ + index);
+    } else if (stream_) {
+      hn::Stream(samples, d, row_ + index);
+    } else {
+      hn::StoreU(samples, d, row_ + index);
+    }
+  }
+
+  int count() const { return count_; }
+
+ private:
+  // No call: one would make the compiler save every vector register around the hot loop.
+  HWY_INLINE void put_tail(const Sample* lanes, int index) const {
+    for (volatile Sample* out = row_ + index; out < row_ + count_; ++out) *out = *lanes++;
+  }
+
+  Sample* row_;
+  int count_;
+  bool stream_;
+};
+
+HWY_INLINE void prefetch_bytes(const void* first, int bytes) {
+  // Into the second-level cache, which has more misses in flight than the first.
+  constexpr int kLine = 64;
+  for (int line = 0; line < bytes; line += kLine)
+    __builtin_prefetch(static_cast<const char*>(first) + line, 0, 2);
+}
+
+/// Calls `body(index)` every kStep samples, and fetches the upcoming rows at the same pace.
+template <class In, int kStep, int kRows = 1, class Body>
+HWY_INLINE void for_each_step(const RowCall& call, int count, const Body& body) {
+  const std::byte* const* upcoming = call.rows == kRows ? call.upcoming : nullptr;
+  for (int index = 0; index < count; index += kStep) {
+    if (upcoming != nullptr) {
+      for (int row = 0; row < kRows; ++row) {
+        prefetch_bytes(reinterpret_cast<const In*>(upcoming[row]) + index, kStep * sizeof(In));
+      }
+    }
+    body(index);
+  }
+}
+
+/// Widens without changing any value.
+template <class D, class V>
+HWY_INLINE hn::Vec<D> widen(D d, V samples) {
+  using From = hn::TFromV<V>;
+  using To = hn::TFromD<D>;
+  if constexpr (std::is_same_v<From, To>) {
+    return samples;
+  } else if constexpr (sizeof(From) == sizeof(To) && std::is_integral_v<To>) {
+    return hn::BitCast(d, samples);
+  } else if constexpr (sizeof(From) == sizeof(To)) {
+    return hn::ConvertTo(d, samples);
+  } else if constexpr (std::is_floating_point_v<To> && sizeof(From) < 4) {
+    return widen(d, hn::PromoteTo(hn::Rebind<int32_t, D>{}, samples));
+  } else {
+    return hn::PromoteTo(d, samples);
+  }
+}
+
+template <class Lane, class Sample>
+HWY_INLINE Vector<Lane> load_as(const Sample* samples) {
+  return widen(Tag<Lane>{}, hn::LoadU(hn::Rebind<Sample, Tag<Lane>>{}, samples));
+}
+
+template <class Lane, class Number>
+HWY_INLINE Vector<Lane> splat(Number value) {
+  return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
+}
+
+/// `to_sample` on every lane of an f32 or f64 vector.
+template <class Sample, class V>
+HWY_INLINE auto to_samples(V value) {
+  using Real = hn::TFromV<V>;
+  const hn::Rebind<Sample, Tag<Real>> d;
+  if constexpr (std::is_floating_point_v<Sample>) {
+    hn::Vec<decltype(d)> result;
+    if constexpr (std::is_same_v<Sample, Real>) {
+      result = value;
+    } else {
+      result = narrow_to_float(value);
+    }
+    return hn::IfThenElse(hn::Eq(result, result), result, hn::Set(d, kCanonicalNan<Sample>));
+  } else if constexpr (std::is_signed_v<Sample>) {
+    return hn::DemoteTo(d, value);
+  } else {
+    const V raised = hn::Add(value, splat<Real>(0.5));
+    const V clamped =
+        hn::IfThenElseZero(hn::Gt(raised, splat<Real>(0)), hn::Min(raised, splat<Real>(kWhite<Sample>)));
+    if constexpr (std::is_same_v<Real, float>) {
+      return hn::DemoteTo(d, truncate_in_range(clamped));
+    } else {
+      return hn::DemoteTo(d, hn::DemoteTo(hn::Rebind<int32_t, Tag<Real>>{}, clamped));
+    }
+  }
+}
+
+/// `flip_if_negative` on every lane.
+template <class V>
+HWY_INLINE V flip_negative_lanes(V bits) {
+  return hn::Xor(bits,
+                 hn::And(hn::BroadcastSignBit(bits), splat<hn::TFromV<V>>(hwy::LimitsMax<hn::TFromV<V>>())));
+}
+
+/// Makes `Kernel<In, Out>` for the step's sample types.
+template <class Op, template <class, class> class Kernel>
+std::unique_ptr<RowKernel> make_for_form(const Step& step) {
+  std::unique_ptr<RowKernel> kernel;
+  with_form<Op>(step,
+                [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(step); });
+  return kernel;
+}
+
+/// Makes `Kernel<In>` for the step's input, which is u8, u16 or i32.
+template <template <class> class Kernel>
+std::unique_ptr<RowKernel> make_for_integer_input(const Step& step, int max_width) {
+  if (step.input.type == SampleType::u8) return std::make_unique<Kernel<uint8_t>>(step, max_width);
+  if (step.input.type == SampleType::u16) return std::make_unique<Kernel<uint16_t>>(step, max_width);
+  if (step.input.type == SampleType::i32) return std::make_unique<Kernel<int32_t>>(step, max_width);
+  throw std::logic_error("an integer kernel was given floats");
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

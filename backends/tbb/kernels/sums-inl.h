@@ -1,0 +1,163 @@
+// Highway includes this once for each instruction set.
+#if defined(IMGFILT_SUMS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef IMGFILT_SUMS_INL_H
+#undef IMGFILT_SUMS_INL_H
+#else
+#define IMGFILT_SUMS_INL_H
+#endif
+
+#include <bit>
+#include <cmath>
+
+#include "backends/tbb/kernels/rows-inl.h"
+#include "core/chain/integer_sums.h"
+
+// From weighted sums to output samples: `scale_sum` on blocks of vectors. The choices are made at run time,
+// once a block, so that each way of summing is compiled once and not once for every way of finishing.
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+
+/// Finishes i32 sums that began at `start()`.
+class IntegerFinish {
+ public:
+  explicit IntegerFinish(const Step& step)
+      : sums_(integer_sums(step).value()),
+        output_(step.output),
+        reciprocal_(1 / static_cast<float>(sums_.divisor)) {
+    const auto divisor = static_cast<std::uint32_t>(sums_.divisor);
+    shift_ = std::countr_zero(divisor);
+    // Half a unit keeps a quotient clear of whole numbers, by more than three roundings of f32 can move it.
+    const bool float_is_exact = (white_of(output_.type) + 1) * divisor <= 0x1p21;
+    division_ = std::has_single_bit(divisor) ? Division::shift
+                : float_is_exact             ? Division::reciprocal
+                                             : Division::corrected;
+  }
+
+  HWY_INLINE Vector<int32_t> start() const { return splat<int32_t>(sums_.start); }
+
+  /// Leaves quotients that only need clamping.
+  HWY_INLINE void divide(Block<int32_t>& sums) const {
+    if (sums_.magnitude) {
+      for (auto& sum : sums) sum = hn::Add(hn::Abs(sum), splat<int32_t>(sums_.bias));
+    }
+    if (division_ == Division::shift) {
+      for (auto& sum : sums) sum = hn::ShiftRightSame(sum, shift_);
+    } else if (division_ == Division::reciprocal) {
+      for (auto& sum : sums) sum = estimate(hn::Add(widen(Tag<float>{}, sum), splat<float>(0.5)));
+    } else {
+      for (auto& sum : sums) sum = corrected_quotient(sum);
+    }
+  }
+
+  /// Divides sums that are in the order of their samples, and stores them.
+  HWY_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index) const {
+    divide(sums);
+    if (output_.type == SampleType::u8) {
+      const auto packed = pack_blocks<uint8_t>(pack_blocks<int16_t>(sums[0], sums[1]),
+                                               pack_blocks<int16_t>(sums[2], sums[3]));
+      RowWriter<uint8_t>(call, channels_).put(unshuffle_blocks<4>(packed), index);
+    } else if (output_.type == SampleType::u16) {
+      const RowWriter<uint16_t> writer(call, channels_);
+      writer.put(unshuffle_blocks<2>(pack_blocks<uint16_t>(sums[0], sums[1])), index);
+      writer.put(unshuffle_blocks<2>(pack_blocks<uint16_t>(sums[2], sums[3])), index + kLanes<uint16_t>);
+    } else if (output_.type == SampleType::i32) {
+      const RowWriter<int32_t> writer(call, channels_);
+      for (int k = 0; k < kUnroll; ++k) writer.put(sums[k], index + k * kLanes<int32_t>);
+    } else {
+      const RowWriter<double> writer(call, channels_);
+      const hn::Half<Tag<int32_t>> half;
+      for (int k = 0; k < kUnroll; ++k) {
+        writer.put(widen(Tag<double>{}, hn::LowerHalf(half, sums[k])), index + 2 * k * kLanes<double>);
+        writer.put(widen(Tag<double>{}, hn::UpperHalf(half, sums[k])), index + (2 * k + 1) * kLanes<double>);
+      }
+    }
+  }
+
+ private:
+  enum class Division : uint8_t { shift, reciprocal, corrected };
+
+  HWY_INLINE Vector<int32_t> estimate(Vector<float> dividend) const {
+    return truncate_in_range(hn::Mul(dividend, splat<float>(reciprocal_)));
+  }
+
+  /// The estimate is within one of any quotient up to white, and the remainder tells which way.
+  HWY_INLINE Vector<int32_t> corrected_quotient(Vector<int32_t> dividend) const {
+    const Tag<int32_t> d;
+    const auto divisor = splat<int32_t>(sums_.divisor);
+    const auto quotient = estimate(widen(Tag<float>{}, dividend));
+    const auto remainder = hn::Sub(dividend, hn::Mul(quotient, divisor));
+    const auto too_small = hn::VecFromMask(d, hn::Gt(remainder, splat<int32_t>(sums_.divisor - 1)));
+    return hn::Sub(hn::Add(quotient, hn::ShiftRight<31>(remainder)), too_small);
+  }
+
+  IntegerSums sums_;
+  PixelFormat output_;
+  int channels_ = output_.channels();
+  float reciprocal_;
+  int shift_ = 0;
+  Division division_ = Division::shift;
+};
+
+/// Finishes f64 sums.
+class RealFinish {
+ public:
+  explicit RealFinish(const Step& step)
+      : scaling_(std::get<Convolve>(step.operation).scaling),
+        output_(step.output.type),
+        channels_(step.output.channels()) {
+    int exponent = 0;
+    const std::optional<Bounds> bounds = step.sum_bounds();
+    const bool small_whole_sums = bounds && bounds->magnitude() + std::fabs(scaling_.offset) <= 0x1p48 &&
+                                  std::fmod(scaling_.offset, 1) == 0 && std::fmod(scaling_.divisor, 1) == 0;
+    if (std::frexp(scaling_.divisor, &exponent) == 0.5) {
+      reciprocal_ = 1 / scaling_.divisor;
+    } else if (small_whole_sums && size_of(output_) <= 2 && !scaling_.ties_to_even) {
+      // A quarter moves a tie upwards, and nothing else across one, by more than the reciprocal can err.
+      reciprocal_ = 1 / scaling_.divisor;
+      nudge_ = 0.25;
+    }
+  }
+
+  HWY_INLINE void put(const RowCall& call, Block<double>& sums, int index) const {
+    for (auto& sum : sums) sum = hn::Add(sum, splat<double>(scaling_.offset));
+    if (scaling_.magnitude) {
+      for (auto& sum : sums) sum = hn::Abs(sum);
+    }
+    if (nudge_ != 0) {
+      for (auto& sum : sums) sum = hn::Add(sum, splat<double>(nudge_));
+    }
+    if (reciprocal_ == 0) {
+      for (auto& sum : sums) sum = hn::Div(sum, splat<double>(scaling_.divisor));
+    } else if (reciprocal_ != 1) {
+      for (auto& sum : sums) sum = hn::Mul(sum, splat<double>(reciprocal_));
+    }
+    if (scaling_.ties_to_even) {
+      for (auto& sum : sums) sum = hn::Round(sum);
+    }
+    switch (output_) {
+      case SampleType::u8: return store<uint8_t>(call, sums, index);
+      case SampleType::u16: return store<uint16_t>(call, sums, index);
+      case SampleType::f32: return store<float>(call, sums, index);
+      case SampleType::i32: return store<int32_t>(call, sums, index);
+      case SampleType::f64: return store<double>(call, sums, index);
+    }
+  }
+
+ private:
+  template <class Out>
+  HWY_INLINE void store(const RowCall& call, const Block<double>& values, int index) const {
+    const RowWriter<Out> writer(call, channels_);
+    for (int k = 0; k < kUnroll; ++k) writer.put(to_samples<Out>(values[k]), index + k * kLanes<double>);
+  }
+
+  Scaling scaling_;
+  SampleType output_;
+  int channels_;
+  double reciprocal_ = 0;  // 0 where only a division gives the defined bits
+  double nudge_ = 0;
+};
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

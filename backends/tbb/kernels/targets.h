@@ -1,0 +1,18 @@
+#pragma once
+
+// Every kernel file includes this before Highway, so that all are built for the same instruction sets.
+
+// The portable fallback has 16-byte vectors like SSE4 and NEON, where Highway's scalar one has a single lane.
+// Highway shuns it on older GCC for an aliasing bug, which -fno-strict-aliasing avoids.
+#define HWY_BROKEN_EMU128 0
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
+
+/// For a lambda that is the body of a vector loop.
+#define IMGFILT_LOOP_BODY HWY_ATTR __attribute__((always_inline))
+
+/// Defines a MakeKernel that calls the one of the same name in the best target's namespace.
+#define IMGFILT_EXPORT_KERNEL(name)                                  \
+  HWY_EXPORT(name);                                                  \
+  std::unique_ptr<RowKernel> name(const Step& step, int max_width) { \
+    return HWY_DYNAMIC_DISPATCH(name)(step, max_width);              \
+  }

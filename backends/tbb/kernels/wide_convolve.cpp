@@ -1,0 +1,114 @@
+// Any Convolve: in i32 lanes where that is exact, else in f64 lanes in the defined order.
+
+#include <limits>
+#include <span>
+
+#include "backends/tbb/kernels/taps.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/wide_convolve.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/sums-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class In>
+class WideConvolve final : public RowKernel {
+ public:
+  WideConvolve(const Step& step, int /*max_width*/)
+      : taps_(step, std::numeric_limits<int>::max()), finish_(step), channels_(step.input.channels()) {
+    for (const Taps::Group& group : taps_.groups())
+      groups_.push_back({static_cast<int32_t>(group.weight), group.size});
+  }
+
+  void run(const RowCall& shared_call) override {
+    constexpr int kCount = kLanes<int32_t>;
+    const RowCall call = shared_call;
+    const IntegerFinish finish = finish_;
+    const std::span<const Group> groups = groups_;
+    const In* const* taps = taps_.locate<In>(call);
+    for_each_step<In, kUnroll * kCount>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+      Block<int32_t> sums = {finish.start(), finish.start(), finish.start(), finish.start()};
+      const In* const* tap = taps;
+      for (const Group group : groups) {
+        Block<int32_t> members;
+        for (int k = 0; k < kUnroll; ++k) members[k] = load_as<int32_t>(tap[0] + index + k * kCount);
+        for (int i = 1; i < group.size; ++i) {
+          for (int k = 0; k < kUnroll; ++k)
+            members[k] = hn::Add(members[k], load_as<int32_t>(tap[i] + index + k * kCount));
+        }
+        for (int k = 0; k < kUnroll; ++k)
+          sums[k] = hn::Add(sums[k], hn::Mul(members[k], splat<int32_t>(group.weight)));
+        tap += group.size;
+      }
+      finish.put(call, sums, index);
+    });
+  }
+
+ private:
+  struct Group {
+    int32_t weight;
+    int size;
+  };
+
+  Taps taps_;
+  std::vector<Group> groups_;
+  IntegerFinish finish_;
+  int channels_;
+};
+
+template <class In>
+class RealConvolve final : public RowKernel {
+ public:
+  explicit RealConvolve(const Step& step) : taps_(step, 1), finish_(step), channels_(step.input.channels()) {}
+
+  void run(const RowCall& shared_call) override {
+    constexpr int kCount = kLanes<double>;
+    const RowCall call = shared_call;
+    const RealFinish finish = finish_;
+    const std::span<const Taps::Group> weights = taps_.groups();
+    const In* const* taps = taps_.locate<In>(call);
+    for_each_step<In, kUnroll * kCount>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+      Block<double> sums = {splat<double>(0), splat<double>(0), splat<double>(0), splat<double>(0)};
+      for (std::size_t i = 0; i < weights.size(); ++i) {
+        const auto weight = splat<double>(weights[i].weight);
+        for (int k = 0; k < kUnroll; ++k) {
+          sums[k] = hn::Add(sums[k], hn::Mul(weight, load_as<double>(taps[i] + index + k * kCount)));
+        }
+      }
+      finish.put(call, sums, index);
+    });
+  }
+
+ private:
+  Taps taps_;
+  RealFinish finish_;
+  int channels_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_wide_convolve(const Step& step, int max_width) {
+  return make_for_integer_input<WideConvolve>(step, max_width);
+}
+
+std::unique_ptr<RowKernel> make_real_convolve(const Step& step, int /*max_width*/) {
+  return with_sample_type(step.input.type, [&]<class In>(In) -> std::unique_ptr<RowKernel> {
+    return std::make_unique<RealConvolve<In>>(step);
+  });
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_wide_convolve)
+IMGFILT_EXPORT_KERNEL(make_real_convolve)
+}  // namespace imgfilt::cpu
+#endif

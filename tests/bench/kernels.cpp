@@ -1,0 +1,244 @@
+// Filters in memory on the tbb backend. It prints Markdown tables.
+//
+//   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
+//   bench_kernels sweep [NAME...]  the cost of each filter across sizes, sample types, channels and alpha
+//   modes
+
+#include <fmt/format.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <opencv2/imgproc.hpp>
+#include <random>
+
+#include "backends/tbb/tbb_backend.h"
+#include "core/chain/kernel_parser.h"
+#include "core/run/reduction.h"
+#include "core/timing/measure.h"
+#include "tests/support/images.h"
+#include "tests/support/instruction_sets.h"
+
+namespace imgfilt::test {
+namespace {
+
+using Names = std::vector<std::string>;
+using Rival = std::function<void(const cv::Mat&, cv::Mat&)>;
+
+struct Race {
+  std::string name;
+  PixelFormat format;
+  Names filters;  // none: the max-reduction
+  Rival opencv;
+};
+
+double median_ms(const std::function<void()>& run) {
+  const Stopwatch warmup;
+  run();
+  const int runs = std::clamp(static_cast<int>(0.3 / warmup.seconds()), 3, 21);
+  return 1e3 * measure({.warmup = 0, .runs = runs}, run).median();
+}
+
+double filter_ms(Backend& backend, const Names& filters, const Image& image,
+                 const ChainSettings& settings = {}) {
+  if (filters.empty()) return median_ms([&] { backend.maximum(image.band()); });
+  const Chain chain = resolve_stretches(make_chain(filters, settings, image.shape()), backend, image.band());
+  const auto prepared = backend.prepare(chain);
+  Image result(chain.output());
+  return median_ms([&] { prepared->filter(image.band(), result.band()); });
+}
+
+double copy_ms(const Backend& backend, const Image& image) {
+  Image copy(image.shape());
+  const std::vector<Span> parts = backend.partition(image.band().rows);
+  return median_ms([&] {
+    tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t i) {
+      const ConstBand part = image.band().part(parts[i]);
+      std::memcpy(copy.band().row(part.rows.begin), part.data,
+                  part.stride * static_cast<std::size_t>(part.rows.size()));
+    });
+  });
+}
+
+std::string seeded_kernel(int size, int least, int greatest) {
+  std::mt19937 random(1);
+  std::string text = fmt::format("{}:", size);
+  for (int cell = 0; cell < size * size; ++cell) {
+    text +=
+        fmt::format(" {}", least + static_cast<int>(random() % static_cast<unsigned>(greatest - least + 1)));
+  }
+  return text + " / sum";
+}
+
+std::vector<Race> races() {
+  constexpr int kEdge = cv::BORDER_REPLICATE;
+  const auto convolve = [](const std::string& text, int border) -> Rival {
+    const Kernel kernel = parse_kernel(text);
+    cv::Mat weights;
+    cv::Mat(kernel.weights).reshape(1, kernel.height).convertTo(weights, CV_32F, 1 / kernel.divisor);
+    return [=](const cv::Mat& in, cv::Mat& out) { cv::filter2D(in, out, -1, weights, {-1, -1}, 0, border); };
+  };
+  const auto gaussian = [](int size, double sigma) -> Rival {
+    return [=](const cv::Mat& in, cv::Mat& out) {
+      cv::GaussianBlur(in, out, {size, size}, sigma, sigma, kEdge);
+    };
+  };
+  const auto box = [](int size) -> Rival {
+    return [=](const cv::Mat& in, cv::Mat& out) { cv::blur(in, out, {size, size}, {-1, -1}, kEdge); };
+  };
+  const auto median = [](int size) -> Rival {
+    return [=](const cv::Mat& in, cv::Mat& out) { cv::medianBlur(in, out, size); };
+  };
+  const auto dilate = [](int size) -> Rival {
+    return [=](const cv::Mat& in, cv::Mat& out) { cv::dilate(in, out, cv::Mat::ones(size, size, CV_8U)); };
+  };
+  const Rival emboss = convolve("0 1 0; 1 0 -1; 0 -1 0", cv::BORDER_CONSTANT);
+  const Rival sharpen = convolve("0 -1 0; -1 5 -1; 0 -1 0", kEdge);
+  const Rival sobel = [gx = cv::Mat(), gy = cv::Mat()](const cv::Mat& in, cv::Mat& out) mutable {
+    cv::Sobel(in, gx, CV_32F, 1, 0, 3, 1, 0, kEdge);
+    cv::Sobel(in, gy, CV_32F, 0, 1, 3, 1, 0, kEdge);
+    cv::magnitude(gx, gy, gx);
+    cv::convertScaleAbs(gx, out);
+  };
+  const Rival chain = [=, between = cv::Mat()](const cv::Mat& in, cv::Mat& out) mutable {
+    gaussian(7, 1)(in, out);
+    sharpen(out, between);
+    median(3)(between, out);
+  };
+  const Rival maximum = [](const cv::Mat& in, cv::Mat&) {
+    double greatest = 0;
+    cv::minMaxLoc(in, nullptr, &greatest);
+  };
+  const std::string kernel5 = seeded_kernel(5, -3, 5);
+  const std::string kernel15 = seeded_kernel(15, 1, 19);
+  const PixelFormat rgb{SampleType::u8, Color::rgb};
+  const PixelFormat u16{SampleType::u16, Color::gray};
+  const PixelFormat f32{SampleType::f32, Color::gray};
+  return {
+      {"emboss", rgb, {"emboss"}, emboss},
+      {"sharpen", rgb, {"sharpen"}, sharpen},
+      {"kernel5", rgb, {kernel5}, convolve(kernel5, kEdge)},
+      {"kernel15", rgb, {kernel15}, convolve(kernel15, kEdge)},
+      {"gaussian:1", rgb, {"gaussian:1"}, gaussian(7, 1)},
+      {"gaussian:2", rgb, {"gaussian:2"}, gaussian(13, 2)},
+      {"gaussian:10", rgb, {"gaussian:10"}, gaussian(61, 10)},
+      {"box:3", rgb, {"box:3"}, box(3)},
+      {"box:31", rgb, {"box:31"}, box(31)},
+      {"sobel", rgb, {"sobel"}, sobel},
+      {"median:3", rgb, {"median:3"}, median(3)},
+      {"median:5", rgb, {"median:5"}, median(5)},
+      {"median:7", rgb, {"median:7"}, median(7)},
+      {"median:21", rgb, {"median:21"}, median(21)},
+      {"dilate:3", rgb, {"dilate:3"}, dilate(3)},
+      {"dilate:31", rgb, {"dilate:31"}, dilate(31)},
+      {"chain", rgb, {"gaussian:1", "sharpen", "median:3"}, chain},
+      {"emboss-u16", u16, {"emboss"}, emboss},
+      {"gaussian:2-u16", u16, {"gaussian:2"}, gaussian(17, 2)},
+      {"gaussian:2-f32", f32, {"gaussian:2"}, gaussian(17, 2)},
+      {"max-f32", f32, {}, maximum},
+  };
+}
+
+bool is_wanted(const Names& wanted, const std::string& name) {
+  return wanted.empty() ||
+         std::ranges::any_of(wanted, [&](const std::string& start) { return name.starts_with(start); });
+}
+
+void race(Backend& backend, const Names& wanted) {
+  const std::vector<InstructionSet>& sets = instruction_sets();
+  fmt::print(
+      "| filter | {} ms | {} ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|--:|\n",
+      sets[0].name, sets.at(1).name, CV_VERSION);
+  Image image;
+  for (const Race& entry : races()) {
+    if (!is_wanted(wanted, entry.name)) continue;
+    if (const Shape shape{6000, 4000, entry.format}; image.shape() != shape)
+      image = make_image(shape, Content::smooth, 1);
+    sets[1].select();
+    const double second = filter_ms(backend, entry.filters, image);
+    sets[0].select();
+    const double best = filter_ms(backend, entry.filters, image);
+    const int depth = entry.format.type == SampleType::u8    ? CV_8U
+                      : entry.format.type == SampleType::u16 ? CV_16U
+                                                             : CV_32F;
+    const cv::Mat in(4000, 6000, CV_MAKETYPE(depth, entry.format.channels()), image.band().data,
+                     image.band().stride);
+    cv::Mat out;
+    const double rival = getenv("NOCV") ? 0 : median_ms([&] { entry.opencv(in, out); });
+    fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, second, rival,
+               rival / best, best / copy_ms(backend, image));
+    std::fflush(stdout);
+  }
+}
+
+void sweep(Backend& backend, const Names& wanted) {
+  struct Column {
+    std::string name;
+    Image image;
+    AlphaMode alpha;
+  };
+  std::vector<Column> columns;
+  const auto add = [&](const char* name, SampleType type, Color color,
+                       AlphaMode alpha = AlphaMode::automatic) {
+    columns.push_back({name, make_image({3000, 2000, {type, color}}, Content::smooth, 1), alpha});
+  };
+  add("u8 grey", SampleType::u8, Color::gray);
+  add("u8 RGB", SampleType::u8, Color::rgb);
+  add("u8 RGBA keep", SampleType::u8, Color::rgba, AlphaMode::keep);
+  add("u8 RGBA weight", SampleType::u8, Color::rgba, AlphaMode::weight);
+  add("u16 RGB", SampleType::u16, Color::rgb);
+  add("u16 grey+alpha weight", SampleType::u16, Color::gray_alpha, AlphaMode::weight);
+  add("f32 grey", SampleType::f32, Color::gray);
+  add("f32 grey+alpha weight", SampleType::f32, Color::gray_alpha, AlphaMode::weight);
+
+  std::vector<std::pair<std::string, std::string>> filters;
+  for (const char* name :
+       {"copy", "invert", "gray", "threshold", "normalize", "u8", "f32", "sharpen", "sobel", "unsharp"}) {
+    filters.emplace_back(name, name);
+  }
+  const auto add_sizes = [&](const char* name, std::initializer_list<int> sizes) {
+    for (const int size : sizes) {
+      const std::string label = fmt::format("{}:{}", name, size);
+      filters.emplace_back(label, name == std::string("kernel") ? seeded_kernel(size, 1, 19) : label);
+    }
+  };
+  add_sizes("kernel", {3, 5, 9, 15});
+  add_sizes("gaussian", {1, 3, 10, 30, 100});
+  add_sizes("box", {3, 5, 9, 31, 101, 301, 1001});
+  add_sizes("dilate", {3, 5, 9, 11, 31, 101, 301, 1001});
+  add_sizes("median", {3, 5, 7, 9, 11, 21, 51, 101, 255});
+
+  fmt::print("| ns a sample |");
+  for (const Column& column : columns) fmt::print(" {} |", column.name);
+  fmt::print("\n|---|");
+  for (std::size_t i = 0; i < columns.size(); ++i) fmt::print("--:|");
+  for (const auto& [label, filter] : filters) {
+    if (!is_wanted(wanted, label)) continue;
+    fmt::print("\n| {} |", label);
+    for (const Column& column : columns) {
+      const Shape& shape = column.image.shape();
+      const double ms = filter_ms(backend, {filter}, column.image, {.alpha = column.alpha});
+      fmt::print(" {:.2f} |", 1e6 * ms / shape.row_samples() / shape.height);
+    }
+    std::fflush(stdout);
+  }
+  fmt::print("\n");
+}
+
+}  // namespace
+}  // namespace imgfilt::test
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  if (mode != "race" && mode != "sweep") {
+    fmt::print(stderr, "usage: bench_kernels race|sweep [NAME...]\n");
+    return 2;
+  }
+  const int threads = tbb::info::default_concurrency();
+  cv::setNumThreads(threads);
+  const auto backend = imgfilt::make_tbb_backend({.threads = threads});
+  fmt::print("{}\n\n", backend->device());
+  (mode == "race" ? imgfilt::test::race : imgfilt::test::sweep)(*backend, {argv + 2, argv + argc});
+}

@@ -1,0 +1,101 @@
+#include <cstdlib>
+
+#include "core/chain/catalogue.h"
+#include "core/error.h"
+#include "tests/conformance/trial.h"
+
+namespace imgfilt::test {
+namespace {
+
+std::uint64_t seed_shift() {
+  const char* text = std::getenv("IMGFILT_SEED");
+  return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+}
+
+std::string random_value(const Parameter& parameter, Dice& dice) {
+  switch (parameter.kind) {
+    case Parameter::Kind::odd_size: return concat(dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}));
+    case Parameter::Kind::positive: return concat(dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}));
+    case Parameter::Kind::number: return concat(dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
+    case Parameter::Kind::word: break;
+  }
+  return std::string(
+      parameter
+          .words[static_cast<std::size_t>(dice.between(0, static_cast<int>(parameter.words.size()) - 1))]);
+}
+
+}  // namespace
+
+Dice::Dice(std::uint64_t seed) : engine_(seed + (seed_shift() << 32)) {}
+
+Trial random_trial(Dice& dice) {
+  Trial trial;
+  if (!dice.one_in(4)) trial.settings.border = dice.pick(kBorders);
+  if (dice.one_in(2)) trial.settings.range = dice.pick({RangeMode::abs, RangeMode::shift, RangeMode::fit});
+  if (dice.one_in(2))
+    trial.settings.alpha = dice.pick({AlphaMode::weight, AlphaMode::keep, AlphaMode::plain});
+  trial.settings.flip = dice.one_in(4);
+  trial.shape.format.type = dice.one_in(4) ? SampleType::u8 : dice.pick(kFileTypes);
+  trial.shape.format.color = dice.pick(kColors);
+  // Rows end just before, at and just after the end of a vector or a block of them.
+  const int samples = dice.pick({16, 32, 48, 64, 96, 128, 192, 256, 512});
+  trial.shape.width =
+      dice.one_in(3) ? dice.between(1, 9) : samples / trial.shape.format.channels() + dice.between(-1, 1);
+  trial.shape.height = dice.one_in(2) ? dice.between(1, 5) : dice.between(6, 37);
+  trial.content =
+      dice.pick({Content::noise, Content::noise, Content::extremes, Content::smooth, Content::special});
+  return trial;
+}
+
+std::string random_kernel(Dice& dice) {
+  const bool is_3x3 = dice.one_in(3);
+  const int width = is_3x3 ? 3 : dice.pick({1, 1, 2, 3, 4, 5, 7, 11});
+  const int height = is_3x3 ? 3 : dice.pick({1, 1, 2, 3, 4, 5, 7, 11});
+  const bool is_separable = dice.one_in(4);
+  const bool is_mirrored = dice.one_in(3);
+  const int largest =
+      is_separable ? dice.pick({1, 3, 20, 300}) : dice.pick({1, 2, 5, 20, 130, 3000, 40000, 9000000});
+  const int least = dice.one_in(2) ? -largest : dice.between(0, 1);
+  const char* const unit = dice.pick({"", "", "", "", "", "/7", "/360", "e-1", ".123456", "e-7"});
+
+  const auto random_line = [&](int length) {
+    std::vector<int> line(static_cast<std::size_t>(length));
+    for (int& weight : line) weight = dice.between(least, largest);
+    if (is_mirrored) std::copy_n(line.begin(), length / 2, line.rbegin());
+    return line;
+  };
+  const std::vector<int> factors = random_line(width);
+  std::string cells;
+  std::int64_t sum = 0;
+  for (const int row_factor : random_line(height)) {
+    for (const int weight : is_separable ? factors : random_line(width)) {
+      const int cell = is_separable ? weight * row_factor : width == 1 ? row_factor : weight;
+      cells += concat(cell, unit, " ");
+      sum += cell;
+    }
+    cells += ";";
+  }
+  std::string text = cells;
+  if (dice.one_in(4)) {
+    const int anchor_x = dice.between(0, width - 1);
+    text = concat(width, "x", height, "+", anchor_x, "+", dice.between(0, height - 1), ": ", cells);
+  }
+  if (sum != 0 && *unit != '.' && !dice.one_in(3)) return text + " / sum";
+  return concat(text, " / ", dice.pick({1, 1, 2, 3, -4, 7, 16, 255, 1000, 8193, 65537}));
+}
+
+std::string random_filter(Dice& dice) {
+  if (dice.one_in(6)) return random_kernel(dice);
+  const std::vector<CatalogueEntry>& catalogue = filter_catalogue();
+  const CatalogueEntry& entry =
+      catalogue[static_cast<std::size_t>(dice.between(0, static_cast<int>(catalogue.size()) - 1))];
+  std::string text(entry.name);
+  for (const Parameter& parameter : entry.parameters) {
+    if (!dice.one_in(parameter.kind == Parameter::Kind::word ? 2 : 5)) {
+      text += concat(":", parameter.name, "=", random_value(parameter, dice));
+    }
+  }
+  return text;
+}
+
+}  // namespace imgfilt::test

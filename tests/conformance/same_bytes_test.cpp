@@ -1,0 +1,185 @@
+// Every subject must give the bytes of `scalar`.
+
+#include "core/error.h"
+#include "tests/conformance/subjects.h"
+#include "tests/conformance/trial.h"
+#include "tests/support/catch.h"
+
+namespace imgfilt::test {
+namespace {
+
+/// The filter on every sample type, with everything else random.
+void require_on_all_types(const std::string& filter, Dice& dice, int width, int height) {
+  for (const SampleType type : kFileTypes) {
+    Trial trial = random_trial(dice);
+    trial.filters = {filter};
+    trial.shape = {width, height, {type, trial.shape.format.color}};
+    require_conformance(trial, dice);
+  }
+}
+
+std::string uniform_kernel(int width, int height, const std::string& weight, const std::string& divisor) {
+  std::string text = concat(width, "x", height, ":");
+  for (int cell = 0; cell < width * height; ++cell) text += " " + weight;
+  return concat(text, " / ", divisor);
+}
+
+}  // namespace
+
+TEST_CASE("random kernels") {
+  Dice dice(1);
+  for (int round = 0; round < 500; ++round) {
+    Trial trial = random_trial(dice);
+    trial.filters = {random_kernel(dice)};
+    require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("random filters") {
+  Dice dice(2);
+  for (int round = 0; round < 500; ++round) {
+    Trial trial = random_trial(dice);
+    trial.filters = {random_filter(dice)};
+    require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("random chains") {
+  Dice dice(3);
+  for (int round = 0; round < 150; ++round) {
+    Trial trial = random_trial(dice);
+    for (int count = dice.between(2, 4); count > 0; --count) trial.filters.push_back(random_filter(dice));
+    require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("3x3 filters in every format, and every border on tiny images") {
+  Dice dice(4);
+  for (const char* filter :
+       {"sharpen", "9 -300 2; 1 700 5; -8 0 3 / 7", "sobel", "median:3", "erode:3", "gaussian:1"}) {
+    for (const SampleType type : kFileTypes) {
+      for (const Color color : kColors)
+        require_conformance({{filter}, {}, {70, 19, {type, color}}, Content::special}, dice);
+    }
+    for (const Border border : kBorders) {
+      for (const Shape shape : {gray(1, 1), gray(2, 1), gray(1, 2), gray(2, 3)}) {
+        require_conformance({{filter}, {.border = border}, shape}, dice);
+      }
+    }
+  }
+}
+
+TEST_CASE("box and morphology on both sides of every threshold") {
+  Dice dice(5);
+  for (const int size : {3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 181, 183, 257, 259}) {
+    for (const char* name : {"box", "erode", "close"})
+      require_on_all_types(concat(name, ":", size), dice, 41, 23);
+  }
+  for (const char* filter : {"box:21", "dilate:21", "box:129", "erode:129"})
+    require_on_all_types(filter, dice, 150, 140);
+}
+
+TEST_CASE("the largest sums of every size of box") {
+  Dice dice(6);
+  for (const int size : {11, 17, 91, 181, 183, 259, 2001}) {
+    for (const SampleType type : {SampleType::u8, SampleType::u16}) {
+      for (const Color color : {Color::gray, Color::gray_alpha}) {
+        require_conformance({{concat("box:", size)}, {}, {33, 3, {type, color}}, Content::extremes}, dice);
+      }
+    }
+  }
+}
+
+TEST_CASE("medians on both sides of every threshold") {
+  Dice dice(7);
+  for (const int size : {3, 5, 7, 9, 11, 13, 17}) require_on_all_types(concat("median:", size), dice, 45, 39);
+  for (const int size : {31, 33, 65}) require_on_all_types(concat("median:", size), dice, 14, 9);
+  require_on_all_types("median:255", dice, 3, 2);
+  for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
+    for (const SampleType type : kFileTypes)
+      require_conformance({{"median:15"}, {}, gray(150, 70, type), content}, dice);
+  }
+}
+
+TEST_CASE("Gaussians from tiny to the limit") {
+  Dice dice(8);
+  for (const char* sigma :
+       {"1e-9", "0.1", "0.25", "0.6", "1", "2", "4", "5.3", "8", "11", "40", "80", "250"}) {
+    require_on_all_types(concat("gaussian:", sigma), dice, 37, 11);
+    require_on_all_types(concat("unsharp:", sigma, ":1.5"), dice, 20, 7);
+  }
+}
+
+TEST_CASE("sums at the edge of every lane width") {
+  Dice dice(9);
+  for (const int weight : {14, 15, 28, 29, 127, 128, 3640, 3641, 32767, 32768, 935722, 935723}) {
+    for (const SampleType type : {SampleType::u8, SampleType::u16}) {
+      for (const int sign : {1, -1}) {
+        const std::string kernel = uniform_kernel(3, 3, concat(sign * weight), concat(9 * weight + 1));
+        require_conformance({{kernel}, {.range = RangeMode::abs}, gray(70, 9, type), Content::extremes},
+                            dice);
+      }
+    }
+  }
+}
+
+TEST_CASE("kernels up to the limit") {
+  Dice dice(10);
+  for (const auto& [width, height] :
+       {std::pair{15, 15}, {17, 33}, {33, 17}, {255, 1}, {1, 255}, {255, 255}}) {
+    std::string kernel = concat(width, "x", height, ":");
+    for (int cell = 0; cell < width * height; ++cell) kernel += concat(" ", dice.between(1, 19));
+    require_on_all_types(kernel + " / sum", dice, width * height > 1000 ? 3 : 40,
+                         width * height > 1000 ? 2 : 35);
+  }
+}
+
+TEST_CASE("images of many tiles across and down") {
+  Dice dice(11);
+  const std::vector<std::string> chains[] = {{"emboss"},
+                                             {"gaussian:1.5", "sharpen", "median:3"},
+                                             {"unsharp:2", "open:11"},
+                                             {"box:13", "4x2+3+0: 1 2 3 4 5 6 7 8"}};
+  for (const std::vector<std::string>& filters : chains) {
+    for (const Border border : kBorders) {
+      Trial trial = random_trial(dice);
+      trial.filters = filters;
+      trial.settings.border = border;
+      const bool is_wide = border != Border::replicate;
+      trial.shape.width =
+          is_wide ? 20000 / static_cast<int>(trial.shape.format.pixel_bytes()) + dice.between(0, 70) : 30;
+      trial.shape.height = is_wide ? 3 : 300;
+      require_conformance(trial, dice);
+    }
+  }
+}
+
+TEST_CASE("the maximum of random images") {
+  Dice dice(12);
+  for (int round = 0; round < 150; ++round) {
+    const Trial trial = random_trial(dice);
+    Shape shape = trial.shape;
+    if (round % 10 == 0) shape.width = 3000;
+    // Halved, so that the one planted sample is the maximum.
+    Image image =
+        apply(reference_backend(), {"1/2"}, make_image(shape, trial.content, 1), {.alpha = AlphaMode::plain});
+    with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) {
+      const int last = shape.row_samples() - 1;
+      Sample* row = image.band().row<Sample>(dice.between(0, shape.height - 1));
+      row[dice.pick({0, last, dice.between(0, last)})] = static_cast<Sample>(0.9 * kWhite<Sample>);
+      // The padding is brighter than any sample.
+      for (int y = 0; y < shape.height; ++y) {
+        std::fill(image.band().row(y) + shape.row_bytes(), image.band().row(y) + image.band().stride,
+                  std::byte{0xFF});
+      }
+    });
+    const ConstBand band = image.band().part({dice.between(0, 1) * (shape.height / 3), shape.height});
+    const BackendSettings settings{.threads = 2, .parts = dice.between(0, 5)};
+    for (const Subject& subject : subjects()) {
+      INFO(subject.name << ", round " << round);
+      REQUIRE(subject.make(settings)->maximum(band) == reference_backend().maximum(band));
+    }
+  }
+}
+
+}  // namespace imgfilt::test

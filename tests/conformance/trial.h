@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+
+/// The same choices on every standard library, which its distributions do not promise.
+class Dice {
+ public:
+  /// IMGFILT_SEED in the environment shifts every seed, to try new cases.
+  explicit Dice(std::uint64_t seed);
+
+  int between(int least, int greatest) {
+    return least + static_cast<int>(engine_() % static_cast<std::uint64_t>(greatest - least + 1));
+  }
+  bool one_in(int count) { return between(1, count) == 1; }
+
+  template <class Item, std::size_t kCount>
+  Item pick(const Item (&items)[kCount]) {
+    return items[engine_() % kCount];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+struct Trial {
+  std::vector<std::string> filters;
+  ChainSettings settings;
+  Shape shape;
+  Content content = Content::noise;
+};
+
+/// Random settings, format, content and size, for filters that are yet to be named.
+Trial random_trial(Dice& dice);
+std::string random_kernel(Dice& dice);
+std::string random_filter(Dice& dice);
+
+/// Demands the reference's bytes of every subject, with random parts and strips, and no write outside the
+/// rows.
+void require_conformance(const Trial& trial, Dice& dice);
+
+}  // namespace imgfilt::test

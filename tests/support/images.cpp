@@ -1,0 +1,106 @@
+#include "tests/support/images.h"
+
+#include <bit>
+#include <cctype>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "backends/scalar/scalar_backend.h"
+#include "core/chain/filter_parser.h"
+#include "core/chain/kernel_parser.h"
+#include "core/image/noise.h"
+#include "core/run/reduction.h"
+
+namespace imgfilt::test {
+namespace {
+
+template <class Sample>
+Sample special_sample(std::mt19937_64& random) {
+  if constexpr (std::is_integral_v<Sample>) {
+    return static_cast<Sample>(random() % 6 - 3);
+  } else {
+    using Limits = std::numeric_limits<float>;
+    const float rare[] = {Limits::quiet_NaN(), std::bit_cast<float>(0xFFC01234U),
+                          Limits::infinity(),  -Limits::infinity(),
+                          Limits::max(),       Limits::lowest()};
+    const float common[] = {0.0F, -0.0F, Limits::denorm_min(), -Limits::min(), 1e-20F, -1e20F, 1.0F};
+    if (random() % 200 == 0) return rare[random() % std::size(rare)];
+    if (random() % 4 == 0) return common[random() % std::size(common)];
+    return static_cast<float>(random() % 4001) / 1000 - 2;
+  }
+}
+
+}  // namespace
+
+Image make_image(const Shape& shape, const Samples& samples) {
+  Image image(shape);
+  with_sample_type(shape.format.type, [&]<class Sample>(Sample) {
+    std::size_t next = 0;
+    for (int y = 0; y < shape.height; ++y) {
+      for (int i = 0; i < shape.row_samples(); ++i) {
+        image.band().row<Sample>(y)[i] = static_cast<Sample>(samples[next++ % samples.size()]);
+      }
+    }
+  });
+  return image;
+}
+
+Samples samples_of(ConstBand band) {
+  Samples samples;
+  with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      samples.insert(samples.end(), band.row<Sample>(y), band.row<Sample>(y) + band.shape.row_samples());
+    }
+  });
+  return samples;
+}
+
+Image make_image(const Shape& shape, Content content, std::uint64_t seed) {
+  Image image(shape);
+  fill_with_noise(image.band(), seed);
+  if (content == Content::noise) return image;
+  std::mt19937_64 random(seed);
+  const std::uint64_t percent_white = random() % 2 == 0 ? 50 : 99;
+  with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) {
+    for (int y = 0; y < shape.height; ++y) {
+      Sample* row = image.band().row<Sample>(y);
+      for (int i = 0; i < shape.row_samples(); ++i) {
+        if (content == Content::extremes) {
+          row[i] = static_cast<Sample>(random() % 100 < percent_white ? kWhite<Sample> : 0);
+        } else if (content == Content::smooth) {
+          row[i] = static_cast<Sample>(kWhite<Sample> * (0.47 + 0.47 * std::sin(i * 0.02 + y * 0.05)) +
+                                       row[i] / 20.0);
+        } else {
+          row[i] = special_sample<Sample>(random);
+        }
+      }
+    }
+  });
+  return image;
+}
+
+Chain make_chain(const std::vector<std::string>& filters, const ChainSettings& settings, const Shape& shape) {
+  std::vector<Filter> parsed;
+  parsed.reserve(filters.size());
+  for (const std::string& text : filters) {
+    parsed.push_back(std::isalpha(text.front()) != 0 ? parse_filter(text)
+                                                     : kernel_filter(parse_kernel(text), text));
+  }
+  return build_chain(parsed, settings, shape);
+}
+
+Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
+            const ChainSettings& settings) {
+  const Chain chain = resolve_stretches(make_chain(filters, settings, image.shape()), backend, image.band());
+  Image result(chain.output());
+  backend.prepare(chain)->filter(image.band(), result.band());
+  return result;
+}
+
+Backend& reference_backend() {
+  static const std::unique_ptr<Backend> backend = make_scalar_backend({});
+  return *backend;
+}
+
+}  // namespace imgfilt::test

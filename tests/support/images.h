@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/chain/chain_builder.h"
+#include "core/run/backend.h"
+
+namespace imgfilt::test {
+
+using Samples = std::vector<double>;
+
+/// `samples` are interleaved, row by row, and repeat until the image is full.
+Image make_image(const Shape& shape, const Samples& samples);
+Samples samples_of(ConstBand band);
+
+enum class Content : std::uint8_t {
+  noise,
+  extremes,  // only black and white: the largest sums, and long runs of equal samples
+  smooth,    // a ramp with a little noise, as photographs have
+  special,   // floats of every kind; integers near black and white
+};
+
+Image make_image(const Shape& shape, Content content, std::uint64_t seed);
+
+/// Each entry is a filter if it starts with a letter, else a kernel.
+Chain make_chain(const std::vector<std::string>& filters, const ChainSettings& settings, const Shape& shape);
+
+Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
+            const ChainSettings& settings = {});
+
+Backend& reference_backend();
+
+constexpr Shape gray(int width, int height, SampleType type = SampleType::u8) {
+  return {width, height, {type, Color::gray}};
+}
+
+inline constexpr SampleType kFileTypes[] = {SampleType::u8, SampleType::u16, SampleType::f32};
+inline constexpr Border kBorders[] = {Border::replicate, Border::zero, Border::reflect, Border::reflect101,
+                                      Border::wrap};
+inline constexpr Color kColors[] = {Color::gray, Color::gray_alpha, Color::rgb, Color::rgba, Color::cmyk};
+
+}  // namespace imgfilt::test

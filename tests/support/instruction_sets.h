@@ -1,0 +1,32 @@
+#pragma once
+
+#include <hwy/targets.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace imgfilt::test {
+
+struct InstructionSet {
+  std::string name;
+  std::int64_t target;
+
+  /// Makes `tbb` use it from now on.
+  void select() const { hwy::SetSupportedTargetsForTest(target); }
+};
+
+/// Those that the kernels are built for and this machine has, the best first.
+inline const std::vector<InstructionSet>& instruction_sets() {
+  static const std::vector<InstructionSet> sets = [] {
+    std::vector<InstructionSet> found{
+        {"AVX-512", HWY_AVX3}, {"AVX2", HWY_AVX2}, {"SSE4", HWY_SSE4}, {"NEON", HWY_NEON}};
+    std::erase_if(found,
+                  [](const InstructionSet& set) { return (hwy::SupportedTargets() & set.target) == 0; });
+    found.push_back({"portable", HWY_EMU128 | HWY_SCALAR});
+    return found;
+  }();
+  return sets;
+}
+
+}  // namespace imgfilt::test
