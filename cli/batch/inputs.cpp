@@ -1,0 +1,157 @@
+#include "cli/batch/inputs.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <unordered_set>
+
+#include "cli/batch/folder.h"
+#include "cli/batch/glob.h"
+#include "cli/batch/real_paths.h"
+#include "cli/codecs/formats.h"
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+std::vector<std::string> read_list(const Options& options) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  const std::string& path = options.files_from.value_or("");
+  std::string text;
+  try {
+    text = read_text(path, SIZE_MAX);
+  } catch (const RunError& error) {
+    throw UsageError(concat("--files-from: ", path, ": ", error.what()));
+  }
+  if (!options.null_separated && text.find('\0') != std::string::npos) {
+    throw UsageError(concat("--files-from: ", path, " holds NUL bytes; add -0, or save it as UTF-8 text"));
+  }
+  const std::string_view separators = options.null_separated ? std::string_view("\0", 1) : "\r\n";
+  std::vector<std::string> names;
+  for (std::size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+       start < text.size();) {
+    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    std::string name = text.substr(start, end - start);
+    start = end + 1;
+    // Spreadsheets and Windows' "Copy as path" put quotes round names, and editors leave blanks.
+    if (!options.null_separated && !FileIdentity::of(name)) {
+      name.erase(0, name.find_first_not_of(" \t")).erase(name.find_last_not_of(" \t") + 1);
+      if (name.size() > 1 && name.front() == '"' && name.back() == '"')
+        name = name.substr(1, name.size() - 2);
+    }
+    if (!name.empty()) names.push_back(name == kStandardStream ? "./-" : name);
+  }
+  return names;
+}
+
+class Finder {
+ public:
+  explicit Finder(const Options& options) : options_(options), descent_(options.output) {}
+
+  void add(const std::string& argument) {
+    const auto identity = FileIdentity::of(argument);
+    const bool is_folder = argument != kStandardStream && identity && identity->folder;
+    const std::size_t before = list_.inputs.size();
+    if (is_folder) {
+      const std::string folder = argument.ends_with('/') ? argument : argument + "/";
+      tree_start_ = folder.size();
+      add_folder(folder);
+    } else if (!identity && is_glob(argument)) {
+      tree_start_ = fixed_length(argument);
+      for (const std::string& pattern : expand_braces(argument)) {
+        const std::string fixed = pattern.substr(0, tree_start_);
+        descent_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
+      }
+    } else {
+      return list_.inputs.push_back({argument, argument.rfind('/') + 1});
+    }
+    list_.is_batch = true;
+    if (list_.inputs.size() > before) return;
+    const char* const why = !is_folder           ? "no file has this name, and none matches it as a pattern"
+                            : options_.recursive ? "the folder holds no images"
+                                                 : "the folder holds no images; -r looks in its subfolders";
+    list_.inputs.push_back({argument, 0, why});
+  }
+
+  InputList finish() {
+    std::vector<Input>& inputs = list_.inputs;
+    list_.is_batch = list_.is_batch || inputs.size() != 1 || options_.files_from;
+    if (inputs.size() == 1) return std::move(list_);
+    std::ranges::sort(inputs, {}, [](const Input& input) { return std::tie(input.path, input.tree_start); });
+    // A link gets an output of its own, but in place it would have its target filtered again.
+    RealPaths real;
+    std::unordered_set<std::string> seen;
+    std::erase_if(inputs, [&](const Input& input) {
+      return !seen.insert(real.of(options_.in_place ? follow_links(input.path) : input.path)).second;
+    });
+    return std::move(list_);
+  }
+
+ private:
+  std::vector<FolderEntry> entries_of(const std::string& folder) {
+    try {
+      return list_folder(folder);
+    } catch (const RunError& error) {
+      list_.inputs.push_back({folder, 0, error.what()});
+      return {};
+    }
+  }
+
+  void add_folder(const std::string& folder) {
+    descent_.enter(folder, [&] { add_images(folder); });
+  }
+
+  void add_images(const std::string& folder) {
+    for (const FolderEntry& entry : entries_of(folder)) {
+      if (entry.name.starts_with('.') || entry.is_special) continue;
+      if (entry.is_folder) {
+        if (options_.recursive) add_folder(folder + entry.name + "/");
+      } else if (is_image_extension(extension_of(entry.name))) {
+        list_.inputs.push_back({folder + entry.name, tree_start_});
+      }
+    }
+  }
+
+  /// `pattern` is what is left to match below `folder`.
+  void add_matches(const std::string& folder, const std::string& pattern) {
+    if (!FileIdentity::of(folder + ".")) return;
+    if (pattern.empty()) return add_images(folder);
+    const std::size_t slash = pattern.find('/');
+    const bool is_last = slash == std::string::npos;
+    const std::string part = pattern.substr(0, slash);
+    const std::string rest = is_last ? "" : pattern.substr(slash + 1);
+    if (!is_last && !is_glob(part)) return add_matches(folder + part + "/", rest);
+    const bool any_depth = part == "**";
+    if (any_depth && !is_last) add_matches(folder, rest);
+    for (const FolderEntry& entry : entries_of(folder)) {
+      if (entry.is_special || !name_matches(part, entry.name)) continue;
+      const std::string path = folder + entry.name;
+      if (!entry.is_folder) {
+        if (is_last) list_.inputs.push_back({path, tree_start_});
+      } else if (any_depth || !is_last || options_.recursive) {
+        descent_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });
+      }
+    }
+  }
+
+  const Options& options_;
+  Descent descent_;
+  InputList list_;
+  std::size_t tree_start_ = 0;
+};
+
+}  // namespace
+
+InputList find_inputs(const Options& options) {
+  if (std::ranges::count(options.inputs, kStandardStream) > 0 &&
+      (options.inputs.size() > 1 || options.files_from)) {
+    throw UsageError("standard input (-) cannot be one of several inputs");
+  }
+  Finder finder(options);
+  for (const std::string& argument : options.inputs) finder.add(argument);
+  if (options.files_from) {
+    for (const std::string& name : read_list(options)) finder.add(name);
+  }
+  return finder.finish();
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/options.h"
+
+namespace imgfilt {
+
+struct Input {
+  std::string path;
+  std::size_t tree_start = 0;  // where the part of the path starts that the output keeps
+  std::string error;           // why this argument gave no file
+
+  std::string_view tree_name() const { return std::string_view(path).substr(tree_start); }
+};
+
+struct InputList {
+  std::vector<Input> inputs;  // sorted, and each once
+  /// False if it is one file that was named as such.
+  bool is_batch = false;
+};
+
+/// What the arguments and the list of files come to.
+InputList find_inputs(const Options& options);
+
+}  // namespace imgfilt

@@ -1,0 +1,147 @@
+#include "cli/batch/plan.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "cli/batch/real_paths.h"
+#include "cli/codecs/formats.h"
+#include "core/error.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+std::string folder_part(std::string_view path) { return std::string(path.substr(0, path.rfind('/') + 1)); }
+
+std::string fill_pattern(std::string_view pattern, const std::string& name, const std::string& format) {
+  const std::string own_extension = extension_of(name);
+  const std::string stem =
+      name.substr(0, name.size() - own_extension.size() - (own_extension.empty() ? 0 : 1));
+  const std::pair<std::string_view, std::string> fields[] = {
+      {"{name}", format.empty() ? name : stem + "." + format},
+      {"{stem}", stem},
+      {"{ext}", format.empty() ? own_extension : format}};
+  std::string result;
+  for (std::size_t brace = pattern.find('{'); brace != std::string_view::npos; brace = pattern.find('{')) {
+    result += pattern.substr(0, brace);
+    pattern.remove_prefix(brace);
+    const auto* field =
+        std::ranges::find_if(fields, [&](const auto& one) { return pattern.starts_with(one.first); });
+    if (field == std::end(fields)) {
+      throw UsageError(fmt::format("--name: {} is not {{name}}, {{stem}} or {{ext}}", quote(pattern)));
+    }
+    result += field->second;
+    pattern.remove_prefix(field->first.size());
+  }
+  return result.append(pattern);
+}
+
+/// With a slash at its end; empty if the output is not a folder.
+std::string output_folder(const Options& options) {
+  if (options.output.ends_with('/')) return options.output;
+  const auto existing = FileIdentity::of(options.output);
+  return options.output != kStandardStream && existing && existing->folder ? options.output + "/" : "";
+}
+
+void check_usage(const Options& options, const InputList& list, bool to_folder) {
+  const bool from_stream = list.inputs.size() == 1 && list.inputs[0].path == kStandardStream;
+  if (from_stream && (options.in_place || to_folder || options.resume || options.mpi)) {
+    throw UsageError(
+        "standard input has no name, so it goes with -o FILE or -o - only, and not with "
+        "--resume or --mpi");
+  }
+  if (options.name_pattern) {
+    const std::string sample = fill_pattern(*options.name_pattern, "a.png", options.format);
+    if (sample.empty() || sample.ends_with('/'))
+      throw UsageError("--name: the pattern must end in a file's name");
+  }
+  if (options.in_place || to_folder) return;
+  const bool looks_like_file = options.output == kStandardStream || !extension_of(options.output).empty();
+  if (options.name_pattern || list.inputs.size() > 1 || (list.is_batch && !looks_like_file)) {
+    throw UsageError(fmt::format("{} a folder for output; end its name with a slash, as in -o out/",
+                                 options.name_pattern ? "--name needs" : "several inputs need"));
+  }
+}
+
+/// A typed extension that no format has is a mistake. One that merely comes from the input's name is not.
+void check_extension(const Options& options, const Job& job) {
+  const std::string extension = extension_of(job.output);
+  if (!options.format.empty() || extension.empty() || format_by_extension(extension) != nullptr) return;
+  if (extension == extension_of(job.input)) return;
+  if (const auto existing = FileIdentity::of(job.output); existing && !existing->regular) return;
+  throw UsageError(
+      fmt::format("{}: {}, or name the format with --format", job.output, describe_unwritable(extension)));
+}
+
+std::optional<FileIdentity> regular_file(const std::string& path, int standard_stream) {
+  const auto identity = path == kStandardStream ? FileIdentity::of(standard_stream) : FileIdentity::of(path);
+  return identity && identity->regular ? identity : std::nullopt;
+}
+
+void check_collisions(const std::vector<Job>& jobs) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, const Job*> existing_outputs;
+  std::unordered_map<std::string, const Job*> outputs;
+  RealPaths real;
+  for (const Job& job : jobs) {
+    if (job.output.empty()) continue;
+    if (const auto file = regular_file(job.output, STDOUT_FILENO)) existing_outputs[file->place()] = &job;
+    if (jobs.size() == 1) break;
+    const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(job.output)), &job);
+    if (is_new) continue;
+    throw UsageError(
+        fmt::format("{} and {} would both be written to {}; name their common folder with -r, or "
+                    "tell them apart with --name",
+                    other->second->input, job.input, job.output));
+  }
+  if (existing_outputs.empty()) return;
+  for (const Job& job : jobs) {
+    const auto file = regular_file(job.input, STDIN_FILENO);
+    const auto writer = file ? existing_outputs.find(file->place()) : existing_outputs.end();
+    if (writer == existing_outputs.end()) continue;
+    throw UsageError(fmt::format("the output {} is also the input {}; choose another, or use --in-place",
+                                 writer->second->output, job.input));
+  }
+}
+
+}  // namespace
+
+Plan make_plan(const Options& options) {
+  InputList list = find_inputs(options);
+  const std::string folder = output_folder(options);
+  check_usage(options, list, !folder.empty());
+
+  Plan plan{{}, list.is_batch, folder.empty() ? folder_part(options.output) : folder};
+  plan.jobs.reserve(list.inputs.size());
+  const std::string pattern = options.name_pattern.value_or("{name}");
+  bool has_home = !options.in_place;
+  for (Input& input : list.inputs) {
+    std::string output = options.in_place ? input.path : options.output;
+    if (!input.error.empty()) {
+      output.clear();
+    } else if (!folder.empty()) {
+      const std::string tree = folder_part(input.tree_name());
+      output = folder + tree +
+               fill_pattern(pattern, std::string(input.tree_name().substr(tree.size())), options.format);
+    } else if (!has_home && FileIdentity::of(input.path)) {
+      plan.home = input.path.substr(0, input.tree_start);
+      has_home = true;
+    }
+    plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error)});
+    check_extension(options, plan.jobs.back());
+  }
+  list = {};
+  if (!options.in_place) check_collisions(plan.jobs);
+  return plan;
+}
+
+std::string output_extension(const Options& options, const Job& job) {
+  if (!options.format.empty() || options.in_place) return options.format;
+  const std::string extension = lower_case(extension_of(job.output));
+  return is_image_extension(extension) ? extension : "";
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,46 @@
+#include "cli/batch/scheduler.h"
+
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <numeric>
+#include <vector>
+
+#include "cli/codecs/allowance.h"
+
+namespace imgfilt {
+
+void run_side_by_side(std::size_t count, int lanes, const std::function<void(std::size_t index)>& work) {
+  std::vector<std::size_t> waiting(count);
+  std::iota(waiting.begin(), waiting.end(), 0);
+  // One lane has all the memory, so nothing is put off for ever.
+  for (; !waiting.empty(); lanes = std::max(lanes / 2, 1)) {
+    std::atomic<std::size_t> next = 0;
+    std::mutex mutex;
+    std::vector<std::size_t> put_off;
+    const auto run_lane = [&] {
+      for (std::size_t place = next++; place < waiting.size(); place = next++) {
+        try {
+          // A thread that waits within one file must not start a whole lane of others.
+          tbb::this_task_arena::isolate([&] { work(waiting[place]); });
+        } catch (const MemoryBusy&) {
+          const std::scoped_lock lock(mutex);
+          put_off.push_back(waiting[place]);
+        } catch (...) {
+          next = waiting.size();
+          throw;
+        }
+      }
+    };
+    tbb::task_group group;
+    for (std::size_t lane = 1; lane < std::min<std::size_t>(lanes, waiting.size()); ++lane)
+      group.run(run_lane);
+    group.run_and_wait(run_lane);
+    waiting = std::move(put_off);
+  }
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/codecs/allowance.h"
+#include "cli/codecs/header.h"
+#include "cli/system/input_file.h"
+#include "cli/system/output_file.h"
+#include "core/run/rows.h"
+
+namespace imgfilt {
+
+/// Where a page or a frame is, in a way that its codec understands.
+using PageKey = std::uint64_t;
+
+/// The rows of one page as they are stored. Reading the last of them also checks the rest of the page.
+class Decoder : public RowSource {
+ public:
+  Shape shape() const final { return header_.shape; }
+  const Header& header() const { return header_; }
+
+ protected:
+  Header header_;
+};
+
+struct DecodeRequest {
+  const InputFile& file;
+  PageKey page;
+  Allowance& allowance;
+};
+
+enum class Compression : std::uint8_t { none, fast, small };
+inline constexpr std::string_view kCompressionNames[] = {"none", "fast", "small"};
+
+struct EncodeSettings {
+  std::optional<int> quality;
+  std::optional<Compression> compression;
+};
+
+struct EncodeRequest {
+  OutputFile& file;
+  std::string_view extension;
+  EncodeSettings settings;
+  std::vector<std::string>& warnings;
+};
+
+/// Some rows, compressed.
+struct Block {
+  std::string bytes;
+  std::uint32_t checksum = 0;
+};
+
+/// Takes an image in blocks of rows.
+class BlockSink {
+ public:
+  virtual ~BlockSink() = default;
+
+  /// Called for each block, by several threads at once.
+  virtual Block encode(ConstBand /*rows*/) const { return {}; }
+  /// Called for each block in order, with what `encode` made of it.
+  virtual void write(ConstBand rows, const Block& block) = 0;
+};
+
+class Encoder : public BlockSink {
+ public:
+  /// Returns the height of the page's blocks. That depends on the image alone, so the file's bytes do not
+  /// depend on how many threads encode them.
+  virtual int begin_page(const Header& header, Allowance& allowance) = 0;
+  virtual void finish() {}
+};
+
+/// Rows that fit a core's cache along with their source.
+inline int usual_block_rows(const Shape& shape) {
+  constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+  return std::clamp(static_cast<int>(kBlockBytes / shape.row_bytes()), 1, shape.height);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/system/input_file.h"
+
+// The image file directories that both TIFF and EXIF are made of. libtiff and libexif each rewrite only the
+// fields that they know, and move maker notes whose offsets then point astray; these keep every field.
+namespace imgfilt {
+
+enum class FieldType : std::uint16_t { byte = 1, u16 = 3, u32 = 4, rational = 5, undefined = 7, u64 = 16 };
+
+struct Field {
+  std::uint16_t tag = 0;
+  FieldType type = FieldType::undefined;
+  std::uint64_t count = 0;
+  std::string value;            // little-endian
+  std::uint64_t position = 0;   // of the value, where it was read
+  std::vector<Field> children;  // of a field that points to an EXIF, GPS or interoperability directory
+
+  static Field of_bytes(std::uint16_t tag, FieldType type, std::string bytes);
+  static Field of_numbers(std::uint16_t tag, FieldType type, const std::vector<std::uint64_t>& numbers);
+  static Field of_ratio(std::uint16_t tag, double ratio);
+
+  /// The first value, or 0 if there is none or it is not an unsigned whole number or a ratio.
+  double number() const;
+};
+
+using Directory = std::vector<Field>;
+
+const Field* find_field(const Directory& directory, std::uint16_t tag);
+/// The field's first number, or `fallback` if it is absent.
+double field_number(const Directory& directory, std::uint16_t tag, double fallback);
+
+/// Throws a RunError wherever the structure is damaged. What it reads must outlive it.
+class DirectoryReader {
+ public:
+  using Wanted = std::function<bool(std::uint16_t tag)>;
+
+  explicit DirectoryReader(const InputFile& file);
+  explicit DirectoryReader(std::string_view bytes);
+
+  bool is_big_endian() const { return big_endian_; }
+  std::uint64_t first() const { return first_; }
+  /// Where the offset of the directory after the one at `offset` is kept.
+  std::uint64_t link_position(std::uint64_t offset) const;
+  /// 0 after the last.
+  std::uint64_t next(std::uint64_t offset) const;
+
+  /// The wanted fields, with their children. One whose value lies outside the bytes is left out.
+  Directory read(std::uint64_t offset, const Wanted& wanted) const;
+
+ private:
+  void read_header();
+  std::uint64_t number_at(std::uint64_t offset, std::size_t size) const;
+  std::uint64_t entry_count(std::uint64_t offset) const;
+  Directory read(std::uint64_t offset, const Wanted& wanted, int depth, std::uint64_t& room) const;
+
+  std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
+  std::uint64_t size_;
+  bool big_endian_ = false;
+  std::size_t offset_bytes_ = 4;  // 8 in BigTIFF
+  std::uint64_t first_ = 0;
+};
+
+/// A little-endian file header that points to a directory at `first`.
+std::string directory_file_header(std::uint64_t first, bool big_tiff);
+
+/// A directory and its values, to be put at `offset`, which is even. Unless it is the last, it points to
+/// whatever comes right after it.
+std::string serialize(Directory directory, std::uint64_t offset, bool big_tiff, bool is_last);
+
+/// A header and one directory, as in EXIF. Empty if the directory is.
+std::string serialize(Directory directory);
+
+}  // namespace imgfilt

@@ -1,0 +1,198 @@
+#include <fmt/core.h>
+
+#include <cctype>
+#include <cstdio>
+
+#include "cli/codecs/bytes.h"
+#include "cli/codecs/netpbm/netpbm.h"
+#include "cli/codecs/samples.h"
+#include "core/error.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+/// Reads the words of a header or of a plain raster.
+class Scanner {
+ public:
+  explicit Scanner(const InputFile& file) : file_(file) {}
+
+  std::uint64_t offset() const { return start_ + used_; }
+
+  /// The next character that is neither white space nor in a comment.
+  char symbol() {
+    int next = take();
+    while (std::isspace(next) != 0) next = take();
+    if (next == EOF) throw_truncated();
+    return static_cast<char>(next);
+  }
+
+  /// Also takes the one character of white space after the word.
+  std::string word() {
+    constexpr std::size_t kLongest = 64;
+    std::string text(1, symbol());
+    for (delimiter_ = take(); delimiter_ != EOF && std::isspace(delimiter_) == 0; delimiter_ = take()) {
+      if (text.size() == kLongest) throw_damaged("a word of its text never ends");
+      text += static_cast<char>(delimiter_);
+    }
+    return text;
+  }
+
+  std::uint32_t number() {
+    constexpr std::uint64_t kLargest = UINT32_MAX;
+    const std::string text = word();
+    std::uint64_t value = 0;
+    for (const char digit : text) {
+      if (digit < '0' || digit > '9') throw_damaged(quote(text) + " stands where a number should");
+      value = std::min(value * 10 + static_cast<std::uint64_t>(digit - '0'), kLargest);
+    }
+    return static_cast<std::uint32_t>(value);
+  }
+
+  bool is_within_crlf() { return delimiter_ == '\r' && file_.read_up_to(offset(), 1) == "\n"; }
+
+ private:
+  /// A comment reads as the end of its line.
+  int take() {
+    int next = take_byte();
+    if (next != '#') return next;
+    while (next != '\n' && next != '\r' && next != EOF) next = take_byte();
+    return next;
+  }
+
+  int take_byte() {
+    constexpr std::size_t kBufferBytes = 16 << 10;
+    if (used_ == buffer_.size()) {
+      start_ += std::exchange(used_, 0);
+      buffer_ = file_.read_up_to(start_, kBufferBytes);
+    }
+    return buffer_.empty() ? EOF : static_cast<std::uint8_t>(buffer_[used_++]);
+  }
+
+  const InputFile& file_;
+  std::string buffer_;
+  std::uint64_t start_ = 0;
+  std::size_t used_ = 0;
+  int delimiter_ = EOF;
+};
+
+struct Fields {
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  std::uint32_t depth = 0;
+  std::uint32_t maxval = 0;
+  std::string tuple_type;
+};
+
+Fields read_pam_fields(Scanner& scanner) {
+  Fields fields;
+  for (std::string key = scanner.word(); key != "ENDHDR"; key = scanner.word()) {
+    std::uint32_t* const number = key == "WIDTH"    ? &fields.width
+                                  : key == "HEIGHT" ? &fields.height
+                                  : key == "DEPTH"  ? &fields.depth
+                                  : key == "MAXVAL" ? &fields.maxval
+                                                    : nullptr;
+    if (number != nullptr) {
+      *number = scanner.number();
+    } else if (key == "TUPLTYPE") {
+      fields.tuple_type = scanner.word();
+    } else {
+      throw_damaged("its header has the unknown word " + quote(key));
+    }
+  }
+  return fields;
+}
+
+class NetpbmDecoder final : public Decoder {
+ public:
+  explicit NetpbmDecoder(const DecodeRequest& request) : file_(request.file), scanner_(request.file) {
+    const char kind = scanner_.word().at(1);
+    bilevel_ = kind == '1' || kind == '4';
+    const Fields fields =
+        kind == '7' ? read_pam_fields(scanner_)
+                    : Fields{scanner_.number(), scanner_.number(), kind == '3' || kind == '6' ? 3U : 1U,
+                             bilevel_ ? 1 : scanner_.number()};
+    request.allowance.admit(fields.width, fields.height);
+    if (fields.maxval < 1 || fields.maxval > 65535) throw_damaged("its maxval is not from 1 to 65535");
+    if (fields.depth < 1 || fields.depth > kMaxChannels || fields.tuple_type == "CMYK_ALPHA") {
+      throw RunError(fmt::format("it has {} channels; 1 to {} are supported", fields.depth, kMaxChannels));
+    }
+    const bool is_cmyk = fields.depth == 4 && fields.tuple_type == "CMYK";
+    maxval_ = fields.maxval;
+    header_.shape = {static_cast<int>(fields.width),
+                     static_cast<int>(fields.height),
+                     {maxval_ > 255 ? SampleType::u16 : SampleType::u8,
+                      is_cmyk ? Color::cmyk : color_with_channels(static_cast<int>(fields.depth))}};
+    header_.storage.netpbm_maxval = bilevel_ ? 0 : static_cast<int>(maxval_);
+    header_.storage.netpbm_plain = kind <= '3';
+    if (!header_.storage.netpbm_plain) locate_raster();
+
+    const auto white = static_cast<std::uint32_t>(white_of(shape().format.type));
+    for (std::uint32_t value = 0; maxval_ != white && value <= maxval_; ++value) {
+      levels_.push_back(static_cast<std::uint16_t>(rescale(bilevel_ ? 1 - value : value, maxval_, white)));
+    }
+  }
+
+  void read(Band band) override {
+    if (!header_.storage.netpbm_plain && !bilevel_) file_.read(row_offset(band.rows.begin), band);
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      if (maxval_ > 255) {
+        finish_row(band.row<std::uint16_t>(y), y);
+      } else {
+        finish_row(band.row<std::uint8_t>(y), y);
+      }
+    }
+  }
+
+ private:
+  std::size_t stored_row_bytes() const {
+    return bilevel_ ? static_cast<std::size_t>(divide_up(shape().width, 8)) : shape().row_bytes();
+  }
+
+  std::uint64_t row_offset(int y) const { return raster_ + stored_row_bytes() * static_cast<std::size_t>(y); }
+
+  void locate_raster() {
+    raster_ = scanner_.offset();
+    // Only the file's length tells the LF of a header's CRLF from a first sample of 10.
+    if (scanner_.is_within_crlf() && file_.size() > row_offset(shape().height)) ++raster_;
+    const std::uint64_t end = row_offset(shape().height);
+    if (file_.size() < end) throw_truncated();
+    if (file_.read_up_to(end, 1) == "P")
+      header_.warnings.emplace_back("only the first of its images is read");
+  }
+
+  template <class Sample>
+  void finish_row(Sample* row, int y) {
+    const auto count = static_cast<std::size_t>(shape().row_samples());
+    const auto level = [&](std::uint32_t value) {
+      if (value > maxval_) throw_damaged(fmt::format("a sample in row {} is above the maxval", y + 1));
+      return static_cast<Sample>(levels_.empty() ? value : levels_[value]);
+    };
+    if (header_.storage.netpbm_plain) {
+      for (std::size_t i = 0; i < count; ++i) {
+        row[i] = level(bilevel_ ? static_cast<std::uint32_t>(scanner_.symbol() - '0') : scanner_.number());
+      }
+    } else if (bilevel_) {
+      std::string bits = file_.read(row_offset(y), stored_row_bytes());
+      for (std::size_t i = 0; i < count; ++i) row[i] = level(packed_sample(unsigned_data(bits), i, 1));
+    } else {
+      if (sizeof(Sample) == 2) swap_bytes(row, row, 2 * count);
+      for (std::size_t i = 0; !levels_.empty() && i < count; ++i) row[i] = level(row[i]);
+    }
+  }
+
+  const InputFile& file_;
+  Scanner scanner_;
+  bool bilevel_ = false;
+  std::uint32_t maxval_ = 0;
+  std::uint64_t raster_ = 0;
+  std::vector<std::uint16_t> levels_;  // empty where samples are at full range already
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> decode_netpbm(const DecodeRequest& request) {
+  return std::make_unique<NetpbmDecoder>(request);
+}
+
+}  // namespace imgfilt

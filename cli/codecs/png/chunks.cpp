@@ -1,0 +1,183 @@
+#include "cli/codecs/png/chunks.h"
+
+#include <isa-l/crc.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <new>
+#include <optional>
+
+#include "cli/codecs/bytes.h"
+#include "cli/codecs/metadata/metadata.h"
+
+namespace imgfilt {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t kMostMetadataBytes = std::size_t{64} << 20;
+constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
+constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
+constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
+
+std::optional<std::string> inflate_all(std::string_view packed) {
+  for (std::size_t room = std::size_t{64} << 10; room <= kMostMetadataBytes; room *= 4) {
+    std::string bytes(room, 0);
+    uLongf size = room;
+    const int status = uncompress(unsigned_data(bytes), &size, unsigned_data(packed), packed.size());
+    if (status == Z_OK) return bytes.substr(0, size);
+    if (status != Z_BUF_ERROR) break;
+  }
+  return std::nullopt;
+}
+
+std::string deflate_all(std::string_view bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, 0);
+  if (compress(unsigned_data(packed), &size, unsigned_data(bytes), bytes.size()) != Z_OK)
+    throw std::bad_alloc();
+  return packed.substr(0, size);
+}
+
+/// What follows the first `terminator`.
+std::string_view past(std::string_view text, char terminator) {
+  const std::size_t at = text.find(terminator);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + 1);
+}
+
+/// The content of a text or iCCP chunk.
+std::optional<std::string> content_of(const Chunk& chunk) {
+  const std::string_view rest = past(chunk.data, 0);
+  if (chunk.type == "tEXt") return std::string(rest);
+  if (rest.size() < 2) return std::nullopt;
+  if (chunk.type != "iTXt") return inflate_all(rest.substr(1));
+  const std::string_view text = past(past(rest.substr(2), 0), 0);
+  return rest[0] == 0 ? std::string(text) : inflate_all(text);
+}
+
+/// ImageMagick and GIMP keep profiles as text: a name and a length on a line each, then hexadecimal digits.
+std::string from_raw_profile(std::string_view text) {
+  std::string digits(past(past(past(text, '\n'), '\n'), '\n'));
+  std::erase(digits, '\n');
+  std::string bytes(digits.size() / 2, 0);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    std::from_chars(&digits[2 * i], &digits[2 * i] + 2, unsigned_data(bytes)[i], 16);
+  }
+  return bytes;
+}
+
+void adopt_text(const Chunk& chunk, Header& header) {
+  const std::string_view keyword = chunk.data.c_str();
+  const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
+  const bool is_raw_xmp = keyword == "Raw profile type xmp";
+  if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword) return header.metadata.png_text.push_back(chunk);
+  if (!(is_exif ? header.metadata.exif : header.metadata.xmp).empty()) return;
+  const std::optional<std::string> content = content_of(chunk);
+  if (!content) throw_damaged("its metadata cannot be decompressed");
+  if (is_exif) return adopt_exif(from_raw_profile(*content), header);
+  header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
+}
+
+std::optional<Resolution> resolution_of(std::string_view physical) {
+  if (physical.size() != 9) return std::nullopt;
+  const double x = load_big(physical, 0, 4);
+  const double y = load_big(physical, 4, 4);
+  if (x == 0 || y == 0) return std::nullopt;
+  if (physical[8] != 1) return Resolution{x, y};
+  // Pixels a metre are most often a whole number an inch, rounded.
+  constexpr double kInch = 0.0254;
+  const auto is_whole = [](double value) { return std::round(std::round(value * kInch) / kInch) == value; };
+  if (is_whole(x) && is_whole(y)) {
+    return Resolution{std::round(x * kInch), std::round(y * kInch), Resolution::Unit::inch};
+  }
+  return Resolution{x / 100, y / 100, Resolution::Unit::centimetre};
+}
+
+std::string physical_of(const Resolution& resolution) {
+  using enum Resolution::Unit;
+  const double scale = resolution.unit == inch ? 1 / 0.0254 : resolution.unit == centimetre ? 100 : 1;
+  const auto whole = [&](double value) {
+    return big_bytes(static_cast<std::uint32_t>(std::clamp<double>(std::round(value * scale), 1, INT32_MAX)),
+                     4);
+  };
+  return whole(resolution.x) + whole(resolution.y) + big_bytes(resolution.unit == none ? 0 : 1, 1);
+}
+
+}  // namespace
+
+ChunkPlace ChunkPlace::at(const InputFile& file, std::uint64_t offset) {
+  const std::string head = file.read(offset, 8);
+  ChunkPlace place{offset, load_big(head, 0, 4), head.substr(4)};
+  if (!std::ranges::all_of(place.type, [](unsigned char letter) { return std::isalpha(letter) != 0; })) {
+    throw_damaged("a chunk has no proper type");
+  }
+  if (place.end() > file.size()) throw_truncated();
+  return place;
+}
+
+std::string ChunkPlace::read(const InputFile& file) const {
+  if (length > kMostMetadataBytes) throw_damaged("its " + type + " chunk is too large");
+  std::string data = file.read(data_offset(), length);
+  check(file, update_crc(update_crc(0, type), data));
+  return data;
+}
+
+void ChunkPlace::check(const InputFile& file, std::uint32_t crc) const {
+  if (crc != load_big(file.read(end() - 4, 4), 0, 4))
+    throw_damaged("its " + type + " chunk fails its checksum");
+}
+
+std::uint32_t update_crc(std::uint32_t crc, std::string_view bytes) {
+  return crc32_gzip_refl(crc, unsigned_data(bytes), bytes.size());
+}
+
+std::string make_chunk(std::string_view type, std::string_view data) {
+  std::string chunk = big_bytes(data.size(), 4);
+  chunk.reserve(data.size() + 12);
+  chunk.append(type).append(data);
+  chunk += big_bytes(update_crc(0, std::string_view(chunk).substr(4)), 4);
+  return chunk;
+}
+
+bool is_metadata_chunk(std::string_view type) {
+  return type == "iCCP" || type == "eXIf" || type == "pHYs" || std::ranges::count(kColorTypes, type) > 0 ||
+         std::ranges::count(kTextTypes, type) > 0;
+}
+
+void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
+  Metadata& metadata = header.metadata;
+  for (const Chunk& chunk : chunks) {
+    if (chunk.type == "iCCP" && metadata.icc.empty()) {
+      metadata.icc = content_of(chunk).value_or("");
+      if (metadata.icc.empty()) throw_damaged("its ICC profile cannot be decompressed");
+    } else if (chunk.type == "eXIf") {
+      adopt_exif(chunk.data, header);
+    } else if (chunk.type == "pHYs") {
+      metadata.resolution = resolution_of(chunk.data);
+    } else if (std::ranges::count(kColorTypes, chunk.type) > 0) {
+      metadata.png_color.push_back(chunk);
+    } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
+      adopt_text(chunk, header);
+    }
+  }
+}
+
+std::string metadata_chunks(const Metadata& metadata) {
+  std::string bytes;
+  for (const Chunk& chunk : metadata.png_color) bytes += make_chunk(chunk.type, chunk.data);
+  if (!metadata.icc.empty()) {
+    bytes += make_chunk("iCCP", std::string("ICC profile\0\0"sv) + deflate_all(metadata.icc));
+  }
+  if (metadata.resolution) bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
+  if (!metadata.exif.empty()) bytes += make_chunk("eXIf", metadata.exif);
+  if (!metadata.xmp.empty()) {
+    bytes += make_chunk("iTXt", std::string(kXmpKeyword) + std::string(5, 0) + metadata.xmp);
+  }
+  for (const Chunk& chunk : metadata.png_text) bytes += make_chunk(chunk.type, chunk.data);
+  return bytes;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/codecs/codec.h"
+
+namespace imgfilt {
+
+/// The offsets of the pages' directories. Thumbnails, pyramid levels and masks are not pages.
+std::vector<PageKey> list_tiff_pages(const InputFile& file);
+std::unique_ptr<Decoder> decode_tiff(const DecodeRequest& request);
+std::unique_ptr<Encoder> encode_tiff(const EncodeRequest& request);
+
+}  // namespace imgfilt

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cli/job/outcome.h"
+#include "cli/options.h"
+
+namespace imgfilt {
+
+ExitCode run_filter(const Options& options);
+ExitCode run_compare(const Options& options);
+ExitCode run_max(const Options& options);
+ExitCode run_explain(const Options& options);
+ExitCode list_filters(const Options& options);
+ExitCode list_backends(const Options& options);
+ExitCode show_help();
+
+/// What `compare` and `explain` work on when they are given neither a file nor a size.
+inline constexpr Shape kUsualShape{1920, 1080, {SampleType::u8, Color::rgb}};
+
+}  // namespace imgfilt

@@ -1,0 +1,52 @@
+#include "cli/job/engine.h"
+
+#include "cli/job/verifying_backend.h"
+#include "cli/system/resources.h"
+#include "core/error.h"
+
+namespace imgfilt {
+
+Engine::Engine(const Options& options, const HostShare& share)
+    : options_(options),
+      threads_(options.threads   ? *options.threads
+               : share.cores > 0 ? share.cores
+                                 : usable_cores()),
+      budget_{options.memory ? *options.memory : usable_memory() / 2 / share.processes, options.max_pixels},
+      registry_({threads_, options.parts, options.device.value_or(0)}) {}
+
+ExitCode Engine::run(const std::function<ExitCode()>& work) const {
+  ExitCode code = ExitCode::done;
+  with_threads(threads_, [&] { code = work(); });
+  return code;
+}
+
+void Engine::check_backend() {
+  if (options_.backends.empty()) return;
+  const BackendStatus status = status_of(options_.backends[0]);
+  if (!status.available) throw RunError(concat("the ", status.name, " backend cannot run: ", status.detail));
+}
+
+BackendStatus Engine::status_of(std::string_view name) {
+  try {
+    const Backend& backend = registry_.get(name);
+    return {std::string(name), true, backend.device(), backend.startup_seconds()};
+  } catch (const RunError& error) {
+    return {std::string(name), false, error.what()};
+  }
+}
+
+BackendChoice Engine::choose_backend(const Chain& chain) {
+  if (options_.backends.empty()) return registry_.choose(chain, static_cast<std::int64_t>(files_));
+  return {registry_.get(options_.backends[0]), "named by --backend"};
+}
+
+Backend& Engine::backend_for(const Chain& chain) {
+  Backend& backend = choose_backend(chain).backend;
+  if (!options_.verify) return backend;
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Backend>& verifying = verifying_[&backend];
+  if (!verifying) verifying = make_verifying_backend(backend, registry_.get("scalar"));
+  return *verifying;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "backends/registry.h"
+#include "cli/codecs/allowance.h"
+#include "cli/job/outcome.h"
+#include "cli/options.h"
+#include "cli/report/comparison.h"
+
+namespace imgfilt {
+
+/// This process's part of its host, where the options leave that open.
+struct HostShare {
+  int cores = 0;  // 0: all that it may use
+  int processes = 1;
+  int place = 0;  // among the processes
+};
+
+/// What the files of one run share: threads, backends and memory.
+class Engine {
+ public:
+  explicit Engine(const Options& options, const HostShare& share = {});
+
+  const Options& options() const { return options_; }
+  int threads() const { return threads_; }
+  Budget& budget() { return budget_; }
+
+  /// How many files the run has. That decides which backend repays its start, and how files share threads.
+  std::size_t files() const { return files_; }
+  void expect_files(std::size_t count) { files_ = count; }
+
+  /// Calls `work` with the engine's threads behind it.
+  ExitCode run(const std::function<ExitCode()>& work) const;
+
+  /// Throws unless the backend that the options name, if any, can run.
+  void check_backend();
+  Backend& backend_named(std::string_view name) { return registry_.get(name); }
+  BackendStatus status_of(std::string_view name);
+  BackendChoice choose_backend(const Chain& chain);
+  /// The chosen one, checked against `scalar` if the options ask for that.
+  Backend& backend_for(const Chain& chain);
+
+ private:
+  const Options& options_;
+  int threads_;
+  std::size_t files_ = 1;
+  Budget budget_;
+  BackendRegistry registry_;
+  std::mutex mutex_;
+  std::map<Backend*, std::unique_ptr<Backend>> verifying_;
+};
+
+}  // namespace imgfilt

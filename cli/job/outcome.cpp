@@ -1,0 +1,33 @@
+#include "cli/job/outcome.h"
+
+#include <fmt/core.h>
+
+#include "cli/codecs/allowance.h"
+#include "cli/report/console.h"
+#include "cli/system/input_file.h"
+#include "core/error.h"
+#include "core/timing/phases.h"
+
+namespace imgfilt {
+
+Outcome attempt(const std::function<void(Outcome&)>& work) {
+  const Stopwatch clock;
+  Outcome outcome;
+  try {
+    work(outcome);
+  } catch (const MemoryBusy&) {
+    throw;
+  } catch (const std::exception& error) {
+    outcome.status =
+        dynamic_cast<const MismatchError*>(&error) != nullptr ? Status::mismatch : Status::failed;
+    outcome.error = describe_exception(error);
+  }
+  outcome.seconds += clock.seconds();
+  return outcome;
+}
+
+std::string about(const std::string& input, std::string_view message) {
+  return fmt::format("{}: {}", input == kStandardStream ? "standard input" : input, message);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/run/maximum.h"
+
+namespace imgfilt {
+
+/// Where several apply, the highest counts.
+enum class ExitCode : std::uint8_t { done, failed, usage, mismatch };
+
+enum class Status : std::uint8_t { ok, skipped, failed, mismatch };
+
+/// The seconds that threads spent in each stage. Stages overlap, so the sum may pass the clock's time.
+struct StageTimes {
+  double decode = 0;
+  double filter = 0;
+  double encode = 0;
+};
+
+/// The max-reduction over a file's pages.
+struct Peak {
+  PixelFormat format;
+  Maximum maximum;
+  std::optional<double> of_color;
+};
+
+/// How the work on one file ended.
+struct Outcome {
+  Status status = Status::ok;
+  std::string error;
+  std::vector<std::string> warnings;
+  double seconds = 0;
+  StageTimes stages;
+  Peak peak;
+
+  bool failed() const { return status == Status::failed || status == Status::mismatch; }
+};
+
+/// Times `work` and turns what it throws into a failure. Only MemoryBusy passes through.
+Outcome attempt(const std::function<void(Outcome&)>& work);
+
+/// A message with the name of the input that it concerns.
+std::string about(const std::string& input, std::string_view message);
+
+}  // namespace imgfilt

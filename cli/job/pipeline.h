@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/codecs/codec.h"
+#include "cli/job/engine.h"
+#include "cli/job/outcome.h"
+
+namespace imgfilt {
+
+/// Where filtered rows go, and in what form.
+struct Outlet {
+  BlockSink& sink;
+  PixelFormat format;
+  int block_rows = 0;  // 0: any height
+};
+
+/// One trip of a page's rows through a chain.
+struct Pass {
+  Engine& engine;
+  Backend& backend;
+  const Chain& chain;
+  RowSource& source;
+  Outlet outlet;
+  Allowance& allowance;
+  StageTimes& times;  // added to
+  std::function<void(double fraction_of_page)> advance;
+};
+
+/// Decodes, filters and encodes different strips at the same time, in memory that does not grow with height.
+void run_pass(const Pass& pass);
+
+}  // namespace imgfilt

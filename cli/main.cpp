@@ -1,0 +1,56 @@
+#include <malloc.h>
+
+#include <cstdlib>
+#include <exception>
+
+#include "cli/commands/commands.h"
+#include "cli/report/console.h"
+#include "cli/system/interrupts.h"
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+/// Every block and file frees what the next one allocates. Giving that back to the system would cost a page
+/// fault for each 4 KiB, every time.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int kMebibyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 8 * kMebibyte);
+  mallopt(M_TRIM_THRESHOLD, 32 * kMebibyte);
+#endif
+}
+
+ExitCode run(const Options& options) {
+  switch (options.command) {
+    case Command::filter: return run_filter(options);
+    case Command::compare: return run_compare(options);
+    case Command::max: return run_max(options);
+    case Command::explain: return run_explain(options);
+    case Command::filters: return list_filters(options);
+    case Command::backends: return list_backends(options);
+    case Command::help: return show_help();
+    case Command::version: break;
+  }
+  print_result("imgfilt " IMGFILT_VERSION "\n");
+  return ExitCode::done;
+}
+
+}  // namespace
+}  // namespace imgfilt
+
+int main(int argc, char** argv) {
+  using namespace imgfilt;
+  keep_freed_memory();
+  handle_interrupts();
+  ExitCode code = ExitCode::failed;
+  try {
+    code = run(parse_options(argc, argv));
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    code = ExitCode::usage;
+  } catch (const std::exception& error) {
+    print_error(describe_exception(error));
+  }
+  return static_cast<int>(code);
+}

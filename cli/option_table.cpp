@@ -1,0 +1,78 @@
+#include "cli/option_table.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr unsigned bit(Command command) { return 1U << static_cast<int>(command); }
+
+constexpr unsigned kFilter = bit(Command::filter);
+constexpr unsigned kCompare = bit(Command::compare);
+constexpr unsigned kMax = bit(Command::max);
+constexpr unsigned kExplain = bit(Command::explain);
+constexpr unsigned kReading = kFilter | kCompare | kMax | kExplain;
+constexpr unsigned kRunning = kReading | bit(Command::backends);
+constexpr unsigned kAll = ~0U;
+
+constexpr CommandEntry kCommands[] = {
+    {Command::filter, "", "-f FILTER... INPUT... -o OUTPUT", "Filter images"},
+    {Command::compare, "compare", "[INPUT... | --size SIZE]", "Every backend: same pixels? how fast?"},
+    {Command::max, "max", "INPUT...", "The largest sample, after any filters"},
+    {Command::explain, "explain", "-f FILTER... [INPUT]", "Weights, algorithms, backend and split"},
+    {Command::filters, "filters", "", "List the filters"},
+    {Command::backends, "backends", "", "List the backends, and why one cannot run"},
+};
+
+constexpr OptionEntry kOptions[] = {
+    {"Filters", "f", "filter", "FILTER", kReading, "NAME[:VALUE][:KEY=VALUE]...; repeat it for a chain"},
+    {"Filters", "k", "kernel", "KERNEL", kReading,
+     "Your own weights, as '1 2 1; 2 4 2; 1 2 1 / 16' or @FILE"},
+    {"Filters", "", "border", "MODE", kReading, "replicate, zero, reflect, reflect101 or wrap"},
+    {"Filters", "", "range", "MODE", kReading, "For kernels and gradients: clip, abs, shift or fit"},
+    {"Filters", "", "alpha", "MODE", kReading, "auto, weight, keep or plain"},
+    {"Filters", "", "flip", "", kReading, "Turn kernels by 180 degrees (true convolution)"},
+
+    {"Files", "o", "output", "PATH", kFilter, "A file, a folder (it ends in / or exists), or -"},
+    {"Files", "", "in-place", "", kFilter, "Replace each input, instead of -o"},
+    {"Files", "", "format", "EXT", kFilter, "The output's format (default: by extension, else the input's)"},
+    {"Files", "", "quality", "N", kFilter, "Of JPEG and lossy WebP, 1 to 100 (default: 90 at least)"},
+    {"Files", "", "compression", "LEVEL", kFilter, "none, fast or small"},
+    {"Files", "", "page", "N", kReading, "Only this page or frame, from 1"},
+    {"Files", "", "strip", "", kFilter, "Drop all metadata but colour information"},
+    {"Files", "", "strict", "", kFilter, "Fail a file rather than warn of lost data"},
+
+    {"Batches", "r", "recursive", "", kFilter | kCompare | kMax, "Descend into folders"},
+    {"Batches", "", "files-from", "FILE", kFilter | kCompare | kMax,
+     "Read inputs from a file or -, one a line"},
+    {"Batches", "0", "null", "", kFilter | kCompare | kMax, "Names in that list end in NUL"},
+    {"Batches", "", "name", "PATTERN", kFilter, "Output names, from {name}, {stem} and {ext}"},
+    {"Batches", "n", "dry-run", "", kFilter, "List what would be written, and stop"},
+    {"Batches", "", "shard", "I/N", kFilter | kMax, "Take part I, from 1, of N equal parts of the inputs"},
+
+    {"Backends", "b", "backend", "NAME", kReading,
+     "auto, scalar, tbb or cuda; for compare, a list with commas"},
+    {"Backends", "j", "threads", "N", kRunning, "Threads (default: what affinity and the cgroup allow)"},
+    {"Backends", "", "parts", "N", kRunning, "Parts of the equal split (default: the backend's choice)"},
+    {"Backends", "", "device", "N", kRunning, "Which GPU, from 0"},
+    {"Backends", "", "verify", "", kFilter | kMax,
+     "Also run scalar; on a difference, write nothing and exit 3"},
+
+    {"Timing", "", "time", "", kFilter, "Print decode, filter and encode times"},
+    {"Timing", "", "size", "SIZE", kCompare | kExplain, "WxH[xC][:TYPE] of seeded noise, instead of a file"},
+    {"Timing", "", "runs", "N", kCompare, "Timed runs (default: 3 to 50, within about two seconds)"},
+    {"Timing", "", "warmup", "N", kCompare, "Untimed runs before them (default: 1)"},
+
+    {"General", "", "memory", "SIZE", kReading,
+     "Memory limit, as 512M or 4G (default: half of what there is)"},
+    {"General", "", "max-pixels", "N", kReading, "Largest image, as 500M (default: 16G)"},
+    {"General", "", "json", "", kAll & ~kExplain, "Results as JSON on standard output"},
+    {"General", "q", "quiet", "", kAll, "No progress, warnings or summary; errors only"},
+    {"General", "h", "help", "", kAll, "Show this help"},
+    {"General", "", "version", "", kAll, "Show the version"},
+};
+
+}  // namespace
+
+std::span<const CommandEntry> command_table() { return kCommands; }
+std::span<const OptionEntry> option_table() { return kOptions; }
+
+}  // namespace imgfilt

@@ -1,0 +1,117 @@
+#include "cli/option_values.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+#include <cmath>
+
+#include "backends/registry.h"
+#include "cli/codecs/formats.h"
+#include "core/chain/filter_parser.h"
+#include "core/chain/kernel_parser.h"
+#include "core/error.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+}  // namespace
+
+int parse_whole(std::string_view text, int least, int greatest) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value < least || value > greatest) {
+    throw UsageError(
+        fmt::format("{} is not a whole number from {} to the limit of {}", quote(text), least, greatest));
+  }
+  return value;
+}
+
+std::uint64_t parse_amount(std::string_view text, int thousand) {
+  constexpr double kLargest = 1e18;
+  constexpr std::string_view kPrefixes = "kmgt";
+  std::string rest = lower_case(text);
+  if (rest.ends_with('b')) rest.resize(rest.size() - (rest.ends_with("ib") ? 2 : 1));
+  const std::size_t prefix = rest.empty() ? std::string::npos : kPrefixes.find(rest.back());
+  if (prefix != std::string::npos) rest.pop_back();
+  if (rest.ends_with(' ')) rest.pop_back();
+  const double scale = prefix == std::string::npos ? 1 : std::pow(thousand, prefix + 1);
+  const double amount = parse_real(rest).value_or(0) * scale;
+  if (amount < 1) throw UsageError(quote(text) + " is not an amount such as 800K, 512M or 1.5G");
+  return static_cast<std::uint64_t>(std::min(amount, kLargest));
+}
+
+std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower_case(text));
+  if (found == names.end()) throw UsageError(fmt::format("{} is not {}", quote(text), list_choices(names)));
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+Shape parse_shape(std::string_view text) {
+  constexpr std::string_view kTypes[] = {"u8", "u16", "f32"};
+  const std::string lower = lower_case(text);
+  const std::vector<std::string_view> halves = split(lower, ':');
+  const std::vector<std::string_view> sides = split(halves[0], 'x');
+  if (halves.size() > 2 || sides.size() < 2 || sides.size() > 3) {
+    throw UsageError(quote(text) + " is not WxH[xC][:TYPE], such as 6000x4000x3:u8");
+  }
+  return {parse_whole(sides[0], 1, limits::kImageSide),
+          parse_whole(sides[1], 1, limits::kImageSide),
+          {halves.size() == 2 ? static_cast<SampleType>(parse_choice(halves[1], kTypes)) : SampleType::u8,
+           color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, kMaxChannels) : 3)}};
+}
+
+Shard parse_shard(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '/');
+  if (parts.size() != 2) throw UsageError(quote(text) + " is not I/N, such as 3/8");
+  const int count = parse_whole(parts[1], 1, INT_MAX);
+  return {parse_whole(parts[0], 1, count) - 1, count};
+}
+
+std::vector<std::string> parse_backends(std::string_view text) {
+  std::vector<std::string_view> choices{"auto"};
+  choices.insert(choices.end(), kBackendNames.begin(), kBackendNames.end());
+  std::vector<std::string> names;
+  for (const std::string_view part : split(text, ',')) {
+    const std::size_t choice = parse_choice(part, choices);
+    if (choice > 0 && std::ranges::count(names, choices[choice]) == 0) names.emplace_back(choices[choice]);
+  }
+  return names;
+}
+
+std::string parse_format(std::string_view text) {
+  if (text.starts_with('.')) text.remove_prefix(1);
+  if (format_by_extension(text) == nullptr) throw UsageError(describe_unwritable(text));
+  return lower_case(text);
+}
+
+Filter parse_kernel_argument(const std::string& text, std::string& recipe) {
+  if (!text.starts_with('@')) return kernel_filter(parse_kernel(text), "kernel");
+  const std::string path = text.substr(1);
+  try {
+    const std::string content = read_text(path, limits::kKernelFileBytes + 1);
+    if (content.size() > limits::kKernelFileBytes) {
+      throw UsageError(fmt::format("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20));
+    }
+    recipe += content;
+    const std::string extension = lower_case(extension_of(path));
+    const bool is_vips = extension == "mat" || extension == "con";
+    return kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text);
+  } catch (const std::runtime_error& error) {
+    throw UsageError(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+}  // namespace imgfilt

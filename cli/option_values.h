@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/options.h"
+
+// Each throws a UsageError that says what the value should be; the caller adds the option's name.
+namespace imgfilt {
+
+int parse_whole(std::string_view text, int least, int greatest);
+
+/// A positive number that may end in K, M, G or T, each `thousand` times the last; a B or iB may follow.
+std::uint64_t parse_amount(std::string_view text, int thousand);
+
+/// The place of `text` among `names`, in any letter case.
+std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
+
+Shape parse_shape(std::string_view text);
+Shard parse_shard(std::string_view text);
+std::vector<std::string> parse_backends(std::string_view text);
+std::string parse_format(std::string_view text);
+
+/// `TEXT` or `@FILE`. What a file holds is appended to `recipe`.
+Filter parse_kernel_argument(const std::string& text, std::string& recipe);
+
+}  // namespace imgfilt

@@ -1,0 +1,212 @@
+#include "cli/options.h"
+
+// Its regular expressions overflow the stack on a long argument, such as a large kernel.
+#define CXXOPTS_NO_REGEX
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <cxxopts.hpp>
+
+#include "cli/option_values.h"
+#include "core/chain/filter_parser.h"
+#include "core/error.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+struct Arguments {
+  std::vector<std::pair<const OptionEntry*, std::string>> options;  // in the order given
+  std::vector<std::string> positional;
+};
+
+/// cxxopts puts what it objects to between quotes of its own.
+std::string quoted_in(const std::exception& error) {
+  const std::string text = error.what();
+  const std::string open = "\u2018";
+  const std::size_t start = text.find(open);
+  if (start == std::string::npos) return text;
+  return text.substr(start + open.size(), text.rfind("\u2019") - start - open.size());
+}
+
+std::string with_dashes(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
+
+Arguments split_arguments(int argc, const char* const* argv) {
+  cxxopts::Options parser("imgfilt");
+  std::vector<std::string_view> names;
+  for (const OptionEntry& entry : option_table()) {
+    const std::string spelling =
+        fmt::format("{}{}{}", entry.letter, entry.letter.empty() ? "" : ",", entry.name);
+    parser.add_options()(spelling, "",
+                         entry.value.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>());
+    names.push_back(entry.name);
+  }
+  try {
+    const cxxopts::ParseResult result = parser.parse(argc, argv);
+    Arguments arguments{{}, result.unmatched()};
+    for (const cxxopts::KeyValue& given : result.arguments()) {
+      const OptionEntry& entry = *std::ranges::find(option_table(), given.key(), &OptionEntry::name);
+      if (!entry.value.empty() || given.as<bool>()) arguments.options.emplace_back(&entry, given.value());
+    }
+    return arguments;
+  } catch (const std::exception& error) {
+    // The exceptions' types differ between releases of cxxopts; their words do not.
+    const std::string_view words = error.what();
+    const std::string subject = quoted_in(error);
+    if (words.ends_with("is missing an argument")) throw UsageError(with_dashes(subject) + " needs a value");
+    if (words.ends_with("does not exist") && subject.size() > 1) {
+      throw UsageError(fmt::format("unknown option {}; did you mean --{}?", quote(with_dashes(subject)),
+                                   nearest_name(subject, names)));
+    }
+    throw UsageError(
+        fmt::format("{} is not understood; see --help, and put ./ before a file name that starts "
+                    "with a dash",
+                    quote(subject.size() == 1 ? "-" + subject : subject)));
+  }
+}
+
+Command take_command(Arguments& arguments, std::string_view first_argument) {
+  for (const auto& [entry, value] : arguments.options) {
+    if (entry->name == "help") return Command::help;
+    if (entry->name == "version") return Command::version;
+  }
+  if (arguments.positional.empty()) return arguments.options.empty() ? Command::help : Command::filter;
+  const std::string word = arguments.positional[0];
+  // After an option, a file of that name is meant if there is one.
+  if (word.empty() || (word != first_argument && FileIdentity::of(word))) return Command::filter;
+  if (word == "help") return Command::help;
+  const auto entry = std::ranges::find(command_table(), word, &CommandEntry::name);
+  if (entry == command_table().end()) return Command::filter;
+  arguments.positional.erase(arguments.positional.begin());
+  return entry->command;
+}
+
+bool* flag_named(std::string_view name, Options& options) {
+  const std::pair<std::string_view, bool*> flags[] = {
+      {"flip", &options.chain.flip}, {"in-place", &options.in_place},   {"strip", &options.strip},
+      {"strict", &options.strict},   {"recursive", &options.recursive}, {"null", &options.null_separated},
+      {"dry-run", &options.dry_run}, {"resume", &options.resume},       {"mpi", &options.mpi},
+      {"verify", &options.verify},   {"shared-fs", &options.shared_fs}, {"time", &options.time},
+      {"json", &options.json},       {"quiet", &options.quiet}};
+  for (const auto& [flag, place] : flags) {
+    if (flag == name) return place;
+  }
+  return nullptr;
+}
+
+void apply(std::string_view name, const std::string& value, Options& options) {
+  constexpr int kMostThreads = 1024;
+  constexpr int kMostRuns = 1'000'000;
+  if (bool* flag = flag_named(name, options)) *flag = true;
+  if (name == "filter") options.filters.push_back(parse_filter(value));
+  if (name == "kernel") options.filters.push_back(parse_kernel_argument(value, options.recipe));
+  if (name == "border") options.chain.border = static_cast<Border>(parse_choice(value, kBorderNames));
+  if (name == "range") options.chain.range = static_cast<RangeMode>(parse_choice(value, kRangeNames));
+  if (name == "alpha") options.chain.alpha = static_cast<AlphaMode>(parse_choice(value, kAlphaNames));
+  if (name == "output") options.output = value;
+  if (name == "format") options.format = parse_format(value);
+  if (name == "quality") options.encoding.quality = parse_whole(value, 1, 100);
+  if (name == "compression") {
+    options.encoding.compression = static_cast<Compression>(parse_choice(value, kCompressionNames));
+  }
+  if (name == "page") options.page = parse_whole(value, 1, INT_MAX);
+  if (name == "files-from") options.files_from = value;
+  if (name == "name") options.name_pattern = value;
+  if (name == "shard") options.shard = parse_shard(value);
+  if (name == "backend") options.backends = parse_backends(value);
+  if (name == "threads") options.threads = parse_whole(value, 1, kMostThreads);
+  if (name == "parts") options.parts = parse_whole(value, 1, limits::kImageSide);
+  if (name == "device") options.device = parse_whole(value, 0, INT_MAX);
+  if (name == "size") options.noise = parse_shape(value);
+  if (name == "runs") options.timing.runs = parse_whole(value, 1, kMostRuns);
+  if (name == "warmup") options.timing.warmup = parse_whole(value, 0, kMostRuns);
+  if (name == "memory") options.memory = parse_amount(value, 1024);
+  if (name == "max-pixels") options.max_pixels = static_cast<std::int64_t>(parse_amount(value, 1000));
+}
+
+/// The order of filters counts; that of other options does not.
+std::string describe_recipe(const Arguments& arguments) {
+  constexpr std::string_view kSettings[] = {"border",  "range",       "alpha", "flip",  "format",
+                                            "quality", "compression", "page",  "strip", "strict"};
+  std::string recipe;
+  for (const auto& [entry, value] : arguments.options) {
+    if (entry->name == "filter" || entry->name == "kernel")
+      recipe += fmt::format("\n{}={}", entry->name, value);
+  }
+  for (const std::string_view setting : kSettings) {
+    for (const auto& [entry, value] : arguments.options) {
+      if (entry->name == setting) recipe += fmt::format("\n{}={}", setting, value);
+    }
+  }
+  return recipe;
+}
+
+void refuse_if(bool wrong, const std::string& message) {
+  if (wrong) throw UsageError(message);
+}
+
+void check_filtering(const Options& options, bool has_inputs) {
+  if (options.filters.empty() && options.output.empty() && !options.inputs.empty() &&
+      !FileIdentity::of(options.inputs[0])) {
+    std::vector<std::string_view> names;
+    for (const CommandEntry& entry : command_table().subspan(1)) names.push_back(entry.name);
+    throw UsageError(fmt::format("{} is no file and no command; did you mean {}?", quote(options.inputs[0]),
+                                 nearest_name(options.inputs[0], names)));
+  }
+  refuse_if(options.filters.empty(),
+            "no filter is given; use -f NAME or -k KERNEL, or -f copy to convert only");
+  refuse_if(!has_inputs, "no input is given; name a file, a folder, or - for standard input");
+  refuse_if(options.output.empty() && !options.in_place,
+            "no output is given; use -o FILE, -o FOLDER/, -o - or --in-place");
+  refuse_if(options.in_place && (!options.output.empty() || options.name_pattern || !options.format.empty()),
+            "--in-place keeps each file's name and format, so it does not go with -o, --name or --format");
+  refuse_if(options.output == kStandardStream && (options.json || options.resume || options.mpi),
+            "-o - does not go with --json, --resume or --mpi; write to a file");
+  refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
+}
+
+void check_together(const Options& options) {
+  const Command command = options.command;
+  const bool has_inputs = !options.inputs.empty() || options.files_from;
+  if (command == Command::filter) check_filtering(options, has_inputs);
+  refuse_if(command == Command::max && !has_inputs, "no input is given; name a file, a folder, or -");
+  refuse_if(command == Command::explain && options.filters.empty(),
+            "explain needs a filter: -f NAME or -k KERNEL");
+  refuse_if(command == Command::explain && options.inputs.size() > 1, "explain takes one file at most");
+  refuse_if((command == Command::filters || command == Command::backends) && has_inputs,
+            "this command takes no files");
+  refuse_if(options.noise && has_inputs, "give either --size or files, not both");
+  refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
+  refuse_if(options.backends.size() > 1 && command != Command::compare,
+            "only compare takes several backends");
+  build_chain(options.filters, options.chain, {1, 1});  // refuses a chain past its limit
+}
+
+}  // namespace
+
+Options parse_options(int argc, const char* const* argv) {
+  Arguments arguments = split_arguments(argc, argv);
+  Options options;
+  options.command = take_command(arguments, argc > 1 ? argv[1] : "");
+  if (options.command == Command::help || options.command == Command::version) return options;
+
+  for (const auto& [entry, value] : arguments.options) {
+    if (!entry->applies_to(options.command)) {
+      const std::string_view command = command_table()[static_cast<std::size_t>(options.command)].name;
+      throw UsageError(
+          fmt::format("--{} does not apply to {}", entry->name, command.empty() ? "filtering" : command));
+    }
+    try {
+      apply(entry->name, value, options);
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("--{}: {}", entry->name, error.what()));
+    }
+  }
+  options.recipe += describe_recipe(arguments);
+  options.inputs = std::move(arguments.positional);
+  check_together(options);
+  return options;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/codecs/codec.h"
+#include "cli/option_table.h"
+#include "core/chain/chain_builder.h"
+#include "core/timing/measure.h"
+
+namespace imgfilt {
+
+struct Shard {
+  int index = 0;  // from 0
+  int count = 1;
+};
+
+/// The command line, checked.
+struct Options {
+  Command command = Command::filter;
+
+  std::vector<Filter> filters;
+  ChainSettings chain;
+
+  std::vector<std::string> inputs;
+  std::optional<std::string> files_from;
+  bool null_separated = false;
+  bool recursive = false;
+  std::optional<int> page;  // from 1
+  std::optional<Shape> noise;
+
+  std::string output;
+  bool in_place = false;
+  std::optional<std::string> name_pattern;
+  std::string format;  // an extension in lower case, or empty
+  EncodeSettings encoding;
+  bool strip = false;
+  bool strict = false;
+
+  bool dry_run = false;
+  bool resume = false;
+  Shard shard;
+  bool mpi = false;
+  bool shared_fs = false;
+
+  std::vector<std::string> backends;  // empty for `auto`
+  std::optional<int> threads;
+  int parts = 0;
+  std::optional<int> device;
+  bool verify = false;
+
+  bool time = false;
+  MeasurePlan timing;
+  std::optional<std::uint64_t> memory;
+  std::int64_t max_pixels = limits::kDefaultPixels;
+  bool json = false;
+  bool quiet = false;
+
+  /// Every choice that an output's bytes depend on, kernel files' contents included.
+  std::string recipe;
+};
+
+/// Throws a UsageError.
+Options parse_options(int argc, const char* const* argv);
+
+}  // namespace imgfilt

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/batch/plan.h"
+#include "cli/job/outcome.h"
+#include "cli/options.h"
+
+namespace imgfilt {
+
+/// Tells of each file as it ends, and of all of them at the close.
+class BatchReport {
+ public:
+  BatchReport(const Options& options, bool is_batch) : options_(options), is_batch_(is_batch) {}
+
+  /// From any thread.
+  void add(const Job& job, const Outcome& outcome);
+  ExitCode close();
+
+ private:
+  struct Timing {
+    double seconds;
+    StageTimes stages;
+  };
+
+  std::size_t count(Status status) const { return counts_[static_cast<std::size_t>(status)]; }
+  void print_times() const;
+
+  const Options& options_;
+  bool is_batch_;
+  Stopwatch clock_;
+  std::mutex mutex_;
+  std::array<std::size_t, 4> counts_{};
+  std::vector<std::string> errors_;
+  std::vector<std::string> warnings_;
+  std::vector<Timing> timings_;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "core/image/pixel_format.h"
+
+namespace imgfilt {
+
+/// Control characters become escapes, so that a file's name cannot break a line or steer the terminal.
+std::string printable(std::string_view text);
+
+/// To standard output, as it is. Throws if that fails.
+void print_result(std::string_view text);
+
+// Each is one line on standard error, made printable.
+void print_error(std::string_view message);
+void print_warning(std::string_view message);
+void print_note(std::string_view message);
+
+/// The columns of the terminal behind standard error, or 0 if there is none that can redraw a line.
+int status_width();
+/// Shows a line that the next one, or any other output, replaces. An empty one clears it.
+void show_status(std::string_view line);
+
+/// In colour if standard output is a terminal and NO_COLOR is not set.
+std::string highlighted(std::string_view text);
+/// `cells` wide when `fraction` is 1, and padded to that.
+std::string bar(double fraction, int cells);
+
+std::string describe_exception(const std::exception& error);
+std::string describe_seconds(double seconds);
+std::string describe_shape(const Shape& shape);
+/// As in "1 file" and "2 files".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace imgfilt

@@ -1,0 +1,115 @@
+#include "cli/report/json.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/chain/catalogue.h"
+
+namespace imgfilt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json sample(std::optional<double> value, SampleType type) {
+  if (!value) return {};
+  if (std::isinf(*value)) return *value > 0 ? "inf" : "-inf";
+  return is_integer(type) ? Json(static_cast<int>(*value)) : Json(*value);
+}
+
+Json times(const Measurement& measurement) {
+  return {{"median_s", measurement.median()},
+          {"min_s", measurement.least()},
+          {"max_s", measurement.greatest()},
+          {"times_s", measurement.times}};
+}
+
+Json status_object(const BackendStatus& status) {
+  Json json{{"name", status.name}, {"available", status.available}};
+  json[status.available ? "device" : "reason"] = status.detail;
+  if (status.available) json["startup_s"] = status.startup_seconds;
+  return json;
+}
+
+Json run_object(const BackendRun& run, const Comparison& comparison) {
+  Json json = status_object(run.status);
+  if (!run.status.available) return json;
+  for (const Span part : run.parts) json["parts"].push_back({part.begin, part.end});
+  const Phases& phases = run.filter.median_run;
+  json["filter"] = times(run.filter);
+  json["filter"]["phases_s"] = {
+      {"upload", phases.upload}, {"compute", phases.compute}, {"download", phases.download}};
+  json["max"] = times(run.max);
+  if (comparison.files.empty()) json["max"]["value"] = sample(run.maximum, comparison.shape.format.type);
+  return json;
+}
+
+Json comparison_object(const Comparison& comparison) {
+  if (!comparison.error.empty()) return {{"path", comparison.path}, {"error", comparison.error}};
+  Json json{{"identical", comparison.differences.empty()}};
+  if (!comparison.differences.empty()) json["differences"] = comparison.differences;
+  if (!comparison.path.empty()) json["path"] = comparison.path;
+  if (const Shape& shape = comparison.shape; comparison.files.empty()) {
+    json["image"] = {{"width", shape.width},
+                     {"height", shape.height},
+                     {"channels", shape.format.channels()},
+                     {"type", name_of(shape.format.type)}};
+  }
+  json["copy"] = times(comparison.copy);
+  for (const BackendRun& run : comparison.backends) json["backends"].push_back(run_object(run, comparison));
+  for (const Comparison& file : comparison.files) json["files"].push_back(comparison_object(file));
+  return json;
+}
+
+}  // namespace
+
+std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times) {
+  Json json{{"input", job.input},
+            {"output", text_or_null(job.output)},
+            {"status", outcome.failed()               ? "failed"
+                       : outcome.status == Status::ok ? "ok"
+                                                      : "skipped"},
+            {"error", text_or_null(outcome.error)},
+            {"warnings", outcome.warnings},
+            {"seconds", outcome.seconds}};
+  if (const StageTimes& stages = outcome.stages; with_times) {
+    json["phases_s"] = {{"decode", stages.decode}, {"filter", stages.filter}, {"encode", stages.encode}};
+  }
+  return line(json);
+}
+
+std::string planned_json(const Job& job) { return line({{"input", job.input}, {"output", job.output}}); }
+
+std::string maximum_json(const std::string& path, const Outcome& outcome) {
+  Json json{{"path", path}};
+  if (outcome.failed()) {
+    json["error"] = outcome.error;
+    return line(json);
+  }
+  const Peak& peak = outcome.peak;
+  json["max"] = sample(peak.of_color, peak.format.type);
+  for (int channel = 0; channel < peak.format.channels(); ++channel) {
+    json["channels"].push_back(
+        sample(peak.maximum.channels[static_cast<std::size_t>(channel)], peak.format.type));
+  }
+  return line(json);
+}
+
+std::string comparison_json(const Comparison& comparison) { return line(comparison_object(comparison)); }
+
+std::string backend_json(const BackendStatus& status) { return line(status_object(status)); }
+
+std::string filters_json() {
+  std::string lines;
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    lines += line({{"name", entry.name}, {"synopsis", entry.synopsis()}, {"summary", entry.summary}});
+  }
+  return lines;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/batch/plan.h"
+#include "cli/job/outcome.h"
+#include "cli/report/comparison.h"
+
+// Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
+namespace imgfilt {
+
+std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times);
+std::string planned_json(const Job& job);
+std::string maximum_json(const std::string& path, const Outcome& outcome);
+std::string comparison_json(const Comparison& comparison);
+std::string backend_json(const BackendStatus& status);
+std::string filters_json();
+
+}  // namespace imgfilt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+
+#include "core/timing/phases.h"
+
+namespace imgfilt {
+
+/// A bar on standard error, if that is a terminal and the work takes a while. Any thread may advance it.
+class Progress {
+ public:
+  Progress(std::size_t files, bool quiet);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  /// `part` is a fraction of one file.
+  void advance(double part) { update(part, 0); }
+  /// `part` is what `advance` has not yet counted of it.
+  void finish_file(double part) { update(part, 1); }
+
+ private:
+  void update(double part, std::size_t files);
+
+  std::size_t files_;
+  int width_;  // 0: never shown
+  Stopwatch clock_;
+  std::mutex mutex_;
+  double done_ = 0;
+  std::size_t files_done_ = 0;
+  double next_showing_ = 0.3;
+};
+
+}  // namespace imgfilt

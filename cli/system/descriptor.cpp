@@ -1,0 +1,110 @@
+#include "cli/system/descriptor.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "cli/system/interrupts.h"
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+FileIdentity identity_from(const struct stat& status) {
+  return {status.st_dev,
+          status.st_ino,
+          static_cast<std::uint64_t>(status.st_size),
+          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          S_ISREG(status.st_mode),
+          S_ISDIR(status.st_mode)};
+}
+
+}  // namespace
+
+void throw_system_error(std::string_view what) {
+  throw RunError(fmt::format("{}: {}", what, std::generic_category().message(errno)));
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Descriptor open_scratch_file() {
+  const std::string folder = std::filesystem::temp_directory_path();
+  Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (file) return file;
+  std::string name = folder + "/imgfilt-XXXXXX";
+  file = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+  if (!file) throw_system_error("cannot make a temporary file in " + folder + " (TMPDIR)");
+  unlink(name.c_str());
+  return file;
+}
+
+std::vector<iovec> pieces_of(ConstBand band) {
+  const auto piece = [&](int y, std::size_t size) {
+    return iovec{const_cast<std::byte*>(band.row(y)), size};
+  };
+  if (band.stride == band.shape.row_bytes()) return {piece(band.rows.begin, band.bytes())};
+  std::vector<iovec> pieces;
+  for (int y = band.rows.begin; y < band.rows.end; ++y) pieces.push_back(piece(y, band.shape.row_bytes()));
+  return pieces;
+}
+
+std::span<iovec> after(std::span<iovec> pieces, std::size_t bytes) {
+  for (; !pieces.empty() && pieces[0].iov_len <= bytes; pieces = pieces.subspan(1))
+    bytes -= pieces[0].iov_len;
+  if (!pieces.empty())
+    pieces[0] = {static_cast<char*>(pieces[0].iov_base) + bytes, pieces[0].iov_len - bytes};
+  return pieces;
+}
+
+bool write_fully(int descriptor, std::span<iovec> pieces) {
+  while (!pieces.empty()) {
+    const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
+    const ssize_t written = writev(descriptor, pieces.data(), count);
+    if (written >= 0) {
+      pieces = after(pieces, static_cast<std::size_t>(written));
+    } else if (errno == EPIPE) {
+      die_by_signal(SIGPIPE);
+    } else if (errno == EAGAIN) {
+      pollfd writable{descriptor, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool write_fully(int descriptor, std::string_view bytes) {
+  iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
+  return write_fully(descriptor, {&piece, 1});
+}
+
+std::optional<FileIdentity> FileIdentity::of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? std::optional(identity_from(status)) : std::nullopt;
+}
+
+std::optional<FileIdentity> FileIdentity::of(int descriptor) {
+  struct stat status {};
+  return fstat(descriptor, &status) == 0 ? std::optional(identity_from(status)) : std::nullopt;
+}
+
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+namespace imgfilt {
+
+/// From now on SIGINT, SIGTERM and SIGHUP remove the temporary paths before they end the process, and a
+/// closed pipe or a file-size limit fails the write. Call it before any other thread starts.
+void handle_interrupts();
+
+/// Removes the temporary paths and ends the process as the signal would have.
+[[noreturn]] void die_by_signal(int signal);
+
+/// Owns a file or folder that must not outlive it, or an interrupt.
+class TemporaryPath {
+ public:
+  TemporaryPath() = default;
+  TemporaryPath(const TemporaryPath&) = delete;
+  TemporaryPath& operator=(const TemporaryPath&) = delete;
+  ~TemporaryPath();
+
+  /// `make` creates the path or throws. No interrupt falls between that and its being owned.
+  void create(const std::string& path, const std::function<void()>& make);
+  /// Stops owning it.
+  void release();
+
+  /// Empty when it owns nothing.
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace imgfilt

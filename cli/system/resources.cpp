@@ -1,0 +1,90 @@
+#include "cli/system/resources.h"
+
+#include <sched.h>
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <limits>
+#include <string>
+#include <string_view>
+
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+/// Reads `LIMIT [PERIOD]` as their ratio. No file, "max" and -1 all mean no limit.
+double read_limit(const std::string& path) {
+  std::ifstream file(path);
+  double limit = 0;
+  double period = 0;
+  if (!(file >> limit) || limit <= 0) return kUnlimited;
+  return file >> period && period > 0 ? limit / period : limit;
+}
+
+/// The least `limit_in(folder)` from this process's cgroup up to the root, in either version of cgroups.
+double cgroup_limit(std::string_view controller, double (*limit_in)(const std::string&, bool version2)) {
+  double least = kUnlimited;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    const bool version2 = controllers.empty();
+    if (!version2 && concat(',', controllers, ',').find(concat(',', controller, ',')) == std::string::npos)
+      continue;
+    const std::string mount = "/sys/fs/cgroup/" + controllers;
+    if (path == "/") path.clear();
+    for (;; path.resize(path.rfind('/'))) {
+      least = std::min(least, limit_in(mount + path, version2));
+      if (!path.starts_with('/')) break;
+    }
+  }
+  return least;
+}
+
+double cores_in(const std::string& folder, bool version2) {
+  if (version2) return read_limit(folder + "/cpu.max");
+  const double quota = read_limit(folder + "/cpu.cfs_quota_us");
+  return quota == kUnlimited ? quota : quota / read_limit(folder + "/cpu.cfs_period_us");
+}
+
+double memory_in(const std::string& folder, bool version2) {
+  return read_limit(folder + (version2 ? "/memory.max" : "/memory.limit_in_bytes"));
+}
+
+}  // namespace
+
+int usable_cores() {
+  cpu_set_t allowed;
+  const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                         : sysconf(_SC_NPROCESSORS_ONLN);
+  const double quota = std::ceil(cgroup_limit("cpu", cores_in));
+  return std::max(1, static_cast<int>(std::min(static_cast<double>(cores), quota)));
+}
+
+std::uint64_t usable_memory() {
+  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return static_cast<std::uint64_t>(std::min(installed, cgroup_limit("memory", memory_in)));
+}
+
+void with_threads(int threads, const std::function<void()>& work) {
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
+                                  static_cast<std::size_t>(threads));
+  tbb::task_arena(threads).execute(work);
+}
+
+int available_threads() { return tbb::this_task_arena::max_concurrency(); }
+
+void for_each_in_parallel(int count, const std::function<void(int)>& work) {
+  if (count == 1) return work(0);
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, count, work); });
+}
+
+}  // namespace imgfilt
