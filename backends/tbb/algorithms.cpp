@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "backends/tbb/column_chunks.h"
 #include "backends/tbb/kernels/kernels.h"
 #include "core/chain/integer_sums.h"
 #include "core/overloaded.h"
@@ -16,6 +17,16 @@ constexpr int kRunningRowFrom = 9;
 constexpr int kBlockExtremumFrom = 11;
 constexpr int kDoublingExtremumFrom = 9;
 
+/// A column that takes this many bytes no longer fits the cache once a tile is wide enough for its halo.
+constexpr std::size_t kChunkedColumnBytes = 600;
+
+Stage chunked_if_tall(Stage stage) {
+  const Halo halo = stage.step.halo();
+  const bool is_tall =
+      static_cast<std::size_t>(2 * halo.y) * stage.step.input.pixel_bytes() >= kChunkedColumnBytes;
+  return is_tall && halo.x == 0 ? in_column_chunks(std::move(stage)) : stage;
+}
+
 Stage convolve_stage(const Step& step, const Convolve& op) {
   const bool is_exact = is_exact_in_f64(step);
   const bool is_box = is_exact && std::ranges::all_of(op.weights, [](double weight) { return weight == 1; });
@@ -27,10 +38,12 @@ Stage convolve_stage(const Step& step, const Convolve& op) {
     return {step, make_running_row, "running sum along each row"};
   }
   if (packed_sums(step)) return {step, make_packed_convolve, "weight groups in 16-bit lanes"};
-  if (!integer_sums(step)) return {step, make_real_convolve, "taps in f64 lanes"};
-  if (suits_paired_convolve(step))
-    return {step, make_paired_convolve, "pairs of weight groups, 16 into 32 bits"};
-  return {step, make_wide_convolve, "weight groups in 32-bit lanes"};
+  if (!integer_sums(step)) return chunked_if_tall({step, make_real_convolve, "taps in f64 lanes"});
+  if (!suits_paired_convolve(step)) return {step, make_wide_convolve, "weight groups in 32-bit lanes"};
+  if (op.width == 1 && op.is_mirrored_line() && step.input.type == SampleType::u16) {
+    return chunked_if_tall({step, make_paired_column, "mirrored taps, 16 into 32 bits", kColumnRows});
+  }
+  return {step, make_paired_convolve, "pairs of weight groups, 16 into 32 bits"};
 }
 
 Stage median_stage(const Step& step, int size) {
@@ -59,8 +72,9 @@ Stage extremum_stage(const Step& step, const Extremum& op) {
 Stage stage_for(const Step& step) {
   return std::visit(Overloaded{
                         [&](const Convolve& op) { return convolve_stage(step, op); },
-                        [&](const Smooth&) {
-                          return Stage{step, make_smooth, "mirrored taps in f32 lanes"};
+                        [&](const Smooth& op) {
+                          return chunked_if_tall({step, make_smooth, "mirrored taps in f32 lanes",
+                                                  op.axis == Axis::y ? kColumnRows : 1});
                         },
                         [&](const Gradient&) {
                           return Stage{step, make_gradient, "both directions at once"};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -45,9 +46,10 @@ using MakeKernel = std::unique_ptr<RowKernel>(const Step& step, int max_width);
 
 struct Stage {
   Step step;  // its `original` counts stages
-  MakeKernel* make_kernel = nullptr;
+  std::function<MakeKernel> make_kernel;
   std::string algorithm;
-  /// Only the last call of a band has fewer.
+  /// Only the last call of a band has fewer. Its input still has rows for all, so it can compute and drop
+  /// them.
   int rows_per_call = 1;
   /// What the kernel keeps and revisits for each column, beside its input rows.
   std::size_t state_bytes_per_pixel = 0;

@@ -94,6 +94,8 @@ void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
     }
   }
 
+  link.window.insert(link.window.end(), outputs_[index].size(), link.window.back());
+
   link.border_copies.clear();
   if (border == Border::zero) return;
   for (const Span side : {Span{needed_columns.begin, link.made_columns.begin},

@@ -4,7 +4,6 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/tbb/algorithms.h"
 #include "backends/tbb/kernels/kernels.h"
@@ -27,37 +26,47 @@ void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
   for (std::size_t index = 0; index < count; ++index) task(index);
 }
 
-/// Tiles of equal width, narrow enough for their rings to stay in cache and wide enough to dwarf the halo.
-int tile_width_for(const std::vector<cpu::Stage>& stages, const Chain& chain) {
-  const std::size_t kCacheBytes = std::size_t(atoi(getenv("CB") ? getenv("CB") : "256")) << 10;
-  const std::size_t kShortestRunBytes = atoi(getenv("RB") ? getenv("RB") : "1024");
+/// The widest tile whose rings stay in cache, unless that would not dwarf the halo.
+int widest_tile(const std::vector<cpu::Stage>& stages, const Chain& chain) {
+  // Half of a second-level cache. Tiles that fit the first level are slower: their rows are too short.
+  constexpr std::size_t kCacheBytes = std::size_t{512} << 10;
+  constexpr std::size_t kShortestRunBytes = 4096;
   constexpr int kColumnsPerHaloColumn = 12;
   const auto fitting = static_cast<int>(std::max(kCacheBytes / cpu::RowPipeline::bytes_per_column(stages),
                                                  kShortestRunBytes / chain.input.format.pixel_bytes()));
-  const int tiles = divide_up(chain.input.width, std::max(fitting, kColumnsPerHaloColumn * chain.halo().x));
-  return round_up(divide_up(chain.input.width, tiles), static_cast<int>(kRowAlignment));
+  return std::max(fitting, kColumnsPerHaloColumn * chain.halo().x);
+}
+
+int width_of_tiles(int image_width, int tiles) {
+  return round_up(divide_up(image_width, tiles), static_cast<int>(kRowAlignment));
 }
 
 class TbbChain final : public PreparedChain {
  public:
-  TbbChain(const Backend& backend, const Chain& chain, int threads)
-      : backend_(backend), image_(chain.input), threads_(threads), plan_(cpu::choose_algorithms(chain)) {
-    tile_width_ = tile_width_for(plan_.stages, chain);
-  }
+  TbbChain(const Chain& chain, const BackendSettings& settings)
+      : image_(chain.input),
+        halo_(chain.halo()),
+        settings_(settings),
+        plan_(cpu::choose_algorithms(chain)),
+        fewest_tiles_(divide_up(image_.width, widest_tile(plan_.stages, chain))) {}
 
   Phases filter(ConstBand source, Band target) override {
     const Stopwatch clock;
-    std::vector<Span> parts = backend_.partition(target.rows);
-    std::erase_if(parts, [](Span rows) { return rows.empty(); });
-    const auto tiles = static_cast<std::size_t>(divide_up(image_.width, tile_width_));
-    const bool stream = target.bytes() >= kStreamingBytes;
-    const bool in_parallel = threads_ > 1 && target.bytes() * plan_.stages.size() >= kSerialBytes;
+    const int rows = target.rows.size();
+    const bool in_parallel = settings_.threads > 1 && target.bytes() * plan_.stages.size() >= kSerialBytes;
+    const int wanted = in_parallel ? settings_.threads : 1;
+    // Every part starts by working through its halo, so a short band is shared out by columns instead.
+    const int part_count =
+        std::min(rows, settings_.parts > 0 ? settings_.parts
+                                           : std::clamp(rows / (kRowsPerHaloRow * halo_.y + 1), 1, wanted));
+    const std::vector<Span> parts = equal_split(target.rows, part_count);
+    const int width =
+        width_of_tiles(image_.width, round_up(fewest_tiles_, divide_up(wanted, std::max(part_count, 1))));
+    const auto tiles = static_cast<std::size_t>(divide_up(image_.width, width));
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
-      const int left = static_cast<int>(task % tiles) * tile_width_;
-      std::unique_ptr<cpu::RowPipeline>& pipeline = pipelines_.local();
-      if (!pipeline) pipeline = std::make_unique<cpu::RowPipeline>(plan_.stages, image_, tile_width_);
-      pipeline->run(source, target.part(parts[task / tiles]),
-                    {left, std::min(left + tile_width_, image_.width)}, stream);
+      const int left = static_cast<int>(task % tiles) * width;
+      pipeline().run(source, target.part(parts[task / tiles]), {left, std::min(left + width, image_.width)},
+                     target.bytes() >= kStreamingBytes);
     });
     return {.compute = clock.seconds()};
   }
@@ -65,35 +74,47 @@ class TbbChain final : public PreparedChain {
   std::vector<std::string> algorithms() const override { return plan_.step_algorithms; }
 
  private:
-  const Backend& backend_;
+  static constexpr int kRowsPerHaloRow = 4;
+
+  cpu::RowPipeline& pipeline() {
+    std::unique_ptr<cpu::RowPipeline>& own = pipelines_.local();
+    if (!own)
+      own = std::make_unique<cpu::RowPipeline>(plan_.stages, image_,
+                                               width_of_tiles(image_.width, fewest_tiles_));
+    return *own;
+  }
+
   Shape image_;
-  int threads_;
+  Halo halo_;
+  BackendSettings settings_;
   cpu::Plan plan_;
-  int tile_width_ = 0;
+  int fewest_tiles_;
   tbb::enumerable_thread_specific<std::unique_ptr<cpu::RowPipeline>> pipelines_;
 };
 
 class TbbBackend final : public Backend {
  public:
-  explicit TbbBackend(const BackendSettings& settings)
-      : threads_(std::max(settings.threads, 1)), parts_(settings.parts > 0 ? settings.parts : threads_) {}
+  explicit TbbBackend(const BackendSettings& settings) : settings_(settings) {}
 
   std::string_view name() const override { return "tbb"; }
 
   std::string device() const override {
-    return concat(threads_, threads_ == 1 ? " thread, " : " threads, ", cpu::instruction_set());
+    return concat(settings_.threads, settings_.threads == 1 ? " thread, " : " threads, ",
+                  cpu::instruction_set());
   }
 
-  std::vector<Span> partition(Span rows) const override { return equal_split(rows, parts_); }
+  std::vector<Span> partition(Span rows) const override {
+    return equal_split(rows, settings_.parts > 0 ? settings_.parts : settings_.threads);
+  }
 
   std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
-    return std::make_unique<TbbChain>(*this, chain, threads_);
+    return std::make_unique<TbbChain>(chain, settings_);
   }
 
   Maximum maximum(ConstBand band) override {
     const std::vector<Span> parts = partition(band.rows);
     std::vector<Maximum> found(parts.size());
-    run_tasks(parts.size(), threads_ > 1 && band.bytes() >= kSerialBytes, [&](std::size_t part) {
+    run_tasks(parts.size(), settings_.threads > 1 && band.bytes() >= kSerialBytes, [&](std::size_t part) {
       if (!parts[part].empty()) found[part] = cpu::band_maximum(band.part(parts[part]));
     });
     Maximum result;
@@ -102,8 +123,7 @@ class TbbBackend final : public Backend {
   }
 
  private:
-  int threads_;
-  int parts_;
+  BackendSettings settings_;
 };
 
 }  // namespace

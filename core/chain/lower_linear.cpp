@@ -101,20 +101,14 @@ void add_smooth(ChainBuilder& builder, const std::vector<double>& from_centre, b
   builder.add(Smooth{Axis::x, weights, centred}, output);
 }
 
-/// Between the passes of a fixed-point Gaussian, a u8 level is this many units: two such values fit 15 bits.
-constexpr double kFineLevel = 64;
-
-/// Leaves u8 levels, or with `fine` u16 samples in units of `kFineLevel`.
-void add_fixed_gaussian(ChainBuilder& builder, const std::vector<double>& taps, bool fine) {
-  Passes passes = symmetric_passes(taps, kFixedGaussianSum * (fine ? 1 : kFineLevel));
-  passes.front().divisor = kFixedGaussianSum / kFineLevel;
-  builder.add(passes.front().as_convolve(), SampleType::u16);
-  builder.add(passes.back().as_convolve(), fine ? SampleType::u16 : SampleType::u8);
-}
-
-std::optional<std::vector<double>> fixed_gaussian_for(SampleType type,
-                                                      const std::vector<double>& from_centre) {
-  return type == SampleType::u8 ? fixed_point_gaussian(from_centre) : std::nullopt;
+/// Leaves u8 levels, or u16 samples in the finer units.
+void add_fixed_gaussian(ChainBuilder& builder, const FixedGaussian& fixed, SampleType output) {
+  // The row goes first: its loads are the unaligned ones, and there are half as many of u8 as of u16.
+  const auto size = static_cast<int>(fixed.taps.size());
+  const double last_divisor = fixed.sum * (output == SampleType::u8 ? fixed.fine_level : 1);
+  builder.add(Kernel::centred(size, 1, fixed.taps, fixed.sum / fixed.fine_level).as_convolve(),
+              SampleType::u16);
+  builder.add(Kernel::centred(1, size, fixed.taps, last_divisor).as_convolve(), output);
 }
 
 void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& from_centre) {
@@ -126,9 +120,7 @@ void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& fro
     return;
   }
   // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
-  std::vector<double> taps(from_centre.rbegin(), from_centre.rend());
-  taps.insert(taps.end(), from_centre.begin() + 1, from_centre.end());
-  add_weighted_passes(builder, symmetric_passes(taps, 1));
+  add_weighted_passes(builder, symmetric_passes(mirrored(from_centre), 1));
 }
 
 }  // namespace
@@ -173,8 +165,8 @@ void lower_gaussian(ChainBuilder& builder, double sigma) {
   const std::vector<double> weights = gaussian_for(type, sigma);
   const AlphaMode alpha = builder.alpha_mode(AlphaMode::weight);
   if (alpha == AlphaMode::weight) return add_weighted_gaussian(builder, weights);
-  if (const auto taps = fixed_gaussian_for(type, weights)) {
-    add_fixed_gaussian(builder, *taps, false);
+  if (type == SampleType::u8) {
+    add_fixed_gaussian(builder, fixed_point_gaussian(weights), type);
   } else {
     add_smooth(builder, weights, !is_integer(type), type);
   }
@@ -189,9 +181,10 @@ void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double th
   // The blur keeps its fraction of a level, which a large amount would turn into bands.
   if (alpha == AlphaMode::weight) {
     add_weighted_gaussian(builder, weights);
-  } else if (const auto taps = fixed_gaussian_for(type, weights)) {
-    add_fixed_gaussian(builder, *taps, true);
-    unsharp.blur_scale = static_cast<float>(1 / kFineLevel);
+  } else if (type == SampleType::u8) {
+    const FixedGaussian fixed = fixed_point_gaussian(weights);
+    add_fixed_gaussian(builder, fixed, SampleType::u16);
+    unsharp.blur_scale = static_cast<float>(1 / fixed.fine_level);
   } else {
     add_smooth(builder, weights, true, SampleType::f32);
   }

@@ -41,7 +41,7 @@ enum class Axis : std::uint8_t { x, y };
 /// A symmetric blur along one axis, in f32. With a and b the samples at distance k, and c the centre, the sum
 /// starts at 0 and takes `weights[k] * (a + b)` from the farthest k inwards, then `weights[0] * c`.
 /// The `centred` form takes `weights[k] * ((a + b) - 2c)` and then c itself, so flat areas stay exactly flat;
-/// there 0 stands in for a 2c that is not finite.
+/// there 0 stands in for a 2c that is not finite. Smooths come in pairs: y into f32, then x.
 struct Smooth {
   Axis axis = Axis::x;
   std::vector<float> weights;

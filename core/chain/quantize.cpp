@@ -46,22 +46,26 @@ std::vector<double> gaussian_weights(double sigma, int radius) {
   return weights;
 }
 
-std::optional<std::vector<double>> fixed_point_gaussian(const std::vector<double>& from_centre) {
+std::vector<double> mirrored(const std::vector<double>& from_centre) {
+  std::vector<double> taps(from_centre.rbegin(), from_centre.rend());
+  taps.insert(taps.end(), from_centre.begin() + 1, from_centre.end());
+  return taps;
+}
+
+FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre) {
+  // The second pass has 31 bits to share out. Many small weights need more of them than a few large ones.
+  const bool is_wide = from_centre[0] < 0.05;
+  FixedGaussian fixed{.sum = is_wide ? 0x1p18 : 0x1p16, .fine_level = is_wide ? 16.0 : 64.0};
+
   // One side, with half of the centre, is rounded and then mirrored.
   std::vector<double> scaled = from_centre;
-  for (double& weight : scaled) weight *= kFixedGaussianSum;
+  for (double& weight : scaled) weight *= fixed.sum;
   scaled[0] /= 2;
-  std::vector<double> side = round_to_total(scaled, kFixedGaussianSum / 2);
-  constexpr int kSidesTimesPasses = 4;
-  if (kSidesTimesPasses * worst_error(scaled, side) * 255 / kFixedGaussianSum > kWeightErrorBudget) {
-    return std::nullopt;
-  }
-
+  std::vector<double> side = round_to_total(scaled, fixed.sum / 2);
   while (side.back() == 0) side.pop_back();
   side[0] *= 2;
-  std::vector<double> taps(side.rbegin(), side.rend());
-  taps.insert(taps.end(), side.begin() + 1, side.end());
-  return taps;
+  fixed.taps = mirrored(side);
+  return fixed;
 }
 
 std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white) {

@@ -10,11 +10,17 @@ namespace imgfilt {
 /// The sampled Gaussian with sum 1, from the centre (index 0) outwards to `radius`.
 std::vector<double> gaussian_weights(double sigma, int radius);
 
-inline constexpr double kFixedGaussianSum = 65536;
+/// All taps of a symmetric line.
+std::vector<double> mirrored(const std::vector<double>& from_centre);
 
-/// All taps of a symmetric blur as whole weights that sum to `kFixedGaussianSum`, without zeros at the ends.
-/// Empty if two passes of them could put some u8 image more than one level off.
-std::optional<std::vector<double>> fixed_point_gaussian(const std::vector<double>& from_centre);
+/// A Gaussian for u8 in whole numbers. Its two passes leave no image as much as a level off.
+struct FixedGaussian {
+  std::vector<double> taps;  // all of them, without zeros at the ends
+  double sum = 0;            // of the taps; a power of two
+  double fine_level = 0;     // between the passes a level is this many units, so that two samples fit 15 bits
+};
+
+FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre);
 
 /// The kernel with 16-bit weights, if no image with samples up to `white` can then be a level off.
 std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white);

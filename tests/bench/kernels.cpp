@@ -147,7 +147,9 @@ bool is_wanted(const Names& wanted, const std::string& name) {
 }
 
 void race(Backend& backend, const Names& wanted) {
-  const std::vector<InstructionSet>& sets = instruction_sets();
+  // The best instruction set, and the next one with narrower vectors.
+  std::vector<InstructionSet> sets = instruction_sets();
+  if (sets[0].name.ends_with("VNNI")) sets.erase(sets.begin() + 1);
   fmt::print(
       "| filter | {} ms | {} ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|--:|\n",
       sets[0].name, sets.at(1).name, CV_VERSION);

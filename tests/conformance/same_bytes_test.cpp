@@ -108,6 +108,8 @@ TEST_CASE("Gaussians from tiny to the limit") {
     require_on_all_types(concat("gaussian:", sigma), dice, 37, 11);
     require_on_all_types(concat("unsharp:", sigma, ":1.5"), dice, 20, 7);
   }
+  require_conformance({{"gaussian:40"}, {}, {330, 37, {SampleType::u8, Color::rgb}}}, dice);
+  require_conformance({{"gaussian:14"}, {}, {330, 37, {SampleType::f32, Color::rgba}}}, dice);
 }
 
 TEST_CASE("sums at the edge of every lane width") {

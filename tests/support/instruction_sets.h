@@ -19,10 +19,14 @@ struct InstructionSet {
 /// Those that the kernels are built for and this machine has, the best first.
 inline const std::vector<InstructionSet>& instruction_sets() {
   static const std::vector<InstructionSet> sets = [] {
-    std::vector<InstructionSet> found{
-        {"AVX-512", HWY_AVX3}, {"AVX2", HWY_AVX2}, {"SSE4", HWY_SSE4}, {"NEON", HWY_NEON}};
-    std::erase_if(found,
-                  [](const InstructionSet& set) { return (hwy::SupportedTargets() & set.target) == 0; });
+    std::vector<InstructionSet> found{{"AVX-512 VNNI", HWY_AVX3_DL | HWY_AVX3},
+                                      {"AVX-512", HWY_AVX3},
+                                      {"AVX2", HWY_AVX2},
+                                      {"SSE4", HWY_SSE4},
+                                      {"NEON", HWY_NEON}};
+    std::erase_if(found, [](const InstructionSet& set) {
+      return (hwy::SupportedTargets() & set.target) != set.target;
+    });
     found.push_back({"portable", HWY_EMU128 | HWY_SCALAR});
     return found;
   }();

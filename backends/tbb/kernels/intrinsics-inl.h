@@ -25,7 +25,7 @@ template <class Lane>
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<Lane>{}));
 
 #undef IMGFILT_X86
-#if HWY_TARGET == HWY_AVX3
+#if IMGFILT_AVX512
 #define IMGFILT_X86(name) _mm512_##name
 #elif HWY_TARGET == HWY_AVX2
 #define IMGFILT_X86(name) _mm256_##name
@@ -42,6 +42,43 @@ HWY_INLINE Vector<std::int32_t> multiply_pairs(Vector<std::int16_t> a, Vector<st
   auto other = hn::Zero(d);
   const auto sum = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), other);
   return hn::RearrangeToOddPlusEven(sum, other);
+#endif
+}
+
+HWY_INLINE Vector<std::int32_t> add_multiplied_pairs(Vector<std::int32_t> sum, Vector<std::int16_t> a,
+                                                     Vector<std::int16_t> b) {
+#if HWY_TARGET == HWY_AVX3_DL
+  // Highway 1.0.3 tests the CPU for this instruction, but does not let the compiler use it.
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return hn::Add(sum, multiply_pairs(a, b));
+#endif
+}
+
+/// Each result lane is the sum of two neighbouring bytes.
+HWY_INLINE Vector<std::int16_t> add_byte_pairs(Vector<std::uint8_t> bytes) {
+#ifdef IMGFILT_X86
+  return {IMGFILT_X86(maddubs_epi16)(bytes.raw, hn::Set(Tag<std::int8_t>{}, 1).raw)};
+#else
+  const Tag<std::uint16_t> d;
+  const auto pairs = hn::BitCast(d, bytes);
+  return hn::BitCast(Tag<std::int16_t>{}, hn::Add(hn::And(pairs, hn::Set(d, 255)), hn::ShiftRight<8>(pairs)));
+#endif
+}
+
+/// The 16-byte blocks of `a` and `b` in turn: the first half of that sequence, or the second.
+template <bool kSecondHalf, class V>
+HWY_INLINE V interleave_blocks(V a, V b) {
+#if IMGFILT_AVX512
+  const __m512i words = kSecondHalf ? _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)
+                                    : _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11);
+  return {_mm512_permutex2var_epi64(a.raw, words, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return kSecondHalf ? hn::ConcatUpperUpper(hn::DFromV<V>{}, b, a)
+                     : hn::ConcatLowerLower(hn::DFromV<V>{}, b, a);
+#else
+  return kSecondHalf ? b : a;
 #endif
 }
 
@@ -86,7 +123,7 @@ HWY_INLINE V unshuffle_blocks(V packed) {
 template <int kDistance>
 HWY_INLINE Vector<std::int32_t> slide_up(Vector<std::int32_t> lanes) {
   const Tag<std::int32_t> d;
-#if HWY_TARGET == HWY_AVX3
+#if IMGFILT_AVX512
   return {_mm512_alignr_epi32(lanes.raw, hn::Zero(d).raw, 16 - kDistance)};
 #elif HWY_TARGET == HWY_AVX2
   const auto lower_block_up = hn::ConcatLowerLower(d, lanes, hn::Zero(d));
@@ -128,7 +165,7 @@ HWY_INLINE auto narrow_to_float(Vector<double> value) {
 
 /// The place of the set bit that has `rank` set bits below it.
 HWY_INLINE int select_bit(std::uint64_t bits, int rank) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#if IMGFILT_AVX512 || HWY_TARGET == HWY_AVX2
   bits = _pdep_u64(std::uint64_t{1} << rank, bits);
 #else
   while (rank-- > 0) bits &= bits - 1;

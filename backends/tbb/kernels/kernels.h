@@ -9,11 +9,16 @@
 // Each is built for every instruction set, and picks the best that the CPU has when it is called.
 namespace imgfilt::cpu {
 
+/// Mirrored columns are done this many rows at once, which share their loads.
+inline constexpr int kColumnRows = 4;
+
 /// Needs `packed_sums`.
 MakeKernel make_packed_convolve;
 /// Needs `integer_sums` and `suits_paired_convolve`.
 MakeKernel make_paired_convolve;
 bool suits_paired_convolve(const Step& step);
+/// Takes its place for a mirrored column of u16.
+MakeKernel make_paired_column;
 /// Needs `integer_sums`.
 MakeKernel make_wide_convolve;
 MakeKernel make_real_convolve;

@@ -88,9 +88,8 @@ Maximum band_maximum(ConstBand band) {
 }
 
 std::string_view instruction_set() {
-  return HWY_TARGET == HWY_AVX3     ? "AVX-512"
-         : HWY_TARGET == HWY_EMU128 ? "no vector instructions"
-                                    : hwy::TargetName(HWY_TARGET);
+  if (IMGFILT_AVX512) return (hwy::SupportedTargets() & HWY_AVX3_DL) != 0 ? "AVX-512 VNNI" : "AVX-512";
+  return HWY_TARGET == HWY_EMU128 ? "no vector instructions" : hwy::TargetName(HWY_TARGET);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

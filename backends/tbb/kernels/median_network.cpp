@@ -29,10 +29,9 @@ class NetworkKernel final : public RowKernel {
   explicit NetworkKernel(const Step& step) : channels_(step.input.channels()) {}
 
   void run(const RowCall& call) override {
-    // A short last call computes its missing rows from repeats of the last input row, and drops them.
     const Sample* rows[kSize + kRows - 1];
     for (int y = 0; y < kSize + kRows - 1; ++y) {
-      rows[y] = call.row<Sample>(std::min(y, kSize + call.rows - 2) - kSize / 2) - kSize / 2 * channels_;
+      rows[y] = call.row<Sample>(y - kSize / 2) - kSize / 2 * channels_;
     }
     const std::ptrdiff_t channels = channels_;
     for_each_step<Sample, kLanes<Sample>, kRows>(

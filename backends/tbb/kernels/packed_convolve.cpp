@@ -60,7 +60,7 @@ class PackedConvolve final : public RowKernel {
  private:
   using V = Vector<uint16_t>;
   // Four sets of this many must fit the registers.
-  static constexpr int kVectors = HWY_TARGET == HWY_AVX3 ? 4 : 3;
+  static constexpr int kVectors = IMGFILT_AVX512 ? 4 : 3;
 
   struct Group {
     int weight;

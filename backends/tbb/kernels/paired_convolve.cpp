@@ -6,6 +6,7 @@
 
 #include "backends/tbb/kernels/taps.h"
 
+#define HWY_WANT_AVX3_DL
 #include "backends/tbb/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -23,27 +24,66 @@ int32_t weight_pair(double first, double second) {
   return static_cast<int32_t>(second) * 65536 + static_cast<uint16_t>(static_cast<int32_t>(first));
 }
 
-/// Two vectors of 16-bit sums, side by side in the row.
+/// Those of a mirrored line, from its centre outwards.
+std::vector<int32_t> mirrored_weight_pairs(const Step& step) {
+  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
+  std::vector<int32_t> pairs;
+  for (std::size_t i = weights.size() / 2; i < weights.size(); i += 2) {
+    pairs.push_back(weight_pair(weights[i], i + 1 < weights.size() ? weights[i + 1] : 0));
+  }
+  return pairs;
+}
+
+/// A step's 16-bit sums. Those of u16 are in the row's order. Those of u8 are the lower and the upper halves
+/// of each 16-byte block, which is how they come out of interleaving.
 using Terms = Vector<int16_t>[2];
 constexpr int kStep = 2 * kLanes<int16_t>;
 
 template <class In>
-HWY_INLINE void load_terms(const In* samples, Terms& terms) {
-  for (int k = 0; k < 2; ++k) terms[k] = load_as<int16_t>(samples + k * kLanes<int16_t>);
+HWY_INLINE void load_one(const In* samples, Terms& terms) {
+  if constexpr (std::is_same_v<In, uint8_t>) {
+    const auto bytes = keep_in_register(load_as<uint8_t>(samples));
+    terms[0] = hn::BitCast(Tag<int16_t>{}, hn::InterleaveLower(Tag<In>{}, bytes, splat<In>(0)));
+    terms[1] = hn::BitCast(Tag<int16_t>{}, hn::InterleaveUpper(Tag<In>{}, bytes, splat<In>(0)));
+  } else {
+    for (int k = 0; k < 2; ++k) terms[k] = keep_in_register(load_as<int16_t>(samples + k * kLanes<int16_t>));
+  }
 }
 
 template <class In>
-HWY_INLINE void add_terms(const In* samples, Terms& terms) {
-  for (int k = 0; k < 2; ++k) terms[k] = hn::Add(terms[k], load_as<int16_t>(samples + k * kLanes<int16_t>));
+HWY_INLINE void load_two(const In* first, const In* second, Terms& terms) {
+  if constexpr (std::is_same_v<In, uint8_t>) {
+    const auto a = keep_in_register(load_as<uint8_t>(first));
+    const auto b = keep_in_register(load_as<uint8_t>(second));
+    terms[0] = add_byte_pairs(hn::InterleaveLower(Tag<In>{}, a, b));
+    terms[1] = add_byte_pairs(hn::InterleaveUpper(Tag<In>{}, a, b));
+  } else {
+    for (int k = 0; k < 2; ++k) {
+      terms[k] = hn::Add(load_as<int16_t>(first + k * kLanes<int16_t>),
+                         load_as<int16_t>(second + k * kLanes<int16_t>));
+    }
+  }
+}
+
+/// Adds up `count` taps, which may be none.
+template <class In>
+HWY_INLINE void load_group(const In* const* taps, int count, int index, Terms& terms) {
+  terms[0] = terms[1] = splat<int16_t>(0);
+  if (count % 2 == 1) load_one(taps[count - 1] + index, terms);
+  for (int i = 0; i + 1 < count; i += 2) {
+    Terms two;
+    load_two(taps[i] + index, taps[i + 1] + index, two);
+    for (int k = 0; k < 2; ++k) terms[k] = hn::Add(terms[k], two[k]);
+  }
 }
 
 HWY_INLINE void add_products(const Terms& first, const Terms& second, int32_t weights, Block<int32_t>& sums) {
   const Tag<int16_t> d;
   const auto both = hn::BitCast(d, splat<int32_t>(weights));
   for (int k = 0; k < 2; ++k) {
-    sums[2 * k] = hn::Add(sums[2 * k], multiply_pairs(hn::InterleaveLower(d, first[k], second[k]), both));
+    sums[2 * k] = add_multiplied_pairs(sums[2 * k], hn::InterleaveLower(d, first[k], second[k]), both);
     sums[2 * k + 1] =
-        hn::Add(sums[2 * k + 1], multiply_pairs(hn::InterleaveUpper(d, first[k], second[k]), both));
+        add_multiplied_pairs(sums[2 * k + 1], hn::InterleaveUpper(d, first[k], second[k]), both);
   }
 }
 
@@ -59,10 +99,12 @@ HWY_INLINE void run_row(const RowCall& call, int channels, const IntegerFinish f
     if constexpr (std::is_same_v<Out, uint8_t>) {
       const auto packed =
           pack_blocks<Out>(pack_blocks<int16_t>(sums[0], sums[1]), pack_blocks<int16_t>(sums[2], sums[3]));
-      writer.put(unshuffle_blocks<2>(packed), index);
+      writer.put(sizeof(In) == 1 ? packed : unshuffle_blocks<2>(packed), index);
     } else {
-      writer.put(pack_blocks<Out>(sums[0], sums[1]), index);
-      writer.put(pack_blocks<Out>(sums[2], sums[3]), index + kLanes<Out>);
+      const auto a = pack_blocks<Out>(sums[0], sums[1]);
+      const auto b = pack_blocks<Out>(sums[2], sums[3]);
+      writer.put(sizeof(In) == 1 ? interleave_blocks<false>(a, b) : a, index);
+      writer.put(sizeof(In) == 1 ? interleave_blocks<true>(a, b) : b, index + kLanes<Out>);
     }
   });
 }
@@ -88,10 +130,10 @@ class GroupedConvolve final : public RowKernel {
       const In* const* tap = taps;
       for (const Pair& pair : pairs) {
         Terms first;
-        Terms second = {splat<int16_t>(0), splat<int16_t>(0)};
-        load_terms(*tap++ + index, first);
-        for (int i = 1; i < pair.sizes[0]; ++i) add_terms(*tap++ + index, first);
-        for (int i = 0; i < pair.sizes[1]; ++i) add_terms(*tap++ + index, second);
+        Terms second;
+        load_group(tap, pair.sizes[0], index, first);
+        load_group(tap + pair.sizes[0], pair.sizes[1], index, second);
+        tap += pair.sizes[0] + pair.sizes[1];
         add_products(first, second, pair.weights, sums);
       }
     });
@@ -112,57 +154,150 @@ class GroupedConvolve final : public RowKernel {
 template <class In, class Out>
 class MirroredConvolve final : public RowKernel {
  public:
-  explicit MirroredConvolve(const Step& step) : finish_(step), channels_(step.input.channels()) {
-    const auto& op = std::get<Convolve>(step.operation);
-    vertical_ = op.width == 1;
-    radius_ = static_cast<int>(op.weights.size() / 2);
-    const auto centre = op.weights.begin() + radius_;
-    for (int distance = 0; distance <= radius_; distance += 2) {
-      weights_.push_back(weight_pair(centre[distance], distance < radius_ ? centre[distance + 1] : 0));
-    }
-  }
+  explicit MirroredConvolve(const Step& step)
+      : finish_(step),
+        channels_(step.input.channels()),
+        halo_(step.halo()),
+        weights_(mirrored_weight_pairs(step)) {}
 
   void run(const RowCall& call) override {
     const auto rows = reinterpret_cast<const In* const*>(call.input);
     const In* row = rows[0];
     const std::ptrdiff_t channels = channels_;
-    if (vertical_) return run_along(call, [rows](int distance) { return rows[distance]; });
+    if constexpr (std::is_same_v<In, uint8_t>) {
+      if (halo_.y > 0) return run_along(call, [rows](int distance) { return rows[distance]; });
+    }
     run_along(call, [row, channels](int distance) { return row + distance * channels; });
   }
 
  private:
   template <class SamplesAt>
   HWY_INLINE void run_along(const RowCall& call, const SamplesAt& samples_at) const {
-    const int radius = radius_;
+    const int radius = halo_.x + halo_.y;
     const int32_t* weights = weights_.data();
     run_row<In, Out>(call, channels_, finish_, [&](int index, Block<int32_t>& sums) IMGFILT_LOOP_BODY {
       const auto load_mirrored = [&](int distance, Terms& terms) IMGFILT_LOOP_BODY {
-        load_terms(samples_at(-distance) + index, terms);
-        add_terms(samples_at(distance) + index, terms);
+        load_two(samples_at(-distance) + index, samples_at(distance) + index, terms);
       };
       Terms near;
       Terms far;
-      load_terms(samples_at(0) + index, near);
+      load_one(samples_at(0) + index, near);
       load_mirrored(1, far);
       add_products(near, far, weights[0], sums);
+      const int32_t* weight = weights + 1;
       int distance = 2;
       for (; distance < radius; distance += 2) {
         load_mirrored(distance, near);
         load_mirrored(distance + 1, far);
-        add_products(near, far, weights[distance / 2], sums);
+        add_products(near, far, *weight++, sums);
       }
       if (distance == radius) {
         load_mirrored(distance, near);
-        add_products(near, near, weights[distance / 2], sums);
+        add_products(near, near, *weight, sums);
       }
     });
   }
 
   IntegerFinish finish_;
   int channels_;
-  bool vertical_ = false;
-  int radius_ = 0;
-  std::vector<int32_t> weights_;  // from the centre outwards, in pairs
+  Halo halo_;
+  std::vector<int32_t> weights_;
+};
+
+/// As the distance grows, the rows above and below slide through registers, one new load each.
+template <class Out>
+class MirroredColumn final : public RowKernel {
+ public:
+  explicit MirroredColumn(const Step& step)
+      : finish_(step),
+        channels_(step.input.channels()),
+        radius_(step.halo().y),
+        weights_(mirrored_weight_pairs(step)) {}
+
+  void run(const RowCall& shared_call) override {
+    const RowCall call = shared_call;
+    const IntegerFinish finish = finish_;
+    const int channels = channels_;
+    const Column column{reinterpret_cast<const int16_t* const*>(call.input), radius_, weights_.data()};
+    for_each_step<uint16_t, kStep, kRows>(call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
+      Vector<Quotient> left[kRows];
+      Vector<Quotient> right[kRows];
+      column.quotients(finish, index, left);
+      column.quotients(finish, index + kLanes<int16_t>, right);
+#pragma GCC unroll 4
+      for (int y = 0; y < kRows; ++y) {
+        if (y >= call.rows) break;
+        const RowWriter<Out> writer(call, channels, y);
+        if constexpr (std::is_same_v<Out, uint8_t>) {
+          writer.put(unshuffle_blocks<2>(pack_blocks<Out>(left[y], right[y])), index);
+        } else {
+          writer.put(left[y], index);
+          writer.put(right[y], index + kLanes<Out>);
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr int kRows = kColumnRows;
+  using Quotient = std::conditional_t<std::is_same_v<Out, uint8_t>, int16_t, Out>;
+  using Rows = Vector<int16_t>[kRows];
+
+  struct Column {
+    const int16_t* const* rows;
+    std::ptrdiff_t radius;
+    const int32_t* weights;
+
+    HWY_INLINE void quotients(const IntegerFinish& finish, int index,
+                              Vector<Quotient> (&result)[kRows]) const {
+      Rows above;
+      Rows below;
+      Rows near;
+      Rows far;
+      Block<int32_t> sums[kRows / 2];
+      for (int y = 0; y < kRows; ++y) near[y] = above[y] = below[y] = load_as<int16_t>(rows[y] + index);
+      for (auto& block : sums) std::fill_n(block, kUnroll, finish.start());
+      const auto step_out = [&](std::ptrdiff_t distance, Rows& terms) IMGFILT_LOOP_BODY {
+        for (int y = 0; y + 1 < kRows; ++y) {
+          above[kRows - 1 - y] = above[kRows - 2 - y];
+          below[y] = below[y + 1];
+        }
+        above[0] = load_as<int16_t>(rows[-distance] + index);
+        below[kRows - 1] = load_as<int16_t>(rows[kRows - 1 + distance] + index);
+        for (int y = 0; y < kRows; ++y) terms[y] = hn::Add(above[y], below[y]);
+      };
+      const auto add_terms = [&](const Rows& first, const Rows& second, int32_t pair) IMGFILT_LOOP_BODY {
+        for (int y = 0; y < kRows; y += 2)
+          add_products({first[y], first[y + 1]}, {second[y], second[y + 1]}, pair, sums[y / 2]);
+      };
+      const int32_t* weight = weights;
+      step_out(1, far);
+      add_terms(near, far, *weight++);
+      std::ptrdiff_t distance = 2;
+#pragma GCC unroll 2
+      for (; distance < radius; distance += 2) {
+        step_out(distance, near);
+        step_out(distance + 1, far);
+        add_terms(near, far, *weight++);
+      }
+      if (distance == radius) {
+        step_out(distance, near);
+        add_terms(near, near, *weight);
+      }
+#pragma GCC unroll 2
+      for (int y = 0; y < kRows; y += 2) {
+        Block<int32_t>& block = sums[y / 2];
+        finish.divide(block);
+        result[y] = pack_blocks<Quotient>(block[0], block[1]);
+        result[y + 1] = pack_blocks<Quotient>(block[2], block[3]);
+      }
+    }
+  };
+
+  IntegerFinish finish_;
+  int channels_;
+  int radius_;
+  std::vector<int32_t> weights_;
 };
 
 template <class In, class Out>
@@ -173,6 +308,11 @@ std::unique_ptr<RowKernel> make_for_types(const Step& step) {
 }
 
 }  // namespace
+
+std::unique_ptr<RowKernel> make_paired_column(const Step& step, int /*max_width*/) {
+  if (step.output.type == SampleType::u8) return std::make_unique<MirroredColumn<uint8_t>>(step);
+  return std::make_unique<MirroredColumn<uint16_t>>(step);
+}
 
 std::unique_ptr<RowKernel> make_paired_convolve(const Step& step, int /*max_width*/) {
   const bool to_u8 = step.output.type == SampleType::u8;
@@ -188,6 +328,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_paired_convolve)
+IMGFILT_EXPORT_KERNEL(make_paired_column)
 
 bool suits_paired_convolve(const Step& step) {
   constexpr double kLargest = 32767;

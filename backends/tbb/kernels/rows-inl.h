@@ -44,9 +44,7 @@ class RowWriter {
     const hn::DFromV<V> d;
     constexpr int kCount = static_cast<int>(hn::MaxLanes(d));
     if (HWY_UNLIKELY(index + kCount > count_)) {
-      Sample lanes[kCount];
-      hn::StoreU(samples, d, lanes);
-      put_tail(lanes, index);
+      if (index < count_) put_tail(samples, index);
     } else if constexpr (kCount * sizeof(Sample) < 16) {
       hn::StoreU(samples, d, row_ + index);
     } else if (stream_) {
@@ -59,9 +57,18 @@ class RowWriter {
   int count() const { return count_; }
 
  private:
-  // No call: one would make the compiler save every vector register around the hot loop.
-  HWY_INLINE void put_tail(const Sample* lanes, int index) const {
-    for (volatile Sample* out = row_ + index; out < row_ + count_; ++out) *out = *lanes++;
+  // No call to memcpy: one would make the compiler save every vector register around the hot loop.
+  template <class V>
+  HWY_INLINE void put_tail(V samples, int index) const {
+    const hn::DFromV<V> d;
+    if constexpr (IMGFILT_AVX512) {
+      hn::BlendedStore(samples, hn::FirstN(d, static_cast<std::size_t>(count_ - index)), d, row_ + index);
+    } else {
+      Sample lanes[hn::MaxLanes(d)];
+      hn::StoreU(samples, d, lanes);
+      volatile Sample* out = row_ + index;
+      for (int lane = 0; lane < count_ - index; ++lane) out[lane] = lanes[lane];
+    }
   }
 
   Sample* row_;

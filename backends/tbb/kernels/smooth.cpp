@@ -12,65 +12,119 @@ HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int kCount = kLanes<float>;
+
+/// The sum for one vector of outputs, in the defined order.
+template <bool kCentred>
+class SmoothSum {
+ public:
+  HWY_INLINE void start(Vector<float> centre) {
+    const auto twice = hn::Add(centre, centre);
+    base_ = hn::IfThenElseZero(hn::IsFinite(twice), twice);
+    sum_ = splat<float>(0);
+  }
+
+  /// `one` is 1, out of the compiler's sight. Times 1 is exact, so a fused multiply-add gives the plain
+  /// difference, and takes a third of the additions off adders that are all busy.
+  HWY_INLINE void add(Vector<float> weight, Vector<float> pair, Vector<float> one) {
+    if constexpr (kCentred) pair = HWY_NATIVE_FMA ? hn::MulSub(pair, one, base_) : hn::Sub(pair, base_);
+    sum_ = hn::Add(sum_, hn::Mul(weight, pair));
+  }
+
+  HWY_INLINE Vector<float> finish(float weight, Vector<float> centre) const {
+    return hn::Add(sum_, kCentred ? centre : hn::Mul(splat<float>(weight), centre));
+  }
+
+ private:
+  Vector<float> sum_;
+  Vector<float> base_;
+};
+
 template <class In, class Out>
 class SmoothKernel final : public RowKernel {
  public:
   explicit SmoothKernel(const Step& step)
-      : op_(std::get<Smooth>(step.operation)), channels_(step.input.channels()) {
-    samples_.resize(2 * op_.weights.size() - 1);
-  }
+      : op_(std::get<Smooth>(step.operation)),
+        radius_(static_cast<int>(op_.weights.size()) - 1),
+        channels_(step.input.channels()) {}
 
   void run(const RowCall& call) override {
-    const auto radius = static_cast<int>(op_.weights.size()) - 1;
-    const In** centre = samples_.data() + radius;
-    for (int distance = -radius; distance <= radius; ++distance) {
-      centre[distance] =
-          op_.axis == Axis::y ? call.row<In>(distance) : call.row<In>(0) + distance * channels_;
+    // The column comes first and leaves f32.
+    if constexpr (std::is_same_v<Out, float>) {
+      if (op_.axis == Axis::y) return op_.centred ? run_column<true>(call) : run_column<false>(call);
     }
-    if (op_.centred) return run_form<true>(call, centre, radius);
-    run_form<false>(call, centre, radius);
+    if constexpr (std::is_same_v<In, float>) op_.centred ? run_row<true>(call) : run_row<false>(call);
   }
 
  private:
-  static constexpr int kCount = kLanes<float>;
-
-  static HWY_INLINE Vector<float> sum_of(const In* a, const In* b) {
-    // Integer samples add up exactly either way, and so need only one conversion.
-    using Lane = std::conditional_t<std::is_integral_v<In>, int32_t, float>;
-    return widen(Tag<float>{}, hn::Add(load_as<Lane>(a), load_as<Lane>(b)));
-  }
-
   template <bool kCentred>
-  HWY_INLINE void run_form(const RowCall& call, const In* const* samples, int radius) const {
+  HWY_NOINLINE void run_row(const RowCall& call) const {
     const RowWriter<Out> writer(call, channels_);
     const float* weights = op_.weights.data();
+    const auto* row = call.row<float>(0);
+    const std::ptrdiff_t channels = channels_;
+    const std::ptrdiff_t radius = radius_;
+    const auto one = keep_in_register(splat<float>(1));
     for_each_step<In, kUnroll * kCount>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
-      Block<float> sums;
-      Block<float> bases;
-      for (int k = 0; k < kUnroll; ++k) {
-        sums[k] = splat<float>(0);
-        const auto twice = sum_of(samples[0] + index + k * kCount, samples[0] + index + k * kCount);
-        bases[k] = hn::IfThenElseZero(hn::IsFinite(twice), twice);
-      }
-      for (int distance = radius; distance > 0; --distance) {
-        const auto weight = splat<float>(weights[distance]);
+      const float* centre = row + index;
+      SmoothSum<kCentred> sums[kUnroll];
+      for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kCount));
+      for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
+        const float* left = centre - distance * channels;
+        const float* right = centre + distance * channels;
         for (int k = 0; k < kUnroll; ++k) {
-          const auto pair =
-              sum_of(samples[-distance] + index + k * kCount, samples[distance] + index + k * kCount);
-          sums[k] = hn::Add(sums[k], hn::Mul(weight, kCentred ? hn::Sub(pair, bases[k]) : pair));
+          sums[k].add(splat<float>(weights[distance]),
+                      hn::Add(load_as<float>(left + k * kCount), load_as<float>(right + k * kCount)), one);
         }
       }
+#pragma GCC unroll 4
       for (int k = 0; k < kUnroll; ++k) {
-        const auto centre = load_as<float>(samples[0] + index + k * kCount);
-        const auto total = hn::Add(sums[k], kCentred ? centre : hn::Mul(splat<float>(weights[0]), centre));
-        writer.put(to_samples<Out>(total), index + k * kCount);
+        writer.put(to_samples<Out>(sums[k].finish(weights[0], load_as<float>(centre + k * kCount))),
+                   index + k * kCount);
+      }
+    });
+  }
+
+  /// As the distance shrinks, the rows above and below slide through registers, one new load each.
+  template <bool kCentred>
+  HWY_NOINLINE void run_column(const RowCall& call) const {
+    constexpr int kRows = kColumnRows;
+    const std::ptrdiff_t radius = radius_;
+    const auto rows = reinterpret_cast<const In* const*>(call.input);
+    const float* weights = op_.weights.data();
+    const auto one = keep_in_register(splat<float>(1));
+    for_each_step<In, kCount, kRows>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+      SmoothSum<kCentred> sums[kRows];
+      Vector<float> above[kRows];
+      Vector<float> below[kRows];
+      for (int y = 0; y < kRows; ++y) {
+        sums[y].start(load_as<float>(rows[y] + index));
+        above[y] = load_as<float>(rows[y - radius] + index);
+        below[y] = load_as<float>(rows[y + radius] + index);
+      }
+#pragma GCC unroll 4
+      for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
+        for (int y = 0; y < kRows; ++y)
+          sums[y].add(splat<float>(weights[distance]), hn::Add(above[y], below[y]), one);
+        for (int y = 0; y + 1 < kRows; ++y) {
+          above[y] = above[y + 1];
+          below[kRows - 1 - y] = below[kRows - 2 - y];
+        }
+        above[kRows - 1] = load_as<float>(rows[kRows - distance] + index);
+        below[0] = load_as<float>(rows[distance - 1] + index);
+      }
+#pragma GCC unroll 4
+      for (int y = 0; y < kRows; ++y) {
+        // The next step makes its NaNs canonical, and reads no other difference between them.
+        if (y < call.rows)
+          RowWriter<Out>(call, channels_, y).put(sums[y].finish(weights[0], above[y]), index);
       }
     });
   }
 
   const Smooth& op_;
+  int radius_;
   int channels_;
-  std::vector<const In*> samples_;
 };
 
 }  // namespace

@@ -5,7 +5,16 @@
 // The portable fallback has 16-byte vectors like SSE4 and NEON, where Highway's scalar one has a single lane.
 // Highway shuns it on older GCC for an aliasing bug, which -fno-strict-aliasing avoids.
 #define HWY_BROKEN_EMU128 0
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
+
+// A file that gains from VNNI asks for the target that has it. The others would only take longer to build.
+#ifdef HWY_WANT_AVX3_DL
+#define IMGFILT_EXTRA_TARGETS HWY_AVX3_DL
+#else
+#define IMGFILT_EXTRA_TARGETS 0
+#endif
+#define IMGFILT_AVX512 (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL)
+#define HWY_DISABLED_TARGETS \
+  (~(IMGFILT_EXTRA_TARGETS | HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
 
 /// For a lambda that is the body of a vector loop.
 #define IMGFILT_LOOP_BODY HWY_ATTR __attribute__((always_inline))

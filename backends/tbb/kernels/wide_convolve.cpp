@@ -62,7 +62,8 @@ class WideConvolve final : public RowKernel {
   int channels_;
 };
 
-template <class In>
+/// With kExactProducts, fusing a multiplication with its addition changes nothing.
+template <class In, bool kExactProducts>
 class RealConvolve final : public RowKernel {
  public:
   explicit RealConvolve(const Step& step) : taps_(step, 1), finish_(step), channels_(step.input.channels()) {}
@@ -78,7 +79,9 @@ class RealConvolve final : public RowKernel {
       for (std::size_t i = 0; i < weights.size(); ++i) {
         const auto weight = splat<double>(weights[i].weight);
         for (int k = 0; k < kUnroll; ++k) {
-          sums[k] = hn::Add(sums[k], hn::Mul(weight, load_as<double>(taps[i] + index + k * kCount)));
+          const auto samples = load_as<double>(taps[i] + index + k * kCount);
+          sums[k] = kExactProducts ? hn::MulAdd(weight, samples, sums[k])
+                                   : hn::Add(sums[k], hn::Mul(weight, samples));
         }
       }
       finish.put(call, sums, index);
@@ -99,7 +102,15 @@ std::unique_ptr<RowKernel> make_wide_convolve(const Step& step, int max_width) {
 
 std::unique_ptr<RowKernel> make_real_convolve(const Step& step, int /*max_width*/) {
   return with_sample_type(step.input.type, [&]<class In>(In) -> std::unique_ptr<RowKernel> {
-    return std::make_unique<RealConvolve<In>>(step);
+    // Up to 32 bits of a sample and 21 of a whole weight fit an f64.
+    if constexpr (HWY_NATIVE_FMA && sizeof(In) == 4) {
+      const auto is_short = [](double weight) {
+        return std::fmod(weight, 1) == 0 && std::fabs(weight) <= 0x1p21;
+      };
+      if (std::ranges::all_of(std::get<Convolve>(step.operation).weights, is_short))
+        return std::make_unique<RealConvolve<In, true>>(step);
+    }
+    return std::make_unique<RealConvolve<In, false>>(step);
   });
 }
 
