@@ -24,3 +24,25 @@ set_source_files_properties(${slow_to_optimise} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(imgfilt main.cpp)
 target_link_libraries(imgfilt PRIVATE imgfilt_cli)
+
+# add_module(NAME SOURCE): imgfilt-NAME.so, which the tool loads only when it needs it.
+function(add_module name source)
+  add_library(imgfilt_${name} MODULE ${source})
+  target_include_directories(imgfilt_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name}
+                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(imgfilt imgfilt_${name})
+endfunction()
+
+# Debian keeps OpenCV's CMake files in the package that installs every part of it.
+find_path(OPENCV_CODECS_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv5 opencv4)
+find_library(OPENCV_CORE opencv_core)
+find_library(OPENCV_IMGCODECS opencv_imgcodecs)
+pkg_check_modules(webp IMPORTED_TARGET libwebpdemux libwebpmux)
+if(OPENCV_CODECS_INCLUDE_DIR AND OPENCV_IMGCODECS AND webp_FOUND)
+  add_module(opencv codecs/opencv/opencv_module.cpp)
+  target_include_directories(imgfilt_opencv SYSTEM PRIVATE ${OPENCV_CODECS_INCLUDE_DIR})
+  target_link_libraries(imgfilt_opencv PRIVATE ${OPENCV_IMGCODECS} ${OPENCV_CORE} PkgConfig::webp)
+else()
+  message(STATUS "No OpenCV or libwebp: building without WebP, BMP, JPEG 2000, OpenEXR, HDR and PFM")
+endif()

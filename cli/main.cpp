@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <exception>
 
+#include "cli/codecs/opencv/library.h"
 #include "cli/commands/commands.h"
 #include "cli/report/console.h"
 #include "cli/system/interrupts.h"
@@ -42,6 +43,7 @@ ExitCode run(const Options& options) {
 int main(int argc, char** argv) {
   using namespace imgfilt;
   keep_freed_memory();
+  prepare_opencv_environment();
   handle_interrupts();
   ExitCode code = ExitCode::failed;
   try {

@@ -36,7 +36,7 @@ void warn_of_pixels(PixelFormat from, PixelFormat to, std::string_view name,
                                    8 * size_of(to.type)));
   }
   if (from.has_alpha() && !to.has_alpha()) {
-    warnings.push_back(fmt::format("{} holds no alpha: the image is laid on white", name));
+    warnings.push_back(fmt::format("{} is written without alpha: the image is laid on white", name));
   }
   if (to.color_channels() == 1 && from.color_channels() > 1) {
     warnings.push_back(fmt::format("{} holds no colour: the image becomes grey", name));
@@ -51,8 +51,7 @@ void warn_of_metadata(const Metadata& metadata, std::string_view name, std::vect
        {std::pair{&metadata.icc, "ICC profile"}, {&metadata.exif, "EXIF"}, {&metadata.xmp, "XMP"}}) {
     if (!bytes->empty()) lost += fmt::format("{}{}", lost.empty() ? "" : ", ", label);
   }
-  if (!lost.empty())
-    warnings.push_back(fmt::format("{} is written without metadata: lost are {}", name, lost));
+  if (!lost.empty()) warnings.push_back(fmt::format("{} is written without its metadata ({})", name, lost));
 }
 
 /// Red, green, blue and alpha, or the four inks, on the source's own scale.

@@ -8,6 +8,7 @@
 
 #include "cli/codecs/jpeg/jpeg.h"
 #include "cli/codecs/netpbm/netpbm.h"
+#include "cli/codecs/opencv/opencv.h"
 #include "cli/codecs/png/png.h"
 #include "cli/codecs/tiff/tiff.h"
 #include "core/error.h"
@@ -74,6 +75,45 @@ std::vector<Format> make_formats() {
       netpbm("PNM", "pnm", [](Start) { return false; }, {{u8, u16}, {gray, rgb}}),
       netpbm("PAM", "pam", [](Start start) { return is_netpbm(start, "7"); },
              {{u8, u16}, {gray, gray_alpha, rgb, rgba, cmyk}}),
+      {"WebP",
+       {"webp"},
+       [](Start start) { return start.starts_with("RIFF") && has_at(start, 8, "WEBP"); },
+       {.types = {u8}, .colors = {rgb, rgba}, .side = 16383, .metadata = true},
+       decode_webp,
+       encode_with_opencv,
+       list_webp_frames},
+      {"BMP",
+       {"bmp", "dib"},
+       [](Start start) { return start.starts_with("BM") && has_at(start, 15, "\0\0\0"sv); },
+       {{u8}, {gray, rgb}},
+       decode_bmp,
+       encode_with_opencv},
+      {"JPEG 2000",
+       {"jp2"},
+       [](Start start) {
+         return has_at(start, 0, "\0\0\0\fjP  "sv) || start.starts_with("\xff\x4f\xff\x51");
+       },
+       {{u8, u16}, {gray, rgb, rgba}},
+       decode_jpeg2000,
+       encode_with_opencv},
+      {"OpenEXR",
+       {"exr"},
+       [](Start start) { return start.starts_with("v/1\1"); },
+       {{f32}, {gray, rgb, rgba}},
+       decode_exr,
+       encode_with_opencv},
+      {"Radiance HDR",
+       {"hdr"},
+       [](Start start) { return start.starts_with("#?RADIANCE") || start.starts_with("#?RGBE"); },
+       {{f32}, {rgb}},
+       decode_radiance,
+       encode_with_opencv},
+      {"PFM",
+       {"pfm"},
+       [](Start start) { return is_netpbm(start, "Ff"); },
+       {{f32}, {gray, rgb}},
+       decode_pfm,
+       encode_with_opencv},
   };
 }
 

@@ -45,6 +45,7 @@ struct Storage {
   int netpbm_maxval = 0;
   bool netpbm_plain = false;
   bool webp_lossy = false;
+  bool radiance = false;
 };
 
 /// All that is known of a page but its pixels.

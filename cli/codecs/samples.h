@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
+#include <type_traits>
 
 // What several formats do to samples on the way in or out.
 namespace imgfilt {
@@ -19,6 +22,22 @@ inline std::uint32_t packed_sample(const std::uint8_t* row, std::size_t index, i
 /// The nearest level on a scale whose white is `to`.
 constexpr std::uint32_t rescale(std::uint32_t value, std::uint32_t from, std::uint32_t to) {
   return (value * to + from / 2) / from;
+}
+
+/// Makes the alpha of a row straight. Where it is 0 the colour stays.
+template <class Sample>
+void unpremultiply(Sample* pixel, int width, int colors) {
+  for (int x = 0; x < width; ++x, pixel += colors + 1) {
+    const Sample alpha = pixel[colors];
+    for (int c = 0; c < colors && alpha != 0; ++c) {
+      if constexpr (std::is_floating_point_v<Sample>) {
+        pixel[c] /= alpha;
+      } else {
+        pixel[c] = static_cast<Sample>(
+            rescale(std::min(pixel[c], alpha), alpha, std::numeric_limits<Sample>::max()));
+      }
+    }
+  }
 }
 
 /// Turns 16-bit samples to the other byte order. `source` may be `target`.

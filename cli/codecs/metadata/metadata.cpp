@@ -1,6 +1,7 @@
 #include "cli/codecs/metadata/metadata.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cli/codecs/bytes.h"
@@ -16,6 +17,8 @@ constexpr std::uint16_t kResolutionUnit = 296;
 constexpr std::uint16_t kExifDirectory = 34665;
 constexpr std::uint16_t kPixelWidth = 40962;
 constexpr std::uint16_t kPixelHeight = 40963;
+
+constexpr double kMetresAnInch = 0.0254;
 
 bool any_tag(std::uint16_t /*tag*/) { return true; }
 
@@ -142,6 +145,25 @@ bool drop_unfitting_color(Metadata& metadata, Color color) {
   }
   metadata.icc.clear();
   return true;
+}
+
+std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution) {
+  using enum Resolution::Unit;
+  const double scale = resolution.unit == inch ? 1 / kMetresAnInch : resolution.unit == centimetre ? 100 : 1;
+  const auto whole = [&](double value) {
+    return static_cast<std::uint32_t>(std::clamp<double>(std::round(value * scale), 1, INT32_MAX));
+  };
+  return {whole(resolution.x), whole(resolution.y)};
+}
+
+std::optional<Resolution> from_pixels_a_metre(double x, double y) {
+  if (x == 0 || y == 0) return std::nullopt;
+  // Most often they are a whole number an inch, rounded.
+  const Resolution by_inch{std::round(x * kMetresAnInch), std::round(y * kMetresAnInch),
+                           Resolution::Unit::inch};
+  const auto [rounded_x, rounded_y] = pixels_a_metre(by_inch);
+  const bool is_whole = rounded_x == x && rounded_y == y && by_inch.x > 0 && by_inch.y > 0;
+  return is_whole ? by_inch : Resolution{x / 100, y / 100, Resolution::Unit::centimetre};
 }
 
 int orientation_in(const Directory& directory) {

@@ -26,6 +26,10 @@ void strip(Metadata& metadata);
 /// it.
 bool drop_unfitting_color(Metadata& metadata, Color color);
 
+/// As PNG and BMP hold it. Without a unit, the numbers stay as they are.
+std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);
+std::optional<Resolution> from_pixels_a_metre(double x, double y);
+
 /// From the fields that TIFF and EXIF share.
 int orientation_in(const Directory& directory);
 std::optional<Resolution> resolution_in(const Directory& directory);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <cmath>
 #include <new>
 #include <optional>
 
@@ -85,25 +84,13 @@ std::optional<Resolution> resolution_of(std::string_view physical) {
   if (physical.size() != 9) return std::nullopt;
   const double x = load_big(physical, 0, 4);
   const double y = load_big(physical, 4, 4);
-  if (x == 0 || y == 0) return std::nullopt;
-  if (physical[8] != 1) return Resolution{x, y};
-  // Pixels a metre are most often a whole number an inch, rounded.
-  constexpr double kInch = 0.0254;
-  const auto is_whole = [](double value) { return std::round(std::round(value * kInch) / kInch) == value; };
-  if (is_whole(x) && is_whole(y)) {
-    return Resolution{std::round(x * kInch), std::round(y * kInch), Resolution::Unit::inch};
-  }
-  return Resolution{x / 100, y / 100, Resolution::Unit::centimetre};
+  const auto resolution = from_pixels_a_metre(x, y);
+  return !resolution || physical[8] == 1 ? resolution : Resolution{x, y};
 }
 
 std::string physical_of(const Resolution& resolution) {
-  using enum Resolution::Unit;
-  const double scale = resolution.unit == inch ? 1 / 0.0254 : resolution.unit == centimetre ? 100 : 1;
-  const auto whole = [&](double value) {
-    return big_bytes(static_cast<std::uint32_t>(std::clamp<double>(std::round(value * scale), 1, INT32_MAX)),
-                     4);
-  };
-  return whole(resolution.x) + whole(resolution.y) + big_bytes(resolution.unit == none ? 0 : 1, 1);
+  const auto [x, y] = pixels_a_metre(resolution);
+  return big_bytes(x, 4) + big_bytes(y, 4) + big_bytes(resolution.unit == Resolution::Unit::none ? 0 : 1, 1);
 }
 
 }  // namespace

@@ -33,17 +33,6 @@ float from_half(std::uint16_t half) {
   return half >> 15 != 0 ? -magnitude : magnitude;
 }
 
-template <class Sample>
-Sample unpremultiplied(Sample color, Sample alpha) {
-  if (alpha == 0) return color;
-  if constexpr (std::is_floating_point_v<Sample>) {
-    return color / alpha;
-  } else {
-    return static_cast<Sample>(
-        rescale(std::min(color, alpha), alpha, static_cast<std::uint32_t>(kWhite<Sample>)));
-  }
-}
-
 }  // namespace
 
 TiffLayout::TiffLayout(const TiffHandle& tiff)
@@ -176,13 +165,11 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
 }
 
 void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
-  if (!zero_is_white_ && !premultiplied_) return;
-  const int colors = format_.color_channels();
   with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
     auto* pixel = reinterpret_cast<Sample*>(pixels);
-    for (std::size_t x = 0; x < width; ++x, pixel += format_.channels()) {
-      for (int c = 0; premultiplied_ && c < colors; ++c) pixel[c] = unpremultiplied(pixel[c], pixel[colors]);
-      if (zero_is_white_) pixel[0] = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - pixel[0]);
+    if (premultiplied_) unpremultiply(pixel, static_cast<int>(width), format_.color_channels());
+    for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels()) {
+      *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);
     }
   });
 }

@@ -1,0 +1,50 @@
+#include "cli/codecs/opencv/library.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cli/system/descriptor.h"
+#include "cli/system/interrupts.h"
+#include "cli/system/module.h"
+
+namespace imgfilt {
+namespace {
+
+// Some of OpenCV's codecs go through a file. In a folder of ours, an interrupt leaves none behind.
+const std::string& scratch_folder() {
+  static const std::string path = [] {
+    std::error_code unset;
+    const std::string parent = std::filesystem::temp_directory_path(unset);
+    return fmt::format("{}/imgfilt-{:x}-{:x}", unset ? "/tmp" : parent, getpid(),
+                       std::chrono::system_clock::now().time_since_epoch().count());
+  }();
+  return path;
+}
+
+}  // namespace
+
+void prepare_opencv_environment() {
+  setenv("OPENCV_TEMP_PATH", scratch_folder().c_str(), 1);
+  setenv("OPENCV_IO_ENABLE_OPENEXR", "1", 0);
+}
+
+const OpenCvLibrary& opencv_library() {
+  static const OpenCvLibrary& library = []() -> const OpenCvLibrary& {
+    const auto& loaded =
+        **static_cast<const OpenCvLibrary**>(load_module("opencv", "imgfilt_opencv_library"));
+    static TemporaryPath folder;
+    folder.create(scratch_folder(), [] {
+      if (mkdir(scratch_folder().c_str(), 0700) != 0)
+        throw_system_error("cannot make a temporary folder (TMPDIR)");
+    });
+    return loaded;
+  }();
+  return library;
+}
+
+}  // namespace imgfilt

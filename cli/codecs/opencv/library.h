@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/codecs/header.h"
+#include "core/image/band.h"
+
+namespace imgfilt {
+
+/// Rows that are not aligned as an Image's are, with whatever owns them.
+struct Raster {
+  Band band;
+  std::shared_ptr<void> owner;
+};
+
+struct WebpContents {
+  int width = 0;
+  int height = 0;
+  bool animated = false;
+  bool lossy = false;
+  Metadata metadata;
+};
+
+/// What the module offers. It works on bytes, and throws a RunError with the cause.
+class OpenCvLibrary {
+ public:
+  virtual Raster decode(std::string_view bytes, bool as_rgb) const = 0;
+  /// Without a quality it is lossless. It may change the image.
+  virtual std::string encode(std::string_view extension, Band image, std::optional<int> quality) const = 0;
+
+  // OpenCV knows nothing of WebP's container, so these go to libwebp.
+  virtual WebpContents inspect_webp(std::string_view bytes) const = 0;
+  virtual Raster decode_webp_frame(std::string_view bytes, int index) const = 0;
+  virtual std::string add_webp_metadata(std::string_view bytes, const Metadata& metadata) const = 0;
+
+ protected:
+  ~OpenCvLibrary() = default;
+};
+
+/// Sets the variables that OpenCV reads. Call it before any other thread starts.
+void prepare_opencv_environment();
+
+/// Loads the module on first use.
+const OpenCvLibrary& opencv_library();
+
+}  // namespace imgfilt
