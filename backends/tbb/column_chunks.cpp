@@ -1,40 +1,43 @@
 #include "backends/tbb/column_chunks.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 #include <vector>
 
-#include "core/image/band.h"
+#include "backends/tbb/row_buffer.h"
 
 namespace imgfilt::cpu {
 namespace {
 
 constexpr int kBatchRows = 128;
-constexpr std::size_t kChunkBytes = std::size_t{256} << 10;
+constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
 
 class ColumnChunks final : public RowKernel {
  public:
   ColumnChunks(const Step& step, std::unique_ptr<RowKernel> kernel, int kernel_rows)
-      : step_(step),
-        kernel_(std::move(kernel)),
-        kernel_rows_(kernel_rows),
-        halo_(step.halo().y),
-        input_(static_cast<std::size_t>(kBatchRows + 2 * halo_)),
-        chunk_width_(round_up(static_cast<int>(kChunkBytes / input_.size() / step.input.pixel_bytes()) + 1,
-                              static_cast<int>(kRowAlignment))) {}
+      : step_(step), kernel_(std::move(kernel)), kernel_rows_(kernel_rows), halo_(step.halo().y) {
+    const int rows = kBatchRows + 2 * halo_;
+    const std::size_t column_bytes = static_cast<std::size_t>(rows) * step.input.pixel_bytes();
+    chunk_width_ =
+        round_up(static_cast<int>(kChunkBytes / column_bytes) + 1, static_cast<int>(kRowAlignment));
+    // Side by side, the rows of a chunk share pages; in place each would need an address translation of its
+    // own.
+    const std::size_t stride =
+        static_cast<std::size_t>(chunk_width_) * step.input.pixel_bytes() | kRowAlignment;
+    chunk_ = RowBuffer(stride * static_cast<std::size_t>(rows), 1);
+    for (int row = 0; row < rows; ++row)
+      input_.push_back(chunk_.row(0) + stride * static_cast<std::size_t>(row));
+  }
 
   void run(const RowCall& call) override {
     for (int left = 0; left < call.width; left += chunk_width_) {
       const auto x = static_cast<std::size_t>(left);
-      std::transform(call.input - halo_, call.input + kBatchRows + halo_, input_.begin(),
-                     [&](const std::byte* row) { return row + x * step_.input.pixel_bytes(); });
-      // The kernel goes down the rows, which the hardware's prefetcher cannot follow.
       const int width = std::min(chunk_width_, call.width - left);
-      for (const std::byte* row : input_) {
-        for (std::size_t line = 0; line < static_cast<std::size_t>(width) * step_.input.pixel_bytes();
-             line += kRowAlignment) {
-          __builtin_prefetch(row + line, 0, 2);
-        }
+      for (int row = 0; row < call.rows + 2 * halo_; ++row) {
+        std::memcpy(input_[static_cast<std::size_t>(row)],
+                    call.input[row - halo_] + x * step_.input.pixel_bytes(),
+                    static_cast<std::size_t>(width) * step_.input.pixel_bytes());
       }
       std::byte* output[kBatchRows];
       std::transform(call.output, call.output + call.rows, output,
@@ -54,8 +57,9 @@ class ColumnChunks final : public RowKernel {
   std::unique_ptr<RowKernel> kernel_;
   int kernel_rows_;
   int halo_;
-  std::vector<const std::byte*> input_;
-  int chunk_width_;
+  int chunk_width_ = 0;
+  RowBuffer chunk_;
+  std::vector<std::byte*> input_;
 };
 
 }  // namespace

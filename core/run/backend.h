@@ -30,6 +30,7 @@ struct BackendSettings {
   int threads = 1;
   int parts = 0;  // of the equal split; 0: the backend's choice
   int device = 0;
+  bool device_wraps = false;  // take the device modulo their count, as ranks on one host do
 };
 
 /// Every member may be called from several threads at once.
