@@ -1,7 +1,6 @@
 #include "cli/job/engine.h"
 
 #include "cli/job/verifying_backend.h"
-#include "cli/system/resources.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -11,12 +10,13 @@ Engine::Engine(const Options& options, const HostShare& share)
       threads_(options.threads   ? *options.threads
                : share.cores > 0 ? share.cores
                                  : usable_cores()),
+      team_(threads_),
       budget_{options.memory ? *options.memory : usable_memory() / 2 / share.processes, options.max_pixels},
-      registry_({threads_, options.parts, options.device.value_or(0)}) {}
+      registry_({threads_, options.parts, options.device.value_or(share.place), !options.device}) {}
 
-ExitCode Engine::run(const std::function<ExitCode()>& work) const {
+ExitCode Engine::run(const std::function<ExitCode()>& work) {
   ExitCode code = ExitCode::done;
-  with_threads(threads_, [&] { code = work(); });
+  team_.run([&] { code = work(); });
   return code;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -10,15 +11,9 @@
 #include "cli/job/outcome.h"
 #include "cli/options.h"
 #include "cli/report/comparison.h"
+#include "cli/system/resources.h"
 
 namespace imgfilt {
-
-/// This process's part of its host, where the options leave that open.
-struct HostShare {
-  int cores = 0;  // 0: all that it may use
-  int processes = 1;
-  int place = 0;  // among the processes
-};
 
 /// What the files of one run share: threads, backends and memory.
 class Engine {
@@ -34,7 +29,7 @@ class Engine {
   void expect_files(std::size_t count) { files_ = count; }
 
   /// Calls `work` with the engine's threads behind it.
-  ExitCode run(const std::function<ExitCode()>& work) const;
+  ExitCode run(const std::function<ExitCode()>& work);
 
   /// Throws unless the backend that the options name, if any, can run.
   void check_backend();
@@ -47,7 +42,8 @@ class Engine {
  private:
   const Options& options_;
   int threads_;
-  std::size_t files_ = 1;
+  ThreadTeam team_;
+  std::atomic<std::size_t> files_ = 1;
   Budget budget_;
   BackendRegistry registry_;
   std::mutex mutex_;

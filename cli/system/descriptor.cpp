@@ -25,6 +25,7 @@ FileIdentity identity_from(const struct stat& status) {
           status.st_ino,
           static_cast<std::uint64_t>(status.st_size),
           status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
+          status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec,
           S_ISREG(status.st_mode),
           S_ISDIR(status.st_mode)};
 }

@@ -35,9 +35,6 @@ class OutputFile {
   void adopt(const std::string& temporary_path);
   void commit();
 
-  /// The scratch file that it was made with.
-  Descriptor take_scratch() { return std::move(file_); }
-
  private:
   void open();
   void open_temporary();

@@ -74,11 +74,15 @@ std::uint64_t usable_memory() {
   return static_cast<std::uint64_t>(std::min(installed, cgroup_limit("memory", memory_in)));
 }
 
-void with_threads(int threads, const std::function<void()>& work) {
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
-                                  static_cast<std::size_t>(threads));
-  tbb::task_arena(threads).execute(work);
-}
+struct ThreadTeam::Arena : tbb::global_control, tbb::task_arena {
+  explicit Arena(int threads) : global_control(max_allowed_parallelism, threads), task_arena(threads) {}
+};
+
+ThreadTeam::ThreadTeam(int threads) : arena_(std::make_unique<Arena>(threads)) {}
+
+ThreadTeam::~ThreadTeam() = default;
+
+void ThreadTeam::run(const std::function<void()>& work) { arena_->execute(work); }
 
 int available_threads() { return tbb::this_task_arena::max_concurrency(); }
 
