@@ -32,6 +32,9 @@ target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Ca
 imgfilt_add_tests(tbb_tests tbb backends/tbb_test.cpp)
 target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
 
+if(IMGFILT_CLI)
+  add_subdirectory(cli)
+endif()
 if(NOT IMGFILT_SANITIZE)
   add_subdirectory(bench)
 endif()
