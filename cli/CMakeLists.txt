@@ -19,7 +19,7 @@ target_link_libraries(
   PRIVATE TBB::tbb nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # No pixel passes through these, and they are slow to optimise.
-file(GLOB slow_to_optimise option*.cpp commands/*.cpp report/*.cpp)
+file(GLOB slow_to_optimise option*.cpp batch/*.cpp cluster/*.cpp commands/*.cpp report/*.cpp)
 set_source_files_properties(${slow_to_optimise} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(imgfilt main.cpp)
@@ -45,4 +45,16 @@ if(OPENCV_CODECS_INCLUDE_DIR AND OPENCV_IMGCODECS AND webp_FOUND)
   target_link_libraries(imgfilt_opencv PRIVATE ${OPENCV_IMGCODECS} ${OPENCV_CORE} PkgConfig::webp)
 else()
   message(STATUS "No OpenCV or libwebp: building without WebP, BMP, JPEG 2000, OpenEXR, HDR and PFM")
+endif()
+
+option(IMGFILT_MPI "Build the module behind --mpi, if MPI is installed" ON)
+if(IMGFILT_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI COMPONENTS CXX QUIET)
+endif()
+if(IMGFILT_MPI AND MPI_FOUND)
+  add_module(mpi cluster/mpi_module.cpp)
+  target_link_libraries(imgfilt_mpi PRIVATE MPI::MPI_CXX)
+else()
+  message(STATUS "No MPI: building without --mpi")
 endif()

@@ -1,13 +1,11 @@
 #include <malloc.h>
 
 #include <cstdlib>
-#include <exception>
 
 #include "cli/codecs/opencv/library.h"
 #include "cli/commands/commands.h"
 #include "cli/report/console.h"
 #include "cli/system/interrupts.h"
-#include "core/error.h"
 
 namespace imgfilt {
 namespace {
@@ -45,14 +43,10 @@ int main(int argc, char** argv) {
   keep_freed_memory();
   prepare_opencv_environment();
   handle_interrupts();
-  ExitCode code = ExitCode::failed;
-  try {
-    code = run(parse_options(argc, argv));
-  } catch (const UsageError& error) {
-    print_error(error.what());
-    code = ExitCode::usage;
-  } catch (const std::exception& error) {
-    print_error(describe_exception(error));
-  }
+  const auto parse = [&](KernelFiles kernel_files) {
+    return parse_options(argc, argv, std::move(kernel_files));
+  };
+  const ExitCode code =
+      report_failure([&] { return wants_cluster(argc, argv) ? run_on_cluster(parse) : run(parse({})); });
   return static_cast<int>(code);
 }

@@ -47,6 +47,9 @@ constexpr OptionEntry kOptions[] = {
     {"Batches", "", "name", "PATTERN", kFilter, "Output names, from {name}, {stem} and {ext}"},
     {"Batches", "n", "dry-run", "", kFilter, "List what would be written, and stop"},
     {"Batches", "", "shard", "I/N", kFilter | kMax, "Take part I, from 1, of N equal parts of the inputs"},
+    {"Batches", "", "resume", "", kFilter, "Skip what an earlier run finished with the same options"},
+    {"Batches", "", "mpi", "", kFilter, "Share the files among the ranks of mpirun or srun"},
+    {"Batches", "", "shared-fs", "", kFilter, "With --mpi: every rank sees the files, so only names travel"},
 
     {"Backends", "b", "backend", "NAME", kReading,
      "auto, scalar, tbb or cuda; for compare, a list with commas"},

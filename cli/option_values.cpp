@@ -97,15 +97,16 @@ std::string parse_format(std::string_view text) {
   return lower_case(text);
 }
 
-Filter parse_kernel_argument(const std::string& text, std::string& recipe) {
+Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used) {
   if (!text.starts_with('@')) return kernel_filter(parse_kernel(text), "kernel");
   const std::string path = text.substr(1);
   try {
-    const std::string content = read_text(path, limits::kKernelFileBytes + 1);
+    const std::string& content =
+        used.emplace_back(given.empty() ? read_text(path, limits::kKernelFileBytes + 1) : given[0]);
+    if (!given.empty()) given.erase(given.begin());
     if (content.size() > limits::kKernelFileBytes) {
       throw UsageError(fmt::format("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20));
     }
-    recipe += content;
     const std::string extension = lower_case(extension_of(path));
     const bool is_vips = extension == "mat" || extension == "con";
     return kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text);

@@ -24,7 +24,8 @@ Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 std::string parse_format(std::string_view text);
 
-/// `TEXT` or `@FILE`. What a file holds is appended to `recipe`.
-Filter parse_kernel_argument(const std::string& text, std::string& recipe);
+/// `TEXT` or `@FILE`. A file's content is the first of `given`, which is used up, or else read; `used` gets
+/// it.
+Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used);
 
 }  // namespace imgfilt

@@ -95,12 +95,13 @@ bool* flag_named(std::string_view name, Options& options) {
   return nullptr;
 }
 
-void apply(std::string_view name, const std::string& value, Options& options) {
+void apply(std::string_view name, const std::string& value, KernelFiles& kernel_files, Options& options) {
   constexpr int kMostThreads = 1024;
   constexpr int kMostRuns = 1'000'000;
   if (bool* flag = flag_named(name, options)) *flag = true;
   if (name == "filter") options.filters.push_back(parse_filter(value));
-  if (name == "kernel") options.filters.push_back(parse_kernel_argument(value, options.recipe));
+  if (name == "kernel")
+    options.filters.push_back(parse_kernel_argument(value, kernel_files, options.kernel_files));
   if (name == "border") options.chain.border = static_cast<Border>(parse_choice(value, kBorderNames));
   if (name == "range") options.chain.range = static_cast<RangeMode>(parse_choice(value, kRangeNames));
   if (name == "alpha") options.chain.alpha = static_cast<AlphaMode>(parse_choice(value, kAlphaNames));
@@ -127,8 +128,8 @@ void apply(std::string_view name, const std::string& value, Options& options) {
 
 /// The order of filters counts; that of other options does not.
 std::string describe_recipe(const Arguments& arguments) {
-  constexpr std::string_view kSettings[] = {"border",  "range",       "alpha", "flip",  "format",
-                                            "quality", "compression", "page",  "strip", "strict"};
+  constexpr std::string_view kSettings[] = {"border",  "range",       "alpha", "flip", "format",
+                                            "quality", "compression", "page",  "strip"};
   std::string recipe;
   for (const auto& [entry, value] : arguments.options) {
     if (entry->name == "filter" || entry->name == "kernel")
@@ -185,7 +186,16 @@ void check_together(const Options& options) {
 
 }  // namespace
 
-Options parse_options(int argc, const char* const* argv) {
+bool wants_cluster(int argc, const char* const* argv) {
+  if (std::none_of(argv, argv + argc, [](std::string_view word) { return word.starts_with("--mpi"); }))
+    return false;
+  Arguments arguments = split_arguments(argc, argv);
+  return take_command(arguments, argv[1]) == Command::filter &&
+         std::ranges::any_of(arguments.options,
+                             [](const auto& option) { return option.first->name == "mpi"; });
+}
+
+Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files) {
   Arguments arguments = split_arguments(argc, argv);
   Options options;
   options.command = take_command(arguments, argc > 1 ? argv[1] : "");
@@ -198,12 +208,15 @@ Options parse_options(int argc, const char* const* argv) {
           fmt::format("--{} does not apply to {}", entry->name, command.empty() ? "filtering" : command));
     }
     try {
-      apply(entry->name, value, options);
+      apply(entry->name, value, kernel_files, options);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("--{}: {}", entry->name, error.what()));
     }
   }
-  options.recipe += describe_recipe(arguments);
+  options.recipe = describe_recipe(arguments);
+  for (const std::string& content : options.kernel_files) options.recipe += fmt::format("\n@{}", content);
+  // It changes no byte, but a file that was written with a loss would now fail. In place that is too late.
+  if (options.strict && !options.in_place) options.recipe += "\nstrict";
   options.inputs = std::move(arguments.positional);
   check_together(options);
   return options;

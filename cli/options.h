@@ -17,11 +17,15 @@ struct Shard {
   int count = 1;
 };
 
+/// What the files of `-k @FILE` hold, in the order named.
+using KernelFiles = std::vector<std::string>;
+
 /// The command line, checked.
 struct Options {
   Command command = Command::filter;
 
   std::vector<Filter> filters;
+  KernelFiles kernel_files;
   ChainSettings chain;
 
   std::vector<std::string> inputs;
@@ -62,7 +66,10 @@ struct Options {
   std::string recipe;
 };
 
-/// Throws a UsageError.
-Options parse_options(int argc, const char* const* argv);
+/// Throws a UsageError. Kernel files are read unless their contents are given.
+Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files = {});
+
+/// Whether the command line has `--mpi`, without reading any file.
+bool wants_cluster(int argc, const char* const* argv);
 
 }  // namespace imgfilt

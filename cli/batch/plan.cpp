@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "cli/batch/real_paths.h"
 #include "cli/codecs/formats.h"
@@ -82,31 +83,6 @@ std::optional<FileIdentity> regular_file(const std::string& path, int standard_s
   return identity && identity->regular ? identity : std::nullopt;
 }
 
-void check_collisions(const std::vector<Job>& jobs) {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, const Job*> existing_outputs;
-  std::unordered_map<std::string, const Job*> outputs;
-  RealPaths real;
-  for (const Job& job : jobs) {
-    if (job.output.empty()) continue;
-    if (const auto file = regular_file(job.output, STDOUT_FILENO)) existing_outputs[file->place()] = &job;
-    if (jobs.size() == 1) break;
-    const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(job.output)), &job);
-    if (is_new) continue;
-    throw UsageError(
-        fmt::format("{} and {} would both be written to {}; name their common folder with -r, or "
-                    "tell them apart with --name",
-                    other->second->input, job.input, job.output));
-  }
-  if (existing_outputs.empty()) return;
-  for (const Job& job : jobs) {
-    const auto file = regular_file(job.input, STDIN_FILENO);
-    const auto writer = file ? existing_outputs.find(file->place()) : existing_outputs.end();
-    if (writer == existing_outputs.end()) continue;
-    throw UsageError(fmt::format("the output {} is also the input {}; choose another, or use --in-place",
-                                 writer->second->output, job.input));
-  }
-}
-
 }  // namespace
 
 Plan make_plan(const Options& options) {
@@ -133,9 +109,51 @@ Plan make_plan(const Options& options) {
     plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error)});
     check_extension(options, plan.jobs.back());
   }
-  list = {};
-  if (!options.in_place) check_collisions(plan.jobs);
   return plan;
+}
+
+void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std::string&)>& is_own_output) {
+  RealPaths real;
+  std::unordered_set<std::string> written;
+  for (const Job& job : jobs) {
+    if (is_own_output(job.input)) written.insert(real.of(job.input));
+  }
+  if (written.empty()) return;
+  std::unordered_set<std::string> planned;
+  for (const Job& job : jobs) {
+    if (!written.contains(real.of(job.input)) && written.contains(real.of(job.output))) {
+      planned.insert(real.of(job.output));
+    }
+  }
+  std::erase_if(jobs, [&](const Job& job) { return planned.contains(real.of(job.input)); });
+}
+
+void check_collisions(const std::vector<Job>& jobs) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, const Job*> existing_outputs;
+  std::unordered_map<std::string, const Job*> outputs;
+  RealPaths real;
+  for (const Job& job : jobs) {
+    if (job.output.empty()) continue;
+    if (const auto file = regular_file(job.output, STDOUT_FILENO)) existing_outputs[file->place()] = &job;
+    if (jobs.size() == 1) break;
+    const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(job.output)), &job);
+    if (is_new) continue;
+    throw UsageError(
+        fmt::format("{} and {} would both be written to {}; name their common folder with -r, or "
+                    "tell them apart with --name",
+                    other->second->input, job.input, job.output));
+  }
+  const auto writer_of = [&](const std::string& input) -> const Job* {
+    if (const auto planned = outputs.find(real.of(input)); planned != outputs.end()) return planned->second;
+    const auto file = existing_outputs.empty() ? std::nullopt : regular_file(input, STDIN_FILENO);
+    return file && existing_outputs.contains(file->place()) ? existing_outputs[file->place()] : nullptr;
+  };
+  for (const Job& job : jobs) {
+    if (const Job* writer = writer_of(job.input)) {
+      throw UsageError(fmt::format("the output {} is also the input {}; choose another, or use --in-place",
+                                   writer->output, job.input));
+    }
+  }
 }
 
 std::string output_extension(const Options& options, const Job& job) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,8 +24,14 @@ struct Plan {
   std::string home;
 };
 
-/// Gives each input its output. Throws a UsageError if two share one, or if one is also an input.
+/// Gives each input its output.
 Plan make_plan(const Options& options);
+
+/// Outputs that lie beside their inputs are found as inputs when a run is resumed. This drops those.
+void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std::string&)>& is_own_output);
+
+/// Throws a UsageError if two jobs share an output, or if one's output is an input.
+void check_collisions(const std::vector<Job>& jobs);
 
 /// The extension of the format to write, in lower case; empty for the input's own format.
 std::string output_extension(const Options& options, const Job& job);

@@ -11,6 +11,9 @@ namespace imgfilt {
 void perform(Engine& engine, Action action, const BatchMaxima& maxima, const Job& job,
              const Document& document, OutputFile& output, Outcome& outcome,
              const FileJob::Advance& advance) {
+  if (engine.options().in_place && document.has_other_pages()) {
+    throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
+  }
   FileJob work(engine, document, maxima, outcome, advance);
   switch (action) {
     case Action::find_peak: outcome.peak = work.find_peak(); return;
@@ -24,9 +27,6 @@ Outcome perform_here(Engine& engine, const Round& round, const Job& job, const F
     if (!job.error.empty()) throw RunError(job.error);
     const Options& options = engine.options();
     const Document document(job.input, options.page);
-    if (options.in_place && options.page && document.has_other_pages()) {
-      throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
-    }
     OutputFile output(job.output, options.in_place);
     perform(engine, round.action, round.maxima, job, document, output, outcome, advance);
     if (round.action == Action::filter) round.commit(job, document.file().identity(), output);

@@ -6,6 +6,8 @@
 namespace imgfilt {
 
 ExitCode run_filter(const Options& options);
+/// Filtering with `--mpi`. Only rank 0 reports a wrong command line, so that is read once MPI has started.
+ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse);
 ExitCode run_compare(const Options& options);
 ExitCode run_max(const Options& options);
 ExitCode run_explain(const Options& options);

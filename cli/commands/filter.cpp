@@ -1,6 +1,9 @@
-#include <fmt/core.h>
+#include <algorithm>
 
+#include "cli/batch/journal.h"
 #include "cli/batch/task.h"
+#include "cli/cluster/coordinator.h"
+#include "cli/cluster/worker.h"
 #include "cli/commands/commands.h"
 #include "cli/report/batch_report.h"
 #include "cli/report/console.h"
@@ -10,46 +13,111 @@
 namespace imgfilt {
 namespace {
 
-ExitCode list_plan(const Options& options, std::span<const Job> jobs) {
-  ExitCode code = ExitCode::done;
-  for (const Job& job : jobs) {
-    const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
-    if (!job.error.empty() || is_missing) {
-      print_error(about(job.input, job.error.empty() ? "there is no such file" : job.error));
-      code = ExitCode::failed;
-    } else {
-      print_result(options.json ? planned_json(job) : printable(job.input + " -> " + job.output) + "\n");
+/// A process that is killed between forgetting its run and exiting seems unfinished, yet cannot be resumed.
+/// So that step comes after all other cleaning up, such as that of CUDA.
+struct LastAct {
+  ~LastAct() {
+    if (act) act();
+  }
+  std::function<void()> act;
+} last_act;
+
+class FilterRun {
+ public:
+  explicit FilterRun(const Options& options)
+      : options_(options), plan_(make_plan(options)), journal_(options, plan_) {
+    if (!options.in_place) {
+      drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
+      check_collisions(plan_.jobs);
+    }
+    jobs_ = shard_of(plan_.jobs, options.shard);
+    if (options.in_place && options.shard.count > 1 && count_batch_stretches(options) > 0) {
+      throw UsageError(
+          "normalize:batch reads every shard's files, so it cannot go with --shard and --in-place");
     }
   }
-  return code;
-}
 
-ExitCode filter_all(const Options& options, const Crew& crew) {
-  const Plan plan = make_plan(options);
-  if (options.in_place && options.shard.count > 1 && count_batch_stretches(options) > 0) {
-    throw UsageError(
-        "normalize:batch reads every shard's files, so it cannot go with --shard and --in-place");
+  ExitCode run(Engine& engine, const Crew& crew) {
+    return engine.run([&] {
+      engine.check_backend();
+      return options_.dry_run ? list_plan(crew) : filter(crew);
+    });
   }
-  const std::span<const Job> jobs = shard_of(plan.jobs, options.shard);
-  if (options.dry_run) return list_plan(options, jobs);
 
-  BatchReport report(options, plan.is_batch);
-  const BatchMaxima maxima = find_batch_maxima(options, plan.jobs, crew);
-  const std::vector<const Job*> pending = pointers_to(jobs);
-  crew({Action::filter, pending, maxima,
-        [&](const Job&, const FileIdentity&, OutputFile& output) { output.commit(); },
-        [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
-  return report.close();
-}
+ private:
+  BatchMaxima settle_maxima(const Crew& crew) {
+    std::optional<BatchMaxima> maxima = journal_.maxima_in_use(plan_.jobs);
+    if (!maxima) maxima = find_batch_maxima(options_, plan_.jobs, crew);
+    journal_.set_maxima(*maxima);
+    return *maxima;
+  }
+
+  ExitCode list_plan(const Crew& crew) {
+    if (options_.resume) settle_maxima(crew);
+    ExitCode code = ExitCode::done;
+    for (const Job& job : jobs_) {
+      const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
+      const std::string error = job.error.empty() && is_missing ? "there is no such file" : job.error;
+      if (journal_.is_finished(job)) continue;
+      if (options_.json) print_result(planned_json({job.input, job.output, error}));
+      if (!error.empty()) {
+        print_error(about(job.input, error));
+        code = ExitCode::failed;
+      } else if (!options_.json) {
+        print_result(printable(job.input + " -> " + job.output) + "\n");
+      }
+    }
+    return code;
+  }
+
+  ExitCode filter(const Crew& crew) {
+    BatchReport report(options_, plan_.is_batch);
+    const BatchMaxima maxima = settle_maxima(crew);
+    std::vector<const Job*> finished;
+    std::vector<const Job*> pending;
+    for (const Job& job : jobs_) (journal_.is_finished(job) ? finished : pending).push_back(&job);
+    for (const Job* job : finished) report.add(*job, {Status::skipped});
+    if (options_.resume) remove_leftovers(jobs_);
+    crew({Action::filter, pending, maxima,
+          [&](const Job& job, const FileIdentity& input, OutputFile& output) {
+            journal_.commit(job, input, output);
+          },
+          [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
+    const ExitCode code = report.close();
+    if (code == ExitCode::done) last_act.act = journal_.finish();
+    return code;
+  }
+
+  const Options& options_;
+  Plan plan_;
+  std::span<const Job> jobs_;  // this shard's
+  Journal journal_;
+};
 
 }  // namespace
 
 ExitCode run_filter(const Options& options) {
   Engine engine(options);
-  return engine.run([&] {
-    engine.check_backend();
-    return filter_all(options, local_crew(engine));
+  return FilterRun(options).run(engine, local_crew(engine));
+}
+
+ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {
+  Transport& transport = start_transport();
+  if (transport.rank() != 0) {
+    serve_as_worker(transport, parse);
+    transport.finish();
+    return ExitCode::done;
+  }
+  const ExitCode code = report_failure([&] {
+    Coordinator coordinator(transport);
+    const Options options = parse({});
+    Engine engine(options, transport.host_share());
+    FilterRun run(options);
+    coordinator.start_workers(options);
+    return run.run(engine, [&](const Round& round) { coordinator.run(engine, round); });
   });
+  transport.finish();
+  return code;
 }
 
 }  // namespace imgfilt

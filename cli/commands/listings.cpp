@@ -16,6 +16,7 @@ Examples:
   imgfilt -f median:3 -f unsharp:sigma=1.5:amount=0.8 'shoot/**/*.jpg' -o out/
   imgfilt -k '1 2 1; 2 4 2; 1 2 1 / 16' - -o - --format png
   imgfilt -f emboss images/ -o filteredImages/ --name 'filtered{name}'
+  mpirun -n 16 imgfilt --mpi -f gaussian:2 scans/ -r -o out/
   imgfilt compare -f gaussian:2 photo.jpg
 )";
 

@@ -26,6 +26,15 @@ Outcome attempt(const std::function<void(Outcome&)>& work) {
   return outcome;
 }
 
+ExitCode report_failure(const std::function<ExitCode()>& command) {
+  try {
+    return command();
+  } catch (const std::exception& error) {
+    print_error(describe_exception(error));
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? ExitCode::usage : ExitCode::failed;
+  }
+}
+
 std::string about(const std::string& input, std::string_view message) {
   return fmt::format("{}: {}", input == kStandardStream ? "standard input" : input, message);
 }

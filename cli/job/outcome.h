@@ -38,12 +38,16 @@ struct Outcome {
   double seconds = 0;
   StageTimes stages;
   Peak peak;
+  std::optional<int> rank;  // of the cluster's process that did the work
 
   bool failed() const { return status == Status::failed || status == Status::mismatch; }
 };
 
 /// Times `work` and turns what it throws into a failure. Only MemoryBusy passes through.
 Outcome attempt(const std::function<void(Outcome&)>& work);
+
+/// Prints what `command` throws, and gives the exit code for that.
+ExitCode report_failure(const std::function<ExitCode()>& command);
 
 /// A message with the name of the input that it concerns.
 std::string about(const std::string& input, std::string_view message);

@@ -77,13 +77,17 @@ std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times
             {"error", text_or_null(outcome.error)},
             {"warnings", outcome.warnings},
             {"seconds", outcome.seconds}};
+  if (outcome.rank) json["rank"] = *outcome.rank;
   if (const StageTimes& stages = outcome.stages; with_times) {
     json["phases_s"] = {{"decode", stages.decode}, {"filter", stages.filter}, {"encode", stages.encode}};
   }
   return line(json);
 }
 
-std::string planned_json(const Job& job) { return line({{"input", job.input}, {"output", job.output}}); }
+std::string planned_json(const Job& job) {
+  return line(
+      {{"input", job.input}, {"output", text_or_null(job.output)}, {"error", text_or_null(job.error)}});
+}
 
 std::string maximum_json(const std::string& path, const Outcome& outcome) {
   Json json{{"path", path}};

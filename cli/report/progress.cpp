@@ -10,7 +10,7 @@ namespace imgfilt {
 
 Progress::Progress(std::size_t files, bool quiet) : files_(files), width_(quiet ? 0 : status_width()) {}
 
-Progress::~Progress() {
+void Progress::clear() const {
   if (width_ > 0) show_status("");
 }
 

@@ -13,12 +13,14 @@ class Progress {
   Progress(std::size_t files, bool quiet);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ~Progress() { clear(); }
 
   /// `part` is a fraction of one file.
   void advance(double part) { update(part, 0); }
   /// `part` is what `advance` has not yet counted of it.
   void finish_file(double part) { update(part, 1); }
+
+  void clear() const;
 
  private:
   void update(double part, std::size_t files);

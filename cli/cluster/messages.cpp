@@ -1,0 +1,72 @@
+#include "cli/cluster/messages.h"
+
+#include <cstring>
+#include <stdexcept>
+#include <type_traits>
+
+#include "cli/codecs/bytes.h"
+
+namespace imgfilt {
+namespace {
+
+// Each lists a structure's members once, for both directions.
+auto members(Setup& it) { return std::tie(it.version, it.recipe, it.kernel_files); }
+auto members(Ready& it) { return std::tie(it.threads, it.error); }
+auto members(Piece& it) { return std::tie(it.index, it.bytes); }
+auto members(Assignment& it) { return std::tie(it.index, it.action, it.files, it.maxima, it.job); }
+auto members(Result& it) { return std::tie(it.index, it.outcome, it.input, it.sealed_output); }
+auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
+auto members(Outcome& it) {
+  return std::tie(it.status, it.error, it.warnings, it.seconds, it.stages, it.peak);
+}
+
+/// `copy(address, size)` moves the bytes one way or the other.
+template <class Value, class Copy>
+void transfer(Value& value, const Copy& copy) {
+  if constexpr (std::is_trivially_copyable_v<Value>) {
+    copy(&value, sizeof value);
+  } else if constexpr (requires { value.resize(0); }) {
+    std::size_t size = value.size();
+    copy(&size, sizeof size);
+    value.resize(size);
+    if constexpr (std::is_same_v<Value, std::string>) {
+      copy(value.data(), size);
+    } else {
+      for (auto& item : value) transfer(item, copy);
+    }
+  } else {
+    std::apply([&](auto&... member) { (transfer(member, copy), ...); }, members(value));
+  }
+}
+
+template <std::size_t kKind = 0>
+Message blank_message(std::size_t kind) {
+  if constexpr (kKind == std::variant_size_v<Message>) {
+    throw std::logic_error("a rank sent a message of an unknown kind");
+  } else {
+    return kind == kKind ? Message(std::in_place_index<kKind>) : blank_message<kKind + 1>(kind);
+  }
+}
+
+}  // namespace
+
+std::string pack(Message message) {
+  std::string bytes = little_bytes(message.index(), 1);
+  const auto append = [&](const void* source, std::size_t size) { bytes += as_text(source, size); };
+  std::visit([&](auto& content) { transfer(content, append); }, message);
+  return bytes;
+}
+
+Message unpack(std::string_view bytes) {
+  Message message = blank_message(load_little(bytes, 0, 1));
+  bytes.remove_prefix(1);
+  const auto take = [&](void* target, std::size_t size) {
+    if (size > bytes.size()) throw std::logic_error("a rank sent a message that is too short");
+    std::memcpy(target, bytes.data(), size);
+    bytes.remove_prefix(size);
+  };
+  std::visit([&](auto& content) { transfer(content, take); }, message);
+  return message;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,101 @@
+#include <mpi.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include "cli/cluster/transport.h"
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+/// MPI's own error handler stays in force: any failure ends the job.
+class MpiTransport final : public Transport {
+ public:
+  explicit MpiTransport(int usable_cores) {
+    int level = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+    if (level < MPI_THREAD_SERIALIZED) throw RunError("this MPI cannot be used by a program with threads");
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
+    outgoing_.resize(ranks_);
+    share_host(usable_cores);
+  }
+
+  int rank() const override { return rank_; }
+  int ranks() const override { return ranks_; }
+  HostShare host_share() const override { return share_; }
+
+  void send(int to, std::string bytes) override {
+    Sending& sending = outgoing_[to].emplace_back(Sending{std::move(bytes)});
+    MPI_Isend(sending.bytes.data(), static_cast<int>(sending.bytes.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
+              &sending.request);
+  }
+
+  std::size_t unsent(int to) override {
+    std::deque<Sending>& queue = outgoing_[to];
+    for (int done = 1; !queue.empty() && done != 0;) {
+      MPI_Test(&queue.front().request, &done, MPI_STATUS_IGNORE);
+      if (done != 0) queue.pop_front();
+    }
+    return queue.size();
+  }
+
+  std::optional<Envelope> receive() override {
+    int found = 0;
+    MPI_Status status;
+    // Open MPI looks first and makes progress after, so only a second look sees what has just come.
+    for (int look = 0; look < 2 && found == 0; ++look)
+      MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
+    if (found == 0) return std::nullopt;
+    int size = 0;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    Envelope envelope{status.MPI_SOURCE, std::string(size, 0)};
+    MPI_Recv(envelope.bytes.data(), size, MPI_BYTE, envelope.from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return envelope;
+  }
+
+  void finish() override { MPI_Finalize(); }
+  void abort(int exit_code) override { MPI_Abort(MPI_COMM_WORLD, exit_code); }
+
+ private:
+  struct Sending {
+    std::string bytes;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  /// The ranks that may run on this one's cores split them. A launcher that binds ranks has done so already.
+  void share_host(int usable_cores) {
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &share_.place);
+    MPI_Comm_size(host, &share_.processes);
+    cpu_set_t own{};
+    sched_getaffinity(0, sizeof own, &own);
+    std::vector<cpu_set_t> all(share_.processes);
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, host);
+    MPI_Comm_free(&host);
+    const auto overlaps = [&](cpu_set_t other) {
+      CPU_AND(&other, &other, &own);
+      return CPU_COUNT(&other) > 0;
+    };
+    const int sharers = std::max(1, static_cast<int>(std::ranges::count_if(all, overlaps)));
+    const auto before = std::count_if(all.begin(), all.begin() + share_.place, overlaps);
+    share_.cores = std::max(1, usable_cores / sharers + (before < usable_cores % sharers ? 1 : 0));
+  }
+
+  int rank_ = 0;
+  int ranks_ = 1;
+  HostShare share_;
+  std::vector<std::deque<Sending>> outgoing_;
+};
+
+}  // namespace
+}  // namespace imgfilt
+
+extern "C" imgfilt::Transport* imgfilt_start_mpi(int usable_cores) {
+  static imgfilt::MpiTransport transport(usable_cores);
+  return &transport;
+}

@@ -1,0 +1,186 @@
+#include "cli/cluster/worker.h"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <shared_mutex>
+#include <thread>
+
+#include "cli/cluster/post.h"
+#include "core/error.h"
+#include "core/overloaded.h"
+
+namespace imgfilt {
+namespace {
+
+/// An input on its way from rank 0.
+struct Arrival {
+  Descriptor file;
+  std::string error;
+};
+
+struct Errand {
+  Assignment assignment;
+  Descriptor input;
+};
+
+struct Finished {
+  Result result;
+  Descriptor output;
+};
+
+/// The calling thread talks to rank 0. Each lane is a thread that takes one file at a time into the engine's
+/// team; while it waits for one, the team's own threads help the other lanes.
+class Worker {
+ public:
+  Worker(Transport& transport, const std::function<Options(KernelFiles)>& parse)
+      : transport_(transport), parse_(parse), post_(transport) {}
+
+  void serve() {
+    while (!post_.all_stopped()) {
+      post_.exchange([&](int /*from*/, Message& message) { take(message); });
+      std::unique_lock lock(mutex_);
+      for (Finished& finished : std::exchange(finished_, {})) {
+        if (finished.output) {
+          post_.send(0, std::move(finished.result), InputFile(std::move(finished.output)));
+        } else {
+          post_.send(0, std::move(finished.result));
+        }
+      }
+    }
+    std::unique_lock lock(mutex_);
+    is_over_ = true;
+    lock.unlock();
+    changed_.notify_all();
+    for (std::thread& lane : lanes_) lane.join();
+  }
+
+ private:
+  void take(Message& message) {
+    std::visit(Overloaded{
+                   [&](Setup& setup) { start(setup); },
+                   [&](Piece& piece) { store(piece); },
+                   [&](Assignment& assignment) { queue(assignment); },
+                   [&](Receipt& receipt) { let_go(receipt.index); },
+                   [&](Stop&) { post_.send(0, Stop{}); },
+                   [](auto&) {},
+               },
+               message);
+  }
+
+  void start(Setup& setup) {
+    const Outcome outcome = attempt([&](Outcome&) {
+      if (setup.version != IMGFILT_VERSION)
+        throw RunError("it runs another version of imgfilt, " IMGFILT_VERSION);
+      options_ = parse_(std::move(setup.kernel_files));
+      if (options_.recipe != setup.recipe)
+        throw RunError("it was given other filters or options than rank 0");
+      engine_ = std::make_unique<Engine>(options_, transport_.host_share());
+      engine_->check_backend();
+      while (std::ssize(lanes_) < engine_->threads()) lanes_.emplace_back([this] { run_lane(); });
+    });
+    post_.send(0, Ready{static_cast<int>(lanes_.size()), outcome.error});
+  }
+
+  void store(const Piece& piece) {
+    if (!arriving_.error.empty()) return;
+    arriving_.error = attempt([&](Outcome&) {
+                        if (!arriving_.file) arriving_.file = open_scratch_file();
+                        if (!write_fully(arriving_.file.get(), piece.bytes)) {
+                          throw_system_error(concat("rank ", transport_.rank(),
+                                                    " cannot keep it in a temporary file (TMPDIR)"));
+                        }
+                      }).error;
+  }
+
+  void queue(Assignment& assignment) {
+    if (!options_.shared_fs) store({});  // an empty file comes in no pieces
+    Arrival arrival = std::exchange(arriving_, {});
+    if (assignment.job.error.empty()) assignment.job.error = arrival.error;
+    engine_->expect_files(assignment.files);
+    const std::scoped_lock lock(mutex_);
+    errands_.push_back({std::move(assignment), std::move(arrival.file)});
+    changed_.notify_one();
+  }
+
+  void let_go(std::uint64_t index) {
+    const std::scoped_lock lock(mutex_);
+    sealed_.extract(index).mapped().release();
+  }
+
+  void run_lane() {
+    for (std::unique_lock lock(mutex_);;) {
+      changed_.wait(lock, [&] { return is_over_ || !errands_.empty(); });
+      if (errands_.empty()) return;
+      const Errand errand = std::move(errands_.front());
+      errands_.pop_front();
+      lock.unlock();
+      Finished finished = run_within_memory(errand);
+      lock.lock();
+      finished_.push_back(std::move(finished));
+    }
+  }
+
+  Finished run_within_memory(const Errand& errand) {
+    try {
+      const std::shared_lock in_company(memory_);
+      return run(errand);
+    } catch (const MemoryBusy&) {
+      const std::scoped_lock alone(memory_);
+      return run(errand);
+    }
+  }
+
+  Finished run(const Errand& errand) {
+    const Assignment& assignment = errand.assignment;
+    const Job& job = assignment.job;
+    Finished finished{{assignment.index}};
+    const auto keep_for_rank_0 = [&](const Job&, const FileIdentity& input, OutputFile& output) {
+      finished.result.input = input;
+      finished.result.sealed_output = output.temporary_path();
+      if (output.temporary_path().empty()) return;
+      const std::scoped_lock lock(mutex_);
+      sealed_[assignment.index].create(finished.result.sealed_output, [&] { output.hand_over(); });
+    };
+    const Round round{assignment.action, {}, assignment.maxima, keep_for_rank_0};
+    const auto work_on_bytes = [&](Outcome& outcome) {
+      if (!job.error.empty()) throw RunError(job.error);
+      const Document document(InputFile(Descriptor(dup(errand.input.get()))), options_.page);
+      Descriptor scratch = open_scratch_file();
+      OutputFile output(Descriptor(dup(scratch.get())));
+      perform(*engine_, assignment.action, assignment.maxima, job, document, output, outcome);
+      if (assignment.action == Action::filter) finished.output = std::move(scratch);
+    };
+    engine_->run([&] {
+      finished.result.outcome =
+          options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes);
+      return ExitCode::done;
+    });
+    return finished;
+  }
+
+  Transport& transport_;
+  const std::function<Options(KernelFiles)>& parse_;
+  Post post_;
+  Options options_;
+  std::unique_ptr<Engine> engine_;
+  Arrival arriving_;
+  std::shared_mutex memory_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Errand> errands_;
+  std::vector<Finished> finished_;
+  std::map<std::uint64_t, TemporaryPath> sealed_;  // an interrupt removes those that rank 0 has not yet taken
+  bool is_over_ = false;
+  std::vector<std::thread> lanes_;
+};
+
+}  // namespace
+
+void serve_as_worker(Transport& transport, const std::function<Options(KernelFiles)>& parse) {
+  Worker worker(transport, parse);
+  abort_on_failure(transport, [&] { worker.serve(); });
+}
+
+}  // namespace imgfilt
