@@ -2,9 +2,22 @@ find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
 
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS scalar/*.cpp tbb/*.cpp)
-add_library(imgfilt_backends STATIC registry.cpp ${cpu_sources})
+add_library(imgfilt_backends STATIC registry.cpp work_estimate.cpp ${cpu_sources})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
-
 # See tbb/kernels/targets.h.
-file(GLOB kernel_sources tbb/kernels/*.cpp)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
+
+if(NOT IMGFILT_HAS_CUDA)
+  target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
+  return()
+endif()
+
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu)
+target_sources(imgfilt_backends PRIVATE ${cuda_sources})
+target_link_libraries(imgfilt_backends PRIVATE CUDA::cudart_static)
+imgfilt_use_cuda(imgfilt_backends)
+if(IMGFILT_TESTS)
+  # A test reads the PTX.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/ptx)
+  target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--keep --keep-dir=${PROJECT_BINARY_DIR}/ptx>)
+endif()

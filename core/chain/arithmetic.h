@@ -22,13 +22,14 @@ constexpr bool is_nan(Real value) {
   return value != value;  // NOLINT(misc-redundant-expression)
 }
 
-/// An integer is rounded, ties up, and clamped, with NaN as 0. An i32 is only ever given whole numbers.
+/// An integer is rounded, ties up, and clamped, with NaN as 0. An i32 is given whole numbers that fit, except
+/// in lanes past the end of a row.
 template <class Sample, class Real>
 constexpr Sample to_sample(Real value) {
   if constexpr (std::is_floating_point_v<Sample>) {
     return is_nan(value) ? kCanonicalNan<Sample> : static_cast<Sample>(value);
   } else if constexpr (std::is_signed_v<Sample>) {
-    return static_cast<Sample>(value);
+    return std::fabs(value) <= std::numeric_limits<Sample>::max() ? static_cast<Sample>(value) : 0;
   } else {
     constexpr auto kTop = static_cast<Real>(kWhite<Sample>);
     const Real raised = value + Real{0.5};

@@ -20,13 +20,14 @@ constexpr bool has_form() {
   constexpr bool kToFile = kIsAnyOf<Out, u8, u16, float>;
   constexpr bool kSame = std::is_same_v<In, Out>;
   if (kIsAnyOf<Op, Convolve>) return std::is_integral_v<In> || !kIsAnyOf<Out, std::int32_t>;
-  if (kIsAnyOf<Op, Smooth>) return kFromFile && kToFile && (kIsAnyOf<float, In, Out>);
+  if (kIsAnyOf<Op, Smooth>)
+    return kIsAnyOf<In, u16, float> && kIsAnyOf<Out, u16, float> && (kIsAnyOf<float, In, Out>);
   if (kIsAnyOf<Op, Gradient>)
     return kFromFile && (kSame || (std::is_integral_v<In> && kIsAnyOf<Out, double>));
   if (kIsAnyOf<Op, Premultiply>)
     return kFromFile && sizeof(Out) > sizeof(In) && (sizeof(Out) == 2 * sizeof(In) || kIsAnyOf<Out, float>);
   if (kIsAnyOf<Op, Unpremultiply>) return std::is_floating_point_v<In> && kToFile && !kSame;
-  if (kIsAnyOf<Op, Unsharp>) return kFromFile && kToFile && sizeof(In) >= sizeof(Out);
+  if (kIsAnyOf<Op, Unsharp>) return kFromFile && kToFile && (kSame || sizeof(In) == 2 * sizeof(Out));
   return !kIsAnyOf<Op, Stretch> && kFromFile && kSame;
 }
 

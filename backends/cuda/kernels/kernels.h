@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "core/chain/chain.h"
+#include "core/run/maximum.h"
+
+// What the host sees of the kernels.
+namespace imgfilt::cuda {
+
+/// Rows on the device. Kernels know no borders: a plane has its reader's halo all around it, filled in.
+struct Plane {
+  /// Rows start on a multiple of this, and this many bytes past the halo's end may be read and written.
+  static constexpr int kSlackBytes = 256;
+  /// So may this many rows below the halo.
+  static constexpr int kSlackRows = 3;
+
+  std::byte* origin = nullptr;  // column 0 of the first row to be computed
+  std::ptrdiff_t pitch = 0;
+
+  template <class Sample = std::byte>
+  constexpr Sample* row(int y) const {
+    return static_cast<Sample*>(static_cast<void*>(origin + y * pitch));
+  }
+};
+
+/// One kernel's work. It may spoil the output's halo, which is filled afterwards.
+struct Job {
+  Plane input;
+  Plane output;
+  Plane original;
+  int width = 0;
+  int rows = 0;
+  int channels = 0;  // of the input
+  /// `Algorithm::scratch_bytes` of zeros, to be left as zeros.
+  std::byte* scratch = nullptr;
+
+  constexpr int samples() const { return width * channels; }
+};
+
+/// One or two steps, ready to be queued.
+struct Algorithm {
+  const char* name = "";
+  std::function<void(const Job&, cudaStream_t)> launch;
+  std::size_t scratch_bytes = 0;
+};
+
+/// Gradient, Median and Extremum of 3x3, and such a Convolve that keeps its sample type and is centred.
+/// On u8 that needs `packed_sums`, and on u16 `integer_sums`.
+Algorithm window_3x3(const Step& step, bool keep_alpha);
+
+/// The two steps of a fixed-point Gaussian: a mirrored row of u8 with weights from 0 to 65535 into u16 below
+/// 32768, and a mirrored column of the same length. Both need `integer_sums`.
+inline constexpr int kLargestFusedRadius = 12;
+Algorithm fused_fixed_blur(const Step& row, const Step& column);
+
+/// A pair of Smooths.
+inline constexpr int kLargestFusedSmoothRadius = 32;
+Algorithm fused_smooth(const Step& column, const Step& row);
+
+/// Any Convolve, Smooth or Gradient, and Median of f32.
+Algorithm general_window(const Step& step, cudaStream_t stream);
+
+/// A centred Convolve of ones with `is_exact_in_f64`, or an Extremum; one pixel wide, or one high.
+Algorithm running_column(const Step& step);
+Algorithm doubling_row(const Step& step);
+
+inline constexpr int kLargestMedianNetwork = 7;
+Algorithm median_network(const Step& step);
+/// For u8 and u16.
+Algorithm median_histogram(const Step& step, int multiprocessors);
+
+/// Every step that has no halo.
+Algorithm pointwise(const Step& step);
+
+/// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
+/// If the border wraps, the rows outside the image are already there.
+void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream);
+
+/// For each channel, a key that only grows; 0 while there is no number.
+struct MaximumKeys {
+  unsigned long long channels[kMaxChannels];  // the type that atomicMax takes
+};
+void reduce_maximum(Plane plane, const Shape& band, MaximumKeys* keys, cudaStream_t stream);
+Maximum maximum_from_keys(const MaximumKeys& keys);
+
+}  // namespace imgfilt::cuda

@@ -1,0 +1,87 @@
+// Medians of 5x5 and 7x7: a selection network in registers, for a word of samples in each of two rows.
+
+#include <utility>
+
+#include "backends/cuda/kernels/ranks.cuh"
+#include "core/chain/median_network.h"
+
+namespace imgfilt::cuda {
+namespace {
+
+constexpr int kRows = 2;
+using Code = NetworkInstruction::Code;
+
+// Device code may use a host constant only if it is a scalar.
+template <Code kCode, int kTarget, int kA, int kB>
+struct Instruction {};
+template <int kSize, int kIndex>
+using InstructionAt = Instruction<kMedianNetwork<kSize, kRows>.instructions[kIndex].code,
+                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].target,
+                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].a,
+                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].b>;
+template <int kSize>
+constexpr int kLength = kMedianNetwork<kSize, kRows>.length;
+template <int kSize>
+constexpr int kSlots = kMedianNetwork<kSize, kRows>.slots;
+
+/// Runs the network on one part of each word: for u8, its even or its odd samples.
+template <class Sample, int kSize>
+struct Machine {
+  const Job& job;
+  Place place;
+  int part;
+  uint32_t slots[kSlots<kSize>];
+  uint32_t medians[kRows];
+
+  template <Code kCode, int kTarget, int kA, int kB>
+  IMGFILT_DEVICE void execute(Instruction<kCode, kTarget, kA, kB> /*instruction*/) {
+    if constexpr (kCode == Code::load) {
+      const Sample* row = job.input.row<Sample>(place.y + kA - kSize / 2) + place.x;
+      const auto word = bits_as<uint32_t>(load_shifted(row, (kB - kSize / 2) * job.channels + part));
+      slots[kTarget] = Ranked<Sample>::from_word(word).parts[0];
+    } else if constexpr (kCode == Code::store) {
+      medians[kTarget] = slots[kA];
+    } else {
+      slots[kTarget] = Ranked<Sample>::template pick_part<kCode == Code::max>(slots[kA], slots[kB]);
+    }
+  }
+
+  template <int... kIndex>
+  IMGFILT_DEVICE void run(std::integer_sequence<int, kIndex...> /*all*/) {
+    // A list, since a fold this long passes clang's nesting limit.
+    [[maybe_unused]] const bool in_order[] = {(execute(InstructionAt<kSize, kIndex>{}), true)...};
+  }
+};
+
+template <class Sample, int kSize>
+__global__ void __launch_bounds__(kBlockThreads) select_medians(Patches patches, Job job) {
+  Place place;
+  if (!patches.find(place)) return;
+  uint32_t words[kRows] = {};
+#pragma unroll 1
+  for (int part = 0; part < Ranked<Sample>::kParts; ++part) {
+    Machine<Sample, kSize> machine{job, place, part, {}, {}};
+    machine.run(std::make_integer_sequence<int, kLength<kSize>>{});
+#pragma unroll
+    for (int y = 0; y < kRows; ++y) words[y] |= Ranked<Sample>{{machine.medians[y]}}.word() << (8 * part);
+  }
+#pragma unroll
+  for (int y = 0; y < kRows; ++y) store(job.output.row<Sample>(place.y + y) + place.x, words[y]);
+}
+
+}  // namespace
+
+Algorithm median_network(const Step& step) {
+  return with_file_sample_type(step.input.type, [&](auto sample) -> Algorithm {
+    using Sample = decltype(sample);
+    const auto kernel = std::get<Median>(step.operation).size == 5
+                            ? select_medians<Sample, 5>
+                            : select_medians<Sample, kLargestMedianNetwork>;
+    const int count = kPerWord<Sample>;
+    return {"selection network in registers", [=](const Job& job, cudaStream_t stream) {
+              Patches(job.samples(), job.rows, count, kRows).run(kernel, stream, job);
+            }};
+  });
+}
+
+}  // namespace imgfilt::cuda

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <bit>
+
+#include "backends/cuda/kernels/common.cuh"
+#include "core/chain/integer_sums.h"
+
+// From weighted sums to output samples. Integer sums are unsigned, so that the lanes past a row's end, which
+// hold anything, can wrap harmlessly.
+namespace imgfilt::cuda {
+
+class IntegerFinish {
+ public:
+  using Sum = uint32_t;
+
+  explicit IntegerFinish(const Step& step) : IntegerFinish(integer_sums(step).value()) {}
+
+  constexpr Sum start() const { return start_; }
+
+  template <class Out>
+  IMGFILT_DEVICE Out sample(Sum sum) const {
+    if (magnitude_) sum = (static_cast<int32_t>(sum) < 0 ? 0 - sum : sum) + bias_;
+    if constexpr (sizeof(Out) > 2) {
+      return static_cast<Out>(static_cast<int32_t>(sum));
+    } else {
+      auto quotient = static_cast<uint32_t>(max(static_cast<int32_t>(sum), 0));
+      if (multiplier_ != 0) quotient = __umulhi(quotient, multiplier_);
+      return static_cast<Out>(min(quotient >> shift_, static_cast<uint32_t>(kWhite<Out>)));
+    }
+  }
+
+ private:
+  explicit IntegerFinish(const IntegerSums& sums)
+      : start_(static_cast<Sum>(sums.start)), bias_(static_cast<Sum>(sums.bias)), magnitude_(sums.magnitude) {
+    const auto divisor = static_cast<uint32_t>(sums.divisor);
+    shift_ = 31 - std::countl_zero(divisor);
+    // Rounded up to 32 bits, the reciprocal adds less than one to any dividend of 31.
+    if (!std::has_single_bit(divisor))
+      multiplier_ = static_cast<uint32_t>((std::uint64_t{1} << (32 + shift_)) / divisor + 1);
+  }
+
+  Sum start_;
+  Sum bias_;
+  bool magnitude_;
+  uint32_t multiplier_ = 0;
+  int shift_ = 0;
+};
+
+class RealFinish {
+ public:
+  using Sum = double;
+
+  explicit RealFinish(const Step& step) : scaling_(std::get<Convolve>(step.operation).scaling) {}
+
+  constexpr Sum start() const { return 0; }
+
+  template <class Out>
+  IMGFILT_DEVICE Out sample(Sum sum) const {
+    return scale_sum<Out>(sum, scaling_);
+  }
+
+ private:
+  Scaling scaling_;
+};
+
+/// Calls `action(In{}, finish)` with the narrowest arithmetic that is exact for a Convolve.
+template <class Action>
+Algorithm with_finish(const Step& step, const Action& action) {
+  return with_sample_type(step.input.type, [&](auto in) -> Algorithm {
+    if constexpr (std::is_integral_v<decltype(in)>) {
+      if (integer_sums(step)) return action(in, IntegerFinish(step));
+    }
+    return action(in, RealFinish(step));
+  });
+}
+
+template <class Sum>
+Sum weight_as(double weight) {
+  if constexpr (std::is_integral_v<Sum>) {
+    return static_cast<Sum>(static_cast<int32_t>(weight));
+  } else {
+    return weight;
+  }
+}
+
+template <class Out, class Finish, int kCount>
+IMGFILT_DEVICE void store_finished(const Finish& finish, const typename Finish::Sum (&sums)[kCount],
+                                   std::byte* row, int x) {
+  Pack<Out, kCount> samples;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) samples[i] = finish.template sample<Out>(sums[i]);
+  store(reinterpret_cast<Out*>(row) + x, samples);
+}
+
+/// Every thread takes the same branch, which saves building each kernel for each type of output.
+template <class Finish, int kCount>
+IMGFILT_DEVICE void store_sums(const Finish& finish, SampleType type,
+                               const typename Finish::Sum (&sums)[kCount], std::byte* row, int x) {
+  if (type == SampleType::u8) return store_finished<uint8_t>(finish, sums, row, x);
+  if (type == SampleType::u16) return store_finished<uint16_t>(finish, sums, row, x);
+  if (type == SampleType::i32) return store_finished<int32_t>(finish, sums, row, x);
+  if constexpr (std::is_same_v<Finish, RealFinish>) {
+    if (type == SampleType::f32) return store_finished<float>(finish, sums, row, x);
+  }
+  store_finished<double>(finish, sums, row, x);
+}
+
+}  // namespace imgfilt::cuda

@@ -1,0 +1,34 @@
+#include "backends/cuda/resources.h"
+
+#include "core/error.h"
+
+namespace imgfilt::cuda {
+
+void check(cudaError_t status, std::string_view action) {
+  if (status != cudaSuccess)
+    throw RunError(concat("CUDA could not ", action, ": ", cudaGetErrorString(status)));
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "create an event");
+  return Event(event);
+}
+
+void record(const Event& event, cudaStream_t stream) {
+  check(cudaEventRecord(event.get(), stream), "record an event");
+}
+
+double seconds_between(const Event& start, const Event& end) {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "time its work");
+  return milliseconds / 1e3;
+}
+
+}  // namespace imgfilt::cuda

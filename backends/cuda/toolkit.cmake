@@ -1,0 +1,39 @@
+# Looks for the CUDA Toolkit, and sets IMGFILT_HAS_CUDA.
+
+option(IMGFILT_CUDA "Build the CUDA backend if the Toolkit is there" ON)
+set(IMGFILT_HAS_CUDA OFF)
+if(NOT IMGFILT_CUDA)
+  return()
+endif()
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(STATUS "No CUDA Toolkit 12 or later: building without the cuda backend")
+  return()
+endif()
+
+set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "nvcc")
+set(CMAKE_CUDA_ARCHITECTURES 75)
+enable_language(CUDA)
+set(IMGFILT_HAS_CUDA ON)
+# CMake knows this flag only from 3.25.2 on.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
+
+# Machine code runs on its whole generation. The PTX that it is all made from serves later cards.
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known_gpus)
+string(REGEX MATCHALL "sm_(75|80|90|100|120)\n" default_gpus "${known_gpus}")
+string(REPLACE "\n" "" default_gpus "${default_gpus}")
+set(IMGFILT_GPUS "${default_gpus}" CACHE STRING "The GPUs to build machine code for")
+
+function(imgfilt_use_cuda target)
+  list(JOIN IMGFILT_GPUS "," gpus)
+  # --fmad=false: a fused multiply-add would round differently from the CPU.
+  set(flags --expt-relaxed-constexpr --fmad=false -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+            "--generate-code=arch=compute_75,code=[compute_75,${gpus}]")
+  if(IMGFILT_WERROR)
+    list(APPEND flags -Werror=all-warnings)
+  endif()
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY Static)
+endfunction()

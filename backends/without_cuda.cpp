@@ -1,0 +1,12 @@
+// Takes the place of backends/cuda where there is no CUDA Toolkit to build it with.
+
+#include "backends/cuda/cuda_backend.h"
+#include "core/error.h"
+
+namespace imgfilt {
+
+std::unique_ptr<Backend> make_cuda_backend(const BackendSettings& /*settings*/) {
+  throw RunError("built without the CUDA Toolkit");
+}
+
+}  // namespace imgfilt
