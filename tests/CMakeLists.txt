@@ -15,8 +15,13 @@ function(imgfilt_add_tests name label)
   # Catch2's macros are slow to optimise, and the code under test is built apart.
   target_compile_options(${name} PRIVATE -O0)
   target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/catch.h)
-  catch_discover_tests(${name} TEST_PREFIX "${label}: "
+  catch_discover_tests(${name} TEST_PREFIX "${label}/"
                        PROPERTIES LABELS ${label} SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+endfunction()
+
+function(imgfilt_sanitize target)
+  target_compile_options(${target} PRIVATE ${imgfilt_sanitizer_flags})
+  target_link_options(${target} PUBLIC ${imgfilt_sanitizers})
 endfunction()
 
 add_library(imgfilt_test_support STATIC support/images.cpp conformance/random_trials.cpp)
@@ -29,9 +34,11 @@ target_compile_options(imgfilt_conformance PRIVATE -O0)
 target_precompile_headers(imgfilt_conformance PRIVATE support/catch.h)
 target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Catch2)
 
-imgfilt_add_tests(tbb_tests tbb backends/tbb_test.cpp)
-target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
-
+add_subdirectory(backends)
+add_subdirectory(cuda_emulation)
+if(IMGFILT_HAS_CUDA)
+  add_subdirectory(gpu)
+endif()
 if(IMGFILT_CLI)
   add_subdirectory(cli)
 endif()

@@ -168,7 +168,7 @@ void race(Backend& backend, const Names& wanted) {
     const cv::Mat in(4000, 6000, CV_MAKETYPE(depth, entry.format.channels()), image.band().data,
                      image.band().stride);
     cv::Mat out;
-    const double rival = getenv("NOCV") ? 0 : median_ms([&] { entry.opencv(in, out); });
+    const double rival = median_ms([&] { entry.opencv(in, out); });
     fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, second, rival,
                rival / best, best / copy_ms(backend, image));
     std::fflush(stdout);

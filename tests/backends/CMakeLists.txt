@@ -1,0 +1,24 @@
+imgfilt_add_tests(tbb_tests tbb tbb_test.cpp)
+target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
+
+# As objects, these take the place of their namesakes in the backends' archive.
+find_package(TBB REQUIRED)
+find_package(hwy REQUIRED)
+file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
+add_library(sanitized_tbb OBJECT ${tbb_sources})
+target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)
+target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
+imgfilt_sanitize(sanitized_tbb)
+
+imgfilt_add_tests(sanitized_tbb_tests tbb-sanitized tbb_test.cpp)
+target_link_libraries(sanitized_tbb_tests PRIVATE sanitized_tbb imgfilt_conformance)
+
+if(IMGFILT_HAS_CUDA)
+  file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/kernels/*.cu)
+  add_test(NAME "cuda/the PTX has exact floats and wide loads"
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx ${kernels})
+else()
+  add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND echo "SKIPPED: no CUDA Toolkit")
+endif()
+set_tests_properties("cuda/the PTX has exact floats and wide loads" PROPERTIES LABELS cuda
+                                                                                SKIP_REGULAR_EXPRESSION "SKIPPED: ")

@@ -1,0 +1,49 @@
+# The cuda backend's own sources, built by the host compiler against a stand-in runtime. As objects, they take
+# the place of their namesakes in the backends' archive.
+find_package(Boost REQUIRED COMPONENTS context)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
+add_library(emulated_runtime STATIC ${runtime_sources})
+target_include_directories(emulated_runtime PUBLIC runtime ${PROJECT_SOURCE_DIR})
+target_link_libraries(emulated_runtime PUBLIC Boost::context)
+target_link_options(emulated_runtime PUBLIC ${imgfilt_sanitizers})
+
+file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/*.cpp
+     ${PROJECT_SOURCE_DIR}/backends/cuda/*.cu)
+set(kernels ${backend_sources} planted_faults.cu)
+list(FILTER kernels INCLUDE REGEX "\\.cu$")
+set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
+                                                  "-fno-strict-aliasing;-Wno-unknown-pragmas")
+add_library(emulated_backend OBJECT ${backend_sources})
+target_link_libraries(emulated_backend PUBLIC emulated_runtime imgfilt_core)
+imgfilt_sanitize(emulated_backend)
+
+imgfilt_add_tests(cuda_emulation_tests cuda-emulation host_test.cpp)
+target_link_libraries(cuda_emulation_tests PRIVATE emulated_backend imgfilt_conformance)
+
+add_executable(planted_faults planted_faults.cu)
+target_link_libraries(planted_faults PRIVATE emulated_backend)
+imgfilt_sanitize(planted_faults)
+function(expect_of_fault fault report)
+  add_test(NAME "cuda-emulation/planted fault: ${fault}" COMMAND planted_faults ${fault})
+  set_tests_properties("cuda-emulation/planted fault: ${fault}" PROPERTIES LABELS cuda-emulation
+                                                                            PASS_REGULAR_EXPRESSION ${report})
+endfunction()
+expect_of_fault(none "forward right, reversed right")
+expect_of_fault(missing-barrier "forward wrong, reversed wrong")
+expect_of_fault(partial-barrier "only part of a block reached")
+expect_of_fault(global-overrun "AddressSanitizer: heap-buffer-overflow")
+expect_of_fault(shared-overrun "AddressSanitizer: heap-buffer-overflow")
+expect_of_fault(misaligned-load "misaligned address")
+expect_of_fault(misaligned-store "misaligned address")
+expect_of_fault(missing-wait-between-streams "forward wrong, reversed wrong")
+expect_of_fault(missing-wait-on-host "forward wrong, reversed wrong")
+expect_of_fault(host-reads-device "AddressSanitizer: use-after-poison")
+
+if(IMGFILT_CLI)
+  add_executable(tool_on_emulated_device ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  target_link_libraries(tool_on_emulated_device PRIVATE emulated_backend imgfilt_cli)
+  add_test(NAME "cuda-emulation/the tool" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh
+                                                   $<TARGET_FILE:tool_on_emulated_device>)
+  set_tests_properties("cuda-emulation/the tool" PROPERTIES LABELS cuda-emulation)
+endif()

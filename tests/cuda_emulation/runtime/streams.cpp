@@ -1,0 +1,114 @@
+// Streams and events. A stream's work runs only when it is waited for, so a missing wait always shows.
+
+#include <algorithm>
+#include <chrono>
+#include <list>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tests/cuda_emulation/runtime/internals.h"
+
+struct EmulatedStream {
+  std::vector<std::function<void()>> pending;
+};
+
+struct EmulatedEvent {
+  using Moment = std::optional<std::chrono::steady_clock::time_point>;
+  /// Shared with the stream, since an event may be destroyed or recorded again before it happens.
+  std::shared_ptr<Moment> moment = std::make_shared<Moment>();
+};
+
+namespace emulation {
+namespace {
+
+std::list<EmulatedStream> streams;
+
+void finish(EmulatedStream& stream) {
+  if (stream.pending.empty()) return;
+  set_device_memory_open(true);
+  for (const auto& work : std::exchange(stream.pending, {})) work();
+  set_device_memory_open(false);
+}
+
+}  // namespace
+
+void queue(cudaStream_t stream, std::function<void()> work) {
+  if (stream == nullptr) report_fault("work on the default stream");
+  stream->pending.push_back(std::move(work));
+  const auto busy = std::ranges::count_if(streams, [](const auto& each) { return !each.pending.empty(); });
+  counts().most_busy_streams = max(counts().most_busy_streams, static_cast<int>(busy));
+}
+
+void finish_all_streams() { std::ranges::for_each(streams, finish); }
+
+cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+  return call("cudaLaunchKernelEx", [&] {
+    const unsigned blocks = config.gridDim.x;
+    const unsigned threads = config.blockDim.x;
+    if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
+      return cudaErrorInvalidConfiguration;
+    ++counts().launches;
+    queue(config.stream, [=, body = std::move(thread)] { run_grid(blocks, threads, body); });
+    return cudaSuccess;
+  });
+}
+
+}  // namespace emulation
+
+using namespace emulation;
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  return call(__func__, [&] {
+    *stream = &streams.emplace_back();
+    ++counts().live_resources;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  const std::scoped_lock lock(runtime_mutex());
+  finish(*stream);
+  streams.remove_if([&](const EmulatedStream& each) { return &each == stream; });
+  --counts().live_resources;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return call(__func__, [&] {
+    finish(*stream);
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  return call(__func__, [&] {
+    *event = new EmulatedEvent;
+    ++counts().live_resources;
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  const std::scoped_lock lock(runtime_mutex());
+  delete event;
+  --counts().live_resources;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return call(__func__, [&] {
+    *event = {};
+    queue(stream, [moment = event->moment] { *moment = std::chrono::steady_clock::now(); });
+    return cudaSuccess;
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return call(__func__, [&] {
+    if (!*start->moment || !*end->moment) return cudaErrorNotReady;
+    *milliseconds = std::chrono::duration<float, std::milli>(**end->moment - **start->moment).count();
+    return cudaSuccess;
+  });
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Usage: tool_test.sh TOOL, where TOOL is imgfilt linked with the emulated device.
+set -euo pipefail
+tool=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+{
+  echo "P2 40 600 255"
+  seq 24000 | awk '{ print $1 * $1 % 251 }'
+} >in.pgm
+chain=(-f median:3 -f unsharp -f normalize in.pgm)
+"$tool" -b scalar "${chain[@]}" -o scalar.png
+"$tool" -b cuda "${chain[@]}" -o cuda.png
+cmp scalar.png cuda.png
+"$tool" compare --size 70x19x3 --runs 3 >/dev/null
+
+mkdir out
+for call in cudaMalloc cudaMallocHost cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchronize; do
+  status=0
+  EMULATED_FAILURE=$call "$tool" -b cuda -f emboss in.pgm -o out/result.png 2>message || status=$?
+  ((status == 1)) || fail "a failing $call gave exit code $status: $(<message)"
+  grep -q "CUDA could not .*: injected failure" message || fail "a failing $call gave: $(<message)"
+  [[ -z $(ls -A out) ]] || fail "a failing $call left $(ls -A out)"
+done

@@ -1,0 +1,60 @@
+"""Reads the race's lines on standard input, and adds CuPy's time for each row. With --cpu it rehearses on SciPy."""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+ON_CPU = "--cpu" in sys.argv
+arrays = import_module("numpy" if ON_CPU else "cupy")
+ndimage = import_module("scipy.ndimage" if ON_CPU else "cupyx.scipy.ndimage")
+
+
+def make_image(sample_type: str, side: int) -> Any:
+    if sample_type == "u8":
+        return arrays.random.randint(0, 256, (side, side, 3)).astype("uint8")
+    noise = arrays.random.random((side, side, 1)).astype("float32")
+    return noise if sample_type == "f32" else (noise * 65535).astype("uint16")
+
+
+def make_call(name: str, size: int, image: Any) -> Callable[[], object] | None:
+    window = (size, size, 1)
+    common = {"output": arrays.empty_like(image), "mode": "nearest"}
+    if name in ("emboss", "sharpen", "kernel"):
+        return partial(ndimage.correlate, image, arrays.random.random(window).astype("float32"), **common)
+    calls: dict[str, Callable[[], object]] = {
+        "gaussian": partial(ndimage.gaussian_filter, image, (2, 2, 0), truncate=size // 2 / 2, **common),
+        "box": partial(ndimage.uniform_filter, image, window, **common),
+        "median": partial(ndimage.median_filter, image, window, **common),
+        "dilate": partial(ndimage.maximum_filter, image, window, **common),
+        "max": image.max,
+    }
+    return calls.get(name)
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    if ON_CPU:
+        began = time.perf_counter()
+        call()
+        return 1e3 * (time.perf_counter() - began)
+    start, end = arrays.cuda.Event(), arrays.cuda.Event()
+    start.record()
+    call()
+    end.record()
+    end.synchronize()
+    return float(arrays.cuda.get_elapsed_time(start, end))
+
+
+def main() -> None:
+    for line in sys.stdin:
+        name, sample_type, size, side, who, _ = line.split()
+        if who == "imgfilt" and (call := make_call(name, int(size), make_image(sample_type, int(side)))):
+            after_warm_up = [milliseconds(call) for _ in range(7)][2:]
+            print(name, sample_type, size, side, "CuPy", statistics.median(after_warm_up), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+// Puts `cuda` through the conformance suite on a real GPU.
+
+#include <cstdlib>
+#include <iostream>
+
+#include "backends/cuda/cuda_backend.h"
+#include "core/error.h"
+#include "tests/conformance/subjects.h"
+#include "tests/conformance/trial.h"
+#include "tests/support/catch.h"
+
+namespace imgfilt::test {
+
+std::vector<Subject> subjects() {
+  // Kept, so that the context is made once.
+  static const std::unique_ptr<Backend> first = [] {
+    try {
+      return make_cuda_backend({});
+    } catch (const RunError& error) {
+      constexpr int kSkipped = 77;
+      std::cout << "SKIPPED: " << error.what() << std::endl;
+      std::_Exit(kSkipped);
+    }
+  }();
+  return {{first->device(), make_cuda_backend}};
+}
+
+TEST_CASE("images large enough to fill the device and overlap its streams") {
+  subjects();
+  Dice dice(30);
+  for (const char* filter :
+       {"emboss", "gaussian:2", "unsharp:3", "box:31", "dilate:31", "median:5", "normalize"}) {
+    for (const SampleType type : kFileTypes)
+      require_conformance({{filter}, {}, {2001, 1103, {type, Color::rgb}}}, dice);
+  }
+  require_conformance({{"median:11"}, {}, gray(1500, 700, SampleType::u16)}, dice);
+}
+
+}  // namespace imgfilt::test
