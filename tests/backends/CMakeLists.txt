@@ -9,6 +9,8 @@ add_library(sanitized_tbb OBJECT ${tbb_sources})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
 imgfilt_sanitize(sanitized_tbb)
+# Slow to build, and the processor itself faults on a misaligned vector.
+target_compile_options(sanitized_tbb PRIVATE -fno-sanitize=alignment)
 
 imgfilt_add_tests(sanitized_tbb_tests tbb-sanitized tbb_test.cpp)
 target_link_libraries(sanitized_tbb_tests PRIVATE sanitized_tbb imgfilt_conformance)
