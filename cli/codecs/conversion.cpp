@@ -6,6 +6,7 @@
 #include <array>
 
 #include "cli/codecs/metadata/metadata.h"
+#include "cli/codecs/png/chunks.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -54,43 +55,68 @@ void warn_of_metadata(const Metadata& metadata, std::string_view name, std::vect
   if (!lost.empty()) warnings.push_back(fmt::format("{} is written without its metadata ({})", name, lost));
 }
 
-/// Red, green, blue and alpha, or the four inks, on the source's own scale.
-using Pixel = std::array<double, 4>;
+// A row goes through floats, some pixels at a time and on the source's own scale. Each of the three steps is
+// then a loop that the compiler can vectorise.
+constexpr int kPixelsAtATime = 512;
+using Floats = std::array<float, kPixelsAtATime * kMaxChannels>;
 
-template <class In>
-Pixel recolor(const In* in, PixelFormat from, PixelFormat to) {
-  constexpr double kFull = kWhite<In>;
-  const auto at = [&](int channel) { return static_cast<double>(in[channel]); };
-  const double alpha = from.has_alpha() ? at(from.color_channels()) : kFull;
-  Pixel pixel =
-      from.color_channels() == 1 ? Pixel{at(0), at(0), at(0), alpha} : Pixel{at(0), at(1), at(2), alpha};
-  for (std::size_t channel = 0; channel < 3; ++channel) {
-    double& value = pixel[channel];
-    if (from.color == Color::cmyk) value = (kFull - value) * (kFull - at(3)) / kFull;
-    if (from.has_alpha() && !to.has_alpha()) value = value * alpha / kFull + (kFull - alpha);
+template <Color kFrom, Color kTo>
+void recolor(const float* in, int pixels, float white, float* out) {
+  constexpr PixelFormat kSource{SampleType::f32, kFrom};
+  constexpr PixelFormat kTarget{SampleType::f32, kTo};
+  for (int x = 0; x < pixels; ++x, in += kSource.channels(), out += kTarget.channels()) {
+    const float alpha = kSource.has_alpha() ? in[kSource.color_channels()] : white;
+    const auto color = [&](int channel) {
+      const float value = in[kSource.color_channels() == 1 ? 0 : channel];
+      if (kFrom == Color::cmyk) return (white - value) * ((white - in[3]) / white);
+      return kSource.has_alpha() && !kTarget.has_alpha() ? value * (alpha / white) + (white - alpha) : value;
+    };
+    if (kTarget.color_channels() == 1 && kSource.color_channels() > 1) {
+      out[0] = (299 * color(0) + 587 * color(1) + 114 * color(2)) / 1000;
+    } else {
+      for (int channel = 0; channel < kTarget.color_channels(); ++channel) out[channel] = color(channel);
+    }
+    if (kTarget.has_alpha()) out[kTarget.color_channels()] = alpha;
   }
-  if (to.color_channels() > 1) return pixel;
-  if (from.color_channels() > 1) pixel[0] = (299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2]) / 1000;
-  return {pixel[0], alpha};
 }
 
-template <class In, class Out>
-Out rescaled(double value) {
-  const double scaled = value * (kWhite<Out> / kWhite<In>);
-  if constexpr (std::is_floating_point_v<Out>) return static_cast<Out>(scaled);
-  // NaN fails the comparison, and becomes 0.
-  return static_cast<Out>(scaled > 0 ? std::min(scaled, kWhite<Out>) + 0.5 : 0);
+/// Nothing becomes CMYK.
+template <Color kFrom>
+constexpr std::array kRecolorsFrom = {recolor<kFrom, Color::gray>, recolor<kFrom, Color::gray_alpha>,
+                                      recolor<kFrom, Color::rgb>, recolor<kFrom, Color::rgba>};
+constexpr std::array kRecolors = {kRecolorsFrom<Color::gray>, kRecolorsFrom<Color::gray_alpha>,
+                                  kRecolorsFrom<Color::rgb>, kRecolorsFrom<Color::rgba>,
+                                  kRecolorsFrom<Color::cmyk>};
+
+template <class Out>
+void store_scaled(float* values, int count, float white, Out* out) {
+  if constexpr (std::is_floating_point_v<Out>) {
+    for (int i = 0; i < count; ++i) out[i] = values[i] / white;
+  } else {
+    // In this order of arguments NaN becomes 0.
+    for (int i = 0; i < count; ++i) values[i] = std::max(0.0F, values[i]);
+    for (int i = 0; i < count; ++i) values[i] = std::min(white, values[i]);
+    const double scale = kWhite<Out> / white;
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): nothing is negative
+    for (int i = 0; i < count; ++i) out[i] = static_cast<Out>(values[i] * scale + 0.5);
+  }
 }
 
 template <class In, class Out>
 void convert_row(const In* in, Out* out, int width, PixelFormat from, PixelFormat to) {
-  if (from.color == to.color) {
-    std::transform(in, in + width * from.channels(), out, rescaled<In, Out>);
-    return;
-  }
-  for (int x = 0; x < width; ++x, in += from.channels()) {
-    const Pixel pixel = recolor(in, from, to);
-    out = std::transform(pixel.begin(), pixel.begin() + to.channels(), out, rescaled<In, Out>);
+  constexpr auto kFull = static_cast<float>(kWhite<In>);
+  Floats loaded;
+  Floats recolored;
+  for (int x = 0; x < width; x += kPixelsAtATime) {
+    const int pixels = std::min(kPixelsAtATime, width - x);
+    std::copy_n(in + x * from.channels(), pixels * from.channels(), loaded.data());
+    float* values = loaded.data();
+    if (from.color != to.color) {
+      values = recolored.data();
+      kRecolors[static_cast<int>(from.color)].at(static_cast<int>(to.color))(loaded.data(), pixels, kFull,
+                                                                             values);
+    }
+    store_scaled(values, pixels * to.channels(), kFull, out + x * to.channels());
   }
 }
 
@@ -107,6 +133,10 @@ Header fit_to_format(Header header, const Format& format, std::vector<std::strin
   const PixelFormat to{nearest_type(from.type, capacity.types), nearest_color(from.color, capacity.colors)};
   header.shape.format = to;
   warn_of_pixels(from, to, format.name, warnings);
+  if (!capacity.png_color && depends_on_color_chunks(header.metadata)) {
+    warnings.push_back(
+        fmt::format("{} holds no PNG colour chunks, so its colours may be shown otherwise", format.name));
+  }
   if (!capacity.metadata) {
     warn_of_metadata(header.metadata, format.name, warnings);
   } else if (drop_unfitting_color(header.metadata, to.color)) {

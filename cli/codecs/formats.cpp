@@ -52,7 +52,7 @@ std::vector<Format> make_formats() {
       {"PNG",
        {"png", "apng"},
        [](Start start) { return start.starts_with(kPngSignature); },
-       {.types = {u8, u16}, .colors = {gray, gray_alpha, rgb, rgba}, .metadata = true},
+       {.types = {u8, u16}, .colors = {gray, gray_alpha, rgb, rgba}, .metadata = true, .png_color = true},
        decode_png,
        encode_png,
        list_png_frames},

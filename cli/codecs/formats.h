@@ -15,6 +15,7 @@ struct Capacity {
   std::vector<Color> colors;
   int side = limits::kImageSide;
   bool metadata = false;
+  bool png_color = false;
   bool pages = false;
 };
 

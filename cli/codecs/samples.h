@@ -19,6 +19,34 @@ inline std::uint32_t packed_sample(const std::uint8_t* row, std::size_t index, i
   return window >> (-end % 8) & ((1U << bits) - 1);
 }
 
+template <int kBits>
+void spread_samples_of(const std::uint8_t* packed, std::size_t count, int scale, std::uint8_t* samples) {
+  constexpr std::size_t kSamplesAByte = 8 / kBits;
+  const auto spread = [&](std::size_t byte, std::size_t how_many) {
+    const int bits = packed[byte];
+    for (std::size_t i = 0; i < how_many; ++i) {
+      const int value = bits >> (8 - kBits * (i + 1)) & ((1 << kBits) - 1);
+      samples[byte * kSamplesAByte + i] = static_cast<std::uint8_t>(value * scale);
+    }
+  };
+  const std::size_t whole = count / kSamplesAByte;
+  for (std::size_t byte = 0; byte < whole; ++byte) spread(byte, kSamplesAByte);
+  if (count % kSamplesAByte != 0) spread(whole, count % kSamplesAByte);
+}
+
+/// Gives each of `count` samples of 1, 2 or 4 bits a byte of its own, and multiplies it by `scale`.
+inline void spread_samples(const std::uint8_t* packed, int bits, std::size_t count, int scale,
+                           std::uint8_t* samples) {
+  (bits == 1   ? spread_samples_of<1>
+   : bits == 2 ? spread_samples_of<2>
+               : spread_samples_of<4>)(packed, count, scale, samples);
+}
+
+/// Turns black to white and white to black. `source` may be `target`.
+inline void invert_bytes(const std::uint8_t* source, std::uint8_t* target, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) target[i] = static_cast<std::uint8_t>(255 - source[i]);
+}
+
 /// The nearest level on a scale whose white is `to`.
 constexpr std::uint32_t rescale(std::uint32_t value, std::uint32_t from, std::uint32_t to) {
   return (value * to + from / 2) / from;

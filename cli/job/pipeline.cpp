@@ -42,6 +42,9 @@ StripPlan plan_strips(const Pass& pass) {
   const bool goes_alone = threads == 1 || (has_company && chain.input.bytes() < 4 * kMebibyte);
 
   StripPlan plan = plan_for(strip_bytes, goes_alone ? 1 : threads + 2);
+  // Threads also share each strip, so a few large ones keep any number busy.
+  constexpr int kEnoughLargeStrips = 4;
+  while (plan.in_flight > kEnoughLargeStrips && memory_for(pass, plan) > 96 * kMebibyte) --plan.in_flight;
   const std::uint64_t spare = pass.allowance.spare();
   while (plan.in_flight > 1 && memory_for(pass, plan) > spare) --plan.in_flight;
   return memory_for(pass, plan) > spare ? plan_for(0, 1) : plan;

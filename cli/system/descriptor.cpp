@@ -42,12 +42,13 @@ Descriptor::~Descriptor() {
 
 Descriptor open_scratch_file() {
   const std::string folder = std::filesystem::temp_directory_path();
-  Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  if (file) return file;
   std::string name = folder + "/imgfilt-XXXXXX";
-  file = Descriptor(mkostemp(name.data(), O_CLOEXEC));
-  if (!file) throw_system_error("cannot make a temporary file in " + folder + " (TMPDIR)");
-  unlink(name.c_str());
+  Descriptor file;
+  TemporaryPath unlinked_at_once;
+  unlinked_at_once.create(name, [&] {
+    file = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+    if (!file) throw_system_error("cannot make a temporary file in " + folder + " (TMPDIR)");
+  });
   return file;
 }
 

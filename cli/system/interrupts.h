@@ -20,7 +20,8 @@ class TemporaryPath {
   TemporaryPath& operator=(const TemporaryPath&) = delete;
   ~TemporaryPath();
 
-  /// `make` creates the path or throws. No interrupt falls between that and its being owned.
+  /// `make` creates the path or throws. No interrupt falls between that and its being owned. `path` is read
+  /// after it.
   void create(const std::string& path, const std::function<void()>& make);
   /// Stops owning it.
   void release();

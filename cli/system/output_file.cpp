@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 
 #include "cli/system/input_file.h"
@@ -32,6 +36,21 @@ std::string fresh_temporary_name(const std::string& target) {
 bool can_name_later() {
   static const bool answer = access("/proc/self/fd", X_OK) == 0;
   return answer;
+}
+
+/// As far as it can: only root may keep another's ownership, and some file systems have none of these.
+void inherit_attributes(const std::string& path, const struct stat& old, int file) {
+  [[maybe_unused]] const bool owner_kept =
+      fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
+  // The extended ones hold the access list and the user's tags.
+  std::string names(std::max<ssize_t>(listxattr(path.c_str(), nullptr, 0), 0), 0);
+  names.resize(names.empty() ? 0 : std::max<ssize_t>(listxattr(path.c_str(), names.data(), names.size()), 0));
+  for (const char* name = names.data(); *name != 0; name += std::strlen(name) + 1) {
+    std::string value(XATTR_SIZE_MAX, 0);
+    const ssize_t size = getxattr(path.c_str(), name, value.data(), value.size());
+    if (size >= 0) fsetxattr(file, name, value.data(), size, 0);
+  }
+  fchmod(file, old.st_mode & ALLPERMS);
 }
 
 }  // namespace
@@ -91,11 +110,7 @@ void OutputFile::open_temporary() {
       check(static_cast<bool>(file_));
     });
   }
-  if (!replaces) return;
-  // Only root may keep another's ownership, and some file systems have neither owners nor modes.
-  [[maybe_unused]] const bool owner_kept = fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
-                                           fchown(file_.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
-  fchmod(file_.get(), old.st_mode & ALLPERMS);
+  if (replaces) inherit_attributes(target_, old, file_.get());
 }
 
 void OutputFile::write(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include "cli/codecs/jpeg/jpeg.h"
 #include "cli/codecs/jpeg/library.h"
 #include "cli/codecs/jpeg/segments.h"
+#include "cli/codecs/samples.h"
 
 #include <jerror.h>  // after jpeglib.h, which it needs
 
@@ -57,8 +58,8 @@ class JpegDecoder final : public Decoder {
     for (std::size_t done = 0; done < rows.size();) {
       done += jpeg_read_scanlines(&state_, &rows[done], static_cast<JDIMENSION>(rows.size() - done));
     }
-    if (shape().format.color == Color::cmyk) {
-      for (JSAMPLE* row : rows) invert_inks(row, row, shape().row_bytes());
+    if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
+      for (JSAMPLE* row : rows) invert_bytes(row, row, shape().row_bytes());
     }
     if (band.rows.end == shape().height) jpeg_finish_decompress(&state_);
   }

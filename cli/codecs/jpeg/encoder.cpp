@@ -6,6 +6,7 @@
 #include "cli/codecs/jpeg/jpeg.h"
 #include "cli/codecs/jpeg/library.h"
 #include "cli/codecs/jpeg/segments.h"
+#include "cli/codecs/samples.h"
 
 namespace imgfilt {
 namespace {
@@ -87,7 +88,7 @@ class JpegEncoder final : public Encoder {
       std::vector<JSAMPLE> inverted(shape_.row_bytes());
       JSAMPROW row = inverted.data();
       for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-        invert_inks(rows.row<JSAMPLE>(y), row, inverted.size());
+        invert_bytes(rows.row<JSAMPLE>(y), row, inverted.size());
         jpeg_write_scanlines(&state, &row, 1);
       }
     } else {

@@ -35,9 +35,4 @@ struct JpegState : Info {
   ~JpegState() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<Info*>(this))); }
 };
 
-/// JPEG files hold CMYK as Adobe writes it, with 255 for no ink.
-inline void invert_inks(const JSAMPLE* source, JSAMPLE* target, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) target[i] = static_cast<JSAMPLE>(255 - source[i]);
-}
-
 }  // namespace imgfilt

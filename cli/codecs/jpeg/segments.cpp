@@ -36,6 +36,17 @@ std::string captions_in(std::string_view resources) {
   return {};
 }
 
+/// Phones put these after the end of the image, and say so in its XMP.
+void warn_of_appendages(Header& header) {
+  const auto mentions = [&](std::string_view text) {
+    return header.metadata.xmp.find(text) != std::string::npos;
+  };
+  if (mentions("MotionPhoto=\"1\"") || mentions("MicroVideo=\"1\"")) {
+    header.warnings.emplace_back("the video of this motion photo is left out");
+  }
+  if (mentions("hdrgm:Version")) header.warnings.emplace_back("its HDR gain map is left out");
+}
+
 }  // namespace
 
 void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
@@ -60,6 +71,7 @@ void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
       metadata.jpeg_segments.push_back(segment);
     }
   }
+  warn_of_appendages(header);
   if (icc_parts.size() < icc_count) {
     header.warnings.emplace_back("its ICC profile is incomplete, and is left out");
     return;

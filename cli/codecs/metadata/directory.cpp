@@ -164,6 +164,12 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
   return directory;
 }
 
+Directory first_directory(std::string_view bytes, const DirectoryReader::Wanted& wanted) {
+  if (bytes.empty()) return {};
+  const DirectoryReader reader(bytes);
+  return reader.read(reader.first(), wanted);
+}
+
 std::string directory_file_header(std::uint64_t first, bool big_tiff) {
   if (big_tiff) return "II" + little_bytes(43, 2) + little_bytes(8, 4) + little_bytes(first, 8);
   return "II" + little_bytes(42, 2) + little_bytes(first, 4);

@@ -67,6 +67,9 @@ class DirectoryReader {
   std::uint64_t first_ = 0;
 };
 
+/// The wanted fields of bytes laid out like EXIF, which may be empty.
+Directory first_directory(std::string_view bytes, const DirectoryReader::Wanted& wanted);
+
 /// A little-endian file header that points to a directory at `first`.
 std::string directory_file_header(std::uint64_t first, bool big_tiff);
 

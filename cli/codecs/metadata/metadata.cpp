@@ -147,6 +147,18 @@ bool drop_unfitting_color(Metadata& metadata, Color color) {
   return true;
 }
 
+void state_resolution_in_exif(Metadata& metadata) {
+  if (!metadata.resolution) return;
+  Directory main = first_directory(metadata.exif, any_tag);
+  // Cameras state it, so EXIF with a maker note is not laid out anew.
+  if (resolution_in(main)) return;
+  std::erase_if(main, [](const Field& field) {
+    return field.tag == kXResolution || field.tag == kYResolution || field.tag == kResolutionUnit;
+  });
+  set_resolution(main, *metadata.resolution);
+  metadata.exif = serialize(std::move(main));
+}
+
 std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution) {
   using enum Resolution::Unit;
   const double scale = resolution.unit == inch ? 1 / kMetresAnInch : resolution.unit == centimetre ? 100 : 1;

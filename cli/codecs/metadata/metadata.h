@@ -22,9 +22,11 @@ Header upright(Header stored);
 /// Keeps colour information only.
 void strip(Metadata& metadata);
 
-/// Drops the colour information that does not describe `color`, and says whether there was a profile among
-/// it.
+/// Drops an ICC profile that does not describe `color`, and says whether it did.
 bool drop_unfitting_color(Metadata& metadata, Color color);
+
+/// For a format that has no other place for it.
+void state_resolution_in_exif(Metadata& metadata);
 
 /// As PNG and BMP hold it. Without a unit, the numbers stay as they are.
 std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);

@@ -134,7 +134,10 @@ class NetpbmDecoder final : public Decoder {
   }
 
   void read(Band band) override {
-    if (!header_.storage.netpbm_plain && !bilevel_) file_.read(row_offset(band.rows.begin), band);
+    if (!header_.storage.netpbm_plain) {
+      if (bilevel_) return read_bits(band);
+      file_.read(row_offset(band.rows.begin), band);
+    }
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       if (maxval_ > 255) {
         finish_row(band.row<std::uint16_t>(y), y);
@@ -161,6 +164,15 @@ class NetpbmDecoder final : public Decoder {
       header_.warnings.emplace_back("only the first of its images is read");
   }
 
+  void read_bits(Band band) const {
+    std::string bits = file_.read(row_offset(band.rows.begin), stored_row_bytes() * band.rows.size());
+    invert_bytes(unsigned_data(bits), unsigned_data(bits), bits.size());  // 1 is black
+    const std::uint8_t* row = unsigned_data(bits);
+    for (int y = band.rows.begin; y < band.rows.end; ++y, row += stored_row_bytes()) {
+      spread_samples(row, 1, shape().row_bytes(), 255, band.row<std::uint8_t>(y));
+    }
+  }
+
   template <class Sample>
   void finish_row(Sample* row, int y) {
     const auto count = static_cast<std::size_t>(shape().row_samples());
@@ -172,9 +184,6 @@ class NetpbmDecoder final : public Decoder {
       for (std::size_t i = 0; i < count; ++i) {
         row[i] = level(bilevel_ ? static_cast<std::uint32_t>(scanner_.symbol() - '0') : scanner_.number());
       }
-    } else if (bilevel_) {
-      std::string bits = file_.read(row_offset(y), stored_row_bytes());
-      for (std::size_t i = 0; i < count; ++i) row[i] = level(packed_sample(unsigned_data(bits), i, 1));
     } else {
       if (sizeof(Sample) == 2) swap_bytes(row, row, 2 * count);
       for (std::size_t i = 0; !levels_.empty() && i < count; ++i) row[i] = level(row[i]);

@@ -59,12 +59,13 @@ class OpenCvEncoder final : public Encoder {
   void write_file() {
     constexpr std::size_t kBmpResolutionOffset = 38;
     const OpenCvLibrary& library = opencv_library();
-    const Metadata& metadata = header_.metadata;
-    const bool is_webp = extension_ == "webp";
+    Metadata& metadata = header_.metadata;
+    if (extension_ == "webp") {
+      state_resolution_in_exif(metadata);
+      return request_.file.write(library.encode_webp(image_.band(), webp_quality(), metadata));
+    }
     if (extension_ == "exr" && header_.shape.format.has_alpha()) premultiply(image_.band());
-    std::string bytes = library.encode(extension_, image_.band(), is_webp ? webp_quality() : std::nullopt);
-    image_ = {};
-    if (is_webp) bytes = library.add_webp_metadata(bytes, metadata);
+    std::string bytes = library.encode(extension_, image_.band());
     if (extension_ == "bmp" && metadata.resolution && metadata.resolution->unit != Resolution::Unit::none) {
       const auto [x, y] = pixels_a_metre(*metadata.resolution);
       bytes.replace(kBmpResolutionOffset, 8, little_bytes(x, 4) + little_bytes(y, 4));

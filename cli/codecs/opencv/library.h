@@ -28,13 +28,16 @@ struct WebpContents {
 class OpenCvLibrary {
  public:
   virtual Raster decode(std::string_view bytes, bool as_rgb) const = 0;
-  /// Without a quality it is lossless. It may change the image.
-  virtual std::string encode(std::string_view extension, Band image, std::optional<int> quality) const = 0;
+  /// It may change the image.
+  virtual std::string encode(std::string_view extension, Band image) const = 0;
 
-  // OpenCV knows nothing of WebP's container, so these go to libwebp.
+  // These go to libwebp: OpenCV knows nothing of WebP's container, and its lossless files lose the colour of
+  // transparent pixels.
   virtual WebpContents inspect_webp(std::string_view bytes) const = 0;
   virtual Raster decode_webp_frame(std::string_view bytes, int index) const = 0;
-  virtual std::string add_webp_metadata(std::string_view bytes, const Metadata& metadata) const = 0;
+  /// Without a quality it is lossless.
+  virtual std::string encode_webp(ConstBand image, std::optional<int> quality,
+                                  const Metadata& metadata) const = 0;
 
  protected:
   ~OpenCvLibrary() = default;

@@ -1,4 +1,5 @@
 #include <webp/demux.h>
+#include <webp/encode.h>
 #include <webp/mux.h>
 
 #include <climits>
@@ -51,6 +52,30 @@ cv::Mat try_decode(const void* bytes, std::size_t size, int flags) {
   }
 }
 
+std::string compress_webp(ConstBand image, std::optional<int> quality) {
+  WebPConfig settings;
+  WebPPicture picture;
+  if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
+    throw RunError("libwebp has another version");
+  const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
+  if (quality) settings.quality = static_cast<float>(*quality);
+  settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
+  WebPMemoryWriter writer;
+  WebPMemoryWriterInit(&writer);
+  const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
+                                                                                   WebPMemoryWriterClear);
+  picture.width = image.shape.width;
+  picture.height = image.shape.height;
+  picture.writer = WebPMemoryWrite;
+  picture.custom_ptr = &writer;
+  const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
+  if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
+      WebPEncode(&settings, &picture) == 0) {
+    throw RunError(concat("libwebp cannot encode it (error ", picture.error_code, "); write PNG or JPEG"));
+  }
+  return std::string(text_of({writer.mem, writer.size}));
+}
+
 class Library final : public OpenCvLibrary {
  public:
   Library() {
@@ -78,25 +103,24 @@ class Library final : public OpenCvLibrary {
     return {band, image};
   }
 
-  std::string encode(std::string_view extension, Band image, std::optional<int> quality) const override {
+  std::string encode(std::string_view extension, Band image) const override {
     constexpr int kDepths[] = {CV_8U, CV_16U, CV_32F};
     const PixelFormat format = image.shape.format;
     swap_red_and_blue(image);
     const cv::Mat matrix(image.shape.height, image.shape.width,
                          CV_MAKETYPE(kDepths[static_cast<int>(format.type)], format.channels()), image.data,
                          image.stride);
-    const std::vector<int> settings =
-        quality ? std::vector{int{cv::IMWRITE_WEBP_QUALITY}, *quality} : std::vector<int>();
+    std::vector<int> settings;
+    if (extension == "jp2") settings = {cv::IMWRITE_JPEG2000_COMPRESSION_X1000, 1000};  // else it is lossy
     std::vector<uchar> bytes;
     try {
       if (!cv::imencode(concat('.', extension), matrix, bytes, settings)) bytes.clear();
     } catch (const cv::Exception&) {
       bytes.clear();
     }
-    // The other codecs write through a temporary file, and take no notice if its disk is full.
-    const bool is_from_memory = extension == "webp" || extension == "bmp";
+    // All but BMP are written through a temporary file, and take no notice if its disk is full.
     if (bytes.empty() ||
-        (!is_from_memory && try_decode(bytes.data(), bytes.size(), cv::IMREAD_UNCHANGED).empty())) {
+        (extension != "bmp" && try_decode(bytes.data(), bytes.size(), cv::IMREAD_UNCHANGED).empty())) {
       throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
     }
     return {bytes.begin(), bytes.end()};
@@ -140,7 +164,9 @@ class Library final : public OpenCvLibrary {
     return {{shape, {0, shape.height}, reinterpret_cast<std::byte*>(canvas), shape.row_bytes()}, player};
   }
 
-  std::string add_webp_metadata(std::string_view bytes, const Metadata& metadata) const override {
+  std::string encode_webp(ConstBand image, std::optional<int> quality,
+                          const Metadata& metadata) const override {
+    const std::string bytes = compress_webp(image, quality);
     const WebPData data = webp_data(bytes);
     const auto file = owned(WebPMuxCreate(&data, 0), WebPMuxDelete);
     bool done = true;

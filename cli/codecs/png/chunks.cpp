@@ -8,6 +8,7 @@
 #include <charconv>
 #include <new>
 #include <optional>
+#include <set>
 
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/metadata/metadata.h"
@@ -68,16 +69,32 @@ std::string from_raw_profile(std::string_view text) {
   return bytes;
 }
 
-void adopt_text(const Chunk& chunk, Header& header) {
+void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& header) {
   const std::string_view keyword = chunk.data.c_str();
   const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
   const bool is_raw_xmp = keyword == "Raw profile type xmp";
   if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword) return header.metadata.png_text.push_back(chunk);
-  if (!(is_exif ? header.metadata.exif : header.metadata.xmp).empty()) return;
+  // Only the first of a kind is inflated, or a small file could take any amount of time.
+  if (!seen.emplace(is_exif ? "EXIF" : "XMP").second || (is_exif && !header.metadata.exif.empty())) return;
   const std::optional<std::string> content = content_of(chunk);
   if (!content) throw_damaged("its metadata cannot be decompressed");
   if (is_exif) return adopt_exif(from_raw_profile(*content), header);
   header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
+}
+
+/// Readers take an image that says nothing for sRGB, so a chunk that says the same is no loss.
+bool describes_srgb(const Chunk& chunk) {
+  const auto is_near = [&](std::initializer_list<int> expected) {
+    constexpr int kTolerance = 1000;  // of 100,000
+    std::size_t offset = 0;
+    return chunk.data.size() == 4 * expected.size() && std::ranges::all_of(expected, [&](std::int64_t value) {
+             return std::abs(load_big(chunk.data, std::exchange(offset, offset + 4), 4) - value) <=
+                    kTolerance;
+           });
+  };
+  if (chunk.type == "gAMA") return is_near({45455});
+  if (chunk.type == "cHRM") return is_near({31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000});
+  return chunk.type == "sRGB" || (chunk.type == "cICP" && chunk.data == "\1\15\0\1"sv);
 }
 
 std::optional<Resolution> resolution_of(std::string_view physical) {
@@ -121,12 +138,16 @@ std::uint32_t update_crc(std::uint32_t crc, std::string_view bytes) {
   return crc32_gzip_refl(crc, unsigned_data(bytes), bytes.size());
 }
 
-std::string make_chunk(std::string_view type, std::string_view data) {
-  std::string chunk = big_bytes(data.size(), 4);
-  chunk.reserve(data.size() + 12);
-  chunk.append(type).append(data);
+std::string start_chunk(std::string_view type) { return std::string(4, 0).append(type); }
+
+std::string end_chunk(std::string chunk) {
+  chunk.replace(0, 4, big_bytes(chunk.size() - 8, 4));
   chunk += big_bytes(update_crc(0, std::string_view(chunk).substr(4)), 4);
   return chunk;
+}
+
+std::string make_chunk(std::string_view type, std::string_view data) {
+  return end_chunk(start_chunk(type).append(data));
 }
 
 bool is_metadata_chunk(std::string_view type) {
@@ -136,6 +157,7 @@ bool is_metadata_chunk(std::string_view type) {
 
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
   Metadata& metadata = header.metadata;
+  std::set<std::string_view> seen;
   for (const Chunk& chunk : chunks) {
     if (chunk.type == "iCCP" && metadata.icc.empty()) {
       metadata.icc = content_of(chunk).value_or("");
@@ -147,9 +169,13 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
     } else if (std::ranges::count(kColorTypes, chunk.type) > 0) {
       metadata.png_color.push_back(chunk);
     } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
-      adopt_text(chunk, header);
+      adopt_text(chunk, seen, header);
     }
   }
+}
+
+bool depends_on_color_chunks(const Metadata& metadata) {
+  return metadata.icc.empty() && !std::ranges::all_of(metadata.png_color, describes_srgb);
 }
 
 std::string metadata_chunks(const Metadata& metadata) {

@@ -29,11 +29,15 @@ struct ChunkPlace {
 
 std::uint32_t update_crc(std::uint32_t crc, std::string_view bytes);
 
-/// With its length and CRC.
+/// The data is appended to what `start_chunk` returns; `end_chunk` then adds its length and CRC.
+std::string start_chunk(std::string_view type);
+std::string end_chunk(std::string chunk);
 std::string make_chunk(std::string_view type, std::string_view data);
 
 bool is_metadata_chunk(std::string_view type);
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header);
+/// True if the colours would be shown otherwise without the chunks that only PNG can hold.
+bool depends_on_color_chunks(const Metadata& metadata);
 /// What goes between IHDR and the first IDAT.
 std::string metadata_chunks(const Metadata& metadata);
 

@@ -47,6 +47,7 @@ class PngDecoder final : public Decoder {
  public:
   explicit PngDecoder(const DecodeRequest& request) : file_(request.file), frame_number_(request.page) {
     const ChunkPlace first = ChunkPlace::at(file_, kPngSignature.size());
+    if (first.type == "CgBI") throw RunError("Apple's own kind of PNG (CgBI) is not supported");
     if (first.type != "IHDR" || first.length != 13) throw_damaged("it does not start with an IHDR chunk");
     read_layout(first.read(file_), request.allowance);
     read_chunks(first.end());

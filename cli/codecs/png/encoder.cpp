@@ -1,13 +1,9 @@
-// Each block is filtered and deflated without looking at another, and ends on a byte boundary, so the blocks
-// joined are one deflate stream.
-#include <isa-l/igzip_lib.h>
 #include <zlib.h>
 
-#include <cstdlib>
 #include <cstring>
-#include <stdexcept>
 
 #include "cli/codecs/bytes.h"
+#include "cli/codecs/deflate.h"
 #include "cli/codecs/png/chunks.h"
 #include "cli/codecs/png/png.h"
 #include "cli/codecs/png/row_filters.h"
@@ -15,41 +11,6 @@
 
 namespace imgfilt {
 namespace {
-
-using Buffer = std::unique_ptr<std::uint8_t[]>;
-
-Buffer uninitialized(std::size_t size) { return std::make_unique_for_overwrite<std::uint8_t[]>(size); }
-
-std::size_t deflate_fast(std::span<std::uint8_t> plain, bool is_last, std::span<std::uint8_t> packed) {
-  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
-  const Buffer workspace = uninitialized(ISAL_DEF_LVL1_DEFAULT);
-  isal_deflate_stateless_init(stream.get());
-  stream->level = 1;
-  stream->level_buf = workspace.get();
-  stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
-  stream->flush = is_last ? NO_FLUSH : FULL_FLUSH;
-  stream->end_of_stream = is_last ? 1 : 0;
-  stream->next_in = plain.data();
-  stream->avail_in = static_cast<std::uint32_t>(plain.size());
-  stream->next_out = packed.data();
-  stream->avail_out = static_cast<std::uint32_t>(packed.size());
-  if (isal_deflate_stateless(stream.get()) != COMP_OK) throw std::logic_error("ISA-L could not deflate");
-  return stream->total_out;
-}
-
-std::size_t deflate_at(int level, std::span<std::uint8_t> plain, bool is_last,
-                       std::span<std::uint8_t> packed) {
-  z_stream stream{};
-  if (deflateInit2(&stream, level, Z_DEFLATED, -MAX_WBITS, 8, Z_FILTERED) != Z_OK) throw std::bad_alloc();
-  stream.next_in = plain.data();
-  stream.avail_in = static_cast<uInt>(plain.size());
-  stream.next_out = packed.data();
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflate(&stream, is_last ? Z_FINISH : Z_FULL_FLUSH);
-  deflateEnd(&stream);
-  if (stream.avail_out == 0) throw std::logic_error("zlib could not deflate");
-  return stream.total_out;
-}
 
 /// The standard's own measure of how well a filter did.
 std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size) {
@@ -75,24 +36,14 @@ class PngEncoder final : public Encoder {
   }
 
   Block encode(ConstBand rows) const override {
-    constexpr std::size_t kZlibHeaderBytes = 2;
     const std::size_t size = filtered_bytes(rows);
-    const Buffer filtered = uninitialized(size);
+    const auto filtered = std::make_unique_for_overwrite<std::uint8_t[]>(size);
     filter(rows, filtered.get());
-
-    const std::size_t room = size + size / 8 + 1024;
-    const Buffer packed = uninitialized(kZlibHeaderBytes + room);
-    const std::size_t start = rows.rows.begin == 0 ? kZlibHeaderBytes : 0;
-    packed[0] = 0x78;
-    packed[1] = 0x01;
-    const std::span plain(filtered.get(), size);
-    const std::span target(packed.get() + start, room);
-    const bool is_last = rows.rows.end == rows.shape.height;
-    const std::size_t length =
-        compression_ == Compression::fast
-            ? deflate_fast(plain, is_last, target)
-            : deflate_at(compression_ == Compression::none ? 0 : 7, plain, is_last, target);
-    return {make_chunk("IDAT", as_text(packed.get(), start + length)), isal_adler32(1, filtered.get(), size)};
+    const std::string_view plain = as_text(filtered.get(), size);
+    std::string chunk = start_chunk("IDAT");
+    if (rows.rows.begin == 0) chunk += kZlibHeader;
+    append_deflated(plain, compression_, rows.rows.end == rows.shape.height, chunk);
+    return {end_chunk(std::move(chunk)), adler32_of(plain)};
   }
 
   void write(ConstBand rows, const Block& block) override {

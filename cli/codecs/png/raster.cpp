@@ -76,50 +76,62 @@ void PngRaster::read_row(int width, std::byte* target) {
   unfilter_row(static_cast<RowFilter>(*filter), residuals_.data(), above_.data(), size, layout_.row_bytes(1),
                row_.data());
   const auto pixels = static_cast<std::size_t>(width);
-  if (layout_.is_indexed() || layout_.depth < 8 || !layout_.transparency.empty()) {
-    if (layout_.depth == 16) {
-      expand(row_.data(), pixels, reinterpret_cast<std::uint16_t*>(target));
+  auto* const bytes = reinterpret_cast<std::uint8_t*>(target);
+  const bool has_key = !layout_.transparency.empty();
+  if (layout_.is_indexed()) {
+    look_up(narrow_samples(pixels, 1), pixels, bytes);
+  } else if (layout_.depth < 8) {
+    const int scale = 255 / ((1 << layout_.depth) - 1);
+    if (has_key) {
+      add_alpha(narrow_samples(pixels, scale), pixels, bytes);
     } else {
-      expand(row_.data(), pixels, reinterpret_cast<std::uint8_t*>(target));
+      spread_samples(row_.data(), layout_.depth, pixels, scale, bytes);
     }
+  } else if (has_key) {
+    add_alpha(row_.data(), pixels, bytes);
+    if (layout_.depth == 16) swap_bytes(bytes, bytes, pixels * shape_.format.pixel_bytes());
   } else if (layout_.depth == 16) {
-    swap_bytes(row_.data(), target, size);
+    swap_bytes(row_.data(), bytes, size);
   } else {
-    std::memcpy(target, row_.data(), size);
+    std::memcpy(bytes, row_.data(), size);
   }
   std::swap(row_, above_);
 }
 
-template <class Sample>
-void PngRaster::expand(const std::uint8_t* stored, std::size_t width, Sample* target) const {
-  const auto white = static_cast<Sample>(kWhite<Sample>);
-  const int depth = layout_.depth;
-  const std::string_view transparency = layout_.transparency;
-  if (layout_.is_indexed()) {
-    const std::string_view palette = layout_.palette;
-    for (std::size_t x = 0; x < width; ++x) {
-      const std::size_t index = depth == 8 ? stored[x] : packed_sample(stored, x, depth);
-      if (3 * index >= palette.size()) throw_damaged("a pixel is not in its palette");
-      target = std::copy_n(unsigned_data(palette) + 3 * index, 3, target);
-      if (!transparency.empty())
-        *target++ = index < transparency.size() ? unsigned_data(transparency)[index] : white;
-    }
-    return;
-  }
-  const auto channels = static_cast<std::size_t>(layout_.stored_channels());
-  const std::uint32_t stored_white = (1U << depth) - 1;
-  const std::uint32_t scale = white / stored_white;
-  std::uint32_t key[3] = {};
-  for (std::size_t i = 0; i < transparency.size() / 2; ++i)
-    key[i] = load_big(transparency, 2 * i, 2) & stored_white;
+/// The samples of a row of one channel and up to 8 bits, a byte each.
+const std::uint8_t* PngRaster::narrow_samples(std::size_t width, int scale) {
+  if (layout_.depth == 8) return row_.data();
+  spread_.resize(width);
+  spread_samples(row_.data(), layout_.depth, width, scale, spread_.data());
+  return spread_.data();
+}
+
+void PngRaster::look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const {
+  std::uint8_t greatest = 0;
+  for (std::size_t x = 0; x < width; ++x) greatest = std::max(greatest, indices[x]);
+  if (greatest >= layout_.palette.size() / 3) throw_damaged("a pixel is not in its palette");
+  const std::uint8_t* const colors = unsigned_data(layout_.palette);
+  const std::string_view alphas = layout_.transparency;
   for (std::size_t x = 0; x < width; ++x) {
-    bool is_key = true;
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-      const std::uint32_t value = packed_sample(stored, x * channels + channel, depth);
-      is_key = is_key && value == key[channel];
-      *target++ = static_cast<Sample>(value * scale);
-    }
-    if (!transparency.empty()) *target++ = is_key ? 0 : white;
+    const std::size_t index = indices[x];
+    std::memcpy(target, colors + 3 * index, 3);
+    target += 3;
+    if (!alphas.empty()) *target++ = index < alphas.size() ? unsigned_data(alphas)[index] : 255;
+  }
+}
+
+/// The pixels that equal the key become transparent. Samples keep the file's byte order.
+void PngRaster::add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const {
+  const std::size_t sample_bytes = size_of(shape_.format.type);
+  const std::uint32_t stored_white = (1U << layout_.depth) - 1;
+  const std::uint32_t scale = layout_.depth < 8 ? 255 / stored_white : 1;
+  std::string key;
+  for (std::size_t at = 0; at < layout_.transparency.size(); at += 2) {
+    key += big_bytes((load_big(layout_.transparency, at, 2) & stored_white) * scale, sample_bytes);
+  }
+  for (std::size_t x = 0; x < width; ++x, pixels += key.size()) {
+    target = std::copy_n(pixels, key.size(), target);
+    target = std::fill_n(target, sample_bytes, as_text(pixels, key.size()) == key ? 0 : 255);
   }
 }
 

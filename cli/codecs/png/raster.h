@@ -42,8 +42,9 @@ class PngRaster final : public RowSource {
   std::size_t inflate_up_to(std::uint8_t* target, std::size_t count);
   void start_pass(int width);
   void read_row(int width, std::byte* target);
-  template <class Sample>
-  void expand(const std::uint8_t* stored, std::size_t width, Sample* target) const;
+  const std::uint8_t* narrow_samples(std::size_t width, int scale);
+  void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
+  void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
   void read_interlaced();
   void check_end();
 
@@ -58,6 +59,7 @@ class PngRaster final : public RowSource {
   PaddedRow residuals_;
   PaddedRow row_;
   PaddedRow above_;
+  std::vector<std::uint8_t> spread_;
   Image whole_;
 };
 

@@ -280,7 +280,7 @@ std::vector<PageKey> list_tiff_pages(const InputFile& file) {
     // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
     if (find_field(fields, TIFFTAG_DNGVERSION) ||
         (!is_page && pages.empty() && find_field(fields, TIFFTAG_SUBIFD))) {
-      throw RunError("camera raw is not supported; develop it to TIFF or PNG first");
+      throw_camera_raw();
     }
     if (is_page) pages.push_back(offset);
   }

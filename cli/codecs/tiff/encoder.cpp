@@ -1,35 +1,11 @@
-// libtiff compresses each strip, through a handle of its own so that many threads can. The directories go at
-// the end of the file, when it is known whether their offsets need BigTIFF.
+// Each strip is compressed on its own, so that many threads can. The directories go at the end of the file,
+// when it is known whether their offsets need BigTIFF.
+#include "cli/codecs/tiff/compression.h"
 #include "cli/codecs/tiff/fields.h"
-#include "cli/codecs/tiff/handle.h"
 #include "cli/codecs/tiff/tiff.h"
 
 namespace imgfilt {
 namespace {
-
-struct Scheme {
-  int compression = COMPRESSION_NONE;
-  int predictor = PREDICTOR_NONE;
-  int deflate_level = 6;
-};
-
-Scheme choose_scheme(const Header& header, std::optional<Compression> wanted) {
-  const int predictor =
-      header.shape.format.type == SampleType::f32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL;
-  if (wanted == Compression::none) return {};
-  if (wanted) return {COMPRESSION_ADOBE_DEFLATE, predictor, wanted == Compression::fast ? 1 : 9};
-  switch (const int kept = header.storage.tiff_compression) {
-    case 0:
-    case COMPRESSION_NONE: return {};
-    case COMPRESSION_PACKBITS: return {kept};
-    case COMPRESSION_LZW:
-    case COMPRESSION_ADOBE_DEFLATE:
-    case COMPRESSION_DEFLATE:
-    case COMPRESSION_LZMA:
-    case COMPRESSION_ZSTD: return {kept, header.storage.tiff_predictor ? predictor : PREDICTOR_NONE};
-    default: return {COMPRESSION_ADOBE_DEFLATE, predictor};  // the input's is lossy, or for one bit only
-  }
-}
 
 class TiffEncoder final : public Encoder {
  public:
@@ -40,7 +16,7 @@ class TiffEncoder final : public Encoder {
 
   int begin_page(const Header& header, Allowance& /*allowance*/) override {
     if (pages_.empty()) file_.write(directory_file_header(0, true));
-    scheme_ = choose_scheme(header, wanted_);
+    scheme_ = TiffScheme::choose(header, wanted_);
     const int strip_rows = usual_block_rows(header.shape);
     pages_.push_back({metadata_fields(header.metadata)});
     describe_pixels(header.shape, strip_rows, pages_.back().fields);
@@ -48,29 +24,7 @@ class TiffEncoder final : public Encoder {
   }
 
   Block encode(ConstBand rows) const override {
-    if (scheme_.compression == COMPRESSION_NONE) return {};
-    TiffHandle handle;
-    const auto set = [&](std::uint32_t tag, int value) {
-      handle.check(TIFFSetField(handle.get(), tag, value) == 1);
-    };
-    const PixelFormat format = rows.shape.format;
-    set(TIFFTAG_IMAGEWIDTH, rows.shape.width);
-    set(TIFFTAG_IMAGELENGTH, rows.rows.size());
-    set(TIFFTAG_ROWSPERSTRIP, rows.rows.size());
-    set(TIFFTAG_SAMPLESPERPIXEL, format.channels());
-    set(TIFFTAG_BITSPERSAMPLE, bits_of(format));
-    set(TIFFTAG_SAMPLEFORMAT, sample_format_of(format));
-    set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    set(TIFFTAG_COMPRESSION, scheme_.compression);
-    if (scheme_.predictor != PREDICTOR_NONE) set(TIFFTAG_PREDICTOR, scheme_.predictor);
-    if (scheme_.compression == COMPRESSION_ADOBE_DEFLATE) set(TIFFTAG_ZIPQUALITY, scheme_.deflate_level);
-
-    const auto strip = std::make_unique_for_overwrite<std::byte[]>(rows.bytes());
-    copy_rows(rows, {rows.shape, rows.rows, strip.get(), rows.shape.row_bytes()});
-    handle.take_written();  // its file header
-    handle.check(TIFFWriteEncodedStrip(handle.get(), 0, strip.get(), static_cast<tmsize_t>(rows.bytes())) >=
-                 0);
-    return {handle.take_written()};
+    return {scheme_.compression == COMPRESSION_NONE ? std::string() : compress_strip(rows, scheme_)};
   }
 
   void write(ConstBand rows, const Block& block) override {
@@ -100,12 +54,6 @@ class TiffEncoder final : public Encoder {
     std::vector<std::uint64_t> offsets;
     std::vector<std::uint64_t> sizes;
   };
-
-  static int bits_of(PixelFormat format) { return static_cast<int>(8 * size_of(format.type)); }
-
-  static int sample_format_of(PixelFormat format) {
-    return format.type == SampleType::f32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT;
-  }
 
   void describe_pixels(const Shape& shape, int strip_rows, Directory& fields) const {
     const auto add = [&](std::uint16_t tag, FieldType type, int value, int count = 1) {
@@ -143,7 +91,7 @@ class TiffEncoder final : public Encoder {
 
   OutputFile& file_;
   std::optional<Compression> wanted_;
-  Scheme scheme_;
+  TiffScheme scheme_;
   std::vector<Page> pages_;
 };
 

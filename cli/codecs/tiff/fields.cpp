@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint16_t kRating = 18246;
 constexpr std::uint16_t kRatingPercent = 18249;
+constexpr std::uint16_t kPhotoshopLayers = 37724;
 
 /// The fields of a page that EXIF's first directory has too. Those of Windows are title to subject.
 bool is_exif_field(std::uint16_t tag) {
@@ -46,12 +47,6 @@ bool is_map_field(std::uint16_t tag) {
   return std::ranges::count(kTags, tag) > 0;
 }
 
-Directory fields_of(std::string_view bytes, const DirectoryReader::Wanted& wanted) {
-  if (bytes.empty()) return {};
-  const DirectoryReader reader(bytes);
-  return reader.read(reader.first(), wanted);
-}
-
 }  // namespace
 
 void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
@@ -66,8 +61,10 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
   if (const Field* icc = find_field(fields, TIFFTAG_ICCPROFILE)) metadata.icc = icc->value;
   if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
 
-  Directory own =
-      reader.read(page, [](std::uint16_t tag) { return is_page_field(tag) || is_map_field(tag); });
+  Directory own = reader.read(page, [&](std::uint16_t tag) {
+    if (tag == kPhotoshopLayers) header.warnings.emplace_back("its Photoshop layers are left out");
+    return is_page_field(tag) || is_map_field(tag);
+  });
   if (header.orientation != 1 &&
       std::erase_if(own, [](const Field& field) { return is_map_field(field.tag); }) > 0) {
     header.warnings.emplace_back("its georeferencing does not hold once it is upright, and is left out");
@@ -81,8 +78,8 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
 }
 
 Directory metadata_fields(const Metadata& metadata) {
-  Directory fields = fields_of(metadata.exif, is_exif_field);
-  for (Field& field : fields_of(metadata.tiff_fields, [](std::uint16_t) { return true; })) {
+  Directory fields = first_directory(metadata.exif, is_exif_field);
+  for (Field& field : first_directory(metadata.tiff_fields, [](std::uint16_t) { return true; })) {
     fields.push_back(std::move(field));
   }
   if (metadata.resolution) set_resolution(fields, *metadata.resolution);

@@ -35,6 +35,8 @@ float from_half(std::uint16_t half) {
 
 }  // namespace
 
+void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
+
 TiffLayout::TiffLayout(const TiffHandle& tiff)
     : bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
@@ -72,6 +74,7 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB:
     case PHOTOMETRIC_ITULAB: refuse("in Lab colour");
+    case PHOTOMETRIC_CFA: throw_camera_raw();
     default: refuse(fmt::format("with photometric interpretation {}", photometric));
   }
   if (samples_ < colors || samples_ > std::min(colors + 1, kMaxChannels)) {
@@ -135,6 +138,10 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
     return;
   }
   const auto channels = static_cast<std::size_t>(format_.channels());
+  if (channels == 1 && (bits_ == 1 || bits_ == 2 || bits_ == 4)) {
+    return spread_samples(stored, bits_, width, 255 / ((1 << bits_) - 1),
+                          reinterpret_cast<std::uint8_t*>(pixels));
+  }
   const auto here = static_cast<std::size_t>(samples_ / planes_);
   const std::size_t stored_step = raw_ycbcr_ ? 4 : here;
   const auto level = [&](std::size_t index) -> std::uint32_t {
@@ -165,6 +172,10 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
 }
 
 void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
+  if (zero_is_white_ && format_.channels() == 1 && is_integer(format_.type)) {
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(pixels);
+    return invert_bytes(bytes, bytes, width * format_.pixel_bytes());
+  }
   with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
     auto* pixel = reinterpret_cast<Sample*>(pixels);
     if (premultiplied_) unpremultiply(pixel, static_cast<int>(width), format_.color_channels());

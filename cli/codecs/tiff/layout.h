@@ -8,6 +8,8 @@
 
 namespace imgfilt {
 
+[[noreturn]] void throw_camera_raw();
+
 /// How a page's samples are stored, and how they become pixels.
 class TiffLayout {
  public:
