@@ -82,7 +82,8 @@ double field_number(const Directory& directory, std::uint16_t tag, double fallba
 
 DirectoryReader::DirectoryReader(const InputFile& file)
     : bytes_at_([&file](std::uint64_t offset, std::uint64_t count) { return file.read(offset, count); }),
-      size_(file.size()) {
+      size_(file.size()),
+      is_file_(true) {
   read_header();
 }
 
@@ -143,11 +144,15 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     };
     Field field{static_cast<std::uint16_t>(number(0, 2)), static_cast<FieldType>(number(2, 2)),
                 number(4, offset_bytes_)};
-    if (!wanted(field.tag) || field.count > size_ || find_field(directory, field.tag) != nullptr) continue;
-    const std::uint64_t bytes = field.count * value_bytes(field.type);
+    if (!wanted(field.tag) || find_field(directory, field.tag) != nullptr) continue;
+    const std::uint64_t bytes = std::min(field.count, size_ + 1) * value_bytes(field.type);
+    if (bytes == 0) continue;
     field.position =
         bytes <= offset_bytes_ ? start + at + 4 + offset_bytes_ : number(4 + offset_bytes_, offset_bytes_);
-    if (bytes == 0 || field.position > size_ || bytes > size_ - field.position) continue;
+    if (field.position > size_ || bytes > size_ - field.position) {
+      if (is_file_) throw_truncated();
+      continue;
+    }
     if (bytes > room) throw_damaged("its metadata is too large");
     room -= bytes;
     field.value = bytes_at_(field.position, bytes);

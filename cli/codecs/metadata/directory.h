@@ -51,7 +51,8 @@ class DirectoryReader {
   /// 0 after the last.
   std::uint64_t next(std::uint64_t offset) const;
 
-  /// The wanted fields, with their children. One whose value lies outside the bytes is left out.
+  /// The wanted fields, with their children. A value that lies past the end means a truncated file; in EXIF,
+  /// where editors leave such fields, it is passed over.
   Directory read(std::uint64_t offset, const Wanted& wanted) const;
 
  private:
@@ -62,6 +63,7 @@ class DirectoryReader {
 
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
   std::uint64_t size_;
+  bool is_file_ = false;
   bool big_endian_ = false;
   std::size_t offset_bytes_ = 4;  // 8 in BigTIFF
   std::uint64_t first_ = 0;

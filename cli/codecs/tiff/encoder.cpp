@@ -10,7 +10,7 @@ namespace {
 class TiffEncoder final : public Encoder {
  public:
   explicit TiffEncoder(const EncodeRequest& request)
-      : file_(request.file), wanted_(request.settings.compression) {
+      : file_(request.file), wanted_(request.settings.compression), always_big_(request.extension == "btf") {
     file_.hold_back();
   }
 
@@ -42,7 +42,7 @@ class TiffEncoder final : public Encoder {
     if (file_.size() % 2 != 0) file_.write(std::string(1, 0));
     const std::uint64_t first = file_.size();
     std::string bytes = directories(first, false);
-    const bool big_tiff = first + bytes.size() > UINT32_MAX;
+    const bool big_tiff = always_big_ || first + bytes.size() > UINT32_MAX;
     if (big_tiff) bytes = directories(first, true);
     file_.write(bytes);
     file_.overwrite(0, directory_file_header(first, big_tiff));
@@ -91,6 +91,7 @@ class TiffEncoder final : public Encoder {
 
   OutputFile& file_;
   std::optional<Compression> wanted_;
+  bool always_big_;
   TiffScheme scheme_;
   std::vector<Page> pages_;
 };

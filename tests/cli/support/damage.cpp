@@ -1,0 +1,68 @@
+#include "tests/cli/support/damage.h"
+
+#include <sys/mman.h>
+
+#include "cli/codecs/bytes.h"
+#include "cli/codecs/document.h"
+#include "cli/codecs/jpeg/segments.h"
+#include "cli/codecs/metadata/metadata.h"
+#include "cli/codecs/png/chunks.h"
+#include "cli/codecs/png/png.h"
+#include "cli/codecs/tiff/fields.h"
+#include "core/error.h"
+
+namespace imgfilt::test {
+namespace {
+
+void read_page(const Document& document, PageKey page) {
+  Budget budget{.memory = std::uint64_t{64} << 20, .pixels = 1 << 20};
+  Allowance allowance(budget);
+  Picture picture(document, page, allowance);
+  Metadata metadata = picture.header().metadata;
+  std::vector<std::string> warnings;
+  metadata_segments(metadata, warnings);
+  metadata_chunks(metadata);
+  depends_on_color_chunks(metadata);
+  serialize(metadata_fields(metadata));
+  state_resolution_in_exif(metadata);
+
+  constexpr int kStripRows = 7;
+  Image strip(picture.shape(), kStripRows);
+  for (int y = 0; y < picture.shape().height; y += kStripRows) {
+    picture.read(strip.as_rows({y, std::min(y + kStripRows, picture.shape().height)}));
+  }
+}
+
+}  // namespace
+
+bool try_to_read(const std::string& bytes) {
+  constexpr int kMostPages = 3;
+  const auto open = [&](std::optional<int> page) {
+    Descriptor file(memfd_create("image", MFD_CLOEXEC));
+    if (!write_fully(file.get(), bytes)) throw std::logic_error("cannot make a file in memory");
+    return Document(InputFile(std::move(file)), page);
+  };
+  try {
+    for (int page = 1; page <= kMostPages; ++page) {
+      const Document document = open(page);
+      read_page(document, document.pages()[0]);
+      if (!document.has_other_pages()) break;
+    }
+    return true;
+  } catch (const RunError& error) {
+    return std::string_view(error.what()).starts_with("there is no page");
+  }
+}
+
+void mend_png_checksums(std::string& bytes) {
+  if (!bytes.starts_with(kPngSignature)) return;
+  for (std::size_t at = kPngSignature.size(); at + 12 <= bytes.size();) {
+    const std::size_t length = load_big(bytes, at, 4);
+    if (length > bytes.size() - at - 12) return;
+    bytes.replace(at + 8 + length, 4,
+                  big_bytes(update_crc(0, std::string_view(bytes).substr(at + 4, length + 4)), 4));
+    at += length + 12;
+  }
+}
+
+}  // namespace imgfilt::test
