@@ -46,7 +46,10 @@ std::string list_choices(std::span<const std::string_view> names) {
 }
 
 std::string quote(std::string_view typed) {
-  return concat("'", typed.substr(0, kLongestEcho), typed.size() > kLongestEcho ? "...'" : "'");
+  if (typed.size() <= kLongestEcho) return concat("'", typed, "'");
+  std::size_t cut = kLongestEcho;
+  while (cut > 0 && (typed[cut] & 0xC0) == 0x80) --cut;  // not inside a UTF-8 character
+  return concat("'", typed.substr(0, cut), "...'");
 }
 
 std::optional<double> parse_real(std::string_view text) {

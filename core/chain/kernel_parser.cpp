@@ -37,6 +37,7 @@ Fraction parse_number(const Token& token) {
 Fraction parse_divisor(const Token& token, const std::vector<Fraction>& cells) {
   const Fraction divisor =
       token.text == "sum" ? std::accumulate(cells.begin(), cells.end(), Fraction{}) : parse_number(token);
+  if (!std::isfinite(divisor.value())) throw token.error("the divisor is too large");
   if (divisor.value() != 0) return divisor;
   throw token.error(token.text == "sum" ? "the weights sum to 0, so '/ sum' would divide by 0"
                                         : "cannot divide by 0");
@@ -106,37 +107,71 @@ bool any_after(Tokens tokens, After separator) {
 
 /// Commas part cells, but much of the world writes a half as 0,5. Where the text looks like that, it is
 /// refused.
-void refuse_decimal_commas(Tokens tokens, bool several_lines) {
-  const auto is_digits = [](std::string_view text) {
-    return text.find_first_not_of("0123456789") == text.npos;
-  };
-  const auto is_comma_pair = [&](std::size_t i) { return i < tokens.size() && tokens[i].after_bare_comma; };
-  const bool has_columns =
-      any_after(tokens, After::tab) || (several_lines && any_after(tokens, After::semicolon));
-  const bool has_spaces = any_after(tokens, After::space);
+void refuse_decimal_commas(Tokens tokens, bool is_table) {
+  const auto after_comma = [&](std::size_t i) { return i < tokens.size() && tokens[i].after_bare_comma; };
+  std::vector<Tokens> pairs;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
-    const Token& before = tokens[i - 1];
-    const Token& token = tokens[i];
-    if (!is_comma_pair(i) || is_comma_pair(i - 1) || is_comma_pair(i + 1) || !is_digits(token.text)) continue;
-    const bool below_one = before.text == "0" || before.text == "-0";
-    const bool leading_zero = token.text.size() > 1 && token.text.front() == '0';
-    if (token.shares_quotes || has_columns || leading_zero || (has_spaces && below_one)) {
-      throw before.error(
-          "'", before.text, ",", token.text,
-          "' could be one number with a decimal comma, or two; write a decimal point, or part all "
-          "cells the same way");
+    const bool is_digits = tokens[i].text.find_first_not_of("0123456789") == std::string::npos;
+    if (is_digits && after_comma(i) && !after_comma(i - 1) && !after_comma(i + 1)) {
+      pairs.push_back(tokens.subspan(i - 1, 2));
+    }
+  }
+  const auto below_one = [](Tokens pair) { return pair[0].text == "0" || pair[0].text == "-0"; };
+  const bool has_columns = any_after(tokens, After::tab) || (is_table && any_after(tokens, After::semicolon));
+  const bool has_spaces = any_after(tokens, After::space);
+  // 1,5 2,5 has no other use, and 0,25;0,5;0,25 would be two columns of which the first does nothing.
+  const bool all_look_decimal =
+      2 * pairs.size() == tokens.size() && (has_spaces || std::ranges::all_of(pairs, below_one));
+  for (const Tokens pair : pairs) {
+    const bool odd_as_integers = pair[0].text == "-0" || (pair[1].text.size() > 1 && pair[1].text[0] == '0');
+    if (all_look_decimal || odd_as_integers || pair[1].shares_quotes || has_columns ||
+        (has_spaces && below_one(pair))) {
+      throw pair[0].error(quote(pair[0].text + "," + pair[1].text),
+                          " could be one number with a decimal comma, or two; write a decimal point, or "
+                          "part all cells with spaces");
     }
   }
 }
 
-/// Rows of equal length. A semicolon ends a row, except in a table of several lines where nothing else parts
-/// cells.
-Grid read_rows(Tokens tokens) {
-  const bool several_lines = any_after(tokens.subspan(1), After::newline);
-  refuse_decimal_commas(tokens, several_lines);
-  const bool semicolons_part_cells = several_lines && std::ranges::all_of(tokens, [](const Token& token) {
+/// Spreadsheets part cells with semicolons where 1.400 means 1400. Any other use of a point rules that out.
+void refuse_thousands_points(Tokens tokens) {
+  const Token* suspect = nullptr;
+  for (const Token& token : tokens) {
+    const std::string_view digits = std::string_view(token.text).substr(token.text.starts_with('-') ? 1 : 0);
+    const std::size_t point = digits.find('.');
+    if (point == std::string_view::npos) continue;
+    if (point == 0 || point > 3 || digits.size() != point + 4 || digits.front() == '0') return;
+    if (suspect == nullptr) suspect = &token;
+  }
+  if (suspect == nullptr) return;
+  throw suspect->error(quote(suspect->text),
+                       " between semicolons could have a decimal point or a thousands point; leave out a "
+                       "thousands point, or add a 0 to the decimals");
+}
+
+/// A spreadsheet saves a blank cell as nothing. Dropping it would move the cells after it.
+void refuse_empty_cells(Tokens row, const Token& first_of_all) {
+  // Tabs in a row may only be aligning the columns; if a cell is missing, the row comes out short.
+  auto cell = std::ranges::find_if(
+      row.subspan(1), [](const Token& token) { return token.after_empty_cell && token.after != After::tab; });
+  const Token* after_empty = cell == row.end() ? nullptr : &*cell;
+  // A table may start in any column, if all its rows do.
+  const Token& deeper = row[0].indent > first_of_all.indent ? row[0] : first_of_all;
+  if (row[0].after == After::newline && row[0].indent != first_of_all.indent &&
+      (row.size() == 1 || row[1].after == deeper.indented_with)) {
+    after_empty = &deeper;
+  }
+  if (after_empty != nullptr) throw after_empty->error("the cell before this one is empty; write 0");
+}
+
+/// Rows of equal length. A semicolon ends a row, except in a table where nothing else parts cells.
+Grid read_rows(Tokens tokens, bool is_table) {
+  refuse_decimal_commas(tokens, is_table);
+  const bool semicolons_part_cells = is_table && std::ranges::all_of(tokens, [](const Token& token) {
                                        return token.after >= After::semicolon;
                                      });
+  const bool has_semicolons = any_after(tokens, After::semicolon);
+  if (semicolons_part_cells && has_semicolons) refuse_thousands_points(tokens);
   const auto starts_row = [&](const Token& token) {
     return token.after >= (semicolons_part_cells ? After::newline : After::semicolon);
   };
@@ -144,17 +179,15 @@ Grid read_rows(Tokens tokens) {
   Grid grid;
   for (auto row = tokens.begin(); row != tokens.end();) {
     const auto end = std::find_if(row + 1, tokens.end(), starts_row);
-    for (auto cell = row; cell != end; ++cell) {
-      // Tabs in a row may only be aligning the columns; if a cell is missing, the row comes out short.
-      if (cell != row && cell->after_empty_cell && cell->after != After::tab) {
-        throw cell->error("the cell before this one is empty; write 0");
-      }
-      grid.cells.push_back(parse_number(*cell));
-    }
+    for (auto cell = row; cell != end; ++cell) grid.cells.push_back(parse_number(*cell));
+    refuse_empty_cells({row, end}, tokens.front());
     const auto width = static_cast<int>(end - row);
     if (grid.height++ > 0 && width != grid.width) {
       throw row->error("row ", grid.height, " has ", width, width == 1 ? " cell" : " cells",
-                       ", but row 1 has ", grid.width);
+                       ", but row 1 has ", grid.width,
+                       is_table && has_semicolons && !semicolons_part_cells
+                           ? "; a ';' ends a row here, since some cells are parted in another way"
+                           : "");
     }
     grid.width = width;
     row = end;
@@ -225,7 +258,9 @@ Kernel parse_kernel(std::string_view text) {
   }
   Tokens tokens = all;
   const std::optional<Token> divisor = take_divisor(tokens);
-  Grid grid = tokens.front().text.ends_with(':') ? read_imagemagick(tokens) : read_rows(tokens);
+  const bool several_lines = any_after(tokens.subspan(1), After::newline);
+  Grid grid =
+      tokens.front().text.ends_with(':') ? read_imagemagick(tokens) : read_rows(tokens, several_lines);
   if (divisor) grid.divisor = parse_divisor(*divisor, grid.cells);
   return to_kernel(grid, tokens.front());
 }
@@ -241,13 +276,8 @@ Kernel parse_vips_matrix(std::string_view text) {
   const double width = parse_number(header[0]).value();
   const double height = parse_number(header[1]).value();
   check_size(header[0], width, height);
-
-  // Only a line's end ends a row here, even if there is just one.
-  std::vector<Token> cells(body, all.end());
-  for (Token& cell : cells) {
-    if (cell.after == After::semicolon) cell.after = After::tab;
-  }
-  Grid grid = read_rows(cells);
+  refuse_empty_cells(header, header[0]);
+  Grid grid = read_rows({body, all.end()}, true);
   if (grid.width != width || grid.height != height) {
     throw header[0].error("the first line says ", width, " x ", height, ", but the rows are ", grid.width,
                           " x ", grid.height);

@@ -24,10 +24,21 @@ char take_character(std::string_view& text) {
   return character;
 }
 
+/// Such a cell starts with '#', and as a comment would take the rest of its row away.
+std::string_view spreadsheet_error_at(std::string_view text) {
+  for (const std::string_view name : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (text.starts_with(name)) return name;
+  }
+  return {};
+}
+
 class Tokenizer {
  public:
   std::vector<Token> run(std::string_view text) {
     while (!text.empty()) {
+      if (const std::string_view name = spreadsheet_error_at(text); !name.empty() && !in_comment_) {
+        throw next_.error("the cell holds the spreadsheet error ", name);
+      }
       const char character = take_character(text);
       if (character == '\n') {
         start_line();
@@ -46,6 +57,7 @@ class Tokenizer {
     separate(After::newline);
     ++next_.line;
     next_.column = 1;
+    next_.indent = 0;
     in_comment_ = in_quotes_ = false;
   }
 
@@ -69,6 +81,10 @@ class Tokenizer {
   void separate(After separator) {
     next_.after_bare_comma = in_token_ && separator == After::comma;
     if (separator == next_.after && separator != After::space) next_.after_empty_cell = true;
+    if (next_.after == After::newline && separator != After::space && separator != After::newline) {
+      ++next_.indent;
+      next_.indented_with = separator;
+    }
     if (separator > next_.after) {
       next_.after = separator;
       next_.after_empty_cell = false;
@@ -103,6 +119,8 @@ class Tokenizer {
 std::vector<Token> tokenize_kernel(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\uFEFF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  // Excel's way to name the separator. The line's end stays, and so do the line numbers.
+  if (text.starts_with("sep=")) text.remove_prefix(std::min(text.size(), text.find_first_of("\r\n")));
   return Tokenizer().run(text);
 }
 

@@ -24,6 +24,9 @@ struct Token {
   bool shares_quotes = false;
   /// Commas, tabs or semicolons in a row leave a cell empty before it.
   bool after_empty_cell = false;
+  /// For the first token of a line: how many commas, tabs or semicolons precede it, and the last of them.
+  int indent = 0;
+  After indented_with = After::space;
 
   template <class... Parts>
   UsageError error(const Parts&... cause) const {
@@ -31,8 +34,8 @@ struct Token {
   }
 };
 
-/// Drops comments, quotes and a byte-order mark, and spells typographic minus signs and spaces in ASCII.
-/// A colon ends its token and stays part of it.
+/// Drops comments, quotes, a byte-order mark and a `sep=` line, and spells typographic minus signs and spaces
+/// in ASCII. A colon ends its token and stays part of it.
 std::vector<Token> tokenize_kernel(std::string_view text);
 
 }  // namespace imgfilt
