@@ -47,13 +47,18 @@ double mid_gray(SampleType type) { return is_integer(type) ? (white_of(type) + 1
 /// What holds magnitudes, unrounded and unclipped, until their maximum is known.
 SampleType unclipped(SampleType type) { return is_integer(type) ? SampleType::f64 : SampleType::f32; }
 
-void add_offset(ChainBuilder& builder, double offset) {
-  builder.add(Convolve{.weights = {1}, .scaling = {.offset = offset}}, builder.type());
+void add_scaling(ChainBuilder& builder, const Scaling& scaling, SampleType output) {
+  builder.add(Convolve{.weights = {1}, .scaling = scaling}, output);
+}
+
+/// With few remainders, ties are frequent enough to bias the mean by 0.05 levels if they all go up.
+bool ties_go_to_even(const Kernel& kernel, SampleType type) {
+  constexpr double kLargestBiasedDivisor = 10;
+  return kernel.has_decimals && is_integer(type) && kernel.is_whole() &&
+         kernel.divisor <= kLargestBiasedDivisor && std::fmod(kernel.divisor, 2) == 0;
 }
 
 void add_ranged_kernel(ChainBuilder& builder, const Kernel& kernel) {
-  // With so few remainders, ties are frequent enough to bias the mean by 0.05 levels if they all go up.
-  constexpr double kLargestBiasedDivisor = 10;
   const SampleType type = builder.type();
   const RangeMode range = builder.settings().range;
   const Passes passes = passes_for(kernel);
@@ -62,17 +67,50 @@ void add_ranged_kernel(ChainBuilder& builder, const Kernel& kernel) {
   if (range == RangeMode::shift) scaling.offset += mid_gray(type) * scaling.divisor;
 
   if (range == RangeMode::fit) {
-    scaling.divisor = 1;
+    if (is_integer(type)) scaling.divisor = 1;  // whole magnitudes keep the stretch exact
     add_passes(builder, passes, scaling, unclipped(type));
     builder.add(Stretch{}, type);
-  } else if (kernel.has_decimals && is_integer(type) && kernel.is_whole() &&
-             kernel.divisor <= kLargestBiasedDivisor && std::fmod(kernel.divisor, 2) == 0) {
+  } else if (ties_go_to_even(kernel, type)) {
     for (const Kernel& pass : passes) builder.add_sums(pass.as_convolve());
     scaling.ties_to_even = true;
-    builder.add(Convolve{.weights = {1}, .scaling = scaling}, type);
+    add_scaling(builder, scaling, type);
   } else {
     add_passes(builder, passes, scaling, type);
   }
+}
+
+/// The offset and the range are for colour, and leave the filtered alpha as it is.
+void add_weighted_kernel(ChainBuilder& builder, Kernel kernel) {
+  const SampleType type = builder.type();
+  const RangeMode range = builder.settings().range;
+  const double offset = kernel.offset / kernel.divisor + (range == RangeMode::shift ? mid_gray(type) : 0);
+  const bool never_negative = is_integer(type) && std::ranges::min(kernel.weights) >= 0;
+  const bool magnitude =
+      (range == RangeMode::abs || range == RangeMode::fit) && !(never_negative && offset >= 0);
+  const bool adjusts = offset != 0 || magnitude || range == RangeMode::fit;
+  const bool ties_to_even = ties_go_to_even(kernel, type);
+  // Integers are rounded and clamped as they leave the weighting, which is too early for these.
+  const bool commutes = never_negative && offset == std::floor(offset) && range != RangeMode::fit;
+  const bool through_floats = is_integer(type) && (ties_to_even || (adjusts && !commutes));
+  // A mean written with too few digits must still leave opaque pixels opaque.
+  if (kernel.is_average()) kernel.divisor = kernel.sum();
+
+  if (through_floats) {
+    add_scaling(builder, {}, SampleType::f32);
+    builder.take_as_original();
+  }
+  add_weighted_passes(builder, passes_for(kernel));
+  if (adjusts) {
+    builder.take_as_original();
+    if (offset != 0 || magnitude)
+      add_scaling(builder, {.offset = offset, .magnitude = magnitude}, builder.type());
+    if (range == RangeMode::fit) {
+      builder.add(Stretch{}, builder.type());
+      if (through_floats) builder.add(Convolve{.weights = {white_of(type)}}, builder.type());
+    }
+    keep_alpha_if(builder, true);
+  }
+  if (through_floats) add_scaling(builder, {.ties_to_even = ties_to_even}, type);
 }
 
 /// Long decimals make large weights, which only slow lanes hold.
@@ -128,24 +166,12 @@ void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& fro
 void lower_kernel(ChainBuilder& builder, const Kernel& written) {
   const Kernel kernel = builder.settings().flip ? written.flipped() : written;
   const AlphaMode alpha = builder.alpha_mode(kernel.is_average() ? AlphaMode::weight : AlphaMode::keep);
-  const RangeMode range = builder.settings().range;
   // Weighting divides by the filtered alpha, which a kernel without a positive sum makes 0 or less.
-  if (alpha != AlphaMode::weight || kernel.sum() <= 0) {
-    // `fit` can magnify the error of rounded weights without bound.
-    add_ranged_kernel(builder, range == RangeMode::fit ? kernel : with_short_weights(kernel, builder.type()));
-    keep_alpha_if(builder, alpha == AlphaMode::keep);
-    return;
-  }
-  add_weighted_passes(builder, passes_for(kernel));
-
-  // The offset and the range are for colour, and leave the filtered alpha as it is.
-  const double offset =
-      kernel.offset / kernel.divisor + (range == RangeMode::shift ? mid_gray(builder.type()) : 0);
-  if (offset == 0 && range != RangeMode::fit) return;
-  builder.take_as_original();
-  if (offset != 0) add_offset(builder, offset);
-  if (range == RangeMode::fit) builder.add(Stretch{}, builder.type());
-  keep_alpha_if(builder, true);
+  if (alpha == AlphaMode::weight && kernel.sum() > 0) return add_weighted_kernel(builder, kernel);
+  // `fit` can magnify the error of rounded weights without bound.
+  const bool fits = builder.settings().range == RangeMode::fit;
+  add_ranged_kernel(builder, fits ? kernel : with_short_weights(kernel, builder.type()));
+  keep_alpha_if(builder, alpha == AlphaMode::keep);
 }
 
 void lower_box(ChainBuilder& builder, int size) {
@@ -205,7 +231,7 @@ void lower_gradient(ChainBuilder& builder, Gradient gradient, std::optional<Axis
   }
   builder.add(gradient, range == RangeMode::fit ? unclipped(type) : type);
   if (range == RangeMode::fit) builder.add(Stretch{}, type);
-  if (range == RangeMode::shift) add_offset(builder, mid_gray(type));
+  if (range == RangeMode::shift) add_scaling(builder, {.offset = mid_gray(type)}, type);
   keep_alpha_if(builder, builder.alpha_mode(AlphaMode::keep) == AlphaMode::keep);
 }
 

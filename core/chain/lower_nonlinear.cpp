@@ -1,5 +1,6 @@
 // Rank filters and pointwise filters.
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/chain/lowering.h"
@@ -56,10 +57,11 @@ void lower_invert(ChainBuilder& builder) {
 void lower_threshold(ChainBuilder& builder, double fraction) {
   // 0.2 of 255 is 51, whichever side of it the binary product falls.
   constexpr double kProductError = 1e-9;
-  const double level = fraction * white_of(builder.type());
-  add_pointwise(
-      builder,
-      Threshold{static_cast<float>(is_integer(builder.type()) ? std::floor(level + kProductError) : level)});
+  const double level =
+      is_integer(builder.type())
+          ? std::floor(std::clamp(fraction, -1.0, 1.0) * white_of(builder.type()) + kProductError)
+          : fraction;
+  add_pointwise(builder, Threshold{static_cast<float>(level)});
 }
 
 void lower_conversion(ChainBuilder& builder, SampleType type) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 
 namespace imgfilt {
@@ -30,6 +31,13 @@ double worst_error(const std::vector<double>& scaled, const std::vector<double>&
     (whole[i] > scaled[i] ? over : under) += std::fabs(whole[i] - scaled[i]);
   }
   return std::max(over, under);
+}
+
+/// Whether whole weights over a power of two leave so few remainders that ties, all going up, bias the mean.
+bool has_frequent_ties(const Kernel& kernel) {
+  auto common = static_cast<std::int64_t>(kernel.divisor);
+  for (const double weight : kernel.weights) common = std::gcd(common, static_cast<std::int64_t>(weight));
+  return kernel.divisor < 64 * static_cast<double>(common);
 }
 
 }  // namespace
@@ -75,7 +83,7 @@ std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white) {
   const auto [least, greatest] = std::ranges::minmax(kernel.weights);
   const double room = kernel.divisor * std::min(kLargestWeight / std::max(-least, greatest),
                                                 kLargestSum / (kernel.absolute_sum() * white));
-  if (room < 64) return std::nullopt;  // ties, all going up, would bias the mean
+  if (room < 1) return std::nullopt;
   const double divisor = std::exp2(std::floor(std::log2(std::min(room, 0x1p22))));
 
   std::vector<double> scaled = kernel.weights;
@@ -87,7 +95,7 @@ std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white) {
   fixed.offset = std::round(kernel.offset / kernel.divisor * divisor);
   const bool accurate = worst_error(scaled, fixed.weights) * white / divisor <= kWeightErrorBudget &&
                         std::fabs(fixed.sum() - total) * white / divisor <= kMeanErrorBudget;
-  return accurate ? std::optional{fixed} : std::nullopt;
+  return accurate && !has_frequent_ties(fixed) ? std::optional{fixed} : std::nullopt;
 }
 
 }  // namespace imgfilt
