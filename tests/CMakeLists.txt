@@ -44,6 +44,8 @@ endif()
 if(IMGFILT_CLI)
   add_subdirectory(cli)
 endif()
+add_subdirectory(core)
+
 if(NOT IMGFILT_SANITIZE)
   add_subdirectory(bench)
 endif()

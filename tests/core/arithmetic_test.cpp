@@ -1,0 +1,334 @@
+// The reference backend against the definitions, and the promises of docs/arithmetic.md.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <set>
+
+#include "core/chain/catalogue.h"
+#include "core/chain/filter_parser.h"
+#include "core/chain/kernel_parser.h"
+#include "core/chain/quantize.h"
+#include "core/error.h"
+#include "core/image/difference.h"
+#include "core/limits.h"
+#include "tests/core/definitions.h"
+#include "tests/support/catch.h"
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr RangeMode kRanges[] = {RangeMode::clip, RangeMode::abs, RangeMode::shift, RangeMode::fit};
+constexpr AlphaMode kAlphas[] = {AlphaMode::automatic, AlphaMode::weight, AlphaMode::keep, AlphaMode::plain};
+
+struct Case {
+  std::string text;
+  Definition definition;
+  double levels = 0;  // that an integer result may be off; 0: it is exact
+};
+
+const std::vector<Case>& cases() {
+  using namespace define;
+  static const std::vector<Case> all = {
+      {"emboss", kernel({3, 3, {0, 1, 0, 1, 0, -1, 0, -1, 0}}, Border::zero)},
+      {"sharpen", kernel({3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}})},
+      {"laplacian", kernel({3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}})},
+      {"sobel", gradient(1, 2)},
+      {"scharr", gradient(3, 10)},
+      {"prewitt", gradient(1, 1)},
+      {"sobel:x", kernel({3, 3, {-1, 0, 1, -2, 0, 2, -1, 0, 1}})},
+      {"scharr:y", kernel({3, 3, {-3, -10, -3, 0, 0, 0, 3, 10, 3}})},
+      {"box", box(3)},
+      {"box:13", box(13)},
+      {"gaussian", gaussian(1), 1},
+      {"gaussian:2.6", gaussian(2.6L), 1},
+      {"unsharp", unsharp(1, 1, 0), 2},
+      {"unsharp:1.5:2.5", unsharp(1.5, 2.5, 0), 3.5},
+      {"median", ranks(3, {0.5})},
+      {"median:5", ranks(5, {0.5})},
+      {"erode", ranks(3, {0})},
+      {"dilate:5", ranks(5, {1})},
+      {"open:5", ranks(5, {0, 1})},
+      {"close", ranks(3, {1, 0})},
+      {"normalize", normalize()},
+      {"gray", define::gray()},
+      {"invert", invert()},
+      {"threshold", threshold(1, 2)},
+      {"threshold:0.6", threshold(6, 10)},
+      {"copy", copy()},
+      {"u8", conversion(SampleType::u8)},
+      {"u16", conversion(SampleType::u16)},
+      {"f32", conversion(SampleType::f32)},
+      {"1 2 1; 2 4 2; 1 2 1 / 16", kernel({3, 3, {1, 2, 1, 2, 4, 2, 1, 2, 1}, 16})},
+      {"1/2 -1/3; 1/5 1/7", kernel({2, 2, {105, -70, 42, 30}, 210})},
+      {"3x2+2+0: 1 2 -3 4 5 -6 / -4", kernel({3, 2, {1, 2, -3, 4, 5, -6}, -4, 0, 2, 0})},
+      {"900000001 -899999998 / 7", kernel({2, 1, {900000001, -899999998}, 7})},
+      {"1 2 -2 1; 3 6 -6 3; 2 4 -4 2; 1 2 -2 1 / sum",
+       kernel({4, 4, {1, 2, -2, 1, 3, 6, -6, 3, 2, 4, -4, 2, 1, 2, -2, 1}, 14})},
+      {"0.25 0.5 0.25", kernel({3, 1, {1, 2, 1}, 4}), 1},
+      {"0.2740686; 0.4518628; 0.2740686", kernel({1, 3, {2740686, 4518628, 2740686}, 1e7}), 1},
+      {"-0.70710678118654757 1.4142135623730951 -0.3",
+       kernel({3, 1, {-0.70710678118654757L, 1.4142135623730951L, -0.3L}}), 1},
+  };
+  return all;
+}
+
+Image filtered(const std::vector<std::string>& filters, const Image& image,
+               const ChainSettings& settings = {}) {
+  return apply(reference_backend(), filters, image, settings);
+}
+
+Samples filtered(const std::string& filter, const Shape& shape, const Samples& samples,
+                 const ChainSettings& settings = {}) {
+  return samples_of(filtered({filter}, make_image(shape, samples), settings).band());
+}
+
+Errors errors_of(const Case& tried, const Image& image, const ChainSettings& settings = {}) {
+  return errors_of(filtered({tried.text}, image, settings).band(),
+                   tried.definition(exact_copy(image.band()), settings));
+}
+
+std::string describe(PixelFormat format, const ChainSettings& settings) {
+  return concat(name_of(format.type), " ", name_of(format.color), ", border ",
+                settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default", ", range ",
+                kRangeNames[static_cast<int>(settings.range)], ", alpha ",
+                kAlphaNames[static_cast<int>(settings.alpha)]);
+}
+
+void require_as_defined(const Case& tried, const Image& image, const ChainSettings& settings) {
+  const Errors errors = errors_of(tried, image, settings);
+  const bool is_float = tried.text == "f32" ||
+                        (!is_integer(image.shape().format.type) && tried.text != "u8" && tried.text != "u16");
+  // Weighted colour that still has a range to go through is held in f32, which may tip a near tie.
+  const bool passes_f32 =
+      image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
+      std::ranges::any_of(make_chain({tried.text}, settings, image.shape()).steps,
+                          [](const Step& step) { return step.output.type == SampleType::f32; });
+  const double allowed =
+      is_float ? 5e-7 * errors.scale * std::max(tried.levels, 1.0) : std::max(tried.levels, 0.52);
+  INFO(tried.text << " on " << describe(image.shape().format, settings));
+  REQUIRE(errors.largest < allowed);
+  if (tried.levels == 0 && !passes_f32) REQUIRE(errors.misrounded == 0);
+}
+
+}  // namespace
+
+TEST_CASE("every filter of the catalogue has a definition to be checked against") {
+  std::set<std::string> defined;
+  for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
+  for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
+}
+
+TEST_CASE("every filter gives its defined values, in every format, border, range and alpha mode") {
+  const SampleType type = GENERATE(from_range(std::begin(kFileTypes), std::end(kFileTypes)));
+  const Color color = GENERATE(from_range(std::begin(kColors), std::end(kColors)));
+  const Shape shape{5, 4, {type, color}};
+  Samples samples = samples_of(make_image(shape, Content::noise, 1).band());
+  // Floats leave black and white behind, and the first two pixels are transparent.
+  for (double& sample : samples) sample = is_integer(type) ? sample : 3 * sample - 1;
+  for (int pixel = 0; pixel < shape.pixels() && shape.format.has_alpha(); ++pixel) {
+    double& alpha = samples[static_cast<std::size_t>((pixel + 1) * shape.format.channels() - 1)];
+    alpha = pixel < 2 ? 0 : std::fabs(alpha);
+  }
+  const Image image = make_image(shape, samples);
+  for (const Case& tried : cases()) {
+    require_as_defined(tried, image, {});
+    for (const Border border : kBorders) {
+      for (const RangeMode range : kRanges) {
+        for (const AlphaMode alpha : kAlphas) {
+          if (shape.format.has_alpha() || alpha == AlphaMode::weight) {
+            require_as_defined(tried, image, {border, range, alpha});
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("every filter gives its defined values on black and white, down to one pixel") {
+  for (const SampleType type : kFileTypes) {
+    for (const auto& [width, height] : {std::pair{1, 1}, {1, 3}, {2, 1}, {9, 7}}) {
+      const Image image = make_image({width, height, {type, Color::rgba}}, Content::extremes, 3);
+      for (const Case& tried : cases()) {
+        for (const Border border : kBorders) require_as_defined(tried, image, {border});
+      }
+    }
+  }
+}
+
+TEST_CASE("a matrix's offset is added to the true value, before the range and the rounding") {
+  const Weights weights{3, 1, {1, 2, 1}, 4, -100.25};
+  const Filter filter = kernel_filter(parse_vips_matrix("3 1 4 -401/4\n1 2 1"), "matrix");
+  for (const Color color : {Color::rgb, Color::rgba}) {
+    for (const RangeMode range : {RangeMode::clip, RangeMode::abs, RangeMode::shift}) {
+      const Image image = make_image({16, 4, {SampleType::u8, color}}, Content::noise, 4);
+      Image result(image.shape());
+      reference_backend()
+          .prepare(build_chain({filter}, {.range = range}, image.shape()))
+          ->filter(image.band(), result.band());
+      INFO(describe(image.shape().format, {.range = range}));
+      CHECK(errors_of(result.band(), define::kernel(weights)(exact_copy(image.band()), {.range = range}))
+                .misrounded == 0);
+    }
+  }
+}
+
+TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
+  using namespace define;
+  const Case inexact[] = {
+      {"gaussian:0.4", gaussian(0.4L)},
+      {"gaussian:0.85", gaussian(0.85L)},
+      {"gaussian:8.5", gaussian(8.5L)},
+      {"0.5 0.5", kernel({2, 1, {1, 1}, 2})},
+      {"0.25 0.5 0.25", kernel({3, 1, {1, 2, 1}, 4})},
+      {"0.1 0.2 0.7", kernel({3, 1, {1, 2, 7}, 10})},
+      {"0.05 0.9 0.05", kernel({3, 1, {1, 18, 1}, 20})},
+      {"0.499999 0.500001", kernel({2, 1, {499999, 500001}, 1e6})},
+      {"0.1065069 0.7869862 0.1065069", kernel({3, 1, {1065069, 7869862, 1065069}, 1e7})}};
+  for (const SampleType type : {SampleType::u8, SampleType::u16}) {
+    // Opaque pixels take the path that weights by alpha, and meet as many ties as those without.
+    const Image plain = make_image(gray(96, 64, type), Content::noise, 5);
+    Samples with_alpha;
+    for (const double sample : samples_of(plain.band()))
+      with_alpha.insert(with_alpha.end(), {sample, white_of(type)});
+    const Image opaque = make_image({96, 64, {type, Color::gray_alpha}}, with_alpha);
+    for (const Case& tried : inexact) {
+      for (const Image* image : {&plain, &opaque}) {
+        INFO(tried.text << " on " << describe(image->shape().format, {}));
+        const Errors errors = errors_of(tried, *image);
+        CHECK(errors.largest < 1);
+        CHECK(std::fabs(errors.mean) * image->shape().format.channels() < 0.05);
+      }
+    }
+  }
+}
+
+TEST_CASE("no image puts the fixed-point Gaussian a level off, at any sigma") {
+  double worst = 0;
+  for (int step = 0; step <= 1500; ++step) {
+    const double sigma = limits::kSigma * std::pow(0.9944, step);
+    const std::vector<double> side = gaussian_weights(sigma, static_cast<int>(std::ceil(3 * sigma)));
+    const std::vector<double> exact = mirrored(side);
+    const FixedGaussian fixed = fixed_point_gaussian(side);
+    REQUIRE(std::accumulate(fixed.taps.begin(), fixed.taps.end(), 0.0) == fixed.sum);
+    // The worst image for a pass is white wherever its weights are too large, which is half of their error.
+    const std::size_t trimmed = (exact.size() - fixed.taps.size()) / 2;
+    double error = 0;
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      const bool kept = i >= trimmed && i < exact.size() - trimmed;
+      error += std::fabs(exact[i] - (kept ? fixed.taps[i - trimmed] / fixed.sum : 0));
+    }
+    worst = std::max(worst, 2 * (255 * error / 2) + 0.5 / fixed.fine_level + 0.5);
+  }
+  CHECK(worst < 1);
+}
+
+TEST_CASE("the widest Gaussians are within a level on u16") {
+  const Image image = make_image({24, 2, {SampleType::u16, Color::gray_alpha}}, Content::extremes, 6);
+  for (const AlphaMode alpha : {AlphaMode::weight, AlphaMode::plain}) {
+    for (const int sigma : {40, 250}) {
+      const Case tried{concat("gaussian:", sigma), define::gaussian(sigma)};
+      CHECK(errors_of(tried, image, {Border::reflect, RangeMode::clip, alpha}).largest < 1);
+    }
+  }
+}
+
+TEST_CASE("weights that sum to 1 leave every flat image as it is") {
+  std::vector<std::string> filters = {"box:2001", "unsharp:30:100",
+                                      "0.333333333333333333 0.333333333333333333 0.333333333333333333",
+                                      "-0.1234567 1.2469134 -0.1234567", "1/3 1/7 11/21"};
+  for (int step = 0; step < 40; ++step)
+    filters.push_back(concat("gaussian:", limits::kSigma * std::pow(0.82, step)));
+  for (const SampleType type : kFileTypes) {
+    for (const Color color : {Color::cmyk, Color::rgba}) {
+      for (const std::string& filter : filters) {
+        for (std::uint64_t seed = 0; seed < 12; ++seed) {
+          const Shape shape{1, 1, {type, color}};
+          const Image pixel =
+              seed == 0 ? make_image(shape, {white_of(type)}) : make_image(shape, Content::noise, seed);
+          INFO(filter << " on " << describe(shape.format, {}));
+          REQUIRE(samples_of(filtered({filter}, pixel).band()) == samples_of(pixel.band()));
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a mean written with too few digits leaves opaque pixels opaque") {
+  const Shape shape{1, 1, {SampleType::u16, Color::gray_alpha}};
+  CHECK(filtered("0.333 0.333 0.333", shape, {40000, 65535}) == Samples{40000, 65535});
+}
+
+TEST_CASE("unsharp leaves detail under its threshold alone") {
+  // The steps of 8 and 80 leave a detail of 2.4 and 24 levels beside them; 0.05 of white is 12.75.
+  const Samples row = {100, 100, 100, 100, 108, 108, 108, 108, 108, 108, 188, 188, 188, 188};
+  Samples sharpened = row;
+  sharpened[9] -= 48;
+  sharpened[10] += 48;
+  CHECK(filtered("unsharp:amount=2:threshold=0.05", gray(14, 1), row) == sharpened);
+}
+
+TEST_CASE("a separable kernel runs as a column and a row, with the same result") {
+  const std::vector<Real> column = {0, -2, 6, 4, 2};
+  const std::vector<Real> row = {3, -1, 5, 7, 2, 1};
+  Weights weights{6, 5, {}, 90, 0, 1, 3};
+  std::string cells;
+  for (const Real above : column) {
+    for (const Real beside : row) cells += concat(" ", weights.cells.emplace_back(above * beside), "/90");
+  }
+  const Case tried{"6x5+1+3:" + cells, define::kernel(weights)};
+  for (const SampleType type : kFileTypes) {
+    const Image image = make_image({11, 9, {type, Color::rgb}}, Content::noise, 7);
+    const Chain chain = make_chain({tried.text}, {}, image.shape());
+    REQUIRE(chain.steps.size() == 2);
+    CHECK(chain.steps[0].halo().x == 0);
+    CHECK(chain.steps[1].halo().y == 0);
+    for (const Border border : kBorders) require_as_defined(tried, image, {border});
+  }
+  CHECK_FALSE(separate(parse_kernel("1 2 1; 2 4 2; 1 2 2")));
+  CHECK_FALSE(separate(parse_kernel("0 1; 1 0")));
+  CHECK_FALSE(separate(parse_kernel("0 0; 0 0")));
+}
+
+TEST_CASE("a chain equals its filters run one by one") {
+  const std::vector<Case>& all = cases();
+  for (std::size_t first = 0; first < all.size(); ++first) {
+    for (std::size_t second = 0; second < all.size(); ++second) {
+      const std::size_t n = first * all.size() + second;
+      const std::vector<std::string> filters = {all[first].text, all[second].text,
+                                                all[n * n % all.size()].text};
+      ChainSettings settings{std::nullopt, kRanges[n % 4], kAlphas[n / 4 % 4], n % 7 == 0};
+      if (n % 11 < 5) settings.border = kBorders[n % 11];
+      Image image = make_image({6, 5, {kFileTypes[n % 3], kColors[n % 5]}}, Content::special, n);
+      INFO(filters[0] << " | " << filters[1] << " | " << filters[2] << " on "
+                      << describe(image.shape().format, settings));
+      const Image at_once = filtered(filters, image, settings);
+      for (const std::string& filter : filters) image = filtered({filter}, image, settings);
+      REQUIRE(at_once.shape() == image.shape());
+      REQUIRE_FALSE(first_difference(image.band(), at_once.band()));
+    }
+  }
+}
+
+TEST_CASE("NaN and infinities") {
+  const Shape row = gray(3, 1, SampleType::f32);
+  CHECK(filtered("erode", row, {2, kNan, 1}) == Samples{2, 1, 1});
+  CHECK(filtered("median", row, {2, -kNan, 1}) == Samples{2, 2, 1});
+  CHECK(filtered("threshold", row, {1, kNan, 0}) == Samples{1, 0, 0});
+  CHECK(filtered("1 0 1", row, {1, kNan, 2})[1] == 3);
+  CHECK(filtered("gaussian", row, {1, kInfinity, 2}) == Samples(3, kInfinity));
+  CHECK(filtered("normalize", row, {4, kInfinity, 2}) == Samples{4, kInfinity, 2});
+  CHECK(filtered("-1/4", row, {4, kInfinity, 2}, {.range = RangeMode::fit}) == Samples{1, kInfinity, 0.5});
+
+  Image payload(gray(1, 1, SampleType::f32));
+  *payload.band().row<std::uint32_t>(0) = 0xFFC01234U;
+  CHECK(*filtered({"copy"}, payload).band().row<std::uint32_t>(0) == 0xFFC01234U);
+  CHECK(*filtered({"invert"}, payload).band().row<std::uint32_t>(0) == 0x7FC00000U);
+}
+
+}  // namespace imgfilt::test

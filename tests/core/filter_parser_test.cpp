@@ -1,0 +1,112 @@
+#include "core/chain/filter_parser.h"
+
+#include <fstream>
+
+#include "core/chain/catalogue.h"
+#include "core/error.h"
+#include "core/spelling.h"
+#include "tests/core/parsers_fuzzer.h"
+#include "tests/support/catch.h"
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+namespace {
+
+Samples result_of(const std::string& filter) {
+  return samples_of(apply(reference_backend(), {filter}, make_image(gray(9, 8), Content::noise, 1)).band());
+}
+
+void check_refused(std::initializer_list<std::pair<std::string, std::string>> examples) {
+  for (const auto& example : examples) {
+    CHECK_THROWS_WITH(parse_filter(example.first), ContainsSubstring(example.second));
+    CHECK(try_every_parser(example.first) == 0);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("a filter's values go by position or by name") {
+  const Samples expected = result_of("unsharp:2:0.5:0.1");
+  CHECK(result_of("unsharp:threshold=0.1:amount=.5:sigma=2.0") == expected);
+  CHECK(result_of("unsharp:+2:amount=5e-1:0.1") == expected);
+  CHECK(result_of("unsharp:0.5:2:0.1") != expected);
+  CHECK(result_of("unsharp:amount=1") == result_of("unsharp:1:1:0"));
+  CHECK(result_of("sobel:axis=y") == result_of("sobel:y"));
+  CHECK(result_of("median:1") == result_of("copy"));
+}
+
+TEST_CASE("a mistyped filter gets the nearest name") {
+  check_refused({
+      {"gausian:2", "there is no filter 'gausian'; did you mean 'gaussian'?"},
+      {"gauss", "did you mean 'gaussian'?"},
+      {"blur", "did you mean 'gaussian'?"},
+      {"grey", "did you mean 'gray'?"},
+      {"SOBEL", "did you mean 'sobel'?"},
+      {"median=3", "did you mean 'median'?"},
+      {"", "there is no filter ''"},
+  });
+}
+
+TEST_CASE("a wrong value is refused with its cause") {
+  check_refused({
+      {"box:4", "box: size '4' must be an odd whole number"},
+      {"median:2.5", "must be an odd whole number"},
+      {"erode:-3", "must be at least 1"},
+      {"gaussian:0", "gaussian: sigma '0' must be above 0"},
+      {"gaussian:", "sigma '' is not a number"},
+      {"gaussian:nan", "is not a number"},
+      {"gaussian:0x2", "is not a number"},
+      {"gaussian:1,5", "write 1.5, not 1,5"},
+      {"gaussian:radius=2", "gaussian does not take 'radius=2'; write gaussian[:sigma=1]"},
+      {"gaussian:1:2", "gaussian does not take '2'"},
+      {"unsharp:2:sigma=3", "sigma is given twice"},
+      {"sobel:z", "axis 'z' is not x or y"},
+      {"emboss:3", "emboss does not take '3'"},
+  });
+}
+
+TEST_CASE("a filter or a chain past a limit is refused by that limit's name") {
+  for (const char* at_limit : {"gaussian:250", "gaussian:5e-324", "unsharp:250:-100:1", "median:255",
+                               "box:2001", "close:2001", "threshold:3e38", "threshold:-3e38"}) {
+    CHECK(try_every_parser(at_limit) == 1);
+  }
+  check_refused({
+      {"gaussian:250.01", "sigma '250.01' is past the limit of 250"},
+      {"unsharp:251", "sigma '251' is past the limit of 250"},
+      {"unsharp:amount=150", "amount '150' is past the limit of 100"},
+      {"unsharp:threshold=5", "threshold '5' is past the limit of 1"},
+      {"median:257", "size '257' is past the limit of 255"},
+      {"box:4294967299", "is past the limit of 2001"},
+  });
+  for (const char* name : {"box", "erode", "dilate", "open", "close"}) {
+    check_refused({{concat(name, ":2003"), "size '2003' is past the limit of 2001"}});
+  }
+  CHECK(make_chain(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).steps.size() == 64);
+  CHECK_THROWS_WITH(make_chain(std::vector<std::string>(65, "invert"), {}, gray(1, 1)),
+                    "the chain has 65 filters; the limit is 64");
+}
+
+TEST_CASE("long text is echoed short, and cut between characters") {
+  const std::string start(59, 'a');
+  CHECK(quote(start + "\u00E9 and so on") == "'" + start + "...'");
+  check_refused({{std::string(100'000, 'x'), "xxx...'; did you mean"}});
+}
+
+TEST_CASE("the table in docs/filters.md is the catalogue") {
+  std::ifstream page(IMGFILT_SOURCE_DIR "/docs/filters.md");
+  std::vector<std::string> rows;
+  bool in_section = false;
+  for (std::string line; std::getline(page, line);) {
+    if (line.starts_with("#")) in_section = line == "## Filters";
+    std::erase(line, '\\');
+    if (in_section && line.starts_with("| `")) rows.push_back(line);
+  }
+  REQUIRE(rows.size() == filter_catalogue().size());
+  for (auto row = rows.begin(); const CatalogueEntry& entry : filter_catalogue()) {
+    CHECK_THAT(*row, ContainsSubstring("| `" + entry.synopsis() + "` |"));
+    CHECK_THAT(*row, ContainsSubstring(std::string(entry.kernel)));
+    ++row;
+  }
+}
+
+}  // namespace imgfilt::test

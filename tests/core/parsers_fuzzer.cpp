@@ -1,0 +1,97 @@
+// The libFuzzer target for the parsers and lowering; tests/core/fuzz builds and runs it.
+
+#include "tests/core/parsers_fuzzer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+
+#include "core/chain/filter_parser.h"
+#include "core/chain/integer_sums.h"
+#include "core/chain/kernel_parser.h"
+#include "core/error.h"
+#include "core/limits.h"
+#include "core/run/reduction.h"
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+namespace {
+
+using KernelParser = Kernel (*)(std::string_view);
+
+void expect(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+std::optional<Kernel> try_kernel(KernelParser parse, std::string_view text) {
+  try {
+    return parse(text);
+  } catch (const UsageError& error) {
+    expect(std::string_view(error.what()).starts_with("line "), "an error gives its line");
+    return std::nullopt;
+  }
+}
+
+std::string as_windows_saves_it(std::string_view text) {
+  std::string saved = text.starts_with("\uFEFF") ? "" : "\uFEFF";
+  for (const char character : text) saved += character == '\n' ? "\r\n" : std::string(1, character);
+  return saved + "\r\n\r\n";
+}
+
+void check_kernel(const Kernel& kernel, const std::optional<Kernel>& from_windows) {
+  expect(std::max(kernel.width, kernel.height) <= limits::kKernelSide, "the size is within the limit");
+  expect(std::ssize(kernel.weights) == std::ptrdiff_t{kernel.width} * kernel.height,
+         "every cell has a weight");
+  expect(std::min(kernel.anchor_x, kernel.anchor_y) >= 0 && kernel.anchor_x < kernel.width &&
+             kernel.anchor_y < kernel.height,
+         "the anchor is inside");
+  expect(kernel.divisor > 0 && std::isfinite(kernel.divisor + kernel.offset + kernel.absolute_sum()),
+         "the numbers are finite");
+  expect(from_windows && from_windows->width == kernel.width && from_windows->weights == kernel.weights,
+         "a BOM and CRLF change nothing");
+}
+
+/// The text picks the settings, so that a corpus reaches all of them.
+void lower_and_run(const Filter& filter, std::size_t choice) {
+  const ChainSettings settings{kBorders[choice % 5], static_cast<RangeMode>(choice / 5 % 4),
+                               static_cast<AlphaMode>(choice / 20 % 4), choice / 80 % 2 == 0};
+  for (const SampleType type : kFileTypes) {
+    const Image image = make_image({2, 1, {type, kColors[choice / 160 % 5]}}, Content::noise, choice);
+    Chain chain = build_chain({filter}, settings, image.shape());
+    if (chain.halo().x > 8 || chain.halo().y > 8) continue;
+    chain = resolve_stretches(chain, reference_backend(), image.band());
+    for (const Step& step : chain.steps) {
+      if (packed_sums(step)) expect(is_exact_in_f64(step), "what fits 16 bits fits f64");
+    }
+    Image result(chain.output());
+    reference_backend().prepare(chain)->filter(image.band(), result.band());
+  }
+}
+
+}  // namespace
+
+int try_every_parser(std::string_view text) {
+  std::vector<Filter> filters;
+  for (const KernelParser parse : {parse_kernel, parse_vips_matrix}) {
+    if (const std::optional<Kernel> kernel = try_kernel(parse, text)) {
+      check_kernel(*kernel, try_kernel(parse, as_windows_saves_it(text)));
+      filters.push_back(kernel_filter(*kernel, "kernel"));
+    }
+  }
+  try {
+    filters.push_back(parse_filter(text));
+  } catch (const UsageError& error) {
+    expect(std::string_view(error.what()).size() < 300, "an error is short");
+  }
+  for (const Filter& filter : filters) lower_and_run(filter, std::hash<std::string_view>{}(text));
+  return static_cast<int>(filters.size());
+}
+
+}  // namespace imgfilt::test
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  imgfilt::test::try_every_parser({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
