@@ -44,7 +44,9 @@ class Tokenizer {
         start_line();
         continue;
       }
-      if (!in_comment_) read(character);
+      // An apostrophe inside a number, as in 1'400, is no quote.
+      const bool before_digit = !text.empty() && text.front() >= '0' && text.front() <= '9';
+      if (!in_comment_) read(character == '\'' && !(in_token_ && before_digit) ? '"' : character);
       ++next_.column;
     }
     return std::move(tokens_);

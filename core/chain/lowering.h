@@ -6,7 +6,7 @@
 // Each function appends the steps of one whole filter, with its alpha and range handling.
 namespace imgfilt {
 
-void lower_kernel(ChainBuilder& builder, const Kernel& kernel);
+void lower_kernel(ChainBuilder& builder, const Kernel& written);
 void lower_box(ChainBuilder& builder, int size);
 void lower_gaussian(ChainBuilder& builder, double sigma);
 void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double threshold);

@@ -14,6 +14,7 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/run/reduction.h"
+#include "tests/core/definitions.h"
 #include "tests/support/images.h"
 
 namespace imgfilt::test {
@@ -53,6 +54,25 @@ void check_kernel(const Kernel& kernel, const std::optional<Kernel>& from_window
          "a BOM and CRLF change nothing");
 }
 
+/// Black and white show the error of rounded weights at its largest.
+void check_accuracy(const Kernel& kernel, std::size_t choice) {
+  if (kernel.weights.size() > 25) return;
+  const Weights weights{kernel.width,
+                        kernel.height,
+                        {kernel.weights.begin(), kernel.weights.end()},
+                        kernel.divisor,
+                        Real{kernel.offset} / kernel.divisor,
+                        kernel.anchor_x,
+                        kernel.anchor_y};
+  const ChainSettings settings{.range = static_cast<RangeMode>(choice % 3)};
+  const Image image = make_image(gray(6, 3, kFileTypes[choice / 3 % 2]), Content::extremes, choice);
+  Image result(image.shape());
+  const Chain chain = build_chain({kernel_filter(kernel, "kernel")}, settings, image.shape());
+  reference_backend().prepare(chain)->filter(image.band(), result.band());
+  expect(errors_of(result.band(), define::kernel(weights)(exact_copy(image.band()), settings)).largest < 1,
+         "a kernel is within a level of the true value");
+}
+
 /// The text picks the settings, so that a corpus reaches all of them.
 void lower_and_run(const Filter& filter, std::size_t choice) {
   const ChainSettings settings{kBorders[choice % 5], static_cast<RangeMode>(choice / 5 % 4),
@@ -73,10 +93,12 @@ void lower_and_run(const Filter& filter, std::size_t choice) {
 }  // namespace
 
 int try_every_parser(std::string_view text) {
+  const std::size_t choice = std::hash<std::string_view>{}(text);
   std::vector<Filter> filters;
   for (const KernelParser parse : {parse_kernel, parse_vips_matrix}) {
     if (const std::optional<Kernel> kernel = try_kernel(parse, text)) {
       check_kernel(*kernel, try_kernel(parse, as_windows_saves_it(text)));
+      check_accuracy(*kernel, choice);
       filters.push_back(kernel_filter(*kernel, "kernel"));
     }
   }
@@ -85,7 +107,7 @@ int try_every_parser(std::string_view text) {
   } catch (const UsageError& error) {
     expect(std::string_view(error.what()).size() < 300, "an error is short");
   }
-  for (const Filter& filter : filters) lower_and_run(filter, std::hash<std::string_view>{}(text));
+  for (const Filter& filter : filters) lower_and_run(filter, choice);
   return static_cast<int>(filters.size());
 }
 
