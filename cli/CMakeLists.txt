@@ -19,7 +19,7 @@ target_link_libraries(
   PRIVATE TBB::tbb nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # No pixel passes through these, and they are slow to optimise.
-file(GLOB slow_to_optimise option*.cpp batch/*.cpp cluster/*.cpp commands/*.cpp report/*.cpp)
+file(GLOB slow_to_optimise option*.cpp batch/*.cpp cluster/*.cpp commands/*.cpp manual/*.cpp report/*.cpp)
 set_source_files_properties(${slow_to_optimise} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(imgfilt main.cpp)
@@ -32,6 +32,7 @@ function(add_module name source)
   set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name}
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(imgfilt imgfilt_${name})
+  set(modules ${modules} imgfilt_${name} PARENT_SCOPE)
 endfunction()
 
 # Debian keeps OpenCV's CMake files in the package that installs every part of it.
@@ -58,3 +59,5 @@ if(IMGFILT_MPI AND MPI_FOUND)
 else()
   message(STATUS "No MPI: building without --mpi")
 endif()
+
+include(install.cmake)

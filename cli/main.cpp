@@ -4,7 +4,9 @@
 
 #include "cli/codecs/opencv/library.h"
 #include "cli/commands/commands.h"
+#include "cli/manual/manual.h"
 #include "cli/report/console.h"
+#include "cli/report/json.h"
 #include "cli/system/interrupts.h"
 
 namespace imgfilt {
@@ -26,12 +28,13 @@ ExitCode run(const Options& options) {
     case Command::compare: return run_compare(options);
     case Command::max: return run_max(options);
     case Command::explain: return run_explain(options);
-    case Command::filters: return list_filters(options);
     case Command::backends: return list_backends(options);
-    case Command::help: return show_help();
-    case Command::version: break;
+    case Command::filters: print_result(options.json ? filters_json() : filter_list()); break;
+    case Command::completions: print_result(completion_script(options.shell)); break;
+    case Command::man: print_result(man_page()); break;
+    case Command::help: print_result(help_text(options.help_topic)); break;
+    case Command::version: print_result("imgfilt " IMGFILT_VERSION "\n"); break;
   }
-  print_result("imgfilt " IMGFILT_VERSION "\n");
   return ExitCode::done;
 }
 

@@ -97,6 +97,11 @@ std::string parse_format(std::string_view text) {
   return lower_case(text);
 }
 
+std::string parse_chart_path(const std::string& path) {
+  if (lower_case(extension_of(path)) != "svg") throw UsageError(quote(path) + " does not end in .svg");
+  return path;
+}
+
 Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used) {
   if (!text.starts_with('@')) return kernel_filter(parse_kernel(text), "kernel");
   const std::string path = text.substr(1);

@@ -23,9 +23,9 @@ Shape parse_shape(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 std::string parse_format(std::string_view text);
+std::string parse_chart_path(const std::string& path);
 
-/// `TEXT` or `@FILE`. A file's content is the first of `given`, which is used up, or else read; `used` gets
-/// it.
+/// `TEXT` or `@FILE`. A file's content moves from the front of `given`, or else is read, into `used`.
 Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used);
 
 }  // namespace imgfilt

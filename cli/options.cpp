@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <climits>
 #include <cxxopts.hpp>
 
@@ -19,6 +20,11 @@ namespace {
 struct Arguments {
   std::vector<std::pair<const OptionEntry*, std::string>> options;  // in the order given
   std::vector<std::string> positional;
+  std::string first;
+
+  bool has(std::string_view name) const {
+    return std::ranges::any_of(options, [&](const auto& option) { return option.first->name == name; });
+  }
 };
 
 /// cxxopts puts what it objects to between quotes of its own.
@@ -44,7 +50,7 @@ Arguments split_arguments(int argc, const char* const* argv) {
   }
   try {
     const cxxopts::ParseResult result = parser.parse(argc, argv);
-    Arguments arguments{{}, result.unmatched()};
+    Arguments arguments{{}, result.unmatched(), argc > 1 ? argv[1] : ""};
     for (const cxxopts::KeyValue& given : result.arguments()) {
       const OptionEntry& entry = *std::ranges::find(option_table(), given.key(), &OptionEntry::name);
       if (!entry.value.empty() || given.as<bool>()) arguments.options.emplace_back(&entry, given.value());
@@ -60,26 +66,52 @@ Arguments split_arguments(int argc, const char* const* argv) {
                                    nearest_name(subject, names)));
     }
     throw UsageError(
-        fmt::format("{} is not understood; see --help, and put ./ before a file name that starts "
-                    "with a dash",
+        fmt::format("{} is not understood; put a space before an option's value, and ./ before a file name "
+                    "that starts with a dash",
                     quote(subject.size() == 1 ? "-" + subject : subject)));
   }
 }
 
-Command take_command(Arguments& arguments, std::string_view first_argument) {
-  for (const auto& [entry, value] : arguments.options) {
-    if (entry->name == "help") return Command::help;
-    if (entry->name == "version") return Command::version;
-  }
-  if (arguments.positional.empty()) return arguments.options.empty() ? Command::help : Command::filter;
+/// A bare word that is no file, in a command line with no output, was meant as a command.
+void check_not_mistyped(const Arguments& arguments, const std::string& word) {
+  const bool is_bare =
+      std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+  if (!is_bare || arguments.has("output") || arguments.has("in-place") || FileIdentity::of(word)) return;
+  std::vector<std::string_view> names;
+  for (const CommandEntry& entry : command_table().subspan(1)) names.push_back(entry.name);
+  throw UsageError(
+      fmt::format("{} is no file and no command; did you mean {}?", quote(word), nearest_name(word, names)));
+}
+
+/// Removes the command's name from the positional arguments. Empty if there is none.
+std::optional<Command> take_named_command(Arguments& arguments) {
+  if (arguments.positional.empty() || arguments.positional[0].empty()) return std::nullopt;
   const std::string word = arguments.positional[0];
   // After an option, a file of that name is meant if there is one.
-  if (word.empty() || (word != first_argument && FileIdentity::of(word))) return Command::filter;
-  if (word == "help") return Command::help;
+  if (word != arguments.first && FileIdentity::of(word)) return std::nullopt;
   const auto entry = std::ranges::find(command_table(), word, &CommandEntry::name);
-  if (entry == command_table().end()) return Command::filter;
+  if (entry == command_table().end() && word != "help") {
+    if (word == arguments.first) check_not_mistyped(arguments, word);
+    return std::nullopt;
+  }
   arguments.positional.erase(arguments.positional.begin());
-  return entry->command;
+  return word == "help" ? Command::help : entry->command;
+}
+
+/// The options with only their command set.
+Options take_command(Arguments& arguments) {
+  if (arguments.has("version")) return {Command::version};
+  if (arguments.options.empty() && arguments.positional.empty()) return {Command::help};
+  std::optional<Command> named = take_named_command(arguments);
+  if (named != Command::help && !arguments.has("help")) return {named.value_or(Command::filter)};
+  while (named == Command::help) named = take_named_command(arguments);
+  return {Command::help, named};
+}
+
+Shell take_shell(Arguments& arguments) {
+  if (arguments.positional.size() != 1)
+    throw UsageError("completions needs one shell: " + list_choices(kShellNames));
+  return static_cast<Shell>(parse_choice(std::exchange(arguments.positional, {})[0], kShellNames));
 }
 
 bool* flag_named(std::string_view name, Options& options) {
@@ -122,6 +154,7 @@ void apply(std::string_view name, const std::string& value, KernelFiles& kernel_
   if (name == "size") options.noise = parse_shape(value);
   if (name == "runs") options.timing.runs = parse_whole(value, 1, kMostRuns);
   if (name == "warmup") options.timing.warmup = parse_whole(value, 0, kMostRuns);
+  if (name == "chart") options.chart = parse_chart_path(value);
   if (name == "memory") options.memory = parse_amount(value, 1024);
   if (name == "max-pixels") options.max_pixels = static_cast<std::int64_t>(parse_amount(value, 1000));
 }
@@ -143,18 +176,13 @@ std::string describe_recipe(const Arguments& arguments) {
   return recipe;
 }
 
+const CommandEntry& entry_of(Command command) { return command_table()[static_cast<std::size_t>(command)]; }
+
 void refuse_if(bool wrong, const std::string& message) {
   if (wrong) throw UsageError(message);
 }
 
 void check_filtering(const Options& options, bool has_inputs) {
-  if (options.filters.empty() && options.output.empty() && !options.inputs.empty() &&
-      !FileIdentity::of(options.inputs[0])) {
-    std::vector<std::string_view> names;
-    for (const CommandEntry& entry : command_table().subspan(1)) names.push_back(entry.name);
-    throw UsageError(fmt::format("{} is no file and no command; did you mean {}?", quote(options.inputs[0]),
-                                 nearest_name(options.inputs[0], names)));
-  }
   refuse_if(options.filters.empty(),
             "no filter is given; use -f NAME or -k KERNEL, or -f copy to convert only");
   refuse_if(!has_inputs, "no input is given; name a file, a folder, or - for standard input");
@@ -175,8 +203,8 @@ void check_together(const Options& options) {
   refuse_if(command == Command::explain && options.filters.empty(),
             "explain needs a filter: -f NAME or -k KERNEL");
   refuse_if(command == Command::explain && options.inputs.size() > 1, "explain takes one file at most");
-  refuse_if((command == Command::filters || command == Command::backends) && has_inputs,
-            "this command takes no files");
+  refuse_if(entry_of(command).offer != Offer::files && has_inputs,
+            fmt::format("{} takes no files", entry_of(command).name));
   refuse_if(options.noise && has_inputs, "give either --size or files, not both");
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
@@ -190,22 +218,19 @@ bool wants_cluster(int argc, const char* const* argv) {
   if (std::none_of(argv, argv + argc, [](std::string_view word) { return word.starts_with("--mpi"); }))
     return false;
   Arguments arguments = split_arguments(argc, argv);
-  return take_command(arguments, argv[1]) == Command::filter &&
-         std::ranges::any_of(arguments.options,
-                             [](const auto& option) { return option.first->name == "mpi"; });
+  return arguments.has("mpi") && take_command(arguments).command == Command::filter;
 }
 
 Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files) {
   Arguments arguments = split_arguments(argc, argv);
-  Options options;
-  options.command = take_command(arguments, argc > 1 ? argv[1] : "");
+  Options options = take_command(arguments);
   if (options.command == Command::help || options.command == Command::version) return options;
+  if (options.command == Command::completions) options.shell = take_shell(arguments);
 
   for (const auto& [entry, value] : arguments.options) {
     if (!entry->applies_to(options.command)) {
-      const std::string_view command = command_table()[static_cast<std::size_t>(options.command)].name;
       throw UsageError(
-          fmt::format("--{} does not apply to {}", entry->name, command.empty() ? "filtering" : command));
+          fmt::format("--{} does not apply to {}", entry->name, entry_of(options.command).title()));
     }
     try {
       apply(entry->name, value, kernel_files, options);

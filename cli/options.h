@@ -23,6 +23,8 @@ using KernelFiles = std::vector<std::string>;
 /// The command line, checked.
 struct Options {
   Command command = Command::filter;
+  std::optional<Command> help_topic;
+  Shell shell = Shell::bash;
 
   std::vector<Filter> filters;
   KernelFiles kernel_files;
@@ -57,6 +59,7 @@ struct Options {
 
   bool time = false;
   MeasurePlan timing;
+  std::string chart;
   std::optional<std::uint64_t> memory;
   std::int64_t max_pixels = limits::kDefaultPixels;
   bool json = false;

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "cli/system/module.h"
+#include "core/error.h"
 
 namespace imgfilt {
 
@@ -12,7 +13,11 @@ Transport& start_transport() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  return *reinterpret_cast<StartTransport>(load_module("mpi", "imgfilt_start_mpi"))(usable_cores());
+  try {
+    return *reinterpret_cast<StartTransport>(load_module("mpi", "imgfilt_start_mpi"))(usable_cores());
+  } catch (const RunError& error) {
+    throw RunError(concat("--mpi needs MPI (on Debian, libopenmpi-dev): ", error.what()));
+  }
 }
 
 }  // namespace imgfilt

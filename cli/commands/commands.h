@@ -11,9 +11,7 @@ ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse);
 ExitCode run_compare(const Options& options);
 ExitCode run_max(const Options& options);
 ExitCode run_explain(const Options& options);
-ExitCode list_filters(const Options& options);
 ExitCode list_backends(const Options& options);
-ExitCode show_help();
 
 /// What `compare` and `explain` work on when they are given neither a file nor a size.
 inline constexpr Shape kUsualShape{1920, 1080, {SampleType::u8, Color::rgb}};

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/job/contest.h"
 #include "cli/job/engine.h"
+#include "cli/report/chart.h"
 #include "cli/report/console.h"
 #include "cli/report/json.h"
 #include "cli/report/progress.h"
@@ -32,11 +33,11 @@ class Comparer {
 
   ExitCode run() {
     const bool has_files = !options_.inputs.empty() || options_.files_from;
-    const Comparison result = has_files ? compare_files() : compare_noise();
+    Comparison result = has_files ? compare_files() : compare_noise();
     if (result.copy.times.empty()) return ExitCode::failed;
-    std::string chain;
-    for (const Filter& filter : filters_) chain += (chain.empty() ? "" : ", ") + filter.text;
-    print_result(options_.json ? comparison_json(result) : comparison_table(result, chain));
+    for (const Filter& filter : filters_) result.chain += (result.chain.empty() ? "" : ", ") + filter.text;
+    print_result(options_.json ? comparison_json(result) : comparison_table(result));
+    if (!options_.chart.empty()) save_chart(result);
     if (result.differences.empty()) return code_;
     print_error("backends disagree: " + result.differences[0]);
     return ExitCode::mismatch;
@@ -46,6 +47,25 @@ class Comparer {
   void fail(const std::string& message) {
     print_error(message);
     code_ = ExitCode::failed;
+  }
+
+  void save_chart(const Comparison& result) {
+    const Outcome outcome = attempt([&](Outcome&) {
+      OutputFile file(options_.chart);
+      file.write(comparison_chart(result));
+      file.seal();
+      file.commit();
+    });
+    if (outcome.failed()) fail(outcome.error);
+  }
+
+  void check_chart_is_no_input(const std::vector<Input>& inputs) const {
+    const auto chart = FileIdentity::of(options_.chart);
+    for (const Input& input : chart ? inputs : std::vector<Input>()) {
+      if (FileIdentity::of(input.path).value_or(FileIdentity()).place() != chart->place()) continue;
+      throw UsageError(
+          concat("the chart ", options_.chart, " is also the input ", input.path, "; choose another name"));
+    }
   }
 
   Comparison compare(const Shape& shape, Allowance& allowance, const std::function<void(Band)>& fill) {
@@ -82,6 +102,7 @@ class Comparer {
     constexpr int kRunsAmongMany = 3;
     const std::vector<Input> inputs = find_inputs(options_).inputs;
     if (inputs.empty()) throw RunError("the list of files is empty");
+    check_chart_is_no_input(inputs);
     if (inputs.size() == 1) return compare_file(inputs[0]);
     plan_.runs = plan_.runs.value_or(kRunsAmongMany);
     Progress progress(inputs.size(), options_.quiet);

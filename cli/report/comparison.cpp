@@ -9,63 +9,84 @@
 namespace imgfilt {
 namespace {
 
-constexpr int kBarCells = 24;
+std::string describe_ratio(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 100 ? 1 : 0); }
 
-std::string section(const Comparison& comparison, std::string_view title, Measurement BackendRun::*which) {
-  double slowest = comparison.copy.median();
-  const BackendRun* first = nullptr;
+Standing standing_of(const Comparison& comparison, const std::string& name, const Measurement& times) {
+  const double rate = static_cast<double>(comparison.shape.pixels()) / times.median() / 1e6;
+  return {name, times.median_run, comparison.files.empty() ? describe_ratio(rate) : ""};
+}
+
+Contest contest_of(const Comparison& comparison, std::string_view title, Measurement BackendRun::*which) {
+  Contest contest{title};
   for (const BackendRun& run : comparison.backends) {
     if (!run.status.available) continue;
-    slowest = std::max(slowest, (run.*which).median());
-    if (first == nullptr) first = &run;
+    Standing& standing = contest.standings.emplace_back(standing_of(comparison, run.status.name, run.*which));
+    standing.speed_up = describe_ratio(contest.standings[0].run.total() / standing.run.total()) + "x";
   }
-  if (first == nullptr) return {};
+  return contest;
+}
 
-  const auto row = [&](std::string_view name, const Measurement& times, const std::string& speed_up) {
-    const double seconds = times.median();
-    const double rate = static_cast<double>(comparison.shape.pixels()) / seconds / 1e6;
-    return fmt::format("  {:<7}{:>10}  {}{:>9}{:>10}\n", name, describe_seconds(seconds),
-                       highlighted(bar(seconds / slowest, kBarCells)),
-                       comparison.files.empty() ? fmt::format("{:.0f}", rate) : "", speed_up);
+std::string table_of(const Contest& contest) {
+  constexpr int kBarCells = 24;
+  const auto row = [](std::string_view name, std::string_view time, std::string_view drawn,
+                      std::string_view rate, std::string_view speed_up) {
+    std::string line = fmt::format("{:<9}{:>10}  {}{:>9}{:>10}", name, time, drawn, rate, speed_up);
+    return line.erase(line.find_last_not_of(' ') + 1) + "\n";
   };
-  std::string text = fmt::format("\n{:<9}{:>10}  {:{}}{:>9}{:>10}\n", title, "median", "", kBarCells,
-                                 comparison.files.empty() ? "Mpx/s" : "", "speed-up");
-  for (const BackendRun& run : comparison.backends) {
-    if (!run.status.available) continue;
-    const Measurement& times = run.*which;
-    text += row(run.status.name, times, fmt::format("{:.1f}x", (first->*which).median() / times.median()));
-    if (const Phases& phases = times.median_run; phases.upload + phases.download > 0) {
-      text += fmt::format("{:11}upload {}, compute {}, download {}\n", "", describe_seconds(phases.upload),
-                          describe_seconds(phases.compute), describe_seconds(phases.download));
-    }
+  double slowest = 0;
+  for (const Standing& standing : contest.standings) slowest = std::max(slowest, standing.run.total());
+  std::string text = "\n" + row(contest.title, "median", bar(0, kBarCells),
+                                contest.standings[0].rate.empty() ? "" : "Mpx/s", "speed-up");
+  for (const Standing& standing : contest.standings) {
+    const Phases& run = standing.run;
+    text += row("  " + standing.name, describe_seconds(run.total()),
+                highlighted(bar(run.total() / slowest, kBarCells)), standing.rate, standing.speed_up);
+    if (!standing.has_transfers()) continue;
+    text += fmt::format("{:11}upload {}, compute {}, download {}\n", "", describe_seconds(run.upload),
+                        describe_seconds(run.compute), describe_seconds(run.download));
   }
-  return which == &BackendRun::filter ? text + row("copy", comparison.copy, "") : text;
+  return text;
 }
 
 }  // namespace
 
-std::string comparison_table(const Comparison& comparison, const std::string& chain) {
-  const std::string subject = comparison.files.empty()
-                                  ? fmt::format("{}, {}", comparison.path.empty() ? "noise" : comparison.path,
-                                                describe_shape(comparison.shape))
-                                  : fmt::format("{}; each time is that of the median file",
-                                                counted(comparison.copy.times.size(), "file"));
-  std::string text = printable(fmt::format("{} on {}", chain, subject)) + "\n";
-  text += section(comparison, "filter", &BackendRun::filter) + section(comparison, "max", &BackendRun::max) +
-          "\n";
-  int available = 0;
+std::string BackendStatus::describe() const {
+  if (!available) return "unavailable: " + detail;
+  return startup_seconds > 0 ? fmt::format("{}; {} to start", detail, describe_seconds(startup_seconds))
+                             : detail;
+}
+
+std::string Comparison::subject() const {
+  if (!files.empty()) return counted(copy.times.size(), "file") + "; each time is that of the median file";
+  return fmt::format("{}, {}", path.empty() ? "noise" : path, describe_shape(shape));
+}
+
+std::vector<Contest> Comparison::contests() const {
+  Contest filter = contest_of(*this, "filter", &BackendRun::filter);
+  if (filter.standings.empty()) return {};
+  filter.standings.push_back(standing_of(*this, "copy", copy));
+  return {filter, contest_of(*this, "max", &BackendRun::max)};
+}
+
+std::string Comparison::verdict() const {
+  if (!differences.empty()) return "DIFFERENT: the backends gave different bytes.";
+  const auto available =
+      std::ranges::count_if(backends, [](const BackendRun& run) { return run.status.available; });
+  return available > 1 ? "Identical: every backend that ran gave the same bytes." : "";
+}
+
+std::string comparison_table(const Comparison& comparison) {
+  std::string text = printable(fmt::format("{} on {}", comparison.chain, comparison.subject())) + "\n";
+  for (const Contest& contest : comparison.contests()) text += table_of(contest);
+  text += "\n";
   for (const BackendRun& run : comparison.backends) {
-    const BackendStatus& status = run.status;
-    available += status.available ? 1 : 0;
-    text += fmt::format("  {:<8}{}{}", status.name, status.available ? "" : "unavailable: ", status.detail);
-    text += status.startup_seconds > 0
-                ? fmt::format("; {} to start\n", describe_seconds(status.startup_seconds))
-                : "\n";
+    text += fmt::format("  {:<8}{}\n", run.status.name, run.status.describe());
   }
+  if (const std::string verdict = comparison.verdict(); !verdict.empty())
+    text += fmt::format("\n{}\n", verdict);
   for (const std::string& difference : comparison.differences)
-    text += "\nDIFFERENT: " + printable(difference);
-  if (!comparison.differences.empty()) return text + "\n";
-  return available > 1 ? text + "\nIdentical: every backend gave the same bytes.\n" : text;
+    text += fmt::format("  {}\n", printable(difference));
+  return text;
 }
 
 }  // namespace imgfilt

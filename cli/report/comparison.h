@@ -15,6 +15,8 @@ struct BackendStatus {
   bool available = false;
   std::string detail;  // its device, or why it cannot run
   double startup_seconds = 0;
+
+  std::string describe() const;
 };
 
 struct BackendRun {
@@ -25,8 +27,24 @@ struct BackendRun {
   std::optional<double> maximum;
 };
 
+/// A row of the table, or a bar of the chart.
+struct Standing {
+  std::string name;
+  Phases run;
+  std::string rate;      // in Mpx/s; empty over several files
+  std::string speed_up;  // over the first; empty for the plain copy
+
+  bool has_transfers() const { return run.upload + run.download > 0; }
+};
+
+struct Contest {
+  std::string_view title;
+  std::vector<Standing> standings;
+};
+
 /// What `compare` found for one image, or over several, where each time is that of one file.
 struct Comparison {
+  std::string chain;
   std::string path;  // empty for noise
   std::string error;
   Shape shape;
@@ -34,8 +52,15 @@ struct Comparison {
   std::vector<BackendRun> backends;
   std::vector<std::string> differences;
   std::vector<Comparison> files;
+
+  /// What was filtered, in words.
+  std::string subject() const;
+  /// The filter and the max-reduction, unless no backend ran.
+  std::vector<Contest> contests() const;
+  /// Empty if there was nothing to compare.
+  std::string verdict() const;
 };
 
-std::string comparison_table(const Comparison& comparison, const std::string& chain);
+std::string comparison_table(const Comparison& comparison);
 
 }  // namespace imgfilt

@@ -108,6 +108,8 @@ std::string comparison_json(const Comparison& comparison) { return line(comparis
 
 std::string backend_json(const BackendStatus& status) { return line(status_object(status)); }
 
+std::string valid_utf8(const std::string& text) { return Json::parse(line(text)); }
+
 std::string filters_json() {
   std::string lines;
   for (const CatalogueEntry& entry : filter_catalogue()) {

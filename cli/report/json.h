@@ -17,4 +17,7 @@ std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);
 std::string filters_json();
 
+/// Plain text with the same replacements.
+std::string valid_utf8(const std::string& text);
+
 }  // namespace imgfilt

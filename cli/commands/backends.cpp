@@ -1,0 +1,22 @@
+#include "cli/commands/commands.h"
+#include "cli/job/engine.h"
+#include "cli/manual/manual.h"
+#include "cli/report/console.h"
+#include "cli/report/json.h"
+
+namespace imgfilt {
+
+ExitCode list_backends(const Options& options) {
+  constexpr std::size_t kNameWidth = 8;
+  Engine engine(options);
+  return engine.run([&] {
+    for (const std::string_view name : kBackendNames) {
+      const BackendStatus status = engine.status_of(name);
+      print_result(options.json ? backend_json(status)
+                                : two_columns(status.name, kNameWidth, status.describe()));
+    }
+    return ExitCode::done;
+  });
+}
+
+}  // namespace imgfilt
