@@ -60,6 +60,24 @@ TEST_CASE("the examples in the help run") {
     CHECK(here.exists(name));
 }
 
+TEST_CASE("the examples in the README run") {
+  const Workspace here;
+  fs::create_directory_symlink(IMGFILT_SOURCE_DIR "/data", here.path("data"));
+  std::istringstream readme(here.read(IMGFILT_SOURCE_DIR "/README.md"));
+  bool is_code = false;
+  for (std::string line; std::getline(readme, line);) {
+    if (line.starts_with("```")) {
+      is_code = !is_code;
+    } else if (is_code && !line.starts_with("tests/run")) {
+      INFO(line);
+      expect_code(0, here.shell(R"(imgfilt() { "$IMGFILT" "$@"; }; cli/run() { imgfilt "$@"; }; )" + line));
+    }
+  }
+  for (const char* name : {"out.png", "clean.jpg", "soft.png", "edges/scene.png"})
+    CHECK(here.load(name).image.shape() == here.load("data/scene.jpg").image.shape());
+  CHECK(here.exists("times.svg"));
+}
+
 TEST_CASE("the man page renders without a warning, and with its quotes and dashes as typed") {
   const Workspace here;
   if (lacks(here, "groff")) return;

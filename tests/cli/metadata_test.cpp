@@ -113,7 +113,7 @@ TEST_CASE("ICC, EXIF, XMP and resolution pass between any two formats that hold 
   }
 }
 
-TEST_CASE("--strip leaves colour information only") {
+TEST_CASE("stripping leaves colour information only") {
   const std::string icc = make_icc("RGB ", 500);
   const Workspace here;
   here.write("in.jpg", jpeg_with({exif_segment(6),

@@ -201,7 +201,7 @@ TEST_CASE("an output that is a named pipe is written, not replaced") {
   CHECK(fs::is_fifo(here.path("out.pgm")));
 }
 
-TEST_CASE("--in-place keeps a file's mode, its extended attributes and the link to it") {
+TEST_CASE("filtering in place keeps a file's mode, its extended attributes and the link to it") {
   const Workspace here;
   here.write("real.pgm", "P5\n1 1\n255\n\1");
   const std::string real = here.path("real.pgm");

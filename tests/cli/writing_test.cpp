@@ -103,7 +103,7 @@ TEST_CASE("a TIFF keeps its lossless compression and its predictor, and libtiff 
   CHECK((written.data == page.data));
 }
 
-TEST_CASE("--compression overrides a TIFF's own") {
+TEST_CASE("a chosen compression overrides a TIFF's own") {
   const Workspace here;
   const TiffPage page =
       tiff_page(tall_image({u16, gray}, Content::extremes), {{TIFFTAG_COMPRESSION, COMPRESSION_LZW}});
