@@ -7,6 +7,10 @@ target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
 
+# With this pass, GCC holds a sum twice, as two vector types, and then spills it where there are 16 registers.
+file(GLOB vector_kernels tbb/kernels/*.cpp)
+set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
+
 if(NOT IMGFILT_HAS_CUDA)
   target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
   return()

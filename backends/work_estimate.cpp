@@ -26,6 +26,7 @@ double nanoseconds_per_sample(const Step& step) {
                                  (cells - count(0)) * (integer_sums(step) ? 0.013 * bytes : 0.08);
                         },
                         [](const Smooth& op) { return 0.06 * static_cast<double>(op.weights.size()); },
+                        [](const FixedSmooth& op) { return 0.025 * static_cast<double>(op.weights.size()); },
                         [&](const Median& op) {
                           if (op.size <= 9) return 0.015 * op.size * op.size * bytes;
                           return step.input.type == SampleType::u8 ? 9.0 : 30.0;

@@ -30,6 +30,7 @@ bool is_short_mirrored_line(const Step& step) {
 }
 
 bool suits_fused_fixed_blur(const Step& row, const Step& column) {
+  if (is<FixedSmooth>(row) && is<FixedSmooth>(column)) return row.halo().x <= kLargestFusedRadius;
   return is_short_mirrored_line(row) && is_short_mirrored_line(column) && row.input.type == SampleType::u8 &&
          row.output.type == SampleType::u16 && row.halo().x > 0 && row.halo().x == column.halo().y &&
          column.input_bounds.value().greatest < 32768;

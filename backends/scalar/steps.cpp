@@ -39,6 +39,18 @@ class Definitions {
     return to_sample<Out>(sum + (op.centred ? along(0) : op.weights[0] * along(0)));
   }
 
+  Out value(const FixedSmooth& op, int x, int y, int c) const {
+    const auto along = [&](int distance) -> std::uint32_t {
+      return op.axis == Axis::x ? at(x + distance, y, c) : at(x, y + distance, c);
+    };
+    std::uint32_t sum = 0;
+    for (int k = 0; const std::int16_t weight : op.weights) {
+      sum += fixed_smooth_term<In>(along(-k) + along(k), static_cast<std::uint32_t>(weight));
+      ++k;
+    }
+    return fixed_smooth_sample<Out>(sum);
+  }
+
   Out value(const Gradient& op, int x, int y, int c) const {
     const auto across = [&](int row) { return static_cast<double>(at(x + 1, row, c)) - at(x - 1, row, c); };
     const auto down = [&](int column) {

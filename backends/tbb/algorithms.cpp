@@ -27,6 +27,11 @@ Stage chunked_if_tall(Stage stage) {
   return is_tall && halo.x == 0 ? in_column_chunks(std::move(stage)) : stage;
 }
 
+/// Quads pay once they hold two weights each.
+bool is_dense(const Convolve& op) {
+  return std::ssize(op.weights) - std::ranges::count(op.weights, 0) >= 2 * op.width * quad_groups(op.height);
+}
+
 Stage convolve_stage(const Step& step, const Convolve& op) {
   const bool is_exact = is_exact_in_f64(step);
   const bool is_box = is_exact && std::ranges::all_of(op.weights, [](double weight) { return weight == 1; });
@@ -39,6 +44,11 @@ Stage convolve_stage(const Step& step, const Convolve& op) {
   }
   if (packed_sums(step)) return {step, make_packed_convolve, "weight groups in 16-bit lanes"};
   if (!integer_sums(step)) return chunked_if_tall({step, make_real_convolve, "taps in f64 lanes"});
+  if (is_dense(op) && suits_quad_convolve(step)) {
+    const auto quad_bytes =
+        static_cast<std::size_t>(quad_groups(op.height) * kQuadRows) * step.input.pixel_bytes();
+    return {step, make_quad_convolve, "dot products of four rows of bytes", kQuadRows, quad_bytes};
+  }
   if (!suits_paired_convolve(step)) return {step, make_wide_convolve, "weight groups in 32-bit lanes"};
   if (op.width == 1 && op.is_mirrored_line() && step.input.type == SampleType::u16) {
     return chunked_if_tall({step, make_paired_column, "mirrored taps, 16 into 32 bits", kColumnRows});
@@ -75,6 +85,10 @@ Stage stage_for(const Step& step) {
                         [&](const Smooth& op) {
                           return chunked_if_tall({step, make_smooth, "mirrored taps in f32 lanes",
                                                   op.axis == Axis::y ? kColumnRows : 1});
+                        },
+                        [&](const FixedSmooth& op) {
+                          return Stage{step, make_fixed_smooth, "mirrored taps in 16-bit lanes",
+                                       op.axis == Axis::y ? kColumnRows : 1};
                         },
                         [&](const Gradient&) {
                           return Stage{step, make_gradient, "both directions at once"};

@@ -51,7 +51,8 @@ struct Stage {
   /// Only the last call of a band has fewer. Its input still has rows for all, so it can compute and drop
   /// them.
   int rows_per_call = 1;
-  /// What the kernel keeps and revisits for each column, beside its input rows.
+  /// What the kernel keeps and revisits for each column, beside its input rows. If that is nothing, a row may
+  /// come to it in several pieces.
   std::size_t state_bytes_per_pixel = 0;
 };
 

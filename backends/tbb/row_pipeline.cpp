@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace imgfilt::cpu {
 namespace {
@@ -41,7 +42,8 @@ RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, i
       wraps_(stages.front().step.border == Border::wrap),
       links_(stages.size()),
       outputs_(stages.size()),
-      upcoming_(static_cast<std::size_t>(stages.front().rows_per_call)) {
+      upcoming_(static_cast<std::size_t>(stages.front().rows_per_call)),
+      piece_output_(upcoming_.size()) {
   int width = tile_width;
   for (std::size_t index = stages.size(); index-- > 0;) {
     const Stage& stage = stages[index];
@@ -54,9 +56,8 @@ RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, i
     link.ring_rows = ring_rows_for(stages, index);
     if (!wraps_) link.ring_rows = std::min(link.ring_rows, image.height);
     width += 2 * link.halo.x;
-    // A first stage that reaches neither left nor right reads the source in place, and needs only the zero
-    // row.
-    if (index == 0 && link.halo.x == 0 && !wraps_) link.ring_rows = 0;
+    // A first stage that reaches neither left nor right reads all of the source in place.
+    if (index == 0 && link.halo.x == 0 && !wraps_) link.ring_rows = 1;
     link.ring = RowBuffer(
         left_margin(link.halo, link.pixel_bytes) + static_cast<std::size_t>(width * link.pixel_bytes),
         link.ring_rows + 1);
@@ -76,8 +77,6 @@ void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
   link.made_columns = wraps_ && index > 0 ? needed_columns : needed_columns.within({0, image_.width});
   link.next_input_row = link.made_rows.begin;
 
-  const bool in_place = index == 0 && link.made_columns == needed_columns;
-  if (index == 0) reads_source_in_place_ = in_place;
   // The first column that the stage before writes is aligned, with room for the border to its left.
   const std::ptrdiff_t origin = static_cast<std::ptrdiff_t>(left_margin(link.halo, link.pixel_bytes)) -
                                 link.offset_of(wraps_ ? needed_columns.begin : link.made_columns.begin);
@@ -86,8 +85,6 @@ void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
     const int row = map_border(border, y, image_.height);
     if (row == kOutside) {
       link.window.push_back(link.ring.row(link.ring_rows) + origin);
-    } else if (in_place) {
-      link.window.push_back(const_cast<std::byte*>(source_.row(row)) + columns.begin * link.pixel_bytes);
     } else {
       link.window.push_back(link.ring.row(((wraps_ ? y : row) - link.made_rows.begin) % link.ring_rows) +
                             origin);
@@ -102,6 +99,43 @@ void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
                           Span{link.made_columns.end, needed_columns.end}}) {
     for (int x = side.begin; x < side.end; ++x) {
       link.border_copies.push_back({link.offset_of(x), link.offset_of(map_border(border, x, image_.width))});
+    }
+  }
+}
+
+Span RowPipeline::columns_in_place() const {
+  constexpr int kStep = static_cast<int>(kRowAlignment);
+  constexpr std::ptrdiff_t kFewestBytes = 4096;  // fewer are copied sooner than two more calls are made
+  const Link& link = links_.front();
+  const Span columns = link.columns;
+  const Span inside{link.halo.x, image_.width - link.halo.x};
+  if (inside.contains(columns)) return columns;
+  const Span inner{
+      columns.begin + round_up(std::max(inside.begin - columns.begin, 0), kStep),
+      columns.end <= inside.end ? columns.end : columns.begin + (inside.end - columns.begin) / kStep * kStep};
+  const bool pays = (inner.end - inner.begin) * link.pixel_bytes >= kFewestBytes;
+  return pays && link.stage->state_bytes_per_pixel == 0 ? inner : Span{columns.end, columns.end};
+}
+
+/// Only the columns whose window passes the image's edge go through the ring.
+void RowPipeline::cut_first_stage() {
+  const Link& link = links_.front();
+  const Span inner = wraps_ ? Span{link.columns.end, link.columns.end} : columns_in_place();
+  pieces_.clear();
+  copied_columns_.clear();
+  for (const Span columns :
+       {Span{link.columns.begin, inner.begin}, inner, Span{inner.end, link.columns.end}}) {
+    if (columns.empty()) continue;
+    Piece& piece = pieces_.emplace_back(Piece{columns});
+    for (const std::byte* row : link.window) piece.window.push_back(row + link.offset_of(columns.begin));
+    if (columns != inner) {
+      copied_columns_.push_back(columns.grown(link.halo.x).within(link.made_columns));
+      continue;
+    }
+    const Span rows = link.rows.grown(link.halo.y);
+    for (int y = rows.begin; const std::byte*& place : piece.window) {
+      const int row = map_border(link.stage->step.border, std::min(y++, rows.end - 1), image_.height);
+      if (row != kOutside) place = source_.row(row) + columns.begin * link.pixel_bytes;
     }
   }
 }
@@ -134,9 +168,10 @@ void RowPipeline::copy_source_row(int y) {
   std::byte* row = *link.input_row(y);
   const std::byte* from =
       source_.row(map_border(Border::wrap, y, image_.height)) + link.columns.begin * link.pixel_bytes;
-  const std::ptrdiff_t first = link.offset_of(link.made_columns.begin);
-  std::memcpy(row + first, from + first,
-              static_cast<std::size_t>(link.made_columns.size() * link.pixel_bytes));
+  for (const Span columns : copied_columns_) {
+    const std::ptrdiff_t first = link.offset_of(columns.begin);
+    std::memcpy(row + first, from + first, static_cast<std::size_t>(columns.size() * link.pixel_bytes));
+  }
   fill_border(link, row, from);
 }
 
@@ -144,7 +179,7 @@ void RowPipeline::make_input(std::size_t index, int end) {
   Link& link = links_[index];
   end = std::min(end, link.made_rows.end);
   if (index == 0) {
-    while (!reads_source_in_place_ && link.next_input_row < end) copy_source_row(link.next_input_row++);
+    while (!copied_columns_.empty() && link.next_input_row < end) copy_source_row(link.next_input_row++);
     return;
   }
   std::vector<std::byte*>& output = outputs_[index - 1];
@@ -160,29 +195,44 @@ void RowPipeline::make_input(std::size_t index, int end) {
   }
 }
 
+void RowPipeline::run_first_stage(RowCall call, int y) {
+  const Link& link = links_.front();
+  const auto rows = static_cast<std::size_t>(call.rows);
+  const Span upcoming{y + call.rows + link.halo.y, y + 2 * call.rows + link.halo.y};
+  std::byte* const* output = std::exchange(call.output, piece_output_.data());
+  if (source_.rows.contains(upcoming)) call.upcoming = upcoming_.data();
+  for (const Piece& piece : pieces_) {
+    const auto skipped = static_cast<std::size_t>(piece.columns.begin - link.columns.begin);
+    const std::ptrdiff_t first_read = std::max(piece.columns.begin - link.halo.x, 0) * link.pixel_bytes;
+    for (std::size_t row = 0; row < rows; ++row) {
+      piece_output_[row] = output[row] + skipped * link.stage->step.output.pixel_bytes();
+      if (call.upcoming != nullptr)
+        upcoming_[row] = source_.row(upcoming.begin + static_cast<int>(row)) + first_read;
+    }
+    call.input = piece.window.data() + (y - link.rows.begin + link.halo.y);
+    call.width = piece.columns.size();
+    link.kernel->run(call);
+  }
+}
+
+const std::byte* RowPipeline::original_row(std::size_t original, int y, int x) {
+  Link& link = links_[original];
+  if (original == 0 && !wraps_) return source_.row(y) + x * link.pixel_bytes;
+  return *link.input_row(y) + link.offset_of(x);
+}
+
 void RowPipeline::call_stage(std::size_t index, int y, int rows, std::byte* const* output) {
   Link& link = links_[index];
-  const int input_end = y + rows + link.halo.y;
-  make_input(index, input_end);
-
+  make_input(index, y + rows + link.halo.y);
   RowCall call{.input = link.input_row(y),
                .output = output,
                .rows = rows,
                .width = link.columns.size(),
                .restart = y == link.rows.begin,
                .stream = stream_ && index + 1 == links_.size()};
-  if (const auto original = link.stage->step.original) {
-    Link& earlier = links_[*original];
-    call.original = *earlier.input_row(y) + earlier.offset_of(link.columns.begin);
-  }
-  if (index == 0 && source_.rows.contains({input_end, input_end + rows})) {
-    for (int row = 0; row < rows; ++row) {
-      upcoming_[static_cast<std::size_t>(row)] =
-          source_.row(input_end + row) + link.made_columns.begin * link.pixel_bytes;
-    }
-    call.upcoming = upcoming_.data();
-  }
-  link.kernel->run(call);
+  if (const auto original = link.stage->step.original)
+    call.original = original_row(*original, y, link.columns.begin);
+  index == 0 ? run_first_stage(call, y) : link.kernel->run(call);
 }
 
 void RowPipeline::run(ConstBand source, Band target, Span columns, bool stream) {
@@ -193,6 +243,8 @@ void RowPipeline::run(ConstBand source, Band target, Span columns, bool stream) 
   for (std::size_t index = last; index > 0; --index) {
     lay_out(index - 1, links_[index].made_rows, links_[index].made_columns);
   }
+
+  cut_first_stage();
 
   std::vector<std::byte*>& output = outputs_[last];
   const std::size_t offset = static_cast<std::size_t>(columns.begin) * target.shape.format.pixel_bytes();

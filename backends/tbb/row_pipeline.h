@@ -28,6 +28,12 @@ class RowPipeline {
     std::ptrdiff_t from;
   };
 
+  /// Some columns of a stage's output, and their input rows as in `Link::window`.
+  struct Piece {
+    Span columns;
+    std::vector<const std::byte*> window;
+  };
+
   /// A stage with its input.
   struct Link {
     const Stage* stage = nullptr;
@@ -51,10 +57,15 @@ class RowPipeline {
   };
 
   void lay_out(std::size_t index, Span rows, Span columns);
+  /// The first stage's output columns that it can compute straight from the source.
+  Span columns_in_place() const;
+  void cut_first_stage();
   /// Makes the input of a stage up to, not including, row `end`.
   void make_input(std::size_t index, int end);
   void copy_source_row(int y);
   void fill_border(const Link& link, std::byte* row, const std::byte* from) const;
+  void run_first_stage(RowCall call, int y);
+  const std::byte* original_row(std::size_t original, int y, int x);
   /// Runs a stage once, from row `y`.
   void call_stage(std::size_t index, int y, int rows, std::byte* const* output);
 
@@ -63,8 +74,10 @@ class RowPipeline {
   std::vector<Link> links_;
   std::vector<std::vector<std::byte*>> outputs_;
   std::vector<const std::byte*> upcoming_;
+  std::vector<std::byte*> piece_output_;
+  std::vector<Piece> pieces_;         // of the first stage
+  std::vector<Span> copied_columns_;  // of the source, into the first ring
   ConstBand source_;
-  bool reads_source_in_place_ = false;
   bool stream_ = false;
 };
 

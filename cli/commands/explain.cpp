@@ -48,11 +48,16 @@ std::string describe_convolve(const Convolve& op) {
   return text + describe_matrix(op.weights, is_column ? op.height : op.width);
 }
 
-std::string describe_smooth(const Smooth& op) {
-  const auto count = static_cast<int>(op.weights.size());
+std::string describe_smooth(Axis axis, const std::vector<double>& weights) {
   return fmt::format("blur along {}, anchor at the centre, weights from there outwards:{}",
-                     op.axis == Axis::x ? "x" : "y",
-                     describe_matrix({op.weights.begin(), op.weights.end()}, count));
+                     axis == Axis::x ? "x" : "y", describe_matrix(weights, static_cast<int>(weights.size())));
+}
+
+std::vector<double> as_fractions(const FixedSmooth& op) {
+  std::vector<double> weights(op.weights.begin(), op.weights.end());
+  for (double& weight : weights) weight /= 65536;
+  weights[0] *= 2;  // the centre is paired with itself
+  return weights;
 }
 
 std::string describe(const Operation& operation) {
@@ -60,7 +65,10 @@ std::string describe(const Operation& operation) {
   return std::visit(
       Overloaded{
           [](const Convolve& op) { return describe_convolve(op); },
-          [](const Smooth& op) { return describe_smooth(op); },
+          [](const Smooth& op) {
+            return describe_smooth(op.axis, {op.weights.begin(), op.weights.end()});
+          },
+          [](const FixedSmooth& op) { return describe_smooth(op.axis, as_fractions(op)); },
           [](const Gradient& op) {
             return fmt::format("gradient magnitude 3x3, anchor (1, 1), weights {0} {1} {0}", op.side,
                                op.middle);

@@ -73,6 +73,18 @@ constexpr float smooth_base(float centre) {
   return std::fabs(twice) <= std::numeric_limits<float>::max() ? twice : 0;
 }
 
+/// One term of a FixedSmooth, from the sum of two samples as they are stored.
+template <class In>
+constexpr std::uint32_t fixed_smooth_term(std::uint32_t pair, std::uint32_t weight) {
+  return (pair * (weight * (sizeof(In) == 1 ? FixedSmooth::kFineLevel : 1)) + (1U << 14)) >> 15;
+}
+
+template <class Out>
+constexpr Out fixed_smooth_sample(std::uint32_t sum) {
+  constexpr std::uint32_t kDivisor = sizeof(Out) == 1 ? 2 * FixedSmooth::kFineLevel : 2;
+  return static_cast<Out>((sum + kDivisor / 2) / kDivisor);
+}
+
 /// One direction of a Gradient, from the differences along its three rows or columns.
 template <class Number>
 constexpr Number directional_gradient(const Gradient& op, Number first, Number middle, Number last) {

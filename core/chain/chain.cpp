@@ -5,6 +5,14 @@
 #include "core/overloaded.h"
 
 namespace imgfilt {
+namespace {
+
+Halo halo_of_line(Axis axis, std::size_t weights_from_centre) {
+  const int radius = static_cast<int>(weights_from_centre) - 1;
+  return axis == Axis::x ? Halo{radius, 0} : Halo{0, radius};
+}
+
+}  // namespace
 
 Halo Step::halo() const {
   return std::visit(Overloaded{
@@ -12,10 +20,8 @@ Halo Step::halo() const {
                           return Halo{std::max(op.anchor_x, op.width - 1 - op.anchor_x),
                                       std::max(op.anchor_y, op.height - 1 - op.anchor_y)};
                         },
-                        [](const Smooth& op) {
-                          const int radius = static_cast<int>(op.weights.size()) - 1;
-                          return op.axis == Axis::x ? Halo{radius, 0} : Halo{0, radius};
-                        },
+                        [](const Smooth& op) { return halo_of_line(op.axis, op.weights.size()); },
+                        [](const FixedSmooth& op) { return halo_of_line(op.axis, op.weights.size()); },
                         [](const Gradient&) {
                           return Halo{1, 1};
                         },

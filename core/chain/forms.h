@@ -22,6 +22,7 @@ constexpr bool has_form() {
   if (kIsAnyOf<Op, Convolve>) return std::is_integral_v<In> || !kIsAnyOf<Out, std::int32_t>;
   if (kIsAnyOf<Op, Smooth>)
     return kIsAnyOf<In, u16, float> && kIsAnyOf<Out, u16, float> && (kIsAnyOf<float, In, Out>);
+  if (kIsAnyOf<Op, FixedSmooth>) return kIsAnyOf<In, u8, u16> && kIsAnyOf<Out, u8, u16> && !kSame;
   if (kIsAnyOf<Op, Gradient>)
     return kFromFile && (kSame || (std::is_integral_v<In> && kIsAnyOf<Out, double>));
   if (kIsAnyOf<Op, Premultiply>)

@@ -191,10 +191,13 @@ void lower_gaussian(ChainBuilder& builder, double sigma) {
   const std::vector<double> weights = gaussian_for(type, sigma);
   const AlphaMode alpha = builder.alpha_mode(AlphaMode::weight);
   if (alpha == AlphaMode::weight) return add_weighted_gaussian(builder, weights);
-  if (type == SampleType::u8) {
-    add_fixed_gaussian(builder, fixed_point_gaussian(weights), type);
-  } else {
+  if (type != SampleType::u8) {
     add_smooth(builder, weights, !is_integer(type), type);
+  } else if (const std::vector<std::int16_t> fixed = fixed_smooth_weights(weights); !fixed.empty()) {
+    builder.add(FixedSmooth{Axis::x, fixed}, SampleType::u16);
+    builder.add(FixedSmooth{Axis::y, fixed}, type);
+  } else {
+    add_fixed_gaussian(builder, fixed_point_gaussian(weights), type);
   }
   keep_alpha_if(builder, alpha == AlphaMode::keep);
 }
@@ -204,7 +207,8 @@ void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double th
   const std::vector<double> weights = gaussian_for(type, sigma);
   const AlphaMode alpha = builder.alpha_mode(AlphaMode::keep);
   Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
-  // The blur keeps its fraction of a level, which a large amount would turn into bands.
+  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
+  // also show the roundings of a FixedSmooth, on flat areas too.
   if (alpha == AlphaMode::weight) {
     add_weighted_gaussian(builder, weights);
   } else if (type == SampleType::u8) {

@@ -48,6 +48,18 @@ struct Smooth {
   bool centred = false;
 };
 
+/// A symmetric blur of u8 along one axis, in 16 bits. With a and b the samples at distance k, in fine units,
+/// the sum takes `(a + b) * weights[k] / 2^15` for each k from 0 on, rounded term by term with ties up. The
+/// weights add up to 2^15, so the sum is in half units. They come in pairs: x into fine units in u16, then y.
+struct FixedSmooth {
+  static constexpr int kFineLevel = 64;  // the fine units in a level
+  /// Up to this radius, all roundings together stay under half a level.
+  static constexpr int kLargestRadius = 40;
+
+  Axis axis = Axis::x;
+  std::vector<std::int16_t> weights;
+};
+
 /// sqrt(gx² + gy²) in f64. Each is a 3x3 difference whose three rows or columns weigh `side, middle, side`.
 struct Gradient {
   int side = 1;
@@ -105,7 +117,7 @@ struct Stretch {
   bool across_batch = false;
 };
 
-using Operation = std::variant<Convolve, Smooth, Gradient, Median, Extremum, Gray, Threshold, Premultiply,
-                               Unpremultiply, KeepAlpha, Unsharp, Stretch>;
+using Operation = std::variant<Convolve, Smooth, FixedSmooth, Gradient, Median, Extremum, Gray, Threshold,
+                               Premultiply, Unpremultiply, KeepAlpha, Unsharp, Stretch>;
 
 }  // namespace imgfilt

@@ -23,6 +23,15 @@ std::vector<double> round_to_total(const std::vector<double>& scaled, double tot
   return whole;
 }
 
+/// One side of a symmetric line whose taps add up to `sum`, with half of its centre and no zeros at its end.
+std::vector<double> round_side(std::vector<double> from_centre, double sum) {
+  for (double& weight : from_centre) weight *= sum;
+  from_centre[0] /= 2;
+  std::vector<double> side = round_to_total(from_centre, sum / 2);
+  while (side.back() == 0) side.pop_back();
+  return side;
+}
+
 /// The error on the worst image: white wherever the weights erred one way, black elsewhere.
 double worst_error(const std::vector<double>& scaled, const std::vector<double>& whole) {
   double over = 0;
@@ -65,15 +74,16 @@ FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre) {
   const bool is_wide = from_centre[0] < 0.05;
   FixedGaussian fixed{.sum = is_wide ? 0x1p18 : 0x1p16, .fine_level = is_wide ? 16.0 : 64.0};
 
-  // One side, with half of the centre, is rounded and then mirrored.
-  std::vector<double> scaled = from_centre;
-  for (double& weight : scaled) weight *= fixed.sum;
-  scaled[0] /= 2;
-  std::vector<double> side = round_to_total(scaled, fixed.sum / 2);
-  while (side.back() == 0) side.pop_back();
+  std::vector<double> side = round_side(from_centre, fixed.sum);
   side[0] *= 2;
   fixed.taps = mirrored(side);
   return fixed;
+}
+
+std::vector<std::int16_t> fixed_smooth_weights(const std::vector<double>& from_centre) {
+  const std::vector<double> side = round_side(from_centre, 0x1p16);
+  if (side.size() == 1 || side.size() - 1 > FixedSmooth::kLargestRadius) return {};
+  return {side.begin(), side.end()};
 }
 
 std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white) {

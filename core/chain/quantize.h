@@ -22,6 +22,9 @@ struct FixedGaussian {
 
 FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre);
 
+/// The weights of a FixedSmooth. Empty if the Gaussian is too wide for one, or too narrow to change a level.
+std::vector<std::int16_t> fixed_smooth_weights(const std::vector<double>& from_centre);
+
 /// The kernel with 16-bit weights, if no image with samples up to `white` can then be a level off.
 std::optional<Kernel> fixed_point_kernel(const Kernel& kernel, double white);
 

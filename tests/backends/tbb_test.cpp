@@ -29,6 +29,17 @@ TEST_CASE("each instruction set really is another one") {
   CHECK(std::ranges::adjacent_find(devices) == devices.end());
 }
 
+TEST_CASE("rows long enough to be read in place between their two ends") {
+  Dice dice(21);
+  for (int round = 0; round < 120; ++round) {
+    Trial trial = random_trial(dice);
+    for (int count = dice.between(1, 2); count > 0; --count) trial.filters.push_back(random_filter(dice));
+    trial.shape.width = 4096 / static_cast<int>(trial.shape.format.pixel_bytes()) + dice.between(60, 260);
+    trial.shape.height = dice.between(1, 6);
+    require_conformance(trial, dice);
+  }
+}
+
 TEST_CASE("a result large enough to be stored past the caches") {
   Dice dice(20);
   require_conformance({{"u16", "f32"}, {}, gray(4099, 1030)}, dice);

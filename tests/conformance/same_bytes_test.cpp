@@ -104,7 +104,7 @@ TEST_CASE("medians on both sides of every threshold") {
 TEST_CASE("Gaussians from tiny to the limit") {
   Dice dice(8);
   for (const char* sigma :
-       {"1e-9", "0.1", "0.25", "0.6", "1", "2", "4", "5.3", "8", "11", "40", "80", "250"}) {
+       {"1e-9", "0.1", "0.25", "0.6", "1", "2", "4", "4.1", "8", "13.3", "13.4", "40", "80", "250"}) {
     require_on_all_types(concat("gaussian:", sigma), dice, 37, 11);
     require_on_all_types(concat("unsharp:", sigma, ":1.5"), dice, 20, 7);
   }
@@ -121,6 +121,27 @@ TEST_CASE("sums at the edge of every lane width") {
         require_conformance({{kernel}, {.range = RangeMode::abs}, gray(70, 9, type), Content::extremes},
                             dice);
       }
+    }
+  }
+}
+
+TEST_CASE("dense kernels of small weights, whose 16-bit partial sums come near overflow") {
+  Dice dice(13);
+  for (const auto& [least, greatest] : {std::pair{1, 19}, {-64, 64}, {62, 64}, {-64, -62}, {60, 65}}) {
+    for (int round = 0; round < 8; ++round) {
+      const int width = dice.between(1, 9);
+      const int height = dice.between(4, 14);
+      std::string kernel =
+          concat(width, "x", height, "+", dice.between(0, width - 1), "+", dice.between(0, height - 1), ":");
+      for (int cell = 0; cell < width * height; ++cell) kernel += concat(" ", dice.between(least, greatest));
+      Trial trial = random_trial(dice);
+      trial.filters = {concat(kernel, " / ", 64 * width * height)};
+      trial.settings.range = RangeMode::abs;
+      trial.shape.format.type = SampleType::u8;
+      trial.content = dice.pick({Content::noise, Content::extremes});
+      require_conformance(trial, dice);
+      trial.filters.insert(trial.filters.begin(), "threshold:-1");  // all white
+      require_conformance(trial, dice);
     }
   }
 }

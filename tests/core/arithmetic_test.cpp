@@ -184,6 +184,8 @@ TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
       {"gaussian:0.4", gaussian(0.4L)},
       {"gaussian:0.85", gaussian(0.85L)},
       {"gaussian:8.5", gaussian(8.5L)},
+      {"gaussian:13.3", gaussian(13.3L)},
+      {"gaussian:13.4", gaussian(13.4L)},
       {"0.5 0.5", kernel({2, 1, {1, 1}, 2})},
       {"0.25 0.5 0.25", kernel({3, 1, {1, 2, 1}, 4})},
       {"0.1 0.2 0.7", kernel({3, 1, {1, 2, 7}, 10})},
@@ -208,24 +210,40 @@ TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
   }
 }
 
-TEST_CASE("no image puts the fixed-point Gaussian a level off, at any sigma") {
-  double worst = 0;
+/// In levels, over both passes. The worst image for a pass is white wherever its weights are too large, which
+/// is half of their error.
+double worst_error_of_taps(const std::vector<double>& exact, const std::vector<double>& taps, double sum) {
+  REQUIRE(std::accumulate(taps.begin(), taps.end(), 0.0) == sum);
+  const std::size_t trimmed = (exact.size() - taps.size()) / 2;
+  double error = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    const bool kept = i >= trimmed && i < exact.size() - trimmed;
+    error += std::fabs(exact[i] - (kept ? taps[i - trimmed] / sum : 0));
+  }
+  return 2 * (255 * error / 2);
+}
+
+TEST_CASE("no image puts either fixed-point Gaussian a level off, at any sigma") {
+  double worst_exact = 0;
+  double worst_rounded = 0;
   for (int step = 0; step <= 1500; ++step) {
     const double sigma = limits::kSigma * std::pow(0.9944, step);
     const std::vector<double> side = gaussian_weights(sigma, static_cast<int>(std::ceil(3 * sigma)));
-    const std::vector<double> exact = mirrored(side);
     const FixedGaussian fixed = fixed_point_gaussian(side);
-    REQUIRE(std::accumulate(fixed.taps.begin(), fixed.taps.end(), 0.0) == fixed.sum);
-    // The worst image for a pass is white wherever its weights are too large, which is half of their error.
-    const std::size_t trimmed = (exact.size() - fixed.taps.size()) / 2;
-    double error = 0;
-    for (std::size_t i = 0; i < exact.size(); ++i) {
-      const bool kept = i >= trimmed && i < exact.size() - trimmed;
-      error += std::fabs(exact[i] - (kept ? fixed.taps[i - trimmed] / fixed.sum : 0));
-    }
-    worst = std::max(worst, 2 * (255 * error / 2) + 0.5 / fixed.fine_level + 0.5);
+    worst_exact = std::max(
+        worst_exact, worst_error_of_taps(mirrored(side), fixed.taps, fixed.sum) + 0.5 / fixed.fine_level);
+
+    const std::vector<std::int16_t> weights = fixed_smooth_weights(side);
+    if (weights.empty()) continue;
+    std::vector<double> taps(weights.begin(), weights.end());
+    taps[0] *= 2;
+    // Each term of each pass is off by a quarter of a fine unit at most, and the halving between by a half.
+    const double roundings = (0.5 * static_cast<double>(weights.size()) + 0.5) / FixedSmooth::kFineLevel;
+    worst_rounded =
+        std::max(worst_rounded, worst_error_of_taps(mirrored(side), mirrored(taps), 65536) + roundings);
   }
-  CHECK(worst < 1);
+  CHECK(worst_exact < 0.5);
+  CHECK((worst_rounded > 0 && worst_rounded < 0.5));
 }
 
 TEST_CASE("the widest Gaussians are within a level on u16") {

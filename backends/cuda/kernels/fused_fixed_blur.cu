@@ -21,9 +21,72 @@ struct Tiles {
   Words filtered[kMostRows][kTileWidth / 8];
 };
 
-struct Pass {
-  uint32_t weights[kLargestFusedRadius + 1];  // from the centre outwards
+using Weights = uint32_t[kLargestFusedRadius + 1];  // from the centre outwards
+
+/// A mirrored Convolve.
+struct ExactPass {
+  Weights weights;
   IntegerFinish finish;
+
+  explicit ExactPass(const Step& step) : weights{}, finish(step) {
+    const std::vector<double>& taps = std::get<Convolve>(step.operation).weights;
+    std::transform(taps.begin() + std::ssize(taps) / 2, taps.end(), weights, weight_as<uint32_t>);
+  }
+
+  static IMGFILT_DEVICE uint32_t add_low_bytes(uint32_t sum, uint32_t two_weights, uint32_t bytes) {
+    return __dp2a_lo(two_weights, bytes, sum);
+  }
+  static IMGFILT_DEVICE uint32_t add_high_bytes(uint32_t sum, uint32_t two_weights, uint32_t bytes) {
+    return __dp2a_hi(two_weights, bytes, sum);
+  }
+
+  /// A word is low + 65536 * high. One sum takes whole words and another the high samples, and the sum of the
+  /// low ones is what is left modulo 2^32.
+  static IMGFILT_DEVICE void add_word(uint32_t& low, uint32_t& high, uint32_t weight, uint32_t word) {
+    low += weight * word;
+    high += weight * (word >> 16);
+  }
+  IMGFILT_DEVICE void end_words(uint32_t& low, uint32_t& high) const {
+    low += finish.start() - (high << 16);
+    high += finish.start();
+  }
+};
+
+/// A FixedSmooth.
+struct RoundedPass {
+  struct Finish {
+    using Sum = uint32_t;
+
+    constexpr Sum start() const { return 0; }
+    template <class Out>
+    IMGFILT_DEVICE Out sample(Sum sum) const {
+      return fixed_smooth_sample<Out>(sum);
+    }
+  };
+
+  Weights weights{};
+  Finish finish;
+
+  explicit RoundedPass(const Step& step) {
+    std::ranges::copy(std::get<FixedSmooth>(step.operation).weights, weights);
+    weights[0] *= 2;  // the centre is taken once
+  }
+
+  /// What a product of bytes is divided by, since it is not yet in fine units.
+  static constexpr uint32_t kByteDivisor = 32768 / FixedSmooth::kFineLevel;
+
+  static IMGFILT_DEVICE uint32_t add_low_bytes(uint32_t sum, uint32_t two_weights, uint32_t bytes) {
+    return sum + __dp2a_lo(two_weights, bytes, kByteDivisor / 2) / kByteDivisor;
+  }
+  static IMGFILT_DEVICE uint32_t add_high_bytes(uint32_t sum, uint32_t two_weights, uint32_t bytes) {
+    return sum + __dp2a_hi(two_weights, bytes, kByteDivisor / 2) / kByteDivisor;
+  }
+
+  static IMGFILT_DEVICE void add_word(uint32_t& low, uint32_t& high, uint32_t weight, uint32_t word) {
+    low += fixed_smooth_term<uint16_t>(word & 0xFFFF, weight);
+    high += fixed_smooth_term<uint16_t>(word >> 16, weight);
+  }
+  IMGFILT_DEVICE void end_words(uint32_t& /*low*/, uint32_t& /*high*/) const {}
 };
 
 IMGFILT_DEVICE void load_tile(const Job& job, Place corner, int radius, int rows, Tiles& tiles) {
@@ -39,6 +102,7 @@ IMGFILT_DEVICE void load_tile(const Job& job, Place corner, int radius, int rows
 
 /// A thread takes four samples of each of four rows. Mirrored samples are put side by side, and dp2a weights
 /// both.
+template <class Pass>
 IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int rows, Tiles& tiles) {
   const int word = thread_index() % kWarp;
   for (int top = thread_index() / kWarp * kRows; top < rows; top += kBlockThreads / kWarp * kRows) {
@@ -51,10 +115,10 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
       const uint32_t samples = centre[y * kInputWords];
-      sums[y][0] = __dp2a_lo(pass.weights[0], samples, pass.finish.start());
-      sums[y][1] = __dp2a_lo(pass.weights[0] << 16, samples, pass.finish.start());
-      sums[y][2] = __dp2a_hi(pass.weights[0], samples, pass.finish.start());
-      sums[y][3] = __dp2a_hi(pass.weights[0] << 16, samples, pass.finish.start());
+      sums[y][0] = Pass::add_low_bytes(pass.finish.start(), pass.weights[0], samples);
+      sums[y][1] = Pass::add_low_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
+      sums[y][2] = Pass::add_high_bytes(pass.finish.start(), pass.weights[0], samples);
+      sums[y][3] = Pass::add_high_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
     }
     for (int distance = 1; distance <= radius; ++distance) {
       const uint32_t both = pass.weights[distance] * 0x10001;
@@ -64,10 +128,10 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
         const uint32_t right = shifted(y, distance * channels);
         const uint32_t low = __byte_perm(left, right, 0x5140);
         const uint32_t high = __byte_perm(left, right, 0x7362);
-        sums[y][0] = __dp2a_lo(both, low, sums[y][0]);
-        sums[y][1] = __dp2a_hi(both, low, sums[y][1]);
-        sums[y][2] = __dp2a_lo(both, high, sums[y][2]);
-        sums[y][3] = __dp2a_hi(both, high, sums[y][3]);
+        sums[y][0] = Pass::add_low_bytes(sums[y][0], both, low);
+        sums[y][1] = Pass::add_high_bytes(sums[y][1], both, low);
+        sums[y][2] = Pass::add_low_bytes(sums[y][2], both, high);
+        sums[y][3] = Pass::add_high_bytes(sums[y][3], both, high);
       }
     }
 #pragma unroll
@@ -78,9 +142,8 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
   }
 }
 
-/// A thread takes eight samples of each of four rows. Two samples share a word, low + 65536 * high: one sum
-/// takes whole words and another the high samples, and the sum of the low ones is what is left modulo 2^32.
-template <class Out>
+/// A thread takes eight samples of each of four rows, two to a word.
+template <class Out, class Pass>
 IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job, Place corner,
                                    const Tiles& tiles) {
   constexpr int kAcross = kTileWidth / 8;
@@ -92,8 +155,7 @@ IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job,
   const auto row = [&](int y) { return tiles.filtered[top + radius + y][piece]; };
   uint32_t sums[kRows][8] = {};
   const auto add = [&](int y, uint32_t weight, int word, uint32_t pair) {
-    sums[y][2 * word] += weight * pair;
-    sums[y][2 * word + 1] += weight * (pair >> 16);
+    Pass::add_word(sums[y][2 * word], sums[y][2 * word + 1], weight, pair);
   };
   Words above[kRows];
   Words below[kRows];
@@ -119,15 +181,12 @@ IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job,
 #pragma unroll
   for (int y = 0; y < kRows; ++y) {
 #pragma unroll
-    for (int low = 0; low < 8; low += 2) {
-      sums[y][low] += pass.finish.start() - (sums[y][low + 1] << 16);
-      sums[y][low + 1] += pass.finish.start();
-    }
+    for (int low = 0; low < 8; low += 2) pass.end_words(sums[y][low], sums[y][low + 1]);
     store_finished<Out>(pass.finish, sums[y], job.output.row(corner.y + top + y), corner.x + 8 * piece);
   }
 }
 
-template <class Out>
+template <class Out, class Pass>
 __global__ void __launch_bounds__(kBlockThreads)
     blur_tile(Tiling tiling, Job job, int radius, const __grid_constant__ Pass rows,
               const __grid_constant__ Pass columns) {
@@ -141,23 +200,23 @@ __global__ void __launch_bounds__(kBlockThreads)
   filter_columns<Out>(columns, radius, job, corner, tiles);
 }
 
-Pass pass_of(const Step& step) {
-  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
-  Pass pass{{}, IntegerFinish(step)};
-  std::transform(weights.begin() + std::ssize(weights) / 2, weights.end(), pass.weights, weight_as<uint32_t>);
-  return pass;
+template <class Out, class Pass>
+Algorithm blur_with(const Step& row, const Step& column) {
+  return {
+      "both passes in a shared tile, packed integers",
+      [radius = row.halo().x, rows = Pass(row), columns = Pass(column)](const Job& job, cudaStream_t stream) {
+        const Tiling tiling{job.samples(), job.rows, kTileWidth, kTileHeight};
+        launch(blur_tile<Out, Pass>, tiling.blocks(), kBlockThreads, stream, tiling, job, radius, rows,
+               columns);
+      }};
 }
 
 }  // namespace
 
 Algorithm fused_fixed_blur(const Step& row, const Step& column) {
-  const auto kernel = column.output.type == SampleType::u8 ? blur_tile<uint8_t> : blur_tile<uint16_t>;
-  return {"both passes in a shared tile, packed integers",
-          [kernel, radius = row.halo().x, rows = pass_of(row), columns = pass_of(column)](
-              const Job& job, cudaStream_t stream) {
-            const Tiling tiling{job.samples(), job.rows, kTileWidth, kTileHeight};
-            launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, job, radius, rows, columns);
-          }};
+  if (std::holds_alternative<FixedSmooth>(row.operation)) return blur_with<uint8_t, RoundedPass>(row, column);
+  if (column.output.type == SampleType::u8) return blur_with<uint8_t, ExactPass>(row, column);
+  return blur_with<uint16_t, ExactPass>(row, column);
 }
 
 }  // namespace imgfilt::cuda

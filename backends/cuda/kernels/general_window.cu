@@ -106,6 +106,37 @@ struct SmoothOp {
   }
 };
 
+template <class In, class Out>
+struct FixedSmoothOp {
+  const std::int16_t* weights;
+  Halo halo;
+
+  IMGFILT_DEVICE void operator()(const Window<In>& window) const {
+    constexpr int kCount = kPerWord<In>;
+    uint32_t sums[kRows][kCount] = {};
+    for (int distance = 0; distance <= halo.x + halo.y; ++distance) {
+      const int dx = halo.x > 0 ? distance : 0;
+      const int dy = distance - dx;
+      const auto weight = static_cast<uint32_t>(weights[distance]);
+#pragma unroll
+      for (int y = 0; y < kRows; ++y) {
+        const auto before = window.at(-dx, y - dy);
+        const auto after = window.at(dx, y + dy);
+#pragma unroll
+        for (int i = 0; i < kCount; ++i)
+          sums[y][i] += fixed_smooth_term<In>(uint32_t{before[i]} + after[i], weight);
+      }
+    }
+#pragma unroll
+    for (int y = 0; y < kRows; ++y) {
+      Pack<Out, kCount> samples;
+#pragma unroll
+      for (int i = 0; i < kCount; ++i) samples[i] = fixed_smooth_sample<Out>(sums[y][i]);
+      window.put(y, samples);
+    }
+  }
+};
+
 /// Unrounded magnitudes of an integer image.
 template <class In>
 struct WideGradientOp {
@@ -204,6 +235,16 @@ Algorithm general_window(const Step& step, cudaStream_t stream) {
       const SmoothOp<decltype(in), decltype(out)> op{reinterpret_cast<const float*>(table->data()),
                                                      step.halo(), smooth->centred};
       algorithm = windowed<decltype(in)>("mirrored taps, f32", op, table);
+    });
+    return algorithm;
+  }
+  if (const auto* smooth = std::get_if<FixedSmooth>(&step.operation)) {
+    const Table table = upload_table(smooth->weights, stream);
+    Algorithm algorithm;
+    with_form<FixedSmooth>(step, [&](auto in, auto out) {
+      const FixedSmoothOp<decltype(in), decltype(out)> op{
+          reinterpret_cast<const std::int16_t*>(table->data()), step.halo()};
+      algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", op, table);
     });
     return algorithm;
   }

@@ -53,8 +53,8 @@ struct Algorithm {
 /// On u8 that needs `packed_sums`, and on u16 `integer_sums`.
 Algorithm window_3x3(const Step& step, bool keep_alpha);
 
-/// The two steps of a fixed-point Gaussian: a mirrored row of u8 with weights from 0 to 65535 into u16 below
-/// 32768, and a mirrored column of the same length. Both need `integer_sums`.
+/// A pair of FixedSmooths, or of Convolves: a mirrored row of u8 with weights from 0 to 65535 into u16 below
+/// 32768, and a mirrored column of the same length. Those need `integer_sums`.
 inline constexpr int kLargestFusedRadius = 12;
 Algorithm fused_fixed_blur(const Step& row, const Step& column);
 
@@ -62,7 +62,7 @@ Algorithm fused_fixed_blur(const Step& row, const Step& column);
 inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Step& column, const Step& row);
 
-/// Any Convolve, Smooth or Gradient, and Median of f32.
+/// Any Convolve, Smooth, FixedSmooth or Gradient, and Median of f32.
 Algorithm general_window(const Step& step, cudaStream_t stream);
 
 /// A centred Convolve of ones with `is_exact_in_f64`, or an Extremum; one pixel wide, or one high.

@@ -33,7 +33,7 @@ HWY_INLINE void put_extremum(const RowCall& call, int channels, std::span<const 
       for (int k = 0; k < kUnroll; ++k)
         best[k] = pick<kGreatest>(best[k], load_as<Sample>(tap + index + k * kCount));
     }
-    for (int k = 0; k < kUnroll; ++k) writer.put(best[k], index + k * kCount);
+    writer.put_all(best, index);
   });
 }
 

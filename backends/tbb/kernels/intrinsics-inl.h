@@ -56,16 +56,32 @@ HWY_INLINE Vector<std::int32_t> add_multiplied_pairs(Vector<std::int32_t> sum, V
 #endif
 }
 
-/// Each result lane is the sum of two neighbouring bytes.
-HWY_INLINE Vector<std::int16_t> add_byte_pairs(Vector<std::uint8_t> bytes) {
+/// Each result lane is the sum of the products of two neighbouring bytes, which must fit it.
+HWY_INLINE Vector<std::int16_t> multiply_byte_pairs(Vector<std::uint8_t> bytes, Vector<std::int8_t> weights) {
 #ifdef IMGFILT_X86
-  return {IMGFILT_X86(maddubs_epi16)(bytes.raw, hn::Set(Tag<std::int8_t>{}, 1).raw)};
+  return {IMGFILT_X86(maddubs_epi16)(bytes.raw, weights.raw)};
 #else
-  const Tag<std::uint16_t> d;
+  const Tag<std::int16_t> d;
   const auto pairs = hn::BitCast(d, bytes);
-  return hn::BitCast(Tag<std::int16_t>{}, hn::Add(hn::And(pairs, hn::Set(d, 255)), hn::ShiftRight<8>(pairs)));
+  const auto both = hn::BitCast(d, weights);
+  const auto low_byte = hn::Set(d, 255);
+  return hn::Add(hn::Mul(hn::And(pairs, low_byte), hn::ShiftRight<8>(hn::ShiftLeft<8>(both))),
+                 hn::Mul(hn::And(hn::ShiftRight<8>(pairs), low_byte), hn::ShiftRight<8>(both)));
 #endif
 }
+
+HWY_INLINE Vector<std::int16_t> add_byte_pairs(Vector<std::uint8_t> bytes) {
+  return multiply_byte_pairs(bytes, hn::Set(Tag<std::int8_t>{}, 1));
+}
+
+#if HWY_TARGET == HWY_AVX3_DL
+/// Adds to each lane the products of its four bytes.
+HWY_INLINE Vector<std::int32_t> add_multiplied_quads(Vector<std::int32_t> sum, Vector<std::uint8_t> bytes,
+                                                     Vector<std::int8_t> weights) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "v"(weights.raw));
+  return sum;
+}
+#endif
 
 /// The 16-byte blocks of `a` and `b` in turn: the first half of that sequence, or the second.
 template <bool kSecondHalf, class V>
@@ -97,7 +113,8 @@ HWY_INLINE Vector<Narrow> pack_blocks(Wide a, Wide b) {
 }
 
 /// After `pack_blocks` has narrowed kSources whole vectors into one, puts their lanes back in order.
-template <int kSources, class V>
+/// Its inverse deals lanes out among the blocks, so that interleaving leaves kSources vectors in order.
+template <int kSources, bool kInverse = false, class V>
 HWY_INLINE V unshuffle_blocks(V packed) {
   constexpr int kWords = kLanes<std::uint32_t>;
   if constexpr (kWords == 4) {
@@ -109,7 +126,8 @@ HWY_INLINE V unshuffle_blocks(V packed) {
       for (int word = 0; word < kWords; ++word) {
         const int source = word / (kWords / kSources);
         const int within = word % (kWords / kSources);
-        order[static_cast<std::size_t>(word)] = within / kRun * 4 + source * kRun + within % kRun;
+        const int from = within / kRun * 4 + source * kRun + within % kRun;
+        order[static_cast<std::size_t>(kInverse ? from : word)] = kInverse ? word : from;
       }
       return order;
     }();

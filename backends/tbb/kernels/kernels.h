@@ -19,6 +19,11 @@ MakeKernel make_paired_convolve;
 bool suits_paired_convolve(const Step& step);
 /// Takes its place for a mirrored column of u16.
 MakeKernel make_paired_column;
+/// Needs `integer_sums` and `suits_quad_convolve`. It makes this many rows at once, from groups of as many.
+MakeKernel make_quad_convolve;
+bool suits_quad_convolve(const Step& step);
+inline constexpr int kQuadRows = 4;
+constexpr int quad_groups(int kernel_height) { return divide_up(kernel_height + kQuadRows - 1, kQuadRows); }
 /// Needs `integer_sums`.
 MakeKernel make_wide_convolve;
 MakeKernel make_real_convolve;
@@ -29,6 +34,7 @@ MakeKernel make_running_column;
 MakeKernel make_running_row;
 
 MakeKernel make_smooth;
+MakeKernel make_fixed_smooth;
 MakeKernel make_gradient;
 
 // Rank kernels take u8, u16 or i32.

@@ -42,6 +42,8 @@ class NetworkKernel final : public RowKernel {
           } else {
             for (int i = 0; i < kNetwork.length; ++i) machine.interpret(kNetwork.instructions[i]);
           }
+
+#pragma GCC unroll 4
           for (int y = 0; y < kRows; ++y) {
             if (y < call.rows) RowWriter<Sample>(call, channels_, y).put(machine.medians[y], index);
           }

@@ -34,6 +34,7 @@ class PackedConvolve final : public RowKernel {
     const uint8_t* const* taps = taps_.locate<uint8_t>(call);
     const RowWriter<uint8_t> writer(call, channels_);
     const PackedSums plan = plan_;
+    const bool is_signed = plan.sums.bounds.least < 0;
     const std::span<const Group> groups = groups_;
     for_each_step<uint8_t, kVectors * kLanes<uint8_t>>(
         call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
@@ -49,11 +50,11 @@ class PackedConvolve final : public RowKernel {
           }
           for (int k = 0; k < kVectors; ++k)
             sums.whole[k] = hn::Sub(sums.whole[k], hn::ShiftLeft<8>(sums.high[k]));
-          finish(plan, sums);
-          for (int k = 0; k < kVectors; ++k) {
-            const auto both = hn::Or(sums.whole[k], hn::ShiftLeft<8>(sums.high[k]));
-            writer.put(hn::BitCast(Tag<uint8_t>{}, both), index + k * kLanes<uint8_t>);
-          }
+          finish(plan, is_signed, sums);
+          Vector<uint8_t> bytes[kVectors];
+          for (int k = 0; k < kVectors; ++k)
+            bytes[k] = hn::BitCast(Tag<uint8_t>{}, hn::Or(sums.whole[k], hn::ShiftLeft<8>(sums.high[k])));
+          writer.put_all(bytes, index);
         });
   }
 
@@ -110,13 +111,13 @@ class PackedConvolve final : public RowKernel {
     }
   }
 
-  static HWY_INLINE void finish(const PackedSums& plan, Sums& sums) {
+  static HWY_INLINE void finish(const PackedSums& plan, bool is_signed, Sums& sums) {
     const Tag<uint16_t> du;
     const Tag<int16_t> di;
-    if (plan.sums.bounds.least < 0 && plan.sums.magnitude) {
+    if (is_signed && plan.sums.magnitude) {
       sums.change_all([&](V sum)
                           IMGFILT_LOOP_BODY { return hn::BitCast(du, hn::Abs(hn::BitCast(di, sum))); });
-    } else if (plan.sums.bounds.least < 0) {
+    } else if (is_signed) {
       sums.change_all([&](V sum) IMGFILT_LOOP_BODY {
         return hn::BitCast(du, hn::Max(hn::BitCast(di, sum), hn::Zero(di)));
       });

@@ -218,28 +218,35 @@ class MirroredColumn final : public RowKernel {
     const RowCall call = shared_call;
     const IntegerFinish finish = finish_;
     const int channels = channels_;
-    const Column column{reinterpret_cast<const int16_t* const*>(call.input), radius_, weights_.data()};
-    for_each_step<uint16_t, kStep, kRows>(call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
-      Vector<Quotient> left[kRows];
-      Vector<Quotient> right[kRows];
-      column.quotients(finish, index, left);
-      column.quotients(finish, index + kLanes<int16_t>, right);
+    const int radius = radius_;
+    const int32_t* weights = weights_.data();
+    for_each_step<uint16_t, kStep, kColumnRows>(
+        call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
+#pragma GCC unroll 1
+          for (int top = 0; top < call.rows; top += kRows) {
+            const Column column{reinterpret_cast<const int16_t* const*>(call.input) + top, radius, weights};
+            Vector<Quotient> left[kRows];
+            Vector<Quotient> right[kRows];
+            column.quotients(finish, index, left);
+            column.quotients(finish, index + kLanes<int16_t>, right);
 #pragma GCC unroll 4
-      for (int y = 0; y < kRows; ++y) {
-        if (y >= call.rows) break;
-        const RowWriter<Out> writer(call, channels, y);
-        if constexpr (std::is_same_v<Out, uint8_t>) {
-          writer.put(unshuffle_blocks<2>(pack_blocks<Out>(left[y], right[y])), index);
-        } else {
-          writer.put(left[y], index);
-          writer.put(right[y], index + kLanes<Out>);
-        }
-      }
-    });
+            for (int y = 0; y < kRows; ++y) {
+              if (top + y >= call.rows) break;
+              const RowWriter<Out> writer(call, channels, top + y);
+              if constexpr (std::is_same_v<Out, uint8_t>) {
+                writer.put(unshuffle_blocks<2>(pack_blocks<Out>(left[y], right[y])), index);
+              } else {
+                writer.put(left[y], index);
+                writer.put(right[y], index + kLanes<Out>);
+              }
+            }
+          }
+        });
   }
 
  private:
-  static constexpr int kRows = kColumnRows;
+  /// At once: each takes four registers.
+  static constexpr int kRows = IMGFILT_AVX512 ? kColumnRows : kColumnRows / 2;
   using Quotient = std::conditional_t<std::is_same_v<Out, uint8_t>, int16_t, Out>;
   using Rows = Vector<int16_t>[kRows];
 

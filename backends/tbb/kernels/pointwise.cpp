@@ -22,6 +22,18 @@ HWY_INLINE void map_samples(const RowCall& call, int channels, const SampleAt& s
   });
 }
 
+/// Rounds `value_at(index)`, a vector of Real, into the samples along the row.
+template <class In, class Out, class Real, class ValueAt>
+HWY_INLINE void map_values(const RowCall& call, int channels, const ValueAt& value_at) {
+  const RowWriter<Out> writer(call, channels);
+  for_each_step<In, kUnroll * kLanes<Real>>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    Block<Real> values;
+#pragma GCC unroll 4
+    for (int k = 0; k < kUnroll; ++k) values[k] = value_at(index + k * kLanes<Real>);
+    put_samples(writer, values, index);
+  });
+}
+
 /// A vector's worth of pixels, a channel to a vector.
 template <class Real, int kChannels, class Sample>
 HWY_INLINE void load_planes(const Sample* pixels, Vector<Real> (&planes)[kMaxChannels]) {
@@ -162,15 +174,14 @@ class UnpremultiplyKernel final : public Pointwise<Unpremultiply> {
     const int channels = input_.channels();
     const auto divisor = splat<Real>(op_.divisor);
     const auto centre = splat<Real>(op_.centre);
-    map_samples<Real, Out, kLanes<Real>>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
+    map_values<Real, Out, Real>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
       const auto is_alpha = is_alpha_lane<Real>(index, channels);
       const auto below = hn::IfThenElse(is_alpha, divisor, load_alpha<Real>(row, index, channels));
       auto result = hn::Div(load_as<Real>(row + index), below);
       if constexpr (std::is_integral_v<Out>) {
         result = hn::Add(hn::Floor(hn::Add(result, splat<Real>(0.5))), hn::IfThenZeroElse(is_alpha, centre));
       }
-      return to_samples<Out>(
-          hn::IfThenElse(hn::Eq(below, splat<Real>(0)), load_as<Real>(original + index), result));
+      return hn::IfThenElse(hn::Eq(below, splat<Real>(0)), load_as<Real>(original + index), result);
     });
   }
 };
@@ -201,13 +212,12 @@ class UnsharpKernel final : public Pointwise<Unsharp> {
     const In* blurred = call.row<In>(0);
     const auto* original = reinterpret_cast<const Out*>(call.original);
     const Unsharp op = op_;
-    map_samples<In, Out, kLanes<float>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+    map_values<In, Out, float>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
       const auto value = load_as<float>(original + index);
       const auto detail =
           hn::Sub(value, hn::Mul(load_as<float>(blurred + index), splat<float>(op.blur_scale)));
       const auto sharpened = hn::Add(value, hn::Mul(splat<float>(op.amount), detail));
-      return to_samples<Out>(
-          hn::IfThenElse(hn::Lt(hn::Abs(detail), splat<float>(op.threshold)), value, sharpened));
+      return hn::IfThenElse(hn::Lt(hn::Abs(detail), splat<float>(op.threshold)), value, sharpened);
     });
   }
 };

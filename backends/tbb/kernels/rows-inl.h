@@ -20,6 +20,7 @@ namespace imgfilt::cpu::HWY_NAMESPACE {
 
 using std::int16_t;
 using std::int32_t;
+using std::int8_t;
 using std::uint16_t;
 using std::uint8_t;
 
@@ -51,6 +52,25 @@ class RowWriter {
       hn::Stream(samples, d, row_ + index);
     } else {
       hn::StoreU(samples, d, row_ + index);
+    }
+  }
+
+  /// Vectors that follow each other. With one test for all, they stay in registers.
+  template <class V, std::size_t kVectors>
+  HWY_INLINE void put_all(const V (&vectors)[kVectors], int index) const {
+    const hn::DFromV<V> d;
+    constexpr std::size_t kCount = hn::MaxLanes(d);
+    if (HWY_UNLIKELY(index + static_cast<int>(kVectors * kCount) > count_)) {
+      Sample lanes[kVectors * kCount];
+      for (std::size_t k = 0; k < kVectors; ++k) hn::StoreU(vectors[k], d, lanes + k * kCount);
+      for (int at = 0; index + at < count_; at += static_cast<int>(kCount))
+        put(hn::LoadU(d, lanes + at), index + at);
+    } else if (kCount * sizeof(Sample) >= 16 && stream_) {
+      if constexpr (kCount * sizeof(Sample) >= 16) {
+        for (std::size_t k = 0; k < kVectors; ++k) hn::Stream(vectors[k], d, row_ + index + k * kCount);
+      }
+    } else {
+      for (std::size_t k = 0; k < kVectors; ++k) hn::StoreU(vectors[k], d, row_ + index + k * kCount);
     }
   }
 
@@ -125,6 +145,14 @@ HWY_INLINE Vector<Lane> splat(Number value) {
   return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
+/// A half more, held within 0 and white. NaN becomes 0.
+template <class Sample, class V>
+HWY_INLINE V raised_and_clamped(V value) {
+  using Real = hn::TFromV<V>;
+  const V raised = hn::Add(value, splat<Real>(0.5));
+  return hn::IfThenElseZero(hn::Gt(raised, splat<Real>(0)), hn::Min(raised, splat<Real>(kWhite<Sample>)));
+}
+
 /// `to_sample` on every lane of an f32 or f64 vector.
 template <class Sample, class V>
 HWY_INLINE auto to_samples(V value) {
@@ -141,14 +169,39 @@ HWY_INLINE auto to_samples(V value) {
   } else if constexpr (std::is_signed_v<Sample>) {
     return hn::DemoteTo(d, value);
   } else {
-    const V raised = hn::Add(value, splat<Real>(0.5));
-    const V clamped =
-        hn::IfThenElseZero(hn::Gt(raised, splat<Real>(0)), hn::Min(raised, splat<Real>(kWhite<Sample>)));
+    const V clamped = raised_and_clamped<Sample>(value);
     if constexpr (std::is_same_v<Real, float>) {
       return hn::DemoteTo(d, truncate_in_range(clamped));
     } else {
       return hn::DemoteTo(d, hn::DemoteTo(hn::Rebind<int32_t, Tag<Real>>{}, clamped));
     }
+  }
+}
+
+/// Stores a block as u8 or u16, in whole vectors.
+template <class Sample>
+HWY_INLINE void put_clamped(const RowWriter<Sample>& writer, const Block<int32_t>& values, int index) {
+  if constexpr (std::is_same_v<Sample, uint8_t>) {
+    const auto packed = pack_blocks<Sample>(pack_blocks<int16_t>(values[0], values[1]),
+                                            pack_blocks<int16_t>(values[2], values[3]));
+    writer.put(unshuffle_blocks<4>(packed), index);
+  } else {
+    writer.put(unshuffle_blocks<2>(pack_blocks<Sample>(values[0], values[1])), index);
+    writer.put(unshuffle_blocks<2>(pack_blocks<Sample>(values[2], values[3])), index + kLanes<Sample>);
+  }
+}
+
+/// Stores `to_samples` of a block of f32 or f64.
+template <class Sample, class V>
+HWY_INLINE void put_samples(const RowWriter<Sample>& writer, const V (&values)[kUnroll], int index) {
+  if constexpr (std::is_same_v<V, Vector<float>> && std::is_integral_v<Sample>) {
+    Block<int32_t> whole;
+    for (int k = 0; k < kUnroll; ++k) whole[k] = truncate_in_range(raised_and_clamped<Sample>(values[k]));
+    put_clamped(writer, whole, index);
+  } else {
+    decltype(to_samples<Sample>(values[0])) samples[kUnroll];
+    for (int k = 0; k < kUnroll; ++k) samples[k] = to_samples<Sample>(values[k]);
+    writer.put_all(samples, index);
   }
 }
 

@@ -181,18 +181,32 @@ class RunningRow final : public RowKernel {
       return hn::Sub(load_as<int32_t>(entering + at), load_as<int32_t>(leaving + at));
     };
     if constexpr (std::is_integral_v<Lane>) {
-      int32_t first[kChannels];
-      std::fill_n(first, kChannels, hn::GetLane(finish.start()));
-      first_sums<kChannels>(leaving, op_.width, first, [](In sample) { return sample; });
-      Scan<kChannels> scan(first);
-      for_each_step<In, kUnroll * kCount>(call, count, [&](int index) IMGFILT_LOOP_BODY {
-        Block<int32_t> sums;
+      const auto scan_from = [&](int index) IMGFILT_LOOP_BODY {
+        int32_t first[kChannels];
+        std::fill_n(first, kChannels, hn::GetLane(finish.start()));
+        first_sums<kChannels>(leaving + index, op_.width, first, [](In sample) { return sample; });
+        return Scan<kChannels>(first);
+      };
+      const auto advance = [&](Scan<kChannels>& scan, int index) IMGFILT_LOOP_BODY {
+        const auto difference = difference_at(index);
+        return hn::Sub(scan.next(difference), difference);
+      };
+      // A scan waits for its own carry, so the row's two halves go side by side.
+      constexpr int kStep = kUnroll * kCount;
+      const int half = round_up(divide_up(count, 2), kStep * kChannels);
+      Scan<kChannels> left_scan = scan_from(0);
+      Scan<kChannels> right_scan = scan_from(half < count ? half : 0);
+      for (int index = 0; index < std::min(half, count); index += kStep) {
+        const int right_index = half + index < count ? half + index : index;
+        Block<int32_t> left;
+        Block<int32_t> right;
         for (int k = 0; k < kUnroll; ++k) {
-          const auto difference = difference_at(index + k * kCount);
-          sums[k] = hn::Sub(scan.next(difference), difference);
+          left[k] = advance(left_scan, index + k * kCount);
+          right[k] = advance(right_scan, right_index + k * kCount);
         }
-        finish.put(call, sums, index);
-      });
+        finish.put(call, left, index);
+        if (right_index != index) finish.put(call, right, right_index);
+      }
     } else {
       // Sums past 31 bits: the samples' lower and upper halves are scanned apart.
       int32_t first_low[kChannels] = {};

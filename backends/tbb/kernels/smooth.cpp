@@ -77,11 +77,10 @@ class SmoothKernel final : public RowKernel {
                       hn::Add(load_as<float>(left + k * kCount), load_as<float>(right + k * kCount)), one);
         }
       }
-#pragma GCC unroll 4
-      for (int k = 0; k < kUnroll; ++k) {
-        writer.put(to_samples<Out>(sums[k].finish(weights[0], load_as<float>(centre + k * kCount))),
-                   index + k * kCount);
-      }
+      Block<float> values;
+      for (int k = 0; k < kUnroll; ++k)
+        values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kCount));
+      put_samples(writer, values, index);
     });
   }
 

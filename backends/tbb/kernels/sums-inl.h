@@ -53,23 +53,20 @@ class IntegerFinish {
   HWY_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index) const {
     divide(sums);
     if (output_.type == SampleType::u8) {
-      const auto packed = pack_blocks<uint8_t>(pack_blocks<int16_t>(sums[0], sums[1]),
-                                               pack_blocks<int16_t>(sums[2], sums[3]));
-      RowWriter<uint8_t>(call, channels_).put(unshuffle_blocks<4>(packed), index);
+      put_clamped(RowWriter<uint8_t>(call, channels_), sums, index);
     } else if (output_.type == SampleType::u16) {
-      const RowWriter<uint16_t> writer(call, channels_);
-      writer.put(unshuffle_blocks<2>(pack_blocks<uint16_t>(sums[0], sums[1])), index);
-      writer.put(unshuffle_blocks<2>(pack_blocks<uint16_t>(sums[2], sums[3])), index + kLanes<uint16_t>);
+      put_clamped(RowWriter<uint16_t>(call, channels_), sums, index);
     } else if (output_.type == SampleType::i32) {
-      const RowWriter<int32_t> writer(call, channels_);
-      for (int k = 0; k < kUnroll; ++k) writer.put(sums[k], index + k * kLanes<int32_t>);
+      RowWriter<int32_t>(call, channels_).put_all(sums, index);
     } else {
       const RowWriter<double> writer(call, channels_);
       const hn::Half<Tag<int32_t>> half;
+      Vector<double> wide[2 * kUnroll];
       for (int k = 0; k < kUnroll; ++k) {
-        writer.put(widen(Tag<double>{}, hn::LowerHalf(half, sums[k])), index + 2 * k * kLanes<double>);
-        writer.put(widen(Tag<double>{}, hn::UpperHalf(half, sums[k])), index + (2 * k + 1) * kLanes<double>);
+        wide[2 * k] = widen(Tag<double>{}, hn::LowerHalf(half, sums[k]));
+        wide[2 * k + 1] = widen(Tag<double>{}, hn::UpperHalf(half, sums[k]));
       }
+      writer.put_all(wide, index);
     }
   }
 
@@ -146,8 +143,7 @@ class RealFinish {
  private:
   template <class Out>
   HWY_INLINE void store(const RowCall& call, const Block<double>& values, int index) const {
-    const RowWriter<Out> writer(call, channels_);
-    for (int k = 0; k < kUnroll; ++k) writer.put(to_samples<Out>(values[k]), index + k * kLanes<double>);
+    put_samples(RowWriter<Out>(call, channels_), values, index);
   }
 
   Scaling scaling_;

@@ -1,0 +1,154 @@
+// FixedSmooth in 16-bit lanes, where one instruction weights and rounds a term.
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_smooth.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+using Terms = Vector<int16_t>;
+
+/// Each weight twice: 32 bits are broadcast by a load alone, and 16 also need a shuffle.
+std::vector<int32_t> doubled_weights(const Step& step) {
+  const std::vector<int16_t>& weights = std::get<FixedSmooth>(step.operation).weights;
+  std::vector<int32_t> doubled(weights.size());
+  std::ranges::transform(weights, doubled.begin(), [](int16_t weight) { return weight * 0x10001; });
+  return doubled;
+}
+
+HWY_INLINE Terms weighted(Terms pair, int32_t doubled_weight) {
+  return hn::MulFixedPoint15(pair, hn::BitCast(Tag<int16_t>{}, splat<int32_t>(doubled_weight)));
+}
+
+class FixedRow final : public RowKernel {
+ public:
+  explicit FixedRow(const Step& step) : weights_(doubled_weights(step)), channels_(step.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    constexpr int kVectors = 4;
+    const RowWriter<uint16_t> writer(call, channels_);
+    const std::span<const int32_t> weights = weights_;
+    const std::ptrdiff_t channels = channels_;
+    const auto* row = call.row<uint8_t>(0);
+    const auto fine = splat<int8_t>(FixedSmooth::kFineLevel);
+    for_each_step<uint8_t, kVectors * kLanes<uint8_t>>(
+        call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+          const Tag<uint8_t> bytes;
+          const uint8_t* left = row + index;
+          const uint8_t* right = left;
+          Terms lower[kVectors];
+          Terms upper[kVectors];
+          const auto add = [&](int32_t weight, bool is_first) IMGFILT_LOOP_BODY {
+            for (int k = 0; k < kVectors; ++k) {
+              const auto a = keep_in_register(load_as<uint8_t>(left + k * kLanes<uint8_t>));
+              const auto b = is_first ? a : keep_in_register(load_as<uint8_t>(right + k * kLanes<uint8_t>));
+              const Terms low = weighted(multiply_byte_pairs(hn::InterleaveLower(bytes, a, b), fine), weight);
+              const Terms high =
+                  weighted(multiply_byte_pairs(hn::InterleaveUpper(bytes, a, b), fine), weight);
+              lower[k] = is_first ? low : hn::Add(lower[k], low);
+              upper[k] = is_first ? high : hn::Add(upper[k], high);
+            }
+            left -= channels;
+            right += channels;
+          };
+          add(weights[0], true);
+          for (const int32_t weight : weights.subspan(1)) add(weight, false);
+          Vector<uint16_t> samples[2 * kVectors];
+          for (int k = 0; k < kVectors; ++k) {
+            samples[2 * k] = interleave_blocks<false>(halved(lower[k]), halved(upper[k]));
+            samples[2 * k + 1] = interleave_blocks<true>(halved(lower[k]), halved(upper[k]));
+          }
+          writer.put_all(samples, index);
+        });
+  }
+
+ private:
+  static HWY_INLINE Vector<uint16_t> halved(Terms sum) {
+    return hn::AverageRound(hn::BitCast(Tag<uint16_t>{}, sum), splat<uint16_t>(0));
+  }
+
+  std::vector<int32_t> weights_;
+  int channels_;
+};
+
+/// As the distance grows, the rows above and below slide through registers, one new load each.
+class FixedColumn final : public RowKernel {
+ public:
+  explicit FixedColumn(const Step& step)
+      : weights_(doubled_weights(step)), channels_(step.input.channels()) {}
+
+  void run(const RowCall& shared_call) override {
+    const RowCall call = shared_call;
+    const int channels = channels_;
+    const auto rows = reinterpret_cast<const int16_t* const*>(call.input);
+    const std::span<const int32_t> weights = weights_;
+    for_each_step<uint16_t, kLanes<uint8_t>, kRows>(
+        call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
+          Terms left[kRows];
+          Terms right[kRows];
+          find_levels(rows, weights, index, left);
+          find_levels(rows, weights, index + kLanes<int16_t>, right);
+#pragma GCC unroll 4
+          for (int y = 0; y < kRows; ++y) {
+            if (y >= call.rows) break;
+            RowWriter<uint8_t>(call, channels, y)
+                .put(unshuffle_blocks<2>(pack_blocks<uint8_t>(left[y], right[y])), index);
+          }
+        });
+  }
+
+ private:
+  static constexpr int kRows = kColumnRows;
+
+  static HWY_INLINE void find_levels(const int16_t* const* rows, std::span<const int32_t> weights,
+                                     std::ptrdiff_t index, Terms (&sums)[kRows]) {
+    Terms above[kRows];
+    Terms below[kRows];
+    for (int y = 0; y < kRows; ++y) {
+      above[y] = below[y] = load_as<int16_t>(rows[y] + index);
+      sums[y] = weighted(hn::Add(above[y], below[y]), weights[0]);
+    }
+#pragma GCC unroll 4
+    for (std::ptrdiff_t distance = 1; distance < std::ssize(weights); ++distance) {
+      for (int y = 0; y + 1 < kRows; ++y) {
+        above[kRows - 1 - y] = above[kRows - 2 - y];
+        below[y] = below[y + 1];
+      }
+      above[0] = load_as<int16_t>(rows[-distance] + index);
+      below[kRows - 1] = load_as<int16_t>(rows[kRows - 1 + distance] + index);
+      for (int y = 0; y < kRows; ++y)
+        sums[y] = hn::Add(sums[y], weighted(hn::Add(above[y], below[y]), weights.data()[distance]));
+    }
+    for (Terms& sum : sums)
+      sum = hn::MulFixedPoint15(sum, splat<int16_t>(32768 / (2 * FixedSmooth::kFineLevel)));
+  }
+
+  std::vector<int32_t> weights_;
+  int channels_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_fixed_smooth(const Step& step, int /*max_width*/) {
+  if (step.input.type == SampleType::u8) return std::make_unique<FixedRow>(step);
+  return std::make_unique<FixedColumn>(step);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_fixed_smooth)
+}  // namespace imgfilt::cpu
+#endif
