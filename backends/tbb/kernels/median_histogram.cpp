@@ -39,12 +39,12 @@ HWY_INLINE hn::Vec<ColumnTag> load(const ColumnCounts& column) {
   return hn::Load(ColumnTag{}, column.counts);
 }
 
-HWY_INLINE void count_in(ColumnCounts& column, unsigned bin) {
-  hn::Store(hn::Add(load(column), load(kSteps[bin])), ColumnTag{}, column.counts);
+HWY_INLINE void add(ColumnCounts& column, hn::Vec<ColumnTag> change) {
+  hn::Store(hn::Add(load(column), change), ColumnTag{}, column.counts);
 }
 
-HWY_INLINE void count_out(ColumnCounts& column, unsigned bin) {
-  hn::Store(hn::Sub(load(column), load(kSteps[bin])), ColumnTag{}, column.counts);
+HWY_INLINE void subtract(ColumnCounts& column, hn::Vec<ColumnTag> change) {
+  hn::Store(hn::Sub(load(column), change), ColumnTag{}, column.counts);
 }
 
 /// A window has at most 255² samples. Counts are offset by -32768, since only signed comparison is cheap.
@@ -96,35 +96,43 @@ class MedianHistogram final : public RowKernel {
       : size_(std::get<Median>(step.operation).size),
         channels_(step.input.channels()),
         pitch_((max_width + size_) | 1),
-        columns_(static_cast<std::size_t>(channels_ * (kBins + 1) * pitch_)) {}
+        columns_(static_cast<std::size_t>(channels_ * (kBins + 1) * pitch_)),
+        last_top_(static_cast<std::size_t>(channels_ * pitch_)) {}
 
   void run(const RowCall& call) override {
     const int radius = size_ / 2;
     const int count = call.width + size_ - 1;
     if (call.restart) std::ranges::fill(columns_, ColumnCounts{});
     if (call.upcoming != nullptr) prefetch_bytes(call.upcoming[0], count * channels_);
+    const auto row = [&](int dy) { return call.row<uint8_t>(dy) - radius * channels_; };
     for (int c = 0; c < channels_; ++c) {
-      // Between calls the columns hold the next window less its bottom row.
       ColumnCounts* coarse = columns_.data() + c * (kBins + 1) * pitch_;
-      const auto samples = [&](int dy) { return call.row<uint8_t>(dy) - radius * channels_ + c; };
-      for (int dy = call.restart ? -radius : radius; dy <= radius; ++dy)
-        count_row<true>(samples(dy), count, coarse);
+      for (int dy = -radius; call.restart && dy <= radius; ++dy)
+        count_row<false>(row(dy) + c, nullptr, count, coarse);
+      if (!call.restart) count_row<true>(row(radius) + c, last_top_.data() + c, count, coarse);
       find_medians(coarse, call.width, reinterpret_cast<uint8_t*>(call.output[0]) + c);
-      count_row<false>(samples(-radius), count, coarse);
     }
+    std::copy_n(row(-radius), count * channels_, last_top_.begin());
   }
 
  private:
   /// The fine histograms of bin b follow the coarse ones, at (b + 1) * pitch.
-  template <bool kIn>
-  HWY_INLINE void count_row(const uint8_t* samples, int count, ColumnCounts* coarse) const {
+  template <bool kSlides>
+  HWY_INLINE void count_row(const uint8_t* entering, const uint8_t* leaving, int count,
+                            ColumnCounts* column) const {
     const std::size_t pitch = static_cast<std::size_t>(pitch_);
-    const int channels = channels_;
-    for (ColumnCounts* column = coarse; column < coarse + count; ++column, samples += channels) {
-      const unsigned high = *samples / kBins;
-      const unsigned low = *samples % kBins;
-      (kIn ? count_in : count_out)(*column, high);
-      (kIn ? count_in : count_out)(column[(high + 1) * pitch], low);
+    const std::ptrdiff_t channels = channels_;
+    for (std::ptrdiff_t at = 0; at < count * channels; at += channels, ++column) {
+      ColumnCounts* fine = column + pitch;
+      const std::size_t in = entering[at];
+      auto change = load(kSteps[in / kBins]);
+      add(fine[in / kBins * pitch], load(kSteps[in % kBins]));
+      if constexpr (kSlides) {
+        const std::size_t out = leaving[at];
+        change = hn::Sub(change, load(kSteps[out / kBins]));
+        subtract(fine[out / kBins * pitch], load(kSteps[out % kBins]));
+      }
+      add(*column, change);
     }
   }
 
@@ -169,7 +177,8 @@ class MedianHistogram final : public RowKernel {
   int size_;
   int channels_;
   int pitch_;
-  std::vector<ColumnCounts> columns_;
+  std::vector<ColumnCounts> columns_;  // of the last call's window
+  std::vector<uint8_t> last_top_;      // its top row, which the next call no longer has
 };
 
 }  // namespace
