@@ -19,16 +19,18 @@ target_link_libraries(
   PRIVATE TBB::tbb nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # No pixel passes through these, and they are slow to optimise.
-file(GLOB slow_to_optimise option*.cpp batch/*.cpp cluster/*.cpp commands/*.cpp manual/*.cpp report/*.cpp)
+file(GLOB slow_to_optimise batch/*.cpp cluster/*.cpp commands/*.cpp manual/*.cpp options/*.cpp report/*.cpp
+     terminal/*.cpp)
 set_source_files_properties(${slow_to_optimise} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(imgfilt main.cpp)
 target_link_libraries(imgfilt PRIVATE imgfilt_cli)
 
-# add_module(NAME SOURCE): imgfilt-NAME.so, which the tool loads only when it needs it.
-function(add_module name source)
-  add_library(imgfilt_${name} MODULE ${source})
+# add_module(NAME SOURCE...): imgfilt-NAME.so, which the tool loads only when it needs it.
+function(add_module name)
+  add_library(imgfilt_${name} MODULE ${ARGN})
   target_include_directories(imgfilt_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(imgfilt_${name} PRIVATE -Wno-sign-conversion)
   set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name}
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(imgfilt imgfilt_${name})
@@ -41,7 +43,7 @@ find_library(OPENCV_CORE opencv_core)
 find_library(OPENCV_IMGCODECS opencv_imgcodecs)
 pkg_check_modules(webp IMPORTED_TARGET libwebpdemux libwebpmux)
 if(OPENCV_CODECS_INCLUDE_DIR AND OPENCV_IMGCODECS AND webp_FOUND)
-  add_module(opencv codecs/opencv/opencv_module.cpp)
+  add_module(opencv codecs/opencv/opencv_module.cpp codecs/opencv/webp_module.cpp)
   target_include_directories(imgfilt_opencv SYSTEM PRIVATE ${OPENCV_CODECS_INCLUDE_DIR})
   target_link_libraries(imgfilt_opencv PRIVATE ${OPENCV_IMGCODECS} ${OPENCV_CORE} PkgConfig::webp)
 else()

@@ -5,9 +5,9 @@
 #include "cli/codecs/opencv/library.h"
 #include "cli/commands/commands.h"
 #include "cli/manual/manual.h"
-#include "cli/report/console.h"
 #include "cli/report/json.h"
 #include "cli/system/interrupts.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 namespace {

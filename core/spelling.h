@@ -16,6 +16,8 @@ std::string list_choices(std::span<const std::string_view> names);
 /// What the user typed, quoted, and cut short if it is long.
 std::string quote(std::string_view typed);
 
+std::string lower_case(std::string_view text);
+
 /// A finite decimal number that fills all of `text`.
 std::optional<double> parse_real(std::string_view text);
 

@@ -21,7 +21,6 @@ constexpr std::size_t kSmallestBandBytes = std::size_t{2} << 20;
 constexpr int kUsualBands = 16;
 /// Bounds the pinned memory that stages a band.
 constexpr std::size_t kLargestBandBytes = std::size_t{64} << 20;
-constexpr int kRowsPerHaloRow = 4;
 
 class CudaBackend final : public Backend {
  public:
@@ -34,6 +33,7 @@ class CudaBackend final : public Backend {
   std::string_view name() const override { return "cuda"; }
   std::string device() const override { return device_.description; }
   std::pmr::memory_resource& memory() override { return pinned_; }
+  std::size_t strip_bytes() const override { return 4 * kSmallestBandBytes; }
   double startup_seconds() const override { return startup_seconds_; }
 
   std::vector<Span> partition(Span rows) const override {

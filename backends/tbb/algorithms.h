@@ -12,7 +12,7 @@ struct Plan {
   std::vector<std::string> step_algorithms;  // one for each step of the chain
 };
 
-/// Every choice between algorithms, and every threshold, is in this function's file.
+/// Every choice between algorithms is made in this function's file.
 Plan choose_algorithms(const Chain& chain);
 
 }  // namespace imgfilt::cpu

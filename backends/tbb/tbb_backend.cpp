@@ -74,8 +74,6 @@ class TbbChain final : public PreparedChain {
   std::vector<std::string> algorithms() const override { return plan_.step_algorithms; }
 
  private:
-  static constexpr int kRowsPerHaloRow = 4;
-
   cpu::RowPipeline& pipeline() {
     std::unique_ptr<cpu::RowPipeline>& own = pipelines_.local();
     if (!own)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/system/descriptor.h"
+#include "cli/system/file_identity.h"
 
 namespace imgfilt {
 

@@ -149,7 +149,9 @@ InputList find_inputs(const Options& options) {
   Finder finder(options);
   for (const std::string& argument : options.inputs) finder.add(argument);
   if (options.files_from) {
-    for (const std::string& name : read_list(options)) finder.add(name);
+    const std::vector<std::string> names = read_list(options);
+    if (names.empty() && options.inputs.empty()) throw RunError("--files-from: the list names no file");
+    for (const std::string& name : names) finder.add(name);
   }
   return finder.finish();
 }

@@ -80,7 +80,7 @@ Journal::Journal(const Options& options, const Plan& plan)
     path_ += fmt::format("-{}-of-{}", shard.index + 1, shard.count);
   }
   is_kept_ = plan.is_batch || options.in_place || options.resume || FileIdentity::of(path_);
-  if (!options.resume) return;
+  if (!options.resume && !options.in_place) return;
   load_folder(home_);
   if (!options.in_place) return;
   // The same files may have been named by a folder above or below.
@@ -110,7 +110,7 @@ std::uint64_t Journal::recipe_with(const BatchMaxima& maxima) const {
 }
 
 std::vector<Journal::Trace> Journal::traces_of(const std::string& output) {
-  if (!options_.resume || output.empty()) return {};
+  if (earlier_.empty() || output.empty()) return {};
   const std::string path = real_path(output);
   std::vector<std::string> folders = folders_above(path);
   if (!path.starts_with(home_)) folders.push_back(home_);
@@ -137,7 +137,7 @@ std::vector<Journal::Trace> Journal::traces_of(const std::string& output) {
 }
 
 std::optional<BatchMaxima> Journal::maxima_in_use(std::span<const Job> jobs) {
-  if (!options_.in_place) return std::nullopt;
+  if (!options_.in_place || !options_.resume) return std::nullopt;
   std::map<std::uint64_t, BatchMaxima> by_recipe;
   for (const auto& [folder, journals] : earlier_) {
     for (const JournalContents& journal : journals) {
@@ -167,6 +167,15 @@ bool Journal::is_finished(const Job& job) {
   const auto is_same = [&](const Trace& trace) {
     return trace.record.recipe == recipe && trace.record.input == stamp;
   };
+  if (!options_.resume) {
+    if (std::ranges::none_of(traces,
+                             [&](const Trace& trace) { return is_same(trace) && trace.is_unfinished; }))
+      return false;
+    throw UsageError(job.input +
+                     " was already filtered like this by a run that did not finish; add --resume to finish "
+                     "it, or delete its " +
+                     std::string(kJournalName) + " to filter every file once more");
+  }
   if (std::ranges::any_of(traces, is_same)) return true;
   const auto is_half_done = [](const Trace& trace) {
     return trace.record.is_in_place() && trace.is_unfinished;

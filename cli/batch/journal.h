@@ -19,8 +19,8 @@ namespace imgfilt {
 /// Remembers which outputs are finished, so that `--resume` can skip them.
 class Journal {
  public:
-  /// With `--resume`, it reads what earlier runs of any shard left. It writes nothing before the first
-  /// commit.
+  /// With `--resume` or in place, it reads what earlier runs of any shard left. It writes nothing before the
+  /// first commit.
   Journal(const Options& options, const Plan& plan);
 
   /// The maxima of a run that filtered some of these files in place, which cannot be measured again.
@@ -30,7 +30,7 @@ class Journal {
 
   /// Whether an earlier run wrote this very file, with whatever options.
   bool is_own_output(const std::string& path) { return !traces_of(path).empty(); }
-  /// Throws a UsageError if an unfinished run has filtered it in place with other options.
+  /// Throws a UsageError if an unfinished run has filtered it in place, unless this one resumes that one.
   bool is_finished(const Job& job);
 
   /// Records the sealed output, then gives it its name. From any thread.

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "cli/system/file_identity.h"
 #include "core/error.h"
 
 namespace imgfilt {

@@ -61,6 +61,13 @@ void check_usage(const Options& options, const InputList& list, bool to_folder) 
       throw UsageError("--name: the pattern must end in a file's name");
   }
   if (options.in_place || to_folder) return;
+  for (const Input& input : list.inputs.size() > 1 ? list.inputs : std::vector<Input>()) {
+    if (!parse_real(input.path) || FileIdentity::of(input.path)) continue;
+    throw UsageError(
+        fmt::format("{0} is not a file; a filter's value follows a colon, as in -f median:{0}, and quality "
+                    "is --quality {0}",
+                    input.path));
+  }
   const bool looks_like_file = options.output == kStandardStream || !extension_of(options.output).empty();
   if (options.name_pattern || list.inputs.size() > 1 || (list.is_batch && !looks_like_file)) {
     throw UsageError(fmt::format("{} a folder for output; end its name with a slash, as in -o out/",
@@ -134,9 +141,10 @@ void check_collisions(const std::vector<Job>& jobs) {
   RealPaths real;
   for (const Job& job : jobs) {
     if (job.output.empty()) continue;
-    if (const auto file = regular_file(job.output, STDOUT_FILENO)) existing_outputs[file->place()] = &job;
+    const std::string path = job.output == kStandardStream ? job.output : real.of(job.output);
+    if (const auto file = regular_file(path, STDOUT_FILENO)) existing_outputs[file->place()] = &job;
     if (jobs.size() == 1) break;
-    const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(job.output)), &job);
+    const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(path)), &job);
     if (is_new) continue;
     throw UsageError(
         fmt::format("{} and {} would both be written to {}; name their common folder with -r, or "
@@ -150,8 +158,9 @@ void check_collisions(const std::vector<Job>& jobs) {
   };
   for (const Job& job : jobs) {
     if (const Job* writer = writer_of(job.input)) {
-      throw UsageError(fmt::format("the output {} is also the input {}; choose another, or use --in-place",
-                                   writer->output, job.input));
+      throw UsageError(
+          fmt::format("the output {} is also the input {}; {}", writer->output, job.input,
+                      writer == &job ? "choose another, or use --in-place" : "write to another folder"));
     }
   }
 }

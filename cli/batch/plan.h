@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/batch/inputs.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "core/run/equal_split.h"
 
 namespace imgfilt {

@@ -13,10 +13,14 @@ class RealPaths {
     const std::size_t name = path.rfind('/') + 1;
     const auto [folder, is_new] = folders_.try_emplace(path.substr(0, name));
     if (is_new) {
+      // One part at a time, since `missing/..` leads back to folders whose links count again.
       std::error_code error;
-      const std::filesystem::path absolute = std::filesystem::absolute(folder->first + ".", error);
-      const std::filesystem::path real = std::filesystem::weakly_canonical(absolute, error);
-      folder->second = (error ? absolute.lexically_normal() : real) / "";
+      std::filesystem::path real;
+      for (const std::filesystem::path& part : std::filesystem::absolute(folder->first + ".", error)) {
+        const std::filesystem::path next = std::filesystem::weakly_canonical(real / part, error);
+        real = error ? (real / part).lexically_normal() : next;
+      }
+      folder->second = real / "";
     }
     return folder->second + path.substr(name);
   }

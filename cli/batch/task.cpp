@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "cli/batch/scheduler.h"
-#include "cli/report/progress.h"
+#include "cli/terminal/progress.h"
 #include "core/error.h"
 
 namespace imgfilt {

@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "cli/batch/scheduler.h"
-#include "cli/report/console.h"
-#include "cli/report/progress.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/progress.h"
 #include "core/error.h"
 #include "core/overloaded.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 #include "core/error.h"
 
 namespace imgfilt {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cli/cluster/transport.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 namespace imgfilt {
 

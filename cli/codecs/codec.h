@@ -19,7 +19,8 @@ namespace imgfilt {
 /// Where a page or a frame is, in a way that its codec understands.
 using PageKey = std::uint64_t;
 
-/// The rows of one page as they are stored. Reading the last of them also checks the rest of the page.
+/// The rows of one page as they are stored. Reading the last of them also checks the rest of the page,
+/// and may add to the header's warnings.
 class Decoder : public RowSource {
  public:
   Shape shape() const final { return header_.shape; }
@@ -38,6 +39,9 @@ struct DecodeRequest {
 enum class Compression : std::uint8_t { none, fast, small };
 inline constexpr std::string_view kCompressionNames[] = {"none", "fast", "small"};
 
+/// Of lossy formats, unless the input or the user asks for another.
+inline constexpr int kUsualQuality = 90;
+
 struct EncodeSettings {
   std::optional<int> quality;
   std::optional<Compression> compression;
@@ -46,6 +50,7 @@ struct EncodeSettings {
 struct EncodeRequest {
   OutputFile& file;
   std::string_view extension;
+  std::string_view usual_extension;  // of its format
   EncodeSettings settings;
   std::vector<std::string>& warnings;
 };

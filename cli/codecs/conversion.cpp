@@ -7,6 +7,8 @@
 
 #include "cli/codecs/metadata/metadata.h"
 #include "cli/codecs/png/chunks.h"
+#include "cli/codecs/tiff/fields.h"
+#include "core/chain/arithmetic.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -46,13 +48,26 @@ void warn_of_pixels(PixelFormat from, PixelFormat to, std::string_view name,
   }
 }
 
-void warn_of_metadata(const Metadata& metadata, std::string_view name, std::vector<std::string>& warnings) {
+/// Programs sign and date nearly every PNG, and nobody misses that.
+bool is_authored(const Chunk& text) {
+  return !text.data.starts_with("Software") && !text.data.starts_with("date:");
+}
+
+void warn_of_metadata(const Metadata& metadata, const Format& format, std::vector<std::string>& warnings) {
+  const Capacity& capacity = format.capacity;
+  const std::pair<bool, std::string_view> losses[] = {
+      {!capacity.metadata && !metadata.icc.empty(), "ICC profile"},
+      {!capacity.metadata && !metadata.exif.empty(), "EXIF"},
+      {!capacity.metadata && !metadata.xmp.empty(), "XMP"},
+      {!capacity.png_chunks && std::ranges::any_of(metadata.png_text, is_authored), "PNG text"},
+      {!capacity.jpeg_segments && !metadata.jpeg_segments.empty(), "IPTC captions or comments"},
+      {!capacity.tiff_fields && has_captions_or_map(metadata), "IPTC captions or georeferencing"}};
   std::string lost;
-  for (const auto& [bytes, label] :
-       {std::pair{&metadata.icc, "ICC profile"}, {&metadata.exif, "EXIF"}, {&metadata.xmp, "XMP"}}) {
-    if (!bytes->empty()) lost += fmt::format("{}{}", lost.empty() ? "" : ", ", label);
+  for (const auto& [is_lost, label] : losses) {
+    if (is_lost) lost += fmt::format("{}{}", lost.empty() ? "" : ", ", label);
   }
-  if (!lost.empty()) warnings.push_back(fmt::format("{} is written without its metadata ({})", name, lost));
+  if (!lost.empty())
+    warnings.push_back(fmt::format("{} is written without its metadata ({})", format.name, lost));
 }
 
 // A row goes through floats, some pixels at a time and on the source's own scale. Each of the three steps is
@@ -72,7 +87,7 @@ void recolor(const float* in, int pixels, float white, float* out) {
       return kSource.has_alpha() && !kTarget.has_alpha() ? value * (alpha / white) + (white - alpha) : value;
     };
     if (kTarget.color_channels() == 1 && kSource.color_channels() > 1) {
-      out[0] = (299 * color(0) + 587 * color(1) + 114 * color(2)) / 1000;
+      out[0] = (kLumaRed * color(0) + kLumaGreen * color(1) + kLumaBlue * color(2)) / kLumaTotal;
     } else {
       for (int channel = 0; channel < kTarget.color_channels(); ++channel) out[channel] = color(channel);
     }
@@ -133,13 +148,12 @@ Header fit_to_format(Header header, const Format& format, std::vector<std::strin
   const PixelFormat to{nearest_type(from.type, capacity.types), nearest_color(from.color, capacity.colors)};
   header.shape.format = to;
   warn_of_pixels(from, to, format.name, warnings);
-  if (!capacity.png_color && depends_on_color_chunks(header.metadata)) {
+  if (!capacity.png_chunks && depends_on_color_chunks(header.metadata)) {
     warnings.push_back(
         fmt::format("{} holds no PNG colour chunks, so its colours may be shown otherwise", format.name));
   }
-  if (!capacity.metadata) {
-    warn_of_metadata(header.metadata, format.name, warnings);
-  } else if (drop_unfitting_color(header.metadata, to.color)) {
+  warn_of_metadata(header.metadata, format, warnings);
+  if (capacity.metadata && drop_unfitting_color(header.metadata, to.color)) {
     warnings.push_back(
         fmt::format("its ICC profile does not describe {}, and is left out", name_of(to.color)));
   }

@@ -15,6 +15,7 @@ namespace {
 using Bytes = std::span<std::uint8_t>;
 
 std::size_t deflate_fast(Bytes plain, bool is_last, Bytes packed) {
+  // Zeroed, because the init of ISA-L 2.30 leaves a setting as it finds it.
   const auto stream = std::make_unique<isal_zstream>();
   const auto workspace = std::make_unique_for_overwrite<std::uint8_t[]>(ISAL_DEF_LVL1_DEFAULT);
   isal_deflate_stateless_init(stream.get());

@@ -12,7 +12,7 @@ namespace imgfilt {
 namespace {
 
 // EXIF's orientations, as what must be done to the stored image.
-bool transposes(int orientation) { return orientation >= 5; }
+
 bool reverses_stored_rows(int orientation) {
   return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 }

@@ -38,6 +38,8 @@ class Picture final : public RowSource {
   const Header& header() const { return header_; }
   Shape shape() const override { return header_.shape; }
   void read(Band band) override;
+  /// Some are known only once the last row is read.
+  const std::vector<std::string>& omissions() const { return decoder_->header().warnings; }
 
  private:
   std::unique_ptr<Decoder> decoder_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "cli/codecs/jpeg/jpeg.h"
@@ -46,13 +45,13 @@ std::vector<Format> make_formats() {
       {"JPEG",
        {"jpg", "jpeg", "jpe", "jfif"},
        [](Start start) { return start.starts_with("\xff\xd8\xff"); },
-       {.types = {u8}, .colors = {gray, rgb, cmyk}, .side = 65500, .metadata = true},
+       {.types = {u8}, .colors = {gray, rgb, cmyk}, .side = 65500, .metadata = true, .jpeg_segments = true},
        decode_jpeg,
        encode_jpeg},
       {"PNG",
        {"png", "apng"},
        [](Start start) { return start.starts_with(kPngSignature); },
-       {.types = {u8, u16}, .colors = {gray, gray_alpha, rgb, rgba}, .metadata = true, .png_color = true},
+       {.types = {u8, u16}, .colors = {gray, gray_alpha, rgb, rgba}, .metadata = true, .png_chunks = true},
        decode_png,
        encode_png,
        list_png_frames},
@@ -65,6 +64,7 @@ std::vector<Format> make_formats() {
        {.types = {u8, u16, f32},
         .colors = {gray, gray_alpha, rgb, rgba, cmyk},
         .metadata = true,
+        .tiff_fields = true,
         .pages = true},
        decode_tiff,
        encode_tiff,
@@ -203,12 +203,6 @@ bool is_image_extension(std::string_view extension) {
 std::string extension_of(const std::string& path) {
   const std::string dotted = std::filesystem::path(path).extension();
   return dotted.empty() ? dotted : dotted.substr(1);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
 }
 
 }  // namespace imgfilt

@@ -15,7 +15,9 @@ struct Capacity {
   std::vector<Color> colors;
   int side = limits::kImageSide;
   bool metadata = false;
-  bool png_color = false;
+  bool png_chunks = false;
+  bool jpeg_segments = false;
+  bool tiff_fields = false;
   bool pages = false;
 };
 
@@ -51,7 +53,5 @@ bool is_image_extension(std::string_view extension);
 
 /// Of the last part of a path, as typed and without the dot.
 std::string extension_of(const std::string& path);
-
-std::string lower_case(std::string_view text);
 
 }  // namespace imgfilt

@@ -54,7 +54,7 @@ struct Header {
   int orientation = 1;  // as in EXIF
   Metadata metadata;
   Storage storage;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;  // of what the file holds and is not read
 };
 
 }  // namespace imgfilt

@@ -1,8 +1,8 @@
 #include "cli/commands/commands.h"
 #include "cli/job/engine.h"
-#include "cli/manual/manual.h"
-#include "cli/report/console.h"
+#include "cli/report/comparison.h"
 #include "cli/report/json.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 
@@ -13,7 +13,7 @@ ExitCode list_backends(const Options& options) {
     for (const std::string_view name : kBackendNames) {
       const BackendStatus status = engine.status_of(name);
       print_result(options.json ? backend_json(status)
-                                : two_columns(status.name, kNameWidth, status.describe()));
+                                : two_columns(status.name, kNameWidth, describe_status(status)));
     }
     return ExitCode::done;
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/job/outcome.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 namespace imgfilt {
 

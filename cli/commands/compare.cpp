@@ -6,9 +6,10 @@
 #include "cli/job/contest.h"
 #include "cli/job/engine.h"
 #include "cli/report/chart.h"
-#include "cli/report/console.h"
+#include "cli/report/comparison.h"
 #include "cli/report/json.h"
-#include "cli/report/progress.h"
+#include "cli/terminal/console.h"
+#include "cli/terminal/progress.h"
 #include "core/chain/filter_parser.h"
 #include "core/error.h"
 #include "core/image/noise.h"
@@ -27,14 +28,17 @@ class Comparer {
       const BackendStatus status = engine.status_of(name);
       contestants_.push_back({status, status.available ? &engine.backend_named(name) : nullptr});
       if (status.available || options_.backends.empty()) continue;
-      fail(concat("the ", name, " backend cannot run: ", status.detail));
+      fail(status.refusal());
     }
   }
 
   ExitCode run() {
     const bool has_files = !options_.inputs.empty() || options_.files_from;
     Comparison result = has_files ? compare_files() : compare_noise();
-    if (result.copy.times.empty()) return ExitCode::failed;
+    if (result.copy.times.empty()) {
+      if (options_.json) print_result(comparison_json(result));
+      return ExitCode::failed;
+    }
     for (const Filter& filter : filters_) result.chain += (result.chain.empty() ? "" : ", ") + filter.text;
     print_result(options_.json ? comparison_json(result) : comparison_table(result));
     if (!options_.chart.empty()) save_chart(result);
@@ -101,7 +105,7 @@ class Comparer {
   Comparison compare_files() {
     constexpr int kRunsAmongMany = 3;
     const std::vector<Input> inputs = find_inputs(options_).inputs;
-    if (inputs.empty()) throw RunError("the list of files is empty");
+
     check_chart_is_no_input(inputs);
     if (inputs.size() == 1) return compare_file(inputs[0]);
     plan_.runs = plan_.runs.value_or(kRunsAmongMany);

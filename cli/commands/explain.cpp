@@ -5,7 +5,7 @@
 #include "cli/codecs/document.h"
 #include "cli/commands/commands.h"
 #include "cli/job/engine.h"
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 #include "core/error.h"
 #include "core/overloaded.h"
 #include "core/run/reduction.h"

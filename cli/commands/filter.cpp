@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdlib>
 
 #include "cli/batch/journal.h"
 #include "cli/batch/task.h"
@@ -6,8 +7,8 @@
 #include "cli/cluster/worker.h"
 #include "cli/commands/commands.h"
 #include "cli/report/batch_report.h"
-#include "cli/report/console.h"
 #include "cli/report/json.h"
+#include "cli/terminal/console.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -21,6 +22,13 @@ struct LastAct {
   }
   std::function<void()> act;
 } last_act;
+
+int launched_ranks() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (const char* size = std::getenv(name)) return std::atoi(size);
+  }
+  return 1;
+}
 
 class FilterRun {
  public:
@@ -97,6 +105,10 @@ class FilterRun {
 }  // namespace
 
 ExitCode run_filter(const Options& options) {
+  const bool has_many = options.recursive || options.in_place || options.output.ends_with('/');
+  if (has_many && !options.quiet && options.shard.count == 1 && launched_ranks() > 1) {
+    print_warning("mpirun started this without --mpi, so every rank filters every file that it is given");
+  }
   Engine engine(options);
   return FilterRun(options).run(engine, local_crew(engine));
 }

@@ -5,8 +5,8 @@
 
 #include "cli/batch/task.h"
 #include "cli/commands/commands.h"
-#include "cli/report/console.h"
 #include "cli/report/json.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 namespace {

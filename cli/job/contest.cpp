@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 
-#include "cli/system/resources.h"
+#include "cli/system/threads.h"
 #include "core/image/difference.h"
 #include "core/run/equal_split.h"
 #include "core/run/reduction.h"

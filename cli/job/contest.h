@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cli/report/comparison.h"
+#include "cli/job/comparison.h"
 #include "core/run/backend.h"
 
 namespace imgfilt {

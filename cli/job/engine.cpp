@@ -23,7 +23,7 @@ ExitCode Engine::run(const std::function<ExitCode()>& work) {
 void Engine::check_backend() {
   if (options_.backends.empty()) return;
   const BackendStatus status = status_of(options_.backends[0]);
-  if (!status.available) throw RunError(concat("the ", status.name, " backend cannot run: ", status.detail));
+  if (!status.available) throw RunError(status.refusal());
 }
 
 BackendStatus Engine::status_of(std::string_view name) {

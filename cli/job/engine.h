@@ -8,10 +8,11 @@
 
 #include "backends/registry.h"
 #include "cli/codecs/allowance.h"
+#include "cli/job/comparison.h"
 #include "cli/job/outcome.h"
-#include "cli/options.h"
-#include "cli/report/comparison.h"
+#include "cli/options/options.h"
 #include "cli/system/resources.h"
+#include "cli/system/threads.h"
 
 namespace imgfilt {
 

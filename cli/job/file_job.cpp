@@ -6,6 +6,7 @@
 
 #include "cli/codecs/conversion.h"
 #include "cli/codecs/metadata/metadata.h"
+#include "cli/codecs/tiff/fields.h"
 #include "cli/job/pipeline.h"
 #include "core/error.h"
 #include "core/run/reduction.h"
@@ -26,6 +27,16 @@ std::vector<std::size_t> find_stretches(const Chain& chain, bool across_batch_on
 }
 
 double batch_scale(const Chain& chain) { return kBatchWhite / white_of(chain.output().format.type); }
+
+/// A level above white can suit floats. On integers it was meant in levels.
+void warn_of_thresholds(const Chain& chain, std::vector<std::string>& warnings) {
+  for (const Step& step : chain.steps) {
+    const auto* op = std::get_if<Threshold>(&step.operation);
+    if (op == nullptr || !is_integer(step.input.type) || op->level <= white_of(step.input.type)) continue;
+    warnings.emplace_back(
+        "threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5");
+  }
+}
 
 class MaximumBlockSink final : public BlockSink {
  public:
@@ -131,10 +142,15 @@ void FileJob::filter_page(PageKey page, const Format& format, Encoder& encoder) 
 
   Header header = picture->header();
   std::vector<std::string>& warnings = outcome_.warnings;
-  warnings.insert(warnings.end(), header.warnings.begin(), header.warnings.end());
+  note_omissions(*picture);
+  warn_of_thresholds(chain, warnings);
   if (options_.strip) strip(header.metadata);
   if (chain.output().format.color != header.shape.format.color) {
     drop_unfitting_color(header.metadata, chain.output().format.color);  // asked for, so no loss
+  }
+  if ((document_.has_other_pages() || chain.output() != header.shape) &&
+      drop_stack_description(header.metadata)) {
+    warnings.emplace_back("its ImageJ or OME description no longer holds, and is left out");
   }
   header.shape = chain.output();
   header = fit_to_format(std::move(header), format, warnings);
@@ -149,6 +165,15 @@ void FileJob::filter_page(PageKey page, const Format& format, Encoder& encoder) 
   const Outlet outlet{encoder, header.shape.format, encoder.begin_page(header, *allowance)};
   run_pass(
       {engine_, engine_.backend_for(chain), chain, *picture, outlet, *allowance, outcome_.stages, advance_});
+  note_omissions(*picture);
+}
+
+void FileJob::note_omissions(const Picture& picture) {
+  for (const std::string& omission : picture.omissions()) {
+    if (options_.in_place)
+      throw RunError("--in-place would lose data: " + omission + "; write to another file with -o");
+    outcome_.warnings.push_back(omission);
+  }
 }
 
 void FileJob::check_strictness() {
@@ -169,7 +194,8 @@ void FileJob::filter(OutputFile& output, std::string extension) {
   }
   if (options_.verify || options_.strict) output.hold_back();
   find_missing_maxima();
-  const auto encoder = format->encode({output, extension, options_.encoding, outcome_.warnings});
+  const auto encoder =
+      format->encode({output, extension, format->extensions[0], options_.encoding, outcome_.warnings});
   for (const PageKey page : document_.pages()) filter_page(page, *format, *encoder);
   const Stopwatch clock;
   encoder->finish();

@@ -39,6 +39,7 @@ class FileJob {
   Chain resolve(const Chain& chain, PageKey page);
   Maximum measure(const Chain& chain, PageKey page);
   void filter_page(PageKey page, const Format& format, Encoder& encoder);
+  void note_omissions(const Picture& picture);
   void check_strictness();
 
   Engine& engine_;

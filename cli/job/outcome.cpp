@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "cli/codecs/allowance.h"
-#include "cli/report/console.h"
 #include "cli/system/input_file.h"
+#include "cli/terminal/console.h"
 #include "core/error.h"
 #include "core/timing/phases.h"
 

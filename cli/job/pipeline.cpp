@@ -4,14 +4,13 @@
 #include <tbb/task_arena.h>
 
 #include "cli/codecs/conversion.h"
-#include "cli/system/resources.h"
+#include "cli/system/threads.h"
 #include "core/run/strip_runner.h"
 
 namespace imgfilt {
 namespace {
 
-constexpr std::size_t kKibibyte = 1024;
-constexpr std::size_t kMebibyte = 1024 * kKibibyte;
+constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
 Shape stored_shape(const Pass& pass) { return pass.chain.input.with(pass.outlet.format); }
 
@@ -30,13 +29,10 @@ StripPlan plan_strips(const Pass& pass) {
     const int rows = std::min(round_up(StripPlan::for_chain(chain, strip_bytes, 1).rows, block), height);
     return StripPlan{rows, std::min(in_flight, divide_up(height, rows))};
   };
-  // A core wants strips that stay in its cache and a GPU large ones. Both redo some work for a strip's halo.
-  constexpr std::size_t kRowsPerHaloRow = 16;
+  // Each strip redoes some work for its halo.
   constexpr std::size_t kLargeStrip = 8 * kMebibyte;
-  const std::size_t against_halo = kRowsPerHaloRow * chain.halo().y * chain.input.row_bytes();
-  const bool on_gpu = pass.backend.name() == "cuda";
-  const std::size_t strip_bytes =
-      on_gpu ? kLargeStrip : std::clamp(against_halo, 192 * kKibibyte, kLargeStrip);
+  const std::size_t against_halo = 4 * kRowsPerHaloRow * chain.halo().y * chain.input.row_bytes();
+  const std::size_t strip_bytes = std::max(pass.backend.strip_bytes(), std::min(against_halo, kLargeStrip));
   // Small files of a batch keep the threads busy side by side, at no cost in handing strips over.
   const bool has_company = pass.engine.files() >= 2 * static_cast<std::size_t>(threads);
   const bool goes_alone = threads == 1 || (has_company && chain.input.bytes() < 4 * kMebibyte);

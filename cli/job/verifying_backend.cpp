@@ -41,6 +41,7 @@ class VerifyingBackend final : public Backend {
   std::string_view name() const override { return backend_.name(); }
   std::string device() const override { return backend_.device(); }
   std::vector<Span> partition(Span rows) const override { return backend_.partition(rows); }
+  std::size_t strip_bytes() const override { return backend_.strip_bytes(); }
   std::pmr::memory_resource& memory() override { return backend_.memory(); }
 
   std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {

@@ -1,7 +1,7 @@
 #include "cli/codecs/formats.h"
 #include "cli/manual/manual.h"
 #include "cli/manual/phrases.h"
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 namespace {
@@ -37,12 +37,6 @@ std::string option_list(std::optional<Command> topic) {
 }
 
 }  // namespace
-
-std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning) {
-  const std::string gap =
-      term.size() < width ? std::string(width - term.size(), ' ') : "\n" + std::string(width + 2, ' ');
-  return fmt::format("  {}{}{}\n", highlighted(term), gap, meaning);
-}
 
 std::string filter_list() {
   std::string text;

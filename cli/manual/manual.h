@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/option_table.h"
+#include "cli/options/option_table.h"
 
 // What the tool says of itself. All of it is made from the tables of options, filters and formats.
 namespace imgfilt {
@@ -15,8 +15,5 @@ std::string filter_list();
 /// In roff.
 std::string man_page();
 std::string completion_script(Shell shell);
-
-/// A line of a list on the terminal. A term too long for its column gets a line of its own.
-std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning);
 
 }  // namespace imgfilt

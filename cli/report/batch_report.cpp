@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "cli/report/console.h"
 #include "cli/report/json.h"
+#include "cli/terminal/console.h"
 #include "core/timing/median.h"
 
 namespace imgfilt {
@@ -15,7 +15,10 @@ void BatchReport::add(const Job& job, const Outcome& outcome) {
   if (options_.json) print_result(outcome_json(job, outcome, options_.time));
   const std::scoped_lock lock(mutex_);
   ++counts_[static_cast<std::size_t>(outcome.status)];
-  if (outcome.failed()) errors_.push_back(about(job.input, outcome.error));
+  if (outcome.failed()) {
+    print_error(about(job.input, outcome.error));  // now, since the run may never close
+    failed_.push_back(job.input);
+  }
   if (outcome.status != Status::ok) return;
   for (const std::string& warning : outcome.warnings) warnings_.push_back(about(job.input, warning));
   if (options_.time) timings_.push_back({outcome.seconds, outcome.stages});
@@ -24,19 +27,20 @@ void BatchReport::add(const Job& job, const Outcome& outcome) {
 ExitCode BatchReport::close() {
   // Files end in any order.
   std::ranges::sort(warnings_);
-  std::ranges::sort(errors_);
+  std::ranges::sort(failed_);
   if (!options_.quiet) std::ranges::for_each(warnings_, print_warning);
-  std::ranges::for_each(errors_, print_error);
+
   if (!timings_.empty()) print_times();
   if (!options_.quiet && (is_batch_ || count(Status::skipped) > 0)) {
     std::string summary = counted(count(Status::ok), "file") + " filtered";
     if (count(Status::skipped) > 0) summary += fmt::format(", {} skipped", count(Status::skipped));
-    if (!errors_.empty()) summary += fmt::format(", {} failed", errors_.size());
+    if (!failed_.empty()) summary += fmt::format(", {} failed", failed_.size());
     if (!warnings_.empty()) summary += ", " + counted(warnings_.size(), "warning");
     print_note(fmt::format("{}, in {}", summary, describe_seconds(clock_.seconds())));
+    for (const std::string& input : failed_) print_note("  failed: " + input);
   }
   if (count(Status::mismatch) > 0) return ExitCode::mismatch;
-  return errors_.empty() ? ExitCode::done : ExitCode::failed;
+  return failed_.empty() ? ExitCode::done : ExitCode::failed;
 }
 
 void BatchReport::print_times() const {

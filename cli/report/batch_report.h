@@ -8,11 +8,11 @@
 
 #include "cli/batch/plan.h"
 #include "cli/job/outcome.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 namespace imgfilt {
 
-/// Tells of each file as it ends, and of all of them at the close.
+/// Tells of each failure as it comes, and of all files at the close.
 class BatchReport {
  public:
   BatchReport(const Options& options, bool is_batch) : options_(options), is_batch_(is_batch) {}
@@ -35,7 +35,7 @@ class BatchReport {
   Stopwatch clock_;
   std::mutex mutex_;
   std::array<std::size_t, 4> counts_{};
-  std::vector<std::string> errors_;
+  std::vector<std::string> failed_;
   std::vector<std::string> warnings_;
   std::vector<Timing> timings_;
 };

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "cli/report/console.h"
+#include "cli/report/comparison.h"
 #include "cli/report/json.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 namespace {
@@ -52,21 +53,21 @@ double full_scale(const std::vector<Standing>& standings) {
   seconds.reserve(standings.size());
   for (const Standing& standing : standings) seconds.push_back(standing.run.total());
   std::ranges::sort(seconds, std::greater());
-  return seconds.size() > 1 && seconds[0] > 8 * seconds[1] ? 2 * seconds[1] : seconds[0];
+  return seconds.size() > 1 && seconds[0] > 8 * seconds[1] ? 8 * seconds[1] : seconds[0];
 }
 
 class Chart {
  public:
   explicit Chart(const Comparison& comparison) {
     add_line(32, comparison.chain, R"(font-size="18" font-weight="bold")", 64);
-    add_line(20, comparison.subject(), kFaint);
-    for (const Contest& contest : comparison.contests()) add_contest(contest);
+    add_line(20, subject_of(comparison), kFaint);
+    for (const Contest& contest : contests_of(comparison)) add_contest(contest);
     y_ += 12;
     add_legend();
     if (has_break_) add_line(17, "A broken bar is longer than it is drawn.", kFaint);
     for (const BackendRun& run : comparison.backends)
-      add_line(17, run.status.name + ": " + run.status.describe(), kFaint);
-    if (const std::string verdict = comparison.verdict(); !verdict.empty()) add_line(17, verdict, kFaint);
+      add_line(17, run.status.name + ": " + describe_status(run.status), kFaint);
+    if (const std::string verdict = verdict_on(comparison); !verdict.empty()) add_line(17, verdict, kFaint);
   }
 
   std::string svg() const {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/report/comparison.h"
+#include "cli/job/comparison.h"
 
 namespace imgfilt {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 namespace {
@@ -50,39 +50,41 @@ std::string table_of(const Contest& contest) {
 
 }  // namespace
 
-std::string BackendStatus::describe() const {
-  if (!available) return "unavailable: " + detail;
-  return startup_seconds > 0 ? fmt::format("{}; {} to start", detail, describe_seconds(startup_seconds))
-                             : detail;
+std::string describe_status(const BackendStatus& status) {
+  if (!status.available) return "unavailable: " + status.detail;
+  if (status.startup_seconds == 0) return status.detail;
+  return fmt::format("{}; {} to start", status.detail, describe_seconds(status.startup_seconds));
 }
 
-std::string Comparison::subject() const {
-  if (!files.empty()) return counted(copy.times.size(), "file") + "; each time is that of the median file";
-  return fmt::format("{}, {}", path.empty() ? "noise" : path, describe_shape(shape));
+std::string subject_of(const Comparison& comparison) {
+  if (!comparison.files.empty())
+    return counted(comparison.copy.times.size(), "file") + "; each time is that of the median file";
+  return fmt::format("{}, {}", comparison.path.empty() ? "noise" : comparison.path,
+                     describe_shape(comparison.shape));
 }
 
-std::vector<Contest> Comparison::contests() const {
-  Contest filter = contest_of(*this, "filter", &BackendRun::filter);
+std::vector<Contest> contests_of(const Comparison& comparison) {
+  Contest filter = contest_of(comparison, "filter", &BackendRun::filter);
   if (filter.standings.empty()) return {};
-  filter.standings.push_back(standing_of(*this, "copy", copy));
-  return {filter, contest_of(*this, "max", &BackendRun::max)};
+  filter.standings.push_back(standing_of(comparison, "copy", comparison.copy));
+  return {filter, contest_of(comparison, "max", &BackendRun::max)};
 }
 
-std::string Comparison::verdict() const {
-  if (!differences.empty()) return "DIFFERENT: the backends gave different bytes.";
+std::string verdict_on(const Comparison& comparison) {
+  if (!comparison.differences.empty()) return "DIFFERENT: the backends gave different bytes.";
   const auto available =
-      std::ranges::count_if(backends, [](const BackendRun& run) { return run.status.available; });
+      std::ranges::count_if(comparison.backends, [](const BackendRun& run) { return run.status.available; });
   return available > 1 ? "Identical: every backend that ran gave the same bytes." : "";
 }
 
 std::string comparison_table(const Comparison& comparison) {
-  std::string text = printable(fmt::format("{} on {}", comparison.chain, comparison.subject())) + "\n";
-  for (const Contest& contest : comparison.contests()) text += table_of(contest);
+  std::string text = printable(fmt::format("{} on {}", comparison.chain, subject_of(comparison))) + "\n";
+  for (const Contest& contest : contests_of(comparison)) text += table_of(contest);
   text += "\n";
   for (const BackendRun& run : comparison.backends) {
-    text += fmt::format("  {:<8}{}\n", run.status.name, run.status.describe());
+    text += fmt::format("  {:<8}{}\n", run.status.name, describe_status(run.status));
   }
-  if (const std::string verdict = comparison.verdict(); !verdict.empty())
+  if (const std::string verdict = verdict_on(comparison); !verdict.empty())
     text += fmt::format("\n{}\n", verdict);
   for (const std::string& difference : comparison.differences)
     text += fmt::format("  {}\n", printable(difference));

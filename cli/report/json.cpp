@@ -60,8 +60,10 @@ Json comparison_object(const Comparison& comparison) {
                      {"channels", shape.format.channels()},
                      {"type", name_of(shape.format.type)}};
   }
-  json["copy"] = times(comparison.copy);
-  for (const BackendRun& run : comparison.backends) json["backends"].push_back(run_object(run, comparison));
+  if (!comparison.copy.times.empty()) {  // else no file could be read
+    json["copy"] = times(comparison.copy);
+    for (const BackendRun& run : comparison.backends) json["backends"].push_back(run_object(run, comparison));
+  }
   for (const Comparison& file : comparison.files) json["files"].push_back(comparison_object(file));
   return json;
 }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/batch/plan.h"
+#include "cli/job/comparison.h"
 #include "cli/job/outcome.h"
-#include "cli/report/comparison.h"
 
 // Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
 namespace imgfilt {

@@ -3,34 +3,20 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <system_error>
 
 #include "cli/system/interrupts.h"
 #include "core/error.h"
 
 namespace imgfilt {
-namespace {
-
-FileIdentity identity_from(const struct stat& status) {
-  return {status.st_dev,
-          status.st_ino,
-          static_cast<std::uint64_t>(status.st_size),
-          status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
-          status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec,
-          S_ISREG(status.st_mode),
-          S_ISDIR(status.st_mode)};
-}
-
-}  // namespace
 
 void throw_system_error(std::string_view what) {
   throw RunError(fmt::format("{}: {}", what, std::generic_category().message(errno)));
@@ -40,8 +26,13 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
+std::string temporary_folder() {
+  const char* const folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != 0 ? folder : P_tmpdir;
+}
+
 Descriptor open_scratch_file() {
-  const std::string folder = std::filesystem::temp_directory_path();
+  const std::string folder = temporary_folder();
   std::string name = folder + "/imgfilt-XXXXXX";
   Descriptor file;
   TemporaryPath unlinked_at_once;
@@ -91,22 +82,6 @@ bool write_fully(int descriptor, std::span<iovec> pieces) {
 bool write_fully(int descriptor, std::string_view bytes) {
   iovec piece{const_cast<char*>(bytes.data()), bytes.size()};
   return write_fully(descriptor, {&piece, 1});
-}
-
-std::optional<FileIdentity> FileIdentity::of(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? std::optional(identity_from(status)) : std::nullopt;
-}
-
-std::optional<FileIdentity> FileIdentity::of(int descriptor) {
-  struct stat status {};
-  return fstat(descriptor, &status) == 0 ? std::optional(identity_from(status)) : std::nullopt;
-}
-
-std::uint64_t stable_hash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
-  return hash;
 }
 
 }  // namespace imgfilt

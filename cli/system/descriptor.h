@@ -2,8 +2,6 @@
 
 #include <sys/uio.h>
 
-#include <cstdint>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,7 +35,9 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// A file with no name in the folder for temporary files.
+/// TMPDIR, or the system's.
+std::string temporary_folder();
+/// A file with no name in that folder.
 Descriptor open_scratch_file();
 
 /// Writes everything, or returns false with errno set. A closed pipe ends the process quietly.
@@ -48,25 +48,5 @@ bool write_fully(int descriptor, std::string_view bytes);
 std::vector<iovec> pieces_of(ConstBand band);
 /// What is left of `pieces` once `bytes` of them are done.
 std::span<iovec> after(std::span<iovec> pieces, std::size_t bytes);
-
-/// Tells one file from another, and one state of a file from a later one.
-struct FileIdentity {
-  std::uint64_t device = 0;
-  std::uint64_t inode = 0;
-  std::uint64_t size = 0;
-  std::int64_t modified_ns = 0;
-  std::int64_t changed_ns = 0;  // unlike the last, no program can set it
-  bool regular = false;
-  bool folder = false;
-
-  /// Follows links. Empty, with errno set, if there is nothing there.
-  static std::optional<FileIdentity> of(const std::string& path);
-  static std::optional<FileIdentity> of(int descriptor);
-
-  std::pair<std::uint64_t, std::uint64_t> place() const { return {device, inode}; }
-};
-
-/// FNV-1a. Journals and the names of temporary files hold it, so it must never change.
-std::uint64_t stable_hash(std::string_view text);
 
 }  // namespace imgfilt

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cli/system/descriptor.h"
+#include "cli/system/file_identity.h"
 
 namespace imgfilt {
 

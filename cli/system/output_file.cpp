@@ -14,6 +14,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "cli/system/file_identity.h"
 #include "cli/system/input_file.h"
 #include "core/error.h"
 
@@ -149,12 +150,6 @@ void OutputFile::seal() {
     });
   }
   check(close(file_.release()) == 0);
-}
-
-std::string OutputFile::hand_over() {
-  std::string name = temporary_.path();
-  temporary_.release();
-  return name;
 }
 
 void OutputFile::adopt(const std::string& temporary_path) {

@@ -31,7 +31,7 @@ class OutputFile {
   /// Where the sealed file is, or empty if it was written directly.
   const std::string& temporary_path() const { return temporary_.path(); }
   /// Leaves the sealed file for another process to `adopt`.
-  std::string hand_over();
+  void hand_over() { temporary_.release(); }
   void adopt(const std::string& temporary_path);
   void commit();
 

@@ -18,6 +18,9 @@ struct Halo {
   int y = 0;
 };
 
+/// A band with fewer rows than this for each row of the halo spends too much of its work on the halo.
+inline constexpr int kRowsPerHaloRow = 4;
+
 /// Bounds on whole numbers. Both ends include 0, which a zero border feeds in.
 struct Bounds {
   double least = 0;

@@ -18,9 +18,19 @@ const CatalogueEntry& find_entry(std::string_view name) {
     if (entry.name == name) return entry;
     names.push_back(entry.name);
   }
-  const std::string_view nearest = name == "blur" ? "gaussian" : nearest_name(name, names);
+  if (name.find(',') != std::string_view::npos)
+    throw UsageError(concat(quote(name), " is not one filter; give each its own -f"));
+  const std::string_view nearest = name == "canny" || name == "edge" ? "sobel"
+                                   : name == "blur"                  ? "gaussian"
+                                                                     : nearest_name(name, names);
   throw UsageError(concat("there is no filter ", quote(name), "; did you mean '", nearest,
                           "'? 'imgfilt filters' lists them"));
+}
+
+std::string advice_on_number(const CatalogueEntry& entry, std::string_view text) {
+  if (text.find(',') != std::string_view::npos) return "; write 1.5, not 1,5";
+  if (text.ends_with('%')) return "; write 0.5, not 50%";
+  return text.find('x') != std::string_view::npos ? "; give one number for each of " + entry.synopsis() : "";
 }
 
 double parse_value(const CatalogueEntry& entry, const Parameter& parameter, std::string_view text) {
@@ -33,8 +43,7 @@ double parse_value(const CatalogueEntry& entry, const Parameter& parameter, std:
     return static_cast<double>(word - parameter.words.begin() + 1);
   }
   const std::optional<double> value = parse_real(text);
-  if (!value)
-    throw refuse("is not a number", text.find(',') != std::string_view::npos ? "; write 1.5, not 1,5" : "");
+  if (!value) throw refuse("is not a number", advice_on_number(entry, text));
   if (*value > parameter.greatest) throw refuse("is past the limit of ", parameter.greatest);
   if (parameter.kind == Parameter::Kind::positive && *value <= 0) throw refuse("must be above 0");
   if (*value < parameter.least) throw refuse("must be at least ", parameter.least);
@@ -58,7 +67,9 @@ std::vector<double> parse_values(const CatalogueEntry& entry, std::string_view a
       if (named != parameters.end()) field.remove_prefix(equals + 1);
     }
     if (index >= parameters.size()) {
-      throw UsageError(concat(entry.name, " does not take ", quote(field), "; write ", entry.synopsis()));
+      throw UsageError(
+          concat(entry.name, " does not take ", quote(field), "; write ", entry.synopsis(),
+                 entry.name == "sharpen" ? ", or use unsharp, which has a sigma and an amount" : ""));
     }
     if (given[index]) throw UsageError(concat(entry.name, ": ", parameters[index].name, " is given twice"));
     given[index] = parse_value(entry, parameters[index], field);

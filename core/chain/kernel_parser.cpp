@@ -164,9 +164,21 @@ void refuse_empty_cells(Tokens row, const Token& first_of_all) {
   if (after_empty != nullptr) throw after_empty->error("the cell before this one is empty; write 0");
 }
 
+/// In `1 2 1, 2 4 2, 1 2 1` the commas were meant to end rows.
+void refuse_commas_between_rows(Tokens tokens) {
+  const auto second_row = std::ranges::find(tokens, After::comma, &Token::after);
+  const auto width = static_cast<std::size_t>(second_row - tokens.begin());
+  if (second_row == tokens.end() || width < 2 || tokens.size() % width != 0) return;
+  for (std::size_t i = 1; i < tokens.size(); ++i) {
+    if (tokens[i].after != (i % width == 0 ? After::comma : After::space)) return;
+  }
+  throw second_row->error("a comma parts cells, not rows; end each row with ';'");
+}
+
 /// Rows of equal length. A semicolon ends a row, except in a table where nothing else parts cells.
 Grid read_rows(Tokens tokens, bool is_table) {
   refuse_decimal_commas(tokens, is_table);
+  refuse_commas_between_rows(tokens);
   const bool semicolons_part_cells = is_table && std::ranges::all_of(tokens, [](const Token& token) {
                                        return token.after >= After::semicolon;
                                      });

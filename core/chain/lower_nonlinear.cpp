@@ -59,7 +59,7 @@ void lower_threshold(ChainBuilder& builder, double fraction) {
   constexpr double kProductError = 1e-9;
   const double level =
       is_integer(builder.type())
-          ? std::floor(std::clamp(fraction, -1.0, 1.0) * white_of(builder.type()) + kProductError)
+          ? std::floor(std::clamp(fraction, -1.0, 2.0) * white_of(builder.type()) + kProductError)
           : fraction;
   add_pointwise(builder, Threshold{static_cast<float>(level)});
 }

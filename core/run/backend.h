@@ -41,13 +41,16 @@ class Backend {
   virtual std::string_view name() const = 0;
   /// What it runs on, in words.
   virtual std::string device() const = 0;
-  /// The equal split of `rows` that its work follows.
+  /// The equal split of `rows` that its work follows. Unless the settings give a number, it joins parts that
+  /// would be too small for a chain's halo or to repay their start.
   virtual std::vector<Span> partition(Span rows) const = 0;
   virtual std::unique_ptr<PreparedChain> prepare(const Chain& chain) = 0;
   virtual Maximum maximum(ConstBand band) = 0;
 
   /// The memory that it reads and writes fastest. Any other works too.
   virtual std::pmr::memory_resource& memory() { return host_memory(); }
+  /// The bytes of rows that it is best given at a time: for a core, what stays in its cache.
+  virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }
 };

@@ -34,14 +34,4 @@ class MemorySource final : public RowSource {
   ConstBand image_;
 };
 
-class MemorySink final : public RowSink {
- public:
-  explicit MemorySink(Band image) : image_(image) {}
-
-  void write(ConstBand band) override { copy_rows(band, image_.part(band.rows)); }
-
- private:
-  Band image_;
-};
-
 }  // namespace imgfilt

@@ -19,7 +19,6 @@ int target_capacity(const Chain& chain, int strip_rows) { return chain.steps.emp
 }  // namespace
 
 StripPlan StripPlan::for_chain(const Chain& chain, std::size_t target_bytes, int in_flight) {
-  constexpr int kRowsPerHaloRow = 4;
   const int height = chain.input.height;
   if (needs_whole_image(chain)) return {height, 1};
   const std::size_t row_bytes = std::max(chain.input.row_bytes(), chain.output().row_bytes());

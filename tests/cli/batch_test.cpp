@@ -131,6 +131,8 @@ TEST_CASE("a plan that would lose a file is refused before anything is written")
       {{"in", "-o", "out/", "--format", "tif", "--shard", "1/3"}, "out/a.tif"},
       {{"in", "-o", "out/", "--name", "same.png"}, "out/same.png"},
       {{"in", "-o", "link/"}, "is also the input"},
+      {{"in/0.pgm", "-o", "out/../in/0.pgm"}, "is also the input"},
+      {{"in", "-o", "out/../link/"}, "is also the input"},
       {{"in/a.png", "in/fa.png", "-o", "in/", "--name", "f{name}"}, "is also the input in/fa.png"},
       {{"in", "-o", "out.png"}, "need a folder"},
       {{"in", "-o", "out/", "--name", "{base}"}, "{stem}"}};
@@ -141,6 +143,26 @@ TEST_CASE("a plan that would lose a file is refused before anything is written")
   }
   expect_code(0, here.run({"-f", "invert", "-r", "in", "-o", "out/"}));
   CHECK(here.files("out") == here.files("in"));
+}
+
+TEST_CASE("a failure is told at once, so that a run which is killed has told it") {
+  const Workspace here;
+  here.write("a.png", "no picture");
+  make_pipe(here, "b.pgm");
+  const Result result = here.shell(
+      R"(mkfifo said; "$IMGFILT" -j1 -f copy a.png b.pgm -o out/ 2>said & head -n1 said; kill $!)");
+  CHECK_THAT(result.out, ContainsSubstring("a.png: not an image"));
+}
+
+TEST_CASE("an empty list of files is a failure, and a launcher without --mpi gets a warning") {
+  const Workspace here;
+  here.write("list", "\r\n");
+  CHECK_THAT(expect_code(1, here.run({"max", "--files-from", "list"})).err,
+             ContainsSubstring("names no file"));
+  save_row(here, "a.pgm", {1});
+  const Result result =
+      here.run({"-f", "copy", "a.pgm", "-o", "out/"}, {.environment = {"OMPI_COMM_WORLD_SIZE=2"}});
+  CHECK_THAT(expect_code(0, result).err, ContainsSubstring("without --mpi"));
 }
 
 TEST_CASE("a bad file or a pattern with no match fails alone") {

@@ -5,6 +5,7 @@
 
 #include "cli/job/contest.h"
 #include "cli/report/chart.h"
+#include "cli/report/comparison.h"
 #include "cli/report/json.h"
 #include "core/timing/median.h"
 #include "tests/cli/series.h"
@@ -125,8 +126,8 @@ TEST_CASE("the chart stacks phases to scale, and cuts short a bar that dwarfs th
     boxes.push_back(match->format("$3 $1+$2"));
   }
   boxes.resize(5);
-  CHECK(boxes == Words{"compute 90.0+440.0", "upload 90.0+88.0", "compute 178.0+44.0", "download 222.0+88.0",
-                       "compute 90.0+44.0"});
+  CHECK(boxes == Words{"compute 90.0+440.0", "upload 90.0+22.0", "compute 112.0+11.0", "download 123.0+22.0",
+                       "compute 90.0+11.0"});
   check_says(svg, {"broken bar", "5.00 ms \u00b7 200 Mpx/s \u00b7 200x"});
 }
 
@@ -248,6 +249,18 @@ TEST_CASE("wrong usage exits 2, names its cause, and writes nothing") {
       {{"-f", "copy", "a.pgm", "-o", "b.xyz"}, "'xyz' cannot be written"},
       {{"-f", "copy", "-", "-o", "out/"}, "standard input"},
       {{"-f", "copy", "a.pgm", "-o", "-", "--json"}, "--json"},
+      {copy + Words{"-normalize"}, "translates ImageMagick"},
+      {{"-f", "copy", "-rotate", "a.pgm"}, "'-rotate' is not an option"},
+      {copy + Words{"-quality", "80"}, "write --quality"},
+      {copy + Words{"-o", "c.png"}, "--output is given twice"},
+      {{"-f", "copy", "a.pgm", "-o", "png:-"}, "--format png"},
+      {{"-f", "copy", "a.pgm", "-o", "{stem}.png"}, "--name"},
+      {{"-f", "copy", "a.pgm", "-o", "/dev/stdout", "--json"}, "--json"},
+      {files + Words{"-f", "median", "3"}, "-f median:3"},
+      {files + Words{"-f", "gaussian:0x2"}, "one number"},
+      {files + Words{"-f", "gray,sobel"}, "its own -f"},
+      {files + Words{"-k", "huge.txt"}, "@huge.txt"},
+      {files + Words{"-k", "1 2 1, 2 4 2, 1 2 1"}, "column 8: a comma parts cells"},
       {{"comprae", "--size", "9x9"}, "did you mean compare?"},
       {{"compare", "--size", "9"}, "WxH"},
       {{"compare", "--size", "1000001x1"}, "1000000"},

@@ -141,7 +141,7 @@ TEST_CASE("a PNG's colour chunks and text stay in a PNG, and their loss is told 
              ContainsSubstring("gAMA" + big_bytes(100'000, 4)) && ContainsSubstring("tEXtTitle\0Dunes"s));
   CHECK_THAT(filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"}), ContainsSubstring("colour chunks"));
   write_with_gamma(45'455);
-  CHECK(filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"}).empty());
+  CHECK_THAT(filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"}), !ContainsSubstring("colour chunks"));
 }
 
 TEST_CASE("a profile goes with the colours that it described") {
@@ -173,11 +173,71 @@ TEST_CASE("whatever else of a file is left out gets a warning") {
   const Chunk long_xmp{"iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + std::string(70'000, ' ')};
   CHECK_THAT(warning_for(make_png({.samples = {1}, .chunks = {long_xmp}}), "out.jpg"),
              ContainsSubstring("too large"));
-  CHECK_THAT(warning_for("P5 1 1 255\naP5 1 1 255\nb", "out.pgm"), ContainsSubstring("only the first"));
+  CHECK_THAT(warning_for(jpeg_with({{"\xfe", "By me"}}), "out.png"), ContainsSubstring("comments"));
+  const auto png_with = [](const std::string& text) {
+    return make_png({.samples = {1}, .chunks = {{"tEXt", text}}});
+  };
+  CHECK_THAT(warning_for(png_with("Copyright\0Mine"s), "out.jpg"), ContainsSubstring("PNG text"));
+  CHECK(warning_for(png_with("Software\0Some"s), "out.jpg").empty());
+  here.save("map.tif", make_image(gray(1, 1), {1}),
+            {.tiff_fields = serialize({Field::of_numbers(34735, FieldType::u16, {1, 1, 0, 0})})});
+  CHECK_THAT(warning_for(here.read("map.tif"), "out.png"), ContainsSubstring("georeferencing"));
+  CHECK(warning_for(here.read("map.tif"), "out.tif").empty());
+  CHECK_THAT(filter(here, {"-f", "threshold:128", "map.tif", "-o", "out.tif"}),
+             ContainsSubstring("all black"));
 
   const Field layers = Field::of_bytes(37724, FieldType::undefined, "Adobe Photoshop Document Data Block");
   here.save("layers.tif", make_image(gray(1, 1), {1}), {.tiff_fields = serialize({layers})});
   CHECK_THAT(warning_for(here.read("layers.tif"), "out.tif"), ContainsSubstring("layers are left out"));
+}
+
+/// The index of a Multi-Picture file whose second picture is of this type.
+Chunk pictures_segment(std::uint32_t type) {
+  const std::string entries =
+      little_bytes(0x030000, 4) + std::string(12, 0) + little_bytes(type, 4) + std::string(12, 0);
+  return {"\xe2", "MPF\0"s + serialize({Field::of_bytes(0xb002, FieldType::undefined, entries)})};
+}
+
+std::string described_tiff(const Workspace& here, const std::string& description) {
+  constexpr auto kText = static_cast<FieldType>(2);
+  here.save("described.tif", make_image(gray(1, 1), {1}),
+            {.exif = serialize({Field::of_bytes(270, kText, description + '\0')})});
+  return here.read("described.tif");
+}
+
+TEST_CASE("pictures and videos after the first image get a warning, and are never lost in place") {
+  const Workspace here;
+  const std::pair<std::string, std::string> files[] = {
+      {"P5 1 1 255\naP5 1 1 255\nb", "only the first"},
+      {"P5 1 1 255\na\nP5 1 1 255\nb", "only the first"},
+      {"P2 1 1 255\n1\n\nP2 1 1 255\n2\n", "only the first"},
+      {jpeg_with({}) + jpeg_with({}), "only the first"},
+      {jpeg_with({pictures_segment(0x020002)}) + jpeg_with({}), "only the first"},
+      {jpeg_with({}) + "MotionPhoto_Data\0\0\0\x18"s + "ftypmp42", "video"},
+      {described_tiff(here, "ImageJ=1.54\nimages=5\n"), "first frame"}};
+  for (const auto& [bytes, loss] : files) {
+    INFO(loss);
+    here.write("in", bytes);
+    CHECK_THAT(filter(here, {"-f", "copy", "in", "-o", "out.tif"}), ContainsSubstring(loss));
+    const Result result = here.run({"-f", "invert", "in", "--in-place"});
+    CHECK(result.code == 1);
+    CHECK_THAT(result.err, ContainsSubstring(loss));
+    CHECK((here.read("in") == bytes));
+  }
+  for (const std::string& harmless :
+       {jpeg_with({pictures_segment(0x010001)}) + jpeg_with({}), jpeg_with({}) + std::string(99, 0)}) {
+    here.write("in", harmless);
+    CHECK(filter(here, {"-f", "invert", "in", "--in-place"}).empty());
+  }
+}
+
+TEST_CASE("a stack's description is kept only while it is true") {
+  const Workspace here;
+  here.write("in.tif", described_tiff(here, R"(<?xml version="1.0"?><OME><Pixels Type="uint8"/></OME>)"));
+  CHECK(filter(here, {"-f", "median", "in.tif", "-o", "out.tif"}).empty());
+  CHECK_THAT(here.read("out.tif"), ContainsSubstring("uint8"));
+  CHECK_THAT(filter(here, {"-f", "u16", "in.tif", "-o", "out.tif"}), ContainsSubstring("description"));
+  CHECK_THAT(here.read("out.tif"), !ContainsSubstring("uint8"));
 }
 
 }  // namespace

@@ -208,6 +208,11 @@ TEST_CASE("resuming never filters a file twice in place") {
     expect_code(0, here.run(resume + Words{"-r", "."}));
     expect_code(0, here.run(resume + Words{here.path("in/c.pgm"), "in/a.pgm"}));
   }
+  SECTION("when the command is repeated without the flag") {
+    CHECK_THAT(expect_code(2, here.run({"-f", "invert", "--in-place", "in"})).err,
+               ContainsSubstring("add --resume"));
+    expect_code(0, here.run(resume + Words{"in"}));
+  }
   SECTION("when the folder has been copied") {
     fs::rename(here.path("in"), here.path("old"));
     fs::copy(here.path("old"), here.path("in"));

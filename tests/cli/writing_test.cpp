@@ -1,6 +1,10 @@
+#include <isa-l/igzip_lib.h>
+
 #include <cmath>
 
+#include "cli/codecs/bytes.h"
 #include "cli/codecs/conversion.h"
+#include "cli/codecs/deflate.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -197,6 +201,19 @@ TEST_CASE("the bytes of an output do not depend on threads, parts or memory") {
   const std::string alone = output_with({"-j", "1"});
   CHECK((output_with({"-j", "5", "--parts", "7"}) == alone));
   CHECK((output_with({"-j", "3", "--memory", "2M"}) == alone));
+}
+
+TEST_CASE("deflated bytes do not depend on what the heap held before") {
+  const Image image = make_image({300, 200, {u8, rgb}}, Content::smooth, 1);
+  const auto deflated_after = [&](std::uint16_t junk) {
+    // Freed at once, for the stream to get. As a count of bits, 9 is a valid size of its window.
+    std::vector<std::uint16_t>(sizeof(isal_zstream) / 2, junk).clear();
+    std::string stream;
+    stream.reserve(1 << 20);
+    append_deflated(as_text(image.band().data, image.band().bytes()), Compression::fast, true, stream);
+    return stream;
+  };
+  CHECK((deflated_after(0) == deflated_after(9)));
 }
 
 TEST_CASE("a pipe at either end gives the bytes that files give") {

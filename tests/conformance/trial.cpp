@@ -91,8 +91,10 @@ void require_conformance(const Trial& trial, Dice& dice) {
     INFO(subject.name << ", " << settings.parts << " parts, strips of " << strip_rows << ": "
                       << describe(trial));
     const std::unique_ptr<Backend> backend = subject.make(settings);
-    REQUIRE(find_fault(*backend, chain, image.band(), expected.band(), strip_rows,
-                       in_own_memory ? backend->memory() : host_memory()) == std::string{});
+    const std::string fault = find_fault(*backend, chain, image.band(), expected.band(), strip_rows,
+                                         in_own_memory ? backend->memory() : host_memory());
+    INFO(fault);
+    REQUIRE(fault.empty());
   }
 }
 

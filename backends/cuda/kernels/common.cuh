@@ -36,8 +36,8 @@ template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t stream,
             const Arguments&... arguments) {
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(blocks));
-  config.blockDim = dim3(static_cast<unsigned>(threads));
+  config.gridDim = dim3{static_cast<unsigned>(blocks)};
+  config.blockDim = dim3{static_cast<unsigned>(threads)};
   config.stream = stream;
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
@@ -114,7 +114,9 @@ using Piece = std::conditional_t<
                        std::conditional_t<alignof(Whole) == 4, uint32_t,
                                           std::conditional_t<alignof(Whole) == 2, uint16_t, uint8_t>>>>;
 template <class Whole>
-using Pieces = Pack<Piece<Whole>, sizeof(Whole) / alignof(Whole)>;
+inline constexpr int kPieces = sizeof(Whole) / sizeof(Piece<Whole>);
+template <class Whole>
+using Pieces = Pack<Piece<Whole>, kPieces<Whole>>;
 
 /// From global memory that the kernel does not write.
 template <int kCount, class Sample>
@@ -122,7 +124,7 @@ IMGFILT_DEVICE Pack<Sample, kCount> load(const Sample* first) {
   using Whole = Pack<Sample, kCount>;
   Pieces<Whole> pieces;
 #pragma unroll
-  for (int i = 0; i < static_cast<int>(sizeof(Whole) / alignof(Whole)); ++i)
+  for (int i = 0; i < kPieces<Whole>; ++i)
     pieces[i] = __ldg(reinterpret_cast<const Piece<Whole>*>(first) + i);
   return bits_as<Whole>(pieces);
 }
@@ -136,8 +138,7 @@ template <class Whole>
 IMGFILT_DEVICE void store(void* first, const Whole& pack) {
   const auto pieces = bits_as<Pieces<Whole>>(pack);
 #pragma unroll
-  for (int i = 0; i < static_cast<int>(sizeof(Whole) / alignof(Whole)); ++i)
-    static_cast<Piece<Whole>*>(first)[i] = pieces[i];
+  for (int i = 0; i < kPieces<Whole>; ++i) static_cast<Piece<Whole>*>(first)[i] = pieces[i];
 }
 
 /// The samples that fit four bytes, or one.

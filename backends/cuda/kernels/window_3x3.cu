@@ -20,7 +20,7 @@ struct Triple {
 template <int kWords>
 IMGFILT_DEVICE void find_neighbours(const uint32_t* first, const Words& centre, int pixel_bytes,
                                     Triple (&triples)[4]) {
-  constexpr int kSide = kWords == 3 ? 4 : kWords;
+  constexpr int kSide = kWords + (kWords == 3 ? 1 : 0);
   const auto before = load<kSide>(first - kSide);
   const auto after = load<kSide>(first + 4);
   uint32_t line[4 + 2 * kSide];

@@ -46,10 +46,8 @@ class RowWriter {
     constexpr int kCount = static_cast<int>(hn::MaxLanes(d));
     if (HWY_UNLIKELY(index + kCount > count_)) {
       if (index < count_) put_tail(samples, index);
-    } else if constexpr (kCount * sizeof(Sample) < 16) {
-      hn::StoreU(samples, d, row_ + index);
-    } else if (stream_) {
-      hn::Stream(samples, d, row_ + index);
+    } else if (kCanStream<V> && stream_) {
+      if constexpr (kCanStream<V>) hn::Stream(samples, d, row_ + index);
     } else {
       hn::StoreU(samples, d, row_ + index);
     }
@@ -65,8 +63,8 @@ class RowWriter {
       for (std::size_t k = 0; k < kVectors; ++k) hn::StoreU(vectors[k], d, lanes + k * kCount);
       for (int at = 0; index + at < count_; at += static_cast<int>(kCount))
         put(hn::LoadU(d, lanes + at), index + at);
-    } else if (kCount * sizeof(Sample) >= 16 && stream_) {
-      if constexpr (kCount * sizeof(Sample) >= 16) {
+    } else if (kCanStream<V> && stream_) {
+      if constexpr (kCanStream<V>) {
         for (std::size_t k = 0; k < kVectors; ++k) hn::Stream(vectors[k], d, row_ + index + k * kCount);
       }
     } else {
@@ -77,6 +75,9 @@ class RowWriter {
   int count() const { return count_; }
 
  private:
+  template <class V>
+  static constexpr bool kCanStream = hn::MaxLanes(hn::DFromV<V>{}) * sizeof(Sample) >= 16;
+
   // No call to memcpy: one would make the compiler save every vector register around the hot loop.
   template <class V>
   HWY_INLINE void put_tail(V samples, int index) const {

@@ -61,11 +61,14 @@ class JpegDecoder final : public Decoder {
     if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
       for (JSAMPLE* row : rows) invert_bytes(row, row, shape().row_bytes());
     }
-    if (band.rows.end == shape().height) jpeg_finish_decompress(&state_);
+    if (band.rows.end < shape().height) return;
+    jpeg_finish_decompress(&state_);
+    warn_of_trailer(segments_, file_.read_up_to(offset_ - source_.bytes_in_buffer, kTrailerBytes), header_);
   }
 
  private:
   static constexpr std::uint64_t kBufferBytes = 128 << 10;
+  static constexpr std::uint64_t kTrailerBytes = 1 << 20;  // that are searched
 
   template <class Info>
   static JpegDecoder& owner(Info* info) {
@@ -154,15 +157,15 @@ class JpegDecoder final : public Decoder {
                                      static_cast<double>(state_.Y_density),
                                      static_cast<Resolution::Unit>(state_.density_unit)};
     }
-    std::vector<Chunk> segments;
     for (jpeg_saved_marker_ptr saved = state_.marker_list; saved != nullptr; saved = saved->next) {
-      segments.push_back(
+      segments_.push_back(
           {big_bytes(saved->marker, 1), std::string(as_text(saved->data, saved->data_length))});
     }
-    adopt_segments(segments, header_);
+    adopt_segments(segments_, header_);
   }
 
   const InputFile& file_;
+  std::vector<Chunk> segments_;
   std::string buffer_;
   std::uint64_t offset_ = 0;  // of the first byte that is not yet in the buffer
   jpeg_source_mgr source_{};

@@ -11,7 +11,6 @@
 namespace imgfilt {
 namespace {
 
-constexpr int kUsualQuality = 90;
 constexpr std::uint32_t kStartOfFrame = 0xffc0;
 constexpr std::uint32_t kFirstRestart = 0xffd0;
 constexpr std::uint32_t kEndOfImage = 0xffd9;

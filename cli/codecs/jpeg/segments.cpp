@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/metadata/metadata.h"
+#include "core/error.h"
 
 namespace imgfilt {
 namespace {
@@ -20,6 +22,8 @@ constexpr std::string_view kXmpPrefix = "http://ns.adobe.com/xap/1.0/\0"sv;
 constexpr std::string_view kMoreXmpPrefix = "http://ns.adobe.com/xmp/extension/\0"sv;
 constexpr std::string_view kIccPrefix = "ICC_PROFILE\0"sv;
 constexpr std::string_view kPhotoshopPrefix = "Photoshop 3.0\0"sv;
+constexpr std::string_view kPicturesPrefix = "MPF\0"sv;
+constexpr std::string_view kVideoWarning = "the video of this motion photo is left out";
 constexpr std::size_t kSegmentBytes = 65533;
 
 /// Of Photoshop's resources only the IPTC captions are kept: others hold a thumbnail or the old geometry.
@@ -42,12 +46,44 @@ void warn_of_appendages(Header& header) {
     return header.metadata.xmp.find(text) != std::string::npos;
   };
   if (mentions("MotionPhoto=\"1\"") || mentions("MicroVideo=\"1\"")) {
-    header.warnings.emplace_back("the video of this motion photo is left out");
+    header.warnings.emplace_back(kVideoWarning);
   }
   if (mentions("hdrgm:Version")) header.warnings.emplace_back("its HDR gain map is left out");
 }
 
+/// In the index of the Multi-Picture Format, each entry starts with a word whose third byte is the picture's
+/// class.
+bool lists_only_previews(std::string_view index) {
+  constexpr std::uint16_t kEntries = 0xb002;
+  constexpr std::size_t kEntryBytes = 16;
+  constexpr std::uint32_t kPreviewClass = 1;
+  try {
+    const DirectoryReader reader(index);
+    const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) { return tag == kEntries; });
+    for (std::size_t at = kEntryBytes; !fields.empty() && at < fields[0].value.size(); at += kEntryBytes) {
+      if ((load_number(fields[0].value, at, 4, reader.is_big_endian()) >> 16 & 0xff) != kPreviewClass)
+        return false;
+    }
+    return !fields.empty();
+  } catch (const RunError&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+void warn_of_trailer(const std::vector<Chunk>& segments, std::string_view trailer, Header& header) {
+  const auto holds = [&](std::string_view mark) { return trailer.find(mark) != std::string_view::npos; };
+  const auto is_index_of_previews = [](const Chunk& segment) {
+    return segment.type == kApp2 && segment.data.starts_with(kPicturesPrefix) &&
+           lists_only_previews(std::string_view(segment.data).substr(kPicturesPrefix.size()));
+  };
+  if (holds("ftypmp4") || holds("ftypiso") || holds("ftypqt ")) {
+    header.warnings.emplace_back(kVideoWarning);
+  } else if (holds("\xff\xd8\xff") && std::ranges::none_of(segments, is_index_of_previews)) {
+    header.warnings.emplace_back("only the first of its images is read");
+  }
+}
 
 void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
   Metadata& metadata = header.metadata;

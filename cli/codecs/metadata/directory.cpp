@@ -26,10 +26,9 @@ void reverse_each_number(Field& field) {
 }
 
 bool points_to_directory(std::uint16_t tag) {
-  constexpr std::uint16_t kExif = 34665;
   constexpr std::uint16_t kGps = 34853;
   constexpr std::uint16_t kInteroperability = 40965;
-  return tag == kExif || tag == kGps || tag == kInteroperability;
+  return tag == kExifDirectory || tag == kGps || tag == kInteroperability;
 }
 
 std::size_t count_bytes(std::size_t offset_bytes) { return offset_bytes == 8 ? 8 : 2; }
@@ -160,8 +159,7 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     if (points_to_directory(field.tag)) {
       const std::uint64_t child = load_number(field.value, 0, value_bytes(field.type), false);
       if (depth == kDeepest || child == 0 || child >= size_) continue;
-      field.children = read(
-          child, [](std::uint16_t) { return true; }, depth + 1, room);
+      field.children = read(child, any_tag, depth + 1, room);
       if (field.children.empty()) continue;
     }
     directory.push_back(std::move(field));

@@ -32,6 +32,10 @@ struct Field {
 
 using Directory = std::vector<Field>;
 
+inline constexpr std::uint16_t kExifDirectory = 34665;
+
+inline bool any_tag(std::uint16_t /*tag*/) { return true; }
+
 const Field* find_field(const Directory& directory, std::uint16_t tag);
 /// The field's first number, or `fallback` if it is absent.
 double field_number(const Directory& directory, std::uint16_t tag, double fallback);

@@ -14,13 +14,11 @@ constexpr std::uint16_t kOrientation = 274;
 constexpr std::uint16_t kXResolution = 282;
 constexpr std::uint16_t kYResolution = 283;
 constexpr std::uint16_t kResolutionUnit = 296;
-constexpr std::uint16_t kExifDirectory = 34665;
+
 constexpr std::uint16_t kPixelWidth = 40962;
 constexpr std::uint16_t kPixelHeight = 40963;
 
 constexpr double kMetresAnInch = 0.0254;
-
-bool any_tag(std::uint16_t /*tag*/) { return true; }
 
 // EXIF is edited where it lies, because maker notes hold offsets into it.
 
@@ -118,7 +116,7 @@ void adopt_exif(std::string_view exif, Header& header) {
 
 Header upright(Header stored) {
   Metadata& metadata = stored.metadata;
-  const bool transposed = stored.orientation >= 5;
+  const bool transposed = transposes(stored.orientation);
   drop_xmp_thumbnails(metadata.xmp);
   if (stored.orientation == 1) return stored;
   if (!metadata.exif.empty()) turn_exif_upright(metadata.exif, transposed);

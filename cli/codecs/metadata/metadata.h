@@ -16,6 +16,9 @@ inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
 /// thumbnail is dropped. Damaged EXIF is left out with a warning.
 void adopt_exif(std::string_view exif, Header& header);
 
+/// Whether rows become columns as a picture of this orientation is turned upright.
+constexpr bool transposes(int orientation) { return orientation >= 5; }
+
 /// The header of the same page once it is turned upright.
 Header upright(Header stored);
 

@@ -134,6 +134,12 @@ class NetpbmDecoder final : public Decoder {
   }
 
   void read(Band band) override {
+    read_rows(band);
+    if (band.rows.end == shape().height) warn_of_more_images();
+  }
+
+ private:
+  void read_rows(Band band) {
     if (!header_.storage.netpbm_plain) {
       if (bilevel_) return read_bits(band);
       file_.read(row_offset(band.rows.begin), band);
@@ -147,7 +153,6 @@ class NetpbmDecoder final : public Decoder {
     }
   }
 
- private:
   std::size_t stored_row_bytes() const {
     return bilevel_ ? static_cast<std::size_t>(divide_up(shape().width, 8)) : shape().row_bytes();
   }
@@ -158,9 +163,15 @@ class NetpbmDecoder final : public Decoder {
     raster_ = scanner_.offset();
     // Only the file's length tells the LF of a header's CRLF from a first sample of 10.
     if (scanner_.is_within_crlf() && file_.size() > row_offset(shape().height)) ++raster_;
-    const std::uint64_t end = row_offset(shape().height);
-    if (file_.size() < end) throw_truncated();
-    if (file_.read_up_to(end, 1) == "P")
+    if (file_.size() < row_offset(shape().height)) throw_truncated();
+  }
+
+  void warn_of_more_images() {
+    constexpr std::size_t kLongestGap = 256;
+    const std::string rest = file_.read_up_to(
+        header_.storage.netpbm_plain ? scanner_.offset() : row_offset(shape().height), kLongestGap);
+    const std::size_t next = rest.find_first_not_of(" \t\r\n");
+    if (next != std::string::npos && rest[next] == 'P')
       header_.warnings.emplace_back("only the first of its images is read");
   }
 

@@ -77,8 +77,8 @@ std::vector<PageKey> list_webp_frames(const InputFile& file) {
 
 std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request) {
   const std::string bytes = admit_whole(request, 1, 1, 0);
-  const OpenCvLibrary& library = opencv_library();
-  WebpContents contents = library.inspect_webp(bytes);
+
+  WebpContents contents = webp_library().inspect(bytes);
   request.allowance.admit(contents.width, contents.height);
   request.allowance.take(std::uint64_t{8} * contents.width * contents.height,
                          "WebP cannot be read in strips, and");
@@ -86,8 +86,8 @@ std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request) {
   if (const std::string exif = std::exchange(header.metadata.exif, {}); !exif.empty())
     adopt_exif(exif, header);
   return std::make_unique<RasterDecoder>(
-      contents.animated ? library.decode_webp_frame(bytes, static_cast<int>(request.page))
-                        : library.decode(bytes, false),
+      contents.animated ? webp_library().decode_frame(bytes, static_cast<int>(request.page))
+                        : opencv_library().decode(bytes, false),
       std::move(header));
 }
 

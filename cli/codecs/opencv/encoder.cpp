@@ -1,5 +1,5 @@
 #include "cli/codecs/bytes.h"
-#include "cli/codecs/formats.h"
+
 #include "cli/codecs/metadata/metadata.h"
 #include "cli/codecs/opencv/library.h"
 #include "cli/codecs/opencv/opencv.h"
@@ -22,7 +22,7 @@ void premultiply(Band band) {
 class OpenCvEncoder final : public Encoder {
  public:
   explicit OpenCvEncoder(const EncodeRequest& request)
-      : request_(request), extension_(format_by_extension(request.extension)->extensions[0]) {}
+      : request_(request), extension_(request.usual_extension) {}
 
   int begin_page(const Header& header, Allowance& allowance) override {
     constexpr int kLeastJpeg2000Side = 32;  // OpenCV always asks for five halvings
@@ -48,7 +48,6 @@ class OpenCvEncoder final : public Encoder {
 
  private:
   std::optional<int> webp_quality() const {
-    constexpr int kUsualQuality = 90;
     const EncodeSettings& settings = request_.settings;
     if (settings.quality) return settings.quality;
     const bool was_lossy = header_.storage.webp_lossy || header_.storage.jpeg_quality > 0;
@@ -58,14 +57,14 @@ class OpenCvEncoder final : public Encoder {
 
   void write_file() {
     constexpr std::size_t kBmpResolutionOffset = 38;
-    const OpenCvLibrary& library = opencv_library();
+
     Metadata& metadata = header_.metadata;
     if (extension_ == "webp") {
       state_resolution_in_exif(metadata);
-      return request_.file.write(library.encode_webp(image_.band(), webp_quality(), metadata));
+      return request_.file.write(webp_library().encode(image_.band(), webp_quality(), metadata));
     }
     if (extension_ == "exr" && header_.shape.format.has_alpha()) premultiply(image_.band());
-    std::string bytes = library.encode(extension_, image_.band());
+    std::string bytes = opencv_library().encode(extension_, image_.band());
     if (extension_ == "bmp" && metadata.resolution && metadata.resolution->unit != Resolution::Unit::none) {
       const auto [x, y] = pixels_a_metre(*metadata.resolution);
       bytes.replace(kBmpResolutionOffset, 8, little_bytes(x, 4) + little_bytes(y, 4));

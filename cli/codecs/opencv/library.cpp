@@ -6,7 +6,6 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <filesystem>
 
 #include "cli/system/descriptor.h"
 #include "cli/system/interrupts.h"
@@ -17,12 +16,8 @@ namespace {
 
 // Some of OpenCV's codecs go through a file. In a folder of ours, an interrupt leaves none behind.
 const std::string& scratch_folder() {
-  static const std::string path = [] {
-    std::error_code unset;
-    const std::string parent = std::filesystem::temp_directory_path(unset);
-    return fmt::format("{}/imgfilt-{:x}-{:x}", unset ? "/tmp" : parent, getpid(),
-                       std::chrono::system_clock::now().time_since_epoch().count());
-  }();
+  static const std::string path = fmt::format("{}/imgfilt-{:x}-{:x}", temporary_folder(), getpid(),
+                                              std::chrono::system_clock::now().time_since_epoch().count());
   return path;
 }
 
@@ -44,6 +39,12 @@ const OpenCvLibrary& opencv_library() {
     });
     return loaded;
   }();
+  return library;
+}
+
+const WebpLibrary& webp_library() {
+  static const WebpLibrary& library =
+      **static_cast<const WebpLibrary**>(load_module("opencv", "imgfilt_webp_library"));
   return library;
 }
 

@@ -31,22 +31,28 @@ class OpenCvLibrary {
   /// It may change the image.
   virtual std::string encode(std::string_view extension, Band image) const = 0;
 
-  // These go to libwebp: OpenCV knows nothing of WebP's container, and its lossless files lose the colour of
-  // transparent pixels.
-  virtual WebpContents inspect_webp(std::string_view bytes) const = 0;
-  virtual Raster decode_webp_frame(std::string_view bytes, int index) const = 0;
-  /// Without a quality it is lossless.
-  virtual std::string encode_webp(ConstBand image, std::optional<int> quality,
-                                  const Metadata& metadata) const = 0;
-
  protected:
   ~OpenCvLibrary() = default;
+};
+
+/// The module also offers libwebp: OpenCV knows nothing of WebP's container, and its lossless files lose the
+/// colour of transparent pixels.
+class WebpLibrary {
+ public:
+  virtual WebpContents inspect(std::string_view bytes) const = 0;
+  virtual Raster decode_frame(std::string_view bytes, int index) const = 0;
+  /// Without a quality it is lossless.
+  virtual std::string encode(ConstBand image, std::optional<int> quality, const Metadata& metadata) const = 0;
+
+ protected:
+  ~WebpLibrary() = default;
 };
 
 /// Sets the variables that OpenCV reads. Call it before any other thread starts.
 void prepare_opencv_environment();
 
-/// Loads the module on first use.
+// Each loads the module on first use.
 const OpenCvLibrary& opencv_library();
+const WebpLibrary& webp_library();
 
 }  // namespace imgfilt

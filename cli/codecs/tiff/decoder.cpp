@@ -7,7 +7,7 @@
 #include "cli/codecs/tiff/fields.h"
 #include "cli/codecs/tiff/layout.h"
 #include "cli/codecs/tiff/tiff.h"
-#include "cli/system/resources.h"
+#include "cli/system/threads.h"
 #include "core/error.h"
 #include "core/image/image.h"
 

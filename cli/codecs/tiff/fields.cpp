@@ -47,6 +47,19 @@ bool is_map_field(std::uint16_t tag) {
   return std::ranges::count(kTags, tag) > 0;
 }
 
+std::string description_in(const Metadata& metadata) {
+  const Directory fields =
+      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
+  return fields.empty() ? "" : fields[0].value;
+}
+
+/// Past 4 GiB, ImageJ writes one directory, and the frames one after another.
+bool has_unlisted_frames(const DirectoryReader& reader, const Metadata& metadata) {
+  const std::string text = description_in(metadata);
+  return text.starts_with("ImageJ=") && text.find("\nimages=") != std::string::npos &&
+         text.find("\nimages=1\n") == std::string::npos && reader.next(reader.first()) == 0;
+}
+
 }  // namespace
 
 void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
@@ -75,11 +88,28 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
   } catch (const RunError&) {
     header.warnings.emplace_back("its EXIF data is damaged, and is left out");
   }
+  if (has_unlisted_frames(reader, metadata)) {
+    header.warnings.emplace_back("only the first frame of this ImageJ stack is read");
+    drop_stack_description(metadata);
+  }
+}
+
+bool has_captions_or_map(const Metadata& metadata) {
+  const auto wanted = [](std::uint16_t tag) { return tag == TIFFTAG_RICHTIFFIPTC || is_map_field(tag); };
+  return !first_directory(metadata.tiff_fields, wanted).empty();
+}
+
+bool drop_stack_description(Metadata& metadata) {
+  const std::string text = description_in(metadata);
+  if (!text.starts_with("ImageJ=") && text.find("<OME") == std::string::npos) return false;
+  metadata.exif = serialize(
+      first_directory(metadata.exif, [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; }));
+  return true;
 }
 
 Directory metadata_fields(const Metadata& metadata) {
   Directory fields = first_directory(metadata.exif, is_exif_field);
-  for (Field& field : first_directory(metadata.tiff_fields, [](std::uint16_t) { return true; })) {
+  for (Field& field : first_directory(metadata.tiff_fields, any_tag)) {
     fields.push_back(std::move(field));
   }
   if (metadata.resolution) set_resolution(fields, *metadata.resolution);

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "cli/codecs/document.h"
+#include "core/spelling.h"
 
 namespace imgfilt::test {
 namespace {
@@ -143,7 +144,8 @@ void Workspace::save(const std::string& name, const Image& image, const Metadata
   OutputFile file(path(name));
   Words warnings;
   const std::string extension = lower_case(extension_of(name));
-  const auto encoder = format_by_extension(extension)->encode({file, extension, {}, warnings});
+  const Format& format = *format_by_extension(extension);
+  const auto encoder = format.encode({file, extension, format.extensions[0], {}, warnings});
   const int block_rows = encoder->begin_page({.shape = image.shape(), .metadata = metadata}, allowance);
   const ConstBand all = image.band();
   for (int top = 0; top < all.rows.end; top += block_rows) {

@@ -71,6 +71,7 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()>
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): pointers are parameters too
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel takes 4 KiB of parameters");
   static_assert((std::is_trivially_copyable_v<Parameters> && ...), "parameters travel as bytes");
   return emulation::queue_kernel(*config, [kernel, arguments...] { kernel(arguments...); });

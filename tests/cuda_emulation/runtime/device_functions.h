@@ -21,7 +21,7 @@
 /// fault.
 #define IMGFILT_SHARED(Type, name)                                    \
   static_assert(sizeof(Type) <= 48 * 1024, "too much shared memory"); \
-  auto& name = *static_cast<std::add_pointer_t<Type>>(emulation::shared_memory(sizeof(Type)))
+  auto&(name) = *static_cast<std::add_pointer_t<Type>>(emulation::shared_memory(sizeof(Type)))
 
 struct alignas(8) uint2 {
   unsigned x, y;

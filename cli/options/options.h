@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/codecs/codec.h"
-#include "cli/option_table.h"
+#include "cli/options/option_table.h"
 #include "core/chain/chain_builder.h"
 #include "core/timing/measure.h"
 

@@ -1,76 +1,21 @@
-#include "cli/options.h"
+#include "cli/options/options.h"
 
-// Its regular expressions overflow the stack on a long argument, such as a large kernel.
-#define CXXOPTS_NO_REGEX
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <climits>
-#include <cxxopts.hpp>
+#include <set>
 
-#include "cli/option_values.h"
+#include "cli/options/arguments.h"
+#include "cli/options/option_values.h"
 #include "core/chain/filter_parser.h"
 #include "core/error.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
-
-struct Arguments {
-  std::vector<std::pair<const OptionEntry*, std::string>> options;  // in the order given
-  std::vector<std::string> positional;
-  std::string first;
-
-  bool has(std::string_view name) const {
-    return std::ranges::any_of(options, [&](const auto& option) { return option.first->name == name; });
-  }
-};
-
-/// cxxopts puts what it objects to between quotes of its own.
-std::string quoted_in(const std::exception& error) {
-  const std::string text = error.what();
-  const std::string open = "\u2018";
-  const std::size_t start = text.find(open);
-  if (start == std::string::npos) return text;
-  return text.substr(start + open.size(), text.rfind("\u2019") - start - open.size());
-}
-
-std::string with_dashes(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
-
-Arguments split_arguments(int argc, const char* const* argv) {
-  cxxopts::Options parser("imgfilt");
-  std::vector<std::string_view> names;
-  for (const OptionEntry& entry : option_table()) {
-    const std::string spelling =
-        fmt::format("{}{}{}", entry.letter, entry.letter.empty() ? "" : ",", entry.name);
-    parser.add_options()(spelling, "",
-                         entry.value.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>());
-    names.push_back(entry.name);
-  }
-  try {
-    const cxxopts::ParseResult result = parser.parse(argc, argv);
-    Arguments arguments{{}, result.unmatched(), argc > 1 ? argv[1] : ""};
-    for (const cxxopts::KeyValue& given : result.arguments()) {
-      const OptionEntry& entry = *std::ranges::find(option_table(), given.key(), &OptionEntry::name);
-      if (!entry.value.empty() || given.as<bool>()) arguments.options.emplace_back(&entry, given.value());
-    }
-    return arguments;
-  } catch (const std::exception& error) {
-    // The exceptions' types differ between releases of cxxopts; their words do not.
-    const std::string_view words = error.what();
-    const std::string subject = quoted_in(error);
-    if (words.ends_with("is missing an argument")) throw UsageError(with_dashes(subject) + " needs a value");
-    if (words.ends_with("does not exist") && subject.size() > 1) {
-      throw UsageError(fmt::format("unknown option {}; did you mean --{}?", quote(with_dashes(subject)),
-                                   nearest_name(subject, names)));
-    }
-    throw UsageError(
-        fmt::format("{} is not understood; put a space before an option's value, and ./ before a file name "
-                    "that starts with a dash",
-                    quote(subject.size() == 1 ? "-" + subject : subject)));
-  }
-}
 
 /// A bare word that is no file, in a command line with no output, was meant as a command.
 void check_not_mistyped(const Arguments& arguments, const std::string& word) {
@@ -127,6 +72,18 @@ bool* flag_named(std::string_view name, Options& options) {
   return nullptr;
 }
 
+/// A second value would seem to add to the first, or to hold for the later filters only.
+void refuse_repeats(const Arguments& arguments) {
+  for (const std::string_view name : {"output", "files-from", "border", "range", "alpha"}) {
+    std::set<std::string_view> values;
+    for (const auto& [entry, value] : arguments.options) {
+      if (entry->name == name) values.insert(value);
+    }
+    if (values.size() > 1)
+      throw UsageError(fmt::format("--{} is given twice; one holds for the whole command", name));
+  }
+}
+
 void apply(std::string_view name, const std::string& value, KernelFiles& kernel_files, Options& options) {
   constexpr int kMostThreads = 1024;
   constexpr int kMostRuns = 1'000'000;
@@ -137,7 +94,7 @@ void apply(std::string_view name, const std::string& value, KernelFiles& kernel_
   if (name == "border") options.chain.border = static_cast<Border>(parse_choice(value, kBorderNames));
   if (name == "range") options.chain.range = static_cast<RangeMode>(parse_choice(value, kRangeNames));
   if (name == "alpha") options.chain.alpha = static_cast<AlphaMode>(parse_choice(value, kAlphaNames));
-  if (name == "output") options.output = value;
+  if (name == "output") options.output = parse_output(value);
   if (name == "format") options.format = parse_format(value);
   if (name == "quality") options.encoding.quality = parse_whole(value, 1, 100);
   if (name == "compression") {
@@ -192,6 +149,8 @@ void check_filtering(const Options& options, bool has_inputs) {
             "--in-place keeps each file's name and format, so it does not go with -o, --name or --format");
   refuse_if(options.output == kStandardStream && (options.json || options.resume || options.mpi),
             "-o - does not go with --json, --resume or --mpi; write to a file");
+  refuse_if(options.output == kStandardStream && isatty(STDOUT_FILENO) != 0,
+            "-o - would write an image to the terminal; pipe it, or name a file");
   refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
 }
 
@@ -227,6 +186,7 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   if (options.command == Command::help || options.command == Command::version) return options;
   if (options.command == Command::completions) options.shell = take_shell(arguments);
 
+  refuse_repeats(arguments);
   for (const auto& [entry, value] : arguments.options) {
     if (!entry->applies_to(options.command)) {
       throw UsageError(

@@ -29,6 +29,9 @@ std::string highlighted(std::string_view text);
 /// `cells` wide when `fraction` is 1, and padded to that.
 std::string bar(double fraction, int cells);
 
+/// A line of a list on the terminal. A term too long for its column gets a line of its own.
+std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning);
+
 std::string describe_exception(const std::exception& error);
 std::string describe_seconds(double seconds);
 std::string describe_shape(const Shape& shape);

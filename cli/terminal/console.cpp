@@ -1,4 +1,4 @@
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -91,6 +91,12 @@ std::string bar(double fraction, int cells) {
   std::string text;
   for (int cell = 0; cell < cells; ++cell) text += cell < full ? "\u2588" : " ";
   return text;
+}
+
+std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning) {
+  const std::string gap =
+      term.size() < width ? std::string(width - term.size(), ' ') : "\n" + std::string(width + 2, ' ');
+  return fmt::format("  {}{}{}\n", highlighted(term), gap, meaning);
 }
 
 std::string describe_exception(const std::exception& error) {

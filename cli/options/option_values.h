@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 
 // Each throws a UsageError that says what the value should be; the caller adds the option's name.
 namespace imgfilt {
@@ -23,6 +23,7 @@ Shape parse_shape(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 std::string parse_format(std::string_view text);
+std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);
 
 /// `TEXT` or `@FILE`. A file's content moves from the front of `given`, or else is read, into `used`.

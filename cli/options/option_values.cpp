@@ -1,4 +1,4 @@
-#include "cli/option_values.h"
+#include "cli/options/option_values.h"
 
 #include <fmt/core.h>
 
@@ -77,6 +77,7 @@ Shard parse_shard(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, '/');
   if (parts.size() != 2) throw UsageError(quote(text) + " is not I/N, such as 3/8");
   const int count = parse_whole(parts[1], 1, INT_MAX);
+  if (parts[0] == "0") throw UsageError(fmt::format("shards count from 1 to {}", count));
   return {parse_whole(parts[0], 1, count) - 1, count};
 }
 
@@ -97,13 +98,36 @@ std::string parse_format(std::string_view text) {
   return lower_case(text);
 }
 
+std::string parse_output(const std::string& path) {
+  if (path == "/dev/stdout" || path == "/dev/fd/1") return std::string(kStandardStream);
+  if (const std::size_t colon = path.find(':');
+      colon != std::string::npos && format_by_extension(path.substr(0, colon)) != nullptr) {
+    throw UsageError(fmt::format(
+        "{} names a format as ImageMagick does; use --format {}, or put ./ before a name that is meant so",
+        quote(path), path.substr(0, colon)));
+  }
+  for (const std::string_view field : {"{name}", "{stem}", "{ext}"}) {
+    if (path.find(field) == std::string::npos || FileIdentity::of(path)) continue;
+    throw UsageError(
+        fmt::format("{} is filled in by --name only, as in -o out/ --name '{{stem}}.png'", field));
+  }
+  return path;
+}
+
 std::string parse_chart_path(const std::string& path) {
   if (lower_case(extension_of(path)) != "svg") throw UsageError(quote(path) + " does not end in .svg");
   return path;
 }
 
 Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used) {
-  if (!text.starts_with('@')) return kernel_filter(parse_kernel(text), "kernel");
+  if (!text.starts_with('@')) {
+    try {
+      return kernel_filter(parse_kernel(text), "kernel");
+    } catch (const UsageError&) {
+      if (!FileIdentity::of(text)) throw;
+      throw UsageError(fmt::format("to read the file, write @{}", text));
+    }
+  }
   const std::string path = text.substr(1);
   try {
     const std::string& content =

@@ -1,10 +1,11 @@
-#include "cli/report/progress.h"
+#include "cli/terminal/progress.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "cli/report/console.h"
+#include "cli/terminal/console.h"
 
 namespace imgfilt {
 
@@ -28,7 +29,7 @@ void Progress::update(double part, std::size_t files) {
   const double fraction = std::min(done_ / static_cast<double>(files_), 1.0);
   std::string text = fmt::format(" {:3.0f}%", 100 * fraction);
   if (files_ > 1) text += fmt::format("  {}/{} files  {:.1f} files/s", files_done_, files_, done_ / seconds);
-  const auto left = static_cast<long>(seconds / fraction - seconds + 0.5);
+  const auto left = std::lround(seconds / fraction - seconds);
   text += fmt::format("  {}:{:02} left", left / 60, left % 60);
   // A line that wraps cannot be redrawn.
   const int cells = std::min(width_ - 3 - static_cast<int>(text.size()), kWidestBar);

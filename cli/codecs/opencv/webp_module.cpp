@@ -1,0 +1,117 @@
+#include <webp/demux.h>
+#include <webp/encode.h>
+#include <webp/mux.h>
+
+#include "cli/codecs/opencv/library.h"
+#include "core/error.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::pair<const char*, std::string Metadata::*> kWebpChunks[] = {
+    {"ICCP", &Metadata::icc}, {"EXIF", &Metadata::exif}, {"XMP ", &Metadata::xmp}};
+
+template <class Object>
+std::shared_ptr<Object> owned(Object* object, void (*destroy)(Object*)) {
+  if (object == nullptr) throw RunError("the file is damaged or truncated: libwebp cannot parse it");
+  return {object, destroy};
+}
+
+WebPData webp_data(std::string_view bytes) {
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
+
+std::string_view text_of(const WebPData& data) {
+  return {reinterpret_cast<const char*>(data.bytes), data.size};
+}
+
+std::string compress_webp(ConstBand image, std::optional<int> quality) {
+  WebPConfig settings;
+  WebPPicture picture;
+  if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
+    throw RunError("libwebp has another version");
+  const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
+  if (quality) settings.quality = static_cast<float>(*quality);
+  settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
+  WebPMemoryWriter writer;
+  WebPMemoryWriterInit(&writer);
+  const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
+                                                                                   WebPMemoryWriterClear);
+  picture.width = image.shape.width;
+  picture.height = image.shape.height;
+  picture.writer = WebPMemoryWrite;
+  picture.custom_ptr = &writer;
+  const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
+  if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
+      WebPEncode(&settings, &picture) == 0) {
+    throw RunError(concat("libwebp cannot encode it (error ", picture.error_code, "); write PNG or JPEG"));
+  }
+  return std::string(text_of({writer.mem, writer.size}));
+}
+
+class Library final : public WebpLibrary {
+ public:
+  WebpContents inspect(std::string_view bytes) const override {
+    const WebPData data = webp_data(bytes);
+    const auto file = owned(WebPDemux(&data), WebPDemuxDelete);
+    const auto feature = [&](WebPFormatFeature which) {
+      return static_cast<int>(WebPDemuxGetI(file.get(), which));
+    };
+    WebpContents contents{feature(WEBP_FF_CANVAS_WIDTH), feature(WEBP_FF_CANVAS_HEIGHT),
+                          (feature(WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0};
+    if (WebPIterator frame; WebPDemuxGetFrame(file.get(), 1, &frame) != 0) {
+      contents.lossy = !text_of(frame.fragment).starts_with("VP8L");
+      WebPDemuxReleaseIterator(&frame);
+    }
+    for (const auto& [name, member] : kWebpChunks) {
+      WebPChunkIterator chunk;
+      if (WebPDemuxGetChunk(file.get(), name, 1, &chunk) == 0) continue;
+      contents.metadata.*member = text_of(chunk.chunk);
+      WebPDemuxReleaseChunkIterator(&chunk);
+    }
+    return contents;
+  }
+
+  Raster decode_frame(std::string_view bytes, int index) const override {
+    const WebPData data = webp_data(bytes);
+    const auto player = owned(WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
+    WebPAnimInfo info{};
+    WebPAnimDecoderGetInfo(player.get(), &info);
+    std::uint8_t* canvas = nullptr;
+    for (int frame = 0, time = 0; frame <= index; ++frame) {
+      if (WebPAnimDecoderGetNext(player.get(), &canvas, &time) == 0) {
+        throw RunError(concat("the file is damaged: frame ", frame + 1, " cannot be decoded"));
+      }
+    }
+    const Shape shape{static_cast<int>(info.canvas_width),
+                      static_cast<int>(info.canvas_height),
+                      {SampleType::u8, Color::rgba}};
+    return {{shape, {0, shape.height}, reinterpret_cast<std::byte*>(canvas), shape.row_bytes()}, player};
+  }
+
+  std::string encode(ConstBand image, std::optional<int> quality, const Metadata& metadata) const override {
+    const std::string bytes = compress_webp(image, quality);
+    const WebPData data = webp_data(bytes);
+    const auto file = owned(WebPMuxCreate(&data, 0), WebPMuxDelete);
+    bool done = true;
+    for (const auto& [name, member] : kWebpChunks) {
+      const WebPData chunk = webp_data(metadata.*member);
+      done = done && (chunk.size == 0 || WebPMuxSetChunk(file.get(), name, &chunk, 0) == WEBP_MUX_OK);
+    }
+    WebPData whole{};
+    if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)
+      throw RunError("libwebp cannot add the metadata");
+    std::string result(text_of(whole));
+    WebPDataClear(&whole);
+    return result;
+  }
+};
+
+const Library library;
+
+}  // namespace
+}  // namespace imgfilt
+
+extern "C" {
+const imgfilt::WebpLibrary* imgfilt_webp_library = &imgfilt::library;
+}

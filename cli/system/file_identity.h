@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace imgfilt {
+
+/// Tells one file from another, and one state of a file from a later one.
+struct FileIdentity {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;  // unlike the last, no program can set it
+  bool regular = false;
+  bool folder = false;
+
+  /// Follows links. Empty, with errno set, if there is nothing there.
+  static std::optional<FileIdentity> of(const std::string& path);
+  static std::optional<FileIdentity> of(int descriptor);
+
+  std::pair<std::uint64_t, std::uint64_t> place() const { return {device, inode}; }
+};
+
+/// FNV-1a. Journals and the names of temporary files hold it, so it must never change.
+std::uint64_t stable_hash(std::string_view text);
+
+}  // namespace imgfilt
