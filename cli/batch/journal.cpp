@@ -1,6 +1,6 @@
 #include "cli/batch/journal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/crc64.h>
 #include <unistd.h>
 

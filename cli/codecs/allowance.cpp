@@ -1,6 +1,6 @@
 #include "cli/codecs/allowance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "cli/codecs/document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "cli/job/contest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

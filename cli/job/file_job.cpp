@@ -1,6 +1,6 @@
 #include "cli/job/file_job.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

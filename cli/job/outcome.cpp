@@ -1,6 +1,6 @@
 #include "cli/job/outcome.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/codecs/allowance.h"
 #include "cli/system/input_file.h"

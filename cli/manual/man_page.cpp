@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/batch/journal_file.h"
 #include "cli/codecs/formats.h"

@@ -2,7 +2,7 @@
 
 // Its regular expressions overflow the stack on a long argument, such as a large kernel.
 #define CXXOPTS_NO_REGEX
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cxxopts.hpp>

@@ -1,6 +1,6 @@
 #include "cli/report/batch_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

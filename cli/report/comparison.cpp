@@ -1,6 +1,6 @@
 #include "cli/report/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "cli/system/descriptor.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 # The cuda backend's own sources, built by the host compiler against a stand-in runtime. As objects, they take
 # the place of their namesakes in the backends' archive.
-find_package(Boost REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(emulated_runtime STATIC ${runtime_sources})

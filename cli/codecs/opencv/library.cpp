@@ -1,6 +1,6 @@
 #include "cli/codecs/opencv/library.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
