@@ -18,10 +18,10 @@ namespace {
 /// cxxopts puts what it objects to between quotes of its own.
 std::string quoted_in(const std::exception& error) {
   std::string text = error.what();
-  const std::string open = "\u2018";
+  const std::string& open = cxxopts::LQUOTE;
   const std::size_t start = text.find(open);
   if (start == std::string::npos) return text;
-  return text.substr(start + open.size(), text.rfind("\u2019") - start - open.size());
+  return text.substr(start + open.size(), text.rfind(cxxopts::RQUOTE) - start - open.size());
 }
 
 std::string with_dashes(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }

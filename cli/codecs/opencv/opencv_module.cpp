@@ -1,4 +1,5 @@
 #include <climits>
+#include <cstdio>
 #include <iostream>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
@@ -37,6 +38,10 @@ class Library final : public OpenCvLibrary {
     // OpenCV prints its own account of a failure, which names no file.
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
     std::cerr.setstate(std::ios::failbit);
+#ifdef __GLIBC__
+    // So does OpenEXR 3, through C's stream. The tool's own messages go straight to the descriptor.
+    if (std::FILE* nowhere = std::fopen("/dev/null", "we")) stderr = nowhere;
+#endif
   }
 
   Raster decode(std::string_view bytes, bool as_rgb) const override {
