@@ -52,6 +52,8 @@ class WindowCounts {
  public:
   static constexpr int kZero = -32768;
 
+  HWY_INLINE WindowCounts() = default;
+
   HWY_INLINE void clear() {
     for (auto& part : parts_) part = hn::Set(D{}, kZero);
   }

@@ -72,6 +72,8 @@ class PackedConvolve final : public RowKernel {
     V whole[kVectors];
     V high[kVectors];
 
+    HWY_INLINE Sums() = default;
+
     template <class Change>
     HWY_INLINE void change_all(const Change& change) {
       for (V& sum : whole) sum = change(sum);

@@ -18,6 +18,8 @@ constexpr int kCount = kLanes<float>;
 template <bool kCentred>
 class SmoothSum {
  public:
+  HWY_INLINE SmoothSum() = default;
+
   HWY_INLINE void start(Vector<float> centre) {
     const auto twice = hn::Add(centre, centre);
     base_ = hn::IfThenElseZero(hn::IsFinite(twice), twice);

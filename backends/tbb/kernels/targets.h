@@ -16,6 +16,8 @@
 #define HWY_DISABLED_TARGETS \
   (~(IMGFILT_EXTRA_TARGETS | HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
 
+// A class that holds vectors declares its constructor: an implicit one would lack NEON's target attribute.
+
 /// For a lambda that is the body of a vector loop.
 #define IMGFILT_LOOP_BODY HWY_ATTR __attribute__((always_inline))
 
