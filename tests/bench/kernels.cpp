@@ -1,8 +1,7 @@
 // Filters in memory on the tbb backend. It prints Markdown tables.
 //
 //   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
-//   bench_kernels sweep [NAME...]  the cost of each filter across sizes, sample types, channels and alpha
-//   modes
+//   bench_kernels sweep [NAME...]  the cost of each filter across sizes, types, channels and alpha modes
 
 #include <fmt/format.h>
 #include <oneapi/tbb/info.h>
@@ -150,15 +149,16 @@ void race(Backend& backend, const Names& wanted) {
   // The best instruction set, and the next one with narrower vectors.
   std::vector<InstructionSet> sets = instruction_sets();
   if (sets[0].name.ends_with("VNNI")) sets.erase(sets.begin() + 1);
+  const InstructionSet& narrower = sets.size() > 1 ? sets[1] : sets[0];
   fmt::print(
       "| filter | {} ms | {} ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|--:|\n",
-      sets[0].name, sets.at(1).name, CV_VERSION);
+      sets[0].name, narrower.name, CV_VERSION);
   Image image;
   for (const Race& entry : races()) {
     if (!is_wanted(wanted, entry.name)) continue;
     if (const Shape shape{6000, 4000, entry.format}; image.shape() != shape)
       image = make_image(shape, Content::smooth, 1);
-    sets[1].select();
+    narrower.select();
     const double second = filter_ms(backend, entry.filters, image);
     sets[0].select();
     const double best = filter_ms(backend, entry.filters, image);

@@ -27,7 +27,9 @@ inline const std::vector<InstructionSet>& instruction_sets() {
     std::erase_if(found, [](const InstructionSet& set) {
       return (hwy::SupportedTargets() & set.target) != set.target;
     });
-    found.push_back({"portable", HWY_EMU128 | HWY_SCALAR});
+    // Where every processor has vectors, as on arm64, Highway builds no fallback.
+    constexpr std::int64_t kPortable = HWY_EMU128 | HWY_SCALAR;
+    if ((HWY_STATIC_TARGET & kPortable) != 0) found.push_back({"portable", kPortable});
     return found;
   }();
   return sets;
