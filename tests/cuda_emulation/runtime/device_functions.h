@@ -17,11 +17,13 @@
 #define __grid_constant__
 #define __launch_bounds__(threads)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is being declared
 /// A heap block of the exact size, full of junk for each block. A static array would hide both kinds of
 /// fault.
 #define IMGFILT_SHARED(Type, name)                                    \
   static_assert(sizeof(Type) <= 48 * 1024, "too much shared memory"); \
-  auto&(name) = *static_cast<std::add_pointer_t<Type>>(emulation::shared_memory(sizeof(Type)))
+  auto& name = *static_cast<std::add_pointer_t<Type>>(emulation::shared_memory(sizeof(Type)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct alignas(8) uint2 {
   unsigned x, y;
