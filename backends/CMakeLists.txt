@@ -19,7 +19,7 @@ endif()
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu)
 target_sources(imgfilt_backends PRIVATE ${cuda_sources})
 target_link_libraries(imgfilt_backends PRIVATE CUDA::cudart_static)
-imgfilt_use_cuda(imgfilt_backends)
+imgfilt_use_cuda(imgfilt_backends -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 if(IMGFILT_TESTS)
   # A test reads the PTX.
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/ptx)

@@ -26,10 +26,11 @@ string(REGEX MATCHALL "sm_(75|80|90|100|120)\n" default_gpus "${known_gpus}")
 string(REPLACE "\n" "" default_gpus "${default_gpus}")
 set(IMGFILT_GPUS "${default_gpus}" CACHE STRING "The GPUs to build machine code for")
 
+# imgfilt_use_cuda(TARGET [NVCC_FLAG...])
 function(imgfilt_use_cuda target)
   list(JOIN IMGFILT_GPUS "," gpus)
   # --fmad=false: a fused multiply-add would round differently from the CPU.
-  set(flags --expt-relaxed-constexpr --fmad=false -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
+  set(flags --expt-relaxed-constexpr --fmad=false -Xfatbin=-compress-all ${ARGN}
             "--generate-code=arch=compute_75,code=[compute_75,${gpus}]")
   if(IMGFILT_WERROR)
     list(APPEND flags -Werror=all-warnings)

@@ -15,6 +15,9 @@ constexpr int kInputWords = (kTileWidth + 2 * kMargin) / 4;
 constexpr int kRows = Plane::kSlackRows + 1;
 static_assert(kMargin % 16 == 0 && kMostRows % kRows == 0);
 
+/// Aiming for more on a multiprocessor, the assembler spills registers for some GPUs.
+constexpr int kResidentBlocks = 2;
+
 struct Tiles {
   // Four spare words, for the upper half of the last shifted load.
   alignas(16) uint32_t input[kMostRows * kInputWords + 4];
@@ -187,7 +190,7 @@ IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job,
 }
 
 template <class Out, class Pass>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     blur_tile(Tiling tiling, Job job, int radius, const __grid_constant__ Pass rows,
               const __grid_constant__ Pass columns) {
   IMGFILT_SHARED(Tiles, tiles);

@@ -15,7 +15,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the name is being declared
 /// A heap block of the exact size, full of junk for each block. A static array would hide both kinds of
