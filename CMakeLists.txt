@@ -28,6 +28,20 @@ if(IMGFILT_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${imgfilt_flags}>")
 
+# Most of a small file's time, in the compiler and in clang-tidy, goes on the headers that it shares with its neighbours.
+option(IMGFILT_UNITY "Compile the files of a folder together" ON)
+function(imgfilt_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/kernels/") # Highway reads each of these again and again
+  foreach(source ${sources})
+    get_filename_component(folder ${source} ABSOLUTE)
+    get_filename_component(folder ${folder} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${IMGFILT_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 include(backends/cuda/toolkit.cmake)
 
 add_subdirectory(core)

@@ -13,11 +13,13 @@ set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX
 
 if(NOT IMGFILT_HAS_CUDA)
   target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
+  imgfilt_unite_folders(imgfilt_backends)
   return()
 endif()
 
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu)
 target_sources(imgfilt_backends PRIVATE ${cuda_sources})
+imgfilt_unite_folders(imgfilt_backends)
 target_link_libraries(imgfilt_backends PRIVATE CUDA::cudart_static)
 imgfilt_use_cuda(imgfilt_backends -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 if(IMGFILT_TESTS)

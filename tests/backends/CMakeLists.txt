@@ -8,6 +8,7 @@ file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/t
 add_library(sanitized_tbb OBJECT ${tbb_sources})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
+imgfilt_unite_folders(sanitized_tbb)
 imgfilt_sanitize(sanitized_tbb)
 # Slow to build, and the processor itself faults on a misaligned vector.
 target_compile_options(sanitized_tbb PRIVATE -fno-sanitize=alignment)

@@ -11,8 +11,6 @@ namespace {
 
 using namespace std::string_literals;
 
-constexpr PixelFormat kRgb{SampleType::u8, Color::rgb};
-
 Chunk exif_segment(int orientation) { return {"\xe1", "Exif\0\0"s + make_exif(orientation)}; }
 Chunk xmp_segment(const std::string& xmp) { return {"\xe1", "http://ns.adobe.com/xap/1.0/\0"s + xmp}; }
 

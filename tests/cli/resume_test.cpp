@@ -24,7 +24,7 @@ void kill_after(const Workspace& here, const Words& command, int files,
   REQUIRE(pipe2(ends, O_CLOEXEC) == 0);
   const Descriptor report(ends[0]);
   Process process = here.start(command + Words{"--json"}, {.out = Descriptor(ends[1]).get()});
-  for (char letter = 0; files > 0 && read(report.get(), &letter, 1) == 1;) files -= letter == '\n' ? 1 : 0;
+  for (char letter = 0; files > 0 && ::read(report.get(), &letter, 1) == 1;) files -= letter == '\n' ? 1 : 0;
   std::this_thread::sleep_for(delay);
   process.send(SIGKILL);
   const Result result = process.wait();

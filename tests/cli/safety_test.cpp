@@ -19,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr PixelFormat kRgb{SampleType::u8, Color::rgb};
-
 Words streamed_extensions() { return {"jpg", "png", "tif", "ppm"}; }
 
 Words all_extensions() {
@@ -271,7 +269,7 @@ TEST_CASE("past a limit comes a refusal that names it") {
 }
 
 /// Takes every chain for `invert`, and sees only the first row of a band.
-class FaultyBackend final : public Backend {
+class InvertingBackend final : public Backend {
  public:
   std::string_view name() const override { return "faulty"; }
   std::string device() const override { return {}; }
@@ -283,7 +281,7 @@ class FaultyBackend final : public Backend {
 };
 
 TEST_CASE("verifying catches a backend that differs from the reference") {
-  FaultyBackend faulty;
+  InvertingBackend faulty;
   const auto verifying = make_verifying_backend(faulty, reference_backend());
   const Image image = make_image(gray(1, 2), {1, 2});
   CHECK(samples_of(test::apply(*verifying, {"invert"}, image).band()) == Samples{254, 253});

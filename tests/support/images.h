@@ -11,6 +11,8 @@ namespace imgfilt::test {
 
 using Samples = std::vector<double>;
 
+inline constexpr PixelFormat kRgb{SampleType::u8, Color::rgb};
+
 /// `samples` are interleaved, row by row, and repeat until the image is full.
 Image make_image(const Shape& shape, const Samples& samples);
 Samples samples_of(ConstBand band);

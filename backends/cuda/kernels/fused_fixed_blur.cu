@@ -16,7 +16,7 @@ constexpr int kRows = Plane::kSlackRows + 1;
 static_assert(kMargin % 16 == 0 && kMostRows % kRows == 0);
 
 /// Aiming for more on a multiprocessor, the assembler spills registers for some GPUs.
-constexpr int kResidentBlocks = 2;
+[[maybe_unused]] constexpr int kResidentBlocks = 2;
 
 struct Tiles {
   // Four spare words, for the upper half of the last shifted load.

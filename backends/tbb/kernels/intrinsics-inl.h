@@ -24,6 +24,15 @@ using Vector = hn::Vec<Tag<Lane>>;
 template <class Lane>
 inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag<Lane>{}));
 
+// For a function that takes its vectors by reference. Emulated or sanitized vectors are in memory anyway, and
+// there a call halves the time to build.
+#undef IMGFILT_BLOCK_INLINE
+#if HWY_TARGET == HWY_EMU128 || defined(IMGFILT_SANITIZE)
+#define IMGFILT_BLOCK_INLINE HWY_NOINLINE
+#else
+#define IMGFILT_BLOCK_INLINE HWY_INLINE
+#endif
+
 #undef IMGFILT_X86
 #if IMGFILT_AVX512
 #define IMGFILT_X86(name) _mm512_##name

@@ -40,7 +40,7 @@ using Terms = Vector<int16_t>[2];
 constexpr int kStep = 2 * kLanes<int16_t>;
 
 template <class In>
-HWY_INLINE void load_one(const In* samples, Terms& terms) {
+IMGFILT_BLOCK_INLINE void load_one(const In* samples, Terms& terms) {
   if constexpr (std::is_same_v<In, uint8_t>) {
     const auto bytes = keep_in_register(load_as<uint8_t>(samples));
     terms[0] = hn::BitCast(Tag<int16_t>{}, hn::InterleaveLower(Tag<In>{}, bytes, splat<In>(0)));
@@ -51,7 +51,7 @@ HWY_INLINE void load_one(const In* samples, Terms& terms) {
 }
 
 template <class In>
-HWY_INLINE void load_two(const In* first, const In* second, Terms& terms) {
+IMGFILT_BLOCK_INLINE void load_two(const In* first, const In* second, Terms& terms) {
   if constexpr (std::is_same_v<In, uint8_t>) {
     const auto a = keep_in_register(load_as<uint8_t>(first));
     const auto b = keep_in_register(load_as<uint8_t>(second));
@@ -77,7 +77,8 @@ HWY_INLINE void load_group(const In* const* taps, int count, int index, Terms& t
   }
 }
 
-HWY_INLINE void add_products(const Terms& first, const Terms& second, int32_t weights, Block<int32_t>& sums) {
+IMGFILT_BLOCK_INLINE void add_products(const Terms& first, const Terms& second, int32_t weights,
+                                       Block<int32_t>& sums) {
   const Tag<int16_t> d;
   const auto both = hn::BitCast(d, splat<int32_t>(weights));
   for (int k = 0; k < 2; ++k) {

@@ -55,12 +55,13 @@ class RowWriter {
 
   /// Vectors that follow each other. With one test for all, they stay in registers.
   template <class V, std::size_t kVectors>
-  HWY_INLINE void put_all(const V (&vectors)[kVectors], int index) const {
+  IMGFILT_BLOCK_INLINE void put_all(const V (&vectors)[kVectors], int index) const {
     const hn::DFromV<V> d;
     constexpr std::size_t kCount = hn::MaxLanes(d);
     if (HWY_UNLIKELY(index + static_cast<int>(kVectors * kCount) > count_)) {
       Sample lanes[kVectors * kCount];
       for (std::size_t k = 0; k < kVectors; ++k) hn::StoreU(vectors[k], d, lanes + k * kCount);
+#pragma GCC unroll 1
       for (int at = 0; index + at < count_; at += static_cast<int>(kCount))
         put(hn::LoadU(d, lanes + at), index + at);
     } else if (kCanStream<V> && stream_) {
@@ -88,6 +89,7 @@ class RowWriter {
       Sample lanes[hn::MaxLanes(d)];
       hn::StoreU(samples, d, lanes);
       volatile Sample* out = row_ + index;
+#pragma GCC unroll 1
       for (int lane = 0; lane < count_ - index; ++lane) out[lane] = lanes[lane];
     }
   }
@@ -181,7 +183,8 @@ HWY_INLINE auto to_samples(V value) {
 
 /// Stores a block as u8 or u16, in whole vectors.
 template <class Sample>
-HWY_INLINE void put_clamped(const RowWriter<Sample>& writer, const Block<int32_t>& values, int index) {
+IMGFILT_BLOCK_INLINE void put_clamped(const RowWriter<Sample>& writer, const Block<int32_t>& values,
+                                      int index) {
   if constexpr (std::is_same_v<Sample, uint8_t>) {
     const auto packed = pack_blocks<Sample>(pack_blocks<int16_t>(values[0], values[1]),
                                             pack_blocks<int16_t>(values[2], values[3]));
@@ -194,7 +197,8 @@ HWY_INLINE void put_clamped(const RowWriter<Sample>& writer, const Block<int32_t
 
 /// Stores `to_samples` of a block of f32 or f64.
 template <class Sample, class V>
-HWY_INLINE void put_samples(const RowWriter<Sample>& writer, const V (&values)[kUnroll], int index) {
+IMGFILT_BLOCK_INLINE void put_samples(const RowWriter<Sample>& writer, const V (&values)[kUnroll],
+                                      int index) {
   if constexpr (std::is_same_v<V, Vector<float>> && std::is_integral_v<Sample>) {
     Block<int32_t> whole;
     for (int k = 0; k < kUnroll; ++k) whole[k] = truncate_in_range(raised_and_clamped<Sample>(values[k]));

@@ -36,7 +36,7 @@ class IntegerFinish {
   HWY_INLINE Vector<int32_t> start() const { return splat<int32_t>(sums_.start); }
 
   /// Leaves quotients that only need clamping.
-  HWY_INLINE void divide(Block<int32_t>& sums) const {
+  IMGFILT_BLOCK_INLINE void divide(Block<int32_t>& sums) const {
     if (sums_.magnitude) {
       for (auto& sum : sums) sum = hn::Add(hn::Abs(sum), splat<int32_t>(sums_.bias));
     }
@@ -50,7 +50,7 @@ class IntegerFinish {
   }
 
   /// Divides sums that are in the order of their samples, and stores them.
-  HWY_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index) const {
+  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index) const {
     divide(sums);
     if (output_.type == SampleType::u8) {
       put_clamped(RowWriter<uint8_t>(call, channels_), sums, index);
@@ -115,7 +115,7 @@ class RealFinish {
     }
   }
 
-  HWY_INLINE void put(const RowCall& call, Block<double>& sums, int index) const {
+  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<double>& sums, int index) const {
     for (auto& sum : sums) sum = hn::Add(sum, splat<double>(scaling_.offset));
     if (scaling_.magnitude) {
       for (auto& sum : sums) sum = hn::Abs(sum);
