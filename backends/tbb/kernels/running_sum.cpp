@@ -164,7 +164,8 @@ class RunningRow final : public RowKernel {
 
   /// Adds up `part(sample)` over the first window.
   template <int kChannels, class Part>
-  static HWY_NOINLINE void first_sums(const In* left, int length, int32_t* sums, const Part& part) {
+  static HWY_NOINLINE void first_sums(const In* left, int length, int32_t* HWY_RESTRICT sums,
+                                      const Part& part) {
     for (int x = 0; x < length; ++x) {
       for (int c = 0; c < kChannels; ++c) sums[c] += part(left[x * kChannels + c]);
     }
