@@ -11,7 +11,7 @@ PANEL_WIDTH = 420
 LABEL_WIDTH = 120
 ROW_HEIGHT = 19
 TOP = 52
-DOUBLING_WIDTH = 38
+DOUBLING_WIDTH = 34
 
 Bars = list[tuple[str, float]]
 
@@ -40,7 +40,7 @@ def text(x: float, y: float, words: str, look: str = "") -> str:
 def draw_panel(left: int, heading: str, bars: Bars) -> list[str]:
     origin, bottom = left + LABEL_WIDTH, TOP + ROW_HEIGHT * len(bars)
     shapes = [text(left + 16, 26, heading, 'font-size="15" font-weight="bold"')]
-    for doublings in range(7):
+    for doublings in range(8):
         x = origin + doublings * DOUBLING_WIDTH
         shapes.append(f'<path d="M{x} {TOP - 4}V{bottom}" stroke="#d8dee4"/>')
         shapes.append(text(x, TOP - 8, f"{2**doublings}x", 'text-anchor="middle" font-size="11" fill="#59636e"'))
