@@ -53,13 +53,17 @@ class JpegDecoder final : public Decoder {
 
   void read(Band band) override {
     if (band.rows.begin == 0) jpeg_start_decompress(&state_);
-    std::vector<JSAMPROW> rows;
-    for (int y = band.rows.begin; y < band.rows.end; ++y) rows.push_back(band.row<JSAMPLE>(y));
-    for (std::size_t done = 0; done < rows.size();) {
-      done += jpeg_read_scanlines(&state_, &rows[done], static_cast<JDIMENSION>(rows.size() - done));
-    }
-    if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
-      for (JSAMPLE* row : rows) invert_bytes(row, row, shape().row_bytes());
+    // libjpeg-turbo stores aligned rows past the caches, from where the filter would have to fetch them.
+    const std::size_t bytes = shape().row_bytes();
+    std::vector<JSAMPLE> room(bytes + 1);
+    JSAMPROW unaligned = room.data() + 1;
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      jpeg_read_scanlines(&state_, &unaligned, 1);
+      if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
+        invert_bytes(unaligned, band.row<JSAMPLE>(y), bytes);
+      } else {
+        std::copy_n(unaligned, bytes, band.row<JSAMPLE>(y));
+      }
     }
     if (band.rows.end < shape().height) return;
     jpeg_finish_decompress(&state_);
