@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(CXXOPTS_INCLUDE_DIR cxxopts.hpp REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libtiff-4 libisal zlib)
@@ -20,7 +21,9 @@ target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSI
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
 target_link_libraries(imgfilt_files PUBLIC imgfilt_core fmt::fmt PkgConfig::codecs TBB::tbb Threads::Threads
-                                           ${CMAKE_DL_LIBS})
+                                           hwy::hwy ${CMAKE_DL_LIBS})
+# See backends/tbb/kernels/targets.h.
+set_source_files_properties(codecs/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
 
 add_part(imgfilt_cli batch cluster commands job manual options report terminal)
 target_include_directories(imgfilt_cli SYSTEM PRIVATE ${CXXOPTS_INCLUDE_DIR})

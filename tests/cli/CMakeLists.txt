@@ -12,7 +12,7 @@ if(IMGFILT_FUZZ)
   # The codecs are built again, for libFuzzer to see into them. Without the OpenCV module beside it, it spends
   # its time in the project's own parsers.
   find_package(PkgConfig REQUIRED)
-  pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjpeg libtiff-4 libisal zlib fmt tbb)
+  pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjpeg libtiff-4 libisal zlib fmt tbb libhwy)
   file(GLOB_RECURSE fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/codecs/*.cpp
        ${PROJECT_SOURCE_DIR}/cli/system/*.cpp)
   list(FILTER fuzzed EXCLUDE REGEX "_module\\.cpp$")

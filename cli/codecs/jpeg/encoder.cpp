@@ -5,8 +5,8 @@
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/jpeg/jpeg.h"
 #include "cli/codecs/jpeg/library.h"
+#include "cli/codecs/jpeg/rows.h"
 #include "cli/codecs/jpeg/segments.h"
-#include "cli/codecs/samples.h"
 
 namespace imgfilt {
 namespace {
@@ -82,22 +82,7 @@ class JpegEncoder final : public Encoder {
     StringDestination destination(kHeaderBytes + rows.bytes() / kUsualRatio);
     state.dest = &destination;
     configure(state, rows.rows.size());
-    jpeg_start_compress(&state, TRUE);
-    if (shape_.format.color == Color::cmyk) {
-      std::vector<JSAMPLE> inverted(shape_.row_bytes());
-      JSAMPROW row = inverted.data();
-      for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-        invert_bytes(rows.row<JSAMPLE>(y), row, inverted.size());
-        jpeg_write_scanlines(&state, &row, 1);
-      }
-    } else {
-      std::vector<JSAMPROW> pointers;
-      for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-        pointers.push_back(const_cast<JSAMPLE*>(rows.row<JSAMPLE>(y)));
-      }
-      jpeg_write_scanlines(&state, pointers.data(), static_cast<JDIMENSION>(pointers.size()));
-    }
-    jpeg_finish_compress(&state);
+    compress_rows(state, rows);
     return {splice(std::move(destination.bytes), rows.rows)};
   }
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace imgfilt {
+
+/// The planes' rows must have room for a multiple of this many pixels.
+inline constexpr int kYccPixels = 64;
+
+/// The rows that share one row of chroma. Of `rgb` and `luma`, the first `down` are used.
+struct YccRows {
+  const std::uint8_t* rgb[2] = {};
+  std::uint8_t* luma[2] = {};
+  std::uint8_t* blue = nullptr;
+  std::uint8_t* red = nullptr;
+};
+
+/// Converts and subsamples at once, to the same samples as libjpeg does in two slower passes. A chroma sample
+/// covers `across` x `down` pixels: 1x1, 2x1 or 2x2. The last pixel is repeated to the end of its vector.
+void convert_to_ycc(const YccRows& rows, int width, int across, int down);
+
+}  // namespace imgfilt
