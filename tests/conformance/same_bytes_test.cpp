@@ -71,12 +71,11 @@ TEST_CASE("3x3 filters in every format, and every border on tiny images") {
 
 TEST_CASE("box and morphology on both sides of every threshold") {
   Dice dice(5);
-  for (const int size : {3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91}) {
+  for (const int size : {3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 181, 183, 257, 259}) {
     for (const char* name : {"box", "erode", "close"})
       require_on_all_types(concat(name, ":", size), dice, 41, 23);
   }
-  for (const char* filter : {"box:181", "box:183", "box:257", "box:259", "erode:257", "dilate:259"})
-    require_on_all_types(filter, dice, 41, 23);
+  require_on_all_types("dilate:259", dice, 41, 23);
   for (const char* filter : {"box:21", "dilate:21", "box:129", "erode:129"})
     require_on_all_types(filter, dice, 150, 140);
 }
