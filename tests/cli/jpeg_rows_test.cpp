@@ -11,24 +11,6 @@
 namespace imgfilt::test {
 namespace {
 
-std::string compressed(const Image& image, const JpegSettings& settings) {
-  std::string bytes(4096 + 4 * image.shape().bytes(), 0);
-  auto* data = reinterpret_cast<unsigned char*>(bytes.data());
-  unsigned long size = bytes.size();
-  JpegState<jpeg_compress_struct> state;
-  jpeg_mem_dest(&state, &data, &size);
-  state.image_width = static_cast<JDIMENSION>(image.shape().width);
-  state.image_height = static_cast<JDIMENSION>(image.shape().height);
-  state.input_components = 3;
-  state.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&state);
-  jpeg_set_quality(&state, settings.quality, TRUE);
-  state.comp_info[0].h_samp_factor = settings.sampling[0];
-  state.comp_info[0].v_samp_factor = settings.sampling[1];
-  compress_rows(state, image.band());
-  return bytes.substr(0, size);
-}
-
 TEST_CASE("JPEG rows compress to libjpeg's own bytes, at every edge of a vector and a unit") {
   using Sampling = std::array<int, 2>;
   for (const InstructionSet& set : instruction_sets()) {
@@ -38,7 +20,7 @@ TEST_CASE("JPEG rows compress to libjpeg's own bytes, at every edge of a vector 
         for (const int height : {1, 2, 7, 10, 16, 17, 34}) {
           CAPTURE(set.name, sampling, width, height);
           const Image image = make_image({width, height, kRgb}, Content::noise, width + height);
-          REQUIRE((compressed(image, {100, sampling}) == make_jpeg(image, {100, sampling})));
+          REQUIRE((make_jpeg(image, {100, sampling}, compress_rows) == make_jpeg(image, {100, sampling})));
         }
       }
     }

@@ -161,6 +161,22 @@ std::vector<TiffPage> read_tiff(const std::string& path) {
 }
 
 std::string make_jpeg(const Image& image, const JpegSettings& settings) {
+  return make_jpeg(image, settings, [&](jpeg_compress_struct& state, ConstBand rows) {
+    jpeg_start_compress(&state, TRUE);
+    for (const Chunk& segment : settings.segments) {
+      jpeg_write_marker(&state, unsigned_data(segment.type)[0], unsigned_data(segment.data),
+                        static_cast<unsigned>(segment.data.size()));
+    }
+    for (int y = 0; y < rows.shape.height; ++y) {
+      auto* row = const_cast<JSAMPLE*>(rows.row<JSAMPLE>(y));
+      jpeg_write_scanlines(&state, &row, 1);
+    }
+    jpeg_finish_compress(&state);
+  });
+}
+
+std::string make_jpeg(const Image& image, const JpegSettings& settings,
+                      const std::function<void(jpeg_compress_struct&, ConstBand)>& compress) {
   JpegState<jpeg_compress_struct> state;
   unsigned char* data = nullptr;
   unsigned long size = 0;
@@ -174,16 +190,7 @@ std::string make_jpeg(const Image& image, const JpegSettings& settings) {
   state.comp_info[0].h_samp_factor = settings.sampling[0];
   state.comp_info[0].v_samp_factor = settings.sampling[1];
   if (settings.progressive) jpeg_simple_progression(&state);
-  jpeg_start_compress(&state, TRUE);
-  for (const Chunk& segment : settings.segments) {
-    jpeg_write_marker(&state, unsigned_data(segment.type)[0], unsigned_data(segment.data),
-                      static_cast<unsigned>(segment.data.size()));
-  }
-  for (int y = 0; y < image.shape().height; ++y) {
-    auto* row = const_cast<JSAMPLE*>(image.band().row<JSAMPLE>(y));
-    jpeg_write_scanlines(&state, &row, 1);
-  }
-  jpeg_finish_compress(&state);
+  compress(state, image.band());
   std::string bytes(as_text(data, size));
   std::free(data);
   return bytes;

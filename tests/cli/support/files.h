@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,8 @@
 
 #include "cli/codecs/header.h"
 #include "core/image/image.h"
+
+struct jpeg_compress_struct;
 
 // Image files that the project's codecs have no hand in, so that a mistake in one cannot hide in its twin.
 namespace imgfilt::test {
@@ -48,6 +51,9 @@ struct JpegSettings {
 };
 
 std::string make_jpeg(const Image& image, const JpegSettings& settings = {});
+/// With the same set-up, but `compress` does all from starting to finishing.
+std::string make_jpeg(const Image& image, const JpegSettings& settings,
+                      const std::function<void(jpeg_compress_struct&, ConstBand)>& compress);
 
 struct PngPicture {
   int width = 1;

@@ -8,27 +8,18 @@
 #define HWY_TARGET_INCLUDE "cli/codecs/jpeg/kernels/ycc.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/highway.h>
+#include "backends/tbb/kernels/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Bytes = hn::ScalableTag<uint8_t>;
-using Words = hn::ScalableTag<int16_t>;
-using V = hn::Vec<Words>;
-constexpr int kPixels = static_cast<int>(hn::MaxLanes(Bytes{}));
+using namespace cpu::HWY_NAMESPACE;
+using Bytes = Tag<uint8_t>;
+using Words = Tag<int16_t>;
+using V = Vector<int16_t>;
+constexpr int kPixels = kLanes<uint8_t>;
 static_assert(kYccPixels % kPixels == 0);
-
-HWY_INLINE V words(int value) { return hn::Set(Words{}, static_cast<int16_t>(value)); }
-
-template <int kWeight>
-HWY_INLINE V times(V values) {
-  if constexpr (kWeight == 0) return hn::Zero(Words{});
-  if constexpr (kWeight == 128) return hn::ShiftLeft<7>(values);
-  return hn::Mul(values, words(kWeight));
-}
 
 /// (kRed * red + kBlue * blue + kBias) >> 16, exactly. Each weight's two bytes are multiplied apart, so that
 /// for JFIF's weights and differences from green all fits 16 bits.
@@ -36,16 +27,17 @@ template <int kRed, int kBlue, int kBias>
 HWY_INLINE V mix(V red, V blue) {
   constexpr int kRedHigh = (kRed + 128) >> 8;
   constexpr int kBlueHigh = (kBlue + 128) >> 8;
-  const V low = hn::Add(times<kRed - 256 * kRedHigh>(red), times<kBlue - 256 * kBlueHigh>(blue));
-  const V high = hn::Add(times<kRedHigh>(red), times<kBlueHigh>(blue));
-  const V carry = hn::ShiftRight<8>(hn::Add(low, words(kBias % 256)));
-  return hn::ShiftRight<8>(hn::Add(hn::Add(high, words(kBias / 256)), carry));
+  const V low = hn::Add(hn::Mul(red, splat<int16_t>(kRed - 256 * kRedHigh)),
+                        hn::Mul(blue, splat<int16_t>(kBlue - 256 * kBlueHigh)));
+  const V high = hn::Add(hn::Mul(red, splat<int16_t>(kRedHigh)), hn::Mul(blue, splat<int16_t>(kBlueHigh)));
+  const V carry = hn::ShiftRight<8>(hn::Add(low, splat<int16_t>(kBias % 256)));
+  return hn::ShiftRight<8>(hn::Add(hn::Add(high, splat<int16_t>(kBias / 256)), carry));
 }
 
 /// The samples of the even pixels, or of the odd ones.
-HWY_INLINE V half_of(hn::Vec<Bytes> samples, int parity) {
-  const auto pairs = hn::BitCast(hn::RebindToUnsigned<Words>{}, samples);
-  return parity == 0 ? hn::And(hn::BitCast(Words{}, pairs), words(255))
+HWY_INLINE V half_of(Vector<uint8_t> samples, int parity) {
+  const auto pairs = hn::BitCast(Tag<uint16_t>{}, samples);
+  return parity == 0 ? hn::And(hn::BitCast(Words{}, pairs), splat<int16_t>(255))
                      : hn::BitCast(Words{}, hn::ShiftRight<8>(pairs));
 }
 
@@ -57,10 +49,10 @@ HWY_INLINE void store_pairs(V even, V odd, uint8_t* target) {
 template <int kAcross, int kDown>
 HWY_INLINE void store_chroma(const V (&sums)[2], uint8_t* target) {
   if constexpr (kAcross == 1) {
-    store_pairs(hn::Add(sums[0], words(128)), hn::Add(sums[1], words(128)), target);
+    store_pairs(hn::Add(sums[0], splat<int16_t>(128)), hn::Add(sums[1], splat<int16_t>(128)), target);
   } else {
     // Ties go down and up in turn.
-    const V bias = hn::OddEven(words(256 * kDown + kDown), words(256 * kDown + kDown - 1));
+    const V bias = hn::OddEven(splat<int16_t>(256 * kDown + kDown), splat<int16_t>(256 * kDown + kDown - 1));
     const V mean = hn::ShiftRight<kDown>(hn::Add(hn::Add(sums[0], sums[1]), bias));
     const hn::Rebind<uint8_t, Words> narrow;
     hn::StoreU(hn::DemoteTo(narrow, mean), narrow, target);
@@ -70,8 +62,8 @@ HWY_INLINE void store_chroma(const V (&sums)[2], uint8_t* target) {
 template <int kAcross, int kDown>
 void convert(const YccRows rows, int width) {
   for (int x = 0; x < width; x += kPixels) {
-    V blues[2] = {words(0), words(0)};
-    V reds[2] = {words(0), words(0)};
+    V blues[2] = {splat<int16_t>(0), splat<int16_t>(0)};
+    V reds[2] = {splat<int16_t>(0), splat<int16_t>(0)};
 #pragma GCC unroll 2
     for (int y = 0; y < kDown; ++y) {
       const uint8_t* pixels = rows.rgb[y] + 3 * x;
@@ -81,7 +73,7 @@ void convert(const YccRows rows, int width) {
         for (int i = left; i < kPixels; ++i) std::copy_n(pixels + 3 * (left - 1), 3, padded + 3 * i);
         pixels = padded;
       }
-      hn::Vec<Bytes> rgb[3];
+      Vector<uint8_t> rgb[3];
       hn::LoadInterleaved3(Bytes{}, pixels, rgb[0], rgb[1], rgb[2]);
       V luma[2];
 #pragma GCC unroll 2
