@@ -12,8 +12,9 @@ file(GLOB vector_kernels tbb/kernels/*.cpp)
 set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
 
 if(NOT IMGFILT_HAS_CUDA)
-  target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
   imgfilt_unite_folders(imgfilt_backends)
+  # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.
+  target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
   return()
 endif()
 
