@@ -2,7 +2,7 @@ find_package(TBB REQUIRED)
 find_package(hwy REQUIRED)
 
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS scalar/*.cpp tbb/*.cpp)
-add_library(imgfilt_backends STATIC registry.cpp work_estimate.cpp ${cpu_sources})
+add_library(imgfilt_backends STATIC registry.cpp fallback_backend.cpp ${cpu_sources})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)

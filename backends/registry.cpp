@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "backends/cuda/cuda_backend.h"
+#include "backends/fallback_backend.h"
 #include "backends/scalar/scalar_backend.h"
 #include "backends/tbb/tbb_backend.h"
-#include "backends/work_estimate.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -15,6 +15,9 @@ namespace {
 
 constexpr std::array kFactories = {make_scalar_backend, make_tbb_backend, make_cuda_backend};
 static_assert(kFactories.size() == kBackendNames.size());
+
+/// To create a context and to destroy it, as assumed: it has not been measured.
+constexpr double kCudaContextSeconds = 0.5;
 
 std::size_t index_of(std::string_view name) {
   const auto* const known = std::ranges::find(kBackendNames, name);
@@ -40,22 +43,42 @@ Backend& BackendRegistry::get(std::string_view name) {
   return *entry.backend;
 }
 
+Backend* BackendRegistry::find(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  return entries_[index_of(name)].backend.get();
+}
+
+Backend& BackendRegistry::cuda_with_fallback() {
+  Backend& cuda = get("cuda");
+  Backend& tbb = get("tbb");
+  const std::scoped_lock lock(mutex_);
+  if (!cuda_with_fallback_) cuda_with_fallback_ = make_fallback_backend(cuda, tbb, on_fallback_);
+  return *cuda_with_fallback_;
+}
+
+// Even asking which GPU there is takes long. So a fast one is assumed until the work would repay its start,
+// and then the real one, with the processes that share it, is priced.
 BackendChoice BackendRegistry::choose(const Chain& chain, std::int64_t images) {
-  const bool has_context = [&] {
-    const std::scoped_lock lock(mutex_);
-    return entries_[index_of("cuda")].backend != nullptr;
-  }();
-  const WorkEstimate each = estimate_work(chain, settings_.threads);
-  const double cpu = each.cpu_seconds * static_cast<double>(images);
-  const double gpu = each.gpu_seconds * static_cast<double>(images) + (has_context ? 0 : kCudaContextSeconds);
-  const std::string estimates = concat("the CPU should take ", about(cpu), ", and a GPU ", about(gpu),
-                                       " with its ", has_context ? "copies" : "context and copies");
-  if (cpu <= gpu) return {get("tbb"), estimates};
+  Backend& tbb = get("tbb");
+  const Backend* cuda = find("cuda");
+  if (cuda != nullptr && cuda->has_failed()) return {tbb, "the GPU has failed"};
+  const std::optional<double> each =
+      cuda != nullptr ? cuda->estimate_seconds(chain) : estimate_cuda_seconds(chain);
+  if (!each) return {tbb, "this build has no cuda backend"};
+
+  const double cpu = tbb.estimate_seconds(chain).value() * static_cast<double>(images);
+  const double gpu = *each * static_cast<double>(images) + (cuda != nullptr ? 0 : kCudaContextSeconds);
+  const std::string estimates =
+      concat("the CPU should take ", about(cpu), cuda != nullptr ? ", and the GPU " : ", and a fast GPU ",
+             about(gpu), " with its ", cuda != nullptr ? "copies" : "context and copies");
+  if (cpu <= gpu) return {tbb, estimates};
+  if (cuda != nullptr) return {cuda_with_fallback(), estimates};
   try {
-    return {get("cuda"), estimates};
+    get("cuda");
   } catch (const RunError& error) {
-    return {get("tbb"), concat(estimates, ", but CUDA cannot run: ", error.what())};
+    return {tbb, concat(estimates, ", but CUDA cannot run: ", error.what())};
   }
+  return choose(chain, images);
 }
 
 }  // namespace imgfilt

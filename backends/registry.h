@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -21,7 +22,10 @@ struct BackendChoice {
 /// Starts each backend on first use and keeps it. Safe to share between threads.
 class BackendRegistry {
  public:
-  explicit BackendRegistry(const BackendSettings& settings) : settings_(settings) {}
+  /// `on_fallback` is called once, if a GPU that `choose` took fails and the CPU takes over.
+  explicit BackendRegistry(const BackendSettings& settings,
+                           std::function<void(std::string_view cause)> on_fallback = {})
+      : settings_(settings), on_fallback_(std::move(on_fallback)) {}
 
   /// Throws a RunError whose whole text is the reason why the backend cannot run.
   Backend& get(std::string_view name);
@@ -35,9 +39,15 @@ class BackendRegistry {
     std::string failure;
   };
 
+  /// Null unless it has started.
+  Backend* find(std::string_view name);
+  Backend& cuda_with_fallback();
+
   BackendSettings settings_;
+  std::function<void(std::string_view)> on_fallback_;
   std::mutex mutex_;
   std::array<Entry, kBackendNames.size()> entries_;
+  std::unique_ptr<Backend> cuda_with_fallback_;
 };
 
 }  // namespace imgfilt

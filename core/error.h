@@ -6,7 +6,7 @@
 
 namespace imgfilt {
 
-// These three are the user's to read and act on. A bug in the program is a std::logic_error.
+// These are the user's to read and act on. A bug in the program is a std::logic_error.
 
 /// The command is wrong, whatever the files hold.
 struct UsageError : std::runtime_error {
@@ -16,6 +16,11 @@ struct UsageError : std::runtime_error {
 /// A file or a backend failed.
 struct RunError : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+/// A backend's device failed, or is too small. Another backend may well do the same work.
+struct DeviceError : RunError {
+  using RunError::RunError;
 };
 
 /// Two backends gave different results.

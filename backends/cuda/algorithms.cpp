@@ -36,27 +36,45 @@ bool suits_fused_fixed_blur(const Step& row, const Step& column) {
          column.input_bounds.value().greatest < 32768;
 }
 
-bool is_long_line(const Step& step) {
+bool is_line_of_ones(const Step& step) {
   const auto* op = std::get_if<Convolve>(&step.operation);
-  if (op == nullptr) return is<Extremum>(step);
-  return op->is_mirrored_line() && is_exact_in_f64(step) &&
-         std::ranges::count(op->weights, 1) == std::ssize(op->weights) && op->weights.size() > 5;
+  return op != nullptr && op->is_mirrored_line() && is_exact_in_f64(step) &&
+         std::ranges::count(op->weights, 1) == std::ssize(op->weights);
 }
 
-Algorithm algorithm_for(const Step& step, int multiprocessors, cudaStream_t stream) {
+bool is_square(const Step& column, const Step& row) {
+  return column.halo().x == 0 && row.halo().y == 0 && column.halo().y == row.halo().x && row.halo().x > 0;
+}
+
+bool suits_fused_box(const Step& column, const Step& row) {
+  if (!is_square(column, row) || !is_line_of_ones(column) || !is_line_of_ones(row)) return false;
+  const std::optional<IntegerSums> sums = integer_sums(column);
+  return sums && sums->start == 0 && sums->divisor == 1 && !sums->magnitude && integer_sums(row) &&
+         row.halo().x * row.input.channels() <= kWidestFusedBoxSamples;
+}
+
+bool suits_fused_extremum(const Step& column, const Step& row) {
+  return is<Extremum>(column) && is<Extremum>(row) && is_square(column, row) &&
+         row.halo().x <= kLargestFusedExtremumRadius &&
+         row.halo().x * static_cast<int>(row.input.pixel_bytes()) <= kWidestFusedExtremumBytes;
+}
+
+Algorithm algorithm_for(const Step& step, int multiprocessors) {
   const Halo halo = step.halo();
   if (is<Stretch>(step)) throw std::logic_error("a Stretch is unresolved");
   if (suits_window_3x3(step)) return window_3x3(step, false);
   if (halo.x == 0 && halo.y == 0 && !is<Smooth>(step)) return pointwise(step);
-  if (is_long_line(step)) return halo.x == 0 ? running_column(step) : doubling_row(step);
+  if (is<Extremum>(step)) return halo.x == 0 ? column_extremum(step, multiprocessors) : doubling_row(step);
+  if (is_line_of_ones(step) && halo.x + halo.y > 2)
+    return halo.x == 0 ? column_sum(step, multiprocessors) : doubling_row(step);
   if (is<Median>(step) && halo.x <= kLargestMedianNetwork / 2) return median_network(step);
-  if (is<Median>(step) && is_integer(step.input.type)) return median_histogram(step, multiprocessors);
-  return general_window(step, stream);
+  if (is<Median>(step)) return median_ordinal(step, multiprocessors);
+  return general_window(step);
 }
 
 /// Two steps of one filter as one kernel. A border then applies once, not twice, which comes to the same:
 /// each step of such a pair reaches along one axis only, and turns zeros into zeros.
-std::optional<Algorithm> fused_algorithm_for(const Chain& chain, std::size_t index) {
+std::optional<Algorithm> fused_algorithm_for(const Chain& chain, std::size_t index, int multiprocessors) {
   const Step& first = chain.steps[index];
   const Step& second = chain.steps[index + 1];
   const auto reads_between = [&](const Step& step) { return step.original == index + 1; };
@@ -64,6 +82,8 @@ std::optional<Algorithm> fused_algorithm_for(const Chain& chain, std::size_t ind
   if (suits_window_3x3(first) && is<KeepAlpha>(second) && second.original == index)
     return window_3x3(first, true);
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
+  if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
+  if (suits_fused_extremum(first, second)) return fused_extremum(first);
   if (is<Smooth>(first) && is<Smooth>(second) && first.halo().y > 0 &&
       first.halo().y <= kLargestFusedSmoothRadius) {
     return fused_smooth(first, second);
@@ -73,7 +93,7 @@ std::optional<Algorithm> fused_algorithm_for(const Chain& chain, std::size_t ind
 
 }  // namespace
 
-std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors, cudaStream_t stream) {
+std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors) {
   std::vector<Pass> passes;
   std::vector<std::size_t> pass_of_step;
   while (pass_of_step.size() < chain.steps.size()) {
@@ -84,13 +104,14 @@ std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors, cud
     pass.halo = step.halo();
     pass.border = step.border;
     if (step.original) pass.original = pass_of_step[*step.original];
-    if (auto fused = index + 1 < chain.steps.size() ? fused_algorithm_for(chain, index) : std::nullopt) {
+    if (auto fused = index + 1 < chain.steps.size() ? fused_algorithm_for(chain, index, multiprocessors)
+                                                    : std::nullopt) {
       const Halo more = chain.steps[index + 1].halo();
       pass.algorithm = std::move(*fused);
       pass.halo = {pass.halo.x + more.x, pass.halo.y + more.y};
       pass.step_count = 2;
     } else {
-      pass.algorithm = algorithm_for(step, multiprocessors, stream);
+      pass.algorithm = algorithm_for(step, multiprocessors);
     }
     pass_of_step.insert(pass_of_step.end(), pass.step_count, passes.size());
     passes.push_back(std::move(pass));

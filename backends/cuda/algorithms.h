@@ -18,7 +18,7 @@ struct Pass {
   std::size_t step_count = 1;
 };
 
-/// Every choice between algorithms is in this function's file. Weights are uploaded through `stream`.
-std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors, cudaStream_t stream);
+/// Every choice between algorithms is in this function's file.
+std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors);
 
 }  // namespace imgfilt::cuda

@@ -1,14 +1,33 @@
 #include "backends/cuda/device.h"
 
+#include <algorithm>
+
 #include "backends/cuda/resources.h"
 #include "core/error.h"
 
 namespace imgfilt::cuda {
+namespace {
+
+/// A runtime works with every driver of its major version, and with later ones.
+std::string describe_unfit_driver() {
+  int found = 0;  // 1000 * major + 10 * minor, or 0 if there is none
+  check(cudaDriverGetVersion(&found), "ask about the driver");
+  if (found == 0) return "no NVIDIA driver";
+  constexpr int kMajor = CUDART_VERSION / 1000;
+  const char* first_driver = kMajor == 12   ? " (driver 525 or later)"
+                             : kMajor == 13 ? " (driver 580 or later)"
+                                            : "";
+  return concat("the NVIDIA driver is for CUDA ", found / 1000, ".", found % 1000 / 10,
+                ", and this build needs CUDA ", kMajor, first_driver, "; update the driver",
+                found >= 12000 ? concat(", or build with CUDA Toolkit ", found / 1000) : "");
+}
+
+}  // namespace
 
 Device open_device(const BackendSettings& settings) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) throw RunError("no NVIDIA driver, or one too old");
+  if (status == cudaErrorInsufficientDriver) throw RunError(describe_unfit_driver());
   if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0)) throw RunError("no NVIDIA GPU");
   check(status, "start");
 
@@ -17,6 +36,9 @@ Device open_device(const BackendSettings& settings) {
     throw RunError(concat("there is no GPU ", device.index, "; --device takes 0",
                           count > 1 ? concat(" to ", count - 1) : ""));
   }
+  // Ranks take the devices in turn, unless all were told the same one.
+  device.processes = settings.device_wraps ? std::max(1, divide_up(settings.processes - device.index, count))
+                                           : settings.processes;
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device.index), "ask about the device");
   const int capability = 10 * properties.major + properties.minor;
@@ -27,6 +49,7 @@ Device open_device(const BackendSettings& settings) {
   check(cudaSetDevice(device.index), "create a context");
   std::size_t total_bytes = 0;
   check(cudaMemGetInfo(&device.free_bytes, &total_bytes), "create a context");
+  device.free_bytes /= static_cast<std::size_t>(device.processes);
   return device;
 }
 

@@ -11,7 +11,8 @@ struct Device {
   int index = 0;
   std::string description;
   int multiprocessors = 0;
-  std::size_t free_bytes = 0;  // when it was opened
+  int processes = 1;           // of this job, that share it
+  std::size_t free_bytes = 0;  // this process's share, when it was opened
 };
 
 /// Finds the device and creates its context. Throws a RunError that says why it cannot.

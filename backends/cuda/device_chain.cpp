@@ -1,12 +1,12 @@
 #include "backends/cuda/device_chain.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace imgfilt::cuda {
 namespace {
 
 constexpr std::size_t kSlack = Plane::kSlackBytes;
+constexpr std::size_t kTableAlignment = 16;
 
 Plane moved_to(const DeviceChain::Rows& rows, int y) {
   return {rows.plane.row(y - rows.span.begin), rows.plane.pitch};
@@ -26,11 +26,13 @@ std::size_t DeviceChain::Slot::bytes(int rows) const {
   return pitch() * static_cast<std::size_t>(rows + 2 * halo.y + Plane::kSlackRows);
 }
 
-DeviceChain::DeviceChain(const Chain& chain, int multiprocessors, cudaStream_t stream)
-    : passes_(choose_algorithms(chain, multiprocessors, stream)), wraps_(chain.wraps()) {
+DeviceChain::DeviceChain(const Chain& chain, int multiprocessors)
+    : passes_(choose_algorithms(chain, multiprocessors)), wraps_(chain.wraps()), halo_rows_(chain.halo().y) {
   for (const Pass& pass : passes_) {
     slots_.push_back({chain.input.with(pass.input), pass.halo});
     scratch_bytes_ = std::max(scratch_bytes_, pass.algorithm.scratch_bytes);
+    tables_.insert(tables_.end(), pass.algorithm.table.begin(), pass.algorithm.table.end());
+    tables_.resize(round_up(tables_.size(), kTableAlignment));
   }
   slots_.push_back({chain.output(), {}});
 
@@ -48,12 +50,11 @@ DeviceChain::DeviceChain(const Chain& chain, int multiprocessors, cudaStream_t s
 std::vector<DeviceChain::Rows> DeviceChain::lay_out(Span output_rows, Workspace& workspace) const {
   std::vector<Rows> layout(slots_.size());
   std::vector<int> rows_above(slots_.size());
-  std::array<std::size_t, 3> bytes{};
+  const std::array<std::size_t, 3> bytes = plane_bytes(output_rows.size());
   Span read_for = output_rows;
   for (std::size_t index = slots_.size(); index-- > 0;) {
     const Slot& slot = slots_[index];
     const Span needed = read_for.grown(slot.halo.y);
-    bytes[slot.buffer] = std::max(bytes[slot.buffer], slot.bytes(read_for.size()));
     read_for = layout[index].span = wraps_ ? needed : needed.within({0, slot.shape.height});
     rows_above[index] = read_for.begin - needed.begin;
   }
@@ -67,12 +68,13 @@ std::vector<DeviceChain::Rows> DeviceChain::lay_out(Span output_rows, Workspace&
 }
 
 void DeviceChain::enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const {
-  if (scratch_bytes_ > workspace.scratch.size()) workspace.scratch_is_zero = false;
-  if (scratch_bytes_ > 0 && !workspace.scratch_is_zero) {
-    std::byte* scratch = workspace.scratch.reserve(scratch_bytes_);
-    check(cudaMemsetAsync(scratch, 0, workspace.scratch.size(), stream), "clear memory");
-    workspace.scratch_is_zero = true;
+  if (!tables_.empty() && workspace.uploaded_tables != tables_) {
+    workspace.uploaded_tables = tables_;
+    check(cudaMemcpyAsync(workspace.tables.reserve(tables_.size()), workspace.uploaded_tables.data(),
+                          tables_.size(), cudaMemcpyHostToDevice, stream),
+          "upload weights");
   }
+  const std::byte* table = workspace.tables.data();
   for (std::size_t index = 0; index < passes_.size(); ++index) {
     const Pass& pass = passes_[index];
     const Shape& shape = slots_[index].shape;
@@ -81,21 +83,30 @@ void DeviceChain::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
     fill_halo(input, shape, output.span, pass.halo, pass.border, stream);
     const Plane original = pass.original ? moved_to(layout[*pass.original], output.span.begin) : Plane{};
     pass.algorithm.launch({input, output.plane, original, shape.width, output.span.size(),
-                           shape.format.channels(), workspace.scratch.data()},
+                           shape.format.channels(), table, workspace.scratch.reserve(scratch_bytes_)},
                           stream);
+    table += round_up(pass.algorithm.table.size(), kTableAlignment);
   }
 }
 
-std::size_t DeviceChain::bytes_for(int output_rows, const Workspace& workspace) const {
+std::array<std::size_t, 3> DeviceChain::plane_bytes(int output_rows) const {
   std::array<std::size_t, 3> bytes{};
-  std::ranges::transform(workspace.planes, bytes.begin(), &DeviceBuffer::size);
   int rows = output_rows;
   for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
     bytes[slot->buffer] = std::max(bytes[slot->buffer], slot->bytes(rows));
     rows += 2 * slot->halo.y;
     if (!wraps_) rows = std::min(rows, slot->shape.height);
   }
-  return std::accumulate(bytes.begin(), bytes.end(), std::max(scratch_bytes_, workspace.scratch.size()));
+  return bytes;
+}
+
+std::size_t DeviceChain::bytes_for(int output_rows, const Workspace& workspace) const {
+  std::size_t total =
+      std::max(tables_.size(), workspace.tables.size()) + std::max(scratch_bytes_, workspace.scratch.size());
+  for (const DeviceBuffer* plane = workspace.planes.data();
+       const std::size_t bytes : plane_bytes(output_rows))
+    total += std::max(bytes, plane++->size());
+  return total;
 }
 
 std::vector<std::string> DeviceChain::step_algorithms() const {

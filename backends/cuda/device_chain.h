@@ -13,7 +13,10 @@ struct Workspace {
   /// A pass reads one, writes another, and a third may hold an original that is still needed.
   std::array<DeviceBuffer, 3> planes;
   DeviceBuffer scratch;
-  bool scratch_is_zero = false;
+  DeviceBuffer maximum;
+  DeviceBuffer tables;
+  /// What `tables` holds. The files of a batch have the same weights, which are then uploaded once.
+  std::vector<std::byte> uploaded_tables;
 };
 
 /// A chain's kernels, for bands that are already on the device. Intermediates stay there.
@@ -26,13 +29,15 @@ class DeviceChain {
     Span span;
   };
 
-  DeviceChain(const Chain& chain, int multiprocessors, cudaStream_t stream);
+  DeviceChain(const Chain& chain, int multiprocessors);
+
+  int halo_rows() const { return halo_rows_; }
 
   /// Where each pass will find its input, and last where the output will be. The caller fills the first.
   std::vector<Rows> lay_out(Span output_rows, Workspace& workspace) const;
   void enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const;
 
-  /// What a workspace grows to for a band of this many rows, at most. Its buffers never shrink.
+  /// What a workspace must hold for a band of this many rows. Its buffers never shrink.
   std::size_t bytes_for(int output_rows, const Workspace& workspace = {}) const;
   std::vector<std::string> step_algorithms() const;
 
@@ -49,10 +54,14 @@ class DeviceChain {
     std::size_t bytes(int rows) const;
   };
 
+  std::array<std::size_t, 3> plane_bytes(int output_rows) const;
+
   std::vector<Pass> passes_;
   std::vector<Slot> slots_;
   bool wraps_;
+  int halo_rows_;
   std::size_t scratch_bytes_ = 0;
+  std::vector<std::byte> tables_;  // those of all passes, one after another
 };
 
 }  // namespace imgfilt::cuda

@@ -1,12 +1,14 @@
 #include "backends/cuda/resources.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 
 namespace imgfilt::cuda {
 
 void check(cudaError_t status, std::string_view action) {
   if (status != cudaSuccess)
-    throw RunError(concat("CUDA could not ", action, ": ", cudaGetErrorString(status)));
+    throw DeviceError(concat("CUDA could not ", action, ": ", cudaGetErrorString(status)));
 }
 
 Stream make_stream() {
@@ -29,6 +31,18 @@ double seconds_between(const Event& start, const Event& end) {
   float milliseconds = 0;
   check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "time its work");
   return milliseconds / 1e3;
+}
+
+std::byte* DeviceBuffer::reserve(std::size_t bytes) {
+  if (bytes <= size_) return data();
+  bytes = std::max(bytes, kGrowth * size_);
+  size_ = 0;
+  data_.reset();
+  void* fresh = nullptr;
+  check(cudaMalloc(&fresh, bytes), concat("allocate ", bytes, " bytes on the device"));
+  data_.reset(fresh);
+  size_ = bytes;
+  return data();
 }
 
 }  // namespace imgfilt::cuda

@@ -4,13 +4,12 @@
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <type_traits>
 
 namespace imgfilt::cuda {
 
-/// Throws a RunError unless `status` is success. `action` completes "CUDA could not ...".
+/// Throws a DeviceError unless `status` is success. `action` completes "CUDA could not ...".
 void check(cudaError_t status, std::string_view action);
 
 /// Owns a handle. A failure to release one cannot be acted on, and the call that caused it has already
@@ -31,36 +30,20 @@ void record(const Event& event, cudaStream_t stream);
 /// Both have happened.
 double seconds_between(const Event& start, const Event& end);
 
-/// Memory that is kept from use to use, and grows when it must, losing its contents.
-template <cudaError_t (*kAllocate)(void**, std::size_t), cudaError_t (*kFree)(void*)>
-class Buffer {
+/// Device memory that is kept from use to use, and grows when it must, losing its contents.
+class DeviceBuffer {
  public:
-  std::byte* reserve(std::size_t bytes) {
-    if (bytes > size_) {
-      size_ = 0;
-      data_.reset();
-      void* data = nullptr;
-      check_allocation(kAllocate(&data, bytes), bytes);
-      data_.reset(data);
-      size_ = bytes;
-    }
-    return data();
-  }
+  /// Freeing waits for every stream, so a buffer that must grow grows by at least this factor.
+  static constexpr std::size_t kGrowth = 2;
+
+  std::byte* reserve(std::size_t bytes);
 
   std::byte* data() const { return static_cast<std::byte*>(data_.get()); }
   std::size_t size() const { return size_; }
 
  private:
-  static void check_allocation(cudaError_t status, std::size_t bytes) {
-    check(status, "allocate " + std::to_string(bytes) +
-                      (kFree == cudaFree ? " bytes on the device" : " pinned bytes"));
-  }
-
-  Owned<void*, kFree> data_;
+  Owned<void*, cudaFree> data_;
   std::size_t size_ = 0;
 };
-
-using DeviceBuffer = Buffer<cudaMalloc, cudaFree>;
-using PinnedBuffer = Buffer<cudaMallocHost, cudaFreeHost>;
 
 }  // namespace imgfilt::cuda

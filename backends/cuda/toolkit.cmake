@@ -20,7 +20,7 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA_STANDARD 20)
 
-# Machine code runs on its whole generation. The PTX that it is all made from serves later cards.
+# Machine code runs on its whole generation.
 execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known_gpus)
 string(REGEX MATCHALL "sm_(75|80|90|100|120)\n" default_gpus "${known_gpus}")
 string(REPLACE "\n" "" default_gpus "${default_gpus}")
@@ -28,10 +28,17 @@ set(IMGFILT_GPUS "${default_gpus}" CACHE STRING "The GPUs to build machine code 
 
 # imgfilt_use_cuda(TARGET [NVCC_FLAG...])
 function(imgfilt_use_cuda target)
-  list(JOIN IMGFILT_GPUS "," gpus)
   # --fmad=false: a fused multiply-add would round differently from the CPU.
-  set(flags --expt-relaxed-constexpr --fmad=false -Xfatbin=-compress-all ${ARGN}
-            "--generate-code=arch=compute_75,code=[compute_75,${gpus}]")
+  set(flags --expt-relaxed-constexpr --fmad=false -Xfatbin=-compress-all ${ARGN})
+  # Each generation is made from PTX of its own, since older PTX cannot name its new instructions. The driver
+  # compiles the last one's for later cards.
+  string(REPLACE "," ";" gpus "${IMGFILT_GPUS}")
+  list(SORT gpus COMPARE NATURAL)
+  foreach(gpu ${gpus})
+    string(REPLACE sm_ compute_ ptx ${gpu})
+    list(APPEND flags --generate-code=arch=${ptx},code=${gpu})
+  endforeach()
+  list(APPEND flags --generate-code=arch=${ptx},code=${ptx})
   if(IMGFILT_WERROR)
     list(APPEND flags -Werror=all-warnings)
   endif()

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "backends/tbb/algorithms.h"
+#include "backends/tbb/cost.h"
 #include "backends/tbb/kernels/kernels.h"
 #include "backends/tbb/row_pipeline.h"
 #include "core/error.h"
@@ -99,6 +100,10 @@ class TbbBackend final : public Backend {
   std::string device() const override {
     return concat(settings_.threads, settings_.threads == 1 ? " thread, " : " threads, ",
                   cpu::instruction_set());
+  }
+
+  std::optional<double> estimate_seconds(const Chain& chain) const override {
+    return cpu::estimate_seconds(chain, settings_.threads);
   }
 
   std::vector<Span> partition(Span rows) const override {

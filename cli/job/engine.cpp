@@ -1,6 +1,7 @@
 #include "cli/job/engine.h"
 
 #include "cli/job/verifying_backend.h"
+#include "cli/terminal/console.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -12,7 +13,15 @@ Engine::Engine(const Options& options, const HostShare& share)
                                  : usable_cores()),
       team_(threads_),
       budget_{options.memory ? *options.memory : usable_memory() / 2 / share.processes, options.max_pixels},
-      registry_({threads_, options.parts, options.device.value_or(share.place), !options.device}) {}
+      registry_({.threads = threads_,
+                 .parts = options.parts,
+                 .device = options.device.value_or(share.place),
+                 .device_wraps = !options.device,
+                 .processes = share.processes,
+                 .times_phases = options.command == Command::compare},
+                [&options](std::string_view cause) {
+                  if (!options.quiet) print_warning(concat(cause, "; the CPU takes over"));
+                }) {}
 
 ExitCode Engine::run(const std::function<ExitCode()>& work) {
   ExitCode code = ExitCode::done;
@@ -24,6 +33,10 @@ void Engine::check_backend() {
   if (options_.backends.empty()) return;
   const BackendStatus status = status_of(options_.backends[0]);
   if (!status.available) throw RunError(status.refusal());
+}
+
+bool Engine::backend_has_failed() {
+  return !options_.backends.empty() && registry_.get(options_.backends[0]).has_failed();
 }
 
 BackendStatus Engine::status_of(std::string_view name) {

@@ -34,6 +34,8 @@ class Engine {
 
   /// Throws unless the backend that the options name, if any, can run.
   void check_backend();
+  /// Whether the backend that the options name has lost its device. `auto` carries on without one.
+  bool backend_has_failed();
   Backend& backend_named(std::string_view name) { return registry_.get(name); }
   BackendStatus status_of(std::string_view name);
   BackendChoice choose_backend(const Chain& chain);

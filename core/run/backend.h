@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <memory_resource>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,8 @@ struct BackendSettings {
   int parts = 0;  // of the equal split; 0: the backend's choice
   int device = 0;
   bool device_wraps = false;  // take the device modulo their count, as ranks on one host do
+  int processes = 1;          // that share this host's devices
+  bool times_phases = false;  // else all of a call's time counts as compute, which spares a GPU its events
 };
 
 /// Every member may be called from several threads at once.
@@ -53,6 +56,10 @@ class Backend {
   virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }
+  /// Rough seconds for one image, good enough to tell which backend will be done first.
+  virtual std::optional<double> estimate_seconds(const Chain& /*chain*/) const { return std::nullopt; }
+  /// Whether its device has failed a call. Most such failures repeat until the process ends.
+  virtual bool has_failed() const { return false; }
 };
 
 }  // namespace imgfilt

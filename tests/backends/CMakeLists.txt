@@ -19,7 +19,7 @@ target_link_libraries(sanitized_tbb_tests PRIVATE sanitized_tbb imgfilt_conforma
 if(IMGFILT_HAS_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/kernels/*.cu)
   add_test(NAME "cuda/the PTX has exact floats and wide loads"
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx ${kernels})
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx "${IMGFILT_GPUS}" ${kernels})
 else()
   add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND echo "SKIPPED: no CUDA Toolkit")
 endif()

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Usage: ptx_test.sh FOLDER KERNEL.cu..., where nvcc kept its PTX in FOLDER.
+# Usage: ptx_test.sh FOLDER GPUS KERNEL.cu..., where nvcc kept its PTX for GPUS in FOLDER.
 # The GPU gives the CPU's floats only if no operation is fused, approximate, or flushes denormals.
 set -euo pipefail
 folder=$1
-shift
+gpus=$2
+shift 2
 
 # An add or multiply with no rounding mode is one that the assembler may fuse.
 inexact='\b(fma|mad)\.[a-z.]*f(32|64)|\.approx\b|\.ftz\b|\bdiv\.full\b|\b(add|sub|mul)\.f(32|64)'
@@ -15,15 +16,23 @@ unresolved='^\.extern \.func|\btrap;'
 
 status=0
 for kernel in "$@"; do
-  ptx=$folder/$(basename "$kernel" .cu).ptx
-  grep -q '\.entry' "$ptx"
-  if grep -HnE -m 5 "$inexact|$unresolved" "$ptx"; then status=1; fi
+  # With several generations of GPU, the files are NAME.compute_90.ptx and the like.
+  for ptx in "$folder/$(basename "$kernel" .cu)".*ptx; do
+    grep -q '\.entry' "$ptx"
+    if grep -HnE -m 5 "$inexact|$unresolved" "$ptx"; then status=1; fi
+  done
 done
 
 for name in window_3x3 fused_fixed_blur fused_smooth pointwise maximum; do
-  if ! grep -qE 'ld\.global\.nc\.v4\.[ubf]32' "$folder/$name.ptx"; then
+  if ! grep -qE 'ld\.global\.nc\.v4\.[ubf]32' "$folder/$name".*ptx; then
     echo "$name has no 16-byte load"
     status=1
   fi
 done
+
+# From sm_90 on, one instruction takes the greater of two pairs of samples. Only that generation's PTX has it.
+if [[ $gpus == *sm_90* ]] && ! grep -q 'max\.u16x2' "$folder"/median_network.*ptx; then
+  echo "sm_90 has no packed maximum"
+  status=1
+fi
 exit $status

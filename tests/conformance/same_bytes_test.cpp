@@ -80,6 +80,18 @@ TEST_CASE("box and morphology on both sides of every threshold") {
     require_on_all_types(filter, dice, 150, 140);
 }
 
+TEST_CASE("box and morphology across the seams of wide tiles") {
+  Dice dice(31);
+  for (const char* filter : {"box:5", "box:33", "erode:5", "dilate:33"}) {
+    for (const SampleType type : kFileTypes) {
+      for (const Color color : {Color::gray, Color::rgb, Color::rgba}) {
+        const PixelFormat format{type, color};
+        require_conformance({{filter}, {}, {2100 / format.channels(), 19, format}, Content::special}, dice);
+      }
+    }
+  }
+}
+
 TEST_CASE("the largest sums of every size of box") {
   Dice dice(6);
   for (const int size : {11, 17, 91, 181, 183, 259, 2001}) {
@@ -100,6 +112,7 @@ TEST_CASE("medians on both sides of every threshold") {
     for (const SampleType type : kFileTypes)
       require_conformance({{"median:15"}, {}, gray(150, 70, type), content}, dice);
   }
+  require_conformance({{"median:11"}, {}, {70, 66, {SampleType::u16, Color::rgb}}}, dice);
 }
 
 TEST_CASE("Gaussians from tiny to the limit") {

@@ -20,7 +20,7 @@ target_link_libraries(emulated_backend PUBLIC emulated_runtime imgfilt_core)
 imgfilt_unite_folders(emulated_backend)
 imgfilt_sanitize(emulated_backend)
 
-imgfilt_add_tests(cuda_emulation_tests cuda-emulation host_test.cpp)
+imgfilt_add_tests(cuda_emulation_tests cuda-emulation auto_test.cpp host_test.cpp work_test.cpp)
 target_link_libraries(cuda_emulation_tests PRIVATE emulated_backend imgfilt_conformance)
 
 add_executable(planted_faults planted_faults.cu)

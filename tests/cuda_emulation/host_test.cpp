@@ -1,20 +1,16 @@
 // Puts `cuda` through the conformance suite on the emulated device, and tests what its host side promises.
 
+#include <latch>
 #include <thread>
 
 #include "backends/cuda/cuda_backend.h"
-#include "backends/registry.h"
 #include "core/error.h"
-#include "core/image/difference.h"
 #include "tests/conformance/subjects.h"
-#include "tests/cuda_emulation/runtime/controls.h"
+#include "tests/cuda_emulation/fresh_device.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
 
 namespace imgfilt::test {
-
-using emulation::controls;
-using emulation::counts;
 
 std::vector<Subject> subjects() {
   const auto in_order = [](bool reversed) {
@@ -28,25 +24,37 @@ std::vector<Subject> subjects() {
 
 namespace {
 
-struct FreshDevice {
-  FreshDevice() { counts() = {}; }
-  ~FreshDevice() { controls() = {}; }
-};
-
 constexpr Shape kShape{90, 60, {SampleType::u8, Color::rgb}};
 
-bool matches_reference(Backend& backend, const std::vector<std::string>& filters, const Image& image) {
-  return !first_difference(apply(backend, filters, image).band(),
-                           apply(reference_backend(), filters, image).band());
+void filter_pinned(Backend& backend, const std::vector<std::string>& filters, const Shape& shape) {
+  const Chain chain = make_chain(filters, {}, shape);
+  const Image source(shape, backend.memory());
+  Image target(chain.output(), backend.memory());
+  backend.prepare(chain)->filter(source.band(), target.band());
 }
 
 }  // namespace
 
 TEST_CASE_METHOD(FreshDevice, "bands are on several streams at once, and go through pinned memory") {
   const auto backend = make_cuda_backend({.parts = 7});
-  CHECK(matches_reference(*backend, {"gaussian:1"}, make_image(kShape, Content::noise, 1)));
+  filter_pinned(*backend, {"gaussian:1"}, kShape);
   CHECK(counts().most_busy_streams == 3);
+  CHECK(counts().waits == 3);
   CHECK(counts().unpinned_row_copies == 0);
+}
+
+TEST_CASE_METHOD(FreshDevice, "the strips of several threads are in flight together") {
+  constexpr int kThreads = 5;
+  const auto backend = make_cuda_backend({.threads = kThreads});
+  // No thread may wait for its strip until every thread has queued one.
+  std::latch queued(kThreads);
+  controls().before_wait = [&] { queued.arrive_and_wait(); };
+  {
+    std::array<std::jthread, kThreads> threads;
+    for (std::jthread& thread : threads)
+      thread = std::jthread([&] { filter_pinned(*backend, {"emboss"}, kShape); });
+  }
+  CHECK(counts().most_busy_streams == kThreads);
 }
 
 TEST_CASE_METHOD(FreshDevice, "a chain's intermediates stay on the device") {
@@ -56,19 +64,17 @@ TEST_CASE_METHOD(FreshDevice, "a chain's intermediates stay on the device") {
   CHECK(counts().uploaded_rows == 60);
 }
 
-TEST_CASE_METHOD(FreshDevice, "later images allocate nothing") {
-  const auto backend = make_cuda_backend({.parts = 4});
-  const auto filter_one = [&] {
-    const Image source(kShape, backend->memory());
-    Image target(kShape, backend->memory());
-    backend->prepare(make_chain({"gaussian:1", "sharpen"}, {}, kShape))->filter(source.band(), target.band());
-    backend->maximum(target.band());
-  };
-  filter_one();
-  const int after_first = counts().allocations;
-  REQUIRE(after_first > 0);
-  filter_one();
-  CHECK(counts().allocations == after_first);
+TEST_CASE_METHOD(FreshDevice, "later files allocate, pin and free nothing, and upload no weights") {
+  const auto backend = make_cuda_backend({.parts = 1});
+  const std::vector<std::string> filters = {"gaussian:9", "1 2 3 4 5; 5 1 1 1 2; 1 0 0 0 1 / 28", "median:9"};
+  filter_pinned(*backend, filters, kShape);
+  const emulation::Counts before = counts();
+  REQUIRE(before.allocations > 0);
+  constexpr Shape kSmaller{70, 50, kShape.format};
+  filter_pinned(*backend, filters, kSmaller);
+  CHECK(counts().allocations == before.allocations);
+  CHECK(counts().waits == before.waits + 1);
+  CHECK(counts().copied_bytes == before.copied_bytes + 2 * kSmaller.bytes());
 }
 
 TEST_CASE_METHOD(FreshDevice, "an image larger than the device's memory goes in bands") {
@@ -78,27 +84,39 @@ TEST_CASE_METHOD(FreshDevice, "an image larger than the device's memory goes in 
   CHECK(matches_reference(*backend, {"emboss"}, image));
   CHECK(matches_reference(*backend, {"unsharp:1", "f32"}, image));
   CHECK(backend->maximum(image.band()) == reference_backend().maximum(image.band()));
-  CHECK_THROWS_WITH(apply(*backend, {"box:301"}, image), ContainsSubstring("use -b tbb"));
+  CHECK_THROWS_WITH(apply(*backend, {"box:301"}, image),
+                    ContainsSubstring("bytes free, and one row of this image"));
 }
 
 TEST_CASE_METHOD(FreshDevice,
                  "a failure of any one call is an error, leaks nothing, and spoils no later work") {
   const Image image = make_image(gray(20, 12, SampleType::u16), Content::noise, 1);
   const std::vector<std::string> filters = {"1 2 3 4 5 / 15", "normalize"};
-  CHECK(matches_reference(*make_cuda_backend({.parts = 4}), filters, image));
+  auto sound = make_cuda_backend({.parts = 4});
+  CHECK(matches_reference(*sound, filters, image));
   const int calls = counts().calls;
+  sound.reset();
   REQUIRE(calls > 50);
+  int harmless = 0;
   for (int failing = 1; failing <= calls; ++failing) {
     INFO("call " << failing);
     counts().calls = 0;
     controls().failing_call = failing;
     std::unique_ptr<Backend> backend;
-    REQUIRE_THROWS_WITH(apply(*(backend = make_cuda_backend({.parts = 4})), filters, image),
-                        ContainsSubstring("CUDA could not") && ContainsSubstring("injected failure"));
+    try {
+      backend = make_cuda_backend({.parts = 4});
+      const bool matches = matches_reference(*backend, filters, image);  // REQUIRE would catch the error
+      REQUIRE(matches);
+      ++harmless;
+    } catch (const RunError& error) {
+      REQUIRE_THAT(error.what(),
+                   ContainsSubstring("CUDA could not") && ContainsSubstring("injected failure"));
+    }
     if (backend) REQUIRE(matches_reference(*backend, filters, image));
     backend.reset();
     REQUIRE(counts().live_resources == 0);
   }
+  CHECK(harmless == 2);  // the two calls that pin memory, which works unpinned too
 }
 
 TEST_CASE_METHOD(FreshDevice, "several host threads share one backend") {
@@ -115,7 +133,7 @@ TEST_CASE_METHOD(FreshDevice, "several host threads share one backend") {
 }
 
 TEST_CASE_METHOD(FreshDevice, "the phases of a run are measured") {
-  const auto backend = make_cuda_backend({.parts = 5});
+  const auto backend = make_cuda_backend({.parts = 5, .times_phases = true});
   const Image source = make_image(kShape, Content::noise, 1);
   Image target(kShape);
   const Phases phases =
@@ -129,29 +147,32 @@ TEST_CASE_METHOD(FreshDevice, "the phases of a run are measured") {
 TEST_CASE_METHOD(FreshDevice, "the device is picked by its number") {
   controls().devices = 2;
   make_cuda_backend({.device = 1});
-  CHECK(counts().current_device == 1);
+  CHECK(std::exchange(counts().opened_devices, {}) == std::set{1});
   make_cuda_backend({.device = 4, .device_wraps = true});
-  CHECK(counts().current_device == 0);
+  CHECK(counts().opened_devices == std::set{0});
   CHECK_THROWS_WITH(make_cuda_backend({.device = 2}), "there is no GPU 2; --device takes 0 to 1");
   controls().devices = 0;
   CHECK_THROWS_WITH(make_cuda_backend({}), "no NVIDIA GPU");
 }
 
-TEST_CASE_METHOD(FreshDevice, "auto starts CUDA only for work that repays it, and falls back") {
-  constexpr Shape kPhoto{6000, 4000, kShape.format};
-  const Chain heavy = make_chain({"gaussian:30"}, {}, kPhoto);
-  const auto choose = [](const Chain& chain, int images) {
-    BackendRegistry registry({.threads = 2});
-    const BackendChoice choice = registry.choose(chain, images);
-    return concat(choice.backend.name(), ": ", choice.reason);
-  };
-  CHECK_THAT(choose(make_chain({"emboss"}, {}, kPhoto), 1000), ContainsSubstring("tbb: the CPU should take"));
-  CHECK_THAT(choose(heavy, 1), ContainsSubstring("tbb: "));
-  CHECK(counts().calls == 0);
-  CHECK_THAT(choose(heavy, 100), ContainsSubstring("cuda: "));
-  controls().failing_name = "cudaMemGetInfo";
-  CHECK_THAT(choose(heavy, 100),
-             ContainsSubstring("tbb: ") && ContainsSubstring("could not create a context"));
+TEST_CASE_METHOD(FreshDevice, "no thread opens any device but the chosen one") {
+  controls().devices = 2;
+  const auto on_new_thread = [](const auto& work) { std::thread(work).join(); };
+  auto backend = make_cuda_backend({.device = 1});
+  on_new_thread([&] { filter_pinned(*backend, {"box:9"}, kShape); });
+  on_new_thread([&] { backend->maximum(make_image(kShape, Content::noise, 1).band()); });
+  on_new_thread([&] { backend.reset(); });
+  CHECK(counts().opened_devices == std::set{1});
+  CHECK(counts().live_resources == 0);
+}
+
+TEST_CASE_METHOD(FreshDevice, "an unfit driver is named, with the one that is needed") {
+  controls().driver_version = 12040;
+  CHECK_THROWS_WITH(make_cuda_backend({}),
+                    "the NVIDIA driver is for CUDA 12.4, and this build needs CUDA 13 (driver 580 or later); "
+                    "update the driver, or build with CUDA Toolkit 12");
+  controls().driver_version = 0;
+  CHECK_THROWS_WITH(make_cuda_backend({}), "no NVIDIA driver");
 }
 
 }  // namespace imgfilt::test

@@ -37,10 +37,10 @@ __global__ void reverse_in_blocks(const uint32_t* input, uint32_t* output, Fault
 
 bool gives_right_result(std::string_view fault) {
   constexpr std::size_t kBytes = kWords * sizeof(uint32_t);
-  PinnedBuffer host_buffer;
+  std::vector<uint32_t> words(kWords);
   DeviceBuffer input_buffer;
   DeviceBuffer output_buffer;
-  auto* host = reinterpret_cast<uint32_t*>(host_buffer.reserve(kBytes));
+  uint32_t* host = words.data();
   auto* input = reinterpret_cast<uint32_t*>(input_buffer.reserve(kBytes));
   auto* output = reinterpret_cast<uint32_t*>(output_buffer.reserve(kBytes));
   const Stream uploads = make_stream();

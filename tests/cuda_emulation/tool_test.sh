@@ -21,7 +21,7 @@ cmp scalar.png cuda.png
 "$tool" compare --size 70x19x3 --runs 3 >/dev/null
 
 mkdir out
-for call in cudaMalloc cudaMallocHost cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchronize; do
+for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchronize; do
   status=0
   EMULATED_FAILURE=$call "$tool" -b cuda -f emboss in.pgm -o out/result.png 2>message || status=$?
   ((status == 1)) || fail "a failing $call gave exit code $status: $(<message)"

@@ -13,7 +13,7 @@ Entrant maximum(const Heat& heat) {
   const auto reduce = [heat](void* scratch, std::size_t bytes) {
     cuda::check(
         cub::DeviceReduce::Max(scratch, bytes, heat.input.row<const Sample>(0), heat.output.row<Sample>(0),
-                               heat.shape.row_samples() * heat.shape.height, heat.stream),
+                               heat.row.shape().row_samples() * heat.row.side, heat.stream),
         "run CUB");
     return bytes;
   };
@@ -25,8 +25,9 @@ Entrant maximum(const Heat& heat) {
 }  // namespace
 
 Entrant cub_entrant(const Heat& heat) {
-  if (heat.filter != "max") return {};
-  return heat.shape.format.type == SampleType::u8 ? maximum<std::uint8_t>(heat) : maximum<float>(heat);
+  if (heat.row.filter != "max") return {};
+  return with_file_sample_type(heat.row.format.type,
+                               [&](auto sample) { return maximum<decltype(sample)>(heat); });
 }
 
 }  // namespace imgfilt::test

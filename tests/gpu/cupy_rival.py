@@ -1,5 +1,6 @@
 """Reads the race's lines on standard input, and adds CuPy's time for each row. With --cpu it rehearses on SciPy."""
 
+import re
 import statistics
 import sys
 import time
@@ -12,12 +13,15 @@ ON_CPU = "--cpu" in sys.argv
 arrays = import_module("numpy" if ON_CPU else "cupy")
 ndimage = import_module("scipy.ndimage" if ON_CPU else "cupyx.scipy.ndimage")
 
+# Past this size, CuPy sorts every window for seconds on end.
+LARGEST_MEDIAN = 11
 
-def make_image(sample_type: str, side: int) -> Any:
-    if sample_type == "u8":
-        return arrays.random.randint(0, 256, (side, side, 3)).astype("uint8")
-    noise = arrays.random.random((side, side, 1)).astype("float32")
-    return noise if sample_type == "f32" else (noise * 65535).astype("uint16")
+
+def make_image(sample_type: str, side: int, channels: int) -> Any:
+    noise = arrays.random.random((side, side, channels)).astype("float32")
+    if sample_type == "f32":
+        return noise
+    return (noise * 255).astype("uint8") if sample_type == "u8" else (noise * 65535).astype("uint16")
 
 
 def make_call(name: str, size: int, image: Any) -> Callable[[], object] | None:
@@ -25,8 +29,11 @@ def make_call(name: str, size: int, image: Any) -> Callable[[], object] | None:
     common = {"output": arrays.empty_like(image), "mode": "nearest"}
     if name in ("emboss", "sharpen", "kernel"):
         return partial(ndimage.correlate, image, arrays.random.random(window).astype("float32"), **common)
+    if name == "median" and size > LARGEST_MEDIAN:
+        return None
+    sigmas_to_edge = 3 if image.dtype == "uint8" else 4
     calls: dict[str, Callable[[], object]] = {
-        "gaussian": partial(ndimage.gaussian_filter, image, (2, 2, 0), truncate=size // 2 / 2, **common),
+        "gaussian": partial(ndimage.gaussian_filter, image, (size, size, 0), truncate=sigmas_to_edge, **common),
         "box": partial(ndimage.uniform_filter, image, window, **common),
         "median": partial(ndimage.median_filter, image, window, **common),
         "dilate": partial(ndimage.maximum_filter, image, window, **common),
@@ -50,10 +57,13 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 def main() -> None:
     for line in sys.stdin:
-        name, sample_type, size, side, who, _ = line.split()
-        if who == "imgfilt" and (call := make_call(name, int(size), make_image(sample_type, int(side)))):
-            after_warm_up = [milliseconds(call) for _ in range(7)][2:]
-            print(name, sample_type, size, side, "CuPy", statistics.median(after_warm_up), flush=True)
+        row, side, who, _ = line.split()
+        name, size, sample_type, channels = re.split("[:/]|x(?=.$)", row)
+        if who != "imgfilt" or channels == "4":  # CuPy cannot weight colour by alpha
+            continue
+        if call := make_call(name, int(size), make_image(sample_type, int(side), int(channels))):
+            after_warm_up = [milliseconds(call) for _ in range(4)][1:]
+            print(row, side, "CuPy", statistics.median(after_warm_up), flush=True)
 
 
 if __name__ == "__main__":

@@ -47,50 +47,79 @@ std::shared_ptr<const Item> filled(int count, Item value) {
   return {buffer, reinterpret_cast<const Item*>(buffer->data())};
 }
 
+/// NPP's functions for one pixel format.
+template <class Convolve, class Gauss, class Box, class Dilate3x3, class Max, class Median, class MedianBytes>
+struct Functions {
+  Convolve convolve;
+  Gauss gauss;
+  Box box;
+  Dilate3x3 dilate_3x3;
+  Max max;
+  Median median;
+  MedianBytes median_bytes;
+};
+
+#define IMGFILT_NPP_FUNCTIONS(format)                                              \
+  Functions {                                                                      \
+    nppiFilterBorder_##format##_Ctx, nppiFilterGaussAdvancedBorder_##format##_Ctx, \
+        nppiFilterBoxBorder_##format##_Ctx, nppiDilate3x3Border_##format##_Ctx,    \
+        nppiFilterMaxBorder_##format##_Ctx, nppiFilterMedianBorder_##format##_Ctx, \
+        nppiFilterMedianBorderGetBufferSize_##format##_Ctx                         \
+  }
+
+template <class Sample, class Npp>
+Entrant entrant_from(const Npp& npp, const Heat& heat) {
+  const NppStreamContext context = context_for(heat.stream);
+  const std::string& filter = heat.row.filter;
+  const int size = heat.window;
+  const NppiSize whole{heat.row.side, heat.row.side};
+  const NppiSize window{size, size};
+  const NppiPoint anchor{size / 2, size / 2};
+  // These functions all start with the images, and end with the border and the context.
+  const auto pass = [=](cuda::Plane from, cuda::Plane to, auto function, auto... own) {
+    check_npp(function(from.row<Sample>(0), static_cast<int>(from.pitch), whole, {0, 0}, to.row<Sample>(0),
+                       static_cast<int>(to.pitch), whole, own..., NPP_BORDER_REPLICATE, context));
+  };
+  const auto call = [=](auto... arguments) { pass(heat.input, heat.output, arguments...); };
+  // NPP's square windows cost their area, so a user would make a large one from a column and a row.
+  const auto call_separably = [=](auto function) {
+    pass(heat.input, heat.spare, function, NppiSize{1, size}, NppiPoint{0, size / 2});
+    pass(heat.spare, heat.output, function, NppiSize{size, 1}, NppiPoint{size / 2, 0});
+  };
+
+  if (filter == "gaussian") {
+    return [=, weights = filled(size, 1.0F / static_cast<float>(size))] {
+      call(npp.gauss, size, weights.get());
+    };
+  }
+  if (filter == "emboss" || filter == "sharpen" || filter == "kernel") {
+    if constexpr (std::is_integral_v<Sample>) {
+      return [=, weights = filled<Npp32s>(size * size, 2)] {
+        call(npp.convolve, weights.get(), window, anchor, size == 3 ? 1 : 2 * size * size);
+      };
+    } else {
+      return [=, weights = filled(size * size, 2.0F)] { call(npp.convolve, weights.get(), window, anchor); };
+    }
+  }
+  if (filter == "box") return [=] { size <= 7 ? call(npp.box, window, anchor) : call_separably(npp.box); };
+  if (filter == "dilate") return [=] { size == 3 ? call(npp.dilate_3x3) : call_separably(npp.max); };
+  // At 101 one call takes many seconds.
+  if (filter != "median" || size > 21) return {};
+  Npp32u bytes = 0;
+  check_npp(npp.median_bytes(whole, window, &bytes, NPP_BORDER_REPLICATE, context));
+  const auto scratch = std::make_shared<cuda::DeviceBuffer>();
+  scratch->reserve(bytes);
+  return [=] { call(npp.median, window, anchor, reinterpret_cast<Npp8u*>(scratch->data())); };
+}
+
 }  // namespace
 
 Entrant npp_entrant(const Heat& heat) {
-  const NppStreamContext context = context_for(heat.stream);
-  const NppiSize whole{heat.shape.width, heat.shape.height};
-  const NppiSize window{heat.size, heat.size};
-  const NppiPoint anchor{heat.size / 2, heat.size / 2};
-  const int cells = heat.size * heat.size;
-  // These functions all start with the images, and end with the border and the context.
-  const auto call = [=]<class Sample, class... Rest>(NppStatus (*function)(const Sample*, Rest...),
-                                                     auto... own) {
-    check_npp(function(heat.input.row<Sample>(0), static_cast<int>(heat.input.pitch), whole, {0, 0},
-                       heat.output.row<Sample>(0), static_cast<int>(heat.output.pitch), whole, own...,
-                       NPP_BORDER_REPLICATE, context));
-  };
-  const bool is_rgb8 = heat.shape.format == PixelFormat{SampleType::u8, Color::rgb};
-  if (heat.filter == "gaussian" && heat.shape.format.type != SampleType::u16) {
-    return [=, weights = filled(heat.size, 1.0F / static_cast<float>(heat.size))] {
-      if (is_rgb8) return call(nppiFilterGaussAdvancedBorder_8u_C3R_Ctx, heat.size, weights.get());
-      call(nppiFilterGaussAdvancedBorder_32f_C1R_Ctx, heat.size, weights.get());
-    };
-  }
-  if (!is_rgb8) return {};
-  if (heat.filter == "emboss" || heat.filter == "sharpen" || heat.filter == "kernel") {
-    return [=, weights = filled<Npp32s>(cells, 2)] {
-      call(nppiFilterBorder_8u_C3R_Ctx, weights.get(), window, anchor, heat.size == 3 ? 1 : 2 * cells);
-    };
-  }
-  if (heat.filter == "box") return [=] { call(nppiFilterBoxBorder_8u_C3R_Ctx, window, anchor); };
-  if (heat.filter == "dilate") {
-    if (heat.size == 3) return [=] { call(nppiDilate3x3Border_8u_C3R_Ctx); };
-    return [=, mask = filled<Npp8u>(cells, 1)] {
-      call(nppiDilateBorder_8u_C3R_Ctx, mask.get(), window, anchor);
-    };
-  }
-  if (heat.filter != "median") return {};
-  Npp32u bytes = 0;
-  check_npp(
-      nppiFilterMedianBorderGetBufferSize_8u_C3R_Ctx(whole, window, &bytes, NPP_BORDER_REPLICATE, context));
-  const auto scratch = std::make_shared<cuda::DeviceBuffer>();
-  scratch->reserve(bytes);
-  return [=] {
-    call(nppiFilterMedianBorder_8u_C3R_Ctx, window, anchor, reinterpret_cast<Npp8u*>(scratch->data()));
-  };
+  const PixelFormat format = heat.row.format;
+  if (format.has_alpha()) return {};  // NPP cannot weight colour by alpha
+  if (format.type == SampleType::u8) return entrant_from<Npp8u>(IMGFILT_NPP_FUNCTIONS(8u_C3R), heat);
+  if (format.type == SampleType::u16) return entrant_from<Npp16u>(IMGFILT_NPP_FUNCTIONS(16u_C1R), heat);
+  return entrant_from<Npp32f>(IMGFILT_NPP_FUNCTIONS(32f_C1R), heat);
 }
 
 }  // namespace imgfilt::test

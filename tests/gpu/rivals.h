@@ -1,19 +1,19 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include "backends/cuda/kernels/kernels.h"
+#include "tests/gpu/rows.h"
 
 namespace imgfilt::test {
 
 /// One row of the race, on device memory.
 struct Heat {
-  std::string filter;  // a name from the catalogue, "kernel" or "max"
-  int size = 3;        // the window's side
-  Shape shape;
+  Row row;
+  int window = 3;  // the side of the filter's window
   cuda::Plane input;
   cuda::Plane output;
+  cuda::Plane spare;
   cudaStream_t stream = nullptr;
 };
 

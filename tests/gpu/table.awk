@@ -1,11 +1,12 @@
 # Makes the race's lines into a Markdown table, and marks each goal that is missed.
 {
-  row = $1 ($3 > 1 && $1 != "host-to-host" ? " " $3 "x" $3 : "") " " $2
-  if (!(row in goal)) {
-    rows[++count] = row
-    goal[row] = $1 == "max" ? 90 : $1 == "host-to-host" ? 80 : $1 == "gaussian" ? 35 : $3 == 3 ? 70 : 0
-  }
-  ms[row, $5] = $6
+  if (!($1 in side)) rows[++count] = $1
+  side[$1] = $2
+  ms[$1, $3] = $4
+}
+
+function goal_of(row) {
+  return row ~ /^max/ ? 90 : row ~ /^host-to-host/ ? 80 : row ~ /^gaussian:2\/...?x[13]/ ? 35 : row ~ /:3\// ? 70 : 0
 }
 
 function times_faster(row, rival, wanted, ratio) {
@@ -15,14 +16,13 @@ function times_faster(row, rival, wanted, ratio) {
 }
 
 END {
-  print "| row | ms | of a copy's bandwidth | goal | CUB | NPP | CuPy |"
+  print "| row | side | ms | of a copy's bandwidth | CUB | NPP | CuPy |"
   print "|---|--:|--:|--:|--:|--:|--:|"
   for (i = 1; i <= count; i++) {
     row = rows[i]
     share = 100 * ms[row, "copy"] / ms[row, "imgfilt"]
-    wanted = row ~ /^max/ ? 0 : 2
-    printf "| %s | %.3f | %.0f%%%s | %s | %s | %s | %s |\n", row, ms[row, "imgfilt"], share,
-      share < goal[row] ? " SHORT" : "", goal[row] ? goal[row] "%" : "-",
-      times_faster(row, "CUB", 0), times_faster(row, "NPP", wanted), times_faster(row, "CuPy", wanted)
+    printf "| %s | %d | %.3f | %.*f%%%s | %s | %s | %s |\n", row, side[row], ms[row, "imgfilt"], share < 10, share,
+      share < goal_of(row) ? " SHORT" : "", times_faster(row, "CUB", 0), times_faster(row, "NPP", 2),
+      times_faster(row, "CuPy", 2)
   }
 }

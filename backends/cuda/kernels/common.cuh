@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -42,6 +43,12 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 
+/// What a sample costs a kernel that only waits for memory.
+inline double streaming_picoseconds(const Step& step) {
+  constexpr double kPerByte = 0.38;
+  return kPerByte * static_cast<double>(size_of(step.input.type) + size_of(step.output.type));
+}
+
 struct Place {
   int x;
   int y;
@@ -56,8 +63,14 @@ struct Tiling {
 
   constexpr int across() const { return divide_up(width, tile_width); }
   constexpr int blocks() const { return across() * divide_up(height, tile_height); }
-  IMGFILT_DEVICE Place corner() const {
-    return {block_index() % across() * tile_width, block_index() / across() * tile_height};
+  /// With lower tiles, in multiples of `step` rows, if there are too few to keep a card of this size busy.
+  constexpr Tiling filling(int multiprocessors, int step) const {
+    constexpr int kBlocksEach = 4;
+    const int enough = height / divide_up(kBlocksEach * multiprocessors, across());
+    return {width, height, tile_width, std::max(std::min(tile_height, enough) / step, 1) * step};
+  }
+  IMGFILT_DEVICE Place corner(int tile = block_index()) const {
+    return {tile % across() * tile_width, tile / across() * tile_height};
   }
 };
 
@@ -73,6 +86,16 @@ struct Patches {
       : columns(patch_columns),
         rows(patch_rows),
         tiling{width, height, kAcross * patch_columns, kBlockThreads / kAcross * patch_rows} {}
+
+  /// As high as `most_rows`, or lower if that would leave a card of this size idle.
+  static Patches filling(int multiprocessors, int width, int height, int patch_columns, int most_rows) {
+    constexpr int kDown = kBlockThreads / kAcross;
+    constexpr int kFewestRows = 16;  // lower ones would spend their time on the halo
+    const Tiling lowered =
+        Patches(width, height, patch_columns, most_rows).tiling.filling(multiprocessors, kDown);
+    return {width, height, patch_columns,
+            std::max(lowered.tile_height / kDown, std::min(kFewestRows, most_rows))};
+  }
 
   /// False for a thread that has nothing to do.
   IMGFILT_DEVICE bool find(Place& place) const {
@@ -158,6 +181,27 @@ IMGFILT_DEVICE Pack<Sample, kPerWord<Sample>> load_shifted(const Sample* aligned
     return bits_as<Pack<Sample, kPerWord<Sample>>>(
         __funnelshift_r(__ldg(word), __ldg(word + 1), 8 * static_cast<unsigned>(bytes & 3)));
   }
+}
+
+/// The sum of `value` over this lane and those before it.
+template <class Value>
+IMGFILT_DEVICE Value sum_through_lane(Value value) {
+#pragma unroll
+  for (int distance = 1; distance < kWarp; distance *= 2) {
+    const Value earlier = __shfl_up_sync(kWholeWarp, value, static_cast<unsigned>(distance));
+    if (thread_index() % kWarp >= distance) value += earlier;
+  }
+  return value;
+}
+
+/// The sum of `value` over the block's earlier threads. `warp_totals` is shared memory. It has a barrier.
+template <class Value>
+IMGFILT_DEVICE Value sum_before_in_block(Value value, Value (&warp_totals)[kBlockThreads / kWarp]) {
+  Value sum = sum_through_lane(value);
+  if (thread_index() % kWarp == kWarp - 1) warp_totals[thread_index() / kWarp] = sum;
+  __syncthreads();
+  for (int warp = 0; warp < thread_index() / kWarp; ++warp) sum += warp_totals[warp];
+  return sum - value;
 }
 
 /// Bytes 0 and 2, or 1 and 3, each in 16 bits.

@@ -206,7 +206,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
 template <class Out, class Pass>
 Algorithm blur_with(const Step& row, const Step& column) {
   return {
-      "both passes in a shared tile, packed integers",
+      "both passes in a shared tile, packed integers", 1 + 0.25 * row.halo().x,
       [radius = row.halo().x, rows = Pass(row), columns = Pass(column)](const Job& job, cudaStream_t stream) {
         const Tiling tiling{job.samples(), job.rows, kTileWidth, kTileHeight};
         launch(blur_tile<Out, Pass>, tiling.blocks(), kBlockThreads, stream, tiling, job, radius, rows,

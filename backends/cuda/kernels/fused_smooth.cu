@@ -116,7 +116,8 @@ Algorithm fused_smooth(const Step& column, const Step& row) {
                       : column.input.type == SampleType::u16 ? smooth_tile<uint16_t, float, true>
                       : op.centred                           ? smooth_tile<float, float, true>
                                                              : smooth_tile<float, float, false>;
-  return {"both passes in a shared tile, f32", [=](const Job& job, cudaStream_t stream) {
+  return {"both passes in a shared tile, f32", 2 + 0.4 * row.halo().x,
+          [=](const Job& job, cudaStream_t stream) {
             const Tiling tiling{job.samples(), job.rows, kTileWidth - 2 * weights.margin, kTileHeight};
             launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, job, weights);
           }};

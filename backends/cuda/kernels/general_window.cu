@@ -1,7 +1,7 @@
 // Windows of any size up to the limits. A thread makes one word of samples in each of four rows, and reads
 // its taps through the cache. All threads read the same weight at once.
 
-#include <memory>
+#include <span>
 #include <vector>
 
 #include "backends/cuda/kernels/smooth_sum.cuh"
@@ -46,13 +46,13 @@ template <class In, class Finish>
 struct ConvolveOp {
   using Sum = typename Finish::Sum;
 
-  const Tap<Sum>* taps;
   int tap_count;
   Finish finish;
   SampleType output;
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
+    const auto* taps = reinterpret_cast<const Tap<Sum>*>(window.job.table);
     Sum sums[kRows][kCount];
 #pragma unroll
     for (int i = 0; i < kRows * kCount; ++i) sums[i / kCount][i % kCount] = finish.start();
@@ -74,12 +74,12 @@ struct ConvolveOp {
 
 template <class In, class Out>
 struct SmoothOp {
-  const float* weights;
   Halo halo;
   bool centred;
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
+    const auto* weights = reinterpret_cast<const float*>(window.job.table);
     SmoothSum sums[kRows][kCount];
 #pragma unroll
     for (int i = 0; i < kRows * kCount; ++i)
@@ -108,11 +108,11 @@ struct SmoothOp {
 
 template <class In, class Out>
 struct FixedSmoothOp {
-  const std::int16_t* weights;
   Halo halo;
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
+    const auto* weights = reinterpret_cast<const std::int16_t*>(window.job.table);
     uint32_t sums[kRows][kCount] = {};
     for (int distance = 0; distance <= halo.x + halo.y; ++distance) {
       const int dx = halo.x > 0 ? distance : 0;
@@ -159,56 +159,19 @@ struct WideGradientOp {
   }
 };
 
-/// Builds the median's key from the top, two bits at a time, by counting the samples below each candidate.
-struct FloatMedianOp {
-  int radius;
-
-  IMGFILT_DEVICE void operator()(const Window<float>& window) const {
-    constexpr uint32_t kSign = 0x80000000;
-    const int rank = 2 * radius * (radius + 1);
-#pragma unroll 1
-    for (int y = 0; y < kRows && window.place.y + y < window.job.rows; ++y) {
-      uint32_t found = 0;
-#pragma unroll 1
-      for (int shift = 30; shift >= 0; shift -= 2) {
-        int below[3] = {};
-        for (int dy = -radius; dy <= radius; ++dy) {
-          for (int dx = -radius; dx <= radius; ++dx) {
-            const uint32_t key = static_cast<uint32_t>(order_key(window.at(dx, y + dy)[0])) ^ kSign;
-#pragma unroll
-            for (uint32_t digit = 0; digit < 3; ++digit) below[digit] += key < (found | (digit + 1) << shift);
-          }
-        }
-        found |= static_cast<uint32_t>((below[0] <= rank) + (below[1] <= rank) + (below[2] <= rank)) << shift;
-      }
-      window.put(y, Pack<float, 1>{{from_order_key<float>(static_cast<int32_t>(found ^ kSign))}});
-    }
-  }
-};
-
-using Table = std::shared_ptr<DeviceBuffer>;
-
-template <class Item>
-Table upload_table(const std::vector<Item>& items, cudaStream_t stream) {
-  auto table = std::make_shared<DeviceBuffer>();
-  if (items.empty()) return table;
-  const std::size_t bytes = items.size() * sizeof(Item);
-  check(cudaMemcpyAsync(table->reserve(bytes), items.data(), bytes, cudaMemcpyHostToDevice, stream),
-        "upload weights");
-  check(cudaStreamSynchronize(stream), "upload weights");
-  return table;
-}
-
-/// The algorithm keeps alive the table that `op` points into.
-template <class In, class Op>
-Algorithm windowed(const char* name, const Op& op, const Table& table = nullptr) {
-  return {name, [op, table](const Job& job, cudaStream_t stream) {
+template <class In, class Op, class Item = int>
+Algorithm windowed(const char* name, double picoseconds, const Op& op, const std::vector<Item>& table = {}) {
+  const auto bytes = std::as_bytes(std::span(table));
+  return {name,
+          picoseconds,
+          [op](const Job& job, cudaStream_t stream) {
             Patches(job.samples(), job.rows, kPerWord<In>, kRows).run(apply_window<In, Op>, stream, job, op);
-          }};
+          },
+          {bytes.begin(), bytes.end()}};
 }
 
 template <class In, class Finish>
-Algorithm convolve(const Step& step, const Finish& finish, cudaStream_t stream) {
+Algorithm convolve(const Step& step, const Finish& finish) {
   using Sum = typename Finish::Sum;
   const auto& op = std::get<Convolve>(step.operation);
   std::vector<Tap<Sum>> taps;
@@ -218,45 +181,36 @@ Algorithm convolve(const Step& step, const Finish& finish, cudaStream_t stream) 
     taps.push_back({weight_as<Sum>(weight), static_cast<std::int16_t>(i % op.width - op.anchor_x),
                     static_cast<std::int16_t>(i / op.width - op.anchor_y)});
   }
-  const Table table = upload_table(taps, stream);
+  const int count = static_cast<int>(taps.size());
   return windowed<In>(std::is_integral_v<Sum> ? "list of taps, 32-bit sums" : "list of taps, f64 sums",
-                      ConvolveOp<In, Finish>{reinterpret_cast<const Tap<Sum>*>(table->data()),
-                                             static_cast<int>(taps.size()), finish, step.output.type},
-                      table);
+                      2 + 0.2 * count, ConvolveOp<In, Finish>{count, finish, step.output.type}, taps);
 }
 
 }  // namespace
 
-Algorithm general_window(const Step& step, cudaStream_t stream) {
+Algorithm general_window(const Step& step) {
+  const double picoseconds = 2 + 0.3 * (step.halo().x + step.halo().y);
+  Algorithm algorithm;
   if (const auto* smooth = std::get_if<Smooth>(&step.operation)) {
-    const Table table = upload_table(smooth->weights, stream);
-    Algorithm algorithm;
     with_form<Smooth>(step, [&](auto in, auto out) {
-      const SmoothOp<decltype(in), decltype(out)> op{reinterpret_cast<const float*>(table->data()),
-                                                     step.halo(), smooth->centred};
-      algorithm = windowed<decltype(in)>("mirrored taps, f32", op, table);
+      const SmoothOp<decltype(in), decltype(out)> op{step.halo(), smooth->centred};
+      algorithm = windowed<decltype(in)>("mirrored taps, f32", picoseconds, op, smooth->weights);
     });
     return algorithm;
   }
   if (const auto* smooth = std::get_if<FixedSmooth>(&step.operation)) {
-    const Table table = upload_table(smooth->weights, stream);
-    Algorithm algorithm;
     with_form<FixedSmooth>(step, [&](auto in, auto out) {
-      const FixedSmoothOp<decltype(in), decltype(out)> op{
-          reinterpret_cast<const std::int16_t*>(table->data()), step.halo()};
-      algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", op, table);
+      const FixedSmoothOp<decltype(in), decltype(out)> op{step.halo()};
+      algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", picoseconds, op, smooth->weights);
     });
     return algorithm;
   }
   if (const auto* gradient = std::get_if<Gradient>(&step.operation)) {
     if (step.input.type == SampleType::u8)
-      return windowed<uint8_t>("direct window", WideGradientOp<uint8_t>{*gradient});
-    return windowed<uint16_t>("direct window", WideGradientOp<uint16_t>{*gradient});
+      return windowed<uint8_t>("direct window", 5, WideGradientOp<uint8_t>{*gradient});
+    return windowed<uint16_t>("direct window", 5, WideGradientOp<uint16_t>{*gradient});
   }
-  if (std::holds_alternative<Median>(step.operation))
-    return windowed<float>("radix selection", FloatMedianOp{step.halo().x});
-  return with_finish(
-      step, [&](auto in, const auto& finish) { return convolve<decltype(in)>(step, finish, stream); });
+  return with_finish(step, [&](auto in, const auto& finish) { return convolve<decltype(in)>(step, finish); });
 }
 
 }  // namespace imgfilt::cuda

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "core/chain/chain.h"
 #include "core/run/maximum.h"
@@ -35,9 +36,9 @@ struct Job {
   Plane original;
   int width = 0;
   int rows = 0;
-  int channels = 0;  // of the input
-  /// `Algorithm::scratch_bytes` of zeros, to be left as zeros.
-  std::byte* scratch = nullptr;
+  int channels = 0;                  // of the input
+  const std::byte* table = nullptr;  // the device's copy of `Algorithm::table`
+  std::byte* scratch = nullptr;      // `Algorithm::scratch_bytes`, for this kernel alone while it runs
 
   constexpr int samples() const { return width * channels; }
 };
@@ -45,7 +46,9 @@ struct Job {
 /// One or two steps, ready to be queued.
 struct Algorithm {
   const char* name = "";
+  double picoseconds = 0;  // for each input sample; reckoned from its instructions and bytes, not measured
   std::function<void(const Job&, cudaStream_t)> launch;
+  std::vector<std::byte> table;  // weights that are too many to be a kernel's parameters
   std::size_t scratch_bytes = 0;
 };
 
@@ -62,17 +65,27 @@ Algorithm fused_fixed_blur(const Step& row, const Step& column);
 inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Step& column, const Step& row);
 
-/// Any Convolve, Smooth, FixedSmooth or Gradient, and Median of f32.
-Algorithm general_window(const Step& step, cudaStream_t stream);
+/// Any Convolve, Smooth, FixedSmooth or Gradient.
+Algorithm general_window(const Step& step);
 
-/// A centred Convolve of ones with `is_exact_in_f64`, or an Extremum; one pixel wide, or one high.
-Algorithm running_column(const Step& step);
+/// A box here is a centred Convolve of ones with `is_exact_in_f64`. These are one pixel wide, or one high.
+Algorithm column_sum(const Step& step, int multiprocessors);
+Algorithm column_extremum(const Step& step, int multiprocessors);
 Algorithm doubling_row(const Step& step);
+
+/// A column that leaves its sums as they are, and a row of the same length with `integer_sums`. The limit is
+/// on the halo to one side.
+inline constexpr int kWidestFusedBoxSamples = 300;
+Algorithm fused_box(const Step& column, const Step& row, int multiprocessors);
+
+/// A column, and with it the row of the same length.
+inline constexpr int kLargestFusedExtremumRadius = 64;
+inline constexpr int kWidestFusedExtremumBytes = 512;
+Algorithm fused_extremum(const Step& column);
 
 inline constexpr int kLargestMedianNetwork = 7;
 Algorithm median_network(const Step& step);
-/// For u8 and u16.
-Algorithm median_histogram(const Step& step, int multiprocessors);
+Algorithm median_ordinal(const Step& step, int multiprocessors);
 
 /// Every step that has no halo.
 Algorithm pointwise(const Step& step);

@@ -78,7 +78,8 @@ Algorithm median_network(const Step& step) {
                             ? select_medians<Sample, 5>
                             : select_medians<Sample, kLargestMedianNetwork>;
     const int count = kPerWord<Sample>;
-    return {"selection network in registers", [=](const Job& job, cudaStream_t stream) {
+    return {"selection network in registers", 0.2 * std::pow(2 * step.halo().x + 1, 2),
+            [=](const Job& job, cudaStream_t stream) {
               Patches(job.samples(), job.rows, count, kRows).run(kernel, stream, job);
             }};
   });

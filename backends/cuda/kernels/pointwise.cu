@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kBlockThreads) make_gray(Patches patches, Job 
 
 template <class Op>
 Algorithm mapping(const Step& step) {
-  Algorithm algorithm{"pointwise"};
+  Algorithm algorithm{"pointwise", streaming_picoseconds(step)};
   with_form<Op>(step, [&](auto in, auto out) {
     const auto kernel = map_samples<decltype(in), decltype(out), Op>;
     algorithm.launch = [kernel, count = kCount<decltype(in)>, op = std::get<Op>(step.operation)](
@@ -117,18 +117,20 @@ template <class In, class Finish>
 Algorithm scaling(const Step& step, const Finish& finish) {
   using Sum = typename Finish::Sum;
   const Sum weight = weight_as<Sum>(std::get<Convolve>(step.operation).weights.front());
-  return {"pointwise", [=, output = step.output.type](const Job& job, cudaStream_t stream) {
+  return {"pointwise", streaming_picoseconds(step),
+          [=, output = step.output.type](const Job& job, cudaStream_t stream) {
             Patches(job.samples(), job.rows, std::is_integral_v<Sum> ? kCount<In> : 4, 1)
                 .run(scale_samples<In, Finish>, stream, job, weight, finish, output);
           }};
 }
 
 template <class Sample>
-Algorithm graying(Color color) {
+Algorithm graying(const Step& step) {
+  const Color color = step.input.color;
   const auto kernel = color == Color::rgb    ? make_gray<Sample, Color::rgb>
                       : color == Color::rgba ? make_gray<Sample, Color::rgba>
                                              : make_gray<Sample, Color::cmyk>;
-  return {"pointwise", [kernel](const Job& job, cudaStream_t stream) {
+  return {"pointwise", streaming_picoseconds(step), [kernel](const Job& job, cudaStream_t stream) {
             Patches(job.width, job.rows, kCount<Sample>, 1).run(kernel, stream, job);
           }};
 }
@@ -143,7 +145,7 @@ Algorithm pointwise(const Step& step) {
   }
   if (std::holds_alternative<Gray>(op)) {
     return with_file_sample_type(step.input.type,
-                                 [&](auto sample) { return graying<decltype(sample)>(step.input.color); });
+                                 [&](auto sample) { return graying<decltype(sample)>(step); });
   }
   if (std::holds_alternative<Threshold>(op)) return mapping<Threshold>(step);
   if (std::holds_alternative<Premultiply>(op)) return mapping<Premultiply>(step);

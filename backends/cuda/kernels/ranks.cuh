@@ -14,7 +14,7 @@ struct Ranked {
   static IMGFILT_DEVICE Ranked from_word(uint32_t word) {
     if constexpr (sizeof(Sample) == 1) {
       return {{even_bytes(word), odd_bytes(word)}};
-    } else if constexpr (sizeof(Sample) == 2) {
+    } else if constexpr (std::is_integral_v<Sample>) {
       return {{word}};
     } else {
       return {{static_cast<uint32_t>(order_key(bits_as<float>(word)))}};
@@ -24,7 +24,7 @@ struct Ranked {
   IMGFILT_DEVICE uint32_t word() const {
     if constexpr (sizeof(Sample) == 1) {
       return join_bytes(parts[0], parts[1]);
-    } else if constexpr (sizeof(Sample) == 2) {
+    } else if constexpr (std::is_integral_v<Sample>) {
       return parts[0];
     } else {
       return static_cast<uint32_t>(flip_if_negative(static_cast<int32_t>(parts[0])));

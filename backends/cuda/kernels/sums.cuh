@@ -92,17 +92,22 @@ IMGFILT_DEVICE void store_finished(const Finish& finish, const typename Finish::
   store(reinterpret_cast<Out*>(row) + x, samples);
 }
 
-/// Every thread takes the same branch, which saves building each kernel for each type of output.
+/// Calls `action(Out{})`. Every thread takes the same branch, which saves building each kernel for each type.
+template <class Finish, class Action>
+IMGFILT_DEVICE void with_output_type(SampleType type, const Action& action) {
+  if (type == SampleType::u8) return action(uint8_t{});
+  if (type == SampleType::u16) return action(uint16_t{});
+  if (type == SampleType::i32) return action(int32_t{});
+  if constexpr (std::is_same_v<Finish, RealFinish>) {
+    if (type == SampleType::f32) return action(float{});
+  }
+  action(double{});
+}
+
 template <class Finish, int kCount>
 IMGFILT_DEVICE void store_sums(const Finish& finish, SampleType type,
                                const typename Finish::Sum (&sums)[kCount], std::byte* row, int x) {
-  if (type == SampleType::u8) return store_finished<uint8_t>(finish, sums, row, x);
-  if (type == SampleType::u16) return store_finished<uint16_t>(finish, sums, row, x);
-  if (type == SampleType::i32) return store_finished<int32_t>(finish, sums, row, x);
-  if constexpr (std::is_same_v<Finish, RealFinish>) {
-    if (type == SampleType::f32) return store_finished<float>(finish, sums, row, x);
-  }
-  store_finished<double>(finish, sums, row, x);
+  with_output_type<Finish>(type, [&](auto out) { store_finished<decltype(out)>(finish, sums, row, x); });
 }
 
 }  // namespace imgfilt::cuda

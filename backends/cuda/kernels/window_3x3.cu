@@ -237,7 +237,8 @@ Words alpha_bits(PixelFormat format) {
 
 template <class Sample, class Op>
 Algorithm sliding(const Op& op, Words kept) {
-  return {"3x3 window sliding through registers", [=](const Job& job, cudaStream_t stream) {
+  return {"3x3 window sliding through registers", 1.0 * sizeof(Sample),
+          [=](const Job& job, cudaStream_t stream) {
             Patches(job.samples(), job.rows, kPerWords<Sample>, kRows)
                 .run(slide_3x3<Sample, Op>, stream, job, op, kept);
           }};

@@ -10,7 +10,9 @@ namespace emulation {
 Controls& controls() {
   static Controls current = [] {
     const char* name = std::getenv("EMULATED_FAILURE");
-    return Controls{.failing_name = name != nullptr ? name : ""};
+    const char* launch = std::getenv("EMULATED_FATAL_LAUNCH");
+    return Controls{.failing_name = name != nullptr ? name : "",
+                    .fatal_launch = launch != nullptr ? std::stoi(launch) : 0};
   }();
   return current;
 }
@@ -29,6 +31,13 @@ bool is_failing(std::string_view call) {
   return ++counts().calls == controls().failing_call || call == controls().failing_name;
 }
 
+bool is_dead() { return controls().fatal_launch > 0 && counts().launches >= controls().fatal_launch; }
+
+int& current_device() {
+  thread_local int device = 0;
+  return device;
+}
+
 void report_fault(std::string_view what) {
   std::cerr << "emulated device: " << what << std::endl;
   std::_Exit(EXIT_FAILURE);
@@ -36,31 +45,38 @@ void report_fault(std::string_view what) {
 
 }  // namespace emulation
 
-using emulation::call;
-using emulation::controls;
+using namespace emulation;
 
 const char* cudaGetErrorString(cudaError_t status) {
   if (status == cudaErrorMemoryAllocation) return "out of memory";
+  if (status == cudaErrorLaunchFailure) return "unspecified launch failure";
   return status == cudaErrorUnknown ? "injected failure" : "the emulator refused the call";
 }
 
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = controls().driver_version;
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceCount(int* count) {
-  return call(__func__, [&] {
+  return query(__func__, [&] {
+    if (controls().driver_version < CUDART_VERSION) return cudaErrorInsufficientDriver;
     *count = controls().devices;
     return *count > 0 ? cudaSuccess : cudaErrorNoDevice;
   });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  return call(__func__, [&] {
-    *properties = {"emulated GPU", 7, 5, 1};
+  return query(__func__, [&] {
+    *properties = {"emulated GPU", 7, 5, controls().multiprocessors};
     return device < controls().devices ? cudaSuccess : cudaErrorInvalidDevice;
   });
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return call(__func__, [&] {
-    emulation::counts().current_device = device;
-    return device < controls().devices ? cudaSuccess : cudaErrorInvalidDevice;
+  return query(__func__, [&] {
+    if (device >= controls().devices) return cudaErrorInvalidDevice;
+    counts().opened_devices.insert(current_device() = device);
+    return cudaSuccess;
   });
 }

@@ -58,13 +58,10 @@ Value shuffle(unsigned mask, Value value, unsigned from) {
 
 }  // namespace emulation
 
-void __syncthreads();
+int __syncthreads_and(bool vote);
+inline void __syncthreads() { __syncthreads_and(true); }
 inline void __syncwarp() { emulation::exchange(0xFFFFFFFF, 0); }
 
-template <std::integral Value>
-Value __shfl_sync(unsigned mask, Value value, int lane) {
-  return emulation::shuffle(mask, value, static_cast<unsigned>(lane));
-}
 template <std::integral Value>
 Value __shfl_up_sync(unsigned mask, Value value, unsigned distance) {
   const unsigned lane = emulation::lane();
@@ -99,12 +96,8 @@ template <class Value>
 Value __ldg(const Value* at) {
   return *at;
 }
-template <class Value>
-Value __ldcg(const Value* at) {
-  return *at;
-}
 
-inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero(static_cast<unsigned>(bits)) + 1; }
+inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(std::uint64_t{a} * b >> 32); }
 
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {

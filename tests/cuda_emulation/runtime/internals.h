@@ -14,12 +14,35 @@ namespace emulation {
 std::recursive_mutex& runtime_mutex();
 /// Counts the call, and says whether a test wants it to fail.
 bool is_failing(std::string_view call);
+bool is_dead();
 
-/// Runs `body` as the runtime call of that name.
+/// The calling thread's. It is 0 until that thread sets another.
+int& current_device();
+
+/// Runs `body` as the runtime call of that name, which needs no context.
 template <class Body>
-cudaError_t call(std::string_view name, const Body& body) {
+cudaError_t query(std::string_view name, const Body& body) {
   const std::scoped_lock lock(runtime_mutex());
   return is_failing(name) ? cudaErrorUnknown : body();
+}
+
+/// The same for a call that creates a context on the current device, if that has none.
+template <class Body>
+cudaError_t call(std::string_view name, const Body& body) {
+  return query(name, [&] {
+    counts().opened_devices.insert(current_device());
+    return is_dead() ? cudaErrorLaunchFailure : body();
+  });
+}
+
+/// The same for a call that releases something, which never fails.
+template <class Body>
+cudaError_t release(const Body& body) {
+  const std::scoped_lock lock(runtime_mutex());
+  counts().opened_devices.insert(current_device());
+  --counts().live_resources;
+  body();
+  return cudaSuccess;
 }
 
 /// For what a GPU would answer with a hang or with wrong results.

@@ -15,22 +15,17 @@ constexpr std::align_val_t kAlignment{256};
 
 class Blocks {
  public:
-  void* allocate(std::size_t bytes) {
-    void* data = ::operator new(bytes, kAlignment);
-    fill_with_junk(data, bytes);
+  void add(const void* data, std::size_t bytes) {
     sizes_[data] = bytes;
     ++counts().allocations;
     ++counts().live_resources;
-    return data;
   }
 
-  /// Gives the block's size. Freeing waits for the device, as the real calls do.
-  std::size_t release(void* data) {
+  /// Gives the block's size. It waits for the device, as the real calls do.
+  std::size_t remove(const void* data) {
     finish_all_streams();
     const auto block = sizes_.extract(data);
     if (block.empty()) report_fault("freeing memory that is not allocated, or is of the other kind");
-    ::operator delete(data, kAlignment);
-    --counts().live_resources;
     return block.mapped();
   }
 
@@ -73,6 +68,7 @@ struct Copy {
         starts_in(device_blocks) == is_upload) {
       return cudaErrorInvalidValue;
     }
+    counts().copied_bytes += row_bytes * rows;
     queue(stream, [*this] {
       for (std::size_t y = 0; y < rows; ++y)
         std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch,
@@ -108,29 +104,30 @@ cudaError_t cudaMalloc(void** data, std::size_t bytes) {
   return call(__func__, [&] {
     if (counts().device_bytes + bytes > controls().memory_bytes) return cudaErrorMemoryAllocation;
     counts().device_bytes += bytes;
-    *data = device_blocks.allocate(bytes);
+    *data = ::operator new(bytes, kAlignment);
+    if (!controls().only_counts) fill_with_junk(*data, bytes);
+    device_blocks.add(*data, bytes);
     __asan_poison_memory_region(*data, bytes);
     return cudaSuccess;
   });
 }
 
-cudaError_t cudaMallocHost(void** data, std::size_t bytes) {
+cudaError_t cudaFree(void* data) {
+  return release([&] {
+    counts().device_bytes -= device_blocks.remove(data);
+    ::operator delete(data, kAlignment);
+  });
+}
+
+cudaError_t cudaHostRegister(void* data, std::size_t bytes, unsigned /*flags*/) {
   return call(__func__, [&] {
-    *data = pinned_blocks.allocate(bytes);
+    pinned_blocks.add(data, bytes);
     return cudaSuccess;
   });
 }
 
-cudaError_t cudaFree(void* data) {
-  const std::scoped_lock lock(runtime_mutex());
-  counts().device_bytes -= device_blocks.release(data);
-  return cudaSuccess;
-}
-
-cudaError_t cudaFreeHost(void* data) {
-  const std::scoped_lock lock(runtime_mutex());
-  pinned_blocks.release(data);
-  return cudaSuccess;
+cudaError_t cudaHostUnregister(void* data) {
+  return release([&] { pinned_blocks.remove(data); });
 }
 
 cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream_t stream) {

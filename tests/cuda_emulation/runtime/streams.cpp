@@ -11,6 +11,7 @@
 #include "tests/cuda_emulation/runtime/internals.h"
 
 struct EmulatedStream {
+  int device = emulation::current_device();
   std::vector<std::function<void()>> pending;
 };
 
@@ -26,6 +27,7 @@ namespace {
 std::list<EmulatedStream> streams;
 
 void finish(EmulatedStream& stream) {
+  if (is_dead() || controls().only_counts) stream.pending.clear();
   if (stream.pending.empty()) return;
   set_device_memory_open(true);
   for (const auto& work : std::exchange(stream.pending, {})) work();
@@ -41,7 +43,10 @@ void queue(cudaStream_t stream, std::function<void()> work) {
   counts().most_busy_streams = max(counts().most_busy_streams, static_cast<int>(busy));
 }
 
-void finish_all_streams() { std::ranges::for_each(streams, finish); }
+void finish_all_streams() {
+  ++counts().waits;
+  std::ranges::for_each(streams, finish);
+}
 
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
   return call("cudaLaunchKernelEx", [&] {
@@ -49,7 +54,9 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()>
     const unsigned threads = config.blockDim.x;
     if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
       return cudaErrorInvalidConfiguration;
+    if (config.stream->device != current_device()) return cudaErrorInvalidResourceHandle;
     ++counts().launches;
+    counts().last_blocks = blocks;
     queue(config.stream, [=, body = std::move(thread)] { run_grid(blocks, threads, body); });
     return cudaSuccess;
   });
@@ -68,15 +75,16 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  const std::scoped_lock lock(runtime_mutex());
-  finish(*stream);
-  streams.remove_if([&](const EmulatedStream& each) { return &each == stream; });
-  --counts().live_resources;
-  return cudaSuccess;
+  return release([&] {
+    finish(*stream);
+    streams.remove_if([&](const EmulatedStream& each) { return &each == stream; });
+  });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (controls().before_wait) controls().before_wait();
   return call(__func__, [&] {
+    ++counts().waits;
     finish(*stream);
     return cudaSuccess;
   });
@@ -91,10 +99,7 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  const std::scoped_lock lock(runtime_mutex());
-  delete event;
-  --counts().live_resources;
-  return cudaSuccess;
+  return release([&] { delete event; });
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {

@@ -25,6 +25,8 @@ struct Thread {
 std::array<Thread, 1024> all_threads;
 const std::function<void()>* kernel = nullptr;
 void* shared = nullptr;
+bool has_dissent = false;  // at the barrier that the block is coming to
+bool had_dissent = false;  // at the last one
 WarpValues offered;
 WarpValues delivered;
 
@@ -68,6 +70,7 @@ void run_block(unsigned count) {
     const auto waiting = std::ranges::count(threads, State::at_barrier, &Thread::state);
     if (waiting == 0) break;
     if (waiting != count) report_fault("only part of a block reached __syncthreads");
+    had_dissent = std::exchange(has_dissent, false);
   }
   ::operator delete(std::exchange(shared, nullptr), kSharedAlignment);
 }
@@ -103,4 +106,8 @@ const WarpValues& exchange(unsigned mask, std::uint64_t value) {
 
 }  // namespace emulation
 
-void __syncthreads() { emulation::stop(emulation::State::at_barrier); }
+int __syncthreads_and(bool vote) {
+  emulation::has_dissent |= !vote;
+  emulation::stop(emulation::State::at_barrier);
+  return emulation::had_dissent ? 0 : 1;
+}

@@ -1,16 +1,12 @@
-#include "backends/work_estimate.h"
+#include "backends/tbb/cost.h"
 
 #include <algorithm>
 
 #include "core/chain/integer_sums.h"
 #include "core/overloaded.h"
 
-namespace imgfilt {
+namespace imgfilt::cpu {
 namespace {
-
-// The GPU's two figures are cautious assumptions for a modest card, not measurements.
-constexpr double kCopyBytesPerSecond = 10e9;
-constexpr double kCoresToMatchGpu = 40;
 
 /// On one core, rounded from the kernel benchmark's sweep.
 double nanoseconds_per_sample(const Step& step) {
@@ -36,25 +32,12 @@ double nanoseconds_per_sample(const Step& step) {
                     step.operation);
 }
 
-/// Large medians are where the GPU's algorithms grow with the size, and the CPU's hardly do.
-double gpu_penalty(const Step& step) {
-  const auto* median = std::get_if<Median>(&step.operation);
-  if (median == nullptr || median->size <= 7) return 1;
-  return is_integer(step.input.type) ? 4 : median->size * median->size / 20.0;
-}
-
 }  // namespace
 
-WorkEstimate estimate_work(const Chain& chain, int threads) {
-  WorkEstimate estimate{
-      0, static_cast<double>(chain.input.bytes() + chain.output().bytes()) / kCopyBytesPerSecond};
-  for (const Step& step : chain.steps) {
-    const double seconds = 1e-9 * nanoseconds_per_sample(step) * static_cast<double>(chain.input.pixels()) *
-                           step.input.channels();
-    estimate.cpu_seconds += seconds / threads;
-    estimate.gpu_seconds += seconds * gpu_penalty(step) / kCoresToMatchGpu;
-  }
-  return estimate;
+double estimate_seconds(const Chain& chain, int threads) {
+  double nanoseconds = 0;
+  for (const Step& step : chain.steps) nanoseconds += nanoseconds_per_sample(step) * step.input.channels();
+  return 1e-9 * nanoseconds * static_cast<double>(chain.input.pixels()) / threads;
 }
 
-}  // namespace imgfilt
+}  // namespace imgfilt::cpu

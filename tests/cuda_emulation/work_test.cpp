@@ -1,0 +1,60 @@
+// What each row of the GPU benchmark asks of an H100. `cuda_emulation_tests '*fills an H100'` prints it.
+
+#include <iostream>
+
+#include "backends/cuda/algorithms.h"
+#include "backends/cuda/cuda_backend.h"
+#include "backends/cuda/resources.h"
+#include "tests/cuda_emulation/fresh_device.h"
+#include "tests/gpu/rows.h"
+#include "tests/support/catch.h"
+
+namespace imgfilt::test {
+
+TEST_CASE_METHOD(FreshDevice, "every benchmark row, on a photograph, fills an H100") {
+  controls().only_counts = true;
+  controls().multiprocessors = kH100Multiprocessors;
+  const auto backend = make_cuda_backend({});
+  const cuda::Stream stream = cuda::make_stream();
+  std::cout
+      << "| 6000x4000 | blocks of each kernel | launches | MB copied | waits |\n|---|--:|--:|--:|--:|\n";
+  for (const Row& row : benchmark_rows()) {
+    INFO(row.name());
+    const Shape shape{6000, 4000, row.format};
+    const bool is_max = row.filter == "max";
+    const Chain chain = is_max ? Chain{shape, {}} : make_chain({row.spelled()}, {}, shape);
+    std::cout << "| " << row.name() << " |";
+    const auto require_full = [] {
+      std::cout << ' ' << counts().last_blocks;
+      CHECK(counts().last_blocks >= 2 * kH100Multiprocessors);
+    };
+    for (const cuda::Pass& pass : cuda::choose_algorithms(chain, kH100Multiprocessors)) {
+      pass.algorithm.launch({.width = shape.width, .rows = shape.height, .channels = pass.input.channels()},
+                            stream.get());
+      require_full();
+    }
+    if (is_max) {
+      cuda::reduce_maximum({}, shape, nullptr, stream.get());
+      require_full();
+    }
+
+    const Image source(shape, backend->memory());
+    Image target(shape, backend->memory());
+    const auto prepared = backend->prepare(chain);
+    const auto run = [&] {
+      if (is_max) return void(backend->maximum(source.band()));
+      prepared->filter(source.band(), target.band());
+    };
+    run();  // sizes the buffers
+    const emulation::Counts before = counts();
+    run();
+    const std::size_t copied = counts().copied_bytes - before.copied_bytes;
+    const int waits = counts().waits - before.waits;
+    std::cout << " | " << counts().launches - before.launches << " | " << copied / 1000000 << " | " << waits
+              << " |\n";
+    CHECK(waits <= 3);
+    CHECK(copied <= shape.bytes() * 9 / 4);
+  }
+}
+
+}  // namespace imgfilt::test

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/image/pixel_format.h"
+
+namespace imgfilt::test {
+
+/// One row of the GPU benchmark.
+struct Row {
+  std::string filter;  // a name from the catalogue, "kernel" or "max"
+  int size;            // a sigma for the filters that take one, else the window's side
+  PixelFormat format;
+  /// Of the square image. The default is far larger than any L2 cache. Rows that are bound by arithmetic
+  /// take a smaller one, or the rivals would need minutes.
+  int side = 12000;
+
+  Shape shape() const { return {side, side, format}; }
+
+  /// As `make_chain` takes it. A "kernel" is dense, and not separable.
+  std::string spelled() const {
+    if (filter == "emboss" || filter == "sharpen" || filter == "sobel") return filter;
+    if (filter != "kernel") return concat(filter, ":", size);
+    std::string kernel = concat(size, ":");
+    for (int cell = 0; cell < size * size; ++cell) kernel += concat(" ", 1 + cell * cell % 19);
+    return kernel + " / sum";
+  }
+
+  std::string name() const {
+    return concat(filter, ":", size, "/", name_of(format.type), "x", format.channels());
+  }
+};
+
+inline std::vector<Row> benchmark_rows() {
+  constexpr int kSmall = 4000;
+  std::vector<Row> rows;
+  for (const PixelFormat format : {PixelFormat{SampleType::u8, Color::rgb},
+                                   {SampleType::u16, Color::gray},
+                                   {SampleType::f32, Color::gray}}) {
+    for (const char* filter : {"emboss", "sharpen", "sobel", "box", "median", "dilate"})
+      rows.push_back({filter, 3, format});
+    rows.insert(rows.end(), {{"max", 1, format},
+                             {"kernel", 5, format},
+                             {"kernel", 15, format, kSmall},
+                             {"gaussian", 2, format},
+                             {"gaussian", 10, format},
+                             {"gaussian", 50, format, kSmall},
+                             {"unsharp", 2, format},
+                             {"box", 7, format},
+                             {"box", 31, format},
+                             {"box", 101, format, kSmall},
+                             {"dilate", 7, format},
+                             {"dilate", 31, format},
+                             {"dilate", 101, format, kSmall},
+                             {"median", 5, format},
+                             {"median", 7, format, kSmall},
+                             {"median", 9, format, kSmall},
+                             {"median", 11, format, kSmall},
+                             {"median", 21, format, kSmall / 2},
+                             {"median", 101, format, kSmall / 2}});
+  }
+  for (const Row& row : {Row{"sharpen", 3}, {"gaussian", 2}, {"box", 31}})
+    rows.push_back({row.filter, row.size, {SampleType::u8, Color::rgba}});
+  return rows;
+}
+
+}  // namespace imgfilt::test
