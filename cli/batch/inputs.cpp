@@ -62,7 +62,7 @@ class Finder {
         descent_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
       }
     } else {
-      return list_.inputs.push_back({argument, argument.rfind('/') + 1});
+      return list_.inputs.push_back({argument, argument.rfind('/') + 1, {}, identity && identity->regular});
     }
     list_.is_batch = true;
     if (list_.inputs.size() > before) return;
@@ -106,7 +106,7 @@ class Finder {
       if (entry.is_folder) {
         if (options_.recursive) add_folder(folder + entry.name + "/");
       } else if (is_image_extension(extension_of(entry.name))) {
-        list_.inputs.push_back({folder + entry.name, tree_start_});
+        list_.inputs.push_back({folder + entry.name, tree_start_, {}, true});
       }
     }
   }
@@ -126,7 +126,7 @@ class Finder {
       if (entry.is_special || !name_matches(part, entry.name)) continue;
       const std::string path = folder + entry.name;
       if (!entry.is_folder) {
-        if (is_last) list_.inputs.push_back({path, tree_start_});
+        if (is_last) list_.inputs.push_back({path, tree_start_, {}, true});
       } else if (any_depth || !is_last || options_.recursive) {
         descent_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });
       }

@@ -12,6 +12,7 @@ struct Input {
   std::string path;
   std::size_t tree_start = 0;  // where the part of the path starts that the output keeps
   std::string error;           // why this argument gave no file
+  bool is_regular = false;     // and so not a pipe, whose opening can block
 
   std::string_view tree_name() const { return std::string_view(path).substr(tree_start); }
 };

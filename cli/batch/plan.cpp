@@ -113,7 +113,7 @@ Plan make_plan(const Options& options) {
       plan.home = input.path.substr(0, input.tree_start);
       has_home = true;
     }
-    plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error)});
+    plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error), input.is_regular});
     check_extension(options, plan.jobs.back());
   }
   return plan;

@@ -15,6 +15,7 @@ struct Job {
   std::string input;
   std::string output;
   std::string error;  // why it fails before it starts
+  bool has_regular_input = false;
 };
 
 struct Plan {

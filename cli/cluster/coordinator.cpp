@@ -1,5 +1,7 @@
 #include "cli/cluster/coordinator.h"
 
+#include <pthread.h>
+
 #include <atomic>
 
 #include "cli/batch/scheduler.h"
@@ -11,22 +13,23 @@
 namespace imgfilt {
 namespace {
 
-/// Anything else is left to rank 0's own threads: opening a pipe can block for any time.
-bool is_plain_file(const Job& job) {
-  return job.error.empty() && FileIdentity::of(job.input).value_or(FileIdentity()).regular;
-}
+constexpr std::size_t kReaders = 4;
+constexpr std::size_t kWriters = 8;
+/// Past this, results wait with the workers until the disk has caught up.
+constexpr std::size_t kMostUnwrittenBytes = 16 << 20;
+
+/// A worker's neighbouring files go to the same clerk, which then wakes once for all of them.
+std::size_t clerk_key(int rank, std::size_t index) { return rank + index / 32; }
 
 }  // namespace
 
 struct Coordinator::ActiveRound {
-  enum class Owner : std::uint8_t { nobody, here, worker };
+  enum class Owner : std::uint8_t { nobody, here, worker, ended };
 
   ActiveRound(const Options& options, const Round& round)
-      : options(options),
-        round(round),
-        size(round.jobs.size()),
-        owners(size),
-        progress(size, options.quiet) {}
+      : options(options), round(round), size(round.jobs.size()), owners(size), progress(size, options.quiet) {
+    for (const Job* job : round.jobs) can_be_lent.push_back(job->has_regular_input);
+  }
 
   /// True also if it is the owner's already.
   bool claim(std::size_t index, Owner owner) {
@@ -38,14 +41,26 @@ struct Coordinator::ActiveRound {
   const Round& round;  // gone once every file has ended
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
+  std::vector<bool>
+      can_be_lent;  // the others are left to rank 0's own threads: a pipe can block for any time
   Progress progress;
   std::size_t next = 0;   // the first that the serving thread has not looked at
   std::size_t ended = 0;  // under the coordinator's mutex
 };
 
-Coordinator::Coordinator(Transport& transport) : transport_(transport), post_(transport) {
+/// A file that a worker has.
+struct Coordinator::Loan {
+  std::shared_ptr<ActiveRound> active;
+  FileIdentity input;
+  std::unique_ptr<OutputFile> output;
+  std::string error;
+};
+
+Coordinator::Coordinator(Transport& transport)
+    : transport_(transport), post_(transport), readers_(kReaders), writers_(kWriters) {
   for (int rank = 1; rank < transport.ranks(); ++rank) workers_[rank];
   thread_ = std::thread([this] { abort_on_failure(transport_, [this] { serve(); }); });
+  pthread_setname_np(thread_.native_handle(), "serving");  // for `top -H` and the benchmark
 }
 
 Coordinator::~Coordinator() {
@@ -67,29 +82,38 @@ void Coordinator::start_workers(const Options& options) {
 void Coordinator::run(Engine& engine, const Round& round) {
   const auto active = std::make_shared<ActiveRound>(engine.options(), round);
   engine.expect_files(divide_up<std::size_t>(active->size, transport_.ranks()));
+  const auto work_here = [&](std::size_t index) {
+    // Without its backend, rank 0 takes only what no worker can, so that those files end, as failures.
+    const bool is_better_lent = engine.backend_has_failed() && all_threads_ > 0 && active->can_be_lent[index];
+    if (is_better_lent && active->owners[index] != ActiveRound::Owner::here) return;
+    if (!active->claim(index, ActiveRound::Owner::here)) return;
+    end(*active, index, perform_here(engine, round, *round.jobs[index]), 0);
+  };
   std::unique_lock lock(mutex_);
   round_ = active;
-  lock.unlock();
-  try {
-    run_side_by_side(active->size, engine.threads(), [&](std::size_t index) {
-      if (!active->claim(index, ActiveRound::Owner::here)) return;
-      end(*active, index, perform_here(engine, round, *round.jobs[index]), 0);
-    });
-  } catch (const std::exception& error) {
-    lock.lock();
-    failure_ = describe_exception(error);  // only the serving thread may call MPI, and it ends the job
+  // A worker that resigns gives files back, so the list is gone through again.
+  while (active->ended < active->size) {
+    const std::size_t resignations = resignations_;
     lock.unlock();
-    if (!workers_.empty()) thread_.join();
-    throw;
+    try {
+      run_side_by_side(active->size, engine.threads(), work_here);
+    } catch (const std::exception& error) {
+      lock.lock();
+      failure_ = describe_exception(error);  // only the serving thread may call MPI, and it ends the job
+      lock.unlock();
+      if (!workers_.empty()) thread_.join();
+      throw;
+    }
+    lock.lock();
+    changed_.wait(lock, [&] { return active->ended == active->size || resignations_ != resignations; });
   }
-  lock.lock();
-  changed_.wait(lock, [&] { return active->ended == active->size; });
   round_.reset();
   active->progress.clear();
 }
 
 void Coordinator::end(ActiveRound& active, std::size_t index, Outcome outcome, int rank) {
   outcome.rank = rank;
+  active.owners[index] = ActiveRound::Owner::ended;
   active.progress.finish_file(1);
   active.round.done(index, outcome);
   const std::scoped_lock lock(mutex_);
@@ -98,90 +122,126 @@ void Coordinator::end(ActiveRound& active, std::size_t index, Outcome outcome, i
 
 void Coordinator::serve() {
   while (!post_.all_stopped()) {
+    if (writers_.held_bytes() < kMostUnwrittenBytes)
+      post_.collect([&](int from, Message& message) { take(from, message); });
     std::unique_lock lock(mutex_);
     if (!failure_.empty()) throw RunError(failure_);
     const std::optional<Message> for_all = std::exchange(for_all_, std::nullopt);
     serving_ = round_;
     lock.unlock();
-    for (const auto& [rank, worker] : workers_) {
+    for (auto& [rank, worker] : workers_) {
       if (for_all) post_.send(rank, *for_all);
-      if (serving_) hand_out(rank);
+      if (serving_) hand_out(rank, worker);
     }
-    post_.exchange([&](int from, Message& message) { take(from, message); });
+    // Asked before the dispatch, since a reader may finish just after that.
+    const Post::Seconds pause = readers_.are_busy() ? Post::Seconds() : affordable_pause();
+    post_.dispatch();
+    readers_.start();
+    writers_.start();
+    post_.rest(pause);
   }
+}
+
+/// A quarter of the time for which the worst stocked worker has files waiting.
+Post::Seconds Coordinator::affordable_pause() const {
+  double seconds = 0.2;
+  for (const auto& [rank, worker] : workers_) {
+    if (worker.threads == 0) continue;
+    const double waiting = static_cast<double>(worker.files) / static_cast<double>(worker.threads) - 1;
+    seconds = std::min(seconds, waiting * worker.file_seconds);
+  }
+  return Post::Seconds(seconds / 4);
 }
 
 void Coordinator::take(int from, Message& message) {
   std::visit(Overloaded{
                  [&](Ready& ready) {
-                   workers_[from].threads = ready.threads;
-                   all_threads_ += ready.threads;
+                   all_threads_ += workers_[from].threads = ready.threads;
                    const std::scoped_lock lock(mutex_);
                    answers_[from] = ready;
                    changed_.notify_all();
                  },
                  [&](Piece& piece) {
-                   Loan& loan = loans_.at(piece.index);
-                   if (loan.error.empty())
-                     loan.error = attempt([&](Outcome&) { loan.output->write(piece.bytes); }).error;
+                   const std::size_t size = piece.bytes.size();
+                   auto write = [loan = loans_.at(piece.index), bytes = std::move(piece.bytes)] {
+                     if (loan->error.empty())
+                       loan->error = attempt([&](Outcome&) { loan->output->write(bytes); }).error;
+                   };
+                   writers_.add(clerk_key(from, piece.index), std::move(write), size);
                  },
-                 [&](Result& result) { settle(from, result); },
+                 [&](Result& result) { take_result(from, result); },
+                 [&](Resignation& resignation) { take_resignation(from, resignation); },
                  [](auto&) {},
              },
              message);
 }
 
-/// A worker gets files ahead, enough to cover the round trip. Towards the end it gets none, because a file
-/// that waits in its queue could have been done by a rank that is free.
-void Coordinator::hand_out(int rank) {
-  constexpr double kRoundTripSeconds = 0.01;
-  constexpr double kMostAhead = 16;
-  constexpr std::size_t kMostBacklog = 8;
-  Rank& worker = workers_[rank];
+void Coordinator::take_result(int from, Result& result) {
+  Rank& worker = workers_[from];
+  --worker.files;
+  // A slow file counts at once, and fast ones by degrees, so that few slow files are ever handed out ahead.
+  worker.file_seconds = std::max(result.outcome.seconds, 0.75 * worker.file_seconds);
+  const std::size_t index = result.index;
+  writers_.add(clerk_key(from, index), [this, from, loan = loans_.extract(index).mapped(),
+                                        result = std::move(result)] { settle(*loan, from, result); });
+}
+
+void Coordinator::take_resignation(int from, const Resignation& resignation) {
+  all_threads_ -= std::exchange(workers_[from].threads, 0);
+  const std::shared_ptr<ActiveRound> active = loans_.extract(resignation.index).mapped()->active;
+  active->owners[resignation.index] = ActiveRound::Owner::nobody;
+  active->next = std::min<std::size_t>(active->next, resignation.index);
+  const std::scoped_lock lock(mutex_);
+  ++resignations_;
+  changed_.notify_all();
+}
+
+/// A worker gets files in groups, ahead of need. Towards the end it gets ever fewer, because a file that
+/// waits in its queue could have been done by a rank that is free.
+void Coordinator::hand_out(int rank, Rank& worker) {
+  constexpr double kSecondsAhead = 0.5;
+  constexpr double kMostAhead = 128;  // for each thread
+  if (worker.threads == 0) return;
   ActiveRound& active = *serving_;
-  for (; active.next < active.size; ++active.next) {
-    if (active.owners[active.next] != ActiveRound::Owner::nobody) continue;
-    const auto ahead = static_cast<std::size_t>(
-        worker.threads * std::clamp(kRoundTripSeconds / worker.last_seconds, 1.0, kMostAhead));
-    const bool is_near_end = active.size - active.next <= 2 * static_cast<std::size_t>(all_threads_);
-    if (worker.files >= worker.threads + (is_near_end ? 0 : ahead)) return;
-    if (post_.backlog(rank) >= kMostBacklog) return;
-    if (!is_plain_file(*active.round.jobs[active.next])) continue;
-    if (active.claim(active.next, ActiveRound::Owner::worker)) lend(rank, active.next);
+  const double by_time = worker.file_seconds > 0 ? kSecondsAhead / worker.file_seconds : 1;
+  const std::size_t by_share = (active.size - active.next) / (2 * (all_threads_ + 1));
+  const std::size_t ahead =
+      worker.threads * std::min(static_cast<std::size_t>(std::clamp(by_time, 1.0, kMostAhead)), by_share);
+  if (worker.files > worker.threads + ahead * 3 / 4) return;
+  for (; active.next < active.size && worker.files < worker.threads + ahead; ++active.next) {
+    if (active.owners[active.next] != ActiveRound::Owner::nobody || !active.can_be_lent[active.next])
+      continue;
+    if (!active.claim(active.next, ActiveRound::Owner::worker)) continue;
+    lend(rank, active.next);
+    ++worker.files;
   }
 }
 
 void Coordinator::lend(int rank, std::size_t index) {
   const Round& round = serving_->round;
   const Options& options = serving_->options;
-  const Job& job = *round.jobs[index];
-  const Outcome outcome = attempt([&](Outcome&) {
-    const Assignment assignment{
-        index, round.action, divide_up<std::size_t>(serving_->size, transport_.ranks()), round.maxima, job};
-    Loan loan{{}, std::make_unique<OutputFile>(job.output, options.in_place)};
-    if (options.shared_fs) {
-      post_.send(rank, assignment);
-    } else {
-      InputFile input(job.input);
-      loan.input = input.identity();
-      post_.send(rank, assignment, std::move(input));
-    }
-    loans_[index] = std::move(loan);
-    ++workers_[rank].files;
+  Assignment assignment{index, round.action, divide_up<std::size_t>(serving_->size, transport_.ranks()),
+                        round.maxima, *round.jobs[index]};
+  const auto loan = loans_[index] = std::make_shared<Loan>(
+      Loan{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, options.in_place)});
+  if (options.shared_fs) return post_.send(rank, std::move(assignment));
+  readers_.add(clerk_key(rank, index), [this, rank, loan, assignment = std::move(assignment)]() mutable {
+    assignment.job.error = attempt([&](Outcome&) {
+                             const InputFile input(assignment.job.input);
+                             loan->input = input.identity();
+                             post_.send_pieces(rank, assignment.index, input);
+                           }).error;
+    post_.send(rank, std::move(assignment));
   });
-  if (outcome.failed()) end(*serving_, index, outcome, 0);
 }
 
-void Coordinator::settle(int from, Result& result) {
-  Loan loan = std::move(loans_.extract(result.index).mapped());
-  --workers_[from].files;
-  workers_[from].last_seconds = std::max(result.outcome.seconds, 1e-6);
-  const Round& round = serving_->round;
+void Coordinator::settle(Loan& loan, int from, Result result) {
+  const Round& round = loan.active->round;
   Outcome outcome = attempt([&](Outcome& settled) {
     settled = std::move(result.outcome);
     if (settled.failed() || round.action != Action::filter) return;
     if (!loan.error.empty()) throw RunError(loan.error);
-    if (!serving_->options.shared_fs) {
+    if (!loan.active->options.shared_fs) {
       loan.output->seal();
     } else if (!result.sealed_output.empty()) {
       loan.input = result.input;
@@ -191,7 +251,7 @@ void Coordinator::settle(int from, Result& result) {
   });
   loan.output.reset();
   if (!result.sealed_output.empty()) post_.send(from, Receipt{result.index});
-  end(*serving_, result.index, std::move(outcome), from);
+  end(*loan.active, result.index, std::move(outcome), from);
 }
 
 }  // namespace imgfilt

@@ -6,12 +6,13 @@
 #include <mutex>
 #include <thread>
 
+#include "cli/cluster/clerks.h"
 #include "cli/cluster/post.h"
 
 namespace imgfilt {
 
-/// Rank 0. A thread of its own hands files to the workers and writes their results, while the engine's
-/// threads take files from the same list.
+/// Rank 0. Its serving thread hands files to the workers, and clerks read those and write the results, while
+/// the engine's threads take files from the same list.
 class Coordinator {
  public:
   explicit Coordinator(Transport& transport);
@@ -26,32 +27,29 @@ class Coordinator {
 
  private:
   struct Rank {
-    int threads = 0;
-    std::size_t files = 0;  // in flight
-    double last_seconds = 1;
-  };
-
-  /// A file that a worker has.
-  struct Loan {
-    FileIdentity input;
-    std::unique_ptr<OutputFile> output;
-    std::string error;
+    std::size_t threads = 0;  // 0 once it has resigned
+    std::size_t files = 0;    // in flight
+    double file_seconds = 0;  // a running mean; 0 before its first file
   };
 
   struct ActiveRound;
+  struct Loan;
 
   void serve();
   void take(int from, Message& message);
-  void hand_out(int rank);
+  void take_result(int from, Result& result);
+  void take_resignation(int from, const Resignation& resignation);
+  void hand_out(int rank, Rank& worker);
   void lend(int rank, std::size_t index);
-  void settle(int from, Result& result);
+  Post::Seconds affordable_pause() const;
+  void settle(Loan& loan, int from, Result result);
   void end(ActiveRound& active, std::size_t index, Outcome outcome, int rank);
 
   Transport& transport_;
   Post post_;
   std::map<int, Rank> workers_;
-  int all_threads_ = 0;
-  std::map<std::size_t, Loan> loans_;
+  std::atomic<std::size_t> all_threads_ = 0;  // of the workers
+  std::map<std::size_t, std::shared_ptr<Loan>> loans_;
 
   std::mutex mutex_;  // guards what follows
   std::condition_variable changed_;
@@ -59,8 +57,11 @@ class Coordinator {
   std::map<int, Ready> answers_;
   std::string failure_;
   std::shared_ptr<ActiveRound> round_;
+  std::size_t resignations_ = 0;
 
   std::shared_ptr<ActiveRound> serving_;  // the serving thread's own copy of `round_`
+  Clerks readers_;
+  Clerks writers_;
   std::thread thread_;
 };
 

@@ -50,23 +50,40 @@ Message blank_message(std::size_t kind) {
 
 }  // namespace
 
-std::string pack(Message message) {
-  std::string bytes = little_bytes(message.index(), 1);
-  const auto append = [&](const void* source, std::size_t size) { bytes += as_text(source, size); };
+// A Piece is its bytes, its index and a 1. Any other envelope ends in a 0.
+void pack(Message message, std::string& envelope) {
+  if (auto* piece = std::get_if<Piece>(&message)) {
+    envelope = std::move(piece->bytes.append(little_bytes(piece->index, 8)).append(1, 1));
+    return;
+  }
+  if (!envelope.empty()) envelope.pop_back();
+  envelope += little_bytes(message.index(), 1);
+  const auto append = [&](const void* source, std::size_t size) { envelope += as_text(source, size); };
   std::visit([&](auto& content) { transfer(content, append); }, message);
-  return bytes;
+  envelope.push_back(0);
 }
 
-Message unpack(std::string_view bytes) {
-  Message message = blank_message(load_little(bytes, 0, 1));
-  bytes.remove_prefix(1);
+std::vector<Message> unpack(std::string envelope) {
+  std::vector<Message> messages;
+  if (envelope.back() == 1) {
+    std::uint64_t index = 0;
+    std::memcpy(&index, &envelope[envelope.size() - kPieceTrailerBytes], sizeof index);
+    envelope.resize(envelope.size() - kPieceTrailerBytes);
+    messages.emplace_back(Piece{index, std::move(envelope)});
+    return messages;
+  }
+  std::string_view bytes(envelope.data(), envelope.size() - 1);
   const auto take = [&](void* target, std::size_t size) {
     if (size > bytes.size()) throw std::logic_error("a rank sent a message that is too short");
     std::memcpy(target, bytes.data(), size);
     bytes.remove_prefix(size);
   };
-  std::visit([&](auto& content) { transfer(content, take); }, message);
-  return message;
+  while (!bytes.empty()) {
+    std::uint8_t kind = 0;
+    take(&kind, 1);
+    std::visit([&](auto& content) { transfer(content, take); }, messages.emplace_back(blank_message(kind)));
+  }
+  return messages;
 }
 
 }  // namespace imgfilt

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "cli/batch/task.h"
 
@@ -25,7 +26,7 @@ struct Ready {
   std::string error;
 };
 
-/// Part of the file that the next Assignment or Result of this index concerns.
+/// Part of the file that the Assignment or Result of this index will concern.
 struct Piece {
   std::uint64_t index = 0;
   std::string bytes;
@@ -47,6 +48,11 @@ struct Result {
   std::string sealed_output;
 };
 
+/// From a worker whose backend has failed: it takes no more files, and gives back this one untouched.
+struct Resignation {
+  std::uint64_t index = 0;
+};
+
 /// To a worker: the sealed output is no longer its to remove.
 struct Receipt {
   std::uint64_t index = 0;
@@ -55,9 +61,13 @@ struct Receipt {
 /// To a worker, which answers with the same as its last message.
 struct Stop {};
 
-using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Receipt, Stop>;
+using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Resignation, Receipt, Stop>;
 
-std::string pack(Message message);
-Message unpack(std::string_view bytes);
+/// What `pack` adds to a Piece's bytes. With that much to spare in their string, they are not copied.
+inline constexpr std::size_t kPieceTrailerBytes = 9;
+
+/// Adds a message to an envelope, which holds one Piece or any number of the others.
+void pack(Message message, std::string& envelope);
+std::vector<Message> unpack(std::string envelope);
 
 }  // namespace imgfilt

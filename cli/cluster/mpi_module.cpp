@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "cli/cluster/transport.h"
@@ -29,41 +30,59 @@ class MpiTransport final : public Transport {
   HostShare host_share() const override { return share_; }
 
   void send(int to, std::string bytes) override {
-    Sending& sending = outgoing_[to].emplace_back(Sending{std::move(bytes)});
+    Transfer& sending = outgoing_[to].emplace_back(Transfer{std::move(bytes)});
     MPI_Isend(sending.bytes.data(), static_cast<int>(sending.bytes.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
               &sending.request);
   }
 
   std::size_t unsent(int to) override {
-    std::deque<Sending>& queue = outgoing_[to];
-    for (int done = 1; !queue.empty() && done != 0;) {
-      MPI_Test(&queue.front().request, &done, MPI_STATUS_IGNORE);
-      if (done != 0) queue.pop_front();
-    }
-    return queue.size();
+    std::deque<Transfer>& queue = outgoing_[to];
+    while (!queue.empty() && queue.front().is_done()) queue.pop_front();
+    std::size_t bytes = 0;
+    for (const Transfer& sending : queue) bytes += sending.bytes.size();
+    return bytes;
   }
 
+  // A long message comes only as fast as its sender pushes it, and never if that host has vanished. So it is
+  // started here, and given by a later call if it is not yet whole.
   std::optional<Envelope> receive() override {
-    int found = 0;
-    MPI_Status status;
-    // Open MPI looks first and makes progress after, so only a second look sees what has just come.
-    for (int look = 0; look < 2 && found == 0; ++look)
-      MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
-    if (found == 0) return std::nullopt;
-    int size = 0;
-    MPI_Get_count(&status, MPI_BYTE, &size);
-    Envelope envelope{status.MPI_SOURCE, std::string(size, 0)};
-    MPI_Recv(envelope.bytes.data(), size, MPI_BYTE, envelope.from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    return envelope;
+    for (;;) {
+      for (auto& [from, queue] : incoming_) {
+        if (!queue.front().is_done()) continue;
+        Envelope envelope{from, std::move(queue.front().bytes)};
+        queue.pop_front();
+        if (queue.empty()) incoming_.erase(envelope.from);
+        return envelope;
+      }
+      int found = 0;
+      MPI_Status status;
+      // Open MPI looks first and makes progress after, so only a second look sees what has just come.
+      for (int look = 0; look < 2 && found == 0; ++look)
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, &status);
+      if (found == 0) return std::nullopt;
+      int size = 0;
+      MPI_Get_count(&status, MPI_BYTE, &size);
+      Transfer& arriving = incoming_[status.MPI_SOURCE].emplace_back(Transfer{std::string(size, 0)});
+      MPI_Irecv(arriving.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, 0, MPI_COMM_WORLD,
+                &arriving.request);
+    }
   }
+
+  bool is_receiving() const override { return !incoming_.empty(); }
 
   void finish() override { MPI_Finalize(); }
   void abort(int exit_code) override { MPI_Abort(MPI_COMM_WORLD, exit_code); }
 
  private:
-  struct Sending {
+  struct Transfer {
     std::string bytes;
     MPI_Request request = MPI_REQUEST_NULL;
+
+    bool is_done() {
+      int done = 0;
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      return done != 0;
+    }
   };
 
   /// The ranks that may run on this one's cores split them. A launcher that binds ranks has done so already.
@@ -84,12 +103,15 @@ class MpiTransport final : public Transport {
     const int sharers = std::max(1, static_cast<int>(std::ranges::count_if(all, overlaps)));
     const auto before = std::count_if(all.begin(), all.begin() + share_.place, overlaps);
     share_.cores = std::max(1, usable_cores / sharers + (before < usable_cores % sharers ? 1 : 0));
+    for (cpu_set_t& other : all) CPU_OR(&own, &own, &other);
+    share_.cores_of_all = CPU_COUNT(&own);
   }
 
   int rank_ = 0;
   int ranks_ = 1;
   HostShare share_;
-  std::vector<std::deque<Sending>> outgoing_;
+  std::vector<std::deque<Transfer>> outgoing_;
+  std::map<int, std::deque<Transfer>> incoming_;
 };
 
 }  // namespace

@@ -11,23 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t kPieceBytes = 512 << 10;
-constexpr std::size_t kMostUnsent = 8;
+constexpr std::size_t kPieceBytes = 512 << 10;
+/// For each peer: this much may wait in the queue, and as much again in MPI.
+constexpr std::size_t kMostUnsentBytes = 4 << 20;
 constexpr int kBeatSeconds = 5;
 constexpr int kMostSilentBeats = 24;
-
-std::uint64_t index_of(const Message& message) {
-  const auto* result = std::get_if<Result>(&message);
-  return result != nullptr ? result->index : std::get<Assignment>(message).index;
-}
-
-void mark_failed(Message& message, const char* error) {
-  if (auto* result = std::get_if<Result>(&message)) {
-    result->outcome = {Status::failed, error};
-  } else {
-    std::get<Assignment>(message).job.error = error;
-  }
-}
 
 }  // namespace
 
@@ -36,10 +24,23 @@ Post::Post(Transport& transport) : transport_(transport) {
   for (int rank = 1; transport.rank() == 0 && rank < transport.ranks(); ++rank) peers_[rank];
 }
 
-void Post::send(int to, Message message) { peers_.at(to).queue.push_back({std::move(message)}); }
+void Post::send(int to, Message message) {
+  const std::scoped_lock lock(mutex_);
+  peers_.at(to).queue.push_back(std::move(message));
+}
 
-void Post::send(int to, Message message, InputFile file) {
-  peers_.at(to).queue.push_back({std::move(message), std::make_unique<InputFile>(std::move(file))});
+void Post::send_pieces(int to, std::uint64_t index, const InputFile& file) {
+  Peer& peer = peers_.at(to);
+  for (std::uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+    const std::size_t size = std::min<std::uint64_t>(kPieceBytes, file.size() - offset);
+    std::string bytes(size + kPieceTrailerBytes, 0);
+    bytes.resize(size);
+    file.read(offset, bytes.data(), size);
+    std::unique_lock lock(mutex_);
+    drained_.wait(lock, [&] { return peer.queued_bytes < kMostUnsentBytes; });
+    peer.queued_bytes += size;
+    peer.queue.emplace_back(Piece{index, std::move(bytes)});
+  }
 }
 
 bool Post::all_stopped() {
@@ -48,23 +49,20 @@ bool Post::all_stopped() {
   });
 }
 
-bool Post::send_next(int to, Peer& peer) {
-  if (transport_.unsent(to) >= kMostUnsent || peer.queue.empty()) return false;
-  Parcel& parcel = peer.queue.front();
-  if (parcel.file && parcel.sent < parcel.file->size()) {
-    try {
-      transport_.send(
-          to, pack(Piece{index_of(parcel.message), parcel.file->read_up_to(parcel.sent, kPieceBytes)}));
-      parcel.sent += kPieceBytes;
-      return true;
-    } catch (const RunError& error) {
-      mark_failed(parcel.message, error.what());
+std::string Post::next_envelope(Peer& peer) {
+  const std::scoped_lock lock(mutex_);
+  std::string envelope;
+  for (bool is_full = false; !is_full && !peer.queue.empty(); peer.queue.pop_front()) {
+    Message& message = peer.queue.front();
+    if (const auto* piece = std::get_if<Piece>(&message)) {
+      if (!envelope.empty()) break;
+      peer.queued_bytes -= piece->bytes.size();
+      is_full = true;
     }
+    peer.told_to_stop = std::holds_alternative<Stop>(message);
+    pack(std::move(message), envelope);
   }
-  peer.told_to_stop = std::holds_alternative<Stop>(parcel.message);
-  transport_.send(to, pack(std::move(parcel.message)));
-  peer.queue.pop_front();
-  return true;
+  return envelope;
 }
 
 /// mpirun ends a job whose rank has died, but srun need not. Silence is counted in beats and not by the
@@ -72,32 +70,62 @@ bool Post::send_next(int to, Peer& peer) {
 void Post::beat() {
   if (since_beat_.seconds() < kBeatSeconds) return;
   since_beat_ = {};
+  const bool has_listened = std::exchange(has_collected_, false);
   for (auto& [rank, peer] : peers_) {
-    if (!peer.told_to_stop && peer.queue.empty()) send(rank, Heartbeat{});
-    if (peer.has_stopped || ++peer.silent_beats <= kMostSilentBeats) continue;
+    if (const std::scoped_lock lock(mutex_); !peer.told_to_stop && peer.queue.empty())
+      peer.queue.emplace_back(Heartbeat{});
+    if (peer.has_stopped || !has_listened || ++peer.silent_beats <= kMostSilentBeats) continue;
     throw RunError(concat("rank ", rank, " has been silent for ", kBeatSeconds * kMostSilentBeats,
                           " seconds; run the command again with --resume"));
   }
 }
 
-void Post::exchange(const Deliver& deliver) {
+void Post::dispatch() {
   beat();
-  bool was_busy = false;
   for (auto& [rank, peer] : peers_) {
-    for (std::size_t count = 0; count < kMostUnsent && send_next(rank, peer); ++count) was_busy = true;
+    std::size_t unsent = transport_.unsent(rank);
+    while (unsent < kMostUnsentBytes) {
+      std::string envelope = next_envelope(peer);
+      if (envelope.empty()) break;
+      unsent += envelope.size();
+      transport_.send(rank, std::move(envelope));
+    }
+    is_in_transit_ = is_in_transit_ || peer.is_in_mid_file || transport_.unsent(rank) > 0;
   }
-  for (std::size_t count = 0; count < kMostUnsent * peers_.size(); ++count) {
-    const std::optional<Envelope> envelope = transport_.receive();
+  drained_.notify_all();
+}
+
+void Post::collect(const Deliver& deliver) {
+  has_collected_ = true;
+  for (std::size_t bytes = 0; bytes < 2 * kMostUnsentBytes;) {
+    std::optional<Envelope> envelope = transport_.receive();
     if (!envelope) break;
-    Message message = unpack(envelope->bytes);
+    bytes += envelope->bytes.size();
+    has_moved_bytes_ = bytes >= kPieceBytes;
     Peer& peer = peers_.at(envelope->from);
     peer.silent_beats = 0;
-    peer.has_stopped = std::holds_alternative<Stop>(message);
-    deliver(envelope->from, message);
-    was_busy = true;
+    for (Message& message : unpack(std::move(envelope->bytes))) {
+      peer.is_in_mid_file = std::holds_alternative<Piece>(message);
+      peer.has_stopped = std::holds_alternative<Stop>(message);
+      if (!std::holds_alternative<Heartbeat>(message)) pause_ = {};
+      deliver(envelope->from, message);
+    }
   }
-  // Every waking takes time from a thread that filters, so an idle line is looked at less and less often.
-  pause_ = was_busy ? 0us : std::clamp(4 * pause_, 250us, 2000us);
+  is_in_transit_ = is_in_transit_ || transport_.is_receiving();
+}
+
+// Every waking takes time from a thread that filters, so a quiet line is looked at less and less often.
+void Post::rest(Seconds affordable) {
+  constexpr Seconds kShortest = 250us;
+  constexpr Seconds kUsual = 2ms;
+  const bool is_in_transit = std::exchange(is_in_transit_, false);
+  if (std::exchange(has_moved_bytes_, false)) {
+    pause_ = {};
+  } else if (!is_in_transit && affordable > kUsual) {
+    pause_ = affordable;
+  } else {
+    pause_ = std::clamp(4 * pause_, kShortest, kUsual);
+  }
   std::this_thread::sleep_for(pause_);
 }
 

@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "cli/cluster/clerks.h"
 #include "cli/cluster/post.h"
 #include "core/error.h"
 #include "core/overloaded.h"
@@ -24,11 +25,6 @@ struct Errand {
   Descriptor input;
 };
 
-struct Finished {
-  Result result;
-  Descriptor output;
-};
-
 /// The calling thread talks to rank 0. Each lane is a thread that takes one file at a time into the engine's
 /// team; while it waits for one, the team's own threads help the other lanes.
 class Worker {
@@ -38,15 +34,13 @@ class Worker {
 
   void serve() {
     while (!post_.all_stopped()) {
-      post_.exchange([&](int /*from*/, Message& message) { take(message); });
+      post_.collect([&](int /*from*/, Message& message) { take(message); });
       std::unique_lock lock(mutex_);
-      for (Finished& finished : std::exchange(finished_, {})) {
-        if (finished.output) {
-          post_.send(0, std::move(finished.result), InputFile(std::move(finished.output)));
-        } else {
-          post_.send(0, std::move(finished.result));
-        }
-      }
+      for (const auto& send : std::exchange(sendings_, {})) sender_.add(0, send);
+      lock.unlock();
+      sender_.start();
+      post_.dispatch();
+      post_.rest();
     }
     std::unique_lock lock(mutex_);
     is_over_ = true;
@@ -83,19 +77,21 @@ class Worker {
   }
 
   void store(const Piece& piece) {
-    if (!arriving_.error.empty()) return;
-    arriving_.error = attempt([&](Outcome&) {
-                        if (!arriving_.file) arriving_.file = open_scratch_file();
-                        if (!write_fully(arriving_.file.get(), piece.bytes)) {
-                          throw_system_error(concat("rank ", transport_.rank(),
-                                                    " cannot keep it in a temporary file (TMPDIR)"));
-                        }
-                      }).error;
+    Arrival& arrival = arriving_[piece.index];
+    if (!arrival.error.empty()) return;
+    arrival.error = attempt([&](Outcome&) {
+                      if (!arrival.file) arrival.file = open_scratch_file();
+                      if (!write_fully(arrival.file.get(), piece.bytes)) {
+                        throw_system_error(concat("rank ", transport_.rank(),
+                                                  " cannot keep it in a temporary file (TMPDIR)"));
+                      }
+                    }).error;
   }
 
   void queue(Assignment& assignment) {
-    if (!options_.shared_fs) store({});  // an empty file comes in no pieces
-    Arrival arrival = std::exchange(arriving_, {});
+    if (!options_.shared_fs) store({assignment.index});  // an empty file comes in no pieces
+    Arrival arrival = std::move(arriving_[assignment.index]);
+    arriving_.erase(assignment.index);
     if (assignment.job.error.empty()) assignment.job.error = arrival.error;
     engine_->expect_files(assignment.files);
     const std::scoped_lock lock(mutex_);
@@ -115,32 +111,36 @@ class Worker {
       const Errand errand = std::move(errands_.front());
       errands_.pop_front();
       lock.unlock();
-      Finished finished = run_within_memory(errand);
+      if (engine_->backend_has_failed()) {
+        post_.send(0, Resignation{errand.assignment.index});
+      } else {
+        run_within_memory(errand);
+      }
       lock.lock();
-      finished_.push_back(std::move(finished));
     }
   }
 
-  Finished run_within_memory(const Errand& errand) {
+  void run_within_memory(const Errand& errand) {
     try {
       const std::shared_lock in_company(memory_);
-      return run(errand);
+      run(errand);
     } catch (const MemoryBusy&) {
       const std::scoped_lock alone(memory_);
-      return run(errand);
+      run(errand);
     }
   }
 
-  Finished run(const Errand& errand) {
+  void run(const Errand& errand) {
     const Assignment& assignment = errand.assignment;
     const Job& job = assignment.job;
-    Finished finished{{assignment.index}};
+    Result result{assignment.index};
+    std::shared_ptr<InputFile> filtered;
     const auto keep_for_rank_0 = [&](const Job&, const FileIdentity& input, OutputFile& output) {
-      finished.result.input = input;
-      finished.result.sealed_output = output.temporary_path();
+      result.input = input;
+      result.sealed_output = output.temporary_path();
       if (output.temporary_path().empty()) return;
       const std::scoped_lock lock(mutex_);
-      sealed_[assignment.index].create(finished.result.sealed_output, [&] { output.hand_over(); });
+      sealed_[assignment.index].create(result.sealed_output, [&] { output.hand_over(); });
     };
     const Round round{assignment.action, {}, assignment.maxima, keep_for_rank_0};
     const auto work_on_bytes = [&](Outcome& outcome) {
@@ -149,14 +149,19 @@ class Worker {
       Descriptor scratch = open_scratch_file();
       OutputFile output(Descriptor(dup(scratch.get())));
       perform(*engine_, assignment.action, assignment.maxima, job, document, output, outcome);
-      if (assignment.action == Action::filter) finished.output = std::move(scratch);
+      if (assignment.action == Action::filter) filtered = std::make_shared<InputFile>(std::move(scratch));
     };
     engine_->run([&] {
-      finished.result.outcome =
-          options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes);
+      result.outcome = options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes);
       return ExitCode::done;
     });
-    return finished;
+    if (!filtered) return post_.send(0, std::move(result));
+    const std::scoped_lock lock(mutex_);
+    sendings_.emplace_back([this, filtered, result]() mutable {
+      const Outcome sending = attempt([&](Outcome&) { post_.send_pieces(0, result.index, *filtered); });
+      if (sending.failed()) result.outcome = sending;
+      post_.send(0, std::move(result));
+    });
   }
 
   Transport& transport_;
@@ -164,13 +169,14 @@ class Worker {
   Post post_;
   Options options_;
   std::unique_ptr<Engine> engine_;
-  Arrival arriving_;
+  std::map<std::uint64_t, Arrival> arriving_;
+  Clerks sender_{1};
   std::shared_mutex memory_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Errand> errands_;
-  std::vector<Finished> finished_;
+  std::vector<std::function<void()>> sendings_;
   std::map<std::uint64_t, TemporaryPath> sealed_;  // an interrupt removes those that rank 0 has not yet taken
   bool is_over_ = false;
   std::vector<std::thread> lanes_;

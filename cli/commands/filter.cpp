@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "cli/batch/journal.h"
 #include "cli/batch/task.h"
@@ -8,6 +7,7 @@
 #include "cli/commands/commands.h"
 #include "cli/report/batch_report.h"
 #include "cli/report/json.h"
+#include "cli/system/launcher.h"
 #include "cli/terminal/console.h"
 #include "core/error.h"
 
@@ -23,11 +23,36 @@ struct LastAct {
   std::function<void()> act;
 } last_act;
 
-int launched_ranks() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* size = std::getenv(name)) return std::atoi(size);
+/// Tasks that do not know of each other would each filter every file.
+void check_lone_task(const Options& options) {
+  const int tasks = launched_tasks();
+  if (tasks == 1 || options.shard.is_given) return;
+  if (options.in_place) {
+    throw UsageError(concat(tasks,
+                            " tasks were started together, and each would filter every file in place; add "
+                            "--mpi or --shard I/N, or --shard 1/1 if each has files of its own"));
   }
-  return 1;
+  if (!options.quiet && (options.recursive || options.output.ends_with('/'))) {
+    print_warning(concat(
+        tasks, " tasks were started without --mpi, so every rank filters every file that it is given"));
+  }
+}
+
+void check_world(const Transport& transport) {
+  const int tasks = launched_tasks();
+  if (tasks == 1 || transport.ranks() > 1) return;
+  throw UsageError(
+      concat(tasks,
+             " tasks were started, but MPI has not joined them, so each would filter every file; "
+             "use srun --mpi=pmix (Open MPI) or --mpi=pmi2 (MPICH), or the mpirun of the MPI "
+             "that imgfilt was built with"));
+}
+
+void warn_of_idle_cores(const Options& options, const HostShare& share) {
+  const int cores = cores_of_mpirun().value_or(0);
+  if (options.quiet || share.cores_of_all >= cores) return;
+  print_warning(concat("mpirun has bound this host's ranks to ", share.cores_of_all, " of its ", cores,
+                       " cores; add --bind-to none to use them all"));
 }
 
 class FilterRun {
@@ -105,10 +130,7 @@ class FilterRun {
 }  // namespace
 
 ExitCode run_filter(const Options& options) {
-  const bool has_many = options.recursive || options.in_place || options.output.ends_with('/');
-  if (has_many && !options.quiet && options.shard.count == 1 && launched_ranks() > 1) {
-    print_warning("mpirun started this without --mpi, so every rank filters every file that it is given");
-  }
+  check_lone_task(options);
   Engine engine(options);
   return FilterRun(options).run(engine, local_crew(engine));
 }
@@ -123,6 +145,8 @@ ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {
   const ExitCode code = report_failure([&] {
     Coordinator coordinator(transport);
     const Options options = parse({});
+    check_world(transport);
+    warn_of_idle_cores(options, transport.host_share());
     Engine engine(options, transport.host_share());
     FilterRun run(options);
     coordinator.start_workers(options);

@@ -8,9 +8,7 @@ namespace imgfilt {
 
 Engine::Engine(const Options& options, const HostShare& share)
     : options_(options),
-      threads_(options.threads   ? *options.threads
-               : share.cores > 0 ? share.cores
-                                 : usable_cores()),
+      threads_(options.threads.value_or(share.cores)),
       team_(threads_),
       budget_{options.memory ? *options.memory : usable_memory() / 2 / share.processes, options.max_pixels},
       registry_({.threads = threads_,

@@ -19,7 +19,7 @@ namespace imgfilt {
 /// What the files of one run share: threads, backends and memory.
 class Engine {
  public:
-  explicit Engine(const Options& options, const HostShare& share = {});
+  explicit Engine(const Options& options, const HostShare& share = own_host_share());
 
   const Options& options() const { return options_; }
   int threads() const { return threads_; }

@@ -78,7 +78,7 @@ Shard parse_shard(std::string_view text) {
   if (parts.size() != 2) throw UsageError(quote(text) + " is not I/N, such as 3/8");
   const int count = parse_whole(parts[1], 1, INT_MAX);
   if (parts[0] == "0") throw UsageError(fmt::format("shards count from 1 to {}", count));
-  return {parse_whole(parts[0], 1, count) - 1, count};
+  return {parse_whole(parts[0], 1, count) - 1, count, true};
 }
 
 std::vector<std::string> parse_backends(std::string_view text) {

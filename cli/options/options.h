@@ -15,6 +15,7 @@ namespace imgfilt {
 struct Shard {
   int index = 0;  // from 0
   int count = 1;
+  bool is_given = false;
 };
 
 /// What the files of `-k @FILE` hold, in the order named.

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <fstream>
 #include <limits>
 #include <string>
 #include <string_view>
 
+#include "cli/system/launcher.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -62,13 +64,21 @@ int usable_cores() {
   cpu_set_t allowed;
   const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                          : sysconf(_SC_NPROCESSORS_ONLN);
-  const double quota = std::ceil(cgroup_limit("cpu", cores_in));
+  const double quota =
+      std::min<double>(std::ceil(cgroup_limit("cpu", cores_in)), slurm_cores().value_or(INT_MAX));
   return std::max(1, static_cast<int>(std::min(static_cast<double>(cores), quota)));
 }
 
 std::uint64_t usable_memory() {
   const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return static_cast<std::uint64_t>(std::min(installed, cgroup_limit("memory", memory_in)));
+  return std::min(static_cast<std::uint64_t>(std::min(installed, cgroup_limit("memory", memory_in))),
+                  slurm_memory().value_or(UINT64_MAX));
+}
+
+HostShare own_host_share() {
+  const int processes = slurm_tasks_on_host();
+  const int allocated = std::max(1, slurm_cores().value_or(INT_MAX) / processes);
+  return {std::min(usable_cores(), allocated), processes, slurm_place_on_host()};
 }
 
 }  // namespace imgfilt

@@ -4,17 +4,21 @@
 
 namespace imgfilt {
 
-/// The cores that affinity and the cgroup's quota allow.
+/// The cores that affinity, the cgroup's quota and Slurm allow.
 int usable_cores();
 
-/// The bytes that the machine has, or the cgroup's limit if that is less.
+/// The bytes that the machine has, or the cgroup's or Slurm's limit if that is less.
 std::uint64_t usable_memory();
 
 /// This process's part of its host.
 struct HostShare {
-  int cores = 0;  // 0: all that it may use
+  int cores = 1;
   int processes = 1;
-  int place = 0;  // among the processes
+  int place = 0;         // among the processes
+  int cores_of_all = 0;  // that any of them is bound to; only MPI can tell
 };
+
+/// For a process that does not use MPI. It has the host to itself, unless srun started several there.
+HostShare own_host_share();
 
 }  // namespace imgfilt

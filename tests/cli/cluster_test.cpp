@@ -1,6 +1,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "cli/system/resources.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {
@@ -90,6 +91,44 @@ TEST_CASE("workers need to see no file, and a bad one fails alone") {
   for (const Json& line : json_lines(alone.out)) {
     if (line.at("status") == "failed") CHECK_THAT(result.err, ContainsSubstring(line.at("error")));
   }
+}
+
+TEST_CASE("an output that is slow to take its bytes does not hold up the workers") {
+  const Workspace here;
+  if (lacks_mpi(here)) return;
+  for (int index = 100; index < 200; ++index) save_row(here, fmt::format("in/{}.pgm", index), {1});
+  fs::create_directory(here.path("out"));
+  make_pipe(here, "in/0.pgm");
+  make_pipe(here, "out/100.pgm");
+  Process job = start_job(here, ranks(2, Words{"-f", "invert", "in", "-o", "out/"} + kHoldRank0));
+  REQUIRE(eventually([&] { return here.exists("out/199.pgm"); }));
+  CHECK(expect_code(0, here.shell("cat out/100.pgm")).out == here.read("out/199.pgm"));
+  here.write("in/0.pgm", "P2 1 1 255 0\n");
+  expect_code(0, job.wait());
+}
+
+TEST_CASE("tasks that MPI has not joined are refused") {
+  const Workspace here;
+  if (lacks_mpi(here)) return;
+  save_row(here, "a.pgm", {1});
+  const Result result = here.run({"--mpi", "-f", "invert", "a.pgm", "-o", "out/"},
+                                 {.environment = kMpiSettings + Words{"SLURM_STEP_NUM_TASKS=8"}});
+  CHECK_THAT(expect_code(2, result).err,
+             ContainsSubstring("8 tasks") && ContainsSubstring("srun --mpi=pmix"));
+  CHECK(!here.exists("out"));
+}
+
+TEST_CASE("ranks that are bound to part of their host say so") {
+  const Workspace here;
+  if (lacks_mpi(here)) return;
+  if (usable_cores() < 2) return report_skipped("one core");
+  save_row(here, "a.pgm", {1});
+  const auto messages = [&](const char* binding) {
+    const Words command{"-f", "invert", "a.pgm", "-o", "out/"};
+    return expect_code(0, start_job(here, ranks(1, command, {"--bind-to", binding})).wait()).err;
+  };
+  CHECK_THAT(messages("hwthread"), ContainsSubstring("to 1 of its") && ContainsSubstring("--bind-to none"));
+  CHECK_THAT(messages("none"), !ContainsSubstring("--bind-to"));
 }
 
 TEST_CASE("a killed rank ends the job, and --resume finishes it in place") {

@@ -47,5 +47,8 @@ if(IMGFILT_CLI)
   target_link_libraries(tool_on_emulated_device PRIVATE emulated_backend imgfilt_cli)
   add_test(NAME "cuda-emulation/the tool" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.sh
                                                    $<TARGET_FILE:tool_on_emulated_device>)
-  set_tests_properties("cuda-emulation/the tool" PROPERTIES LABELS cuda-emulation)
+  add_test(NAME "cuda-emulation/a rank whose GPU has died" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ranks_test.sh
+                                                                    $<TARGET_FILE:tool_on_emulated_device>)
+  set_tests_properties("cuda-emulation/the tool" "cuda-emulation/a rank whose GPU has died"
+                       PROPERTIES LABELS cuda-emulation SKIP_RETURN_CODE 77)
 endif()

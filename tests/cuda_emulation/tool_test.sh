@@ -28,3 +28,9 @@ for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchroniz
   grep -q "CUDA could not .*: injected failure" message || fail "a failing $call gave: $(<message)"
   [[ -z $(ls -A out) ]] || fail "a failing $call left $(ls -A out)"
 done
+
+# Work that `auto` gives to a large GPU, which dies at once.
+{ echo "P5 5000 4000 65535" && head -c 40000000 /dev/zero; } >large.pgm
+EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=1 "$tool" -j 1 -f median:11 large.pgm -o auto.pgm 2>message
+[[ $(grep -c "launch failure; the CPU takes over" message) == 1 ]] || fail "a dead GPU under auto gave: $(<message)"
+cmp <(tail -c 40000000 large.pgm) <(tail -c 40000000 auto.pgm)

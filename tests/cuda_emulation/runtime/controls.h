@@ -15,7 +15,7 @@ struct Controls {
   bool only_counts = false;
   int driver_version = 13000;
   int devices = 1;
-  int multiprocessors = 1;
+  int multiprocessors = 1;  // or EMULATED_MULTIPROCESSORS in the environment
   std::size_t memory_bytes = std::size_t{8} << 30;
   /// The one runtime call to fail, counting from 1; 0 for none. Calls that release something do not count.
   int failing_call = 0;

@@ -11,7 +11,9 @@ Controls& controls() {
   static Controls current = [] {
     const char* name = std::getenv("EMULATED_FAILURE");
     const char* launch = std::getenv("EMULATED_FATAL_LAUNCH");
-    return Controls{.failing_name = name != nullptr ? name : "",
+    const char* size = std::getenv("EMULATED_MULTIPROCESSORS");
+    return Controls{.multiprocessors = size != nullptr ? std::stoi(size) : 1,
+                    .failing_name = name != nullptr ? name : "",
                     .fatal_launch = launch != nullptr ? std::stoi(launch) : 0};
   }();
   return current;
