@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <thread>
 #include <vector>
 
 #include "cli/cluster/transport.h"
@@ -70,7 +71,21 @@ class MpiTransport final : public Transport {
 
   bool is_receiving() const override { return !incoming_.empty(); }
 
-  void finish() override { MPI_Finalize(); }
+  void finish() override {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+    // Over UCX, a rank of this MPICH stops answering once its own connections are closed, and a peer that
+    // closes later then waits for ever. So every pair gets something to close, and all start when none is
+    // listening.
+    for (int distance = 1; distance < ranks_; ++distance) {
+      MPI_Sendrecv(nullptr, 0, MPI_BYTE, (rank_ + distance) % ranks_, 1, nullptr, 0, MPI_BYTE,
+                   (rank_ + ranks_ - distance) % ranks_, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+#endif
+    MPI_Finalize();
+  }
+
   void abort(int exit_code) override { MPI_Abort(MPI_COMM_WORLD, exit_code); }
 
  private:
