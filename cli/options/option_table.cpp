@@ -64,7 +64,7 @@ constexpr OptionEntry kOptions[] = {
 
     {"Backends", "b", "backend", "NAME", kReading,
      "auto, scalar, tbb or cuda; for compare, a list with commas", Offer::backends},
-    {"Backends", "j", "threads", "N", kRunning, "Threads (default: what affinity and the cgroup allow)"},
+    {"Backends", "j", "threads", "N", kRunning, "Threads (default: what affinity, the cgroup and Slurm allow)"},
     {"Backends", "", "parts", "N", kRunning, "Parts of the equal split (default: the backend's choice)"},
     {"Backends", "", "device", "N", kRunning, "Which GPU, from 0"},
     {"Backends", "", "verify", "", kFilter | kMax,
