@@ -21,7 +21,7 @@ target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSI
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
 target_link_libraries(imgfilt_files PUBLIC imgfilt_core fmt::fmt PkgConfig::codecs TBB::tbb Threads::Threads
-                                           hwy::hwy ${CMAKE_DL_LIBS})
+                                           hwy::hwy ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
 # See backends/tbb/kernels/targets.h.
 set_source_files_properties(codecs/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
 
@@ -55,8 +55,19 @@ if(OPENCV_CODECS_INCLUDE_DIR AND OPENCV_IMGCODECS AND webp_FOUND)
   target_include_directories(imgfilt_opencv SYSTEM PRIVATE ${OPENCV_CODECS_INCLUDE_DIR})
   target_link_libraries(imgfilt_opencv PRIVATE ${OPENCV_IMGCODECS} ${OPENCV_CORE} PkgConfig::webp)
 else()
-  message(STATUS "No OpenCV or libwebp: building without WebP, BMP, JPEG 2000, OpenEXR, HDR and PFM")
+  message(STATUS "No OpenCV or libwebp: building without WebP, HDR and PFM")
 endif()
+
+# add_codec_module(NAME PACKAGE): the module of one format, if pkg-config knows its library.
+macro(add_codec_module name package)
+  pkg_check_modules(${name} IMPORTED_TARGET ${package})
+  if(${name}_FOUND)
+    add_module(${name} codecs/${name}/${name}_module.cpp)
+    target_link_libraries(imgfilt_${name} PRIVATE PkgConfig::${name})
+  endif()
+endmacro()
+add_codec_module(exr OpenEXR>=3)
+add_codec_module(jpeg2000 libopenjp2>=2.5)
 
 option(IMGFILT_MPI "Build the module behind --mpi, if MPI is installed" ON)
 if(IMGFILT_MPI)

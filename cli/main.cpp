@@ -27,6 +27,7 @@ ExitCode run(const Options& options) {
     case Command::filter: return run_filter(options);
     case Command::compare: return run_compare(options);
     case Command::max: return run_max(options);
+    case Command::info: return run_info(options);
     case Command::explain: return run_explain(options);
     case Command::backends: return list_backends(options);
     case Command::filters: print_result(options.json ? filters_json() : filter_list()); break;

@@ -4,9 +4,6 @@ include(Catch)
 add_library(imgfilt_test_main STATIC support/main.cpp)
 target_compile_options(imgfilt_test_main PRIVATE -O0)
 target_link_libraries(imgfilt_test_main PUBLIC Catch2::Catch2 imgfilt_core)
-if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
-  target_link_libraries(imgfilt_test_main PUBLIC Catch2::Catch2WithMain)
-endif()
 
 # imgfilt_add_tests(NAME LABEL SOURCE...): one Catch2 program, each of whose cases is a CTest test.
 function(imgfilt_add_tests name label)
@@ -15,8 +12,7 @@ function(imgfilt_add_tests name label)
   target_link_libraries(${name} PRIVATE imgfilt_test_main)
   # Catch2's macros are slow to optimise, and the code under test is built apart.
   target_compile_options(${name} PRIVATE -O0)
-  catch_discover_tests(${name} TEST_PREFIX "${label}/"
-                       PROPERTIES LABELS ${label} SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+  catch_discover_tests(${name} TEST_PREFIX "${label}/" PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
 endfunction()
 
 function(imgfilt_sanitize target)

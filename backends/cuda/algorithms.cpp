@@ -16,7 +16,7 @@ bool is(const Step& step) {
 bool suits_window_3x3(const Step& step) {
   if (step.halo().x != 1 || step.halo().y != 1 || step.input.type != step.output.type) return false;
   const auto* op = std::get_if<Convolve>(&step.operation);
-  if (op == nullptr) return true;
+  if (op == nullptr) return !is<SharpenVisible>(step);
   if (op->width != 3 || op->height != 3) return false;
   if (step.input.type == SampleType::u8) return packed_sums(step).has_value();
   return step.input.type == SampleType::f32 || (step.input.type == SampleType::u16 && integer_sums(step));
@@ -62,6 +62,7 @@ bool suits_fused_extremum(const Step& column, const Step& row) {
 Algorithm algorithm_for(const Step& step, int multiprocessors) {
   const Halo halo = step.halo();
   if (is<Stretch>(step)) throw std::logic_error("a Stretch is unresolved");
+  if (is<SharpenVisible>(step)) return sharpen_visible(step);
   if (suits_window_3x3(step)) return window_3x3(step, false);
   if (halo.x == 0 && halo.y == 0 && !is<Smooth>(step)) return pointwise(step);
   if (is<Extremum>(step)) return halo.x == 0 ? column_extremum(step, multiprocessors) : doubling_row(step);

@@ -60,6 +60,15 @@ class Definitions {
                                    directional_gradient(op, down(x - 1), down(x), down(x + 1)));
   }
 
+  Out value(const SharpenVisible& /*op*/, int x, int y, int c) const {
+    const In centre = at(x, y, c);
+    const auto visible = [&](int column, int row) {
+      return alpha(column, row) != 0 ? at(column, row, c) : centre;
+    };
+    if (is_alpha(c)) return centre;
+    return sharpened(visible(x, y - 1), visible(x - 1, y), centre, visible(x + 1, y), visible(x, y + 1));
+  }
+
   Out value(const Median& op, int x, int y, int c) {
     gather_keys(op.size, op.size, x, y, c);
     const auto middle = keys_.begin() + std::ssize(keys_) / 2;

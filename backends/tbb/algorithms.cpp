@@ -93,6 +93,9 @@ Stage stage_for(const Step& step) {
                         [&](const Gradient&) {
                           return Stage{step, make_gradient, "both directions at once"};
                         },
+                        [&](const SharpenVisible&) {
+                          return Stage{step, make_sharpen_visible, "neighbours masked by their alpha"};
+                        },
                         [&](const Median& op) { return median_stage(step, op.size); },
                         [&](const Extremum& op) { return extremum_stage(step, op); },
                         [&](const Stretch&) -> Stage { throw std::logic_error("a Stretch is unresolved"); },

@@ -1,6 +1,7 @@
 #include "cli/batch/inputs.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 #include <unordered_set>
 
@@ -13,35 +14,69 @@
 namespace imgfilt {
 namespace {
 
-std::vector<std::string> read_list(const Options& options) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  const std::string& path = options.files_from.value_or("");
-  std::string text;
-  try {
-    text = read_text(path, SIZE_MAX);
-  } catch (const RunError& error) {
-    throw UsageError(concat("--files-from: ", path, ": ", error.what()));
+/// Takes a list line by line, so that a file which is no list is refused before all of it is read.
+class ListReader {
+ public:
+  explicit ListReader(const Options& options)
+      : path_(options.files_from.value_or("")), ends_in_nul_(options.null_separated) {}
+
+  std::vector<std::string> read() {
+    try {
+      read_in_pieces(path_, [&](std::string_view piece) { return take(piece); });
+    } catch (const RunError& error) {
+      throw UsageError(concat("--files-from: ", path_, ": ", error.what()));
+    }
+    if (!looks_like_list())
+      throw RunError(concat("--files-from: none of the first ", kMostUnknownLines, " lines of ", path_,
+                            " names a file"));
+    end_line();
+    return std::move(names_);
   }
-  if (!options.null_separated && text.find('\0') != std::string::npos) {
-    throw UsageError(concat("--files-from: ", path, " holds NUL bytes; add -0, or save it as UTF-8 text"));
+
+ private:
+  static constexpr std::size_t kMostUnknownLines = 10'000;
+
+  bool looks_like_list() const { return names_a_file_ || lines_ < kMostUnknownLines; }
+
+  bool take(std::string_view piece) {
+    for (const char byte : piece) {
+      if (ends_in_nul_ ? byte == 0 : byte == '\n' || byte == '\r') {
+        end_line();
+        if (!looks_like_list()) return false;
+        continue;
+      }
+      if (byte == 0)
+        throw UsageError(
+            concat("--files-from: ", path_, " holds NUL bytes; add -0, or save it as UTF-8 text"));
+      line_ += byte;
+      if (line_.size() > PATH_MAX)
+        throw UsageError(concat("--files-from: ", path_,
+                                " is no list of files: one of its names is longer than any path"));
+    }
+    return true;
   }
-  const std::string_view separators = options.null_separated ? std::string_view("\0", 1) : "\r\n";
-  std::vector<std::string> names;
-  for (std::size_t start = text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-       start < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
-    std::string name = text.substr(start, end - start);
-    start = end + 1;
+
+  void end_line() {
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+    std::string name = std::exchange(line_, {});
+    if (lines_++ == 0 && name.starts_with(kByteOrderMark)) name.erase(0, kByteOrderMark.size());
     // Spreadsheets and Windows' "Copy as path" put quotes round names, and editors leave blanks.
-    if (!options.null_separated && !FileIdentity::of(name)) {
+    if (!ends_in_nul_ && !FileIdentity::of(name)) {
       name.erase(0, name.find_first_not_of(" \t")).erase(name.find_last_not_of(" \t") + 1);
       if (name.size() > 1 && name.front() == '"' && name.back() == '"')
         name = name.substr(1, name.size() - 2);
     }
-    if (!name.empty()) names.push_back(name == kStandardStream ? "./-" : name);
+    names_a_file_ = names_a_file_ || FileIdentity::of(name);
+    if (!name.empty()) names_.push_back(name == kStandardStream ? "./-" : name);
   }
-  return names;
-}
+
+  std::string path_;
+  bool ends_in_nul_;
+  std::string line_;
+  std::size_t lines_ = 0;
+  bool names_a_file_ = false;
+  std::vector<std::string> names_;
+};
 
 class Finder {
  public:
@@ -62,7 +97,10 @@ class Finder {
         descent_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
       }
     } else {
-      return list_.inputs.push_back({argument, argument.rfind('/') + 1, {}, identity && identity->regular});
+      return list_.inputs.push_back({argument,
+                                     argument.rfind('/') + 1,
+                                     {},
+                                     argument != kStandardStream && identity && identity->regular});
     }
     list_.is_batch = true;
     if (list_.inputs.size() > before) return;
@@ -149,7 +187,7 @@ InputList find_inputs(const Options& options) {
   Finder finder(options);
   for (const std::string& argument : options.inputs) finder.add(argument);
   if (options.files_from) {
-    const std::vector<std::string> names = read_list(options);
+    const std::vector<std::string> names = ListReader(options).read();
     if (names.empty() && options.inputs.empty()) throw RunError("--files-from: the list names no file");
     for (const std::string& name : names) finder.add(name);
   }

@@ -202,7 +202,13 @@ void Journal::record(const Job& job, DoneRecord record) {
 
 void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& output) {
   const std::string& sealed = output.temporary_path();
-  if (!is_kept_ || sealed.empty()) return output.commit();
+  const auto rename = [&] {
+    if (job.has_regular_input) check_unchanged(job.input, input);
+    if (options_.no_clobber && would_clobber(job))
+      throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
+    output.commit();
+  };
+  if (!is_kept_ || sealed.empty()) return rename();
   try {
     const auto file = FileIdentity::of(sealed);
     if (!file) throw_system_error("cannot find " + sealed);
@@ -211,7 +217,7 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   } catch (const RunError&) {
     if (options_.in_place) throw;  // elsewhere a missing record costs only the work done again
   }
-  output.commit();
+  rename();
 }
 
 /// A batch supersedes other runs' records, but for those that keep a file from being filtered twice.
@@ -226,7 +232,8 @@ std::function<void()> Journal::finish() {
   // Every file is done, so trouble with the journal is no failure.
   std::function<void()> forget;
   attempt([&](Outcome&) {
-    if (options_.resume) {
+    // A job whose other shards failed is submitted again, and this one must then stay finished.
+    if (options_.resume || (options_.in_place && options_.shard.is_given)) {
       if (options_.in_place && FileIdentity::of(path_)) writer().add_finished(recipe_with(maxima_));
     } else if (writer_ && is_needed_by_others()) {
       forget = [writer = writer_, run = run_] { attempt([&](Outcome&) { writer->add_end(run); }); };

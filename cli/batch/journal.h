@@ -33,10 +33,10 @@ class Journal {
   /// Throws a UsageError if an unfinished run has filtered it in place, unless this one resumes that one.
   bool is_finished(const Job& job);
 
-  /// Records the sealed output, then gives it its name. From any thread.
+  /// Records the sealed output, then gives it its name, unless the input has changed. From any thread.
   void commit(const Job& job, const FileIdentity& input, OutputFile& output);
   /// After a run with no failure. What is returned takes one system call, and makes the journal forget the
-  /// run; with `--resume` it is empty.
+  /// run; with `--resume`, and for a shard in place, it is empty.
   std::function<void()> finish();
 
  private:

@@ -165,6 +165,10 @@ void check_collisions(const std::vector<Job>& jobs) {
   }
 }
 
+bool would_clobber(const Job& job) {
+  return job.output != kStandardStream && regular_file(job.output, STDOUT_FILENO).has_value();
+}
+
 std::string output_extension(const Options& options, const Job& job) {
   if (!options.format.empty() || options.in_place) return options.format;
   const std::string extension = lower_case(extension_of(job.output));

@@ -34,6 +34,9 @@ void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std
 /// Throws a UsageError if two jobs share an output, or if one's output is an input.
 void check_collisions(const std::vector<Job>& jobs);
 
+/// Whether the output would replace a file. Pipes and devices lose nothing.
+bool would_clobber(const Job& job);
+
 /// The extension of the format to write, in lower case; empty for the input's own format.
 std::string output_extension(const Options& options, const Job& job);
 

@@ -15,11 +15,18 @@ void perform(Engine& engine, Action action, const BatchMaxima& maxima, const Job
     throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
   }
   FileJob work(engine, document, maxima, outcome, advance);
-  switch (action) {
-    case Action::find_peak: outcome.peak = work.find_peak(); return;
-    case Action::find_batch_maximum: outcome.peak.of_color = work.find_batch_maximum(); return;
-    case Action::filter: work.filter(output, output_extension(engine.options(), job)); return output.seal();
+  try {
+    switch (action) {
+      case Action::find_peak: outcome.peak = work.find_peak(); break;
+      case Action::find_batch_maximum: outcome.peak.of_color = work.find_batch_maximum(); break;
+      case Action::filter: work.filter(output, output_extension(engine.options(), job)); break;
+    }
+  } catch (const RunError&) {
+    document.file().check_unchanged();  // a file that is being rewritten also looks damaged
+    throw;
   }
+  document.file().check_unchanged();
+  if (action == Action::filter) output.seal();
 }
 
 Outcome perform_here(Engine& engine, const Round& round, const Job& job, const FileJob::Advance& advance) {

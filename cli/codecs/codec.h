@@ -20,20 +20,29 @@ namespace imgfilt {
 using PageKey = std::uint64_t;
 
 /// The rows of one page as they are stored. Reading the last of them also checks the rest of the page,
-/// and may add to the header's warnings.
+/// and may add to the header's losses.
 class Decoder : public RowSource {
  public:
   Shape shape() const final { return header_.shape; }
   const Header& header() const { return header_; }
+  /// Whether only reading the rows can tell all of the losses.
+  virtual bool finds_losses_late() const { return false; }
 
  protected:
   Header header_;
+};
+
+/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB.
+struct AsStored {
+  bool indices = false;
+  bool lab = false;
 };
 
 struct DecodeRequest {
   const InputFile& file;
   PageKey page;
   Allowance& allowance;
+  AsStored as_stored;
 };
 
 enum class Compression : std::uint8_t { none, fast, small };
@@ -52,13 +61,14 @@ struct EncodeRequest {
   std::string_view extension;
   std::string_view usual_extension;  // of its format
   EncodeSettings settings;
-  std::vector<std::string>& warnings;
+  Losses& losses;
 };
 
 /// Some rows, compressed.
 struct Block {
   std::string bytes;
   std::uint32_t checksum = 0;
+  std::vector<std::uint64_t> tile_sizes;  // if the bytes are tiles, one after another
 };
 
 /// Takes an image in blocks of rows.

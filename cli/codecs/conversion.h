@@ -1,16 +1,14 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <cstdint>
 
-#include "cli/codecs/formats.h"
+#include "core/image/band.h"
 
 namespace imgfilt {
 
-/// The header of the nearest page that the format can hold. What that loses is added to `warnings`.
-Header fit_to_format(Header header, const Format& format, std::vector<std::string>& warnings);
+enum class AlphaChange : std::uint8_t { none, straighten, premultiply };
 
-/// White stays white, and alpha that the target lacks is laid on white.
-void convert_rows(ConstBand source, Band target);
+/// White stays white, alpha that the target lacks is laid on white, and an extra band is left out.
+void convert_rows(ConstBand source, Band target, AlphaChange change = AlphaChange::none);
 
 }  // namespace imgfilt

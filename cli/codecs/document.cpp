@@ -63,24 +63,31 @@ Document::Document(const std::string& path, std::optional<int> page)
 Document::Document(InputFile file, std::optional<int> page)
     : file_(std::move(file)),
       format_(format_by_content(file_.read_up_to(0, kSignatureBytes))),
-      pages_(format_.list_pages != nullptr ? format_.list_pages(file_) : std::vector<PageKey>{0}) {
+      all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
+                                               : std::vector<PageKey>{0}),
+      pages_(all_pages_) {
   if (page) {
     if (*page > std::ssize(pages_)) {
       throw RunError(fmt::format("there is no page {}; the last is {}", *page, pages_.size()));
     }
-    has_other_pages_ = pages_.size() > 1;
     pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
   } else if (pages_.size() > 1 && !format_.capacity.pages) {
     throw RunError(fmt::format("it is an animation of {} frames; pick one with --page N", pages_.size()));
   }
 }
 
-Picture::Picture(const Document& document, PageKey page, Allowance& allowance)
-    : decoder_(document.format().decode({document.file(), page, allowance})),
-      header_(upright(decoder_->header())) {
+Picture::Picture(const Document& document, PageKey page, Allowance& allowance, AsStored as_stored)
+    : decoder_(document.format().decode({document.file(), page, allowance, as_stored})),
+      header_(upright(decoder_->header())),
+      early_losses_(decoder_->header().losses.size()) {
   if (decoder_->header().orientation > 2) {
     allowance.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
   }
+}
+
+Losses Picture::late_losses() const {
+  const Losses& all = decoder_->header().losses;
+  return {all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end()};
 }
 
 void Picture::read(Band band) {

@@ -21,29 +21,35 @@ class Document {
   const Format& format() const { return format_; }
   /// The wanted ones.
   const std::vector<PageKey>& pages() const { return pages_; }
-  bool has_other_pages() const { return has_other_pages_; }
+  const std::vector<PageKey>& all_pages() const { return all_pages_; }
+  bool has_other_pages() const { return pages_.size() < all_pages_.size(); }
+  /// What the file holds outside of its pages.
+  const Losses& losses() const { return losses_; }
 
  private:
   InputFile file_;
   const Format& format_;
+  Losses losses_;
+  std::vector<PageKey> all_pages_;
   std::vector<PageKey> pages_;
-  bool has_other_pages_ = false;
 };
 
 /// The rows of one page, upright.
 class Picture final : public RowSource {
  public:
-  Picture(const Document& document, PageKey page, Allowance& allowance);
+  Picture(const Document& document, PageKey page, Allowance& allowance, AsStored as_stored = {});
 
   const Header& header() const { return header_; }
   Shape shape() const override { return header_.shape; }
   void read(Band band) override;
-  /// Some are known only once the last row is read.
-  const std::vector<std::string>& omissions() const { return decoder_->header().warnings; }
+  bool finds_losses_late() const { return decoder_->finds_losses_late(); }
+  /// Those that reading the rows has shown, and the header lacks.
+  Losses late_losses() const;
 
  private:
   std::unique_ptr<Decoder> decoder_;
   Header header_;
+  std::size_t early_losses_;
   Image stored_;  // all of a page whose first row is not at the top
 };
 

@@ -14,11 +14,15 @@ struct Capacity {
   std::vector<SampleType> types;  // from narrow to wide
   std::vector<Color> colors;
   int side = limits::kImageSide;
-  bool metadata = false;
-  bool png_chunks = false;
-  bool jpeg_segments = false;
-  bool tiff_fields = false;
+  bool icc = false;
+  bool exif_and_xmp = false;
+  bool resolution = false;
+  std::vector<Container> containers;
+  enum class Palettes : std::uint8_t { none, opaque, with_alpha } palettes = Palettes::none;
+  enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;
   bool pages = false;
+
+  bool holds(Container container) const { return std::ranges::count(containers, container) > 0; }
 };
 
 /// One row of the table of formats.
@@ -30,7 +34,8 @@ struct Format {
   std::unique_ptr<Decoder> (*decode)(const DecodeRequest&);
   std::unique_ptr<Encoder> (*encode)(const EncodeRequest&);
   /// Null where there is always one page. If the format holds no pages, these are an animation's frames.
-  std::vector<PageKey> (*list_pages)(const InputFile&) = nullptr;
+  /// It notes what the file holds outside of them.
+  std::vector<PageKey> (*list_pages)(const InputFile&, Losses&) = nullptr;
 };
 
 std::span<const Format> formats();

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/codecs/inventory.h"
 #include "core/image/pixel_format.h"
 
 namespace imgfilt {
@@ -18,22 +19,18 @@ struct Resolution {
   Unit unit = Unit::none;
 };
 
-/// A PNG chunk or a JPEG segment that passes through unread.
-struct Chunk {
-  std::string type;
-  std::string data;
-};
-
 struct Metadata {
   std::string icc;
   std::string exif;  // from the TIFF header on
   std::string xmp;
   std::optional<Resolution> resolution;
-  // Only their own formats can hold these.
-  std::vector<Chunk> png_color;
-  std::vector<Chunk> png_text;
-  std::vector<Chunk> jpeg_segments;
-  std::string tiff_fields;  // laid out like EXIF
+  std::vector<Record> records;
+};
+
+/// A PNG or WebP chunk, a JPEG segment or a JPEG 2000 box.
+struct Chunk {
+  std::string type;
+  std::string data;
 };
 
 /// How the input was stored, so that an output of its format can be stored likewise.
@@ -42,19 +39,32 @@ struct Storage {
   std::vector<std::array<int, 2>> jpeg_sampling;  // of each component, across and down
   int tiff_compression = 0;
   bool tiff_predictor = false;
+  std::array<int, 2> tiff_tile{};  // width and height; 0 for strips
+  int tiff_photometric = 0;        // of three channels that are Lab or grey bands, and not RGB
+  std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
+  bool tiff_planar = false;
+  bool is_converted = false;  // the file's samples are of another type than the pixels'
   int netpbm_maxval = 0;
   bool netpbm_plain = false;
   bool webp_lossy = false;
   bool radiance = false;
+  int exr_compression = -1;
+  std::vector<std::string> exr_channels;
 };
+
+/// Red, green, blue and alpha of each index, with 65535 for white.
+using Palette = std::vector<std::array<std::uint16_t, 4>>;
 
 /// All that is known of a page but its pixels.
 struct Header {
   Shape shape;
   int orientation = 1;  // as in EXIF
+  Palette palette;      // if there is one, the pixels are its indices
+  std::optional<float> nodata;
+  bool premultiplied = false;
   Metadata metadata;
   Storage storage;
-  std::vector<std::string> warnings;  // of what the file holds and is not read
+  Losses losses;
 };
 
 }  // namespace imgfilt

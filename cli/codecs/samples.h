@@ -47,25 +47,34 @@ inline void invert_bytes(const std::uint8_t* source, std::uint8_t* target, std::
   for (std::size_t i = 0; i < count; ++i) target[i] = static_cast<std::uint8_t>(255 - source[i]);
 }
 
+/// Swaps red and blue, from pixels of `kIn` bytes to pixels of `kOut`.
+template <int kIn, int kOut>
+void reverse_colors(const std::uint8_t* in, std::size_t pixels, std::uint8_t* out) {
+  for (std::size_t x = 0; x < pixels; ++x, in += kIn, out += kOut) {
+    for (int c = 0; c < kOut; ++c) out[c] = in[c < 3 ? 2 - c : c];
+  }
+}
+
 /// The nearest level on a scale whose white is `to`.
 constexpr std::uint32_t rescale(std::uint32_t value, std::uint32_t from, std::uint32_t to) {
   return (value * to + from / 2) / from;
 }
 
-/// Makes the alpha of a row straight. Where it is 0 the colour stays.
+/// Makes the alpha of a row of integers straight. Where it is 0 the colour stays. False if some colour was
+/// brighter than its alpha allows, by more than rounding explains.
 template <class Sample>
-void unpremultiply(Sample* pixel, int width, int colors) {
+bool unpremultiply(Sample* pixel, int width, int colors) {
+  bool fits = true;
   for (int x = 0; x < width; ++x, pixel += colors + 1) {
     const Sample alpha = pixel[colors];
-    for (int c = 0; c < colors && alpha != 0; ++c) {
-      if constexpr (std::is_floating_point_v<Sample>) {
-        pixel[c] /= alpha;
-      } else {
+    for (int c = 0; c < colors; ++c) {
+      fits &= pixel[c] <= alpha + 1;
+      if (alpha != 0)
         pixel[c] = static_cast<Sample>(
             rescale(std::min(pixel[c], alpha), alpha, std::numeric_limits<Sample>::max()));
-      }
     }
   }
+  return fits;
 }
 
 /// Turns 16-bit samples to the other byte order. `source` may be `target`.

@@ -10,6 +10,7 @@ ExitCode run_filter(const Options& options);
 ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse);
 ExitCode run_compare(const Options& options);
 ExitCode run_max(const Options& options);
+ExitCode run_info(const Options& options);
 ExitCode run_explain(const Options& options);
 ExitCode list_backends(const Options& options);
 

@@ -73,6 +73,10 @@ std::string describe(const Operation& operation) {
             return fmt::format("gradient magnitude 3x3, anchor (1, 1), weights {0} {1} {0}", op.side,
                                op.middle);
           },
+          [](const SharpenVisible&) {
+            return "kernel 3x3, anchor (1, 1), with the centre in place of transparent neighbours, weights:" +
+                   describe_matrix({0, -1, 0, -1, 5, -1, 0, -1, 0}, 3);
+          },
           [](const Median& op) { return fmt::format("median of {0}x{0}, anchor at the centre", op.size); },
           [](const Extremum& op) {
             return fmt::format("{} of {}x{}, anchor at the centre", op.greatest ? "maximum" : "minimum",

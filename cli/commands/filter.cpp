@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/batch/journal.h"
+#include "cli/batch/run_lock.h"
 #include "cli/batch/task.h"
 #include "cli/cluster/coordinator.h"
 #include "cli/cluster/worker.h"
@@ -58,7 +59,10 @@ void warn_of_idle_cores(const Options& options, const HostShare& share) {
 class FilterRun {
  public:
   explicit FilterRun(const Options& options)
-      : options_(options), plan_(make_plan(options)), journal_(options, plan_) {
+      : options_(options),
+        plan_(make_plan(options)),
+        lock_(lock_if(options.in_place, shard_of(plan_.jobs, options.shard))),
+        journal_(options, plan_) {
     if (!options.in_place) {
       drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
       check_collisions(plan_.jobs);
@@ -78,6 +82,15 @@ class FilterRun {
   }
 
  private:
+  std::optional<RunLock> lock_if(bool is_time, std::span<const Job> jobs) const {
+    if (!is_time || options_.dry_run) return std::nullopt;
+    return std::optional<RunLock>(std::in_place, options_, plan_, jobs);
+  }
+
+  bool is_skipped(const Job& job) {
+    return (options_.no_clobber && would_clobber(job)) || journal_.is_finished(job);
+  }
+
   BatchMaxima settle_maxima(const Crew& crew) {
     std::optional<BatchMaxima> maxima = journal_.maxima_in_use(plan_.jobs);
     if (!maxima) maxima = find_batch_maxima(options_, plan_.jobs, crew);
@@ -91,7 +104,7 @@ class FilterRun {
     for (const Job& job : jobs_) {
       const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
       const std::string error = job.error.empty() && is_missing ? "there is no such file" : job.error;
-      if (journal_.is_finished(job)) continue;
+      if (is_skipped(job)) continue;
       if (options_.json) print_result(planned_json({job.input, job.output, error}));
       if (!error.empty()) {
         print_error(about(job.input, error));
@@ -104,11 +117,12 @@ class FilterRun {
   }
 
   ExitCode filter(const Crew& crew) {
+    const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
     const BatchMaxima maxima = settle_maxima(crew);
     std::vector<const Job*> finished;
     std::vector<const Job*> pending;
-    for (const Job& job : jobs_) (journal_.is_finished(job) ? finished : pending).push_back(&job);
+    for (const Job& job : jobs_) (is_skipped(job) ? finished : pending).push_back(&job);
     for (const Job* job : finished) report.add(*job, {Status::skipped});
     if (options_.resume) remove_leftovers(jobs_);
     crew({Action::filter, pending, maxima,
@@ -124,6 +138,9 @@ class FilterRun {
   const Options& options_;
   Plan plan_;
   std::span<const Job> jobs_;  // this shard's
+  /// In place, the journals say nothing certain until the files are ours. Other outputs are known only after
+  /// reading them.
+  std::optional<RunLock> lock_;
   Journal journal_;
 };
 

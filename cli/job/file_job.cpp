@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
-#include "cli/codecs/conversion.h"
-#include "cli/codecs/metadata/metadata.h"
-#include "cli/codecs/tiff/fields.h"
-#include "cli/job/pipeline.h"
+#include "cli/codecs/accounting.h"
+#include "cli/codecs/inspection.h"
+#include "cli/job/source_watch.h"
 #include "core/error.h"
+#include "core/run/nodata.h"
 #include "core/run/reduction.h"
 
 namespace imgfilt {
@@ -29,14 +30,28 @@ std::vector<std::size_t> find_stretches(const Chain& chain, bool across_batch_on
 double batch_scale(const Chain& chain) { return kBatchWhite / white_of(chain.output().format.type); }
 
 /// A level above white can suit floats. On integers it was meant in levels.
-void warn_of_thresholds(const Chain& chain, std::vector<std::string>& warnings) {
+void warn_of_thresholds(const Chain& chain, Losses& losses) {
   for (const Step& step : chain.steps) {
     const auto* op = std::get_if<Threshold>(&step.operation);
     if (op == nullptr || !is_integer(step.input.type) || op->level <= white_of(step.input.type)) continue;
-    warnings.emplace_back(
-        "threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5");
+    losses.push_back({"threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5",
+                      Worth::appearance});
   }
 }
+
+/// The place of the step with which `u8` or `u16` turns the page's own floats into levels.
+std::optional<std::size_t> find_clipping_step(const Chain& chain, const std::vector<Filter>& filters) {
+  for (std::size_t index = 0; index < chain.steps.size() && chain.input.format.type == SampleType::f32;
+       ++index) {
+    if (filters[chain.steps[index].filter].is_among({"u8", "u16"})) return index;
+  }
+  return std::nullopt;
+}
+
+class NullSink final : public BlockSink {
+ public:
+  void write(ConstBand /*rows*/, const Block& /*block*/) override {}
+};
 
 class MaximumBlockSink final : public BlockSink {
  public:
@@ -61,31 +76,94 @@ FileJob::FileJob(Engine& engine, const Document& document, BatchMaxima maxima, O
       options_(engine.options()),
       document_(document),
       maxima_(std::move(maxima)),
-      outcome_(outcome) {
+      outcome_(outcome),
+      as_stored_{.indices = options_.indexed} {
   advance_ = [this, advance = std::move(advance)](double fraction_of_page) {
     if (advance) advance(fraction_of_page * pass_share_);
   };
 }
 
-Chain FileJob::chain_for(const Shape& shape) const {
-  return build_chain(options_.filters, options_.chain, shape);
+struct FileJob::OpenPage {
+  OpenPage(const FileJob& job, PageKey page)
+      : allowance(job.engine_.budget()),
+        picture(job.document_, page, allowance, job.as_stored_),
+        source(picture),
+        header(picture.header()) {
+    const Options& options = job.options_;
+    ChainSettings settings = options.chain;
+    if (header.premultiplied) settings.alpha_is = AlphaMeaning::premultiplied;
+    chain = build_chain(options.filters, settings, header.shape);
+    header.nodata = options.nodata.value_or(header.nodata);
+    const Filter* blind = header.nodata ? first_blind_to_nodata(options.filters) : nullptr;
+    if (blind != nullptr) source.refuse_nodata(*header.nodata, *blind);
+    if (blind == nullptr) skipped_value = header.nodata;
+  }
+
+  Allowance allowance;
+  Picture picture;
+  SourceWatch source;
+  Header header;
+  Chain chain;
+  Nodata skipped_value;  // that filters and reductions leave out
+};
+
+std::unique_ptr<FileJob::OpenPage> FileJob::open(PageKey page) const {
+  return std::make_unique<OpenPage>(*this, page);
 }
 
-Shape FileJob::shape_of(PageKey page) const {
-  Allowance allowance(engine_.budget());
-  return Picture(document_, page, allowance).shape();
+/// Keeps a palette or Lab colour where the filters and the output allow that.
+std::unique_ptr<FileJob::OpenPage> FileJob::open_for(PageKey page, const Format& format) {
+  const auto all_are_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::all_of(options_.filters,
+                               [&](const Filter& filter) { return filter.is_among(names); });
+  };
+  // These leave flat areas as they are, so they need not know where a and b are neutral.
+  const bool suits_lab = all_are_among({"copy", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
+                         options_.chain.border != Border::zero && options_.chain.range == RangeMode::clip;
+  // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
+  const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
+  as_stored_ = {.indices = options_.indexed || (all_are_among({"copy"}) && !leaves_bmp),
+                .lab = suits_lab && format.capacity.holds(Container::tiff)};
+  std::unique_ptr<OpenPage> opened = open(page);
+  if (opened->header.palette.empty()) return opened;
+  if (opened->chain.output() != opened->header.shape)
+    throw RunError("--indexed cannot change the type of its indices");
+  if (holds_palette(format, opened->header)) return opened;
+  if (options_.indexed)
+    throw RunError(fmt::format("--indexed keeps its palette, which {} cannot hold; write {}", format.name,
+                               document_.format().name));
+  opened.reset();
+  as_stored_.indices = false;
+  return open(page);
+}
+
+/// Calls `work` with the backend for a chain on this page.
+template <class Work>
+void FileJob::with_backend(const OpenPage& page, const Chain& chain, const Work& work) {
+  Backend& backend = engine_.backend_for(chain);
+  if (!page.skipped_value) return work(backend);
+  work(*make_nodata_backend(backend, options_.filters, options_.chain, *page.skipped_value));
 }
 
 Maximum FileJob::measure(const Chain& chain, PageKey page) {
-  Allowance allowance(engine_.budget());
-  Picture picture(document_, page, allowance);
-  Backend& backend = engine_.backend_for(chain);
-  MaximumBlockSink sink(backend);
+  const std::unique_ptr<OpenPage> opened = open(page);
+  Maximum maximum;
   StageTimes times;
-  run_pass({engine_, backend, chain, picture, {sink, chain.output().format}, allowance, times, advance_});
+  with_backend(*opened, chain, [&](Backend& backend) {
+    MaximumBlockSink sink(backend);
+    run_pass({engine_,
+              backend,
+              chain,
+              opened->source,
+              {sink, chain.output().format},
+              opened->allowance,
+              times,
+              advance_});
+    maximum = sink.maximum();
+  });
   outcome_.stages.decode += times.decode;
   outcome_.stages.filter += times.filter + times.encode;
-  return sink.maximum();
+  return maximum;
 }
 
 /// Each stretch costs one more pass over the file, and so no memory.
@@ -102,7 +180,7 @@ Chain FileJob::resolve(const Chain& chain, PageKey page) {
 std::optional<double> FileJob::find_batch_maximum() {
   std::optional<double> greatest;
   for (const PageKey page : document_.pages()) {
-    const Chain chain = chain_for(shape_of(page));
+    const Chain chain = open(page)->chain;
     const Chain prefix = resolve(chain.prefix(find_stretches(chain, true).at(maxima_.size())), page);
     if (const auto value = measure(prefix, page).of_color(prefix.output().format)) {
       greatest = std::max(greatest, std::optional(*value * batch_scale(prefix)));
@@ -123,7 +201,8 @@ Peak FileJob::find_peak() {
   find_missing_maxima();
   Peak peak;
   for (const PageKey page : document_.pages()) {
-    const Chain chain = resolve(chain_for(shape_of(page)), page);
+    Chain chain = open(page)->chain;
+    chain = resolve(chain, page);
     const PixelFormat format = chain.output().format;
     if (page != document_.pages()[0] && format != peak.format) {
       throw RunError("its pages differ in channels or sample type; pick one with --page N");
@@ -135,49 +214,75 @@ Peak FileJob::find_peak() {
   return peak;
 }
 
-void FileJob::filter_page(PageKey page, const Format& format, Encoder& encoder) {
-  std::optional<Allowance> allowance(std::in_place, engine_.budget());
-  std::optional<Picture> picture(std::in_place, document_, page, *allowance);
-  Chain chain = chain_for(picture->shape());
+void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
+  std::unique_ptr<OpenPage> page = open_for(key, format);
+  Chain chain = page->chain;
+  const PixelFormat result = chain.output().format;
+  Header header = output_header(page->header,
+                                {result, &format == &document_.format(), !chain.steps.empty(),
+                                 document_.has_other_pages(), options_.strip, options_.strip_location},
+                                format);
+  // Filters can make any index.
+  if (!header.palette.empty() && !chain.steps.empty())
+    header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
+  warn_of_thresholds(chain, header.losses);
+  account_for(header.losses);
 
-  Header header = picture->header();
-  std::vector<std::string>& warnings = outcome_.warnings;
-  note_omissions(*picture);
-  warn_of_thresholds(chain, warnings);
-  if (options_.strip) strip(header.metadata);
-  if (chain.output().format.color != header.shape.format.color) {
-    drop_unfitting_color(header.metadata, chain.output().format.color);  // asked for, so no loss
-  }
-  if ((document_.has_other_pages() || chain.output() != header.shape) &&
-      drop_stack_description(header.metadata)) {
-    warnings.emplace_back("its ImageJ or OME description no longer holds, and is left out");
-  }
-  header.shape = chain.output();
-  header = fit_to_format(std::move(header), format, warnings);
-  check_strictness();
+  if (has_stretch(chain)) page.reset();  // measuring needs the memory
+  chain = resolve(chain, key);
+  if (!page) page = open(key);
+  Outlet outlet{encoder, header.shape.format, encoder.begin_page(header, page->allowance),
+                alpha_change(page->header, header)};
+  const std::optional<std::size_t> clipping = find_clipping_step(chain, options_.filters);
+  if (clipping) page->source.look_for_floats_out_of_range();
+  if (outlet.alpha_change == AlphaChange::straighten) page->source.look_for_light_without_alpha();
+  std::atomic<bool> makes_nodata = false;
+  if (const Nodata nodata = header.nodata; nodata && !page->skipped_value)
+    outlet.inspect = [&, value = *nodata](ConstBand rows) {
+      if (has_nodata(rows, value)) makes_nodata = true;
+    };
+  with_backend(*page, chain, [&](Backend& backend) {
+    run_pass({engine_, backend, chain, page->source, outlet, page->allowance, outcome_.stages, advance_});
+  });
 
-  if (has_stretch(chain)) {  // measuring needs the memory
-    picture.reset();
-    allowance.emplace(engine_.budget());
-  }
-  chain = resolve(chain, page);
-  if (!picture) picture.emplace(document_, page, *allowance);
-  const Outlet outlet{encoder, header.shape.format, encoder.begin_page(header, *allowance)};
-  run_pass(
-      {engine_, engine_.backend_for(chain), chain, *picture, outlet, *allowance, outcome_.stages, advance_});
-  note_omissions(*picture);
+  Losses late = page->picture.late_losses();
+  if (page->source.found_light_without_alpha())
+    late.push_back({fmt::format("{} has straight alpha, which hides its light where alpha is 0", format.name),
+                    Worth::data});
+  if (makes_nodata)
+    late.push_back(
+        {"some results equal its nodata value, and will be taken for voids; --nodata none drops that value",
+         Worth::data});
+  account_for(late);
+  if (!clipping || !page->source.found_floats_out_of_range()) return;
+  page.reset();
+  check_clipping(chain.prefix(*clipping), key);
 }
 
-void FileJob::note_omissions(const Picture& picture) {
-  for (const std::string& omission : picture.omissions()) {
-    if (options_.in_place)
-      throw RunError("--in-place would lose data: " + omission + "; write to another file with -o");
-    outcome_.warnings.push_back(omission);
+/// The page has floats outside 0..1, but `floats` may bring them within it before they become levels.
+void FileJob::check_clipping(const Chain& floats, PageKey page) {
+  std::atomic<bool> clips = floats.steps.empty();
+  if (!clips) {
+    const std::unique_ptr<OpenPage> opened = open(page);
+    NullSink sink;
+    const Outlet outlet{.sink = sink, .format = floats.output().format, .inspect = [&](ConstBand rows) {
+                          if (has_floats_out_of_range(rows)) clips = true;
+                        }};
+    run_pass({engine_, engine_.backend_for(floats), floats, opened->source, outlet, opened->allowance,
+              outcome_.stages, [](double) {}});
   }
+  if (clips)
+    account_for(
+        {{"its floats outside 0..1 are clipped; -f normalize first scales the largest to 1", Worth::data}});
 }
 
-void FileJob::check_strictness() {
+void FileJob::account_for(const Losses& losses) {
   std::vector<std::string>& warnings = outcome_.warnings;
+  for (const Loss& loss : unasked_losses(losses, options_.strip)) {
+    if (options_.in_place && loss.stops_in_place())
+      throw RunError("--in-place would lose data: " + loss.text + "; write to another file with -o");
+    warnings.push_back(loss.text);
+  }
   std::ranges::sort(warnings);  // pages repeat them
   warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
   if (options_.strict && !warnings.empty()) throw RunError("--strict allows no loss, and " + warnings[0]);
@@ -193,14 +298,16 @@ void FileJob::filter(OutputFile& output, std::string extension) {
                                pages, format->name));
   }
   if (options_.verify || options_.strict) output.hold_back();
+  account_for(document_.losses());
   find_missing_maxima();
+  Losses encoding_losses;
   const auto encoder =
-      format->encode({output, extension, format->extensions[0], options_.encoding, outcome_.warnings});
+      format->encode({output, extension, format->extensions[0], options_.encoding, encoding_losses});
   for (const PageKey page : document_.pages()) filter_page(page, *format, *encoder);
   const Stopwatch clock;
   encoder->finish();
   outcome_.stages.encode += clock.seconds();
-  check_strictness();
+  account_for(encoding_losses);
 }
 
 }  // namespace imgfilt

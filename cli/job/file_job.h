@@ -8,6 +8,7 @@
 #include "cli/codecs/document.h"
 #include "cli/job/engine.h"
 #include "cli/job/outcome.h"
+#include "cli/job/pipeline.h"
 
 namespace imgfilt {
 
@@ -33,14 +34,19 @@ class FileJob {
   std::optional<double> find_batch_maximum();
 
  private:
-  Chain chain_for(const Shape& shape) const;
-  Shape shape_of(PageKey page) const;
+  /// A page that is open for one pass, with the memory that it takes.
+  struct OpenPage;
+
+  std::unique_ptr<OpenPage> open(PageKey page) const;
+  std::unique_ptr<OpenPage> open_for(PageKey page, const Format& format);
+  template <class Work>
+  void with_backend(const OpenPage& page, const Chain& chain, const Work& work);
   void find_missing_maxima();
   Chain resolve(const Chain& chain, PageKey page);
   Maximum measure(const Chain& chain, PageKey page);
-  void filter_page(PageKey page, const Format& format, Encoder& encoder);
-  void note_omissions(const Picture& picture);
-  void check_strictness();
+  void filter_page(PageKey key, const Format& format, Encoder& encoder);
+  void check_clipping(const Chain& floats, PageKey page);
+  void account_for(const Losses& losses);
 
   Engine& engine_;
   const Options& options_;
@@ -48,6 +54,7 @@ class FileJob {
   BatchMaxima maxima_;
   Outcome& outcome_;
   Advance advance_;
+  AsStored as_stored_;
   double pass_share_ = 0;  // of the file's progress
 };
 

@@ -14,9 +14,13 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
 Shape stored_shape(const Pass& pass) { return pass.chain.input.with(pass.outlet.format); }
 
+bool converts(const Pass& pass) {
+  return pass.outlet.format != pass.chain.output().format || pass.outlet.alpha_change != AlphaChange::none;
+}
+
 /// With the converted rows and the encoded ones, which may be as large.
 std::uint64_t memory_for(const Pass& pass, StripPlan plan) {
-  const std::size_t copies = pass.outlet.format == pass.chain.output().format ? 1 : 2;
+  const std::size_t copies = converts(pass) ? 2 : 1;
   return plan.bytes(pass.chain) + copies * stored_shape(pass).row_bytes() * plan.rows * plan.in_flight;
 }
 
@@ -60,7 +64,7 @@ class Stages {
   Stages(const Pass& pass, StripPlan plan)
       : pass_(pass),
         block_rows_(pass.outlet.block_rows > 0 ? pass.outlet.block_rows : plan.rows),
-        converts_(pass.outlet.format != pass.chain.output().format),
+        converts_(converts(pass)),
         runner_(pass.backend, pass.chain, pass.source, plan),
         parcels_(static_cast<std::size_t>(plan.in_flight)) {
     if (!converts_) return;
@@ -85,13 +89,14 @@ class Stages {
     parcel.times.filter = clock.seconds();
 
     const ConstBand filtered = parcel.rows;
+    if (pass_.outlet.inspect) pass_.outlet.inspect(filtered);
     const Band converted = converts_ ? parcel.converted.as_rows(filtered.rows) : Band();
     if (converts_) parcel.rows = converted;
     const int blocks = divide_up(filtered.rows.size(), block_rows_);
     parcel.blocks.resize(static_cast<std::size_t>(blocks));
     for_each_in_parallel(blocks, [&](int index) {
       const ConstBand rows = block_of(parcel, index);
-      if (converts_) convert_rows(filtered, converted.part(rows.rows));
+      if (converts_) convert_rows(filtered, converted.part(rows.rows), pass_.outlet.alpha_change);
       parcel.blocks[static_cast<std::size_t>(index)] = pass_.outlet.sink.encode(rows);
     });
     parcel.times.encode = clock.seconds() - parcel.times.filter;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/codecs/codec.h"
+#include "cli/codecs/conversion.h"
 #include "cli/job/engine.h"
 #include "cli/job/outcome.h"
 
@@ -13,6 +14,9 @@ struct Outlet {
   BlockSink& sink;
   PixelFormat format;
   int block_rows = 0;  // 0: any height
+  AlphaChange alpha_change = AlphaChange::none;
+  /// Sees each strip as the filters left it, on any thread.
+  std::function<void(ConstBand)> inspect;
 };
 
 /// One trip of a page's rows through a chain.

@@ -8,6 +8,7 @@ constexpr unsigned bit(Command command) { return 1U << static_cast<int>(command)
 constexpr unsigned kFilter = bit(Command::filter);
 constexpr unsigned kCompare = bit(Command::compare);
 constexpr unsigned kMax = bit(Command::max);
+constexpr unsigned kInfo = bit(Command::info);
 constexpr unsigned kExplain = bit(Command::explain);
 constexpr unsigned kReading = kFilter | kCompare | kMax | kExplain;
 constexpr unsigned kRunning = kReading | bit(Command::backends);
@@ -19,6 +20,8 @@ constexpr CommandEntry kCommands[] = {
     {Command::compare, "compare", "[INPUT... | --size SIZE]", "Every backend: same pixels? how fast?",
      Offer::files},
     {Command::max, "max", "INPUT...", "The largest sample, after any filters", Offer::files},
+    {Command::info, "info", "INPUT...", "Size, type, axes, metadata, and what a copy would lose",
+     Offer::files},
     {Command::explain, "explain", "-f FILTER... [INPUT]", "Weights, algorithms, backend and split",
      Offer::files},
     {Command::filters, "filters", "", "List the filters"},
@@ -47,14 +50,18 @@ constexpr OptionEntry kOptions[] = {
      Offer::formats},
     {"Files", "", "quality", "N", kFilter, "Of JPEG and lossy WebP, 1 to 100 (default: 90 at least)"},
     {"Files", "", "compression", "LEVEL", kFilter, "none, fast or small", Offer::compressions},
-    {"Files", "", "page", "N", kReading, "Only this page or frame, from 1"},
+    {"Files", "", "page", "N", kReading | kInfo, "Only this page or frame, from 1"},
     {"Files", "", "strip", "", kFilter, "Drop all metadata but colour information"},
+    {"Files", "", "strip-location", "", kFilter, "Drop only the GPS position"},
+    {"Files", "", "indexed", "", kFilter, "Filter a palette's indices, and keep the palette"},
+    {"Files", "", "nodata", "VALUE", kFilter | kMax, "A number, nan or none (default: the file's own)"},
+    {"Files", "", "no-clobber", "", kFilter, "Skip an input whose output exists"},
     {"Files", "", "strict", "", kFilter, "Fail a file rather than warn of lost data"},
 
-    {"Batches", "r", "recursive", "", kFilter | kCompare | kMax, "Descend into folders"},
-    {"Batches", "", "files-from", "FILE", kFilter | kCompare | kMax,
+    {"Batches", "r", "recursive", "", kFilter | kInfo | kCompare | kMax, "Descend into folders"},
+    {"Batches", "", "files-from", "FILE", kFilter | kInfo | kCompare | kMax,
      "Read inputs from a file or -, one a line", Offer::files},
-    {"Batches", "0", "null", "", kFilter | kCompare | kMax, "Names in that list end in NUL"},
+    {"Batches", "0", "null", "", kFilter | kInfo | kCompare | kMax, "Names in that list end in NUL"},
     {"Batches", "", "name", "PATTERN", kFilter, "Output names, from {name}, {stem} and {ext}"},
     {"Batches", "n", "dry-run", "", kFilter, "List what would be written, and stop"},
     {"Batches", "", "shard", "I/N", kFilter | kMax, "Take part I, from 1, of N equal parts of the inputs"},
@@ -64,7 +71,8 @@ constexpr OptionEntry kOptions[] = {
 
     {"Backends", "b", "backend", "NAME", kReading,
      "auto, scalar, tbb or cuda; for compare, a list with commas", Offer::backends},
-    {"Backends", "j", "threads", "N", kRunning, "Threads (default: what affinity, the cgroup and Slurm allow)"},
+    {"Backends", "j", "threads", "N", kRunning,
+     "Threads (default: what affinity, the cgroup and Slurm allow)"},
     {"Backends", "", "parts", "N", kRunning, "Parts of the equal split (default: the backend's choice)"},
     {"Backends", "", "device", "N", kRunning, "Which GPU, from 0"},
     {"Backends", "", "verify", "", kFilter | kMax,
@@ -77,10 +85,11 @@ constexpr OptionEntry kOptions[] = {
     {"Timing", "", "chart", "FILE.svg", kCompare, "Also draw the times, with their phases stacked",
      Offer::files},
 
-    {"General", "", "memory", "SIZE", kReading,
+    {"General", "", "memory", "SIZE", kReading | kInfo,
      "Memory limit, as 512M or 4G (default: half of what there is)"},
-    {"General", "", "max-pixels", "N", kReading, "Largest image, as 500M (default: 16G)"},
-    {"General", "", "json", "", kListing | (kReading & ~kExplain), "Results as JSON on standard output"},
+    {"General", "", "max-pixels", "N", kReading | kInfo, "Largest image, as 500M (default: 16G)"},
+    {"General", "", "json", "", kListing | kInfo | (kReading & ~kExplain),
+     "Results as JSON on standard output"},
     {"General", "q", "quiet", "", kAll, "No progress, warnings or summary; errors only"},
     {"General", "h", "help", "", kAll, "Show help; after a command, only its own"},
     {"General", "", "version", "", kAll, "Show the version"},

@@ -11,6 +11,7 @@ enum class Command : std::uint8_t {
   filter,
   compare,
   max,
+  info,
   explain,
   filters,
   backends,

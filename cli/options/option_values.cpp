@@ -73,6 +73,15 @@ Shape parse_shape(std::string_view text) {
            color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, kMaxChannels) : 3)}};
 }
 
+Nodata parse_nodata(std::string_view text) {
+  if (lower_case(text) == "none") return std::nullopt;
+  if (lower_case(text) == "nan") return std::numeric_limits<float>::quiet_NaN();
+  const std::optional<double> value = parse_real(text);
+  if (!value) throw UsageError(quote(text) + " is not a number, nan or none");
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return static_cast<float>(std::clamp(*value, -kLargest, kLargest));
+}
+
 Shard parse_shard(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, '/');
   if (parts.size() != 2) throw UsageError(quote(text) + " is not I/N, such as 3/8");

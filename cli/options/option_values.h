@@ -20,6 +20,7 @@ std::uint64_t parse_amount(std::string_view text, int thousand);
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
 
 Shape parse_shape(std::string_view text);
+Nodata parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 std::string parse_format(std::string_view text);

@@ -60,12 +60,23 @@ Shell take_shell(Arguments& arguments) {
 }
 
 bool* flag_named(std::string_view name, Options& options) {
-  const std::pair<std::string_view, bool*> flags[] = {
-      {"flip", &options.chain.flip}, {"in-place", &options.in_place},   {"strip", &options.strip},
-      {"strict", &options.strict},   {"recursive", &options.recursive}, {"null", &options.null_separated},
-      {"dry-run", &options.dry_run}, {"resume", &options.resume},       {"mpi", &options.mpi},
-      {"verify", &options.verify},   {"shared-fs", &options.shared_fs}, {"time", &options.time},
-      {"json", &options.json},       {"quiet", &options.quiet}};
+  const std::pair<std::string_view, bool*> flags[] = {{"flip", &options.chain.flip},
+                                                      {"in-place", &options.in_place},
+                                                      {"strip", &options.strip},
+                                                      {"strict", &options.strict},
+                                                      {"recursive", &options.recursive},
+                                                      {"null", &options.null_separated},
+                                                      {"dry-run", &options.dry_run},
+                                                      {"resume", &options.resume},
+                                                      {"mpi", &options.mpi},
+                                                      {"verify", &options.verify},
+                                                      {"shared-fs", &options.shared_fs},
+                                                      {"time", &options.time},
+                                                      {"json", &options.json},
+                                                      {"quiet", &options.quiet},
+                                                      {"indexed", &options.indexed},
+                                                      {"strip-location", &options.strip_location},
+                                                      {"no-clobber", &options.no_clobber}};
   for (const auto& [flag, place] : flags) {
     if (flag == name) return place;
   }
@@ -101,6 +112,7 @@ void apply(std::string_view name, const std::string& value, KernelFiles& kernel_
     options.encoding.compression = static_cast<Compression>(parse_choice(value, kCompressionNames));
   }
   if (name == "page") options.page = parse_whole(value, 1, INT_MAX);
+  if (name == "nodata") options.nodata.emplace(parse_nodata(value));
   if (name == "files-from") options.files_from = value;
   if (name == "name") options.name_pattern = value;
   if (name == "shard") options.shard = parse_shard(value);
@@ -118,8 +130,9 @@ void apply(std::string_view name, const std::string& value, KernelFiles& kernel_
 
 /// The order of filters counts; that of other options does not.
 std::string describe_recipe(const Arguments& arguments) {
-  constexpr std::string_view kSettings[] = {"border",  "range",       "alpha", "flip", "format",
-                                            "quality", "compression", "page",  "strip"};
+  constexpr std::string_view kSettings[] = {"border", "range",          "alpha",       "flip",
+                                            "format", "quality",        "compression", "page",
+                                            "strip",  "strip-location", "indexed",     "nodata"};
   std::string recipe;
   for (const auto& [entry, value] : arguments.options) {
     if (entry->name == "filter" || entry->name == "kernel")
@@ -151,6 +164,7 @@ void check_filtering(const Options& options, bool has_inputs) {
             "-o - does not go with --json, --resume or --mpi; write to a file");
   refuse_if(options.output == kStandardStream && isatty(STDOUT_FILENO) != 0,
             "-o - would write an image to the terminal; pipe it, or name a file");
+  refuse_if(options.no_clobber && options.in_place, "--no-clobber would skip every file of --in-place");
   refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
 }
 
@@ -158,7 +172,8 @@ void check_together(const Options& options) {
   const Command command = options.command;
   const bool has_inputs = !options.inputs.empty() || options.files_from;
   if (command == Command::filter) check_filtering(options, has_inputs);
-  refuse_if(command == Command::max && !has_inputs, "no input is given; name a file, a folder, or -");
+  refuse_if((command == Command::max || command == Command::info) && !has_inputs,
+            "no input is given; name a file, a folder, or -");
   refuse_if(command == Command::explain && options.filters.empty(),
             "explain needs a filter: -f NAME or -k KERNEL");
   refuse_if(command == Command::explain && options.inputs.size() > 1, "explain takes one file at most");

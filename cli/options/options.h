@@ -18,6 +18,9 @@ struct Shard {
   bool is_given = false;
 };
 
+/// Empty for none.
+using Nodata = std::optional<float>;
+
 /// What the files of `-k @FILE` hold, in the order named.
 using KernelFiles = std::vector<std::string>;
 
@@ -36,6 +39,8 @@ struct Options {
   bool null_separated = false;
   bool recursive = false;
   std::optional<int> page;  // from 1
+  bool indexed = false;
+  std::optional<Nodata> nodata;  // else each file's own
   std::optional<Shape> noise;
 
   std::string output;
@@ -44,7 +49,9 @@ struct Options {
   std::string format;  // an extension in lower case, or empty
   EncodeSettings encoding;
   bool strip = false;
+  bool strip_location = false;
   bool strict = false;
+  bool no_clobber = false;
 
   bool dry_run = false;
   bool resume = false;

@@ -106,6 +106,36 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
   return line(json);
 }
 
+std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error) {
+  if (!error.empty()) return line({{"path", path}, {"error", error}});
+  const Header& header = facts.first_page;
+  const PixelFormat format = header.shape.format;
+  Json json{{"path", path},
+            {"format", facts.format},
+            {"width", header.shape.width},
+            {"height", header.shape.height},
+            {"channels", format.channels()},
+            {"type", name_of(format.type)},
+            {"color", name_of(format.color)},
+            {"pages", facts.pages},
+            {"axes", facts.axes},
+            {"shape", facts.lengths},
+            {"resolution", nullptr},
+            {"nodata",
+             header.nodata && std::isnan(*header.nodata) ? "nan" : sample(header.nodata, SampleType::f32)},
+            {"metadata", facts.metadata},
+            {"losses", Json::array()},
+            {"in_place", std::ranges::none_of(facts.losses, &Loss::stops_in_place)}};
+  if (const auto& resolution = header.metadata.resolution) {
+    json["resolution"] = {
+        {"x", resolution->x},
+        {"y", resolution->y},
+        {"unit", std::array{"none", "inch", "cm"}.at(static_cast<std::size_t>(resolution->unit))}};
+  }
+  for (const Loss& loss : facts.losses) json["losses"].push_back(loss.text);
+  return line(json);
+}
+
 std::string comparison_json(const Comparison& comparison) { return line(comparison_object(comparison)); }
 
 std::string backend_json(const BackendStatus& status) { return line(status_object(status)); }

@@ -5,6 +5,7 @@
 
 #include "cli/batch/plan.h"
 #include "cli/job/comparison.h"
+#include "cli/job/file_facts.h"
 #include "cli/job/outcome.h"
 
 // Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
@@ -13,6 +14,7 @@ namespace imgfilt {
 std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times);
 std::string planned_json(const Job& job);
 std::string maximum_json(const std::string& path, const Outcome& outcome);
+std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error);
 std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);
 std::string filters_json();

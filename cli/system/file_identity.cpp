@@ -11,6 +11,7 @@ FileIdentity identity_from(const struct stat& status) {
           static_cast<std::uint64_t>(status.st_size),
           status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec,
           status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec,
+          status.st_nlink,
           S_ISREG(status.st_mode),
           S_ISDIR(status.st_mode)};
 }

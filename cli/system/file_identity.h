@@ -15,6 +15,7 @@ struct FileIdentity {
   std::uint64_t size = 0;
   std::int64_t modified_ns = 0;
   std::int64_t changed_ns = 0;  // unlike the last, no program can set it
+  std::uint64_t links = 0;
   bool regular = false;
   bool folder = false;
 
@@ -23,6 +24,13 @@ struct FileIdentity {
   static std::optional<FileIdentity> of(int descriptor);
 
   std::pair<std::uint64_t, std::uint64_t> place() const { return {device, inode}; }
+  /// Whether `later` is this file, untouched. Another host may have looked at it, under another device
+  /// number.
+  bool is_unchanged_in(const FileIdentity& later) const {
+    // Replacing another name of the file also sets the time of its last change.
+    return inode == later.inode && size == later.size && modified_ns == later.modified_ns &&
+           (changed_ns == later.changed_ns || links != later.links);
+  }
 };
 
 /// FNV-1a. Journals and the names of temporary files hold it, so it must never change.

@@ -15,6 +15,11 @@ namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
 
+[[noreturn]] void throw_changed() {
+  throw RunError(
+      "it was changed, replaced or deleted while it was being read, so nothing is written; filter it again");
+}
+
 Descriptor open_for_reading(const std::string& path) {
   Descriptor file(path == kStandardStream ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_system_error("cannot be opened");
@@ -105,14 +110,27 @@ std::string InputFile::read_up_to(std::uint64_t offset, std::uint64_t count) con
   return offset < size() ? read(offset, std::min(count, size() - offset)) : std::string();
 }
 
-std::string read_text(const std::string& path, std::size_t limit) {
+void InputFile::check_unchanged() const {
+  const auto now = FileIdentity::of(file_.get());
+  if (!now || !identity_.is_unchanged_in(*now)) throw_changed();
+}
+
+void check_unchanged(const std::string& path, const FileIdentity& read) {
+  // Opening makes NFS ask its server, where `stat` alone may answer from its cache.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const auto now = file ? FileIdentity::of(file.get()) : FileIdentity::of(path);
+  if (!now || !read.is_unchanged_in(*now)) throw_changed();
+}
+
+void read_in_pieces(const std::string& path, const std::function<bool(std::string_view piece)>& take) {
   const Descriptor file = open_for_reading(path);
+  for (std::string piece = read_piece(file); take(piece) && piece.size() == kPieceBytes;)
+    piece = read_piece(file);
+}
+
+std::string read_text(const std::string& path, std::size_t limit) {
   std::string text;
-  for (std::size_t last = kPieceBytes; last == kPieceBytes && text.size() < limit;) {
-    const std::string piece = read_piece(file);
-    text += piece;
-    last = piece.size();
-  }
+  read_in_pieces(path, [&](std::string_view piece) { return text.append(piece).size() < limit; });
   text.resize(std::min(text.size(), limit));
   return text;
 }

@@ -30,6 +30,9 @@ class InputFile {
   std::uint64_t size() const { return identity_.size; }
   const FileIdentity& identity() const { return identity_; }
 
+  /// Throws if the file has been written to since it was opened.
+  void check_unchanged() const;
+
   void read(std::uint64_t offset, void* target, std::size_t count) const;
   std::string read(std::uint64_t offset, std::uint64_t count) const;
   /// Rows that follow one another in the file.
@@ -43,6 +46,12 @@ class InputFile {
   Descriptor file_;
   FileIdentity identity_;
 };
+
+/// Throws unless `path` still leads to the file that was read, and that is untouched.
+void check_unchanged(const std::string& path, const FileIdentity& read);
+
+/// Gives a file or standard input to `take` piece by piece, until it ends or `take` returns false.
+void read_in_pieces(const std::string& path, const std::function<bool(std::string_view piece)>& take);
 
 /// All of a file or of standard input, or its first `limit` bytes.
 std::string read_text(const std::string& path, std::size_t limit);

@@ -5,8 +5,8 @@
 
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <mutex>
-#include <set>
 #include <shared_mutex>
 #include <thread>
 
@@ -16,7 +16,7 @@ namespace {
 struct Registry {
   std::shared_mutex creating;  // shared by those who create paths; taken for good by an interrupt
   std::mutex changing;
-  std::set<std::string> paths;
+  std::map<std::string, std::function<void()>> paths;  // with what removes each
 };
 
 Registry& registry() {
@@ -52,7 +52,7 @@ void handle_interrupts() {
 void die_by_signal(int signal) {
   registry().creating.lock();
   registry().changing.lock();
-  for (const std::string& path : registry().paths) remove_path(path);
+  for (const auto& [path, remove] : registry().paths) remove();
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, signal);
@@ -64,16 +64,18 @@ void die_by_signal(int signal) {
 
 TemporaryPath::~TemporaryPath() {
   if (path_.empty()) return;
-  remove_path(path_);
+  remove_();
   release();
 }
 
-void TemporaryPath::create(const std::string& path, const std::function<void()>& make) {
+void TemporaryPath::create(const std::string& path, const std::function<void()>& make,
+                           std::function<void()> remove) {
   const std::shared_lock creating(registry().creating);
   make();
   path_ = path;
+  remove_ = remove ? std::move(remove) : [path] { remove_path(path); };
   const std::scoped_lock changing(registry().changing);
-  registry().paths.insert(path);
+  registry().paths[path] = remove_;
 }
 
 void TemporaryPath::release() {

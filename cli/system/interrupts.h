@@ -21,8 +21,8 @@ class TemporaryPath {
   ~TemporaryPath();
 
   /// `make` creates the path or throws. No interrupt falls between that and its being owned. `path` is read
-  /// after it.
-  void create(const std::string& path, const std::function<void()>& make);
+  /// after it. `remove` takes the place of deleting it, for a path that other processes may still need.
+  void create(const std::string& path, const std::function<void()>& make, std::function<void()> remove = {});
   /// Stops owning it.
   void release();
 
@@ -31,6 +31,7 @@ class TemporaryPath {
 
  private:
   std::string path_;
+  std::function<void()> remove_;
 };
 
 }  // namespace imgfilt

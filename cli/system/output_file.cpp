@@ -43,7 +43,9 @@ bool can_name_later() {
 void inherit_attributes(const std::string& path, const struct stat& old, int file) {
   [[maybe_unused]] const bool owner_kept =
       fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
-  // The extended ones hold the access list and the user's tags.
+  // The extended ones hold the access list and the user's tags. A new file starts with its folder's default
+  // list.
+  fremovexattr(file, "system.posix_acl_access");
   std::string names(std::max<ssize_t>(listxattr(path.c_str(), nullptr, 0), 0), 0);
   names.resize(names.empty() ? 0 : std::max<ssize_t>(listxattr(path.c_str(), names.data(), names.size()), 0));
   for (const char* name = names.data(); *name != 0; name += std::strlen(name) + 1) {

@@ -96,6 +96,18 @@ constexpr Sample gradient_magnitude(double gx, double gy) {
   return to_sample<Sample>(std::sqrt(gx * gx + gy * gy));
 }
 
+/// A SharpenVisible of five samples in reading order.
+template <class Sample>
+constexpr Sample sharpened(Sample above, Sample left, Sample centre, Sample right, Sample below) {
+  if constexpr (std::is_floating_point_v<Sample>) {
+    return to_sample<Sample>(0.0 - above - left + 5.0 * centre - right - below);
+  } else {
+    constexpr auto kTop = static_cast<int>(kWhite<Sample>);
+    const int sum = 5 * centre - above - left - right - below;
+    return static_cast<Sample>(sum < 0 ? 0 : sum < kTop ? sum : kTop);
+  }
+}
+
 inline constexpr int kLumaRed = 299;
 inline constexpr int kLumaGreen = 587;
 inline constexpr int kLumaBlue = 114;

@@ -16,6 +16,8 @@ void gradient(ChainBuilder& builder, Values values) {
   lower_gradient(builder, {kSide, kMiddle}, axes[static_cast<int>(values[0])]);
 }
 
+void sharpen(ChainBuilder& builder, Values /*none*/) { lower_sharpen(builder); }
+
 template <bool... kDilates>
 void morphology(ChainBuilder& builder, Values values) {
   lower_morphology(builder, static_cast<int>(values[0]), {kDilates...});
@@ -48,7 +50,7 @@ std::vector<CatalogueEntry> make_catalogue() {
   const Parameter scope{.name = "scope", .kind = Kind::word, .words = {"batch"}};
   return {
       kernel("emboss", "Relief; its default border is zero", "0 1 0; 1 0 -1; 0 -1 0", Border::zero),
-      kernel("sharpen", "Sharpens fine detail", "0 -1 0; -1 5 -1; 0 -1 0"),
+      filter("sharpen", "Sharpens fine detail (0 -1 0; -1 5 -1; 0 -1 0)", {}, sharpen),
       kernel("laplacian", "Second derivative", "0 1 0; 1 -4 1; 0 1 0"),
       filter("sobel", "Edge strength (1 2 1), or one signed direction", {axis}, gradient<1, 2>),
       filter("scharr", "Edge strength (3 10 3), or one signed direction", {axis}, gradient<3, 10>),

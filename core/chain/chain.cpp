@@ -25,6 +25,9 @@ Halo Step::halo() const {
                         [](const Gradient&) {
                           return Halo{1, 1};
                         },
+                        [](const SharpenVisible&) {
+                          return Halo{1, 1};
+                        },
                         [](const Median& op) {
                           return Halo{op.size / 2, op.size / 2};
                         },

@@ -53,13 +53,23 @@ void ChainBuilder::add_filter(const Filter& filter) {
   take_as_original();
   // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
   bounds_ = bounds_of_type(type());
+  const std::size_t steps_before = chain_.steps.size();
   filter.lower(*this);
+  if (settings_.alpha_is == AlphaMeaning::validity && chain_.steps.size() > steps_before)
+    add(KeepAlpha{}, type());
   ++filters_added_;
 }
 
 AlphaMode ChainBuilder::alpha_mode(AlphaMode usual) const {
   if (!format().has_alpha()) return AlphaMode::plain;
-  return settings_.alpha == AlphaMode::automatic ? usual : settings_.alpha;
+  const AlphaMode mode = settings_.alpha == AlphaMode::automatic ? usual : settings_.alpha;
+  return mode == AlphaMode::weight && settings_.alpha_is == AlphaMeaning::premultiplied ? AlphaMode::plain
+                                                                                        : mode;
+}
+
+bool ChainBuilder::hides_transparent_color() const {
+  return format().has_alpha() && settings_.alpha == AlphaMode::automatic &&
+         settings_.alpha_is == AlphaMeaning::straight;
 }
 
 Step ChainBuilder::next_step(Operation operation, PixelFormat output) const {

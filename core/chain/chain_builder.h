@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -17,12 +18,19 @@ inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"
 enum class AlphaMode : std::uint8_t { automatic, weight, keep, plain };
 inline constexpr std::string_view kAlphaNames[] = {"auto", "weight", "keep", "plain"};
 
+enum class AlphaMeaning : std::uint8_t {
+  straight,
+  premultiplied,  // colour is weighted already, and is filtered as it is stored
+  validity,       // 0 marks nodata, so no filter may change it
+};
+
 /// The choices that hold for every filter of a chain.
 struct ChainSettings {
   std::optional<Border> border;  // else each filter's own default
   RangeMode range = RangeMode::clip;
   AlphaMode alpha = AlphaMode::automatic;
   bool flip = false;
+  AlphaMeaning alpha_is = AlphaMeaning::straight;
 };
 
 class ChainBuilder;
@@ -32,6 +40,11 @@ struct Filter {
   std::string text;
   std::function<void(ChainBuilder&)> lower;
   Border default_border = Border::replicate;
+
+  /// Whether it is one of these filters of the catalogue.
+  bool is_among(std::initializer_list<std::string_view> names) const {
+    return std::ranges::count(names, std::string_view(text).substr(0, text.find(':'))) > 0;
+  }
 };
 
 /// The steps that the filters come to on an image of this shape.
@@ -51,6 +64,8 @@ class ChainBuilder {
 
   /// The alpha mode in force, where `automatic` means `usual`. Without an alpha channel it is `plain`.
   AlphaMode alpha_mode(AlphaMode usual) const;
+  /// Whether a sharpening filter must keep out the colour of pixels whose alpha is 0.
+  bool hides_transparent_color() const;
 
   void add(Operation operation, PixelFormat output);
   void add(Operation operation, SampleType output) { add(std::move(operation), {output, format().color}); }

@@ -25,9 +25,8 @@ constexpr bool has_form() {
   if (kIsAnyOf<Op, FixedSmooth>) return kIsAnyOf<In, u8, u16> && kIsAnyOf<Out, u8, u16> && !kSame;
   if (kIsAnyOf<Op, Gradient>)
     return kFromFile && (kSame || (std::is_integral_v<In> && kIsAnyOf<Out, double>));
-  if (kIsAnyOf<Op, Premultiply>)
-    return kFromFile && sizeof(Out) > sizeof(In) && (sizeof(Out) == 2 * sizeof(In) || kIsAnyOf<Out, float>);
-  if (kIsAnyOf<Op, Unpremultiply>) return std::is_floating_point_v<In> && kToFile && !kSame;
+  if (kIsAnyOf<Op, Premultiply>) return kFromFile && (sizeof(Out) == 2 * sizeof(In) || kIsAnyOf<Out, float>);
+  if (kIsAnyOf<Op, Unpremultiply>) return std::is_floating_point_v<In> && kToFile;
   if (kIsAnyOf<Op, Unsharp>) return kFromFile && kToFile && (kSame || sizeof(In) == 2 * sizeof(Out));
   return !kIsAnyOf<Op, Stretch> && kFromFile && kSame;
 }

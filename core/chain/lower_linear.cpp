@@ -149,9 +149,9 @@ void add_fixed_gaussian(ChainBuilder& builder, const FixedGaussian& fixed, Sampl
   builder.add(Kernel::centred(1, size, fixed.taps, last_divisor).as_convolve(), output);
 }
 
-void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& from_centre) {
+void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& from_centre, bool holds_levels) {
   const SampleType type = builder.type();
-  if (is_integer(type)) {
+  if (holds_levels) {
     builder.add(Premultiply{}, SampleType::f32);
     add_smooth(builder, from_centre, false, SampleType::f32);
     builder.add(Unpremultiply{}, type);
@@ -159,6 +159,20 @@ void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& fro
   }
   // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
   add_weighted_passes(builder, symmetric_passes(mirrored(from_centre), 1));
+}
+
+/// Integers go through f32, so that the blur keeps its fraction of a level.
+void add_visible_unsharp(ChainBuilder& builder, const std::vector<double>& from_centre,
+                         const Unsharp& unsharp) {
+  const SampleType type = builder.type();
+  if (is_integer(type)) {
+    add_scaling(builder, {}, SampleType::f32);
+    builder.take_as_original();
+  }
+  add_weighted_gaussian(builder, from_centre, is_integer(type));
+  builder.add(unsharp, SampleType::f32);
+  keep_alpha_if(builder, true);
+  if (is_integer(type)) add_scaling(builder, {}, type);
 }
 
 }  // namespace
@@ -172,6 +186,22 @@ void lower_kernel(ChainBuilder& builder, const Kernel& written) {
   const bool fits = builder.settings().range == RangeMode::fit;
   add_ranged_kernel(builder, fits ? kernel : with_short_weights(kernel, builder.type()));
   keep_alpha_if(builder, alpha == AlphaMode::keep);
+}
+
+void lower_sharpen(ChainBuilder& builder) {
+  if (!builder.hides_transparent_color())
+    return lower_kernel(builder, Kernel::centred(3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}));
+  const SampleType type = builder.type();
+  const RangeMode range = builder.settings().range;
+  if (range == RangeMode::clip) return builder.add(SharpenVisible{}, type);
+  // The other ranges need the sums unclipped, and f32 holds those of integers exactly.
+  if (is_integer(type)) add_scaling(builder, {}, SampleType::f32);
+  builder.add(SharpenVisible{}, SampleType::f32);
+  const bool shifts = range == RangeMode::shift;
+  add_scaling(builder, {.offset = shifts ? mid_gray(type) : 0, .magnitude = !shifts},
+              range == RangeMode::fit ? SampleType::f32 : type);
+  if (range == RangeMode::fit) builder.add(Stretch{}, type);
+  keep_alpha_if(builder, true);
 }
 
 void lower_box(ChainBuilder& builder, int size) {
@@ -190,7 +220,7 @@ void lower_gaussian(ChainBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   const std::vector<double> weights = gaussian_for(type, sigma);
   const AlphaMode alpha = builder.alpha_mode(AlphaMode::weight);
-  if (alpha == AlphaMode::weight) return add_weighted_gaussian(builder, weights);
+  if (alpha == AlphaMode::weight) return add_weighted_gaussian(builder, weights, is_integer(type));
   if (type != SampleType::u8) {
     add_smooth(builder, weights, !is_integer(type), type);
   } else if (const std::vector<std::int16_t> fixed = fixed_smooth_weights(weights); !fixed.empty()) {
@@ -207,10 +237,11 @@ void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double th
   const std::vector<double> weights = gaussian_for(type, sigma);
   const AlphaMode alpha = builder.alpha_mode(AlphaMode::keep);
   Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
+  if (builder.hides_transparent_color()) return add_visible_unsharp(builder, weights, unsharp);
   // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
   // also show the roundings of a FixedSmooth, on flat areas too.
   if (alpha == AlphaMode::weight) {
-    add_weighted_gaussian(builder, weights);
+    add_weighted_gaussian(builder, weights, is_integer(type));
   } else if (type == SampleType::u8) {
     const FixedGaussian fixed = fixed_point_gaussian(weights);
     add_fixed_gaussian(builder, fixed, SampleType::u16);

@@ -46,8 +46,10 @@ void lower_normalize(ChainBuilder& builder, bool across_batch) {
 
 void lower_gray(ChainBuilder& builder) {
   const PixelFormat format = builder.format();
-  if (format.color_channels() == 1) return;
-  builder.add(Gray{}, {format.type, format.has_alpha() ? Color::gray_alpha : Color::gray});
+  if (format.channels() <= 2) return;
+  builder.add(Gray{}, {format.type, format.has_alpha()        ? Color::gray_alpha
+                                    : format.has_extra_band() ? Color::gray_band
+                                                              : Color::gray});
 }
 
 void lower_invert(ChainBuilder& builder) {

@@ -7,6 +7,7 @@
 namespace imgfilt {
 
 void lower_kernel(ChainBuilder& builder, const Kernel& written);
+void lower_sharpen(ChainBuilder& builder);
 void lower_box(ChainBuilder& builder, int size);
 void lower_gaussian(ChainBuilder& builder, double sigma);
 void lower_unsharp(ChainBuilder& builder, double sigma, double amount, double threshold);

@@ -66,6 +66,10 @@ struct Gradient {
   int middle = 2;
 };
 
+/// The Convolve `0 -1 0; -1 5 -1; 0 -1 0` on colour, in which the centre stands in for a neighbour whose
+/// alpha is 0. Alpha passes through.
+struct SharpenVisible {};
+
 // Median and Extremum order floats by their `order_key`.
 
 struct Median {
@@ -79,7 +83,7 @@ struct Extremum {
   bool greatest = false;
 };
 
-/// Rec. 601 luma of RGB, RGBA or CMYK; alpha passes through.
+/// Rec. 601 luma of RGB or CMYK; alpha or an extra band passes through.
 struct Gray {};
 
 /// White above `level`, else 0.
@@ -117,7 +121,7 @@ struct Stretch {
   bool across_batch = false;
 };
 
-using Operation = std::variant<Convolve, Smooth, FixedSmooth, Gradient, Median, Extremum, Gray, Threshold,
-                               Premultiply, Unpremultiply, KeepAlpha, Unsharp, Stretch>;
+using Operation = std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Median, Extremum,
+                               Gray, Threshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp, Stretch>;
 
 }  // namespace imgfilt

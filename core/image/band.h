@@ -40,4 +40,17 @@ using ConstBand = BasicBand<const std::byte>;
 /// Copies the rows of `target` from `source`, which must hold them.
 void copy_rows(ConstBand source, Band target);
 
+/// Whether `test` holds for any sample of a band whose type is one that files hold.
+template <class Test>
+bool any_sample(ConstBand band, Test test) {
+  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    int found = 0;  // with no early exit, the loop is vectorised
+    for (int y = band.rows.begin; y < band.rows.end && found == 0; ++y) {
+      const auto* row = band.row<Sample>(y);
+      for (int i = 0; i < band.shape.row_samples(); ++i) found |= test(row[i]) ? 1 : 0;
+    }
+    return found != 0;
+  });
+}
+
 }  // namespace imgfilt

@@ -10,8 +10,9 @@ namespace imgfilt {
 /// Files hold the first three. i32 and f64 carry exact sums between the steps of one filter.
 enum class SampleType : std::uint8_t { u8, u16, f32, i32, f64 };
 
-/// Samples are interleaved. Alpha is last and straight (not premultiplied); in CMYK 0 is no ink.
-enum class Color : std::uint8_t { gray, gray_alpha, rgb, rgba, cmyk };
+/// Samples are interleaved. Alpha is last and straight (not premultiplied); in CMYK 0 is no ink. The last
+/// two have one more band that is not alpha, such as near infrared, and it is filtered like a colour.
+enum class Color : std::uint8_t { gray, gray_alpha, rgb, rgba, cmyk, gray_band, rgb_band };
 
 inline constexpr int kMaxChannels = 4;
 
@@ -57,18 +58,26 @@ constexpr std::string_view name_of(SampleType type) {
 }
 
 constexpr std::string_view name_of(Color color) {
-  constexpr std::string_view kNames[] = {"grey", "grey+alpha", "RGB", "RGBA", "CMYK"};
+  constexpr std::string_view kNames[] = {"grey", "grey+alpha", "RGB",     "RGBA",
+                                         "CMYK", "grey+band",  "RGB+band"};
   return kNames[static_cast<int>(color)];
 }
 
 /// Four channels are taken for RGBA.
 constexpr Color color_with_channels(int channels) { return static_cast<Color>(channels - 1); }
 
+constexpr Color color_without_alpha(int channels) {
+  return channels == 2 ? Color::gray_band : channels == 4 ? Color::rgb_band : color_with_channels(channels);
+}
+
 struct PixelFormat {
   SampleType type = SampleType::u8;
   Color color = Color::gray;
 
-  constexpr int channels() const { return color == Color::cmyk ? 4 : static_cast<int>(color) + 1; }
+  constexpr int channels() const {
+    return color <= Color::rgba ? static_cast<int>(color) + 1 : color == Color::gray_band ? 2 : 4;
+  }
+  constexpr bool has_extra_band() const { return color == Color::gray_band || color == Color::rgb_band; }
   constexpr bool has_alpha() const { return color == Color::gray_alpha || color == Color::rgba; }
   constexpr int color_channels() const { return channels() - (has_alpha() ? 1 : 0); }
   constexpr std::size_t pixel_bytes() const { return size_of(type) * static_cast<std::size_t>(channels()); }

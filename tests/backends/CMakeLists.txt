@@ -21,7 +21,6 @@ if(IMGFILT_HAS_CUDA)
   add_test(NAME "cuda/the PTX has exact floats and wide loads"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx "${IMGFILT_GPUS}" ${kernels})
 else()
-  add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND echo "SKIPPED: no CUDA Toolkit")
+  add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND sh -c "echo no CUDA Toolkit; exit 77")
 endif()
-set_tests_properties("cuda/the PTX has exact floats and wide loads" PROPERTIES LABELS cuda
-                                                                                SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+set_tests_properties("cuda/the PTX has exact floats and wide loads" PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)

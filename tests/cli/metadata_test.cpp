@@ -178,28 +178,29 @@ TEST_CASE("whatever else of a file is left out gets a warning") {
   CHECK_THAT(warning_for(png_with("Copyright\0Mine"s), "out.jpg"), ContainsSubstring("PNG text"));
   CHECK(warning_for(png_with("Software\0Some"s), "out.jpg").empty());
   here.save("map.tif", make_image(gray(1, 1), {1}),
-            {.tiff_fields = serialize({Field::of_numbers(34735, FieldType::u16, {1, 1, 0, 0})})});
+            {.records = {{Container::tiff, "",
+                          serialize({Field::of_numbers(34735, FieldType::u16, {1, 1, 0, 0})})}}});
   CHECK_THAT(warning_for(here.read("map.tif"), "out.png"), ContainsSubstring("georeferencing"));
   CHECK(warning_for(here.read("map.tif"), "out.tif").empty());
   CHECK_THAT(filter(here, {"-f", "threshold:128", "map.tif", "-o", "out.tif"}),
              ContainsSubstring("all black"));
 
   const Field layers = Field::of_bytes(37724, FieldType::undefined, "Adobe Photoshop Document Data Block");
-  here.save("layers.tif", make_image(gray(1, 1), {1}), {.tiff_fields = serialize({layers})});
+  here.save("layers.tif", make_image(gray(1, 1), {1}),
+            {.records = {{Container::tiff, "", serialize({layers})}}});
   CHECK_THAT(warning_for(here.read("layers.tif"), "out.tif"), ContainsSubstring("layers are left out"));
 }
 
 /// The index of a Multi-Picture file whose second picture is of this type.
 Chunk pictures_segment(std::uint32_t type) {
-  const std::string entries =
-      little_bytes(0x030000, 4) + std::string(12, 0) + little_bytes(type, 4) + std::string(12, 0);
+  const std::string entries = little_bytes(0x030000, 4) + std::string(12, 0) + little_bytes(type, 4) +
+                              little_bytes(jpeg_with({}).size(), 4) + std::string(8, 0);
   return {"\xe2", "MPF\0"s + serialize({Field::of_bytes(0xb002, FieldType::undefined, entries)})};
 }
 
 std::string described_tiff(const Workspace& here, const std::string& description) {
-  constexpr auto kText = static_cast<FieldType>(2);
   here.save("described.tif", make_image(gray(1, 1), {1}),
-            {.exif = serialize({Field::of_bytes(270, kText, description + '\0')})});
+            {.exif = serialize({Field::of_bytes(270, FieldType::text, description + '\0')})});
   return here.read("described.tif");
 }
 
@@ -234,8 +235,8 @@ TEST_CASE("a stack's description is kept only while it is true") {
   here.write("in.tif", described_tiff(here, R"(<?xml version="1.0"?><OME><Pixels Type="uint8"/></OME>)"));
   CHECK(filter(here, {"-f", "median", "in.tif", "-o", "out.tif"}).empty());
   CHECK_THAT(here.read("out.tif"), ContainsSubstring("uint8"));
-  CHECK_THAT(filter(here, {"-f", "u16", "in.tif", "-o", "out.tif"}), ContainsSubstring("description"));
-  CHECK_THAT(here.read("out.tif"), !ContainsSubstring("uint8"));
+  CHECK(filter(here, {"-f", "u16", "in.tif", "-o", "out.tif"}).empty());
+  CHECK_THAT(here.read("out.tif"), ContainsSubstring("uint16") && !ContainsSubstring("uint8"));
 }
 
 }  // namespace

@@ -201,7 +201,7 @@ TEST_CASE("a file that cannot be read rightly is refused with its cause") {
       {"\0\0\0\34ftypavif\0\0\0\0avifmif1"s, "AVIF is not supported"},
       {"II*\0\20\0\0\0CR\2\0"s, "camera raw"},
       {make_tiff({{.photometric = PHOTOMETRIC_CFA, .data = "a"}}), "camera raw"},
-      {make_tiff({{.samples = 3, .photometric = PHOTOMETRIC_CIELAB, .data = "abc"}}), "Lab colour"},
+      {make_tiff({{.samples = 3, .photometric = PHOTOMETRIC_ITULAB, .data = "abc"}}), "Lab colour"},
       {make_tiff({{.samples = 5, .photometric = PHOTOMETRIC_SEPARATED, .data = "abcde", .extra_sample = 2}}),
        "5 samples"},
       {make_png({.samples = {0}, .chunks = {{"NEWS", ""}}}), "NEWS chunk"},

@@ -5,6 +5,7 @@
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/conversion.h"
 #include "cli/codecs/deflate.h"
+#include "cli/codecs/formats.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -45,7 +46,7 @@ TEST_CASE("a lossless format gives back every kind of image that it holds") {
     const Capacity& capacity = format_by_extension(extension)->capacity;
     for (const SampleType type : capacity.types) {
       for (const Color color : capacity.colors) {
-        if (extension == "exr" && color == rgba) continue;  // premultiplying rounds
+        if (extension == "exr" && PixelFormat{type, color}.has_alpha()) continue;  // premultiplying rounds
         CAPTURE(extension, name_of(type), name_of(color));
         const Image image = make_image({67, 33, {type, color}}, Content::noise, 1);
         here.write("in.tif", make_tiff({tiff_page(image)}));

@@ -1,5 +1,7 @@
 // Every subject must give the bytes of `scalar`.
 
+#include <set>
+
 #include "core/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
@@ -24,6 +26,27 @@ std::string uniform_kernel(int width, int height, const std::string& weight, con
   return concat(text, " / ", divisor);
 }
 
+/// The sizes that are tried must lie on both sides of each size at which a subject changes its algorithms.
+/// Otherwise a moved threshold would leave the edge of an algorithm's range untested.
+void require_both_sides(const std::string& name, const std::set<int>& tried) {
+  for (const Subject& subject : subjects()) {
+    const auto backend = subject.make({});
+    int changes = 0;
+    for (const SampleType type : kFileTypes) {
+      const auto algorithms = [&](int size) {
+        return backend->prepare(make_chain({concat(name, ":", size)}, {}, gray(41, 23, type)))->algorithms();
+      };
+      for (int size = 3; size < *tried.rbegin(); size += 2) {
+        if (algorithms(size) == algorithms(size + 2)) continue;
+        CAPTURE(subject.name, name, name_of(type), size);
+        CHECK((tried.contains(size) && tried.contains(size + 2)));
+        ++changes;
+      }
+    }
+    CHECK(changes > 0);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("random kernels") {
@@ -32,6 +55,18 @@ TEST_CASE("random kernels") {
     Trial trial = random_trial(dice);
     trial.filters = {random_kernel(dice)};
     require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("sharpening beside transparent pixels, and images with an extra band") {
+  Dice dice(32);
+  for (const SampleType type : kFileTypes) {
+    for (const Color color : {Color::gray_alpha, Color::rgba, Color::gray_band, Color::rgb_band}) {
+      for (const char* filter : {"sharpen", "unsharp", "gray"}) {
+        for (const Content content : {Content::extremes, Content::special})
+          require_conformance({{filter}, {}, {dice.between(1, 150), 5, {type, color}}, content}, dice);
+      }
+    }
   }
 }
 
@@ -71,7 +106,10 @@ TEST_CASE("3x3 filters in every format, and every border on tiny images") {
 
 TEST_CASE("box and morphology on both sides of every threshold") {
   Dice dice(5);
-  for (const int size : {3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 181, 183, 257, 259}) {
+  const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 181, 183, 257, 259};
+  require_both_sides("box", sizes);
+  require_both_sides("erode", sizes);
+  for (const int size : sizes) {
     for (const char* name : {"box", "erode", "close"})
       require_on_all_types(concat(name, ":", size), dice, 41, 23);
   }
@@ -105,7 +143,9 @@ TEST_CASE("the largest sums of every size of box") {
 
 TEST_CASE("medians on both sides of every threshold") {
   Dice dice(7);
-  for (const int size : {3, 5, 7, 9, 11, 13, 17}) require_on_all_types(concat("median:", size), dice, 45, 39);
+  const std::set sizes{3, 5, 7, 9, 11, 13, 17};
+  require_both_sides("median", sizes);
+  for (const int size : sizes) require_on_all_types(concat("median:", size), dice, 45, 39);
   for (const int size : {31, 33, 65}) require_on_all_types(concat("median:", size), dice, 14, 9);
   require_on_all_types("median:255", dice, 3, 2);
   for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {

@@ -36,7 +36,7 @@ const std::vector<Case>& cases() {
   using namespace define;
   static const std::vector<Case> all = {
       {"emboss", kernel({3, 3, {0, 1, 0, 1, 0, -1, 0, -1, 0}}, Border::zero)},
-      {"sharpen", kernel({3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}})},
+      {"sharpen", sharpen()},
       {"laplacian", kernel({3, 3, {0, 1, 0, 1, -4, 1, 0, 1, 0}})},
       {"sobel", gradient(1, 2)},
       {"scharr", gradient(3, 10)},

@@ -154,6 +154,23 @@ Definition define::kernel(const Weights& weights, Border default_border) {
   };
 }
 
+Definition define::sharpen() {
+  return [](const Exact& image, const ChainSettings& settings) {
+    if (!image.shape.format.has_alpha() || settings.alpha != AlphaMode::automatic)
+      return kernel({3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}})(image, settings);
+    const Border border = settings.border.value_or(Border::replicate);
+    const Exact sum = generate(image.shape, [&](int x, int y, int c) {
+      Real value = at(image, x, y, c);
+      for (const auto& [column, row] : {std::pair{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}}) {
+        if (at(image, column, row, image.shape.format.channels() - 1, border) != 0)
+          value += at(image, x, y, c) - at(image, column, row, c, border);
+      }
+      return value;
+    });
+    return with_alpha_of(image, in_range(sum, settings.range));
+  };
+}
+
 Definition define::gradient(Real side, Real middle) {
   return [=](const Exact& image, const ChainSettings& settings) {
     const Border border = settings.border.value_or(Border::replicate);
@@ -181,7 +198,9 @@ Definition define::gaussian(Real sigma) {
 
 Definition define::unsharp(Real sigma, Real amount, Real threshold) {
   return [=](const Exact& image, const ChainSettings& settings) {
-    const Exact blurred = blur(image, bell(sigma, image.shape.format.type), settings, AlphaMode::keep);
+    const Exact blurred =
+        keep_alpha_if(settings.alpha == AlphaMode::automatic, image,
+                      blur(image, bell(sigma, image.shape.format.type), settings, AlphaMode::weight));
     return generate(image.shape, [&](int x, int y, int c) {
       const Real detail = at(image, x, y, c) - at(blurred, x, y, c);
       return at(image, x, y, c) + (std::fabs(detail) >= threshold * white(image) ? amount * detail : 0);

@@ -37,6 +37,7 @@ using Definition = std::function<Exact(const Exact& image, const ChainSettings& 
 namespace define {
 
 Definition kernel(const Weights& weights, Border default_border = Border::replicate);
+Definition sharpen();
 Definition gradient(Real side, Real middle);
 Definition box(int size);
 Definition gaussian(Real sigma);

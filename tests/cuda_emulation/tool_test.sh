@@ -29,6 +29,15 @@ for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchroniz
   [[ -z $(ls -A out) ]] || fail "a failing $call left $(ls -A out)"
 done
 
+# A device that computes wrongly, and reports no error.
+for command in "-b cuda --verify -o out/result.png" "compare --runs 3"; do
+  status=0
+  # shellcheck disable=SC2086  # it is several words
+  EMULATED_LOST_WORK=1 "$tool" $command -f emboss in.pgm >message 2>&1 || status=$?
+  ((status == 3)) || fail "wrong pixels gave $command the exit code $status: $(<message)"
+  [[ -z $(ls -A out) ]] || fail "wrong pixels left $(ls -A out)"
+done
+
 # Work that `auto` gives to a large GPU, which dies at once.
 { echo "P5 5000 4000 65535" && head -c 40000000 /dev/zero; } >large.pgm
 EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=1 "$tool" -j 1 -f median:11 large.pgm -o auto.pgm 2>message

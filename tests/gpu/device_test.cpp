@@ -17,9 +17,8 @@ std::vector<Subject> subjects() {
     try {
       return make_cuda_backend({});
     } catch (const RunError& error) {
-      constexpr int kSkipped = 77;
       std::cout << "SKIPPED: " << error.what() << std::endl;
-      std::_Exit(kSkipped);
+      std::_Exit(kSkippedExitCode);
     }
   }();
   return {{first->device(), make_cuda_backend}};

@@ -11,7 +11,13 @@ inline auto ContainsSubstring(const std::string& text) { return Catch::Matchers:
 
 namespace imgfilt::test {
 
-/// CTest shows a test that prints this as skipped. The caller returns at once.
-inline void report_skipped(const std::string& reason) { WARN("SKIPPED: " << reason); }
+inline constexpr int kSkippedExitCode = 77;
+inline bool has_skipped = false;
+
+/// CTest shows the test as skipped, unless it also fails.
+inline void report_skipped(const std::string& reason) {
+  WARN("SKIPPED: " << reason);
+  has_skipped = true;
+}
 
 }  // namespace imgfilt::test

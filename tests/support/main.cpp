@@ -1,5 +1,8 @@
-// Catch2 3 brings its own main.
-#if !__has_include(<catch2/catch_all.hpp>)
-#define CATCH_CONFIG_MAIN
-#include <catch2/catch.hpp>
-#endif
+#define CATCH_CONFIG_RUNNER
+#include "tests/support/catch.h"
+
+// A failure outranks a skip. Catch2's own exit code counts failures, so it could be taken for that of a skip.
+int main(int argc, char** argv) {
+  if (Catch::Session().run(argc, argv) != 0) return 1;
+  return imgfilt::test::has_skipped ? imgfilt::test::kSkippedExitCode : 0;
+}

@@ -56,6 +56,8 @@ struct Algorithm {
 /// On u8 that needs `packed_sums`, and on u16 `integer_sums`.
 Algorithm window_3x3(const Step& step, bool keep_alpha);
 
+Algorithm sharpen_visible(const Step& step);
+
 /// A pair of FixedSmooths, or of Convolves: a mirrored row of u8 with weights from 0 to 65535 into u16 below
 /// 32768, and a mirrored column of the same length. Those need `integer_sums`.
 inline constexpr int kLargestFusedRadius = 12;

@@ -128,8 +128,8 @@ template <class Sample>
 Algorithm graying(const Step& step) {
   const Color color = step.input.color;
   const auto kernel = color == Color::rgb    ? make_gray<Sample, Color::rgb>
-                      : color == Color::rgba ? make_gray<Sample, Color::rgba>
-                                             : make_gray<Sample, Color::cmyk>;
+                      : color == Color::cmyk ? make_gray<Sample, Color::cmyk>
+                                             : make_gray<Sample, Color::rgba>;
   return {"pointwise", streaming_picoseconds(step), [kernel](const Job& job, cudaStream_t stream) {
             Patches(job.width, job.rows, kCount<Sample>, 1).run(kernel, stream, job);
           }};

@@ -36,6 +36,7 @@ MakeKernel make_running_row;
 MakeKernel make_smooth;
 MakeKernel make_fixed_smooth;
 MakeKernel make_gradient;
+MakeKernel make_sharpen_visible;
 
 // Rank kernels take u8, u16 or i32.
 

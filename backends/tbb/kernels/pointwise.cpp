@@ -82,8 +82,8 @@ class GrayKernel final : public Pointwise<Gray> {
 
   void run(const RowCall& call) override {
     if (input_.color == Color::rgb) return run_color<Color::rgb>(call);
-    if (input_.color == Color::rgba) return run_color<Color::rgba>(call);
-    run_color<Color::cmyk>(call);
+    if (input_.color == Color::cmyk) return run_color<Color::cmyk>(call);
+    run_color<Color::rgba>(call);
   }
 
  private:

@@ -37,7 +37,9 @@ class JpegDecoder final : public Decoder {
   explicit JpegDecoder(const DecodeRequest& request)
       : file_(request.file), buffer_(std::min(kBufferBytes, request.file.size()), 0) {
     connect();
-    for (const int marker : kMetadataMarkers) jpeg_save_markers(&state_, marker, 0xffff);
+    for (int marker = JPEG_APP0; marker < JPEG_APP0 + 16; ++marker)
+      jpeg_save_markers(&state_, marker, 0xffff);
+    jpeg_save_markers(&state_, JPEG_COM, 0xffff);
     jpeg_read_header(&state_, TRUE);
     request.allowance.admit(state_.image_width, state_.image_height);
     if (state_.jpeg_color_space == JCS_UNKNOWN) {
@@ -66,13 +68,18 @@ class JpegDecoder final : public Decoder {
       }
     }
     if (band.rows.end < shape().height) return;
+    while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
+    if (saved_segments().size() > segments_.size())
+      header_.losses.push_back(
+          {"the segments that follow the start of its pixels are left out", Worth::calibration});
     jpeg_finish_decompress(&state_);
-    warn_of_trailer(segments_, file_.read_up_to(offset_ - source_.bytes_in_buffer, kTrailerBytes), header_);
+    note_jpeg_trailer(segments_, file_, offset_ - source_.bytes_in_buffer, header_);
   }
+
+  bool finds_losses_late() const override { return true; }
 
  private:
   static constexpr std::uint64_t kBufferBytes = 128 << 10;
-  static constexpr std::uint64_t kTrailerBytes = 1 << 20;  // that are searched
 
   template <class Info>
   static JpegDecoder& owner(Info* info) {
@@ -161,11 +168,16 @@ class JpegDecoder final : public Decoder {
                                      static_cast<double>(state_.Y_density),
                                      static_cast<Resolution::Unit>(state_.density_unit)};
     }
-    for (jpeg_saved_marker_ptr saved = state_.marker_list; saved != nullptr; saved = saved->next) {
-      segments_.push_back(
-          {big_bytes(saved->marker, 1), std::string(as_text(saved->data, saved->data_length))});
-    }
+    segments_ = saved_segments();
     adopt_segments(segments_, header_);
+  }
+
+  std::vector<Chunk> saved_segments() const {
+    std::vector<Chunk> segments;
+    for (jpeg_saved_marker_ptr saved = state_.marker_list; saved != nullptr; saved = saved->next)
+      segments.push_back(
+          {big_bytes(saved->marker, 1), std::string(as_text(saved->data, saved->data_length))});
+    return segments;
   }
 
   const InputFile& file_;

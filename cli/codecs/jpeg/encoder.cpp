@@ -7,6 +7,7 @@
 #include "cli/codecs/jpeg/library.h"
 #include "cli/codecs/jpeg/rows.h"
 #include "cli/codecs/jpeg/segments.h"
+#include "cli/codecs/metadata/metadata.h"
 
 namespace imgfilt {
 namespace {
@@ -57,8 +58,7 @@ class JpegEncoder final : public Encoder {
   int begin_page(const Header& header, Allowance& allowance) override {
     shape_ = header.shape;
     quality_ = request_.settings.quality.value_or(std::max(kUsualQuality, header.storage.jpeg_quality));
-    resolution_ = header.metadata.resolution;
-    metadata_ = metadata_segments(header.metadata, request_.warnings);
+    place_metadata(header.metadata);
     choose_sampling(header.storage);
     if (progressive_) {
       allowance.take(shape_.bytes() * sizeof(JCOEF), "a progressive JPEG cannot be written in strips, and");
@@ -89,6 +89,18 @@ class JpegEncoder final : public Encoder {
   void write(ConstBand /*rows*/, const Block& block) override { request_.file.write(block.bytes); }
 
  private:
+  /// JFIF has whole numbers only, and an inch's are the finer. EXIF holds any other resolution.
+  void place_metadata(Metadata metadata) {
+    resolution_ = metadata.resolution;
+    if (resolution_ && resolution_->unit == Resolution::Unit::centimetre)
+      resolution_ = {resolution_->x * 2.54, resolution_->y * 2.54, Resolution::Unit::inch};
+    if (resolution_ && !suits_whole_numbers({resolution_->x, resolution_->y}, UINT16_MAX)) {
+      resolution_.reset();
+      state_resolution_in_exif(metadata, request_.losses);
+    }
+    metadata_ = metadata_segments(metadata, request_.losses);
+  }
+
   void choose_sampling(const Storage& storage) {
     const auto channels = static_cast<std::size_t>(shape_.format.channels());
     int blocks_a_unit = 0;
@@ -116,15 +128,10 @@ class JpegEncoder final : public Encoder {
     }
     if (progressive_) jpeg_simple_progression(&state);
     if (!resolution_) return;
-    // JFIF has whole numbers only, and an inch's are the finer.
-    const double scale = resolution_->unit == Resolution::Unit::centimetre ? 2.54 : 1;
-    const auto density = [&](double value) {
-      return static_cast<UINT16>(std::clamp(std::round(value * scale), 1.0, 65535.0));
-    };
     state.write_JFIF_header = channels != 4 || resolution_->unit != Resolution::Unit::none;
     state.density_unit = resolution_->unit == Resolution::Unit::none ? 0 : 1;
-    state.X_density = density(resolution_->x);
-    state.Y_density = density(resolution_->y);
+    state.X_density = static_cast<UINT16>(std::lround(resolution_->x));
+    state.Y_density = static_cast<UINT16>(std::lround(resolution_->y));
   }
 
   /// Turns a block's own file into its part of the whole one.

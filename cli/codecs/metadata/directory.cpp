@@ -1,10 +1,13 @@
 #include "cli/codecs/metadata/directory.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "cli/codecs/bytes.h"
+#include "cli/codecs/metadata/maker_note.h"
+#include "core/error.h"
 
 namespace imgfilt {
 namespace {
@@ -16,19 +19,32 @@ std::size_t value_bytes(FieldType type) {
   return index < std::size(kSizes) ? kSizes[index] : 0;
 }
 
-void reverse_each_number(Field& field) {
-  constexpr auto kSignedRational = static_cast<FieldType>(10);
-  const bool is_pair = field.type == FieldType::rational || field.type == kSignedRational;
-  const std::size_t size = is_pair ? 4 : value_bytes(field.type);
-  for (std::size_t at = 0; size > 1 && at < field.value.size(); at += size) {
-    std::reverse(&field.value[at], &field.value[at] + size);
-  }
+/// Text and pixel patterns that TIFF calls bytes, but that follow the file's byte order all the same.
+void make_little_endian(Field& field) {
+  constexpr std::uint16_t kIptc = 33723;  // the other way round: bytes that are often called 32-bit numbers
+  constexpr std::uint16_t kColorFilterPattern = 41730;
+  constexpr std::uint16_t kDeviceSettings = 41995;
+  if (field.tag != kIptc) field.reverse_numbers();
+  if (field.type != FieldType::undefined) return;
+  std::string& value = field.value;
+  const auto swap_pairs = [&](std::size_t begin, std::size_t end) {
+    for (std::size_t at = begin; at + 1 < std::min(end, value.size()); at += 2)
+      std::swap(value[at], value[at + 1]);
+  };
+  constexpr std::string_view kUnicode{"UNICODE\0", 8};
+  const bool says_little =
+      value.size() > kUnicode.size() && value.compare(kUnicode.size(), 2, "\xff\xfe") == 0;
+  if (value.starts_with(kUnicode) && !says_little) swap_pairs(kUnicode.size(), value.size());
+  if (field.tag == kColorFilterPattern) swap_pairs(0, 4);
+  if (field.tag == kDeviceSettings) swap_pairs(0, value.size());
 }
 
-bool points_to_directory(std::uint16_t tag) {
-  constexpr std::uint16_t kGps = 34853;
-  constexpr std::uint16_t kInteroperability = 40965;
-  return tag == kExifDirectory || tag == kGps || tag == kInteroperability;
+void move_pointers(Field& field, std::uint64_t position) {
+  for (const std::size_t at : field.pointers) {
+    const std::uint64_t offset = load_number(field.value, at, 4, field.has_big_endian_pointers);
+    field.value.replace(at, 4,
+                        number_bytes(offset - field.position + position, 4, field.has_big_endian_pointers));
+  }
 }
 
 std::size_t count_bytes(std::size_t offset_bytes) { return offset_bytes == 8 ? 8 : 2; }
@@ -47,26 +63,52 @@ Field Field::of_numbers(std::uint16_t tag, FieldType type, const std::vector<std
   return of_bytes(tag, type, std::move(bytes));
 }
 
+/// The continued fraction finds a ratio that was one of 32-bit numbers, such as 1/3, exactly.
 Field Field::of_ratio(std::uint16_t tag, double ratio) {
   constexpr double kLargest = UINT32_MAX;
-  std::uint64_t denominator = 1'000'000;
-  while (denominator > 1 && ratio * static_cast<double>(denominator) > kLargest) denominator /= 10;
-  const auto numerator = static_cast<std::uint64_t>(
-      std::clamp(std::round(ratio * static_cast<double>(denominator)), 0.0, kLargest));
-  const std::uint64_t common = std::gcd(numerator, denominator);
+  ratio = std::clamp(ratio, 1 / (kLargest - 1), kLargest);
+  std::array<double, 2> best{1, 0};
+  std::array<double, 2> before{0, 1};
+  for (double rest = ratio; best[1] == 0 || best[0] / best[1] != ratio;) {
+    const double whole = std::floor(rest);
+    const std::array next{whole * best[0] + before[0], whole * best[1] + before[1]};
+    if (!(next[0] <= kLargest && next[1] <= kLargest)) break;
+    before = std::exchange(best, next);
+    rest = 1 / (rest - whole);
+  }
   return of_bytes(tag, FieldType::rational,
-                  little_bytes(numerator / common, 4) + little_bytes(denominator / common, 4));
+                  little_bytes(static_cast<std::uint64_t>(best[0]), 4) +
+                      little_bytes(static_cast<std::uint64_t>(best[1]), 4));
 }
 
 double Field::number() const {
-  if (value.empty()) return 0;
-  if (type == FieldType::rational) {
+  if (type == FieldType::rational && !value.empty()) {
     const double denominator = load_little(value, 4, 4);
     return denominator == 0 ? 0 : load_little(value, 0, 4) / denominator;
   }
-  const bool is_whole =
-      type == FieldType::byte || type == FieldType::u16 || type == FieldType::u32 || type == FieldType::u64;
-  return is_whole ? static_cast<double>(load_number(value, 0, value_bytes(type), false)) : 0;
+  const std::vector<std::uint64_t> all = numbers();
+  return all.empty() ? 0 : static_cast<double>(all[0]);
+}
+
+std::vector<std::uint64_t> Field::numbers() const {
+  using enum FieldType;
+  std::vector<std::uint64_t> all;
+  if (std::ranges::count(std::array{byte, u16, u32, u64, directory, directory64}, type) == 0) return all;
+  for (std::size_t at = 0; at < value.size(); at += value_bytes(type))
+    all.push_back(load_number(value, at, value_bytes(type), false));
+  return all;
+}
+
+std::uint64_t Field::bytes() const {
+  constexpr std::uint64_t kBeyondAnyFile = std::uint64_t{1} << 56;
+  return std::min(count, kBeyondAnyFile) * value_bytes(type);
+}
+
+void Field::reverse_numbers() {
+  constexpr auto kSignedRational = static_cast<FieldType>(10);
+  const std::size_t size = type == FieldType::rational || type == kSignedRational ? 4 : value_bytes(type);
+  for (std::size_t at = 0; size > 1 && at < value.size(); at += size)
+    std::reverse(&value[at], &value[at] + size);
 }
 
 const Field* find_field(const Directory& directory, std::uint16_t tag) {
@@ -81,8 +123,7 @@ double field_number(const Directory& directory, std::uint16_t tag, double fallba
 
 DirectoryReader::DirectoryReader(const InputFile& file)
     : bytes_at_([&file](std::uint64_t offset, std::uint64_t count) { return file.read(offset, count); }),
-      size_(file.size()),
-      is_file_(true) {
+      size_(file.size()) {
   read_header();
 }
 
@@ -131,40 +172,54 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted) cons
   return read(offset, wanted, 0, room);
 }
 
-Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int depth,
-                                std::uint64_t& room) const {
-  constexpr int kDeepest = 2;
+Directory DirectoryReader::entries(std::uint64_t offset) const {
   const std::uint64_t start = offset + count_bytes(offset_bytes_);
-  const std::string entries = bytes_at_(start, entry_count(offset) * entry_bytes(offset_bytes_));
+  const std::string table = bytes_at_(start, entry_count(offset) * entry_bytes(offset_bytes_));
   Directory directory;
-  for (std::size_t at = 0; at < entries.size(); at += entry_bytes(offset_bytes_)) {
+  for (std::size_t at = 0; at < table.size(); at += entry_bytes(offset_bytes_)) {
     const auto number = [&](std::size_t skip, std::size_t size) {
-      return load_number(entries, at + skip, size, big_endian_);
+      return load_number(table, at + skip, size, big_endian_);
     };
     Field field{static_cast<std::uint16_t>(number(0, 2)), static_cast<FieldType>(number(2, 2)),
                 number(4, offset_bytes_)};
-    if (!wanted(field.tag) || find_field(directory, field.tag) != nullptr) continue;
-    const std::uint64_t bytes = std::min(field.count, size_ + 1) * value_bytes(field.type);
-    if (bytes == 0) continue;
-    field.position =
-        bytes <= offset_bytes_ ? start + at + 4 + offset_bytes_ : number(4 + offset_bytes_, offset_bytes_);
-    if (field.position > size_ || bytes > size_ - field.position) {
-      if (is_file_) throw_truncated();
+    field.position = field.bytes() <= offset_bytes_ ? start + at + 4 + offset_bytes_
+                                                    : number(4 + offset_bytes_, offset_bytes_);
+    directory.push_back(std::move(field));
+  }
+  return directory;
+}
+
+Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int depth,
+                                std::uint64_t& room) const {
+  Directory directory;
+  for (Field& field : entries(offset)) {
+    if (!wanted(field.tag) || field.count == 0) continue;
+    const std::uint64_t bytes = field.bytes();
+    if (bytes == 0 || field.position > size_ || bytes > size_ - field.position) {
+      met_damage_ = true;
       continue;
     }
     if (bytes > room) throw_damaged("its metadata is too large");
     room -= bytes;
     field.value = bytes_at_(field.position, bytes);
-    if (big_endian_) reverse_each_number(field);
-    if (points_to_directory(field.tag)) {
-      const std::uint64_t child = load_number(field.value, 0, value_bytes(field.type), false);
-      if (depth == kDeepest || child == 0 || child >= size_) continue;
-      field.children = read(child, any_tag, depth + 1, room);
-      if (field.children.empty()) continue;
-    }
-    directory.push_back(std::move(field));
+    if (big_endian_) make_little_endian(field);
+    if (field.tag == kMakerNote) find_pointers(field, big_endian_);
+    if (!points_to_directory(field.tag) || read_children(field, depth, room))
+      directory.push_back(std::move(field));
   }
   return directory;
+}
+
+bool DirectoryReader::read_children(Field& field, int depth, std::uint64_t& room) const {
+  constexpr int kDeepest = 2;
+  const std::vector<std::uint64_t> offsets = field.numbers();
+  if (depth == kDeepest || offsets.empty() || offsets[0] == 0) return false;
+  try {
+    field.children = read(offsets[0], any_tag, depth + 1, room);
+  } catch (const RunError&) {
+    met_damage_ = true;
+  }
+  return !field.children.empty();
 }
 
 Directory first_directory(std::string_view bytes, const DirectoryReader::Wanted& wanted) {
@@ -180,7 +235,7 @@ std::string directory_file_header(std::uint64_t first, bool big_tiff) {
 
 std::string serialize(Directory directory, std::uint64_t offset, bool big_tiff, bool is_last) {
   const std::size_t offset_bytes = big_tiff ? 8 : 4;
-  std::ranges::sort(directory, {}, &Field::tag);
+  std::ranges::stable_sort(directory, {}, &Field::tag);
   std::string table = little_bytes(directory.size(), count_bytes(offset_bytes));
   const std::uint64_t values_offset =
       offset + table.size() + directory.size() * entry_bytes(offset_bytes) + offset_bytes;
@@ -191,6 +246,7 @@ std::string serialize(Directory directory, std::uint64_t offset, bool big_tiff, 
       values += serialize(std::move(field.children), position, big_tiff, true);
       field = Field::of_numbers(field.tag, big_tiff ? FieldType::u64 : FieldType::u32, {position});
     } else if (field.value.size() > offset_bytes) {
+      move_pointers(field, position);
       values += field.value;
       values.resize(round_up<std::size_t>(values.size(), 2));
       field.value = little_bytes(position, offset_bytes);

@@ -12,7 +12,17 @@
 // fields that they know, and move maker notes whose offsets then point astray; these keep every field.
 namespace imgfilt {
 
-enum class FieldType : std::uint16_t { byte = 1, u16 = 3, u32 = 4, rational = 5, undefined = 7, u64 = 16 };
+enum class FieldType : std::uint16_t {
+  byte = 1,
+  text = 2,
+  u16 = 3,
+  u32 = 4,
+  rational = 5,
+  undefined = 7,
+  directory = 13,
+  u64 = 16,
+  directory64 = 18
+};
 
 struct Field {
   std::uint16_t tag = 0;
@@ -21,6 +31,10 @@ struct Field {
   std::string value;            // little-endian
   std::uint64_t position = 0;   // of the value, where it was read
   std::vector<Field> children;  // of a field that points to an EXIF, GPS or interoperability directory
+  /// Where a maker note's value holds 32-bit offsets into the file, which must follow it when it moves.
+  std::vector<std::size_t> pointers;
+  bool has_big_endian_pointers = false;
+  bool is_immovable = false;  // a maker note that would be broken at any other position
 
   static Field of_bytes(std::uint16_t tag, FieldType type, std::string bytes);
   static Field of_numbers(std::uint16_t tag, FieldType type, const std::vector<std::uint64_t>& numbers);
@@ -28,11 +42,23 @@ struct Field {
 
   /// The first value, or 0 if there is none or it is not an unsigned whole number or a ratio.
   double number() const;
+  /// All values, if they are unsigned whole numbers.
+  std::vector<std::uint64_t> numbers() const;
+  /// Of the value; 0 if the type is unknown.
+  std::uint64_t bytes() const;
+  /// Turns each number of the value to the other byte order.
+  void reverse_numbers();
 };
 
 using Directory = std::vector<Field>;
 
 inline constexpr std::uint16_t kExifDirectory = 34665;
+inline constexpr std::uint16_t kGpsDirectory = 34853;
+inline constexpr std::uint16_t kInteroperabilityDirectory = 40965;
+
+constexpr bool points_to_directory(std::uint16_t tag) {
+  return tag == kExifDirectory || tag == kGpsDirectory || tag == kInteroperabilityDirectory;
+}
 
 inline bool any_tag(std::uint16_t /*tag*/) { return true; }
 
@@ -55,19 +81,27 @@ class DirectoryReader {
   /// 0 after the last.
   std::uint64_t next(std::uint64_t offset) const;
 
-  /// The wanted fields, with their children. A value that lies past the end means a truncated file; in EXIF,
-  /// where editors leave such fields, it is passed over.
+  /// Where the directory's table ends.
+  std::uint64_t end(std::uint64_t offset) const { return link_position(offset) + offset_bytes_; }
+
+  /// Every field, with its position and without its value.
+  Directory entries(std::uint64_t offset) const;
+  /// The wanted fields, with their children. Editors leave fields that point nowhere, so those are passed
+  /// over. A tag that stands twice is given twice.
   Directory read(std::uint64_t offset, const Wanted& wanted) const;
+  /// Whether `read` has passed over a field.
+  bool met_damage() const { return met_damage_; }
 
  private:
   void read_header();
   std::uint64_t number_at(std::uint64_t offset, std::size_t size) const;
   std::uint64_t entry_count(std::uint64_t offset) const;
   Directory read(std::uint64_t offset, const Wanted& wanted, int depth, std::uint64_t& room) const;
+  bool read_children(Field& field, int depth, std::uint64_t& room) const;
 
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
   std::uint64_t size_;
-  bool is_file_ = false;
+  mutable bool met_damage_ = false;
   bool big_endian_ = false;
   std::size_t offset_bytes_ = 4;  // 8 in BigTIFF
   std::uint64_t first_ = 0;

@@ -1,20 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "cli/codecs/header.h"
-#include "cli/codecs/metadata/directory.h"
+#include "cli/codecs/metadata/exif.h"
 
 namespace imgfilt {
-
-/// What JPEG, and some writers of other formats, put before EXIF's own header.
-inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
-
-/// Takes EXIF into the header, with its orientation and, if the header has none, its resolution. The
-/// thumbnail is dropped. Damaged EXIF is left out with a warning.
-void adopt_exif(std::string_view exif, Header& header);
 
 /// Whether rows become columns as a picture of this orientation is turned upright.
 constexpr bool transposes(int orientation) { return orientation >= 5; }
@@ -22,22 +15,16 @@ constexpr bool transposes(int orientation) { return orientation >= 5; }
 /// The header of the same page once it is turned upright.
 Header upright(Header stored);
 
-/// Keeps colour information only.
-void strip(Metadata& metadata);
+/// Turns records into losses, unless they are harmless. `cause` is followed by "its" and a record's name.
+void drop_records(Header& header, const std::function<bool(const Record&)>& is_dropped,
+                  std::string_view cause);
 
-/// Drops an ICC profile that does not describe `color`, and says whether it did.
-bool drop_unfitting_color(Metadata& metadata, Color color);
-
-/// For a format that has no other place for it.
-void state_resolution_in_exif(Metadata& metadata);
-
-/// As PNG and BMP hold it. Without a unit, the numbers stay as they are.
+/// As PNG, BMP and JPEG 2000 hold it. Without a unit, the numbers stay as they are.
+std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution);
 std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);
 std::optional<Resolution> from_pixels_a_metre(double x, double y);
 
-/// From the fields that TIFF and EXIF share.
-int orientation_in(const Directory& directory);
-std::optional<Resolution> resolution_in(const Directory& directory);
-void set_resolution(Directory& directory, const Resolution& resolution);
+/// Whether whole numbers up to `largest` hold both to within a thousandth.
+bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 
 }  // namespace imgfilt

@@ -49,6 +49,9 @@ class Scanner {
     return static_cast<std::uint32_t>(value);
   }
 
+  /// Those that were passed since the last call.
+  std::vector<std::string> take_comments() { return std::exchange(comments_, {}); }
+
   bool is_within_crlf() { return delimiter_ == '\r' && file_.read_up_to(offset(), 1) == "\n"; }
 
  private:
@@ -56,7 +59,12 @@ class Scanner {
   int take() {
     int next = take_byte();
     if (next != '#') return next;
-    while (next != '\n' && next != '\r' && next != EOF) next = take_byte();
+    std::string comment;
+    for (next = take_byte(); next != '\n' && next != '\r' && next != EOF; next = take_byte()) {
+      comment += static_cast<char>(next);
+      if (++comment_bytes_ > kMostCommentBytes) throw RunError("its comments pass the limit of 16 MiB");
+    }
+    if (!comment.empty()) comments_.push_back(std::move(comment));
     return next;
   }
 
@@ -69,7 +77,11 @@ class Scanner {
     return buffer_.empty() ? EOF : static_cast<std::uint8_t>(buffer_[used_++]);
   }
 
+  static constexpr std::size_t kMostCommentBytes = 16 << 20;
+
   const InputFile& file_;
+  std::vector<std::string> comments_;
+  std::size_t comment_bytes_ = 0;
   std::string buffer_;
   std::uint64_t start_ = 0;
   std::size_t used_ = 0;
@@ -117,12 +129,15 @@ class NetpbmDecoder final : public Decoder {
     if (fields.depth < 1 || fields.depth > kMaxChannels || fields.tuple_type == "CMYK_ALPHA") {
       throw RunError(fmt::format("it has {} channels; 1 to {} are supported", fields.depth, kMaxChannels));
     }
-    const bool is_cmyk = fields.depth == 4 && fields.tuple_type == "CMYK";
+    const auto depth = static_cast<int>(fields.depth);
+    const Color color = depth == 4 && fields.tuple_type == "CMYK" ? Color::cmyk
+                        : fields.tuple_type.ends_with("_ALPHA")   ? color_with_channels(depth)
+                                                                  : color_without_alpha(depth);
     maxval_ = fields.maxval;
     header_.shape = {static_cast<int>(fields.width),
                      static_cast<int>(fields.height),
-                     {maxval_ > 255 ? SampleType::u16 : SampleType::u8,
-                      is_cmyk ? Color::cmyk : color_with_channels(static_cast<int>(fields.depth))}};
+                     {maxval_ > 255 ? SampleType::u16 : SampleType::u8, color}};
+    adopt_words(fields.tuple_type);
     header_.storage.netpbm_maxval = bilevel_ ? 0 : static_cast<int>(maxval_);
     header_.storage.netpbm_plain = kind <= '3';
     if (!header_.storage.netpbm_plain) locate_raster();
@@ -135,10 +150,24 @@ class NetpbmDecoder final : public Decoder {
 
   void read(Band band) override {
     read_rows(band);
-    if (band.rows.end == shape().height) warn_of_more_images();
+    if (band.rows.end == shape().height) note_rest();
   }
 
+  bool finds_losses_late() const override { return true; }
+
  private:
+  void adopt_words(const std::string& tuple_type) {
+    std::vector<Record>& records = header_.metadata.records;
+    for (const std::string& comment : scanner_.take_comments()) {
+      const bool is_signature = lower_case(comment).find("creat") <= 1;  // as in "Created by" and "CREATOR:"
+      records.push_back(
+          {Container::netpbm, "#", comment, "comments", is_signature ? Worth::harmless : Worth::metadata});
+    }
+    if (std::ranges::count(kTupleTypes, tuple_type) == 0 && !tuple_type.starts_with("BLACKANDWHITE"))
+      records.push_back(
+          {Container::netpbm, "TUPLTYPE", tuple_type, "tuple type", Worth::metadata, Depends::pixel_format});
+  }
+
   void read_rows(Band band) {
     if (!header_.storage.netpbm_plain) {
       if (bilevel_) return read_bits(band);
@@ -166,13 +195,16 @@ class NetpbmDecoder final : public Decoder {
     if (file_.size() < row_offset(shape().height)) throw_truncated();
   }
 
-  void warn_of_more_images() {
+  void note_rest() {
     constexpr std::size_t kLongestGap = 256;
-    const std::string rest = file_.read_up_to(
-        header_.storage.netpbm_plain ? scanner_.offset() : row_offset(shape().height), kLongestGap);
+    if (!scanner_.take_comments().empty())
+      header_.losses.push_back({"the comments among its pixels are left out"});
+    const std::uint64_t end = header_.storage.netpbm_plain ? scanner_.offset() : row_offset(shape().height);
+    const std::string rest = file_.read_up_to(end, kLongestGap);
     const std::size_t next = rest.find_first_not_of(" \t\r\n");
     if (next != std::string::npos && rest[next] == 'P')
-      header_.warnings.emplace_back("only the first of its images is read");
+      return header_.losses.push_back({"only the first of its images is read", Worth::data});
+    note_trailer(file_, end, header_.losses);
   }
 
   void read_bits(Band band) const {

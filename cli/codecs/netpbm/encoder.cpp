@@ -20,13 +20,21 @@ class NetpbmEncoder final : public Encoder {
     const auto kept = static_cast<std::uint32_t>(header.storage.netpbm_maxval);
     maxval_ = kept != 0 && (kept > 255) == (white_ > 255) ? kept : white_;
     plain_ = header.storage.netpbm_plain && !is_pam && !request_.settings.compression;
+    std::string comments;
+    std::string_view tuple_type = kTupleTypes[static_cast<int>(shape.format.color)];
+    for (const Record& record : header.metadata.records) {
+      if (record.type == "#") comments += "#" + record.data + "\n";
+      if (record.type == "TUPLTYPE") tuple_type = record.data;
+      if (record.type == "TUPLTYPE" && !is_pam)
+        request_.losses.push_back({"only PAM holds its " + record.name});
+    }
     if (is_pam) {
-      request_.file.write(fmt::format("P7\nWIDTH {}\nHEIGHT {}\nDEPTH {}\nMAXVAL {}\nTUPLTYPE {}\nENDHDR\n",
+      request_.file.write(fmt::format("P7\n{}WIDTH {}\nHEIGHT {}\nDEPTH {}\nMAXVAL {}\n{}ENDHDR\n", comments,
                                       shape.width, shape.height, shape.format.channels(), maxval_,
-                                      kTupleTypes[static_cast<int>(shape.format.color)]));
+                                      tuple_type.empty() ? "" : fmt::format("TUPLTYPE {}\n", tuple_type)));
     } else {
       const int kind = (bilevel_ ? 1 : shape.format.color == Color::gray ? 2 : 3) + (plain_ ? 0 : 3);
-      request_.file.write(fmt::format("P{}\n{} {}\n{}", kind, shape.width, shape.height,
+      request_.file.write(fmt::format("P{}\n{}{} {}\n{}", kind, comments, shape.width, shape.height,
                                       bilevel_ ? "" : fmt::format("{}\n", maxval_)));
     }
     return usual_block_rows(shape);
@@ -52,7 +60,8 @@ class NetpbmEncoder final : public Encoder {
   }
 
   void finish() override {
-    if (lost_greys_) request_.warnings.emplace_back("PBM holds no greys: each became black or white");
+    if (lost_greys_)
+      request_.losses.push_back({"PBM holds no greys: each became black or white", Worth::appearance});
   }
 
  private:

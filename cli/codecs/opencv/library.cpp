@@ -23,10 +23,7 @@ const std::string& scratch_folder() {
 
 }  // namespace
 
-void prepare_opencv_environment() {
-  setenv("OPENCV_TEMP_PATH", scratch_folder().c_str(), 1);
-  setenv("OPENCV_IO_ENABLE_OPENEXR", "1", 0);
-}
+void prepare_opencv_environment() { setenv("OPENCV_TEMP_PATH", scratch_folder().c_str(), 1); }
 
 const OpenCvLibrary& opencv_library() {
   static const OpenCvLibrary& library = []() -> const OpenCvLibrary& {

@@ -6,28 +6,21 @@
 #include <string_view>
 
 #include "cli/codecs/header.h"
-#include "core/image/band.h"
+#include "cli/codecs/raster.h"
 
 namespace imgfilt {
-
-/// Rows that are not aligned as an Image's are, with whatever owns them.
-struct Raster {
-  Band band;
-  std::shared_ptr<void> owner;
-};
 
 struct WebpContents {
   int width = 0;
   int height = 0;
   bool animated = false;
   bool lossy = false;
-  Metadata metadata;
 };
 
 /// What the module offers. It works on bytes, and throws a RunError with the cause.
 class OpenCvLibrary {
  public:
-  virtual Raster decode(std::string_view bytes, bool as_rgb) const = 0;
+  virtual Raster decode(std::string_view bytes) const = 0;
   /// It may change the image.
   virtual std::string encode(std::string_view extension, Band image) const = 0;
 
@@ -42,7 +35,8 @@ class WebpLibrary {
   virtual WebpContents inspect(std::string_view bytes) const = 0;
   virtual Raster decode_frame(std::string_view bytes, int index) const = 0;
   /// Without a quality it is lossless.
-  virtual std::string encode(ConstBand image, std::optional<int> quality, const Metadata& metadata) const = 0;
+  virtual std::string encode(ConstBand image, std::optional<int> quality,
+                             const std::vector<Chunk>& chunks) const = 0;
 
  protected:
   ~WebpLibrary() = default;

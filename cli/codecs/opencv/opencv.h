@@ -6,14 +6,13 @@
 // checked before OpenCV allocates.
 namespace imgfilt {
 
-std::unique_ptr<Decoder> decode_bmp(const DecodeRequest& request);
+std::vector<PageKey> list_webp_frames(const InputFile& file, Losses& losses);
 std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request);
-std::unique_ptr<Decoder> decode_jpeg2000(const DecodeRequest& request);
-std::unique_ptr<Decoder> decode_exr(const DecodeRequest& request);
+std::unique_ptr<Encoder> encode_webp(const EncodeRequest& request);
+
 std::unique_ptr<Decoder> decode_radiance(const DecodeRequest& request);
 std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request);
-std::vector<PageKey> list_webp_frames(const InputFile& file);
-
-std::unique_ptr<Encoder> encode_with_opencv(const EncodeRequest& request);
+/// Either of the two.
+std::unique_ptr<Encoder> encode_floats(const EncodeRequest& request);
 
 }  // namespace imgfilt

@@ -1,5 +1,4 @@
 #include <climits>
-#include <cstdio>
 #include <iostream>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
@@ -23,10 +22,11 @@ void swap_red_and_blue(Band band) {
 }
 
 /// Empty if OpenCV fails, which it reports in several ways.
-cv::Mat try_decode(const void* bytes, std::size_t size, int flags) {
+cv::Mat try_decode(const void* bytes, std::size_t size) {
   if (size > INT_MAX) throw RunError("the limit for a file of this format is 2 GiB; use TIFF or PNG");
   try {
-    return cv::imdecode(cv::Mat(1, static_cast<int>(size), CV_8U, const_cast<void*>(bytes)), flags);
+    return cv::imdecode(cv::Mat(1, static_cast<int>(size), CV_8U, const_cast<void*>(bytes)),
+                        cv::IMREAD_UNCHANGED);
   } catch (const cv::Exception&) {
     return {};
   }
@@ -38,15 +38,10 @@ class Library final : public OpenCvLibrary {
     // OpenCV prints its own account of a failure, which names no file.
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
     std::cerr.setstate(std::ios::failbit);
-#ifdef __GLIBC__
-    // So does OpenEXR 3, through C's stream. The tool's own messages go straight to the descriptor.
-    if (std::FILE* nowhere = std::fopen("/dev/null", "we")) stderr = nowhere;
-#endif
   }
 
-  Raster decode(std::string_view bytes, bool as_rgb) const override {
-    const int flags = as_rgb ? cv::IMREAD_COLOR | cv::IMREAD_IGNORE_ORIENTATION : cv::IMREAD_UNCHANGED;
-    const auto image = std::make_shared<cv::Mat>(try_decode(bytes.data(), bytes.size(), flags));
+  Raster decode(std::string_view bytes) const override {
+    const auto image = std::make_shared<cv::Mat>(try_decode(bytes.data(), bytes.size()));
     if (image->empty() || image->channels() > kMaxChannels) {
       throw RunError("OpenCV cannot read it: the file is damaged, truncated, or of a rare kind");
     }
@@ -70,17 +65,14 @@ class Library final : public OpenCvLibrary {
     const cv::Mat matrix(image.shape.height, image.shape.width,
                          CV_MAKETYPE(kDepths[static_cast<int>(format.type)], format.channels()), image.data,
                          image.stride);
-    std::vector<int> settings;
-    if (extension == "jp2") settings = {cv::IMWRITE_JPEG2000_COMPRESSION_X1000, 1000};  // else it is lossy
     std::vector<uchar> bytes;
     try {
-      if (!cv::imencode(concat('.', extension), matrix, bytes, settings)) bytes.clear();
+      if (!cv::imencode(concat('.', extension), matrix, bytes)) bytes.clear();
     } catch (const cv::Exception&) {
       bytes.clear();
     }
-    // All but BMP are written through a temporary file, and take no notice if its disk is full.
-    if (bytes.empty() ||
-        (extension != "bmp" && try_decode(bytes.data(), bytes.size(), cv::IMREAD_UNCHANGED).empty())) {
+    // It writes through a temporary file, and takes no notice if its disk is full.
+    if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty()) {
       throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
     }
     return {bytes.begin(), bytes.end()};

@@ -8,9 +8,6 @@
 namespace imgfilt {
 namespace {
 
-constexpr std::pair<const char*, std::string Metadata::*> kWebpChunks[] = {
-    {"ICCP", &Metadata::icc}, {"EXIF", &Metadata::exif}, {"XMP ", &Metadata::xmp}};
-
 template <class Object>
 std::shared_ptr<Object> owned(Object* object, void (*destroy)(Object*)) {
   if (object == nullptr) throw RunError("the file is damaged or truncated: libwebp cannot parse it");
@@ -63,12 +60,6 @@ class Library final : public WebpLibrary {
       contents.lossy = !text_of(frame.fragment).starts_with("VP8L");
       WebPDemuxReleaseIterator(&frame);
     }
-    for (const auto& [name, member] : kWebpChunks) {
-      WebPChunkIterator chunk;
-      if (WebPDemuxGetChunk(file.get(), name, 1, &chunk) == 0) continue;
-      contents.metadata.*member = text_of(chunk.chunk);
-      WebPDemuxReleaseChunkIterator(&chunk);
-    }
     return contents;
   }
 
@@ -89,14 +80,15 @@ class Library final : public WebpLibrary {
     return {{shape, {0, shape.height}, reinterpret_cast<std::byte*>(canvas), shape.row_bytes()}, player};
   }
 
-  std::string encode(ConstBand image, std::optional<int> quality, const Metadata& metadata) const override {
+  std::string encode(ConstBand image, std::optional<int> quality,
+                     const std::vector<Chunk>& chunks) const override {
     const std::string bytes = compress_webp(image, quality);
     const WebPData data = webp_data(bytes);
     const auto file = owned(WebPMuxCreate(&data, 0), WebPMuxDelete);
     bool done = true;
-    for (const auto& [name, member] : kWebpChunks) {
-      const WebPData chunk = webp_data(metadata.*member);
-      done = done && (chunk.size == 0 || WebPMuxSetChunk(file.get(), name, &chunk, 0) == WEBP_MUX_OK);
+    for (const Chunk& chunk : chunks) {
+      const WebPData content = webp_data(chunk.data);
+      done = done && WebPMuxSetChunk(file.get(), chunk.type.c_str(), &content, 0) == WEBP_MUX_OK;
     }
     WebPData whole{};
     if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)

@@ -12,6 +12,7 @@
 
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/metadata/metadata.h"
+#include "cli/codecs/samples.h"
 
 namespace imgfilt {
 namespace {
@@ -69,15 +70,31 @@ std::string from_raw_profile(std::string_view text) {
   return bytes;
 }
 
+/// Programs sign and date nearly every PNG, and nobody misses that. ImageMagick also repeats EXIF as texts.
+Record text_record(const Chunk& chunk) {
+  const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
+  const bool is_geometry =
+      is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") || is("exif:ExifImage");
+  const bool is_harmless = is("Software") || is("date:") || is("exif:");
+  return {Container::png,
+          chunk.type,
+          chunk.data,
+          "PNG text",
+          is_harmless ? Worth::harmless : Worth::metadata,
+          is_geometry ? Depends::orientation : Depends::nothing};
+}
+
 void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& header) {
   const std::string_view keyword = chunk.data.c_str();
   const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
   const bool is_raw_xmp = keyword == "Raw profile type xmp";
-  if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword) return header.metadata.png_text.push_back(chunk);
-  // Only the first of a kind is inflated, or a small file could take any amount of time.
+  if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword)
+    return header.metadata.records.push_back(text_record(chunk));
+  // Only the first of a kind is inflated, or a small file could take any amount of time. Others repeat it.
+  const std::string name = is_exif ? "EXIF" : "XMP";
   if (!seen.emplace(is_exif ? "EXIF" : "XMP").second || (is_exif && !header.metadata.exif.empty())) return;
   const std::optional<std::string> content = content_of(chunk);
-  if (!content) throw_damaged("its metadata cannot be decompressed");
+  if (!content) return header.losses.push_back({"its " + name + " data is damaged, and is left out"});
   if (is_exif) return adopt_exif(from_raw_profile(*content), header);
   header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
 }
@@ -108,6 +125,58 @@ std::optional<Resolution> resolution_of(std::string_view physical) {
 std::string physical_of(const Resolution& resolution) {
   const auto [x, y] = pixels_a_metre(resolution);
   return big_bytes(x, 4) + big_bytes(y, 4) + big_bytes(resolution.unit == Resolution::Unit::none ? 0 : 1, 1);
+}
+
+struct KnownChunk {
+  std::string_view type;
+  std::string_view name;
+  Worth worth;
+  Depends depends = Depends::nothing;
+};
+
+constexpr KnownChunk kKnownChunks[] = {
+    {"bKGD", "background colour", Worth::harmless, Depends::pixel_format},
+    {"sBIT", "significant bits", Worth::harmless, Depends::values},
+    {"hIST", "histogram", Worth::harmless, Depends::values},
+    {"sPLT", "suggested palette", Worth::harmless},
+    {"tIME", "time of change", Worth::harmless},
+    {"vpAg", "page size", Worth::harmless, Depends::orientation},
+    {"caNv", "page size", Worth::harmless, Depends::orientation},
+    {"oFFs", "position (oFFs)", Worth::calibration, Depends::orientation},
+    {"sCAL", "scale (sCAL)", Worth::calibration, Depends::orientation},
+    {"pCAL", "calibration (pCAL)", Worth::calibration, Depends::pixel_format},
+    {"sTER", "stereo layout", Worth::metadata, Depends::orientation}};
+
+void adopt_other_chunk(const Chunk& chunk, Header& header) {
+  Record record{Container::png, chunk.type, chunk.data, chunk.type + " chunk"};
+  // The standard lets an editor copy a chunk that it does not know only if the fourth letter is a small one.
+  const bool is_safe_to_copy = std::islower(chunk.type[3]) != 0;
+  if (const auto* known = std::ranges::find(kKnownChunks, chunk.type, &KnownChunk::type);
+      known != std::end(kKnownChunks)) {
+    record.name = known->name;
+    record.worth = known->worth;
+    record.depends = known->depends;
+  } else if (chunk.type == "iDOT" || chunk.type == "orNT") {
+    return;  // Apple's index of the old pixels, and ImageMagick's copy of the orientation
+  } else if (chunk.type == "caBX" || chunk.type == "dSIG") {
+    return header.losses.push_back({"its signature (" + chunk.type + ") no longer holds, and is left out"});
+  } else if (!is_safe_to_copy) {
+    return header.losses.push_back(
+        {"its " + record.name + " depends on the old pixels, and is left out", Worth::data});
+  }
+  header.metadata.records.push_back(std::move(record));
+}
+
+std::string palette_chunks(const Palette& palette) {
+  std::string colors;
+  std::string alphas;
+  for (const auto& entry : palette) {
+    for (std::size_t c = 0; c < 4; ++c)
+      (c < 3 ? colors : alphas) += static_cast<char>(rescale(entry[c], 65535, 255));
+  }
+  alphas.resize(alphas.find_last_not_of('\xff') + 1);
+  return (colors.empty() ? "" : make_chunk("PLTE", colors)) +
+         (alphas.empty() ? "" : make_chunk("tRNS", alphas));
 }
 
 }  // namespace
@@ -150,46 +219,59 @@ std::string make_chunk(std::string_view type, std::string_view data) {
   return end_chunk(start_chunk(type).append(data));
 }
 
-bool is_metadata_chunk(std::string_view type) {
-  return type == "iCCP" || type == "eXIf" || type == "pHYs" || std::ranges::count(kColorTypes, type) > 0 ||
-         std::ranges::count(kTextTypes, type) > 0;
-}
-
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
   Metadata& metadata = header.metadata;
   std::set<std::string_view> seen;
   for (const Chunk& chunk : chunks) {
-    if (chunk.type == "iCCP" && metadata.icc.empty()) {
+    if (chunk.type == "iCCP") {
+      if (!seen.insert("ICC").second) continue;
       metadata.icc = content_of(chunk).value_or("");
-      if (metadata.icc.empty()) throw_damaged("its ICC profile cannot be decompressed");
+      if (metadata.icc.empty())
+        header.losses.push_back({"its ICC profile is damaged, and is left out", Worth::appearance});
     } else if (chunk.type == "eXIf") {
       adopt_exif(chunk.data, header);
     } else if (chunk.type == "pHYs") {
       metadata.resolution = resolution_of(chunk.data);
     } else if (std::ranges::count(kColorTypes, chunk.type) > 0) {
-      metadata.png_color.push_back(chunk);
+      metadata.records.push_back({Container::png, chunk.type, chunk.data, "PNG colour chunks",
+                                  describes_srgb(chunk) ? Worth::implied : Worth::appearance});
     } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
       adopt_text(chunk, seen, header);
+    } else {
+      adopt_other_chunk(chunk, header);
     }
+  }
+  for (Record& record : metadata.records) {
+    if (record.worth == Worth::appearance && !metadata.icc.empty()) record.worth = Worth::implied;
   }
 }
 
-bool depends_on_color_chunks(const Metadata& metadata) {
-  return metadata.icc.empty() && !std::ranges::all_of(metadata.png_color, describes_srgb);
-}
-
-std::string metadata_chunks(const Metadata& metadata) {
+std::string chunks_before_pixels(Header header, Losses& losses) {
+  Metadata& metadata = header.metadata;
   std::string bytes;
-  for (const Chunk& chunk : metadata.png_color) bytes += make_chunk(chunk.type, chunk.data);
+  const auto add_records = [&](bool are_after_palette) {
+    for (const Record& record : metadata.records) {
+      const bool is_after =
+          record.type == "bKGD" || record.type == "hIST" || std::ranges::count(kTextTypes, record.type) > 0;
+      if (record.container == Container::png && is_after == are_after_palette)
+        bytes += make_chunk(record.type, record.data);
+    }
+  };
+  add_records(false);
   if (!metadata.icc.empty()) {
     bytes += make_chunk("iCCP", std::string("ICC profile\0\0"sv) + deflate_all(metadata.icc));
   }
-  if (metadata.resolution) bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
+  bytes += palette_chunks(header.palette);
+  if (metadata.resolution && suits_whole_numbers(exact_pixels_a_metre(*metadata.resolution), INT32_MAX)) {
+    bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
+  } else {
+    state_resolution_in_exif(metadata, losses);
+  }
   if (!metadata.exif.empty()) bytes += make_chunk("eXIf", metadata.exif);
   if (!metadata.xmp.empty()) {
     bytes += make_chunk("iTXt", std::string(kXmpKeyword) + std::string(5, 0) + metadata.xmp);
   }
-  for (const Chunk& chunk : metadata.png_text) bytes += make_chunk(chunk.type, chunk.data);
+  add_records(true);
   return bytes;
 }
 

@@ -34,11 +34,9 @@ std::string start_chunk(std::string_view type);
 std::string end_chunk(std::string chunk);
 std::string make_chunk(std::string_view type, std::string_view data);
 
-bool is_metadata_chunk(std::string_view type);
+/// Every ancillary chunk but those of transparency and animation.
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header);
-/// True if the colours would be shown otherwise without the chunks that only PNG can hold.
-bool depends_on_color_chunks(const Metadata& metadata);
 /// What goes between IHDR and the first IDAT.
-std::string metadata_chunks(const Metadata& metadata);
+std::string chunks_before_pixels(Header header, Losses& losses);
 
 }  // namespace imgfilt

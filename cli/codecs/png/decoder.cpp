@@ -50,6 +50,7 @@ class PngDecoder final : public Decoder {
     if (first.type == "CgBI") throw RunError("Apple's own kind of PNG (CgBI) is not supported");
     if (first.type != "IHDR" || first.length != 13) throw_damaged("it does not start with an IHDR chunk");
     read_layout(first.read(file_), request.allowance);
+    layout_.keeps_indices = request.as_stored.indices && layout_.is_indexed() && frame_number_ == 0;
     read_chunks(first.end());
     PixelFormat& format = header_.shape.format = layout_.format();
     if (frame_number_ > 0) {
@@ -85,9 +86,11 @@ class PngDecoder final : public Decoder {
 
   void read_chunks(std::uint64_t offset) {
     std::vector<Chunk> metadata;
-    for (ChunkPlace chunk = ChunkPlace::at(file_, offset); chunk.type != "IEND";
-         chunk = ChunkPlace::at(file_, chunk.end())) {
+    ChunkPlace chunk = ChunkPlace::at(file_, offset);
+    bool has_further_frames = false;
+    for (; chunk.type != "IEND"; chunk = ChunkPlace::at(file_, chunk.end())) {
       if (chunk.type == "IDAT" || chunk.type == "fdAT") {
+        has_further_frames |= chunk.type == "fdAT";
         if (chunk.type == "IDAT" && !pixels_) pixels_ = chunk;
         if (!frames_.empty() && !frames_.back().data) frames_.back().data = chunk;
       } else if (chunk.type == "PLTE") {
@@ -96,12 +99,15 @@ class PngDecoder final : public Decoder {
         layout_.transparency = chunk.read(file_);
       } else if (chunk.type == "fcTL") {
         if (frame_number_ > 0) add_frame(chunk.read(file_));
-      } else if (is_metadata_chunk(chunk.type)) {
-        metadata.push_back({chunk.type, chunk.read(file_)});
       } else if (std::isupper(chunk.type[0]) != 0) {
         throw RunError("its " + chunk.type + " chunk is not part of the PNG standard, and cannot be skipped");
+      } else if (chunk.type != "acTL") {
+        read_ancillary(chunk, metadata);
       }
     }
+    note_trailer(file_, chunk.end(), header_.losses);
+    if (has_further_frames && frame_number_ == 0)
+      header_.losses.push_back({"the frames that its animation does not count are left out", Worth::data});
     if (!pixels_) throw_damaged("it has no pixels");
     if (frames_.size() < frame_number_) throw_damaged("it has fewer frames than it says");
     if (layout_.is_indexed()) {
@@ -112,7 +118,43 @@ class PngDecoder final : public Decoder {
                std::ssize(layout_.transparency) != 2 * layout_.stored_channels()) {
       throw_damaged("its tRNS chunk has the wrong length");
     }
+    std::erase_if(metadata, [&](Chunk& one) { return !restate_for_pixels(one); });
     adopt_chunks(metadata, header_);
+    for (std::size_t index = 0;
+         layout_.keeps_indices && index < std::min<std::size_t>(layout_.palette.size() / 3, 256); ++index) {
+      const auto level = [](char byte) {
+        return static_cast<std::uint16_t>(257 * static_cast<std::uint8_t>(byte));
+      };
+      const char* color = &layout_.palette[3 * index];
+      header_.palette.push_back(
+          {level(color[0]), level(color[1]), level(color[2]),
+           level(index < layout_.transparency.size() ? layout_.transparency[index] : '\xff')});
+    }
+  }
+
+  void read_ancillary(const ChunkPlace& chunk, std::vector<Chunk>& metadata) {
+    try {
+      metadata.push_back({chunk.type, chunk.read(file_)});
+    } catch (const RunError&) {
+      header_.losses.push_back(
+          {"its " + chunk.type + " chunk is damaged or too large, and is left out", Worth::calibration});
+    }
+  }
+
+  /// Some chunks are in terms of the stored samples, which palettes and small depths do not keep. False for
+  /// one that is dropped.
+  bool restate_for_pixels(Chunk& chunk) {
+    if (chunk.type == "hIST") return layout_.keeps_indices;
+    if (chunk.type == "sBIT")
+      return frame_number_ == 0 && (layout_.transparency.empty() || layout_.keeps_indices);
+    if (chunk.type == "bKGD" && layout_.is_indexed() && !layout_.keeps_indices) {
+      const std::size_t at = chunk.data.size() == 1 ? 3 * load_big(chunk.data, 0, 1) : SIZE_MAX;
+      if (at >= layout_.palette.size()) return false;
+      chunk.data = {0, layout_.palette[at], 0, layout_.palette[at + 1], 0, layout_.palette[at + 2]};
+    } else if (chunk.type == "bKGD" && !layout_.is_indexed() && layout_.depth < 8 && chunk.data.size() == 2) {
+      chunk.data = big_bytes(load_big(chunk.data, 0, 2) * 255 / ((1U << layout_.depth) - 1), 2);
+    }
+    return true;
   }
 
   void add_frame(std::string_view control) {
@@ -169,19 +211,22 @@ class PngDecoder final : public Decoder {
 
 }  // namespace
 
-std::vector<PageKey> list_png_frames(const InputFile& file) {
+std::vector<PageKey> list_png_frames(const InputFile& file, Losses& losses) {
   constexpr std::uint64_t kLeastFrameBytes = 38;
+  std::uint32_t count = 0;
+  bool is_default_a_frame = false;
   for (ChunkPlace chunk = ChunkPlace::at(file, kPngSignature.size());
        chunk.type != "IDAT" && chunk.type != "IEND"; chunk = ChunkPlace::at(file, chunk.end())) {
-    if (chunk.type != "acTL") continue;
-    const std::uint32_t count = load_big(chunk.read(file), 0, 4);
-    if (count > file.size() / kLeastFrameBytes) throw_damaged("it has fewer frames than it says");
-    if (count < 2) break;
-    std::vector<PageKey> frames(count);
-    std::iota(frames.begin(), frames.end(), 1);
-    return frames;
+    if (chunk.type == "acTL") count = load_big(chunk.read(file), 0, 4);
+    is_default_a_frame |= chunk.type == "fcTL";
   }
-  return {0};
+  if (count > file.size() / kLeastFrameBytes) throw_damaged("it has fewer frames than it says");
+  if (count == 0 || (count == 1 && is_default_a_frame)) return {0};
+  if (!is_default_a_frame)
+    losses.push_back({"its default image, which is no frame of the animation, is left out", Worth::data});
+  std::vector<PageKey> frames(count);
+  std::iota(frames.begin(), frames.end(), 1);
+  return frames;
 }
 
 std::unique_ptr<Decoder> decode_png(const DecodeRequest& request) {

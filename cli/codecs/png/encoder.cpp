@@ -23,15 +23,21 @@ std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size)
 class PngEncoder final : public Encoder {
  public:
   explicit PngEncoder(const EncodeRequest& request)
-      : file_(request.file), compression_(request.settings.compression.value_or(Compression::fast)) {}
+      : file_(request.file),
+        losses_(request.losses),
+        compression_(request.settings.compression.value_or(Compression::fast)) {}
 
   int begin_page(const Header& header, Allowance& /*allowance*/) override {
     constexpr std::uint8_t kColorTypes[] = {0, 4, 2, 6};
+    constexpr std::uint8_t kIndexed = 3;
     const Shape& shape = header.shape;
-    const std::string fields = big_bytes(shape.width, 4) + big_bytes(shape.height, 4) +
-                               big_bytes(8 * size_of(shape.format.type), 1) +
-                               big_bytes(kColorTypes[shape.format.channels() - 1], 1) + std::string(3, 0);
-    file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) + metadata_chunks(header.metadata));
+    const std::string fields =
+        big_bytes(shape.width, 4) + big_bytes(shape.height, 4) +
+        big_bytes(8 * size_of(shape.format.type), 1) +
+        big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
+        std::string(3, 0);
+    file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
+                chunks_before_pixels(header, losses_));
     return usual_block_rows(shape);
   }
 
@@ -90,6 +96,7 @@ class PngEncoder final : public Encoder {
   }
 
   OutputFile& file_;
+  Losses& losses_;
   Compression compression_;
   uLong adler_ = 1;
 };

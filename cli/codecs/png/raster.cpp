@@ -14,6 +14,7 @@ std::size_t PngLayout::row_bytes(int width) const {
 }
 
 PixelFormat PngLayout::format() const {
+  if (keeps_indices) return {};
   const int channels = (is_indexed() ? 3 : stored_channels()) + (transparency.empty() ? 0 : 1);
   return {depth == 16 ? SampleType::u16 : SampleType::u8, color_with_channels(channels)};
 }
@@ -110,6 +111,7 @@ void PngRaster::look_up(const std::uint8_t* indices, std::size_t width, std::uin
   std::uint8_t greatest = 0;
   for (std::size_t x = 0; x < width; ++x) greatest = std::max(greatest, indices[x]);
   if (greatest >= layout_.palette.size() / 3) throw_damaged("a pixel is not in its palette");
+  if (layout_.keeps_indices) return void(std::copy_n(indices, width, target));
   const std::uint8_t* const colors = unsigned_data(layout_.palette);
   const std::string_view alphas = layout_.transparency;
   for (std::size_t x = 0; x < width; ++x) {

@@ -19,6 +19,7 @@ struct PngLayout {
   bool interlaced = false;
   std::string palette;
   std::string transparency;
+  bool keeps_indices = false;
 
   bool is_indexed() const { return color_type == 3; }
   int stored_channels() const { return is_indexed() ? 1 : 1 + (color_type & 2) + (color_type >> 2); }

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <set>
 
 #include "cli/codecs/samples.h"
 #include "cli/codecs/tiff/fields.h"
 #include "cli/codecs/tiff/layout.h"
 #include "cli/codecs/tiff/tiff.h"
 #include "cli/system/threads.h"
+#include "core/chain/arithmetic.h"
 #include "core/error.h"
 #include "core/image/image.h"
 
@@ -20,7 +20,7 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 class TiffDecoder final : public Decoder {
  public:
   explicit TiffDecoder(const DecodeRequest& request)
-      : file_(request.file), page_(request.page), workers_(1), layout_(tiff(0)) {
+      : file_(request.file), page_(request.page), workers_(1), layout_(tiff(0), request.as_stored) {
     const TiffHandle& first = tiff(0);
     const auto width = first.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
     const auto height = first.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -40,8 +40,12 @@ class TiffDecoder final : public Decoder {
         TIFFGetField(first.get(), TIFFTAG_PREDICTOR, &predictor);
       header_.storage.tiff_predictor = predictor > PREDICTOR_NONE;
     }
+    header_.storage.tiff_page = {shape().height, shape().width,
+                                 first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
     adopt_fields(file_, page_, header_);
+    layout_.describe(header_);
     measure_chunks();
+    if (tiled_) header_.storage.tiff_tile = {chunk_width_, chunk_height_};
     choose_method(request.allowance);
   }
 
@@ -57,7 +61,11 @@ class TiffDecoder final : public Decoder {
       }
       y = part.rows.end;
     }
+    if (band.rows.end < shape().height) return;
+    if (const std::optional<Loss> loss = layout_.altered_values()) header_.losses.push_back(*loss);
   }
+
+  bool finds_losses_late() const override { return layout_.may_alter_values(); }
 
  private:
   enum class Method : std::uint8_t {
@@ -100,11 +108,17 @@ class TiffDecoder final : public Decoder {
     for (std::uint32_t chunk = 0; chunk < count; ++chunk) {
       const std::uint64_t bytes = TIFFGetStrileByteCount(first.get(), chunk);
       const std::uint64_t offset = TIFFGetStrileOffset(first.get(), chunk);
+      is_sparse_ |= bytes == 0 && offset == 0;
+      if (bytes == 0 && offset == 0) continue;
       if (bytes == 0 || offset == 0) throw_damaged("one of its strips or tiles is missing");
       if (offset >= file_.size() || (is_compressed() && bytes > file_.size() - offset)) throw_truncated();
       largest_stored_ = std::max(largest_stored_, std::min(bytes, file_.size()));
     }
     first.check(true);
+    // libtiff makes up zeros for a list that is too short, and those are no sparse file.
+    if (is_sparse_ &&
+        first.stored_numbers(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).size() < count)
+      throw_damaged("one of its strips or tiles is missing");
   }
 
   bool is_compressed() const { return header_.storage.tiff_compression != COMPRESSION_NONE; }
@@ -114,7 +128,7 @@ class TiffDecoder final : public Decoder {
     const auto planes = static_cast<std::size_t>(layout_.planes());
     const std::size_t chunk_bytes = row_bytes_ * chunk_height_;
     const std::size_t chunk_row_bytes = shape().row_bytes() * std::min(chunk_height_, shape().height);
-    const bool has_plain_strips = !tiled_ && !layout_.is_raw_ycbcr();
+    const bool has_plain_strips = !tiled_ && !layout_.is_raw_ycbcr() && !is_sparse_;
     if (has_plain_strips && !is_compressed()) {
       method_ = Method::direct;
       swaps_ = TIFFIsByteSwapped(first.get()) != 0;
@@ -211,21 +225,37 @@ class TiffDecoder final : public Decoder {
     std::vector<std::uint8_t>& stored = workers_[worker].bytes;
     stored.resize(row_bytes_ * stored_rows);
     const auto size = static_cast<tmsize_t>(stored.size());
+    std::vector<int> absent_planes;
     for (int plane = 0; plane < layout_.planes(); ++plane) {
       const auto sample = static_cast<std::uint16_t>(plane);
       TIFF* const raw = handle.get();
-      if (layout_.is_raw_ycbcr()) {
+      const std::uint32_t chunk =
+          tiled_ ? TIFFComputeTile(raw, left, top, 0, sample) : TIFFComputeStrip(raw, top, sample);
+      if (is_sparse_ && TIFFGetStrileByteCount(raw, chunk) == 0) {
+        std::ranges::fill(stored, 0);
+        absent_planes.push_back(plane);
+      } else if (layout_.is_raw_ycbcr()) {
         read_ycbcr(handle, left, top, rows, stored);
       } else if (tiled_) {
-        handle.check(TIFFReadEncodedTile(raw, TIFFComputeTile(raw, left, top, 0, sample), stored.data(),
-                                         size) == size);
+        handle.check(TIFFReadEncodedTile(raw, chunk, stored.data(), size) == size);
       } else {
-        handle.check(TIFFReadEncodedStrip(raw, TIFFComputeStrip(raw, top, sample), stored.data(), size) ==
-                     size);
+        handle.check(TIFFReadEncodedStrip(raw, chunk, stored.data(), size) == size);
       }
       for (int y = 0; y < rows; ++y) layout_.unpack(&stored[y * row_bytes_], plane, width, pixels(y));
     }
-    for (int y = 0; y < rows; ++y) layout_.finish(pixels(y), width);
+    for (int y = 0; y < rows; ++y) {
+      layout_.finish(pixels(y), width);
+      for (const int plane : absent_planes) fill_with_nodata(pixels(y), width, plane);
+    }
+  }
+
+  /// GDAL leaves out the chunks that hold only nodata or, if there is no such value, only zeros.
+  void fill_with_nodata(std::byte* pixels, std::size_t width, int plane) const {
+    if (!header_.nodata) return;
+    with_file_sample_type(shape().format.type, [&]<class Sample>(Sample) {
+      for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())
+        reinterpret_cast<Sample*>(pixels)[i] = to_sample<Sample>(*header_.nodata);
+    });
   }
 
   void read_ycbcr(const TiffHandle& handle, int left, int top, int rows,
@@ -252,6 +282,7 @@ class TiffDecoder final : public Decoder {
   TiffLayout layout_;
   Method method_ = Method::chunks;
   bool tiled_ = false;
+  bool is_sparse_ = false;
   bool swaps_ = false;
   bool reverses_bits_ = false;
   int chunk_width_ = 0;
@@ -264,29 +295,6 @@ class TiffDecoder final : public Decoder {
 };
 
 }  // namespace
-
-std::vector<PageKey> list_tiff_pages(const InputFile& file) {
-  const DirectoryReader reader(file);
-  std::vector<PageKey> pages;
-  std::set<std::uint64_t> seen;
-  for (std::uint64_t offset = reader.first(); offset != 0; offset = reader.next(offset)) {
-    if (!seen.insert(offset).second) throw_damaged("its pages form a loop");
-    const Directory fields = reader.read(offset, [](std::uint16_t tag) {
-      return tag == TIFFTAG_SUBFILETYPE || tag == TIFFTAG_DNGVERSION || tag == TIFFTAG_SUBIFD;
-    });
-    const auto kind = static_cast<std::uint32_t>(
-        std::min<double>(field_number(fields, TIFFTAG_SUBFILETYPE, 0), UINT32_MAX));
-    const bool is_page = (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
-    // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
-    if (find_field(fields, TIFFTAG_DNGVERSION) ||
-        (!is_page && pages.empty() && find_field(fields, TIFFTAG_SUBIFD))) {
-      throw_camera_raw();
-    }
-    if (is_page) pages.push_back(offset);
-  }
-  if (seen.empty()) throw_damaged("it has no pages");
-  return pages.empty() ? std::vector{reader.first()} : pages;
-}
 
 std::unique_ptr<Decoder> decode_tiff(const DecodeRequest& request) {
   return std::make_unique<TiffDecoder>(request);

@@ -1,123 +1,230 @@
 #include "cli/codecs/tiff/fields.h"
 
+#include <fmt/format.h>
 #include <tiff.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <set>
 
-#include "cli/codecs/metadata/metadata.h"
-#include "core/error.h"
+#include "cli/codecs/metadata/exif.h"
+#include "cli/codecs/metadata/photoshop.h"
+#include "cli/codecs/tiff/description.h"
+#include "cli/codecs/tiff/imagej.h"
 
 namespace imgfilt {
 namespace {
 
-constexpr std::uint16_t kRating = 18246;
-constexpr std::uint16_t kRatingPercent = 18249;
-constexpr std::uint16_t kPhotoshopLayers = 37724;
+constexpr std::uint16_t kGdalNodata = 42113;
+constexpr std::string_view kGeoreferencing = "georeferencing";
 
-/// The fields of a page that EXIF's first directory has too. Those of Windows are title to subject.
+struct TagRange {
+  std::uint16_t first;
+  std::uint16_t last = first;
+
+  bool has(std::uint16_t tag) const { return tag >= first && tag <= last; }
+};
+
+bool is_in(std::initializer_list<TagRange> ranges, std::uint16_t tag) {
+  return std::ranges::any_of(ranges, [&](TagRange range) { return range.has(tag); });
+}
+
+/// Size, sample layout, strips, tiles, compression, free space and subdirectories. The encoder writes its
+/// own.
+bool is_storage_field(std::uint16_t tag) {
+  return is_in({{254, 259},
+                {262, 266},
+                {273},
+                {277, 279},
+                {284},
+                {288, 289},
+                {292, 293},
+                {317},
+                {322, 328},
+                {330},
+                {332},
+                {338, 339},
+                {347},
+                {512, 521},
+                {529, 532},
+                {32995, 32998},
+                {50674}},
+               tag);
+}
+
+/// Those that become members of the header.
+bool is_shared_field(std::uint16_t tag) {
+  return is_in({{TIFFTAG_ORIENTATION},
+                {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION},
+                {TIFFTAG_RESOLUTIONUNIT},
+                {TIFFTAG_ICCPROFILE},
+                {TIFFTAG_XMLPACKET},
+                {TIFFTAG_PHOTOSHOP},
+                {kGdalNodata}},
+               tag);
+}
+
+/// Those that EXIF's first directory has too: description, camera, software, date, authors, white point,
+/// primaries, Windows' ratings and texts, and the pointers.
 bool is_exif_field(std::uint16_t tag) {
-  constexpr std::uint16_t kTags[] = {TIFFTAG_IMAGEDESCRIPTION,
-                                     TIFFTAG_MAKE,
-                                     TIFFTAG_MODEL,
-                                     TIFFTAG_SOFTWARE,
-                                     TIFFTAG_DATETIME,
-                                     TIFFTAG_ARTIST,
-                                     TIFFTAG_HOSTCOMPUTER,
-                                     TIFFTAG_WHITEPOINT,
-                                     TIFFTAG_PRIMARYCHROMATICITIES,
-                                     kRating,
-                                     kRatingPercent,
-                                     TIFFTAG_COPYRIGHT,
-                                     TIFFTAG_EXIFIFD,
-                                     TIFFTAG_GPSIFD};
-  constexpr std::uint16_t kFirstOfWindows = 40091;
-  constexpr std::uint16_t kLastOfWindows = 40095;
-  return std::ranges::count(kTags, tag) > 0 || (tag >= kFirstOfWindows && tag <= kLastOfWindows);
+  return is_in({{270, 272},
+                {305, 306},
+                {315, 316},
+                {318, 319},
+                {18246},
+                {18249},
+                {33432},
+                {40091, 40095},
+                {kExifDirectory},
+                {kGpsDirectory}},
+               tag);
 }
 
-bool is_page_field(std::uint16_t tag) {
-  constexpr std::uint16_t kTags[] = {TIFFTAG_DOCUMENTNAME, TIFFTAG_PAGENAME,  TIFFTAG_PAGENUMBER,
-                                     TIFFTAG_XPOSITION,    TIFFTAG_YPOSITION, TIFFTAG_RICHTIFFIPTC};
-  return std::ranges::count(kTags, tag) > 0;
+struct KnownField {
+  TagRange tags;
+  std::string_view name;
+  Worth worth = Worth::metadata;
+  Depends depends = Depends::nothing;
+  bool is_carried = true;
+};
+
+constexpr KnownField kKnownFields[] = {
+    {{TIFFTAG_DOCUMENTNAME}, "document name", Worth::harmless},
+    {{TIFFTAG_MINSAMPLEVALUE, TIFFTAG_MAXSAMPLEVALUE}, "range of values", Worth::harmless, Depends::values},
+    {{TIFFTAG_SMINSAMPLEVALUE, TIFFTAG_SMAXSAMPLEVALUE}, "range of values", Worth::harmless, Depends::values},
+    {{TIFFTAG_PAGENAME}, "page name"},
+    {{TIFFTAG_PAGENUMBER}, "page number", Worth::harmless, Depends::pages},
+    {{TIFFTAG_XPOSITION, TIFFTAG_YPOSITION}, "position on the page", Worth::metadata, Depends::orientation},
+    {{TIFFTAG_GRAYRESPONSEUNIT, TIFFTAG_GRAYRESPONSECURVE},
+     "density calibration",
+     Worth::calibration,
+     Depends::pixel_format},
+    {{TIFFTAG_TRANSFERFUNCTION}, "transfer function", Worth::appearance, Depends::pixel_format},
+    {{TIFFTAG_COLORMAP}, "colour table", Worth::appearance, Depends::pixel_format},
+    {{TIFFTAG_INKNAMES, TIFFTAG_DOTRANGE}, "inks", Worth::appearance, Depends::pixel_format},
+    {{TIFFTAG_CLIPPATH, TIFFTAG_YCLIPPATHUNITS}, "clipping path", Worth::metadata, Depends::orientation},
+    {{TIFFTAG_RICHTIFFIPTC}, "IPTC captions"},
+    {{33550}, kGeoreferencing, Worth::calibration, Depends::orientation},
+    {{33920, 33922}, kGeoreferencing, Worth::calibration, Depends::orientation},
+    {{34264}, kGeoreferencing, Worth::calibration, Depends::orientation},
+    {{34735, 34737}, kGeoreferencing, Worth::calibration, Depends::orientation},
+    {{50844}, kGeoreferencing, Worth::calibration, Depends::orientation},
+    {{42112}, "GDAL metadata", Worth::calibration},
+    // These hold offsets into the old file, or pictures.
+    {{33560}, "Olympus SIS measurements", Worth::calibration, {}, false},
+    {{33628, 33631}, "MetaMorph planes and measurements", Worth::data, {}, false},
+    {{34412}, "Zeiss LSM measurements", Worth::calibration, {}, false},
+    {{37724}, "Photoshop layers", Worth::data, {}, false},
+    {{52545}, "content credentials", Worth::metadata, {}, false}};
+
+void adopt_own_field(Field field, Header& header) {
+  const std::string tag = std::to_string(field.tag);
+  const auto* known =
+      std::ranges::find_if(kKnownFields, [&](const KnownField& row) { return row.tags.has(field.tag); });
+  const bool is_directory =
+      field.type == FieldType::directory || field.type == FieldType::directory64 || !field.children.empty();
+  if (is_directory)
+    return header.losses.push_back(
+        {"the directory behind its TIFF tag " + tag + " is left out", Worth::data});
+  Record record{Container::tiff, tag, serialize({std::move(field)}), "TIFF tag " + tag};
+  if (known != std::end(kKnownFields)) {
+    if (!known->is_carried)
+      return header.losses.push_back({fmt::format("its {} are left out", known->name), known->worth});
+    record.name = known->name;
+    record.worth = known->worth;
+    record.depends = known->depends;
+  }
+  header.metadata.records.push_back(std::move(record));
 }
 
-/// GeoTIFF's scale, tie points, transformation and keys, and GDAL's metadata and no-data value.
-bool is_map_field(std::uint16_t tag) {
-  constexpr std::uint16_t kTags[] = {33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113};
-  return std::ranges::count(kTags, tag) > 0;
+void adopt_shared_fields(const Directory& fields, Header& header) {
+  Metadata& metadata = header.metadata;
+  header.orientation = orientation_in(fields);
+  metadata.resolution = resolution_in(fields);
+  if (const Field* icc = find_field(fields, TIFFTAG_ICCPROFILE)) metadata.icc = icc->value;
+  if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
+  if (const Field* resources = find_field(fields, TIFFTAG_PHOTOSHOP))
+    adopt_photoshop_resources(resources->value, header);
+  if (const Field* nodata = find_field(fields, kGdalNodata)) {
+    std::string text = nodata->value;
+    std::ranges::replace(text, ',', '.');  // GDAL once wrote it in the user's locale
+    char* end = nullptr;
+    const float value = std::strtof(text.c_str(), &end);
+    if (end != text.c_str()) header.nodata = value;
+    if (!header.nodata) header.losses.push_back({"its nodata value is no number, and is left out"});
+  }
 }
 
-std::string description_in(const Metadata& metadata) {
-  const Directory fields =
-      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
-  return fields.empty() ? "" : fields[0].value;
-}
-
-/// Past 4 GiB, ImageJ writes one directory, and the frames one after another.
-bool has_unlisted_frames(const DirectoryReader& reader, const Metadata& metadata) {
-  const std::string text = description_in(metadata);
-  return text.starts_with("ImageJ=") && text.find("\nimages=") != std::string::npos &&
-         text.find("\nimages=1\n") == std::string::npos && reader.next(reader.first()) == 0;
+/// Only the first field of a tag counts. tifffile adds its shape after the user's own description.
+void drop_repeats(Directory& fields, Losses& losses) {
+  std::set<std::uint16_t> seen;
+  std::erase_if(fields, [&](const Field& field) {
+    if (seen.insert(field.tag).second) return false;
+    if (!states_only_shape(field.value.c_str()))
+      losses.push_back({fmt::format("the second of its TIFF tags {} is left out", field.tag)});
+    return true;
+  });
 }
 
 }  // namespace
 
 void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
   const DirectoryReader reader(file);
-  Metadata& metadata = header.metadata;
-  const Directory fields = reader.read(page, [](std::uint16_t tag) {
-    return tag == TIFFTAG_ORIENTATION || tag == TIFFTAG_XRESOLUTION || tag == TIFFTAG_YRESOLUTION ||
-           tag == TIFFTAG_RESOLUTIONUNIT || tag == TIFFTAG_ICCPROFILE || tag == TIFFTAG_XMLPACKET;
+  Directory fields = reader.read(page, [](std::uint16_t tag) { return !is_storage_field(tag); });
+  if (reader.met_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
+  drop_repeats(fields, header.losses);
+  adopt_shared_fields(fields, header);
+
+  const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
+  if (description != nullptr && reader.next(reader.first()) == 0 &&
+      promises_more_planes(description->value.c_str())) {
+    header.losses.push_back({"only the first frame of this stack is read", Worth::data});
+    header.storage.tiff_page = {};
+  }
+  const bool is_palette =
+      field_number(reader.read(page, [](std::uint16_t tag) { return tag == TIFFTAG_PHOTOMETRIC; }),
+                   TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_PALETTE;
+  Directory exif;
+  Directory imagej;
+  for (Field& field : fields) {
+    if (is_exif_field(field.tag)) {
+      exif.push_back(std::move(field));
+    } else if (field.tag == kImageJSizes || field.tag == kImageJData) {
+      imagej.push_back(std::move(field));
+    } else if (!is_shared_field(field.tag) && !(is_palette && field.tag == TIFFTAG_COLORMAP)) {
+      adopt_own_field(std::move(field), header);
+    }
+  }
+  header.metadata.exif = lay_out_exif(std::move(exif), header.losses);
+  if (imagej.empty()) return;
+  make_imagej_little_endian(imagej);
+  header.metadata.records.push_back(
+      {Container::tiff, std::to_string(kImageJData), serialize(std::move(imagej)),
+       "ImageJ colour tables, labels and overlays", Worth::metadata, Depends::pages});
+}
+
+Directory metadata_fields(const Header& header) {
+  const Metadata& metadata = header.metadata;
+  Directory fields = first_directory(metadata.exif, [](std::uint16_t tag) {
+    return !is_storage_field(tag) && !is_shared_field(tag) && tag != TIFFTAG_COLORMAP;
   });
-  header.orientation = orientation_in(fields);
-  metadata.resolution = resolution_in(fields);
-  if (const Field* icc = find_field(fields, TIFFTAG_ICCPROFILE)) metadata.icc = icc->value;
-  if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
-
-  Directory own = reader.read(page, [&](std::uint16_t tag) {
-    if (tag == kPhotoshopLayers) header.warnings.emplace_back("its Photoshop layers are left out");
-    return is_page_field(tag) || is_map_field(tag);
-  });
-  if (header.orientation != 1 &&
-      std::erase_if(own, [](const Field& field) { return is_map_field(field.tag); }) > 0) {
-    header.warnings.emplace_back("its georeferencing does not hold once it is upright, and is left out");
+  for (const Record& record : metadata.records) {
+    if (record.container == Container::tiff)
+      std::ranges::move(first_directory(record.data, any_tag), std::back_inserter(fields));
   }
-  metadata.tiff_fields = serialize(std::move(own));
-  try {
-    metadata.exif = serialize(reader.read(page, is_exif_field));
-  } catch (const RunError&) {
-    header.warnings.emplace_back("its EXIF data is damaged, and is left out");
-  }
-  if (has_unlisted_frames(reader, metadata)) {
-    header.warnings.emplace_back("only the first frame of this ImageJ stack is read");
-    drop_stack_description(metadata);
-  }
-}
-
-bool has_captions_or_map(const Metadata& metadata) {
-  const auto wanted = [](std::uint16_t tag) { return tag == TIFFTAG_RICHTIFFIPTC || is_map_field(tag); };
-  return !first_directory(metadata.tiff_fields, wanted).empty();
-}
-
-bool drop_stack_description(Metadata& metadata) {
-  const std::string text = description_in(metadata);
-  if (!text.starts_with("ImageJ=") && text.find("<OME") == std::string::npos) return false;
-  metadata.exif = serialize(
-      first_directory(metadata.exif, [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; }));
-  return true;
-}
-
-Directory metadata_fields(const Metadata& metadata) {
-  Directory fields = first_directory(metadata.exif, is_exif_field);
-  for (Field& field : first_directory(metadata.tiff_fields, any_tag)) {
-    fields.push_back(std::move(field));
-  }
+  const auto add = [&](std::uint16_t tag, FieldType type, const std::string& bytes) {
+    if (!bytes.empty()) fields.push_back(Field::of_bytes(tag, type, bytes));
+  };
   if (metadata.resolution) set_resolution(fields, *metadata.resolution);
-  if (!metadata.icc.empty())
-    fields.push_back(Field::of_bytes(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc));
-  if (!metadata.xmp.empty())
-    fields.push_back(Field::of_bytes(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp));
+  add(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc);
+  add(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp);
+  add(TIFFTAG_PHOTOSHOP, FieldType::byte, photoshop_resources(metadata));
+  if (header.nodata) add(kGdalNodata, FieldType::text, fmt::format("{}", double{*header.nodata}) + '\0');
   return fields;
+}
+
+bool is_georeferenced(const Metadata& metadata) {
+  return std::ranges::count(metadata.records, kGeoreferencing, &Record::name) > 0;
 }
 
 }  // namespace imgfilt

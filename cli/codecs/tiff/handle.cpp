@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "cli/codecs/bytes.h"
+#include "cli/codecs/metadata/directory.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -86,6 +87,12 @@ tmsize_t TiffHandle::read(void* target, tmsize_t count) {
   if (position_ < file_header_.size()) file_header_.copy(static_cast<char*>(target), size, position_);
   position_ += size;
   return static_cast<tmsize_t>(size);
+}
+
+std::vector<std::uint64_t> TiffHandle::stored_numbers(std::uint16_t tag) const {
+  const Directory fields = DirectoryReader(*file_).read(TIFFCurrentDirOffset(get()),
+                                                        [&](std::uint16_t other) { return other == tag; });
+  return fields.empty() ? std::vector<std::uint64_t>() : fields[0].numbers();
 }
 
 void TiffHandle::check(bool succeeded) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/system/input_file.h"
 
@@ -27,6 +28,9 @@ class TiffHandle {
     TIFFGetFieldDefaulted(get(), tag, &fallback);
     return fallback;
   }
+
+  /// A field's numbers as the file has them. libtiff makes up some that are missing.
+  std::vector<std::uint64_t> stored_numbers(std::uint16_t tag) const;
 
   /// Throws if the call failed, or if a codec met damage and carried on.
   void check(bool succeeded) const;

@@ -7,6 +7,9 @@
 #include <cstring>
 
 #include "cli/codecs/samples.h"
+#include "cli/codecs/tiff/compression.h"
+#include "cli/codecs/tiff/fields.h"
+#include "cli/codecs/tiff/lab.h"
 #include "core/error.h"
 
 namespace imgfilt {
@@ -37,8 +40,9 @@ float from_half(std::uint16_t half) {
 
 void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
 
-TiffLayout::TiffLayout(const TiffHandle& tiff)
-    : bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
+TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
+    : as_stored_(as_stored),
+      bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
       planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1),
       sample_format_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT)) {
@@ -54,10 +58,10 @@ TiffLayout::TiffLayout(const TiffHandle& tiff)
 }
 
 void TiffLayout::choose_color(const TiffHandle& tiff) {
-  const int photometric =
+  photometric_ =
       tiff.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, samples_ < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
   int colors = 3;
-  switch (photometric) {
+  switch (photometric_) {
     case PHOTOMETRIC_MINISWHITE: zero_is_white_ = true; [[fallthrough]];
     case PHOTOMETRIC_MINISBLACK:
     case PHOTOMETRIC_PALETTE: colors = 1; break;
@@ -73,24 +77,33 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
       break;
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB:
-    case PHOTOMETRIC_ITULAB: refuse("in Lab colour");
+      if ((bits_ != 8 && bits_ != 16) || format_.type == SampleType::f32)
+        refuse("in Lab colour other than 8 or 16-bit");
+      break;
+    case PHOTOMETRIC_ITULAB: refuse("in the Lab colour of faxes");
     case PHOTOMETRIC_CFA: throw_camera_raw();
-    default: refuse(fmt::format("with photometric interpretation {}", photometric));
+    default: refuse(fmt::format("with photometric interpretation {}", photometric_));
   }
-  if (samples_ < colors || samples_ > std::min(colors + 1, kMaxChannels)) {
+  if (samples_ < colors || samples_ > (photometric_ == PHOTOMETRIC_PALETTE ? 2 : kMaxChannels))
     refuse(fmt::format("with {} samples a pixel, {} of them colour,", samples_, colors));
-  }
-  const bool has_alpha = samples_ > colors;
-  std::uint16_t extra_count = 0;
-  const std::uint16_t* extras = nullptr;
-  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
-  premultiplied_ = has_alpha && extra_count > 0 && extras[0] == EXTRASAMPLE_ASSOCALPHA;
-  if (photometric == PHOTOMETRIC_PALETTE) {
-    read_palette(tiff);
-    colors = 3;
-  }
-  format_.color = colors == 4 ? Color::cmyk : color_with_channels(colors + (has_alpha ? 1 : 0));
+  choose_extra_samples(tiff, colors);
+  if (photometric_ == PHOTOMETRIC_PALETTE) read_palette(tiff);
   if (raw_ycbcr_) planes_ = 1;
+}
+
+void TiffLayout::choose_extra_samples(const TiffHandle& tiff, int colors) {
+  const std::vector<std::uint64_t> kinds = tiff.stored_numbers(TIFFTAG_EXTRASAMPLES);
+  const auto is_alpha = [](std::uint64_t kind) { return kind != EXTRASAMPLE_UNSPECIFIED; };
+  // OpenCV writes RGBA without the field, and libtiff takes that for alpha too.
+  const bool has_alpha =
+      samples_ > colors && (kinds.empty() ? samples_ == 4 && colors == 3 : is_alpha(kinds.back()));
+  if (samples_ > colors &&
+      (std::ranges::count_if(kinds, is_alpha) > (has_alpha ? 1 : 0) || (has_alpha && samples_ == 3)))
+    refuse("with alpha that follows neither one band nor three");
+  premultiplied_ = has_alpha && !kinds.empty() && kinds.back() == EXTRASAMPLE_ASSOCALPHA;
+  format_.color = colors == 4 ? Color::cmyk
+                  : has_alpha ? color_with_channels(samples_)
+                              : color_without_alpha(samples_);
 }
 
 void TiffLayout::read_palette(const TiffHandle& tiff) {
@@ -99,17 +112,63 @@ void TiffLayout::read_palette(const TiffHandle& tiff) {
       TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, maps, maps + 1, maps + 2) == 0) {
     throw_damaged("it lacks its palette");
   }
-  format_.type = SampleType::u8;
   const std::size_t entries = std::size_t{1} << bits_;
   // Some old writers put 8-bit values in the 16-bit entries.
   std::uint16_t greatest = 0;
   for (const std::uint16_t* map : maps) greatest = std::max(greatest, *std::max_element(map, map + entries));
   for (std::size_t index = 0; index < entries; ++index) {
-    for (const std::uint16_t* map : maps) {
-      palette_.push_back(
-          static_cast<std::uint8_t>(greatest < 256 ? map[index] : rescale(map[index], 65535, 255)));
-    }
+    const auto level = [&](int c) {
+      return static_cast<std::uint16_t>(maps[c][index] * (greatest < 256 ? 257 : 1));
+    };
+    colors_.push_back({level(0), level(1), level(2), 65535});
   }
+  if (as_stored_.indices && samples_ == 1) return;
+  for (const auto& color : colors_) {
+    for (int c = 0; c < 3; ++c) palette_.push_back(static_cast<std::uint8_t>(rescale(color[c], 65535, 255)));
+  }
+  format_ = {SampleType::u8, samples_ == 1         ? Color::rgb
+                             : format_.has_alpha() ? Color::rgba
+                                                   : Color::rgb_band};
+}
+
+void TiffLayout::describe(Header& header) {
+  const bool is_bands = samples_ >= 3 && photometric_ <= PHOTOMETRIC_MINISBLACK;
+  header.storage.tiff_photometric = is_bands                     ? PHOTOMETRIC_MINISBLACK
+                                    : is_lab() && as_stored_.lab ? photometric_
+                                                                 : 0;
+  header.storage.tiff_planar = planes_ > 1;
+  header.storage.is_converted = static_cast<std::size_t>(bits_) != 8 * size_of(format_.type) ||
+                                sample_format_ != sample_format_of(format_);
+  header.premultiplied = premultiplied_ && format_.type == SampleType::f32;
+  if (is_lab() && !as_stored_.lab)
+    header.losses.push_back({"its Lab colour becomes sRGB, which holds fewer colours", Worth::data});
+  if (palette_.empty()) {
+    header.palette = colors_;
+  } else if (header.nodata || is_georeferenced(header.metadata)) {
+    header.nodata.reset();
+    header.losses.push_back(
+        {"the classes of this map become colours; --indexed filters them and keeps the palette",
+         Worth::data});
+  }
+  if (header.nodata && is_integer(format_.type) && colors_.empty())
+    header.nodata = std::round(*header.nodata / static_cast<float>((1 << bits_) - 1) *
+                               static_cast<float>(white_of(format_.type)));
+  if (header.nodata && zero_is_white_)
+    header.nodata = static_cast<float>(white_of(format_.type)) - *header.nodata;
+  nodata_ = header.nodata;
+}
+
+bool TiffLayout::may_alter_values() const {
+  return is_integer(format_.type) ? premultiplied_
+                                  : bits_ == 64 || (bits_ == 32 && sample_format_ != SAMPLEFORMAT_IEEEFP);
+}
+
+std::optional<Loss> TiffLayout::altered_values() const {
+  if (!has_altered_) return std::nullopt;
+  if (is_integer(format_.type))
+    return Loss{"colour that is brighter than its premultiplied alpha is clipped", Worth::data};
+  return Loss{fmt::format("its {}-bit samples are rounded to f32, which holds 24 bits of precision", bits_),
+              Worth::data};
 }
 
 std::size_t TiffLayout::row_bytes(std::size_t width) const {
@@ -122,8 +181,8 @@ bool TiffLayout::is_verbatim() const {
   return is_same_type && planes_ == 1 && palette_.empty() && !raw_ycbcr_;
 }
 
-float TiffLayout::stored_value(const std::uint8_t* stored, std::size_t index) const {
-  const auto as = [&]<class Value>(Value) { return static_cast<float>(load<Value>(stored, index)); };
+double TiffLayout::stored_value(const std::uint8_t* stored, std::size_t index) const {
+  const auto as = [&]<class Value>(Value) { return static_cast<double>(load<Value>(stored, index)); };
   if (sample_format_ == SAMPLEFORMAT_IEEEFP) {
     return bits_ == 16 ? from_half(load<std::uint16_t>(stored, index)) : bits_ == 32 ? as(0.0F) : as(0.0);
   }
@@ -139,7 +198,7 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
   }
   const auto channels = static_cast<std::size_t>(format_.channels());
   if (channels == 1 && (bits_ == 1 || bits_ == 2 || bits_ == 4)) {
-    return spread_samples(stored, bits_, width, 255 / ((1 << bits_) - 1),
+    return spread_samples(stored, bits_, width, colors_.empty() ? 255 / ((1 << bits_) - 1) : 1,
                           reinterpret_cast<std::uint8_t*>(pixels));
   }
   const auto here = static_cast<std::size_t>(samples_ / planes_);
@@ -156,9 +215,20 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
         for (std::size_t x = 0; x < width; ++x, out += channels) put(x * stored_step + i);
       };
       if constexpr (std::is_floating_point_v<Sample>) {
-        each([&](std::size_t index) { *out = stored_value(stored, index); });
+        bool is_rounded = false;
+        each([&](std::size_t index) {
+          const double value = stored_value(stored, index);
+          *out = static_cast<float>(value);
+          // Past 2^53, a 64-bit integer may have been rounded on its way here already.
+          const bool is_inexact = std::islessgreater(value, double{*out}) ||
+                                  (sample_format_ != SAMPLEFORMAT_IEEEFP && std::fabs(value) > 0x1p53);
+          is_rounded |= is_inexact && *out != nodata_;
+        });
+        if (is_rounded) has_altered_ = true;
       } else if (!palette_.empty() && channel == 0) {
         each([&](std::size_t index) { std::copy_n(&palette_[3 * level(index)], 3, out); });
+      } else if (!colors_.empty() && channel == 0) {
+        each([&](std::size_t index) { *out = static_cast<Sample>(level(index)); });
       } else if (bits_ == 8 * sizeof(Sample)) {
         each([&](std::size_t index) { *out = load<Sample>(stored, index); });
       } else {
@@ -172,13 +242,20 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
 }
 
 void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
+  if (photometric_ == PHOTOMETRIC_CIELAB) flip_lab_signs(pixels, width, format_);
+  if (is_lab() && !as_stored_.lab)
+    lab_to_srgb(pixels, width, format_,
+                photometric_ == PHOTOMETRIC_ICCLAB && bits_ == 16 ? 65280.0 / 65535 : 1);
   if (zero_is_white_ && format_.channels() == 1 && is_integer(format_.type)) {
     auto* const bytes = reinterpret_cast<std::uint8_t*>(pixels);
     return invert_bytes(bytes, bytes, width * format_.pixel_bytes());
   }
   with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
     auto* pixel = reinterpret_cast<Sample*>(pixels);
-    if (premultiplied_) unpremultiply(pixel, static_cast<int>(width), format_.color_channels());
+    if constexpr (std::is_integral_v<Sample>) {
+      if (premultiplied_ && !unpremultiply(pixel, static_cast<int>(width), format_.color_channels()))
+        has_altered_ = true;
+    }
     for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels()) {
       *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);
     }

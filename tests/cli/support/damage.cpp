@@ -2,12 +2,14 @@
 
 #include <sys/mman.h>
 
+#include "cli/codecs/accounting.h"
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/document.h"
 #include "cli/codecs/jpeg/segments.h"
 #include "cli/codecs/metadata/metadata.h"
 #include "cli/codecs/png/chunks.h"
 #include "cli/codecs/png/png.h"
+#include "cli/codecs/tiff/description.h"
 #include "cli/codecs/tiff/fields.h"
 #include "core/error.h"
 
@@ -18,13 +20,22 @@ void read_page(const Document& document, PageKey page) {
   Budget budget{.memory = std::uint64_t{64} << 20, .pixels = 1 << 20};
   Allowance allowance(budget);
   Picture picture(document, page, allowance);
-  Metadata metadata = picture.header().metadata;
-  std::vector<std::string> warnings;
-  metadata_segments(metadata, warnings);
-  metadata_chunks(metadata);
-  depends_on_color_chunks(metadata);
-  serialize(metadata_fields(metadata));
-  state_resolution_in_exif(metadata);
+  for (const Format& format : formats()) {
+    if (!format.capacity.exif_and_xmp ||
+        std::max(picture.shape().width, picture.shape().height) > format.capacity.side)
+      continue;
+    const bool is_tiff = format.capacity.pages;
+    Header header = output_header(picture.header(),
+                                  {.result = {SampleType::u16, picture.shape().format.color},
+                                   .changes_values = true,
+                                   .strips_location = !is_tiff},
+                                  format);
+    metadata_segments(header.metadata, header.losses);
+    chunks_before_pixels(header, header.losses);
+    serialize(metadata_fields(header));
+  }
+  exif_color_space(picture.header().metadata.exif);
+  stack_axes(picture.header(), 2);
 
   constexpr int kStripRows = 7;
   Image strip(picture.shape(), kStripRows);

@@ -98,12 +98,14 @@ TiffPage tiff_page(const Image& image, std::map<std::uint32_t, int> fields) {
           image.shape().height,
           format.channels(),
           static_cast<int>(8 * size_of(format.type)),
-          format.color == Color::cmyk    ? PHOTOMETRIC_SEPARATED
-          : format.color_channels() == 3 ? PHOTOMETRIC_RGB
-                                         : PHOTOMETRIC_MINISBLACK,
+          format.color == Color::cmyk ? PHOTOMETRIC_SEPARATED
+          : format.channels() >= 3    ? PHOTOMETRIC_RGB
+                                      : PHOTOMETRIC_MINISBLACK,
           bytes_of(image),
           std::move(fields),
-          format.has_alpha() ? EXTRASAMPLE_UNASSALPHA : -1};
+          format.has_alpha()        ? EXTRASAMPLE_UNASSALPHA
+          : format.has_extra_band() ? EXTRASAMPLE_UNSPECIFIED
+                                    : -1};
 }
 
 std::string make_tiff(const std::vector<TiffPage>& pages, const char* mode) {
@@ -158,6 +160,34 @@ std::vector<TiffPage> read_tiff(const std::string& path) {
     pages.push_back(std::move(page));
   } while (TIFFReadDirectory(tiff.get()) == 1);
   return pages;
+}
+
+Field text_field(std::uint16_t tag, const std::string& text) {
+  return Field::of_bytes(tag, FieldType::text, text + '\0');
+}
+Field short_field(std::uint16_t tag, const std::vector<std::uint64_t>& numbers) {
+  return Field::of_numbers(tag, FieldType::u16, numbers);
+}
+
+std::string raw_tiff(const std::vector<RawPage>& pages) {
+  std::string pixels;
+  for (const RawPage& page : pages) pixels += page.data + std::string(page.data.size() % 2, 0);
+  std::string bytes = directory_file_header(8 + pixels.size(), false) + pixels;
+  std::uint64_t offset = 8;
+  for (const RawPage& page : pages) {
+    Directory fields = page.fields;
+    const std::pair<std::uint16_t, std::uint64_t> usual[] = {
+        {TIFFTAG_IMAGEWIDTH, page.width}, {TIFFTAG_IMAGELENGTH, page.height},
+        {TIFFTAG_BITSPERSAMPLE, 8},       {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_STRIPOFFSETS, offset},   {TIFFTAG_STRIPBYTECOUNTS, page.data.size()}};
+    for (const auto& [tag, value] : usual) {
+      if (find_field(fields, tag) == nullptr)
+        fields.push_back(Field::of_numbers(tag, FieldType::u32, {value}));
+    }
+    offset += round_up<std::size_t>(page.data.size(), 2);
+    bytes += serialize(fields, bytes.size(), false, &page == &pages.back());
+  }
+  return bytes;
 }
 
 std::string make_jpeg(const Image& image, const JpegSettings& settings) {
@@ -265,12 +295,13 @@ std::string make_icc(const std::string& space, std::size_t size) {
   return profile.replace(0, 4, big_bytes(size, 4)).replace(16, 4, space);
 }
 
-bool has_opencv() {
-  return std::filesystem::exists(std::filesystem::path(program_path()).replace_filename("imgfilt-opencv.so"));
+bool has_module(const std::string& name) {
+  return std::filesystem::exists(
+      std::filesystem::path(program_path()).replace_filename("imgfilt-" + name + ".so"));
 }
 
 Image read_with_opencv(const std::string& bytes) {
-  const Raster raster = opencv_library().decode(bytes, false);
+  const Raster raster = opencv_library().decode(bytes);
   Image image(raster.band.shape);
   copy_rows(raster.band, image.band());
   return image;

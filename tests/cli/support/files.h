@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/codecs/header.h"
+#include "cli/codecs/metadata/directory.h"
 #include "core/image/image.h"
 
 struct jpeg_compress_struct;
@@ -42,6 +43,19 @@ TiffPage tiff_page(const Image& image, std::map<std::uint32_t, int> fields = {})
 std::string make_tiff(const std::vector<TiffPage>& pages, const char* mode = "w");
 /// Of the fields only the compression and the predictor are read.
 std::vector<TiffPage> read_tiff(const std::string& path);
+
+/// One strip of 8-bit grey, unless its fields say otherwise. They may be any, which libtiff would not allow.
+struct RawPage {
+  Directory fields;
+  std::string data = "a";
+  std::uint64_t width = 1;
+  std::uint64_t height = 1;
+};
+
+Field text_field(std::uint16_t tag, const std::string& text);
+Field short_field(std::uint16_t tag, const std::vector<std::uint64_t>& numbers);
+/// The pixels start at offset 8.
+std::string raw_tiff(const std::vector<RawPage>& pages);
 
 struct JpegSettings {
   int quality = 90;
@@ -78,8 +92,9 @@ std::string make_exif(int orientation);
 /// `space` is "RGB ", "GRAY" or "CMYK". All else in it is noise.
 std::string make_icc(const std::string& space, std::size_t size);
 
-/// False in a build without the OpenCV module.
-bool has_opencv();
+/// False in a build without that module.
+bool has_module(const std::string& name);
+inline bool has_opencv() { return has_module("opencv"); }
 Image read_with_opencv(const std::string& bytes);
 
 }  // namespace imgfilt::test

@@ -11,7 +11,8 @@ namespace emulation {
 struct Controls {
   /// Blocks, warps and lanes run from the last to the first. Some missing barriers show in one order only.
   bool reversed = false;
-  /// Copies and kernels are counted and not run, so that images of any size cost nothing.
+  /// Copies and kernels are counted and not run, so that images of any size cost nothing. It starts as true
+  /// if EMULATED_LOST_WORK is in the environment.
   bool only_counts = false;
   int driver_version = 13000;
   int devices = 1;

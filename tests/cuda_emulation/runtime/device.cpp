@@ -12,7 +12,8 @@ Controls& controls() {
     const char* name = std::getenv("EMULATED_FAILURE");
     const char* launch = std::getenv("EMULATED_FATAL_LAUNCH");
     const char* size = std::getenv("EMULATED_MULTIPROCESSORS");
-    return Controls{.multiprocessors = size != nullptr ? std::stoi(size) : 1,
+    return Controls{.only_counts = std::getenv("EMULATED_LOST_WORK") != nullptr,
+                    .multiprocessors = size != nullptr ? std::stoi(size) : 1,
                     .failing_name = name != nullptr ? name : "",
                     .fatal_launch = launch != nullptr ? std::stoi(launch) : 0};
   }();

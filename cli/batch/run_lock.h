@@ -1,0 +1,31 @@
+#pragma once
+
+#include <list>
+#include <span>
+#include <string>
+
+#include "cli/batch/plan.h"
+#include "cli/system/descriptor.h"
+#include "cli/system/interrupts.h"
+
+namespace imgfilt {
+
+inline constexpr std::string_view kLockName = ".imgfilt-lock";
+
+/// Keeps other runs from writing the same files for as long as it lasts. Runs over other files of the same
+/// folders, such as the shards of one job, go on side by side.
+class RunLock {
+ public:
+  /// Throws a UsageError that names the run which has one of the outputs already.
+  RunLock(const Options& options, const Plan& plan, std::span<const Job> jobs);
+
+ private:
+  struct Claim {
+    Descriptor file;
+    TemporaryPath path;
+  };
+
+  std::list<Claim> claims_;  // one a folder
+};
+
+}  // namespace imgfilt

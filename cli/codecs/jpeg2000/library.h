@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/image/band.h"
+
+namespace imgfilt {
+
+struct Jpeg2000Component {
+  enum class Alpha : std::uint8_t { none, straight, premultiplied };
+
+  const std::int32_t* samples;
+  std::int64_t left, top, width, height;  // in its own samples
+  std::int64_t step_x, step_y;            // the pixels that one sample covers
+  int bits;
+  bool is_signed;
+  Alpha alpha;
+};
+
+struct Jpeg2000Image {
+  std::int64_t left, top;
+  std::vector<Jpeg2000Component> components;  // with any palette applied, and colours first
+  std::shared_ptr<void> owner;
+};
+
+/// What the module offers. It works on bytes, and throws a RunError with the cause.
+class Jpeg2000Library {
+ public:
+  virtual Jpeg2000Image decode(std::string_view bytes, bool is_boxed) const = 0;
+  /// A lossless codestream, without boxes.
+  virtual std::string encode(ConstBand image) const = 0;
+
+ protected:
+  ~Jpeg2000Library() = default;
+};
+
+}  // namespace imgfilt
