@@ -94,7 +94,7 @@ struct FileJob::OpenPage {
     if (header.premultiplied) settings.alpha_is = AlphaMeaning::premultiplied;
     chain = build_chain(options.filters, settings, header.shape);
     header.nodata = options.nodata.value_or(header.nodata);
-    const Filter* blind = header.nodata ? first_blind_to_nodata(options.filters) : nullptr;
+    const Filter* blind = header.nodata ? first_blind_to_nodata(chain, options.filters) : nullptr;
     if (blind != nullptr) source.refuse_nodata(*header.nodata, *blind);
     if (blind == nullptr) skipped_value = header.nodata;
   }

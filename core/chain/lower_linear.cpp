@@ -153,7 +153,8 @@ void add_weighted_gaussian(ChainBuilder& builder, const std::vector<double>& fro
   const SampleType type = builder.type();
   if (holds_levels) {
     builder.add(Premultiply{}, SampleType::f32);
-    add_smooth(builder, from_centre, false, SampleType::f32);
+    // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
+    add_smooth(builder, from_centre, !is_integer(type), SampleType::f32);
     builder.add(Unpremultiply{}, type);
     return;
   }

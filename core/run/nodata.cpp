@@ -132,11 +132,11 @@ bool has_nodata(ConstBand band, float nodata) {
   return any_sample(band, [nodata](auto sample) { return is_nodata(sample, nodata); });
 }
 
-const Filter* first_blind_to_nodata(const std::vector<Filter>& filters) {
-  const auto blind = std::ranges::find_if(filters, [](const Filter& filter) {
-    return !filter.is_among({"copy", "box", "gaussian"});
-  });
-  return blind == filters.end() ? nullptr : &*blind;
+const Filter* first_blind_to_nodata(const Chain& chain, const std::vector<Filter>& filters) {
+  for (const Step& step : chain.steps) {
+    if (!filters[step.filter].is_among({"box", "gaussian"})) return &filters[step.filter];
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Backend> make_nodata_backend(Backend& backend, const std::vector<Filter>& filters,

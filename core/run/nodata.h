@@ -10,8 +10,8 @@ namespace imgfilt {
 
 bool has_nodata(ConstBand band, float nodata);
 
-/// The first filter that would let nodata into its results, or null.
-const Filter* first_blind_to_nodata(const std::vector<Filter>& filters);
+/// The first of the chain's filters that would let nodata into its results, or null.
+const Filter* first_blind_to_nodata(const Chain& chain, const std::vector<Filter>& filters);
 
 /// Runs on `backend`, with nodata left out of every mean and maximum. It prepares only the chain of these
 /// filters, none of which may be blind to nodata. All arguments must outlive it.

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
 
 #include "cli/codecs/bytes.h"
+#include "cli/system/output_file.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {
@@ -67,13 +67,9 @@ TEST_CASE("an input that changes while it is read fails, and the newer file is l
   here.save("in.pgm", make_image(gray(600, 600), Content::noise, 1));
   save_row(here, "new.pgm", {1});
   Process process = here.start({"-b", "scalar", "-f", "median:9", "in.pgm", "--in-place"});
-  // By the time that it has written the output's header, it has opened the input.
+  // The output is opened after the input. Linux shows a file that has no name yet as # and a number.
   REQUIRE(eventually([&] {
-    std::ifstream counts(fmt::format("/proc/{}/io", process.id()));
-    std::string label;
-    std::uint64_t bytes = 0;
-    counts >> label >> bytes >> label >> bytes;
-    return label == "wchar:" && bytes > 0;
+    return has_open(process, here.path("#")) || has_open(process, temporary_prefix(here.path("in.pgm")));
   }));
   process.send(SIGSTOP);
   expect_code(0, here.shell(change));
@@ -83,7 +79,7 @@ TEST_CASE("an input that changes while it is read fails, and the newer file is l
   CHECK((here.exists("in.pgm") ? here.read("in.pgm") : "") == newer);
 }
 
-TEST_CASE("--no-clobber skips an input whose output exists") {
+TEST_CASE("the option --no-clobber skips an input whose output exists") {
   const Workspace here;
   save_row(here, "in/a.pgm", {10});
   save_row(here, "in/b.pgm", {10});
@@ -95,7 +91,7 @@ TEST_CASE("--no-clobber skips an input whose output exists") {
   CHECK(here.read("out/a.pgm") == "mine");
 }
 
-TEST_CASE("--files-from refuses an endless stream that is no list") {
+TEST_CASE("the option --files-from refuses an endless stream that is no list") {
   const Workspace here;
   const auto [stream, code] = GENERATE(table<std::string, int>({{"cat /dev/zero | \"$IMGFILT\"", 2},
                                                                 {"cat /dev/zero | \"$IMGFILT\" -0", 1},

@@ -75,7 +75,7 @@ TEST_CASE("XMP stops announcing what is gone, under any prefix and in either for
   CHECK_THAT(convert(here, extended("<history/>"), "png").bytes, !ContainsSubstring("HasExtended"));
 }
 
-TEST_CASE("--strip-location leaves no trace of the position, and all else") {
+TEST_CASE("the option --strip-location leaves no trace of the position, and all else") {
   const Workspace here;
   const std::string jpeg = small_jpeg(
       {exif_of({text_field(TIFFTAG_MODEL, kCamera),
@@ -92,7 +92,7 @@ TEST_CASE("--strip-location leaves no trace of the position, and all else") {
   }
 }
 
-TEST_CASE("--strip keeps EXIF's word that the colours are Adobe RGB") {
+TEST_CASE("the option --strip keeps EXIF's word that the colours are Adobe RGB") {
   const Workspace here;
   const auto stripped = [&](std::uint64_t space, const std::string& index) {
     const Field details =

@@ -58,8 +58,8 @@ TEST_CASE("nodata stays nodata and enters no mean or maximum, on every backend")
   const std::string backend = GENERATE("scalar", "tbb");
   const std::string terrain = raw_tiff(
       {numbers_page(16, SAMPLEFORMAT_INT, {10, 0x8000, 30, 50}, {text_field(kNodataTag, "-32768")})});
-  CHECK(value_in(convert(here, terrain, "tif", {"-b", backend, "-f", "box", "--strip"}).bytes, kNodataTag) ==
-        "-32768\0"s);
+  CHECK(value_in(convert(here, terrain, "tif", {"-b", backend, "-f", "f32", "-f", "box", "--strip"}).bytes,
+                 kNodataTag) == "-32768\0"s);
   CHECK_THAT(samples_in(here, "out.tif"), Catch::Matchers::Approx(Samples{10, -32768, 40, 130.0 / 3}));
 
   convert(here, raw_tiff({floats_page({7, NAN, 7, 7}, {text_field(kNodataTag, "nan")})}), "tif",
@@ -137,6 +137,18 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
   check_carried(raw_tiff({{{text_field(65010, "stage x=12.5")}}}), "stage x=12.5", "65010");
   const Workspace here;
   CHECK(convert(here, beside_page(FILETYPE_REDUCEDIMAGE, 8, 8), "tif").warnings.empty());
+}
+
+TEST_CASE("what editors leave behind is no loss") {
+  const Workspace here;
+  const std::string directory =
+      serialize({short_field(TIFFTAG_IMAGELENGTH, {1}), text_field(TIFFTAG_ARTIST, std::string(900, 'a'))}, 0,
+                false, true);
+  CHECK(convert(here, raw_tiff({{{short_field(TIFFTAG_STRIPBYTECOUNTS, {2})}, "ab" + directory, 2}}), "tif")
+            .warnings.empty());
+  const std::string ratios = little_numbers({3, 1, 3, 1}, 4);
+  CHECK(convert(here, raw_tiff({{{Field::of_bytes(65000, FieldType::rational, ratios)}}, {}}) + ratios, "tif")
+            .warnings.empty());
 }
 
 TEST_CASE("tiles stay tiles") {

@@ -34,16 +34,6 @@ void write_black_pgm(const Workspace& here, const std::string& name, int width, 
   fs::resize_file(here.path(name), header.size() + static_cast<std::size_t>(width) * height);
 }
 
-bool has_open(const Process& process, const std::string& path_start) {
-  std::error_code gone;
-  for (fs::directory_iterator entry(concat("/proc/", process.id(), "/fd"), gone), end; entry != end;
-       entry.increment(gone)) {
-    if (fs::read_symlink(*entry, gone).string().starts_with(fs::weakly_canonical(path_start).string()))
-      return true;
-  }
-  return false;
-}
-
 /// A small file for each way of reading that the project has.
 Words small_files() {
   const Image image = make_image({24, 20, kRgb}, Content::smooth, 1);
@@ -173,7 +163,7 @@ TEST_CASE("a signal leaves none of OpenCV's temporary files") {
   write_black_pgm(here, "in.pgm", 6000, 6000);
   fs::create_directory(here.path("tmp"));
   Process process =
-      here.start({"-f", "copy", "in.pgm", "-o", "out.jp2"}, {.environment = {"TMPDIR=" + here.path("tmp")}});
+      here.start({"-f", "copy", "in.pgm", "-o", "out.pfm"}, {.environment = {"TMPDIR=" + here.path("tmp")}});
   REQUIRE(eventually([&] { return !fs::is_empty(here.path("tmp")); }));
   process.send(SIGTERM);
   CHECK(process.wait().signal == SIGTERM);
@@ -261,7 +251,7 @@ TEST_CASE("past a limit comes a refusal that names it") {
   check_needs_memory(refusal(make_jpeg(image, {.progressive = true}), "a.png", tight), "progressive");
   check_needs_memory(refusal(make_tiff({tiff_page(image, {{TIFFTAG_ORIENTATION, 6}})}), "a.png", tight),
                      "upright");
-  check_needs_memory(refusal(plain, "a.bmp", tight), "cannot be written in strips");
+  check_needs_memory(refusal(plain, "a.pfm", tight), "cannot be written in strips");
   check_needs_memory(refusal(plain, "a.png", {"--memory", "2M", "--border", "wrap"}), "wrap");
   std::string interlaced = make_png({.samples = {0}, .interlaced = true});
   mend_png_checksums(interlaced.replace(16, 8, big_bytes(1500, 4) + big_bytes(1500, 4)));

@@ -106,7 +106,8 @@ TEST_CASE("3x3 filters in every format, and every border on tiny images") {
 
 TEST_CASE("box and morphology on both sides of every threshold") {
   Dice dice(5);
-  const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 181, 183, 257, 259};
+  const std::set sizes{3,  5,  7,  9,   11,  15,  17,  19,  31,  33,  63, 65,
+                       67, 89, 91, 129, 131, 149, 151, 181, 183, 257, 259};
   require_both_sides("box", sizes);
   require_both_sides("erode", sizes);
   for (const int size : sizes) {

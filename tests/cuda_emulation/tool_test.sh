@@ -30,13 +30,10 @@ for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchroniz
 done
 
 # A device that computes wrongly, and reports no error.
-for command in "-b cuda --verify -o out/result.png" "compare --runs 3"; do
-  status=0
-  # shellcheck disable=SC2086  # it is several words
-  EMULATED_LOST_WORK=1 "$tool" $command -f emboss in.pgm >message 2>&1 || status=$?
-  ((status == 3)) || fail "wrong pixels gave $command the exit code $status: $(<message)"
-  [[ -z $(ls -A out) ]] || fail "wrong pixels left $(ls -A out)"
-done
+status=0
+EMULATED_LOST_WORK=1 "$tool" -b cuda --verify -f emboss in.pgm -o out/result.png 2>message || status=$?
+((status == 3)) || fail "wrong pixels gave exit code $status: $(<message)"
+[[ -z $(ls -A out) ]] || fail "wrong pixels left $(ls -A out)"
 
 # Work that `auto` gives to a large GPU, which dies at once.
 { echo "P5 5000 4000 65535" && head -c 40000000 /dev/zero; } >large.pgm

@@ -107,9 +107,10 @@ class Jpeg2000Decoder final : public Decoder {
     const bool has_ink_profile =
         header_.metadata.icc.size() > 20 && header_.metadata.icc.compare(16, 4, "CMYK") == 0;
     if (channels == 4 && (space == cmyk || has_ink_profile)) return Color::cmyk;
-    // Pillow writes grey with alpha, and does not say so. In a map, a second channel is a band.
+    // Pillow writes alpha, and does not say so. In a map, a further channel is a band.
     const bool is_map = std::ranges::count(header_.metadata.records, Worth::calibration, &Record::worth) > 0;
-    const bool implies_alpha = !is_boxed || (channels == 2 && !contents.defines_channels && !is_map);
+    const bool implies_alpha =
+        !is_boxed || ((channels == 2 || space != gray) && !contents.defines_channels && !is_map);
     return is_alpha(parts.back()) || implies_alpha ? color_with_channels(channels)
                                                    : color_without_alpha(channels);
   }

@@ -123,7 +123,8 @@ double field_number(const Directory& directory, std::uint16_t tag, double fallba
 
 DirectoryReader::DirectoryReader(const InputFile& file)
     : bytes_at_([&file](std::uint64_t offset, std::uint64_t count) { return file.read(offset, count); }),
-      size_(file.size()) {
+      size_(file.size()),
+      is_file_(true) {
   read_header();
 }
 
@@ -196,6 +197,9 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     if (!wanted(field.tag) || field.count == 0) continue;
     const std::uint64_t bytes = field.bytes();
     if (bytes == 0 || field.position > size_ || bytes > size_ - field.position) {
+      // A value that the end of the file cuts off is no stray pointer.
+      if (is_file_ && depth == 0 && bytes > 0 && bytes < size_ && field.position <= size_ + 1)
+        throw_truncated();
       met_damage_ = true;
       continue;
     }

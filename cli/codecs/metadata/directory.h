@@ -75,6 +75,7 @@ class DirectoryReader {
   explicit DirectoryReader(std::string_view bytes);
 
   bool is_big_endian() const { return big_endian_; }
+  std::uint64_t header_bytes() const { return 2 * offset_bytes_; }
   std::uint64_t first() const { return first_; }
   /// Where the offset of the directory after the one at `offset` is kept.
   std::uint64_t link_position(std::uint64_t offset) const;
@@ -101,6 +102,7 @@ class DirectoryReader {
 
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
   std::uint64_t size_;
+  bool is_file_ = false;
   mutable bool met_damage_ = false;
   bool big_endian_ = false;
   std::size_t offset_bytes_ = 4;  // 8 in BigTIFF

@@ -1,5 +1,6 @@
 #include "cli/codecs/metadata/xmp.h"
 
+#include <algorithm>
 #include <set>
 
 namespace imgfilt {
@@ -73,13 +74,18 @@ bool erase_named(std::string& xmp, const std::string& start) {
   return done > 0;
 }
 
+bool uses_prefix(std::string_view xmp, const std::string& prefix) {
+  return std::ranges::any_of(std::string_view("< \t\r\n"),
+                             [&](char before) { return xmp.find(before + prefix + ":") != kNowhere; });
+}
+
 /// Erases the properties whose names start with one of `starts`, or else the whole schema.
 bool erase_properties(std::string& xmp, const Schema& schema,
                       std::initializer_list<std::string_view> starts = {""}) {
   bool erased = false;
   for (const std::string& prefix : prefixes_of(xmp, schema)) {
     for (const std::string_view start : starts) erased |= erase_named(xmp, prefix + ":" + std::string(start));
-    if (erased && xmp.find(prefix + ":") == kNowhere) erase_named(xmp, "xmlns:" + prefix + "=");
+    if (erased && !uses_prefix(xmp, prefix)) erase_named(xmp, "xmlns:" + prefix + "=");
   }
   return erased;
 }

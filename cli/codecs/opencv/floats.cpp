@@ -20,12 +20,16 @@ constexpr std::uint64_t kFloatBytesAPixel = sizeof(float) * 3 * 2;  // OpenCV ma
 std::uint64_t end_of_radiance_rows(std::string_view bytes, std::uint64_t at, std::uint64_t width,
                                    std::uint64_t height) {
   constexpr std::uint32_t kLongestLiteral = 128;
+  const auto number = [&](std::size_t size) {
+    if (at + size > bytes.size()) throw_truncated();
+    return load_big(bytes, at, size);
+  };
   for (std::uint64_t y = 0; y < height; ++y) {
-    if (width < 8 || width > INT16_MAX || load_big(bytes, at, 4) != (0x02020000 | width))
+    if (width < 8 || width > INT16_MAX || number(4) != (0x02020000 | width))
       return at + 4 * width * (height - y);
     at += 4;
     for (std::uint64_t done = 0; done < 4 * width;) {
-      const std::uint32_t code = load_big(bytes, at, 1);
+      const std::uint32_t code = number(1);
       done += code > kLongestLiteral ? code - kLongestLiteral : code;
       at += code > kLongestLiteral ? 2 : 1 + code;
     }

@@ -57,11 +57,11 @@ Json shape_description(std::string_view text) {
 
 /// How many of the shape's first lengths count pages.
 std::size_t page_axes_of(const Json& shape, const Storage& storage) {
-  double samples = 1.0 * storage.tiff_page[0] * storage.tiff_page[1] * storage.tiff_page[2];
-  std::size_t count = shape.size();
-  for (int taken = 0; count > 0 && (samples > 1 || taken < 2); ++taken)
-    samples /= shape[--count].get<double>();
-  return count;
+  const auto [height, width, samples] = storage.tiff_page;
+  const std::size_t rank = shape.size();
+  const bool lists_one_sample =
+      rank > 2 && shape[rank - 3] == height && shape[rank - 2] == width && shape[rank - 1] == 1;
+  return rank - std::min<std::size_t>(rank, samples > 1 || lists_one_sample ? 3 : 2);
 }
 
 std::string restate_shape(Json json, const Header& header, const Restatement& change) {
@@ -214,7 +214,10 @@ bool promises_more_planes(std::string_view description) {
                                 : shape_description(description).contains("truncated");
 }
 
-bool states_only_shape(std::string_view description) { return shape_description(description).size() == 1; }
+bool states_only_shape(std::string_view description) {
+  const Json json = shape_description(description);
+  return json.size() == 1 && json["shape"].size() <= 3;
+}
 
 std::vector<StackAxis> stack_axes(const Header& first, std::size_t pages) {
   const std::string text = description_in(first.metadata);

@@ -21,7 +21,7 @@ void restate_descriptions(Header& header, const Restatement& change);
 
 /// Whether the description promises more planes than a file of one directory lists.
 bool promises_more_planes(std::string_view description);
-/// Whether it is tifffile's, and tells nothing but the shape.
+/// Whether it is tifffile's, and tells nothing that the pages themselves do not.
 bool states_only_shape(std::string_view description);
 
 struct StackAxis {

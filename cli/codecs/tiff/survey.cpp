@@ -160,15 +160,38 @@ class Survey {
     std::uint64_t reached = 0;
     std::uint64_t between = 0;
     for (const auto& [begin, end] : claimed_) {
-      if (begin > reached + kSlack && !is_padding(file_, reached + kSlack / 2, begin))
+      if (begin > reached + kSlack && !is_padding(file_, reached + kSlack / 2, begin) &&
+          !is_old_directory(reached, begin))
         between += begin - reached;
       reached = std::max(reached, end);
     }
-    // An editor that rewrites a directory leaves the old one behind.
+    // Editors also leave the old values of fields behind.
     if (between > 2 * directory_bytes_)
       note(fmt::format("{} bytes of data that none of its directories lists are left out", between),
            Worth::data);
-    if (reached + kSlack / 4 < file_.size()) note_trailer(file_, reached, losses_);
+    if (reached + kSlack / 4 < file_.size() && !repeats_earlier_bytes(reached))
+      note_trailer(file_, reached, losses_);
+  }
+
+  /// Each time that libtiff changes a field, it writes the directory anew and leaves the old one.
+  bool is_old_directory(std::uint64_t begin, std::uint64_t end) const try {
+    constexpr std::uint64_t kMostRewrites = 64;
+    const Directory entries =
+        reader_.entries(round_up<std::uint64_t>(std::max(begin, reader_.header_bytes()), 2));
+    return end - begin <= kMostRewrites * directory_bytes_ &&
+           find_field(entries, TIFFTAG_IMAGELENGTH) != nullptr &&
+           std::ranges::is_sorted(entries, {}, &Field::tag);
+  } catch (const RunError&) {
+    return false;
+  }
+
+  /// tifffile follows every directory of a stack with the same values, though some of them go unused.
+  bool repeats_earlier_bytes(std::uint64_t trailer) const {
+    constexpr std::uint64_t kSearchedBytes = 64 << 10;
+    const std::uint64_t searched = std::min(trailer, kSearchedBytes);
+    return seen_.size() > 1 && file_.size() - trailer <= directory_bytes_ / seen_.size() &&
+           file_.read(trailer - searched, searched).find(file_.read_up_to(trailer, kSearchedBytes)) !=
+               std::string::npos;
   }
 
   const InputFile& file_;

@@ -98,6 +98,18 @@ Result Process::wait() {
           contents_of(std::move(out_)), contents_of(std::move(err_))};
 }
 
+bool has_open(const Process& process, const std::string& path_start) {
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry("/proc/" + std::to_string(process.id()) + "/fd", gone), end;
+       entry != end; entry.increment(gone)) {
+    if (std::filesystem::read_symlink(*entry, gone)
+            .string()
+            .starts_with(std::filesystem::weakly_canonical(path_start).string()))
+      return true;
+  }
+  return false;
+}
+
 bool eventually(const std::function<bool()>& condition) {
   using namespace std::chrono;
   for (const auto deadline = steady_clock::now() + 60s; !condition(); std::this_thread::sleep_for(1ms)) {

@@ -58,6 +58,9 @@ class Process {
   pid_t id_ = 0;
 };
 
+/// Whether it has a file open whose path starts so.
+bool has_open(const Process& process, const std::string& path_start);
+
 /// False if `condition` stayed false for many seconds.
 bool eventually(const std::function<bool()>& condition);
 
