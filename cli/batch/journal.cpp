@@ -50,15 +50,6 @@ std::vector<FolderEntry> entries_if_any(const std::string& folder) {
   }
 }
 
-/// The real path's folder and those above it.
-std::vector<std::string> folders_above(const std::string& path) {
-  std::vector<std::string> folders;
-  for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
-    folders.push_back(path.substr(0, slash + 1));
-  }
-  return folders;
-}
-
 /// The hash of the options, then the bits of each maximum.
 std::vector<std::uint64_t> numbers_of(const Options& options, const BatchMaxima& maxima) {
   std::vector<std::uint64_t> numbers{stable_hash(options.recipe)};

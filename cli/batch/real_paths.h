@@ -3,8 +3,18 @@
 #include <filesystem>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 namespace imgfilt {
+
+/// The real path's folder and those above it.
+inline std::vector<std::string> folders_above(const std::string& path) {
+  std::vector<std::string> folders;
+  for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    folders.push_back(path.substr(0, slash + 1));
+  }
+  return folders;
+}
 
 /// Spells paths so that two names for one entry of a folder are equal, whether or not it exists yet.
 class RealPaths {

@@ -15,6 +15,7 @@
 #include <climits>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "cli/batch/real_paths.h"
@@ -102,35 +103,49 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-/// In place, a file is claimed in its own folder, since two runs may reach it from different ones. An output
-/// folder has one lock for its whole tree.
-std::map<std::string, Claimed> claims_by_folder(const Options& options, const Plan& plan,
-                                                std::span<const Job> jobs) {
-  std::map<std::string, Claimed> folders;
-  RealPaths real;
-  const std::string home = real.of(plan.home);
-  for (const Job& job : jobs) {
-    if (job.output.empty() || job.output == kStandardStream) continue;
-    const std::string path =
-        options.in_place ? real.of(follow_links(job.output)) : home + job.output.substr(plan.home.size());
-    const std::string folder = options.in_place ? path.substr(0, path.rfind('/') + 1) : home;
-    folders[folder][stable_hash(path.substr(folder.size()))] = &job;
+/// The outputs, by the real path of the folder that each lies in.
+using Outputs = std::map<std::string, std::vector<const Job*>>;
+
+std::string output_path(const Options& options, const Job& job) {
+  return options.in_place ? follow_links(job.output) : job.output;
+}
+
+Claimed outputs_below(const std::string& top, const Outputs& outputs, const Options& options, bool descends) {
+  Claimed claimed;
+  for (auto entry = outputs.lower_bound(top);
+       entry != outputs.end() && (descends ? entry->first.starts_with(top) : entry->first == top); ++entry) {
+    for (const Job* job : entry->second) {
+      const std::string path = output_path(options, *job);
+      claimed[stable_hash(entry->first.substr(top.size()) + path.substr(path.rfind('/') + 1))] = job;
+    }
   }
-  return folders;
+  return claimed;
 }
 
 }  // namespace
 
 RunLock::RunLock(const Options& options, const Plan& plan, std::span<const Job> jobs) {
-  // A lone output appears whole or not at all, so it only has to respect the claims of others.
-  const bool claims = options.in_place || (plan.is_batch && jobs.size() > 1) || options.resume;
-  const std::map<std::string, Claimed> folders = claims_by_folder(options, plan, jobs);
-  if (folders.size() > 1) allow_all_descriptors();
-  // Every run takes its folders in the same order, so of two that start together one always goes on.
-  for (const auto& [folder, wanted] : folders) {
+  Outputs outputs;
+  RealPaths real;
+  for (const Job& job : jobs) {
+    if (job.output.empty() || job.output == kStandardStream) continue;
+    const std::string path = real.of(output_path(options, job));
+    outputs[path.substr(0, path.rfind('/') + 1)].push_back(&job);
+  }
+  if (outputs.size() > 1) allow_all_descriptors();
+
+  // In place, a file is claimed in its own folder. Every run takes those in the same order, so of two that
+  // start together one always goes on. Other outputs' folders may not exist yet, so the topmost holds all
+  // their claims. A lone output appears whole or not at all, and needs none.
+  std::set<std::string> own;
+  if (options.in_place) {
+    for (const auto& entry : outputs) own.insert(entry.first);
+  } else if (!outputs.empty() && (jobs.size() > 1 || options.resume)) {
+    std::error_code ignored;
+    std::filesystem::create_directories(*own.insert(real.of(plan.home)).first, ignored);
+  }
+  for (const std::string& folder : own) {
     const std::string path = folder + std::string(kLockName);
-    if (std::error_code ignored; claims && !options.in_place)
-      std::filesystem::create_directories(folder, ignored);
     Claim& claim = claims_.emplace_back();
     const Descriptor& file = claim.file;
     const auto leave = [&file, path] {
@@ -138,14 +153,24 @@ RunLock::RunLock(const Options& options, const Plan& plan, std::span<const Job> 
         unlink(path.c_str());
     };
     claim.path.create(
-        path, [&] { claim.file = enter_lock_file(path, claims); }, leave);
+        path, [&] { claim.file = enter_lock_file(path, true); }, leave);
     if (!file) continue;
     const std::string text = lock_file_text(file);
-    refuse_if_claimed(file, text, wanted);
+    refuse_if_claimed(file, text, outputs_below(folder, outputs, options, true));
     const auto end = static_cast<off_t>(text.size());
-    if (claims && lseek(file.get(), end, SEEK_SET) == end && write_fully(file.get(), claim_line(wanted)))
+    const std::string line = claim_line(outputs_below(folder, outputs, options, !options.in_place));
+    if (lseek(file.get(), end, SEEK_SET) == end && write_fully(file.get(), line))
       set_lock(file, F_WRLCK, end + 1);
     set_lock(file, F_UNLCK, 0);
+  }
+
+  // Another run may have claimed them in any other folder on the way to them.
+  for (const auto& entry : outputs) {
+    for (const std::string& folder : folders_above(entry.first)) {
+      if (!own.insert(folder).second) continue;
+      if (const Descriptor file = enter_lock_file(folder + std::string(kLockName), false))
+        refuse_if_claimed(file, lock_file_text(file), outputs_below(folder, outputs, options, true));
+    }
   }
 }
 

@@ -14,6 +14,8 @@
 namespace imgfilt {
 namespace {
 
+constexpr std::string_view kDropsForLocation = "to drop the position, --strip-location also drops";
+
 SampleType nearest_type(SampleType type, const std::vector<SampleType>& types) {
   const auto wide_enough = std::ranges::lower_bound(types, type);
   return wide_enough != types.end() ? *wide_enough : types.back();
@@ -73,15 +75,40 @@ void strip(Header& header) {
   metadata.resolution.reset();
 }
 
+/// ImageMagick and GDAL repeat each EXIF field as a PNG text, and OpenEXR has attributes of its own.
+bool is_location(const Record& record) {
+  const std::string_view key = record.container == Container::exr ? record.type.c_str() : record.data.c_str();
+  if (record.container == Container::exr) return key == "latitude" || key == "longitude" || key == "altitude";
+  return record.container == Container::png && key.find("GPS") != std::string_view::npos;
+}
+
+/// GDAL also repeats them in its own XML.
+bool holds_gdal_location(const Record& record) { return record.data.find("\"EXIF_GPS") != std::string::npos; }
+
+void note_changed_numbers(Header& header, const Edit& edit) {
+  const Storage& storage = header.storage;
+  const bool is_measured =
+      header.shape.format.type == SampleType::f32 || is_from_microscope(header.metadata) ||
+      std::ranges::count(header.metadata.records, Worth::calibration, &Record::worth) > 0;
+  if (is_measured && !storage.change_of_numbers.empty()) {
+    header.losses.push_back({storage.change_of_numbers, Worth::data});
+  } else if (storage.had_palette && edit.replaces_input) {
+    header.losses.push_back(
+        {kPaletteBecomesColors, Worth::appearance});  // they may be classes, of which no copy is left
+  }
+}
+
 void strip_location(Header& header) {
   erase_exif_location(header.metadata.exif);
   erase_xmp_location(header.metadata.xmp);
-  // ImageMagick repeats each EXIF field as a PNG text.
-  std::erase_if(header.metadata.records,
-                [](const Record& record) { return record.data.starts_with("exif:GPS"); });
+  std::erase_if(header.metadata.records, is_location);
+  drop_records(
+      header,
+      [](const Record& record) { return record.container != Container::tiff && holds_gdal_location(record); },
+      kDropsForLocation);
   // Extended XMP is known by its digest, so it cannot be edited.
   if (std::string extension = xmp_extension(header.metadata); erase_xmp_location(extension))
-    drop_records(header, is_xmp_extension, "to drop the position, --strip-location also drops");
+    drop_records(header, is_xmp_extension, kDropsForLocation);
 }
 
 void drop_outdated(Header& header, const Edit& edit, bool changes_format) {
@@ -136,6 +163,8 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format)
     header.losses.push_back(
         {fmt::format("{} is written with fewer bits than its samples have", format.name), Worth::data});
+  note_changed_numbers(header, edit);
+  header.storage.jpeg2000_bare &= edit.replaces_input;
   if (edit.strips) strip(header);
   if (edit.strips_location) strip_location(header);
 
@@ -157,7 +186,8 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
     header.losses.push_back({"the change of sample type outdates its nodata value"});
   }
   drop_outdated(header, edit, written != read);
-  restate_descriptions(header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages});
+  restate_descriptions(
+      header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages, edit.strips_location});
   drop_unheld(header, format);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
@@ -196,7 +226,8 @@ std::vector<std::string> list_metadata(const Header& header) {
   if (!metadata.exif.empty()) names.emplace_back("EXIF");
   std::string xmp = metadata.xmp;
   if (!first_directory(metadata.exif, [](std::uint16_t tag) { return tag == kGpsDirectory; }).empty() ||
-      erase_xmp_location(xmp))
+      erase_xmp_location(xmp) || std::ranges::any_of(metadata.records, is_location) ||
+      std::ranges::any_of(metadata.records, holds_gdal_location))
     names.emplace_back("GPS position");
   if (!metadata.xmp.empty()) names.emplace_back("XMP");
   if (!header.palette.empty()) names.emplace_back("palette");

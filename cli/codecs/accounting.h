@@ -17,6 +17,7 @@ struct Edit {
   bool leaves_other_pages = false;
   bool strips = false;
   bool strips_location = false;
+  bool replaces_input = false;
 };
 
 /// The header to write. Its metadata is what is still true and fits the format; all else is among its losses.

@@ -11,13 +11,12 @@
 namespace imgfilt {
 namespace {
 
-// EXIF's orientations, as what must be done to the stored image.
-
-bool reverses_stored_rows(int orientation) {
-  return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-}
-bool reverses_stored_columns(int orientation) {
-  return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+/// GDAL and QGIS keep overviews, masks, statistics and sometimes the nodata value in files beside a map.
+void note_side_files(const std::string& path, Losses& losses) {
+  for (const char* ending : {".ovr", ".msk", ".aux.xml"}) {
+    if (FileIdentity::of(path + ending))
+      losses.push_back({fmt::format("its side file ({}) is neither read nor brought up to date", ending)});
+  }
 }
 
 template <std::size_t kPixelBytes>
@@ -58,7 +57,10 @@ void turn(ConstBand stored, int orientation, Band band) {
 }  // namespace
 
 Document::Document(const std::string& path, std::optional<int> page)
-    : Document(InputFile(path, format_by_content), page) {}
+    : Document(InputFile(path, format_by_content), page) {
+  if (format_.capacity.holds(Container::tiff) || format_.capacity.holds(Container::jpeg2000))
+    note_side_files(path, losses_);
+}
 
 Document::Document(InputFile file, std::optional<int> page)
     : file_(std::move(file)),

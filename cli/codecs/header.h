@@ -44,6 +44,11 @@ struct Storage {
   std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
   bool tiff_planar = false;
   bool is_converted = false;  // the file's samples are of another type than the pixels'
+  /// How reading changed the numbers, as a clause. A picture looks the same, but measurements do not mean the
+  /// same.
+  std::string change_of_numbers;
+  bool had_palette = false;  // that the pixels no longer index
+  bool jpeg2000_bare = false;
   int netpbm_maxval = 0;
   bool netpbm_plain = false;
   bool webp_lossy = false;
@@ -54,6 +59,9 @@ struct Storage {
 
 /// Red, green, blue and alpha of each index, with 65535 for white.
 using Palette = std::vector<std::array<std::uint16_t, 4>>;
+
+inline constexpr char kPaletteBecomesColors[] =
+    "its palette's indices become colours, unless --indexed is given";
 
 /// All that is known of a page but its pixels.
 struct Header {

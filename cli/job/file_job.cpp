@@ -218,10 +218,11 @@ void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
   std::unique_ptr<OpenPage> page = open_for(key, format);
   Chain chain = page->chain;
   const PixelFormat result = chain.output().format;
-  Header header = output_header(page->header,
-                                {result, &format == &document_.format(), !chain.steps.empty(),
-                                 document_.has_other_pages(), options_.strip, options_.strip_location},
-                                format);
+  Header header =
+      output_header(page->header,
+                    {result, &format == &document_.format(), !chain.steps.empty(),
+                     document_.has_other_pages(), options_.strip, options_.strip_location, options_.in_place},
+                    format);
   // Filters can make any index.
   if (!header.palette.empty() && !chain.steps.empty())
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});

@@ -60,45 +60,49 @@ class MedianNetwork {
     list.push(emit(Code::max, a, b));
   }
 
+  // Up to CUDA 12.2, nvcc forgets a caller's variables if a recursive call returns before it has declared its
+  // own. So these functions do not return early from a scope that has variables.
+
   constexpr Sorted merge(const Sorted& a, const Sorted& b) {
-    if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+    return a.count == 0 ? b : b.count == 0 ? a : merge_filled(a, b);
+  }
+
+  constexpr Sorted merge_filled(const Sorted& a, const Sorted& b) {
     Sorted all;
     if (a.count == 1 && b.count == 1) {
       push_in_order(all, a.values[0], b.values[0]);
-      return all;
-    }
-    const Sorted even = merge(a.slice(0, a.count - 1, 2), b.slice(0, b.count - 1, 2));
-    const Sorted odd = merge(a.slice(1, a.count - 1, 2), b.slice(1, b.count - 1, 2));
-    all.push(even.values[0]);
-    for (int i = 0; i < odd.count || i + 1 < even.count; ++i) {
-      if (i < odd.count && i + 1 < even.count) {
-        push_in_order(all, odd.values[i], even.values[i + 1]);
-      } else {
-        all.push(i < odd.count ? odd.values[i] : even.values[i + 1]);
+    } else {
+      const Sorted even = merge(a.slice(0, a.count - 1, 2), b.slice(0, b.count - 1, 2));
+      const Sorted odd = merge(a.slice(1, a.count - 1, 2), b.slice(1, b.count - 1, 2));
+      all.push(even.values[0]);
+      for (int i = 0; i < odd.count || i + 1 < even.count; ++i) {
+        if (i < odd.count && i + 1 < even.count) {
+          push_in_order(all, odd.values[i], even.values[i + 1]);
+        } else {
+          all.push(i < odd.count ? odd.values[i] : even.values[i + 1]);
+        }
       }
     }
     return all;
   }
 
   constexpr Sorted sort_columns(int row, int begin, int end) {
-    Sorted one;
-    if (end - begin == 1) {
-      one.push(emit(Code::load, row, begin));
-      return one;
+    if (end - begin > 1) {
+      const Sorted left = sort_columns(row, begin, (begin + end) / 2);
+      return merge(left, sort_columns(row, (begin + end) / 2, end));
     }
-    const Sorted left = sort_columns(row, begin, (begin + end) / 2);
-    return merge(left, sort_columns(row, (begin + end) / 2, end));
+    return {{emit(Code::load, row, begin)}, 1};
   }
 
   constexpr Sorted sort_rows(int begin, int end) {
-    if (end <= begin) return {};
-    if (end - begin == 1) {
-      if (sorted_rows_[begin].count == 0) sorted_rows_[begin] = sort_columns(begin, 0, size_);
-      return sorted_rows_[begin];
+    if (end - begin > 1) {
+      const int middle = begin + std::max(1, (end - begin) / 4 * 2);
+      const Sorted upper = sort_rows(begin, middle);
+      return merge(upper, sort_rows(middle, end));
     }
-    const int middle = begin + std::max(1, (end - begin) / 4 * 2);
-    const Sorted upper = sort_rows(begin, middle);
-    return merge(upper, sort_rows(middle, end));
+    if (end <= begin) return {};
+    if (sorted_rows_[begin].count == 0) sorted_rows_[begin] = sort_columns(begin, 0, size_);
+    return sorted_rows_[begin];
   }
 
   /// `candidates` is what is left of input rows [seen_begin, seen_end); the median has `rank` among them
@@ -115,11 +119,11 @@ class MedianNetwork {
     const Sorted kept = merged.slice(dropped, std::min(rank, merged.count - 1), 1);
     if (first == last) {
       instructions[emit(Code::store, kept.values[0], kept.values[0])].target = first;
-      return;
+    } else {
+      const int middle = (first + last) / 2;
+      solve(first, middle, kept, begin, end, rank - dropped);
+      solve(middle + 1, last, kept, begin, end, rank - dropped);
     }
-    const int middle = (first + last) / 2;
-    solve(first, middle, kept, begin, end, rank - dropped);
-    solve(middle + 1, last, kept, begin, end, rank - dropped);
   }
 
   constexpr void drop_unused() {

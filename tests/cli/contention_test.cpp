@@ -38,6 +38,19 @@ TEST_CASE("a second run over the same files is refused by name, until the first 
   CHECK(!here.exists(folder + "/.imgfilt-lock"));
 }
 
+TEST_CASE("a run is refused whether its output folder lies above or below the first one's") {
+  const Workspace here;
+  save_row(here, "in/sub/a.pgm", {10});
+  make_pipe(here, "z.pgm");
+  const Words outer{"-f", "invert", "-r", "in", "-o", "out/"};
+  const Words inner{"-f", "invert", "in/sub", "-o", "out/sub/"};
+  const bool is_outer_first = GENERATE(true, false);
+  const Process first = here.start((is_outer_first ? outer : inner) + Words{"z.pgm", "-j", "1"});
+  REQUIRE(eventually([&] { return here.exists("out/sub/a.pgm"); }));
+  expect_code(2, here.run(is_outer_first ? inner : outer));
+  expect_code(2, here.run({"-f", "invert", "out/sub/a.pgm", "--in-place"}));
+}
+
 TEST_CASE("of runs that start together with --resume, each file is filtered by one") {
   const Workspace here;
   for (int index = 0; index < 40; ++index)

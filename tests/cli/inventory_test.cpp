@@ -92,6 +92,31 @@ TEST_CASE("the option --strip-location leaves no trace of the position, and all 
   }
 }
 
+TEST_CASE("copies of the position and of the thumbnail go too") {
+  const Workspace here;
+  const Words options{"-f", "copy", "--strip-location"};
+  CHECK_THAT(convert(here, png_with_chunks({{"tEXt", "EXIF_GPSLatitude\0(48)"s}}), "png", options).bytes,
+             !ContainsSubstring("(48)"));
+  const std::string items = R"(<Item name="EXIF_GPSLatitude">(48)</Item><Item name="EXIF_Make">Mine</Item>)";
+  CHECK_THAT(convert(here, raw_tiff({{{text_field(42112, items)}}}), "tif", options).bytes,
+             !ContainsSubstring("(48)") && ContainsSubstring("Mine"));
+  // Resource 040c is the thumbnail, and 0404 the captions.
+  const std::string resources =
+      "Raw profile type 8bim\0\n8bim\n28\n3842494d040c000000000002aaaa3842494d0404000000000002bbbb\n"s;
+  CHECK_THAT(convert(here, png_with_chunks({{"tEXt", resources}}), "png").bytes,
+             !ContainsSubstring("aaaa") && ContainsSubstring("14\n3842494d0404000000000002bbbb"));
+}
+
+TEST_CASE("places in the picture follow it upright, or are named as lost") {
+  const Workspace here;
+  const Chunk exif = exif_of({short_field(TIFFTAG_ORIENTATION, {6}),
+                              pointer_field(kExifDirectory, {short_field(37396, {15, 1, 4, 2})})});
+  CHECK_THAT(convert(here, small_jpeg({exif, xmp_of("<d><mwg-rs:Regions/></d>")}), "tif").warnings,
+             ContainsSubstring("regions"));
+  CHECK(find_field(fields_in(here.read("out.tif")), kExifDirectory)->children.at(0).numbers() ==
+        std::vector<std::uint64_t>{6, 15, 2, 4});
+}
+
 TEST_CASE("the option --strip keeps EXIF's word that the colours are Adobe RGB") {
   const Workspace here;
   const auto stripped = [&](std::uint64_t space, const std::string& index) {

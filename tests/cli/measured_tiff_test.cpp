@@ -139,6 +139,21 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
   CHECK(convert(here, beside_page(FILETYPE_REDUCEDIMAGE, 8, 8), "tif").warnings.empty());
 }
 
+TEST_CASE("measurements are not scaled, inverted or made colours without a word") {
+  const Field map = short_field(34735, {1, 1, 0, 0});
+  check_lost(raw_tiff({{{map, short_field(TIFFTAG_BITSPERSAMPLE, {4})}}}), "4-bit values are scaled", true);
+  check_lost(raw_tiff({floats_page({1e-8F}, {short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE})})}),
+             "inverted", true);
+  const Directory table{description("ImageJ=1.54\n"), short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_PALETTE}),
+                        short_field(TIFFTAG_COLORMAP, std::vector<std::uint64_t>(768, 999))};
+  check_lost(raw_tiff({{table}}), "--indexed", true, {"-f", "median"});
+  check_lost(raw_tiff({{{text_field(42112, R"(<Item name="NODATA_VALUES">0</Item>)")}}}), "nodata colour",
+             true, {"-f", "box"});
+  const Workspace here;
+  here.write("in.ovr", "");
+  CHECK_THAT(convert(here, raw_tiff({{}}), "tif").warnings, ContainsSubstring("side file (.ovr)"));
+}
+
 TEST_CASE("what editors leave behind is no loss") {
   const Workspace here;
   const std::string directory =

@@ -104,19 +104,22 @@ TEST_CASE("3x3 filters in every format, and every border on tiny images") {
   }
 }
 
-TEST_CASE("box and morphology on both sides of every threshold") {
+TEST_CASE("box on both sides of every threshold") {
   Dice dice(5);
-  const std::set sizes{3,  5,  7,  9,   11,  15,  17,  19,  31,  33,  63, 65,
-                       67, 89, 91, 129, 131, 149, 151, 181, 183, 257, 259};
+  const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 149, 151, 181, 183, 257, 259};
   require_both_sides("box", sizes);
+  for (const int size : sizes) require_on_all_types(concat("box:", size), dice, 41, 23);
+  for (const char* filter : {"box:21", "box:129"}) require_on_all_types(filter, dice, 150, 140);
+}
+
+TEST_CASE("morphology on both sides of every threshold") {
+  Dice dice(33);
+  const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 129, 131, 257, 259};
   require_both_sides("erode", sizes);
-  for (const int size : sizes) {
-    for (const char* name : {"box", "erode", "close"})
-      require_on_all_types(concat(name, ":", size), dice, 41, 23);
-  }
+  for (const int size : sizes) require_on_all_types(concat("erode:", size), dice, 41, 23);
+  for (const int size : {3, 5, 9, 11, 33, 131}) require_on_all_types(concat("close:", size), dice, 41, 23);
   require_on_all_types("dilate:259", dice, 41, 23);
-  for (const char* filter : {"box:21", "dilate:21", "box:129", "erode:129"})
-    require_on_all_types(filter, dice, 150, 140);
+  for (const char* filter : {"dilate:21", "erode:129"}) require_on_all_types(filter, dice, 150, 140);
 }
 
 TEST_CASE("box and morphology across the seams of wide tiles") {

@@ -68,6 +68,7 @@ class BmpDecoder final : public Decoder {
     }
     // A grey BMP has no other way to be stored than with a palette of every level in order.
     if (wants_indices && !(is_gray && is_ramp)) header_.palette = layout_.palette;
+    header_.storage.had_palette = !wants_indices && !(is_gray && is_ramp);
     if (is_gray || !header_.palette.empty()) header_.shape.format.color = Color::gray;
   }
 

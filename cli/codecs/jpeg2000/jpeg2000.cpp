@@ -43,6 +43,7 @@ class Jpeg2000Decoder final : public Decoder {
     const std::uint32_t height = load_big(start, 12, 4) - load_big(start, 20, 4);
     const std::uint32_t components = load_big(start, 40, 2);
     check_channels(components);
+    header_.storage.jpeg2000_bare = !is_boxed;
     note_comments(start, header_.losses);
     image_ = jpeg2000_library().decode(
         admit_whole(request, width, height,
@@ -84,6 +85,8 @@ class Jpeg2000Decoder final : public Decoder {
         header_.losses.push_back(
             {"its samples are rounded to f32, which holds 24 bits of precision", Worth::data});
     }
+    if (const int bits = image_.components[0].bits; is_integer(type) && bits != 8 && bits != 16)
+      header_.storage.change_of_numbers = concat("its ", bits, "-bit values are scaled to full range");
     return type;
   }
 
@@ -161,7 +164,8 @@ std::unique_ptr<Decoder> decode_jpeg2000(const DecodeRequest& request) {
 
 std::unique_ptr<Encoder> encode_jpeg2000(const EncodeRequest& request) {
   return std::make_unique<WholeImageEncoder>(request, [](const EncodeRequest&, Header& header, Band image) {
-    return wrap_in_boxes(jpeg2000_library().encode(image), header);
+    const std::string codestream = jpeg2000_library().encode(image);
+    return header.storage.jpeg2000_bare ? codestream : wrap_in_boxes(codestream, header);
   });
 }
 

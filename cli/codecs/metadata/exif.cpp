@@ -43,6 +43,25 @@ void drop_thumbnail(std::string& exif) {
   }
 }
 
+/// The subject is a point, which a diameter or a width and a height may follow.
+void turn_subject(const Field& field, int orientation, const Shape& stored, bool big, std::string& exif) {
+  constexpr std::uint16_t kSubjectArea = 37396;
+  constexpr std::uint16_t kSubjectLocation = 41492;
+  if ((field.tag != kSubjectArea && field.tag != kSubjectLocation) || field.type != FieldType::u16 ||
+      field.count < 2)
+    return;
+  std::vector<std::uint64_t> numbers = field.numbers();
+  const auto reversed = [](std::uint64_t place, int side) {
+    return std::max<std::int64_t>(side - 1 - static_cast<std::int64_t>(place), 0);
+  };
+  if (reverses_stored_columns(orientation)) numbers[0] = reversed(numbers[0], stored.width);
+  if (reverses_stored_rows(orientation)) numbers[1] = reversed(numbers[1], stored.height);
+  for (std::size_t i = 0; transposes(orientation) && i + 1 < numbers.size(); i += 2)
+    std::swap(numbers[i], numbers[i + 1]);
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    exif.replace(field.position + 2 * i, 2, number_bytes(numbers[i], 2, big));
+}
+
 }  // namespace
 
 void adopt_exif(std::string_view exif, Header& header) {
@@ -65,7 +84,7 @@ void adopt_exif(std::string_view exif, Header& header) {
   }
 }
 
-void turn_exif_upright(std::string& exif, bool transposed) {
+void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) {
   const std::string original = exif;
   const DirectoryReader reader(original);
   const Directory main = reader.read(reader.first(), any_tag);
@@ -76,7 +95,11 @@ void turn_exif_upright(std::string& exif, bool transposed) {
                  number_bytes(whole, field->value.size(), reader.is_big_endian()));
   };
   set_number(find_field(main, kOrientation), 1);
-  if (!transposed) return;
+  if (const Field* details = find_field(main, kExifDirectory)) {
+    for (const Field& field : details->children)
+      turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
+  }
+  if (!transposes(orientation)) return;
 
   const Field* across = find_field(main, kXResolution);
   const Field* down = find_field(main, kYResolution);

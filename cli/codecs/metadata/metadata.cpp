@@ -18,8 +18,8 @@ Header upright(Header stored) {
   const bool transposed = transposes(stored.orientation);
   erase_xmp_attachments(metadata.xmp, stored.losses);
   if (stored.orientation == 1) return stored;
-  if (!metadata.exif.empty()) turn_exif_upright(metadata.exif, transposed);
-  turn_xmp_upright(metadata.xmp, transposed);
+  if (!metadata.exif.empty()) turn_exif_upright(metadata.exif, stored.orientation, stored.shape);
+  turn_xmp_upright(metadata.xmp, transposed, stored.losses);
   drop_records(
       stored, [](const Record& record) { return record.depends == Depends::orientation; },
       "turning it upright leaves out");

@@ -9,9 +9,6 @@
 
 namespace imgfilt {
 
-/// Whether rows become columns as a picture of this orientation is turned upright.
-constexpr bool transposes(int orientation) { return orientation >= 5; }
-
 /// The header of the same page once it is turned upright.
 Header upright(Header stored);
 

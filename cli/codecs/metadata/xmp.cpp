@@ -120,7 +120,10 @@ void erase_xmp_extension_note(std::string& xmp) {
     erase_properties(xmp, {"GDepth", "ns.google.com/photos/1.0/depthmap/"});
 }
 
-void turn_xmp_upright(std::string& xmp, bool transposed) {
+void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
+  const bool has_regions = erase_properties(xmp, {"mwg-rs", "www.metadataworkinggroup.com/schemas/regions/"});
+  if (erase_properties(xmp, {"MP", "ns.microsoft.com/photo/1.2/"}, {"RegionInfo"}) || has_regions)
+    losses.push_back({"turning it upright leaves out the regions that its XMP marks, such as faces"});
   for (const std::string& prefix : prefixes_of(xmp, kTiffSchema)) {
     const std::string name = prefix + ":Orientation";
     for (std::size_t at = xmp.find(name); at != kNowhere; at = xmp.find(name, at + 1)) {

@@ -18,7 +18,7 @@ bool xmp_holds_picture(std::string_view xmp);
 /// The pointer to JPEG's extended XMP, and the depth map's description, whose data is in there.
 void erase_xmp_extension_note(std::string& xmp);
 
-void turn_xmp_upright(std::string& xmp, bool transposed);
+void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses);
 void erase_xmp_pixel_format(std::string& xmp);
 /// Says whether there was one.
 bool erase_xmp_location(std::string& xmp);

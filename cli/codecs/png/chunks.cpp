@@ -1,5 +1,6 @@
 #include "cli/codecs/png/chunks.h"
 
+#include <fmt/format.h>
 #include <isa-l/crc.h>
 #include <zlib.h>
 
@@ -12,6 +13,7 @@
 
 #include "cli/codecs/bytes.h"
 #include "cli/codecs/metadata/metadata.h"
+#include "cli/codecs/metadata/photoshop.h"
 #include "cli/codecs/samples.h"
 
 namespace imgfilt {
@@ -84,9 +86,26 @@ Record text_record(const Chunk& chunk) {
           is_geometry ? Depends::orientation : Depends::nothing};
 }
 
+/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF.
+void adopt_raw_resources(const Chunk& chunk, Header& header) {
+  Header found;
+  adopt_photoshop_resources(from_raw_profile(content_of(chunk).value_or("")), found);
+  const std::string resources = photoshop_resources(found.metadata);
+  if (resources.empty()) return;
+  const bool has_places =
+      std::ranges::count(found.metadata.records, Depends::orientation, &Record::depends) > 0;
+  const std::string text =
+      fmt::format("{}{}\n8bim\n{:8}\n{:02x}\n", chunk.data.c_str(), '\0', resources.size(),
+                  fmt::join(std::span(unsigned_data(resources), resources.size()), ""));
+  header.metadata.records.push_back({Container::png, "tEXt", text, "Photoshop resources", Worth::metadata,
+                                     has_places ? Depends::orientation : Depends::nothing});
+}
+
 void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& header) {
   const std::string_view keyword = chunk.data.c_str();
   const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
+  if (keyword == "Raw profile type 8bim" && seen.insert("8bim").second)
+    return adopt_raw_resources(chunk, header);
   const bool is_raw_xmp = keyword == "Raw profile type xmp";
   if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword)
     return header.metadata.records.push_back(text_record(chunk));

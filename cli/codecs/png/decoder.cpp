@@ -51,6 +51,7 @@ class PngDecoder final : public Decoder {
     if (first.type != "IHDR" || first.length != 13) throw_damaged("it does not start with an IHDR chunk");
     read_layout(first.read(file_), request.allowance);
     layout_.keeps_indices = request.as_stored.indices && layout_.is_indexed() && frame_number_ == 0;
+    header_.storage.had_palette = layout_.is_indexed() && !layout_.keeps_indices;
     read_chunks(first.end());
     PixelFormat& format = header_.shape.format = layout_.format();
     if (frame_number_ > 0) {

@@ -139,8 +139,14 @@ std::string restate_ome(std::string xml, Header& header, const Restatement& chan
   if (page.format.type != change.read.type || storage.is_converted) {
     set_pixels_attribute(xml, "Type",
                          std::array{"uint8", "uint16", "float"}.at(static_cast<int>(page.format.type)));
-    set_pixels_attribute(xml, "SignificantBits", "");
   }
+  if (change.changes_values || storage.is_converted) set_pixels_attribute(xml, "SignificantBits", "");
+  const std::size_t last_name = xml.rfind(" FileName=\"");
+  if (last_name != std::string::npos &&
+      value_after(xml, " FileName=\"", '"') != value_after(xml.substr(last_name), " FileName=\"", '"'))
+    header.losses.push_back(
+        {"its OME description names other files of its set, which must be filtered too and keep their "
+         "names"});
   return xml;
 }
 
@@ -154,7 +160,12 @@ void restate_gdal(std::string& xml, Header& header, const Restatement& change) {
     if (end == std::string::npos) break;
     const std::string_view item = std::string_view(xml).substr(start, end + 1 - start);
     const std::string_view role = value_after(item, " role=\"", '"');
-    const bool is_statistic = value_after(item, " name=\"", '"').starts_with("STATISTICS_");
+    const std::string_view name = value_after(item, " name=\"", '"');
+    const bool is_unwanted = (name.starts_with("STATISTICS_") && change.changes_values) ||
+                             (name.starts_with("EXIF_GPS") && change.strips_location);
+    if (name == "NODATA_VALUES" && change.changes_values && !header.nodata)
+      header.losses.push_back(
+          {"its nodata colour is filtered like any other; give its value with --nodata", Worth::data});
     const bool is_scale = (role == "scale" || role == "offset" || role == "unittype") && changes_format;
     const bool is_of_old_band =
         item.find(" sample=") != std::string::npos && header.shape.format.color != change.read.color;
@@ -162,7 +173,7 @@ void restate_gdal(std::string& xml, Header& header, const Restatement& change) {
       header.losses.push_back(
           {"the change of sample type or channels outdates its scale and offset", Worth::calibration});
     result.append(xml, done, start - done);
-    if (!(is_statistic && change.changes_values) && !is_scale && !is_of_old_band) result += item;
+    if (!is_unwanted && !is_scale && !is_of_old_band) result += item;
     done = end + 1;
   }
   xml = result.append(xml, done);
@@ -207,6 +218,11 @@ void restate_descriptions(Header& header, const Restatement& change) {
   if (!restated.empty())
     fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, restated + '\0'));
   header.metadata.exif = lay_out_exif(std::move(fields), header.losses);
+}
+
+bool is_from_microscope(const Metadata& metadata) {
+  const std::string text = description_in(metadata);
+  return is_imagej(text) || is_ome(text);
 }
 
 bool promises_more_planes(std::string_view description) {

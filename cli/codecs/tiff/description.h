@@ -14,10 +14,14 @@ struct Restatement {
   PixelFormat read;  // the header has the format that is written
   bool changes_values = false;
   bool is_lone_page = false;
+  bool strips_location = false;
 };
 
 /// Rewrites them to fit the page that is written. One that cannot be rewritten becomes a loss.
 void restate_descriptions(Header& header, const Restatement& change);
+
+/// Whether its description is ImageJ's or OME's.
+bool is_from_microscope(const Metadata& metadata);
 
 /// Whether the description promises more planes than a file of one directory lists.
 bool promises_more_planes(std::string_view description);

@@ -223,8 +223,4 @@ Directory metadata_fields(const Header& header) {
   return fields;
 }
 
-bool is_georeferenced(const Metadata& metadata) {
-  return std::ranges::count(metadata.records, kGeoreferencing, &Record::name) > 0;
-}
-
 }  // namespace imgfilt

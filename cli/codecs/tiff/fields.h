@@ -11,6 +11,4 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header);
 
 Directory metadata_fields(const Header& header);
 
-bool is_georeferenced(const Metadata& metadata);
-
 }  // namespace imgfilt

@@ -8,7 +8,6 @@
 
 #include "cli/codecs/samples.h"
 #include "cli/codecs/tiff/compression.h"
-#include "cli/codecs/tiff/fields.h"
 #include "cli/codecs/tiff/lab.h"
 #include "core/error.h"
 
@@ -144,12 +143,14 @@ void TiffLayout::describe(Header& header) {
     header.losses.push_back({"its Lab colour becomes sRGB, which holds fewer colours", Worth::data});
   if (palette_.empty()) {
     header.palette = colors_;
-  } else if (header.nodata || is_georeferenced(header.metadata)) {
-    header.nodata.reset();
-    header.losses.push_back(
-        {"the classes of this map become colours; --indexed filters them and keeps the palette",
-         Worth::data});
+  } else {
+    header.storage.had_palette = true;
+    header.storage.change_of_numbers = kPaletteBecomesColors;
+    if (std::exchange(header.nodata, {})) header.losses.push_back({kPaletteBecomesColors, Worth::data});
   }
+  if (is_integer(format_.type) && colors_.empty() && bits_ != 8 && bits_ != 16)
+    header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
+  if (zero_is_white_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
   if (header.nodata && is_integer(format_.type) && colors_.empty())
     header.nodata = std::round(*header.nodata / static_cast<float>((1 << bits_) - 1) *
                                static_cast<float>(white_of(format_.type)));
