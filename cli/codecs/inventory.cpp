@@ -10,7 +10,8 @@ void drop_repeated_losses(Losses& losses) {
   std::ranges::sort(losses, [](const Loss& one, const Loss& other) {
     return std::tie(one.text, other.worth) < std::tie(other.text, one.worth);
   });
-  losses.erase(std::ranges::unique(losses, {}, &Loss::text).begin(), losses.end());
+  const auto has_same_text = [](const Loss& one, const Loss& other) { return one.text == other.text; };
+  losses.erase(std::unique(losses.begin(), losses.end(), has_same_text), losses.end());
 }
 
 bool is_padding(const InputFile& file, std::uint64_t begin, std::uint64_t end) {

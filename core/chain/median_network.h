@@ -131,7 +131,8 @@ class MedianNetwork {
       const NetworkInstruction& instruction = instructions[i];
       if (instruction.code == Code::store) last_use_[i] = i;
       if (last_use_[i] == 0 || instruction.code == Code::load) continue;
-      for (const int value : {instruction.a, instruction.b}) last_use_[value] = std::max(last_use_[value], i);
+      last_use_[instruction.a] = std::max(last_use_[instruction.a], i);
+      last_use_[instruction.b] = std::max(last_use_[instruction.b], i);
     }
   }
 

@@ -20,6 +20,7 @@ RawPage numbers_page(int bits, int format, const std::vector<std::uint64_t>& sto
 
 RawPage floats_page(const std::vector<float>& values, Directory fields = {}) {
   std::vector<std::uint64_t> stored;
+  stored.reserve(values.size());
   for (const float value : values) stored.push_back(std::bit_cast<std::uint32_t>(value));
   return numbers_page(32, SAMPLEFORMAT_IEEEFP, stored, std::move(fields));
 }
@@ -166,6 +167,16 @@ TEST_CASE("what editors leave behind is no loss") {
             .warnings.empty());
 }
 
+TEST_CASE("LogLuv is read as float RGB") {
+  const Workspace here;
+  const Image daylight = make_image({1, 1, {SampleType::f32, Color::rgb}}, {95.05, 100, 108.9});  // as XYZ
+  TiffPage page = tiff_page(
+      daylight, {{TIFFTAG_COMPRESSION, COMPRESSION_SGILOG}, {TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT}});
+  page.photometric = PHOTOMETRIC_LOGLUV;
+  convert(here, make_tiff({page}), "tif");
+  CHECK_THAT(samples_in(here, "out.tif"), Catch::Matchers::Approx(Samples{100, 100, 100}).margin(2));
+}
+
 TEST_CASE("tiles stay tiles") {
   const Workspace here;
   const Image image = make_image({37, 21, {SampleType::u16, Color::rgb}}, Content::noise, 1);
@@ -195,7 +206,8 @@ TEST_CASE("descriptions are rewritten to fit the new pixels") {
   first.fields.push_back(description(R"({"shape": [2, 1, 2, 3], "axes": "ZYXS", "by": "me"})"));
   const auto described = [&](const std::string& tiff, const Words& options,
                              std::uint16_t tag = TIFFTAG_IMAGEDESCRIPTION) {
-    return std::string(value_in(convert(here, tiff, "tif", options).bytes, tag).c_str());
+    const std::string text = value_in(convert(here, tiff, "tif", options).bytes, tag);
+    return text.substr(0, text.find('\0'));
   };
   CHECK(described(raw_tiff({first, color}), {"-f", "gray"}) == R"({"shape":[2,1,2],"axes":"ZYX","by":"me"})");
   CHECK(described(raw_tiff({first, color}), {"-f", "copy", "--page", "1"}) ==

@@ -58,6 +58,8 @@ struct Functions {
   Median median;
   MedianBytes median_bytes;
 };
+template <class... Each>
+Functions(Each...) -> Functions<Each...>;
 
 #define IMGFILT_NPP_FUNCTIONS(format)                                              \
   Functions {                                                                      \

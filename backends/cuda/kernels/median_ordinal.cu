@@ -224,7 +224,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
 #pragma unroll 1
     for (int round = 0; round < int{sizeof(Sample)}; ++round)
       sort_by_digit(covered, round, lists + round % 2 * entries, lists + (round + 1) % 2 * entries, memory);
-    const Entry* sorted = lists + sizeof(Sample) % 2 * entries;
+    const Entry* sorted = lists + (sizeof(Sample) == 1 ? entries : 0);
 
     Searches least;
     search_groups(sorted, covered.groups(), size, own, memory, least);

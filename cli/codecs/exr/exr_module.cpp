@@ -146,7 +146,7 @@ class Library final : public ExrLibrary {
                 std::uint64_t& end) const override try {
     MemoryStream stream(bytes);
     const Imf::Header exr = read_header(stream);
-    const Imath::Box2i window = exr.dataWindow();
+    const Imath::Box2i& window = exr.dataWindow();
     const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
     const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
     const Names names = choose_channels(exr.channels());

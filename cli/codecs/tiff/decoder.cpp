@@ -87,6 +87,9 @@ class TiffDecoder final : public Decoder {
         handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
       TIFFSetField(handle->get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
+    if (const auto scheme = handle->field<std::uint16_t>(TIFFTAG_COMPRESSION);
+        scheme == COMPRESSION_SGILOG || scheme == COMPRESSION_SGILOG24)
+      TIFFSetField(handle->get(), TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     return *handle;
   }
 

@@ -35,6 +35,18 @@ float from_half(std::uint16_t half) {
   return half >> 15 != 0 ? -magnitude : magnitude;
 }
 
+/// libtiff gives LogLuv as XYZ. OpenCV stores float RGB so by default, from sRGB's primaries.
+void xyz_to_rgb(float* pixel, std::size_t width) {
+  constexpr float kToRgb[3][3] = {{3.240479F, -1.537150F, -0.498535F},
+                                  {-0.969256F, 1.875991F, 0.041556F},
+                                  {0.055648F, -0.204043F, 1.057311F}};
+  for (std::size_t i = 0; i < width; ++i, pixel += 3) {
+    const std::array xyz{pixel[0], pixel[1], pixel[2]};
+    for (int c = 0; c < 3; ++c)
+      pixel[c] = kToRgb[c][0] * xyz[0] + kToRgb[c][1] * xyz[1] + kToRgb[c][2] * xyz[2];
+  }
+}
+
 }  // namespace
 
 void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
@@ -80,6 +92,11 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
         refuse("in Lab colour other than 8 or 16-bit");
       break;
     case PHOTOMETRIC_ITULAB: refuse("in the Lab colour of faxes");
+    case PHOTOMETRIC_LOGL: colors = 1; [[fallthrough]];
+    case PHOTOMETRIC_LOGLUV:
+      if (format_.type != SampleType::f32 || samples_ != colors)
+        refuse("in LogLuv without its own compression");
+      break;
     case PHOTOMETRIC_CFA: throw_camera_raw();
     default: refuse(fmt::format("with photometric interpretation {}", photometric_));
   }
@@ -243,6 +260,7 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
 }
 
 void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
+  if (photometric_ == PHOTOMETRIC_LOGLUV) xyz_to_rgb(reinterpret_cast<float*>(pixels), width);
   if (photometric_ == PHOTOMETRIC_CIELAB) flip_lab_signs(pixels, width, format_);
   if (is_lab() && !as_stored_.lab)
     lab_to_srgb(pixels, width, format_,
