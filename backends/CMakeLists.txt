@@ -11,20 +11,24 @@ target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-s
 file(GLOB vector_kernels tbb/kernels/*.cpp)
 set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
 
+imgfilt_unite_folders(imgfilt_backends)
 if(NOT IMGFILT_HAS_CUDA)
-  imgfilt_unite_folders(imgfilt_backends)
   # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.
   target_sources(imgfilt_backends PRIVATE without_cuda.cpp)
   return()
 endif()
 
+# Built apart, so that the slow CPU kernels have the same flags with and without the Toolkit.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu)
-target_sources(imgfilt_backends PRIVATE ${cuda_sources})
-imgfilt_unite_folders(imgfilt_backends)
-target_link_libraries(imgfilt_backends PRIVATE CUDA::cudart_static)
-imgfilt_use_cuda(imgfilt_backends -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+add_library(imgfilt_cuda OBJECT ${cuda_sources})
+imgfilt_unite_folders(imgfilt_cuda)
+target_link_libraries(imgfilt_cuda PRIVATE imgfilt_core CUDA::cudart_static)
+imgfilt_use_cuda(imgfilt_cuda -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+target_sources(imgfilt_backends PRIVATE $<TARGET_OBJECTS:imgfilt_cuda>)
+target_link_libraries(imgfilt_backends PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
+set_target_properties(imgfilt_backends PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY Static)
 if(IMGFILT_TESTS)
   # A test reads the PTX.
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/ptx)
-  target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--keep --keep-dir=${PROJECT_BINARY_DIR}/ptx>)
+  target_compile_options(imgfilt_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--keep --keep-dir=${PROJECT_BINARY_DIR}/ptx>)
 endif()
