@@ -25,7 +25,8 @@ imgfilt_unite_folders(imgfilt_cuda)
 target_link_libraries(imgfilt_cuda PRIVATE imgfilt_core CUDA::cudart_static)
 imgfilt_use_cuda(imgfilt_cuda -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 target_sources(imgfilt_backends PRIVATE $<TARGET_OBJECTS:imgfilt_cuda>)
-target_link_libraries(imgfilt_backends PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
+# By its file, since the target would bring its include path along.
+target_link_libraries(imgfilt_backends PRIVATE $<TARGET_FILE:CUDA::cudart_static> pthread rt ${CMAKE_DL_LIBS})
 set_target_properties(imgfilt_backends PROPERTIES CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY Static)
 if(IMGFILT_TESTS)
   # A test reads the PTX.
