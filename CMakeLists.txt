@@ -42,6 +42,28 @@ function(imgfilt_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${IMGFILT_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# imgfilt_add_library(TARGET PATTERN...): the sources that match, but for those of modules.
+function(imgfilt_add_library target)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "_module\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  imgfilt_unite_folders(${target})
+endfunction()
+
+# imgfilt_add_module(NAME SOURCE LIBRARY...): imgfilt-NAME.so, which the tool loads only when it needs it.
+function(imgfilt_add_module name source)
+  add_library(imgfilt_${name} MODULE ${source})
+  target_include_directories(imgfilt_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(imgfilt_${name} PRIVATE -Wno-sign-conversion)
+  target_link_libraries(imgfilt_${name} PRIVATE fmt::fmt ${ARGN})
+  set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name}
+                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set_property(GLOBAL APPEND PROPERTY imgfilt_modules imgfilt_${name})
+endfunction()
+
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(hwy REQUIRED)
 include(backends/cuda/toolkit.cmake)
 
 add_subdirectory(core)

@@ -1,8 +1,4 @@
-find_package(TBB REQUIRED)
-find_package(hwy REQUIRED)
-
-file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS scalar/*.cpp tbb/*.cpp)
-add_library(imgfilt_backends STATIC registry.cpp fallback_backend.cpp ${cpu_sources})
+imgfilt_add_library(imgfilt_backends registry.cpp fallback_backend.cpp scalar/*.cpp tbb/*.cpp tbb/kernels/*.cpp)
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
@@ -11,7 +7,6 @@ target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-s
 file(GLOB vector_kernels tbb/kernels/*.cpp)
 set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
 
-imgfilt_unite_folders(imgfilt_backends)
 if(NOT IMGFILT_HAS_CUDA)
   # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.
   target_sources(imgfilt_backends PRIVATE without_cuda.cpp)

@@ -18,8 +18,8 @@ class FallbackBackend final : public Backend {
   std::size_t strip_bytes() const override { return preferred_.strip_bytes(); }
   std::pmr::memory_resource& memory() override { return preferred_.memory(); }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
-    return std::make_unique<Prepared>(*this, chain);
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
+    return std::make_unique<Prepared>(*this, graph);
   }
 
   Maximum maximum(ConstBand band) override {
@@ -27,12 +27,12 @@ class FallbackBackend final : public Backend {
   }
 
  private:
-  class Prepared final : public PreparedChain {
+  class Prepared final : public PreparedGraph {
    public:
-    Prepared(FallbackBackend& backend, const Chain& chain)
+    Prepared(FallbackBackend& backend, const Graph& graph)
         : backend_(backend),
-          preferred_(backend.preferred_.prepare(chain)),
-          spare_(backend.spare_.prepare(chain)) {}
+          preferred_(backend.preferred_.prepare(graph)),
+          spare_(backend.spare_.prepare(graph)) {}
 
     Phases filter(ConstBand source, Band target) override {
       return backend_.with_fallback([&] { return preferred_->filter(source, target); },
@@ -43,8 +43,8 @@ class FallbackBackend final : public Backend {
 
    private:
     FallbackBackend& backend_;
-    std::unique_ptr<PreparedChain> preferred_;
-    std::unique_ptr<PreparedChain> spare_;
+    std::unique_ptr<PreparedGraph> preferred_;
+    std::unique_ptr<PreparedGraph> spare_;
   };
 
   template <class OnPreferred, class OnSpare>

@@ -25,7 +25,7 @@ std::size_t index_of(std::string_view name) {
   return static_cast<std::size_t>(known - kBackendNames.begin());
 }
 
-std::string about(double seconds) { return concat("about ", std::ceil(seconds * 1e3), " ms"); }
+std::string about(double seconds) { return fmt::format("about {} ms", std::ceil(seconds * 1e3)); }
 
 }  // namespace
 
@@ -58,27 +58,27 @@ Backend& BackendRegistry::cuda_with_fallback() {
 
 // Even asking which GPU there is takes long. So a fast one is assumed until the work would repay its start,
 // and then the real one, with the processes that share it, is priced.
-BackendChoice BackendRegistry::choose(const Chain& chain, std::int64_t images) {
+BackendChoice BackendRegistry::choose(const Graph& graph, std::int64_t images) {
   Backend& tbb = get("tbb");
   const Backend* cuda = find("cuda");
   if (cuda != nullptr && cuda->has_failed()) return {tbb, "the GPU has failed"};
   const std::optional<double> each =
-      cuda != nullptr ? cuda->estimate_seconds(chain) : estimate_cuda_seconds(chain);
+      cuda != nullptr ? cuda->estimate_seconds(graph) : estimate_cuda_seconds(graph);
   if (!each) return {tbb, "this build has no cuda backend"};
 
-  const double cpu = tbb.estimate_seconds(chain).value() * static_cast<double>(images);
+  const double cpu = tbb.estimate_seconds(graph).value() * static_cast<double>(images);
   const double gpu = *each * static_cast<double>(images) + (cuda != nullptr ? 0 : kCudaContextSeconds);
-  const std::string estimates =
-      concat("the CPU should take ", about(cpu), cuda != nullptr ? ", and the GPU " : ", and a fast GPU ",
-             about(gpu), " with its ", cuda != nullptr ? "copies" : "context and copies");
+  const std::string estimates = fmt::format("the CPU should take {}{}{} with its {}", about(cpu),
+                                            cuda != nullptr ? ", and the GPU " : ", and a fast GPU ",
+                                            about(gpu), cuda != nullptr ? "copies" : "context and copies");
   if (cpu <= gpu) return {tbb, estimates};
   if (cuda != nullptr) return {cuda_with_fallback(), estimates};
   try {
     get("cuda");
   } catch (const RunError& error) {
-    return {tbb, concat(estimates, ", but CUDA cannot run: ", error.what())};
+    return {tbb, fmt::format("{}, but CUDA cannot run: {}", estimates, error.what())};
   }
-  return choose(chain, images);
+  return choose(graph, images);
 }
 
 }  // namespace imgfilt

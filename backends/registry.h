@@ -31,7 +31,7 @@ class BackendRegistry {
   Backend& get(std::string_view name);
 
   /// What `auto` takes for `images` images through this chain. It starts CUDA only if it means to use it.
-  BackendChoice choose(const Chain& chain, std::int64_t images = 1);
+  BackendChoice choose(const Graph& graph, std::int64_t images = 1);
 
  private:
   struct Entry {

@@ -9,6 +9,6 @@ std::unique_ptr<Backend> make_cuda_backend(const BackendSettings& /*settings*/) 
   throw RunError("built without the CUDA Toolkit");
 }
 
-std::optional<double> estimate_cuda_seconds(const Chain& /*chain*/) { return std::nullopt; }
+std::optional<double> estimate_cuda_seconds(const Graph& /*graph*/) { return std::nullopt; }
 
 }  // namespace imgfilt

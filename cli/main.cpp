@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "cli/codecs/opencv/library.h"
 #include "cli/commands/commands.h"
 #include "cli/manual/manual.h"
 #include "cli/report/json.h"
-#include "cli/system/interrupts.h"
 #include "cli/terminal/console.h"
+#include "core/files/interrupts.h"
+#include "core/formats/opencv/library.h"
 
 namespace imgfilt {
 namespace {

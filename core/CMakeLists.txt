@@ -1,4 +1,42 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(imgfilt_core STATIC ${sources})
+imgfilt_add_library(imgfilt_core *.cpp filters/*.cpp graph/*.cpp image/*.cpp run/*.cpp)
 target_include_directories(imgfilt_core PUBLIC ${PROJECT_SOURCE_DIR})
-imgfilt_unite_folders(imgfilt_core)
+target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb)
+if(NOT IMGFILT_CLI)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libtiff-4 libisal zlib)
+
+imgfilt_add_library(imgfilt_files files/*.cpp formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp)
+target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSION}")
+# Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
+target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
+target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Threads::Threads hwy::hwy
+                                           ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
+# See backends/tbb/kernels/targets.h.
+set_source_files_properties(formats/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)
+
+# add_codec_module(NAME PACKAGE...): the module of one format, if pkg-config knows its libraries.
+function(add_codec_module name)
+  pkg_check_modules(${name} IMPORTED_TARGET ${ARGN})
+  if(${name}_FOUND)
+    imgfilt_add_module(${name} formats/${name}/${name}_module.cpp PkgConfig::${name})
+  endif()
+endfunction()
+add_codec_module(exr OpenEXR>=3)
+add_codec_module(jpeg2000 libopenjp2>=2.5)
+add_codec_module(webp libwebp libwebpdemux libwebpmux)
+
+# Debian keeps OpenCV's CMake files in the package that installs every part of it.
+find_path(OPENCV_CODECS_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv5 opencv4)
+find_library(OPENCV_CORE opencv_core)
+find_library(OPENCV_IMGCODECS opencv_imgcodecs)
+if(OPENCV_CODECS_INCLUDE_DIR AND OPENCV_IMGCODECS)
+  imgfilt_add_module(opencv formats/opencv/opencv_module.cpp ${OPENCV_IMGCODECS} ${OPENCV_CORE})
+  target_include_directories(imgfilt_opencv SYSTEM PRIVATE ${OPENCV_CODECS_INCLUDE_DIR})
+else()
+  message(STATUS "No OpenCV: building without HDR and PFM")
+endif()

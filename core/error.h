@@ -1,21 +1,53 @@
 #pragma once
 
-#include <sstream>
+#include <fmt/format.h>
+
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
 namespace imgfilt {
 
-// These are the user's to read and act on. A bug in the program is a std::logic_error.
+/// The setting that caused a message, or that would help. Only the command line knows what its settings are
+/// called, so it adds the words (cli/terminal/wording.cpp).
+enum class Hint : std::uint8_t {
+  none,
+  raise_memory_limit,
+  raise_pixel_limit,
+  pick_page,
+  pick_page_or_write_tiff,
+  pick_frame,
+  separate_filters,
+  list_filters,
+  normalize_first,
+  give_nodata,
+  ignore_nodata,
+  drop_nodata,
+  keep_indices,
+  caused_by_keeping_indices,
+  caused_by_stripping,
+  caused_by_stripping_location,
+};
 
-/// The command is wrong, whatever the files hold.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+/// An error for the user to read and act on. A bug in the program is a std::logic_error instead.
+struct Error : std::runtime_error {
+  explicit Error(const std::string& text, Hint hint = Hint::none) : runtime_error(text), hint(hint) {}
+  template <class First, class... Rest>
+  requires(!std::is_same_v<std::decay_t<First>, Hint>)
+      Error(fmt::format_string<const First&, const Rest&...> pattern, const First& first, const Rest&... rest)
+      : Error(fmt::format(pattern, first, rest...)) {}
+
+  Hint hint;
+};
+
+/// The request is wrong, whatever the files hold.
+struct UsageError : Error {
+  using Error::Error;
 };
 
 /// A file or a backend failed.
-struct RunError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct RunError : Error {
+  using Error::Error;
 };
 
 /// A backend's device failed, or is too small. Another backend may well do the same work.
@@ -24,16 +56,8 @@ struct DeviceError : RunError {
 };
 
 /// Two backends gave different results.
-struct MismatchError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct MismatchError : Error {
+  using Error::Error;
 };
-
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  text.precision(10);
-  (text << ... << parts);
-  return text.str();
-}
 
 }  // namespace imgfilt

@@ -40,16 +40,16 @@ std::string_view nearest_name(std::string_view typed, std::span<const std::strin
 std::string list_choices(std::span<const std::string_view> names) {
   std::string text;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    text += concat(i == 0 ? "" : i + 1 == names.size() ? " or " : ", ", names[i]);
+    text += fmt::format("{}{}", i == 0 ? "" : i + 1 == names.size() ? " or " : ", ", names[i]);
   }
   return text;
 }
 
 std::string quote(std::string_view typed) {
-  if (typed.size() <= kLongestEcho) return concat("'", typed, "'");
+  if (typed.size() <= kLongestEcho) return fmt::format("'{}'", typed);
   std::size_t cut = kLongestEcho;
   while (cut > 0 && (typed[cut] & 0xC0) == 0x80) --cut;  // not inside a UTF-8 character
-  return concat("'", typed.substr(0, cut), "...'");
+  return fmt::format("'{}...'", typed.substr(0, cut));
 }
 
 std::optional<double> parse_real(std::string_view text) {

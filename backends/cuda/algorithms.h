@@ -19,6 +19,6 @@ struct Pass {
 };
 
 /// Every choice between algorithms is in this function's file.
-std::vector<Pass> choose_algorithms(const Chain& chain, int multiprocessors);
+std::vector<Pass> choose_algorithms(const Graph& graph, int multiprocessors);
 
 }  // namespace imgfilt::cuda

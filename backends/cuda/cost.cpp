@@ -7,23 +7,23 @@
 
 namespace imgfilt::cuda {
 
-double estimate_kernel_seconds(const Chain& chain, int multiprocessors) {
+double estimate_kernel_seconds(const Graph& graph, int multiprocessors) {
   // Any maximum serves to price a scaling.
-  const Chain runnable = resolve_stretches(chain, [](const Chain&, const Stretch&) { return 1.0; });
+  const Graph runnable = resolve_stretches(graph, [](const Graph&, const Stretch&) { return 1.0; });
   double picoseconds = 0;
   for (const Pass& pass : choose_algorithms(runnable, multiprocessors))
     picoseconds += pass.algorithm.picoseconds * pass.input.channels();
-  return 1e-12 * picoseconds * static_cast<double>(chain.input.pixels()) * kPricedMultiprocessors /
+  return 1e-12 * picoseconds * static_cast<double>(graph.input.pixels()) * kPricedMultiprocessors /
          multiprocessors;
 }
 
-double estimate_seconds(const Chain& chain, int multiprocessors) {
+double estimate_seconds(const Graph& graph, int multiprocessors) {
   constexpr double kCopyBytesPerSecond = 20e9;  // each way; an assumption, as is the next
   constexpr double kRoundTripSeconds = 20e-6;
-  const auto bytes = static_cast<double>(std::max(chain.input.bytes(), chain.output().bytes()));
+  const auto bytes = static_cast<double>(std::max(graph.input.bytes(), graph.output().bytes()));
   // Copies and kernels overlap.
   return kRoundTripSeconds +
-         std::max(bytes / kCopyBytesPerSecond, estimate_kernel_seconds(chain, multiprocessors));
+         std::max(bytes / kCopyBytesPerSecond, estimate_kernel_seconds(graph, multiprocessors));
 }
 
 }  // namespace imgfilt::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 
 namespace imgfilt::cuda {
 
@@ -8,8 +8,8 @@ namespace imgfilt::cuda {
 inline constexpr int kPricedMultiprocessors = 132;
 
 /// Rough seconds for one image's kernels on a card of this size.
-double estimate_kernel_seconds(const Chain& chain, int multiprocessors);
+double estimate_kernel_seconds(const Graph& graph, int multiprocessors);
 /// The same from host to host.
-double estimate_seconds(const Chain& chain, int multiprocessors);
+double estimate_seconds(const Graph& graph, int multiprocessors);
 
 }  // namespace imgfilt::cuda

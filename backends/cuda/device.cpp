@@ -17,9 +17,10 @@ std::string describe_unfit_driver() {
   const char* first_driver = kMajor == 12   ? " (driver 525 or later)"
                              : kMajor == 13 ? " (driver 580 or later)"
                                             : "";
-  return concat("the NVIDIA driver is for CUDA ", found / 1000, ".", found % 1000 / 10,
-                ", and this build needs CUDA ", kMajor, first_driver, "; update the driver",
-                found >= 12000 ? concat(", or build with CUDA Toolkit ", found / 1000) : "");
+  return fmt::format(
+      "the NVIDIA driver is for CUDA {}.{}, and this build needs CUDA {}{}; update the driver{}",
+      found / 1000, found % 1000 / 10, kMajor, first_driver,
+      found >= 12000 ? fmt::format(", or build with CUDA Toolkit {}", found / 1000) : "");
 }
 
 }  // namespace
@@ -33,8 +34,8 @@ Device open_device(const BackendSettings& settings) {
 
   Device device{settings.device_wraps ? settings.device % count : settings.device};
   if (device.index >= count) {
-    throw RunError(concat("there is no GPU ", device.index, "; --device takes 0",
-                          count > 1 ? concat(" to ", count - 1) : ""));
+    throw RunError("there is no GPU {}; the devices here are numbered 0{}", device.index,
+                   count > 1 ? fmt::format(" to {}", count - 1) : "");
   }
   // Ranks take the devices in turn, unless all were told the same one.
   device.processes = settings.device_wraps ? std::max(1, divide_up(settings.processes - device.index, count))
@@ -42,7 +43,7 @@ Device open_device(const BackendSettings& settings) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device.index), "ask about the device");
   const int capability = 10 * properties.major + properties.minor;
-  device.description = concat(properties.name, ", sm_", capability);
+  device.description = fmt::format("{}, sm_{}", properties.name, capability);
   device.multiprocessors = properties.multiProcessorCount;
   if (capability < 75) throw RunError(device.description + " is too old; the kernels need sm_75 or later");
 

@@ -7,8 +7,7 @@
 namespace imgfilt::cuda {
 
 void check(cudaError_t status, std::string_view action) {
-  if (status != cudaSuccess)
-    throw DeviceError(concat("CUDA could not ", action, ": ", cudaGetErrorString(status)));
+  if (status != cudaSuccess) throw DeviceError("CUDA could not {}: {}", action, cudaGetErrorString(status));
 }
 
 Stream make_stream() {
@@ -39,7 +38,7 @@ std::byte* DeviceBuffer::reserve(std::size_t bytes) {
   size_ = 0;
   data_.reset();
   void* fresh = nullptr;
-  check(cudaMalloc(&fresh, bytes), concat("allocate ", bytes, " bytes on the device"));
+  check(cudaMalloc(&fresh, bytes), fmt::format("allocate {} bytes on the device", bytes));
   data_.reset(fresh);
   size_ = bytes;
   return data();

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/cuda/resources.h"
-#include "core/timing/phases.h"
+#include "core/run/phases.h"
 
 namespace imgfilt::cuda {
 

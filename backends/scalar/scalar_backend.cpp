@@ -8,9 +8,9 @@
 namespace imgfilt {
 namespace {
 
-class ScalarChain final : public PreparedChain {
+class ScalarChain final : public PreparedGraph {
  public:
-  ScalarChain(const Backend& backend, Chain chain) : backend_(backend), chain_(std::move(chain)) {}
+  ScalarChain(const Backend& backend, Graph graph) : backend_(backend), graph_(std::move(graph)) {}
 
   Phases filter(ConstBand source, Band target) override {
     const Stopwatch clock;
@@ -20,35 +20,35 @@ class ScalarChain final : public PreparedChain {
     return {.compute = clock.seconds()};
   }
 
-  std::vector<std::string> algorithms() const override { return {chain_.steps.size(), "reference loops"}; }
+  std::vector<std::string> algorithms() const override { return {graph_.steps.size(), "reference loops"}; }
 
  private:
   void filter_part(ConstBand source, Band target) const {
-    const std::vector<Step>& steps = chain_.steps;
+    const std::vector<Node>& steps = graph_.steps;
     if (steps.empty()) return copy_rows(source, target);
 
     std::vector<Image> results(steps.size());
     std::vector<ConstBand> inputs{source};
-    Chain rest = chain_;
+    Graph rest = graph_;
     for (std::size_t index = 0; index < steps.size(); ++index) {
-      const Step& step = steps[index];
+      const Node& node = steps[index];
       rest.steps.erase(rest.steps.begin());
       Band output = target;
       if (!rest.steps.empty()) {
         const Span rows = rest.source_rows(target.rows);
-        results[index] = Image(chain_.input.with(step.output), rows.size());
+        results[index] = Image(graph_.input.with(node.output), rows.size());
         output = results[index].as_rows(rows);
       }
-      scalar::apply_step(step, inputs[index], inputs[step.original.value_or(index)], output);
+      scalar::apply_step(node, inputs[index], inputs[node.original.value_or(index)], output);
       inputs.push_back(output);
-      if (rest.steps.empty() || rest.steps.front().filter != step.filter) {
+      if (rest.steps.empty() || rest.steps.front().filter != node.filter) {
         for (std::size_t used = 0; used < index; ++used) results[used] = {};
       }
     }
   }
 
   const Backend& backend_;
-  Chain chain_;
+  Graph graph_;
 };
 
 class ScalarBackend final : public Backend {
@@ -59,8 +59,8 @@ class ScalarBackend final : public Backend {
   std::string device() const override { return "1 thread, reference loops"; }
   std::vector<Span> partition(Span rows) const override { return equal_split(rows, parts_); }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
-    return std::make_unique<ScalarChain>(*this, chain);
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
+    return std::make_unique<ScalarChain>(*this, graph);
   }
 
   Maximum maximum(ConstBand band) override {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/chain/arithmetic.h"
-#include "core/chain/forms.h"
+#include "core/ops/arithmetic.h"
+#include "core/ops/forms.h"
 
 namespace imgfilt::scalar {
 namespace {
@@ -13,8 +13,8 @@ namespace {
 template <class In, class Out>
 class Definitions {
  public:
-  Definitions(const Step& step, ConstBand input, ConstBand original)
-      : border_(step.border), input_(input), original_(original), channels_(step.input.channels()) {}
+  Definitions(const Node& node, ConstBand input, ConstBand original)
+      : border_(node.border), input_(input), original_(original), channels_(node.input.channels()) {}
 
   Out value(const Convolve& op, int x, int y, int c) const {
     double sum = 0;
@@ -134,20 +134,20 @@ class Definitions {
 
 }  // namespace
 
-void apply_step(const Step& step, ConstBand input, ConstBand original, Band output) {
+void apply_step(const Node& node, ConstBand input, ConstBand original, Band output) {
   std::visit(
       [&]<class Op>(const Op& op) {
-        with_form<Op>(step, [&]<class In, class Out>(In, Out) {
-          Definitions<In, Out> definitions(step, input, original);
+        with_form<Op>(node, [&]<class In, class Out>(In, Out) {
+          Definitions<In, Out> definitions(node, input, original);
           for (int y = output.rows.begin; y < output.rows.end; ++y) {
             Out* sample = output.row<Out>(y);
             for (int x = 0; x < output.shape.width; ++x) {
-              for (int c = 0; c < step.output.channels(); ++c) *sample++ = definitions.value(op, x, y, c);
+              for (int c = 0; c < node.output.channels(); ++c) *sample++ = definitions.value(op, x, y, c);
             }
           }
         });
       },
-      step.operation);
+      node.operation);
 }
 
 }  // namespace imgfilt::scalar

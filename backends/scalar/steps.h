@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 #include "core/image/band.h"
 
 namespace imgfilt::scalar {
 
 /// Fills `output`. `original` is read only by the steps that name one.
-void apply_step(const Step& step, ConstBand input, ConstBand original, Band output);
+void apply_step(const Node& node, ConstBand input, ConstBand original, Band output);
 
 }  // namespace imgfilt::scalar

@@ -13,6 +13,6 @@ struct Plan {
 };
 
 /// Every choice between algorithms is made in this function's file.
-Plan choose_algorithms(const Chain& chain);
+Plan choose_algorithms(const Graph& graph);
 
 }  // namespace imgfilt::cpu

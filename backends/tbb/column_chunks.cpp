@@ -15,16 +15,16 @@ constexpr std::size_t kChunkBytes = std::size_t{128} << 10;
 
 class ColumnChunks final : public RowKernel {
  public:
-  ColumnChunks(const Step& step, std::unique_ptr<RowKernel> kernel, int kernel_rows)
-      : step_(step), kernel_(std::move(kernel)), kernel_rows_(kernel_rows), halo_(step.halo().y) {
+  ColumnChunks(const Node& node, std::unique_ptr<RowKernel> kernel, int kernel_rows)
+      : node_(node), kernel_(std::move(kernel)), kernel_rows_(kernel_rows), halo_(node.halo().y) {
     const int rows = kBatchRows + 2 * halo_;
-    const std::size_t column_bytes = static_cast<std::size_t>(rows) * step.input.pixel_bytes();
+    const std::size_t column_bytes = static_cast<std::size_t>(rows) * node.input.pixel_bytes();
     chunk_width_ =
         round_up(static_cast<int>(kChunkBytes / column_bytes) + 1, static_cast<int>(kRowAlignment));
     // Side by side, the rows of a chunk share pages; in place each would need an address translation of its
     // own.
     const std::size_t stride =
-        static_cast<std::size_t>(chunk_width_) * step.input.pixel_bytes() | kRowAlignment;
+        static_cast<std::size_t>(chunk_width_) * node.input.pixel_bytes() | kRowAlignment;
     chunk_ = RowBuffer(stride * static_cast<std::size_t>(rows), 1);
     for (int row = 0; row < rows; ++row)
       input_.push_back(chunk_.row(0) + stride * static_cast<std::size_t>(row));
@@ -36,12 +36,12 @@ class ColumnChunks final : public RowKernel {
       const int width = std::min(chunk_width_, call.width - left);
       for (int row = 0; row < call.rows + 2 * halo_; ++row) {
         std::memcpy(input_[static_cast<std::size_t>(row)],
-                    call.input[row - halo_] + x * step_.input.pixel_bytes(),
-                    static_cast<std::size_t>(width) * step_.input.pixel_bytes());
+                    call.input[row - halo_] + x * node_.input.pixel_bytes(),
+                    static_cast<std::size_t>(width) * node_.input.pixel_bytes());
       }
       std::byte* output[kBatchRows];
       std::transform(call.output, call.output + call.rows, output,
-                     [&](std::byte* row) { return row + x * step_.output.pixel_bytes(); });
+                     [&](std::byte* row) { return row + x * node_.output.pixel_bytes(); });
       for (int y = 0; y < call.rows; y += kernel_rows_) {
         kernel_->run({.input = input_.data() + halo_ + y,
                       .output = output + y,
@@ -53,7 +53,7 @@ class ColumnChunks final : public RowKernel {
   }
 
  private:
-  const Step& step_;
+  const Node& node_;
   std::unique_ptr<RowKernel> kernel_;
   int kernel_rows_;
   int halo_;
@@ -65,9 +65,9 @@ class ColumnChunks final : public RowKernel {
 }  // namespace
 
 Stage in_column_chunks(Stage stage) {
-  stage.make_kernel = [make = std::move(stage.make_kernel), rows = stage.rows_per_call](const Step& step,
+  stage.make_kernel = [make = std::move(stage.make_kernel), rows = stage.rows_per_call](const Node& node,
                                                                                         int max_width) {
-    return std::make_unique<ColumnChunks>(step, make(step, max_width), rows);
+    return std::make_unique<ColumnChunks>(node, make(node, max_width), rows);
   };
   stage.rows_per_call = kBatchRows;
   stage.algorithm += ", in chunks of columns";

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 
 namespace imgfilt::cpu {
 
 /// Rough seconds for one image on this many threads.
-double estimate_seconds(const Chain& chain, int threads);
+double estimate_seconds(const Graph& graph, int threads);
 
 }  // namespace imgfilt::cpu

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 
 namespace imgfilt::cpu {
 
@@ -42,10 +42,10 @@ class RowKernel {
 };
 
 /// No call will be wider than `max_width`. The step outlives the kernel.
-using MakeKernel = std::unique_ptr<RowKernel>(const Step& step, int max_width);
+using MakeKernel = std::unique_ptr<RowKernel>(const Node& node, int max_width);
 
 struct Stage {
-  Step step;  // its `original` counts stages
+  Node node;  // its `original` counts stages
   std::function<MakeKernel> make_kernel;
   std::string algorithm;
   /// Only the last call of a band has fewer. Its input still has rows for all, so it can compute and drop

@@ -11,13 +11,13 @@ namespace {
 
 /// The input rows of a stage that must exist at once.
 int ring_rows_for(const std::vector<Stage>& stages, std::size_t index) {
-  const int halo = stages[index].step.halo().y;
+  const int halo = stages[index].node.halo().y;
   int rows = stages[index].rows_per_call + 2 * halo;
   // A later stage that reads this input as its original lags behind by all that lies between them.
   int lag = 0;
   for (std::size_t later = index; later < stages.size(); ++later) {
-    lag += stages[later].step.halo().y + stages[later].rows_per_call - 1;
-    if (stages[later].step.original == index) rows = std::max(rows, lag + 1);
+    lag += stages[later].node.halo().y + stages[later].rows_per_call - 1;
+    if (stages[later].node.original == index) rows = std::max(rows, lag + 1);
   }
   return rows + (index > 0 ? stages[index - 1].rows_per_call - 1 : 0);
 }
@@ -31,7 +31,7 @@ std::size_t left_margin(Halo halo, std::ptrdiff_t pixel_bytes) {
 std::size_t RowPipeline::bytes_per_column(const std::vector<Stage>& stages) {
   std::size_t bytes = 0;
   for (std::size_t index = 0; index < stages.size(); ++index) {
-    bytes += stages[index].step.input.pixel_bytes() * static_cast<std::size_t>(ring_rows_for(stages, index)) +
+    bytes += stages[index].node.input.pixel_bytes() * static_cast<std::size_t>(ring_rows_for(stages, index)) +
              stages[index].state_bytes_per_pixel;
   }
   return bytes;
@@ -39,7 +39,7 @@ std::size_t RowPipeline::bytes_per_column(const std::vector<Stage>& stages) {
 
 RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, int tile_width)
     : image_(image),
-      wraps_(stages.front().step.border == Border::wrap),
+      wraps_(stages.front().node.border == Border::wrap),
       links_(stages.size()),
       outputs_(stages.size()),
       upcoming_(static_cast<std::size_t>(stages.front().rows_per_call)),
@@ -50,9 +50,9 @@ RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, i
     Link& link = links_[index];
     if (!wraps_) width = std::min(width, image.width);
     link.stage = &stage;
-    link.kernel = stage.make_kernel(stage.step, width);
-    link.halo = stage.step.halo();
-    link.pixel_bytes = static_cast<std::ptrdiff_t>(stage.step.input.pixel_bytes());
+    link.kernel = stage.make_kernel(stage.node, width);
+    link.halo = stage.node.halo();
+    link.pixel_bytes = static_cast<std::ptrdiff_t>(stage.node.input.pixel_bytes());
     link.ring_rows = ring_rows_for(stages, index);
     if (!wraps_) link.ring_rows = std::min(link.ring_rows, image.height);
     width += 2 * link.halo.x;
@@ -67,7 +67,7 @@ RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, i
 
 void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
   Link& link = links_[index];
-  const Border border = link.stage->step.border;
+  const Border border = link.stage->node.border;
   const Span needed_rows = rows.grown(link.halo.y);
   const Span needed_columns = columns.grown(link.halo.x);
   link.rows = rows;
@@ -134,14 +134,14 @@ void RowPipeline::cut_first_stage() {
     }
     const Span rows = link.rows.grown(link.halo.y);
     for (int y = rows.begin; const std::byte*& place : piece.window) {
-      const int row = map_border(link.stage->step.border, std::min(y++, rows.end - 1), image_.height);
+      const int row = map_border(link.stage->node.border, std::min(y++, rows.end - 1), image_.height);
       if (row != kOutside) place = source_.row(row) + columns.begin * link.pixel_bytes;
     }
   }
 }
 
 void RowPipeline::fill_border(const Link& link, std::byte* row, const std::byte* from) const {
-  if (link.stage->step.border == Border::zero) {
+  if (link.stage->node.border == Border::zero) {
     const Span needed = link.columns.grown(link.halo.x);
     std::fill(row + link.offset_of(needed.begin), row + link.offset_of(link.made_columns.begin), std::byte{});
     std::fill(row + link.offset_of(link.made_columns.end), row + link.offset_of(needed.end), std::byte{});
@@ -205,7 +205,7 @@ void RowPipeline::run_first_stage(RowCall call, int y) {
     const auto skipped = static_cast<std::size_t>(piece.columns.begin - link.columns.begin);
     const std::ptrdiff_t first_read = std::max(piece.columns.begin - link.halo.x, 0) * link.pixel_bytes;
     for (std::size_t row = 0; row < rows; ++row) {
-      piece_output_[row] = output[row] + skipped * link.stage->step.output.pixel_bytes();
+      piece_output_[row] = output[row] + skipped * link.stage->node.output.pixel_bytes();
       if (call.upcoming != nullptr)
         upcoming_[row] = source_.row(upcoming.begin + static_cast<int>(row)) + first_read;
     }
@@ -230,7 +230,7 @@ void RowPipeline::call_stage(std::size_t index, int y, int rows, std::byte* cons
                .width = link.columns.size(),
                .restart = y == link.rows.begin,
                .stream = stream_ && index + 1 == links_.size()};
-  if (const auto original = link.stage->step.original)
+  if (const auto original = link.stage->node.original)
     call.original = original_row(*original, y, link.columns.begin);
   index == 0 ? run_first_stage(call, y) : link.kernel->run(call);
 }

@@ -28,28 +28,28 @@ void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
 }
 
 /// The widest tile whose rings stay in cache, unless that would not dwarf the halo.
-int widest_tile(const std::vector<cpu::Stage>& stages, const Chain& chain) {
+int widest_tile(const std::vector<cpu::Stage>& stages, const Graph& graph) {
   // Half of a second-level cache. Tiles that fit the first level are slower: their rows are too short.
   constexpr std::size_t kCacheBytes = std::size_t{512} << 10;
   constexpr std::size_t kShortestRunBytes = 4096;
   constexpr int kColumnsPerHaloColumn = 12;
   const auto fitting = static_cast<int>(std::max(kCacheBytes / cpu::RowPipeline::bytes_per_column(stages),
-                                                 kShortestRunBytes / chain.input.format.pixel_bytes()));
-  return std::max(fitting, kColumnsPerHaloColumn * chain.halo().x);
+                                                 kShortestRunBytes / graph.input.format.pixel_bytes()));
+  return std::max(fitting, kColumnsPerHaloColumn * graph.halo().x);
 }
 
 int width_of_tiles(int image_width, int tiles) {
   return round_up(divide_up(image_width, tiles), static_cast<int>(kRowAlignment));
 }
 
-class TbbChain final : public PreparedChain {
+class TbbChain final : public PreparedGraph {
  public:
-  TbbChain(const Chain& chain, const BackendSettings& settings)
-      : image_(chain.input),
-        halo_(chain.halo()),
+  TbbChain(const Graph& graph, const BackendSettings& settings)
+      : image_(graph.input),
+        halo_(graph.halo()),
         settings_(settings),
-        plan_(cpu::choose_algorithms(chain)),
-        fewest_tiles_(divide_up(image_.width, widest_tile(plan_.stages, chain))) {}
+        plan_(cpu::choose_algorithms(graph)),
+        fewest_tiles_(divide_up(image_.width, widest_tile(plan_.stages, graph))) {}
 
   Phases filter(ConstBand source, Band target) override {
     const Stopwatch clock;
@@ -98,20 +98,20 @@ class TbbBackend final : public Backend {
   std::string_view name() const override { return "tbb"; }
 
   std::string device() const override {
-    return concat(settings_.threads, settings_.threads == 1 ? " thread, " : " threads, ",
-                  cpu::instruction_set());
+    return fmt::format("{}{}{}", settings_.threads, settings_.threads == 1 ? " thread, " : " threads, ",
+                       cpu::instruction_set());
   }
 
-  std::optional<double> estimate_seconds(const Chain& chain) const override {
-    return cpu::estimate_seconds(chain, settings_.threads);
+  std::optional<double> estimate_seconds(const Graph& graph) const override {
+    return cpu::estimate_seconds(graph, settings_.threads);
   }
 
   std::vector<Span> partition(Span rows) const override {
     return equal_split(rows, settings_.parts > 0 ? settings_.parts : settings_.threads);
   }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
-    return std::make_unique<TbbChain>(chain, settings_);
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
+    return std::make_unique<TbbChain>(graph, settings_);
   }
 
   Maximum maximum(ConstBand band) override {

@@ -21,7 +21,7 @@ std::vector<FolderEntry> list_folder(const std::string& folder) {
   return entries;
 }
 
-void Descent::enter(const std::string& folder, const std::function<void()>& visit) {
+void FolderWalk::enter(const std::string& folder, const std::function<void()>& visit) {
   const auto identity = FileIdentity::of(folder + ".");
   if (!identity) return visit();  // which finds out why
   const bool is_output = !above_.empty() && output_ && output_->place() == identity->place();

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "cli/system/descriptor.h"
-#include "cli/system/file_identity.h"
+#include "core/files/descriptor.h"
+#include "core/files/file_identity.h"
 
 namespace imgfilt {
 
@@ -21,9 +21,9 @@ struct FolderEntry {
 std::vector<FolderEntry> list_folder(const std::string& folder);
 
 /// Keeps a descent out of the output folder, and out of links that lead back up.
-class Descent {
+class FolderWalk {
  public:
-  explicit Descent(const std::string& output_folder) : output_(FileIdentity::of(output_folder)) {}
+  explicit FolderWalk(const std::string& output_folder) : output_(FileIdentity::of(output_folder)) {}
 
   /// Calls `visit` unless the folder is one of those.
   void enter(const std::string& folder, const std::function<void()>& visit);

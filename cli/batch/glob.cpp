@@ -50,8 +50,7 @@ std::vector<std::string> expand_braces(const std::string& pattern) {
       pending.push_back(next.substr(0, marks[0]).append(next, marks[i - 1] + 1, marks[i] - marks[i - 1] - 1));
       pending.back().append(next, marks.back() + 1);
       if (done.size() + pending.size() > kMostPatterns) {
-        throw UsageError(
-            concat("the braces of ", quote(pattern), " pass the limit of ", kMostPatterns, " patterns"));
+        throw UsageError("the braces of {} pass the limit of {} patterns", quote(pattern), kMostPatterns);
       }
     }
   }

@@ -8,8 +8,8 @@
 #include "cli/batch/folder.h"
 #include "cli/batch/glob.h"
 #include "cli/batch/real_paths.h"
-#include "cli/codecs/formats.h"
 #include "core/error.h"
+#include "core/formats/formats.h"
 
 namespace imgfilt {
 namespace {
@@ -24,11 +24,10 @@ class ListReader {
     try {
       read_in_pieces(path_, [&](std::string_view piece) { return take(piece); });
     } catch (const RunError& error) {
-      throw UsageError(concat("--files-from: ", path_, ": ", error.what()));
+      throw UsageError("--files-from: {}: {}", path_, error.what());
     }
     if (!looks_like_list())
-      throw RunError(concat("--files-from: none of the first ", kMostUnknownLines, " lines of ", path_,
-                            " names a file"));
+      throw RunError("--files-from: none of the first {} lines of {} names a file", kMostUnknownLines, path_);
     end_line();
     return std::move(names_);
   }
@@ -46,12 +45,11 @@ class ListReader {
         continue;
       }
       if (byte == 0)
-        throw UsageError(
-            concat("--files-from: ", path_, " holds NUL bytes; add -0, or save it as UTF-8 text"));
+        throw UsageError("--files-from: {} holds NUL bytes; add -0, or save it as UTF-8 text", path_);
       line_ += byte;
       if (line_.size() > PATH_MAX)
-        throw UsageError(concat("--files-from: ", path_,
-                                " is no list of files: one of its names is longer than any path"));
+        throw UsageError("--files-from: {} is no list of files: one of its names is longer than any path",
+                         path_);
     }
     return true;
   }
@@ -80,7 +78,7 @@ class ListReader {
 
 class Finder {
  public:
-  explicit Finder(const Options& options) : options_(options), descent_(options.output) {}
+  explicit Finder(const Options& options) : options_(options), walk_(options.output) {}
 
   void add(const std::string& argument) {
     const auto identity = FileIdentity::of(argument);
@@ -94,7 +92,7 @@ class Finder {
       tree_start_ = fixed_length(argument);
       for (const std::string& pattern : expand_braces(argument)) {
         const std::string fixed = pattern.substr(0, tree_start_);
-        descent_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
+        walk_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
       }
     } else {
       return list_.inputs.push_back({argument,
@@ -135,7 +133,7 @@ class Finder {
   }
 
   void add_folder(const std::string& folder) {
-    descent_.enter(folder, [&] { add_images(folder); });
+    walk_.enter(folder, [&] { add_images(folder); });
   }
 
   void add_images(const std::string& folder) {
@@ -166,13 +164,13 @@ class Finder {
       if (!entry.is_folder) {
         if (is_last) list_.inputs.push_back({path, tree_start_, {}, true});
       } else if (any_depth || !is_last || options_.recursive) {
-        descent_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });
+        walk_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });
       }
     }
   }
 
   const Options& options_;
-  Descent descent_;
+  FolderWalk walk_;
   InputList list_;
   std::size_t tree_start_ = 0;
 };

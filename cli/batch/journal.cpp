@@ -1,6 +1,5 @@
 #include "cli/batch/journal.h"
 
-#include <fmt/format.h>
 #include <isa-l/crc64.h>
 #include <unistd.h>
 
@@ -10,8 +9,8 @@
 #include <set>
 
 #include "cli/batch/folder.h"
-#include "cli/codecs/bytes.h"
 #include "core/error.h"
+#include "core/formats/bytes.h"
 
 namespace imgfilt {
 namespace {
@@ -59,7 +58,7 @@ std::vector<std::uint64_t> numbers_of(const Options& options, const BatchMaxima&
 
 }  // namespace
 
-Journal::Journal(const Options& options, const Plan& plan)
+Journal::Journal(const Options& options, const BatchPlan& plan)
     : options_(options),
       is_batch_(plan.is_batch),
       run_(stable_hash(

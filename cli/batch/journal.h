@@ -21,7 +21,7 @@ class Journal {
  public:
   /// With `--resume` or in place, it reads what earlier runs of any shard left. It writes nothing before the
   /// first commit.
-  Journal(const Options& options, const Plan& plan);
+  Journal(const Options& options, const BatchPlan& plan);
 
   /// The maxima of a run that filtered some of these files in place, which cannot be measured again.
   std::optional<BatchMaxima> maxima_in_use(std::span<const Job> jobs);

@@ -1,7 +1,6 @@
 #include "cli/batch/journal_file.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -9,8 +8,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "cli/system/file_identity.h"
 #include "core/error.h"
+#include "core/files/file_identity.h"
 
 namespace imgfilt {
 namespace {

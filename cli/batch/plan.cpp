@@ -1,6 +1,5 @@
 #include "cli/batch/plan.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,8 +8,8 @@
 #include <unordered_set>
 
 #include "cli/batch/real_paths.h"
-#include "cli/codecs/formats.h"
 #include "core/error.h"
+#include "core/formats/formats.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -33,7 +32,7 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
     const auto* field =
         std::ranges::find_if(fields, [&](const auto& one) { return pattern.starts_with(one.first); });
     if (field == std::end(fields)) {
-      throw UsageError(fmt::format("--name: {} is not {{name}}, {{stem}} or {{ext}}", quote(pattern)));
+      throw UsageError("--name: {} is not {{name}}, {{stem}} or {{ext}}", quote(pattern));
     }
     result += field->second;
     pattern.remove_prefix(field->first.size());
@@ -64,14 +63,14 @@ void check_usage(const Options& options, const InputList& list, bool to_folder) 
   for (const Input& input : list.inputs.size() > 1 ? list.inputs : std::vector<Input>()) {
     if (!parse_real(input.path) || FileIdentity::of(input.path)) continue;
     throw UsageError(
-        fmt::format("{0} is not a file; a filter's value follows a colon, as in -f median:{0}, and quality "
-                    "is --quality {0}",
-                    input.path));
+        "{0} is not a file; a filter's value follows a colon, as in -f median:{0}, and quality "
+        "is --quality {0}",
+        input.path);
   }
   const bool looks_like_file = options.output == kStandardStream || !extension_of(options.output).empty();
   if (options.name_pattern || list.inputs.size() > 1 || (list.is_batch && !looks_like_file)) {
-    throw UsageError(fmt::format("{} a folder for output; end its name with a slash, as in -o out/",
-                                 options.name_pattern ? "--name needs" : "several inputs need"));
+    throw UsageError("{} a folder for output; end its name with a slash, as in -o out/",
+                     options.name_pattern ? "--name needs" : "several inputs need");
   }
 }
 
@@ -81,8 +80,7 @@ void check_extension(const Options& options, const Job& job) {
   if (!options.format.empty() || extension.empty() || format_by_extension(extension) != nullptr) return;
   if (extension == extension_of(job.input)) return;
   if (const auto existing = FileIdentity::of(job.output); existing && !existing->regular) return;
-  throw UsageError(
-      fmt::format("{}: {}, or name the format with --format", job.output, describe_unwritable(extension)));
+  throw UsageError("{}: {}, or name the format with --format", job.output, describe_unwritable(extension));
 }
 
 std::optional<FileIdentity> regular_file(const std::string& path, int standard_stream) {
@@ -92,12 +90,12 @@ std::optional<FileIdentity> regular_file(const std::string& path, int standard_s
 
 }  // namespace
 
-Plan make_plan(const Options& options) {
+BatchPlan make_plan(const Options& options) {
   InputList list = find_inputs(options);
   const std::string folder = output_folder(options);
   check_usage(options, list, !folder.empty());
 
-  Plan plan{{}, list.is_batch, folder.empty() ? folder_part(options.output) : folder};
+  BatchPlan plan{{}, list.is_batch, folder.empty() ? folder_part(options.output) : folder};
   plan.jobs.reserve(list.inputs.size());
   const std::string pattern = options.name_pattern.value_or("{name}");
   bool has_home = !options.in_place;
@@ -147,9 +145,9 @@ void check_collisions(const std::vector<Job>& jobs) {
     const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(path)), &job);
     if (is_new) continue;
     throw UsageError(
-        fmt::format("{} and {} would both be written to {}; name their common folder with -r, or "
-                    "tell them apart with --name",
-                    other->second->input, job.input, job.output));
+        "{} and {} would both be written to {}; name their common folder with -r, or "
+        "tell them apart with --name",
+        other->second->input, job.input, job.output);
   }
   const auto writer_of = [&](const std::string& input) -> const Job* {
     if (const auto planned = outputs.find(real.of(input)); planned != outputs.end()) return planned->second;
@@ -158,9 +156,8 @@ void check_collisions(const std::vector<Job>& jobs) {
   };
   for (const Job& job : jobs) {
     if (const Job* writer = writer_of(job.input)) {
-      throw UsageError(
-          fmt::format("the output {} is also the input {}; {}", writer->output, job.input,
-                      writer == &job ? "choose another, or use --in-place" : "write to another folder"));
+      throw UsageError("the output {} is also the input {}; {}", writer->output, job.input,
+                       writer == &job ? "choose another, or use --in-place" : "write to another folder");
     }
   }
 }

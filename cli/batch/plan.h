@@ -18,7 +18,7 @@ struct Job {
   bool has_regular_input = false;
 };
 
-struct Plan {
+struct BatchPlan {
   std::vector<Job> jobs;  // of every shard
   bool is_batch = false;
   /// Where the run's own files go: the output folder, or that of the first input.
@@ -26,7 +26,7 @@ struct Plan {
 };
 
 /// Gives each input its output.
-Plan make_plan(const Options& options);
+BatchPlan make_plan(const Options& options);
 
 /// Outputs that lie beside their inputs are found as inputs when a run is resumed. This drops those.
 void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std::string&)>& is_own_output);

@@ -5,8 +5,6 @@
 #include "cli/batch/run_lock.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,9 +78,8 @@ void refuse_if_claimed(const Descriptor& file, std::string_view text, const Clai
       std::uint64_t hash = 0;
       at = std::from_chars(at, hashes.data() + hashes.size(), hash, 16).ptr;
       if (const auto job = wanted.find(hash); job != wanted.end()) {
-        throw UsageError(
-            fmt::format("{} is being written by another run of imgfilt ({}); wait for it to end, or stop it",
-                        job->second->output, line.substr(std::min(hashes.size() + 1, line.size()))));
+        throw UsageError("{} is being written by another run of imgfilt ({}); wait for it to end, or stop it",
+                         job->second->output, line.substr(std::min(hashes.size() + 1, line.size())));
       }
     }
   }
@@ -94,13 +91,6 @@ std::string claim_line(const Claimed& wanted) {
   std::string host(HOST_NAME_MAX + 1, 0);
   gethostname(host.data(), HOST_NAME_MAX);
   return fmt::format("{}#process {} on {}", line, getpid(), host.c_str());
-}
-
-void allow_all_descriptors() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// The outputs, by the real path of the folder that each lies in.
@@ -124,7 +114,7 @@ Claimed outputs_below(const std::string& top, const Outputs& outputs, const Opti
 
 }  // namespace
 
-RunLock::RunLock(const Options& options, const Plan& plan, std::span<const Job> jobs) {
+RunLock::RunLock(const Options& options, const BatchPlan& plan, std::span<const Job> jobs) {
   Outputs outputs;
   RealPaths real;
   for (const Job& job : jobs) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "cli/batch/plan.h"
-#include "cli/system/descriptor.h"
-#include "cli/system/interrupts.h"
+#include "core/files/descriptor.h"
+#include "core/files/interrupts.h"
 
 namespace imgfilt {
 
@@ -17,7 +17,7 @@ inline constexpr std::string_view kLockName = ".imgfilt-lock";
 class RunLock {
  public:
   /// Throws a UsageError that names the run which has one of the outputs already.
-  RunLock(const Options& options, const Plan& plan, std::span<const Job> jobs);
+  RunLock(const Options& options, const BatchPlan& plan, std::span<const Job> jobs);
 
  private:
   struct Claim {

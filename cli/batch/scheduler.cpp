@@ -9,19 +9,19 @@
 #include <numeric>
 #include <vector>
 
-#include "cli/codecs/allowance.h"
+#include "core/run/memory_budget.h"
 
 namespace imgfilt {
 
-void run_side_by_side(std::size_t count, int lanes, const std::function<void(std::size_t index)>& work) {
+void run_side_by_side(std::size_t count, int workers, const std::function<void(std::size_t index)>& work) {
   std::vector<std::size_t> waiting(count);
   std::iota(waiting.begin(), waiting.end(), 0);
   // One lane has all the memory, so nothing is put off for ever.
-  for (; !waiting.empty(); lanes = std::max(lanes / 2, 1)) {
+  for (; !waiting.empty(); workers = std::max(workers / 2, 1)) {
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
     std::vector<std::size_t> put_off;
-    const auto run_lane = [&] {
+    const auto take_files = [&] {
       for (std::size_t place = next++; place < waiting.size(); place = next++) {
         try {
           // A thread that waits within one file must not start a whole lane of others.
@@ -36,9 +36,9 @@ void run_side_by_side(std::size_t count, int lanes, const std::function<void(std
       }
     };
     tbb::task_group group;
-    for (std::size_t lane = 1; lane < std::min<std::size_t>(lanes, waiting.size()); ++lane)
-      group.run(run_lane);
-    group.run_and_wait(run_lane);
+    for (std::size_t worker = 1; worker < std::min<std::size_t>(workers, waiting.size()); ++worker)
+      group.run(take_files);
+    group.run_and_wait(take_files);
     waiting = std::move(put_off);
   }
 }

@@ -40,7 +40,7 @@ Outcome perform_here(Engine& engine, const Round& round, const Job& job, const F
   });
 }
 
-Crew local_crew(Engine& engine) {
+Executor local_executor(Engine& engine) {
   return [&engine](const Round& round) {
     Progress progress(round.jobs.size(), engine.options().quiet);
     engine.expect_files(round.jobs.size());
@@ -62,13 +62,13 @@ std::vector<const Job*> pointers_to(std::span<const Job> jobs) {
   return pointers;
 }
 
-BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Crew& crew) {
+BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Executor& executor) {
   BatchMaxima maxima;
   // A lone file finds its own, and so may be a pipe, which can be opened only once.
   for (std::size_t left = jobs.size() > 1 ? count_batch_stretches(options) : 0; left > 0; --left) {
     std::mutex mutex;
     std::optional<double> greatest;
-    crew(
+    executor(
         {Action::find_batch_maximum, pointers_to(jobs), maxima, {}, [&](std::size_t, const Outcome& outcome) {
            const std::scoped_lock lock(mutex);
            if (!outcome.failed()) greatest = std::max(greatest, outcome.peak.of_color);

@@ -23,9 +23,9 @@ struct Round {
 };
 
 /// Whoever does the rounds: this process's threads, or all ranks of a cluster.
-using Crew = std::function<void(const Round&)>;
+using Executor = std::function<void(const Round&)>;
 
-Crew local_crew(Engine& engine);
+Executor local_executor(Engine& engine);
 
 /// Does the action, up to sealing the output. A maximum is left in the outcome's peak.
 void perform(Engine& engine, Action action, const BatchMaxima& maxima, const Job& job,
@@ -39,6 +39,6 @@ Outcome perform_here(Engine& engine, const Round& round, const Job& job,
 std::vector<const Job*> pointers_to(std::span<const Job> jobs);
 
 /// A round for each `normalize:batch`. Files that fail here are left to fail again, and be reported then.
-BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Crew& crew);
+BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Executor& executor);
 
 }  // namespace imgfilt

@@ -19,7 +19,7 @@ constexpr std::size_t kWriters = 8;
 constexpr std::size_t kMostUnwrittenBytes = 16 << 20;
 
 /// A worker's neighbouring files go to the same clerk, which then wakes once for all of them.
-std::size_t clerk_key(int rank, std::size_t index) { return rank + index / 32; }
+std::size_t io_key(int rank, std::size_t index) { return rank + index / 32; }
 
 }  // namespace
 
@@ -28,7 +28,7 @@ struct Coordinator::ActiveRound {
 
   ActiveRound(const Options& options, const Round& round)
       : options(options), round(round), size(round.jobs.size()), owners(size), progress(size, options.quiet) {
-    for (const Job* job : round.jobs) can_be_lent.push_back(job->has_regular_input);
+    for (const Job* job : round.jobs) can_be_sent.push_back(job->has_regular_input);
   }
 
   /// True also if it is the owner's already.
@@ -42,14 +42,14 @@ struct Coordinator::ActiveRound {
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
   std::vector<bool>
-      can_be_lent;  // the others are left to rank 0's own threads: a pipe can block for any time
+      can_be_sent;  // the others are left to rank 0's own threads: a pipe can block for any time
   Progress progress;
   std::size_t next = 0;   // the first that the serving thread has not looked at
   std::size_t ended = 0;  // under the coordinator's mutex
 };
 
 /// A file that a worker has.
-struct Coordinator::Loan {
+struct Coordinator::RemoteFile {
   std::shared_ptr<ActiveRound> active;
   FileIdentity input;
   std::unique_ptr<OutputFile> output;
@@ -57,7 +57,7 @@ struct Coordinator::Loan {
 };
 
 Coordinator::Coordinator(Transport& transport)
-    : transport_(transport), post_(transport), readers_(kReaders), writers_(kWriters) {
+    : transport_(transport), mailbox_(transport), readers_(kReaders), writers_(kWriters) {
   for (int rank = 1; rank < transport.ranks(); ++rank) workers_[rank];
   thread_ = std::thread([this] { abort_on_failure(transport_, [this] { serve(); }); });
   pthread_setname_np(thread_.native_handle(), "serving");  // for `top -H` and the benchmark
@@ -75,7 +75,7 @@ void Coordinator::start_workers(const Options& options) {
   for_all_ = Setup{IMGFILT_VERSION, options.recipe, options.kernel_files};
   changed_.wait(lock, [&] { return std::ssize(answers_) == transport_.ranks() - 1; });
   for (const auto& [rank, answer] : answers_) {
-    if (!answer.error.empty()) throw RunError(concat("rank ", rank, ": ", answer.error));
+    if (!answer.error.empty()) throw RunError("rank {}: {}", rank, answer.error);
   }
 }
 
@@ -84,16 +84,16 @@ void Coordinator::run(Engine& engine, const Round& round) {
   engine.expect_files(divide_up<std::size_t>(active->size, transport_.ranks()));
   const auto work_here = [&](std::size_t index) {
     // Without its backend, rank 0 takes only what no worker can, so that those files end, as failures.
-    const bool is_better_lent = engine.backend_has_failed() && all_threads_ > 0 && active->can_be_lent[index];
-    if (is_better_lent && active->owners[index] != ActiveRound::Owner::here) return;
+    const bool is_better_sent = engine.backend_has_failed() && all_threads_ > 0 && active->can_be_sent[index];
+    if (is_better_sent && active->owners[index] != ActiveRound::Owner::here) return;
     if (!active->claim(index, ActiveRound::Owner::here)) return;
     end(*active, index, perform_here(engine, round, *round.jobs[index]), 0);
   };
   std::unique_lock lock(mutex_);
   round_ = active;
-  // A worker that resigns gives files back, so the list is gone through again.
+  // A worker that withdraws gives files back, so the list is gone through again.
   while (active->ended < active->size) {
-    const std::size_t resignations = resignations_;
+    const std::size_t withdrawals = withdrawals_;
     lock.unlock();
     try {
       run_side_by_side(active->size, engine.threads(), work_here);
@@ -105,7 +105,7 @@ void Coordinator::run(Engine& engine, const Round& round) {
       throw;
     }
     lock.lock();
-    changed_.wait(lock, [&] { return active->ended == active->size || resignations_ != resignations; });
+    changed_.wait(lock, [&] { return active->ended == active->size || withdrawals_ != withdrawals; });
   }
   round_.reset();
   active->progress.clear();
@@ -121,36 +121,36 @@ void Coordinator::end(ActiveRound& active, std::size_t index, Outcome outcome, i
 }
 
 void Coordinator::serve() {
-  while (!post_.all_stopped()) {
+  while (!mailbox_.all_stopped()) {
     if (writers_.held_bytes() < kMostUnwrittenBytes)
-      post_.collect([&](int from, Message& message) { take(from, message); });
+      mailbox_.collect([&](int from, Message& message) { take(from, message); });
     std::unique_lock lock(mutex_);
     if (!failure_.empty()) throw RunError(failure_);
     const std::optional<Message> for_all = std::exchange(for_all_, std::nullopt);
     serving_ = round_;
     lock.unlock();
     for (auto& [rank, worker] : workers_) {
-      if (for_all) post_.send(rank, *for_all);
+      if (for_all) mailbox_.send(rank, *for_all);
       if (serving_) hand_out(rank, worker);
     }
     // Asked before the dispatch, since a reader may finish just after that.
-    const Post::Seconds pause = readers_.are_busy() ? Post::Seconds() : affordable_pause();
-    post_.dispatch();
+    const Mailbox::Seconds pause = readers_.are_busy() ? Mailbox::Seconds() : affordable_pause();
+    mailbox_.dispatch();
     readers_.start();
     writers_.start();
-    post_.rest(pause);
+    mailbox_.rest(pause);
   }
 }
 
 /// A quarter of the time for which the worst stocked worker has files waiting.
-Post::Seconds Coordinator::affordable_pause() const {
+Mailbox::Seconds Coordinator::affordable_pause() const {
   double seconds = 0.2;
   for (const auto& [rank, worker] : workers_) {
     if (worker.threads == 0) continue;
     const double waiting = static_cast<double>(worker.files) / static_cast<double>(worker.threads) - 1;
     seconds = std::min(seconds, waiting * worker.file_seconds);
   }
-  return Post::Seconds(seconds / 4);
+  return Mailbox::Seconds(seconds / 4);
 }
 
 void Coordinator::take(int from, Message& message) {
@@ -163,14 +163,14 @@ void Coordinator::take(int from, Message& message) {
                  },
                  [&](Piece& piece) {
                    const std::size_t size = piece.bytes.size();
-                   auto write = [loan = loans_.at(piece.index), bytes = std::move(piece.bytes)] {
-                     if (loan->error.empty())
-                       loan->error = attempt([&](Outcome&) { loan->output->write(bytes); }).error;
+                   auto write = [remote = remote_files_.at(piece.index), bytes = std::move(piece.bytes)] {
+                     if (remote->error.empty())
+                       remote->error = attempt([&](Outcome&) { remote->output->write(bytes); }).error;
                    };
-                   writers_.add(clerk_key(from, piece.index), std::move(write), size);
+                   writers_.add(io_key(from, piece.index), std::move(write), size);
                  },
                  [&](Result& result) { take_result(from, result); },
-                 [&](Resignation& resignation) { take_resignation(from, resignation); },
+                 [&](Withdrawal& withdrawal) { take_withdrawal(from, withdrawal); },
                  [](auto&) {},
              },
              message);
@@ -182,17 +182,17 @@ void Coordinator::take_result(int from, Result& result) {
   // A slow file counts at once, and fast ones by degrees, so that few slow files are ever handed out ahead.
   worker.file_seconds = std::max(result.outcome.seconds, 0.75 * worker.file_seconds);
   const std::size_t index = result.index;
-  writers_.add(clerk_key(from, index), [this, from, loan = loans_.extract(index).mapped(),
-                                        result = std::move(result)] { settle(*loan, from, result); });
+  writers_.add(io_key(from, index), [this, from, remote = remote_files_.extract(index).mapped(),
+                                     result = std::move(result)] { settle(*remote, from, result); });
 }
 
-void Coordinator::take_resignation(int from, const Resignation& resignation) {
+void Coordinator::take_withdrawal(int from, const Withdrawal& withdrawal) {
   all_threads_ -= std::exchange(workers_[from].threads, 0);
-  const std::shared_ptr<ActiveRound> active = loans_.extract(resignation.index).mapped()->active;
-  active->owners[resignation.index] = ActiveRound::Owner::nobody;
-  active->next = std::min<std::size_t>(active->next, resignation.index);
+  const std::shared_ptr<ActiveRound> active = remote_files_.extract(withdrawal.index).mapped()->active;
+  active->owners[withdrawal.index] = ActiveRound::Owner::nobody;
+  active->next = std::min<std::size_t>(active->next, withdrawal.index);
   const std::scoped_lock lock(mutex_);
-  ++resignations_;
+  ++withdrawals_;
   changed_.notify_all();
 }
 
@@ -209,49 +209,49 @@ void Coordinator::hand_out(int rank, Rank& worker) {
       worker.threads * std::min(static_cast<std::size_t>(std::clamp(by_time, 1.0, kMostAhead)), by_share);
   if (worker.files > worker.threads + ahead * 3 / 4) return;
   for (; active.next < active.size && worker.files < worker.threads + ahead; ++active.next) {
-    if (active.owners[active.next] != ActiveRound::Owner::nobody || !active.can_be_lent[active.next])
+    if (active.owners[active.next] != ActiveRound::Owner::nobody || !active.can_be_sent[active.next])
       continue;
     if (!active.claim(active.next, ActiveRound::Owner::worker)) continue;
-    lend(rank, active.next);
+    send_file(rank, active.next);
     ++worker.files;
   }
 }
 
-void Coordinator::lend(int rank, std::size_t index) {
+void Coordinator::send_file(int rank, std::size_t index) {
   const Round& round = serving_->round;
   const Options& options = serving_->options;
   Assignment assignment{index, round.action, divide_up<std::size_t>(serving_->size, transport_.ranks()),
                         round.maxima, *round.jobs[index]};
-  const auto loan = loans_[index] = std::make_shared<Loan>(
-      Loan{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, options.in_place)});
-  if (options.shared_fs) return post_.send(rank, std::move(assignment));
-  readers_.add(clerk_key(rank, index), [this, rank, loan, assignment = std::move(assignment)]() mutable {
+  const auto remote = remote_files_[index] = std::make_shared<RemoteFile>(
+      RemoteFile{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, options.in_place)});
+  if (options.shared_fs) return mailbox_.send(rank, std::move(assignment));
+  readers_.add(io_key(rank, index), [this, rank, remote, assignment = std::move(assignment)]() mutable {
     assignment.job.error = attempt([&](Outcome&) {
                              const InputFile input(assignment.job.input);
-                             loan->input = input.identity();
-                             post_.send_pieces(rank, assignment.index, input);
+                             remote->input = input.identity();
+                             mailbox_.send_pieces(rank, assignment.index, input);
                            }).error;
-    post_.send(rank, std::move(assignment));
+    mailbox_.send(rank, std::move(assignment));
   });
 }
 
-void Coordinator::settle(Loan& loan, int from, Result result) {
-  const Round& round = loan.active->round;
+void Coordinator::settle(RemoteFile& remote, int from, Result result) {
+  const Round& round = remote.active->round;
   Outcome outcome = attempt([&](Outcome& settled) {
     settled = std::move(result.outcome);
     if (settled.failed() || round.action != Action::filter) return;
-    if (!loan.error.empty()) throw RunError(loan.error);
-    if (!loan.active->options.shared_fs) {
-      loan.output->seal();
+    if (!remote.error.empty()) throw RunError(remote.error);
+    if (!remote.active->options.shared_fs) {
+      remote.output->seal();
     } else if (!result.sealed_output.empty()) {
-      loan.input = result.input;
-      loan.output->adopt(result.sealed_output);
+      remote.input = result.input;
+      remote.output->adopt(result.sealed_output);
     }
-    round.commit(*round.jobs[result.index], loan.input, *loan.output);
+    round.commit(*round.jobs[result.index], remote.input, *remote.output);
   });
-  loan.output.reset();
-  if (!result.sealed_output.empty()) post_.send(from, Receipt{result.index});
-  end(*loan.active, result.index, std::move(outcome), from);
+  remote.output.reset();
+  if (!result.sealed_output.empty()) mailbox_.send(from, Receipt{result.index});
+  end(*remote.active, result.index, std::move(outcome), from);
 }
 
 }  // namespace imgfilt

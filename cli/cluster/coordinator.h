@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
-#include "cli/cluster/clerks.h"
-#include "cli/cluster/post.h"
+#include "cli/cluster/io_threads.h"
+#include "cli/cluster/mailbox.h"
 
 namespace imgfilt {
 
@@ -27,29 +27,29 @@ class Coordinator {
 
  private:
   struct Rank {
-    std::size_t threads = 0;  // 0 once it has resigned
+    std::size_t threads = 0;  // 0 once it has withdrawn
     std::size_t files = 0;    // in flight
     double file_seconds = 0;  // a running mean; 0 before its first file
   };
 
   struct ActiveRound;
-  struct Loan;
+  struct RemoteFile;
 
   void serve();
   void take(int from, Message& message);
   void take_result(int from, Result& result);
-  void take_resignation(int from, const Resignation& resignation);
+  void take_withdrawal(int from, const Withdrawal& withdrawal);
   void hand_out(int rank, Rank& worker);
-  void lend(int rank, std::size_t index);
-  Post::Seconds affordable_pause() const;
-  void settle(Loan& loan, int from, Result result);
+  void send_file(int rank, std::size_t index);
+  Mailbox::Seconds affordable_pause() const;
+  void settle(RemoteFile& remote, int from, Result result);
   void end(ActiveRound& active, std::size_t index, Outcome outcome, int rank);
 
   Transport& transport_;
-  Post post_;
+  Mailbox mailbox_;
   std::map<int, Rank> workers_;
   std::atomic<std::size_t> all_threads_ = 0;  // of the workers
-  std::map<std::size_t, std::shared_ptr<Loan>> loans_;
+  std::map<std::size_t, std::shared_ptr<RemoteFile>> remote_files_;
 
   std::mutex mutex_;  // guards what follows
   std::condition_variable changed_;
@@ -57,11 +57,11 @@ class Coordinator {
   std::map<int, Ready> answers_;
   std::string failure_;
   std::shared_ptr<ActiveRound> round_;
-  std::size_t resignations_ = 0;
+  std::size_t withdrawals_ = 0;
 
   std::shared_ptr<ActiveRound> serving_;  // the serving thread's own copy of `round_`
-  Clerks readers_;
-  Clerks writers_;
+  IoThreads readers_;
+  IoThreads writers_;
   std::thread thread_;
 };
 

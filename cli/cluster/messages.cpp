@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "cli/codecs/bytes.h"
+#include "core/formats/bytes.h"
 
 namespace imgfilt {
 namespace {

@@ -49,7 +49,7 @@ struct Result {
 };
 
 /// From a worker whose backend has failed: it takes no more files, and gives back this one untouched.
-struct Resignation {
+struct Withdrawal {
   std::uint64_t index = 0;
 };
 
@@ -61,7 +61,7 @@ struct Receipt {
 /// To a worker, which answers with the same as its last message.
 struct Stop {};
 
-using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Resignation, Receipt, Stop>;
+using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Withdrawal, Receipt, Stop>;
 
 /// What `pack` adds to a Piece's bytes. With that much to spare in their string, they are not copied.
 inline constexpr std::size_t kPieceTrailerBytes = 9;

@@ -6,8 +6,8 @@
 #include <shared_mutex>
 #include <thread>
 
-#include "cli/cluster/clerks.h"
-#include "cli/cluster/post.h"
+#include "cli/cluster/io_threads.h"
+#include "cli/cluster/mailbox.h"
 #include "core/error.h"
 #include "core/overloaded.h"
 
@@ -20,7 +20,7 @@ struct Arrival {
   std::string error;
 };
 
-struct Errand {
+struct QueuedFile {
   Assignment assignment;
   Descriptor input;
 };
@@ -30,23 +30,23 @@ struct Errand {
 class Worker {
  public:
   Worker(Transport& transport, const std::function<Options(KernelFiles)>& parse)
-      : transport_(transport), parse_(parse), post_(transport) {}
+      : transport_(transport), parse_(parse), mailbox_(transport) {}
 
   void serve() {
-    while (!post_.all_stopped()) {
-      post_.collect([&](int /*from*/, Message& message) { take(message); });
+    while (!mailbox_.all_stopped()) {
+      mailbox_.collect([&](int /*from*/, Message& message) { take(message); });
       std::unique_lock lock(mutex_);
       for (const auto& send : std::exchange(sendings_, {})) sender_.add(0, send);
       lock.unlock();
       sender_.start();
-      post_.dispatch();
-      post_.rest();
+      mailbox_.dispatch();
+      mailbox_.rest();
     }
     std::unique_lock lock(mutex_);
     is_over_ = true;
     lock.unlock();
     changed_.notify_all();
-    for (std::thread& lane : lanes_) lane.join();
+    for (std::thread& thread : threads_) thread.join();
   }
 
  private:
@@ -56,7 +56,7 @@ class Worker {
                    [&](Piece& piece) { store(piece); },
                    [&](Assignment& assignment) { queue(assignment); },
                    [&](Receipt& receipt) { let_go(receipt.index); },
-                   [&](Stop&) { post_.send(0, Stop{}); },
+                   [&](Stop&) { mailbox_.send(0, Stop{}); },
                    [](auto&) {},
                },
                message);
@@ -71,9 +71,9 @@ class Worker {
         throw RunError("it was given other filters or options than rank 0");
       engine_ = std::make_unique<Engine>(options_, transport_.host_share());
       engine_->check_backend();
-      while (std::ssize(lanes_) < engine_->threads()) lanes_.emplace_back([this] { run_lane(); });
+      while (std::ssize(threads_) < engine_->threads()) threads_.emplace_back([this] { take_files(); });
     });
-    post_.send(0, Ready{static_cast<int>(lanes_.size()), outcome.error});
+    mailbox_.send(0, Ready{static_cast<int>(threads_.size()), outcome.error});
   }
 
   void store(const Piece& piece) {
@@ -82,8 +82,8 @@ class Worker {
     arrival.error = attempt([&](Outcome&) {
                       if (!arrival.file) arrival.file = open_scratch_file();
                       if (!write_fully(arrival.file.get(), piece.bytes)) {
-                        throw_system_error(concat("rank ", transport_.rank(),
-                                                  " cannot keep it in a temporary file (TMPDIR)"));
+                        throw_system_error(fmt::format("rank {} cannot keep it in a temporary file (TMPDIR)",
+                                                       transport_.rank()));
                       }
                     }).error;
   }
@@ -95,7 +95,7 @@ class Worker {
     if (assignment.job.error.empty()) assignment.job.error = arrival.error;
     engine_->expect_files(assignment.files);
     const std::scoped_lock lock(mutex_);
-    errands_.push_back({std::move(assignment), std::move(arrival.file)});
+    queue_.push_back({std::move(assignment), std::move(arrival.file)});
     changed_.notify_one();
   }
 
@@ -104,34 +104,34 @@ class Worker {
     sealed_.extract(index).mapped().release();
   }
 
-  void run_lane() {
+  void take_files() {
     for (std::unique_lock lock(mutex_);;) {
-      changed_.wait(lock, [&] { return is_over_ || !errands_.empty(); });
-      if (errands_.empty()) return;
-      const Errand errand = std::move(errands_.front());
-      errands_.pop_front();
+      changed_.wait(lock, [&] { return is_over_ || !queue_.empty(); });
+      if (queue_.empty()) return;
+      const QueuedFile file = std::move(queue_.front());
+      queue_.pop_front();
       lock.unlock();
       if (engine_->backend_has_failed()) {
-        post_.send(0, Resignation{errand.assignment.index});
+        mailbox_.send(0, Withdrawal{file.assignment.index});
       } else {
-        run_within_memory(errand);
+        run_within_memory(file);
       }
       lock.lock();
     }
   }
 
-  void run_within_memory(const Errand& errand) {
+  void run_within_memory(const QueuedFile& file) {
     try {
       const std::shared_lock in_company(memory_);
-      run(errand);
+      run(file);
     } catch (const MemoryBusy&) {
       const std::scoped_lock alone(memory_);
-      run(errand);
+      run(file);
     }
   }
 
-  void run(const Errand& errand) {
-    const Assignment& assignment = errand.assignment;
+  void run(const QueuedFile& file) {
+    const Assignment& assignment = file.assignment;
     const Job& job = assignment.job;
     Result result{assignment.index};
     std::shared_ptr<InputFile> filtered;
@@ -145,7 +145,7 @@ class Worker {
     const Round round{assignment.action, {}, assignment.maxima, keep_for_rank_0};
     const auto work_on_bytes = [&](Outcome& outcome) {
       if (!job.error.empty()) throw RunError(job.error);
-      const Document document(InputFile(Descriptor(dup(errand.input.get()))), options_.page);
+      const Document document(InputFile(Descriptor(dup(file.input.get()))), options_.page);
       Descriptor scratch = open_scratch_file();
       OutputFile output(Descriptor(dup(scratch.get())));
       perform(*engine_, assignment.action, assignment.maxima, job, document, output, outcome);
@@ -155,31 +155,31 @@ class Worker {
       result.outcome = options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes);
       return ExitCode::done;
     });
-    if (!filtered) return post_.send(0, std::move(result));
+    if (!filtered) return mailbox_.send(0, std::move(result));
     const std::scoped_lock lock(mutex_);
     sendings_.emplace_back([this, filtered, result]() mutable {
-      const Outcome sending = attempt([&](Outcome&) { post_.send_pieces(0, result.index, *filtered); });
+      const Outcome sending = attempt([&](Outcome&) { mailbox_.send_pieces(0, result.index, *filtered); });
       if (sending.failed()) result.outcome = sending;
-      post_.send(0, std::move(result));
+      mailbox_.send(0, std::move(result));
     });
   }
 
   Transport& transport_;
   const std::function<Options(KernelFiles)>& parse_;
-  Post post_;
+  Mailbox mailbox_;
   Options options_;
   std::unique_ptr<Engine> engine_;
   std::map<std::uint64_t, Arrival> arriving_;
-  Clerks sender_{1};
+  IoThreads sender_{1};
   std::shared_mutex memory_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Errand> errands_;
+  std::deque<QueuedFile> queue_;
   std::vector<std::function<void()>> sendings_;
   std::map<std::uint64_t, TemporaryPath> sealed_;  // an interrupt removes those that rank 0 has not yet taken
   bool is_over_ = false;
-  std::vector<std::thread> lanes_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace

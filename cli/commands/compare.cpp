@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "cli/batch/inputs.h"
-#include "cli/codecs/document.h"
 #include "cli/commands/commands.h"
 #include "cli/job/contest.h"
 #include "cli/job/engine.h"
@@ -10,8 +9,9 @@
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
-#include "core/chain/filter_parser.h"
 #include "core/error.h"
+#include "core/filters/filter_parser.h"
+#include "core/formats/document.h"
 #include "core/image/noise.h"
 
 namespace imgfilt {
@@ -67,14 +67,13 @@ class Comparer {
     const auto chart = FileIdentity::of(options_.chart);
     for (const Input& input : chart ? inputs : std::vector<Input>()) {
       if (FileIdentity::of(input.path).value_or(FileIdentity()).place() != chart->place()) continue;
-      throw UsageError(
-          concat("the chart ", options_.chart, " is also the input ", input.path, "; choose another name"));
+      throw UsageError("the chart {} is also the input {}; choose another name", options_.chart, input.path);
     }
   }
 
-  Comparison compare(const Shape& shape, Allowance& allowance, const std::function<void(Band)>& fill) {
-    const Chain chain = build_chain(filters_, options_.chain, shape);
-    allowance.take(contest_bytes(chain), "compare holds whole images, and");
+  Comparison compare(const Shape& shape, MemoryLease& memory, const std::function<void(Band)>& fill) {
+    const Graph chain = build_graph(filters_, options_.chain, shape);
+    memory.take(contest_bytes(chain), "compare holds whole images, and");
     Image image(shape);
     fill(image.band());
     return hold_contest(contestants_, chain, image.band(), plan_, engine_.threads());
@@ -82,9 +81,9 @@ class Comparer {
 
   Comparison compare_noise() {
     const Shape shape = options_.noise.value_or(kUsualShape);
-    Allowance allowance(engine_.budget());
-    allowance.admit(shape.width, shape.height);
-    return compare(shape, allowance, [](Band band) { fill_with_noise(band, 1); });
+    MemoryLease memory(engine_.budget());
+    memory.admit(shape.width, shape.height);
+    return compare(shape, memory, [](Band band) { fill_with_noise(band, 1); });
   }
 
   Comparison compare_file(const Input& input) {
@@ -92,9 +91,9 @@ class Comparer {
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options_.page);
-      Allowance allowance(engine_.budget());
-      Picture picture(document, document.pages()[0], allowance);
-      result = compare(picture.shape(), allowance, [&](Band band) { picture.read(band); });
+      MemoryLease memory(engine_.budget());
+      Picture picture(document, document.pages()[0], memory);
+      result = compare(picture.shape(), memory, [&](Band band) { picture.read(band); });
     });
     result.path = input.path;
     result.error = outcome.error;

@@ -1,12 +1,11 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cli/codecs/document.h"
 #include "cli/commands/commands.h"
 #include "cli/job/engine.h"
 #include "cli/terminal/console.h"
 #include "core/error.h"
+#include "core/formats/document.h"
 #include "core/overloaded.h"
 #include "core/run/reduction.h"
 
@@ -100,7 +99,7 @@ std::string describe(const Operation& operation) {
       operation);
 }
 
-std::string describe_step(const Step& step, const std::string& algorithm) {
+std::string describe_step(const Node& step, const std::string& algorithm) {
   std::string text = "  step " + describe(step.operation);
   text += fmt::format("{}samples {} to {}", kIndent, name_of(step.input.type), name_of(step.output.type));
   if (const Halo halo = step.halo(); halo.x + halo.y > 0) {
@@ -124,20 +123,20 @@ Shape shape_to_explain(Engine& engine) {
   if (options.inputs.empty()) return options.noise.value_or(kUsualShape);
   try {
     const Document document(options.inputs[0], options.page);
-    Allowance allowance(engine.budget());
-    return Picture(document, document.pages()[0], allowance).shape();
+    MemoryLease memory(engine.budget());
+    return Picture(document, document.pages()[0], memory).shape();
   } catch (const RunError& error) {
-    throw RunError(about(options.inputs[0], error.what()));
+    throw RunError(about(options.inputs[0], describe_exception(error)));
   }
 }
 
 ExitCode explain(Engine& engine) {
   const Options& options = engine.options();
   engine.check_backend();
-  const Chain chain = build_chain(options.filters, options.chain, shape_to_explain(engine));
+  const Graph chain = build_graph(options.filters, options.chain, shape_to_explain(engine));
   const BackendChoice choice = engine.choose_backend(chain);
   // A scaling's algorithm can depend on the maximum; that of an image already at white stands in.
-  const Chain runnable = resolve_stretches(chain, [](const Chain& prefix, const Stretch&) {
+  const Graph runnable = resolve_stretches(chain, [](const Graph& prefix, const Stretch&) {
     return std::optional(white_of(prefix.output().format.type));
   });
   const std::vector<std::string> algorithms = choice.backend.prepare(runnable)->algorithms();

@@ -29,13 +29,14 @@ void check_lone_task(const Options& options) {
   const int tasks = launched_tasks();
   if (tasks == 1 || options.shard.is_given) return;
   if (options.in_place) {
-    throw UsageError(concat(tasks,
-                            " tasks were started together, and each would filter every file in place; add "
-                            "--mpi or --shard I/N, or --shard 1/1 if each has files of its own"));
+    throw UsageError(
+        "{} tasks were started together, and each would filter every file in place; add --mpi or --shard "
+        "I/N, or --shard 1/1 if each has files of its own",
+        tasks);
   }
   if (!options.quiet && (options.recursive || options.output.ends_with('/'))) {
-    print_warning(concat(
-        tasks, " tasks were started without --mpi, so every rank filters every file that it is given"));
+    print_warning(fmt::format(
+        "{} tasks were started without --mpi, so every rank filters every file that it is given", tasks));
   }
 }
 
@@ -43,17 +44,17 @@ void check_world(const Transport& transport) {
   const int tasks = launched_tasks();
   if (tasks == 1 || transport.ranks() > 1) return;
   throw UsageError(
-      concat(tasks,
-             " tasks were started, but MPI has not joined them, so each would filter every file; "
-             "use srun --mpi=pmix (Open MPI) or --mpi=pmi2 (MPICH), or the mpirun of the MPI "
-             "that imgfilt was built with"));
+      "{} tasks were started, but MPI has not joined them, so each would filter every file; use srun "
+      "--mpi=pmix (Open MPI) or --mpi=pmi2 (MPICH), or the mpirun of the MPI that imgfilt was built with",
+      tasks);
 }
 
 void warn_of_idle_cores(const Options& options, const HostShare& share) {
   const int cores = cores_of_mpirun().value_or(0);
   if (options.quiet || share.cores_of_all >= cores) return;
-  print_warning(concat("mpirun has bound this host's ranks to ", share.cores_of_all, " of its ", cores,
-                       " cores; add --bind-to none to use them all"));
+  print_warning(fmt::format(
+      "mpirun has bound this host's ranks to {} of its {} cores; add --bind-to none to use them all",
+      share.cores_of_all, cores));
 }
 
 class FilterRun {
@@ -74,10 +75,10 @@ class FilterRun {
     }
   }
 
-  ExitCode run(Engine& engine, const Crew& crew) {
+  ExitCode run(Engine& engine, const Executor& executor) {
     return engine.run([&] {
       engine.check_backend();
-      return options_.dry_run ? list_plan(crew) : filter(crew);
+      return options_.dry_run ? list_plan(executor) : filter(executor);
     });
   }
 
@@ -91,15 +92,15 @@ class FilterRun {
     return (options_.no_clobber && would_clobber(job)) || journal_.is_finished(job);
   }
 
-  BatchMaxima settle_maxima(const Crew& crew) {
+  BatchMaxima settle_maxima(const Executor& executor) {
     std::optional<BatchMaxima> maxima = journal_.maxima_in_use(plan_.jobs);
-    if (!maxima) maxima = find_batch_maxima(options_, plan_.jobs, crew);
+    if (!maxima) maxima = find_batch_maxima(options_, plan_.jobs, executor);
     journal_.set_maxima(*maxima);
     return *maxima;
   }
 
-  ExitCode list_plan(const Crew& crew) {
-    if (options_.resume) settle_maxima(crew);
+  ExitCode list_plan(const Executor& executor) {
+    if (options_.resume) settle_maxima(executor);
     ExitCode code = ExitCode::done;
     for (const Job& job : jobs_) {
       const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
@@ -116,27 +117,27 @@ class FilterRun {
     return code;
   }
 
-  ExitCode filter(const Crew& crew) {
+  ExitCode filter(const Executor& executor) {
     const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
-    const BatchMaxima maxima = settle_maxima(crew);
+    const BatchMaxima maxima = settle_maxima(executor);
     std::vector<const Job*> finished;
     std::vector<const Job*> pending;
     for (const Job& job : jobs_) (is_skipped(job) ? finished : pending).push_back(&job);
     for (const Job* job : finished) report.add(*job, {Status::skipped});
     if (options_.resume) remove_leftovers(jobs_);
-    crew({Action::filter, pending, maxima,
-          [&](const Job& job, const FileIdentity& input, OutputFile& output) {
-            journal_.commit(job, input, output);
-          },
-          [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
+    executor({Action::filter, pending, maxima,
+              [&](const Job& job, const FileIdentity& input, OutputFile& output) {
+                journal_.commit(job, input, output);
+              },
+              [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
     const ExitCode code = report.close();
     if (code == ExitCode::done) last_act.act = journal_.finish();
     return code;
   }
 
   const Options& options_;
-  Plan plan_;
+  BatchPlan plan_;
   std::span<const Job> jobs_;  // this shard's
   /// In place, the journals say nothing certain until the files are ours. Other outputs are known only after
   /// reading them.
@@ -149,7 +150,7 @@ class FilterRun {
 ExitCode run_filter(const Options& options) {
   check_lone_task(options);
   Engine engine(options);
-  return FilterRun(options).run(engine, local_crew(engine));
+  return FilterRun(options).run(engine, local_executor(engine));
 }
 
 ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "cli/batch/inputs.h"
 #include "cli/commands/commands.h"
@@ -31,7 +30,7 @@ std::string describe_facts(const std::string& path, const FileFacts& facts) {
   if (facts.losses.empty()) add("a copy loses", "nothing");
   for (const Loss& loss : facts.losses)
     add(&loss == facts.losses.data() ? "a copy loses" : "",
-        loss.text + (loss.stops_in_place() ? " (so --in-place refuses it)" : ""));
+        with_hint(loss.text, loss.hint) + (loss.stops_in_place() ? " (so --in-place refuses it)" : ""));
   return text;
 }
 

@@ -36,23 +36,24 @@ ExitCode find_peaks(Engine& engine) {
   engine.check_backend();
   std::vector<Job> all;
   for (const Input& input : find_inputs(options).inputs) all.push_back({input.path, "", input.error});
-  const Crew crew = local_crew(engine);
-  const BatchMaxima maxima = find_batch_maxima(options, all, crew);
+  const Executor executor = local_executor(engine);
+  const BatchMaxima maxima = find_batch_maxima(options, all, executor);
   const std::vector<const Job*> jobs = pointers_to(shard_of(all, options.shard));
 
   ExitCode code = ExitCode::done;
   std::mutex mutex;
   std::map<std::size_t, Outcome> early;  // lines come in the order of the inputs
   std::size_t printed = 0;
-  crew({Action::find_peak, jobs, maxima, {}, [&](std::size_t index, const Outcome& outcome) {
-          const std::scoped_lock lock(mutex);
-          if (outcome.failed()) {
-            code = std::max(code, outcome.status == Status::mismatch ? ExitCode::mismatch : ExitCode::failed);
-          }
-          for (early[index] = outcome; early.contains(printed); early.erase(printed++)) {
-            print_peak(options, *jobs[printed], early[printed]);
-          }
-        }});
+  executor({Action::find_peak, jobs, maxima, {}, [&](std::size_t index, const Outcome& outcome) {
+              const std::scoped_lock lock(mutex);
+              if (outcome.failed()) {
+                code = std::max(code,
+                                outcome.status == Status::mismatch ? ExitCode::mismatch : ExitCode::failed);
+              }
+              for (early[index] = outcome; early.contains(printed); early.erase(printed++)) {
+                print_peak(options, *jobs[printed], early[printed]);
+              }
+            }});
   return code;
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/image/pixel_format.h"
 #include "core/image/span.h"
-#include "core/timing/measure.h"
+#include "core/run/measure.h"
 
 namespace imgfilt {
 

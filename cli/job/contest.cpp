@@ -6,10 +6,10 @@
 #include <cstring>
 #include <span>
 
-#include "cli/system/threads.h"
 #include "core/image/difference.h"
 #include "core/run/equal_split.h"
 #include "core/run/reduction.h"
+#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 namespace {
@@ -28,7 +28,7 @@ Measurement time_copy(ConstBand image, const MeasurePlan& plan, int threads) {
   });
 }
 
-Measurement time_filter(Backend& backend, const Chain& chain, ConstBand source, Band target,
+Measurement time_filter(Backend& backend, const Graph& chain, ConstBand source, Band target,
                         const MeasurePlan& plan) {
   if (!has_stretch(chain)) {
     const auto prepared = backend.prepare(chain);
@@ -54,7 +54,7 @@ std::string describe(const Maximum& maximum, int channels) {
 
 }  // namespace
 
-Comparison hold_contest(const std::vector<Contestant>& contestants, const Chain& chain, ConstBand image,
+Comparison hold_contest(const std::vector<Contestant>& contestants, const Graph& chain, ConstBand image,
                         const MeasurePlan& plan, int threads) {
   Comparison comparison{.shape = image.shape, .copy = time_copy(image, plan, threads)};
   std::string first;
@@ -94,6 +94,6 @@ Comparison hold_contest(const std::vector<Contestant>& contestants, const Chain&
   return comparison;
 }
 
-std::uint64_t contest_bytes(const Chain& chain) { return 2 * (chain.input.bytes() + chain.output().bytes()); }
+std::uint64_t contest_bytes(const Graph& chain) { return 2 * (chain.input.bytes() + chain.output().bytes()); }
 
 }  // namespace imgfilt

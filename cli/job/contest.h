@@ -14,10 +14,10 @@ struct Contestant {
 
 /// Times the chain and the max-reduction on each backend, and a plain copy on `threads`. Results are compared
 /// with those of the first backend that can run.
-Comparison hold_contest(const std::vector<Contestant>& contestants, const Chain& chain, ConstBand image,
+Comparison hold_contest(const std::vector<Contestant>& contestants, const Graph& chain, ConstBand image,
                         const MeasurePlan& plan, int threads);
 
 /// The images that `hold_contest` holds at once, with the given one.
-std::uint64_t contest_bytes(const Chain& chain);
+std::uint64_t contest_bytes(const Graph& chain);
 
 }  // namespace imgfilt

@@ -9,7 +9,7 @@ namespace imgfilt {
 Engine::Engine(const Options& options, const HostShare& share)
     : options_(options),
       threads_(options.threads.value_or(share.cores)),
-      team_(threads_),
+      pool_(threads_),
       budget_{options.memory ? *options.memory : usable_memory() / 2 / share.processes, options.max_pixels},
       registry_({.threads = threads_,
                  .parts = options.parts,
@@ -18,12 +18,12 @@ Engine::Engine(const Options& options, const HostShare& share)
                  .processes = share.processes,
                  .times_phases = options.command == Command::compare},
                 [&options](std::string_view cause) {
-                  if (!options.quiet) print_warning(concat(cause, "; the CPU takes over"));
+                  if (!options.quiet) print_warning(fmt::format("{}; the CPU takes over", cause));
                 }) {}
 
 ExitCode Engine::run(const std::function<ExitCode()>& work) {
   ExitCode code = ExitCode::done;
-  team_.run([&] { code = work(); });
+  pool_.run([&] { code = work(); });
   return code;
 }
 
@@ -46,12 +46,12 @@ BackendStatus Engine::status_of(std::string_view name) {
   }
 }
 
-BackendChoice Engine::choose_backend(const Chain& chain) {
+BackendChoice Engine::choose_backend(const Graph& chain) {
   if (options_.backends.empty()) return registry_.choose(chain, static_cast<std::int64_t>(files_));
   return {registry_.get(options_.backends[0]), "named by --backend"};
 }
 
-Backend& Engine::backend_for(const Chain& chain) {
+Backend& Engine::backend_for(const Graph& chain) {
   Backend& backend = choose_backend(chain).backend;
   if (!options_.verify) return backend;
   const std::scoped_lock lock(mutex_);

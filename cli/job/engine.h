@@ -7,12 +7,12 @@
 #include <mutex>
 
 #include "backends/registry.h"
-#include "cli/codecs/allowance.h"
 #include "cli/job/comparison.h"
 #include "cli/job/outcome.h"
 #include "cli/options/options.h"
 #include "cli/system/resources.h"
-#include "cli/system/threads.h"
+#include "core/run/memory_budget.h"
+#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 
@@ -23,7 +23,7 @@ class Engine {
 
   const Options& options() const { return options_; }
   int threads() const { return threads_; }
-  Budget& budget() { return budget_; }
+  MemoryBudget& budget() { return budget_; }
 
   /// How many files the run has. That decides which backend repays its start, and how files share threads.
   std::size_t files() const { return files_; }
@@ -38,16 +38,16 @@ class Engine {
   bool backend_has_failed();
   Backend& backend_named(std::string_view name) { return registry_.get(name); }
   BackendStatus status_of(std::string_view name);
-  BackendChoice choose_backend(const Chain& chain);
+  BackendChoice choose_backend(const Graph& chain);
   /// The chosen one, checked against `scalar` if the options ask for that.
-  Backend& backend_for(const Chain& chain);
+  Backend& backend_for(const Graph& chain);
 
  private:
   const Options& options_;
   int threads_;
-  ThreadTeam team_;
+  ThreadPool pool_;
   std::atomic<std::size_t> files_ = 1;
-  Budget budget_;
+  MemoryBudget budget_;
   BackendRegistry registry_;
   std::mutex mutex_;
   std::map<Backend*, std::unique_ptr<Backend>> verifying_;

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "cli/codecs/accounting.h"
-#include "cli/codecs/document.h"
-#include "cli/codecs/tiff/description.h"
+#include "core/formats/accounting.h"
+#include "core/formats/document.h"
+#include "core/formats/tiff/description.h"
 
 namespace imgfilt {
 namespace {
@@ -33,7 +33,7 @@ void describe_axes(FileFacts& facts, bool has_pages) {
 
 }  // namespace
 
-FileFacts inspect_file(const std::string& path, std::optional<int> page, Budget& budget) {
+FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryBudget& budget) {
   const Document document(path, page.value_or(1));
   const Format& format = document.format();
   const std::vector<PageKey>& pages =
@@ -41,11 +41,11 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, Budget&
   FileFacts facts{
       .format = format.name, .pages = page ? 1 : document.all_pages().size(), .losses = document.losses()};
   if (pages.size() < facts.pages)
-    facts.losses.push_back({"it is an animation, of which --page N takes one frame", Worth::data});
+    facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
   std::set<std::string> names;
   for (const PageKey key : pages) {
-    Allowance allowance(budget);
-    Picture picture(document, key, allowance, {.indices = true, .lab = true});
+    MemoryLease memory(budget);
+    Picture picture(document, key, memory, {.indices = true, .lab = true});
     const Header& read = picture.header();
     const Header copy = output_header(
         read, {.result = read.shape.format, .leaves_other_pages = pages.size() < document.all_pages().size()},
@@ -57,8 +57,8 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, Budget&
     drop_repeated_losses(facts.losses);
   }
   if (!facts.first_page.palette.empty()) {
-    Allowance allowance(budget);
-    facts.first_page.shape = Picture(document, pages[0], allowance).shape();  // as filters see it
+    MemoryLease memory(budget);
+    facts.first_page.shape = Picture(document, pages[0], memory).shape();  // as filters see it
   }
   facts.metadata.assign(names.begin(), names.end());
   describe_axes(facts, format.capacity.pages);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/codecs/allowance.h"
-#include "cli/codecs/header.h"
+#include "core/formats/header.h"
+#include "core/run/memory_budget.h"
 
 namespace imgfilt {
 
@@ -21,6 +21,6 @@ struct FileFacts {
 };
 
 /// Pixels are decoded only where they can show a loss.
-FileFacts inspect_file(const std::string& path, std::optional<int> page, Budget& budget);
+FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryBudget& budget);
 
 }  // namespace imgfilt

@@ -1,14 +1,12 @@
 #include "cli/job/file_job.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 
-#include "cli/codecs/accounting.h"
-#include "cli/codecs/inspection.h"
 #include "cli/job/source_watch.h"
-#include "core/error.h"
+#include "cli/terminal/wording.h"
+#include "core/formats/accounting.h"
+#include "core/formats/inspection.h"
 #include "core/run/nodata.h"
 #include "core/run/reduction.h"
 
@@ -18,7 +16,7 @@ namespace {
 constexpr double kBatchWhite = 65535;
 
 /// The places of the steps that stretch, or of only those that do so across the batch.
-std::vector<std::size_t> find_stretches(const Chain& chain, bool across_batch_only) {
+std::vector<std::size_t> find_stretches(const Graph& chain, bool across_batch_only) {
   std::vector<std::size_t> places;
   for (std::size_t index = 0; index < chain.steps.size(); ++index) {
     const auto* stretch = std::get_if<Stretch>(&chain.steps[index].operation);
@@ -27,20 +25,20 @@ std::vector<std::size_t> find_stretches(const Chain& chain, bool across_batch_on
   return places;
 }
 
-double batch_scale(const Chain& chain) { return kBatchWhite / white_of(chain.output().format.type); }
+double batch_scale(const Graph& chain) { return kBatchWhite / white_of(chain.output().format.type); }
 
 /// A level above white can suit floats. On integers it was meant in levels.
-void warn_of_thresholds(const Chain& chain, Losses& losses) {
-  for (const Step& step : chain.steps) {
+void warn_of_thresholds(const Graph& chain, Losses& losses) {
+  for (const Node& step : chain.steps) {
     const auto* op = std::get_if<Threshold>(&step.operation);
     if (op == nullptr || !is_integer(step.input.type) || op->level <= white_of(step.input.type)) continue;
     losses.push_back({"threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5",
-                      Worth::appearance});
+                      Severity::appearance});
   }
 }
 
 /// The place of the step with which `u8` or `u16` turns the page's own floats into levels.
-std::optional<std::size_t> find_clipping_step(const Chain& chain, const std::vector<Filter>& filters) {
+std::optional<std::size_t> find_clipping_step(const Graph& chain, const std::vector<Filter>& filters) {
   for (std::size_t index = 0; index < chain.steps.size() && chain.input.format.type == SampleType::f32;
        ++index) {
     if (filters[chain.steps[index].filter].is_among({"u8", "u16"})) return index;
@@ -67,7 +65,7 @@ class MaximumBlockSink final : public BlockSink {
 }  // namespace
 
 std::size_t count_batch_stretches(const Options& options) {
-  return find_stretches(build_chain(options.filters, options.chain, {1, 1}), true).size();
+  return find_stretches(build_graph(options.filters, options.chain, {1, 1}), true).size();
 }
 
 FileJob::FileJob(Engine& engine, const Document& document, BatchMaxima maxima, Outcome& outcome,
@@ -85,25 +83,25 @@ FileJob::FileJob(Engine& engine, const Document& document, BatchMaxima maxima, O
 
 struct FileJob::OpenPage {
   OpenPage(const FileJob& job, PageKey page)
-      : allowance(job.engine_.budget()),
-        picture(job.document_, page, allowance, job.as_stored_),
+      : memory(job.engine_.budget()),
+        picture(job.document_, page, memory, job.as_stored_),
         source(picture),
         header(picture.header()) {
     const Options& options = job.options_;
-    ChainSettings settings = options.chain;
+    FilterSettings settings = options.chain;
     if (header.premultiplied) settings.alpha_is = AlphaMeaning::premultiplied;
-    chain = build_chain(options.filters, settings, header.shape);
+    chain = build_graph(options.filters, settings, header.shape);
     header.nodata = options.nodata.value_or(header.nodata);
     const Filter* blind = header.nodata ? first_blind_to_nodata(chain, options.filters) : nullptr;
     if (blind != nullptr) source.refuse_nodata(*header.nodata, *blind);
     if (blind == nullptr) skipped_value = header.nodata;
   }
 
-  Allowance allowance;
+  MemoryLease memory;
   Picture picture;
   SourceWatch source;
   Header header;
-  Chain chain;
+  Graph chain;
   Nodata skipped_value;  // that filters and reductions leave out
 };
 
@@ -130,8 +128,8 @@ std::unique_ptr<FileJob::OpenPage> FileJob::open_for(PageKey page, const Format&
     throw RunError("--indexed cannot change the type of its indices");
   if (holds_palette(format, opened->header)) return opened;
   if (options_.indexed)
-    throw RunError(fmt::format("--indexed keeps its palette, which {} cannot hold; write {}", format.name,
-                               document_.format().name));
+    throw RunError("--indexed keeps its palette, which {} cannot hold; write {}", format.name,
+                   document_.format().name);
   opened.reset();
   as_stored_.indices = false;
   return open(page);
@@ -139,13 +137,13 @@ std::unique_ptr<FileJob::OpenPage> FileJob::open_for(PageKey page, const Format&
 
 /// Calls `work` with the backend for a chain on this page.
 template <class Work>
-void FileJob::with_backend(const OpenPage& page, const Chain& chain, const Work& work) {
+void FileJob::with_backend(const OpenPage& page, const Graph& chain, const Work& work) {
   Backend& backend = engine_.backend_for(chain);
   if (!page.skipped_value) return work(backend);
   work(*make_nodata_backend(backend, options_.filters, options_.chain, *page.skipped_value));
 }
 
-Maximum FileJob::measure(const Chain& chain, PageKey page) {
+Maximum FileJob::measure(const Graph& chain, PageKey page) {
   const std::unique_ptr<OpenPage> opened = open(page);
   Maximum maximum;
   StageTimes times;
@@ -156,7 +154,7 @@ Maximum FileJob::measure(const Chain& chain, PageKey page) {
               chain,
               opened->source,
               {sink, chain.output().format},
-              opened->allowance,
+              opened->memory,
               times,
               advance_});
     maximum = sink.maximum();
@@ -167,11 +165,11 @@ Maximum FileJob::measure(const Chain& chain, PageKey page) {
 }
 
 /// Each stretch costs one more pass over the file, and so no memory.
-Chain FileJob::resolve(const Chain& chain, PageKey page) {
+Graph FileJob::resolve(const Graph& chain, PageKey page) {
   const std::size_t passes = 1 + find_stretches(chain, false).size() - find_stretches(chain, true).size();
   pass_share_ = 1 / static_cast<double>(passes * document_.pages().size());
   std::size_t used = 0;
-  return resolve_stretches(chain, [&](const Chain& prefix, const Stretch& stretch) -> std::optional<double> {
+  return resolve_stretches(chain, [&](const Graph& prefix, const Stretch& stretch) -> std::optional<double> {
     if (!stretch.across_batch) return measure(prefix, page).of_color(prefix.output().format);
     return maxima_.at(used++).value_or(0) / batch_scale(prefix);
   });
@@ -180,8 +178,8 @@ Chain FileJob::resolve(const Chain& chain, PageKey page) {
 std::optional<double> FileJob::find_batch_maximum() {
   std::optional<double> greatest;
   for (const PageKey page : document_.pages()) {
-    const Chain chain = open(page)->chain;
-    const Chain prefix = resolve(chain.prefix(find_stretches(chain, true).at(maxima_.size())), page);
+    const Graph chain = open(page)->chain;
+    const Graph prefix = resolve(chain.prefix(find_stretches(chain, true).at(maxima_.size())), page);
     if (const auto value = measure(prefix, page).of_color(prefix.output().format)) {
       greatest = std::max(greatest, std::optional(*value * batch_scale(prefix)));
     }
@@ -201,7 +199,7 @@ Peak FileJob::find_peak() {
   find_missing_maxima();
   Peak peak;
   for (const PageKey page : document_.pages()) {
-    Chain chain = open(page)->chain;
+    Graph chain = open(page)->chain;
     chain = resolve(chain, page);
     const PixelFormat format = chain.output().format;
     if (page != document_.pages()[0] && format != peak.format) {
@@ -216,7 +214,7 @@ Peak FileJob::find_peak() {
 
 void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
   std::unique_ptr<OpenPage> page = open_for(key, format);
-  Chain chain = page->chain;
+  Graph chain = page->chain;
   const PixelFormat result = chain.output().format;
   Header header =
       output_header(page->header,
@@ -232,7 +230,7 @@ void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
   if (has_stretch(chain)) page.reset();  // measuring needs the memory
   chain = resolve(chain, key);
   if (!page) page = open(key);
-  Outlet outlet{encoder, header.shape.format, encoder.begin_page(header, page->allowance),
+  Outlet outlet{encoder, header.shape.format, encoder.begin_page(header, page->memory),
                 alpha_change(page->header, header)};
   const std::optional<std::size_t> clipping = find_clipping_step(chain, options_.filters);
   if (clipping) page->source.look_for_floats_out_of_range();
@@ -243,17 +241,17 @@ void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
       if (has_nodata(rows, value)) makes_nodata = true;
     };
   with_backend(*page, chain, [&](Backend& backend) {
-    run_pass({engine_, backend, chain, page->source, outlet, page->allowance, outcome_.stages, advance_});
+    run_pass({engine_, backend, chain, page->source, outlet, page->memory, outcome_.stages, advance_});
   });
 
   Losses late = page->picture.late_losses();
   if (page->source.found_light_without_alpha())
     late.push_back({fmt::format("{} has straight alpha, which hides its light where alpha is 0", format.name),
-                    Worth::data});
+                    Severity::data});
   if (makes_nodata)
     late.push_back(
         {"some results equal its nodata value, and will be taken for voids; --nodata none drops that value",
-         Worth::data});
+         Severity::data});
   account_for(late);
   if (!clipping || !page->source.found_floats_out_of_range()) return;
   page.reset();
@@ -261,7 +259,7 @@ void FileJob::filter_page(PageKey key, const Format& format, Encoder& encoder) {
 }
 
 /// The page has floats outside 0..1, but `floats` may bring them within it before they become levels.
-void FileJob::check_clipping(const Chain& floats, PageKey page) {
+void FileJob::check_clipping(const Graph& floats, PageKey page) {
   std::atomic<bool> clips = floats.steps.empty();
   if (!clips) {
     const std::unique_ptr<OpenPage> opened = open(page);
@@ -269,20 +267,21 @@ void FileJob::check_clipping(const Chain& floats, PageKey page) {
     const Outlet outlet{.sink = sink, .format = floats.output().format, .inspect = [&](ConstBand rows) {
                           if (has_floats_out_of_range(rows)) clips = true;
                         }};
-    run_pass({engine_, engine_.backend_for(floats), floats, opened->source, outlet, opened->allowance,
+    run_pass({engine_, engine_.backend_for(floats), floats, opened->source, outlet, opened->memory,
               outcome_.stages, [](double) {}});
   }
   if (clips)
-    account_for(
-        {{"its floats outside 0..1 are clipped; -f normalize first scales the largest to 1", Worth::data}});
+    account_for({{"its floats outside 0..1 are clipped; -f normalize first scales the largest to 1",
+                  Severity::data}});
 }
 
 void FileJob::account_for(const Losses& losses) {
   std::vector<std::string>& warnings = outcome_.warnings;
   for (const Loss& loss : unasked_losses(losses, options_.strip)) {
     if (options_.in_place && loss.stops_in_place())
-      throw RunError("--in-place would lose data: " + loss.text + "; write to another file with -o");
-    warnings.push_back(loss.text);
+      throw RunError("--in-place would lose data: " + with_hint(loss.text, loss.hint) +
+                     "; write to another file with -o");
+    warnings.push_back(with_hint(loss.text, loss.hint));
   }
   std::ranges::sort(warnings);  // pages repeat them
   warnings.erase(std::unique(warnings.begin(), warnings.end()), warnings.end());
@@ -295,8 +294,8 @@ void FileJob::filter(OutputFile& output, std::string extension) {
   if (format == nullptr) throw RunError(describe_unwritable(extension));
   const std::size_t pages = document_.pages().size();
   if (pages > 1 && !format->capacity.pages) {
-    throw RunError(fmt::format("it has {} pages, and {} holds one; pick it with --page N, or write TIFF",
-                               pages, format->name));
+    throw RunError("it has {} pages, and {} holds one; pick it with --page N, or write TIFF", pages,
+                   format->name);
   }
   if (options_.verify || options_.strict) output.hold_back();
   account_for(document_.losses());

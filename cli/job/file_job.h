@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/codecs/document.h"
 #include "cli/job/engine.h"
 #include "cli/job/outcome.h"
 #include "cli/job/pipeline.h"
+#include "core/formats/document.h"
 
 namespace imgfilt {
 
@@ -40,12 +40,12 @@ class FileJob {
   std::unique_ptr<OpenPage> open(PageKey page) const;
   std::unique_ptr<OpenPage> open_for(PageKey page, const Format& format);
   template <class Work>
-  void with_backend(const OpenPage& page, const Chain& chain, const Work& work);
+  void with_backend(const OpenPage& page, const Graph& chain, const Work& work);
   void find_missing_maxima();
-  Chain resolve(const Chain& chain, PageKey page);
-  Maximum measure(const Chain& chain, PageKey page);
+  Graph resolve(const Graph& chain, PageKey page);
+  Maximum measure(const Graph& chain, PageKey page);
   void filter_page(PageKey key, const Format& format, Encoder& encoder);
-  void check_clipping(const Chain& floats, PageKey page);
+  void check_clipping(const Graph& floats, PageKey page);
   void account_for(const Losses& losses);
 
   Engine& engine_;

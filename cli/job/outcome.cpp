@@ -1,12 +1,10 @@
 #include "cli/job/outcome.h"
 
-#include <fmt/format.h>
-
-#include "cli/codecs/allowance.h"
-#include "cli/system/input_file.h"
 #include "cli/terminal/console.h"
 #include "core/error.h"
-#include "core/timing/phases.h"
+#include "core/files/input_file.h"
+#include "core/run/memory_budget.h"
+#include "core/run/phases.h"
 
 namespace imgfilt {
 
@@ -33,10 +31,6 @@ ExitCode report_failure(const std::function<ExitCode()>& command) {
     print_error(describe_exception(error));
     return dynamic_cast<const UsageError*>(&error) != nullptr ? ExitCode::usage : ExitCode::failed;
   }
-}
-
-std::string about(const std::string& input, std::string_view message) {
-  return fmt::format("{}: {}", input == kStandardStream ? "standard input" : input, message);
 }
 
 }  // namespace imgfilt

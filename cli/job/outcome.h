@@ -49,7 +49,4 @@ Outcome attempt(const std::function<void(Outcome&)>& work);
 /// Prints what `command` throws, and gives the exit code for that.
 ExitCode report_failure(const std::function<ExitCode()>& command);
 
-/// A message with the name of the input that it concerns.
-std::string about(const std::string& input, std::string_view message);
-
 }  // namespace imgfilt

@@ -3,9 +3,9 @@
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
-#include "cli/codecs/conversion.h"
-#include "cli/system/threads.h"
+#include "core/formats/conversion.h"
 #include "core/run/strip_runner.h"
+#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 namespace {
@@ -25,7 +25,7 @@ std::uint64_t memory_for(const Pass& pass, StripPlan plan) {
 }
 
 StripPlan plan_strips(const Pass& pass) {
-  const Chain& chain = pass.chain;
+  const Graph& chain = pass.chain;
   const int height = chain.input.height;
   const int threads = pass.engine.threads();
   const auto plan_for = [&](std::size_t strip_bytes, int in_flight) {
@@ -45,7 +45,7 @@ StripPlan plan_strips(const Pass& pass) {
   // Threads also share each strip, so a few large ones keep any number busy.
   constexpr int kEnoughLargeStrips = 4;
   while (plan.in_flight > kEnoughLargeStrips && memory_for(pass, plan) > 96 * kMebibyte) --plan.in_flight;
-  const std::uint64_t spare = pass.allowance.spare();
+  const std::uint64_t spare = pass.memory.spare();
   while (plan.in_flight > 1 && memory_for(pass, plan) > spare) --plan.in_flight;
   return memory_for(pass, plan) > spare ? plan_for(0, 1) : plan;
 }
@@ -152,8 +152,8 @@ void overlap(Stages& stages, int in_flight) {
 void run_pass(const Pass& pass) {
   const StripPlan plan = plan_strips(pass);
   const bool is_whole = pass.chain.wraps() && plan.rows == pass.chain.input.height;
-  pass.allowance.take(memory_for(pass, plan),
-                      is_whole ? "--border wrap cannot work in strips, and" : "even one strip at a time");
+  pass.memory.take(memory_for(pass, plan),
+                   is_whole ? "--border wrap cannot work in strips, and" : "even one strip at a time");
   Stages stages(pass, plan);
   if (plan.in_flight > 1) return overlap(stages, plan.in_flight);
   while (Parcel* parcel = stages.decode()) {

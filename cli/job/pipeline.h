@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "cli/codecs/codec.h"
-#include "cli/codecs/conversion.h"
 #include "cli/job/engine.h"
 #include "cli/job/outcome.h"
+#include "core/formats/codec.h"
+#include "core/formats/conversion.h"
 
 namespace imgfilt {
 
@@ -23,10 +23,10 @@ struct Outlet {
 struct Pass {
   Engine& engine;
   Backend& backend;
-  const Chain& chain;
+  const Graph& chain;
   RowSource& source;
   Outlet outlet;
-  Allowance& allowance;
+  MemoryLease& memory;
   StageTimes& times;  // added to
   std::function<void(double fraction_of_page)> advance;
 };

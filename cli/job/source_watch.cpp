@@ -1,9 +1,7 @@
 #include "cli/job/source_watch.h"
 
-#include <fmt/format.h>
-
-#include "cli/codecs/inspection.h"
 #include "core/error.h"
+#include "core/formats/inspection.h"
 #include "core/run/nodata.h"
 #include "core/spelling.h"
 

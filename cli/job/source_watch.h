@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "cli/codecs/document.h"
-#include "core/chain/chain_builder.h"
+#include "core/formats/document.h"
+#include "core/graph/builder.h"
 
 namespace imgfilt {
 

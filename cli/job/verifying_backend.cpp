@@ -6,9 +6,9 @@
 namespace imgfilt {
 namespace {
 
-class VerifyingChain final : public PreparedChain {
+class VerifyingChain final : public PreparedGraph {
  public:
-  VerifyingChain(Backend& backend, Backend& reference, const Chain& chain)
+  VerifyingChain(Backend& backend, Backend& reference, const Graph& chain)
       : name_(backend.name()),
         reference_name_(reference.name()),
         chain_(backend.prepare(chain)),
@@ -30,8 +30,8 @@ class VerifyingChain final : public PreparedChain {
  private:
   std::string_view name_;
   std::string_view reference_name_;
-  std::unique_ptr<PreparedChain> chain_;
-  std::unique_ptr<PreparedChain> reference_;
+  std::unique_ptr<PreparedGraph> chain_;
+  std::unique_ptr<PreparedGraph> reference_;
 };
 
 class VerifyingBackend final : public Backend {
@@ -44,15 +44,15 @@ class VerifyingBackend final : public Backend {
   std::size_t strip_bytes() const override { return backend_.strip_bytes(); }
   std::pmr::memory_resource& memory() override { return backend_.memory(); }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
+  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
     return std::make_unique<VerifyingChain>(backend_, reference_, chain);
   }
 
   Maximum maximum(ConstBand band) override {
     const Maximum result = backend_.maximum(band);
     if (result == reference_.maximum(band)) return result;
-    throw MismatchError(concat(name(), " and ", reference_.name(), " disagree on the maximum of rows ",
-                               band.rows.begin, " to ", band.rows.end - 1));
+    throw MismatchError("{} and {} disagree on the maximum of rows {} to {}", name(), reference_.name(),
+                        band.rows.begin, band.rows.end - 1);
   }
 
  private:

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "backends/registry.h"
-#include "cli/codecs/formats.h"
 #include "cli/manual/manual.h"
-#include "core/chain/catalogue.h"
+#include "core/filters/catalogue.h"
+#include "core/formats/formats.h"
 
 namespace imgfilt {
 namespace {

@@ -1,7 +1,7 @@
-#include "cli/codecs/formats.h"
 #include "cli/manual/manual.h"
 #include "cli/manual/phrases.h"
 #include "cli/terminal/console.h"
+#include "core/formats/formats.h"
 
 namespace imgfilt {
 namespace {

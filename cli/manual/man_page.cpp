@@ -2,9 +2,9 @@
 #include <fmt/ranges.h>
 
 #include "cli/batch/journal_file.h"
-#include "cli/codecs/formats.h"
 #include "cli/manual/manual.h"
 #include "cli/manual/phrases.h"
+#include "core/formats/formats.h"
 #include "core/limits.h"
 
 namespace imgfilt {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "cli/options/option_table.h"
-#include "core/chain/catalogue.h"
+#include "core/filters/catalogue.h"
 
 // The words that the help and the man page share.
 namespace imgfilt {

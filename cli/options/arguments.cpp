@@ -2,14 +2,13 @@
 
 // Its regular expressions overflow the stack on a long argument, such as a large kernel.
 #define CXXOPTS_NO_REGEX
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cxxopts.hpp>
 
 #include "backends/registry.h"
-#include "core/chain/catalogue.h"
 #include "core/error.h"
+#include "core/filters/catalogue.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -51,11 +50,11 @@ void refuse_words_with_one_dash(std::span<const char* const> words) {
     const bool is_letters =
         word[1] != '-' && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
     if (is_letters && name.size() > 2 && !is_bundle(name)) {
-      throw UsageError(fmt::format("{} is not an option; {}", quote(word),
-                                   find_option(&OptionEntry::name, name) != nullptr
-                                       ? fmt::format("write -{}", word)
-                                       : "filters go after -f, and the manual's page coming-from.md "
-                                         "translates ImageMagick's options"));
+      throw UsageError("{} is not an option; {}", quote(word),
+                       find_option(&OptionEntry::name, name) != nullptr
+                           ? fmt::format("write -{}", word)
+                           : "filters go after -f, and the manual's page coming-from.md "
+                             "translates ImageMagick's options");
     }
     const OptionEntry* last = is_letters && name.size() <= 2
                                   ? find_option(&OptionEntry::letter, name.substr(name.size() - 1))
@@ -95,13 +94,13 @@ Arguments split_arguments(int argc, const char* const* argv) {
     const std::string subject = quoted_in(error);
     if (words.ends_with("is missing an argument")) throw UsageError(with_dashes(subject) + " needs a value");
     if (words.ends_with("does not exist") && subject.size() > 1) {
-      throw UsageError(fmt::format("unknown option {}; did you mean --{}?", quote(with_dashes(subject)),
-                                   nearest_name(subject, names)));
+      throw UsageError("unknown option {}; did you mean --{}?", quote(with_dashes(subject)),
+                       nearest_name(subject, names));
     }
     throw UsageError(
-        fmt::format("{} is not understood; put a space before an option's value, and ./ before a file name "
-                    "that starts with a dash",
-                    quote(subject.size() == 1 ? "-" + subject : subject)));
+        "{} is not understood; put a space before an option's value, and ./ before a file name "
+        "that starts with a dash",
+        quote(subject.size() == 1 ? "-" + subject : subject));
   }
 }
 

@@ -1,17 +1,15 @@
 #include "cli/options/option_values.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cmath>
 
 #include "backends/registry.h"
-#include "cli/codecs/formats.h"
-#include "core/chain/filter_parser.h"
-#include "core/chain/kernel_parser.h"
 #include "core/error.h"
+#include "core/filters/filter_parser.h"
+#include "core/filters/kernel_parser.h"
+#include "core/formats/formats.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -33,8 +31,7 @@ int parse_whole(std::string_view text, int least, int greatest) {
   int value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size() || value < least || value > greatest) {
-    throw UsageError(
-        fmt::format("{} is not a whole number from {} to the limit of {}", quote(text), least, greatest));
+    throw UsageError("{} is not a whole number from {} to the limit of {}", quote(text), least, greatest);
   }
   return value;
 }
@@ -55,7 +52,7 @@ std::uint64_t parse_amount(std::string_view text, int thousand) {
 
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, lower_case(text));
-  if (found == names.end()) throw UsageError(fmt::format("{} is not {}", quote(text), list_choices(names)));
+  if (found == names.end()) throw UsageError("{} is not {}", quote(text), list_choices(names));
   return static_cast<std::size_t>(found - names.begin());
 }
 
@@ -86,7 +83,7 @@ Shard parse_shard(std::string_view text) {
   const std::vector<std::string_view> parts = split(text, '/');
   if (parts.size() != 2) throw UsageError(quote(text) + " is not I/N, such as 3/8");
   const int count = parse_whole(parts[1], 1, INT_MAX);
-  if (parts[0] == "0") throw UsageError(fmt::format("shards count from 1 to {}", count));
+  if (parts[0] == "0") throw UsageError("shards count from 1 to {}", count);
   return {parse_whole(parts[0], 1, count) - 1, count, true};
 }
 
@@ -111,14 +108,13 @@ std::string parse_output(const std::string& path) {
   if (path == "/dev/stdout" || path == "/dev/fd/1") return std::string(kStandardStream);
   if (const std::size_t colon = path.find(':');
       colon != std::string::npos && format_by_extension(path.substr(0, colon)) != nullptr) {
-    throw UsageError(fmt::format(
+    throw UsageError(
         "{} names a format as ImageMagick does; use --format {}, or put ./ before a name that is meant so",
-        quote(path), path.substr(0, colon)));
+        quote(path), path.substr(0, colon));
   }
   for (const std::string_view field : {"{name}", "{stem}", "{ext}"}) {
     if (path.find(field) == std::string::npos || FileIdentity::of(path)) continue;
-    throw UsageError(
-        fmt::format("{} is filled in by --name only, as in -o out/ --name '{{stem}}.png'", field));
+    throw UsageError("{} is filled in by --name only, as in -o out/ --name '{{stem}}.png'", field);
   }
   return path;
 }
@@ -134,7 +130,7 @@ Filter parse_kernel_argument(const std::string& text, KernelFiles& given, Kernel
       return kernel_filter(parse_kernel(text), "kernel");
     } catch (const UsageError&) {
       if (!FileIdentity::of(text)) throw;
-      throw UsageError(fmt::format("to read the file, write @{}", text));
+      throw UsageError("to read the file, write @{}", text);
     }
   }
   const std::string path = text.substr(1);
@@ -143,13 +139,13 @@ Filter parse_kernel_argument(const std::string& text, KernelFiles& given, Kernel
         used.emplace_back(given.empty() ? read_text(path, limits::kKernelFileBytes + 1) : given[0]);
     if (!given.empty()) given.erase(given.begin());
     if (content.size() > limits::kKernelFileBytes) {
-      throw UsageError(fmt::format("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20));
+      throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
     }
     const std::string extension = lower_case(extension_of(path));
     const bool is_vips = extension == "mat" || extension == "con";
     return kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text);
   } catch (const std::runtime_error& error) {
-    throw UsageError(fmt::format("{}: {}", path, error.what()));
+    throw UsageError("{}: {}", path, error.what());
   }
 }
 

@@ -1,6 +1,5 @@
 #include "cli/options/options.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,8 +9,9 @@
 
 #include "cli/options/arguments.h"
 #include "cli/options/option_values.h"
-#include "core/chain/filter_parser.h"
+#include "cli/terminal/wording.h"
 #include "core/error.h"
+#include "core/filters/filter_parser.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -24,8 +24,7 @@ void check_not_mistyped(const Arguments& arguments, const std::string& word) {
   if (!is_bare || arguments.has("output") || arguments.has("in-place") || FileIdentity::of(word)) return;
   std::vector<std::string_view> names;
   for (const CommandEntry& entry : command_table().subspan(1)) names.push_back(entry.name);
-  throw UsageError(
-      fmt::format("{} is no file and no command; did you mean {}?", quote(word), nearest_name(word, names)));
+  throw UsageError("{} is no file and no command; did you mean {}?", quote(word), nearest_name(word, names));
 }
 
 /// Removes the command's name from the positional arguments. Empty if there is none.
@@ -90,8 +89,7 @@ void refuse_repeats(const Arguments& arguments) {
     for (const auto& [entry, value] : arguments.options) {
       if (entry->name == name) values.insert(value);
     }
-    if (values.size() > 1)
-      throw UsageError(fmt::format("--{} is given twice; one holds for the whole command", name));
+    if (values.size() > 1) throw UsageError("--{} is given twice; one holds for the whole command", name);
   }
 }
 
@@ -183,7 +181,7 @@ void check_together(const Options& options) {
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
             "only compare takes several backends");
-  build_chain(options.filters, options.chain, {1, 1});  // refuses a chain past its limit
+  build_graph(options.filters, options.chain, {1, 1});  // refuses a chain past its limit
 }
 
 }  // namespace
@@ -204,13 +202,12 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   refuse_repeats(arguments);
   for (const auto& [entry, value] : arguments.options) {
     if (!entry->applies_to(options.command)) {
-      throw UsageError(
-          fmt::format("--{} does not apply to {}", entry->name, entry_of(options.command).title()));
+      throw UsageError("--{} does not apply to {}", entry->name, entry_of(options.command).title());
     }
     try {
       apply(entry->name, value, kernel_files, options);
     } catch (const UsageError& error) {
-      throw UsageError(fmt::format("--{}: {}", entry->name, error.what()));
+      throw UsageError("--{}: {}", entry->name, describe_exception(error));
     }
   }
   options.recipe = describe_recipe(arguments);

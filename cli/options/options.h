@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/codecs/codec.h"
 #include "cli/options/option_table.h"
-#include "core/chain/chain_builder.h"
-#include "core/timing/measure.h"
+#include "core/formats/codec.h"
+#include "core/graph/builder.h"
+#include "core/run/measure.h"
 
 namespace imgfilt {
 
@@ -32,7 +32,7 @@ struct Options {
 
   std::vector<Filter> filters;
   KernelFiles kernel_files;
-  ChainSettings chain;
+  FilterSettings chain;
 
   std::vector<std::string> inputs;
   std::optional<std::string> files_from;

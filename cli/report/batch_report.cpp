@@ -7,7 +7,7 @@
 
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
-#include "core/timing/median.h"
+#include "core/run/median.h"
 
 namespace imgfilt {
 

@@ -48,10 +48,10 @@ std::string xml_text(std::string_view raw, int letters) {
 }
 
 /// The time that fills a bar. One that dwarfs the rest, as the reference's does, would leave them no length.
-double full_scale(const std::vector<Standing>& standings) {
+double full_scale(const std::vector<TimingRow>& rows) {
   std::vector<double> seconds;
-  seconds.reserve(standings.size());
-  for (const Standing& standing : standings) seconds.push_back(standing.run.total());
+  seconds.reserve(rows.size());
+  for (const TimingRow& timing : rows) seconds.push_back(timing.run.total());
   std::ranges::sort(seconds, std::greater());
   return seconds.size() > 1 && seconds[0] > 8 * seconds[1] ? 8 * seconds[1] : seconds[0];
 }
@@ -61,7 +61,7 @@ class Chart {
   explicit Chart(const Comparison& comparison) {
     add_line(32, comparison.chain, R"(font-size="18" font-weight="bold")", 64);
     add_line(20, subject_of(comparison), kFaint);
-    for (const Contest& contest : contests_of(comparison)) add_contest(contest);
+    for (const TimingTable& table : timing_tables(comparison)) add_table(table);
     y_ += 12;
     add_legend();
     if (has_break_) add_line(17, "A broken bar is longer than it is drawn.", kFaint);
@@ -97,30 +97,30 @@ class Chart {
                     x, y_ - 5 - height / 2, width, height, color, title);
   }
 
-  void add_contest(const Contest& contest) {
-    add_line(36, fmt::format("{}: median time, shorter is better", contest.title), R"(font-weight="bold")");
-    const double scale = full_scale(contest.standings);
-    for (const Standing& standing : contest.standings) add_bar(standing, scale);
+  void add_table(const TimingTable& table) {
+    add_line(36, fmt::format("{}: median time, shorter is better", table.title), R"(font-weight="bold")");
+    const double scale = full_scale(table.rows);
+    for (const TimingRow& timing : table.rows) add_bar(timing, scale);
   }
 
-  void add_bar(const Standing& standing, double scale) {
-    add_line(kBarHeight + 8, standing.name, "");
-    const double total = standing.run.total();
+  void add_bar(const TimingRow& timing, double scale) {
+    add_line(kBarHeight + 8, timing.name, "");
+    const double total = timing.run.total();
     const double length = std::max(kLongestBar * std::min(total / scale, 1.0), 1.0);
     double x = kBarsLeft;
     for (const PhaseLook& phase : kPhases) {
-      const double seconds = standing.run.*phase.seconds;
+      const double seconds = timing.run.*phase.seconds;
       if (seconds <= 0) continue;
       const double width = length * seconds / total;
-      add_box(x, width, kBarHeight, standing.speed_up.empty() ? kCopyColor : phase.color,
+      add_box(x, width, kBarHeight, timing.speed_up.empty() ? kCopyColor : phase.color,
               fmt::format("{} {}", phase.name, describe_seconds(seconds)));
       x += width;
     }
-    has_transfers_ = has_transfers_ || standing.has_transfers();
+    has_transfers_ = has_transfers_ || timing.has_transfers();
     if (total > scale) add_break(kBarsLeft + length * 0.9);
     std::string label = describe_seconds(total);
-    if (!standing.rate.empty()) label += fmt::format(" \u00b7 {} Mpx/s", standing.rate);
-    if (!standing.speed_up.empty()) label += " \u00b7 " + standing.speed_up;
+    if (!timing.rate.empty()) label += fmt::format(" \u00b7 {} Mpx/s", timing.rate);
+    if (!timing.speed_up.empty()) label += " \u00b7 " + timing.speed_up;
     add_text(kBarsLeft + length + 8, label);
   }
 

@@ -11,22 +11,23 @@ namespace {
 
 std::string describe_ratio(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 100 ? 1 : 0); }
 
-Standing standing_of(const Comparison& comparison, const std::string& name, const Measurement& times) {
+TimingRow row_of(const Comparison& comparison, const std::string& name, const Measurement& times) {
   const double rate = static_cast<double>(comparison.shape.pixels()) / times.median() / 1e6;
   return {name, times.median_run, comparison.files.empty() ? describe_ratio(rate) : ""};
 }
 
-Contest contest_of(const Comparison& comparison, std::string_view title, Measurement BackendRun::*which) {
-  Contest contest{title};
+TimingTable timing_table(const Comparison& comparison, std::string_view title,
+                         Measurement BackendRun::*which) {
+  TimingTable table{title};
   for (const BackendRun& run : comparison.backends) {
     if (!run.status.available) continue;
-    Standing& standing = contest.standings.emplace_back(standing_of(comparison, run.status.name, run.*which));
-    standing.speed_up = describe_ratio(contest.standings[0].run.total() / standing.run.total()) + "x";
+    TimingRow& timing = table.rows.emplace_back(row_of(comparison, run.status.name, run.*which));
+    timing.speed_up = describe_ratio(table.rows[0].run.total() / timing.run.total()) + "x";
   }
-  return contest;
+  return table;
 }
 
-std::string table_of(const Contest& contest) {
+std::string table_of(const TimingTable& table) {
   constexpr int kBarCells = 24;
   const auto row = [](std::string_view name, std::string_view time, std::string_view drawn,
                       std::string_view rate, std::string_view speed_up) {
@@ -34,14 +35,14 @@ std::string table_of(const Contest& contest) {
     return line.erase(line.find_last_not_of(' ') + 1) + "\n";
   };
   double slowest = 0;
-  for (const Standing& standing : contest.standings) slowest = std::max(slowest, standing.run.total());
-  std::string text = "\n" + row(contest.title, "median", bar(0, kBarCells),
-                                contest.standings[0].rate.empty() ? "" : "Mpx/s", "speed-up");
-  for (const Standing& standing : contest.standings) {
-    const Phases& run = standing.run;
-    text += row("  " + standing.name, describe_seconds(run.total()),
-                highlighted(bar(run.total() / slowest, kBarCells)), standing.rate, standing.speed_up);
-    if (!standing.has_transfers()) continue;
+  for (const TimingRow& timing : table.rows) slowest = std::max(slowest, timing.run.total());
+  std::string text = "\n" + row(table.title, "median", bar(0, kBarCells),
+                                table.rows[0].rate.empty() ? "" : "Mpx/s", "speed-up");
+  for (const TimingRow& timing : table.rows) {
+    const Phases& run = timing.run;
+    text += row("  " + timing.name, describe_seconds(run.total()),
+                highlighted(bar(run.total() / slowest, kBarCells)), timing.rate, timing.speed_up);
+    if (!timing.has_transfers()) continue;
     text += fmt::format("{:11}upload {}, compute {}, download {}\n", "", describe_seconds(run.upload),
                         describe_seconds(run.compute), describe_seconds(run.download));
   }
@@ -63,11 +64,11 @@ std::string subject_of(const Comparison& comparison) {
                      describe_shape(comparison.shape));
 }
 
-std::vector<Contest> contests_of(const Comparison& comparison) {
-  Contest filter = contest_of(comparison, "filter", &BackendRun::filter);
-  if (filter.standings.empty()) return {};
-  filter.standings.push_back(standing_of(comparison, "copy", comparison.copy));
-  return {filter, contest_of(comparison, "max", &BackendRun::max)};
+std::vector<TimingTable> timing_tables(const Comparison& comparison) {
+  TimingTable filter = timing_table(comparison, "filter", &BackendRun::filter);
+  if (filter.rows.empty()) return {};
+  filter.rows.push_back(row_of(comparison, "copy", comparison.copy));
+  return {filter, timing_table(comparison, "max", &BackendRun::max)};
 }
 
 std::string verdict_on(const Comparison& comparison) {
@@ -79,7 +80,7 @@ std::string verdict_on(const Comparison& comparison) {
 
 std::string comparison_table(const Comparison& comparison) {
   std::string text = printable(fmt::format("{} on {}", comparison.chain, subject_of(comparison))) + "\n";
-  for (const Contest& contest : contests_of(comparison)) text += table_of(contest);
+  for (const TimingTable& table : timing_tables(comparison)) text += table_of(table);
   text += "\n";
   for (const BackendRun& run : comparison.backends) {
     text += fmt::format("  {:<8}{}\n", run.status.name, describe_status(run.status));

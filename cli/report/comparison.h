@@ -8,7 +8,7 @@
 namespace imgfilt {
 
 /// A row of the table, or a bar of the chart.
-struct Standing {
+struct TimingRow {
   std::string name;
   Phases run;
   std::string rate;      // in Mpx/s; empty over several files
@@ -17,16 +17,16 @@ struct Standing {
   bool has_transfers() const { return run.upload + run.download > 0; }
 };
 
-struct Contest {
+struct TimingTable {
   std::string_view title;
-  std::vector<Standing> standings;
+  std::vector<TimingRow> rows;
 };
 
 std::string describe_status(const BackendStatus& status);
 /// What was filtered, in words.
 std::string subject_of(const Comparison& comparison);
 /// The filter and the max-reduction, unless no backend ran.
-std::vector<Contest> contests_of(const Comparison& comparison);
+std::vector<TimingTable> timing_tables(const Comparison& comparison);
 /// Empty if there was nothing to compare.
 std::string verdict_on(const Comparison& comparison);
 

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/chain/catalogue.h"
+#include "cli/terminal/wording.h"
+#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
@@ -132,7 +133,7 @@ std::string facts_json(const std::string& path, const FileFacts& facts, const st
         {"y", resolution->y},
         {"unit", std::array{"none", "inch", "cm"}.at(static_cast<std::size_t>(resolution->unit))}};
   }
-  for (const Loss& loss : facts.losses) json["losses"].push_back(loss.text);
+  for (const Loss& loss : facts.losses) json["losses"].push_back(with_hint(loss.text, loss.hint));
   return line(json);
 }
 

@@ -36,7 +36,8 @@ double cgroup_limit(std::string_view controller, double (*limit_in)(const std::s
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
     const bool version2 = controllers.empty();
-    if (!version2 && concat(',', controllers, ',').find(concat(',', controller, ',')) == std::string::npos)
+    if (!version2 &&
+        fmt::format(",{},", controllers).find(fmt::format(",{},", controller)) == std::string::npos)
       continue;
     const std::string mount = "/sys/fs/cgroup/" + controllers;
     if (path == "/") path.clear();

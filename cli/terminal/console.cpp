@@ -1,6 +1,5 @@
 #include "cli/terminal/console.h"
 
-#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,10 +7,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <mutex>
-#include <new>
-#include <stdexcept>
 
-#include "cli/system/descriptor.h"
+#include "core/files/descriptor.h"
 
 namespace imgfilt {
 namespace {
@@ -97,29 +94,6 @@ std::string two_columns(const std::string& term, std::size_t width, std::string_
   const std::string gap =
       term.size() < width ? std::string(width - term.size(), ' ') : "\n" + std::string(width + 2, ' ');
   return fmt::format("  {}{}{}\n", highlighted(term), gap, meaning);
-}
-
-std::string describe_exception(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory; try a lower --memory";
-  if (dynamic_cast<const std::runtime_error*>(&error) != nullptr) return error.what();
-  return fmt::format("internal error, which is a bug in imgfilt: {}", error.what());
-}
-
-std::string describe_seconds(double seconds) {
-  if (seconds < 1)
-    return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 1e-3 ? 3 : seconds < 1e-2 ? 2 : 1);
-  if (seconds < 100) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
-  const auto whole = static_cast<long>(seconds);
-  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
-std::string describe_shape(const Shape& shape) {
-  return fmt::format("{}x{} {} {}", shape.width, shape.height, name_of(shape.format.color),
-                     name_of(shape.format.type));
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace imgfilt

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <exception>
 #include <string>
 #include <string_view>
 
-#include "core/image/pixel_format.h"
+#include "cli/terminal/wording.h"
 
 namespace imgfilt {
 
@@ -31,11 +30,5 @@ std::string bar(double fraction, int cells);
 
 /// A line of a list on the terminal. A term too long for its column gets a line of its own.
 std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning);
-
-std::string describe_exception(const std::exception& error);
-std::string describe_seconds(double seconds);
-std::string describe_shape(const Shape& shape);
-/// As in "1 file" and "2 files".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace imgfilt

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "core/timing/phases.h"
+#include "core/run/phases.h"
 
 namespace imgfilt {
 

@@ -8,8 +8,8 @@
 namespace imgfilt {
 
 std::string Difference::describe(std::string_view expected_from, std::string_view actual_from) const {
-  return concat("pixel (", x, ", ", y, "), channel ", channel, ": ", expected_from, " gives ", expected, ", ",
-                actual_from, " gives ", actual);
+  return fmt::format("pixel ({}, {}), channel {}: {} gives {}, {} gives {}", x, y, channel, expected_from,
+                     expected, actual_from, actual);
 }
 
 std::optional<Difference> first_difference(ConstBand expected, ConstBand actual) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -10,10 +11,27 @@ namespace imgfilt {
 /// Files hold the first three. i32 and f64 carry exact sums between the steps of one filter.
 enum class SampleType : std::uint8_t { u8, u16, f32, i32, f64 };
 
-/// Samples are interleaved. Alpha is last and straight (not premultiplied); in CMYK 0 is no ink. The last
-/// two have one more band that is not alpha, such as near infrared, and it is filtered like a colour.
-enum class Color : std::uint8_t { gray, gray_alpha, rgb, rgba, cmyk, gray_band, rgb_band };
+/// How many channels a pixel has, and what they mean. Samples are interleaved: first the model's own
+/// channels, then any further bands (such as near infrared), which are filtered like colours, then alpha.
+struct Color {
+  enum class Model : std::uint8_t { gray, rgb, cmyk };  // in CMYK, 0 is no ink
 
+  int channels = 1;  // all of them
+  Model model = Model::gray;
+  bool has_alpha = false;
+
+  constexpr int model_channels() const { return model == Model::gray ? 1 : model == Model::rgb ? 3 : 4; }
+  bool operator==(const Color&) const = default;
+
+  static const Color gray, gray_alpha, rgb, rgba, cmyk, gray_band, rgb_band;
+};
+
+inline constexpr Color Color::gray{1}, Color::gray_alpha{2, Model::gray, true}, Color::gray_band{2};
+inline constexpr Color Color::rgb{3, Model::rgb}, Color::rgba{4, Model::rgb, true},
+    Color::rgb_band{4, Model::rgb};
+inline constexpr Color Color::cmyk{4, Model::cmyk};
+
+/// The most that the kernels and the codecs take.
 inline constexpr int kMaxChannels = 4;
 
 /// Calls `action` with a zero of the C++ type that `type` names.
@@ -57,28 +75,29 @@ constexpr std::string_view name_of(SampleType type) {
   return kNames[static_cast<int>(type)];
 }
 
-constexpr std::string_view name_of(Color color) {
-  constexpr std::string_view kNames[] = {"grey", "grey+alpha", "RGB",     "RGBA",
-                                         "CMYK", "grey+band",  "RGB+band"};
-  return kNames[static_cast<int>(color)];
+inline std::string name_of(Color color) {
+  const bool is_gray = color.model == Color::Model::gray;
+  std::string name = is_gray ? "grey" : color.model == Color::Model::rgb ? "RGB" : "CMYK";
+  if (color.channels > color.model_channels() + (color.has_alpha ? 1 : 0)) name += "+band";
+  return !color.has_alpha ? name : name + (is_gray ? "+alpha" : "A");
 }
 
-/// Four channels are taken for RGBA.
-constexpr Color color_with_channels(int channels) { return static_cast<Color>(channels - 1); }
-
 constexpr Color color_without_alpha(int channels) {
-  return channels == 2 ? Color::gray_band : channels == 4 ? Color::rgb_band : color_with_channels(channels);
+  return {channels, channels < 3 ? Color::Model::gray : Color::Model::rgb};
+}
+
+/// A second or a fourth channel is taken for alpha.
+constexpr Color color_with_channels(int channels) {
+  return {channels, color_without_alpha(channels).model, channels % 2 == 0};
 }
 
 struct PixelFormat {
   SampleType type = SampleType::u8;
   Color color = Color::gray;
 
-  constexpr int channels() const {
-    return color <= Color::rgba ? static_cast<int>(color) + 1 : color == Color::gray_band ? 2 : 4;
-  }
-  constexpr bool has_extra_band() const { return color == Color::gray_band || color == Color::rgb_band; }
-  constexpr bool has_alpha() const { return color == Color::gray_alpha || color == Color::rgba; }
+  constexpr int channels() const { return color.channels; }
+  constexpr bool has_extra_band() const { return color_channels() > color.model_channels(); }
+  constexpr bool has_alpha() const { return color.has_alpha; }
   constexpr int color_channels() const { return channels() - (has_alpha() ? 1 : 0); }
   constexpr std::size_t pixel_bytes() const { return size_of(type) * static_cast<std::size_t>(channels()); }
   bool operator==(const PixelFormat&) const = default;

@@ -7,19 +7,19 @@
 #include <string_view>
 #include <vector>
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 #include "core/image/image.h"
 #include "core/run/maximum.h"
-#include "core/timing/phases.h"
+#include "core/run/phases.h"
 
 namespace imgfilt {
 
 /// A chain made ready for one backend, which must outlive it.
-class PreparedChain {
+class PreparedGraph {
  public:
-  virtual ~PreparedChain() = default;
+  virtual ~PreparedGraph() = default;
 
-  /// Fills `target` from `source`, which holds at least `Chain::source_rows(target.rows)`.
+  /// Fills `target` from `source`, which holds at least `Graph::source_rows(target.rows)`.
   /// Several threads may call it at once, on different targets.
   virtual Phases filter(ConstBand source, Band target) = 0;
 
@@ -47,7 +47,7 @@ class Backend {
   /// The equal split of `rows` that its work follows. Unless the settings give a number, it joins parts that
   /// would be too small for a chain's halo or to repay their start.
   virtual std::vector<Span> partition(Span rows) const = 0;
-  virtual std::unique_ptr<PreparedChain> prepare(const Chain& chain) = 0;
+  virtual std::unique_ptr<PreparedGraph> prepare(const Graph& chain) = 0;
   virtual Maximum maximum(ConstBand band) = 0;
 
   /// The memory that it reads and writes fastest. Any other works too.
@@ -57,7 +57,7 @@ class Backend {
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }
   /// Rough seconds for one image, good enough to tell which backend will be done first.
-  virtual std::optional<double> estimate_seconds(const Chain& /*chain*/) const { return std::nullopt; }
+  virtual std::optional<double> estimate_seconds(const Graph& /*chain*/) const { return std::nullopt; }
   /// Whether its device has failed a call. Most such failures repeat until the process ends.
   virtual bool has_failed() const { return false; }
 };

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/chain/arithmetic.h"
-#include "core/timing/measure.h"
+#include "core/ops/arithmetic.h"
+#include "core/run/measure.h"
 
 namespace imgfilt {
 namespace {
@@ -28,9 +28,9 @@ Sample kept_valid(Sample mean, float nodata) {
   }
 }
 
-class NodataChain final : public PreparedChain {
+class NodataChain final : public PreparedGraph {
  public:
-  NodataChain(std::unique_ptr<PreparedChain> masked, std::pmr::memory_resource& memory, float nodata)
+  NodataChain(std::unique_ptr<PreparedGraph> masked, std::pmr::memory_resource& memory, float nodata)
       : masked_(std::move(masked)), memory_(memory), nodata_(nodata) {}
 
   Phases filter(ConstBand source, Band target) override {
@@ -77,14 +77,14 @@ class NodataChain final : public PreparedChain {
     }
   }
 
-  std::unique_ptr<PreparedChain> masked_;
+  std::unique_ptr<PreparedGraph> masked_;
   std::pmr::memory_resource& memory_;
   float nodata_;
 };
 
 class NodataBackend final : public Backend {
  public:
-  NodataBackend(Backend& backend, const std::vector<Filter>& filters, const ChainSettings& settings,
+  NodataBackend(Backend& backend, const std::vector<Filter>& filters, const FilterSettings& settings,
                 float nodata)
       : backend_(backend), filters_(filters), settings_(settings), nodata_(nodata) {
     settings_.alpha = AlphaMode::weight;
@@ -96,10 +96,10 @@ class NodataBackend final : public Backend {
   std::vector<Span> partition(Span rows) const override { return backend_.partition(rows); }
   std::size_t strip_bytes() const override { return backend_.strip_bytes(); }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
+  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
     if (chain.steps.empty()) return backend_.prepare(chain);
     const Shape masked = chain.input.with({chain.input.format.type, Color::gray_alpha});
-    return std::make_unique<NodataChain>(backend_.prepare(build_chain(filters_, settings_, masked)),
+    return std::make_unique<NodataChain>(backend_.prepare(build_graph(filters_, settings_, masked)),
                                          backend_.memory(), nodata_);
   }
 
@@ -122,7 +122,7 @@ class NodataBackend final : public Backend {
  private:
   Backend& backend_;
   const std::vector<Filter>& filters_;
-  ChainSettings settings_;
+  FilterSettings settings_;
   float nodata_;
 };
 
@@ -132,15 +132,15 @@ bool has_nodata(ConstBand band, float nodata) {
   return any_sample(band, [nodata](auto sample) { return is_nodata(sample, nodata); });
 }
 
-const Filter* first_blind_to_nodata(const Chain& chain, const std::vector<Filter>& filters) {
-  for (const Step& step : chain.steps) {
+const Filter* first_blind_to_nodata(const Graph& chain, const std::vector<Filter>& filters) {
+  for (const Node& step : chain.steps) {
     if (!filters[step.filter].is_among({"box", "gaussian"})) return &filters[step.filter];
   }
   return nullptr;
 }
 
 std::unique_ptr<Backend> make_nodata_backend(Backend& backend, const std::vector<Filter>& filters,
-                                             const ChainSettings& settings, float nodata) {
+                                             const FilterSettings& settings, float nodata) {
   return std::make_unique<NodataBackend>(backend, filters, settings, nodata);
 }
 

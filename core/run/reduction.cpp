@@ -8,9 +8,9 @@
 
 namespace imgfilt {
 
-Chain resolve_stretches(Chain chain, const MeasureMaximum& measure) {
+Graph resolve_stretches(Graph chain, const MeasureMaximum& measure) {
   for (std::size_t index = 0; index < chain.steps.size(); ++index) {
-    Step& step = chain.steps[index];
+    Node& step = chain.steps[index];
     const auto* stretch = std::get_if<Stretch>(&step.operation);
     if (stretch == nullptr) continue;
     const double maximum = measure(chain.prefix(index), *stretch).value_or(0);
@@ -21,9 +21,9 @@ Chain resolve_stretches(Chain chain, const MeasureMaximum& measure) {
   return chain;
 }
 
-Chain resolve_stretches(Chain chain, Backend& backend, ConstBand image) {
+Graph resolve_stretches(Graph chain, Backend& backend, ConstBand image) {
   constexpr std::size_t kStripBytes = std::size_t{4} << 20;
-  return resolve_stretches(std::move(chain), [&](const Chain& prefix, const Stretch&) {
+  return resolve_stretches(std::move(chain), [&](const Graph& prefix, const Stretch&) {
     MaximumSink sink(backend);
     if (prefix.steps.empty()) {
       sink.write(image);
@@ -35,9 +35,9 @@ Chain resolve_stretches(Chain chain, Backend& backend, ConstBand image) {
   });
 }
 
-bool has_stretch(const Chain& chain) {
+bool has_stretch(const Graph& chain) {
   return std::ranges::any_of(
-      chain.steps, [](const Step& step) { return std::holds_alternative<Stretch>(step.operation); });
+      chain.steps, [](const Node& step) { return std::holds_alternative<Stretch>(step.operation); });
 }
 
 }  // namespace imgfilt

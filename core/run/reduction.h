@@ -22,15 +22,15 @@ class MaximumSink final : public RowSink {
 };
 
 /// The largest colour sample in the output of the steps before a Stretch.
-using MeasureMaximum = std::function<std::optional<double>(const Chain& prefix, const Stretch& stretch)>;
+using MeasureMaximum = std::function<std::optional<double>(const Graph& prefix, const Stretch& stretch)>;
 
 /// The chain with every Stretch replaced by the scaling that its measured maximum calls for. Each costs one
 /// pass over the input, and no memory for an intermediate image.
-Chain resolve_stretches(Chain chain, const MeasureMaximum& measure);
+Graph resolve_stretches(Graph chain, const MeasureMaximum& measure);
 
 /// The same for an image in memory.
-Chain resolve_stretches(Chain chain, Backend& backend, ConstBand image);
+Graph resolve_stretches(Graph chain, Backend& backend, ConstBand image);
 
-bool has_stretch(const Chain& chain);
+bool has_stretch(const Graph& chain);
 
 }  // namespace imgfilt

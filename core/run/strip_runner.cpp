@@ -7,18 +7,18 @@
 namespace imgfilt {
 namespace {
 
-bool needs_whole_image(const Chain& chain) { return chain.wraps() && chain.halo().y > 0; }
+bool needs_whole_image(const Graph& chain) { return chain.wraps() && chain.halo().y > 0; }
 
-int source_capacity(const Chain& chain, int strip_rows) {
+int source_capacity(const Graph& chain, int strip_rows) {
   return std::min(strip_rows + 2 * chain.halo().y, chain.input.height);
 }
 
 // Without steps a strip's source is its result.
-int target_capacity(const Chain& chain, int strip_rows) { return chain.steps.empty() ? 0 : strip_rows; }
+int target_capacity(const Graph& chain, int strip_rows) { return chain.steps.empty() ? 0 : strip_rows; }
 
 }  // namespace
 
-StripPlan StripPlan::for_chain(const Chain& chain, std::size_t target_bytes, int in_flight) {
+StripPlan StripPlan::for_chain(const Graph& chain, std::size_t target_bytes, int in_flight) {
   const int height = chain.input.height;
   if (needs_whole_image(chain)) return {height, 1};
   const std::size_t row_bytes = std::max(chain.input.row_bytes(), chain.output().row_bytes());
@@ -27,13 +27,13 @@ StripPlan StripPlan::for_chain(const Chain& chain, std::size_t target_bytes, int
   return {rows, std::min(in_flight, divide_up(height, rows))};
 }
 
-std::size_t StripPlan::bytes(const Chain& chain) const {
+std::size_t StripPlan::bytes(const Graph& chain) const {
   return static_cast<std::size_t>(in_flight) *
          (Image::stride_for(chain.input) * static_cast<std::size_t>(source_capacity(chain, rows)) +
           Image::stride_for(chain.output()) * static_cast<std::size_t>(target_capacity(chain, rows)));
 }
 
-StripRunner::StripRunner(Backend& backend, const Chain& chain, RowSource& source, StripPlan plan)
+StripRunner::StripRunner(Backend& backend, const Graph& chain, RowSource& source, StripPlan plan)
     : chain_(chain), prepared_(backend.prepare(chain)), source_(source), strip_rows_(plan.rows) {
   if (needs_whole_image(chain) && plan.rows < chain.input.height) {
     throw std::logic_error("a chain that wraps cannot go in strips");

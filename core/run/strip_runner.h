@@ -15,10 +15,10 @@ struct StripPlan {
 
   /// Strips of about `target_bytes`, or taller where the chain's halo would otherwise dominate.
   /// A chain that wraps vertically needs the last rows first, and gets the image as one strip.
-  static StripPlan for_chain(const Chain& chain, std::size_t target_bytes, int in_flight);
+  static StripPlan for_chain(const Graph& chain, std::size_t target_bytes, int in_flight);
 
   /// What the buffers of all strips take.
-  std::size_t bytes(const Chain& chain) const;
+  std::size_t bytes(const Graph& chain) const;
 };
 
 /// Carries an image from a source through a chain, a strip at a time.
@@ -32,7 +32,7 @@ class StripRunner {
     Band target;
   };
 
-  StripRunner(Backend& backend, const Chain& chain, RowSource& source, StripPlan plan);
+  StripRunner(Backend& backend, const Graph& chain, RowSource& source, StripPlan plan);
 
   /// The next strip with its source rows in place, or null after the last.
   const Strip* read();
@@ -49,8 +49,8 @@ class StripRunner {
     Strip strip;
   };
 
-  Chain chain_;
-  std::unique_ptr<PreparedChain> prepared_;
+  Graph chain_;
+  std::unique_ptr<PreparedGraph> prepared_;
   RowSource& source_;
   int strip_rows_;
   std::vector<Slot> slots_;

@@ -2,8 +2,6 @@ imgfilt_add_tests(tbb_tests tbb tbb_test.cpp)
 target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
 
 # As objects, these take the place of their namesakes in the backends' archive.
-find_package(TBB REQUIRED)
-find_package(hwy REQUIRED)
 file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
 add_library(sanitized_tbb OBJECT ${tbb_sources})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)

@@ -1,8 +1,7 @@
-find_package(fmt REQUIRED)
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv5 opencv4 REQUIRED)
 find_library(OPENCV_CORE opencv_core REQUIRED)
 find_library(OPENCV_IMGPROC opencv_imgproc REQUIRED)
 
 add_executable(bench_kernels kernels.cpp)
 target_include_directories(bench_kernels SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
-target_link_libraries(bench_kernels PRIVATE imgfilt_test_support fmt::fmt ${OPENCV_IMGPROC} ${OPENCV_CORE})
+target_link_libraries(bench_kernels PRIVATE imgfilt_test_support ${OPENCV_IMGPROC} ${OPENCV_CORE})

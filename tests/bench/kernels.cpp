@@ -14,9 +14,9 @@
 #include <random>
 
 #include "backends/tbb/tbb_backend.h"
-#include "core/chain/kernel_parser.h"
+#include "core/filters/kernel_parser.h"
+#include "core/run/measure.h"
 #include "core/run/reduction.h"
-#include "core/timing/measure.h"
 #include "tests/support/images.h"
 #include "tests/support/instruction_sets.h"
 
@@ -41,9 +41,9 @@ double median_ms(const std::function<void()>& run) {
 }
 
 double filter_ms(Backend& backend, const Names& filters, const Image& image,
-                 const ChainSettings& settings = {}) {
+                 const FilterSettings& settings = {}) {
   if (filters.empty()) return median_ms([&] { backend.maximum(image.band()); });
-  const Chain chain = resolve_stretches(make_chain(filters, settings, image.shape()), backend, image.band());
+  const Graph chain = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
   const auto prepared = backend.prepare(chain);
   Image result(chain.output());
   return median_ms([&] { prepared->filter(image.band(), result.band()); });

@@ -13,8 +13,8 @@ if(IMGFILT_FUZZ)
   # its time in the project's own parsers.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjpeg libtiff-4 libisal zlib fmt tbb libhwy)
-  file(GLOB_RECURSE fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/codecs/*.cpp
-       ${PROJECT_SOURCE_DIR}/cli/system/*.cpp)
+  file(GLOB_RECURSE fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/formats/*.cpp
+       ${PROJECT_SOURCE_DIR}/core/files/*.cpp)
   list(FILTER fuzzed EXCLUDE REGEX "_module\\.cpp$")
   add_executable(decoders_fuzzer decoders_fuzzer.cpp support/damage.cpp ${fuzzed})
   set_target_properties(decoders_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)

@@ -7,7 +7,7 @@
 #include "cli/report/chart.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
-#include "core/timing/median.h"
+#include "core/run/median.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {
@@ -82,20 +82,20 @@ class FaultyBackend final : public Backend {
   std::string device() const override { return ""; }
   std::vector<Span> partition(Span rows) const override { return {rows}; }
   Maximum maximum(ConstBand band) override { return reference_backend().maximum(band.part({0, 1})); }
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
+  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
     return std::make_unique<Faulty>(chain);
   }
 
  private:
-  struct Faulty final : PreparedChain {
-    explicit Faulty(const Chain& chain) : right(reference_backend().prepare(chain)) {}
+  struct Faulty final : PreparedGraph {
+    explicit Faulty(const Graph& chain) : right(reference_backend().prepare(chain)) {}
     std::vector<std::string> algorithms() const override { return {}; }
     Phases filter(ConstBand source, Band target) override {
       right->filter(source, target);
       target.row<std::uint8_t>(1)[2] = 7;
       return {.upload = 0.001, .compute = 0.002, .download = 0.001};
     }
-    std::unique_ptr<PreparedChain> right;
+    std::unique_ptr<PreparedGraph> right;
   };
 };
 
@@ -104,7 +104,7 @@ TEST_CASE("a backend that differs is reported with the first pixel and both valu
   FaultyBackend faulty;
   const Comparison comparison =
       hold_contest({{{"scalar", true}, &reference_backend()}, {{"faulty", true}, &faulty}},
-                   make_chain({"invert"}, {}, image.shape()), image.band(), {.runs = 1}, 1);
+                   make_graph({"invert"}, {}, image.shape()), image.band(), {.runs = 1}, 1);
   CHECK(Json::parse(comparison_json(comparison)).at("identical") == false);
   check_says(
       comparison_table(comparison),

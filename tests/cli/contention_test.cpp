@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "cli/codecs/bytes.h"
-#include "cli/system/output_file.h"
+#include "core/files/output_file.h"
+#include "core/formats/bytes.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

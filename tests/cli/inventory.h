@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/codecs/bytes.h"
+#include "core/formats/bytes.h"
 #include "tests/cli/series.h"
 #include "tests/cli/support/files.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/codecs/jpeg/kernels/ycc.h"
-#include "cli/codecs/jpeg/rows.h"
+#include "core/formats/jpeg/kernels/ycc.h"
+#include "core/formats/jpeg/rows.h"
 #include "tests/cli/support/files.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

@@ -1,6 +1,6 @@
-#include "cli/codecs/metadata/metadata.h"
+#include "core/formats/metadata/metadata.h"
 
-#include "cli/codecs/bytes.h"
+#include "core/formats/bytes.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -94,7 +94,8 @@ TEST_CASE("ICC, EXIF, XMP and resolution pass between any two formats that hold 
                                   {"\xe2", "ICC_PROFILE\0\2\2"s + icc.substr(60'000)},
                                   {"\xe2", "ICC_PROFILE\0\1\2"s + icc.substr(0, 60'000)}}));
   const std::string first = "first."s + GENERATE("jpg", "png", "tif", "webp");
-  if (first == "first.webp" && !has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (first == "first.webp" && !has_opencv())
+    return report_skipped("this build lacks the OpenCV or WebP module");
   CHECK(filter(here, {"-f", "sharpen", "in.jpg", "-o", first}).empty());
   CHECK(here.read(first).find(kThumbnail) == std::string::npos);
   for (const std::string second : {"second.jpg", "second.png", "second.tif", "second.webp"}) {

@@ -27,7 +27,7 @@ TEST_CASE("a bare DIB is read, with runs that cover a row's padding") {
 }
 
 TEST_CASE("another reader sees the same pixels in a BMP of several blocks") {
-  if (!has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (!has_opencv()) return report_skipped("this build lacks the OpenCV or WebP module");
   const Workspace here;
   const Image image = make_image(
       {1001, 600, {SampleType::u8, GENERATE(Color::gray, Color::rgb, Color::rgba)}}, Content::noise, 1);
@@ -102,7 +102,7 @@ TEST_CASE("JPEG 2000 is read in sYCC and under 8 bits, and keeps its boxes") {
 }
 
 TEST_CASE("WebP keeps its unknown chunks, and Radiance its exposure") {
-  if (!has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (!has_opencv()) return report_skipped("this build lacks the OpenCV or WebP module");
   const Workspace here;
   const Image image = make_image({9, 2, kRgb}, Content::noise, 1);
   here.save("in.webp", image, {.records = {{Container::webp, "NOTE", "a note"}}});

@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
 
-#include "cli/codecs/bytes.h"
+#include "core/formats/bytes.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -74,7 +74,7 @@ TEST_CASE("an animated PNG is refused unless a frame is picked, which is drawn o
        .samples = {10, 20},
        .chunks = {{"acTL", big_bytes(2, 4) + big_bytes(0, 4)}, control(0, 2, 0)},
        .late_chunks = {control(1, 1, 1), {"fdAT", big_bytes(2, 4) + png_pixels({.samples = {99}})}}});
-  CHECK_THROWS_WITH(read(bytes), ContainsSubstring("animation of 2 frames") && ContainsSubstring("--page"));
+  CHECK_THROWS_WITH(read(bytes), ContainsSubstring("animation of 2 frames"));
   CHECK(samples_of(read(bytes, 1).band()) == Samples{10, 255, 20, 255});
   CHECK(samples_of(read(bytes, 2).band()) == Samples{10, 255, 99, 255});
   CHECK_THROWS_WITH(read(bytes, 3), ContainsSubstring("there is no page 3"));

@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "cli/system/output_file.h"
+#include "core/files/output_file.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

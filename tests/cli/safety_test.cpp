@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <random>
 
-#include "cli/codecs/bytes.h"
 #include "cli/job/verifying_backend.h"
 #include "core/error.h"
+#include "core/formats/bytes.h"
 #include "tests/cli/support/damage.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
@@ -23,13 +23,13 @@ Words streamed_extensions() { return {"jpg", "png", "tif", "ppm"}; }
 
 Words all_extensions() {
   if (has_opencv()) return {"jpg", "png", "tif", "ppm", "webp", "bmp", "jp2", "exr", "hdr", "pfm"};
-  report_skipped("this build has no OpenCV module");
+  report_skipped("this build lacks the OpenCV or WebP module");
   return streamed_extensions();
 }
 
 /// It takes no room on the disk.
 void write_black_pgm(const Workspace& here, const std::string& name, int width, int height) {
-  const std::string header = concat("P5 ", width, ' ', height, " 255\n");
+  const std::string header = fmt::format("P5 {}{}{} 255\n", width, ' ', height);
   here.write(name, header);
   fs::resize_file(here.path(name), header.size() + static_cast<std::size_t>(width) * height);
 }
@@ -158,7 +158,7 @@ TEST_CASE("a signal in the middle of a write keeps the old file and leaves no ot
 }
 
 TEST_CASE("a signal leaves none of OpenCV's temporary files") {
-  if (!has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (!has_opencv()) return report_skipped("this build lacks the OpenCV or WebP module");
   const Workspace here;
   write_black_pgm(here, "in.pgm", 6000, 6000);
   fs::create_directory(here.path("tmp"));
@@ -264,8 +264,8 @@ class InvertingBackend final : public Backend {
   std::string_view name() const override { return "faulty"; }
   std::string device() const override { return {}; }
   std::vector<Span> partition(Span rows) const override { return {rows}; }
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
-    return reference_backend().prepare(make_chain({"invert"}, {}, chain.input));
+  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
+    return reference_backend().prepare(make_graph({"invert"}, {}, chain.input));
   }
   Maximum maximum(ConstBand band) override { return reference_backend().maximum(band.part({0, 1})); }
 };

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "cli/codecs/bytes.h"
-#include "cli/codecs/conversion.h"
-#include "cli/codecs/deflate.h"
-#include "cli/codecs/formats.h"
+#include "core/formats/bytes.h"
+#include "core/formats/conversion.h"
+#include "core/formats/deflate.h"
+#include "core/formats/formats.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -16,7 +16,6 @@ namespace {
 
 using namespace std::string_literals;
 using enum SampleType;
-using enum Color;
 
 /// What a run that must succeed printed.
 std::string copy(const Workspace& here, const std::string& input, const std::string& output,
@@ -42,7 +41,8 @@ TEST_CASE("a lossless format gives back every kind of image that it holds") {
   const Workspace here;
   for (const std::string extension :
        {"png", "tif", "pgm", "ppm", "pnm", "pam", "webp", "bmp", "jp2", "exr", "pfm"}) {
-    if (extension == "webp" && !has_opencv()) return report_skipped("this build has no OpenCV module");
+    if (extension == "webp" && !has_opencv())
+      return report_skipped("this build lacks the OpenCV or WebP module");
     const Capacity& capacity = format_by_extension(extension)->capacity;
     for (const SampleType type : capacity.types) {
       for (const Color color : capacity.colors) {
@@ -58,9 +58,9 @@ TEST_CASE("a lossless format gives back every kind of image that it holds") {
 }
 
 TEST_CASE("lossless WebP keeps the colour of transparent pixels, and lossy WebP stays lossy") {
-  if (!has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (!has_opencv()) return report_skipped("this build lacks the OpenCV or WebP module");
   const Workspace here;
-  const Image image = make_image({40, 40, {u8, rgba}}, Content::extremes, 1);
+  const Image image = make_image({40, 40, {u8, Color::rgba}}, Content::extremes, 1);
   here.save("in.png", image);
   copy(here, "in.png", "lossless.webp");
   copy(here, "lossless.webp", "again.webp");
@@ -71,10 +71,10 @@ TEST_CASE("lossless WebP keeps the colour of transparent pixels, and lossy WebP 
 }
 
 TEST_CASE("another reader sees the same pixels in a PNG of several blocks, at each compression") {
-  if (!has_opencv()) return report_skipped("this build has no OpenCV module");
+  if (!has_opencv()) return report_skipped("this build lacks the OpenCV or WebP module");
   const Workspace here;
-  const Image image =
-      tall_image(GENERATE(PixelFormat{u8, gray}, PixelFormat{u8, rgb}, PixelFormat{u16, rgba}));
+  const Image image = tall_image(
+      GENERATE(PixelFormat{u8, Color::gray}, PixelFormat{u8, Color::rgb}, PixelFormat{u16, Color::rgba}));
   here.save("in.pam", image);
   for (const std::string level : {"none", "fast", "small"}) {
     copy(here, "in.pam", level + ".PNG", {"--compression", level});
@@ -97,7 +97,8 @@ TEST_CASE("a TIFF keeps its lossless compression and its predictor, and libtiff 
                         : type == f32 ? PREDICTOR_FLOATINGPOINT
                                       : PREDICTOR_HORIZONTAL;
   // Floats of every kind, NaN among them, must come back bit for bit.
-  TiffPage page = tiff_page(tall_image({type, rgb}, Content::special), {{TIFFTAG_COMPRESSION, compression}});
+  TiffPage page =
+      tiff_page(tall_image({type, Color::rgb}, Content::special), {{TIFFTAG_COMPRESSION, compression}});
   if (predicts) page.fields[TIFFTAG_PREDICTOR] = predictor;
   const Workspace here;
   here.write("in.tif", make_tiff({page}));
@@ -111,7 +112,7 @@ TEST_CASE("a TIFF keeps its lossless compression and its predictor, and libtiff 
 TEST_CASE("a chosen compression overrides a TIFF's own") {
   const Workspace here;
   const TiffPage page =
-      tiff_page(tall_image({u16, gray}, Content::extremes), {{TIFFTAG_COMPRESSION, COMPRESSION_LZW}});
+      tiff_page(tall_image({u16, Color::gray}, Content::extremes), {{TIFFTAG_COMPRESSION, COMPRESSION_LZW}});
   here.write("in.tif", make_tiff({page}));
   for (const std::string level : {"none", "fast", "small"}) {
     copy(here, "in.tif", level + ".tif", {"--compression", level});
@@ -125,7 +126,7 @@ TEST_CASE("a chosen compression overrides a TIFF's own") {
 
 TEST_CASE("the extension btf gives a BigTIFF, as a size past 4 GiB does") {
   const Workspace here;
-  const TiffPage page = tiff_page(tall_image({u8, rgb}));
+  const TiffPage page = tiff_page(tall_image({u8, Color::rgb}));
   here.write("in.tif", make_tiff({{.data = "a"}, page}));
   copy(here, "in.tif", "out.BTF");
   CHECK(here.read("out.BTF").starts_with("II+"));
@@ -160,7 +161,7 @@ TEST_CASE("a JPEG made in blocks has the pixels of one that libjpeg makes whole,
       GENERATE(JpegSettings{95, {1, 1}}, JpegSettings{92, {2, 1}}, JpegSettings{60, {2, 2}});
   const Workspace here;
   // Over eight blocks, after which restart markers are used again.
-  here.write("in.jpg", make_jpeg(make_image({1001, 850, {u8, rgb}}, Content::smooth, 1), settings));
+  here.write("in.jpg", make_jpeg(make_image({1001, 850, {u8, Color::rgb}}, Content::smooth, 1), settings));
   const Image decoded = here.load("in.jpg").image;
   const auto check_equals_whole = [&](int quality, const Words& options) {
     CAPTURE(settings.quality, options);
@@ -178,7 +179,7 @@ TEST_CASE("a JPEG made in blocks has the pixels of one that libjpeg makes whole,
 TEST_CASE("CMYK stays CMYK in a JPEG") {
   const Workspace here;
   const Samples inks{10, 100, 200, 30};
-  here.save("in.tif", make_image({1, 1, {u8, cmyk}}, inks));
+  here.save("in.tif", make_image({1, 1, {u8, Color::cmyk}}, inks));
   CHECK(copy(here, "in.tif", "out.jpg", {"--quality", "100"}).empty());
   CHECK_THAT(samples_of(here.load("out.jpg").image.band()), Catch::Matchers::Approx(inks).margin(2));
 }
@@ -192,7 +193,7 @@ TEST_CASE("Netpbm keeps its maxval and its plain form") {
 
 TEST_CASE("the bytes of an output do not depend on threads, parts or memory") {
   const Workspace here;
-  here.save("in.ppm", make_image({1001, 600, {u8, rgb}}, Content::smooth, 1));
+  here.save("in.ppm", make_image({1001, 600, {u8, Color::rgb}}, Content::smooth, 1));
   const std::string name = GENERATE("out.jpg", "out.png", "out.tif");
   const auto output_with = [&](Words options) {
     options.insert(options.end(), {"--compression", "fast", "-f", "gaussian:2"});
@@ -205,7 +206,7 @@ TEST_CASE("the bytes of an output do not depend on threads, parts or memory") {
 }
 
 TEST_CASE("deflated bytes do not depend on what the heap held before") {
-  const Image image = make_image({300, 200, {u8, rgb}}, Content::smooth, 1);
+  const Image image = make_image({300, 200, {u8, Color::rgb}}, Content::smooth, 1);
   const auto deflated_after = [&](std::uint16_t junk) {
     // Freed at once, for the stream to get. As a count of bits, 9 is a valid size of its window.
     std::vector<std::uint16_t>(sizeof(isal_zstream) / 2, junk).clear();
@@ -220,7 +221,7 @@ TEST_CASE("deflated bytes do not depend on what the heap held before") {
 TEST_CASE("a pipe at either end gives the bytes that files give") {
   const Workspace here;
   const std::string extension = GENERATE("jpg", "png", "tif", "ppm");
-  here.save("in." + extension, tall_image({u8, rgb}));
+  here.save("in." + extension, tall_image({u8, Color::rgb}));
   REQUIRE(here.run({"-f", "normalize", "in." + extension, "-o", "out." + extension}).code == 0);
   const Result piped = here.shell("cat in.* | \"$IMGFILT\" -f normalize - -o - | cat");
   INFO(piped);
@@ -237,15 +238,16 @@ TEST_CASE("pixels are converted with white staying white, and alpha laid on whit
     const Samples all = samples_of(target.band());
     return Samples(all.end() - to.channels(), all.end());
   };
-  CHECK(converted({u16, rgb}, {32896, 65535, 128}, {u8, rgb}) == Samples{128, 255, 0});
-  CHECK(converted({u16, gray}, {129}, {u8, rgb}) == Samples{1, 1, 1});
-  CHECK(converted({f32, rgba}, {-1, NAN, INFINITY, 0.5}, {u16, rgba}) == Samples{0, 0, 65535, 32768});
-  CHECK(converted({u8, rgb}, {255, 51, 0}, {f32, rgb}) == Samples{1, 0.2F, 0});
-  CHECK(converted({u8, rgba}, {200, 100, 0, 51}, {u8, rgb}) == Samples{244, 224, 204});
-  CHECK(converted({u8, gray_alpha}, {7, 0}, {u8, gray}) == Samples{255});
-  CHECK(converted({u8, gray_alpha}, {7, 9}, {u8, rgba}) == Samples{7, 7, 7, 9});
-  CHECK(converted({u8, rgb}, {255, 0, 0}, {u8, gray}) == Samples{76});
-  CHECK(converted({u8, cmyk}, {255, 0, 0, 51}, {u8, rgb}) == Samples{0, 204, 204});
+  CHECK(converted({u16, Color::rgb}, {32896, 65535, 128}, {u8, Color::rgb}) == Samples{128, 255, 0});
+  CHECK(converted({u16, Color::gray}, {129}, {u8, Color::rgb}) == Samples{1, 1, 1});
+  CHECK(converted({f32, Color::rgba}, {-1, NAN, INFINITY, 0.5}, {u16, Color::rgba}) ==
+        Samples{0, 0, 65535, 32768});
+  CHECK(converted({u8, Color::rgb}, {255, 51, 0}, {f32, Color::rgb}) == Samples{1, 0.2F, 0});
+  CHECK(converted({u8, Color::rgba}, {200, 100, 0, 51}, {u8, Color::rgb}) == Samples{244, 224, 204});
+  CHECK(converted({u8, Color::gray_alpha}, {7, 0}, {u8, Color::gray}) == Samples{255});
+  CHECK(converted({u8, Color::gray_alpha}, {7, 9}, {u8, Color::rgba}) == Samples{7, 7, 7, 9});
+  CHECK(converted({u8, Color::rgb}, {255, 0, 0}, {u8, Color::gray}) == Samples{76});
+  CHECK(converted({u8, Color::cmyk}, {255, 0, 0, 51}, {u8, Color::rgb}) == Samples{0, 204, 204});
 }
 
 TEST_CASE("what an output cannot hold is named in a warning, and fails under --strict") {
@@ -256,12 +258,13 @@ TEST_CASE("what an output cannot hold is named in a warning, and fails under --s
     std::string warning;
     Samples result;
   };
-  const Loss loss = GENERATE(values<Loss>({{{u16, gray}, {32896}, "out.jpg", "16-bit", {128}},
-                                           {{f32, gray}, {2}, "out.png", "clipped", {65535}},
-                                           {{u8, gray_alpha}, {0, 0}, "out.jpg", "laid on white", {255}},
-                                           {{u8, cmyk}, {0, 255, 0, 0}, "out.png", "CMYK", {255, 0, 255}},
-                                           {{u8, rgb}, {0, 255, 0}, "out.pgm", "grey", {150}},
-                                           {{u8, gray}, {128}, "out.pbm", "black or white", {255}}}));
+  const Loss loss =
+      GENERATE(values<Loss>({{{u16, Color::gray}, {32896}, "out.jpg", "16-bit", {128}},
+                             {{f32, Color::gray}, {2}, "out.png", "clipped", {65535}},
+                             {{u8, Color::gray_alpha}, {0, 0}, "out.jpg", "laid on white", {255}},
+                             {{u8, Color::cmyk}, {0, 255, 0, 0}, "out.png", "CMYK", {255, 0, 255}},
+                             {{u8, Color::rgb}, {0, 255, 0}, "out.pgm", "grey", {150}},
+                             {{u8, Color::gray}, {128}, "out.pbm", "black or white", {255}}}));
   const Workspace here;
   here.save("in.tif", make_image({1, 1, loss.format}, loss.pixel));
   const Result strict = here.run({"-f", "copy", "in.tif", "-o", loss.output, "--strict"});

@@ -27,7 +27,7 @@ class OnEveryBackend {
   }
 
   Samples filtered(const std::vector<std::string>& filters, const Shape& shape, const Samples& samples,
-                   const ChainSettings& settings = {}) {
+                   const FilterSettings& settings = {}) {
     return samples_of(apply(*backend_, filters, make_image(shape, samples), settings).band());
   }
 

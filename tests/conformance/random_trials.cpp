@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "core/chain/catalogue.h"
 #include "core/error.h"
+#include "core/filters/catalogue.h"
 #include "tests/conformance/trial.h"
 
 namespace imgfilt::test {
@@ -14,9 +14,10 @@ std::uint64_t seed_shift() {
 
 std::string random_value(const Parameter& parameter, Dice& dice) {
   switch (parameter.kind) {
-    case Parameter::Kind::odd_size: return concat(dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}));
-    case Parameter::Kind::positive: return concat(dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}));
-    case Parameter::Kind::number: return concat(dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
+    case Parameter::Kind::odd_size: return fmt::format("{}", dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}));
+    case Parameter::Kind::positive:
+      return fmt::format("{}", dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}));
+    case Parameter::Kind::number: return fmt::format("{}", dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
     case Parameter::Kind::word: break;
   }
   return std::string(
@@ -70,7 +71,7 @@ std::string random_kernel(Dice& dice) {
   for (const int row_factor : random_line(height)) {
     for (const int weight : is_separable ? factors : random_line(width)) {
       const int cell = is_separable ? weight * row_factor : width == 1 ? row_factor : weight;
-      cells += concat(cell, unit, " ");
+      cells += fmt::format("{}{} ", cell, unit);
       sum += cell;
     }
     cells += ";";
@@ -78,10 +79,10 @@ std::string random_kernel(Dice& dice) {
   std::string text = cells;
   if (dice.one_in(4)) {
     const int anchor_x = dice.between(0, width - 1);
-    text = concat(width, "x", height, "+", anchor_x, "+", dice.between(0, height - 1), ": ", cells);
+    text = fmt::format("{}x{}+{}+{}: {}", width, height, anchor_x, dice.between(0, height - 1), cells);
   }
   if (sum != 0 && *unit != '.' && !dice.one_in(3)) return text + " / sum";
-  return concat(text, " / ", dice.pick({1, 1, 2, 3, -4, 7, 16, 255, 1000, 8193, 65537}));
+  return fmt::format("{} / {}", text, dice.pick({1, 1, 2, 3, -4, 7, 16, 255, 1000, 8193, 65537}));
 }
 
 std::string random_filter(Dice& dice) {
@@ -92,7 +93,7 @@ std::string random_filter(Dice& dice) {
   std::string text(entry.name);
   for (const Parameter& parameter : entry.parameters) {
     if (!dice.one_in(parameter.kind == Parameter::Kind::word ? 2 : 5)) {
-      text += concat(":", parameter.name, "=", random_value(parameter, dice));
+      text += fmt::format(":{}={}", parameter.name, random_value(parameter, dice));
     }
   }
   return text;

@@ -21,9 +21,9 @@ void require_on_all_types(const std::string& filter, Dice& dice, int width, int 
 }
 
 std::string uniform_kernel(int width, int height, const std::string& weight, const std::string& divisor) {
-  std::string text = concat(width, "x", height, ":");
+  std::string text = fmt::format("{}x{}:", width, height);
   for (int cell = 0; cell < width * height; ++cell) text += " " + weight;
-  return concat(text, " / ", divisor);
+  return fmt::format("{} / {}", text, divisor);
 }
 
 /// The sizes that are tried must lie on both sides of each size at which a subject changes its algorithms.
@@ -34,7 +34,8 @@ void require_both_sides(const std::string& name, const std::set<int>& tried) {
     int changes = 0;
     for (const SampleType type : kFileTypes) {
       const auto algorithms = [&](int size) {
-        return backend->prepare(make_chain({concat(name, ":", size)}, {}, gray(41, 23, type)))->algorithms();
+        return backend->prepare(make_graph({fmt::format("{}:{}", name, size)}, {}, gray(41, 23, type)))
+            ->algorithms();
       };
       for (int size = 3; size < *tried.rbegin(); size += 2) {
         if (algorithms(size) == algorithms(size + 2)) continue;
@@ -108,7 +109,7 @@ TEST_CASE("box on both sides of every threshold") {
   Dice dice(5);
   const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 89, 91, 149, 151, 181, 183, 257, 259};
   require_both_sides("box", sizes);
-  for (const int size : sizes) require_on_all_types(concat("box:", size), dice, 41, 23);
+  for (const int size : sizes) require_on_all_types(fmt::format("box:{}", size), dice, 41, 23);
   for (const char* filter : {"box:21", "box:129"}) require_on_all_types(filter, dice, 150, 140);
 }
 
@@ -116,8 +117,9 @@ TEST_CASE("morphology on both sides of every threshold") {
   Dice dice(33);
   const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 129, 131, 257, 259};
   require_both_sides("erode", sizes);
-  for (const int size : sizes) require_on_all_types(concat("erode:", size), dice, 41, 23);
-  for (const int size : {3, 5, 9, 11, 33, 131}) require_on_all_types(concat("close:", size), dice, 41, 23);
+  for (const int size : sizes) require_on_all_types(fmt::format("erode:{}", size), dice, 41, 23);
+  for (const int size : {3, 5, 9, 11, 33, 131})
+    require_on_all_types(fmt::format("close:{}", size), dice, 41, 23);
   require_on_all_types("dilate:259", dice, 41, 23);
   for (const char* filter : {"dilate:21", "erode:129"}) require_on_all_types(filter, dice, 150, 140);
 }
@@ -139,7 +141,8 @@ TEST_CASE("the largest sums of every size of box") {
   for (const int size : {11, 17, 91, 181, 183, 259, 2001}) {
     for (const SampleType type : {SampleType::u8, SampleType::u16}) {
       for (const Color color : {Color::gray, Color::gray_alpha}) {
-        require_conformance({{concat("box:", size)}, {}, {33, 3, {type, color}}, Content::extremes}, dice);
+        require_conformance({{fmt::format("box:{}", size)}, {}, {33, 3, {type, color}}, Content::extremes},
+                            dice);
       }
     }
   }
@@ -149,8 +152,8 @@ TEST_CASE("medians on both sides of every threshold") {
   Dice dice(7);
   const std::set sizes{3, 5, 7, 9, 11, 13, 17};
   require_both_sides("median", sizes);
-  for (const int size : sizes) require_on_all_types(concat("median:", size), dice, 45, 39);
-  for (const int size : {31, 33, 65}) require_on_all_types(concat("median:", size), dice, 14, 9);
+  for (const int size : sizes) require_on_all_types(fmt::format("median:{}", size), dice, 45, 39);
+  for (const int size : {31, 33, 65}) require_on_all_types(fmt::format("median:{}", size), dice, 14, 9);
   require_on_all_types("median:255", dice, 3, 2);
   for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
     for (const SampleType type : kFileTypes)
@@ -163,8 +166,8 @@ TEST_CASE("Gaussians from tiny to the limit") {
   Dice dice(8);
   for (const char* sigma :
        {"1e-9", "0.1", "0.25", "0.6", "1", "2", "4", "4.1", "8", "13.3", "13.4", "40", "80", "250"}) {
-    require_on_all_types(concat("gaussian:", sigma), dice, 37, 11);
-    require_on_all_types(concat("unsharp:", sigma, ":1.5"), dice, 20, 7);
+    require_on_all_types(fmt::format("gaussian:{}", sigma), dice, 37, 11);
+    require_on_all_types(fmt::format("unsharp:{}:1.5", sigma), dice, 20, 7);
   }
   require_conformance({{"gaussian:40"}, {}, {330, 37, {SampleType::u8, Color::rgb}}}, dice);
   require_conformance({{"gaussian:14"}, {}, {330, 37, {SampleType::f32, Color::rgba}}}, dice);
@@ -175,7 +178,8 @@ TEST_CASE("sums at the edge of every lane width") {
   for (const int weight : {14, 15, 28, 29, 127, 128, 3640, 3641, 32767, 32768, 935722, 935723}) {
     for (const SampleType type : {SampleType::u8, SampleType::u16}) {
       for (const int sign : {1, -1}) {
-        const std::string kernel = uniform_kernel(3, 3, concat(sign * weight), concat(9 * weight + 1));
+        const std::string kernel =
+            uniform_kernel(3, 3, fmt::format("{}", sign * weight), fmt::format("{}", 9 * weight + 1));
         require_conformance({{kernel}, {.range = RangeMode::abs}, gray(70, 9, type), Content::extremes},
                             dice);
       }
@@ -190,10 +194,11 @@ TEST_CASE("dense kernels of small weights, whose 16-bit partial sums come near o
       const int width = dice.between(1, 9);
       const int height = dice.between(4, 14);
       std::string kernel =
-          concat(width, "x", height, "+", dice.between(0, width - 1), "+", dice.between(0, height - 1), ":");
-      for (int cell = 0; cell < width * height; ++cell) kernel += concat(" ", dice.between(least, greatest));
+          fmt::format("{}x{}+{}+{}:", width, height, dice.between(0, width - 1), dice.between(0, height - 1));
+      for (int cell = 0; cell < width * height; ++cell)
+        kernel += fmt::format(" {}", dice.between(least, greatest));
       Trial trial = random_trial(dice);
-      trial.filters = {concat(kernel, " / ", 64 * width * height)};
+      trial.filters = {fmt::format("{} / {}", kernel, 64 * width * height)};
       trial.settings.range = RangeMode::abs;
       trial.shape.format.type = SampleType::u8;
       trial.content = dice.pick({Content::noise, Content::extremes});
@@ -208,8 +213,8 @@ TEST_CASE("kernels up to the limit") {
   Dice dice(10);
   for (const auto& [width, height] :
        {std::pair{15, 15}, {17, 33}, {33, 17}, {255, 1}, {1, 255}, {255, 255}}) {
-    std::string kernel = concat(width, "x", height, ":");
-    for (int cell = 0; cell < width * height; ++cell) kernel += concat(" ", dice.between(1, 19));
+    std::string kernel = fmt::format("{}x{}:", width, height);
+    for (int cell = 0; cell < width * height; ++cell) kernel += fmt::format(" {}", dice.between(1, 19));
     require_on_all_types(kernel + " / sum", dice, width * height > 1000 ? 3 : 40,
                          width * height > 1000 ? 2 : 35);
   }

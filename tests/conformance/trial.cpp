@@ -41,22 +41,22 @@ class GuardedBand {
 };
 
 std::string describe(const Trial& trial) {
-  std::string text =
-      concat(trial.shape.width, "x", trial.shape.height, " ", name_of(trial.shape.format.color), " ",
-             name_of(trial.shape.format.type), ", content ", static_cast<int>(trial.content));
-  for (const std::string& filter : trial.filters) text += concat(" '", filter.substr(0, 400), "'");
-  const ChainSettings& settings = trial.settings;
-  return concat(text, " border ",
-                settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default", " range ",
-                kRangeNames[static_cast<int>(settings.range)], " alpha ",
-                kAlphaNames[static_cast<int>(settings.alpha)], settings.flip ? " flip" : "");
+  std::string text = fmt::format("{}x{} {} {}, content {}", trial.shape.width, trial.shape.height,
+                                 name_of(trial.shape.format.color), name_of(trial.shape.format.type),
+                                 static_cast<int>(trial.content));
+  for (const std::string& filter : trial.filters) text += fmt::format(" '{}'", filter.substr(0, 400));
+  const FilterSettings& settings = trial.settings;
+  return fmt::format("{} border {} range {} alpha {}{}", text,
+                     settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
+                     kRangeNames[static_cast<int>(settings.range)],
+                     kAlphaNames[static_cast<int>(settings.alpha)], settings.flip ? " flip" : "");
 }
 
 /// Empty if all is well. Each strip is given only the source rows that the interface promises.
-std::string find_fault(Backend& backend, const Chain& unresolved, ConstBand image, ConstBand expected,
+std::string find_fault(Backend& backend, const Graph& unresolved, ConstBand image, ConstBand expected,
                        int strip_rows, std::pmr::memory_resource& memory) {
-  const Chain chain = resolve_stretches(unresolved, backend, image);
-  const std::unique_ptr<PreparedChain> prepared = backend.prepare(chain);
+  const Graph chain = resolve_stretches(unresolved, backend, image);
+  const std::unique_ptr<PreparedGraph> prepared = backend.prepare(chain);
   if (prepared->algorithms().size() != chain.steps.size())
     return "it does not name an algorithm for each step";
   for (int top = 0; top < image.shape.height; top += strip_rows) {
@@ -80,7 +80,7 @@ void require_conformance(const Trial& trial, Dice& dice) {
   const Image image =
       make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
   const Image expected = apply(reference_backend(), trial.filters, image, trial.settings);
-  const Chain chain = make_chain(trial.filters, trial.settings, trial.shape);
+  const Graph chain = make_graph(trial.filters, trial.settings, trial.shape);
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};

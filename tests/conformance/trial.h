@@ -32,7 +32,7 @@ class Dice {
 
 struct Trial {
   std::vector<std::string> filters;
-  ChainSettings settings;
+  FilterSettings settings;
   Shape shape;
   Content content = Content::noise;
 };

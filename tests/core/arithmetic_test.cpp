@@ -7,11 +7,11 @@
 #include <numeric>
 #include <set>
 
-#include "core/chain/catalogue.h"
-#include "core/chain/filter_parser.h"
-#include "core/chain/kernel_parser.h"
-#include "core/chain/quantize.h"
 #include "core/error.h"
+#include "core/filters/catalogue.h"
+#include "core/filters/filter_parser.h"
+#include "core/filters/kernel_parser.h"
+#include "core/filters/quantize.h"
 #include "core/image/difference.h"
 #include "core/limits.h"
 #include "tests/core/definitions.h"
@@ -79,36 +79,36 @@ const std::vector<Case>& cases() {
 }
 
 Image filtered(const std::vector<std::string>& filters, const Image& image,
-               const ChainSettings& settings = {}) {
+               const FilterSettings& settings = {}) {
   return apply(reference_backend(), filters, image, settings);
 }
 
 Samples filtered(const std::string& filter, const Shape& shape, const Samples& samples,
-                 const ChainSettings& settings = {}) {
+                 const FilterSettings& settings = {}) {
   return samples_of(filtered({filter}, make_image(shape, samples), settings).band());
 }
 
-Errors errors_of(const Case& tried, const Image& image, const ChainSettings& settings = {}) {
+Errors errors_of(const Case& tried, const Image& image, const FilterSettings& settings = {}) {
   return errors_of(filtered({tried.text}, image, settings).band(),
                    tried.definition(exact_copy(image.band()), settings));
 }
 
-std::string describe(PixelFormat format, const ChainSettings& settings) {
-  return concat(name_of(format.type), " ", name_of(format.color), ", border ",
-                settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default", ", range ",
-                kRangeNames[static_cast<int>(settings.range)], ", alpha ",
-                kAlphaNames[static_cast<int>(settings.alpha)]);
+std::string describe(PixelFormat format, const FilterSettings& settings) {
+  return fmt::format("{} {}, border {}, range {}, alpha {}", name_of(format.type), name_of(format.color),
+                     settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
+                     kRangeNames[static_cast<int>(settings.range)],
+                     kAlphaNames[static_cast<int>(settings.alpha)]);
 }
 
-void require_as_defined(const Case& tried, const Image& image, const ChainSettings& settings) {
+void require_as_defined(const Case& tried, const Image& image, const FilterSettings& settings) {
   const Errors errors = errors_of(tried, image, settings);
   const bool is_float = tried.text == "f32" ||
                         (!is_integer(image.shape().format.type) && tried.text != "u8" && tried.text != "u16");
   // Weighted colour that still has a range to go through is held in f32, which may tip a near tie.
   const bool passes_f32 =
       image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
-      std::ranges::any_of(make_chain({tried.text}, settings, image.shape()).steps,
-                          [](const Step& step) { return step.output.type == SampleType::f32; });
+      std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).steps,
+                          [](const Node& step) { return step.output.type == SampleType::f32; });
   const double allowed =
       is_float ? 5e-7 * errors.scale * std::max(tried.levels, 1.0) : std::max(tried.levels, 0.52);
   INFO(tried.text << " on " << describe(image.shape().format, settings));
@@ -169,7 +169,7 @@ TEST_CASE("a matrix's offset is added to the true value, before the range and th
       const Image image = make_image({16, 4, {SampleType::u8, color}}, Content::noise, 4);
       Image result(image.shape());
       reference_backend()
-          .prepare(build_chain({filter}, {.range = range}, image.shape()))
+          .prepare(build_graph({filter}, {.range = range}, image.shape()))
           ->filter(image.band(), result.band());
       INFO(describe(image.shape().format, {.range = range}));
       CHECK(errors_of(result.band(), define::kernel(weights)(exact_copy(image.band()), {.range = range}))
@@ -250,7 +250,7 @@ TEST_CASE("the widest Gaussians are within a level on u16") {
   const Image image = make_image({24, 2, {SampleType::u16, Color::gray_alpha}}, Content::extremes, 6);
   for (const AlphaMode alpha : {AlphaMode::weight, AlphaMode::plain}) {
     for (const int sigma : {40, 250}) {
-      const Case tried{concat("gaussian:", sigma), define::gaussian(sigma)};
+      const Case tried{fmt::format("gaussian:{}", sigma), define::gaussian(sigma)};
       CHECK(errors_of(tried, image, {Border::reflect, RangeMode::clip, alpha}).largest < 1);
     }
   }
@@ -261,7 +261,7 @@ TEST_CASE("weights that sum to 1 leave every flat image as it is") {
                                       "0.333333333333333333 0.333333333333333333 0.333333333333333333",
                                       "-0.1234567 1.2469134 -0.1234567", "1/3 1/7 11/21"};
   for (int step = 0; step < 40; ++step)
-    filters.push_back(concat("gaussian:", limits::kSigma * std::pow(0.82, step)));
+    filters.push_back(fmt::format("gaussian:{}", limits::kSigma * std::pow(0.82, step)));
   for (const SampleType type : kFileTypes) {
     for (const Color color : {Color::cmyk, Color::rgba}) {
       for (const std::string& filter : filters) {
@@ -297,12 +297,12 @@ TEST_CASE("a separable kernel runs as a column and a row, with the same result")
   Weights weights{6, 5, {}, 90, 0, 1, 3};
   std::string cells;
   for (const Real above : column) {
-    for (const Real beside : row) cells += concat(" ", weights.cells.emplace_back(above * beside), "/90");
+    for (const Real beside : row) cells += fmt::format(" {}/90", weights.cells.emplace_back(above * beside));
   }
   const Case tried{"6x5+1+3:" + cells, define::kernel(weights)};
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({11, 9, {type, Color::rgb}}, Content::noise, 7);
-    const Chain chain = make_chain({tried.text}, {}, image.shape());
+    const Graph chain = make_graph({tried.text}, {}, image.shape());
     REQUIRE(chain.steps.size() == 2);
     CHECK(chain.steps[0].halo().x == 0);
     CHECK(chain.steps[1].halo().y == 0);
@@ -320,7 +320,7 @@ TEST_CASE("a chain equals its filters run one by one") {
       const std::size_t n = first * all.size() + second;
       const std::vector<std::string> filters = {all[first].text, all[second].text,
                                                 all[n * n % all.size()].text};
-      ChainSettings settings{std::nullopt, kRanges[n % 4], kAlphas[n / 4 % 4], n % 7 == 0};
+      FilterSettings settings{std::nullopt, kRanges[n % 4], kAlphas[n / 4 % 4], n % 7 == 0};
       if (n % 11 < 5) settings.border = kBorders[n % 11];
       Image image = make_image({6, 5, {kFileTypes[n % 3], kColors[n % 5]}}, Content::special, n);
       INFO(filters[0] << " | " << filters[1] << " | " << filters[2] << " on "

@@ -53,7 +53,7 @@ Exact with_alpha_of(const Exact& alpha, const Exact& color) {
                   [&](int x, int y, int c) { return at(is_alpha(color, c) ? alpha : color, x, y, c); });
 }
 
-AlphaMode mode_of(const Exact& image, const ChainSettings& settings, AlphaMode usual) {
+AlphaMode mode_of(const Exact& image, const FilterSettings& settings, AlphaMode usual) {
   if (!image.shape.format.has_alpha()) return AlphaMode::plain;
   return settings.alpha == AlphaMode::automatic ? usual : settings.alpha;
 }
@@ -119,7 +119,7 @@ std::vector<Weights> bell(Real sigma, SampleType type) {
   return column_and_row(taps);
 }
 
-Exact blur(const Exact& image, const std::vector<Weights>& passes, const ChainSettings& settings,
+Exact blur(const Exact& image, const std::vector<Weights>& passes, const FilterSettings& settings,
            AlphaMode usual) {
   const AlphaMode mode = mode_of(image, settings, usual);
   const Border border = settings.border.value_or(Border::replicate);
@@ -128,7 +128,7 @@ Exact blur(const Exact& image, const std::vector<Weights>& passes, const ChainSe
 }
 
 Definition pointwise(const std::function<Exact(const Exact&)>& change) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     return keep_alpha_if(settings.alpha != AlphaMode::plain, image, change(image));
   };
 }
@@ -141,7 +141,7 @@ Exact exact_copy(ConstBand image) {
 }
 
 Definition define::kernel(const Weights& weights, Border default_border) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     const Real gain = std::accumulate(weights.cells.begin(), weights.cells.end(), Real{0}) / weights.divisor;
     const bool is_mean =
         std::fabs(gain - 1) < 1e-9L && std::ranges::min(weights.cells) / weights.divisor >= 0;
@@ -155,7 +155,7 @@ Definition define::kernel(const Weights& weights, Border default_border) {
 }
 
 Definition define::sharpen() {
-  return [](const Exact& image, const ChainSettings& settings) {
+  return [](const Exact& image, const FilterSettings& settings) {
     if (!image.shape.format.has_alpha() || settings.alpha != AlphaMode::automatic)
       return kernel({3, 3, {0, -1, 0, -1, 5, -1, 0, -1, 0}})(image, settings);
     const Border border = settings.border.value_or(Border::replicate);
@@ -172,7 +172,7 @@ Definition define::sharpen() {
 }
 
 Definition define::gradient(Real side, Real middle) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     const Border border = settings.border.value_or(Border::replicate);
     const Exact gx = sums(image, {3, 3, {-side, 0, side, -middle, 0, middle, -side, 0, side}}, border);
     const Exact gy = sums(image, {3, 3, {-side, -middle, -side, 0, 0, 0, side, middle, side}}, border);
@@ -184,20 +184,20 @@ Definition define::gradient(Real side, Real middle) {
 }
 
 Definition define::box(int size) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     const std::vector<Real> ones(static_cast<std::size_t>(size), 1);
     return blur(image, column_and_row(ones), settings, AlphaMode::weight);
   };
 }
 
 Definition define::gaussian(Real sigma) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     return blur(image, bell(sigma, image.shape.format.type), settings, AlphaMode::weight);
   };
 }
 
 Definition define::unsharp(Real sigma, Real amount, Real threshold) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     const Exact blurred =
         keep_alpha_if(settings.alpha == AlphaMode::automatic, image,
                       blur(image, bell(sigma, image.shape.format.type), settings, AlphaMode::weight));
@@ -209,7 +209,7 @@ Definition define::unsharp(Real sigma, Real amount, Real threshold) {
 }
 
 Definition define::ranks(int size, const std::vector<Real>& quantiles) {
-  return [=](const Exact& image, const ChainSettings& settings) {
+  return [=](const Exact& image, const FilterSettings& settings) {
     const Border border = settings.border.value_or(Border::replicate);
     Exact result = image;
     for (const Real quantile : quantiles) {
@@ -230,7 +230,7 @@ Definition define::ranks(int size, const std::vector<Real>& quantiles) {
 Definition define::normalize() { return pointwise(stretch); }
 
 Definition define::gray() {
-  return [](const Exact& image, const ChainSettings&) {
+  return [](const Exact& image, const FilterSettings&) {
     const PixelFormat format = image.shape.format;
     if (format.color_channels() == 1) return image;
     const Shape shape = image.shape.with({format.type, format.has_alpha() ? Color::gray_alpha : Color::gray});
@@ -259,7 +259,7 @@ Definition define::threshold(Real numerator, Real denominator) {
 }
 
 Definition define::conversion(SampleType type) {
-  return [=](const Exact& image, const ChainSettings&) {
+  return [=](const Exact& image, const FilterSettings&) {
     Exact result = each_sample(image, [&](Real v) { return v * white_of(type) / white(image); });
     result.shape.format.type = type;
     return result;
@@ -267,7 +267,7 @@ Definition define::conversion(SampleType type) {
 }
 
 Definition define::copy() {
-  return [](const Exact& image, const ChainSettings&) { return image; };
+  return [](const Exact& image, const FilterSettings&) { return image; };
 }
 
 Errors errors_of(ConstBand result, const Exact& truth) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/chain/chain_builder.h"
+#include "core/graph/builder.h"
 #include "core/image/band.h"
 
 // The filters as docs/filters.md defines them, in long double. Nothing here uses core's lowering, rounding or
@@ -32,7 +32,7 @@ struct Weights {
   int anchor_y = height / 2;
 };
 
-using Definition = std::function<Exact(const Exact& image, const ChainSettings& settings)>;
+using Definition = std::function<Exact(const Exact& image, const FilterSettings& settings)>;
 
 namespace define {
 

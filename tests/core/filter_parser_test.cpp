@@ -1,9 +1,9 @@
-#include "core/chain/filter_parser.h"
+#include "core/filters/filter_parser.h"
 
 #include <fstream>
 
-#include "core/chain/catalogue.h"
 #include "core/error.h"
+#include "core/filters/catalogue.h"
 #include "core/spelling.h"
 #include "tests/core/parsers_fuzzer.h"
 #include "tests/support/catch.h"
@@ -79,10 +79,10 @@ TEST_CASE("a filter or a chain past a limit is refused by that limit's name") {
       {"box:4294967299", "is past the limit of 2001"},
   });
   for (const char* name : {"box", "erode", "dilate", "open", "close"}) {
-    check_refused({{concat(name, ":2003"), "size '2003' is past the limit of 2001"}});
+    check_refused({{fmt::format("{}:2003", name), "size '2003' is past the limit of 2001"}});
   }
-  CHECK(make_chain(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).steps.size() == 64);
-  CHECK_THROWS_WITH(make_chain(std::vector<std::string>(65, "invert"), {}, gray(1, 1)),
+  CHECK(make_graph(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).steps.size() == 64);
+  CHECK_THROWS_WITH(make_graph(std::vector<std::string>(65, "invert"), {}, gray(1, 1)),
                     "the chain has 65 filters; the limit is 64");
 }
 

@@ -1,4 +1,4 @@
-#include "core/chain/kernel_parser.h"
+#include "core/filters/kernel_parser.h"
 
 #include <fstream>
 
@@ -18,10 +18,10 @@ std::string read(std::string_view text, Kernel (*parse)(std::string_view) = pars
   try {
     const Kernel kernel = parse(text);
     std::string written =
-        concat(kernel.width, "x", kernel.height, "+", kernel.anchor_x, "+", kernel.anchor_y, ":");
-    for (const double weight : kernel.weights) written += concat(" ", weight);
-    if (kernel.offset != 0) written += concat(" + ", kernel.offset);
-    return concat(written, " / ", kernel.divisor);
+        fmt::format("{}x{}+{}+{}:", kernel.width, kernel.height, kernel.anchor_x, kernel.anchor_y);
+    for (const double weight : kernel.weights) written += fmt::format(" {:.10g}", weight);
+    if (kernel.offset != 0) written += fmt::format(" + {:.10g}", kernel.offset);
+    return fmt::format("{} / {:.10g}", written, kernel.divisor);
   } catch (const UsageError& error) {
     return error.what();
   }
@@ -49,7 +49,7 @@ std::string repeated(const std::string& text, int count) {
 
 std::string sample_file(const std::string& name) {
   std::ifstream file(IMGFILT_SOURCE_DIR "/data/kernels/" + name);
-  return concat(file.rdbuf());
+  return (std::ostringstream() << file.rdbuf()).str();
 }
 
 }  // namespace

@@ -8,10 +8,10 @@
 #include <optional>
 #include <stdexcept>
 
-#include "core/chain/filter_parser.h"
-#include "core/chain/integer_sums.h"
-#include "core/chain/kernel_parser.h"
 #include "core/error.h"
+#include "core/filters/filter_parser.h"
+#include "core/filters/kernel_parser.h"
+#include "core/graph/integer_sums.h"
 #include "core/limits.h"
 #include "core/run/reduction.h"
 #include "tests/core/definitions.h"
@@ -64,10 +64,10 @@ void check_accuracy(const Kernel& kernel, std::size_t choice) {
                         Real{kernel.offset} / kernel.divisor,
                         kernel.anchor_x,
                         kernel.anchor_y};
-  const ChainSettings settings{.range = static_cast<RangeMode>(choice % 3)};
+  const FilterSettings settings{.range = static_cast<RangeMode>(choice % 3)};
   const Image image = make_image(gray(6, 3, kFileTypes[choice / 3 % 2]), Content::extremes, choice);
   Image result(image.shape());
-  const Chain chain = build_chain({kernel_filter(kernel, "kernel")}, settings, image.shape());
+  const Graph chain = build_graph({kernel_filter(kernel, "kernel")}, settings, image.shape());
   reference_backend().prepare(chain)->filter(image.band(), result.band());
   expect(errors_of(result.band(), define::kernel(weights)(exact_copy(image.band()), settings)).largest < 1,
          "a kernel is within a level of the true value");
@@ -75,14 +75,14 @@ void check_accuracy(const Kernel& kernel, std::size_t choice) {
 
 /// The text picks the settings, so that a corpus reaches all of them.
 void lower_and_run(const Filter& filter, std::size_t choice) {
-  const ChainSettings settings{kBorders[choice % 5], static_cast<RangeMode>(choice / 5 % 4),
-                               static_cast<AlphaMode>(choice / 20 % 4), choice / 80 % 2 == 0};
+  const FilterSettings settings{kBorders[choice % 5], static_cast<RangeMode>(choice / 5 % 4),
+                                static_cast<AlphaMode>(choice / 20 % 4), choice / 80 % 2 == 0};
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({2, 1, {type, kColors[choice / 160 % 5]}}, Content::noise, choice);
-    Chain chain = build_chain({filter}, settings, image.shape());
+    Graph chain = build_graph({filter}, settings, image.shape());
     if (chain.halo().x > 8 || chain.halo().y > 8) continue;
     chain = resolve_stretches(chain, reference_backend(), image.band());
-    for (const Step& step : chain.steps) {
+    for (const Node& step : chain.steps) {
       if (packed_sums(step)) expect(is_exact_in_f64(step), "what fits 16 bits fits f64");
     }
     Image result(chain.output());

@@ -5,10 +5,10 @@
 
 #include "core/image/difference.h"
 #include "core/run/equal_split.h"
+#include "core/run/measure.h"
+#include "core/run/median.h"
 #include "core/run/reduction.h"
 #include "core/run/strip_runner.h"
-#include "core/timing/measure.h"
-#include "core/timing/median.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
 
@@ -152,7 +152,7 @@ TEST_CASE("strips of any height give the whole image's result, reading each row 
   Image image = make_image({7, 19, {SampleType::u8, Color::rgba}}, Content::noise, 1);
   for (const std::vector<std::string>& filters : chains) {
     for (const Border border : {Border::replicate, Border::zero, Border::reflect, Border::reflect101}) {
-      const Chain chain = make_chain(filters, {border}, image.shape());
+      const Graph chain = make_graph(filters, {border}, image.shape());
       const Image whole = apply(reference_backend(), filters, image, {border});
       for (const StripPlan plan : {StripPlan{1, 1}, {1, 3}, {2, 2}, {5, 1}, {7, 4}, {18, 2}, {19, 1}}) {
         CAPTURE(filters, border, plan.rows, plan.in_flight);
@@ -171,7 +171,7 @@ TEST_CASE("strips of any height give the whole image's result, reading each row 
 
 TEST_CASE("a strip plan's memory does not grow with the image's height") {
   const auto plan_and_bytes = [](const char* filter, int height, Border border = Border::replicate) {
-    const Chain chain = make_chain({filter}, {border}, gray(1024, height));
+    const Graph chain = make_graph({filter}, {border}, gray(1024, height));
     const StripPlan plan = StripPlan::for_chain(chain, 64 << 10, 3);
     return std::vector<int>{plan.rows, plan.in_flight, static_cast<int>(plan.bytes(chain) / 1024)};
   };
@@ -187,15 +187,15 @@ TEST_CASE("a strip plan's memory does not grow with the image's height") {
 TEST_CASE("a chain that wraps vertically is not run in strips") {
   const Image image = make_image(gray(4, 9), Content::noise, 2);
   MemorySource source(image.band());
-  const Chain chain = make_chain({"sharpen"}, {Border::wrap}, image.shape());
+  const Graph chain = make_graph({"sharpen"}, {Border::wrap}, image.shape());
   CHECK_THROWS_AS(StripRunner(reference_backend(), chain, source, {3, 1}), std::logic_error);
 }
 
 TEST_CASE("each stretch is measured after the steps before it, over all strips") {
   std::vector<std::pair<std::size_t, bool>> asked;
-  const Chain chain =
-      resolve_stretches(make_chain({"invert", "normalize:batch", "normalize"}, {}, gray(1, 1)),
-                        [&](const Chain& prefix, const Stretch& stretch) {
+  const Graph chain =
+      resolve_stretches(make_graph({"invert", "normalize:batch", "normalize"}, {}, gray(1, 1)),
+                        [&](const Graph& prefix, const Stretch& stretch) {
                           REQUIRE_FALSE(has_stretch(prefix));
                           asked.emplace_back(prefix.steps.size(), stretch.across_batch);
                           return 100;

@@ -12,12 +12,12 @@ struct FreshH100 : FreshDevice {
   FreshH100() { controls().multiprocessors = kH100Multiprocessors; }
 };
 
-Chain on_photo(const char* filter) { return make_chain({filter}, {}, {6000, 4000, kRgb}); }
+Graph on_photo(const char* filter) { return make_graph({filter}, {}, {6000, 4000, kRgb}); }
 
 std::string choice_for(const char* filter, int images, const BackendSettings& settings) {
   BackendRegistry registry(settings);
   const BackendChoice choice = registry.choose(on_photo(filter), images);
-  return concat(choice.backend.name(), ": ", choice.reason);
+  return fmt::format("{}: {}", choice.backend.name(), choice.reason);
 }
 
 }  // namespace

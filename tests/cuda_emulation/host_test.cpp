@@ -27,7 +27,7 @@ namespace {
 constexpr Shape kShape{90, 60, {SampleType::u8, Color::rgb}};
 
 void filter_pinned(Backend& backend, const std::vector<std::string>& filters, const Shape& shape) {
-  const Chain chain = make_chain(filters, {}, shape);
+  const Graph chain = make_graph(filters, {}, shape);
   const Image source(shape, backend.memory());
   Image target(chain.output(), backend.memory());
   backend.prepare(chain)->filter(source.band(), target.band());
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(FreshDevice, "the phases of a run are measured") {
   const Image source = make_image(kShape, Content::noise, 1);
   Image target(kShape);
   const Phases phases =
-      backend->prepare(make_chain({"emboss"}, {}, kShape))->filter(source.band(), target.band());
+      backend->prepare(make_graph({"emboss"}, {}, kShape))->filter(source.band(), target.band());
   CHECK(phases.upload > 0);
   CHECK(phases.compute > 0);
   CHECK(phases.download > 0);
@@ -150,7 +150,8 @@ TEST_CASE_METHOD(FreshDevice, "the device is picked by its number") {
   CHECK(std::exchange(counts().opened_devices, {}) == std::set{1});
   make_cuda_backend({.device = 4, .device_wraps = true});
   CHECK(counts().opened_devices == std::set{0});
-  CHECK_THROWS_WITH(make_cuda_backend({.device = 2}), "there is no GPU 2; --device takes 0 to 1");
+  CHECK_THROWS_WITH(make_cuda_backend({.device = 2}),
+                    "there is no GPU 2; the devices here are numbered 0 to 1");
   controls().devices = 0;
   CHECK_THROWS_WITH(make_cuda_backend({}), "no NVIDIA GPU");
 }

@@ -22,7 +22,7 @@ TEST_CASE_METHOD(FreshDevice, "every benchmark row, on a photograph, fills an H1
     INFO(row.name());
     const Shape shape{6000, 4000, row.format};
     const bool is_max = row.filter == "max";
-    const Chain chain = is_max ? Chain{shape, {}} : make_chain({row.spelled()}, {}, shape);
+    const Graph chain = is_max ? Graph{shape, {}} : make_graph({row.spelled()}, {}, shape);
     std::cout << "| " << row.name() << " |";
     const auto require_full = [] {
       std::cout << ' ' << counts().last_blocks;

@@ -9,12 +9,12 @@ namespace {
 
 /// CUB knows no pitch, so it reduces as many samples as the image has, padding and all.
 template <class Sample>
-Entrant maximum(const Heat& heat) {
-  const auto reduce = [heat](void* scratch, std::size_t bytes) {
-    cuda::check(
-        cub::DeviceReduce::Max(scratch, bytes, heat.input.row<const Sample>(0), heat.output.row<Sample>(0),
-                               heat.row.shape().row_samples() * heat.row.side, heat.stream),
-        "run CUB");
+Rival maximum(const Buffers& buffers) {
+  const auto reduce = [buffers](void* scratch, std::size_t bytes) {
+    cuda::check(cub::DeviceReduce::Max(scratch, bytes, buffers.input.row<const Sample>(0),
+                                       buffers.output.row<Sample>(0),
+                                       buffers.row.shape().row_samples() * buffers.row.side, buffers.stream),
+                "run CUB");
     return bytes;
   };
   const auto scratch = std::make_shared<cuda::DeviceBuffer>();
@@ -24,10 +24,10 @@ Entrant maximum(const Heat& heat) {
 
 }  // namespace
 
-Entrant cub_entrant(const Heat& heat) {
-  if (heat.row.filter != "max") return {};
-  return with_file_sample_type(heat.row.format.type,
-                               [&](auto sample) { return maximum<decltype(sample)>(heat); });
+Rival cub_rival(const Buffers& buffers) {
+  if (buffers.row.filter != "max") return {};
+  return with_file_sample_type(buffers.row.format.type,
+                               [&](auto sample) { return maximum<decltype(sample)>(buffers); });
 }
 
 }  // namespace imgfilt::test

@@ -2,7 +2,7 @@
 
 #ifndef IMGFILT_HAS_NPP
 
-imgfilt::test::Entrant imgfilt::test::npp_entrant(const Heat& /*heat*/) { return {}; }
+imgfilt::test::Rival imgfilt::test::npp_rival(const Buffers& /*buffers*/) { return {}; }
 
 #else
 
@@ -19,7 +19,7 @@ namespace imgfilt::test {
 namespace {
 
 void check_npp(NppStatus status) {
-  if (status < NPP_SUCCESS) throw RunError(concat("NPP failed with status ", status));
+  if (status < NPP_SUCCESS) throw RunError("NPP failed with status {}", status);
 }
 
 NppStreamContext context_for(cudaStream_t stream) {
@@ -70,11 +70,11 @@ Functions(Each...) -> Functions<Each...>;
   }
 
 template <class Sample, class Npp>
-Entrant entrant_from(const Npp& npp, const Heat& heat) {
-  const NppStreamContext context = context_for(heat.stream);
-  const std::string& filter = heat.row.filter;
-  const int size = heat.window;
-  const NppiSize whole{heat.row.side, heat.row.side};
+Rival entrant_from(const Npp& npp, const Buffers& buffers) {
+  const NppStreamContext context = context_for(buffers.stream);
+  const std::string& filter = buffers.row.filter;
+  const int size = buffers.window;
+  const NppiSize whole{buffers.row.side, buffers.row.side};
   const NppiSize window{size, size};
   const NppiPoint anchor{size / 2, size / 2};
   // These functions all start with the images, and end with the border and the context.
@@ -82,11 +82,11 @@ Entrant entrant_from(const Npp& npp, const Heat& heat) {
     check_npp(function(from.row<Sample>(0), static_cast<int>(from.pitch), whole, {0, 0}, to.row<Sample>(0),
                        static_cast<int>(to.pitch), whole, own..., NPP_BORDER_REPLICATE, context));
   };
-  const auto call = [=](auto... arguments) { pass(heat.input, heat.output, arguments...); };
+  const auto call = [=](auto... arguments) { pass(buffers.input, buffers.output, arguments...); };
   // NPP's square windows cost their area, so a user would make a large one from a column and a row.
   const auto call_separably = [=](auto function) {
-    pass(heat.input, heat.spare, function, NppiSize{1, size}, NppiPoint{0, size / 2});
-    pass(heat.spare, heat.output, function, NppiSize{size, 1}, NppiPoint{size / 2, 0});
+    pass(buffers.input, buffers.spare, function, NppiSize{1, size}, NppiPoint{0, size / 2});
+    pass(buffers.spare, buffers.output, function, NppiSize{size, 1}, NppiPoint{size / 2, 0});
   };
 
   if (filter == "gaussian") {
@@ -116,12 +116,12 @@ Entrant entrant_from(const Npp& npp, const Heat& heat) {
 
 }  // namespace
 
-Entrant npp_entrant(const Heat& heat) {
-  const PixelFormat format = heat.row.format;
+Rival npp_rival(const Buffers& buffers) {
+  const PixelFormat format = buffers.row.format;
   if (format.has_alpha()) return {};  // NPP cannot weight colour by alpha
-  if (format.type == SampleType::u8) return entrant_from<Npp8u>(IMGFILT_NPP_FUNCTIONS(8u_C3R), heat);
-  if (format.type == SampleType::u16) return entrant_from<Npp16u>(IMGFILT_NPP_FUNCTIONS(16u_C1R), heat);
-  return entrant_from<Npp32f>(IMGFILT_NPP_FUNCTIONS(32f_C1R), heat);
+  if (format.type == SampleType::u8) return entrant_from<Npp8u>(IMGFILT_NPP_FUNCTIONS(8u_C3R), buffers);
+  if (format.type == SampleType::u16) return entrant_from<Npp16u>(IMGFILT_NPP_FUNCTIONS(16u_C1R), buffers);
+  return entrant_from<Npp32f>(IMGFILT_NPP_FUNCTIONS(32f_C1R), buffers);
 }
 
 }  // namespace imgfilt::test

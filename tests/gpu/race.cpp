@@ -9,10 +9,10 @@
 #include "backends/cuda/cost.h"
 #include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/device.h"
-#include "backends/cuda/device_chain.h"
+#include "backends/cuda/device_graph.h"
 #include "core/error.h"
 #include "core/image/noise.h"
-#include "core/timing/measure.h"
+#include "core/run/measure.h"
 #include "tests/gpu/rivals.h"
 #include "tests/support/images.h"
 
@@ -38,8 +38,8 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const cuda::Event end = cuda::make_event();
   const Shape shape = row.shape();
   const bool is_max = row.filter == "max";
-  const Chain steps = make_chain({is_max ? "invert" : row.spelled()}, {}, shape);
-  const cuda::DeviceChain chain(steps, multiprocessors);
+  const Graph steps = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
+  const cuda::DeviceGraph chain(steps, multiprocessors);
   cuda::Workspace workspace;
   const auto layout = chain.lay_out({0, shape.height}, workspace);
   // The chain's last plane can be its first again, so the rivals get planes of their own.
@@ -48,18 +48,18 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const auto rows = static_cast<std::size_t>(shape.height);
   cuda::DeviceBuffer room;
   const cuda::Plane output{room.reserve(2 * pitch * rows), input.pitch};
-  const Heat heat{row,   2 * steps.halo().x + 1, input, output, {output.row(shape.height), input.pitch},
-                  stream};
+  const Buffers buffers{row,   2 * steps.halo().x + 1, input, output, {output.row(shape.height), input.pitch},
+                        stream};
 
-  const auto time = [&](const char* who, const Entrant& entrant) {
-    if (!entrant) return;
+  const auto time = [&](const char* who, const Rival& rival) {
+    if (!rival) return;
     check(cudaMemcpy2DAsync(input.origin, pitch, noise.data, noise.stride, shape.row_bytes(), rows,
                             cudaMemcpyHostToDevice, stream),
           "upload");
-    entrant();  // loads the kernels
+    rival();  // loads the kernels
     print(row, who, median_seconds([&] {
             cuda::record(start, stream);
-            entrant();
+            rival();
             cuda::record(end, stream);
             check(cudaStreamSynchronize(stream), "race");
             return Phases{.compute = cuda::seconds_between(start, end)};
@@ -78,9 +78,9 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
                           cudaMemcpyDeviceToDevice, stream),
           "copy");
   });
-  time("CUB", cub_entrant(heat));
+  time("CUB", cub_rival(buffers));
   try {
-    time("NPP", npp_entrant(heat));
+    time("NPP", npp_rival(buffers));
   } catch (const RunError& error) {
     std::cerr << row.name() << ": " << error.what() << '\n';
   }
@@ -90,7 +90,7 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
 void race_host_to_host(const Row& row, Backend& backend, const Image& image) {
   const Shape& shape = image.shape();
   Image result(shape, backend.memory());
-  const auto prepared = backend.prepare(make_chain({"emboss"}, {}, shape));
+  const auto prepared = backend.prepare(make_graph({"emboss"}, {}, shape));
   print(row, "imgfilt", median_seconds([&] { return prepared->filter(image.band(), result.band()); }));
 
   const cuda::Stream up = cuda::make_stream();

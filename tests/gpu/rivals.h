@@ -8,7 +8,7 @@
 namespace imgfilt::test {
 
 /// One row of the race, on device memory.
-struct Heat {
+struct Buffers {
   Row row;
   int window = 3;  // the side of the filter's window
   cuda::Plane input;
@@ -18,9 +18,9 @@ struct Heat {
 };
 
 /// Queues the work once. It is empty if the rival has no such call.
-using Entrant = std::function<void()>;
+using Rival = std::function<void()>;
 
-Entrant cub_entrant(const Heat& heat);
-Entrant npp_entrant(const Heat& heat);
+Rival cub_rival(const Buffers& buffers);
+Rival npp_rival(const Buffers& buffers);
 
 }  // namespace imgfilt::test

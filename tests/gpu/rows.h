@@ -19,17 +19,17 @@ struct Row {
 
   Shape shape() const { return {side, side, format}; }
 
-  /// As `make_chain` takes it. A "kernel" is dense, and not separable.
+  /// As `make_graph` takes it. A "kernel" is dense, and not separable.
   std::string spelled() const {
     if (filter == "emboss" || filter == "sharpen" || filter == "sobel") return filter;
-    if (filter != "kernel") return concat(filter, ":", size);
-    std::string kernel = concat(size, ":");
-    for (int cell = 0; cell < size * size; ++cell) kernel += concat(" ", 1 + cell * cell % 19);
+    if (filter != "kernel") return fmt::format("{}:{}", filter, size);
+    std::string kernel = fmt::format("{}:", size);
+    for (int cell = 0; cell < size * size; ++cell) kernel += fmt::format(" {}", 1 + cell * cell % 19);
     return kernel + " / sum";
   }
 
   std::string name() const {
-    return concat(filter, ":", size, "/", name_of(format.type), "x", format.channels());
+    return fmt::format("{}:{}/{}x{}", filter, size, name_of(format.type), format.channels());
   }
 };
 

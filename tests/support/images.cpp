@@ -7,8 +7,8 @@
 #include <random>
 
 #include "backends/scalar/scalar_backend.h"
-#include "core/chain/filter_parser.h"
-#include "core/chain/kernel_parser.h"
+#include "core/filters/filter_parser.h"
+#include "core/filters/kernel_parser.h"
 #include "core/image/noise.h"
 #include "core/run/reduction.h"
 
@@ -80,19 +80,20 @@ Image make_image(const Shape& shape, Content content, std::uint64_t seed) {
   return image;
 }
 
-Chain make_chain(const std::vector<std::string>& filters, const ChainSettings& settings, const Shape& shape) {
+Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings,
+                 const Shape& shape) {
   std::vector<Filter> parsed;
   parsed.reserve(filters.size());
   for (const std::string& text : filters) {
     parsed.push_back(std::isalpha(text.front()) != 0 ? parse_filter(text)
                                                      : kernel_filter(parse_kernel(text), text));
   }
-  return build_chain(parsed, settings, shape);
+  return build_graph(parsed, settings, shape);
 }
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
-            const ChainSettings& settings) {
-  const Chain chain = resolve_stretches(make_chain(filters, settings, image.shape()), backend, image.band());
+            const FilterSettings& settings) {
+  const Graph chain = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
   Image result(chain.output());
   backend.prepare(chain)->filter(image.band(), result.band());
   return result;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/chain/chain_builder.h"
+#include "core/graph/builder.h"
 #include "core/run/backend.h"
 
 namespace imgfilt::test {
@@ -27,10 +27,10 @@ enum class Content : std::uint8_t {
 Image make_image(const Shape& shape, Content content, std::uint64_t seed);
 
 /// Each entry is a filter if it starts with a letter, else a kernel.
-Chain make_chain(const std::vector<std::string>& filters, const ChainSettings& settings, const Shape& shape);
+Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings, const Shape& shape);
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
-            const ChainSettings& settings = {});
+            const FilterSettings& settings = {});
 
 Backend& reference_backend();
 

@@ -40,17 +40,18 @@ IMGFILT_DEVICE Plane moved(Plane plane, Place place) {
 
 template <class In, class Finish>
 __global__ void __launch_bounds__(kBlockThreads)
-    sum_columns(Patches patches, Job job, int radius, Finish finish, SampleType output) {
+    sum_columns(Patches patches, KernelArgs args, int radius, Finish finish, SampleType output) {
   using Sum = typename Finish::Sum;
   Place place;
   if (!patches.find(place)) return;
   const Sum start = finish.start();
-  RunningSums<In, Sum> columns{moved<In>(job.input, place), radius, {start, start, start, start}};
+  RunningSums<In, Sum> columns{moved<In>(args.input, place), radius, {start, start, start, start}};
   columns.start();
 #pragma unroll 2
-  for (int y = 0; y < min(patches.rows, job.rows - place.y); ++y) {
-    columns.step(
-        y, [&](const auto& sums) { store_sums(finish, output, sums, job.output.row(place.y + y), place.x); });
+  for (int y = 0; y < min(patches.rows, args.rows - place.y); ++y) {
+    columns.step(y, [&](const auto& sums) {
+      store_sums(finish, output, sums, args.output.row(place.y + y), place.x);
+    });
   }
 }
 
@@ -87,16 +88,16 @@ IMGFILT_DEVICE void accumulate_row(uint32_t* row, int channels) {
 /// row there, so a window is the difference of two values. These may wrap, since the difference fits.
 template <class In>
 __global__ void __launch_bounds__(kBlockThreads)
-    sum_squares(Tiling tiling, Job job, int radius, IntegerFinish finish, SampleType output) {
+    sum_squares(Tiling tiling, KernelArgs args, int radius, IntegerFinish finish, SampleType output) {
   IMGFILT_SHARED(SummedTile, tile);
   const Place corner = tiling.corner();
   const int margin = (kSummedSamples - tiling.tile_width) / 2;
   const int samples = min(tiling.tile_width, tiling.width - corner.x);
-  const int rows = min(tiling.tile_height, job.rows - corner.y);
+  const int rows = min(tiling.tile_height, args.rows - corner.y);
   const int x = 4 * thread_index();
   // The sample just before the halo cancels out, and may lie outside the plane.
-  const bool has_columns = x < samples + 2 * margin && x + 4 > margin - radius * job.channels;
-  RunningSums<In, uint32_t> columns{moved<In>(job.input, {corner.x - margin + x, corner.y}), radius, {}};
+  const bool has_columns = x < samples + 2 * margin && x + 4 > margin - radius * args.channels;
+  RunningSums<In, uint32_t> columns{moved<In>(args.input, {corner.x - margin + x, corner.y}), radius, {}};
   if (has_columns) columns.start();
   for (int top = 0; top < rows; top += kSummedRows) {
     const int count = min(kSummedRows, rows - top);
@@ -112,12 +113,12 @@ __global__ void __launch_bounds__(kBlockThreads)
     }
     __syncthreads();
     if (const int y = thread_index() / kWarp; y < count) {
-      accumulate_row(tile.rows[y], job.channels);
+      accumulate_row(tile.rows[y], args.channels);
       __syncwarp();
-      const uint32_t* last = tile.rows[y] + margin + radius * job.channels;
-      const uint32_t* before = last - (2 * radius + 1) * job.channels;
+      const uint32_t* last = tile.rows[y] + margin + radius * args.channels;
+      const uint32_t* before = last - (2 * radius + 1) * args.channels;
       with_output_type<IntegerFinish>(output, [&](auto out) {
-        auto* const target = job.output.row<decltype(out)>(corner.y + top + y) + corner.x;
+        auto* const target = args.output.row<decltype(out)>(corner.y + top + y) + corner.x;
 #pragma unroll 4
         for (int i = thread_index() % kWarp; i < samples; i += kWarp)
           target[i] = finish.sample<decltype(out)>(last[i] - before[i] + finish.start());
@@ -129,29 +130,31 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 }  // namespace
 
-Algorithm column_sum(const Step& step, int multiprocessors) {
-  return with_finish(step, [&](auto in, const auto& finish) -> Algorithm {
+Algorithm column_sum(const Node& node, int multiprocessors) {
+  return with_finish(node, [&](auto in, const auto& finish) -> Algorithm {
     const auto kernel = sum_columns<decltype(in), std::decay_t<decltype(finish)>>;
-    return {"running sum down each column", 2 * streaming_picoseconds(step),
-            [=, radius = step.halo().y, output = step.output.type](const Job& job, cudaStream_t stream) {
-              // A thread's first window then costs no more than its rows, whatever the radius.
-              Patches::filling(multiprocessors, job.samples(), job.rows, 4, std::max(2 * radius, 16))
-                  .run(kernel, stream, job, radius, finish, output);
-            }};
+    return {
+        "running sum down each column", 2 * streaming_picoseconds(node),
+        [=, radius = node.halo().y, output = node.output.type](const KernelArgs& args, cudaStream_t stream) {
+          // A thread's first window then costs no more than its rows, whatever the radius.
+          Patches::filling(multiprocessors, args.samples(), args.rows, 4, std::max(2 * radius, 16))
+              .run(kernel, stream, args, radius, finish, output);
+        }};
   });
 }
 
-Algorithm fused_box(const Step& column, const Step& row, int multiprocessors) {
+Algorithm fused_box(const Node& column, const Node& row, int multiprocessors) {
   const auto kernel = column.input.type == SampleType::u8    ? sum_squares<uint8_t>
                       : column.input.type == SampleType::u16 ? sum_squares<uint16_t>
                                                              : sum_squares<int32_t>;
   const int radius = row.halo().x;
   const int width = kSummedSamples - 2 * round_up((radius + 1) * row.input.channels(), 4);
   return {"running columns and accumulated rows in a shared tile", 1.3 * kSummedSamples / width,
-          [=, finish = IntegerFinish(row), output = row.output.type](const Job& job, cudaStream_t stream) {
-            const Tiling tiling = Tiling{job.samples(), job.rows, width, std::max(4 * radius, 32)}.filling(
+          [=, finish = IntegerFinish(row), output = row.output.type](const KernelArgs& args,
+                                                                     cudaStream_t stream) {
+            const Tiling tiling = Tiling{args.samples(), args.rows, width, std::max(4 * radius, 32)}.filling(
                 multiprocessors, kSummedRows);
-            launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, job, radius, finish, output);
+            launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, args, radius, finish, output);
           }};
 }
 

@@ -7,7 +7,7 @@
 
 #include "backends/cuda/kernels/kernels.h"
 #include "backends/cuda/resources.h"
-#include "core/chain/arithmetic.h"
+#include "core/ops/arithmetic.h"
 
 // Launching, and moving samples in the widest pieces that their alignment allows.
 
@@ -44,9 +44,9 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
 }
 
 /// What a sample costs a kernel that only waits for memory.
-inline double streaming_picoseconds(const Step& step) {
+inline double streaming_picoseconds(const Node& node) {
   constexpr double kPerByte = 0.38;
-  return kPerByte * static_cast<double>(size_of(step.input.type) + size_of(step.output.type));
+  return kPerByte * static_cast<double>(size_of(node.input.type) + size_of(node.output.type));
 }
 
 struct Place {

@@ -42,12 +42,13 @@ IMGFILT_DEVICE void pick_down(Plane input, Plane output, int rows, int radius) {
 
 /// `patches` count bytes.
 template <class Sample, bool kGreatest>
-__global__ void __launch_bounds__(kBlockThreads) pick_in_columns(Patches patches, Job job, int radius) {
+__global__ void __launch_bounds__(kBlockThreads)
+    pick_in_columns(Patches patches, KernelArgs args, int radius) {
   Place place;
   if (!patches.find(place)) return;
-  pick_down<Sample, Sample, kGreatest>({job.input.row(place.y) + place.x, job.input.pitch},
-                                       {job.output.row(place.y) + place.x, job.output.pitch},
-                                       min(patches.rows, job.rows - place.y), radius);
+  pick_down<Sample, Sample, kGreatest>({args.input.row(place.y) + place.x, args.input.pitch},
+                                       {args.output.row(place.y) + place.x, args.output.pitch},
+                                       min(patches.rows, args.rows - place.y), radius);
 }
 
 constexpr int kPickedRows = 16;
@@ -62,7 +63,7 @@ struct PickedTile {
 /// A block picks in columns into a shared tile. Then each round makes the windows three times as wide: a word
 /// takes in the words on both sides of it whose windows touch its own. `tiling` counts bytes.
 template <class Sample, bool kGreatest>
-__global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, Job job, int radius) {
+__global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, KernelArgs args, int radius) {
   // Floats stay keys while they are in the tile.
   using Stored = std::conditional_t<std::is_same_v<Sample, float>, int32_t, Sample>;
   using Value = Ranked<Stored>;
@@ -71,12 +72,12 @@ __global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, 
   uint32_t* const words = tile.words + PickedTile::kPadding;
   const Place corner = tiling.corner();
   const int margin = (kPitch - tiling.tile_width) / 2;
-  const int rows = min(kPickedRows, job.rows - corner.y);
+  const int rows = min(kPickedRows, args.rows - corner.y);
   const int bytes = min(tiling.tile_width, tiling.width - corner.x);
   if (const int x = 8 * thread_index(); x < bytes + 2 * margin) {
     for (int y = 0; y < rows; y += 2 * radius) {
       pick_down<Sample, Stored, kGreatest>(
-          {job.input.row(corner.y + y) + corner.x - margin + x, job.input.pitch},
+          {args.input.row(corner.y + y) + corner.x - margin + x, args.input.pitch},
           {reinterpret_cast<std::byte*>(words) + y * kPitch + x, kPitch}, min(2 * radius, rows - y), radius);
     }
   }
@@ -94,7 +95,7 @@ __global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, 
   for (int i = 0; i < 2 * kPickedRows; ++i) best[i] = own[i * kBlockThreads];
   for (int reach = 0;;) {
     const int further = min(2 * reach + 1, radius - reach);
-    const int offset = further * job.channels * int{sizeof(Sample)};
+    const int offset = further * args.channels * int{sizeof(Sample)};
 #pragma unroll
     for (int i = 0; i < 2 * kPickedRows; ++i)
       best[i] = pick<kGreatest>(shifted(i, -offset), Value::from_word(best[i]), shifted(i, offset)).word();
@@ -109,35 +110,37 @@ __global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, 
   for (int i = 0; i < 2 * kPickedRows; ++i) {
     const int x = 4 * (i % 2 * kBlockThreads + thread_index()) - margin;
     if (i / 2 >= rows || x < 0 || x >= bytes) continue;
-    store(job.output.row(corner.y + i / 2) + corner.x + x,
+    store(args.output.row(corner.y + i / 2) + corner.x + x,
           bits_as<Ranked<Sample>>(Value::from_word(best[i])).word());
   }
 }
 
 }  // namespace
 
-Algorithm column_extremum(const Step& step, int multiprocessors) {
-  return with_extremum(step, [&](auto sample, auto greatest) -> Algorithm {
+Algorithm column_extremum(const Node& node, int multiprocessors) {
+  return with_extremum(node, [&](auto sample, auto greatest) -> Algorithm {
     const auto kernel = pick_in_columns<decltype(sample), decltype(greatest)::value>;
-    const int radius = step.halo().y;
-    return {"van Herk/Gil-Werman blocks", 2 * streaming_picoseconds(step),
-            [=](const Job& job, cudaStream_t stream) {
-              Patches::filling(multiprocessors, job.samples() * int{sizeof(sample)}, job.rows, 8, 2 * radius)
-                  .run(kernel, stream, job, radius);
+    const int radius = node.halo().y;
+    return {"van Herk/Gil-Werman blocks", 2 * streaming_picoseconds(node),
+            [=](const KernelArgs& args, cudaStream_t stream) {
+              Patches::filling(multiprocessors, args.samples() * int{sizeof(sample)}, args.rows, 8,
+                               2 * radius)
+                  .run(kernel, stream, args, radius);
             }};
   });
 }
 
-Algorithm fused_extremum(const Step& column) {
+Algorithm fused_extremum(const Node& column) {
   return with_extremum(column, [&](auto sample, auto greatest) -> Algorithm {
     const auto kernel = pick_in_squares<decltype(sample), decltype(greatest)::value>;
     const int radius = column.halo().y;
     const int margin = round_up(radius * static_cast<int>(column.input.pixel_bytes()), 16);
     return {"both passes in a shared tile, tripling spans",
-            (1.5 + 0.03 * radius) * streaming_picoseconds(column), [=](const Job& job, cudaStream_t stream) {
-              const Tiling tiling{job.samples() * int{sizeof(sample)}, job.rows,
+            (1.5 + 0.03 * radius) * streaming_picoseconds(column),
+            [=](const KernelArgs& args, cudaStream_t stream) {
+              const Tiling tiling{args.samples() * int{sizeof(sample)}, args.rows,
                                   4 * kPickedWords - 2 * margin, kPickedRows};
-              launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, job, radius);
+              launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, args, radius);
             }};
   });
 }

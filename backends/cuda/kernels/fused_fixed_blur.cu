@@ -27,12 +27,12 @@ struct Tiles {
 using Weights = uint32_t[kLargestFusedRadius + 1];  // from the centre outwards
 
 /// A mirrored Convolve.
-struct ExactPass {
+struct ExactTaps {
   Weights weights;
   IntegerFinish finish;
 
-  explicit ExactPass(const Step& step) : weights{}, finish(step) {
-    const std::vector<double>& taps = std::get<Convolve>(step.operation).weights;
+  explicit ExactTaps(const Node& node) : weights{}, finish(node) {
+    const std::vector<double>& taps = std::get<Convolve>(node.operation).weights;
     std::transform(taps.begin() + std::ssize(taps) / 2, taps.end(), weights, weight_as<uint32_t>);
   }
 
@@ -56,7 +56,7 @@ struct ExactPass {
 };
 
 /// A FixedSmooth.
-struct RoundedPass {
+struct RoundedTaps {
   struct Finish {
     using Sum = uint32_t;
 
@@ -70,8 +70,8 @@ struct RoundedPass {
   Weights weights{};
   Finish finish;
 
-  explicit RoundedPass(const Step& step) {
-    std::ranges::copy(std::get<FixedSmooth>(step.operation).weights, weights);
+  explicit RoundedTaps(const Node& node) {
+    std::ranges::copy(std::get<FixedSmooth>(node.operation).weights, weights);
     weights[0] *= 2;  // the centre is taken once
   }
 
@@ -92,21 +92,21 @@ struct RoundedPass {
   IMGFILT_DEVICE void end_words(uint32_t& /*low*/, uint32_t& /*high*/) const {}
 };
 
-IMGFILT_DEVICE void load_tile(const Job& job, Place corner, int radius, int rows, Tiles& tiles) {
+IMGFILT_DEVICE void load_tile(const KernelArgs& args, Place corner, int radius, int rows, Tiles& tiles) {
   constexpr int kAcross = kInputWords / 4;
-  const int halo = radius * job.channels;
+  const int halo = radius * args.channels;
   for (int piece = thread_index(); piece < rows * kAcross; piece += kBlockThreads) {
     const int x = piece % kAcross * 16 - kMargin;
-    if (x + 16 <= -halo || x >= kTileWidth + halo || corner.x + x >= job.samples() + halo) continue;
+    if (x + 16 <= -halo || x >= kTileWidth + halo || corner.x + x >= args.samples() + halo) continue;
     store(tiles.input + 4 * piece,
-          load_words(job.input.row<uint8_t>(corner.y - radius + piece / kAcross) + corner.x + x));
+          load_words(args.input.row<uint8_t>(corner.y - radius + piece / kAcross) + corner.x + x));
   }
 }
 
 /// A thread takes four samples of each of four rows. Mirrored samples are put side by side, and dp2a weights
 /// both.
-template <class Pass>
-IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int rows, Tiles& tiles) {
+template <class Taps>
+IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int rows, Tiles& tiles) {
   const int word = thread_index() % kWarp;
   for (int top = thread_index() / kWarp * kRows; top < rows; top += kBlockThreads / kWarp * kRows) {
     const uint32_t* centre = tiles.input + top * kInputWords + kMargin / 4 + word;
@@ -118,10 +118,10 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
       const uint32_t samples = centre[y * kInputWords];
-      sums[y][0] = Pass::add_low_bytes(pass.finish.start(), pass.weights[0], samples);
-      sums[y][1] = Pass::add_low_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
-      sums[y][2] = Pass::add_high_bytes(pass.finish.start(), pass.weights[0], samples);
-      sums[y][3] = Pass::add_high_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
+      sums[y][0] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0], samples);
+      sums[y][1] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
+      sums[y][2] = Taps::add_high_bytes(pass.finish.start(), pass.weights[0], samples);
+      sums[y][3] = Taps::add_high_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
     }
     for (int distance = 1; distance <= radius; ++distance) {
       const uint32_t both = pass.weights[distance] * 0x10001;
@@ -131,10 +131,10 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
         const uint32_t right = shifted(y, distance * channels);
         const uint32_t low = __byte_perm(left, right, 0x5140);
         const uint32_t high = __byte_perm(left, right, 0x7362);
-        sums[y][0] = Pass::add_low_bytes(sums[y][0], both, low);
-        sums[y][1] = Pass::add_high_bytes(sums[y][1], both, low);
-        sums[y][2] = Pass::add_low_bytes(sums[y][2], both, high);
-        sums[y][3] = Pass::add_high_bytes(sums[y][3], both, high);
+        sums[y][0] = Taps::add_low_bytes(sums[y][0], both, low);
+        sums[y][1] = Taps::add_high_bytes(sums[y][1], both, low);
+        sums[y][2] = Taps::add_low_bytes(sums[y][2], both, high);
+        sums[y][3] = Taps::add_high_bytes(sums[y][3], both, high);
       }
     }
 #pragma unroll
@@ -146,19 +146,19 @@ IMGFILT_DEVICE void filter_rows(const Pass& pass, int radius, int channels, int 
 }
 
 /// A thread takes eight samples of each of four rows, two to a word.
-template <class Out, class Pass>
-IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job, Place corner,
+template <class Out, class Taps>
+IMGFILT_DEVICE void filter_columns(const Taps& pass, int radius, const KernelArgs& args, Place corner,
                                    const Tiles& tiles) {
   constexpr int kAcross = kTileWidth / 8;
   static_assert(kBlockThreads / kAcross * kRows == kTileHeight);
   const int piece = thread_index() % kAcross;
   const int top = thread_index() / kAcross * kRows;
-  if (corner.x + 8 * piece >= job.samples() || corner.y + top >= job.rows) return;
+  if (corner.x + 8 * piece >= args.samples() || corner.y + top >= args.rows) return;
 
   const auto row = [&](int y) { return tiles.filtered[top + radius + y][piece]; };
   uint32_t sums[kRows][8] = {};
   const auto add = [&](int y, uint32_t weight, int word, uint32_t pair) {
-    Pass::add_word(sums[y][2 * word], sums[y][2 * word + 1], weight, pair);
+    Taps::add_word(sums[y][2 * word], sums[y][2 * word + 1], weight, pair);
   };
   Words above[kRows];
   Words below[kRows];
@@ -185,41 +185,41 @@ IMGFILT_DEVICE void filter_columns(const Pass& pass, int radius, const Job& job,
   for (int y = 0; y < kRows; ++y) {
 #pragma unroll
     for (int low = 0; low < 8; low += 2) pass.end_words(sums[y][low], sums[y][low + 1]);
-    store_finished<Out>(pass.finish, sums[y], job.output.row(corner.y + top + y), corner.x + 8 * piece);
+    store_finished<Out>(pass.finish, sums[y], args.output.row(corner.y + top + y), corner.x + 8 * piece);
   }
 }
 
-template <class Out, class Pass>
+template <class Out, class Taps>
 __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
-    blur_tile(Tiling tiling, Job job, int radius, const __grid_constant__ Pass rows,
-              const __grid_constant__ Pass columns) {
+    blur_tile(Tiling tiling, KernelArgs args, int radius, const __grid_constant__ Taps rows,
+              const __grid_constant__ Taps columns) {
   IMGFILT_SHARED(Tiles, tiles);
   const Place corner = tiling.corner();
-  const int input_rows = min(kTileHeight, job.rows - corner.y) + 2 * radius;
-  load_tile(job, corner, radius, input_rows, tiles);
+  const int input_rows = min(kTileHeight, args.rows - corner.y) + 2 * radius;
+  load_tile(args, corner, radius, input_rows, tiles);
   __syncthreads();
-  filter_rows(rows, radius, job.channels, input_rows, tiles);
+  filter_rows(rows, radius, args.channels, input_rows, tiles);
   __syncthreads();
-  filter_columns<Out>(columns, radius, job, corner, tiles);
+  filter_columns<Out>(columns, radius, args, corner, tiles);
 }
 
-template <class Out, class Pass>
-Algorithm blur_with(const Step& row, const Step& column) {
-  return {
-      "both passes in a shared tile, packed integers", 1 + 0.25 * row.halo().x,
-      [radius = row.halo().x, rows = Pass(row), columns = Pass(column)](const Job& job, cudaStream_t stream) {
-        const Tiling tiling{job.samples(), job.rows, kTileWidth, kTileHeight};
-        launch(blur_tile<Out, Pass>, tiling.blocks(), kBlockThreads, stream, tiling, job, radius, rows,
-               columns);
-      }};
+template <class Out, class Taps>
+Algorithm blur_with(const Node& row, const Node& column) {
+  return {"both passes in a shared tile, packed integers", 1 + 0.25 * row.halo().x,
+          [radius = row.halo().x, rows = Taps(row), columns = Taps(column)](const KernelArgs& args,
+                                                                            cudaStream_t stream) {
+            const Tiling tiling{args.samples(), args.rows, kTileWidth, kTileHeight};
+            launch(blur_tile<Out, Taps>, tiling.blocks(), kBlockThreads, stream, tiling, args, radius, rows,
+                   columns);
+          }};
 }
 
 }  // namespace
 
-Algorithm fused_fixed_blur(const Step& row, const Step& column) {
-  if (std::holds_alternative<FixedSmooth>(row.operation)) return blur_with<uint8_t, RoundedPass>(row, column);
-  if (column.output.type == SampleType::u8) return blur_with<uint8_t, ExactPass>(row, column);
-  return blur_with<uint16_t, ExactPass>(row, column);
+Algorithm fused_fixed_blur(const Node& row, const Node& column) {
+  if (std::holds_alternative<FixedSmooth>(row.operation)) return blur_with<uint8_t, RoundedTaps>(row, column);
+  if (column.output.type == SampleType::u8) return blur_with<uint8_t, ExactTaps>(row, column);
+  return blur_with<uint16_t, ExactTaps>(row, column);
 }
 
 }  // namespace imgfilt::cuda

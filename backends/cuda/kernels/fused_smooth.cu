@@ -22,9 +22,10 @@ struct Weights {
 };
 
 template <class In, bool kCentred>
-IMGFILT_DEVICE void smooth_columns(const Job& job, const Weights& weights, Place place, float* output) {
+IMGFILT_DEVICE void smooth_columns(const KernelArgs& args, const Weights& weights, Place place,
+                                   float* output) {
   const auto row = [&](int y) {
-    const auto samples = load<kCount>(job.input.row<In>(place.y + y) + place.x);
+    const auto samples = load<kCount>(args.input.row<In>(place.y + y) + place.x);
     Pack<float, kCount> values;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) values[i] = samples[i];
@@ -66,48 +67,49 @@ IMGFILT_DEVICE void smooth_columns(const Job& job, const Weights& weights, Place
 
 /// One column of the tile. Neighbouring threads take neighbouring samples, so no two want the same bank.
 template <class Out, bool kCentred>
-IMGFILT_DEVICE void smooth_rows(const Job& job, const Weights& weights, Place place, const float* centre) {
+IMGFILT_DEVICE void smooth_rows(const KernelArgs& args, const Weights& weights, Place place,
+                                const float* centre) {
   SmoothSum sums[kTileHeight];
 #pragma unroll
   for (int y = 0; y < kTileHeight; ++y) sums[y].start(kCentred, centre[y * kTileWidth]);
   for (int distance = weights.radius; distance > 0; --distance) {
-    const float* left = centre - distance * job.channels;
-    const float* right = centre + distance * job.channels;
+    const float* left = centre - distance * args.channels;
+    const float* right = centre + distance * args.channels;
 #pragma unroll
     for (int y = 0; y < kTileHeight; ++y)
       sums[y].add(weights.at[distance], left[y * kTileWidth], right[y * kTileWidth]);
   }
 #pragma unroll
   for (int y = 0; y < kTileHeight; ++y) {
-    if (place.y + y >= job.rows) break;
-    job.output.row<Out>(place.y + y)[place.x] =
+    if (place.y + y >= args.rows) break;
+    args.output.row<Out>(place.y + y)[place.x] =
         to_sample<Out>(sums[y].finish(kCentred, weights.at[0], centre[y * kTileWidth]));
   }
 }
 
 template <class In, class Out, bool kCentred>
 __global__ void __launch_bounds__(kBlockThreads)
-    smooth_tile(Tiling tiling, Job job, const __grid_constant__ Weights weights) {
+    smooth_tile(Tiling tiling, KernelArgs args, const __grid_constant__ Weights weights) {
   IMGFILT_SHARED(Tile, tile);
   constexpr int kAcross = kTileWidth / kCount;
   const Place corner = tiling.corner();
   const int x = thread_index() % kAcross * kCount;
   for (int y = thread_index() / kAcross * kRows; y < kTileHeight; y += kBlockThreads / kAcross * kRows) {
     const Place place{corner.x - weights.margin + x, corner.y + y};
-    if (place.x < job.samples() + weights.margin && place.y < job.rows)
-      smooth_columns<In, kCentred>(job, weights, place, &tile.rows[y][x]);
+    if (place.x < args.samples() + weights.margin && place.y < args.rows)
+      smooth_columns<In, kCentred>(args, weights, place, &tile.rows[y][x]);
   }
   __syncthreads();
-  const int width = min(tiling.tile_width, job.samples() - corner.x);
+  const int width = min(tiling.tile_width, args.samples() - corner.x);
   for (int column = thread_index(); column < width; column += kBlockThreads) {
-    smooth_rows<Out, kCentred>(job, weights, {corner.x + column, corner.y},
+    smooth_rows<Out, kCentred>(args, weights, {corner.x + column, corner.y},
                                &tile.rows[0][0] + weights.margin + column);
   }
 }
 
 }  // namespace
 
-Algorithm fused_smooth(const Step& column, const Step& row) {
+Algorithm fused_smooth(const Node& column, const Node& row) {
   const auto& op = std::get<Smooth>(column.operation);
   Weights weights{{}, row.halo().x, round_up(row.halo().x * row.input.channels(), 16)};
   std::ranges::copy(op.weights, weights.at);
@@ -117,9 +119,9 @@ Algorithm fused_smooth(const Step& column, const Step& row) {
                       : op.centred                           ? smooth_tile<float, float, true>
                                                              : smooth_tile<float, float, false>;
   return {"both passes in a shared tile, f32", 2 + 0.4 * row.halo().x,
-          [=](const Job& job, cudaStream_t stream) {
-            const Tiling tiling{job.samples(), job.rows, kTileWidth - 2 * weights.margin, kTileHeight};
-            launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, job, weights);
+          [=](const KernelArgs& args, cudaStream_t stream) {
+            const Tiling tiling{args.samples(), args.rows, kTileWidth - 2 * weights.margin, kTileHeight};
+            launch(kernel, tiling.blocks(), kBlockThreads, stream, tiling, args, weights);
           }};
 }
 

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/kernels/smooth_sum.cuh"
 #include "backends/cuda/kernels/sums.cuh"
-#include "core/chain/forms.h"
+#include "core/ops/forms.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -15,24 +15,24 @@ constexpr int kRows = Plane::kSlackRows + 1;
 
 template <class In>
 struct Window {
-  Job job;
+  KernelArgs args;
   Place place;
 
   /// `dx` counts pixels.
   IMGFILT_DEVICE Pack<In, kPerWord<In>> at(int dx, int dy) const {
-    return load_shifted(job.input.row<In>(place.y + dy) + place.x, dx * job.channels);
+    return load_shifted(args.input.row<In>(place.y + dy) + place.x, dx * args.channels);
   }
 
   template <class Out>
   IMGFILT_DEVICE void put(int dy, const Pack<Out, kPerWord<In>>& samples) const {
-    store(job.output.row<Out>(place.y + dy) + place.x, samples);
+    store(args.output.row<Out>(place.y + dy) + place.x, samples);
   }
 };
 
 template <class In, class Op>
-__global__ void __launch_bounds__(kBlockThreads) apply_window(Patches patches, Job job, Op op) {
+__global__ void __launch_bounds__(kBlockThreads) apply_window(Patches patches, KernelArgs args, Op op) {
   Place place;
-  if (patches.find(place)) op(Window<In>{job, place});
+  if (patches.find(place)) op(Window<In>{args, place});
 }
 
 template <class Sum>
@@ -52,7 +52,7 @@ struct ConvolveOp {
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
-    const auto* taps = reinterpret_cast<const Tap<Sum>*>(window.job.table);
+    const auto* taps = reinterpret_cast<const Tap<Sum>*>(window.args.table);
     Sum sums[kRows][kCount];
 #pragma unroll
     for (int i = 0; i < kRows * kCount; ++i) sums[i / kCount][i % kCount] = finish.start();
@@ -68,7 +68,7 @@ struct ConvolveOp {
     }
 #pragma unroll
     for (int y = 0; y < kRows; ++y)
-      store_sums(finish, output, sums[y], window.job.output.row(window.place.y + y), window.place.x);
+      store_sums(finish, output, sums[y], window.args.output.row(window.place.y + y), window.place.x);
   }
 };
 
@@ -79,7 +79,7 @@ struct SmoothOp {
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
-    const auto* weights = reinterpret_cast<const float*>(window.job.table);
+    const auto* weights = reinterpret_cast<const float*>(window.args.table);
     SmoothSum sums[kRows][kCount];
 #pragma unroll
     for (int i = 0; i < kRows * kCount; ++i)
@@ -112,7 +112,7 @@ struct FixedSmoothOp {
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
-    const auto* weights = reinterpret_cast<const std::int16_t*>(window.job.table);
+    const auto* weights = reinterpret_cast<const std::int16_t*>(window.args.table);
     uint32_t sums[kRows][kCount] = {};
     for (int distance = 0; distance <= halo.x + halo.y; ++distance) {
       const int dx = halo.x > 0 ? distance : 0;
@@ -162,18 +162,19 @@ struct WideGradientOp {
 template <class In, class Op, class Item = int>
 Algorithm windowed(const char* name, double picoseconds, const Op& op, const std::vector<Item>& table = {}) {
   const auto bytes = std::as_bytes(std::span(table));
-  return {name,
-          picoseconds,
-          [op](const Job& job, cudaStream_t stream) {
-            Patches(job.samples(), job.rows, kPerWord<In>, kRows).run(apply_window<In, Op>, stream, job, op);
-          },
-          {bytes.begin(), bytes.end()}};
+  return {
+      name,
+      picoseconds,
+      [op](const KernelArgs& args, cudaStream_t stream) {
+        Patches(args.samples(), args.rows, kPerWord<In>, kRows).run(apply_window<In, Op>, stream, args, op);
+      },
+      {bytes.begin(), bytes.end()}};
 }
 
 template <class In, class Finish>
-Algorithm convolve(const Step& step, const Finish& finish) {
+Algorithm convolve(const Node& node, const Finish& finish) {
   using Sum = typename Finish::Sum;
-  const auto& op = std::get<Convolve>(step.operation);
+  const auto& op = std::get<Convolve>(node.operation);
   std::vector<Tap<Sum>> taps;
   for (int i = 0; i < op.width * op.height; ++i) {
     const double weight = op.weights[static_cast<std::size_t>(i)];
@@ -183,34 +184,34 @@ Algorithm convolve(const Step& step, const Finish& finish) {
   }
   const int count = static_cast<int>(taps.size());
   return windowed<In>(std::is_integral_v<Sum> ? "list of taps, 32-bit sums" : "list of taps, f64 sums",
-                      2 + 0.2 * count, ConvolveOp<In, Finish>{count, finish, step.output.type}, taps);
+                      2 + 0.2 * count, ConvolveOp<In, Finish>{count, finish, node.output.type}, taps);
 }
 
 }  // namespace
 
-Algorithm general_window(const Step& step) {
-  const double picoseconds = 2 + 0.3 * (step.halo().x + step.halo().y);
+Algorithm general_window(const Node& node) {
+  const double picoseconds = 2 + 0.3 * (node.halo().x + node.halo().y);
   Algorithm algorithm;
-  if (const auto* smooth = std::get_if<Smooth>(&step.operation)) {
-    with_form<Smooth>(step, [&](auto in, auto out) {
-      const SmoothOp<decltype(in), decltype(out)> op{step.halo(), smooth->centred};
+  if (const auto* smooth = std::get_if<Smooth>(&node.operation)) {
+    with_form<Smooth>(node, [&](auto in, auto out) {
+      const SmoothOp<decltype(in), decltype(out)> op{node.halo(), smooth->centred};
       algorithm = windowed<decltype(in)>("mirrored taps, f32", picoseconds, op, smooth->weights);
     });
     return algorithm;
   }
-  if (const auto* smooth = std::get_if<FixedSmooth>(&step.operation)) {
-    with_form<FixedSmooth>(step, [&](auto in, auto out) {
-      const FixedSmoothOp<decltype(in), decltype(out)> op{step.halo()};
+  if (const auto* smooth = std::get_if<FixedSmooth>(&node.operation)) {
+    with_form<FixedSmooth>(node, [&](auto in, auto out) {
+      const FixedSmoothOp<decltype(in), decltype(out)> op{node.halo()};
       algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", picoseconds, op, smooth->weights);
     });
     return algorithm;
   }
-  if (const auto* gradient = std::get_if<Gradient>(&step.operation)) {
-    if (step.input.type == SampleType::u8)
+  if (const auto* gradient = std::get_if<Gradient>(&node.operation)) {
+    if (node.input.type == SampleType::u8)
       return windowed<uint8_t>("direct window", 5, WideGradientOp<uint8_t>{*gradient});
     return windowed<uint16_t>("direct window", 5, WideGradientOp<uint16_t>{*gradient});
   }
-  return with_finish(step, [&](auto in, const auto& finish) { return convolve<decltype(in)>(step, finish); });
+  return with_finish(node, [&](auto in, const auto& finish) { return convolve<decltype(in)>(node, finish); });
 }
 
 }  // namespace imgfilt::cuda

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/chain/chain.h"
+#include "core/graph/graph.h"
 #include "core/run/maximum.h"
 
 // What the host sees of the kernels.
@@ -30,7 +30,7 @@ struct Plane {
 };
 
 /// One kernel's work. It may spoil the output's halo, which is filled afterwards.
-struct Job {
+struct KernelArgs {
   Plane input;
   Plane output;
   Plane original;
@@ -47,50 +47,50 @@ struct Job {
 struct Algorithm {
   const char* name = "";
   double picoseconds = 0;  // for each input sample; reckoned from its instructions and bytes, not measured
-  std::function<void(const Job&, cudaStream_t)> launch;
+  std::function<void(const KernelArgs&, cudaStream_t)> launch;
   std::vector<std::byte> table;  // weights that are too many to be a kernel's parameters
   std::size_t scratch_bytes = 0;
 };
 
 /// Gradient, Median and Extremum of 3x3, and such a Convolve that keeps its sample type and is centred.
 /// On u8 that needs `packed_sums`, and on u16 `integer_sums`.
-Algorithm window_3x3(const Step& step, bool keep_alpha);
+Algorithm window_3x3(const Node& node, bool keep_alpha);
 
-Algorithm sharpen_visible(const Step& step);
+Algorithm sharpen_visible(const Node& node);
 
 /// A pair of FixedSmooths, or of Convolves: a mirrored row of u8 with weights from 0 to 65535 into u16 below
 /// 32768, and a mirrored column of the same length. Those need `integer_sums`.
 inline constexpr int kLargestFusedRadius = 12;
-Algorithm fused_fixed_blur(const Step& row, const Step& column);
+Algorithm fused_fixed_blur(const Node& row, const Node& column);
 
 /// A pair of Smooths.
 inline constexpr int kLargestFusedSmoothRadius = 32;
-Algorithm fused_smooth(const Step& column, const Step& row);
+Algorithm fused_smooth(const Node& column, const Node& row);
 
 /// Any Convolve, Smooth, FixedSmooth or Gradient.
-Algorithm general_window(const Step& step);
+Algorithm general_window(const Node& node);
 
 /// A box here is a centred Convolve of ones with `is_exact_in_f64`. These are one pixel wide, or one high.
-Algorithm column_sum(const Step& step, int multiprocessors);
-Algorithm column_extremum(const Step& step, int multiprocessors);
-Algorithm doubling_row(const Step& step);
+Algorithm column_sum(const Node& node, int multiprocessors);
+Algorithm column_extremum(const Node& node, int multiprocessors);
+Algorithm doubling_row(const Node& node);
 
 /// A column that leaves its sums as they are, and a row of the same length with `integer_sums`. The limit is
 /// on the halo to one side.
 inline constexpr int kWidestFusedBoxSamples = 300;
-Algorithm fused_box(const Step& column, const Step& row, int multiprocessors);
+Algorithm fused_box(const Node& column, const Node& row, int multiprocessors);
 
 /// A column, and with it the row of the same length.
 inline constexpr int kLargestFusedExtremumRadius = 64;
 inline constexpr int kWidestFusedExtremumBytes = 512;
-Algorithm fused_extremum(const Step& column);
+Algorithm fused_extremum(const Node& column);
 
 inline constexpr int kLargestMedianNetwork = 7;
-Algorithm median_network(const Step& step);
-Algorithm median_ordinal(const Step& step, int multiprocessors);
+Algorithm median_network(const Node& node);
+Algorithm median_ordinal(const Node& node, int multiprocessors);
 
 /// Every step that has no halo.
-Algorithm pointwise(const Step& step);
+Algorithm pointwise(const Node& node);
 
 /// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
 /// If the border wraps, the rows outside the image are already there.

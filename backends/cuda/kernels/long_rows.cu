@@ -16,10 +16,10 @@ struct Segments {
   int stride;
   Tiling tiling;
 
-  Segments(const Job& job, int window)
+  Segments(const KernelArgs& args, int window)
       : length(window),
-        stride((window - 1) * job.channels <= kSegment / 2 ? 1 : job.channels),
-        tiling{job.samples() / stride, job.rows * stride, kSegment - (window - 1) * job.channels / stride,
+        stride((window - 1) * args.channels <= kSegment / 2 ? 1 : args.channels),
+        tiling{args.samples() / stride, args.rows * stride, kSegment - (window - 1) * args.channels / stride,
                1} {}
 };
 
@@ -54,17 +54,17 @@ struct PickOp {
 /// Spans of 1, 2, 4, ... pixels are each made of two of the last. A window joins those that its length has
 /// bits for.
 template <class Op>
-__global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments, Job job, Op op) {
+__global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments, KernelArgs args, Op op) {
   using Value = typename Op::Value;
   using Spans = Pack<Value, kSegment>;
   IMGFILT_SHARED(Spans, spans);
   const Place corner = segments.tiling.corner();
   const int y = corner.y / segments.stride;
   const int first = corner.x * segments.stride + corner.y % segments.stride;
-  const int gap = job.channels / segments.stride;
+  const int gap = args.channels / segments.stride;
   const int outputs = min(segments.tiling.tile_width, segments.tiling.width - corner.x);
   const int inputs = outputs + (segments.length - 1) * gap;
-  const auto* row = job.input.row<typename Op::Sample>(y) + first - segments.length / 2 * job.channels;
+  const auto* row = args.input.row<typename Op::Sample>(y) + first - segments.length / 2 * args.channels;
 
   Value own[kPerThread];
   Value windows[kPerThread];
@@ -100,28 +100,28 @@ __global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments,
   for (int k = 0; k < kPerThread; ++k) spans[k * kBlockThreads + thread_index()] = windows[k];
 #pragma unroll 1
   for (int i = thread_index(); i < outputs; i += kBlockThreads)
-    op.put(spans[i], job.output.row(y), first + i * segments.stride);
+    op.put(spans[i], args.output.row(y), first + i * segments.stride);
 }
 
 template <class Op>
-Algorithm in_rows(const Step& step, const Op& op) {
+Algorithm in_rows(const Node& node, const Op& op) {
   return {"doubling spans in shared memory", 4,
-          [op, length = 2 * step.halo().x + 1](const Job& job, cudaStream_t stream) {
-            const Segments segments(job, length);
-            launch(join_in_rows<Op>, segments.tiling.blocks(), kBlockThreads, stream, segments, job, op);
+          [op, length = 2 * node.halo().x + 1](const KernelArgs& args, cudaStream_t stream) {
+            const Segments segments(args, length);
+            launch(join_in_rows<Op>, segments.tiling.blocks(), kBlockThreads, stream, segments, args, op);
           }};
 }
 
 }  // namespace
 
-Algorithm doubling_row(const Step& step) {
-  if (std::holds_alternative<Extremum>(step.operation)) {
-    return with_extremum(step, [&](auto sample, auto greatest) {
-      return in_rows(step, PickOp<decltype(sample), decltype(greatest)::value>{});
+Algorithm doubling_row(const Node& node) {
+  if (std::holds_alternative<Extremum>(node.operation)) {
+    return with_extremum(node, [&](auto sample, auto greatest) {
+      return in_rows(node, PickOp<decltype(sample), decltype(greatest)::value>{});
     });
   }
-  return with_finish(step, [&](auto in, const auto& finish) {
-    return in_rows(step, SumOp<decltype(in), std::decay_t<decltype(finish)>>{finish, step.output.type});
+  return with_finish(node, [&](auto in, const auto& finish) {
+    return in_rows(node, SumOp<decltype(in), std::decay_t<decltype(finish)>>{finish, node.output.type});
   });
 }
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/kernels/ranks.cuh"
-#include "core/chain/median_network.h"
+#include "core/ops/median_network.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -27,7 +27,7 @@ constexpr int kSlots = kMedianNetwork<kSize, kRows>.slots;
 /// Runs the network on one part of each word: for u8, its even or its odd samples.
 template <class Sample, int kSize>
 struct Machine {
-  const Job& job;
+  const KernelArgs& args;
   Place place;
   int part;
   uint32_t slots[kSlots<kSize>];
@@ -36,8 +36,8 @@ struct Machine {
   template <Code kCode, int kTarget, int kA, int kB>
   IMGFILT_DEVICE void execute(Instruction<kCode, kTarget, kA, kB> /*instruction*/) {
     if constexpr (kCode == Code::load) {
-      const Sample* row = job.input.row<Sample>(place.y + kA - kSize / 2) + place.x;
-      const auto word = bits_as<uint32_t>(load_shifted(row, (kB - kSize / 2) * job.channels + part));
+      const Sample* row = args.input.row<Sample>(place.y + kA - kSize / 2) + place.x;
+      const auto word = bits_as<uint32_t>(load_shifted(row, (kB - kSize / 2) * args.channels + part));
       slots[kTarget] = Ranked<Sample>::from_word(word).parts[0];
     } else if constexpr (kCode == Code::store) {
       medians[kTarget] = slots[kA];
@@ -54,33 +54,33 @@ struct Machine {
 };
 
 template <class Sample, int kSize>
-__global__ void __launch_bounds__(kBlockThreads) select_medians(Patches patches, Job job) {
+__global__ void __launch_bounds__(kBlockThreads) select_medians(Patches patches, KernelArgs args) {
   Place place;
   if (!patches.find(place)) return;
   uint32_t words[kRows] = {};
 #pragma unroll 1
   for (int part = 0; part < Ranked<Sample>::kParts; ++part) {
-    Machine<Sample, kSize> machine{job, place, part, {}, {}};
+    Machine<Sample, kSize> machine{args, place, part, {}, {}};
     machine.run(std::make_integer_sequence<int, kLength<kSize>>{});
 #pragma unroll
     for (int y = 0; y < kRows; ++y) words[y] |= Ranked<Sample>{{machine.medians[y]}}.word() << (8 * part);
   }
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) store(job.output.row<Sample>(place.y + y) + place.x, words[y]);
+  for (int y = 0; y < kRows; ++y) store(args.output.row<Sample>(place.y + y) + place.x, words[y]);
 }
 
 }  // namespace
 
-Algorithm median_network(const Step& step) {
-  return with_file_sample_type(step.input.type, [&](auto sample) -> Algorithm {
+Algorithm median_network(const Node& node) {
+  return with_file_sample_type(node.input.type, [&](auto sample) -> Algorithm {
     using Sample = decltype(sample);
-    const auto kernel = std::get<Median>(step.operation).size == 5
+    const auto kernel = std::get<Median>(node.operation).size == 5
                             ? select_medians<Sample, 5>
                             : select_medians<Sample, kLargestMedianNetwork>;
     const int count = kPerWord<Sample>;
-    return {"selection network in registers", 0.2 * std::pow(2 * step.halo().x + 1, 2),
-            [=](const Job& job, cudaStream_t stream) {
-              Patches(job.samples(), job.rows, count, kRows).run(kernel, stream, job);
+    return {"selection network in registers", 0.2 * std::pow(2 * node.halo().x + 1, 2),
+            [=](const KernelArgs& args, cudaStream_t stream) {
+              Patches(args.samples(), args.rows, count, kRows).run(kernel, stream, args);
             }};
   });
 }

@@ -200,19 +200,20 @@ constexpr int entries_for(int size) {
 /// A block keeps its two lists in the scratch memory, and takes tiles until there are none left.
 template <class Sample>
 __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
-    rank_tiles(Tiling tiling, Job job, int size) {
+    rank_tiles(Tiling tiling, KernelArgs args, int size) {
   IMGFILT_SHARED(MedianMemory, memory);
   const int entries = entries_for(size);
-  Entry* const lists = reinterpret_cast<Entry*>(job.scratch) + std::ptrdiff_t{2} * entries * block_index();
+  Entry* const lists = reinterpret_cast<Entry*>(args.scratch) + std::ptrdiff_t{2} * entries * block_index();
   const Place own{thread_index() % (kTileSide / kOwnSide) * kOwnSide,
                   thread_index() / (kTileSide / kOwnSide) * kOwnSide};
-  for (int tile = block_index(); tile < tiling.blocks() * job.channels; tile += static_cast<int>(gridDim.x)) {
-    const Place corner = tiling.corner(tile / job.channels);
-    const int x = corner.x * job.channels + tile % job.channels;
-    const Place windows{min(kTileSide, job.width - corner.x), min(kTileSide, job.rows - corner.y)};
-    Sample* const first = job.input.row<Sample>(corner.y - size / 2) + x - size / 2 * job.channels;
-    const Covered<Sample> covered{{reinterpret_cast<std::byte*>(first), job.input.pitch},
-                                  job.channels,
+  for (int tile = block_index(); tile < tiling.blocks() * args.channels;
+       tile += static_cast<int>(gridDim.x)) {
+    const Place corner = tiling.corner(tile / args.channels);
+    const int x = corner.x * args.channels + tile % args.channels;
+    const Place windows{min(kTileSide, args.width - corner.x), min(kTileSide, args.rows - corner.y)};
+    Sample* const first = args.input.row<Sample>(corner.y - size / 2) + x - size / 2 * args.channels;
+    const Covered<Sample> covered{{reinterpret_cast<std::byte*>(first), args.input.pitch},
+                                  args.channels,
                                   windows.x + size - 1,
                                   windows.y + size - 1};
 #pragma unroll 4
@@ -240,7 +241,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
       if (window.x >= windows.x) continue;
       const Entry median = find_in_group(sorted + (~results[index] & kLastGroup) * kWarp,
                                          static_cast<int>(results[index] >> kGroupBits), window, size);
-      job.output.row<Sample>(corner.y + window.y)[x + window.x * job.channels] =
+      args.output.row<Sample>(corner.y + window.y)[x + window.x * args.channels] =
           from_order_key<Sample>(covered.key(median));
     }
     __syncthreads();
@@ -249,19 +250,19 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
 
 }  // namespace
 
-Algorithm median_ordinal(const Step& step, int multiprocessors) {
+Algorithm median_ordinal(const Node& node, int multiprocessors) {
   const auto kernel =
-      with_file_sample_type(step.input.type, [](auto sample) { return &rank_tiles<decltype(sample)>; });
-  const int size = std::get<Median>(step.operation).size;
+      with_file_sample_type(node.input.type, [](auto sample) { return &rank_tiles<decltype(sample)>; });
+  const int size = std::get<Median>(node.operation).size;
   const int most_blocks = multiprocessors * kResidentMedianBlocks;
   const double covered = static_cast<double>(entries_for(size)) / (kTileSide * kTileSide);
   return {.name = "ranks in a sorted tile",
-          .picoseconds = 30 + covered * (20 + 12 * static_cast<double>(size_of(step.input.type))),
+          .picoseconds = 30 + covered * (20 + 12 * static_cast<double>(size_of(node.input.type))),
           .launch =
-              [=](const Job& job, cudaStream_t stream) {
-                const Tiling tiling{job.width, job.rows, kTileSide, kTileSide};
-                launch(kernel, std::min(tiling.blocks() * job.channels, most_blocks), kBlockThreads, stream,
-                       tiling, job, size);
+              [=](const KernelArgs& args, cudaStream_t stream) {
+                const Tiling tiling{args.width, args.rows, kTileSide, kTileSide};
+                launch(kernel, std::min(tiling.blocks() * args.channels, most_blocks), kBlockThreads, stream,
+                       tiling, args, size);
               },
           .scratch_bytes = 2 * sizeof(Entry) * static_cast<std::size_t>(entries_for(size) * most_blocks)};
 }

@@ -1,7 +1,7 @@
 // The steps that have no halo. A thread takes 16 bytes or more of a row.
 
 #include "backends/cuda/kernels/sums.cuh"
-#include "core/chain/forms.h"
+#include "core/ops/forms.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -45,113 +45,113 @@ IMGFILT_DEVICE Out map(const Unsharp& op, In value, In /*alpha*/, bool /*is_alph
 }
 
 template <class In, class Out, class Op>
-__global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Job job, Op op) {
+__global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, KernelArgs args, Op op) {
   Place place;
   if (!patches.find(place)) return;
-  const auto input = load<kCount<In>>(job.input.row<In>(place.y) + place.x);
+  const auto input = load<kCount<In>>(args.input.row<In>(place.y) + place.x);
   Pack<Out, kCount<In>> samples{};
   if constexpr (kIsAnyOf<Op, Unpremultiply, KeepAlpha, Unsharp>)
-    samples = load<kCount<In>>(job.original.row<Out>(place.y) + place.x);
+    samples = load<kCount<In>>(args.original.row<Out>(place.y) + place.x);
 #pragma unroll
   for (int i = 0; i < kCount<In>; ++i) {
-    samples[i] = map(op, input[i], alpha_of<In>(input, i, job.channels),
-                     i % 4 == 3 || (i % 2 == 1 && job.channels == 2), samples[i]);
+    samples[i] = map(op, input[i], alpha_of<In>(input, i, args.channels),
+                     i % 4 == 3 || (i % 2 == 1 && args.channels == 2), samples[i]);
   }
-  store(job.output.row<Out>(place.y) + place.x, samples);
+  store(args.output.row<Out>(place.y) + place.x, samples);
 }
 
 template <class In, class Finish>
 __global__ void __launch_bounds__(kBlockThreads)
-    scale_samples(Patches patches, Job job, typename Finish::Sum weight, Finish finish, SampleType output) {
+    scale_samples(Patches patches, KernelArgs args, typename Finish::Sum weight, Finish finish,
+                  SampleType output) {
   using Sum = typename Finish::Sum;
   // Dividing in f64 takes far longer than loading, and much code.
   constexpr int kOwn = std::is_integral_v<Sum> ? kCount<In> : 4;
   Place place;
   if (!patches.find(place)) return;
-  const auto input = load<kOwn>(job.input.row<In>(place.y) + place.x);
+  const auto input = load<kOwn>(args.input.row<In>(place.y) + place.x);
   Sum sums[kOwn];
 #pragma unroll
   for (int i = 0; i < kOwn; ++i)
     sums[i] = weight == 0 ? finish.start() : finish.start() + weight * static_cast<Sum>(input[i]);
-  store_sums(finish, output, sums, job.output.row(place.y), place.x);
+  store_sums(finish, output, sums, args.output.row(place.y), place.x);
 }
 
-template <class Sample, Color kColor>
-__global__ void __launch_bounds__(kBlockThreads) make_gray(Patches patches, Job job) {
+template <class Sample, int kIn, bool kIsCmyk>
+__global__ void __launch_bounds__(kBlockThreads) make_gray(Patches patches, KernelArgs args) {
   constexpr int kPixels = kCount<Sample>;
-  constexpr int kIn = kColor == Color::rgb ? 3 : 4;
-  constexpr int kOut = kColor == Color::rgba ? 2 : 1;
+  constexpr int kOut = kIsCmyk ? 1 : kIn - 2;
   Place place;
   if (!patches.find(place)) return;
-  const auto input = load<kPixels * kIn>(job.input.row<Sample>(place.y) + place.x * kIn);
+  const auto input = load<kPixels * kIn>(args.input.row<Sample>(place.y) + place.x * kIn);
   Pack<Sample, kPixels * kOut> output;
 #pragma unroll
   for (int i = 0; i < kPixels; ++i) {
     const Sample* pixel = &input[i * kIn];
-    if constexpr (std::is_integral_v<Sample> && kColor != Color::cmyk) {
+    if constexpr (std::is_integral_v<Sample> && !kIsCmyk) {
       const auto sum =
           static_cast<uint32_t>(kLumaRed * pixel[0] + kLumaGreen * pixel[1] + kLumaBlue * pixel[2]);
       output[i * kOut] = static_cast<Sample>((sum + kLumaTotal / 2) / kLumaTotal);
     } else {
-      output[i * kOut] = luma(pixel, kColor == Color::cmyk);
+      output[i * kOut] = luma(pixel, kIsCmyk);
     }
     if constexpr (kOut == 2) output[i * kOut + 1] = to_sample<Sample, float>(pixel[3]);
   }
-  store(job.output.row<Sample>(place.y) + place.x * kOut, output);
+  store(args.output.row<Sample>(place.y) + place.x * kOut, output);
 }
 
 template <class Op>
-Algorithm mapping(const Step& step) {
-  Algorithm algorithm{"pointwise", streaming_picoseconds(step)};
-  with_form<Op>(step, [&](auto in, auto out) {
+Algorithm mapping(const Node& node) {
+  Algorithm algorithm{"pointwise", streaming_picoseconds(node)};
+  with_form<Op>(node, [&](auto in, auto out) {
     const auto kernel = map_samples<decltype(in), decltype(out), Op>;
-    algorithm.launch = [kernel, count = kCount<decltype(in)>, op = std::get<Op>(step.operation)](
-                           const Job& job, cudaStream_t stream) {
-      Patches(job.samples(), job.rows, count, 1).run(kernel, stream, job, op);
+    algorithm.launch = [kernel, count = kCount<decltype(in)>, op = std::get<Op>(node.operation)](
+                           const KernelArgs& args, cudaStream_t stream) {
+      Patches(args.samples(), args.rows, count, 1).run(kernel, stream, args, op);
     };
   });
   return algorithm;
 }
 
 template <class In, class Finish>
-Algorithm scaling(const Step& step, const Finish& finish) {
+Algorithm scaling(const Node& node, const Finish& finish) {
   using Sum = typename Finish::Sum;
-  const Sum weight = weight_as<Sum>(std::get<Convolve>(step.operation).weights.front());
-  return {"pointwise", streaming_picoseconds(step),
-          [=, output = step.output.type](const Job& job, cudaStream_t stream) {
-            Patches(job.samples(), job.rows, std::is_integral_v<Sum> ? kCount<In> : 4, 1)
-                .run(scale_samples<In, Finish>, stream, job, weight, finish, output);
+  const Sum weight = weight_as<Sum>(std::get<Convolve>(node.operation).weights.front());
+  return {"pointwise", streaming_picoseconds(node),
+          [=, output = node.output.type](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.samples(), args.rows, std::is_integral_v<Sum> ? kCount<In> : 4, 1)
+                .run(scale_samples<In, Finish>, stream, args, weight, finish, output);
           }};
 }
 
 template <class Sample>
-Algorithm graying(const Step& step) {
-  const Color color = step.input.color;
-  const auto kernel = color == Color::rgb    ? make_gray<Sample, Color::rgb>
-                      : color == Color::cmyk ? make_gray<Sample, Color::cmyk>
-                                             : make_gray<Sample, Color::rgba>;
-  return {"pointwise", streaming_picoseconds(step), [kernel](const Job& job, cudaStream_t stream) {
-            Patches(job.width, job.rows, kCount<Sample>, 1).run(kernel, stream, job);
+Algorithm graying(const Node& node) {
+  const Color color = node.input.color;
+  const auto kernel = color == Color::rgb    ? make_gray<Sample, 3, false>
+                      : color == Color::cmyk ? make_gray<Sample, 4, true>
+                                             : make_gray<Sample, 4, false>;
+  return {"pointwise", streaming_picoseconds(node), [kernel](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.width, args.rows, kCount<Sample>, 1).run(kernel, stream, args);
           }};
 }
 
 }  // namespace
 
-Algorithm pointwise(const Step& step) {
-  const Operation& op = step.operation;
+Algorithm pointwise(const Node& node) {
+  const Operation& op = node.operation;
   if (std::holds_alternative<Convolve>(op)) {
-    return with_finish(step,
-                       [&](auto in, const auto& finish) { return scaling<decltype(in)>(step, finish); });
+    return with_finish(node,
+                       [&](auto in, const auto& finish) { return scaling<decltype(in)>(node, finish); });
   }
   if (std::holds_alternative<Gray>(op)) {
-    return with_file_sample_type(step.input.type,
-                                 [&](auto sample) { return graying<decltype(sample)>(step); });
+    return with_file_sample_type(node.input.type,
+                                 [&](auto sample) { return graying<decltype(sample)>(node); });
   }
-  if (std::holds_alternative<Threshold>(op)) return mapping<Threshold>(step);
-  if (std::holds_alternative<Premultiply>(op)) return mapping<Premultiply>(step);
-  if (std::holds_alternative<Unpremultiply>(op)) return mapping<Unpremultiply>(step);
-  if (std::holds_alternative<Unsharp>(op)) return mapping<Unsharp>(step);
-  return mapping<KeepAlpha>(step);
+  if (std::holds_alternative<Threshold>(op)) return mapping<Threshold>(node);
+  if (std::holds_alternative<Premultiply>(op)) return mapping<Premultiply>(node);
+  if (std::holds_alternative<Unpremultiply>(op)) return mapping<Unpremultiply>(node);
+  if (std::holds_alternative<Unsharp>(op)) return mapping<Unsharp>(node);
+  return mapping<KeepAlpha>(node);
 }
 
 }  // namespace imgfilt::cuda

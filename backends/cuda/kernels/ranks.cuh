@@ -58,9 +58,9 @@ IMGFILT_DEVICE Ranked<Sample> pick(Ranked<Sample> a, Ranked<Sample> b, Ranked<Sa
 
 /// Calls `action(Sample{}, std::bool_constant<greatest>{})` for an Extremum.
 template <class Action>
-Algorithm with_extremum(const Step& step, const Action& action) {
-  return with_file_sample_type(step.input.type, [&](auto sample) -> Algorithm {
-    if (std::get<Extremum>(step.operation).greatest) return action(sample, std::true_type{});
+Algorithm with_extremum(const Node& node, const Action& action) {
+  return with_file_sample_type(node.input.type, [&](auto sample) -> Algorithm {
+    if (std::get<Extremum>(node.operation).greatest) return action(sample, std::true_type{});
     return action(sample, std::false_type{});
   });
 }

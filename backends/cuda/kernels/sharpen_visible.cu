@@ -6,13 +6,13 @@ namespace imgfilt::cuda {
 namespace {
 
 template <class Sample, int kChannels>
-__global__ void __launch_bounds__(kBlockThreads) sharpen_pixels(Patches patches, Job job) {
+__global__ void __launch_bounds__(kBlockThreads) sharpen_pixels(Patches patches, KernelArgs args) {
   constexpr int kCount = kPerWords<Sample>;
   Place place;
   if (!patches.find(place)) return;
-  const Sample* first = job.input.row<Sample>(place.y) + place.x;
-  const auto above = load<kCount>(job.input.row<Sample>(place.y - 1) + place.x);
-  const auto below = load<kCount>(job.input.row<Sample>(place.y + 1) + place.x);
+  const Sample* first = args.input.row<Sample>(place.y) + place.x;
+  const auto above = load<kCount>(args.input.row<Sample>(place.y - 1) + place.x);
+  const auto below = load<kCount>(args.input.row<Sample>(place.y + 1) + place.x);
   const auto before = load<kChannels>(first - kChannels);
   const auto after = load<kChannels>(first + kCount);
   const auto own = load<kCount>(first);
@@ -29,17 +29,17 @@ __global__ void __launch_bounds__(kBlockThreads) sharpen_pixels(Patches patches,
         visible(above[i], above[alpha]), visible(beside(i - kChannels), beside(alpha - kChannels)), own[i],
         visible(beside(i + kChannels), beside(alpha + kChannels)), visible(below[i], below[alpha]));
   }
-  store(job.output.row<Sample>(place.y) + place.x, result);
+  store(args.output.row<Sample>(place.y) + place.x, result);
 }
 
 }  // namespace
 
-Algorithm sharpen_visible(const Step& step) {
-  return with_file_sample_type(step.input.type, [&]<class Sample>(Sample) {
-    const auto kernel = step.input.channels() == 2 ? sharpen_pixels<Sample, 2> : sharpen_pixels<Sample, 4>;
-    return Algorithm{"whole pixels in registers", streaming_picoseconds(step),
-                     [kernel](const Job& job, cudaStream_t stream) {
-                       Patches(job.samples(), job.rows, kPerWords<Sample>, 1).run(kernel, stream, job);
+Algorithm sharpen_visible(const Node& node) {
+  return with_file_sample_type(node.input.type, [&]<class Sample>(Sample) {
+    const auto kernel = node.input.channels() == 2 ? sharpen_pixels<Sample, 2> : sharpen_pixels<Sample, 4>;
+    return Algorithm{"whole pixels in registers", streaming_picoseconds(node),
+                     [kernel](const KernelArgs& args, cudaStream_t stream) {
+                       Patches(args.samples(), args.rows, kPerWords<Sample>, 1).run(kernel, stream, args);
                      }};
   });
 }

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "backends/cuda/kernels/common.cuh"
-#include "core/chain/integer_sums.h"
+#include "core/graph/integer_sums.h"
 
 // From weighted sums to output samples. Integer sums are unsigned, so that the lanes past a row's end, which
 // hold anything, can wrap harmlessly.
@@ -13,7 +13,7 @@ class IntegerFinish {
  public:
   using Sum = uint32_t;
 
-  explicit IntegerFinish(const Step& step) : IntegerFinish(integer_sums(step).value()) {}
+  explicit IntegerFinish(const Node& node) : IntegerFinish(integer_sums(node).value()) {}
 
   constexpr Sum start() const { return start_; }
 
@@ -50,7 +50,7 @@ class RealFinish {
  public:
   using Sum = double;
 
-  explicit RealFinish(const Step& step) : scaling_(std::get<Convolve>(step.operation).scaling) {}
+  explicit RealFinish(const Node& node) : scaling_(std::get<Convolve>(node.operation).scaling) {}
 
   constexpr Sum start() const { return 0; }
 
@@ -65,12 +65,12 @@ class RealFinish {
 
 /// Calls `action(In{}, finish)` with the narrowest arithmetic that is exact for a Convolve.
 template <class Action>
-Algorithm with_finish(const Step& step, const Action& action) {
-  return with_sample_type(step.input.type, [&](auto in) -> Algorithm {
+Algorithm with_finish(const Node& node, const Action& action) {
+  return with_sample_type(node.input.type, [&](auto in) -> Algorithm {
     if constexpr (std::is_integral_v<decltype(in)>) {
-      if (integer_sums(step)) return action(in, IntegerFinish(step));
+      if (integer_sums(node)) return action(in, IntegerFinish(node));
     }
-    return action(in, RealFinish(step));
+    return action(in, RealFinish(node));
   });
 }
 

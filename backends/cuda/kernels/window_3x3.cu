@@ -51,20 +51,21 @@ IMGFILT_DEVICE void load_triples(const Sample* samples, const Words& centre, int
 
 /// `kept` has the bits that pass through from the input: those of alpha, or none.
 template <class Sample, class Op>
-__global__ void __launch_bounds__(kBlockThreads) slide_3x3(Patches patches, Job job, Op op, Words kept) {
+__global__ void __launch_bounds__(kBlockThreads)
+    slide_3x3(Patches patches, KernelArgs args, Op op, Words kept) {
   Place place;
   if (!patches.find(place)) return;
   // All the loads that go to memory are issued first; the neighbours then come from the cache.
   Words centres[kRows + 2];
 #pragma unroll
   for (int y = 0; y < kRows + 2; ++y)
-    centres[y] = load_words(job.input.row<Sample>(place.y + y - 1) + place.x);
+    centres[y] = load_words(args.input.row<Sample>(place.y + y - 1) + place.x);
 
   typename Op::Row rows[3][4];
 #pragma unroll
   for (int y = 0; y < kRows + 2; ++y) {
     Triple triples[4];
-    load_triples(job.input.row<Sample>(place.y + y - 1) + place.x, centres[y], job.channels, triples);
+    load_triples(args.input.row<Sample>(place.y + y - 1) + place.x, centres[y], args.channels, triples);
 #pragma unroll
     for (int i = 0; i < 4; ++i) rows[y % 3][i] = op.row(triples[i]);
     if (y < 2) continue;
@@ -74,7 +75,7 @@ __global__ void __launch_bounds__(kBlockThreads) slide_3x3(Patches patches, Job 
       const uint32_t word = op.combine(rows[(y + 1) % 3][i], rows[(y + 2) % 3][i], rows[y % 3][i]);
       result[i] = (word & ~kept[i]) | (centres[y - 1][i] & kept[i]);
     }
-    store(job.output.row<Sample>(place.y + y - 2) + place.x, result);
+    store(args.output.row<Sample>(place.y + y - 2) + place.x, result);
   }
 }
 
@@ -238,43 +239,43 @@ Words alpha_bits(PixelFormat format) {
 template <class Sample, class Op>
 Algorithm sliding(const Op& op, Words kept) {
   return {"3x3 window sliding through registers", 1.0 * sizeof(Sample),
-          [=](const Job& job, cudaStream_t stream) {
-            Patches(job.samples(), job.rows, kPerWords<Sample>, kRows)
-                .run(slide_3x3<Sample, Op>, stream, job, op, kept);
+          [=](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.samples(), args.rows, kPerWords<Sample>, kRows)
+                .run(slide_3x3<Sample, Op>, stream, args, op, kept);
           }};
 }
 
 template <class Sample, class Op>
-Algorithm sliding_convolve(const Step& step, Op op, Words kept) {
-  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
+Algorithm sliding_convolve(const Node& node, Op op, Words kept) {
+  const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
   std::ranges::transform(weights, op.weights, weight_as<std::remove_extent_t<decltype(op.weights)>>);
   return sliding<Sample>(op, kept);
 }
 
 }  // namespace
 
-Algorithm window_3x3(const Step& step, bool keep_alpha) {
-  const Words kept = keep_alpha ? alpha_bits(step.input) : Words{};
-  if (std::holds_alternative<Extremum>(step.operation)) {
-    return with_extremum(step, [&](auto sample, auto greatest) {
+Algorithm window_3x3(const Node& node, bool keep_alpha) {
+  const Words kept = keep_alpha ? alpha_bits(node.input) : Words{};
+  if (std::holds_alternative<Extremum>(node.operation)) {
+    return with_extremum(node, [&](auto sample, auto greatest) {
       return sliding<decltype(sample)>(ExtremumOp<decltype(sample), decltype(greatest)::value>{}, kept);
     });
   }
-  if (!std::holds_alternative<Convolve>(step.operation)) {
-    return with_file_sample_type(step.input.type, [&](auto sample) {
+  if (!std::holds_alternative<Convolve>(node.operation)) {
+    return with_file_sample_type(node.input.type, [&](auto sample) {
       using Sample = decltype(sample);
-      const auto* gradient = std::get_if<Gradient>(&step.operation);
+      const auto* gradient = std::get_if<Gradient>(&node.operation);
       return gradient != nullptr ? sliding<Sample>(GradientOp<Sample>{*gradient}, kept)
                                  : sliding<Sample>(MedianOp<Sample>{}, kept);
     });
   }
-  if (step.input.type == SampleType::f32)
-    return sliding_convolve<float>(step, WideConvolve<float, RealFinish>{{}, RealFinish(step)}, kept);
-  const IntegerFinish finish(step);
-  if (step.input.type == SampleType::u16)
-    return sliding_convolve<uint16_t>(step, WideConvolve<uint16_t, IntegerFinish>{{}, finish}, kept);
+  if (node.input.type == SampleType::f32)
+    return sliding_convolve<float>(node, WideConvolve<float, RealFinish>{{}, RealFinish(node)}, kept);
+  const IntegerFinish finish(node);
+  if (node.input.type == SampleType::u16)
+    return sliding_convolve<uint16_t>(node, WideConvolve<uint16_t, IntegerFinish>{{}, finish}, kept);
   return sliding_convolve<uint8_t>(
-      step, PackedConvolve{{}, static_cast<uint32_t>(-step.sum_bounds().value().least), finish}, kept);
+      node, PackedConvolve{{}, static_cast<uint32_t>(-node.sum_bounds().value().least), finish}, kept);
 }
 
 }  // namespace imgfilt::cuda

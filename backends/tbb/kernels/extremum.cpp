@@ -42,7 +42,7 @@ struct Kernels {
   template <class Sample>
   class Window final : public RowKernel {
    public:
-    Window(const Step& step, int /*max_width*/) : halo_(step.halo()), channels_(step.input.channels()) {}
+    Window(const Node& node, int /*max_width*/) : halo_(node.halo()), channels_(node.input.channels()) {}
 
     void run(const RowCall& call) override {
       taps_.clear();
@@ -63,10 +63,10 @@ struct Kernels {
   template <class Sample>
   class Blocks final : public RowKernel {
    public:
-    Blocks(const Step& step, int max_width)
-        : radius_(step.halo().y),
-          channels_(step.input.channels()),
-          tails_(static_cast<std::size_t>(max_width) * step.input.pixel_bytes(), 2 * radius_ + 1) {}
+    Blocks(const Node& node, int max_width)
+        : radius_(node.halo().y),
+          channels_(node.input.channels()),
+          tails_(static_cast<std::size_t>(max_width) * node.input.pixel_bytes(), 2 * radius_ + 1) {}
 
     void run(const RowCall& call) override {
       const Tag<Sample> d;
@@ -114,10 +114,10 @@ struct Kernels {
   template <class Sample>
   class Doubling final : public RowKernel {
    public:
-    Doubling(const Step& step, int max_width)
-        : length_(2 * step.halo().x + 1),
-          channels_(step.input.channels()),
-          spans_(static_cast<std::size_t>(max_width + length_) * step.input.pixel_bytes(), 1) {}
+    Doubling(const Node& node, int max_width)
+        : length_(2 * node.halo().x + 1),
+          channels_(node.input.channels()),
+          spans_(static_cast<std::size_t>(max_width + length_) * node.input.pixel_bytes(), 1) {}
 
     void run(const RowCall& call) override {
       constexpr int kGrowth = 4;
@@ -148,23 +148,23 @@ struct Kernels {
   };
 };
 
-bool dilates(const Step& step) { return std::get<Extremum>(step.operation).greatest; }
+bool dilates(const Node& node) { return std::get<Extremum>(node.operation).greatest; }
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_window_extremum(const Step& step, int max_width) {
-  return dilates(step) ? make_for_integer_input<Kernels<true>::Window>(step, max_width)
-                       : make_for_integer_input<Kernels<false>::Window>(step, max_width);
+std::unique_ptr<RowKernel> make_window_extremum(const Node& node, int max_width) {
+  return dilates(node) ? make_for_integer_input<Kernels<true>::Window>(node, max_width)
+                       : make_for_integer_input<Kernels<false>::Window>(node, max_width);
 }
 
-std::unique_ptr<RowKernel> make_block_extremum(const Step& step, int max_width) {
-  return dilates(step) ? make_for_integer_input<Kernels<true>::Blocks>(step, max_width)
-                       : make_for_integer_input<Kernels<false>::Blocks>(step, max_width);
+std::unique_ptr<RowKernel> make_block_extremum(const Node& node, int max_width) {
+  return dilates(node) ? make_for_integer_input<Kernels<true>::Blocks>(node, max_width)
+                       : make_for_integer_input<Kernels<false>::Blocks>(node, max_width);
 }
 
-std::unique_ptr<RowKernel> make_doubling_extremum(const Step& step, int max_width) {
-  return dilates(step) ? make_for_integer_input<Kernels<true>::Doubling>(step, max_width)
-                       : make_for_integer_input<Kernels<false>::Doubling>(step, max_width);
+std::unique_ptr<RowKernel> make_doubling_extremum(const Node& node, int max_width) {
+  return dilates(node) ? make_for_integer_input<Kernels<true>::Doubling>(node, max_width)
+                       : make_for_integer_input<Kernels<false>::Doubling>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

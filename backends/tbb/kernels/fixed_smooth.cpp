@@ -19,8 +19,8 @@ namespace {
 using Terms = Vector<int16_t>;
 
 /// Each weight twice: 32 bits are broadcast by a load alone, and 16 also need a shuffle.
-std::vector<int32_t> doubled_weights(const Step& step) {
-  const std::vector<int16_t>& weights = std::get<FixedSmooth>(step.operation).weights;
+std::vector<int32_t> doubled_weights(const Node& node) {
+  const std::vector<int16_t>& weights = std::get<FixedSmooth>(node.operation).weights;
   std::vector<int32_t> doubled(weights.size());
   std::ranges::transform(weights, doubled.begin(), [](int16_t weight) { return weight * 0x10001; });
   return doubled;
@@ -32,7 +32,7 @@ HWY_INLINE Terms weighted(Terms pair, int32_t doubled_weight) {
 
 class FixedRow final : public RowKernel {
  public:
-  explicit FixedRow(const Step& step) : weights_(doubled_weights(step)), channels_(step.input.channels()) {}
+  explicit FixedRow(const Node& node) : weights_(doubled_weights(node)), channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     constexpr int kVectors = 4;
@@ -84,8 +84,8 @@ class FixedRow final : public RowKernel {
 /// As the distance grows, the rows above and below slide through registers, one new load each.
 class FixedColumn final : public RowKernel {
  public:
-  explicit FixedColumn(const Step& step)
-      : weights_(doubled_weights(step)), channels_(step.input.channels()) {}
+  explicit FixedColumn(const Node& node)
+      : weights_(doubled_weights(node)), channels_(node.input.channels()) {}
 
   void run(const RowCall& shared_call) override {
     const RowCall call = shared_call;
@@ -139,9 +139,9 @@ class FixedColumn final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_fixed_smooth(const Step& step, int /*max_width*/) {
-  if (step.input.type == SampleType::u8) return std::make_unique<FixedRow>(step);
-  return std::make_unique<FixedColumn>(step);
+std::unique_ptr<RowKernel> make_fixed_smooth(const Node& node, int /*max_width*/) {
+  if (node.input.type == SampleType::u8) return std::make_unique<FixedRow>(node);
+  return std::make_unique<FixedColumn>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -15,8 +15,8 @@ namespace {
 template <class In, class Out>
 class GradientKernel final : public RowKernel {
  public:
-  explicit GradientKernel(const Step& step)
-      : op_(std::get<Gradient>(step.operation)), channels_(step.input.channels()) {}
+  explicit GradientKernel(const Node& node)
+      : op_(std::get<Gradient>(node.operation)), channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     const Window window{{call.row<In>(-1), call.row<In>(0), call.row<In>(1)}, channels_, op_};
@@ -81,8 +81,8 @@ class GradientKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_gradient(const Step& step, int /*max_width*/) {
-  return make_for_form<Gradient, GradientKernel>(step);
+std::unique_ptr<RowKernel> make_gradient(const Node& node, int /*max_width*/) {
+  return make_for_form<Gradient, GradientKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

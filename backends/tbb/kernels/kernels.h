@@ -16,12 +16,12 @@ inline constexpr int kColumnRows = 4;
 MakeKernel make_packed_convolve;
 /// Needs `integer_sums` and `suits_paired_convolve`.
 MakeKernel make_paired_convolve;
-bool suits_paired_convolve(const Step& step);
+bool suits_paired_convolve(const Node& node);
 /// Takes its place for a mirrored column of u16.
 MakeKernel make_paired_column;
 /// Needs `integer_sums` and `suits_quad_convolve`. It makes this many rows at once, from groups of as many.
 MakeKernel make_quad_convolve;
-bool suits_quad_convolve(const Step& step);
+bool suits_quad_convolve(const Node& node);
 inline constexpr int kQuadRows = 4;
 constexpr int quad_groups(int kernel_height) { return divide_up(kernel_height + kQuadRows - 1, kQuadRows); }
 /// Needs `integer_sums`.

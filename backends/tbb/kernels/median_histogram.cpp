@@ -94,9 +94,9 @@ class WindowCounts {
 
 class MedianHistogram final : public RowKernel {
  public:
-  MedianHistogram(const Step& step, int max_width)
-      : size_(std::get<Median>(step.operation).size),
-        channels_(step.input.channels()),
+  MedianHistogram(const Node& node, int max_width)
+      : size_(std::get<Median>(node.operation).size),
+        channels_(node.input.channels()),
         pitch_((max_width + size_) | 1),
         columns_(static_cast<std::size_t>(channels_ * (kBins + 1) * pitch_)),
         last_top_(static_cast<std::size_t>(channels_ * pitch_)) {}
@@ -185,8 +185,8 @@ class MedianHistogram final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_median_histogram(const Step& step, int max_width) {
-  return std::make_unique<MedianHistogram>(step, max_width);
+std::unique_ptr<RowKernel> make_median_histogram(const Node& node, int max_width) {
+  return std::make_unique<MedianHistogram>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/chain/median_network.h"
+#include "core/ops/median_network.h"
 
 #include "backends/tbb/kernels/targets.h"
 
@@ -26,7 +26,7 @@ constexpr int kLargestUnrolled = kLargestMedianNetwork;
 template <class Sample, int kSize>
 class NetworkKernel final : public RowKernel {
  public:
-  explicit NetworkKernel(const Step& step) : channels_(step.input.channels()) {}
+  explicit NetworkKernel(const Node& node) : channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     const Sample* rows[kSize + kRows - 1];
@@ -101,21 +101,21 @@ class NetworkKernel final : public RowKernel {
 };
 
 template <class Sample>
-std::unique_ptr<RowKernel> make_for_size(const Step& step) {
-  switch (std::get<Median>(step.operation).size) {
-    case 3: return std::make_unique<NetworkKernel<Sample, 3>>(step);
-    case 5: return std::make_unique<NetworkKernel<Sample, 5>>(step);
-    case 7: return std::make_unique<NetworkKernel<Sample, 7>>(step);
-    default: return std::make_unique<NetworkKernel<Sample, kLargestMedianNetwork>>(step);
+std::unique_ptr<RowKernel> make_for_size(const Node& node) {
+  switch (std::get<Median>(node.operation).size) {
+    case 3: return std::make_unique<NetworkKernel<Sample, 3>>(node);
+    case 5: return std::make_unique<NetworkKernel<Sample, 5>>(node);
+    case 7: return std::make_unique<NetworkKernel<Sample, 7>>(node);
+    default: return std::make_unique<NetworkKernel<Sample, kLargestMedianNetwork>>(node);
   }
 }
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_median_network(const Step& step, int /*max_width*/) {
-  if (step.input.type == SampleType::u8) return make_for_size<uint8_t>(step);
-  if (step.input.type == SampleType::u16) return make_for_size<uint16_t>(step);
-  return make_for_size<int32_t>(step);
+std::unique_ptr<RowKernel> make_median_network(const Node& node, int /*max_width*/) {
+  if (node.input.type == SampleType::u8) return make_for_size<uint8_t>(node);
+  if (node.input.type == SampleType::u16) return make_for_size<uint16_t>(node);
+  return make_for_size<int32_t>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

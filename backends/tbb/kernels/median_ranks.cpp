@@ -23,9 +23,9 @@ constexpr int kGroup = 64;
 template <class Sample>
 class MedianRanks final : public RowKernel {
  public:
-  MedianRanks(const Step& step, int /*max_width*/)
-      : size_(std::get<Median>(step.operation).size),
-        channels_(step.input.channels()),
+  MedianRanks(const Node& node, int /*max_width*/)
+      : size_(std::get<Median>(node.operation).size),
+        channels_(node.input.channels()),
         tile_(median_rank_tile(size_)),
         side_(tile_ + size_ - 1) {
     const std::size_t room = static_cast<std::size_t>(side_ * side_) + 2 * kGroup;
@@ -179,9 +179,9 @@ class MedianRanks final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_median_ranks(const Step& step, int max_width) {
-  if (step.input.type == SampleType::u16) return std::make_unique<MedianRanks<uint16_t>>(step, max_width);
-  return std::make_unique<MedianRanks<int32_t>>(step, max_width);
+std::unique_ptr<RowKernel> make_median_ranks(const Node& node, int max_width) {
+  if (node.input.type == SampleType::u16) return std::make_unique<MedianRanks<uint16_t>>(node, max_width);
+  return std::make_unique<MedianRanks<int32_t>>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

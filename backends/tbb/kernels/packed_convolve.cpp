@@ -6,7 +6,7 @@
 #include <span>
 
 #include "backends/tbb/kernels/taps.h"
-#include "core/chain/integer_sums.h"
+#include "core/graph/integer_sums.h"
 
 #include "backends/tbb/kernels/targets.h"
 
@@ -22,10 +22,10 @@ namespace {
 
 class PackedConvolve final : public RowKernel {
  public:
-  explicit PackedConvolve(const Step& step)
-      : taps_(step, std::numeric_limits<int>::max()),
-        plan_(packed_sums(step).value()),
-        channels_(step.input.channels()) {
+  explicit PackedConvolve(const Node& node)
+      : taps_(node, std::numeric_limits<int>::max()),
+        plan_(packed_sums(node).value()),
+        channels_(node.input.channels()) {
     for (const Taps::Group& group : taps_.groups())
       groups_.push_back({static_cast<int>(group.weight), group.size});
   }
@@ -144,8 +144,8 @@ class PackedConvolve final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_packed_convolve(const Step& step, int /*max_width*/) {
-  return std::make_unique<PackedConvolve>(step);
+std::unique_ptr<RowKernel> make_packed_convolve(const Node& node, int /*max_width*/) {
+  return std::make_unique<PackedConvolve>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -25,8 +25,8 @@ int32_t weight_pair(double first, double second) {
 }
 
 /// Those of a mirrored line, from its centre outwards.
-std::vector<int32_t> mirrored_weight_pairs(const Step& step) {
-  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
+std::vector<int32_t> mirrored_weight_pairs(const Node& node) {
+  const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
   std::vector<int32_t> pairs;
   for (std::size_t i = weights.size() / 2; i < weights.size(); i += 2) {
     pairs.push_back(weight_pair(weights[i], i + 1 < weights.size() ? weights[i + 1] : 0));
@@ -113,10 +113,10 @@ HWY_INLINE void run_row(const RowCall& call, int channels, const IntegerFinish f
 template <class In, class Out>
 class GroupedConvolve final : public RowKernel {
  public:
-  explicit GroupedConvolve(const Step& step)
-      : taps_(step, static_cast<int>(32767 / std::max(step.input_bounds.value().greatest, 1.0))),
-        finish_(step),
-        channels_(step.input.channels()) {
+  explicit GroupedConvolve(const Node& node)
+      : taps_(node, static_cast<int>(32767 / std::max(node.input_bounds.value().greatest, 1.0))),
+        finish_(node),
+        channels_(node.input.channels()) {
     const std::vector<Taps::Group>& groups = taps_.groups();
     for (std::size_t i = 0; i < groups.size(); i += 2) {
       const Taps::Group second = i + 1 < groups.size() ? groups[i + 1] : Taps::Group{};
@@ -155,11 +155,11 @@ class GroupedConvolve final : public RowKernel {
 template <class In, class Out>
 class MirroredConvolve final : public RowKernel {
  public:
-  explicit MirroredConvolve(const Step& step)
-      : finish_(step),
-        channels_(step.input.channels()),
-        halo_(step.halo()),
-        weights_(mirrored_weight_pairs(step)) {}
+  explicit MirroredConvolve(const Node& node)
+      : finish_(node),
+        channels_(node.input.channels()),
+        halo_(node.halo()),
+        weights_(mirrored_weight_pairs(node)) {}
 
   void run(const RowCall& call) override {
     const auto rows = reinterpret_cast<const In* const*>(call.input);
@@ -209,11 +209,11 @@ class MirroredConvolve final : public RowKernel {
 template <class Out>
 class MirroredColumn final : public RowKernel {
  public:
-  explicit MirroredColumn(const Step& step)
-      : finish_(step),
-        channels_(step.input.channels()),
-        radius_(step.halo().y),
-        weights_(mirrored_weight_pairs(step)) {}
+  explicit MirroredColumn(const Node& node)
+      : finish_(node),
+        channels_(node.input.channels()),
+        radius_(node.halo().y),
+        weights_(mirrored_weight_pairs(node)) {}
 
   void run(const RowCall& shared_call) override {
     const RowCall call = shared_call;
@@ -309,25 +309,25 @@ class MirroredColumn final : public RowKernel {
 };
 
 template <class In, class Out>
-std::unique_ptr<RowKernel> make_for_types(const Step& step) {
-  if (std::get<Convolve>(step.operation).is_mirrored_line())
-    return std::make_unique<MirroredConvolve<In, Out>>(step);
-  return std::make_unique<GroupedConvolve<In, Out>>(step);
+std::unique_ptr<RowKernel> make_for_types(const Node& node) {
+  if (std::get<Convolve>(node.operation).is_mirrored_line())
+    return std::make_unique<MirroredConvolve<In, Out>>(node);
+  return std::make_unique<GroupedConvolve<In, Out>>(node);
 }
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_paired_column(const Step& step, int /*max_width*/) {
-  if (step.output.type == SampleType::u8) return std::make_unique<MirroredColumn<uint8_t>>(step);
-  return std::make_unique<MirroredColumn<uint16_t>>(step);
+std::unique_ptr<RowKernel> make_paired_column(const Node& node, int /*max_width*/) {
+  if (node.output.type == SampleType::u8) return std::make_unique<MirroredColumn<uint8_t>>(node);
+  return std::make_unique<MirroredColumn<uint16_t>>(node);
 }
 
-std::unique_ptr<RowKernel> make_paired_convolve(const Step& step, int /*max_width*/) {
-  const bool to_u8 = step.output.type == SampleType::u8;
-  if (step.input.type == SampleType::u8) {
-    return to_u8 ? make_for_types<uint8_t, uint8_t>(step) : make_for_types<uint8_t, uint16_t>(step);
+std::unique_ptr<RowKernel> make_paired_convolve(const Node& node, int /*max_width*/) {
+  const bool to_u8 = node.output.type == SampleType::u8;
+  if (node.input.type == SampleType::u8) {
+    return to_u8 ? make_for_types<uint8_t, uint8_t>(node) : make_for_types<uint8_t, uint16_t>(node);
   }
-  return to_u8 ? make_for_types<uint16_t, uint8_t>(step) : make_for_types<uint16_t, uint16_t>(step);
+  return to_u8 ? make_for_types<uint16_t, uint8_t>(node) : make_for_types<uint16_t, uint16_t>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -338,11 +338,11 @@ namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_paired_convolve)
 IMGFILT_EXPORT_KERNEL(make_paired_column)
 
-bool suits_paired_convolve(const Step& step) {
+bool suits_paired_convolve(const Node& node) {
   constexpr double kLargest = 32767;
-  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
-  return size_of(step.input.type) <= 2 && size_of(step.output.type) <= 2 &&
-         2 * step.input_bounds.value().greatest <= kLargest &&
+  const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
+  return size_of(node.input.type) <= 2 && size_of(node.output.type) <= 2 &&
+         2 * node.input_bounds.value().greatest <= kLargest &&
          std::ranges::all_of(weights, [](double weight) { return std::fabs(weight) <= kLargest; });
 }
 }  // namespace imgfilt::cpu

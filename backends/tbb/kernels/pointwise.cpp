@@ -1,4 +1,4 @@
-// The pointwise operations of core/chain/arithmetic.h, on vectors.
+// The pointwise operations of core/ops/arithmetic.h, on vectors.
 
 #include "backends/tbb/kernels/targets.h"
 
@@ -68,7 +68,7 @@ HWY_INLINE auto is_alpha_lane(int index, int channels) {
 template <class Op>
 class Pointwise : public RowKernel {
  public:
-  explicit Pointwise(const Step& step) : op_(std::get<Op>(step.operation)), input_(step.input) {}
+  explicit Pointwise(const Node& node) : op_(std::get<Op>(node.operation)), input_(node.input) {}
 
  protected:
   const Op op_;
@@ -226,7 +226,7 @@ class UnsharpKernel final : public Pointwise<Unsharp> {
 template <bool kToKeys>
 class KeysKernel final : public RowKernel {
  public:
-  explicit KeysKernel(const Step& step) : channels_(step.input.channels()) {}
+  explicit KeysKernel(const Node& node) : channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     const auto* row = call.row<float>(0);
@@ -242,7 +242,7 @@ class KeysKernel final : public RowKernel {
 
 class CopyKernel final : public RowKernel {
  public:
-  explicit CopyKernel(const Step& step) : pixel_bytes_(static_cast<int>(step.input.pixel_bytes())) {}
+  explicit CopyKernel(const Node& node) : pixel_bytes_(static_cast<int>(node.input.pixel_bytes())) {}
 
   void run(const RowCall& call) override {
     const auto* row = call.row<uint8_t>(0);
@@ -256,24 +256,24 @@ class CopyKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_pointwise(const Step& step, int /*max_width*/) {
-  const Operation& op = step.operation;
-  if (std::holds_alternative<Gray>(op)) return make_for_form<Gray, GrayKernel>(step);
-  if (std::holds_alternative<Threshold>(op)) return make_for_form<Threshold, ThresholdKernel>(step);
-  if (std::holds_alternative<Premultiply>(op)) return make_for_form<Premultiply, PremultiplyKernel>(step);
+std::unique_ptr<RowKernel> make_pointwise(const Node& node, int /*max_width*/) {
+  const Operation& op = node.operation;
+  if (std::holds_alternative<Gray>(op)) return make_for_form<Gray, GrayKernel>(node);
+  if (std::holds_alternative<Threshold>(op)) return make_for_form<Threshold, ThresholdKernel>(node);
+  if (std::holds_alternative<Premultiply>(op)) return make_for_form<Premultiply, PremultiplyKernel>(node);
   if (std::holds_alternative<Unpremultiply>(op))
-    return make_for_form<Unpremultiply, UnpremultiplyKernel>(step);
-  if (std::holds_alternative<Unsharp>(op)) return make_for_form<Unsharp, UnsharpKernel>(step);
-  return std::make_unique<KeepAlphaKernel>(step);
+    return make_for_form<Unpremultiply, UnpremultiplyKernel>(node);
+  if (std::holds_alternative<Unsharp>(op)) return make_for_form<Unsharp, UnsharpKernel>(node);
+  return std::make_unique<KeepAlphaKernel>(node);
 }
 
-std::unique_ptr<RowKernel> make_keys(const Step& step, int /*max_width*/) {
-  if (step.input.type == SampleType::f32) return std::make_unique<KeysKernel<true>>(step);
-  return std::make_unique<KeysKernel<false>>(step);
+std::unique_ptr<RowKernel> make_keys(const Node& node, int /*max_width*/) {
+  if (node.input.type == SampleType::f32) return std::make_unique<KeysKernel<true>>(node);
+  return std::make_unique<KeysKernel<false>>(node);
 }
 
-std::unique_ptr<RowKernel> make_copy(const Step& step, int /*max_width*/) {
-  return std::make_unique<CopyKernel>(step);
+std::unique_ptr<RowKernel> make_copy(const Node& node, int /*max_width*/) {
+  return std::make_unique<CopyKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

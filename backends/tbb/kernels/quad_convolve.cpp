@@ -68,10 +68,10 @@ HWY_INLINE void interleave_rows(const uint8_t* const (&rows)[kQuadRows], int ind
 
 class QuadConvolve final : public RowKernel {
  public:
-  QuadConvolve(const Step& step, int max_width)
-      : op_(std::get<Convolve>(step.operation)),
-        finish_(step),
-        channels_(step.input.channels()),
+  QuadConvolve(const Node& node, int max_width)
+      : op_(std::get<Convolve>(node.operation)),
+        finish_(node),
+        channels_(node.input.channels()),
         groups_(quad_groups(op_.height)),
         top_(op_.height - op_.anchor_y + kQuadRows - 1 - kQuadRows * groups_),
         quads_(static_cast<std::size_t>((max_width + op_.width) * channels_) * sizeof(int32_t), groups_) {
@@ -205,13 +205,13 @@ class QuadConvolve final : public RowKernel {
 
 bool has_byte_products() { return true; }
 
-std::unique_ptr<RowKernel> make_quad_convolve(const Step& step, int max_width) {
-  return std::make_unique<QuadConvolve>(step, max_width);
+std::unique_ptr<RowKernel> make_quad_convolve(const Node& node, int max_width) {
+  return std::make_unique<QuadConvolve>(node, max_width);
 }
 #else
 bool has_byte_products() { return false; }
 
-std::unique_ptr<RowKernel> make_quad_convolve(const Step& /*step*/, int /*max_width*/) {
+std::unique_ptr<RowKernel> make_quad_convolve(const Node& /*node*/, int /*max_width*/) {
   throw std::logic_error("this instruction set has no dot product of bytes");
 }
 #endif
@@ -224,10 +224,10 @@ namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_quad_convolve)
 HWY_EXPORT(has_byte_products);
 
-bool suits_quad_convolve(const Step& step) {
+bool suits_quad_convolve(const Node& node) {
   constexpr double kLargestWeight = 64;  // two of them times white fit 16 bits
-  const std::vector<double>& weights = std::get<Convolve>(step.operation).weights;
-  return step.input.type == SampleType::u8 && step.output.type == SampleType::u8 &&
+  const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
+  return node.input.type == SampleType::u8 && node.output.type == SampleType::u8 &&
          std::ranges::all_of(weights, [](double weight) { return std::fabs(weight) <= kLargestWeight; }) &&
          HWY_DYNAMIC_DISPATCH(has_byte_products)();
 }

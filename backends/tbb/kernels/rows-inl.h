@@ -11,8 +11,8 @@
 
 #include "backends/tbb/kernels/intrinsics-inl.h"
 #include "backends/tbb/kernels/kernels.h"
-#include "core/chain/arithmetic.h"
-#include "core/chain/forms.h"
+#include "core/ops/arithmetic.h"
+#include "core/ops/forms.h"
 
 // Walking a row in vectors: loading, converting, prefetching and storing.
 HWY_BEFORE_NAMESPACE();
@@ -219,19 +219,19 @@ HWY_INLINE V flip_negative_lanes(V bits) {
 
 /// Makes `Kernel<In, Out>` for the step's sample types.
 template <class Op, template <class, class> class Kernel>
-std::unique_ptr<RowKernel> make_for_form(const Step& step) {
+std::unique_ptr<RowKernel> make_for_form(const Node& node) {
   std::unique_ptr<RowKernel> kernel;
-  with_form<Op>(step,
-                [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(step); });
+  with_form<Op>(node,
+                [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(node); });
   return kernel;
 }
 
 /// Makes `Kernel<In>` for the step's input, which is u8, u16 or i32.
 template <template <class> class Kernel>
-std::unique_ptr<RowKernel> make_for_integer_input(const Step& step, int max_width) {
-  if (step.input.type == SampleType::u8) return std::make_unique<Kernel<uint8_t>>(step, max_width);
-  if (step.input.type == SampleType::u16) return std::make_unique<Kernel<uint16_t>>(step, max_width);
-  if (step.input.type == SampleType::i32) return std::make_unique<Kernel<int32_t>>(step, max_width);
+std::unique_ptr<RowKernel> make_for_integer_input(const Node& node, int max_width) {
+  if (node.input.type == SampleType::u8) return std::make_unique<Kernel<uint8_t>>(node, max_width);
+  if (node.input.type == SampleType::u16) return std::make_unique<Kernel<uint16_t>>(node, max_width);
+  if (node.input.type == SampleType::i32) return std::make_unique<Kernel<int32_t>>(node, max_width);
   throw std::logic_error("an integer kernel was given floats");
 }
 

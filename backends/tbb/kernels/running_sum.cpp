@@ -21,10 +21,10 @@ using FinishFor = std::conditional_t<std::is_same_v<Lane, double>, RealFinish, I
 template <class In, class Lane>
 class RunningColumn final : public RowKernel {
  public:
-  RunningColumn(const Step& step, int max_width)
-      : finish_(step),
-        radius_(step.halo().y),
-        channels_(step.input.channels()),
+  RunningColumn(const Node& node, int max_width)
+      : finish_(node),
+        radius_(node.halo().y),
+        channels_(node.input.channels()),
         sums_(static_cast<std::size_t>(max_width * channels_) * sizeof(Lane), 1) {}
 
   void run(const RowCall& shared_call) override {
@@ -75,9 +75,9 @@ using LongColumn = RunningColumn<In, double>;
 /// The common case: sums of u8 that fit u16, in lanes of that width.
 class NarrowColumn final : public RowKernel {
  public:
-  NarrowColumn(const Step& step, int max_width)
-      : radius_(step.halo().y),
-        channels_(step.input.channels()),
+  NarrowColumn(const Node& node, int max_width)
+      : radius_(node.halo().y),
+        channels_(node.input.channels()),
         sums_(static_cast<std::size_t>(max_width * channels_) * sizeof(uint16_t), 1) {}
 
   void run(const RowCall& call) override {
@@ -147,8 +147,8 @@ class Scan {
 template <class In, class Lane>
 class RunningRow final : public RowKernel {
  public:
-  RunningRow(const Step& step, int /*max_width*/)
-      : op_(std::get<Convolve>(step.operation)), finish_(step), channels_(step.input.channels()) {}
+  RunningRow(const Node& node, int /*max_width*/)
+      : op_(std::get<Convolve>(node.operation)), finish_(node), channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     switch (channels_) {
@@ -248,10 +248,10 @@ class RunningRow final : public RowKernel {
 /// For column sums that were already past 31 bits. Each channel is a chain of additions of its own.
 class RealRow final : public RowKernel {
  public:
-  RealRow(const Step& step, int max_width)
-      : op_(std::get<Convolve>(step.operation)),
-        finish_(step),
-        channels_(step.input.channels()),
+  RealRow(const Node& node, int max_width)
+      : op_(std::get<Convolve>(node.operation)),
+        finish_(node),
+        channels_(node.input.channels()),
         sums_(static_cast<std::size_t>(max_width * channels_) * sizeof(double), 1) {}
 
   void run(const RowCall& call) override {
@@ -288,25 +288,25 @@ using LongRow = RunningRow<In, double>;
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_running_column(const Step& step, int max_width) {
-  const std::optional<IntegerSums> sums = integer_sums(step);
-  if (!sums) return make_for_integer_input<LongColumn>(step, max_width);
-  if (step.input.type == SampleType::u8 && step.output.type == SampleType::u16 && sums->divisor == 1 &&
+std::unique_ptr<RowKernel> make_running_column(const Node& node, int max_width) {
+  const std::optional<IntegerSums> sums = integer_sums(node);
+  if (!sums) return make_for_integer_input<LongColumn>(node, max_width);
+  if (node.input.type == SampleType::u8 && node.output.type == SampleType::u16 && sums->divisor == 1 &&
       sums->start == 0 && sums->greatest() <= kWhite<uint16_t>) {
-    return std::make_unique<NarrowColumn>(step, max_width);
+    return std::make_unique<NarrowColumn>(node, max_width);
   }
-  return make_for_integer_input<ShortColumn>(step, max_width);
+  return make_for_integer_input<ShortColumn>(node, max_width);
 }
 
-std::unique_ptr<RowKernel> make_running_row(const Step& step, int max_width) {
-  if (step.input.type == SampleType::f64) return std::make_unique<RealRow>(step, max_width);
-  const bool is_short = integer_sums(step).has_value();
-  if (step.input.type == SampleType::u16) {
-    if (is_short) return std::make_unique<ShortRow<uint16_t>>(step, max_width);
-    return std::make_unique<LongRow<uint16_t>>(step, max_width);
+std::unique_ptr<RowKernel> make_running_row(const Node& node, int max_width) {
+  if (node.input.type == SampleType::f64) return std::make_unique<RealRow>(node, max_width);
+  const bool is_short = integer_sums(node).has_value();
+  if (node.input.type == SampleType::u16) {
+    if (is_short) return std::make_unique<ShortRow<uint16_t>>(node, max_width);
+    return std::make_unique<LongRow<uint16_t>>(node, max_width);
   }
-  if (is_short) return std::make_unique<ShortRow<int32_t>>(step, max_width);
-  return std::make_unique<LongRow<int32_t>>(step, max_width);
+  if (is_short) return std::make_unique<ShortRow<int32_t>>(node, max_width);
+  return std::make_unique<LongRow<int32_t>>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -15,7 +15,7 @@ namespace {
 template <class Sample, class /*Out*/>
 class SharpenVisibleKernel final : public RowKernel {
  public:
-  explicit SharpenVisibleKernel(const Step& step) : channels_(step.input.channels()) {}
+  explicit SharpenVisibleKernel(const Node& node) : channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     const int channels = channels_;
@@ -80,8 +80,8 @@ class SharpenVisibleKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_sharpen_visible(const Step& step, int /*max_width*/) {
-  return make_for_form<SharpenVisible, SharpenVisibleKernel>(step);
+std::unique_ptr<RowKernel> make_sharpen_visible(const Node& node, int /*max_width*/) {
+  return make_for_form<SharpenVisible, SharpenVisibleKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -45,10 +45,10 @@ class SmoothSum {
 template <class In, class Out>
 class SmoothKernel final : public RowKernel {
  public:
-  explicit SmoothKernel(const Step& step)
-      : op_(std::get<Smooth>(step.operation)),
+  explicit SmoothKernel(const Node& node)
+      : op_(std::get<Smooth>(node.operation)),
         radius_(static_cast<int>(op_.weights.size()) - 1),
-        channels_(step.input.channels()) {}
+        channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     // The column comes first and leaves f32.
@@ -130,8 +130,8 @@ class SmoothKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_smooth(const Step& step, int /*max_width*/) {
-  return make_for_form<Smooth, SmoothKernel>(step);
+std::unique_ptr<RowKernel> make_smooth(const Node& node, int /*max_width*/) {
+  return make_for_form<Smooth, SmoothKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "backends/tbb/kernels/rows-inl.h"
-#include "core/chain/integer_sums.h"
+#include "core/graph/integer_sums.h"
 
 // From weighted sums to output samples: `scale_sum` on blocks of vectors. The choices are made at run time,
 // once a block, so that each way of summing is compiled once and not once for every way of finishing.
@@ -20,9 +20,9 @@ namespace imgfilt::cpu::HWY_NAMESPACE {
 /// Finishes i32 sums that began at `start()`.
 class IntegerFinish {
  public:
-  explicit IntegerFinish(const Step& step)
-      : sums_(integer_sums(step).value()),
-        output_(step.output),
+  explicit IntegerFinish(const Node& node)
+      : sums_(integer_sums(node).value()),
+        output_(node.output),
         reciprocal_(1 / static_cast<float>(sums_.divisor)) {
     const auto divisor = static_cast<std::uint32_t>(sums_.divisor);
     shift_ = std::countr_zero(divisor);
@@ -98,12 +98,12 @@ class IntegerFinish {
 /// Finishes f64 sums.
 class RealFinish {
  public:
-  explicit RealFinish(const Step& step)
-      : scaling_(std::get<Convolve>(step.operation).scaling),
-        output_(step.output.type),
-        channels_(step.output.channels()) {
+  explicit RealFinish(const Node& node)
+      : scaling_(std::get<Convolve>(node.operation).scaling),
+        output_(node.output.type),
+        channels_(node.output.channels()) {
     int exponent = 0;
-    const std::optional<Bounds> bounds = step.sum_bounds();
+    const std::optional<Bounds> bounds = node.sum_bounds();
     const bool small_whole_sums = bounds && bounds->magnitude() + std::fabs(scaling_.offset) <= 0x1p48 &&
                                   std::fmod(scaling_.offset, 1) == 0 && std::fmod(scaling_.divisor, 1) == 0;
     if (std::frexp(scaling_.divisor, &exponent) == 0.5) {

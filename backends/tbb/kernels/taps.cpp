@@ -4,9 +4,9 @@
 
 namespace imgfilt::cpu {
 
-Taps::Taps(const Step& step, int largest_group) {
-  const auto& op = std::get<Convolve>(step.operation);
-  const auto pixel_bytes = static_cast<std::ptrdiff_t>(step.input.pixel_bytes());
+Taps::Taps(const Node& node, int largest_group) {
+  const auto& op = std::get<Convolve>(node.operation);
+  const auto pixel_bytes = static_cast<std::ptrdiff_t>(node.input.pixel_bytes());
   auto weight = op.weights.begin();
   for (int row = 0; row < op.height; ++row) {
     for (int column = 0; column < op.width; ++column, ++weight) {

@@ -17,7 +17,7 @@ class Taps {
   };
 
   /// With `largest_group` 1 the taps stay in reading order.
-  Taps(const Step& step, int largest_group);
+  Taps(const Node& node, int largest_group);
 
   const std::vector<Group>& groups() const { return groups_; }
 

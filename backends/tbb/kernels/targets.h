@@ -24,6 +24,6 @@
 /// Defines a MakeKernel that calls the one of the same name in the best target's namespace.
 #define IMGFILT_EXPORT_KERNEL(name)                                  \
   HWY_EXPORT(name);                                                  \
-  std::unique_ptr<RowKernel> name(const Step& step, int max_width) { \
-    return HWY_DYNAMIC_DISPATCH(name)(step, max_width);              \
+  std::unique_ptr<RowKernel> name(const Node& node, int max_width) { \
+    return HWY_DYNAMIC_DISPATCH(name)(node, max_width);              \
   }

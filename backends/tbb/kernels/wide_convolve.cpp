@@ -20,8 +20,8 @@ namespace {
 template <class In>
 class WideConvolve final : public RowKernel {
  public:
-  WideConvolve(const Step& step, int /*max_width*/)
-      : taps_(step, std::numeric_limits<int>::max()), finish_(step), channels_(step.input.channels()) {
+  WideConvolve(const Node& node, int /*max_width*/)
+      : taps_(node, std::numeric_limits<int>::max()), finish_(node), channels_(node.input.channels()) {
     for (const Taps::Group& group : taps_.groups())
       groups_.push_back({static_cast<int32_t>(group.weight), group.size});
   }
@@ -66,7 +66,7 @@ class WideConvolve final : public RowKernel {
 template <class In, bool kExactProducts>
 class RealConvolve final : public RowKernel {
  public:
-  explicit RealConvolve(const Step& step) : taps_(step, 1), finish_(step), channels_(step.input.channels()) {}
+  explicit RealConvolve(const Node& node) : taps_(node, 1), finish_(node), channels_(node.input.channels()) {}
 
   void run(const RowCall& shared_call) override {
     constexpr int kCount = kLanes<double>;
@@ -96,21 +96,21 @@ class RealConvolve final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_wide_convolve(const Step& step, int max_width) {
-  return make_for_integer_input<WideConvolve>(step, max_width);
+std::unique_ptr<RowKernel> make_wide_convolve(const Node& node, int max_width) {
+  return make_for_integer_input<WideConvolve>(node, max_width);
 }
 
-std::unique_ptr<RowKernel> make_real_convolve(const Step& step, int /*max_width*/) {
-  return with_sample_type(step.input.type, [&]<class In>(In) -> std::unique_ptr<RowKernel> {
+std::unique_ptr<RowKernel> make_real_convolve(const Node& node, int /*max_width*/) {
+  return with_sample_type(node.input.type, [&]<class In>(In) -> std::unique_ptr<RowKernel> {
     // Up to 32 bits of a sample and 21 of a whole weight fit an f64.
     if constexpr (HWY_NATIVE_FMA && sizeof(In) == 4) {
       const auto is_short = [](double weight) {
         return std::fmod(weight, 1) == 0 && std::fabs(weight) <= 0x1p21;
       };
-      if (std::ranges::all_of(std::get<Convolve>(step.operation).weights, is_short))
-        return std::make_unique<RealConvolve<In, true>>(step);
+      if (std::ranges::all_of(std::get<Convolve>(node.operation).weights, is_short))
+        return std::make_unique<RealConvolve<In, true>>(node);
     }
-    return std::make_unique<RealConvolve<In, false>>(step);
+    return std::make_unique<RealConvolve<In, false>>(node);
   });
 }
 

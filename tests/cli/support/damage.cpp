@@ -2,24 +2,24 @@
 
 #include <sys/mman.h>
 
-#include "cli/codecs/accounting.h"
-#include "cli/codecs/bytes.h"
-#include "cli/codecs/document.h"
-#include "cli/codecs/jpeg/segments.h"
-#include "cli/codecs/metadata/metadata.h"
-#include "cli/codecs/png/chunks.h"
-#include "cli/codecs/png/png.h"
-#include "cli/codecs/tiff/description.h"
-#include "cli/codecs/tiff/fields.h"
 #include "core/error.h"
+#include "core/formats/accounting.h"
+#include "core/formats/bytes.h"
+#include "core/formats/codecs.h"
+#include "core/formats/document.h"
+#include "core/formats/jpeg/segments.h"
+#include "core/formats/metadata/metadata.h"
+#include "core/formats/png/chunks.h"
+#include "core/formats/tiff/description.h"
+#include "core/formats/tiff/fields.h"
 
 namespace imgfilt::test {
 namespace {
 
 void read_page(const Document& document, PageKey page) {
-  Budget budget{.memory = std::uint64_t{64} << 20, .pixels = 1 << 20};
-  Allowance allowance(budget);
-  Picture picture(document, page, allowance);
+  MemoryBudget budget{.memory = std::uint64_t{64} << 20, .pixels = 1 << 20};
+  MemoryLease memory(budget);
+  Picture picture(document, page, memory);
   for (const Format& format : formats()) {
     if (!format.capacity.exif_and_xmp ||
         std::max(picture.shape().width, picture.shape().height) > format.capacity.side)

@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <random>
 
-#include "cli/codecs/bytes.h"
-#include "cli/codecs/jpeg/library.h"
-#include "cli/codecs/opencv/library.h"
+#include "core/formats/bytes.h"
+#include "core/formats/jpeg/library.h"
+#include "core/formats/opencv/library.h"
 #include "tests/cli/support/workspace.h"
 
 namespace imgfilt::test {

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/codecs/header.h"
-#include "cli/codecs/metadata/directory.h"
+#include "core/formats/header.h"
+#include "core/formats/metadata/directory.h"
 #include "core/image/image.h"
 
 struct jpeg_compress_struct;
@@ -94,7 +94,7 @@ std::string make_icc(const std::string& space, std::size_t size);
 
 /// False in a build without that module.
 bool has_module(const std::string& name);
-inline bool has_opencv() { return has_module("opencv"); }
+inline bool has_opencv() { return has_module("opencv") && has_module("webp"); }
 Image read_with_opencv(const std::string& bytes);
 
 }  // namespace imgfilt::test

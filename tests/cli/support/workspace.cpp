@@ -12,7 +12,7 @@
 #include <limits>
 #include <thread>
 
-#include "cli/codecs/document.h"
+#include "core/formats/document.h"
 #include "core/spelling.h"
 
 namespace imgfilt::test {
@@ -151,14 +151,14 @@ Words Workspace::files(const std::string& folder) const {
 }
 
 void Workspace::save(const std::string& name, const Image& image, const Metadata& metadata) const {
-  Budget budget{.memory = kAmpleMemory};
-  Allowance allowance(budget);
+  MemoryBudget budget{.memory = kAmpleMemory};
+  MemoryLease memory(budget);
   OutputFile file(path(name));
   Losses losses;
   const std::string extension = lower_case(extension_of(name));
   const Format& format = *format_by_extension(extension);
   const auto encoder = format.encode({file, extension, format.extensions[0], {}, losses});
-  const int block_rows = encoder->begin_page({.shape = image.shape(), .metadata = metadata}, allowance);
+  const int block_rows = encoder->begin_page({.shape = image.shape(), .metadata = metadata}, memory);
   const ConstBand all = image.band();
   for (int top = 0; top < all.rows.end; top += block_rows) {
     const ConstBand rows = all.part(Span{top, top + block_rows}.within(all.rows));
@@ -170,10 +170,10 @@ void Workspace::save(const std::string& name, const Image& image, const Metadata
 }
 
 Loaded Workspace::load(const std::string& name, std::optional<int> page) const {
-  Budget budget{.memory = kAmpleMemory};
-  Allowance allowance(budget);
+  MemoryBudget budget{.memory = kAmpleMemory};
+  MemoryLease memory(budget);
   const Document document(path(name), page);
-  Picture picture(document, document.pages()[0], allowance);
+  Picture picture(document, document.pages()[0], memory);
   Loaded loaded{picture.header(), Image(picture.shape())};
   picture.read(loaded.image.band());
   return loaded;

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/codecs/header.h"
-#include "cli/system/descriptor.h"
+#include "core/files/descriptor.h"
+#include "core/formats/header.h"
 #include "core/image/image.h"
 
 namespace imgfilt::test {

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "backends/cuda/stream_context.h"
+
+namespace imgfilt::cuda {
+
+/// Lends contexts to the threads that call the backend, so that their strips and files are in flight
+/// together. A context is made when it is first needed. The calling thread must have selected the device.
+class StreamPool {
+ public:
+  /// Lanes that are one thread's until this is destroyed.
+  class Lease {
+   public:
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    const std::vector<StreamContext*>& contexts() const { return contexts_; }
+
+   private:
+    friend StreamPool;
+    Lease(StreamPool& pool, std::vector<StreamContext*> contexts, bool is_exclusive)
+        : pool_(pool), contexts_(std::move(contexts)), is_exclusive_(is_exclusive) {}
+
+    StreamPool& pool_;
+    std::vector<StreamContext*> contexts_;
+    bool is_exclusive_;
+  };
+
+  explicit StreamPool(std::size_t capacity) : capacity_(capacity) {}
+
+  std::size_t capacity() const { return capacity_; }
+  /// Waits for one context, and takes up to `wanted` if more are free.
+  Lease borrow(std::size_t wanted);
+  /// One context that may use all of the device's memory. The others are emptied, and stay idle meanwhile.
+  Lease borrow_exclusively();
+
+ private:
+  void grow_to(std::size_t idle_count);
+
+  std::size_t capacity_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::deque<StreamContext> contexts_;
+  std::vector<StreamContext*>
+      idle_;                  // the last to be used is last, since its buffers are the likeliest to fit
+  bool is_reserved_ = false;  // by an exclusive lease, or by a thread that waits for one
+};
+
+}  // namespace imgfilt::cuda

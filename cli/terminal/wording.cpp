@@ -1,0 +1,64 @@
+#include "cli/terminal/wording.h"
+
+#include "core/files/input_file.h"
+
+namespace imgfilt {
+namespace {
+
+std::string_view pattern_for(Hint hint) {
+  switch (hint) {
+    case Hint::none: break;
+    case Hint::raise_memory_limit: return "{}; raise --memory";
+    case Hint::raise_pixel_limit: return "{}; raise --max-pixels";
+    case Hint::pick_page: return "{}; pick one with --page N";
+    case Hint::pick_page_or_write_tiff: return "{}; pick it with --page N, or write TIFF";
+    case Hint::pick_frame: return "{}, of which --page N takes one frame";
+    case Hint::separate_filters: return "{}; give each its own -f";
+    case Hint::list_filters: return "{} 'imgfilt filters' lists them";
+    case Hint::normalize_first: return "{}; -f normalize first scales the largest to 1";
+    case Hint::give_nodata: return "{}; give its value with --nodata";
+    case Hint::ignore_nodata: return "{}. To filter them like any other, add --nodata none";
+    case Hint::drop_nodata: return "{}; --nodata none drops that value";
+    case Hint::keep_indices: return "{}, unless --indexed is given";
+    case Hint::caused_by_keeping_indices: return "--indexed {}";
+    case Hint::caused_by_stripping: return "--strip {}";
+    case Hint::caused_by_stripping_location: return "to drop the position, --strip-location also {}";
+  }
+  return "{}";
+}
+
+}  // namespace
+
+std::string with_hint(std::string_view text, Hint hint) {
+  return fmt::format(fmt::runtime(pattern_for(hint)), text);
+}
+
+std::string describe_exception(const std::exception& error) {
+  if (const auto* own = dynamic_cast<const Error*>(&error)) return with_hint(own->what(), own->hint);
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return "out of memory; try a lower --memory";
+  if (dynamic_cast<const std::runtime_error*>(&error) != nullptr) return error.what();
+  return fmt::format("internal error, which is a bug in imgfilt: {}", error.what());
+}
+
+std::string about(const std::string& input, std::string_view message) {
+  return fmt::format("{}: {}", input == kStandardStream ? "standard input" : input, message);
+}
+
+std::string describe_seconds(double seconds) {
+  if (seconds < 1)
+    return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 1e-3 ? 3 : seconds < 1e-2 ? 2 : 1);
+  if (seconds < 100) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
+  const auto whole = static_cast<long>(seconds);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string describe_shape(const Shape& shape) {
+  return fmt::format("{}x{} {} {}", shape.width, shape.height, name_of(shape.format.color),
+                     name_of(shape.format.type));
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,236 @@
+#include "core/formats/accounting.h"
+
+#include <tiff.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/formats/jpeg/segments.h"
+#include "core/formats/metadata/metadata.h"
+#include "core/formats/metadata/xmp.h"
+#include "core/formats/tiff/description.h"
+
+namespace imgfilt {
+namespace {
+
+SampleType nearest_type(SampleType type, const std::vector<SampleType>& types) {
+  const auto wide_enough = std::ranges::lower_bound(types, type);
+  return wide_enough != types.end() ? *wide_enough : types.back();
+}
+
+/// The one among `colors` that loses the least.
+Color nearest_color(Color color, const std::vector<Color>& colors) {
+  const Color plain = color.model == Color::Model::gray ? Color::gray : Color::rgb;
+  const Color preferences[] = {
+      color, color.has_alpha ? Color::rgba : color, plain, Color::rgb, Color::rgba, Color::gray};
+  return *std::ranges::find_first_of(preferences, colors);
+}
+
+/// These are losses of the filters' result, which the user asked for in this format.
+void note_pixel_losses(PixelFormat from, PixelFormat to, std::string_view name, Losses& losses) {
+  const auto note = [&](const std::string& text) {
+    losses.push_back({fmt::format("{} {}", name, text), Severity::appearance});
+  };
+  if (to.type < from.type) {
+    note(fmt::format("holds no {} samples: they are {}scaled to {} bits",
+                     from.type == SampleType::f32 ? "float" : "16-bit",
+                     from.type == SampleType::f32 ? "clipped to 0..1 and " : "", 8 * size_of(to.type)));
+  }
+  if (from.has_alpha() && !to.has_alpha()) note("is written without alpha: the image is laid on white");
+  if (from.has_extra_band() && !to.has_extra_band())
+    note(fmt::format("holds no extra band: band {} is left out", from.channels()));
+  if (to.channels() <= 2 && from.channels() > 2) {
+    note("holds no colour: the image becomes grey");
+  } else if (from.color == Color::cmyk && to.color != Color::cmyk) {
+    note("holds no CMYK: it becomes RGB, without colour management");
+  }
+}
+
+bool profile_describes_pixels(const Header& header) {
+  constexpr std::size_t kColorSpaceOffset = 16;
+  const PixelFormat format = header.shape.format;
+  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB ? "Lab "
+                                 : format.channels() <= 2 && header.palette.empty()    ? "GRAY"
+                                 : format.color == Color::cmyk                         ? "CMYK"
+                                                                                       : "RGB ";
+  const std::string& icc = header.metadata.icc;
+  return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
+}
+
+void strip(Header& header) {
+  Metadata& metadata = header.metadata;
+  drop_records(
+      header,
+      [](const Record& record) {
+        return record.severity != Severity::appearance && record.severity != Severity::implied;
+      },
+      "drops", Hint::caused_by_stripping);
+  metadata.exif = metadata.icc.empty() ? exif_color_space(metadata.exif) : "";
+  metadata.xmp.clear();
+  metadata.resolution.reset();
+}
+
+/// ImageMagick and GDAL repeat each EXIF field as a PNG text, and OpenEXR has attributes of its own.
+bool is_location(const Record& record) {
+  const std::string_view key = record.container == Container::exr ? record.type.c_str() : record.data.c_str();
+  if (record.container == Container::exr) return key == "latitude" || key == "longitude" || key == "altitude";
+  return record.container == Container::png && key.find("GPS") != std::string_view::npos;
+}
+
+/// GDAL also repeats them in its own XML.
+bool holds_gdal_location(const Record& record) { return record.data.find("\"EXIF_GPS") != std::string::npos; }
+
+void note_changed_numbers(Header& header, const Edit& edit) {
+  const Storage& storage = header.storage;
+  const bool is_measured =
+      header.shape.format.type == SampleType::f32 || is_from_microscope(header.metadata) ||
+      std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
+  if (is_measured && !storage.change_of_numbers.empty()) {
+    header.losses.push_back(
+        {storage.change_of_numbers, Severity::data,
+         storage.change_of_numbers == kPaletteBecomesColors ? Hint::keep_indices : Hint::none});
+  } else if (storage.had_palette && edit.replaces_input) {
+    // The indices may be classes, and no copy of them would be left.
+    header.losses.push_back({kPaletteBecomesColors, Severity::appearance, Hint::keep_indices});
+  }
+}
+
+void strip_location(Header& header) {
+  erase_exif_location(header.metadata.exif);
+  erase_xmp_location(header.metadata.xmp);
+  std::erase_if(header.metadata.records, is_location);
+  drop_records(
+      header,
+      [](const Record& record) { return record.container != Container::tiff && holds_gdal_location(record); },
+      "drops", Hint::caused_by_stripping_location);
+  // Extended XMP is known by its digest, so it cannot be edited.
+  if (std::string extension = xmp_extension(header.metadata); erase_xmp_location(extension))
+    drop_records(header, is_xmp_extension, "drops", Hint::caused_by_stripping_location);
+}
+
+void drop_outdated(Header& header, const Edit& edit, bool changes_format) {
+  const auto drop = [&](Depends depends, std::string_view cause) {
+    drop_records(
+        header, [&](const Record& record) { return record.depends == depends; }, cause);
+  };
+  if (edit.leaves_other_pages) drop(Depends::pages, "taking one page leaves out");
+  if (edit.changes_values || changes_format) drop(Depends::values, "filtering outdates");
+  if (!changes_format) return;
+  drop(Depends::pixel_format, "the change of sample type or channels outdates");
+  erase_xmp_pixel_format(header.metadata.xmp);
+}
+
+void drop_unheld(Header& header, const Format& format) {
+  const Capacity& capacity = format.capacity;
+  Metadata& metadata = header.metadata;
+  const auto drop_unless = [&](bool is_held, std::string& content, std::string_view name, Severity severity) {
+    if (is_held || content.empty()) return;
+    header.losses.push_back(
+        {fmt::format("{} is written without its metadata ({})", format.name, name), severity});
+    content.clear();
+  };
+  drop_unless(capacity.icc, metadata.icc, "ICC profile", Severity::appearance);
+  drop_unless(capacity.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
+  drop_unless(capacity.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
+  const std::string cause = fmt::format("{} is written without", format.name);
+  drop_records(
+      header, [&](const Record& record) { return !capacity.holds(record.container); }, cause);
+  if (header.nodata && !capacity.holds(Container::tiff))
+    header.losses.push_back({cause + " its nodata value", Severity::metadata});
+  // Nearly every file states some size to print at, and nobody misses that. A microscope's scale is finer.
+  constexpr double kFinestPrint = 400'000;  // pixels a metre, about 10,000 an inch
+  if (!capacity.resolution && metadata.resolution &&
+      exact_pixels_a_metre(*metadata.resolution)[0] > kFinestPrint)
+    header.losses.push_back({cause + " its resolution"});
+}
+
+}  // namespace
+
+Header output_header(Header header, const Edit& edit, const Format& format) {
+  const Capacity& capacity = format.capacity;
+  if (std::max(header.shape.width, header.shape.height) > capacity.side) {
+    throw RunError("the image is {}x{}, and the limit of {} is {} pixels a side; write TIFF or PNG",
+                   header.shape.width, header.shape.height, format.name, capacity.side);
+  }
+  const PixelFormat read = header.shape.format;
+  const PixelFormat written{nearest_type(edit.result.type, capacity.types),
+                            nearest_color(edit.result.color, capacity.colors)};
+  note_pixel_losses(edit.result, written, format.name, header.losses);
+  if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format)
+    header.losses.push_back(
+        {fmt::format("{} is written with fewer bits than its samples have", format.name), Severity::data});
+  note_changed_numbers(header, edit);
+  header.storage.jpeg2000_bare &= edit.replaces_input;
+  if (edit.strips) strip(header);
+  if (edit.strips_location) strip_location(header);
+
+  header.shape.format = written;
+  if (written.color != read.color || !capacity.holds(Container::tiff)) header.storage.tiff_photometric = 0;
+  if (written.channels() != read.channels()) header.storage.exr_channels.clear();
+  header.premultiplied = written.has_alpha() && capacity.alpha != Capacity::Alpha::straight &&
+                         (header.premultiplied || capacity.alpha == Capacity::Alpha::premultiplied);
+  if (!header.metadata.icc.empty() && !profile_describes_pixels(header)) {
+    header.metadata.icc.clear();
+    if (edit.result.color == read.color) {  // else it was asked for
+      header.losses.push_back(
+          {fmt::format("its ICC profile does not describe {}, and is left out", name_of(written.color)),
+           Severity::appearance});
+    }
+  }
+  if (header.nodata && written.type != read.type && capacity.holds(Container::tiff)) {
+    header.nodata.reset();
+    header.losses.push_back({"the change of sample type outdates its nodata value"});
+  }
+  drop_outdated(header, edit, written != read);
+  restate_descriptions(
+      header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages, edit.strips_location});
+  drop_unheld(header, format);
+  if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
+    erase_xmp_extension_note(header.metadata.xmp);
+  // A TIFF has EXIF's fields among its own, so they move.
+  if (capacity.holds(Container::tiff))
+    header.metadata.exif = lay_out_exif(first_directory(header.metadata.exif, any_tag), header.losses);
+  return header;
+}
+
+Losses unasked_losses(Losses losses, bool strips) {
+  if (strips)
+    std::erase_if(losses, [](const Loss& loss) {
+      return loss.severity != Severity::appearance && loss.severity != Severity::data;
+    });
+  return losses;
+}
+
+bool holds_palette(const Format& format, const Header& header) {
+  using enum Capacity::Palettes;
+  const bool is_opaque =
+      std::ranges::all_of(header.palette, [](const auto& entry) { return entry[3] == 65535; });
+  const bool is_small = header.shape.format.type == SampleType::u8;
+  return format.capacity.palettes >= (is_opaque ? opaque : with_alpha) &&
+         (is_small || format.capacity.holds(Container::tiff));
+}
+
+AlphaChange alpha_change(const Header& input, const Header& output) {
+  if (input.premultiplied == output.premultiplied) return AlphaChange::none;
+  return output.premultiplied ? AlphaChange::premultiply : AlphaChange::straighten;
+}
+
+std::vector<std::string> list_metadata(const Header& header) {
+  const Metadata& metadata = header.metadata;
+  std::vector<std::string> names;
+  if (!metadata.icc.empty()) names.emplace_back("ICC profile");
+  if (!metadata.exif.empty()) names.emplace_back("EXIF");
+  std::string xmp = metadata.xmp;
+  if (!first_directory(metadata.exif, [](std::uint16_t tag) { return tag == kGpsDirectory; }).empty() ||
+      erase_xmp_location(xmp) || std::ranges::any_of(metadata.records, is_location) ||
+      std::ranges::any_of(metadata.records, holds_gdal_location))
+    names.emplace_back("GPS position");
+  if (!metadata.xmp.empty()) names.emplace_back("XMP");
+  if (!header.palette.empty()) names.emplace_back("palette");
+  for (const Record& record : metadata.records) names.push_back(record.name);
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/formats/conversion.h"
+#include "core/formats/formats.h"
+
+// The other half of the inventory: what becomes of each thing that a reader found.
+namespace imgfilt {
+
+/// What a run does to a page on its way to the encoder.
+struct Edit {
+  PixelFormat result;  // of the filters
+  bool stays_in_format = true;
+  bool changes_values = false;
+  bool leaves_other_pages = false;
+  bool strips = false;
+  bool strips_location = false;
+  bool replaces_input = false;
+};
+
+/// The header to write. Its metadata is what is still true and fits the format; all else is among its losses.
+Header output_header(Header header, const Edit& edit, const Format& format);
+
+/// Those that count, once the user's wish to strip metadata is taken into account.
+Losses unasked_losses(Losses losses, bool strips);
+
+bool holds_palette(const Format& format, const Header& header);
+AlphaChange alpha_change(const Header& input, const Header& output);
+
+/// The names of all that the header carries.
+std::vector<std::string> list_metadata(const Header& header);
+
+}  // namespace imgfilt

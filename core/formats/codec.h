@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files/input_file.h"
+#include "core/files/output_file.h"
+#include "core/formats/header.h"
+#include "core/run/memory_budget.h"
+#include "core/run/rows.h"
+
+namespace imgfilt {
+
+/// Where a page or a frame is, in a way that its codec understands.
+using PageKey = std::uint64_t;
+
+/// The rows of one page as they are stored. Reading the last of them also checks the rest of the page,
+/// and may add to the header's losses.
+class Decoder : public RowSource {
+ public:
+  Shape shape() const final { return header_.shape; }
+  const Header& header() const { return header_; }
+  /// Whether only reading the rows can tell all of the losses.
+  virtual bool finds_losses_late() const { return false; }
+
+ protected:
+  Header header_;
+};
+
+/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB.
+struct AsStored {
+  bool indices = false;
+  bool lab = false;
+};
+
+struct DecodeRequest {
+  const InputFile& file;
+  PageKey page;
+  MemoryLease& memory;
+  AsStored as_stored;
+};
+
+enum class Compression : std::uint8_t { none, fast, small };
+inline constexpr std::string_view kCompressionNames[] = {"none", "fast", "small"};
+
+/// Of lossy formats, unless the input or the user asks for another.
+inline constexpr int kUsualQuality = 90;
+
+struct EncodeSettings {
+  std::optional<int> quality;
+  std::optional<Compression> compression;
+};
+
+struct EncodeRequest {
+  OutputFile& file;
+  std::string_view extension;
+  std::string_view usual_extension;  // of its format
+  EncodeSettings settings;
+  Losses& losses;
+};
+
+/// Some rows, compressed.
+struct Block {
+  std::string bytes;
+  std::uint32_t checksum = 0;
+  std::vector<std::uint64_t> tile_sizes;  // if the bytes are tiles, one after another
+};
+
+/// Takes an image in blocks of rows.
+class BlockSink {
+ public:
+  virtual ~BlockSink() = default;
+
+  /// Called for each block, by several threads at once.
+  virtual Block encode(ConstBand /*rows*/) const { return {}; }
+  /// Called for each block in order, with what `encode` made of it.
+  virtual void write(ConstBand rows, const Block& block) = 0;
+};
+
+class Encoder : public BlockSink {
+ public:
+  /// Returns the height of the page's blocks. That depends on the image alone, so the file's bytes do not
+  /// depend on how many threads encode them.
+  virtual int begin_page(const Header& header, MemoryLease& memory) = 0;
+  virtual void finish() {}
+};
+
+using Decode = std::unique_ptr<Decoder>(const DecodeRequest&);
+using Encode = std::unique_ptr<Encoder>(const EncodeRequest&);
+/// Also notes what the file holds outside of its pages.
+using ListPages = std::vector<PageKey>(const InputFile&, Losses&);
+
+/// Rows that fit a core's cache along with their source.
+inline int usual_block_rows(const Shape& shape) {
+  constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
+  return std::clamp(static_cast<int>(kBlockBytes / shape.row_bytes()), 1, shape.height);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/formats/codec.h"
+
+// The entry points of each format's folder. The table in formats.cpp joins them to names and extensions.
+namespace imgfilt {
+
+Decode decode_jpeg, decode_png, decode_tiff, decode_netpbm, decode_bmp, decode_webp, decode_jpeg2000,
+    decode_exr, decode_radiance, decode_pfm;
+Encode encode_jpeg, encode_png, encode_tiff, encode_netpbm, encode_bmp, encode_webp, encode_jpeg2000,
+    encode_exr;
+/// Radiance or PFM, by the extension.
+Encode encode_floats;
+
+/// An animation's frames by number from 1; 0 is the still image.
+ListPages list_png_frames;
+ListPages list_webp_frames;
+/// The offsets of the pages' directories. Thumbnails, pyramid levels and masks are not pages.
+ListPages list_tiff_pages;
+
+inline constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
+/// PAM's name for the channels. It has none for extra bands.
+std::string pam_tuple_type(PixelFormat format);
+/// Also true of a bare DIB, which lacks the file's own header.
+bool is_bmp(std::string_view start);
+
+}  // namespace imgfilt

@@ -1,0 +1,108 @@
+#include "core/formats/document.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/error.h"
+#include "core/formats/metadata/metadata.h"
+
+namespace imgfilt {
+namespace {
+
+/// GDAL and QGIS keep overviews, masks, statistics and sometimes the nodata value in files beside a map.
+void note_side_files(const std::string& path, Losses& losses) {
+  for (const char* ending : {".ovr", ".msk", ".aux.xml"}) {
+    if (FileIdentity::of(path + ending))
+      losses.push_back({fmt::format("its side file ({}) is neither read nor brought up to date", ending)});
+  }
+}
+
+template <std::size_t kPixelBytes>
+void turn_pixels(ConstBand stored, int orientation, Band band) {
+  // Narrow tiles keep the stored rows that a transposition reads in the cache.
+  const int tile = transposes(orientation) ? 32 : band.shape.width;
+  const auto source_of = [&](int x, int y) {
+    if (transposes(orientation)) std::swap(x, y);
+    if (reverses_stored_columns(orientation)) x = stored.shape.width - 1 - x;
+    if (reverses_stored_rows(orientation)) y = stored.shape.height - 1 - y;
+    return stored.row(y) + static_cast<std::size_t>(x) * kPixelBytes;
+  };
+  const std::ptrdiff_t step =
+      band.shape.width > 1 ? source_of(1, band.rows.begin) - source_of(0, band.rows.begin) : 0;
+  for (int left = 0; left < band.shape.width; left += tile) {
+    const int count = std::min(tile, band.shape.width - left);
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      const std::byte* const source = source_of(left, y);
+      std::byte* const target = band.row(y) + static_cast<std::size_t>(left) * kPixelBytes;
+      for (int i = 0; i < count; ++i) std::memcpy(target + i * kPixelBytes, source + i * step, kPixelBytes);
+    }
+  }
+}
+
+void turn(ConstBand stored, int orientation, Band band) {
+  switch (band.shape.format.pixel_bytes()) {
+    case 1: return turn_pixels<1>(stored, orientation, band);
+    case 2: return turn_pixels<2>(stored, orientation, band);
+    case 3: return turn_pixels<3>(stored, orientation, band);
+    case 4: return turn_pixels<4>(stored, orientation, band);
+    case 6: return turn_pixels<6>(stored, orientation, band);
+    case 8: return turn_pixels<8>(stored, orientation, band);
+    case 12: return turn_pixels<12>(stored, orientation, band);
+    default: return turn_pixels<16>(stored, orientation, band);
+  }
+}
+
+}  // namespace
+
+Document::Document(const std::string& path, std::optional<int> page)
+    : Document(InputFile(path, format_by_content), page) {
+  if (format_.capacity.holds(Container::tiff) || format_.capacity.holds(Container::jpeg2000))
+    note_side_files(path, losses_);
+}
+
+Document::Document(InputFile file, std::optional<int> page)
+    : file_(std::move(file)),
+      format_(format_by_content(file_.read_up_to(0, kSignatureBytes))),
+      all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
+                                               : std::vector<PageKey>{0}),
+      pages_(all_pages_) {
+  if (page) {
+    if (*page > std::ssize(pages_)) {
+      throw RunError("there is no page {}; the last is {}", *page, pages_.size());
+    }
+    pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
+  } else if (pages_.size() > 1 && !format_.capacity.pages) {
+    throw RunError(fmt::format("it is an animation of {} frames", pages_.size()), Hint::pick_page);
+  }
+}
+
+Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored)
+    : decoder_(document.format().decode({document.file(), page, memory, as_stored})),
+      header_(upright(decoder_->header())),
+      early_losses_(decoder_->header().losses.size()) {
+  if (decoder_->header().orientation > 2) {
+    memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
+  }
+}
+
+Losses Picture::late_losses() const {
+  const Losses& all = decoder_->header().losses;
+  return {all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end()};
+}
+
+void Picture::read(Band band) {
+  const int orientation = decoder_->header().orientation;
+  if (orientation == 1) return decoder_->read(band);
+  if (orientation == 2) {
+    Image mirrored(shape(), band.rows.size());
+    decoder_->read(mirrored.as_rows(band.rows));
+    return turn(mirrored.as_rows(band.rows), orientation, band);
+  }
+  if (band.rows.begin == 0) {
+    stored_ = Image(decoder_->shape());
+    decoder_->read(stored_.band());
+  }
+  turn(stored_.band(), orientation, band);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/formats/formats.h"
+#include "core/image/image.h"
+
+namespace imgfilt {
+
+/// An image file whose format and pages are known.
+class Document {
+ public:
+  /// `page` counts from 1. Without it all pages are wanted, and an animation is refused.
+  Document(InputFile file, std::optional<int> page);
+  Document(const std::string& path, std::optional<int> page);
+
+  const InputFile& file() const { return file_; }
+  const Format& format() const { return format_; }
+  /// The wanted ones.
+  const std::vector<PageKey>& pages() const { return pages_; }
+  const std::vector<PageKey>& all_pages() const { return all_pages_; }
+  bool has_other_pages() const { return pages_.size() < all_pages_.size(); }
+  /// What the file holds outside of its pages.
+  const Losses& losses() const { return losses_; }
+
+ private:
+  InputFile file_;
+  const Format& format_;
+  Losses losses_;
+  std::vector<PageKey> all_pages_;
+  std::vector<PageKey> pages_;
+};
+
+/// The rows of one page, upright.
+class Picture final : public RowSource {
+ public:
+  Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored = {});
+
+  const Header& header() const { return header_; }
+  Shape shape() const override { return header_.shape; }
+  void read(Band band) override;
+  bool finds_losses_late() const { return decoder_->finds_losses_late(); }
+  /// Those that reading the rows has shown, and the header lacks.
+  Losses late_losses() const;
+
+ private:
+  std::unique_ptr<Decoder> decoder_;
+  Header header_;
+  std::size_t early_losses_;
+  Image stored_;  // all of a page whose first row is not at the top
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,235 @@
+#include <Iex.h>
+#include <ImfChannelList.h>
+#include <ImfChromaticitiesAttribute.h>
+#include <ImfFrameBuffer.h>
+#include <ImfHeader.h>
+#include <ImfInputFile.h>
+#include <ImfOpaqueAttribute.h>
+#include <ImfOutputFile.h>
+#include <ImfRgbaFile.h>
+#include <ImfStandardAttributes.h>
+#include <ImfStdIO.h>
+#include <ImfVersion.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/error.h"
+#include "core/formats/exr/library.h"
+
+namespace imgfilt {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// Remembers how far it has been read.
+class MemoryStream final : public Imf::IStream {
+ public:
+  explicit MemoryStream(std::string_view bytes) : Imf::IStream(""), bytes_(bytes) {}
+
+  bool read(char* target, int count) override {
+    if (position_ > bytes_.size() || static_cast<std::uint64_t>(count) > bytes_.size() - position_)
+      throw Iex::InputExc("it ends too soon");
+    position_ += bytes_.copy(target, count, position_);
+    reached_ = std::max(reached_, position_);
+    return position_ < bytes_.size();
+  }
+  std::uint64_t tellg() override { return position_; }
+  void seekg(std::uint64_t position) override { position_ = position; }
+
+  std::uint64_t reached() const { return reached_; }
+
+ private:
+  std::string_view bytes_;
+  std::uint64_t position_ = 0;
+  std::uint64_t reached_ = 0;
+};
+
+/// The colours of the main layer or else of the first that has some, or else one channel; then their alpha.
+Names choose_channels(const Imf::ChannelList& channels) {
+  const auto has = [&](const std::string& name) { return channels.findChannel(name) != nullptr; };
+  const auto with_alpha = [&](Names names, const std::string& layer) {
+    if (has(layer + "A")) names.push_back(layer + "A");
+    return names;
+  };
+  if (has("R") + has("G") + has("B") > 1) return with_alpha({"R", "G", "B"}, "");
+  if (has("Y")) return with_alpha(has("RY") ? Names{"Y", "RY", "BY"} : Names{"Y"}, "");
+  std::set<std::string> layers;
+  channels.layers(layers);
+  for (std::string layer : layers) {
+    layer += ".";
+    if (has(layer + "R") && has(layer + "G") && has(layer + "B"))
+      return with_alpha({layer + "R", layer + "G", layer + "B"}, layer);
+  }
+  for (auto channel = channels.begin(); channel != channels.end(); ++channel) {
+    if (std::string_view(channel.name()) != "A") return with_alpha({channel.name()}, "");
+  }
+  return {"A"};
+}
+
+Imf::FrameBuffer slices_of(ConstBand image, const Names& names, const Imath::Box2i& window) {
+  Imf::FrameBuffer slices;
+  for (std::size_t channel = 0; channel < names.size(); ++channel) {
+    slices.insert(names[channel], Imf::Slice::Make(Imf::FLOAT, image.row<float>(0) + channel, window,
+                                                   image.shape.format.pixel_bytes(), image.stride));
+  }
+  return slices;
+}
+
+/// Only the library's interface for halves makes RGB of luminance and subsampled chroma.
+void read_luminance_and_chroma(MemoryStream& stream, Band image) {
+  Imf::RgbaInputFile file(stream);
+  const Imath::Box2i window = file.dataWindow();
+  std::vector<Imf::Rgba> row(image.shape.width);
+  file.setFrameBuffer(row.data() - window.min.x, 1, 0);
+  for (int y = 0; y < image.shape.height; ++y) {
+    file.readPixels(window.min.y + y);
+    auto* out = image.row<float>(y);
+    for (const Imf::Rgba& pixel : row)
+      out = std::copy_n(std::array<float, 4>{pixel.r, pixel.g, pixel.b, pixel.a}.begin(),
+                        image.shape.format.channels(), out);
+  }
+}
+
+void note_channels(const Imf::ChannelList& channels, const Names& chosen, ConstBand image, Losses& losses) {
+  int count = 0;
+  int left_out = 0;
+  bool has_counts = false;
+  for (auto channel = channels.begin(); channel != channels.end(); ++channel, ++count) {
+    const bool is_chosen = std::ranges::count(chosen, channel.name()) > 0;
+    left_out += is_chosen ? 0 : 1;
+    has_counts |= is_chosen && channel.channel().type == Imf::UINT;
+  }
+  if (left_out > 0)
+    losses.push_back(
+        {fmt::format("only {} of its {} channels are read", count - left_out, count), Severity::data});
+  if (has_counts && any_sample(image, [](auto sample) { return static_cast<float>(sample) >= 0x1p24F; }))
+    losses.push_back(
+        {"its 32-bit samples are rounded to f32, which holds 24 bits of precision", Severity::data});
+}
+
+void adopt_attributes(const Imf::Header& exr, Header& header) {
+  const Imf::Header usual;
+  for (auto entry = exr.begin(); entry != exr.end(); ++entry) {
+    const std::string name = entry.name();
+    const auto is_among = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::count(names, name) > 0;
+    };
+    if (is_among(
+            {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version", "preview"}))
+      continue;
+    Imf::StdOSStream value;
+    entry.attribute().writeValueTo(value, Imf::EXR_VERSION);
+    Record record{Container::exr, name + '\0' + entry.attribute().typeName(), value.str(),
+                  "OpenEXR attributes"};
+    if (is_among({"dataWindow", "displayWindow"})) {
+      record.name = "display window";
+      record.severity = exr.dataWindow() == exr.displayWindow() ? Severity::implied : Severity::appearance;
+    } else if (is_among({"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
+      const bool is_rec709 = name == "chromaticities" && Imf::hasChromaticities(exr) &&
+                             Imf::chromaticities(exr) == Imf::Chromaticities();
+      record.name = "chromaticities";
+      record.severity = is_rec709 ? Severity::implied : Severity::appearance;
+    } else if (const auto same = usual.find(name); same != usual.end()) {
+      Imf::StdOSStream usual_value;
+      same.attribute().writeValueTo(usual_value, Imf::EXR_VERSION);
+      if (usual_value.str() == record.data) continue;
+    }
+    header.metadata.records.push_back(std::move(record));
+  }
+}
+
+class Library final : public ExrLibrary {
+ public:
+  Raster decode(const std::string& bytes, const Admit& admit, Header& header,
+                std::uint64_t& end) const override try {
+    MemoryStream stream(bytes);
+    const Imf::Header exr = read_header(stream);
+    const Imath::Box2i& window = exr.dataWindow();
+    const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
+    const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
+    const Names names = choose_channels(exr.channels());
+    admit(width, height, names.size() * sizeof(float));
+    const Shape shape{static_cast<int>(width),
+                      static_cast<int>(height),
+                      {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
+    const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
+    const Band image{
+        shape, {0, shape.height}, reinterpret_cast<std::byte*>(samples->data()), shape.row_bytes()};
+    stream.seekg(0);
+    if (names.size() > 2 && names[1] == "RY") {
+      read_luminance_and_chroma(stream, image);
+    } else {
+      Imf::InputFile file(stream);
+      file.setFrameBuffer(slices_of(image, names, window));
+      file.readPixels(window.min.y, window.max.y);
+      header.storage.exr_channels = names;
+    }
+    header.premultiplied = shape.format.has_alpha();
+    header.storage.exr_compression = exr.compression();
+    note_channels(exr.channels(), names, image, header.losses);
+    adopt_attributes(exr, header);
+    const bool has_levels = exr.hasTileDescription() && exr.tileDescription().mode != Imf::ONE_LEVEL;
+    if (has_levels)
+      header.losses.push_back({"its smaller levels would show the unfiltered picture, and are left out"});
+    end = has_levels ? bytes.size() : stream.reached();
+    return {image, samples};
+  } catch (const Iex::BaseExc& error) {
+    throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());
+  }
+
+  std::string encode(ConstBand image, const Header& header) const override try {
+    Imf::Header exr(image.shape.width, image.shape.height);
+    // The later schemes lose precision.
+    if (const int kept = header.storage.exr_compression; kept >= 0 && kept <= Imf::PIZ_COMPRESSION)
+      exr.compression() = static_cast<Imf::Compression>(kept);
+    for (const Record& record : header.metadata.records) {
+      const char* const type = record.type.c_str() + record.type.find('\0') + 1;
+      const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::knownType(type)
+                                                          ? Imf::Attribute::newAttribute(type)
+                                                          : new Imf::OpaqueAttribute(type));
+      MemoryStream value(record.data);
+      attribute->readValueFrom(value, static_cast<int>(record.data.size()), Imf::EXR_VERSION);
+      exr.insert(record.type.c_str(), *attribute);
+    }
+    Names names = header.storage.exr_channels;
+    if (names.empty()) {
+      names = image.shape.format.channels() > 2 ? Names{"R", "G", "B"} : Names{"Y"};
+      if (image.shape.format.has_alpha()) names.emplace_back("A");
+    }
+    for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(Imf::FLOAT));
+    Imf::StdOSStream stream;
+    {
+      Imf::OutputFile file(stream, exr);  // it ends the file as it is destroyed
+      file.setFrameBuffer(slices_of(image, names, exr.dataWindow()));
+      file.writePixels(image.shape.height);
+    }
+    return stream.str();
+  } catch (const Iex::BaseExc& error) {
+    throw RunError("OpenEXR cannot encode it: {}", error.what());
+  }
+
+ private:
+  static Imf::Header read_header(MemoryStream& stream) {
+    char start[8];
+    stream.read(start, sizeof start);
+    int version = 0;
+    std::memcpy(&version, start + 4, sizeof version);
+    if (Imf::isMultiPart(version) || Imf::isNonImage(version))
+      throw RunError("an OpenEXR file of several parts, or a deep one, is not supported");
+    Imf::Header exr;
+    exr.readFrom(stream, version);
+    exr.sanityCheck(Imf::isTiled(version));
+    return exr;
+  }
+};
+
+const Library library;
+
+}  // namespace
+}  // namespace imgfilt
+
+extern "C" {
+const imgfilt::ExrLibrary* imgfilt_exr_library = &imgfilt::library;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/formats/header.h"
+#include "core/formats/raster.h"
+
+namespace imgfilt {
+
+/// What the module offers. It works on bytes, and throws a RunError with the cause.
+class ExrLibrary {
+ public:
+  /// Called before the pixels are allocated; it may throw.
+  using Admit = std::function<void(std::uint64_t width, std::uint64_t height, std::uint64_t bytes_a_pixel)>;
+
+  /// Also fills `header`, but for its shape. `end` becomes the offset of the first byte that was not read.
+  virtual Raster decode(const std::string& bytes, const Admit& admit, Header& header,
+                        std::uint64_t& end) const = 0;
+  virtual std::string encode(ConstBand image, const Header& header) const = 0;
+
+ protected:
+  ~ExrLibrary() = default;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,239 @@
+#include "core/formats/formats.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/error.h"
+#include "core/formats/codecs.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+using namespace std::string_view_literals;
+using enum SampleType;
+using Start = std::string_view;
+
+bool has_at(Start start, std::size_t offset, std::string_view text) {
+  return start.size() >= offset && start.substr(offset).starts_with(text);
+}
+
+/// "P", one of the `kinds`, then white space or a comment.
+bool is_netpbm(Start start, std::string_view kinds) {
+  return start.size() > 2 && start[0] == 'P' && kinds.find(start[1]) != Start::npos &&
+         " \t\r\n#"sv.find(start[2]) != Start::npos;
+}
+
+bool has_brand(Start start, std::initializer_list<std::string_view> brands) {
+  return has_at(start, 4, "ftyp") &&
+         std::ranges::any_of(brands, [&](auto brand) { return start.find(brand, 8) != Start::npos; });
+}
+
+std::vector<Format> make_formats() {
+  constexpr Color gray = Color::gray, gray_alpha = Color::gray_alpha, rgb = Color::rgb, rgba = Color::rgba,
+                  cmyk = Color::cmyk;
+  const std::vector any_color{gray, gray_alpha, rgb, rgba, cmyk, Color::gray_band, Color::rgb_band};
+  const auto netpbm = [](std::string_view name, std::string_view extension, bool (*matches)(Start),
+                         Capacity capacity) {
+    capacity.containers = {Container::netpbm};
+    return Format{name, {extension}, matches, std::move(capacity), decode_netpbm, encode_netpbm};
+  };
+  return {
+      {"JPEG",
+       {"jpg", "jpeg", "jpe", "jfif"},
+       [](Start start) { return start.starts_with("\xff\xd8\xff"); },
+       {.types = {u8},
+        .colors = {gray, rgb, cmyk},
+        .side = 65500,
+        .icc = true,
+        .exif_and_xmp = true,
+        .resolution = true,
+        .containers = {Container::jpeg, Container::photoshop}},
+       decode_jpeg,
+       encode_jpeg},
+      {"PNG",
+       {"png", "apng"},
+       [](Start start) { return start.starts_with(kPngSignature); },
+       {.types = {u8, u16},
+        .colors = {gray, gray_alpha, rgb, rgba},
+        .icc = true,
+        .exif_and_xmp = true,
+        .resolution = true,
+        .containers = {Container::png},
+        .palettes = Capacity::Palettes::with_alpha},
+       decode_png,
+       encode_png,
+       list_png_frames},
+      {"TIFF",
+       {"tif", "tiff", "btf"},
+       [](Start start) {
+         return start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv) ||
+                start.starts_with("II+\0"sv) || start.starts_with("MM\0+"sv);
+       },
+       {.types = {u8, u16, f32},
+        .colors = any_color,
+        .icc = true,
+        .exif_and_xmp = true,
+        .resolution = true,
+        .containers = {Container::tiff, Container::photoshop},
+        .palettes = Capacity::Palettes::opaque,
+        .alpha = Capacity::Alpha::either,
+        .pages = true},
+       decode_tiff,
+       encode_tiff,
+       list_tiff_pages},
+      netpbm("PBM", "pbm", [](Start start) { return is_netpbm(start, "14"); }, {{u8}, {gray}}),
+      netpbm("PGM", "pgm", [](Start start) { return is_netpbm(start, "25"); }, {{u8, u16}, {gray}}),
+      netpbm("PPM", "ppm", [](Start start) { return is_netpbm(start, "36"); }, {{u8, u16}, {rgb}}),
+      netpbm("PNM", "pnm", [](Start) { return false; }, {{u8, u16}, {gray, rgb}}),
+      netpbm("PAM", "pam", [](Start start) { return is_netpbm(start, "7"); }, {{u8, u16}, any_color}),
+      {"WebP",
+       {"webp"},
+       [](Start start) { return start.starts_with("RIFF") && has_at(start, 8, "WEBP"); },
+       {.types = {u8},
+        .colors = {rgb, rgba},
+        .side = 16383,
+        .icc = true,
+        .exif_and_xmp = true,
+        .resolution = true,
+        .containers = {Container::webp}},
+       decode_webp,
+       encode_webp,
+       list_webp_frames},
+      {"BMP",
+       {"bmp", "dib"},
+       is_bmp,
+       {.types = {u8},
+        .colors = {gray, rgb, rgba},
+        .icc = true,
+        .resolution = true,
+        .containers = {Container::bmp},
+        .palettes = Capacity::Palettes::opaque},
+       decode_bmp,
+       encode_bmp},
+      {"JPEG 2000",
+       {"jp2"},
+       [](Start start) {
+         return has_at(start, 0, "\0\0\0\fjP  "sv) || start.starts_with("\xff\x4f\xff\x51");
+       },
+       {.types = {u8, u16},
+        .colors = any_color,
+        .icc = true,
+        .exif_and_xmp = true,
+        .resolution = true,
+        .containers = {Container::jpeg2000}},
+       decode_jpeg2000,
+       encode_jpeg2000},
+      {"OpenEXR",
+       {"exr"},
+       [](Start start) { return start.starts_with("v/1\1"); },
+       {.types = {f32},
+        .colors = {gray, gray_alpha, rgb, rgba},
+        .containers = {Container::exr},
+        .alpha = Capacity::Alpha::premultiplied},
+       decode_exr,
+       encode_exr},
+      {"Radiance HDR",
+       {"hdr"},
+       [](Start start) { return start.starts_with("#?RADIANCE") || start.starts_with("#?RGBE"); },
+       {.types = {f32}, .colors = {rgb}, .containers = {Container::radiance}},
+       decode_radiance,
+       encode_floats},
+      {"PFM",
+       {"pfm"},
+       [](Start start) { return is_netpbm(start, "Ff"); },
+       {{f32}, {gray, rgb}},
+       decode_pfm,
+       encode_floats},
+  };
+}
+
+struct RefusedFormat {
+  std::string_view name;
+  std::vector<std::string_view> extensions;
+  bool (*matches)(Start);
+};
+
+bool is_camera_raw(Start start) {
+  return (start.starts_with("II*\0"sv) && has_at(start, 8, "CR\2")) || has_brand(start, {"crx "}) ||
+         start.starts_with("FUJIFILMCCD-RAW") || start.starts_with("IIRO") || start.starts_with("IIRS") ||
+         start.starts_with("MMOR") || start.starts_with("IIU\0"sv) || start.starts_with("FOVb") ||
+         has_at(start, 6, "HEAPCCDR");
+}
+
+const std::vector<RefusedFormat>& refused_formats() {
+  static const std::vector<RefusedFormat> refused = {
+      {"GIF", {"gif"}, [](Start start) { return start.starts_with("GIF8"); }},
+      {"AVIF",
+       {"avif"},
+       [](Start start) {
+         return has_brand(start, {"avif", "avis"});
+       }},
+      {"HEIC",
+       {"heic", "heif"},
+       [](Start start) {
+         return has_brand(start, {"hei", "hev", "mif1", "msf1"});
+       }},
+      {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
+      {"JPEG XL",
+       {"jxl"},
+       [](Start start) { return start.starts_with("\xff\x0a") || has_at(start, 4, "JXL "); }},
+      {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
+      {"PDF", {}, [](Start start) { return start.starts_with("%PDF"); }},
+  };
+  return refused;
+}
+
+template <class Row>
+const Row* with_extension(std::span<const Row> table, std::string_view extension) {
+  const std::string wanted = lower_case(extension);
+  for (const Row& row : table) {
+    if (std::ranges::count(row.extensions, wanted) > 0) return &row;
+  }
+  return nullptr;
+}
+
+std::string list_formats(bool by_extension) {
+  std::vector<std::string_view> names;
+  for (const Format& format : formats()) names.push_back(by_extension ? format.extensions[0] : format.name);
+  return list_choices(names);
+}
+
+}  // namespace
+
+std::span<const Format> formats() {
+  static const std::vector<Format> table = make_formats();
+  return table;
+}
+
+const Format& format_by_content(std::string_view first_bytes) {
+  if (first_bytes.empty()) throw RunError("the file is empty");
+  const Start start = first_bytes.substr(0, kSignatureBytes);
+  for (const RefusedFormat& format : refused_formats()) {
+    if (!format.matches(start)) continue;
+    throw RunError("{} is not supported; convert it to PNG or TIFF first", format.name);
+  }
+  for (const Format& format : formats()) {
+    if (format.matches(start)) return format;
+  }
+  throw RunError("not an image, or a damaged one: it does not start like " + list_formats(false));
+}
+
+const Format* format_by_extension(std::string_view extension) { return with_extension(formats(), extension); }
+
+std::string describe_unwritable(std::string_view extension) {
+  const RefusedFormat* refused = with_extension<RefusedFormat>(refused_formats(), extension);
+  return fmt::format("{} cannot be written; use {}", refused ? std::string(refused->name) : quote(extension),
+                     list_formats(true));
+}
+
+bool is_image_extension(std::string_view extension) {
+  return format_by_extension(extension) || with_extension<RefusedFormat>(refused_formats(), extension);
+}
+
+std::string extension_of(const std::string& path) {
+  const std::string dotted = std::filesystem::path(path).extension();
+  return dotted.empty() ? dotted : dotted.substr(1);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/formats/inventory.h"
+#include "core/image/pixel_format.h"
+
+namespace imgfilt {
+
+struct Resolution {
+  enum class Unit : std::uint8_t { none, inch, centimetre };  // without a unit, only the ratio counts
+
+  double x = 1;  // pixels a unit
+  double y = 1;
+  Unit unit = Unit::none;
+};
+
+struct Metadata {
+  std::string icc;
+  std::string exif;  // from the TIFF header on
+  std::string xmp;
+  std::optional<Resolution> resolution;
+  std::vector<Record> records;
+};
+
+/// A PNG or WebP chunk, a JPEG segment or a JPEG 2000 box.
+struct Chunk {
+  std::string type;
+  std::string data;
+};
+
+/// How the input was stored, so that an output of its format can be stored likewise.
+struct Storage {
+  int jpeg_quality = 0;
+  std::vector<std::array<int, 2>> jpeg_sampling;  // of each component, across and down
+  int tiff_compression = 0;
+  bool tiff_predictor = false;
+  std::array<int, 2> tiff_tile{};  // width and height; 0 for strips
+  int tiff_photometric = 0;        // of three channels that are Lab or grey bands, and not RGB
+  std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
+  bool tiff_planar = false;
+  bool is_converted = false;  // the file's samples are of another type than the pixels'
+  /// How reading changed the numbers, as a clause. A picture looks the same, but measurements do not mean the
+  /// same.
+  std::string change_of_numbers;
+  bool had_palette = false;  // that the pixels no longer index
+  bool jpeg2000_bare = false;
+  int netpbm_maxval = 0;
+  bool netpbm_plain = false;
+  bool webp_lossy = false;
+  bool radiance = false;
+  int exr_compression = -1;
+  std::vector<std::string> exr_channels;
+};
+
+/// Red, green, blue and alpha of each index, with 65535 for white.
+using Palette = std::vector<std::array<std::uint16_t, 4>>;
+
+inline constexpr char kPaletteBecomesColors[] = "its palette's indices become colours";
+
+/// All that is known of a page but its pixels.
+struct Header {
+  Shape shape;
+  int orientation = 1;  // as in EXIF
+  Palette palette;      // if there is one, the pixels are its indices
+  std::optional<float> nodata;
+  bool premultiplied = false;
+  Metadata metadata;
+  Storage storage;
+  Losses losses;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,198 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <numeric>
+
+#include "core/formats/bytes.h"
+#include "core/formats/codecs.h"
+#include "core/formats/jpeg/library.h"
+#include "core/formats/jpeg/segments.h"
+#include "core/formats/samples.h"
+
+#include <jerror.h>  // after jpeglib.h, which it needs
+
+namespace imgfilt {
+namespace {
+
+int sum_of(const JQUANT_TBL& table) { return std::accumulate(table.quantval, table.quantval + DCTSIZE2, 0); }
+
+/// The lowest quality at which libjpeg's luminance table is as fine as this one.
+int estimate_quality(const JQUANT_TBL& table) {
+  static const std::array<int, 101> sums = [] {
+    JpegState<jpeg_compress_struct> state;
+    std::array<int, 101> result{};
+    for (std::size_t quality = 1; quality <= 100; ++quality) {
+      jpeg_set_quality(&state, static_cast<int>(quality), TRUE);
+      result[quality] = sum_of(*state.quant_tbl_ptrs[0]);
+    }
+    return result;
+  }();
+  const int sum = sum_of(table);
+  return static_cast<int>(
+      std::find_if(sums.begin() + 1, sums.end() - 1, [&](int other) { return other <= sum; }) - sums.begin());
+}
+
+class JpegDecoder final : public Decoder {
+ public:
+  explicit JpegDecoder(const DecodeRequest& request)
+      : file_(request.file), buffer_(std::min(kBufferBytes, request.file.size()), 0) {
+    connect();
+    for (int marker = JPEG_APP0; marker < JPEG_APP0 + 16; ++marker)
+      jpeg_save_markers(&state_, marker, 0xffff);
+    jpeg_save_markers(&state_, JPEG_COM, 0xffff);
+    jpeg_read_header(&state_, TRUE);
+    request.memory.admit(state_.image_width, state_.image_height);
+    if (state_.jpeg_color_space == JCS_UNKNOWN) {
+      throw RunError("a JPEG of {} components is not supported", state_.num_components);
+    }
+    const int channels = state_.num_components;
+    header_.shape = {static_cast<int>(state_.image_width),
+                     static_cast<int>(state_.image_height),
+                     {SampleType::u8, channels == 4 ? Color::cmyk : color_with_channels(channels)}};
+    describe_storage(request.memory);
+    read_metadata();
+  }
+
+  void read(Band band) override {
+    if (band.rows.begin == 0) jpeg_start_decompress(&state_);
+    // libjpeg-turbo stores aligned rows past the caches, from where the filter would have to fetch them.
+    const std::size_t bytes = shape().row_bytes();
+    std::vector<JSAMPLE> room(bytes + 1);
+    JSAMPROW unaligned = room.data() + 1;
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      jpeg_read_scanlines(&state_, &unaligned, 1);
+      if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
+        invert_bytes(unaligned, band.row<JSAMPLE>(y), bytes);
+      } else {
+        std::copy_n(unaligned, bytes, band.row<JSAMPLE>(y));
+      }
+    }
+    if (band.rows.end < shape().height) return;
+    while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
+    if (saved_segments().size() > segments_.size())
+      header_.losses.push_back(
+          {"the segments that follow the start of its pixels are left out", Severity::calibration});
+    jpeg_finish_decompress(&state_);
+    note_jpeg_trailer(segments_, file_, offset_ - source_.bytes_in_buffer, header_);
+  }
+
+  bool finds_losses_late() const override { return true; }
+
+ private:
+  static constexpr std::uint64_t kBufferBytes = 128 << 10;
+
+  template <class Info>
+  static JpegDecoder& owner(Info* info) {
+    return *static_cast<JpegDecoder*>(info->client_data);
+  }
+
+  void connect() {
+    state_.client_data = this;
+    state_.src = &source_;
+    state_.progress = &progress_;
+    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+    source_.resync_to_restart = jpeg_resync_to_restart;
+    source_.fill_input_buffer = [](j_decompress_ptr info) -> boolean {
+      owner(info).refill();
+      return TRUE;
+    };
+    source_.skip_input_data = [](j_decompress_ptr info, long count) {
+      const auto wanted = static_cast<std::size_t>(std::max(count, 0L));
+      const std::size_t buffered = std::min(wanted, info->src->bytes_in_buffer);
+      info->src->next_input_byte += buffered;
+      info->src->bytes_in_buffer -= buffered;
+      owner(info).offset_ += wanted - buffered;
+    };
+    state_.errors.emit_message = [](j_common_ptr info, int level) {
+      if (level < 0) owner(info).judge_warning(info);
+    };
+    state_.errors.error_exit = [](j_common_ptr info) {
+      const int code = info->err->msg_code;
+      if (code != JERR_BAD_PRECISION && code != JERR_SOF_UNSUPPORTED) throw_damaged(jpeg_message(info));
+      throw RunError(jpeg_message(info) + "; only 8-bit lossy JPEG is supported");
+    };
+    progress_.progress_monitor = [](j_common_ptr info) {
+      constexpr int kMostScans = 500;  // each costs a pass over the image, however few bytes it has
+      if (owner(info).state_.input_scan_number > kMostScans) throw_damaged("it has over 500 scans");
+    };
+  }
+
+  void refill() {
+    if (offset_ >= file_.size()) throw_truncated();
+    const std::size_t count = std::min<std::uint64_t>(buffer_.size(), file_.size() - offset_);
+    file_.read(offset_, buffer_.data(), count);
+    offset_ += count;
+    source_.next_input_byte = unsigned_data(buffer_);
+    source_.bytes_in_buffer = count;
+  }
+
+  /// libjpeg only warns of damage, and makes up the pixels.
+  void judge_warning(j_common_ptr info) {
+    const int code = info->err->msg_code;
+    if (code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL) return;
+    if (code == JWRN_EXTRANEOUS_DATA && (state_.input_scan_number == 0 || skipped_only_padding())) return;
+    throw_damaged(jpeg_message(info));
+  }
+
+  /// Cameras pad a scan with zeros or a few stray bytes. More than that means that decoding lost its step.
+  bool skipped_only_padding() const {
+    constexpr std::uint64_t kStrayBytes = 8;
+    const auto count = static_cast<std::uint64_t>(state_.errors.msg_parm.i[0]);
+    if (count <= kStrayBytes) return true;
+    // libjpeg keeps the source's position at the marker while it skips.
+    const std::uint64_t marker = offset_ - source_.bytes_in_buffer;
+    const std::string skipped =
+        file_.read(marker - std::min(marker, count - kStrayBytes), count - kStrayBytes);
+    return skipped.find_first_not_of('\0') == std::string::npos;
+  }
+
+  void describe_storage(MemoryLease& memory) {
+    std::uint64_t coefficients = 0;
+    for (const jpeg_component_info& part : std::span(state_.comp_info, state_.num_components)) {
+      header_.storage.jpeg_sampling.push_back({part.h_samp_factor, part.v_samp_factor});
+      coefficients += std::uint64_t{part.width_in_blocks} * part.height_in_blocks * sizeof(JBLOCK);
+    }
+    const int table = state_.comp_info[0].quant_tbl_no;
+    if (table < NUM_QUANT_TBLS && state_.quant_tbl_ptrs[table] != nullptr) {
+      header_.storage.jpeg_quality = estimate_quality(*state_.quant_tbl_ptrs[table]);
+    }
+    if (jpeg_has_multiple_scans(&state_) != 0) {
+      memory.take(coefficients, "a progressive JPEG cannot be read in strips, and");
+    }
+  }
+
+  void read_metadata() {
+    if (state_.saw_JFIF_marker != 0 && state_.X_density > 0 && state_.Y_density > 0 &&
+        state_.density_unit <= 2 && (state_.density_unit != 0 || state_.X_density != state_.Y_density)) {
+      header_.metadata.resolution = {static_cast<double>(state_.X_density),
+                                     static_cast<double>(state_.Y_density),
+                                     static_cast<Resolution::Unit>(state_.density_unit)};
+    }
+    segments_ = saved_segments();
+    adopt_segments(segments_, header_);
+  }
+
+  std::vector<Chunk> saved_segments() const {
+    std::vector<Chunk> segments;
+    for (jpeg_saved_marker_ptr saved = state_.marker_list; saved != nullptr; saved = saved->next)
+      segments.push_back(
+          {big_bytes(saved->marker, 1), std::string(as_text(saved->data, saved->data_length))});
+    return segments;
+  }
+
+  const InputFile& file_;
+  std::vector<Chunk> segments_;
+  std::string buffer_;
+  std::uint64_t offset_ = 0;  // of the first byte that is not yet in the buffer
+  jpeg_source_mgr source_{};
+  jpeg_progress_mgr progress_{};
+  JpegState<jpeg_decompress_struct> state_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> decode_jpeg(const DecodeRequest& request) {
+  return std::make_unique<JpegDecoder>(request);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,170 @@
+// Each block is compressed as a JPEG of its own with the standard Huffman tables. A scan starts from the
+// same state as a restart interval does, so the blocks' scans joined by restart markers are one image.
+#include <cmath>
+
+#include "core/formats/bytes.h"
+#include "core/formats/codecs.h"
+#include "core/formats/jpeg/library.h"
+#include "core/formats/jpeg/rows.h"
+#include "core/formats/jpeg/segments.h"
+#include "core/formats/metadata/metadata.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::uint32_t kStartOfFrame = 0xffc0;
+constexpr std::uint32_t kFirstRestart = 0xffd0;
+constexpr std::uint32_t kEndOfImage = 0xffd9;
+constexpr std::uint32_t kStartOfScan = 0xffda;
+constexpr std::uint32_t kRestartInterval = 0xffdd;
+constexpr std::uint32_t kJfif = 0xffe0;
+
+std::size_t segment_end(std::string_view jpeg, std::size_t start) {
+  return start + 2 + load_big(jpeg, start + 2, 2);
+}
+
+std::size_t find_segment(std::string_view jpeg, std::uint32_t marker) {
+  std::size_t at = 2;
+  while (load_big(jpeg, at, 2) != marker) at = segment_end(jpeg, at);
+  return at;
+}
+
+struct StringDestination : jpeg_destination_mgr {
+  std::string bytes;
+
+  explicit StringDestination(std::size_t expected) : jpeg_destination_mgr{}, bytes(expected, 0) {
+    next_output_byte = unsigned_data(bytes);
+    free_in_buffer = bytes.size();
+    init_destination = [](j_compress_ptr) {};
+    empty_output_buffer = [](j_compress_ptr info) -> boolean {
+      auto& self = *static_cast<StringDestination*>(info->dest);
+      self.free_in_buffer = self.bytes.size();
+      self.bytes.resize(2 * self.free_in_buffer);
+      self.next_output_byte = unsigned_data(self.bytes) + self.free_in_buffer;
+      return TRUE;
+    };
+    term_destination = [](j_compress_ptr info) {
+      auto& self = *static_cast<StringDestination*>(info->dest);
+      self.bytes.resize(self.bytes.size() - self.free_in_buffer);
+    };
+  }
+};
+
+class JpegEncoder final : public Encoder {
+ public:
+  explicit JpegEncoder(const EncodeRequest& request)
+      : request_(request), progressive_(request.settings.compression == Compression::small) {}
+
+  int begin_page(const Header& header, MemoryLease& memory) override {
+    shape_ = header.shape;
+    quality_ = request_.settings.quality.value_or(std::max(kUsualQuality, header.storage.jpeg_quality));
+    place_metadata(header.metadata);
+    choose_sampling(header.storage);
+    if (progressive_) {
+      memory.take(shape_.bytes() * sizeof(JCOEF), "a progressive JPEG cannot be written in strips, and");
+      return block_rows_ = shape_.height;
+    }
+    std::array<int, 2> unit{1, 1};
+    for (const auto& factors : sampling_)
+      unit = {std::max(unit[0], factors[0]), std::max(unit[1], factors[1])};
+    // A block of the usual bytes, or of one row of units, is far below the 65,535 units of an interval.
+    const int units_down =
+        std::max(1, usual_block_rows({round_up(shape_.width, DCTSIZE), INT16_MAX, shape_.format}) /
+                        (unit[1] * DCTSIZE));
+    interval_ = units_down * divide_up(shape_.width, unit[0] * DCTSIZE);
+    return block_rows_ = units_down * unit[1] * DCTSIZE;
+  }
+
+  Block encode(ConstBand rows) const override {
+    constexpr std::size_t kHeaderBytes = 1024;
+    constexpr std::size_t kUsualRatio = 8;
+    JpegState<jpeg_compress_struct> state;
+    StringDestination destination(kHeaderBytes + rows.bytes() / kUsualRatio);
+    state.dest = &destination;
+    configure(state, rows.rows.size());
+    compress_rows(state, rows);
+    return {splice(std::move(destination.bytes), rows.rows)};
+  }
+
+  void write(ConstBand /*rows*/, const Block& block) override { request_.file.write(block.bytes); }
+
+ private:
+  /// JFIF has whole numbers only, and an inch's are the finer. EXIF holds any other resolution.
+  void place_metadata(Metadata metadata) {
+    resolution_ = metadata.resolution;
+    if (resolution_ && resolution_->unit == Resolution::Unit::centimetre)
+      resolution_ = {resolution_->x * 2.54, resolution_->y * 2.54, Resolution::Unit::inch};
+    if (resolution_ && !suits_whole_numbers({resolution_->x, resolution_->y}, UINT16_MAX)) {
+      resolution_.reset();
+      state_resolution_in_exif(metadata, request_.losses);
+    }
+    metadata_ = metadata_segments(metadata, request_.losses);
+  }
+
+  void choose_sampling(const Storage& storage) {
+    const auto channels = static_cast<std::size_t>(shape_.format.channels());
+    int blocks_a_unit = 0;
+    for (const auto& factors : storage.jpeg_sampling) blocks_a_unit += factors[0] * factors[1];
+    sampling_.assign(channels, {1, 1});
+    if (channels > 1 && storage.jpeg_sampling.size() == channels && blocks_a_unit <= C_MAX_BLOCKS_IN_MCU) {
+      sampling_ = storage.jpeg_sampling;
+    } else if (channels == 3 && quality_ < kUsualQuality) {
+      sampling_[0] = {2, 2};
+    }
+  }
+
+  void configure(jpeg_compress_struct& state, int height) const {
+    const int channels = shape_.format.channels();
+    state.image_width = static_cast<JDIMENSION>(shape_.width);
+    state.image_height = static_cast<JDIMENSION>(height);
+    state.input_components = channels;
+    state.in_color_space = channels == 1 ? JCS_GRAYSCALE : channels == 3 ? JCS_RGB : JCS_CMYK;
+    jpeg_set_defaults(&state);
+    if (channels == 4) jpeg_set_colorspace(&state, JCS_YCCK);
+    jpeg_set_quality(&state, quality_, TRUE);
+    for (std::size_t i = 0; i < sampling_.size(); ++i) {
+      state.comp_info[i].h_samp_factor = sampling_[i][0];
+      state.comp_info[i].v_samp_factor = sampling_[i][1];
+    }
+    if (progressive_) jpeg_simple_progression(&state);
+    if (!resolution_) return;
+    state.write_JFIF_header = channels != 4 || resolution_->unit != Resolution::Unit::none;
+    state.density_unit = resolution_->unit == Resolution::Unit::none ? 0 : 1;
+    state.X_density = static_cast<UINT16>(std::lround(resolution_->x));
+    state.Y_density = static_cast<UINT16>(std::lround(resolution_->y));
+  }
+
+  /// Turns a block's own file into its part of the whole one.
+  std::string splice(std::string jpeg, Span rows) const {
+    const bool is_last = rows.end == shape_.height;
+    const auto index = static_cast<std::uint32_t>(rows.begin / block_rows_);
+    jpeg.replace(jpeg.size() - 2, 2, big_bytes(is_last ? kEndOfImage : kFirstRestart + index % 8, 2));
+    const std::size_t scan = find_segment(jpeg, kStartOfScan);
+    if (rows.begin > 0) return std::move(jpeg.erase(0, segment_end(jpeg, scan)));
+    if (!is_last) {
+      constexpr std::size_t kHeightOffset = 5;
+      jpeg.insert(scan, big_bytes(kRestartInterval, 2) + big_bytes(4, 2) + big_bytes(interval_, 2));
+      jpeg.replace(find_segment(jpeg, kStartOfFrame) + kHeightOffset, 2, big_bytes(shape_.height, 2));
+    }
+    jpeg.insert(load_big(jpeg, 2, 2) == kJfif ? segment_end(jpeg, 2) : 2, metadata_);
+    return jpeg;
+  }
+
+  EncodeRequest request_;
+  bool progressive_;
+  Shape shape_;
+  int quality_ = 0;
+  std::vector<std::array<int, 2>> sampling_;
+  std::optional<Resolution> resolution_;
+  std::string metadata_;
+  int block_rows_ = 0;
+  int interval_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> encode_jpeg(const EncodeRequest& request) {
+  return std::make_unique<JpegEncoder>(request);
+}
+
+}  // namespace imgfilt

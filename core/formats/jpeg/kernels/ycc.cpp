@@ -1,0 +1,112 @@
+#include "core/formats/jpeg/kernels/ycc.h"
+
+#include <algorithm>
+
+#include "backends/tbb/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/formats/jpeg/kernels/ycc.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::HWY_NAMESPACE {
+namespace {
+
+using namespace cpu::HWY_NAMESPACE;
+using Bytes = Tag<uint8_t>;
+using Words = Tag<int16_t>;
+using V = Vector<int16_t>;
+constexpr int kPixels = kLanes<uint8_t>;
+static_assert(kYccPixels % kPixels == 0);
+
+/// (kRed * red + kBlue * blue + kBias) >> 16, exactly. Each weight's two bytes are multiplied apart, so that
+/// for JFIF's weights and differences from green all fits 16 bits.
+template <int kRed, int kBlue, int kBias>
+HWY_INLINE V mix(V red, V blue) {
+  constexpr int kRedHigh = (kRed + 128) >> 8;
+  constexpr int kBlueHigh = (kBlue + 128) >> 8;
+  const V low = hn::Add(hn::Mul(red, splat<int16_t>(kRed - 256 * kRedHigh)),
+                        hn::Mul(blue, splat<int16_t>(kBlue - 256 * kBlueHigh)));
+  const V high = hn::Add(hn::Mul(red, splat<int16_t>(kRedHigh)), hn::Mul(blue, splat<int16_t>(kBlueHigh)));
+  const V carry = hn::ShiftRight<8>(hn::Add(low, splat<int16_t>(kBias % 256)));
+  return hn::ShiftRight<8>(hn::Add(hn::Add(high, splat<int16_t>(kBias / 256)), carry));
+}
+
+/// The samples of the even pixels, or of the odd ones.
+HWY_INLINE V half_of(Vector<uint8_t> samples, int parity) {
+  const auto pairs = hn::BitCast(Tag<uint16_t>{}, samples);
+  return parity == 0 ? hn::And(hn::BitCast(Words{}, pairs), splat<int16_t>(255))
+                     : hn::BitCast(Words{}, hn::ShiftRight<8>(pairs));
+}
+
+HWY_INLINE void store_pairs(V even, V odd, uint8_t* target) {
+  hn::StoreU(hn::BitCast(Bytes{}, hn::Or(even, hn::ShiftLeft<8>(odd))), Bytes{}, target);
+}
+
+/// `sums` are of the even and the odd columns, and centred on 0.
+template <int kAcross, int kDown>
+HWY_INLINE void store_chroma(const V (&sums)[2], uint8_t* target) {
+  if constexpr (kAcross == 1) {
+    store_pairs(hn::Add(sums[0], splat<int16_t>(128)), hn::Add(sums[1], splat<int16_t>(128)), target);
+  } else {
+    // Ties go down and up in turn.
+    const V bias = hn::OddEven(splat<int16_t>(256 * kDown + kDown), splat<int16_t>(256 * kDown + kDown - 1));
+    const V mean = hn::ShiftRight<kDown>(hn::Add(hn::Add(sums[0], sums[1]), bias));
+    const hn::Rebind<uint8_t, Words> narrow;
+    hn::StoreU(hn::DemoteTo(narrow, mean), narrow, target);
+  }
+}
+
+template <int kAcross, int kDown>
+void convert(const YccRows rows, int width) {
+  for (int x = 0; x < width; x += kPixels) {
+    V blues[2] = {splat<int16_t>(0), splat<int16_t>(0)};
+    V reds[2] = {splat<int16_t>(0), splat<int16_t>(0)};
+#pragma GCC unroll 2
+    for (int y = 0; y < kDown; ++y) {
+      const uint8_t* pixels = rows.rgb[y] + 3 * x;
+      uint8_t padded[3 * kPixels];
+      if (const int left = width - x; left < kPixels) {
+        std::copy_n(pixels, 3 * left, padded);
+        for (int i = left; i < kPixels; ++i) std::copy_n(pixels + 3 * (left - 1), 3, padded + 3 * i);
+        pixels = padded;
+      }
+      Vector<uint8_t> rgb[3];
+      hn::LoadInterleaved3(Bytes{}, pixels, rgb[0], rgb[1], rgb[2]);
+      V luma[2];
+#pragma GCC unroll 2
+      for (int parity = 0; parity < 2; ++parity) {
+        const V green = half_of(rgb[1], parity);
+        const V red = hn::Sub(half_of(rgb[0], parity), green);
+        const V blue = hn::Sub(half_of(rgb[2], parity), green);
+        luma[parity] = hn::Add(green, mix<19595, 7471, 32768>(red, blue));
+        blues[parity] = hn::Add(blues[parity], mix<-11059, 32768, 32767>(red, blue));
+        reds[parity] = hn::Add(reds[parity], mix<32768, -5329, 32767>(red, blue));
+      }
+      store_pairs(luma[0], luma[1], rows.luma[y] + x);
+    }
+    store_chroma<kAcross, kDown>(blues, rows.blue + x / kAcross);
+    store_chroma<kAcross, kDown>(reds, rows.red + x / kAcross);
+  }
+}
+
+}  // namespace
+
+void convert_to_ycc(const YccRows& rows, int width, int across, int down) {
+  if (down == 2) return convert<2, 2>(rows, width);
+  across == 2 ? convert<2, 1>(rows, width) : convert<1, 1>(rows, width);
+}
+
+}  // namespace imgfilt::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt {
+HWY_EXPORT(convert_to_ycc);
+void convert_to_ycc(const YccRows& rows, int width, int across, int down) {
+  HWY_DYNAMIC_DISPATCH(convert_to_ycc)(rows, width, across, down);
+}
+}  // namespace imgfilt
+#endif

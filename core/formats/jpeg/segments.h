@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/formats/header.h"
+
+// The metadata in a JPEG file's APPn and comment segments. A segment's type is its marker's second byte.
+namespace imgfilt {
+
+void adopt_segments(const std::vector<Chunk>& segments, Header& header);
+
+/// Cameras and phones put previews, videos and more pictures after the end of the image.
+void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file, std::uint64_t image_end,
+                       Header& header);
+
+/// The segments for the metadata, markers and lengths included.
+std::string metadata_segments(const Metadata& metadata, Losses& losses);
+
+/// XMP that does not fit one segment goes on in others, as a second packet.
+bool is_xmp_extension(const Record& record);
+std::string xmp_extension(const Metadata& metadata);
+
+}  // namespace imgfilt

@@ -1,0 +1,177 @@
+#include "core/formats/jpeg2000/boxes.h"
+
+#include <cmath>
+
+#include "core/formats/bytes.h"
+#include "core/formats/metadata/metadata.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::string_view kExifUuid = "JpgTiffExif->JP2";
+constexpr std::string_view kXmpUuid = "\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
+constexpr std::string_view kGeoTiffUuid = "\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
+
+struct Box {
+  std::string type;
+  std::uint64_t begin;  // of its content
+  std::uint64_t end;
+
+  std::string read(const InputFile& file) const {
+    constexpr std::uint64_t kMostBytes = 64 << 20;
+    if (end - begin > kMostBytes) throw_damaged("its metadata is too large");
+    return file.read(begin, end - begin);
+  }
+};
+
+/// Stops at whatever is no box.
+std::vector<Box> list_boxes(const InputFile& file, std::uint64_t begin, std::uint64_t end) {
+  constexpr std::size_t kMostBoxes = 10'000;
+  std::vector<Box> boxes;
+  while (begin + 8 <= end && boxes.size() < kMostBoxes) {
+    const std::string head = file.read_up_to(begin, 16);
+    const std::uint32_t stated = load_big(head, 0, 4);
+    const std::uint64_t head_bytes = stated == 1 ? 16 : 8;
+    const std::uint64_t size = stated == 1   ? load_number(head, 8, 8, true)
+                               : stated == 0 ? end - begin
+                                             : stated;
+    const std::string type = head.substr(4, 4);
+    if (size < head_bytes || size > end - begin || readable(type) != type) break;
+    boxes.push_back({type, begin + head_bytes, begin + size});
+    begin += size;
+  }
+  return boxes;
+}
+
+/// Each of the two, the vertical one first, is a fraction times a power of ten, in pixels a metre.
+std::optional<Resolution> resolution_in_box(std::string_view fields) {
+  const auto density = [&](std::size_t axis) {
+    const double denominator = load_big(fields, 4 * axis + 2, 2);
+    const double power = std::pow(10, static_cast<std::int8_t>(load_big(fields, 8 + axis, 1)));
+    return denominator == 0 ? 0 : load_big(fields, 4 * axis, 2) * power / denominator;
+  };
+  const auto rounded = [](double value) { return value > 1000 ? std::round(value) : value; };
+  return from_pixels_a_metre(rounded(density(1)), rounded(density(0)));
+}
+
+std::string resolution_fields(const Resolution& resolution) {
+  std::string fractions;
+  std::string powers;
+  for (const std::size_t axis : {1, 0}) {
+    const double density = exact_pixels_a_metre(resolution)[axis];
+    const double power = std::ceil(std::log10(density / UINT16_MAX));
+    fractions += big_bytes(std::lround(density / std::pow(10, power)), 2) + big_bytes(1, 2);
+    powers += static_cast<char>(power);
+  }
+  return fractions + powers;
+}
+
+void adopt_header_boxes(const InputFile& file, const Box& parent, Jp2Contents& contents, Header& header) {
+  bool has_color = false;
+  for (const Box& box : list_boxes(file, parent.begin, parent.end)) {
+    if (box.type == "colr") {
+      // Later ones say the same in other ways.
+      if (std::exchange(has_color, true)) continue;
+      const std::string color = box.read(file);
+      if (load_big(color, 0, 1) == 1)
+        contents.color_space = static_cast<Jp2ColorSpace>(load_big(color, 3, 4));
+      if (load_big(color, 0, 1) > 1 && color.size() > 3) header.metadata.icc = color.substr(3);
+    } else if (box.type == "res ") {
+      const std::vector<Box> kinds = list_boxes(file, box.begin, box.end);
+      if (!kinds.empty()) header.metadata.resolution = resolution_in_box(kinds[0].read(file));
+    } else if (box.type == "pclr") {
+      contents.has_palette = true;
+    } else if (box.type == "cdef") {
+      contents.defines_channels = true;
+    } else if (box.type != "ihdr" && box.type != "bpcc" && box.type != "cmap") {
+      header.losses.push_back({"the " + box.type + " box of its header is left out"});
+    }
+  }
+}
+
+void adopt_other_box(const std::string& type, const std::string& data, Header& header) {
+  const auto is_uuid = [&](std::string_view uuid) { return type == "uuid" && data.starts_with(uuid); };
+  if (is_uuid(kExifUuid) && header.metadata.exif.empty())
+    return adopt_exif(data.substr(kExifUuid.size()), header);
+  if (is_uuid(kXmpUuid) && header.metadata.xmp.empty()) {
+    header.metadata.xmp = data.substr(kXmpUuid.size());
+  } else if (is_uuid(kGeoTiffUuid) || (type == "asoc" && data.find("gml.data") != std::string::npos)) {
+    header.metadata.records.push_back({Container::jpeg2000, type, data, "georeferencing (GeoJP2 or GML)",
+                                       Severity::calibration, Depends::orientation});
+  } else {
+    header.metadata.records.push_back(
+        {Container::jpeg2000, type, data, type.substr(0, type.find(' ')) + " box"});
+  }
+}
+
+std::string make_box(std::string_view type, std::string_view content) {
+  return big_bytes(8 + content.size(), 4).append(type).append(content);
+}
+
+/// Says which channels are colours, and whether the last is alpha or a band of no stated meaning.
+std::string channel_box(PixelFormat format) {
+  if (!format.has_alpha() && !format.has_extra_band()) return {};
+  std::string fields = big_bytes(format.channels(), 2);
+  for (int channel = 0; channel + 1 < format.channels(); ++channel)
+    fields += big_bytes(channel, 2) + big_bytes(0, 2) + big_bytes(channel + 1, 2);
+  fields += big_bytes(format.channels() - 1, 2) +
+            (format.has_alpha() ? big_bytes(1, 2) + big_bytes(0, 2) : std::string(4, '\xff'));
+  return make_box("cdef", fields);
+}
+
+}  // namespace
+
+Jp2Contents adopt_boxes(const InputFile& file, Header& header) {
+  Jp2Contents contents;
+  const std::vector<Box> boxes = list_boxes(file, 0, file.size());
+  for (const Box& box : boxes) {
+    const auto is_among = [&](std::initializer_list<std::string_view> types) {
+      return std::ranges::count(types, box.type) > 0;
+    };
+    if (box.type == "jp2h") {
+      adopt_header_boxes(file, box, contents, header);
+    } else if (box.type == "jp2c" && contents.codestream == 0) {
+      contents.codestream = box.begin;
+    } else if (is_among({"jp2c", "mdat", "ftbl", "moov", "comp"})) {
+      header.losses.push_back({"only the first of its images is read", Severity::data});
+    } else if (!is_among({"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
+                          "iptr"})) {  // these describe or index the old codestream
+      adopt_other_box(box.type, box.read(file), header);
+    }
+  }
+  if (contents.codestream == 0) throw_truncated();
+  note_trailer(file, boxes.back().end, header.losses);
+  return contents;
+}
+
+std::string wrap_in_boxes(std::string_view codestream, const Header& header) {
+  using namespace std::string_literals;
+  constexpr int kWavelets = 7;
+  const Shape& shape = header.shape;
+  const Metadata& metadata = header.metadata;
+  const Jp2ColorSpace space = shape.format.color == Color::cmyk ? Jp2ColorSpace::cmyk
+                              : shape.format.channels() > 2     ? Jp2ColorSpace::srgb
+                                                                : Jp2ColorSpace::gray;
+  std::string fields = make_box("ihdr", big_bytes(shape.height, 4) + big_bytes(shape.width, 4) +
+                                            big_bytes(shape.format.channels(), 2) +
+                                            big_bytes(8 * size_of(shape.format.type) - 1, 1) +
+                                            big_bytes(kWavelets, 1) + big_bytes(0, 2));
+  fields +=
+      make_box("colr", metadata.icc.empty() ? "\1\0\0"s + big_bytes(static_cast<std::uint32_t>(space), 4)
+                                            : "\2\0\0"s + metadata.icc);
+  fields += channel_box(shape.format);
+  if (metadata.resolution && metadata.resolution->unit != Resolution::Unit::none)
+    fields += make_box("res ", make_box("resc", resolution_fields(*metadata.resolution)));
+
+  std::string bytes =
+      make_box("jP  ", "\r\n\x87\n") + make_box("ftyp", "jp2 \0\0\0\0jp2 "s) + make_box("jp2h", fields);
+  if (!metadata.exif.empty()) bytes += make_box("uuid", std::string(kExifUuid) + metadata.exif);
+  if (!metadata.xmp.empty()) bytes += make_box("uuid", std::string(kXmpUuid) + metadata.xmp);
+  for (const Record& record : metadata.records) bytes += make_box(record.type, record.data);
+  // A length of 0 reaches to the end of the file.
+  return bytes.append(big_bytes(codestream.size() + 8 > UINT32_MAX ? 0 : codestream.size() + 8, 4))
+      .append("jp2c")
+      .append(codestream);
+}
+
+}  // namespace imgfilt

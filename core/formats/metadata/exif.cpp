@@ -1,0 +1,211 @@
+#include "core/formats/metadata/exif.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/formats/bytes.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::uint16_t kOrientation = 274;
+constexpr std::uint16_t kXResolution = 282;
+constexpr std::uint16_t kYResolution = 283;
+constexpr std::uint16_t kResolutionUnit = 296;
+
+constexpr std::uint16_t kPixelWidth = 40962;
+constexpr std::uint16_t kPixelHeight = 40963;
+
+void drop_thumbnail(std::string& exif) {
+  constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetAndLength[] = {{513, 514}, {273, 279}};
+  const std::string original = exif;
+  const DirectoryReader reader(original);
+  const std::uint64_t link = reader.link_position(reader.first());
+  if (link + 4 > exif.size()) return;
+  exif.replace(link, 4, 4, 0);
+  try {
+    const std::uint64_t second = reader.next(reader.first());
+    const Directory thumbnail = second == 0 ? Directory() : reader.read(second, any_tag);
+    for (const auto& [offset_tag, length_tag] : kOffsetAndLength) {
+      const auto size = static_cast<double>(exif.size());
+      const auto offset = static_cast<std::size_t>(std::min(field_number(thumbnail, offset_tag, 0), size));
+      const auto length = static_cast<std::size_t>(std::min(field_number(thumbnail, length_tag, 0), size));
+      const bool is_apart = offset > link || original.compare(offset, 2, "\xff\xd8") == 0;
+      if (!is_apart || length == 0) continue;
+      if (offset + length + 1 >= exif.size()) {
+        if (offset > link) exif.resize(std::min(offset, exif.size()));
+      } else {
+        exif.replace(offset, length, length, 0);
+      }
+    }
+  } catch (const RunError&) {
+    // A link that leads nowhere is common, and leaves no thumbnail to erase.
+  }
+}
+
+/// The subject is a point, which a diameter or a width and a height may follow.
+void turn_subject(const Field& field, int orientation, const Shape& stored, bool big, std::string& exif) {
+  constexpr std::uint16_t kSubjectArea = 37396;
+  constexpr std::uint16_t kSubjectLocation = 41492;
+  if ((field.tag != kSubjectArea && field.tag != kSubjectLocation) || field.type != FieldType::u16 ||
+      field.count < 2)
+    return;
+  std::vector<std::uint64_t> numbers = field.numbers();
+  const auto reversed = [](std::uint64_t place, int side) {
+    return std::max<std::int64_t>(side - 1 - static_cast<std::int64_t>(place), 0);
+  };
+  if (reverses_stored_columns(orientation)) numbers[0] = reversed(numbers[0], stored.width);
+  if (reverses_stored_rows(orientation)) numbers[1] = reversed(numbers[1], stored.height);
+  for (std::size_t i = 0; transposes(orientation) && i + 1 < numbers.size(); i += 2)
+    std::swap(numbers[i], numbers[i + 1]);
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    exif.replace(field.position + 2 * i, 2, number_bytes(numbers[i], 2, big));
+}
+
+}  // namespace
+
+void adopt_exif(std::string_view exif, Header& header) {
+  if (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
+  try {
+    std::string kept(exif);
+    drop_thumbnail(kept);
+    const DirectoryReader reader(kept);
+    if (kept[2] + kept[3] != 42) throw_damaged("EXIF is never BigTIFF");
+    const Directory main = reader.read(reader.first(), any_tag);
+    header.orientation = orientation_in(main);
+    std::optional<Resolution>& resolution = header.metadata.resolution;
+    if (const auto stated = resolution_in(main);
+        stated && (!resolution || resolution->unit == Resolution::Unit::none)) {
+      resolution = stated;
+    }
+    header.metadata.exif = std::move(kept);
+  } catch (const RunError&) {
+    header.losses.push_back({"its EXIF data is damaged, and is left out"});
+  }
+}
+
+void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) {
+  const std::string original = exif;
+  const DirectoryReader reader(original);
+  const Directory main = reader.read(reader.first(), any_tag);
+  const auto set_number = [&](const Field* field, double number) {
+    if (field == nullptr || field->count != 1 || field->value.size() > 4) return;
+    const auto whole = static_cast<std::uint32_t>(std::min<double>(number, UINT32_MAX));
+    exif.replace(field->position, field->value.size(),
+                 number_bytes(whole, field->value.size(), reader.is_big_endian()));
+  };
+  set_number(find_field(main, kOrientation), 1);
+  if (const Field* details = find_field(main, kExifDirectory)) {
+    for (const Field& field : details->children)
+      turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
+  }
+  if (!transposes(orientation)) return;
+
+  const Field* across = find_field(main, kXResolution);
+  const Field* down = find_field(main, kYResolution);
+  if (across != nullptr && down != nullptr && across->value.size() == down->value.size()) {
+    exif.replace(across->position, across->value.size(), original, down->position, down->value.size());
+    exif.replace(down->position, down->value.size(), original, across->position, across->value.size());
+  }
+  if (const Field* details = find_field(main, kExifDirectory)) {
+    const Field* width = find_field(details->children, kPixelWidth);
+    const Field* height = find_field(details->children, kPixelHeight);
+    if (width == nullptr || height == nullptr) return;
+    set_number(width, height->number());
+    set_number(height, width->number());
+  }
+}
+
+void erase_exif_location(std::string& exif) {
+  constexpr std::size_t kEntryBytes = 12;
+  if (exif.empty()) return;
+  const std::string original = exif;
+  const DirectoryReader reader(original);
+  const auto blank = [&](std::uint64_t begin, std::uint64_t bytes) {
+    if (begin < exif.size())
+      std::fill_n(&exif[begin], std::min<std::uint64_t>(bytes, exif.size() - begin), 0);
+  };
+  for (const Field& gps :
+       reader.read(reader.first(), [](std::uint16_t tag) { return tag == kGpsDirectory; })) {
+    for (const Field& field : gps.children) blank(field.position, field.bytes());
+    const std::uint64_t table = gps.numbers()[0];
+    blank(table, reader.link_position(table) - table);
+  }
+  // The entries after the pointer move up, and with them the link, which is 0.
+  const Directory entries = reader.entries(reader.first());
+  const auto pointer = std::ranges::find(entries, kGpsDirectory, &Field::tag);
+  if (pointer == entries.end()) return;
+  const std::size_t link = reader.link_position(reader.first());
+  exif.insert(link, kEntryBytes, 0)
+      .erase(reader.first() + 2 + kEntryBytes * (pointer - entries.begin()), kEntryBytes);
+  exif.replace(reader.first(), 2, number_bytes(entries.size() - 1, 2, reader.is_big_endian()));
+}
+
+/// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
+std::string exif_color_space(std::string_view exif) {
+  constexpr std::uint16_t kColorSpace = 40961;
+  constexpr std::uint16_t kVersion = 36864;
+  constexpr std::uint16_t kGamma = 42240;
+  constexpr std::uint16_t kTransferFunction = 301;
+  constexpr std::uint16_t kWhitePoint = 318;
+  constexpr std::uint16_t kPrimaries = 319;
+  Directory main = first_directory(exif, [](std::uint16_t tag) {
+    return tag == kExifDirectory || tag == kTransferFunction || tag == kWhitePoint || tag == kPrimaries;
+  });
+  const auto details = std::ranges::find(main, kExifDirectory, &Field::tag);
+  if (details != main.end()) {
+    const double space = field_number(details->children, kColorSpace, 1);
+    const bool names_one =
+        space == 2 || (space != 1 && find_field(details->children, kInteroperabilityDirectory) != nullptr);
+    std::erase_if(details->children, [](const Field& field) {
+      return std::ranges::count(std::array{kVersion, kColorSpace, kGamma, kInteroperabilityDirectory},
+                                field.tag) == 0;
+    });
+    if (!names_one) main.erase(details);
+  }
+  return serialize(std::move(main));
+}
+
+std::string lay_out_exif(Directory main, Losses& losses) {
+  for (Field& field : main) {
+    if (std::erase_if(field.children, [](const Field& child) { return child.is_immovable; }) > 0)
+      losses.push_back({"its maker note cannot be moved, and is left out"});
+  }
+  std::erase_if(main,
+                [](const Field& field) { return points_to_directory(field.tag) && field.children.empty(); });
+  return serialize(std::move(main));
+}
+
+void state_resolution_in_exif(Metadata& metadata, Losses& losses) {
+  if (!metadata.resolution) return;
+  Directory main = first_directory(metadata.exif, any_tag);
+  if (resolution_in(main)) return;
+  std::erase_if(main, [](const Field& field) {
+    return field.tag == kXResolution || field.tag == kYResolution || field.tag == kResolutionUnit;
+  });
+  set_resolution(main, *metadata.resolution);
+  metadata.exif = lay_out_exif(std::move(main), losses);
+}
+
+int orientation_in(const Directory& directory) {
+  const double orientation = field_number(directory, kOrientation, 1);
+  return orientation >= 1 && orientation <= 8 ? static_cast<int>(orientation) : 1;
+}
+
+std::optional<Resolution> resolution_in(const Directory& directory) {
+  using enum Resolution::Unit;
+  const double x = field_number(directory, kXResolution, 0);
+  const double y = field_number(directory, kYResolution, x);
+  const double unit = field_number(directory, kResolutionUnit, 2);
+  if (x <= 0 || y <= 0) return std::nullopt;
+  return Resolution{x, y, unit == 2 ? inch : unit == 3 ? centimetre : none};
+}
+
+void set_resolution(Directory& directory, const Resolution& resolution) {
+  directory.push_back(Field::of_ratio(kXResolution, resolution.x));
+  directory.push_back(Field::of_ratio(kYResolution, resolution.y));
+  directory.push_back(
+      Field::of_numbers(kResolutionUnit, FieldType::u16, {static_cast<std::uint64_t>(resolution.unit) + 1}));
+}
+
+}  // namespace imgfilt

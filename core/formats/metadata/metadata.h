@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "core/formats/header.h"
+#include "core/formats/metadata/exif.h"
+
+namespace imgfilt {
+
+/// The header of the same page once it is turned upright.
+Header upright(Header stored);
+
+/// Turns records into losses, unless they are harmless. `cause` is followed by "its" and a record's name.
+void drop_records(Header& header, const std::function<bool(const Record&)>& is_dropped,
+                  std::string_view cause, Hint hint = Hint::none);
+
+/// As PNG, BMP and JPEG 2000 hold it. Without a unit, the numbers stay as they are.
+std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution);
+std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);
+std::optional<Resolution> from_pixels_a_metre(double x, double y);
+
+/// Whether whole numbers up to `largest` hold both to within a thousandth.
+bool suits_whole_numbers(std::array<double, 2> densities, double largest);
+
+}  // namespace imgfilt

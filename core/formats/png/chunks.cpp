@@ -1,0 +1,297 @@
+#include "core/formats/png/chunks.h"
+
+#include <fmt/format.h>
+#include <isa-l/crc.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <new>
+#include <optional>
+#include <set>
+
+#include "core/formats/bytes.h"
+#include "core/formats/metadata/metadata.h"
+#include "core/formats/metadata/photoshop.h"
+#include "core/formats/samples.h"
+
+namespace imgfilt {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t kMostMetadataBytes = std::size_t{64} << 20;
+constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
+constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
+constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
+
+std::optional<std::string> inflate_all(std::string_view packed) {
+  for (std::size_t room = std::size_t{64} << 10; room <= kMostMetadataBytes; room *= 4) {
+    std::string bytes(room, 0);
+    uLongf size = room;
+    const int status = uncompress(unsigned_data(bytes), &size, unsigned_data(packed), packed.size());
+    if (status == Z_OK) return bytes.substr(0, size);
+    if (status != Z_BUF_ERROR) break;
+  }
+  return std::nullopt;
+}
+
+std::string deflate_all(std::string_view bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, 0);
+  if (compress(unsigned_data(packed), &size, unsigned_data(bytes), bytes.size()) != Z_OK)
+    throw std::bad_alloc();
+  return packed.substr(0, size);
+}
+
+/// What follows the first `terminator`.
+std::string_view past(std::string_view text, char terminator) {
+  const std::size_t at = text.find(terminator);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + 1);
+}
+
+/// The content of a text or iCCP chunk.
+std::optional<std::string> content_of(const Chunk& chunk) {
+  const std::string_view rest = past(chunk.data, 0);
+  if (chunk.type == "tEXt") return std::string(rest);
+  if (rest.size() < 2) return std::nullopt;
+  if (chunk.type != "iTXt") return inflate_all(rest.substr(1));
+  const std::string_view text = past(past(rest.substr(2), 0), 0);
+  return rest[0] == 0 ? std::string(text) : inflate_all(text);
+}
+
+/// ImageMagick and GIMP keep profiles as text: a name and a length on a line each, then hexadecimal digits.
+std::string from_raw_profile(std::string_view text) {
+  std::string digits(past(past(past(text, '\n'), '\n'), '\n'));
+  std::erase(digits, '\n');
+  std::string bytes(digits.size() / 2, 0);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    std::from_chars(&digits[2 * i], &digits[2 * i] + 2, unsigned_data(bytes)[i], 16);
+  }
+  return bytes;
+}
+
+/// Programs sign and date nearly every PNG, and nobody misses that. ImageMagick also repeats EXIF as texts.
+Record text_record(const Chunk& chunk) {
+  const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
+  const bool is_geometry =
+      is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") || is("exif:ExifImage");
+  const bool is_harmless = is("Software") || is("date:") || is("exif:");
+  return {Container::png,
+          chunk.type,
+          chunk.data,
+          "PNG text",
+          is_harmless ? Severity::harmless : Severity::metadata,
+          is_geometry ? Depends::orientation : Depends::nothing};
+}
+
+/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF.
+void adopt_raw_resources(const Chunk& chunk, Header& header) {
+  Header found;
+  adopt_photoshop_resources(from_raw_profile(content_of(chunk).value_or("")), found);
+  const std::string resources = photoshop_resources(found.metadata);
+  if (resources.empty()) return;
+  const bool has_places =
+      std::ranges::count(found.metadata.records, Depends::orientation, &Record::depends) > 0;
+  const std::string text =
+      fmt::format("{}{}\n8bim\n{:8}\n{:02x}\n", chunk.data.c_str(), '\0', resources.size(),
+                  fmt::join(std::span(unsigned_data(resources), resources.size()), ""));
+  header.metadata.records.push_back({Container::png, "tEXt", text, "Photoshop resources", Severity::metadata,
+                                     has_places ? Depends::orientation : Depends::nothing});
+}
+
+void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& header) {
+  const std::string_view keyword = chunk.data.c_str();
+  const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
+  if (keyword == "Raw profile type 8bim" && seen.insert("8bim").second)
+    return adopt_raw_resources(chunk, header);
+  const bool is_raw_xmp = keyword == "Raw profile type xmp";
+  if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword)
+    return header.metadata.records.push_back(text_record(chunk));
+  // Only the first of a kind is inflated, or a small file could take any amount of time. Others repeat it.
+  const std::string name = is_exif ? "EXIF" : "XMP";
+  if (!seen.emplace(is_exif ? "EXIF" : "XMP").second || (is_exif && !header.metadata.exif.empty())) return;
+  const std::optional<std::string> content = content_of(chunk);
+  if (!content) return header.losses.push_back({"its " + name + " data is damaged, and is left out"});
+  if (is_exif) return adopt_exif(from_raw_profile(*content), header);
+  header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
+}
+
+/// Readers take an image that says nothing for sRGB, so a chunk that says the same is no loss.
+bool describes_srgb(const Chunk& chunk) {
+  const auto is_near = [&](std::initializer_list<int> expected) {
+    constexpr int kTolerance = 1000;  // of 100,000
+    std::size_t offset = 0;
+    return chunk.data.size() == 4 * expected.size() && std::ranges::all_of(expected, [&](std::int64_t value) {
+             return std::abs(load_big(chunk.data, std::exchange(offset, offset + 4), 4) - value) <=
+                    kTolerance;
+           });
+  };
+  if (chunk.type == "gAMA") return is_near({45455});
+  if (chunk.type == "cHRM") return is_near({31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000});
+  return chunk.type == "sRGB" || (chunk.type == "cICP" && chunk.data == "\1\15\0\1"sv);
+}
+
+std::optional<Resolution> resolution_of(std::string_view physical) {
+  if (physical.size() != 9) return std::nullopt;
+  const double x = load_big(physical, 0, 4);
+  const double y = load_big(physical, 4, 4);
+  const auto resolution = from_pixels_a_metre(x, y);
+  return !resolution || physical[8] == 1 ? resolution : Resolution{x, y};
+}
+
+std::string physical_of(const Resolution& resolution) {
+  const auto [x, y] = pixels_a_metre(resolution);
+  return big_bytes(x, 4) + big_bytes(y, 4) + big_bytes(resolution.unit == Resolution::Unit::none ? 0 : 1, 1);
+}
+
+struct KnownChunk {
+  std::string_view type;
+  std::string_view name;
+  Severity severity;
+  Depends depends = Depends::nothing;
+};
+
+constexpr KnownChunk kKnownChunks[] = {
+    {"bKGD", "background colour", Severity::harmless, Depends::pixel_format},
+    {"sBIT", "significant bits", Severity::harmless, Depends::values},
+    {"hIST", "histogram", Severity::harmless, Depends::values},
+    {"sPLT", "suggested palette", Severity::harmless},
+    {"tIME", "time of change", Severity::harmless},
+    {"vpAg", "page size", Severity::harmless, Depends::orientation},
+    {"caNv", "page size", Severity::harmless, Depends::orientation},
+    {"oFFs", "position (oFFs)", Severity::calibration, Depends::orientation},
+    {"sCAL", "scale (sCAL)", Severity::calibration, Depends::orientation},
+    {"pCAL", "calibration (pCAL)", Severity::calibration, Depends::pixel_format},
+    {"sTER", "stereo layout", Severity::metadata, Depends::orientation}};
+
+void adopt_other_chunk(const Chunk& chunk, Header& header) {
+  Record record{Container::png, chunk.type, chunk.data, chunk.type + " chunk"};
+  // The standard lets an editor copy a chunk that it does not know only if the fourth letter is a small one.
+  const bool is_safe_to_copy = std::islower(chunk.type[3]) != 0;
+  if (const auto* known = std::ranges::find(kKnownChunks, chunk.type, &KnownChunk::type);
+      known != std::end(kKnownChunks)) {
+    record.name = known->name;
+    record.severity = known->severity;
+    record.depends = known->depends;
+  } else if (chunk.type == "iDOT" || chunk.type == "orNT") {
+    return;  // Apple's index of the old pixels, and ImageMagick's copy of the orientation
+  } else if (chunk.type == "caBX" || chunk.type == "dSIG") {
+    return header.losses.push_back({"its signature (" + chunk.type + ") no longer holds, and is left out"});
+  } else if (!is_safe_to_copy) {
+    return header.losses.push_back(
+        {"its " + record.name + " depends on the old pixels, and is left out", Severity::data});
+  }
+  header.metadata.records.push_back(std::move(record));
+}
+
+std::string palette_chunks(const Palette& palette) {
+  std::string colors;
+  std::string alphas;
+  for (const auto& entry : palette) {
+    for (std::size_t c = 0; c < 4; ++c)
+      (c < 3 ? colors : alphas) += static_cast<char>(rescale(entry[c], 65535, 255));
+  }
+  alphas.resize(alphas.find_last_not_of('\xff') + 1);
+  return (colors.empty() ? "" : make_chunk("PLTE", colors)) +
+         (alphas.empty() ? "" : make_chunk("tRNS", alphas));
+}
+
+}  // namespace
+
+ChunkPlace ChunkPlace::at(const InputFile& file, std::uint64_t offset) {
+  const std::string head = file.read(offset, 8);
+  ChunkPlace place{offset, load_big(head, 0, 4), head.substr(4)};
+  if (!std::ranges::all_of(place.type, [](unsigned char letter) { return std::isalpha(letter) != 0; })) {
+    throw_damaged("a chunk has no proper type");
+  }
+  if (place.end() > file.size()) throw_truncated();
+  return place;
+}
+
+std::string ChunkPlace::read(const InputFile& file) const {
+  if (length > kMostMetadataBytes) throw_damaged("its " + type + " chunk is too large");
+  std::string data = file.read(data_offset(), length);
+  check(file, update_crc(update_crc(0, type), data));
+  return data;
+}
+
+void ChunkPlace::check(const InputFile& file, std::uint32_t crc) const {
+  if (crc != load_big(file.read(end() - 4, 4), 0, 4))
+    throw_damaged("its " + type + " chunk fails its checksum");
+}
+
+std::uint32_t update_crc(std::uint32_t crc, std::string_view bytes) {
+  return crc32_gzip_refl(crc, unsigned_data(bytes), bytes.size());
+}
+
+std::string start_chunk(std::string_view type) { return std::string(4, 0).append(type); }
+
+std::string end_chunk(std::string chunk) {
+  chunk.replace(0, 4, big_bytes(chunk.size() - 8, 4));
+  chunk += big_bytes(update_crc(0, std::string_view(chunk).substr(4)), 4);
+  return chunk;
+}
+
+std::string make_chunk(std::string_view type, std::string_view data) {
+  return end_chunk(start_chunk(type).append(data));
+}
+
+void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
+  Metadata& metadata = header.metadata;
+  std::set<std::string_view> seen;
+  for (const Chunk& chunk : chunks) {
+    if (chunk.type == "iCCP") {
+      if (!seen.insert("ICC").second) continue;
+      metadata.icc = content_of(chunk).value_or("");
+      if (metadata.icc.empty())
+        header.losses.push_back({"its ICC profile is damaged, and is left out", Severity::appearance});
+    } else if (chunk.type == "eXIf") {
+      adopt_exif(chunk.data, header);
+    } else if (chunk.type == "pHYs") {
+      metadata.resolution = resolution_of(chunk.data);
+    } else if (std::ranges::count(kColorTypes, chunk.type) > 0) {
+      metadata.records.push_back({Container::png, chunk.type, chunk.data, "PNG colour chunks",
+                                  describes_srgb(chunk) ? Severity::implied : Severity::appearance});
+    } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
+      adopt_text(chunk, seen, header);
+    } else {
+      adopt_other_chunk(chunk, header);
+    }
+  }
+  for (Record& record : metadata.records) {
+    if (record.severity == Severity::appearance && !metadata.icc.empty()) record.severity = Severity::implied;
+  }
+}
+
+std::string chunks_before_pixels(Header header, Losses& losses) {
+  Metadata& metadata = header.metadata;
+  std::string bytes;
+  const auto add_records = [&](bool are_after_palette) {
+    for (const Record& record : metadata.records) {
+      const bool is_after =
+          record.type == "bKGD" || record.type == "hIST" || std::ranges::count(kTextTypes, record.type) > 0;
+      if (record.container == Container::png && is_after == are_after_palette)
+        bytes += make_chunk(record.type, record.data);
+    }
+  };
+  add_records(false);
+  if (!metadata.icc.empty()) {
+    bytes += make_chunk("iCCP", std::string("ICC profile\0\0"sv) + deflate_all(metadata.icc));
+  }
+  bytes += palette_chunks(header.palette);
+  if (metadata.resolution && suits_whole_numbers(exact_pixels_a_metre(*metadata.resolution), INT32_MAX)) {
+    bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
+  } else {
+    state_resolution_in_exif(metadata, losses);
+  }
+  if (!metadata.exif.empty()) bytes += make_chunk("eXIf", metadata.exif);
+  if (!metadata.xmp.empty()) {
+    bytes += make_chunk("iTXt", std::string(kXmpKeyword) + std::string(5, 0) + metadata.xmp);
+  }
+  add_records(true);
+  return bytes;
+}
+
+}  // namespace imgfilt

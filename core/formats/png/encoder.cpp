@@ -1,0 +1,110 @@
+#include <zlib.h>
+
+#include <cstring>
+
+#include "core/formats/bytes.h"
+#include "core/formats/codecs.h"
+#include "core/formats/deflate.h"
+#include "core/formats/png/chunks.h"
+#include "core/formats/png/row_filters.h"
+#include "core/formats/samples.h"
+
+namespace imgfilt {
+namespace {
+
+/// The standard's own measure of how well a filter did.
+std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size) {
+  std::uint32_t sum = 0;
+  for (std::size_t i = 0; i < size; ++i)
+    sum += std::min(residuals[i], static_cast<std::uint8_t>(-residuals[i]));
+  return sum;
+}
+
+class PngEncoder final : public Encoder {
+ public:
+  explicit PngEncoder(const EncodeRequest& request)
+      : file_(request.file),
+        losses_(request.losses),
+        compression_(request.settings.compression.value_or(Compression::fast)) {}
+
+  int begin_page(const Header& header, MemoryLease& /*memory*/) override {
+    constexpr std::uint8_t kColorTypes[] = {0, 4, 2, 6};
+    constexpr std::uint8_t kIndexed = 3;
+    const Shape& shape = header.shape;
+    const std::string fields =
+        big_bytes(shape.width, 4) + big_bytes(shape.height, 4) +
+        big_bytes(8 * size_of(shape.format.type), 1) +
+        big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
+        std::string(3, 0);
+    file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
+                chunks_before_pixels(header, losses_));
+    return usual_block_rows(shape);
+  }
+
+  Block encode(ConstBand rows) const override {
+    const std::size_t size = filtered_bytes(rows);
+    const auto filtered = std::make_unique_for_overwrite<std::uint8_t[]>(size);
+    filter(rows, filtered.get());
+    const std::string_view plain = as_text(filtered.get(), size);
+    std::string chunk = start_chunk("IDAT");
+    if (rows.rows.begin == 0) chunk += kZlibHeader;
+    append_deflated(plain, compression_, rows.rows.end == rows.shape.height, chunk);
+    return {end_chunk(std::move(chunk)), adler32_of(plain)};
+  }
+
+  void write(ConstBand rows, const Block& block) override {
+    file_.write(block.bytes);
+    adler_ = adler32_combine(adler_, block.checksum, static_cast<z_off_t>(filtered_bytes(rows)));
+  }
+
+  void finish() override { file_.write(make_chunk("IDAT", big_bytes(adler_, 4)) + make_chunk("IEND", "")); }
+
+ private:
+  static std::size_t filtered_bytes(ConstBand rows) { return rows.bytes() + rows.rows.size(); }
+
+  void filter(ConstBand rows, std::uint8_t* target) const {
+    const std::size_t size = rows.shape.row_bytes();
+    const std::size_t step = rows.shape.format.pixel_bytes();
+    PaddedRow row(size);
+    PaddedRow above(size);
+    for (int y = rows.rows.begin; y < rows.rows.end; ++y, target += size + 1) {
+      if (rows.shape.format.type == SampleType::u16) {
+        swap_bytes(rows.row(y), row.data(), size);
+      } else {
+        std::memcpy(row.data(), rows.row(y), size);
+      }
+      const auto apply = [&](RowFilter choice) {
+        target[0] = static_cast<std::uint8_t>(choice);
+        filter_row(choice, row.data(), above.data(), size, step, target + 1);
+      };
+      const auto cost = [&](RowFilter choice) {
+        apply(choice);
+        return sum_of_magnitudes(target + 1, size);
+      };
+      using enum RowFilter;
+      RowFilter best = compression_ == Compression::none ? none : sub;
+      if (compression_ == Compression::small && y > rows.rows.begin) {
+        std::uint32_t least = cost(sub);
+        for (const RowFilter choice : {none, up, average, paeth}) {
+          if (const std::uint32_t sum = cost(choice); sum < least)
+            std::tie(least, best) = std::pair(sum, choice);
+        }
+      }
+      apply(best);
+      std::swap(row, above);
+    }
+  }
+
+  OutputFile& file_;
+  Losses& losses_;
+  Compression compression_;
+  uLong adler_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> encode_png(const EncodeRequest& request) {
+  return std::make_unique<PngEncoder>(request);
+}
+
+}  // namespace imgfilt

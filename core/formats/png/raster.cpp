@@ -1,0 +1,183 @@
+#include "core/formats/png/raster.h"
+
+#include <isa-l/igzip_lib.h>
+
+#include <cstring>
+
+#include "core/formats/bytes.h"
+#include "core/formats/samples.h"
+
+namespace imgfilt {
+
+std::size_t PngLayout::row_bytes(int width) const {
+  return static_cast<std::size_t>(divide_up(width * stored_channels() * depth, 8));
+}
+
+PixelFormat PngLayout::format() const {
+  if (keeps_indices) return {};
+  const int channels = (is_indexed() ? 3 : stored_channels()) + (transparency.empty() ? 0 : 1);
+  return {depth == 16 ? SampleType::u16 : SampleType::u8, color_with_channels(channels)};
+}
+
+PngRaster::PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width,
+                     int height)
+    : file_(file), layout_(layout), shape_{width, height, layout.format()}, inflater_(new inflate_state) {
+  isal_inflate_init(inflater_.get());
+  inflater_->crc_flag = ISAL_ZLIB;
+  enter(first);
+}
+
+PngRaster::~PngRaster() = default;
+
+void PngRaster::enter(const ChunkPlace& chunk) {
+  chunk_ = chunk;
+  chunk_done_ = chunk.type == "fdAT" ? std::min(4U, chunk.length) : 0;  // its sequence number
+  crc_ = update_crc(update_crc(0, chunk.type), file_.read(chunk.data_offset(), chunk_done_));
+}
+
+/// False after the last chunk of the run.
+bool PngRaster::refill() {
+  constexpr std::uint32_t kPieceBytes = 64 << 10;
+  while (chunk_done_ == chunk_.length) {
+    chunk_.check(file_, crc_);
+    const ChunkPlace next = ChunkPlace::at(file_, chunk_.end());
+    if (next.type != chunk_.type) return false;
+    enter(next);
+  }
+  input_.resize(std::min(kPieceBytes, chunk_.length - chunk_done_));
+  file_.read(chunk_.data_offset() + chunk_done_, input_.data(), input_.size());
+  crc_ = update_crc(crc_, input_);
+  inflater_->next_in = unsigned_data(input_);
+  inflater_->avail_in = static_cast<std::uint32_t>(input_.size());
+  chunk_done_ += inflater_->avail_in;
+  return true;
+}
+
+/// Fewer bytes only where the stream ends.
+std::size_t PngRaster::inflate_up_to(std::uint8_t* target, std::size_t count) {
+  inflater_->next_out = target;
+  inflater_->avail_out = static_cast<std::uint32_t>(count);
+  for (;;) {
+    if (isal_inflate(inflater_.get()) != ISAL_DECOMP_OK) throw_damaged("its pixels cannot be decompressed");
+    if (inflater_->avail_out == 0 || inflater_->block_state == ISAL_BLOCK_FINISH) break;
+    if (inflater_->avail_in == 0 && !refill()) throw_damaged("its pixels end too soon");
+  }
+  return count - inflater_->avail_out;
+}
+
+void PngRaster::start_pass(int width) {
+  residuals_ = PaddedRow(layout_.row_bytes(width));
+  row_ = above_ = residuals_;
+}
+
+void PngRaster::read_row(int width, std::byte* target) {
+  const std::size_t size = layout_.row_bytes(width);
+  std::uint8_t* const filter = residuals_.data() - 1;
+  if (inflate_up_to(filter, size + 1) <= size) throw_damaged("its pixels end too soon");
+  unfilter_row(static_cast<RowFilter>(*filter), residuals_.data(), above_.data(), size, layout_.row_bytes(1),
+               row_.data());
+  const auto pixels = static_cast<std::size_t>(width);
+  auto* const bytes = reinterpret_cast<std::uint8_t*>(target);
+  const bool has_key = !layout_.transparency.empty();
+  if (layout_.is_indexed()) {
+    look_up(narrow_samples(pixels, 1), pixels, bytes);
+  } else if (layout_.depth < 8) {
+    const int scale = 255 / ((1 << layout_.depth) - 1);
+    if (has_key) {
+      add_alpha(narrow_samples(pixels, scale), pixels, bytes);
+    } else {
+      spread_samples(row_.data(), layout_.depth, pixels, scale, bytes);
+    }
+  } else if (has_key) {
+    add_alpha(row_.data(), pixels, bytes);
+    if (layout_.depth == 16) swap_bytes(bytes, bytes, pixels * shape_.format.pixel_bytes());
+  } else if (layout_.depth == 16) {
+    swap_bytes(row_.data(), bytes, size);
+  } else {
+    std::memcpy(bytes, row_.data(), size);
+  }
+  std::swap(row_, above_);
+}
+
+/// The samples of a row of one channel and up to 8 bits, a byte each.
+const std::uint8_t* PngRaster::narrow_samples(std::size_t width, int scale) {
+  if (layout_.depth == 8) return row_.data();
+  spread_.resize(width);
+  spread_samples(row_.data(), layout_.depth, width, scale, spread_.data());
+  return spread_.data();
+}
+
+void PngRaster::look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const {
+  std::uint8_t greatest = 0;
+  for (std::size_t x = 0; x < width; ++x) greatest = std::max(greatest, indices[x]);
+  if (greatest >= layout_.palette.size() / 3) throw_damaged("a pixel is not in its palette");
+  if (layout_.keeps_indices) return void(std::copy_n(indices, width, target));
+  const std::uint8_t* const colors = unsigned_data(layout_.palette);
+  const std::string_view alphas = layout_.transparency;
+  for (std::size_t x = 0; x < width; ++x) {
+    const std::size_t index = indices[x];
+    std::memcpy(target, colors + 3 * index, 3);
+    target += 3;
+    if (!alphas.empty()) *target++ = index < alphas.size() ? unsigned_data(alphas)[index] : 255;
+  }
+}
+
+/// The pixels that equal the key become transparent. Samples keep the file's byte order.
+void PngRaster::add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const {
+  const std::size_t sample_bytes = size_of(shape_.format.type);
+  const std::uint32_t stored_white = (1U << layout_.depth) - 1;
+  const std::uint32_t scale = layout_.depth < 8 ? 255 / stored_white : 1;
+  std::string key;
+  for (std::size_t at = 0; at < layout_.transparency.size(); at += 2) {
+    key += big_bytes((load_big(layout_.transparency, at, 2) & stored_white) * scale, sample_bytes);
+  }
+  for (std::size_t x = 0; x < width; ++x, pixels += key.size()) {
+    target = std::copy_n(pixels, key.size(), target);
+    target = std::fill_n(target, sample_bytes, as_text(pixels, key.size()) == key ? 0 : 255);
+  }
+}
+
+void PngRaster::read_interlaced() {
+  struct Adam7Pass {
+    int left, top, across, down;
+  };
+  constexpr Adam7Pass kAdam7[] = {{0, 0, 8, 8}, {4, 0, 8, 8}, {0, 4, 4, 8}, {2, 0, 4, 4},
+                                  {0, 2, 2, 4}, {1, 0, 2, 2}, {0, 1, 1, 2}};
+  whole_ = Image(shape_);
+  std::vector<std::byte> pixels(shape_.row_bytes());
+  const std::size_t pixel_bytes = shape_.format.pixel_bytes();
+  for (const Adam7Pass& pass : kAdam7) {
+    const int width = divide_up(shape_.width - pass.left, pass.across);
+    if (width <= 0) continue;
+    start_pass(width);
+    for (int y = pass.top; y < shape_.height; y += pass.down) {
+      read_row(width, pixels.data());
+      std::byte* const row = whole_.band().row(y);
+      for (int i = 0; i < width; ++i) {
+        std::memcpy(row + (pass.left + i * pass.across) * pixel_bytes, &pixels[i * pixel_bytes], pixel_bytes);
+      }
+    }
+  }
+}
+
+/// The checksums come after the pixels. Some writers leave a little surplus before them.
+void PngRaster::check_end() {
+  std::vector<std::uint8_t> surplus(64 << 10);
+  if (inflate_up_to(surplus.data(), surplus.size()) == surplus.size())
+    throw_damaged("it has too many pixels");
+  while (refill()) {
+  }
+}
+
+void PngRaster::read(Band band) {
+  if (layout_.interlaced) {
+    if (band.rows.begin == 0) read_interlaced();
+    copy_rows(whole_.band(), band);
+  } else {
+    if (band.rows.begin == 0) start_pass(shape_.width);
+    for (int y = band.rows.begin; y < band.rows.end; ++y) read_row(shape_.width, band.row(y));
+  }
+  if (band.rows.end == shape_.height) check_end();
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/formats/png/chunks.h"
+#include "core/formats/png/row_filters.h"
+#include "core/image/image.h"
+#include "core/run/rows.h"
+
+struct inflate_state;
+
+namespace imgfilt {
+
+/// How a PNG's pixels are stored.
+struct PngLayout {
+  int depth = 8;
+  int color_type = 0;
+  bool interlaced = false;
+  std::string palette;
+  std::string transparency;
+  bool keeps_indices = false;
+
+  bool is_indexed() const { return color_type == 3; }
+  int stored_channels() const { return is_indexed() ? 1 : 1 + (color_type & 2) + (color_type >> 2); }
+  std::size_t row_bytes(int width) const;
+  /// What the pixels become.
+  PixelFormat format() const;
+};
+
+/// The pixels in a run of IDAT or fdAT chunks: the image, or one frame. An interlaced one is held whole.
+class PngRaster final : public RowSource {
+ public:
+  PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width, int height);
+  ~PngRaster() override;
+
+  Shape shape() const override { return shape_; }
+  void read(Band band) override;
+
+ private:
+  void enter(const ChunkPlace& chunk);
+  bool refill();
+  std::size_t inflate_up_to(std::uint8_t* target, std::size_t count);
+  void start_pass(int width);
+  void read_row(int width, std::byte* target);
+  const std::uint8_t* narrow_samples(std::size_t width, int scale);
+  void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
+  void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
+  void read_interlaced();
+  void check_end();
+
+  const InputFile& file_;
+  const PngLayout& layout_;
+  Shape shape_;
+  std::unique_ptr<inflate_state> inflater_;
+  ChunkPlace chunk_;
+  std::uint32_t chunk_done_ = 0;
+  std::uint32_t crc_ = 0;
+  std::string input_;
+  PaddedRow residuals_;
+  PaddedRow row_;
+  PaddedRow above_;
+  std::vector<std::uint8_t> spread_;
+  Image whole_;
+};
+
+}  // namespace imgfilt

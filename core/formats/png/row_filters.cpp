@@ -1,0 +1,95 @@
+#include "core/formats/png/row_filters.h"
+
+#include <cstring>
+
+#include "core/files/input_file.h"
+
+namespace imgfilt {
+namespace {
+
+// The compiler's own vectors: these 128 bits are in every x86-64 and arm64, and the codec waits on deflate.
+using Bytes = std::uint8_t __attribute__((vector_size(8)));
+using Words = std::int16_t __attribute__((vector_size(16)));
+
+Words load(const std::uint8_t* source) {
+  Bytes bytes;
+  std::memcpy(&bytes, source, sizeof bytes);
+  return __builtin_convertvector(bytes, Words);
+}
+
+template <std::size_t kCount>
+void store(Words words, std::uint8_t* target) {
+  const Bytes bytes = __builtin_convertvector(words, Bytes);
+  std::memcpy(target, &bytes, kCount);
+}
+
+Words magnitude(Words value) { return value > -value ? value : -value; }
+
+template <RowFilter kFilter>
+Words predict(Words left, Words above, Words corner) {
+  if constexpr (kFilter == RowFilter::sub) return left;
+  if constexpr (kFilter == RowFilter::average) return (left + above) >> 1;
+  const Words from_left = magnitude(above - corner);
+  const Words from_above = magnitude(left - corner);
+  const Words from_corner = magnitude(left + above - corner - corner);
+  const Words other = from_above <= from_corner ? above : corner;
+  return from_left <= (from_above < from_corner ? from_above : from_corner) ? left : other;
+}
+
+/// Each pixel waits for the one before it, so a vector holds one pixel's bytes.
+template <RowFilter kFilter>
+void unfilter_pixels(const std::uint8_t* residuals, const std::uint8_t* above, std::size_t size,
+                     std::size_t step, std::uint8_t* row) {
+  Words left{};
+  Words corner{};
+  for (std::size_t i = 0; i < size; i += step) {
+    const Words up = load(above + i);
+    left = (load(residuals + i) + predict<kFilter>(left, up, corner)) & 0xff;
+    corner = up;
+    store<sizeof(Bytes)>(left, row + i);
+  }
+}
+
+template <RowFilter kFilter>
+void filter_bytes(const std::uint8_t* row, const std::uint8_t* above, std::size_t size, std::size_t step,
+                  std::uint8_t* residuals) {
+  const auto at = [&](std::size_t i) {
+    return load(row + i) - predict<kFilter>(load(row + i - step), load(above + i), load(above + i - step));
+  };
+  std::size_t i = 0;
+  for (; i + sizeof(Bytes) <= size; i += sizeof(Bytes)) store<sizeof(Bytes)>(at(i), residuals + i);
+  for (; i < size; ++i) store<1>(at(i), residuals + i);
+}
+
+void subtract(const std::uint8_t* row, const std::uint8_t* other, std::size_t size, std::uint8_t* residuals) {
+  for (std::size_t i = 0; i < size; ++i) residuals[i] = static_cast<std::uint8_t>(row[i] - other[i]);
+}
+
+}  // namespace
+
+void filter_row(RowFilter filter, const std::uint8_t* row, const std::uint8_t* above, std::size_t size,
+                std::size_t step, std::uint8_t* residuals) {
+  switch (filter) {
+    case RowFilter::none: std::memcpy(residuals, row, size); return;
+    case RowFilter::sub: return subtract(row, row - step, size, residuals);
+    case RowFilter::up: return subtract(row, above, size, residuals);
+    case RowFilter::average: return filter_bytes<RowFilter::average>(row, above, size, step, residuals);
+    case RowFilter::paeth: return filter_bytes<RowFilter::paeth>(row, above, size, step, residuals);
+  }
+}
+
+void unfilter_row(RowFilter filter, const std::uint8_t* residuals, const std::uint8_t* above,
+                  std::size_t size, std::size_t step, std::uint8_t* row) {
+  switch (filter) {
+    case RowFilter::none: std::memcpy(row, residuals, size); return;
+    case RowFilter::sub: return unfilter_pixels<RowFilter::sub>(residuals, above, size, step, row);
+    case RowFilter::up:
+      for (std::size_t i = 0; i < size; ++i) row[i] = static_cast<std::uint8_t>(residuals[i] + above[i]);
+      return;
+    case RowFilter::average: return unfilter_pixels<RowFilter::average>(residuals, above, size, step, row);
+    case RowFilter::paeth: return unfilter_pixels<RowFilter::paeth>(residuals, above, size, step, row);
+  }
+  throw_damaged("a row has an unknown filter");
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,303 @@
+
+#include <atomic>
+
+#include "core/error.h"
+#include "core/formats/codecs.h"
+#include "core/formats/samples.h"
+#include "core/formats/tiff/fields.h"
+#include "core/formats/tiff/layout.h"
+#include "core/image/image.h"
+#include "core/ops/arithmetic.h"
+#include "core/run/thread_pool.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+
+/// A "chunk" is a strip or a tile.
+class TiffDecoder final : public Decoder {
+ public:
+  explicit TiffDecoder(const DecodeRequest& request)
+      : file_(request.file), page_(request.page), workers_(1), layout_(tiff(0), request.as_stored) {
+    const TiffHandle& first = tiff(0);
+    const auto width = first.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
+    const auto height = first.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
+    request.memory.admit(width, height);
+    header_.shape = {static_cast<int>(width), static_cast<int>(height), layout_.format()};
+    const auto compression = first.field<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (TIFFIsCODECConfigured(compression) == 0) {
+      throw RunError("its compression, number {}, is not one that libtiff can read", compression);
+    }
+    header_.storage.tiff_compression = compression;
+    if (compression != COMPRESSION_NONE) {
+      std::uint16_t predictor = PREDICTOR_NONE;
+      const TIFFField* known = TIFFFindField(first.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
+      // Under a codec that has no predictor, libtiff takes the field for an unknown list.
+      if (known != nullptr && TIFFFieldPassCount(known) == 0)
+        TIFFGetField(first.get(), TIFFTAG_PREDICTOR, &predictor);
+      header_.storage.tiff_predictor = predictor > PREDICTOR_NONE;
+    }
+    header_.storage.tiff_page = {shape().height, shape().width,
+                                 first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
+    adopt_fields(file_, page_, header_);
+    layout_.describe(header_);
+    measure_chunks();
+    if (tiled_) header_.storage.tiff_tile = {chunk_width_, chunk_height_};
+    choose_method(request.memory);
+  }
+
+  void read(Band band) override {
+    for (int y = band.rows.begin; y < band.rows.end;) {
+      if (method_ == Method::chunks && y >= decoded_.rows.end) decode_group(y);
+      const int end = method_ == Method::chunks ? decoded_.rows.end : (y / chunk_height_ + 1) * chunk_height_;
+      const Band part = band.part({y, std::min(end, band.rows.end)});
+      switch (method_) {
+        case Method::direct: read_directly(part); break;
+        case Method::scanlines: read_scanlines(part); break;
+        case Method::chunks: copy_rows(decoded_, part); break;
+      }
+      y = part.rows.end;
+    }
+    if (band.rows.end < shape().height) return;
+    if (const std::optional<Loss> loss = layout_.altered_values()) header_.losses.push_back(*loss);
+  }
+
+  bool finds_losses_late() const override { return layout_.may_alter_values(); }
+
+ private:
+  enum class Method : std::uint8_t {
+    direct,     // uncompressed strips, from the file into the band
+    scanlines,  // strips too tall to hold
+    chunks,     // several at once, on several threads
+  };
+
+  struct Worker {
+    std::unique_ptr<TiffHandle> tiff;
+    std::vector<std::uint8_t> bytes;
+  };
+
+  const TiffHandle& tiff(std::size_t worker) {
+    std::unique_ptr<TiffHandle>& handle = workers_[worker].tiff;
+    if (handle) return *handle;
+    handle = std::make_unique<TiffHandle>(file_, page_);
+    if (handle->field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
+        handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
+      TIFFSetField(handle->get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    }
+    if (const auto scheme = handle->field<std::uint16_t>(TIFFTAG_COMPRESSION);
+        scheme == COMPRESSION_SGILOG || scheme == COMPRESSION_SGILOG24)
+      TIFFSetField(handle->get(), TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
+    return *handle;
+  }
+
+  void measure_chunks() {
+    const TiffHandle& first = tiff(0);
+    tiled_ = TIFFIsTiled(first.get()) != 0;
+    const auto side = [&](std::uint32_t tag, int most) {
+      return static_cast<int>(std::clamp<std::uint32_t>(first.field<std::uint32_t>(tag), 1, most));
+    };
+    chunk_width_ = tiled_ ? side(TIFFTAG_TILEWIDTH, 2 * limits::kImageSide) : shape().width;
+    chunk_height_ = tiled_ ? side(TIFFTAG_TILELENGTH, 2 * limits::kImageSide)
+                           : side(TIFFTAG_ROWSPERSTRIP, shape().height);
+    row_bytes_ = layout_.row_bytes(static_cast<std::size_t>(chunk_width_));
+    const std::uint64_t theirs = tiled_ ? TIFFTileSize64(first.get()) : TIFFStripSize64(first.get());
+    if (!layout_.is_raw_ycbcr() && theirs != row_bytes_ * chunk_height_)
+      throw_damaged("its strips or tiles have no proper size");
+
+    const std::uint32_t count = tiled_ ? TIFFNumberOfTiles(first.get()) : TIFFNumberOfStrips(first.get());
+    for (std::uint32_t chunk = 0; chunk < count; ++chunk) {
+      const std::uint64_t bytes = TIFFGetStrileByteCount(first.get(), chunk);
+      const std::uint64_t offset = TIFFGetStrileOffset(first.get(), chunk);
+      is_sparse_ |= bytes == 0 && offset == 0;
+      if (bytes == 0 && offset == 0) continue;
+      if (bytes == 0 || offset == 0) throw_damaged("one of its strips or tiles is missing");
+      if (offset >= file_.size() || (is_compressed() && bytes > file_.size() - offset)) throw_truncated();
+      largest_stored_ = std::max(largest_stored_, std::min(bytes, file_.size()));
+    }
+    first.check(true);
+    // libtiff makes up zeros for a list that is too short, and those are no sparse file.
+    if (is_sparse_ &&
+        first.stored_numbers(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).size() < count)
+      throw_damaged("one of its strips or tiles is missing");
+  }
+
+  bool is_compressed() const { return header_.storage.tiff_compression != COMPRESSION_NONE; }
+
+  void choose_method(MemoryLease& memory) {
+    const TiffHandle& first = tiff(0);
+    const auto planes = static_cast<std::size_t>(layout_.planes());
+    const std::size_t chunk_bytes = row_bytes_ * chunk_height_;
+    const std::size_t chunk_row_bytes = shape().row_bytes() * std::min(chunk_height_, shape().height);
+    const bool has_plain_strips = !tiled_ && !layout_.is_raw_ycbcr() && !is_sparse_;
+    if (has_plain_strips && !is_compressed()) {
+      method_ = Method::direct;
+      swaps_ = TIFFIsByteSwapped(first.get()) != 0;
+      reverses_bits_ = first.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB;
+    } else if (has_plain_strips && chunk_bytes > 16 * kMebibyte &&
+               header_.storage.tiff_compression != COMPRESSION_JBIG) {
+      method_ = Method::scanlines;
+      workers_.resize(planes);  // a handle can be within one strip only
+      memory.take(planes * largest_stored_, "a compressed strip is read whole, and");
+    } else {
+      const auto threads = static_cast<std::size_t>(available_threads());
+      const std::size_t across = divide_up(shape().width, chunk_width_);
+      const bool has_room = threads * (chunk_row_bytes + chunk_bytes + largest_stored_) < memory.spare() / 4;
+      workers_.resize(has_room ? threads : 1);
+      const std::size_t group_bytes =
+          std::min<std::size_t>(workers_.size() * kMebibyte / 2, memory.spare() / 8);
+      const std::size_t down = std::max(divide_up(workers_.size(), across), group_bytes / chunk_row_bytes);
+      group_height_ = static_cast<int>(std::min<std::size_t>(down * chunk_height_, shape().height));
+      memory.take(shape().row_bytes() * group_height_ + workers_.size() * (chunk_bytes + largest_stored_),
+                  "its strips or tiles are read whole, which");
+    }
+  }
+
+  void read_directly(Band band) {
+    const TiffHandle& first = tiff(0);
+    const auto width = static_cast<std::size_t>(shape().width);
+    const std::uint64_t skipped = row_bytes_ * (band.rows.begin % chunk_height_);
+    std::vector<std::uint8_t>& stored = workers_[0].bytes;
+    for (int plane = 0; plane < layout_.planes(); ++plane) {
+      const std::uint32_t strip =
+          TIFFComputeStrip(first.get(), band.rows.begin, static_cast<std::uint16_t>(plane));
+      if (TIFFGetStrileByteCount(first.get(), strip) < skipped + row_bytes_ * band.rows.size())
+        throw_truncated();
+      std::uint64_t offset = TIFFGetStrileOffset(first.get(), strip) + skipped;
+      if (layout_.is_verbatim()) file_.read(offset, band);
+      for (int y = band.rows.begin; y < band.rows.end; ++y, offset += row_bytes_) {
+        if (layout_.is_verbatim()) {
+          put_in_order(band.row<std::uint8_t>(y));
+          continue;
+        }
+        stored.resize(row_bytes_);
+        file_.read(offset, stored.data(), row_bytes_);
+        put_in_order(stored.data());
+        layout_.unpack(stored.data(), plane, width, band.row(y));
+      }
+    }
+    for (int y = band.rows.begin; y < band.rows.end; ++y) layout_.finish(band.row(y), width);
+  }
+
+  /// What libtiff does to the rows that it reads.
+  void put_in_order(std::uint8_t* row) const {
+    const auto bytes = static_cast<tmsize_t>(row_bytes_);
+    if (reverses_bits_) TIFFReverseBits(row, bytes);
+    if (!swaps_) return;
+    if (layout_.bits() == 16) swap_bytes(row, row, row_bytes_);
+    if (layout_.bits() == 32) TIFFSwabArrayOfLong(reinterpret_cast<std::uint32_t*>(row), bytes / 4);
+    if (layout_.bits() == 64) TIFFSwabArrayOfLong8(reinterpret_cast<std::uint64_t*>(row), bytes / 8);
+  }
+
+  void read_scanlines(Band band) {
+    const auto width = static_cast<std::size_t>(shape().width);
+    std::vector<std::uint8_t> stored(row_bytes_);
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      for (int plane = 0; plane < layout_.planes(); ++plane) {
+        const TiffHandle& handle = tiff(plane);
+        handle.check(TIFFReadScanline(handle.get(), stored.data(), y, static_cast<std::uint16_t>(plane)) ==
+                     1);
+        layout_.unpack(stored.data(), plane, width, band.row(y));
+      }
+      layout_.finish(band.row(y), width);
+    }
+  }
+
+  void decode_group(int top) {
+    if (top == 0) group_ = Image(shape(), group_height_);
+    decoded_ = group_.as_rows({top, std::min(top + group_height_, shape().height)});
+    const int across = divide_up(shape().width, chunk_width_);
+    const int count = across * divide_up(decoded_.rows.size(), chunk_height_);
+    std::atomic<int> next = 0;
+    for_each_in_parallel(std::min(count, static_cast<int>(workers_.size())), [&](int worker) {
+      for (int chunk = next++; chunk < count; chunk = next++) {
+        decode_chunk(worker, chunk % across * chunk_width_, top + chunk / across * chunk_height_);
+      }
+    });
+  }
+
+  void decode_chunk(std::size_t worker, int left, int top) {
+    const TiffHandle& handle = tiff(worker);
+    const int rows = std::min(chunk_height_, shape().height - top);
+    const int stored_rows = tiled_ ? chunk_height_ : rows;
+    const auto width = static_cast<std::size_t>(std::min(chunk_width_, shape().width - left));
+    const auto pixels = [&](int y) { return decoded_.row(top + y) + left * shape().format.pixel_bytes(); };
+    std::vector<std::uint8_t>& stored = workers_[worker].bytes;
+    stored.resize(row_bytes_ * stored_rows);
+    const auto size = static_cast<tmsize_t>(stored.size());
+    std::vector<int> absent_planes;
+    for (int plane = 0; plane < layout_.planes(); ++plane) {
+      const auto sample = static_cast<std::uint16_t>(plane);
+      TIFF* const raw = handle.get();
+      const std::uint32_t chunk =
+          tiled_ ? TIFFComputeTile(raw, left, top, 0, sample) : TIFFComputeStrip(raw, top, sample);
+      if (is_sparse_ && TIFFGetStrileByteCount(raw, chunk) == 0) {
+        std::ranges::fill(stored, 0);
+        absent_planes.push_back(plane);
+      } else if (layout_.is_raw_ycbcr()) {
+        read_ycbcr(handle, left, top, rows, stored);
+      } else if (tiled_) {
+        handle.check(TIFFReadEncodedTile(raw, chunk, stored.data(), size) == size);
+      } else {
+        handle.check(TIFFReadEncodedStrip(raw, chunk, stored.data(), size) == size);
+      }
+      for (int y = 0; y < rows; ++y) layout_.unpack(&stored[y * row_bytes_], plane, width, pixels(y));
+    }
+    for (int y = 0; y < rows; ++y) {
+      layout_.finish(pixels(y), width);
+      for (const int plane : absent_planes) fill_with_nodata(pixels(y), width, plane);
+    }
+  }
+
+  /// GDAL leaves out the chunks that hold only nodata or, if there is no such value, only zeros.
+  void fill_with_nodata(std::byte* pixels, std::size_t width, int plane) const {
+    if (!header_.nodata) return;
+    with_file_sample_type(shape().format.type, [&]<class Sample>(Sample) {
+      for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())
+        reinterpret_cast<Sample*>(pixels)[i] = to_sample<Sample>(*header_.nodata);
+    });
+  }
+
+  void read_ycbcr(const TiffHandle& handle, int left, int top, int rows,
+                  std::vector<std::uint8_t>& stored) const {
+    TIFFRGBAImage image{};
+    char reason[1024] = "";
+    if (TIFFRGBAImageBegin(&image, handle.get(), 1, reason) == 0) throw RunError(reason);
+    image.req_orientation = image.orientation;  // as stored
+    image.col_offset = left;
+    image.row_offset = top;
+    const int width = std::min(chunk_width_, shape().width - left);
+    std::vector<std::uint32_t> pixels(static_cast<std::size_t>(width) * rows);
+    const bool done = TIFFRGBAImageGet(&image, pixels.data(), width, rows) != 0;
+    TIFFRGBAImageEnd(&image);
+    handle.check(done);
+    for (std::size_t y = 0; y < static_cast<std::size_t>(rows); ++y) {
+      std::memcpy(&stored[y * row_bytes_], &pixels[y * width], width * sizeof pixels[0]);
+    }
+  }
+
+  const InputFile& file_;
+  PageKey page_;
+  std::vector<Worker> workers_;
+  TiffLayout layout_;
+  Method method_ = Method::chunks;
+  bool tiled_ = false;
+  bool is_sparse_ = false;
+  bool swaps_ = false;
+  bool reverses_bits_ = false;
+  int chunk_width_ = 0;
+  int chunk_height_ = 0;
+  std::size_t row_bytes_ = 0;  // of one plane of a chunk
+  std::uint64_t largest_stored_ = 0;
+  int group_height_ = 0;
+  Image group_;
+  Band decoded_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> decode_tiff(const DecodeRequest& request) {
+  return std::make_unique<TiffDecoder>(request);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,266 @@
+#include "core/formats/tiff/description.h"
+
+#include <fmt/format.h>
+#include <tiff.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "core/formats/metadata/exif.h"
+#include "core/formats/tiff/imagej.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint16_t kGdalMetadata = 42112;
+
+std::string description_in(const Metadata& metadata) {
+  const Directory fields =
+      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
+  return fields.empty() ? "" : fields[0].value.c_str();
+}
+
+bool is_imagej(std::string_view text) { return text.starts_with("ImageJ=") || text.starts_with("SCIFIO="); }
+bool is_ome(std::string_view text) { return text.find("OME>") != std::string_view::npos; }
+
+/// What lies between `key` and the next `end`.
+std::string_view value_after(std::string_view text, std::string_view key, char end) {
+  const std::size_t at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + key.size());
+  return text.substr(0, text.find(end));
+}
+
+std::int64_t count_after(std::string_view text, std::string_view key, char end) {
+  return static_cast<std::int64_t>(
+      std::clamp<double>(parse_real(value_after(text, key, end)).value_or(1), 1, INT32_MAX));
+}
+
+/// Null unless it is an object with a shape of positive whole numbers.
+Json shape_description(std::string_view text) {
+  constexpr int kDeepest = 32;
+  if (!text.starts_with('{')) return {};
+  bool is_too_deep = false;
+  Json json = Json::parse(
+      text, [&](int depth, Json::parse_event_t, Json&) { return !(is_too_deep |= depth > kDeepest); }, false);
+  const auto is_length = [](const Json& side) {
+    return side.is_number_unsigned() && side > 0 && side <= INT32_MAX;
+  };
+  const bool has_shape = !is_too_deep && json.is_object() && json["shape"].is_array() &&
+                         std::ranges::all_of(json["shape"], is_length);
+  return has_shape ? json : Json();
+}
+
+/// How many of the shape's first lengths count pages.
+std::size_t page_axes_of(const Json& shape, const Storage& storage) {
+  const auto [height, width, samples] = storage.tiff_page;
+  const std::size_t rank = shape.size();
+  const bool lists_one_sample =
+      rank > 2 && shape[rank - 3] == height && shape[rank - 2] == width && shape[rank - 1] == 1;
+  return rank - std::min<std::size_t>(rank, samples > 1 || lists_one_sample ? 3 : 2);
+}
+
+std::string restate_shape(Json json, const Header& header, const Restatement& change) {
+  const Shape& page = header.shape;
+  const int channels = page.format.channels();
+  const bool is_same_page = header.storage.tiff_page == std::array{page.height, page.width, channels} &&
+                            !header.storage.tiff_planar;
+  const bool is_alone = change.is_lone_page || json.contains("truncated");
+  const std::size_t stacked = page_axes_of(json["shape"], header.storage);
+  if (is_same_page && !change.is_lone_page && !json.contains("truncated")) return json.dump();
+  const std::size_t kept = is_alone ? 0 : stacked;
+  Json& shape = json["shape"];
+  shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(kept), shape.end());
+  shape.insert(shape.end(), {page.height, page.width});
+  if (channels > 1) shape.push_back(channels);
+  if (json.contains("axes") && json["axes"].is_string())
+    json["axes"] = json["axes"].get<std::string>().substr(0, kept) + (channels > 1 ? "YXS" : "YX");
+  json.erase("truncated");
+  return json.size() == 1 && kept == 0 ? "" : json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string restate_imagej(const std::string& text, Header& header, const Restatement& change) {
+  const double scale = white_of(header.shape.format.type) / white_of(change.read.type);
+  const bool is_alone = change.is_lone_page || header.storage.tiff_page[2] == 0;
+  std::string result;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string key = line.substr(0, line.find('='));
+    const auto is_among = [&](std::initializer_list<std::string_view> keys) {
+      return std::ranges::count(keys, key) > 0;
+    };
+    if (is_alone && is_among({"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
+    if (scale != 1 && is_among({"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
+      header.losses.push_back(
+          {"the change of sample type outdates its ImageJ calibration of values", Severity::calibration});
+      continue;
+    }
+    if (scale != 1 && is_among({"min", "max"}))
+      line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
+    result += line + "\n";
+  }
+  return result == text + "\n" ? text : result;
+}
+
+/// Gives each attribute of this name in a Pixels element the value, or with an empty one removes it.
+void set_pixels_attribute(std::string& xml, std::string_view name, std::string_view value) {
+  const std::string key = fmt::format(" {}=\"", name);
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t start = xml.find("Pixels "); start != std::string::npos;
+       start = xml.find("Pixels ", start)) {
+    const std::size_t end = std::min(xml.find('>', start), xml.size());
+    const std::size_t at = std::string_view(xml).substr(0, end).find(key, start);
+    start = end;
+    if (at == std::string::npos) continue;
+    result.append(xml, done, at - done).append(value.empty() ? "" : fmt::format("{}{}\"", key, value));
+    done = std::min(xml.find('"', at + key.size()), end - 1) + 1;
+  }
+  xml = result.append(xml, done);
+}
+
+std::string restate_ome(std::string xml, Header& header, const Restatement& change) {
+  const Shape& page = header.shape;
+  const Storage& storage = header.storage;
+  const bool is_one_plane = count_after(xml, " SizeZ=\"", '"') * count_after(xml, " SizeT=\"", '"') == 1 &&
+                            count_after(xml, " SizeC=\"", '"') == page.format.channels();
+  if ((change.is_lone_page && !is_one_plane) ||
+      (storage.tiff_page[0] > 0 &&
+       storage.tiff_page != std::array{page.height, page.width, page.format.channels()})) {
+    header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
+    return {};
+  }
+  set_pixels_attribute(xml, "BigEndian", "false");
+  if (storage.tiff_planar) set_pixels_attribute(xml, "Interleaved", "true");
+  if (page.format.type != change.read.type || storage.is_converted) {
+    set_pixels_attribute(xml, "Type",
+                         std::array{"uint8", "uint16", "float"}.at(static_cast<int>(page.format.type)));
+  }
+  if (change.changes_values || storage.is_converted) set_pixels_attribute(xml, "SignificantBits", "");
+  const std::size_t last_name = xml.rfind(" FileName=\"");
+  if (last_name != std::string::npos &&
+      value_after(xml, " FileName=\"", '"') != value_after(xml.substr(last_name), " FileName=\"", '"'))
+    header.losses.push_back(
+        {"its OME description names other files of its set, which must be filtered too and keep their "
+         "names"});
+  return xml;
+}
+
+/// GDAL keeps each band's statistics, scale and offset as `Item` elements.
+void restate_gdal(std::string& xml, Header& header, const Restatement& change) {
+  const bool changes_format = header.shape.format != change.read;
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t start = xml.find("<Item "); start != std::string::npos; start = xml.find("<Item ", done)) {
+    const std::size_t end = xml.find('>', xml.find("</Item", start));
+    if (end == std::string::npos) break;
+    const std::string_view item = std::string_view(xml).substr(start, end + 1 - start);
+    const std::string_view role = value_after(item, " role=\"", '"');
+    const std::string_view name = value_after(item, " name=\"", '"');
+    const bool is_unwanted = (name.starts_with("STATISTICS_") && change.changes_values) ||
+                             (name.starts_with("EXIF_GPS") && change.strips_location);
+    if (name == "NODATA_VALUES" && change.changes_values && !header.nodata)
+      header.losses.push_back(
+          {"its nodata colour is filtered like any other", Severity::data, Hint::give_nodata});
+    const bool is_scale = (role == "scale" || role == "offset" || role == "unittype") && changes_format;
+    const bool is_of_old_band =
+        item.find(" sample=") != std::string::npos && header.shape.format.color != change.read.color;
+    if (is_scale)
+      header.losses.push_back(
+          {"the change of sample type or channels outdates its scale and offset", Severity::calibration});
+    result.append(xml, done, start - done);
+    if (!is_unwanted && !is_scale && !is_of_old_band) result += item;
+    done = end + 1;
+  }
+  xml = result.append(xml, done);
+}
+
+void restate_records(Header& header, const Restatement& change) {
+  for (Record& record : header.metadata.records) {
+    const bool is_gdal = record.type == std::to_string(kGdalMetadata);
+    if (record.container != Container::tiff || (!is_gdal && record.type != std::to_string(kImageJData)))
+      continue;
+    Directory fields = first_directory(record.data, any_tag);
+    if (is_gdal) {
+      restate_gdal(fields.at(0).value, header, change);
+      fields[0] = Field::of_bytes(kGdalMetadata, FieldType::text, fields[0].value);
+    } else {
+      scale_imagej_ranges(fields, white_of(header.shape.format.type) / white_of(change.read.type));
+    }
+    record.data = serialize(std::move(fields));
+  }
+}
+
+}  // namespace
+
+void restate_descriptions(Header& header, const Restatement& change) {
+  restate_records(header, change);
+  const std::string text = description_in(header.metadata);
+  std::string restated = text;
+  if (is_imagej(text)) {
+    restated = restate_imagej(text, header, change);
+  } else if (is_ome(text)) {
+    restated = restate_ome(text, header, change);
+  } else if (const Json json = shape_description(text); !json.is_null()) {
+    restated = restate_shape(json, header, change);
+    if (restated == json.dump()) return;
+  } else if (text.starts_with("shape=(") &&
+             (header.shape.format != change.read || change.is_lone_page || header.storage.tiff_planar)) {
+    restated.clear();  // tifffile's older form
+  }
+  if (restated == text) return;
+  Directory fields = first_directory(header.metadata.exif,
+                                     [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; });
+  if (!restated.empty())
+    fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, restated + '\0'));
+  header.metadata.exif = lay_out_exif(std::move(fields), header.losses);
+}
+
+bool is_from_microscope(const Metadata& metadata) {
+  const std::string text = description_in(metadata);
+  return is_imagej(text) || is_ome(text);
+}
+
+bool promises_more_planes(std::string_view description) {
+  return is_imagej(description) ? count_after(description, "\nimages=", '\n') > 1
+                                : shape_description(description).contains("truncated");
+}
+
+bool states_only_shape(std::string_view description) {
+  const Json json = shape_description(description);
+  return json.size() == 1 && json["shape"].size() <= 3;
+}
+
+std::vector<StackAxis> stack_axes(const Header& first, std::size_t pages) {
+  const std::string text = description_in(first.metadata);
+  std::vector<StackAxis> axes;
+  if (is_imagej(text)) {
+    axes = {{'T', count_after(text, "\nframes=", '\n')},
+            {'Z', count_after(text, "\nslices=", '\n')},
+            {'C', count_after(text, "\nchannels=", '\n')}};
+  } else if (is_ome(text)) {
+    for (const char letter : value_after(text, "DimensionOrder=\"XY", '"').substr(0, 3)) {
+      const std::int64_t length = count_after(text, fmt::format(" Size{}=\"", letter), '"');
+      axes.insert(axes.begin(),
+                  {letter, letter == 'C' ? length / std::max(first.storage.tiff_page[2], 1) : length});
+    }
+  } else if (const Json json = shape_description(text); !json.is_null()) {
+    const std::string letters =
+        json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
+    for (std::size_t axis = 0; axis < page_axes_of(json["shape"], first.storage); ++axis)
+      axes.push_back({axis < letters.size() ? letters[axis] : 'I', json["shape"][axis].get<std::int64_t>()});
+  }
+  std::erase_if(axes, [](const StackAxis& axis) { return axis.length == 1; });
+  double described = 1;
+  for (const StackAxis& axis : axes) described *= static_cast<double>(axis.length);
+  if (pages == 1) return {};
+  return described == static_cast<double>(pages)
+             ? axes
+             : std::vector<StackAxis>{{'I', static_cast<std::int64_t>(pages)}};
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,235 @@
+#include "core/formats/tiff/fields.h"
+
+#include <fmt/format.h>
+#include <tiff.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include "core/formats/metadata/exif.h"
+#include "core/formats/metadata/photoshop.h"
+#include "core/formats/tiff/description.h"
+#include "core/formats/tiff/imagej.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::uint16_t kGdalNodata = 42113;
+constexpr std::string_view kGeoreferencing = "georeferencing";
+
+struct TagRange {
+  std::uint16_t first;
+  std::uint16_t last = first;
+
+  bool has(std::uint16_t tag) const { return tag >= first && tag <= last; }
+};
+
+bool is_in(std::initializer_list<TagRange> ranges, std::uint16_t tag) {
+  return std::ranges::any_of(ranges, [&](TagRange range) { return range.has(tag); });
+}
+
+/// Size, sample layout, strips, tiles, compression, free space and subdirectories. The encoder writes its
+/// own.
+bool is_storage_field(std::uint16_t tag) {
+  return is_in({{254, 259},
+                {262, 266},
+                {273},
+                {277, 279},
+                {284},
+                {288, 289},
+                {292, 293},
+                {317},
+                {322, 328},
+                {330},
+                {332},
+                {338, 339},
+                {347},
+                {512, 521},
+                {529, 532},
+                {32995, 32998},
+                {50674}},
+               tag);
+}
+
+/// Those that become members of the header.
+bool is_shared_field(std::uint16_t tag) {
+  return is_in({{TIFFTAG_ORIENTATION},
+                {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION},
+                {TIFFTAG_RESOLUTIONUNIT},
+                {TIFFTAG_ICCPROFILE},
+                {TIFFTAG_XMLPACKET},
+                {TIFFTAG_PHOTOSHOP},
+                {kGdalNodata}},
+               tag);
+}
+
+/// Those that EXIF's first directory has too: description, camera, software, date, authors, white point,
+/// primaries, Windows' ratings and texts, and the pointers.
+bool is_exif_field(std::uint16_t tag) {
+  return is_in({{270, 272},
+                {305, 306},
+                {315, 316},
+                {318, 319},
+                {18246},
+                {18249},
+                {33432},
+                {40091, 40095},
+                {kExifDirectory},
+                {kGpsDirectory}},
+               tag);
+}
+
+struct KnownField {
+  TagRange tags;
+  std::string_view name;
+  Severity severity = Severity::metadata;
+  Depends depends = Depends::nothing;
+  bool is_carried = true;
+};
+
+constexpr KnownField kKnownFields[] = {
+    {{TIFFTAG_DOCUMENTNAME}, "document name", Severity::harmless},
+    {{TIFFTAG_MINSAMPLEVALUE, TIFFTAG_MAXSAMPLEVALUE},
+     "range of values",
+     Severity::harmless,
+     Depends::values},
+    {{TIFFTAG_SMINSAMPLEVALUE, TIFFTAG_SMAXSAMPLEVALUE},
+     "range of values",
+     Severity::harmless,
+     Depends::values},
+    {{TIFFTAG_PAGENAME}, "page name"},
+    {{TIFFTAG_PAGENUMBER}, "page number", Severity::harmless, Depends::pages},
+    {{TIFFTAG_XPOSITION, TIFFTAG_YPOSITION},
+     "position on the page",
+     Severity::metadata,
+     Depends::orientation},
+    {{TIFFTAG_GRAYRESPONSEUNIT, TIFFTAG_GRAYRESPONSECURVE},
+     "density calibration",
+     Severity::calibration,
+     Depends::pixel_format},
+    {{TIFFTAG_TRANSFERFUNCTION}, "transfer function", Severity::appearance, Depends::pixel_format},
+    {{TIFFTAG_COLORMAP}, "colour table", Severity::appearance, Depends::pixel_format},
+    {{TIFFTAG_INKNAMES, TIFFTAG_DOTRANGE}, "inks", Severity::appearance, Depends::pixel_format},
+    {{TIFFTAG_CLIPPATH, TIFFTAG_YCLIPPATHUNITS}, "clipping path", Severity::metadata, Depends::orientation},
+    {{TIFFTAG_RICHTIFFIPTC}, "IPTC captions"},
+    {{33550}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{33920, 33922}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{34264}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{34735, 34737}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{50844}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{42112}, "GDAL metadata", Severity::calibration},
+    // These hold offsets into the old file, or pictures.
+    {{33560}, "Olympus SIS measurements", Severity::calibration, {}, false},
+    {{33628, 33631}, "MetaMorph planes and measurements", Severity::data, {}, false},
+    {{34412}, "Zeiss LSM measurements", Severity::calibration, {}, false},
+    {{37724}, "Photoshop layers", Severity::data, {}, false},
+    {{52545}, "content credentials", Severity::metadata, {}, false}};
+
+void adopt_own_field(Field field, Header& header) {
+  const std::string tag = std::to_string(field.tag);
+  const auto* known =
+      std::ranges::find_if(kKnownFields, [&](const KnownField& row) { return row.tags.has(field.tag); });
+  const bool is_directory =
+      field.type == FieldType::directory || field.type == FieldType::directory64 || !field.children.empty();
+  if (is_directory)
+    return header.losses.push_back(
+        {"the directory behind its TIFF tag " + tag + " is left out", Severity::data});
+  Record record{Container::tiff, tag, serialize({std::move(field)}), "TIFF tag " + tag};
+  if (known != std::end(kKnownFields)) {
+    if (!known->is_carried)
+      return header.losses.push_back({fmt::format("its {} are left out", known->name), known->severity});
+    record.name = known->name;
+    record.severity = known->severity;
+    record.depends = known->depends;
+  }
+  header.metadata.records.push_back(std::move(record));
+}
+
+void adopt_shared_fields(const Directory& fields, Header& header) {
+  Metadata& metadata = header.metadata;
+  header.orientation = orientation_in(fields);
+  metadata.resolution = resolution_in(fields);
+  if (const Field* icc = find_field(fields, TIFFTAG_ICCPROFILE)) metadata.icc = icc->value;
+  if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
+  if (const Field* resources = find_field(fields, TIFFTAG_PHOTOSHOP))
+    adopt_photoshop_resources(resources->value, header);
+  if (const Field* nodata = find_field(fields, kGdalNodata)) {
+    std::string text = nodata->value;
+    std::ranges::replace(text, ',', '.');  // GDAL once wrote it in the user's locale
+    char* end = nullptr;
+    const float value = std::strtof(text.c_str(), &end);
+    if (end != text.c_str()) header.nodata = value;
+    if (!header.nodata) header.losses.push_back({"its nodata value is no number, and is left out"});
+  }
+}
+
+/// Only the first field of a tag counts. tifffile adds its shape after the user's own description.
+void drop_repeats(Directory& fields, Losses& losses) {
+  std::set<std::uint16_t> seen;
+  std::erase_if(fields, [&](const Field& field) {
+    if (seen.insert(field.tag).second) return false;
+    if (!states_only_shape(field.value.c_str()))
+      losses.push_back({fmt::format("the second of its TIFF tags {} is left out", field.tag)});
+    return true;
+  });
+}
+
+}  // namespace
+
+void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
+  const DirectoryReader reader(file);
+  Directory fields = reader.read(page, [](std::uint16_t tag) { return !is_storage_field(tag); });
+  if (reader.met_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
+  drop_repeats(fields, header.losses);
+  adopt_shared_fields(fields, header);
+
+  const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
+  if (description != nullptr && reader.next(reader.first()) == 0 &&
+      promises_more_planes(description->value.c_str())) {
+    header.losses.push_back({"only the first frame of this stack is read", Severity::data});
+    header.storage.tiff_page = {};
+  }
+  const bool is_palette =
+      field_number(reader.read(page, [](std::uint16_t tag) { return tag == TIFFTAG_PHOTOMETRIC; }),
+                   TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_PALETTE;
+  Directory exif;
+  Directory imagej;
+  for (Field& field : fields) {
+    if (is_exif_field(field.tag)) {
+      exif.push_back(std::move(field));
+    } else if (field.tag == kImageJSizes || field.tag == kImageJData) {
+      imagej.push_back(std::move(field));
+    } else if (!is_shared_field(field.tag) && !(is_palette && field.tag == TIFFTAG_COLORMAP)) {
+      adopt_own_field(std::move(field), header);
+    }
+  }
+  header.metadata.exif = lay_out_exif(std::move(exif), header.losses);
+  if (imagej.empty()) return;
+  make_imagej_little_endian(imagej);
+  header.metadata.records.push_back(
+      {Container::tiff, std::to_string(kImageJData), serialize(std::move(imagej)),
+       "ImageJ colour tables, labels and overlays", Severity::metadata, Depends::pages});
+}
+
+Directory metadata_fields(const Header& header) {
+  const Metadata& metadata = header.metadata;
+  Directory fields = first_directory(metadata.exif, [](std::uint16_t tag) {
+    return !is_storage_field(tag) && !is_shared_field(tag) && tag != TIFFTAG_COLORMAP;
+  });
+  for (const Record& record : metadata.records) {
+    if (record.container == Container::tiff)
+      std::ranges::move(first_directory(record.data, any_tag), std::back_inserter(fields));
+  }
+  const auto add = [&](std::uint16_t tag, FieldType type, const std::string& bytes) {
+    if (!bytes.empty()) fields.push_back(Field::of_bytes(tag, type, bytes));
+  };
+  if (metadata.resolution) set_resolution(fields, *metadata.resolution);
+  add(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc);
+  add(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp);
+  add(TIFFTAG_PHOTOSHOP, FieldType::byte, photoshop_resources(metadata));
+  if (header.nodata) add(kGdalNodata, FieldType::text, fmt::format("{}", double{*header.nodata}) + '\0');
+  return fields;
+}
+
+}  // namespace imgfilt

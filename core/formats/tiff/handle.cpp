@@ -1,0 +1,105 @@
+#include "core/formats/tiff/handle.h"
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+
+#include "core/error.h"
+#include "core/formats/bytes.h"
+#include "core/formats/metadata/directory.h"
+
+namespace imgfilt {
+namespace {
+
+// libtiff reports on the thread that called it.
+thread_local std::string complaint;
+
+void note_error(const char* /*module*/, const char* format, va_list arguments) {
+  char text[256];
+  std::vsnprintf(text, sizeof text, format, arguments);
+  if (complaint.empty()) complaint = text;
+}
+
+/// These codecs only warn of damage, and make up the pixels.
+void note_warning(const char* module, const char* format, va_list arguments) {
+  const std::string_view source = module != nullptr ? module : "";
+  if (source == "JPEGLib" || source == "PackBitsDecode" || source.starts_with("Fax")) {
+    note_error(module, format, arguments);
+  }
+}
+
+TiffHandle& handle_of(thandle_t client) { return *static_cast<TiffHandle*>(client); }
+
+}  // namespace
+
+TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page)
+    : file_(&file), file_header_(file.read(0, 4)) {
+  // libtiff is shown a header that points to the page, so that it need not walk through those before.
+  const bool is_big_endian = file_header_[0] == 'M';
+  const bool is_big_tiff = load_number(file_header_, 2, 2, is_big_endian) == TIFF_VERSION_BIG;
+  if (is_big_tiff) file_header_ = file.read(0, 8);
+  file_header_ += number_bytes(page, is_big_tiff ? 8 : 4, is_big_endian);
+  open("rmc");  // neither mapped nor with its strips chopped
+}
+
+TiffHandle::TiffHandle() { open("wl"); }
+
+void TiffHandle::open(const char* mode) {
+  static std::once_flag handlers;
+  std::call_once(handlers, [] {
+    TIFFSetErrorHandler(note_error);
+    TIFFSetWarningHandler(note_warning);
+  });
+  const TIFFSizeProc size = [](thandle_t client) -> toff_t {
+    const TiffHandle& self = handle_of(client);
+    return self.file_ != nullptr ? self.file_->size() : self.position_;
+  };
+  const TIFFSeekProc seek = [](thandle_t client, toff_t offset, int whence) -> toff_t {
+    TiffHandle& self = handle_of(client);
+    const std::uint64_t end = self.file_ != nullptr ? self.file_->size() : self.position_;
+    return self.position_ = offset + (whence == SEEK_SET ? 0 : whence == SEEK_CUR ? self.position_ : end);
+  };
+  const TIFFReadWriteProc read = [](thandle_t client, void* target, tmsize_t count) {
+    return handle_of(client).read(target, count);
+  };
+  const TIFFReadWriteProc write = [](thandle_t client, void* source, tmsize_t count) {
+    handle_of(client).written_ += as_text(source, static_cast<std::size_t>(count));
+    handle_of(client).position_ += static_cast<std::uint64_t>(count);
+    return count;
+  };
+  complaint.clear();
+  tiff_.reset(TIFFClientOpen(
+      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr));
+  if (tiff_) complaint.clear();  // what it could open despite, such as a field with a wrong value
+  check(tiff_ != nullptr);
+}
+
+tmsize_t TiffHandle::read(void* target, tmsize_t count) {
+  if (file_ == nullptr || position_ >= file_->size()) return 0;
+  const std::size_t size = std::min(static_cast<std::uint64_t>(count), file_->size() - position_);
+  try {
+    file_->read(position_, target, size);
+  } catch (const RunError& error) {
+    complaint = error.what();
+    return -1;
+  }
+  if (position_ < file_header_.size()) file_header_.copy(static_cast<char*>(target), size, position_);
+  position_ += size;
+  return static_cast<tmsize_t>(size);
+}
+
+std::vector<std::uint64_t> TiffHandle::stored_numbers(std::uint16_t tag) const {
+  const Directory fields = DirectoryReader(*file_).read(TIFFCurrentDirOffset(get()),
+                                                        [&](std::uint16_t other) { return other == tag; });
+  return fields.empty() ? std::vector<std::uint64_t>() : fields[0].numbers();
+}
+
+void TiffHandle::check(bool succeeded) const {
+  if (succeeded && complaint.empty()) return;
+  const std::string cause = complaint.empty() ? "libtiff gives no reason" : std::exchange(complaint, {});
+  if (file_ == nullptr) throw RunError("cannot compress the TIFF: " + cause);
+  throw_damaged(cause);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,283 @@
+#include "core/formats/tiff/layout.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/error.h"
+#include "core/formats/samples.h"
+#include "core/formats/tiff/compression.h"
+#include "core/formats/tiff/lab.h"
+
+namespace imgfilt {
+namespace {
+
+[[noreturn]] void refuse(const std::string& kind) {
+  throw RunError("a TIFF {} is not supported; convert it to grey, RGB or CMYK first", kind);
+}
+
+template <class Value>
+Value load(const std::uint8_t* row, std::size_t index) {
+  Value value;
+  std::memcpy(&value, row + index * sizeof(Value), sizeof(Value));
+  return value;
+}
+
+float from_half(std::uint16_t half) {
+  const int exponent = half >> 10 & 31;
+  const auto fraction = static_cast<float>(half & 1023);
+  const float magnitude = exponent == 0    ? std::ldexp(fraction, -24)
+                          : exponent != 31 ? std::ldexp(fraction + 1024, exponent - 25)
+                          : fraction == 0  ? INFINITY
+                                           : NAN;
+  return half >> 15 != 0 ? -magnitude : magnitude;
+}
+
+/// libtiff gives LogLuv as XYZ. OpenCV stores float RGB so by default, from sRGB's primaries.
+void xyz_to_rgb(float* pixel, std::size_t width) {
+  constexpr float kToRgb[3][3] = {{3.240479F, -1.537150F, -0.498535F},
+                                  {-0.969256F, 1.875991F, 0.041556F},
+                                  {0.055648F, -0.204043F, 1.057311F}};
+  for (std::size_t i = 0; i < width; ++i, pixel += 3) {
+    const std::array xyz{pixel[0], pixel[1], pixel[2]};
+    for (int c = 0; c < 3; ++c)
+      pixel[c] = kToRgb[c][0] * xyz[0] + kToRgb[c][1] * xyz[1] + kToRgb[c][2] * xyz[2];
+  }
+}
+
+}  // namespace
+
+void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
+
+TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
+    : as_stored_(as_stored),
+      bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
+      samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
+      planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1),
+      sample_format_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT)) {
+  if (sample_format_ == SAMPLEFORMAT_VOID) sample_format_ = SAMPLEFORMAT_UINT;
+  const bool is_level = sample_format_ == SAMPLEFORMAT_UINT && bits_ >= 1 && bits_ <= 16;
+  const bool is_number =
+      sample_format_ <= SAMPLEFORMAT_IEEEFP &&
+      (bits_ == 16 || bits_ == 32 || bits_ == 64 || (bits_ == 8 && sample_format_ == SAMPLEFORMAT_INT));
+  if (!is_level && !is_number) refuse(fmt::format("with {}-bit samples of format {}", bits_, sample_format_));
+  if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
+  format_.type = !is_level ? SampleType::f32 : bits_ > 8 ? SampleType::u16 : SampleType::u8;
+  choose_color(tiff);
+}
+
+void TiffLayout::choose_color(const TiffHandle& tiff) {
+  photometric_ =
+      tiff.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, samples_ < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+  int colors = 3;
+  switch (photometric_) {
+    case PHOTOMETRIC_MINISWHITE: zero_is_white_ = true; [[fallthrough]];
+    case PHOTOMETRIC_MINISBLACK:
+    case PHOTOMETRIC_PALETTE: colors = 1; break;
+    case PHOTOMETRIC_RGB: break;
+    case PHOTOMETRIC_SEPARATED:
+      if (tiff.field<std::uint16_t>(TIFFTAG_INKSET, INKSET_CMYK) != INKSET_CMYK)
+        refuse("with inks other than CMYK");
+      colors = 4;
+      break;
+    case PHOTOMETRIC_YCBCR:
+      if (bits_ != 8 || samples_ != 3 || format_.type != SampleType::u8) refuse("in YCbCr other than 8-bit");
+      raw_ycbcr_ = tiff.field<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_JPEG || planes_ > 1;
+      break;
+    case PHOTOMETRIC_CIELAB:
+    case PHOTOMETRIC_ICCLAB:
+      if ((bits_ != 8 && bits_ != 16) || format_.type == SampleType::f32)
+        refuse("in Lab colour other than 8 or 16-bit");
+      break;
+    case PHOTOMETRIC_ITULAB: refuse("in the Lab colour of faxes");
+    case PHOTOMETRIC_LOGL: colors = 1; [[fallthrough]];
+    case PHOTOMETRIC_LOGLUV:
+      if (format_.type != SampleType::f32 || samples_ != colors)
+        refuse("in LogLuv without its own compression");
+      break;
+    case PHOTOMETRIC_CFA: throw_camera_raw();
+    default: refuse(fmt::format("with photometric interpretation {}", photometric_));
+  }
+  if (samples_ < colors || samples_ > (photometric_ == PHOTOMETRIC_PALETTE ? 2 : kMaxChannels))
+    refuse(fmt::format("with {} samples a pixel, {} of them colour,", samples_, colors));
+  choose_extra_samples(tiff, colors);
+  if (photometric_ == PHOTOMETRIC_PALETTE) read_palette(tiff);
+  if (raw_ycbcr_) planes_ = 1;
+}
+
+void TiffLayout::choose_extra_samples(const TiffHandle& tiff, int colors) {
+  const std::vector<std::uint64_t> kinds = tiff.stored_numbers(TIFFTAG_EXTRASAMPLES);
+  const auto is_alpha = [](std::uint64_t kind) { return kind != EXTRASAMPLE_UNSPECIFIED; };
+  // OpenCV writes RGBA without the field, and libtiff takes that for alpha too.
+  const bool has_alpha =
+      samples_ > colors && (kinds.empty() ? samples_ == 4 && colors == 3 : is_alpha(kinds.back()));
+  if (samples_ > colors &&
+      (std::ranges::count_if(kinds, is_alpha) > (has_alpha ? 1 : 0) || (has_alpha && samples_ == 3)))
+    refuse("with alpha that follows neither one band nor three");
+  premultiplied_ = has_alpha && !kinds.empty() && kinds.back() == EXTRASAMPLE_ASSOCALPHA;
+  format_.color = colors == 4 ? Color::cmyk
+                  : has_alpha ? color_with_channels(samples_)
+                              : color_without_alpha(samples_);
+}
+
+void TiffLayout::read_palette(const TiffHandle& tiff) {
+  const std::uint16_t* maps[3] = {};
+  if (format_.type == SampleType::f32 ||
+      TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, maps, maps + 1, maps + 2) == 0) {
+    throw_damaged("it lacks its palette");
+  }
+  const std::size_t entries = std::size_t{1} << bits_;
+  // Some old writers put 8-bit values in the 16-bit entries.
+  std::uint16_t greatest = 0;
+  for (const std::uint16_t* map : maps) greatest = std::max(greatest, *std::max_element(map, map + entries));
+  for (std::size_t index = 0; index < entries; ++index) {
+    const auto level = [&](int c) {
+      return static_cast<std::uint16_t>(maps[c][index] * (greatest < 256 ? 257 : 1));
+    };
+    colors_.push_back({level(0), level(1), level(2), 65535});
+  }
+  if (as_stored_.indices && samples_ == 1) return;
+  for (const auto& color : colors_) {
+    for (int c = 0; c < 3; ++c) palette_.push_back(static_cast<std::uint8_t>(rescale(color[c], 65535, 255)));
+  }
+  format_ = {SampleType::u8, samples_ == 1         ? Color::rgb
+                             : format_.has_alpha() ? Color::rgba
+                                                   : Color::rgb_band};
+}
+
+void TiffLayout::describe(Header& header) {
+  const bool is_bands = samples_ >= 3 && photometric_ <= PHOTOMETRIC_MINISBLACK;
+  header.storage.tiff_photometric = is_bands                     ? PHOTOMETRIC_MINISBLACK
+                                    : is_lab() && as_stored_.lab ? photometric_
+                                                                 : 0;
+  header.storage.tiff_planar = planes_ > 1;
+  header.storage.is_converted = static_cast<std::size_t>(bits_) != 8 * size_of(format_.type) ||
+                                sample_format_ != sample_format_of(format_);
+  header.premultiplied = premultiplied_ && format_.type == SampleType::f32;
+  if (is_lab() && !as_stored_.lab)
+    header.losses.push_back({"its Lab colour becomes sRGB, which holds fewer colours", Severity::data});
+  if (palette_.empty()) {
+    header.palette = colors_;
+  } else {
+    header.storage.had_palette = true;
+    header.storage.change_of_numbers = kPaletteBecomesColors;
+    if (std::exchange(header.nodata, {}))
+      header.losses.push_back({kPaletteBecomesColors, Severity::data, Hint::keep_indices});
+  }
+  if (is_integer(format_.type) && colors_.empty() && bits_ != 8 && bits_ != 16)
+    header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
+  if (zero_is_white_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
+  if (header.nodata && is_integer(format_.type) && colors_.empty())
+    header.nodata = std::round(*header.nodata / static_cast<float>((1 << bits_) - 1) *
+                               static_cast<float>(white_of(format_.type)));
+  if (header.nodata && zero_is_white_)
+    header.nodata = static_cast<float>(white_of(format_.type)) - *header.nodata;
+  nodata_ = header.nodata;
+}
+
+bool TiffLayout::may_alter_values() const {
+  return is_integer(format_.type) ? premultiplied_
+                                  : bits_ == 64 || (bits_ == 32 && sample_format_ != SAMPLEFORMAT_IEEEFP);
+}
+
+std::optional<Loss> TiffLayout::altered_values() const {
+  if (!has_altered_) return std::nullopt;
+  if (is_integer(format_.type))
+    return Loss{"colour that is brighter than its premultiplied alpha is clipped", Severity::data};
+  return Loss{fmt::format("its {}-bit samples are rounded to f32, which holds 24 bits of precision", bits_),
+              Severity::data};
+}
+
+std::size_t TiffLayout::row_bytes(std::size_t width) const {
+  return raw_ycbcr_ ? 4 * width : divide_up<std::size_t>(width * (samples_ / planes_) * bits_, 8);
+}
+
+bool TiffLayout::is_verbatim() const {
+  const bool is_same_type = static_cast<std::size_t>(bits_) == 8 * size_of(format_.type) &&
+                            (format_.type != SampleType::f32 || sample_format_ == SAMPLEFORMAT_IEEEFP);
+  return is_same_type && planes_ == 1 && palette_.empty() && !raw_ycbcr_;
+}
+
+double TiffLayout::stored_value(const std::uint8_t* stored, std::size_t index) const {
+  const auto as = [&]<class Value>(Value) { return static_cast<double>(load<Value>(stored, index)); };
+  if (sample_format_ == SAMPLEFORMAT_IEEEFP) {
+    return bits_ == 16 ? from_half(load<std::uint16_t>(stored, index)) : bits_ == 32 ? as(0.0F) : as(0.0);
+  }
+  if (sample_format_ == SAMPLEFORMAT_UINT) return bits_ == 32 ? as(std::uint32_t{}) : as(std::uint64_t{});
+  if (bits_ <= 16) return bits_ == 8 ? as(std::int8_t{}) : as(std::int16_t{});
+  return bits_ == 32 ? as(std::int32_t{}) : as(std::int64_t{});
+}
+
+void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width, std::byte* pixels) const {
+  if (is_verbatim()) {
+    std::memcpy(pixels, stored, row_bytes(width));
+    return;
+  }
+  const auto channels = static_cast<std::size_t>(format_.channels());
+  if (channels == 1 && (bits_ == 1 || bits_ == 2 || bits_ == 4)) {
+    return spread_samples(stored, bits_, width, colors_.empty() ? 255 / ((1 << bits_) - 1) : 1,
+                          reinterpret_cast<std::uint8_t*>(pixels));
+  }
+  const auto here = static_cast<std::size_t>(samples_ / planes_);
+  const std::size_t stored_step = raw_ycbcr_ ? 4 : here;
+  const auto level = [&](std::size_t index) -> std::uint32_t {
+    if (bits_ == 8) return stored[index];
+    return bits_ == 16 ? load<std::uint16_t>(stored, index) : packed_sample(stored, index, bits_);
+  };
+  with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
+    for (std::size_t i = 0; i < here; ++i) {
+      const std::size_t channel = static_cast<std::size_t>(plane) + i;
+      Sample* out = reinterpret_cast<Sample*>(pixels) + (palette_.empty() ? channel : 3 * channel);
+      const auto each = [&](auto put) {
+        for (std::size_t x = 0; x < width; ++x, out += channels) put(x * stored_step + i);
+      };
+      if constexpr (std::is_floating_point_v<Sample>) {
+        bool is_rounded = false;
+        each([&](std::size_t index) {
+          const double value = stored_value(stored, index);
+          *out = static_cast<float>(value);
+          // Past 2^53, a 64-bit integer may have been rounded on its way here already.
+          const bool is_inexact = std::islessgreater(value, double{*out}) ||
+                                  (sample_format_ != SAMPLEFORMAT_IEEEFP && std::fabs(value) > 0x1p53);
+          is_rounded |= is_inexact && *out != nodata_;
+        });
+        if (is_rounded) has_altered_ = true;
+      } else if (!palette_.empty() && channel == 0) {
+        each([&](std::size_t index) { std::copy_n(&palette_[3 * level(index)], 3, out); });
+      } else if (!colors_.empty() && channel == 0) {
+        each([&](std::size_t index) { *out = static_cast<Sample>(level(index)); });
+      } else if (bits_ == 8 * sizeof(Sample)) {
+        each([&](std::size_t index) { *out = load<Sample>(stored, index); });
+      } else {
+        constexpr auto kFull = static_cast<std::uint32_t>(kWhite<Sample>);
+        each([&](std::size_t index) {
+          *out = static_cast<Sample>(rescale(level(index), (1U << bits_) - 1, kFull));
+        });
+      }
+    }
+  });
+}
+
+void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
+  if (photometric_ == PHOTOMETRIC_LOGLUV) xyz_to_rgb(reinterpret_cast<float*>(pixels), width);
+  if (photometric_ == PHOTOMETRIC_CIELAB) flip_lab_signs(pixels, width, format_);
+  if (is_lab() && !as_stored_.lab)
+    lab_to_srgb(pixels, width, format_,
+                photometric_ == PHOTOMETRIC_ICCLAB && bits_ == 16 ? 65280.0 / 65535 : 1);
+  if (zero_is_white_ && format_.channels() == 1 && is_integer(format_.type)) {
+    auto* const bytes = reinterpret_cast<std::uint8_t*>(pixels);
+    return invert_bytes(bytes, bytes, width * format_.pixel_bytes());
+  }
+  with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
+    auto* pixel = reinterpret_cast<Sample*>(pixels);
+    if constexpr (std::is_integral_v<Sample>) {
+      if (premultiplied_ && !unpremultiply(pixel, static_cast<int>(width), format_.color_channels()))
+        has_altered_ = true;
+    }
+    for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels()) {
+      *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);
+    }
+  });
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,210 @@
+// Walks through every directory of a file, to find its pages and whatever else it holds.
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/error.h"
+#include "core/formats/codecs.h"
+#include "core/formats/metadata/directory.h"
+#include "core/formats/tiff/layout.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetsAndSizes[] = {
+    {TIFFTAG_STRIPOFFSETS, TIFFTAG_STRIPBYTECOUNTS},
+    {TIFFTAG_TILEOFFSETS, TIFFTAG_TILEBYTECOUNTS},
+    {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
+    {TIFFTAG_JPEGIFOFFSET, TIFFTAG_JPEGIFBYTECOUNT}};
+
+bool is_surveyed(std::uint16_t tag) {
+  constexpr std::uint16_t kTags[] = {TIFFTAG_SUBFILETYPE, TIFFTAG_IMAGEWIDTH,  TIFFTAG_IMAGELENGTH,
+                                     TIFFTAG_SUBIFD,      TIFFTAG_PHOTOMETRIC, TIFFTAG_DNGVERSION,
+                                     TIFFTAG_TILEWIDTH};
+  return std::ranges::count(kTags, tag) > 0 || points_to_directory(tag) ||
+         std::ranges::any_of(kOffsetsAndSizes,
+                             [&](auto pair) { return tag == pair.first || tag == pair.second; });
+}
+
+class Survey {
+ public:
+  Survey(const InputFile& file, Losses& losses) : file_(file), reader_(file), losses_(losses) {}
+
+  std::vector<PageKey> list_pages() {
+    std::vector<PageKey> pages;
+    std::vector<std::uint64_t> others;
+    for (std::uint64_t offset = reader_.first(); offset != 0; offset = reader_.next(offset)) {
+      if (seen_.contains(offset)) throw_damaged("its pages form a loop");
+      const Directory fields = visit(offset);
+      const bool is_page = (kind_of(fields) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+      const Field* below = find_field(fields, TIFFTAG_SUBIFD);
+      // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
+      if (find_field(fields, TIFFTAG_DNGVERSION) != nullptr ||
+          (!is_page && pages.empty() && below != nullptr))
+        throw_camera_raw();
+      (is_page ? pages : others).push_back(offset);
+      if (below != nullptr) std::ranges::copy(below->numbers(), std::back_inserter(below_));
+    }
+    if (seen_.empty()) throw_damaged("it has no pages");
+    if (pages.empty()) {
+      pages.push_back(others[0]);
+      others.erase(others.begin());
+    }
+    try {
+      visit_subdirectories(others);
+      const Directory page = reader_.read(pages[0], is_surveyed);
+      for (const std::uint64_t offset : others) note_other_picture(offset, page);
+    } catch (const RunError&) {
+      losses_.push_back({"one of its subdirectories is damaged, and is left out"});
+    }
+    note_unlisted_bytes();
+    return pages;
+  }
+
+ private:
+  static std::uint32_t kind_of(const Directory& fields) {
+    return static_cast<std::uint32_t>(
+        std::min<double>(field_number(fields, TIFFTAG_SUBFILETYPE, 0), UINT32_MAX));
+  }
+
+  void claim(std::uint64_t offset, std::uint64_t bytes) {
+    // Directories could all point to one long list of strips, and so take any amount of memory.
+    if (claimed_.size() > file_.size() / 2 + 16) throw_damaged("its directories list too much");
+    if (offset < file_.size()) claimed_.emplace_back(offset, offset + std::min(bytes, file_.size()));
+  }
+
+  void claim_directory(std::uint64_t offset, const Directory& fields) {
+    const std::uint64_t table = reader_.end(offset) - offset;
+    claim(offset, table);
+    directory_bytes_ += table;
+    for (const Field& entry : reader_.entries(offset)) {
+      if (entry.position >= offset && entry.position < offset + table) continue;
+      claim(entry.position, entry.bytes());
+      directory_bytes_ += std::min(entry.bytes(), file_.size());
+    }
+    for (const Field& field : fields) {
+      if (!field.children.empty()) claim_directory(field.numbers()[0], field.children);
+    }
+  }
+
+  Directory visit(std::uint64_t offset) {
+    seen_.insert(offset);
+    Directory fields = reader_.read(offset, is_surveyed);
+    claim_directory(offset, fields);
+    for (const auto& [offset_tag, size_tag] : kOffsetsAndSizes) {
+      const Field* offset_field = find_field(fields, offset_tag);
+      const Field* size_field = find_field(fields, size_tag);
+      if (offset_field == nullptr) continue;
+      const std::vector<std::uint64_t> sizes =
+          size_field != nullptr ? size_field->numbers() : std::vector<std::uint64_t>();
+      // Where a size is missing, libtiff works it out, and the pixels may reach to the end.
+      for (std::size_t index = 0; const std::uint64_t start : offset_field->numbers()) {
+        if (start != 0) claim(start, index < sizes.size() && sizes[index] > 0 ? sizes[index] : file_.size());
+        ++index;
+      }
+    }
+    return fields;
+  }
+
+  void visit_subdirectories(std::vector<std::uint64_t>& others) {
+    for (const std::uint64_t first : below_) {
+      for (std::uint64_t offset = first; offset != 0 && !seen_.contains(offset);
+           offset = reader_.next(offset)) {
+        visit(offset);
+        others.push_back(offset);
+      }
+    }
+  }
+
+  void note_other_picture(std::uint64_t offset, const Directory& page) {
+    const Directory fields = reader_.read(
+        offset, [](std::uint16_t tag) { return is_surveyed(tag) || tag == TIFFTAG_IMAGEDESCRIPTION; });
+    const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
+    const std::string words = description != nullptr ? lower_case(description->value) : "";
+    const auto width = [](const Directory& of) { return field_number(of, TIFFTAG_IMAGEWIDTH, 1); };
+    const auto height = [](const Directory& of) { return field_number(of, TIFFTAG_IMAGELENGTH, 1); };
+    // A thumbnail may have been rounded, or have bars at its sides.
+    const double expected_height = height(page) * width(fields) / width(page);
+    const bool shows_page = (kind_of(fields) & FILETYPE_REDUCEDIMAGE) != 0 &&
+                            std::fabs(height(fields) - expected_height) <= 1 + 0.15 * expected_height;
+    const auto is_tiled = [](const Directory& of) { return find_field(of, TIFFTAG_TILEWIDTH) != nullptr; };
+    if ((kind_of(fields) & FILETYPE_MASK) != 0) {
+      note("its transparency mask is left out", Severity::data);
+    } else if (words.find("label") != std::string::npos || words.find("macro") != std::string::npos) {
+      note("the slide's label and macro images are left out", Severity::data);
+    } else if (!shows_page) {
+      note("a further image, which is neither a page nor a preview, is left out", Severity::data);
+    } else if (is_tiled(page) || is_tiled(fields) || width(fields) * 2 + 1 >= width(page) || has_map()) {
+      note("its overviews would show the unfiltered picture, and are left out", Severity::metadata);
+    }
+  }
+
+  bool has_map() const {
+    constexpr std::uint16_t kGeoKeys = 34735;
+    constexpr std::uint16_t kPixelScale = 33550;
+    const Directory entries = reader_.entries(reader_.first());
+    return find_field(entries, kGeoKeys) != nullptr || find_field(entries, kPixelScale) != nullptr;
+  }
+
+  void note(const std::string& text, Severity severity) {
+    if (std::ranges::count(losses_, text, &Loss::text) == 0) losses_.push_back({text, severity});
+  }
+
+  void note_unlisted_bytes() {
+    constexpr std::uint64_t kSlack = 16;  // the file's header, alignment, and GDAL's marks around each tile
+    std::ranges::sort(claimed_);
+    std::uint64_t reached = 0;
+    std::uint64_t between = 0;
+    for (const auto& [begin, end] : claimed_) {
+      if (begin > reached + kSlack && !is_padding(file_, reached + kSlack / 2, begin) &&
+          !is_old_directory(reached, begin))
+        between += begin - reached;
+      reached = std::max(reached, end);
+    }
+    // Editors also leave the old values of fields behind.
+    if (between > 2 * directory_bytes_)
+      note(fmt::format("{} bytes of data that none of its directories lists are left out", between),
+           Severity::data);
+    if (reached + kSlack / 4 < file_.size() && !repeats_earlier_bytes(reached))
+      note_trailer(file_, reached, losses_);
+  }
+
+  /// Each time that libtiff changes a field, it writes the directory anew and leaves the old one.
+  bool is_old_directory(std::uint64_t begin, std::uint64_t end) const try {
+    constexpr std::uint64_t kMostRewrites = 64;
+    const Directory entries =
+        reader_.entries(round_up<std::uint64_t>(std::max(begin, reader_.header_bytes()), 2));
+    return end - begin <= kMostRewrites * directory_bytes_ &&
+           find_field(entries, TIFFTAG_IMAGELENGTH) != nullptr &&
+           std::ranges::is_sorted(entries, {}, &Field::tag);
+  } catch (const RunError&) {
+    return false;
+  }
+
+  /// tifffile follows every directory of a stack with the same values, though some of them go unused.
+  bool repeats_earlier_bytes(std::uint64_t trailer) const {
+    constexpr std::uint64_t kSearchedBytes = 64 << 10;
+    const std::uint64_t searched = std::min(trailer, kSearchedBytes);
+    return seen_.size() > 1 && file_.size() - trailer <= directory_bytes_ / seen_.size() &&
+           file_.read(trailer - searched, searched).find(file_.read_up_to(trailer, kSearchedBytes)) !=
+               std::string::npos;
+  }
+
+  const InputFile& file_;
+  DirectoryReader reader_;
+  Losses& losses_;
+  std::set<std::uint64_t> seen_;
+  std::vector<std::uint64_t> below_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> claimed_;
+  std::uint64_t directory_bytes_ = 0;
+};
+
+}  // namespace
+
+std::vector<PageKey> list_tiff_pages(const InputFile& file, Losses& losses) {
+  return Survey(file, losses).list_pages();
+}
+
+}  // namespace imgfilt
