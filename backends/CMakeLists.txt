@@ -1,4 +1,4 @@
-imgfilt_add_library(imgfilt_backends registry.cpp fallback_backend.cpp scalar/*.cpp tbb/*.cpp tbb/kernels/*.cpp)
+imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp tbb/kernels/*.cpp)
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)

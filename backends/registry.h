@@ -1,12 +1,7 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <functional>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
 
 #include "core/run/backend.h"
 
@@ -30,8 +25,11 @@ class BackendRegistry {
   /// Throws a RunError whose whole text is the reason why the backend cannot run.
   Backend& get(std::string_view name);
 
-  /// What `auto` takes for `images` images through this chain. It starts CUDA only if it means to use it.
+  /// What `auto` takes for `images` images through this graph. It starts CUDA only if it means to use it.
   BackendChoice choose(const Graph& graph, std::int64_t images = 1);
+  /// Prepares the graph on that choice. Calls that fail on a GPU are redone on the CPU.
+  std::unique_ptr<PreparedGraph> prepare_on_best(const Graph& graph, std::uint64_t scratch_limit,
+                                                 std::int64_t images);
 
  private:
   struct Entry {
@@ -41,13 +39,12 @@ class BackendRegistry {
 
   /// Null unless it has started.
   Backend* find(std::string_view name);
-  Backend& cuda_with_fallback();
 
   BackendSettings settings_;
   std::function<void(std::string_view)> on_fallback_;
   std::mutex mutex_;
   std::array<Entry, kBackendNames.size()> entries_;
-  std::unique_ptr<Backend> cuda_with_fallback_;
+  std::once_flag fallback_reported_;
 };
 
 }  // namespace imgfilt

@@ -1,6 +1,6 @@
 // Takes the place of backends/cuda where there is no CUDA Toolkit to build it with.
 
-#include "backends/cuda/cuda_backend.h"
+#include "backends/factories.h"
 #include "core/error.h"
 
 namespace imgfilt {

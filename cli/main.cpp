@@ -6,19 +6,19 @@
 #include "cli/manual/manual.h"
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
-#include "core/files/interrupts.h"
 #include "core/formats/opencv/library.h"
 
 namespace imgfilt {
 namespace {
 
-/// Every block and file frees what the next one allocates. Giving that back to the system would cost a page
-/// fault for each 4 KiB, every time.
-void keep_freed_memory() {
+/// Each block and file frees what the next one allocates. Keeping that memory saves a page fault for every 4
+/// KiB, but it stays resident, so under a limit that the user has set, little is kept.
+void keep_freed_memory(bool has_limit) {
 #ifdef __GLIBC__
   constexpr int kMebibyte = 1 << 20;
-  mallopt(M_MMAP_THRESHOLD, 8 * kMebibyte);
-  mallopt(M_TRIM_THRESHOLD, 32 * kMebibyte);
+  mallopt(M_MMAP_THRESHOLD, (has_limit ? 1 : 8) * kMebibyte);
+  mallopt(M_TRIM_THRESHOLD, (has_limit ? 4 : 32) * kMebibyte);
+  if (has_limit) mallopt(M_ARENA_MAX, 2);
 #endif
 }
 
@@ -44,11 +44,12 @@ ExitCode run(const Options& options) {
 
 int main(int argc, char** argv) {
   using namespace imgfilt;
-  keep_freed_memory();
   prepare_opencv_environment();
   handle_interrupts();
   const auto parse = [&](KernelFiles kernel_files) {
-    return parse_options(argc, argv, std::move(kernel_files));
+    Options options = parse_options(argc, argv, std::move(kernel_files));
+    keep_freed_memory(options.memory.has_value());
+    return options;
   };
   const ExitCode code =
       report_failure([&] { return wants_cluster(argc, argv) ? run_on_cluster(parse) : run(parse({})); });

@@ -39,9 +39,8 @@ std::string_view nearest_name(std::string_view typed, std::span<const std::strin
 
 std::string list_choices(std::span<const std::string_view> names) {
   std::string text;
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  for (std::size_t i = 0; i < names.size(); ++i)
     text += fmt::format("{}{}", i == 0 ? "" : i + 1 == names.size() ? " or " : ", ", names[i]);
-  }
   return text;
 }
 

@@ -22,7 +22,7 @@ function(imgfilt_sanitize target)
   target_link_options(${target} PUBLIC ${imgfilt_sanitizers})
 endfunction()
 
-add_library(imgfilt_test_support STATIC support/images.cpp conformance/random_trials.cpp)
+add_library(imgfilt_test_support STATIC support/images.cpp support/random_graph.cpp conformance/random_trials.cpp)
 target_link_libraries(imgfilt_test_support PUBLIC imgfilt_backends)
 
 # A program that links the suite defines the subjects that go through it.

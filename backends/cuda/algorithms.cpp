@@ -1,9 +1,7 @@
 #include "backends/cuda/algorithms.h"
 
-#include <algorithm>
-#include <stdexcept>
-
 #include "core/graph/integer_sums.h"
+#include "core/graph/schedule.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -13,13 +11,22 @@ bool is(const Node& node) {
   return std::holds_alternative<Op>(node.operation);
 }
 
-bool suits_window_3x3(const Node& node) {
-  if (node.halo().x != 1 || node.halo().y != 1 || node.input.type != node.output.type) return false;
-  const auto* op = std::get_if<Convolve>(&node.operation);
-  if (op == nullptr) return !is<SharpenVisible>(node);
-  if (op->width != 3 || op->height != 3) return false;
-  if (node.input.type == SampleType::u8) return packed_sums(node).has_value();
-  return node.input.type == SampleType::f32 || (node.input.type == SampleType::u16 && integer_sums(node));
+/// Empty unless the node is a 3x3 window that has such a kernel.
+std::optional<Algorithm> in_registers(const Node& node, bool keep_alpha) {
+  if (node.halo().x != 1 || node.halo().y != 1 || node.input.type != node.output.type) return std::nullopt;
+  if (const auto* op = std::get_if<Convolve>(&node.operation)) {
+    const SampleType type = node.input.type;
+    const bool fits = type == SampleType::u8
+                          ? packed_sums(node).has_value()
+                          : type == SampleType::f32 || (type == SampleType::u16 && integer_sums(node));
+    if (op->width != 3 || op->height != 3 || !fits) return std::nullopt;
+  }
+  return std::visit(
+      [&](const auto& op) -> std::optional<Algorithm> {
+        if constexpr (requires { window_3x3(node, op, keep_alpha); }) return window_3x3(node, op, keep_alpha);
+        return std::nullopt;
+      },
+      node.operation);
 }
 
 bool is_short_mirrored_line(const Node& node) {
@@ -54,34 +61,17 @@ bool suits_fused_box(const Node& column, const Node& row) {
 }
 
 bool suits_fused_extremum(const Node& column, const Node& row) {
-  return is<Extremum>(column) && is<Extremum>(row) && is_square(column, row) &&
+  const auto* down = std::get_if<Extremum>(&column.operation);
+  const auto* along = std::get_if<Extremum>(&row.operation);
+  return down != nullptr && along != nullptr && down->greatest == along->greatest && is_square(column, row) &&
          row.halo().x <= kLargestFusedExtremumRadius &&
          row.halo().x * static_cast<int>(row.input.pixel_bytes()) <= kWidestFusedExtremumBytes;
 }
 
-Algorithm algorithm_for(const Node& node, int multiprocessors) {
-  const Halo halo = node.halo();
-  if (is<Stretch>(node)) throw std::logic_error("a Stretch is unresolved");
-  if (is<SharpenVisible>(node)) return sharpen_visible(node);
-  if (suits_window_3x3(node)) return window_3x3(node, false);
-  if (halo.x == 0 && halo.y == 0 && !is<Smooth>(node)) return pointwise(node);
-  if (is<Extremum>(node)) return halo.x == 0 ? column_extremum(node, multiprocessors) : doubling_row(node);
-  if (is_line_of_ones(node) && halo.x + halo.y > 2)
-    return halo.x == 0 ? column_sum(node, multiprocessors) : doubling_row(node);
-  if (is<Median>(node) && halo.x <= kLargestMedianNetwork / 2) return median_network(node);
-  if (is<Median>(node)) return median_ordinal(node, multiprocessors);
-  return general_window(node);
-}
-
-/// Two steps of one filter as one kernel. A border then applies once, not twice, which comes to the same:
-/// each step of such a pair reaches along one axis only, and turns zeros into zeros.
-std::optional<Algorithm> fused_algorithm_for(const Graph& graph, std::size_t index, int multiprocessors) {
-  const Node& first = graph.steps[index];
-  const Node& second = graph.steps[index + 1];
-  const auto reads_between = [&](const Node& node) { return node.original == index + 1; };
-  if (first.filter != second.filter || std::ranges::any_of(graph.steps, reads_between)) return std::nullopt;
-  if (suits_window_3x3(first) && is<KeepAlpha>(second) && second.original == index)
-    return window_3x3(first, true);
+/// Two nodes of one filter as one kernel. A border then applies once, not twice, which comes to the same:
+/// each node of such a pair reaches along one axis only, and turns zeros into zeros.
+std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& second, int multiprocessors) {
+  if (is<KeepAlpha>(second) && second.inputs[1] == first.inputs[0]) return in_registers(first, true);
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
   if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
   if (suits_fused_extremum(first, second)) return fused_extremum(first);
@@ -94,30 +84,61 @@ std::optional<Algorithm> fused_algorithm_for(const Graph& graph, std::size_t ind
 
 }  // namespace
 
-std::vector<Pass> choose_algorithms(const Graph& graph, int multiprocessors) {
-  std::vector<Pass> passes;
-  std::vector<std::size_t> pass_of_step;
-  while (pass_of_step.size() < graph.steps.size()) {
-    const std::size_t index = pass_of_step.size();
-    const Node& node = graph.steps[index];
-    Pass pass;
-    pass.input = node.input;
-    pass.halo = node.halo();
-    pass.border = node.border;
-    if (node.original) pass.original = pass_of_step[*node.original];
-    if (auto fused = index + 1 < graph.steps.size() ? fused_algorithm_for(graph, index, multiprocessors)
-                                                    : std::nullopt) {
-      const Halo more = graph.steps[index + 1].halo();
-      pass.algorithm = std::move(*fused);
-      pass.halo = {pass.halo.x + more.x, pass.halo.y + more.y};
-      pass.step_count = 2;
-    } else {
-      pass.algorithm = algorithm_for(node, multiprocessors);
+template <>
+Algorithm algorithm_for(const Node& node, const Convolve& op, int multiprocessors) {
+  if (op.weights.size() == 1) return scaling(node);
+  if (!is_line_of_ones(node) || op.weights.size() <= 5) return general_convolve(node);
+  return op.width == 1 ? column_sum(node, multiprocessors) : row_sum(node);
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Gradient& op, int /*multiprocessors*/) {
+  return unrounded_gradient(node, op);
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Median& op, int multiprocessors) {
+  return op.size <= kLargestMedianNetwork ? median_network(node) : median_ordinal(node, multiprocessors);
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Extremum& op, int multiprocessors) {
+  return op.width == 1 ? column_extremum(node, multiprocessors) : row_extremum(node);
+}
+
+std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
+  const Schedule schedule(graph);
+  std::vector<Launch> launches;
+  for (std::size_t index = 0; index < graph.nodes.size(); index = launches.back().last_node + 1) {
+    const Node& node = graph.nodes[index];
+    if (schedule.slots[index + 1].readers == std::vector{index + 1}) {
+      const Node& next = graph.nodes[index + 1];
+      const bool may_fuse = next.filter == node.filter && next.inputs[0] == index + 1;
+      if (auto fused = may_fuse ? fused_algorithm_for(node, next, multiprocessors) : std::nullopt) {
+        launches.push_back(
+            {*fused, index, index + 1, {node.halo().x + next.halo().x, node.halo().y + next.halo().y}});
+        continue;
+      }
     }
-    pass_of_step.insert(pass_of_step.end(), pass.step_count, passes.size());
-    passes.push_back(std::move(pass));
+    const auto alone = [&]<class Op>(const Op& op) {
+      if constexpr (Pointwise<Op>)
+        return pointwise(node);
+      else
+        return algorithm_for(node, op, multiprocessors);
+    };
+    const std::optional<Algorithm> small = in_registers(node, false);
+    launches.push_back({small ? *small : std::visit(alone, node.operation), index, index, node.halo()});
   }
-  return passes;
+  return launches;
+}
+
+double kernel_seconds(const Graph& graph, int multiprocessors) {
+  double picoseconds = 0;
+  for (const Launch& launch : choose_algorithms(graph, multiprocessors)) {
+    picoseconds += launch.algorithm.picoseconds * graph.nodes[launch.first_node].input.channels() *
+                   static_cast<double>(graph.shape_of(launch.last_node + 1).pixels());
+  }
+  return 1e-12 * picoseconds * kPricedMultiprocessors / multiprocessors;
 }
 
 }  // namespace imgfilt::cuda

@@ -1,24 +1,23 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "backends/cuda/kernels/kernels.h"
 
 namespace imgfilt::cuda {
 
-/// One kernel, which does one step or two.
-struct Pass {
+/// One kernel, which computes one node or two that follow each other.
+struct Launch {
   Algorithm algorithm;
-  PixelFormat input;
-  Halo halo;
-  Border border = Border::replicate;
-  std::optional<std::size_t> original;  // counts passes
-  std::size_t step_count = 1;
+  std::size_t first_node;
+  std::size_t last_node;
+  Halo halo;  // of both
 };
 
-/// Every choice between algorithms is in this function's file.
-std::vector<Pass> choose_algorithms(const Graph& graph, int multiprocessors);
+std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors);
+
+/// Those of an H100, the card that each `Algorithm::picoseconds` is reckoned for.
+inline constexpr int kPricedMultiprocessors = 132;
+
+/// Rough seconds for one image's kernels on a card of this size.
+double kernel_seconds(const Graph& graph, int multiprocessors);
 
 }  // namespace imgfilt::cuda

@@ -1,13 +1,12 @@
-#include "backends/cuda/cuda_backend.h"
+#include "backends/factories.h"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 
-#include "backends/cuda/cost.h"
 #include "backends/cuda/device.h"
 #include "backends/cuda/pinned_pool.h"
-#include "backends/cuda/stream_pool.h"
+#include "backends/cuda/streams.h"
 #include "core/error.h"
 #include "core/run/equal_split.h"
 
@@ -29,6 +28,14 @@ constexpr int kBandRowsPerHaloRow = 16;
 /// Bounds the device memory that a context keeps.
 constexpr std::size_t kLargestBandBytes = std::size_t{64} << 20;
 
+double seconds_from_host_to_host(const Graph& graph, int multiprocessors) {
+  constexpr double kCopyBytesPerSecond = 20e9;  // each way; an assumption, as is the next
+  constexpr double kRoundTripSeconds = 20e-6;
+  const auto bytes = static_cast<double>(std::max(graph.input.bytes(), graph.output().bytes()));
+  // Copies and kernels overlap.
+  return kRoundTripSeconds + std::max(bytes / kCopyBytesPerSecond, kernel_seconds(graph, multiprocessors));
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
@@ -47,35 +54,61 @@ class CudaBackend final : public Backend {
   double startup_seconds() const override { return startup_seconds_; }
   bool has_failed() const override { return has_failed_; }
 
-  std::optional<double> estimate_seconds(const Graph& graph) const override {
-    return device_.processes * cuda::estimate_seconds(graph, device_.multiprocessors);
+  std::optional<double> cost(const Graph& graph) const override {
+    return device_.processes * seconds_from_host_to_host(graph, device_.multiprocessors);
   }
 
-  std::vector<Span> partition(Span rows) const override {
-    return equal_split(rows, settings_.parts > 0 ? settings_.parts : std::clamp(rows.size(), 1, kUsualBands));
-  }
-
-  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
     return std::make_unique<Prepared>(*this, graph);
   }
 
-  Maximum maximum(ConstBand band) override {
-    const DeviceGraph no_steps({band.shape, {}}, device_.multiprocessors);
-    std::array<MaximumKeys, kStreamsPerCall> found{};
+ private:
+  class Prepared final : public PreparedGraph {
+   public:
+    Prepared(CudaBackend& cuda, const Graph& graph)
+        : PreparedGraph(cuda),
+          cuda_(cuda),
+          graph_(graph, cuda.device_.multiprocessors),
+          output_(graph.output()) {}
+
+    Phases filter(ConstBand source, Band target) override { return cuda_.filter(graph_, source, target); }
+    Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+      return cuda_.reduce_on_device(kind, graph_, source, target);
+    }
+    std::vector<Span> split(Span rows) const override {
+      return cuda_.cut_into_bands({output_, rows}, graph_);
+    }
+    std::vector<std::string> algorithms() const override { return graph_.algorithms(); }
+    /// Its scratch is on the device. On the host, pinning rounds the strips up to a whole slab.
+    std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return PinnedPool::kSlabBytes; }
+
+   private:
+    CudaBackend& cuda_;
+    DeviceGraph graph_;
+    Shape output_;
+  };
+
+  /// The filtered bands stay on the device, and only the keys of the result come back.
+  Statistic reduce_on_device(Statistic::Kind kind, const DeviceGraph& graph, ConstBand source,
+                             ConstBand target) {
+    std::array<ReductionKeys, kStreamsPerCall> found{};
     with_streams(
-        band, no_steps, [&](const std::vector<Span>& bands, const std::vector<StreamContext*>& contexts) {
+        target, graph, [&](const std::vector<Span>& bands, const std::vector<StreamContext*>& contexts) {
           const auto keys_of = [](StreamContext& context) {
-            return reinterpret_cast<MaximumKeys*>(context.workspace().maximum.reserve(sizeof(MaximumKeys)));
+            return reinterpret_cast<ReductionKeys*>(
+                context.workspace().reduction.reserve(sizeof(ReductionKeys)));
           };
           for (StreamContext* context : contexts)
-            check(cudaMemsetAsync(keys_of(*context), 0, sizeof(MaximumKeys), context->stream()),
+            check(cudaMemsetAsync(keys_of(*context), 0, sizeof(ReductionKeys), context->stream()),
                   "clear memory");
           for (std::size_t index = 0; index < bands.size(); ++index) {
             StreamContext& context = *contexts[index % contexts.size()];
-            const DeviceGraph::Rows rows = no_steps.lay_out(bands[index], context.workspace()).front();
-            context.upload(band, rows);
-            reduce_maximum(rows.plane, {band.shape.width, rows.span.size(), band.shape.format},
-                           keys_of(context), context.stream());
+            const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
+            context.upload(source, layout.front());
+            graph.enqueue(layout, context.workspace(), context.stream());
+            reduce_plane(kind, layout.back().plane,
+                         {target.shape.width, bands[index].size(), target.shape.format}, keys_of(context),
+                         context.stream());
           }
           for (auto* keys = found.data(); StreamContext * context : contexts) {
             check(cudaMemcpyAsync(keys++, keys_of(*context), sizeof(*keys), cudaMemcpyDeviceToHost,
@@ -84,24 +117,10 @@ class CudaBackend final : public Backend {
             context->finish();
           }
         });
-    Maximum result;
-    for (const MaximumKeys& keys : found) result.include(maximum_from_keys(keys));
+    Statistic result(kind, target.shape.format);
+    for (const ReductionKeys& keys : found) include_keys(keys, result);
     return result;
   }
-
- private:
-  class Prepared final : public PreparedGraph {
-   public:
-    Prepared(CudaBackend& backend, const Graph& graph)
-        : backend_(backend), graph_(graph, backend.device_.multiprocessors) {}
-
-    Phases filter(ConstBand source, Band target) override { return backend_.filter(graph_, source, target); }
-    std::vector<std::string> algorithms() const override { return graph_.step_algorithms(); }
-
-   private:
-    CudaBackend& backend_;
-    DeviceGraph graph_;
-  };
 
   /// A context's stream keeps its bands in order, so all of them are queued before the first wait.
   Phases filter(const DeviceGraph& graph, ConstBand source, Band target) {
@@ -131,23 +150,16 @@ class CudaBackend final : public Backend {
   template <class Work>
   void with_streams(ConstBand rows, const DeviceGraph& graph, const Work& work) {
     if (rows.rows.empty()) return;
-    // A tenth is left for the runtime to load kernels into.
-    const std::size_t usable = device_.free_bytes / 10 * 9;
-    if (graph.bytes_for(1) > usable) {
-      throw DeviceError("the GPU has {} bytes free, and one row of this image with its halo needs {}",
-                        device_.free_bytes, graph.bytes_for(1));
-    }
-    const std::size_t share = usable / contexts_.capacity() / DeviceBuffer::kGrowth;
-    const bool needs_whole_device =
-        graph.bytes_for(std::min(graph.halo_rows() + 1, rows.rows.size())) > share;
-    const std::vector<Span> bands = cut_into_bands(rows, graph, needs_whole_device ? usable : share);
+    const std::vector<Span> bands = cut_into_bands(rows, graph);
+    const bool needs_whole_device = is_too_large_to_share(graph, rows.rows.size());
     try {
       check(cudaSetDevice(device_.index), "select the device");
       const StreamPool::Lease lease = needs_whole_device
                                           ? contexts_.borrow_exclusively()
                                           : contexts_.borrow(std::min(bands.size(), kStreamsPerCall));
       for (StreamContext* context : lease.contexts()) {
-        if (graph.bytes_for(bands[0].size(), context->workspace()) > DeviceBuffer::kGrowth * share)
+        if (graph.bytes_for(bands[0].size(), context->workspace()) >
+            DeviceBuffer::kGrowth * bytes_per_stream())
           context->release_device_memory();
       }
       try {
@@ -162,9 +174,24 @@ class CudaBackend final : public Backend {
     }
   }
 
-  /// An equal split, into more parts than were asked for if a part would not fit `bytes`.
-  std::vector<Span> cut_into_bands(ConstBand band, const DeviceGraph& graph, std::size_t bytes) const {
+  /// A tenth is left for the runtime to load kernels into.
+  std::size_t usable_bytes() const { return device_.free_bytes / 10 * 9; }
+  std::size_t bytes_per_stream() const {
+    return usable_bytes() / contexts_.capacity() / DeviceBuffer::kGrowth;
+  }
+
+  bool is_too_large_to_share(const DeviceGraph& graph, int rows) const {
+    return graph.bytes_for(std::min(graph.halo_rows() + 1, rows)) > bytes_per_stream();
+  }
+
+  /// An equal split, into more parts than were asked for if a part would not fit the device.
+  std::vector<Span> cut_into_bands(ConstBand band, const DeviceGraph& graph) const {
+    if (graph.bytes_for(1) > usable_bytes()) {
+      throw DeviceError("the GPU has {} bytes free, and one row of this image with its halo needs {}",
+                        device_.free_bytes, graph.bytes_for(1));
+    }
     const int rows = band.rows.size();
+    const std::size_t bytes = is_too_large_to_share(graph, rows) ? usable_bytes() : bytes_per_stream();
     int count = settings_.parts;
     if (count == 0) {
       const std::size_t by_size =
@@ -195,7 +222,7 @@ std::unique_ptr<Backend> make_cuda_backend(const BackendSettings& settings) {
 }
 
 std::optional<double> estimate_cuda_seconds(const Graph& graph) {
-  return cuda::estimate_seconds(graph, cuda::kPricedMultiprocessors);
+  return cuda::seconds_from_host_to_host(graph, cuda::kPricedMultiprocessors);
 }
 
 }  // namespace imgfilt

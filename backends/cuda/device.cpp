@@ -1,7 +1,5 @@
 #include "backends/cuda/device.h"
 
-#include <algorithm>
-
 #include "backends/cuda/resources.h"
 #include "core/error.h"
 

@@ -1,6 +1,6 @@
 #include "backends/cuda/device_graph.h"
 
-#include <algorithm>
+#include <numeric>
 
 namespace imgfilt::cuda {
 namespace {
@@ -12,57 +12,56 @@ Plane moved_to(const DeviceGraph::Rows& rows, int y) {
   return {rows.plane.row(y - rows.span.begin), rows.plane.pitch};
 }
 
+std::vector<bool> fused_nodes(const std::vector<Launch>& launches) {
+  std::vector<bool> fused;
+  for (const Launch& launch : launches) {
+    fused.resize(launch.last_node, true);
+    fused.push_back(false);
+  }
+  return fused;
+}
+
 }  // namespace
 
-std::size_t DeviceGraph::Slot::margin() const {
-  return round_up(static_cast<std::size_t>(halo.x) * shape.format.pixel_bytes(), kSlack);
-}
-
-std::size_t DeviceGraph::Slot::pitch() const {
-  return round_up(shape.row_bytes(), kSlack) + 2 * margin() + kSlack;
-}
-
-std::size_t DeviceGraph::Slot::bytes(int rows) const {
-  return pitch() * static_cast<std::size_t>(rows + 2 * halo.y + Plane::kSlackRows);
-}
-
 DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
-    : passes_(choose_algorithms(graph, multiprocessors)), wraps_(graph.wraps()), halo_rows_(graph.halo().y) {
-  for (const Pass& pass : passes_) {
-    slots_.push_back({graph.input.with(pass.input), pass.halo});
-    scratch_bytes_ = std::max(scratch_bytes_, pass.algorithm.scratch_bytes);
-    tables_.insert(tables_.end(), pass.algorithm.table.begin(), pass.algorithm.table.end());
+    : graph_(graph),
+      launches_(choose_algorithms(graph, multiprocessors)),
+      schedule_(graph, fused_nodes(launches_)),
+      halos_(schedule_.slots.size()) {
+  halos_[0] = Halo{};
+  for (const Launch& launch : launches_) {
+    Halo& read = halos_[graph.nodes[launch.first_node].inputs[0]].value();
+    read = {std::max(read.x, launch.halo.x), std::max(read.y, launch.halo.y)};
+    halos_[launch.last_node + 1] = Halo{};
+    scratch_bytes_ = std::max(scratch_bytes_, launch.algorithm.scratch_bytes);
+    tables_.insert(tables_.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
     tables_.resize(round_up(tables_.size(), kTableAlignment));
   }
-  slots_.push_back({graph.output(), {}});
+}
 
-  for (std::size_t index = 1; index < slots_.size(); ++index) {
-    std::array<bool, 3> busy{};
-    busy[slots_[index - 1].buffer] = true;
-    for (std::size_t later = index - 1; later < passes_.size(); ++later) {
-      const std::optional<std::size_t> original = passes_[later].original;
-      if (original && *original < index) busy[slots_[*original].buffer] = true;
-    }
-    slots_[index].buffer = static_cast<std::size_t>(std::ranges::find(busy, false) - busy.begin());
-  }
+std::size_t DeviceGraph::margin(Value value) const {
+  const auto pixels = static_cast<std::size_t>(halos_[value].value().x);
+  return round_up(pixels * schedule_.slots[value].shape.format.pixel_bytes(), kSlack);
+}
+
+std::size_t DeviceGraph::pitch(Value value) const {
+  return round_up(schedule_.slots[value].shape.row_bytes(), kSlack) + 2 * margin(value) + kSlack;
 }
 
 std::vector<DeviceGraph::Rows> DeviceGraph::lay_out(Span output_rows, Workspace& workspace) const {
-  std::vector<Rows> layout(slots_.size());
-  std::vector<int> rows_above(slots_.size());
-  const std::array<std::size_t, 3> bytes = plane_bytes(output_rows.size());
-  Span read_for = output_rows;
-  for (std::size_t index = slots_.size(); index-- > 0;) {
-    const Slot& slot = slots_[index];
-    const Span needed = read_for.grown(slot.halo.y);
-    read_for = layout[index].span = wraps_ ? needed : needed.within({0, slot.shape.height});
-    rows_above[index] = read_for.begin - needed.begin;
-  }
-  for (std::size_t index = 0; index < slots_.size(); ++index) {
-    const Slot& slot = slots_[index];
-    const Plane all{workspace.planes[slot.buffer].reserve(bytes[slot.buffer]) + slot.margin(),
-                    static_cast<std::ptrdiff_t>(slot.pitch())};
-    layout[index].plane = {all.row(rows_above[index]), all.pitch};
+  const std::vector<Schedule::Extent> extents = schedule_.extents({{0, 1}, output_rows});
+  const std::vector<std::size_t> bytes = plane_bytes(output_rows.size());
+  workspace.planes.resize(std::max(workspace.planes.size(), bytes.size()));
+  std::vector<Rows> layout(extents.size());
+  for (Value value = 0; value < layout.size(); ++value) {
+    if (!halos_[value]) continue;
+    const Schedule::Slot& slot = schedule_.slots[value];
+    const Span rows = extents[value].computed.rows;
+    const Plane all{workspace.planes[slot.buffer].reserve(bytes[slot.buffer]) + margin(value),
+                    static_cast<std::ptrdiff_t>(pitch(value))};
+    const int border_rows =
+        std::min(halos_[value]->y, rows.begin - output_rows.begin - slot.reach.rows.begin);
+    layout[value] = {{all.row(border_rows), all.pitch}, rows};
   }
   return layout;
 }
@@ -75,43 +74,48 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
           "upload weights");
   }
   const std::byte* table = workspace.tables.data();
-  for (std::size_t index = 0; index < passes_.size(); ++index) {
-    const Pass& pass = passes_[index];
-    const Shape& shape = slots_[index].shape;
-    const Rows& output = layout[index + 1];
-    const Plane input = moved_to(layout[index], output.span.begin);
-    fill_halo(input, shape, output.span, pass.halo, pass.border, stream);
-    const Plane original = pass.original ? moved_to(layout[*pass.original], output.span.begin) : Plane{};
-    pass.algorithm.launch({input, output.plane, original, shape.width, output.span.size(),
-                           shape.format.channels(), table, workspace.scratch.reserve(scratch_bytes_)},
-                          stream);
-    table += round_up(pass.algorithm.table.size(), kTableAlignment);
+  for (const Launch& launch : launches_) {
+    const Node& node = graph_.nodes[launch.first_node];
+    const Shape& shape = schedule_.slots[node.inputs[0]].shape;
+    const Rows& output = layout[launch.last_node + 1];
+    const Span input_rows = output.span.moved(node.view().value_or(Region{}).rows.begin);
+    const Plane input = moved_to(layout[node.inputs[0]], input_rows.begin);
+    fill_halo(input, shape, input_rows, launch.halo, node.border, stream);
+    const Plane second =
+        node.inputs.size() > 1 ? moved_to(layout[node.inputs[1]], output.span.begin) : Plane{};
+    launch.algorithm.launch(
+        {input, output.plane, second, output.span.begin, schedule_.slots[launch.last_node + 1].shape.width,
+         output.span.size(), shape.format.channels(), table, workspace.scratch.reserve(scratch_bytes_)},
+        stream);
+    table += round_up(launch.algorithm.table.size(), kTableAlignment);
   }
 }
 
-std::array<std::size_t, 3> DeviceGraph::plane_bytes(int output_rows) const {
-  std::array<std::size_t, 3> bytes{};
-  int rows = output_rows;
-  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
-    bytes[slot->buffer] = std::max(bytes[slot->buffer], slot->bytes(rows));
-    rows += 2 * slot->halo.y;
-    if (!wraps_) rows = std::min(rows, slot->shape.height);
+std::vector<std::size_t> DeviceGraph::plane_bytes(int output_rows) const {
+  std::vector<std::size_t> bytes(schedule_.buffers);
+  for (Value value = 0; value < halos_.size(); ++value) {
+    if (!halos_[value]) continue;
+    const Schedule::Slot& slot = schedule_.slots[value];
+    int rows = output_rows + slot.reach.rows.size();
+    if (!schedule_.wraps) rows = std::min(rows, slot.shape.height + 2 * halos_[value]->y);
+    bytes[slot.buffer] =
+        std::max(bytes[slot.buffer], pitch(value) * static_cast<std::size_t>(rows + Plane::kSlackRows));
   }
   return bytes;
 }
 
 std::size_t DeviceGraph::bytes_for(int output_rows, const Workspace& workspace) const {
-  std::size_t total =
-      std::max(tables_.size(), workspace.tables.size()) + std::max(scratch_bytes_, workspace.scratch.size());
-  for (const DeviceBuffer* plane = workspace.planes.data();
-       const std::size_t bytes : plane_bytes(output_rows))
-    total += std::max(bytes, plane++->size());
-  return total;
+  std::vector<std::size_t> planes = plane_bytes(output_rows);
+  planes.resize(std::max(planes.size(), workspace.planes.size()));
+  for (std::size_t i = 0; i < workspace.planes.size(); ++i)
+    planes[i] = std::max(planes[i], workspace.planes[i].size());
+  return std::reduce(planes.begin(), planes.end()) + std::max(tables_.size(), workspace.tables.size()) +
+         std::max(scratch_bytes_, workspace.scratch.size());
 }
 
-std::vector<std::string> DeviceGraph::step_algorithms() const {
+std::vector<std::string> DeviceGraph::algorithms() const {
   std::vector<std::string> names;
-  for (const Pass& pass : passes_) names.insert(names.end(), pass.step_count, pass.algorithm.name);
+  for (const Launch& launch : launches_) names.resize(launch.last_node + 1, launch.algorithm.name);
   return names;
 }
 

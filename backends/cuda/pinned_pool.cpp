@@ -2,14 +2,11 @@
 
 #include <cuda_runtime.h>
 
-#include <algorithm>
-
 #include "core/image/image.h"
 
 namespace imgfilt::cuda {
 namespace {
 
-constexpr std::size_t kSlabBytes = std::size_t{8} << 20;
 constexpr std::size_t kPageBytes = 4096;
 
 }  // namespace

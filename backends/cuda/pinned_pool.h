@@ -14,6 +14,8 @@ namespace imgfilt::cuda {
 /// The slabs are the process's own memory, so they stay usable on the CPU if the device fails.
 class PinnedPool final : public std::pmr::memory_resource {
  public:
+  static constexpr std::size_t kSlabBytes = std::size_t{8} << 20;
+
   explicit PinnedPool(int device) : device_(device) {}
 
  private:

@@ -1,6 +1,5 @@
 #include "backends/cuda/timeline.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace imgfilt::cuda {
@@ -19,9 +18,8 @@ void Timeline::mark(cudaStream_t stream) {
 Phases Timeline::phases() const {
   const double total = clock_.seconds();
   std::vector<std::pair<double, double>> busy;
-  for (std::size_t i = 1; i + 1 < recorded_; i += 2) {
+  for (std::size_t i = 1; i + 1 < recorded_; i += 2)
     busy.emplace_back(seconds_between(events_[0], events_[i]), seconds_between(events_[0], events_[i + 1]));
-  }
   std::ranges::sort(busy);
   Phases phases;
   double reached = 0;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/cuda/resources.h"
-#include "core/run/phases.h"
+#include "core/run/timing.h"
 
 namespace imgfilt::cuda {
 

@@ -1,54 +1,115 @@
-#include "backends/scalar/scalar_backend.h"
+#include "backends/factories.h"
 
-#include <utility>
-
-#include "backends/scalar/steps.h"
+#include "core/graph/schedule.h"
 #include "core/run/equal_split.h"
 
 namespace imgfilt {
 namespace {
 
-class ScalarChain final : public PreparedGraph {
+/// What an operation's definition sees: the inputs, from the place of one output sample.
+template <class In, class Out>
+struct Samples {
+  In operator()(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, channel); }
+  In alpha(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, color().channels - 1); }
+  Out second() const { return second_input.row<Out>(y)[x * color().channels + channel]; }
+  const In* pixel() const { return input.row<In>(y) + x * color().channels; }
+  Color color() const { return input.shape.format.color; }
+
+  In at(int column, int row, int c) const {
+    column = map_border(border, column, input.shape.width);
+    row = map_border(border, row, input.shape.height);
+    return column == kOutside || row == kOutside ? In{0} : input.row<In>(row)[column * color().channels + c];
+  }
+
+  ConstBand input;
+  ConstBand second_input;
+  Border border;
+  int x = 0;
+  int y = 0;
+  int channel = 0;
+  bool is_alpha = false;
+};
+
+void apply_node(const Node& node, const std::vector<ConstBand>& values, Band output) {
+  const auto apply = [&]<class Op>(const Op& op) {
+    with_sample_types<Op>(node, [&]<class In, class Out>(In, Out) {
+      Samples<In, Out> v{values[node.inputs.front()], values[node.inputs.back()], node.border};
+      for (v.y = output.rows.begin; v.y < output.rows.end; ++v.y) {
+        Out* sample = output.row<Out>(v.y);
+        for (v.x = 0; v.x < output.shape.width; ++v.x) {
+          for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
+            v.is_alpha = v.channel == node.output.channels() - 1;
+            *sample++ = op.template at<Out>(v);
+          }
+        }
+      }
+    });
+  };
+  std::visit(apply, node.operation);
+}
+
+class ScalarGraph final : public PreparedGraph {
  public:
-  ScalarChain(const Backend& backend, Graph graph) : backend_(backend), graph_(std::move(graph)) {}
+  ScalarGraph(Backend& backend, const Graph& graph, int parts)
+      : PreparedGraph(backend), graph_(graph), schedule_(graph), parts_(parts) {}
 
   Phases filter(ConstBand source, Band target) override {
     const Stopwatch clock;
-    for (const Span rows : backend_.partition(target.rows)) {
+    for (const Span rows : split(target.rows)) {
       if (!rows.empty()) filter_part(source, target.part(rows));
     }
     return {.compute = clock.seconds()};
   }
 
-  std::vector<std::string> algorithms() const override { return {graph_.steps.size(), "reference loops"}; }
+  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+    if (!graph_.nodes.empty()) filter(source, target);
+    const ConstBand band = graph_.nodes.empty() ? source.part(target.rows) : ConstBand(target);
+    Statistic result(kind, band.shape.format);
+    with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+      for (int y = band.rows.begin; y < band.rows.end; ++y) {
+        const Sample* sample = band.row<Sample>(y);
+        for (int x = 0; x < band.shape.width; ++x) {
+          for (int channel = 0; channel < band.shape.format.channels(); ++channel)
+            result.include(channel, *sample++);
+        }
+      }
+    });
+    return result;
+  }
+
+  std::vector<Span> split(Span rows) const override { return equal_split(rows, parts_); }
+  std::vector<std::string> algorithms() const override { return {graph_.nodes.size(), "reference loops"}; }
+
+  std::uint64_t scratch_bytes(int rows, int calls) const override {
+    std::vector<std::uint64_t> buffers(schedule_.buffers);
+    for (Value value = 1; value < graph_.nodes.size(); ++value) {
+      const Schedule::Slot& slot = schedule_.slots[value];
+      buffers[slot.buffer] =
+          std::max(buffers[slot.buffer], Image::bytes_for(slot.shape, schedule_.most_rows(value, rows)));
+    }
+    return std::reduce(buffers.begin(), buffers.end()) * static_cast<std::uint64_t>(calls);
+  }
 
  private:
   void filter_part(ConstBand source, Band target) const {
-    const std::vector<Node>& steps = graph_.steps;
-    if (steps.empty()) return copy_rows(source, target);
-
-    std::vector<Image> results(steps.size());
-    std::vector<ConstBand> inputs{source};
-    Graph rest = graph_;
-    for (std::size_t index = 0; index < steps.size(); ++index) {
-      const Node& node = steps[index];
-      rest.steps.erase(rest.steps.begin());
-      Band output = target;
-      if (!rest.steps.empty()) {
-        const Span rows = rest.source_rows(target.rows);
-        results[index] = Image(graph_.input.with(node.output), rows.size());
-        output = results[index].as_rows(rows);
-      }
-      scalar::apply_step(node, inputs[index], inputs[node.original.value_or(index)], output);
-      inputs.push_back(output);
-      if (rest.steps.empty() || rest.steps.front().filter != node.filter) {
-        for (std::size_t used = 0; used < index; ++used) results[used] = {};
-      }
+    if (graph_.nodes.empty()) return copy_rows(source, target);
+    const std::vector<Schedule::Extent> extents = schedule_.extents({{0, target.shape.width}, target.rows});
+    std::vector<Image> buffers(schedule_.buffers);
+    std::vector<ConstBand> values{source};
+    for (const Node& node : graph_.nodes) {
+      const Schedule::Slot& slot = schedule_.slots[values.size()];
+      const Span rows = schedule_.rows_holding(values.size(), extents[values.size()].computed.rows);
+      Image& buffer = buffers[slot.buffer] = {};  // freed first, so that the old and the new never add up
+      const Band output =
+          &node == &graph_.nodes.back() ? target : (buffer = Image(slot.shape, rows.size())).as_rows(rows);
+      apply_node(node, values, output);
+      values.push_back(output);
     }
   }
 
-  const Backend& backend_;
   Graph graph_;
+  Schedule schedule_;
+  int parts_;
 };
 
 class ScalarBackend final : public Backend {
@@ -57,24 +118,9 @@ class ScalarBackend final : public Backend {
 
   std::string_view name() const override { return "scalar"; }
   std::string device() const override { return "1 thread, reference loops"; }
-  std::vector<Span> partition(Span rows) const override { return equal_split(rows, parts_); }
 
-  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
-    return std::make_unique<ScalarChain>(*this, graph);
-  }
-
-  Maximum maximum(ConstBand band) override {
-    Maximum result;
-    const int channels = band.shape.format.channels();
-    with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-      for (int y = band.rows.begin; y < band.rows.end; ++y) {
-        const Sample* sample = band.row<Sample>(y);
-        for (int x = 0; x < band.shape.width; ++x) {
-          for (int channel = 0; channel < channels; ++channel) result.include(channel, *sample++);
-        }
-      }
-    });
-    return result;
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    return std::make_unique<ScalarGraph>(*this, graph, parts_);
   }
 
  private:

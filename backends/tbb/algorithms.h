@@ -1,18 +1,24 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "backends/tbb/row_kernel.h"
+#include "core/graph/schedule.h"
 
 namespace imgfilt::cpu {
 
-struct Plan {
-  std::vector<Stage> stages;                 // at least one
-  std::vector<std::string> step_algorithms;  // one for each step of the chain
-};
+/// A graph as the CPU runs it, with a stage for each node.
+struct Program {
+  explicit Program(const Graph& wanted);
 
-/// Every choice between algorithms is made in this function's file.
-Plan choose_algorithms(const Graph& graph);
+  /// Rough seconds for the whole image on one core.
+  double seconds() const;
+
+  std::vector<std::string> algorithms;  // for each node of the graph that was wanted
+  std::vector<Stage> stages;            // at least one
+  Graph graph;
+  Schedule schedule;
+
+ private:
+  Graph choose_stages(const Graph& wanted);
+};
 
 }  // namespace imgfilt::cpu

@@ -1,9 +1,6 @@
-#include "backends/tbb/column_chunks.h"
+#include "backends/tbb/row_kernel.h"
 
-#include <algorithm>
 #include <cstring>
-#include <utility>
-#include <vector>
 
 #include "backends/tbb/row_buffer.h"
 
@@ -45,6 +42,8 @@ class ColumnChunks final : public RowKernel {
       for (int y = 0; y < call.rows; y += kernel_rows_) {
         kernel_->run({.input = input_.data() + halo_ + y,
                       .output = output + y,
+                      .x = call.x + left,
+                      .y = call.y + y,
                       .rows = std::min(kernel_rows_, call.rows - y),
                       .width = width,
                       .stream = call.stream});
@@ -64,7 +63,12 @@ class ColumnChunks final : public RowKernel {
 
 }  // namespace
 
-Stage in_column_chunks(Stage stage) {
+Stage chunked_if_tall(const Node& node, Stage stage) {
+  // A column of this many bytes no longer fits the cache once a tile is wide enough for its halo.
+  constexpr std::size_t kTallColumnBytes = 600;
+  const auto height = static_cast<std::size_t>(2 * node.halo().y);
+  if (node.halo().x > 0 || height * node.input.pixel_bytes() < kTallColumnBytes) return stage;
+  stage.scratch_bytes += kChunkBytes + (kBatchRows + height) * kRowAlignment * (node.input.pixel_bytes() + 2);
   stage.make_kernel = [make = std::move(stage.make_kernel), rows = stage.rows_per_call](const Node& node,
                                                                                         int max_width) {
     return std::make_unique<ColumnChunks>(node, make(node, max_width), rows);

@@ -12,9 +12,14 @@ class RowBuffer {
  public:
   RowBuffer() = default;
   RowBuffer(std::size_t row_bytes, int rows)
-      // An odd count of lines keeps the rows of one column in different cache sets.
-      : lines_per_row_(divide_up(row_bytes + kReadSlack, kRowAlignment) | 1),
+      : lines_per_row_(bytes_for(row_bytes, 1) / kRowAlignment),
         lines_(lines_per_row_ * static_cast<std::size_t>(rows)) {}
+
+  static std::size_t bytes_for(std::size_t row_bytes, int rows) {
+    // An odd count of lines keeps the rows of one column in different cache sets.
+    return (divide_up(row_bytes + kReadSlack, kRowAlignment) | 1) * kRowAlignment *
+           static_cast<std::size_t>(rows);
+  }
 
   template <class Sample = std::byte>
   Sample* row(int index) {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "core/graph/graph.h"
 
@@ -17,10 +15,12 @@ struct RowCall {
   const std::byte* const* input = nullptr;
   /// `rows` aligned rows. Exactly `width` pixels of each may be written.
   std::byte* const* output = nullptr;
-  /// The first output row of the step's original, if it has one.
-  const std::byte* original = nullptr;
+  /// For a node with two inputs: the second one, at the first output pixel.
+  const std::byte* second = nullptr;
   /// Null, or `rows` rows that later calls will need from memory.
   const std::byte* const* upcoming = nullptr;
+  int x = 0;  // where in the image the first output pixel is; outside it if the graph wraps
+  int y = 0;
   int rows = 1;
   int width = 0;
   /// False if the call continues the last one: the same columns, the next rows.
@@ -34,26 +34,43 @@ struct RowCall {
   }
 };
 
-/// Computes one step on one thread, and may keep state from row to row.
+/// Computes one node on one thread, and may keep state from row to row.
 class RowKernel {
  public:
   virtual ~RowKernel() = default;
   virtual void run(const RowCall& call) = 0;
 };
 
-/// No call will be wider than `max_width`. The step outlives the kernel.
+/// No call will be wider than `max_width`. The node outlives the kernel.
 using MakeKernel = std::unique_ptr<RowKernel>(const Node& node, int max_width);
 
+/// How one node is computed, and what that costs.
 struct Stage {
-  Node node;  // its `original` counts stages
   std::function<MakeKernel> make_kernel;
   std::string algorithm;
+  double nanoseconds = 0;  // for each input sample on one core, rounded from the kernel benchmark's sweep
   /// Only the last call of a band has fewer. Its input still has rows for all, so it can compute and drop
   /// them.
   int rows_per_call = 1;
   /// What the kernel keeps and revisits for each column, beside its input rows. If that is nothing, a row may
   /// come to it in several pieces.
   std::size_t state_bytes_per_pixel = 0;
+  /// All that the kernel allocates: so much for each column of its input, and so much besides.
+  std::size_t scratch_bytes_per_pixel = 0;
+  std::size_t scratch_bytes = 0;
 };
+
+inline double per_byte(const Node& node, double nanoseconds) {
+  return nanoseconds * static_cast<double>(size_of(node.input.type));
+}
+
+/// Each operation that is not pointwise defines this beside its kernels, or in algorithms.cpp if those are in
+/// several files. Without it, the program does not link.
+template <class Op>
+Stage stage_for(const Node& node, const Op& op);
+
+/// For a stage that keeps no state. If its column of input rows is too tall for the cache, the stage is made
+/// to work on many rows at a time, in narrow chunks of columns. Each chunk then comes from memory only once.
+Stage chunked_if_tall(const Node& node, Stage stage);
 
 }  // namespace imgfilt::cpu

@@ -2,156 +2,193 @@
 
 #include <hwy/cache_control.h>
 
-#include <algorithm>
-#include <cstring>
-#include <utility>
-
 namespace imgfilt::cpu {
 namespace {
 
-/// The input rows of a stage that must exist at once.
-int ring_rows_for(const std::vector<Stage>& stages, std::size_t index) {
-  const int halo = stages[index].node.halo().y;
-  int rows = stages[index].rows_per_call + 2 * halo;
-  // A later stage that reads this input as its original lags behind by all that lies between them.
-  int lag = 0;
-  for (std::size_t later = index; later < stages.size(); ++later) {
-    lag += stages[later].node.halo().y + stages[later].rows_per_call - 1;
-    if (stages[later].node.original == index) rows = std::max(rows, lag + 1);
+/// For each value but the result, the rows that must exist at once.
+std::vector<int> live_rows(const Program& program) {
+  const std::vector<Schedule::Slot>& slots = program.schedule.slots;
+  // While one row of the result is made, a value is read from `lag.begin` rows above it to `lag.end` below.
+  std::vector<Span> lags(slots.size());
+  std::vector<int> counts(slots.size() - 1);
+  for (Value value = counts.size(); value-- > 0;) {
+    std::vector<Span> reads;
+    for (const std::size_t reader : slots[value].readers) {
+      const Node& node = program.graph.nodes[reader];
+      const Span own = node.inputs[0] == value ? node.reads({}).rows : Span{};
+      const int batch = program.stages[reader].rows_per_call;
+      counts[value] = std::max(counts[value], own.size() + batch);
+      reads.push_back({lags[reader + 1].begin + own.begin, lags[reader + 1].end + own.end + batch - 1});
+      lags[value] = reads.size() == 1 ? reads[0] : lags[value].hull(reads.back());
+    }
+    // Until their branches join, one reader can run ahead while another still needs earlier rows.
+    const int shared = lags[program.schedule.join_after(value)].size();
+    for (const Span& ahead : reads) {
+      for (const Span& behind : reads) {
+        if (&ahead != &behind) counts[value] = std::max(counts[value], ahead.end - behind.begin - shared + 1);
+      }
+    }
+    if (value > 0) counts[value] += program.stages[value - 1].rows_per_call - 1;
   }
-  return rows + (index > 0 ? stages[index - 1].rows_per_call - 1 : 0);
+  return counts;
 }
 
-std::size_t left_margin(Halo halo, std::ptrdiff_t pixel_bytes) {
-  return round_up(static_cast<std::size_t>(halo.x * pixel_bytes), kRowAlignment);
+struct RingSize {
+  int rows;
+  int columns;            // that are made
+  std::size_t margin;     // bytes to their left, for the border
+  std::size_t row_bytes;  // with both borders
+};
+
+RingSize ring_size(const Schedule& schedule, Value value, int live, int tile_width) {
+  const Schedule::Slot& slot = schedule.slots[value];
+  const std::size_t pixel_bytes = slot.shape.format.pixel_bytes();
+  const std::size_t margin = round_up(static_cast<std::size_t>(slot.halo.x) * pixel_bytes, kRowAlignment);
+  RingSize size{live, tile_width + slot.reach.columns.size(), margin};
+  if (!schedule.wraps) {
+    // If no window reaches left or right, all of the source is read in place.
+    size.rows = value == 0 && slot.halo.x == 0 ? 1 : std::min(live, slot.shape.height);
+    size.columns = std::min(size.columns, slot.shape.width);
+  }
+  size.row_bytes = 2 * margin + static_cast<std::size_t>(size.columns) * pixel_bytes;
+  return size;
 }
 
 }  // namespace
 
-std::size_t RowPipeline::bytes_per_column(const std::vector<Stage>& stages) {
+std::size_t RowPipeline::cached_bytes_per_column(const Program& program) {
   std::size_t bytes = 0;
-  for (std::size_t index = 0; index < stages.size(); ++index) {
-    bytes += stages[index].node.input.pixel_bytes() * static_cast<std::size_t>(ring_rows_for(stages, index)) +
-             stages[index].state_bytes_per_pixel;
+  for (std::size_t index = 0; const int rows : live_rows(program)) {
+    bytes += program.schedule.slots[index].shape.format.pixel_bytes() * static_cast<std::size_t>(rows) +
+             program.stages[index].state_bytes_per_pixel;
+    ++index;
   }
   return bytes;
 }
 
-RowPipeline::RowPipeline(const std::vector<Stage>& stages, const Shape& image, int tile_width)
-    : image_(image),
-      wraps_(stages.front().node.border == Border::wrap),
-      links_(stages.size()),
-      outputs_(stages.size()),
-      upcoming_(static_cast<std::size_t>(stages.front().rows_per_call)),
-      piece_output_(upcoming_.size()) {
-  int width = tile_width;
-  for (std::size_t index = stages.size(); index-- > 0;) {
-    const Stage& stage = stages[index];
-    Link& link = links_[index];
-    if (!wraps_) width = std::min(width, image.width);
-    link.stage = &stage;
-    link.kernel = stage.make_kernel(stage.node, width);
-    link.halo = stage.node.halo();
-    link.pixel_bytes = static_cast<std::ptrdiff_t>(stage.node.input.pixel_bytes());
-    link.ring_rows = ring_rows_for(stages, index);
-    if (!wraps_) link.ring_rows = std::min(link.ring_rows, image.height);
-    width += 2 * link.halo.x;
-    // A first stage that reaches neither left nor right reads all of the source in place.
-    if (index == 0 && link.halo.x == 0 && !wraps_) link.ring_rows = 1;
-    link.ring = RowBuffer(
-        left_margin(link.halo, link.pixel_bytes) + static_cast<std::size_t>(width * link.pixel_bytes),
-        link.ring_rows + 1);
-    outputs_[index].resize(static_cast<std::size_t>(stage.rows_per_call));
+std::uint64_t RowPipeline::bytes_for(const Program& program, int tile_width, int tile_rows) {
+  constexpr std::size_t kSmallThings = 8 << 10;  // of each stage
+  constexpr std::size_t kPointersPerRow = 8;  // in a ring and three pieces, whose vectors may be half empty
+  const Schedule& schedule = program.schedule;
+  std::uint64_t bytes = 0;
+  for (std::size_t index = 0; const int live : live_rows(program)) {
+    const Stage& stage = program.stages[index];
+    const RingSize ring = ring_size(schedule, index, live, tile_width);
+    const int width =
+        ring_size(schedule, index + 1, 0, tile_width).columns + 2 * program.graph.nodes[index].halo().x + 2;
+    const int rows = tile_rows + schedule.slots[index].reach.rows.size() + stage.rows_per_call;
+    bytes += RowBuffer::bytes_for(ring.row_bytes, ring.rows + 1) +
+             kPointersPerRow * sizeof(void*) * static_cast<std::size_t>(rows) +
+             stage.scratch_bytes_per_pixel * static_cast<std::size_t>(width) + stage.scratch_bytes +
+             kSmallThings;
+    ++index;
+  }
+  return bytes;
+}
+
+RowPipeline::RowPipeline(const Program& program, int tile_width)
+    : program_(program), upcoming_(static_cast<std::size_t>(program.stages[0].rows_per_call)) {
+  for (const int live : live_rows(program)) {
+    const std::size_t index = rings_.size();
+    const Schedule::Slot& slot = program.schedule.slots[index];
+    const RingSize size = ring_size(program.schedule, index, live, tile_width);
+    rings_.push_back({program.schedule.wraps ? Border::wrap : slot.border,
+                      static_cast<std::ptrdiff_t>(slot.shape.format.pixel_bytes()), size.rows,
+                      RowBuffer(size.row_bytes, size.rows + 1)});
+    const Node& node = program.graph.nodes[index];
+    const Stage& stage = program.stages[index];
+    stages_.push_back({stage.make_kernel(node, ring_size(program.schedule, index + 1, 0, tile_width).columns),
+                       node.reads({}),
+                       std::vector<std::byte*>(static_cast<std::size_t>(stage.rows_per_call))});
   }
 }
 
-void RowPipeline::lay_out(std::size_t index, Span rows, Span columns) {
-  Link& link = links_[index];
-  const Border border = link.stage->node.border;
-  const Span needed_rows = rows.grown(link.halo.y);
-  const Span needed_columns = columns.grown(link.halo.x);
-  link.rows = rows;
-  link.columns = columns;
-  // When the chain wraps, stages compute places outside the image too, and only the source is mapped.
-  link.made_rows = wraps_ ? needed_rows : needed_rows.within({0, image_.height});
-  link.made_columns = wraps_ && index > 0 ? needed_columns : needed_columns.within({0, image_.width});
-  link.next_input_row = link.made_rows.begin;
+void RowPipeline::lay_out_ring(Value value, const Schedule::Extent& extent) {
+  Ring& ring = rings_[value];
+  const Shape& image = program_.schedule.slots[value].shape;
+  ring.read = extent.read;
+  ring.made = extent.computed;
+  // When the graph wraps, stages compute places outside the image too, and only the source is mapped.
+  if (value == 0) ring.made.columns = ring.made.columns.within({0, image.width});
+  ring.next_row = ring.made.rows.begin;
 
-  // The first column that the stage before writes is aligned, with room for the border to its left.
-  const std::ptrdiff_t origin = static_cast<std::ptrdiff_t>(left_margin(link.halo, link.pixel_bytes)) -
-                                link.offset_of(wraps_ ? needed_columns.begin : link.made_columns.begin);
-  link.window.clear();
-  for (int y = needed_rows.begin; y < needed_rows.end; ++y) {
-    const int row = map_border(border, y, image_.height);
-    if (row == kOutside) {
-      link.window.push_back(link.ring.row(link.ring_rows) + origin);
-    } else {
-      link.window.push_back(link.ring.row(((wraps_ ? y : row) - link.made_rows.begin) % link.ring_rows) +
-                            origin);
-    }
+  // The first column that is made is aligned, with room for the border to its left.
+  const std::size_t origin = program_.schedule.wraps
+                                 ? static_cast<std::size_t>(-ring.offset_of(ring.read.columns.begin))
+                                 : ring_size(program_.schedule, value, 0, 0).margin;
+  ring.rows.clear();
+  for (int y = ring.read.rows.begin; y < ring.read.rows.end; ++y) {
+    const int row = ring.border == Border::wrap ? y : map_border(ring.border, y, image.height);
+    const bool is_zero = ring.border == Border::zero && row == kOutside;
+    ring.rows.push_back(
+        ring.buffer.row(is_zero ? ring.capacity : (row - ring.made.rows.begin) % ring.capacity) + origin);
   }
 
-  link.window.insert(link.window.end(), outputs_[index].size(), link.window.back());
-
-  link.border_copies.clear();
-  if (border == Border::zero) return;
-  for (const Span side : {Span{needed_columns.begin, link.made_columns.begin},
-                          Span{link.made_columns.end, needed_columns.end}}) {
-    for (int x = side.begin; x < side.end; ++x) {
-      link.border_copies.push_back({link.offset_of(x), link.offset_of(map_border(border, x, image_.width))});
-    }
+  ring.border_copies.clear();
+  if (ring.border == Border::zero) return;
+  for (const Span side : {Span{ring.read.columns.begin, ring.made.columns.begin},
+                          Span{ring.made.columns.end, ring.read.columns.end}}) {
+    for (int x = side.begin; x < side.end; ++x)
+      ring.border_copies.push_back(
+          {ring.offset_of(x), ring.offset_of(map_border(ring.border, x, image.width))});
   }
 }
 
-Span RowPipeline::columns_in_place() const {
+/// The output columns that a stage can compute straight from the source. The others, whose windows pass the
+/// image's edge, go through the ring.
+Span RowPipeline::columns_in_place(std::size_t index) const {
   constexpr int kStep = static_cast<int>(kRowAlignment);
-  constexpr std::ptrdiff_t kFewestBytes = 4096;  // fewer are copied sooner than two more calls are made
-  const Link& link = links_.front();
-  const Span columns = link.columns;
-  const Span inside{link.halo.x, image_.width - link.halo.x};
+  constexpr std::ptrdiff_t kFewestBytes = 4096;  // copying fewer is faster than making two more calls
+  const Span columns = stages_[index].made.columns;
+  const Span none{columns.end, columns.end};
+  if (program_.graph.nodes[index].inputs[0] != 0 || program_.schedule.wraps) return none;
+  const Span reach = stages_[index].reach.columns;
+  const Span inside{-reach.begin, source_.shape.width - reach.end};
   if (inside.contains(columns)) return columns;
   const Span inner{
       columns.begin + round_up(std::max(inside.begin - columns.begin, 0), kStep),
       columns.end <= inside.end ? columns.end : columns.begin + (inside.end - columns.begin) / kStep * kStep};
-  const bool pays = (inner.end - inner.begin) * link.pixel_bytes >= kFewestBytes;
-  return pays && link.stage->state_bytes_per_pixel == 0 ? inner : Span{columns.end, columns.end};
+  const bool is_long = inner.size() * rings_[0].pixel_bytes >= kFewestBytes;
+  return is_long && program_.stages[index].state_bytes_per_pixel == 0 ? inner : none;
 }
 
-/// Only the columns whose window passes the image's edge go through the ring.
-void RowPipeline::cut_first_stage() {
-  const Link& link = links_.front();
-  const Span inner = wraps_ ? Span{link.columns.end, link.columns.end} : columns_in_place();
-  pieces_.clear();
-  copied_columns_.clear();
+void RowPipeline::lay_out_stage(std::size_t index, Region made) {
+  const Node& node = program_.graph.nodes[index];
+  const Ring& ring = rings_[node.inputs[0]];
+  RunningStage& stage = stages_[index];
+  stage.made = made;
+  stage.pieces.clear();
+  const Span inner = columns_in_place(index);
   for (const Span columns :
-       {Span{link.columns.begin, inner.begin}, inner, Span{inner.end, link.columns.end}}) {
+       {Span{made.columns.begin, inner.begin}, inner, Span{inner.end, made.columns.end}}) {
     if (columns.empty()) continue;
-    Piece& piece = pieces_.emplace_back(Piece{columns});
-    for (const std::byte* row : link.window) piece.window.push_back(row + link.offset_of(columns.begin));
-    if (columns != inner) {
-      copied_columns_.push_back(columns.grown(link.halo.x).within(link.made_columns));
-      continue;
-    }
-    const Span rows = link.rows.grown(link.halo.y);
-    for (int y = rows.begin; const std::byte*& place : piece.window) {
-      const int row = map_border(link.stage->node.border, std::min(y++, rows.end - 1), image_.height);
-      if (row != kOutside) place = source_.row(row) + columns.begin * link.pixel_bytes;
+    const Region read = node.reads({columns, made.rows});
+    const int x = read.columns.begin + node.halo().x;
+    if (node.inputs[0] == 0 && columns != inner)
+      copied_columns_.push_back(read.columns.within(ring.made.columns));
+    Piece& piece = stage.pieces.emplace_back(Piece{columns});
+    // The last call may compute a whole batch of rows and drop some, so the window repeats its last row.
+    for (int y = read.rows.begin; y < read.rows.end + std::ssize(stage.output); ++y) {
+      const int held = std::min(y, read.rows.end - 1);
+      const int row = columns == inner ? map_border(ring.border, held, source_.shape.height) : kOutside;
+      const std::byte* in_ring = ring.row(held) + ring.offset_of(x);
+      piece.window.push_back(row != kOutside ? source_.row(row) + x * ring.pixel_bytes : in_ring);
     }
   }
 }
 
-void RowPipeline::fill_border(const Link& link, std::byte* row, const std::byte* from) const {
-  if (link.stage->node.border == Border::zero) {
-    const Span needed = link.columns.grown(link.halo.x);
-    std::fill(row + link.offset_of(needed.begin), row + link.offset_of(link.made_columns.begin), std::byte{});
-    std::fill(row + link.offset_of(link.made_columns.end), row + link.offset_of(needed.end), std::byte{});
+void RowPipeline::fill_border(const Ring& ring, std::byte* row, const std::byte* from) {
+  if (ring.border == Border::zero) {
+    std::fill(row + ring.offset_of(ring.read.columns.begin), row, std::byte{});
+    std::fill(row + ring.offset_of(ring.made.columns.end), row + ring.offset_of(ring.read.columns.end),
+              std::byte{});
     return;
   }
   const auto copy_pixels = [&](std::size_t bytes) {
-    for (const BorderCopy copy : link.border_copies) std::memcpy(row + copy.to, from + copy.from, bytes);
+    for (const BorderCopy copy : ring.border_copies) std::memcpy(row + copy.to, from + copy.from, bytes);
   };
   // A constant size makes each copy a move or two instead of a call.
-  switch (link.pixel_bytes) {
+  switch (ring.pixel_bytes) {
     case 1: return copy_pixels(1);
     case 2: return copy_pixels(2);
     case 3: return copy_pixels(3);
@@ -159,99 +196,94 @@ void RowPipeline::fill_border(const Link& link, std::byte* row, const std::byte*
     case 6: return copy_pixels(6);
     case 8: return copy_pixels(8);
     case 12: return copy_pixels(12);
-    default: return copy_pixels(static_cast<std::size_t>(link.pixel_bytes));
+    default: return copy_pixels(static_cast<std::size_t>(ring.pixel_bytes));
   }
 }
 
 void RowPipeline::copy_source_row(int y) {
-  Link& link = links_.front();
-  std::byte* row = *link.input_row(y);
-  const std::byte* from =
-      source_.row(map_border(Border::wrap, y, image_.height)) + link.columns.begin * link.pixel_bytes;
+  const Ring& ring = rings_[0];
+  const std::byte* from = source_.row(map_border(Border::wrap, y, source_.shape.height)) +
+                          ring.made.columns.begin * ring.pixel_bytes;
   for (const Span columns : copied_columns_) {
-    const std::ptrdiff_t first = link.offset_of(columns.begin);
-    std::memcpy(row + first, from + first, static_cast<std::size_t>(columns.size() * link.pixel_bytes));
+    const std::ptrdiff_t first = ring.offset_of(columns.begin);
+    std::memcpy(ring.row(y) + first, from + first,
+                static_cast<std::size_t>(columns.size() * ring.pixel_bytes));
   }
-  fill_border(link, row, from);
+  fill_border(ring, ring.row(y), from);
 }
 
-void RowPipeline::make_input(std::size_t index, int end) {
-  Link& link = links_[index];
-  end = std::min(end, link.made_rows.end);
-  if (index == 0) {
-    while (!copied_columns_.empty() && link.next_input_row < end) copy_source_row(link.next_input_row++);
+void RowPipeline::make_rows(Value value, int end) {
+  Ring& ring = rings_[value];
+  end = std::min(end, ring.made.rows.end);
+  if (value == 0) {
+    while (!copied_columns_.empty() && ring.next_row < end) copy_source_row(ring.next_row++);
     return;
   }
-  std::vector<std::byte*>& output = outputs_[index - 1];
-  while (link.next_input_row < end) {
-    const int y = link.next_input_row;
-    const int rows = std::min(static_cast<int>(output.size()), link.made_rows.end - y);
-    std::byte** ring_rows = link.input_row(y);
-    std::transform(ring_rows, ring_rows + rows, output.begin(),
-                   [&](std::byte* row) { return row + link.offset_of(link.made_columns.begin); });
-    call_stage(index - 1, y, rows, output.data());
-    for (int row = 0; row < rows; ++row) fill_border(link, ring_rows[row], ring_rows[row]);
-    link.next_input_row += rows;
+  std::vector<std::byte*>& output = stages_[value - 1].output;
+  while (ring.next_row < end) {
+    const int y = ring.next_row;
+    const int rows = std::min(static_cast<int>(output.size()), ring.made.rows.end - y);
+    for (int row = 0; row < rows; ++row) output[static_cast<std::size_t>(row)] = ring.row(y + row);
+    call_stage(value - 1, y, rows);
+    for (int row = y; row < y + rows; ++row) fill_border(ring, ring.row(row), ring.row(row));
+    ring.next_row += rows;
   }
 }
 
-void RowPipeline::run_first_stage(RowCall call, int y) {
-  const Link& link = links_.front();
-  const auto rows = static_cast<std::size_t>(call.rows);
-  const Span upcoming{y + call.rows + link.halo.y, y + 2 * call.rows + link.halo.y};
-  std::byte* const* output = std::exchange(call.output, piece_output_.data());
-  if (source_.rows.contains(upcoming)) call.upcoming = upcoming_.data();
-  for (const Piece& piece : pieces_) {
-    const auto skipped = static_cast<std::size_t>(piece.columns.begin - link.columns.begin);
-    const std::ptrdiff_t first_read = std::max(piece.columns.begin - link.halo.x, 0) * link.pixel_bytes;
-    for (std::size_t row = 0; row < rows; ++row) {
-      piece_output_[row] = output[row] + skipped * link.stage->node.output.pixel_bytes();
-      if (call.upcoming != nullptr)
-        upcoming_[row] = source_.row(upcoming.begin + static_cast<int>(row)) + first_read;
-    }
-    call.input = piece.window.data() + (y - link.rows.begin + link.halo.y);
-    call.width = piece.columns.size();
-    link.kernel->run(call);
-  }
-}
+void RowPipeline::call_stage(std::size_t index, int y, int rows) {
+  const Node& node = program_.graph.nodes[index];
+  RunningStage& stage = stages_[index];
+  const int end_of_input = y + rows + stage.reach.rows.end;
+  make_rows(node.inputs[0], end_of_input);
+  const Value second = node.inputs.back();
+  if (node.inputs.size() > 1) make_rows(second, y + rows);
 
-const std::byte* RowPipeline::original_row(std::size_t original, int y, int x) {
-  Link& link = links_[original];
-  if (original == 0 && !wraps_) return source_.row(y) + x * link.pixel_bytes;
-  return *link.input_row(y) + link.offset_of(x);
-}
-
-void RowPipeline::call_stage(std::size_t index, int y, int rows, std::byte* const* output) {
-  Link& link = links_[index];
-  make_input(index, y + rows + link.halo.y);
-  RowCall call{.input = link.input_row(y),
-               .output = output,
+  RowCall call{.output = stage.output.data(),
+               .y = y,
                .rows = rows,
-               .width = link.columns.size(),
-               .restart = y == link.rows.begin,
-               .stream = stream_ && index + 1 == links_.size()};
-  if (const auto original = link.stage->node.original)
-    call.original = original_row(*original, y, link.columns.begin);
-  index == 0 ? run_first_stage(call, y) : link.kernel->run(call);
+               .restart = y == stage.made.rows.begin,
+               .stream = stream_ && index + 1 == stages_.size()};
+  if (index == 0 && source_.rows.contains({end_of_input, end_of_input + rows}))
+    call.upcoming = upcoming_.data();
+  for (const Piece& piece : stage.pieces) {
+    call.x = piece.columns.begin;
+    call.width = piece.columns.size();
+    call.input = piece.window.data() + (y - stage.made.rows.begin + stage.reach.rows.size() / 2);
+    if (node.inputs.size() > 1) {
+      const Ring& ring = rings_[second];
+      call.second = second == 0 && ring.border != Border::wrap ? source_.row(y) + call.x * ring.pixel_bytes
+                                                               : ring.row(y) + ring.offset_of(call.x);
+    }
+    for (int row = 0; call.upcoming != nullptr && row < rows; ++row) {
+      upcoming_[static_cast<std::size_t>(row)] =
+          source_.row(end_of_input + row) +
+          std::max(call.x + stage.reach.columns.begin, 0) * rings_[0].pixel_bytes;
+    }
+    stage.kernel->run(call);
+    if (&piece == &stage.pieces.back()) break;
+    for (int row = 0; row < rows; ++row)
+      stage.output[static_cast<std::size_t>(row)] +=
+          static_cast<std::size_t>(call.width) * node.output.pixel_bytes();
+  }
 }
 
 void RowPipeline::run(ConstBand source, Band target, Span columns, bool stream) {
   source_ = source;
   stream_ = stream;
-  const std::size_t last = links_.size() - 1;
-  lay_out(last, target.rows, columns);
-  for (std::size_t index = last; index > 0; --index) {
-    lay_out(index - 1, links_[index].made_rows, links_[index].made_columns);
+  const std::vector<Schedule::Extent> extents = program_.schedule.extents({columns, target.rows});
+  copied_columns_.clear();
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    lay_out_ring(index, extents[index]);
+    lay_out_stage(index, extents[index + 1].computed);
   }
+  if (program_.schedule.wraps) copied_columns_ = {rings_[0].made.columns};
 
-  cut_first_stage();
-
-  std::vector<std::byte*>& output = outputs_[last];
+  std::vector<std::byte*>& output = stages_.back().output;
   const std::size_t offset = static_cast<std::size_t>(columns.begin) * target.shape.format.pixel_bytes();
   for (int y = target.rows.begin; y < target.rows.end; y += static_cast<int>(output.size())) {
     const int rows = std::min(static_cast<int>(output.size()), target.rows.end - y);
     for (int row = 0; row < rows; ++row) output[static_cast<std::size_t>(row)] = target.row(y + row) + offset;
-    call_stage(last, y, rows, output.data());
+    call_stage(stages_.size() - 1, y, rows);
   }
   if (stream) hwy::FlushStream();
 }

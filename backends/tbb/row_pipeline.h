@@ -1,82 +1,80 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
+#include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
-#include "backends/tbb/row_kernel.h"
 
 namespace imgfilt::cpu {
 
-/// Runs all stages over one tile on one thread. Each stage reads a small ring of padded rows that the stage
-/// before it fills on demand, so a chain stays in cache. Borders are made here and nowhere else.
+/// Runs a program over one tile on one thread. Each value lives in a small ring of padded rows, which its
+/// stage fills when a reader asks for them, so a chain stays in cache. Borders are made here and nowhere
+/// else.
 class RowPipeline {
  public:
-  /// The stages outlive the pipeline, and no tile is wider than `tile_width`.
-  RowPipeline(const std::vector<Stage>& stages, const Shape& image, int tile_width);
+  /// The program outlives the pipeline, and no tile is wider than `tile_width`.
+  RowPipeline(const Program& program, int tile_width);
 
   /// Fills `columns` of `target`. They start on a multiple of kRowAlignment.
   void run(ConstBand source, Band target, Span columns, bool stream);
 
-  /// The bytes that a column of a tile keeps busy.
-  static std::size_t bytes_per_column(const std::vector<Stage>& stages);
+  /// The bytes that each column of a tile keeps in cache.
+  static std::size_t cached_bytes_per_column(const Program& program);
+  /// All that a pipeline allocates for tiles of this size.
+  static std::uint64_t bytes_for(const Program& program, int tile_width, int tile_rows);
 
  private:
-  /// Fills one pixel beyond the image's edge. Offsets are in bytes from the first output column.
+  /// Fills one pixel beyond the image's edge.
   struct BorderCopy {
     std::ptrdiff_t to;
     std::ptrdiff_t from;
   };
 
-  /// Some columns of a stage's output, and their input rows as in `Link::window`.
+  /// The rows of one value.
+  struct Ring {
+    Border border;
+    std::ptrdiff_t pixel_bytes;
+    int capacity;
+    RowBuffer buffer;  // one more row, the last, stays zero
+
+    // For the current tile:
+    Region read;
+    Region made;  // computed or copied; borders make the rest
+    int next_row = 0;
+    std::vector<std::byte*> rows;  // each of `read.rows`, at the first column of `made`
+    std::vector<BorderCopy> border_copies;
+
+    std::byte* row(int y) const { return rows[static_cast<std::size_t>(y - read.rows.begin)]; }
+    std::ptrdiff_t offset_of(int x) const { return (x - made.columns.begin) * pixel_bytes; }
+  };
+
+  /// Some of a stage's output columns, with every input row that they need from the first on.
   struct Piece {
     Span columns;
     std::vector<const std::byte*> window;
   };
 
-  /// A stage with its input.
-  struct Link {
-    const Stage* stage = nullptr;
+  struct RunningStage {
     std::unique_ptr<RowKernel> kernel;
-    Halo halo;
-    std::ptrdiff_t pixel_bytes = 0;
-    int ring_rows = 0;
-    RowBuffer ring;  // its last row stays zero
-
-    // For the current tile:
-    Span rows;          // that the stage puts out
-    Span columns;       // likewise
-    Span made_rows;     // of its input that are computed or copied; borders make the rest
-    Span made_columns;  // likewise
-    int next_input_row = 0;
-    std::vector<std::byte*> window;  // every input row from rows.begin - halo.y on, at columns.begin
-    std::vector<BorderCopy> border_copies;
-
-    std::byte** input_row(int y) { return window.data() + (y - rows.begin + halo.y); }
-    std::ptrdiff_t offset_of(int x) const { return (x - columns.begin) * pixel_bytes; }
+    Region reach;                    // from an output pixel into the first input
+    std::vector<std::byte*> output;  // a row for each that one call makes
+    Region made;                     // in the current tile
+    std::vector<Piece> pieces;
   };
 
-  void lay_out(std::size_t index, Span rows, Span columns);
-  /// The first stage's output columns that it can compute straight from the source.
-  Span columns_in_place() const;
-  void cut_first_stage();
-  /// Makes the input of a stage up to, not including, row `end`.
-  void make_input(std::size_t index, int end);
+  void lay_out_ring(Value value, const Schedule::Extent& extent);
+  Span columns_in_place(std::size_t index) const;
+  void lay_out_stage(std::size_t index, Region made);
+  /// Makes the rows of a value up to, not including, `end`.
+  void make_rows(Value value, int end);
   void copy_source_row(int y);
-  void fill_border(const Link& link, std::byte* row, const std::byte* from) const;
-  void run_first_stage(RowCall call, int y);
-  const std::byte* original_row(std::size_t original, int y, int x);
-  /// Runs a stage once, from row `y`.
-  void call_stage(std::size_t index, int y, int rows, std::byte* const* output);
+  static void fill_border(const Ring& ring, std::byte* row, const std::byte* from);
+  /// Runs a stage once, from row `y`, into its `output`.
+  void call_stage(std::size_t index, int y, int rows);
 
-  Shape image_;
-  bool wraps_;
-  std::vector<Link> links_;
-  std::vector<std::vector<std::byte*>> outputs_;
+  const Program& program_;
+  std::vector<Ring> rings_;           // for each value but the result
+  std::vector<RunningStage> stages_;  // for each node
   std::vector<const std::byte*> upcoming_;
-  std::vector<std::byte*> piece_output_;
-  std::vector<Piece> pieces_;         // of the first stage
-  std::vector<Span> copied_columns_;  // of the source, into the first ring
+  std::vector<Span> copied_columns_;  // of the source, into its ring
   ConstBand source_;
   bool stream_ = false;
 };

@@ -1,12 +1,9 @@
-#include "backends/tbb/tbb_backend.h"
+#include "backends/factories.h"
 
-#include <oneapi/tbb/enumerable_thread_specific.h>
 #include <oneapi/tbb/parallel_for.h>
 
-#include <algorithm>
+#include <mutex>
 
-#include "backends/tbb/algorithms.h"
-#include "backends/tbb/cost.h"
 #include "backends/tbb/kernels/kernels.h"
 #include "backends/tbb/row_pipeline.h"
 #include "core/error.h"
@@ -19,6 +16,7 @@ namespace {
 constexpr std::size_t kStreamingBytes = std::size_t{16} << 20;
 /// Less work than this is done sooner than another thread wakes.
 constexpr std::size_t kSerialBytes = std::size_t{32} << 10;
+constexpr int kNarrowestTile = static_cast<int>(kRowAlignment);
 
 template <class Task>
 void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
@@ -28,67 +26,116 @@ void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
 }
 
 /// The widest tile whose rings stay in cache, unless that would not dwarf the halo.
-int widest_tile(const std::vector<cpu::Stage>& stages, const Graph& graph) {
+int widest_tile(const cpu::Program& program) {
   // Half of a second-level cache. Tiles that fit the first level are slower: their rows are too short.
   constexpr std::size_t kCacheBytes = std::size_t{512} << 10;
   constexpr std::size_t kShortestRunBytes = 4096;
   constexpr int kColumnsPerHaloColumn = 12;
-  const auto fitting = static_cast<int>(std::max(kCacheBytes / cpu::RowPipeline::bytes_per_column(stages),
-                                                 kShortestRunBytes / graph.input.format.pixel_bytes()));
-  return std::max(fitting, kColumnsPerHaloColumn * graph.halo().x);
+  const auto fitting =
+      static_cast<int>(std::max(kCacheBytes / cpu::RowPipeline::cached_bytes_per_column(program),
+                                kShortestRunBytes / program.graph.input.format.pixel_bytes()));
+  return std::max(fitting, kColumnsPerHaloColumn * program.schedule.halo().x);
 }
 
-int width_of_tiles(int image_width, int tiles) {
-  return round_up(divide_up(image_width, tiles), static_cast<int>(kRowAlignment));
-}
-
-class TbbChain final : public PreparedGraph {
+class TbbGraph final : public PreparedGraph {
  public:
-  TbbChain(const Graph& graph, const BackendSettings& settings)
-      : image_(graph.input),
-        halo_(graph.halo()),
+  TbbGraph(Backend& backend, const Graph& graph, const BackendSettings& settings, std::uint64_t scratch_limit)
+      : PreparedGraph(backend),
         settings_(settings),
-        plan_(cpu::choose_algorithms(graph)),
-        fewest_tiles_(divide_up(image_.width, widest_tile(plan_.stages, graph))) {}
+        program_(graph),
+        is_copy_(graph.nodes.empty()),
+        width_(graph.output().width),
+        fewest_tiles_(divide_up(width_, widest_tile(program_))),
+        most_pipelines_(settings.threads) {
+    // Tiles are narrowed while that costs little, then threads go idle, and then tiles are narrowed further.
+    while (scratch_bytes(0, 1) > scratch_limit) {
+      const int width = tile_width(fewest_tiles_);
+      if (most_pipelines_ > 1 && width <= std::max(4 * program_.schedule.halo().x, 8 * kNarrowestTile)) {
+        --most_pipelines_;
+      } else if (width > kNarrowestTile) {
+        fewest_tiles_ *= 2;
+      } else {
+        break;
+      }
+    }
+    workspaces_ = std::vector<Workspace>(static_cast<std::size_t>(most_pipelines_));
+  }
 
   Phases filter(ConstBand source, Band target) override {
     const Stopwatch clock;
-    const int rows = target.rows.size();
-    const bool in_parallel = settings_.threads > 1 && target.bytes() * plan_.stages.size() >= kSerialBytes;
-    const int wanted = in_parallel ? settings_.threads : 1;
-    // Every part starts by working through its halo, so a short band is shared out by columns instead.
-    const int part_count =
-        std::min(rows, settings_.parts > 0 ? settings_.parts
-                                           : std::clamp(rows / (kRowsPerHaloRow * halo_.y + 1), 1, wanted));
-    const std::vector<Span> parts = equal_split(target.rows, part_count);
-    const int width =
-        width_of_tiles(image_.width, round_up(fewest_tiles_, divide_up(wanted, std::max(part_count, 1))));
-    const auto tiles = static_cast<std::size_t>(divide_up(image_.width, width));
+    const bool in_parallel = most_pipelines_ > 1 && target.bytes() * program_.stages.size() >= kSerialBytes;
+    const std::vector<Span> parts = filled_parts(target.rows);
+    // A band with fewer parts than threads is shared out by columns too.
+    const int tiles_a_part =
+        in_parallel ? divide_up(most_pipelines_, std::max(static_cast<int>(parts.size()), 1)) : 1;
+    const int width = tile_width(round_up(fewest_tiles_, tiles_a_part));
+    const auto tiles = static_cast<std::size_t>(divide_up(width_, width));
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
       const int left = static_cast<int>(task % tiles) * width;
-      pipeline().run(source, target.part(parts[task / tiles]), {left, std::min(left + width, image_.width)},
+      with_pipeline([&](cpu::RowPipeline& pipeline) {
+        pipeline.run(source, target.part(parts[task / tiles]), {left, std::min(left + width, width_)},
                      target.bytes() >= kStreamingBytes);
+      });
     });
     return {.compute = clock.seconds()};
   }
 
-  std::vector<std::string> algorithms() const override { return plan_.step_algorithms; }
-
- private:
-  cpu::RowPipeline& pipeline() {
-    std::unique_ptr<cpu::RowPipeline>& own = pipelines_.local();
-    if (!own)
-      own = std::make_unique<cpu::RowPipeline>(plan_.stages, image_,
-                                               width_of_tiles(image_.width, fewest_tiles_));
-    return *own;
+  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+    if (!is_copy_) filter(source, target);
+    const ConstBand band = is_copy_ ? source.part(target.rows) : ConstBand(target);
+    const std::vector<Span> parts = filled_parts(band.rows);
+    std::vector<Statistic> found(parts.size());
+    run_tasks(parts.size(), settings_.threads > 1 && band.bytes() >= kSerialBytes,
+              [&](std::size_t part) { found[part] = cpu::reduce_band(kind, band.part(parts[part])); });
+    Statistic result(kind, band.shape.format);
+    for (const Statistic& part : found) result.merge(part);
+    return result;
   }
 
-  Shape image_;
-  Halo halo_;
+  std::vector<Span> split(Span rows) const override { return equal_split(rows, part_count(rows)); }
+  std::vector<std::string> algorithms() const override { return program_.algorithms; }
+
+  std::uint64_t scratch_bytes(int rows, int /*calls*/) const override {
+    return static_cast<std::uint64_t>(most_pipelines_) *
+           cpu::RowPipeline::bytes_for(program_, tile_width(fewest_tiles_), rows);
+  }
+
+ private:
+  struct Workspace {
+    std::unique_ptr<cpu::RowPipeline> pipeline;
+    std::mutex mutex;
+  };
+
+  int tile_width(int tiles) const { return round_up(divide_up(width_, tiles), kNarrowestTile); }
+
+  /// Every part starts by working through its halo, so a short band gets fewer parts.
+  int part_count(Span rows) const {
+    if (settings_.parts > 0) return settings_.parts;
+    return std::clamp(rows.size() / (kRowsPerHaloRow * program_.schedule.halo().y + 1), 1, most_pipelines_);
+  }
+
+  /// Those of `split` that are not empty.
+  std::vector<Span> filled_parts(Span rows) const {
+    return equal_split(rows, std::min(part_count(rows), rows.size()));
+  }
+
+  /// Each thread has a pipeline of its own, unless memory allows fewer. Threads that share one take turns.
+  template <class Work>
+  void with_pipeline(const Work& work) {
+    const auto thread = static_cast<std::size_t>(std::max(tbb::this_task_arena::current_thread_index(), 0));
+    Workspace& own = workspaces_[thread % workspaces_.size()];
+    const std::scoped_lock lock(own.mutex);
+    if (!own.pipeline) own.pipeline = std::make_unique<cpu::RowPipeline>(program_, tile_width(fewest_tiles_));
+    work(*own.pipeline);
+  }
+
   BackendSettings settings_;
-  cpu::Plan plan_;
+  cpu::Program program_;
+  bool is_copy_;
+  int width_;  // of the result
   int fewest_tiles_;
-  tbb::enumerable_thread_specific<std::unique_ptr<cpu::RowPipeline>> pipelines_;
+  int most_pipelines_;
+  std::vector<Workspace> workspaces_;
 };
 
 class TbbBackend final : public Backend {
@@ -98,31 +145,16 @@ class TbbBackend final : public Backend {
   std::string_view name() const override { return "tbb"; }
 
   std::string device() const override {
-    return fmt::format("{}{}{}", settings_.threads, settings_.threads == 1 ? " thread, " : " threads, ",
+    return fmt::format("{} thread{}, {}", settings_.threads, settings_.threads == 1 ? "" : "s",
                        cpu::instruction_set());
   }
 
-  std::optional<double> estimate_seconds(const Graph& graph) const override {
-    return cpu::estimate_seconds(graph, settings_.threads);
+  std::optional<double> cost(const Graph& graph) const override {
+    return graph.nodes.empty() ? 0 : cpu::Program(graph).seconds() / settings_.threads;
   }
 
-  std::vector<Span> partition(Span rows) const override {
-    return equal_split(rows, settings_.parts > 0 ? settings_.parts : settings_.threads);
-  }
-
-  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) override {
-    return std::make_unique<TbbChain>(graph, settings_);
-  }
-
-  Maximum maximum(ConstBand band) override {
-    const std::vector<Span> parts = partition(band.rows);
-    std::vector<Maximum> found(parts.size());
-    run_tasks(parts.size(), settings_.threads > 1 && band.bytes() >= kSerialBytes, [&](std::size_t part) {
-      if (!parts[part].empty()) found[part] = cpu::band_maximum(band.part(parts[part]));
-    });
-    Maximum result;
-    for (const Maximum& part : found) result.include(part);
-    return result;
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit) override {
+    return std::make_unique<TbbGraph>(*this, graph, settings_, scratch_limit);
   }
 
  private:

@@ -1,6 +1,5 @@
-#include "cli/batch/folder.h"
+#include "cli/batch/paths.h"
 
-#include <algorithm>
 #include <filesystem>
 
 #include "core/error.h"

@@ -1,4 +1,4 @@
-#include "cli/batch/glob.h"
+#include "cli/batch/paths.h"
 
 #include <fnmatch.h>
 
@@ -49,9 +49,8 @@ std::vector<std::string> expand_braces(const std::string& pattern) {
     for (std::size_t i = 1; i < marks.size(); ++i) {
       pending.push_back(next.substr(0, marks[0]).append(next, marks[i - 1] + 1, marks[i] - marks[i - 1] - 1));
       pending.back().append(next, marks.back() + 1);
-      if (done.size() + pending.size() > kMostPatterns) {
+      if (done.size() + pending.size() > kMostPatterns)
         throw UsageError("the braces of {} pass the limit of {} patterns", quote(pattern), kMostPatterns);
-      }
     }
   }
   return done;

@@ -1,15 +1,9 @@
 #include "cli/batch/inputs.h"
 
-#include <algorithm>
 #include <climits>
-#include <cstdint>
 #include <unordered_set>
 
-#include "cli/batch/folder.h"
-#include "cli/batch/glob.h"
-#include "cli/batch/real_paths.h"
-#include "core/error.h"
-#include "core/formats/formats.h"
+#include "cli/batch/paths.h"
 
 namespace imgfilt {
 namespace {

@@ -3,19 +3,12 @@
 #include <isa-l/crc64.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <bit>
-#include <chrono>
-#include <set>
-
-#include "cli/batch/folder.h"
-#include "core/error.h"
 #include "core/formats/bytes.h"
 
 namespace imgfilt {
 namespace {
 
-/// A rename changes none of this.
+/// Made only of what a rename leaves unchanged.
 std::uint64_t output_stamp(const FileIdentity& file) {
   return stable_hash(fmt::format("{} {} {}", file.inode, file.size, file.modified_ns));
 }
@@ -49,10 +42,10 @@ std::vector<FolderEntry> entries_if_any(const std::string& folder) {
   }
 }
 
-/// The hash of the options, then the bits of each maximum.
-std::vector<std::uint64_t> numbers_of(const Options& options, const BatchMaxima& maxima) {
-  std::vector<std::uint64_t> numbers{stable_hash(options.recipe)};
-  for (const auto& maximum : maxima) numbers.push_back(std::bit_cast<std::uint64_t>(maximum.value_or(0)));
+/// The hash of the options, then the statistics.
+std::vector<std::uint64_t> numbers_of(const Options& options, const BatchStatistics& statistics) {
+  std::vector<std::uint64_t> numbers = to_words(statistics);
+  numbers.insert(numbers.begin(), stable_hash(options.fingerprint));
   return numbers;
 }
 
@@ -66,9 +59,8 @@ Journal::Journal(const Options& options, const BatchPlan& plan)
       home_(real_.of(plan.home)),
       path_(plan.home + std::string(kJournalName)) {
   // Appends from several hosts to one file are not safe on NFS.
-  if (const Shard shard = options.shard; shard.count > 1) {
+  if (const Shard shard = options.shard; shard.count > 1)
     path_ += fmt::format("-{}-of-{}", shard.index + 1, shard.count);
-  }
   is_kept_ = plan.is_batch || options.in_place || options.resume || FileIdentity::of(path_);
   if (!options.resume && !options.in_place) return;
   load_folder(home_);
@@ -93,9 +85,9 @@ std::string Journal::real_path(const std::string& output) {
   return real_.of(options_.in_place ? follow_links(output) : output);
 }
 
-std::uint64_t Journal::recipe_with(const BatchMaxima& maxima) const {
+std::uint64_t Journal::recipe_with(const BatchStatistics& statistics) const {
   std::string text;
-  for (const std::uint64_t number : numbers_of(options_, maxima)) text += fmt::format("{:x} ", number);
+  for (const std::uint64_t number : numbers_of(options_, statistics)) text += fmt::format("{:x} ", number);
   return stable_hash(text);
 }
 
@@ -109,9 +101,8 @@ std::vector<Journal::Trace> Journal::traces_of(const std::string& output) {
     const auto journals = earlier_.find(folder);
     if (journals == earlier_.end()) continue;
     for (const JournalContents& journal : journals->second) {
-      for (auto [entry, end] = journal.done.equal_range(key_of(path, folder)); entry != end; ++entry) {
+      for (auto [entry, end] = journal.done.equal_range(key_of(path, folder)); entry != end; ++entry)
         traces.push_back({entry->second, journal.unfinished.contains(entry->second.recipe)});
-      }
     }
   }
   const auto file = traces.empty() ? std::nullopt : FileIdentity::of(output);
@@ -126,17 +117,14 @@ std::vector<Journal::Trace> Journal::traces_of(const std::string& output) {
   return traces;
 }
 
-std::optional<BatchMaxima> Journal::maxima_in_use(std::span<const Job> jobs) {
+std::optional<BatchStatistics> Journal::statistics_in_use(std::span<const Job> jobs) {
   if (!options_.in_place || !options_.resume) return std::nullopt;
-  std::map<std::uint64_t, BatchMaxima> by_recipe;
+  std::map<std::uint64_t, BatchStatistics> by_recipe;
   for (const auto& [folder, journals] : earlier_) {
     for (const JournalContents& journal : journals) {
       for (const std::vector<std::uint64_t>& numbers : journal.maxima) {
-        BatchMaxima maxima;
-        for (const std::uint64_t bits : std::span(numbers).subspan(1)) {
-          maxima.emplace_back(std::bit_cast<double>(bits));
-        }
-        if (numbers == numbers_of(options_, maxima)) by_recipe[recipe_with(maxima)] = maxima;
+        const BatchStatistics statistics = from_words(std::span(numbers).subspan(1));
+        if (numbers == numbers_of(options_, statistics)) by_recipe[recipe_with(statistics)] = statistics;
       }
     }
   }
@@ -152,7 +140,7 @@ bool Journal::is_finished(const Job& job) {
   const std::vector<Trace> traces = traces_of(job.output);
   const auto input = traces.empty() ? std::nullopt : FileIdentity::of(job.input);
   if (!input) return false;
-  const std::uint64_t recipe = recipe_with(maxima_);
+  const std::uint64_t recipe = recipe_with(statistics_);
   const std::uint64_t stamp = options_.in_place ? 0 : input_stamp(*input);
   const auto is_same = [&](const Trace& trace) {
     return trace.record.recipe == recipe && trace.record.input == stamp;
@@ -179,7 +167,7 @@ bool Journal::is_finished(const Job& job) {
 JournalWriter& Journal::writer() {
   if (writer_) return *writer_;
   auto writer = std::make_shared<JournalWriter>(path_);
-  if (!maxima_.empty()) writer->add_maxima(numbers_of(options_, maxima_));
+  if (!statistics_.empty()) writer->add_maxima(numbers_of(options_, statistics_));
   writer_ = std::move(writer);
   return *writer_;
 }
@@ -202,7 +190,7 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   try {
     const auto file = FileIdentity::of(sealed);
     if (!file) throw_system_error("cannot find " + sealed);
-    record(job, {run_, 0, recipe_with(maxima_), options_.in_place ? 0 : input_stamp(input),
+    record(job, {run_, 0, recipe_with(statistics_), options_.in_place ? 0 : input_stamp(input),
                  output_stamp(*file), options_.in_place ? content_stamp(sealed) : 0});
   } catch (const RunError&) {
     if (options_.in_place) throw;  // elsewhere a missing record costs only the work done again
@@ -210,7 +198,7 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   rename();
 }
 
-/// A batch supersedes other runs' records, but for those that keep a file from being filtered twice.
+/// A finished batch makes other runs' records obsolete, except those of files filtered in place.
 bool Journal::is_needed_by_others() {
   if (!writer_->take_over()) return true;
   return writer_->is_shared() &&
@@ -224,7 +212,7 @@ std::function<void()> Journal::finish() {
   attempt([&](Outcome&) {
     // A job whose other shards failed is submitted again, and this one must then stay finished.
     if (options_.resume || (options_.in_place && options_.shard.is_given)) {
-      if (options_.in_place && FileIdentity::of(path_)) writer().add_finished(recipe_with(maxima_));
+      if (options_.in_place && FileIdentity::of(path_)) writer().add_finished(recipe_with(statistics_));
     } else if (writer_ && is_needed_by_others()) {
       forget = [writer = writer_, run = run_] { attempt([&](Outcome&) { writer->add_end(run); }); };
     } else if (writer_) {
@@ -245,9 +233,8 @@ void remove_leftovers(std::span<const Job> jobs) {
     for (const FolderEntry& entry : is_new ? entries_if_any(folder) : std::vector<FolderEntry>()) {
       if (entry.name.ends_with(".tmp")) paths.insert(folder + entry.name);
     }
-    for (auto path = paths.lower_bound(prefix); path != paths.end() && path->starts_with(prefix); ++path) {
+    for (auto path = paths.lower_bound(prefix); path != paths.end() && path->starts_with(prefix); ++path)
       unlink(path->c_str());
-    }
   }
 }
 

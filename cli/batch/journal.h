@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "cli/batch/journal_file.h"
+#include "cli/batch/outcome.h"
+#include "cli/batch/paths.h"
 #include "cli/batch/plan.h"
-#include "cli/batch/real_paths.h"
-#include "cli/job/file_job.h"
 
 namespace imgfilt {
 
@@ -23,10 +23,10 @@ class Journal {
   /// first commit.
   Journal(const Options& options, const BatchPlan& plan);
 
-  /// The maxima of a run that filtered some of these files in place, which cannot be measured again.
-  std::optional<BatchMaxima> maxima_in_use(std::span<const Job> jobs);
+  /// The statistics of a run that filtered some of these files in place, which cannot be measured again.
+  std::optional<BatchStatistics> statistics_in_use(std::span<const Job> jobs);
   /// They count among the options from here on.
-  void set_maxima(const BatchMaxima& maxima) { maxima_ = maxima; }
+  void set_statistics(const BatchStatistics& statistics) { statistics_ = statistics; }
 
   /// Whether an earlier run wrote this very file, with whatever options.
   bool is_own_output(const std::string& path) { return !traces_of(path).empty(); }
@@ -49,7 +49,7 @@ class Journal {
   void load_folder(const std::string& folder);
   std::string real_path(const std::string& output);
   std::vector<Trace> traces_of(const std::string& output);
-  std::uint64_t recipe_with(const BatchMaxima& maxima) const;
+  std::uint64_t recipe_with(const BatchStatistics& statistics) const;
   JournalWriter& writer();
   void record(const Job& job, DoneRecord record);
   bool is_needed_by_others();
@@ -61,7 +61,7 @@ class Journal {
   std::string home_;
   std::string path_;
   bool is_kept_;
-  BatchMaxima maxima_;
+  BatchStatistics statistics_;
   std::map<std::string, std::vector<JournalContents>> earlier_;  // by folder
   std::mutex mutex_;
   std::shared_ptr<JournalWriter> writer_;

@@ -18,7 +18,7 @@ constexpr std::string_view kVersionLine = "imgfilt-journal 1";
 
 std::string checksum_of(std::string_view text) { return fmt::format(" {:x}", stable_hash(text)); }
 
-/// A first line that was cut short belongs to no other version.
+/// A first line that a crash cut short is accepted as this version's.
 void check_version(const std::string& path) {
   std::string line;
   std::getline(std::ifstream(path), line);
@@ -66,7 +66,8 @@ JournalContents JournalContents::read(const std::string& path, std::optional<std
 }
 
 JournalWriter::JournalWriter(std::string path) : path_(std::move(path)) {
-  // Another run may remove the file between its opening and the lock. A file system without locks is let be.
+  // Another run may remove the file between its opening and the lock. A file system without locks is used
+  // without them.
   for (std::optional<FileIdentity> named;
        !named || named->place() != FileIdentity::of(file_.get()).value_or(*named).place();) {
     file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));

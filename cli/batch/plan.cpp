@@ -2,14 +2,11 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cli/batch/real_paths.h"
-#include "core/error.h"
-#include "core/formats/formats.h"
+#include "cli/batch/paths.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -31,9 +28,8 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
     pattern.remove_prefix(brace);
     const auto* field =
         std::ranges::find_if(fields, [&](const auto& one) { return pattern.starts_with(one.first); });
-    if (field == std::end(fields)) {
+    if (field == std::end(fields))
       throw UsageError("--name: {} is not {{name}}, {{stem}} or {{ext}}", quote(pattern));
-    }
     result += field->second;
     pattern.remove_prefix(field->first.size());
   }
@@ -74,7 +70,7 @@ void check_usage(const Options& options, const InputList& list, bool to_folder) 
   }
 }
 
-/// A typed extension that no format has is a mistake. One that merely comes from the input's name is not.
+/// An unknown extension is an error if the user typed it, but not if it came from the input's name.
 void check_extension(const Options& options, const Job& job) {
   const std::string extension = extension_of(job.output);
   if (!options.format.empty() || extension.empty() || format_by_extension(extension) != nullptr) return;
@@ -126,9 +122,8 @@ void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std
   if (written.empty()) return;
   std::unordered_set<std::string> planned;
   for (const Job& job : jobs) {
-    if (!written.contains(real.of(job.input)) && written.contains(real.of(job.output))) {
+    if (!written.contains(real.of(job.input)) && written.contains(real.of(job.output)))
       planned.insert(real.of(job.output));
-    }
   }
   std::erase_if(jobs, [&](const Job& job) { return planned.contains(real.of(job.input)); });
 }

@@ -16,8 +16,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "cli/batch/real_paths.h"
-#include "core/error.h"
+#include "cli/batch/paths.h"
 
 namespace imgfilt {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <list>
 #include <span>
-#include <string>
 
 #include "cli/batch/plan.h"
 #include "core/files/descriptor.h"

@@ -1,4 +1,4 @@
-#include "cli/batch/scheduler.h"
+#include "cli/batch/task.h"
 
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
@@ -9,14 +9,12 @@
 #include <numeric>
 #include <vector>
 
-#include "core/run/memory_budget.h"
-
 namespace imgfilt {
 
 void run_side_by_side(std::size_t count, int workers, const std::function<void(std::size_t index)>& work) {
   std::vector<std::size_t> waiting(count);
   std::iota(waiting.begin(), waiting.end(), 0);
-  // One lane has all the memory, so nothing is put off for ever.
+  // A file that runs alone has all the memory, so none is put off for ever.
   for (; !waiting.empty(); workers = std::max(workers / 2, 1)) {
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
@@ -24,7 +22,7 @@ void run_side_by_side(std::size_t count, int workers, const std::function<void(s
     const auto take_files = [&] {
       for (std::size_t place = next++; place < waiting.size(); place = next++) {
         try {
-          // A thread that waits within one file must not start a whole lane of others.
+          // A thread that waits within one file must not start working through other files.
           tbb::this_task_arena::isolate([&] { work(waiting[place]); });
         } catch (const MemoryBusy&) {
           const std::scoped_lock lock(mutex);

@@ -1,49 +1,65 @@
 #include "cli/batch/task.h"
 
-#include <mutex>
-
-#include "cli/batch/scheduler.h"
 #include "cli/terminal/progress.h"
-#include "core/error.h"
+#include "cli/terminal/wording.h"
+#include "core/files/file_job.h"
 
 namespace imgfilt {
+namespace {
 
-void perform(Engine& engine, Action action, const BatchMaxima& maxima, const Job& job,
-             const Document& document, OutputFile& output, Outcome& outcome,
-             const FileJob::Advance& advance) {
-  if (engine.options().in_place && document.has_other_pages()) {
+/// A loss is a warning, unless the options forbid it.
+void take_loss(const Options& options, const Loss& loss, std::vector<std::string>& warnings) {
+  const std::string text = with_hint(loss.text, loss.hint);
+  if (options.in_place && loss.stops_in_place())
+    throw RunError("--in-place would lose data: {}; write to another file with -o", text);
+  if (options.strict) throw RunError("--strict allows no loss, and " + text);
+  const auto place = std::ranges::lower_bound(warnings, text);
+  if (place == warnings.end() || *place != text) warnings.insert(place, text);  // pages repeat them
+}
+
+}  // namespace
+
+void perform(Engine& engine, const Round& round, const Job& job, const Document& document, OutputFile& output,
+             Outcome& outcome, const Advance& advance) {
+  const Options& options = round.options;
+  if (options.in_place && document.has_other_pages())
     throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
-  }
-  FileJob work(engine, document, maxima, outcome, advance);
+  if (options.verify || options.strict) output.hold_back();
+  MemoryLease memory(engine.budget);
+  Context context = engine.context(memory);
+  context.advance = advance;
+  FileJob work(context, {options.recipe.filters, options.recipe.settings, round.statistics}, options.file,
+               document, [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
   try {
-    switch (action) {
-      case Action::find_peak: outcome.peak = work.find_peak(); break;
-      case Action::find_batch_maximum: outcome.peak.of_color = work.find_batch_maximum(); break;
-      case Action::filter: work.filter(output, output_extension(engine.options(), job)); break;
+    switch (round.action) {
+      case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
+      case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
+      case Action::filter: work.filter(output, output_extension(options, job)); break;
     }
   } catch (const RunError&) {
     document.file().check_unchanged();  // a file that is being rewritten also looks damaged
     throw;
   }
   document.file().check_unchanged();
-  if (action == Action::filter) output.seal();
+  outcome.stages = work.times;
+  if (round.action == Action::filter) output.seal();
 }
 
-Outcome perform_here(Engine& engine, const Round& round, const Job& job, const FileJob::Advance& advance) {
+Outcome perform_here(Engine& engine, const Round& round, const Job& job, const Advance& advance) {
   return attempt([&](Outcome& outcome) {
     if (!job.error.empty()) throw RunError(job.error);
-    const Options& options = engine.options();
-    const Document document(job.input, options.page);
+    const Options& options = round.options;
+    const Document document(job.input, options.file.page);
     OutputFile output(job.output, options.in_place);
-    perform(engine, round.action, round.maxima, job, document, output, outcome, advance);
+    perform(engine, round, job, document, output, outcome, advance);
     if (round.action == Action::filter) round.commit(job, document.file().identity(), output);
   });
 }
 
 Executor local_executor(Engine& engine) {
   return [&engine](const Round& round) {
-    Progress progress(round.jobs.size(), engine.options().quiet);
-    engine.expect_files(round.jobs.size());
+    Progress progress(round.jobs.size(), round.options.quiet);
+    engine.files = round.jobs.size();
     run_side_by_side(round.jobs.size(), engine.threads(), [&](std::size_t index) {
       double shown = 0;
       const Outcome outcome = perform_here(engine, round, *round.jobs[index], [&](double part) {
@@ -62,20 +78,24 @@ std::vector<const Job*> pointers_to(std::span<const Job> jobs) {
   return pointers;
 }
 
-BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Executor& executor) {
-  BatchMaxima maxima;
+BatchStatistics reduce_batch(const Options& options, std::span<const Job> jobs, const Executor& executor) {
+  BatchStatistics statistics;
   // A lone file finds its own, and so may be a pipe, which can be opened only once.
-  for (std::size_t left = jobs.size() > 1 ? count_batch_stretches(options) : 0; left > 0; --left) {
+  while (jobs.size() > 1 && statistics.size() < options.recipe.batch_filters().size()) {
     std::mutex mutex;
-    std::optional<double> greatest;
-    executor(
-        {Action::find_batch_maximum, pointers_to(jobs), maxima, {}, [&](std::size_t, const Outcome& outcome) {
-           const std::scoped_lock lock(mutex);
-           if (!outcome.failed()) greatest = std::max(greatest, outcome.peak.of_color);
-         }});
-    maxima.push_back(greatest);
+    Statistic all;
+    executor({options,
+              Action::reduce_for_batch,
+              pointers_to(jobs),
+              statistics,
+              {},
+              [&](std::size_t, const Outcome& outcome) {
+                const std::scoped_lock lock(mutex);
+                if (!outcome.failed()) all.merge(outcome.statistic);
+              }});
+    statistics.push_back(all);
   }
-  return maxima;
+  return statistics;
 }
 
 }  // namespace imgfilt

@@ -1,44 +1,47 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <span>
-
+#include "backends/engine.h"
+#include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
-#include "cli/job/file_job.h"
 
 namespace imgfilt {
 
-enum class Action : std::uint8_t { filter, find_peak, find_batch_maximum };
+enum class Action : std::uint8_t { filter, find_maximum, reduce_for_batch };
 
 /// One action on each of several files. The calls may come from several threads at once.
 struct Round {
+  const Options& options;
   Action action;
   std::span<const Job* const> jobs;
-  const BatchMaxima& maxima;
+  const BatchStatistics& statistics;
   /// Gets each sealed output, to commit it. What it throws fails that file.
   std::function<void(const Job&, const FileIdentity& input, OutputFile&)> commit;
   /// `index` is the job's place in the round.
   std::function<void(std::size_t index, const Outcome&)> done;
 };
 
-/// Whoever does the rounds: this process's threads, or all ranks of a cluster.
+/// What runs the rounds: this process's threads, or all ranks of a cluster.
 using Executor = std::function<void(const Round&)>;
 
 Executor local_executor(Engine& engine);
 
-/// Does the action, up to sealing the output. A maximum is left in the outcome's peak.
-void perform(Engine& engine, Action action, const BatchMaxima& maxima, const Job& job,
-             const Document& document, OutputFile& output, Outcome& outcome,
-             const FileJob::Advance& advance = {});
+using Advance = std::function<void(double fraction_of_file)>;
+
+/// Does the round's action on an open input, up to sealing the output.
+void perform(Engine& engine, const Round& round, const Job& job, const Document& document, OutputFile& output,
+             Outcome& outcome, const Advance& advance = {});
 
 /// One job of a round, from opening its input to committing its output.
-Outcome perform_here(Engine& engine, const Round& round, const Job& job,
-                     const FileJob::Advance& advance = {});
+Outcome perform_here(Engine& engine, const Round& round, const Job& job, const Advance& advance = {});
 
 std::vector<const Job*> pointers_to(std::span<const Job> jobs);
 
-/// A round for each `normalize:batch`. Files that fail here are left to fail again, and be reported then.
-BatchMaxima find_batch_maxima(const Options& options, std::span<const Job> jobs, const Executor& executor);
+/// A round for each filter that needs a statistic of the whole batch. Files that fail here are left to fail
+/// again, and be reported then.
+BatchStatistics reduce_batch(const Options& options, std::span<const Job> jobs, const Executor& executor);
+
+/// Calls `work` for each index in turn, up to `workers` at a time. A thread with no file left to start helps
+/// with the strips of those in progress. Work that throws MemoryBusy is tried again beside fewer others.
+void run_side_by_side(std::size_t count, int workers, const std::function<void(std::size_t index)>& work);
 
 }  // namespace imgfilt

@@ -1,14 +1,11 @@
-#include "cli/cluster/coordinator.h"
+#include "cli/cluster/ranks.h"
 
 #include <pthread.h>
 
 #include <atomic>
 
-#include "cli/batch/scheduler.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
-#include "core/error.h"
-#include "core/overloaded.h"
 
 namespace imgfilt {
 namespace {
@@ -18,7 +15,7 @@ constexpr std::size_t kWriters = 8;
 /// Past this, results wait with the workers until the disk has caught up.
 constexpr std::size_t kMostUnwrittenBytes = 16 << 20;
 
-/// A worker's neighbouring files go to the same clerk, which then wakes once for all of them.
+/// A worker's neighbouring files go to the same thread, which then wakes once for all of them.
 std::size_t io_key(int rank, std::size_t index) { return rank + index / 32; }
 
 }  // namespace
@@ -26,12 +23,16 @@ std::size_t io_key(int rank, std::size_t index) { return rank + index / 32; }
 struct Coordinator::ActiveRound {
   enum class Owner : std::uint8_t { nobody, here, worker, ended };
 
-  ActiveRound(const Options& options, const Round& round)
-      : options(options), round(round), size(round.jobs.size()), owners(size), progress(size, options.quiet) {
+  explicit ActiveRound(const Round& round)
+      : options(round.options),
+        round(round),
+        size(round.jobs.size()),
+        owners(size),
+        progress(size, options.quiet) {
     for (const Job* job : round.jobs) can_be_sent.push_back(job->has_regular_input);
   }
 
-  /// True also if it is the owner's already.
+  /// Takes a file that nobody has. Also true if this owner has it already.
   bool claim(std::size_t index, Owner owner) {
     Owner before = Owner::nobody;
     return owners[index].compare_exchange_strong(before, owner) || before == owner;
@@ -72,7 +73,7 @@ Coordinator::~Coordinator() {
 
 void Coordinator::start_workers(const Options& options) {
   std::unique_lock lock(mutex_);
-  for_all_ = Setup{IMGFILT_VERSION, options.recipe, options.kernel_files};
+  for_all_ = Setup{IMGFILT_VERSION, options.fingerprint, options.kernel_files};
   changed_.wait(lock, [&] { return std::ssize(answers_) == transport_.ranks() - 1; });
   for (const auto& [rank, answer] : answers_) {
     if (!answer.error.empty()) throw RunError("rank {}: {}", rank, answer.error);
@@ -80,10 +81,11 @@ void Coordinator::start_workers(const Options& options) {
 }
 
 void Coordinator::run(Engine& engine, const Round& round) {
-  const auto active = std::make_shared<ActiveRound>(engine.options(), round);
-  engine.expect_files(divide_up<std::size_t>(active->size, transport_.ranks()));
+  const auto active = std::make_shared<ActiveRound>(round);
+  engine.files = divide_up<std::size_t>(active->size, transport_.ranks());
   const auto work_here = [&](std::size_t index) {
-    // Without its backend, rank 0 takes only what no worker can, so that those files end, as failures.
+    // If rank 0's backend has died, it takes only the files that no worker can, so that they fail instead of
+    // waiting.
     const bool is_better_sent = engine.backend_has_failed() && all_threads_ > 0 && active->can_be_sent[index];
     if (is_better_sent && active->owners[index] != ActiveRound::Owner::here) return;
     if (!active->claim(index, ActiveRound::Owner::here)) return;
@@ -142,7 +144,7 @@ void Coordinator::serve() {
   }
 }
 
-/// A quarter of the time for which the worst stocked worker has files waiting.
+/// How long the serving thread may sleep: a quarter of the time until the first worker's queue runs dry.
 Mailbox::Seconds Coordinator::affordable_pause() const {
   double seconds = 0.2;
   for (const auto& [rank, worker] : workers_) {
@@ -179,7 +181,7 @@ void Coordinator::take(int from, Message& message) {
 void Coordinator::take_result(int from, Result& result) {
   Rank& worker = workers_[from];
   --worker.files;
-  // A slow file counts at once, and fast ones by degrees, so that few slow files are ever handed out ahead.
+  // The estimate rises at once and falls slowly, so that few slow files are ever queued on one worker.
   worker.file_seconds = std::max(result.outcome.seconds, 0.75 * worker.file_seconds);
   const std::size_t index = result.index;
   writers_.add(io_key(from, index), [this, from, remote = remote_files_.extract(index).mapped(),
@@ -221,7 +223,7 @@ void Coordinator::send_file(int rank, std::size_t index) {
   const Round& round = serving_->round;
   const Options& options = serving_->options;
   Assignment assignment{index, round.action, divide_up<std::size_t>(serving_->size, transport_.ranks()),
-                        round.maxima, *round.jobs[index]};
+                        round.statistics, *round.jobs[index]};
   const auto remote = remote_files_[index] = std::make_shared<RemoteFile>(
       RemoteFile{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, options.in_place)});
   if (options.shared_fs) return mailbox_.send(rank, std::move(assignment));

@@ -20,7 +20,7 @@ class IoThreads {
 
   /// Tasks with the same key run in order. `bytes` is the memory that this one holds.
   void add(std::size_t key, std::function<void()> task, std::size_t bytes = 0);
-  /// Starts the tasks that were added, with one waking for many. Throws what an earlier task threw.
+  /// Starts the tasks that were added, waking each thread only once. Throws what an earlier task threw.
   void start();
 
   bool are_busy() const { return unfinished_ > 0; }

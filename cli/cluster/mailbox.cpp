@@ -1,10 +1,8 @@
 #include "cli/cluster/mailbox.h"
 
-#include <algorithm>
 #include <thread>
 
 #include "cli/terminal/console.h"
-#include "core/error.h"
 
 namespace imgfilt {
 namespace {
@@ -114,7 +112,7 @@ void Mailbox::collect(const Deliver& deliver) {
   is_in_transit_ = is_in_transit_ || transport_.is_receiving();
 }
 
-// Every waking takes time from a thread that filters, so a quiet line is looked at less and less often.
+// Every wake-up takes time from a filtering thread, so polling slows down while no messages come.
 void Mailbox::rest(Seconds affordable) {
   constexpr Seconds kShortest = 250us;
   constexpr Seconds kUsual = 2ms;

@@ -29,7 +29,7 @@ class Mailbox {
   bool all_stopped();
   /// Sends what it can, and ends the job if a peer has fallen silent.
   void dispatch();
-  /// Delivers some of what has come. A rank that does not call this holds up its peers, and blames none.
+  /// Delivers some of the messages that have come. While it is not called, peers' silence is not counted.
   void collect(const Deliver& deliver);
   /// Sleeps a moment while bytes are on their way, and else for as long as the caller can afford.
   void rest(Seconds affordable = {});

@@ -1,23 +1,20 @@
 #include "cli/cluster/messages.h"
 
-#include <cstring>
-#include <stdexcept>
-#include <type_traits>
-
 #include "core/formats/bytes.h"
 
 namespace imgfilt {
 namespace {
 
 // Each lists a structure's members once, for both directions.
-auto members(Setup& it) { return std::tie(it.version, it.recipe, it.kernel_files); }
+auto members(Setup& it) { return std::tie(it.version, it.fingerprint, it.kernel_files); }
 auto members(Ready& it) { return std::tie(it.threads, it.error); }
 auto members(Piece& it) { return std::tie(it.index, it.bytes); }
-auto members(Assignment& it) { return std::tie(it.index, it.action, it.files, it.maxima, it.job); }
+auto members(Assignment& it) { return std::tie(it.index, it.action, it.files, it.statistics, it.job); }
 auto members(Result& it) { return std::tie(it.index, it.outcome, it.input, it.sealed_output); }
+auto members(Statistic& it) { return it.members(); }
 auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
 auto members(Outcome& it) {
-  return std::tie(it.status, it.error, it.warnings, it.seconds, it.stages, it.peak);
+  return std::tie(it.status, it.error, it.warnings, it.seconds, it.stages, it.statistic);
 }
 
 /// `copy(address, size)` moves the bytes one way or the other.

@@ -13,10 +13,10 @@ namespace imgfilt {
 /// Says only that its sender is alive.
 struct Heartbeat {};
 
-/// To a worker, first: it may not be able to see the kernel files.
+/// The first message to a worker. It carries the kernel files, which the worker may not be able to read.
 struct Setup {
   std::string version;
-  std::string recipe;
+  std::string fingerprint;
   KernelFiles kernel_files;
 };
 
@@ -36,7 +36,7 @@ struct Assignment {
   std::uint64_t index = 0;
   Action action = Action::filter;
   std::uint64_t files = 0;  // that the worker can expect in this round
-  BatchMaxima maxima;
+  BatchStatistics statistics;
   Job job;
 };
 
@@ -53,7 +53,7 @@ struct Withdrawal {
   std::uint64_t index = 0;
 };
 
-/// To a worker: the sealed output is no longer its to remove.
+/// Tells a worker that rank 0 now owns its sealed output, so the worker must not remove it.
 struct Receipt {
   std::uint64_t index = 0;
 };
@@ -63,11 +63,19 @@ struct Stop {};
 
 using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Withdrawal, Receipt, Stop>;
 
-/// What `pack` adds to a Piece's bytes. With that much to spare in their string, they are not copied.
+/// The bytes that `pack` appends to a Piece. Reserve them in its string to avoid a copy.
 inline constexpr std::size_t kPieceTrailerBytes = 9;
 
 /// Adds a message to an envelope, which holds one Piece or any number of the others.
 void pack(Message message, std::string& envelope);
 std::vector<Message> unpack(std::string envelope);
+
+/// Several lambdas as one visitor for std::visit.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
 
 }  // namespace imgfilt

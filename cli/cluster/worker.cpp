@@ -1,15 +1,10 @@
-#include "cli/cluster/worker.h"
+#include "cli/cluster/ranks.h"
 
 #include <unistd.h>
 
 #include <condition_variable>
 #include <shared_mutex>
 #include <thread>
-
-#include "cli/cluster/io_threads.h"
-#include "cli/cluster/mailbox.h"
-#include "core/error.h"
-#include "core/overloaded.h"
 
 namespace imgfilt {
 namespace {
@@ -25,8 +20,8 @@ struct QueuedFile {
   Descriptor input;
 };
 
-/// The calling thread talks to rank 0. Each lane is a thread that takes one file at a time into the engine's
-/// team; while it waits for one, the team's own threads help the other lanes.
+/// The calling thread talks to rank 0. Each other thread takes one file at a time into the engine's
+/// pool; while it waits for a file, the pool's own threads help with the files in progress.
 class Worker {
  public:
   Worker(Transport& transport, const std::function<Options(KernelFiles)>& parse)
@@ -67,9 +62,9 @@ class Worker {
       if (setup.version != IMGFILT_VERSION)
         throw RunError("it runs another version of imgfilt, " IMGFILT_VERSION);
       options_ = parse_(std::move(setup.kernel_files));
-      if (options_.recipe != setup.recipe)
+      if (options_.fingerprint != setup.fingerprint)
         throw RunError("it was given other filters or options than rank 0");
-      engine_ = std::make_unique<Engine>(options_, transport_.host_share());
+      engine_ = std::make_unique<Engine>(engine_settings(options_, transport_.host_share()));
       engine_->check_backend();
       while (std::ssize(threads_) < engine_->threads()) threads_.emplace_back([this] { take_files(); });
     });
@@ -93,7 +88,7 @@ class Worker {
     Arrival arrival = std::move(arriving_[assignment.index]);
     arriving_.erase(assignment.index);
     if (assignment.job.error.empty()) assignment.job.error = arrival.error;
-    engine_->expect_files(assignment.files);
+    engine_->files = assignment.files;
     const std::scoped_lock lock(mutex_);
     queue_.push_back({std::move(assignment), std::move(arrival.file)});
     changed_.notify_one();
@@ -122,7 +117,7 @@ class Worker {
 
   void run_within_memory(const QueuedFile& file) {
     try {
-      const std::shared_lock in_company(memory_);
+      const std::shared_lock shared(memory_);
       run(file);
     } catch (const MemoryBusy&) {
       const std::scoped_lock alone(memory_);
@@ -142,19 +137,17 @@ class Worker {
       const std::scoped_lock lock(mutex_);
       sealed_[assignment.index].create(result.sealed_output, [&] { output.hand_over(); });
     };
-    const Round round{assignment.action, {}, assignment.maxima, keep_for_rank_0};
+    const Round round{options_, assignment.action, {}, assignment.statistics, keep_for_rank_0};
     const auto work_on_bytes = [&](Outcome& outcome) {
       if (!job.error.empty()) throw RunError(job.error);
-      const Document document(InputFile(Descriptor(dup(file.input.get()))), options_.page);
+      const Document document(InputFile(Descriptor(dup(file.input.get()))), options_.file.page);
       Descriptor scratch = open_scratch_file();
       OutputFile output(Descriptor(dup(scratch.get())));
-      perform(*engine_, assignment.action, assignment.maxima, job, document, output, outcome);
+      perform(*engine_, round, job, document, output, outcome);
       if (assignment.action == Action::filter) filtered = std::make_shared<InputFile>(std::move(scratch));
     };
-    engine_->run([&] {
-      result.outcome = options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes);
-      return ExitCode::done;
-    });
+    result.outcome = engine_->pool.run(
+        [&] { return options_.shared_fs ? perform_here(*engine_, round, job) : attempt(work_on_bytes); });
     if (!filtered) return mailbox_.send(0, std::move(result));
     const std::scoped_lock lock(mutex_);
     sendings_.emplace_back([this, filtered, result]() mutable {

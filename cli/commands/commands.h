@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/job/outcome.h"
+#include "cli/batch/outcome.h"
 #include "cli/options/options.h"
 
 namespace imgfilt {

@@ -1,32 +1,31 @@
-#include <algorithm>
-
-#include "cli/batch/inputs.h"
 #include "cli/commands/commands.h"
-#include "cli/job/contest.h"
-#include "cli/job/engine.h"
-#include "cli/report/chart.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
-#include "core/error.h"
-#include "core/filters/filter_parser.h"
-#include "core/formats/document.h"
-#include "core/image/noise.h"
+#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
 
+struct Noise final : RowSource {
+  explicit Noise(const Shape& shape) : size(shape) {}
+
+  Shape shape() const override { return size; }
+  void read(Band band) override { fill_with_noise(band, 1); }
+
+  Shape size;
+};
+
 class Comparer {
  public:
-  explicit Comparer(Engine& engine)
-      : engine_(engine), options_(engine.options()), filters_(options_.filters), plan_(options_.timing) {
-    if (filters_.empty()) filters_.push_back(parse_filter("emboss"));
+  Comparer(const Options& options, Engine& engine)
+      : engine_(engine), options_(options), recipe_(options.recipe), plan_(options.timing) {
+    if (recipe_.filters.empty()) recipe_.filters.push_back(parse_filter("emboss"));
     std::vector<std::string> names = options_.backends;
     if (names.empty()) names.assign(kBackendNames.begin(), kBackendNames.end());
     for (const std::string& name : names) {
-      const BackendStatus status = engine.status_of(name);
-      contestants_.push_back({status, status.available ? &engine.backend_named(name) : nullptr});
+      const BackendStatus& status = backends_.emplace_back(engine.status_of(name));
       if (status.available || options_.backends.empty()) continue;
       fail(status.refusal());
     }
@@ -39,7 +38,8 @@ class Comparer {
       if (options_.json) print_result(comparison_json(result));
       return ExitCode::failed;
     }
-    for (const Filter& filter : filters_) result.chain += (result.chain.empty() ? "" : ", ") + filter.text;
+    for (const Filter& filter : recipe_.filters)
+      result.chain += (result.chain.empty() ? "" : ", ") + filter.text;
     print_result(options_.json ? comparison_json(result) : comparison_table(result));
     if (!options_.chart.empty()) save_chart(result);
     if (result.differences.empty()) return code_;
@@ -71,29 +71,22 @@ class Comparer {
     }
   }
 
-  Comparison compare(const Shape& shape, MemoryLease& memory, const std::function<void(Band)>& fill) {
-    const Graph chain = build_graph(filters_, options_.chain, shape);
-    memory.take(contest_bytes(chain), "compare holds whole images, and");
-    Image image(shape);
-    fill(image.band());
-    return hold_contest(contestants_, chain, image.band(), plan_, engine_.threads());
-  }
-
   Comparison compare_noise() {
     const Shape shape = options_.noise.value_or(kUsualShape);
-    MemoryLease memory(engine_.budget());
+    MemoryLease memory(engine_.budget);
     memory.admit(shape.width, shape.height);
-    return compare(shape, memory, [](Band band) { fill_with_noise(band, 1); });
+    Noise noise(shape);
+    return compare_backends(backends_, recipe_, noise, memory, plan_, engine_.threads());
   }
 
   Comparison compare_file(const Input& input) {
     Comparison result;
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
-      const Document document(input.path, options_.page);
-      MemoryLease memory(engine_.budget());
+      const Document document(input.path, options_.file.page);
+      MemoryLease memory(engine_.budget);
       Picture picture(document, document.pages()[0], memory);
-      result = compare(picture.shape(), memory, [&](Band band) { picture.read(band); });
+      result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads());
     });
     result.path = input.path;
     result.error = outcome.error;
@@ -117,8 +110,8 @@ class Comparer {
       progress.finish_file(1);
     }
     all.copy = over_files(all, [](const Comparison& file) { return file.copy; });
-    for (std::size_t index = 0; index < contestants_.size(); ++index) {
-      BackendRun& run = all.backends.emplace_back(BackendRun{contestants_[index].status});
+    for (std::size_t index = 0; index < backends_.size(); ++index) {
+      BackendRun& run = all.backends.emplace_back(BackendRun{backends_[index]});
       if (!run.status.available) continue;
       run.filter = over_files(all, [&](const Comparison& file) { return file.backends[index].filter; });
       run.max = over_files(all, [&](const Comparison& file) { return file.backends[index].max; });
@@ -137,17 +130,17 @@ class Comparer {
 
   Engine& engine_;
   const Options& options_;
-  std::vector<Filter> filters_;
+  Recipe recipe_;
   MeasurePlan plan_;
-  std::vector<Contestant> contestants_;
+  std::vector<BackendStatus> backends_;
   ExitCode code_ = ExitCode::done;
 };
 
 }  // namespace
 
 ExitCode run_compare(const Options& options) {
-  Engine engine(options);
-  return engine.run([&] { return Comparer(engine).run(); });
+  Engine engine(engine_settings(options));
+  return engine.pool.run([&] { return Comparer(options, engine).run(); });
 }
 
 }  // namespace imgfilt

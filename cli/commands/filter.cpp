@@ -1,30 +1,25 @@
-#include <algorithm>
 
 #include "cli/batch/journal.h"
 #include "cli/batch/run_lock.h"
-#include "cli/batch/task.h"
-#include "cli/cluster/coordinator.h"
-#include "cli/cluster/worker.h"
+#include "cli/cluster/ranks.h"
 #include "cli/commands/commands.h"
 #include "cli/report/batch_report.h"
 #include "cli/report/json.h"
-#include "cli/system/launcher.h"
 #include "cli/terminal/console.h"
-#include "core/error.h"
 
 namespace imgfilt {
 namespace {
 
-/// A process that is killed between forgetting its run and exiting seems unfinished, yet cannot be resumed.
-/// So that step comes after all other cleaning up, such as that of CUDA.
-struct LastAct {
-  ~LastAct() {
-    if (act) act();
+/// If the process were killed after removing its journal, the run would look failed but could not be resumed.
+/// So the journal is removed last of all, after slow clean-up such as CUDA's.
+struct AtExit {
+  ~AtExit() {
+    if (action) action();
   }
-  std::function<void()> act;
-} last_act;
+  std::function<void()> action;
+} at_exit;
 
-/// Tasks that do not know of each other would each filter every file.
+/// Several tasks started without MPI or shards would each filter every file.
 void check_lone_task(const Options& options) {
   const int tasks = launched_tasks();
   if (tasks == 1 || options.shard.is_given) return;
@@ -69,14 +64,14 @@ class FilterRun {
       check_collisions(plan_.jobs);
     }
     jobs_ = shard_of(plan_.jobs, options.shard);
-    if (options.in_place && options.shard.count > 1 && count_batch_stretches(options) > 0) {
+    if (options.in_place && options.shard.count > 1 && !options.recipe.batch_filters().empty()) {
       throw UsageError(
           "normalize:batch reads every shard's files, so it cannot go with --shard and --in-place");
     }
   }
 
   ExitCode run(Engine& engine, const Executor& executor) {
-    return engine.run([&] {
+    return engine.pool.run([&] {
       engine.check_backend();
       return options_.dry_run ? list_plan(executor) : filter(executor);
     });
@@ -92,15 +87,15 @@ class FilterRun {
     return (options_.no_clobber && would_clobber(job)) || journal_.is_finished(job);
   }
 
-  BatchMaxima settle_maxima(const Executor& executor) {
-    std::optional<BatchMaxima> maxima = journal_.maxima_in_use(plan_.jobs);
-    if (!maxima) maxima = find_batch_maxima(options_, plan_.jobs, executor);
-    journal_.set_maxima(*maxima);
-    return *maxima;
+  BatchStatistics settle_statistics(const Executor& executor) {
+    std::optional<BatchStatistics> statistics = journal_.statistics_in_use(plan_.jobs);
+    if (!statistics) statistics = reduce_batch(options_, plan_.jobs, executor);
+    journal_.set_statistics(*statistics);
+    return *statistics;
   }
 
   ExitCode list_plan(const Executor& executor) {
-    if (options_.resume) settle_maxima(executor);
+    if (options_.resume) settle_statistics(executor);
     ExitCode code = ExitCode::done;
     for (const Job& job : jobs_) {
       const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
@@ -120,27 +115,27 @@ class FilterRun {
   ExitCode filter(const Executor& executor) {
     const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
-    const BatchMaxima maxima = settle_maxima(executor);
+    const BatchStatistics statistics = settle_statistics(executor);
     std::vector<const Job*> finished;
     std::vector<const Job*> pending;
     for (const Job& job : jobs_) (is_skipped(job) ? finished : pending).push_back(&job);
     for (const Job* job : finished) report.add(*job, {Status::skipped});
     if (options_.resume) remove_leftovers(jobs_);
-    executor({Action::filter, pending, maxima,
+    executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {
                 journal_.commit(job, input, output);
               },
               [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
     const ExitCode code = report.close();
-    if (code == ExitCode::done) last_act.act = journal_.finish();
+    if (code == ExitCode::done) at_exit.action = journal_.finish();
     return code;
   }
 
   const Options& options_;
   BatchPlan plan_;
   std::span<const Job> jobs_;  // this shard's
-  /// In place, the journals say nothing certain until the files are ours. Other outputs are known only after
-  /// reading them.
+  /// In place, the lock is taken before the journals are read, since another run could still change them.
+  /// Otherwise it is taken later, because the journals decide which outputs there are.
   std::optional<RunLock> lock_;
   Journal journal_;
 };
@@ -149,7 +144,7 @@ class FilterRun {
 
 ExitCode run_filter(const Options& options) {
   check_lone_task(options);
-  Engine engine(options);
+  Engine engine(engine_settings(options));
   return FilterRun(options).run(engine, local_executor(engine));
 }
 
@@ -165,7 +160,7 @@ ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {
     const Options options = parse({});
     check_world(transport);
     warn_of_idle_cores(options, transport.host_share());
-    Engine engine(options, transport.host_share());
+    Engine engine(engine_settings(options, transport.host_share()));
     FilterRun run(options);
     coordinator.start_workers(options);
     return run.run(engine, [&](const Round& round) { coordinator.run(engine, round); });

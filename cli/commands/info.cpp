@@ -1,11 +1,7 @@
 
-#include "cli/batch/inputs.h"
 #include "cli/commands/commands.h"
-#include "cli/job/engine.h"
-#include "cli/job/file_facts.h"
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
-#include "core/error.h"
 
 namespace imgfilt {
 namespace {
@@ -37,13 +33,13 @@ std::string describe_facts(const std::string& path, const FileFacts& facts) {
 }  // namespace
 
 ExitCode run_info(const Options& options) {
-  Engine engine(options);
+  Engine engine(engine_settings(options));
   ExitCode code = ExitCode::done;
   for (const Input& input : find_inputs(options).inputs) {
     FileFacts facts;
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
-      facts = inspect_file(input.path, options.page, engine.budget());
+      facts = inspect_file(input.path, options.file.page, engine.budget);
     });
     if (options.json) print_result(facts_json(input.path, facts, outcome.error));
     if (outcome.failed()) {

@@ -1,60 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <vector>
-
-#include "backends/registry.h"
 #include "cli/manual/manual.h"
-#include "core/filters/catalogue.h"
-#include "core/formats/formats.h"
 
 namespace imgfilt {
 namespace {
 
-struct Choice {
-  std::string word;
-  std::string_view meaning;
-};
-
-using Choices = std::vector<Choice>;
-
-Choices plain(std::span<const std::string_view> words, Choices choices = {}) {
-  for (const std::string_view word : words) choices.push_back({std::string(word)});
-  return choices;
-}
-
-Choices filter_choices() {
-  Choices choices;
-  for (const CatalogueEntry& entry : filter_catalogue()) {
-    choices.push_back({std::string(entry.name), entry.summary});
-    for (const Parameter& parameter : entry.parameters) {
-      for (const std::string_view word : parameter.words) {
-        choices.push_back({fmt::format("{}:{}", entry.name, word), entry.summary});
-      }
-    }
-  }
-  return choices;
-}
-
-Choices choices_of(Offer offer) {
-  Choices choices;
-  switch (offer) {
-    case Offer::filters: return filter_choices();
-    case Offer::borders: return plain(kBorderNames);
-    case Offer::ranges: return plain(kRangeNames);
-    case Offer::alphas: return plain(kAlphaNames);
-    case Offer::compressions: return plain(kCompressionNames);
-    case Offer::backends: return plain(kBackendNames, {{"auto"}});
-    case Offer::shells: return plain(kShellNames);
-    case Offer::formats:
-      for (const Format& format : formats())
-        choices.push_back({std::string(format.extensions[0]), format.name});
-      break;
-    case Offer::nothing:
-    case Offer::files: break;
-  }
-  return choices;
-}
+Choices choices_of(Completer completer) { return completer != nullptr ? completer() : Choices(); }
 
 std::span<const CommandEntry> named_commands() { return command_table().subspan(1); }
 
@@ -86,8 +38,8 @@ std::string branch_on_command(const MakeBranch& branch) {
   return text + branch("*", command_table()[0]);
 }
 
-std::string bash_action(Offer offer) {
-  return fmt::format("files={} choices='{}'", offer == Offer::files, words_of(choices_of(offer)));
+std::string bash_action(Completer completer) {
+  return fmt::format("files={} choices='{}'", completer == complete_files, words_of(choices_of(completer)));
 }
 
 std::string bash_script() {
@@ -117,14 +69,15 @@ complete -F _imgfilt imgfilt
     for (const OptionEntry& entry : option_table()) {
       if (entry.applies_to(command.command)) options.push_back({fmt::format("--{}", entry.name)});
     }
-    return fmt::format("    {}) {} options='{}' ;;\n", label, bash_action(command.offer), words_of(options));
+    return fmt::format("    {}) {} options='{}' ;;\n", label, bash_action(command.completer),
+                       words_of(options));
   });
   std::string values;
   for (const OptionEntry& entry : option_table()) {
     if (entry.value.empty()) continue;
     values +=
         fmt::format("    {}--{}) {} ;;\n", entry.letter.empty() ? "" : fmt::format("-{} | ", entry.letter),
-                    entry.name, bash_action(entry.offer));
+                    entry.name, bash_action(entry.completer));
   }
   std::vector<std::string_view> names;
   for (const CommandEntry& entry : named_commands()) names.push_back(entry.name);
@@ -134,23 +87,22 @@ complete -F _imgfilt imgfilt
 
 std::string zsh_list(const Choices& choices) {
   std::string text;
-  for (const Choice& choice : choices) {
+  for (const Choice& choice : choices)
     text += "\n    " + shell_quoted(fmt::format("{}:{}", with_backslashes(choice.word, ":"), choice.meaning));
-  }
   return text;
 }
 
-std::string zsh_action(Offer offer) {
-  if (offer == Offer::files) return "_files";
-  if (offer == Offer::filters) return "{_describe filter filters}";
-  return offer == Offer::nothing ? " " : fmt::format("({})", words_of(choices_of(offer)));
+std::string zsh_action(Completer completer) {
+  if (completer == complete_files) return "_files";
+  if (completer == complete_filters) return "{_describe filter filters}";
+  return completer == nullptr ? " " : fmt::format("({})", words_of(choices_of(completer)));
 }
 
 std::string zsh_specification(const OptionEntry& entry) {
   const bool is_flag = entry.value.empty();
   const std::string rest =
       fmt::format("[{}]{}", with_backslashes(entry.summary, "[]:"),
-                  is_flag ? "" : fmt::format(":{}:{}", entry.value, zsh_action(entry.offer)));
+                  is_flag ? "" : fmt::format(":{}:{}", entry.value, zsh_action(entry.completer)));
   const std::string long_form = fmt::format("--{}{}", entry.name, is_flag ? "" : "=");
   return fmt::format("\n      '*'{}{}",
                      entry.letter.empty() ? long_form : fmt::format("{{-{},{}}}", entry.letter, long_form),
@@ -176,7 +128,7 @@ if [[ $funcstack[1] == _imgfilt ]]; then _imgfilt "$@"; else compdef _imgfilt im
 )sh";
   const std::string commands = branch_on_command([](std::string_view label, const CommandEntry& command) {
     std::string text;
-    if (command.offer != Offer::nothing) text = shell_quoted("*:argument:" + zsh_action(command.offer));
+    if (command.completer != nullptr) text = shell_quoted("*:argument:" + zsh_action(command.completer));
     for (const OptionEntry& entry : option_table()) {
       if (entry.applies_to(command.command)) text += zsh_specification(entry);
     }
@@ -186,7 +138,7 @@ if [[ $funcstack[1] == _imgfilt ]]; then _imgfilt "$@"; else compdef _imgfilt im
   for (const CommandEntry& entry : named_commands())
     names.push_back({std::string(entry.name), entry.summary});
   return fmt::format(kFrame, fmt::arg("names", zsh_list(names)),
-                     fmt::arg("filters", zsh_list(filter_choices())), fmt::arg("commands", commands));
+                     fmt::arg("filters", zsh_list(complete_filters())), fmt::arg("commands", commands));
 }
 
 std::string fish_option(const OptionEntry& entry) {
@@ -197,11 +149,10 @@ std::string fish_option(const OptionEntry& entry) {
   std::string line =
       fmt::format("complete -c imgfilt -n '__imgfilt_is {}' -l {}", fmt::join(commands, " "), entry.name);
   if (!entry.letter.empty()) line += fmt::format(" -s {}", entry.letter);
-  if (!entry.value.empty()) line += entry.offer == Offer::files ? " -rF" : " -x";
+  if (!entry.value.empty()) line += entry.completer == complete_files ? " -rF" : " -x";
   std::string choices;
-  for (const Choice& choice : choices_of(entry.offer)) {
+  for (const Choice& choice : choices_of(entry.completer))
     choices += fmt::format("\n  {}\\t\"{}\"", choice.word, choice.meaning);
-  }
   if (!choices.empty()) line += " -a " + shell_quoted(choices);
   return fmt::format("{} -d {}\n", line, shell_quoted(entry.summary));
 }
@@ -213,9 +164,9 @@ std::string fish_script() {
     names.push_back(entry.name);
     text += fmt::format("complete -c imgfilt -n 'test (count (commandline -opc)) = 1' -a {} -d {}\n",
                         entry.name, shell_quoted(entry.summary));
-    if (entry.offer == Offer::files) continue;
+    if (entry.completer == complete_files) continue;
     text += fmt::format("complete -c imgfilt -n '__imgfilt_is {}' -f -a '{}'\n", entry.name,
-                        words_of(choices_of(entry.offer)));
+                        words_of(choices_of(entry.completer)));
   }
   for (const OptionEntry& entry : option_table()) text += fish_option(entry);
   return fmt::format(R"sh(function __imgfilt_is

@@ -1,7 +1,5 @@
 #include "cli/manual/manual.h"
-#include "cli/manual/phrases.h"
 #include "cli/terminal/console.h"
-#include "core/formats/formats.h"
 
 namespace imgfilt {
 namespace {
@@ -40,9 +38,8 @@ std::string option_list(std::optional<Command> topic) {
 
 std::string filter_list() {
   std::string text;
-  for (const CatalogueEntry& entry : filter_catalogue()) {
+  for (const CatalogueEntry& entry : filter_catalogue())
     text += two_columns(entry.synopsis(), kTermWidth, meaning_of(entry));
-  }
   return text;
 }
 

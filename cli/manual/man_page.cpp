@@ -3,9 +3,6 @@
 
 #include "cli/batch/journal_file.h"
 #include "cli/manual/manual.h"
-#include "cli/manual/phrases.h"
-#include "core/formats/formats.h"
-#include "core/limits.h"
 
 namespace imgfilt {
 namespace {
@@ -36,7 +33,7 @@ std::string commands_taking(const OptionEntry& option) {
   bool is_common = true;
   for (const CommandEntry& entry : command_table()) {
     if (option.applies_to(entry.command)) names.push_back(entry.title());
-    is_common = is_common && (option.applies_to(entry.command) || entry.offer != Offer::files);
+    is_common = is_common && (option.applies_to(entry.command) || entry.completer != complete_files);
   }
   return is_common ? "" : fmt::format("\nFor {} only.", fmt::join(names, ", "));
 }
@@ -63,9 +60,8 @@ std::string filters_and_formats() {
   for (const CatalogueEntry& entry : filter_catalogue()) text += item(entry.synopsis(), meaning_of(entry));
   text += ".SH FORMATS\n" +
           paragraph("An input's format is told by its content, and an output's by its extension.");
-  for (const Format& format : formats()) {
+  for (const Format& format : formats())
     text += item(format.name, fmt::format("{}", fmt::join(format.extensions, ", ")));
-  }
   return text + ".SH LIMITS\n" +
          paragraph(fmt::format("An image may have {} pixels a side, a kernel {}, a median {}, and a box or "
                                "morphology {}.\nSigma goes up to {}, and a chain to {} filters.",

@@ -1,29 +1,15 @@
-#include "cli/options/arguments.h"
+#include "cli/options/option_table.h"
 
 // Its regular expressions overflow the stack on a long argument, such as a large kernel.
 #define CXXOPTS_NO_REGEX
 
-#include <algorithm>
 #include <cxxopts.hpp>
 
-#include "backends/registry.h"
-#include "core/error.h"
 #include "core/filters/catalogue.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
-
-/// cxxopts puts what it objects to between quotes of its own.
-std::string quoted_in(const std::exception& error) {
-  std::string text = error.what();
-  const std::string& open = cxxopts::LQUOTE;
-  const std::size_t start = text.find(open);
-  if (start == std::string::npos) return text;
-  return text.substr(start + open.size(), text.rfind(cxxopts::RQUOTE) - start - open.size());
-}
-
-std::string with_dashes(const std::string& name) { return (name.size() == 1 ? "-" : "--") + name; }
 
 const OptionEntry* find_option(std::string_view OptionEntry::*key, std::string_view text) {
   const auto entry = std::ranges::find(option_table(), text, key);
@@ -41,25 +27,57 @@ bool is_bundle(std::string_view letters) {
   return entry->value.empty() && is_bundle(rest);
 }
 
-/// As short options, ImageMagick's `-rotate` would be `-r -o tate`.
-void refuse_words_with_one_dash(std::span<const char* const> words) {
-  for (std::size_t index = 0; index < words.size() && words[index] != std::string_view("--"); ++index) {
+[[noreturn]] void throw_not_understood(std::string_view word) {
+  throw UsageError(
+      "{} is not understood; put a space before an option's value, and ./ before a file name that starts "
+      "with a dash",
+      quote(word));
+}
+
+/// Checks `--name` or `--name=value`. Returns the option if its value is the next word.
+const OptionEntry* check_long_option(std::string_view word) {
+  const std::string_view name = word.substr(2, word.find('=') - 2);
+  const OptionEntry* entry = find_option(&OptionEntry::name, name);
+  if (entry != nullptr) return entry->value.empty() || word.size() > name.size() + 2 ? nullptr : entry;
+  if (name.size() < 2 || std::isalnum(static_cast<unsigned char>(name[0])) == 0) throw_not_understood(word);
+  std::vector<std::string_view> names;
+  for (const OptionEntry& known : option_table()) names.push_back(known.name);
+  throw UsageError("unknown option {}; did you mean --{}?", quote(word.substr(0, name.size() + 2)),
+                   nearest_name(name, names));
+}
+
+/// The same for a bundle of short options, whose last may have its value attached.
+const OptionEntry* check_short_options(std::string_view word) {
+  const std::string_view letters = word.substr(1);
+  // As short options, ImageMagick's `-rotate` would be `-r -o tate`.
+  if (letters.size() > 2 &&
+      letters.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos &&
+      !is_bundle(letters)) {
+    throw UsageError(
+        "{} is not an option; {}", quote(word),
+        find_option(&OptionEntry::name, letters) != nullptr
+            ? fmt::format("write -{}", word)
+            : "filters go after -f, and the manual's page coming-from.md translates ImageMagick's options");
+  }
+  if (!std::ranges::all_of(letters, [](unsigned char letter) { return std::isalnum(letter) != 0; }))
+    throw_not_understood(word);
+  for (std::size_t at = 0; at < letters.size(); ++at) {
+    const OptionEntry* entry = find_option(&OptionEntry::letter, letters.substr(at, 1));
+    if (entry == nullptr) throw_not_understood(fmt::format("-{}", letters[at]));
+    if (!entry->value.empty()) return at + 1 == letters.size() ? entry : nullptr;
+  }
+  return nullptr;
+}
+
+/// Finds mistakes before cxxopts does, because its exceptions do not say which word they concern.
+void check_words(std::span<const char* const> words) {
+  for (std::size_t index = 1; index < words.size() && words[index] != std::string_view("--"); ++index) {
     const std::string_view word = words[index];
     if (word.size() < 2 || word[0] != '-') continue;
-    const std::string_view name = word.substr(word[1] == '-' ? 2 : 1);
-    const bool is_letters =
-        word[1] != '-' && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos;
-    if (is_letters && name.size() > 2 && !is_bundle(name)) {
-      throw UsageError("{} is not an option; {}", quote(word),
-                       find_option(&OptionEntry::name, name) != nullptr
-                           ? fmt::format("write -{}", word)
-                           : "filters go after -f, and the manual's page coming-from.md "
-                             "translates ImageMagick's options");
-    }
-    const OptionEntry* last = is_letters && name.size() <= 2
-                                  ? find_option(&OptionEntry::letter, name.substr(name.size() - 1))
-                                  : find_option(&OptionEntry::name, name);
-    if (last != nullptr && !last->value.empty()) ++index;  // its value may start with a dash
+    const OptionEntry* awaiting = word[1] == '-' ? check_long_option(word) : check_short_options(word);
+    if (awaiting != nullptr && ++index == words.size())
+      throw UsageError("{} needs a value",
+                       word[1] == '-' ? std::string(word) : fmt::format("-{}", awaiting->letter));
   }
 }
 
@@ -70,15 +88,13 @@ bool Arguments::has(std::string_view name) const {
 }
 
 Arguments split_arguments(int argc, const char* const* argv) {
-  refuse_words_with_one_dash({argv, argv + argc});
+  check_words({argv, argv + argc});
   cxxopts::Options parser("imgfilt");
-  std::vector<std::string_view> names;
   for (const OptionEntry& entry : option_table()) {
     const std::string spelling =
         fmt::format("{}{}{}", entry.letter, entry.letter.empty() ? "" : ",", entry.name);
     parser.add_options()(spelling, "",
                          entry.value.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>());
-    names.push_back(entry.name);
   }
   try {
     const cxxopts::ParseResult result = parser.parse(argc, argv);
@@ -89,18 +105,7 @@ Arguments split_arguments(int argc, const char* const* argv) {
     }
     return arguments;
   } catch (const std::exception& error) {
-    // The exceptions' types differ between releases of cxxopts; their words do not.
-    const std::string_view words = error.what();
-    const std::string subject = quoted_in(error);
-    if (words.ends_with("is missing an argument")) throw UsageError(with_dashes(subject) + " needs a value");
-    if (words.ends_with("does not exist") && subject.size() > 1) {
-      throw UsageError("unknown option {}; did you mean --{}?", quote(with_dashes(subject)),
-                       nearest_name(subject, names));
-    }
-    throw UsageError(
-        "{} is not understood; put a space before an option's value, and ./ before a file name "
-        "that starts with a dash",
-        quote(subject.size() == 1 ? "-" + subject : subject));
+    throw UsageError("the command line is not understood: {}", error.what());  // as for --json=maybe
   }
 }
 

@@ -1,52 +1,44 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
+#include "cli/options/options.h"
 
 // Every command and option. Parsing, help, the man page and completions are all made from these tables.
 namespace imgfilt {
 
-enum class Command : std::uint8_t {
-  filter,
-  compare,
-  max,
-  info,
-  explain,
-  filters,
-  backends,
-  completions,
-  man,
-  help,
-  version
+struct Choice {
+  std::string word;
+  std::string_view meaning;
 };
 
-enum class Shell : std::uint8_t { bash, zsh, fish };
-inline constexpr std::string_view kShellNames[] = {"bash", "zsh", "fish"};
+using Choices = std::vector<Choice>;
 
-/// What a shell offers as an option's value, or as a command's arguments.
-enum class Offer : std::uint8_t {
-  nothing,
-  files,
-  filters,
-  borders,
-  ranges,
-  alphas,
-  formats,
-  compressions,
-  backends,
-  shells
-};
+/// What a shell offers as an option's value, or as a command's arguments. Null offers nothing.
+using Completer = Choices (*)();
+/// This one stands for the shell's own completion of file names.
+Choices complete_files();
+Choices complete_filters();
 
 struct CommandEntry {
   Command command;
   std::string_view name;  // empty for filtering, which needs none
   std::string_view arguments;
   std::string_view summary;
-  Offer offer = Offer::nothing;
+  Completer completer = nullptr;
 
   std::string_view title() const { return name.empty() ? "filtering" : name; }
 };
+
+// The traits of an option.
+/// An output's bytes depend on it, so `--resume` must notice a change.
+inline constexpr unsigned kChangesOutput = 1;
+/// It adds to the chain, so its place among its like counts too.
+inline constexpr unsigned kInChain = 2;
+/// A second value is refused, since it would seem to add to the first, or to hold for later filters only.
+inline constexpr unsigned kOnlyOnce = 4;
 
 struct OptionEntry {
   std::string_view group;
@@ -55,7 +47,10 @@ struct OptionEntry {
   std::string_view value;  // what help calls it; empty for a flag
   unsigned commands;       // a bit for each Command that takes it
   std::string_view summary;
-  Offer offer = Offer::nothing;
+  /// Stores the value, or throws a UsageError that says what it should be.
+  void (*parse)(const std::string& value, Options& options);
+  unsigned traits = 0;
+  Completer completer = nullptr;
 
   bool applies_to(Command command) const { return (commands >> static_cast<int>(command) & 1) != 0; }
 };
@@ -63,5 +58,17 @@ struct OptionEntry {
 /// In the order of `Command`.
 std::span<const CommandEntry> command_table();
 std::span<const OptionEntry> option_table();
+
+/// The words of a command line, sorted into options and the rest.
+struct Arguments {
+  std::vector<std::pair<const OptionEntry*, std::string>> options;  // in the order given
+  std::vector<std::string> positional;
+  std::string first;
+
+  bool has(std::string_view name) const;
+};
+
+/// Throws a UsageError.
+Arguments split_arguments(int argc, const char* const* argv);
 
 }  // namespace imgfilt

@@ -1,15 +1,9 @@
 #include "cli/options/option_values.h"
 
-#include <algorithm>
 #include <charconv>
 #include <climits>
-#include <cmath>
 
-#include "backends/registry.h"
-#include "core/error.h"
-#include "core/filters/filter_parser.h"
-#include "core/filters/kernel_parser.h"
-#include "core/formats/formats.h"
+#include "core/filters/catalogue.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -30,9 +24,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 int parse_whole(std::string_view text, int least, int greatest) {
   int value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || value < least || value > greatest) {
+  if (error != std::errc() || end != text.data() + text.size() || value < least || value > greatest)
     throw UsageError("{} is not a whole number from {} to the limit of {}", quote(text), least, greatest);
-  }
   return value;
 }
 
@@ -61,17 +54,16 @@ Shape parse_shape(std::string_view text) {
   const std::string lower = lower_case(text);
   const std::vector<std::string_view> halves = split(lower, ':');
   const std::vector<std::string_view> sides = split(halves[0], 'x');
-  if (halves.size() > 2 || sides.size() < 2 || sides.size() > 3) {
+  if (halves.size() > 2 || sides.size() < 2 || sides.size() > 3)
     throw UsageError(quote(text) + " is not WxH[xC][:TYPE], such as 6000x4000x3:u8");
-  }
   return {parse_whole(sides[0], 1, limits::kImageSide),
           parse_whole(sides[1], 1, limits::kImageSide),
           {halves.size() == 2 ? static_cast<SampleType>(parse_choice(halves[1], kTypes)) : SampleType::u8,
            color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, kMaxChannels) : 3)}};
 }
 
-Nodata parse_nodata(std::string_view text) {
-  if (lower_case(text) == "none") return std::nullopt;
+std::optional<Nodata> parse_nodata(std::string_view text) {
+  if (lower_case(text) == "none") return Nodata();
   if (lower_case(text) == "nan") return std::numeric_limits<float>::quiet_NaN();
   const std::optional<double> value = parse_real(text);
   if (!value) throw UsageError(quote(text) + " is not a number, nan or none");
@@ -124,10 +116,11 @@ std::string parse_chart_path(const std::string& path) {
   return path;
 }
 
-Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used) {
+void add_kernel(const std::string& text, Options& options) {
+  std::vector<Filter>& filters = options.recipe.filters;
   if (!text.starts_with('@')) {
     try {
-      return kernel_filter(parse_kernel(text), "kernel");
+      return filters.push_back(kernel_filter(parse_kernel(text), "kernel"));
     } catch (const UsageError&) {
       if (!FileIdentity::of(text)) throw;
       throw UsageError("to read the file, write @{}", text);
@@ -135,15 +128,17 @@ Filter parse_kernel_argument(const std::string& text, KernelFiles& given, Kernel
   }
   const std::string path = text.substr(1);
   try {
-    const std::string& content =
-        used.emplace_back(given.empty() ? read_text(path, limits::kKernelFileBytes + 1) : given[0]);
-    if (!given.empty()) given.erase(given.begin());
-    if (content.size() > limits::kKernelFileBytes) {
+    const auto is_from_file = [](const Filter& filter) { return filter.text.starts_with("kernel @"); };
+    const auto earlier = static_cast<std::size_t>(std::ranges::count_if(filters, is_from_file));
+    if (earlier == options.kernel_files.size())
+      options.kernel_files.push_back(read_text(path, limits::kKernelFileBytes + 1));
+    const std::string& content = options.kernel_files[earlier];
+    if (content.size() > limits::kKernelFileBytes)
       throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
-    }
     const std::string extension = lower_case(extension_of(path));
     const bool is_vips = extension == "mat" || extension == "con";
-    return kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text);
+    filters.push_back(
+        kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text));
   } catch (const std::runtime_error& error) {
     throw UsageError("{}: {}", path, error.what());
   }

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "cli/options/options.h"
 
 // Each throws a UsageError that says what the value should be; the caller adds the option's name.
@@ -20,14 +14,14 @@ std::uint64_t parse_amount(std::string_view text, int thousand);
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
 
 Shape parse_shape(std::string_view text);
-Nodata parse_nodata(std::string_view text);
+std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 std::string parse_format(std::string_view text);
 std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);
 
-/// `TEXT` or `@FILE`. A file's content moves from the front of `given`, or else is read, into `used`.
-Filter parse_kernel_argument(const std::string& text, KernelFiles& given, KernelFiles& used);
+/// `TEXT` or `@FILE`. A file is read unless the options hold its content already.
+void add_kernel(const std::string& text, Options& options);
 
 }  // namespace imgfilt

@@ -1,25 +1,33 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "cli/options/option_table.h"
-#include "core/formats/codec.h"
-#include "core/graph/builder.h"
-#include "core/run/measure.h"
+#include "backends/engine.h"
+#include "cli/system/resources.h"
+#include "core/files/page.h"
 
 namespace imgfilt {
+
+enum class Command : std::uint8_t {
+  filter,
+  compare,
+  max,
+  info,
+  explain,
+  filters,
+  backends,
+  completions,
+  man,
+  help,
+  version
+};
+
+enum class Shell : std::uint8_t { bash, zsh, fish };
+inline constexpr std::string_view kShellNames[] = {"bash", "zsh", "fish"};
 
 struct Shard {
   int index = 0;  // from 0
   int count = 1;
   bool is_given = false;
 };
-
-/// Empty for none.
-using Nodata = std::optional<float>;
 
 /// What the files of `-k @FILE` hold, in the order named.
 using KernelFiles = std::vector<std::string>;
@@ -30,26 +38,20 @@ struct Options {
   std::optional<Command> help_topic;
   Shell shell = Shell::bash;
 
-  std::vector<Filter> filters;
+  Recipe recipe;
   KernelFiles kernel_files;
-  FilterSettings chain;
+  FileSettings file;
 
   std::vector<std::string> inputs;
   std::optional<std::string> files_from;
   bool null_separated = false;
   bool recursive = false;
-  std::optional<int> page;  // from 1
-  bool indexed = false;
-  std::optional<Nodata> nodata;  // else each file's own
   std::optional<Shape> noise;
 
   std::string output;
   bool in_place = false;
   std::optional<std::string> name_pattern;
   std::string format;  // an extension in lower case, or empty
-  EncodeSettings encoding;
-  bool strip = false;
-  bool strip_location = false;
   bool strict = false;
   bool no_clobber = false;
 
@@ -74,11 +76,13 @@ struct Options {
   bool quiet = false;
 
   /// Every choice that an output's bytes depend on, kernel files' contents included.
-  std::string recipe;
+  std::string fingerprint;
 };
 
 /// Throws a UsageError. Kernel files are read unless their contents are given.
 Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files = {});
+
+EngineSettings engine_settings(const Options& options, const HostShare& share = own_host_share());
 
 /// Whether the command line has `--mpi`, without reading any file.
 bool wants_cluster(int argc, const char* const* argv);

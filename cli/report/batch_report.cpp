@@ -1,13 +1,7 @@
 #include "cli/report/batch_report.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <numeric>
-
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
-#include "core/run/median.h"
 
 namespace imgfilt {
 
@@ -49,7 +43,7 @@ void BatchReport::print_times() const {
   print_note(fmt::format("{}decode {}, filter {}, encode {}; {} by the clock, as they overlap",
                          timings_.size() > 1 ? "median file: " : "",
                          middle(low.stages.decode, high.stages.decode),
-                         middle(low.stages.filter, high.stages.filter),
+                         middle(low.stages.filter.total(), high.stages.filter.total()),
                          middle(low.stages.encode, high.stages.encode), middle(low.seconds, high.seconds)));
 }
 

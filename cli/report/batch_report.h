@@ -3,11 +3,10 @@
 #include <array>
 #include <mutex>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
-#include "cli/job/outcome.h"
 #include "cli/options/options.h"
 
 namespace imgfilt {

@@ -1,4 +1,3 @@
-#include "cli/report/chart.h"
 
 #include <fmt/format.h>
 
@@ -47,7 +46,8 @@ std::string xml_text(std::string_view raw, int letters) {
   return result;
 }
 
-/// The time that fills a bar. One that dwarfs the rest, as the reference's does, would leave them no length.
+/// The time that fills a bar. It is capped, so that the slow reference does not shrink the other bars to
+/// nothing.
 double full_scale(const std::vector<TimingRow>& rows) {
   std::vector<double> seconds;
   seconds.reserve(rows.size());

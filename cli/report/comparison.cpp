@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/terminal/console.h"
 
 namespace imgfilt {
@@ -82,9 +80,8 @@ std::string comparison_table(const Comparison& comparison) {
   std::string text = printable(fmt::format("{} on {}", comparison.chain, subject_of(comparison))) + "\n";
   for (const TimingTable& table : timing_tables(comparison)) text += table_of(table);
   text += "\n";
-  for (const BackendRun& run : comparison.backends) {
+  for (const BackendRun& run : comparison.backends)
     text += fmt::format("  {:<8}{}\n", run.status.name, describe_status(run.status));
-  }
   if (const std::string verdict = verdict_on(comparison); !verdict.empty())
     text += fmt::format("\n{}\n", verdict);
   for (const std::string& difference : comparison.differences)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/job/comparison.h"
+#include "backends/comparison.h"
 
 namespace imgfilt {
 
@@ -31,5 +31,8 @@ std::vector<TimingTable> timing_tables(const Comparison& comparison);
 std::string verdict_on(const Comparison& comparison);
 
 std::string comparison_table(const Comparison& comparison);
+
+/// An SVG picture: a bar for each time, with its phases stacked.
+std::string comparison_chart(const Comparison& comparison);
 
 }  // namespace imgfilt

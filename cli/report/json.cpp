@@ -1,6 +1,5 @@
 #include "cli/report/json.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/terminal/wording.h"
@@ -82,7 +81,8 @@ std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times
             {"seconds", outcome.seconds}};
   if (outcome.rank) json["rank"] = *outcome.rank;
   if (const StageTimes& stages = outcome.stages; with_times) {
-    json["phases_s"] = {{"decode", stages.decode}, {"filter", stages.filter}, {"encode", stages.encode}};
+    json["phases_s"] = {
+        {"decode", stages.decode}, {"filter", stages.filter.total()}, {"encode", stages.encode}};
   }
   return line(json);
 }
@@ -98,12 +98,9 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
     json["error"] = outcome.error;
     return line(json);
   }
-  const Peak& peak = outcome.peak;
-  json["max"] = sample(peak.of_color, peak.format.type);
-  for (int channel = 0; channel < peak.format.channels(); ++channel) {
-    json["channels"].push_back(
-        sample(peak.maximum.channels[static_cast<std::size_t>(channel)], peak.format.type));
-  }
+  const Statistic& found = outcome.statistic;
+  json["max"] = sample(found.of_color(), found.format.type);
+  for (const auto& value : found.channels) json["channels"].push_back(sample(value, found.format.type));
   return line(json);
 }
 
@@ -145,9 +142,8 @@ std::string valid_utf8(const std::string& text) { return Json::parse(line(text))
 
 std::string filters_json() {
   std::string lines;
-  for (const CatalogueEntry& entry : filter_catalogue()) {
+  for (const CatalogueEntry& entry : filter_catalogue())
     lines += line({{"name", entry.name}, {"synopsis", entry.synopsis()}, {"summary", entry.summary}});
-  }
   return lines;
 }
 

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "backends/comparison.h"
+#include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
-#include "cli/job/comparison.h"
-#include "cli/job/file_facts.h"
-#include "cli/job/outcome.h"
+#include "core/files/file_facts.h"
 
 // Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
 namespace imgfilt {

@@ -1,4 +1,4 @@
-#include "cli/system/launcher.h"
+#include "cli/system/resources.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -11,7 +11,6 @@
 #include <string>
 #include <string_view>
 
-#include "cli/system/launcher.h"
 #include "core/error.h"
 
 namespace imgfilt {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "core/run/phases.h"
+#include "core/run/timing.h"
 
 namespace imgfilt {
 

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 
@@ -26,15 +25,14 @@ Descriptor open_for_reading(const std::string& path) {
   return file;
 }
 
-/// The next `kPieceBytes` of a stream, or what is left of it.
-std::string read_piece(const Descriptor& stream) {
-  std::string piece(kPieceBytes, 0);
+/// Fewer bytes only where the stream ends.
+std::size_t read_stream(const Descriptor& stream, char* target, std::size_t count) {
   std::size_t filled = 0;
-  while (filled < piece.size()) {
-    const ssize_t count = read(stream.get(), &piece[filled], piece.size() - filled);
-    if (count == 0) break;
-    if (count > 0) {
-      filled += static_cast<std::size_t>(count);
+  while (filled < count) {
+    const ssize_t done = read(stream.get(), target + filled, count - filled);
+    if (done == 0) break;
+    if (done > 0) {
+      filled += static_cast<std::size_t>(done);
     } else if (errno == EAGAIN) {
       pollfd readable{stream.get(), POLLIN, 0};
       poll(&readable, 1, -1);
@@ -42,23 +40,13 @@ std::string read_piece(const Descriptor& stream) {
       throw_system_error("cannot be read");
     }
   }
-  piece.resize(filled);
-  return piece;
+  return filled;
 }
 
-Descriptor open_seekable(const std::string& path, const InputFile::CheckStart& check_start) {
-  Descriptor file = open_for_reading(path);
-  const auto identity = FileIdentity::of(file.get());
-  if (identity && identity->regular && lseek(file.get(), 0, SEEK_CUR) == 0) return file;
-  if (isatty(file.get()) != 0) throw RunError("it is a terminal; pipe an image in, or name a file");
-
-  std::string piece = read_piece(file);
-  if (check_start) check_start(piece);
-  Descriptor copy = open_scratch_file();
-  for (; !piece.empty(); piece = read_piece(file)) {
-    if (!write_fully(copy.get(), piece)) throw_system_error("cannot be copied to a temporary file (TMPDIR)");
-  }
-  return copy;
+std::string read_piece(const Descriptor& stream, std::size_t count = kPieceBytes) {
+  std::string piece(count, 0);
+  piece.resize(read_stream(stream, piece.data(), count));
+  return piece;
 }
 
 }  // namespace
@@ -67,8 +55,27 @@ void throw_truncated() { throw RunError("the file is truncated; fetch or copy it
 
 void throw_damaged(std::string_view cause) { throw RunError("the file is damaged: " + std::string(cause)); }
 
-InputFile::InputFile(const std::string& path, const CheckStart& check_start)
-    : InputFile(open_seekable(path, check_start)) {}
+InputFile::InputFile(const std::string& path) : InputFile(open_for_reading(path)) {
+  if (identity_.regular && lseek(file_.get(), 0, SEEK_CUR) == 0) return;
+  if (isatty(file_.get()) != 0) throw RunError("it is a terminal; pipe an image in, or name a file");
+  pipe_ = std::exchange(file_, open_scratch_file());
+  identity_ = FileIdentity::of(file_.get()).value();
+  is_spooled_ = true;
+}
+
+std::uint64_t InputFile::spool_to(std::uint64_t end) const {
+  while (pipe_ && identity_.size < end) {
+    const std::size_t wanted = std::min<std::uint64_t>(end - identity_.size, kPieceBytes);
+    const std::string piece = read_piece(pipe_, wanted);
+    // Rows that were not spooled leave a hole, so offsets stay the same.
+    if (lseek(file_.get(), static_cast<off_t>(identity_.size), SEEK_SET) < 0 ||
+        !write_fully(file_.get(), piece))
+      throw_system_error("cannot be copied to a temporary file (TMPDIR)");
+    identity_.size += piece.size();
+    if (piece.size() < wanted) pipe_ = {};
+  }
+  return identity_.size;
+}
 
 InputFile::InputFile(Descriptor file) : file_(std::move(file)) {
   const auto identity = FileIdentity::of(file_.get());
@@ -77,7 +84,7 @@ InputFile::InputFile(Descriptor file) : file_(std::move(file)) {
 }
 
 void InputFile::read(std::uint64_t offset, std::span<iovec> pieces) const {
-  if (offset > size()) throw_truncated();
+  if (offset > spool_to(offset)) throw_truncated();
   for (pieces = after(pieces, 0); !pieces.empty();) {
     const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
     const ssize_t done = preadv(file_.get(), pieces.data(), count, static_cast<off_t>(offset));
@@ -90,12 +97,14 @@ void InputFile::read(std::uint64_t offset, std::span<iovec> pieces) const {
 }
 
 void InputFile::read(std::uint64_t offset, void* target, std::size_t count) const {
+  spool_to(offset + count);
   iovec piece{target, count};
   read(offset, std::span(&piece, 1));
 }
 
 std::string InputFile::read(std::uint64_t offset, std::uint64_t count) const {
-  if (offset > size() || count > size() - offset) throw_truncated();
+  if (const std::uint64_t known = spool_to(offset + count); offset > known || count > known - offset)
+    throw_truncated();
   std::string bytes(count, 0);
   read(offset, bytes.data(), bytes.size());
   return bytes;
@@ -103,16 +112,26 @@ std::string InputFile::read(std::uint64_t offset, std::uint64_t count) const {
 
 void InputFile::read(std::uint64_t offset, Band band) const {
   std::vector<iovec> pieces = pieces_of(band);
-  read(offset, std::span(pieces));
+  if (spools_rows_) spool_to(offset + band.bytes());
+  if (!pipe_ || spools_rows_) return read(offset, std::span(pieces));
+  for (const auto [start, count] : pieces) {
+    const std::size_t spooled = std::min<std::uint64_t>(spool_to(offset) - offset, count);
+    read(offset, start, spooled);
+    const std::size_t streamed = read_stream(pipe_, static_cast<char*>(start) + spooled, count - spooled);
+    if (spooled + streamed < count) throw_truncated();
+    identity_.size += streamed;
+    offset += count;
+  }
 }
 
 std::string InputFile::read_up_to(std::uint64_t offset, std::uint64_t count) const {
-  return offset < size() ? read(offset, std::min(count, size() - offset)) : std::string();
+  const std::uint64_t known = spool_to(offset + count);
+  return offset < known ? read(offset, std::min(count, known - offset)) : std::string();
 }
 
 void InputFile::check_unchanged() const {
   const auto now = FileIdentity::of(file_.get());
-  if (!now || !identity_.is_unchanged_in(*now)) throw_changed();
+  if (!is_spooled_ && (!now || !identity_.is_unchanged_in(*now))) throw_changed();
 }
 
 void check_unchanged(const std::string& path, const FileIdentity& read) {

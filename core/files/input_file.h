@@ -20,14 +20,17 @@ inline constexpr std::string_view kStandardStream = "-";
 /// Bytes that any number of threads may read at any offset. Reading past the end throws.
 class InputFile {
  public:
-  using CheckStart = std::function<void(std::string_view first_bytes)>;
-
-  /// A pipe is first copied to a scratch file; `check_start` may throw, to spare copying all of a wrong one.
-  explicit InputFile(const std::string& path, const CheckStart& check_start = {});
+  /// A pipe is copied to a scratch file as far as it is read. Until its size has been asked for, it is for
+  /// one thread only.
+  explicit InputFile(const std::string& path);
   /// All of a regular file.
   explicit InputFile(Descriptor file);
 
-  std::uint64_t size() const { return identity_.size; }
+  std::uint64_t size() const { return spool_to(UINT64_MAX); }
+  /// Whether it is a pipe whose end has not been seen, so that `size` would wait for it.
+  bool is_streaming() const { return static_cast<bool>(pipe_); }
+  /// From now on, bands come straight from the pipe, and cannot be read again.
+  void stop_spooling_rows() const { spools_rows_ = false; }
   const FileIdentity& identity() const { return identity_; }
 
   /// Throws if the file has been written to since it was opened.
@@ -43,8 +46,14 @@ class InputFile {
  private:
   void read(std::uint64_t offset, std::span<iovec> pieces) const;
 
+  /// Returns how many bytes can be read now: `end` or more, unless the file is shorter.
+  std::uint64_t spool_to(std::uint64_t end) const;
+
   Descriptor file_;
-  FileIdentity identity_;
+  mutable FileIdentity identity_;
+  bool is_spooled_ = false;
+  mutable Descriptor pipe_;
+  mutable bool spools_rows_ = true;
 };
 
 /// Throws unless `path` still leads to the file that was read, and that is untouched.

@@ -6,15 +6,12 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 
 #include "core/error.h"
-#include "core/files/file_identity.h"
 #include "core/files/input_file.h"
 
 namespace imgfilt {
@@ -138,9 +135,8 @@ void OutputFile::seal() {
   if (stream_) {
     constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 20;
     const InputFile held(std::exchange(file_, std::move(stream_)));
-    for (std::uint64_t offset = 0; offset < held.size(); offset += kPieceBytes) {
+    for (std::uint64_t offset = 0; offset < held.size(); offset += kPieceBytes)
       check(write_fully(file_.get(), held.read_up_to(offset, kPieceBytes)));
-    }
   }
   if (!target_.empty() && durable_) check(fsync(file_.get()) == 0);
   if (!target_.empty() && temporary_.path().empty()) {

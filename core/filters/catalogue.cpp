@@ -20,7 +20,31 @@ void sharpen(GraphBuilder& builder, Values /*none*/) { lower_sharpen(builder); }
 
 template <bool... kDilates>
 void morphology(GraphBuilder& builder, Values values) {
-  lower_morphology(builder, static_cast<int>(values[0]), {kDilates...});
+  (lower_extremum(builder, static_cast<int>(values[0]), kDilates), ...);
+}
+
+void morphological_gradient(GraphBuilder& builder, Values values) {
+  morphology<false>(builder, values);
+  const Value eroded = builder.result();
+  builder.resume_from(builder.source());
+  morphology<true>(builder, values);
+  builder.add(Subtract{}, builder.type(), eroded);
+}
+
+void normalize(GraphBuilder& builder, Values values) {
+  builder.choose_pointwise_alpha();
+  builder.add_stretch(values[0] != 0 ? Scope::batch : Scope::image, builder.type());
+}
+
+void invert(GraphBuilder& builder, Values /*none*/) {
+  builder.choose_pointwise_alpha();
+  builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}}, builder.type());
+}
+
+void apply_gamma(GraphBuilder& builder, Values values) {
+  if (values[0] == 1) return;
+  builder.choose_pointwise_alpha();
+  builder.add(Gamma{static_cast<float>(1 / values[0])}, builder.type());
 }
 
 template <SampleType kType>
@@ -70,11 +94,13 @@ std::vector<CatalogueEntry> make_catalogue() {
       filter("dilate", "Maximum of a square", {window}, morphology<true>),
       filter("open", "Erode, then dilate; removes bright specks", {window}, morphology<false, true>),
       filter("close", "Dilate, then erode; fills dark specks", {window}, morphology<true, false>),
+      filter("morph-gradient", "Dilate less erode; outlines shapes", {window}, morphological_gradient),
       filter("normalize", "Scales the largest colour sample, or that of all inputs, to white", {scope},
-             [](GraphBuilder& builder, Values values) { lower_normalize(builder, values[0] != 0); }),
+             normalize),
       filter("gray", "Rec. 601 luma", {}, [](GraphBuilder& builder, Values) { lower_gray(builder); }),
-      filter("invert", "White minus the sample", {},
-             [](GraphBuilder& builder, Values) { lower_invert(builder); }),
+      filter("invert", "White minus the sample", {}, invert),
+      filter("gamma", "Brightens mid-tones above 1, and darkens them below",
+             {{"gamma", Kind::positive, 2.2, 0.01, 100}}, apply_gamma),
       filter("threshold", "White above a fraction of white, else black", {level},
              [](GraphBuilder& builder, Values values) { lower_threshold(builder, values[0]); }),
       filter("copy", "No change", {}, [](GraphBuilder&, Values) {}),

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "core/filters/kernel.h"
 
 #include "core/graph/builder.h"
 
@@ -39,5 +40,11 @@ struct CatalogueEntry {
 
 /// Every named filter. Help and the `filters` command are made from it.
 const std::vector<CatalogueEntry>& filter_catalogue();
+
+/// Reads `NAME[:VALUE][:KEY=VALUE]...`, or throws a UsageError.
+Filter parse_filter(std::string_view text);
+
+/// `label` is what reports call it.
+Filter kernel_filter(Kernel kernel, std::string label);
 
 }  // namespace imgfilt

@@ -1,11 +1,9 @@
-#include "core/filters/filter_parser.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
 #include "core/filters/catalogue.h"
-#include "core/filters/kernel_parser.h"
 #include "core/filters/lowering.h"
 #include "core/spelling.h"
 
@@ -47,9 +45,8 @@ double parse_value(const CatalogueEntry& entry, const Parameter& parameter, std:
   if (*value > parameter.greatest) throw refuse("is past the limit of ", parameter.greatest);
   if (parameter.kind == Parameter::Kind::positive && *value <= 0) throw refuse("must be above ", 0);
   if (*value < parameter.least) throw refuse("must be at least ", parameter.least);
-  if (parameter.kind == Parameter::Kind::odd_size && std::fmod(*value, 2) != 1) {
+  if (parameter.kind == Parameter::Kind::odd_size && std::fmod(*value, 2) != 1)
     throw refuse("must be an odd whole number, so that the window has a centre", "");
-  }
   return *value;
 }
 

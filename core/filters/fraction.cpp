@@ -33,9 +33,8 @@ std::optional<Fraction> Fraction::parse_decimal(std::string_view text) {
   for (std::int64_t power = 1; power < kLargestTerm; power *= 10) {
     const double scaled = std::round(*value * static_cast<double>(power));
     if (std::fabs(scaled) > static_cast<double>(kLargestTerm)) break;
-    if (scaled / static_cast<double>(power) == *value) {
+    if (scaled / static_cast<double>(power) == *value)
       return Fraction(static_cast<std::int64_t>(scaled), power, *value, power > 1);
-    }
   }
   return Fraction(0, 0, *value, true);
 }

@@ -1,8 +1,5 @@
 #include "core/filters/kernel.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <numeric>
 
 namespace imgfilt {

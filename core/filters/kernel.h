@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "core/ops/operations.h"
+#include "core/ops/convolve.h"
 
 namespace imgfilt {
 
@@ -35,5 +36,12 @@ struct Kernel {
 
 /// A column and a row of whole weights whose product is the kernel's; the row has its divisor and offset.
 std::optional<std::pair<Kernel, Kernel>> separate(const Kernel& kernel);
+
+// Both throw a UsageError that starts with the line and column.
+/// The plain notation or ImageMagick's, told apart by the latter's `WxH:`.
+Kernel parse_kernel(std::string_view text);
+
+/// A libvips matrix file: `width height [scale [offset]]`, then the rows.
+Kernel parse_vips_matrix(std::string_view text);
 
 }  // namespace imgfilt

@@ -1,4 +1,4 @@
-#include "core/filters/kernel_parser.h"
+#include "core/filters/kernel.h"
 
 #include <algorithm>
 #include <charconv>
@@ -48,9 +48,8 @@ void check_size(const Token& at, double width, double height) {
     throw at.error("a kernel of {} x {} is past the limit of {} x {}", width, height, limits::kKernelSide,
                    limits::kKernelSide);
   }
-  if (width < 1 || height < 1 || width != std::floor(width) || height != std::floor(height)) {
+  if (width < 1 || height < 1 || width != std::floor(width) || height != std::floor(height))
     throw at.error("the width and the height must be whole numbers from 1");
-  }
 }
 
 /// Whole weights over one divisor where that is exact, else the weights as they are.
@@ -105,16 +104,15 @@ bool any_after(Tokens tokens, After separator) {
   return std::ranges::find(tokens, separator, &Token::after) != tokens.end();
 }
 
-/// Commas part cells, but much of the world writes a half as 0,5. Where the text looks like that, it is
+/// Commas separate cells, but much of the world writes a half as 0,5. Where the text looks like that, it is
 /// refused.
 void refuse_decimal_commas(Tokens tokens, bool is_table) {
   const auto after_comma = [&](std::size_t i) { return i < tokens.size() && tokens[i].after_bare_comma; };
   std::vector<Tokens> pairs;
   for (std::size_t i = 1; i < tokens.size(); ++i) {
     const bool is_digits = tokens[i].text.find_first_not_of("0123456789") == std::string::npos;
-    if (is_digits && after_comma(i) && !after_comma(i - 1) && !after_comma(i + 1)) {
+    if (is_digits && after_comma(i) && !after_comma(i - 1) && !after_comma(i + 1))
       pairs.push_back(tokens.subspan(i - 1, 2));
-    }
   }
   const auto below_one = [](Tokens pair) { return pair[0].text == "0" || pair[0].text == "-0"; };
   const bool has_columns = any_after(tokens, After::tab) || (is_table && any_after(tokens, After::semicolon));
@@ -227,9 +225,8 @@ Grid read_geometry(const Token& header) {
   const std::optional<int> height = take("xX");
   const std::optional<int> anchor_x = take("+");
   const std::optional<int> anchor_y = take("+");
-  if (!width || rest != ":" || anchor_x.has_value() != anchor_y.has_value()) {
+  if (!width || rest != ":" || anchor_x.has_value() != anchor_y.has_value())
     throw header.error("{} is not a size such as '3:', '3x3:' or '3x2+1+0:'", quote(header.text));
-  }
   Grid grid{*width, height.value_or(*width)};
   check_size(header, grid.width, grid.height);
   grid.anchor_x = anchor_x.value_or((grid.width - 1) / 2);

@@ -36,9 +36,8 @@ class Tokenizer {
  public:
   std::vector<Token> run(std::string_view text) {
     while (!text.empty()) {
-      if (const std::string_view name = spreadsheet_error_at(text); !name.empty() && !in_comment_) {
+      if (const std::string_view name = spreadsheet_error_at(text); !name.empty() && !in_comment_)
         throw next_.error("the cell holds the spreadsheet error {}", name);
-      }
       const char character = take_character(text);
       if (character == '\n') {
         start_line();

@@ -1,59 +1,27 @@
 // Rank filters and pointwise filters.
 
-#include <algorithm>
-#include <cmath>
-
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
-namespace {
 
-/// A rank filter picks a sample and has no sum to weight, so `weight` filters alpha as `plain` does.
-void finish_rank_filter(GraphBuilder& builder) {
-  if (builder.alpha_mode(AlphaMode::keep) == AlphaMode::keep) builder.add(KeepAlpha{}, builder.type());
-}
-
-/// Alone, a pixel weighted by its own alpha is itself, so `weight` leaves alpha as `keep` does.
-void add_pointwise(GraphBuilder& builder, Operation operation) {
-  builder.add(std::move(operation), builder.type());
-  if (builder.alpha_mode(AlphaMode::keep) != AlphaMode::plain) builder.add(KeepAlpha{}, builder.type());
-}
-
-}  // namespace
+// A rank filter picks a sample and has no sum to weight, so `weight` filters alpha as `plain` does.
 
 void lower_median(GraphBuilder& builder, int size) {
-  if (size == 1) return;
-  builder.add(Median{size}, builder.type());
-  finish_rank_filter(builder);
+  builder.choose_alpha(AlphaMode::keep);
+  if (size > 1) builder.add(Median{size}, builder.type());
 }
 
-void lower_morphology(GraphBuilder& builder, int size, std::initializer_list<bool> greatest) {
-  if (size == 1) return;
-  for (const bool dilates : greatest) {
-    if (size == 3) {
-      builder.add(Extremum{size, size, dilates}, builder.type());
-    } else {
-      builder.add(Extremum{1, size, dilates}, builder.type());
-      builder.add(Extremum{size, 1, dilates}, builder.type());
-    }
-  }
-  finish_rank_filter(builder);
-}
-
-void lower_normalize(GraphBuilder& builder, bool across_batch) {
-  add_pointwise(builder, Stretch{across_batch});
+void lower_extremum(GraphBuilder& builder, int size, bool greatest) {
+  builder.choose_alpha(AlphaMode::keep);
+  if (size > 3) builder.add(Extremum{1, size, greatest}, builder.type());
+  if (size > 1) builder.add(Extremum{size, size == 3 ? 3 : 1, greatest}, builder.type());
 }
 
 void lower_gray(GraphBuilder& builder) {
-  const PixelFormat format = builder.format();
-  if (format.channels() <= 2) return;
-  builder.add(Gray{}, {format.type, format.has_alpha()        ? Color::gray_alpha
-                                    : format.has_extra_band() ? Color::gray_band
-                                                              : Color::gray});
-}
-
-void lower_invert(GraphBuilder& builder) {
-  add_pointwise(builder, Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}});
+  const Color color = builder.format().color;
+  if (color.model == Color::Model::gray) return;
+  builder.add(Gray{}, {builder.type(),
+                       {color.channels - color.model_channels() + 1, Color::Model::gray, color.has_alpha}});
 }
 
 void lower_threshold(GraphBuilder& builder, double fraction) {
@@ -63,7 +31,8 @@ void lower_threshold(GraphBuilder& builder, double fraction) {
       is_integer(builder.type())
           ? std::floor(std::clamp(fraction, -1.0, 2.0) * white_of(builder.type()) + kProductError)
           : fraction;
-  add_pointwise(builder, Threshold{static_cast<float>(level)});
+  builder.choose_pointwise_alpha();
+  builder.add(Threshold{static_cast<float>(level)}, builder.type());
 }
 
 void lower_conversion(GraphBuilder& builder, SampleType type) {

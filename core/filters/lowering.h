@@ -3,7 +3,7 @@
 #include "core/filters/kernel.h"
 #include "core/graph/builder.h"
 
-// Each function appends the steps of one whole filter, with its alpha and range handling.
+// Each function adds the nodes of one whole filter, with its alpha and range handling.
 namespace imgfilt {
 
 void lower_kernel(GraphBuilder& builder, const Kernel& written);
@@ -16,12 +16,10 @@ void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double th
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis);
 
 void lower_median(GraphBuilder& builder, int size);
-/// One pass for each entry of `greatest`: true dilates, false erodes.
-void lower_morphology(GraphBuilder& builder, int size, std::initializer_list<bool> greatest);
+/// Dilation or erosion. Calls may follow one another, as for `open`.
+void lower_extremum(GraphBuilder& builder, int size, bool greatest);
 
-void lower_normalize(GraphBuilder& builder, bool across_batch);
 void lower_gray(GraphBuilder& builder);
-void lower_invert(GraphBuilder& builder);
 void lower_threshold(GraphBuilder& builder, double fraction);
 void lower_conversion(GraphBuilder& builder, SampleType type);
 

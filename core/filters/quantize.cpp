@@ -1,8 +1,5 @@
 #include "core/filters/quantize.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <numeric>
 
 namespace imgfilt {
@@ -36,9 +33,8 @@ std::vector<double> round_side(std::vector<double> from_centre, double sum) {
 double worst_error(const std::vector<double>& scaled, const std::vector<double>& whole) {
   double over = 0;
   double under = 0;
-  for (std::size_t i = 0; i < scaled.size(); ++i) {
+  for (std::size_t i = 0; i < scaled.size(); ++i)
     (whole[i] > scaled[i] ? over : under) += std::fabs(whole[i] - scaled[i]);
-  }
   return std::max(over, under);
 }
 
@@ -70,7 +66,7 @@ std::vector<double> mirrored(const std::vector<double>& from_centre) {
 }
 
 FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre) {
-  // The second pass has 31 bits to share out. Many small weights need more of them than a few large ones.
+  // Weights and samples share 31 bits in the second pass. A wide Gaussian's small weights need more of them.
   const bool is_wide = from_centre[0] < 0.05;
   FixedGaussian fixed{.sum = is_wide ? 0x1p18 : 0x1p16, .fine_level = is_wide ? 16.0 : 64.0};
 

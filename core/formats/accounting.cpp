@@ -2,9 +2,6 @@
 
 #include <tiff.h>
 
-#include <algorithm>
-
-#include "core/error.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
@@ -129,17 +126,17 @@ void drop_unheld(Header& header, const Format& format) {
         {fmt::format("{} is written without its metadata ({})", format.name, name), severity});
     content.clear();
   };
-  drop_unless(capacity.icc, metadata.icc, "ICC profile", Severity::appearance);
-  drop_unless(capacity.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
-  drop_unless(capacity.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
+  drop_unless(capacity.metadata.icc, metadata.icc, "ICC profile", Severity::appearance);
+  drop_unless(capacity.metadata.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
+  drop_unless(capacity.metadata.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
   const std::string cause = fmt::format("{} is written without", format.name);
   drop_records(
       header, [&](const Record& record) { return !capacity.holds(record.container); }, cause);
   if (header.nodata && !capacity.holds(Container::tiff))
     header.losses.push_back({cause + " its nodata value", Severity::metadata});
-  // Nearly every file states some size to print at, and nobody misses that. A microscope's scale is finer.
+  // Losing an ordinary print resolution is harmless. A microscope's scale is much finer, and matters.
   constexpr double kFinestPrint = 400'000;  // pixels a metre, about 10,000 an inch
-  if (!capacity.resolution && metadata.resolution &&
+  if (!capacity.metadata.resolution && metadata.resolution &&
       exact_pixels_a_metre(*metadata.resolution)[0] > kFinestPrint)
     header.losses.push_back({cause + " its resolution"});
 }

@@ -23,7 +23,7 @@ struct Edit {
 /// The header to write. Its metadata is what is still true and fits the format; all else is among its losses.
 Header output_header(Header header, const Edit& edit, const Format& format);
 
-/// Those that count, once the user's wish to strip metadata is taken into account.
+/// The losses to report: all but those that the user asked for by stripping metadata.
 Losses unasked_losses(Losses losses, bool strips);
 
 bool holds_palette(const Format& format, const Header& header);

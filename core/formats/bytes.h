@@ -16,9 +16,8 @@ static_assert(std::endian::native == std::endian::little, "the codecs take sampl
 inline std::uint64_t load_number(std::string_view bytes, std::size_t offset, std::size_t size, bool big) {
   if (offset > bytes.size() || size > bytes.size() - offset) throw_damaged("a header is too short");
   std::uint64_t value = 0;
-  for (std::size_t i = 0; i < size; ++i) {
+  for (std::size_t i = 0; i < size; ++i)
     value = value << 8 | static_cast<std::uint8_t>(bytes[offset + (big ? i : size - 1 - i)]);
-  }
   return value;
 }
 

@@ -1,13 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "core/files/input_file.h"
 #include "core/files/output_file.h"
 #include "core/formats/header.h"
@@ -64,25 +56,7 @@ struct EncodeRequest {
   Losses& losses;
 };
 
-/// Some rows, compressed.
-struct Block {
-  std::string bytes;
-  std::uint32_t checksum = 0;
-  std::vector<std::uint64_t> tile_sizes;  // if the bytes are tiles, one after another
-};
-
-/// Takes an image in blocks of rows.
-class BlockSink {
- public:
-  virtual ~BlockSink() = default;
-
-  /// Called for each block, by several threads at once.
-  virtual Block encode(ConstBand /*rows*/) const { return {}; }
-  /// Called for each block in order, with what `encode` made of it.
-  virtual void write(ConstBand rows, const Block& block) = 0;
-};
-
-class Encoder : public BlockSink {
+class Encoder : public RowSink {
  public:
   /// Returns the height of the page's blocks. That depends on the image alone, so the file's bytes do not
   /// depend on how many threads encode them.

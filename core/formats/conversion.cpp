@@ -1,9 +1,8 @@
 #include "core/formats/conversion.h"
 
-#include <algorithm>
 #include <array>
 
-#include "core/ops/arithmetic.h"
+#include "core/ops/gray.h"
 
 namespace imgfilt {
 namespace {
@@ -65,7 +64,7 @@ void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaC
       for (int i = 0; i < pixels * to.channels; ++i)
         out[x * to.channels + i] = to_sample<Out>(value_at(i) * (kWhite<Out> / kWhite<In>));
     };
-    takes_luma ? store([&](int i) { return luma_sum(values + 3 * i) / kLumaTotal; })
+    takes_luma ? store([&](int i) { return Gray::weighted_sum(values + 3 * i) / Gray::kTotal; })
                : store([&](int i) { return values[i]; });
   }
 }

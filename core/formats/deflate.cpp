@@ -3,10 +3,6 @@
 #include <isa-l/igzip_lib.h>
 #include <zlib.h>
 
-#include <memory>
-#include <span>
-#include <stdexcept>
-
 #include "core/formats/bytes.h"
 
 namespace imgfilt {

@@ -1,9 +1,5 @@
 #include "core/formats/document.h"
 
-#include <algorithm>
-#include <cstring>
-
-#include "core/error.h"
 #include "core/formats/metadata/metadata.h"
 
 namespace imgfilt {
@@ -15,6 +11,14 @@ void note_side_files(const std::string& path, Losses& losses) {
     if (FileIdentity::of(path + ending))
       losses.push_back({fmt::format("its side file ({}) is neither read nor brought up to date", ending)});
   }
+}
+
+const Format& identify(const InputFile& file) {
+  const Format& format = format_by_content(file.read_up_to(0, kSignatureBytes));
+  // The others may keep metadata, an index or the top row after their pixels, so a pipe is spooled to its
+  // end.
+  if (!format.capacity.holds(Container::netpbm)) file.size();
+  return format;
 }
 
 template <std::size_t kPixelBytes>
@@ -54,22 +58,20 @@ void turn(ConstBand stored, int orientation, Band band) {
 
 }  // namespace
 
-Document::Document(const std::string& path, std::optional<int> page)
-    : Document(InputFile(path, format_by_content), page) {
+Document::Document(const std::string& path, std::optional<int> page) : Document(InputFile(path), page) {
   if (format_.capacity.holds(Container::tiff) || format_.capacity.holds(Container::jpeg2000))
     note_side_files(path, losses_);
 }
 
 Document::Document(InputFile file, std::optional<int> page)
     : file_(std::move(file)),
-      format_(format_by_content(file_.read_up_to(0, kSignatureBytes))),
+      format_(identify(file_)),
       all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
                                                : std::vector<PageKey>{0}),
       pages_(all_pages_) {
   if (page) {
-    if (*page > std::ssize(pages_)) {
+    if (*page > std::ssize(pages_))
       throw RunError("there is no page {}; the last is {}", *page, pages_.size());
-    }
     pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
   } else if (pages_.size() > 1 && !format_.capacity.pages) {
     throw RunError(fmt::format("it is an animation of {} frames", pages_.size()), Hint::pick_page);
@@ -80,9 +82,8 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     : decoder_(document.format().decode({document.file(), page, memory, as_stored})),
       header_(upright(decoder_->header())),
       early_losses_(decoder_->header().losses.size()) {
-  if (decoder_->header().orientation > 2) {
+  if (decoder_->header().orientation > 2)
     memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
-  }
 }
 
 Losses Picture::late_losses() const {

@@ -1,9 +1,7 @@
 #include "core/formats/formats.h"
 
-#include <algorithm>
 #include <filesystem>
 
-#include "core/error.h"
 #include "core/formats/codecs.h"
 #include "core/spelling.h"
 
@@ -30,6 +28,7 @@ bool has_brand(Start start, std::initializer_list<std::string_view> brands) {
 }
 
 std::vector<Format> make_formats() {
+  constexpr Capacity::SharedMetadata kAllMetadata{true, true, true};
   constexpr Color gray = Color::gray, gray_alpha = Color::gray_alpha, rgb = Color::rgb, rgba = Color::rgba,
                   cmyk = Color::cmyk;
   const std::vector any_color{gray, gray_alpha, rgb, rgba, cmyk, Color::gray_band, Color::rgb_band};
@@ -45,9 +44,7 @@ std::vector<Format> make_formats() {
        {.types = {u8},
         .colors = {gray, rgb, cmyk},
         .side = 65500,
-        .icc = true,
-        .exif_and_xmp = true,
-        .resolution = true,
+        .metadata = kAllMetadata,
         .containers = {Container::jpeg, Container::photoshop}},
        decode_jpeg,
        encode_jpeg},
@@ -56,9 +53,7 @@ std::vector<Format> make_formats() {
        [](Start start) { return start.starts_with(kPngSignature); },
        {.types = {u8, u16},
         .colors = {gray, gray_alpha, rgb, rgba},
-        .icc = true,
-        .exif_and_xmp = true,
-        .resolution = true,
+        .metadata = kAllMetadata,
         .containers = {Container::png},
         .palettes = Capacity::Palettes::with_alpha},
        decode_png,
@@ -72,9 +67,7 @@ std::vector<Format> make_formats() {
        },
        {.types = {u8, u16, f32},
         .colors = any_color,
-        .icc = true,
-        .exif_and_xmp = true,
-        .resolution = true,
+        .metadata = kAllMetadata,
         .containers = {Container::tiff, Container::photoshop},
         .palettes = Capacity::Palettes::opaque,
         .alpha = Capacity::Alpha::either,
@@ -93,9 +86,7 @@ std::vector<Format> make_formats() {
        {.types = {u8},
         .colors = {rgb, rgba},
         .side = 16383,
-        .icc = true,
-        .exif_and_xmp = true,
-        .resolution = true,
+        .metadata = kAllMetadata,
         .containers = {Container::webp}},
        decode_webp,
        encode_webp,
@@ -105,8 +96,7 @@ std::vector<Format> make_formats() {
        is_bmp,
        {.types = {u8},
         .colors = {gray, rgb, rgba},
-        .icc = true,
-        .resolution = true,
+        .metadata = {.icc = true, .resolution = true},
         .containers = {Container::bmp},
         .palettes = Capacity::Palettes::opaque},
        decode_bmp,
@@ -118,9 +108,7 @@ std::vector<Format> make_formats() {
        },
        {.types = {u8, u16},
         .colors = any_color,
-        .icc = true,
-        .exif_and_xmp = true,
-        .resolution = true,
+        .metadata = kAllMetadata,
         .containers = {Container::jpeg2000}},
        decode_jpeg2000,
        encode_jpeg2000},

@@ -14,9 +14,9 @@ struct Capacity {
   std::vector<SampleType> types;  // from narrow to wide
   std::vector<Color> colors;
   int side = limits::kImageSide;
-  bool icc = false;
-  bool exif_and_xmp = false;
-  bool resolution = false;
+  struct SharedMetadata {
+    bool icc = false, exif_and_xmp = false, resolution = false;
+  } metadata;
   std::vector<Container> containers;
   enum class Palettes : std::uint8_t { none, opaque, with_alpha } palettes = Palettes::none;
   enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;

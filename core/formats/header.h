@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+#include "core/image/band.h"
 
 #include "core/formats/inventory.h"
 #include "core/image/pixel_format.h"
@@ -72,6 +74,12 @@ struct Header {
   Metadata metadata;
   Storage storage;
   Losses losses;
+};
+
+/// Rows that are not aligned as an Image's are, with whatever owns them.
+struct Raster {
+  Band band;
+  std::shared_ptr<void> owner;
 };
 
 }  // namespace imgfilt

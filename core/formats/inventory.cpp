@@ -1,7 +1,5 @@
 #include "core/formats/inventory.h"
 
-#include <algorithm>
-
 namespace imgfilt {
 
 void drop_repeated_losses(Losses& losses) {

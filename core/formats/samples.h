@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <type_traits>
 
 // What several formats do to samples on the way in or out.
 namespace imgfilt {

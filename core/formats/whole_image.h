@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/codec.h"
-#include "core/formats/raster.h"
+#include "core/formats/header.h"
 #include "core/image/image.h"
 
 // For the formats whose libraries take and give whole images.
@@ -35,14 +35,15 @@ class WholeImageEncoder final : public Encoder {
  public:
   using MakeFile = std::string (*)(const EncodeRequest&, Header&, Band image);
 
-  WholeImageEncoder(const EncodeRequest& request, MakeFile make_file)
-      : request_(request), make_file_(make_file) {}
+  WholeImageEncoder(const EncodeRequest& request, MakeFile make_file, std::uint64_t library_bytes = 0)
+      : request_(request), make_file_(make_file), library_bytes_(library_bytes) {}
 
   int begin_page(const Header& header, MemoryLease& memory) override {
     header_ = header;
     const Shape& shape = header.shape;
-    // The image, the codec's own form of it, and the file twice.
-    memory.take(4 * shape.bytes() + 4 * shape.pixels() * shape.format.channels(),
+    // The image, the file in up to three copies, and the library's working memory, as measured on noise.
+    const std::uint64_t working = is_integer(shape.format.type) ? 11 : 4;
+    memory.take(4 * shape.bytes() + working * shape.row_samples() * shape.height + library_bytes_,
                 "this format cannot be written in strips, and");
     image_ = Image(shape);
     return usual_block_rows(shape);
@@ -50,13 +51,14 @@ class WholeImageEncoder final : public Encoder {
 
   void write(ConstBand rows, const Block& /*block*/) override {
     copy_rows(rows, image_.band().part(rows.rows));
-    // Not in `finish`, since the page's allowance has ended by then.
+    // Not in `finish`, since the page's memory lease has ended by then.
     if (rows.rows.end == rows.shape.height) request_.file.write(make_file_(request_, header_, image_.band()));
   }
 
  private:
   EncodeRequest request_;
   MakeFile make_file_;
+  std::uint64_t library_bytes_;  // that loading the library takes
   Header header_;
   Image image_;
 };

@@ -1,8 +1,5 @@
 #include "core/graph/builder.h"
 
-#include <cmath>
-#include <limits>
-
 #include "core/error.h"
 #include "core/limits.h"
 
@@ -14,16 +11,16 @@ std::optional<Bounds> bounds_of_type(SampleType type) {
   return Bounds{0, white_of(type)};
 }
 
-std::optional<Bounds> output_bounds(const Node& step) {
-  const std::optional<Bounds> of_type = bounds_of_type(step.output.type);
-  if (step.output.type == SampleType::f32) return std::nullopt;
-  if (const auto* premultiply = std::get_if<Premultiply>(&step.operation); premultiply && step.input_bounds) {
-    const double white = white_of(step.input.type);
+std::optional<Bounds> output_bounds(const Node& node) {
+  const std::optional<Bounds> of_type = bounds_of_type(node.output.type);
+  if (node.output.type == SampleType::f32) return std::nullopt;
+  if (const auto* premultiply = std::get_if<Premultiply>(&node.operation); premultiply && node.input_bounds) {
+    const double white = white_of(node.input.type);
     return Bounds{-premultiply->centre * white, (white - premultiply->centre) * white};
   }
-  const std::optional<Bounds> sum = step.sum_bounds();
-  if (!sum) return of_type;
-  const Scaling& scaling = std::get<Convolve>(step.operation).scaling;
+  const std::optional<Bounds> sum = node.sum_bounds();
+  if (!sum || node.awaited_maximum != Scope::none) return of_type;
+  const Scaling& scaling = std::get<Convolve>(node.operation).scaling;
   if (of_type) {
     const double greatest = (sum->magnitude() + std::fabs(scaling.offset)) / scaling.divisor;
     return Bounds{0, std::min(of_type->greatest, std::ceil(greatest))};
@@ -31,39 +28,36 @@ std::optional<Bounds> output_bounds(const Node& step) {
   return scaling.divisor == 1 && scaling.offset == 0 && !scaling.magnitude ? sum : std::nullopt;
 }
 
-bool reads_original(const Operation& operation) {
-  return std::holds_alternative<Unpremultiply>(operation) || std::holds_alternative<KeepAlpha>(operation) ||
-         std::holds_alternative<Unsharp>(operation);
-}
-
 }  // namespace
 
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input) {
-  if (filters.size() > limits::kChainFilters) {
+  if (filters.size() > limits::kChainFilters)
     throw UsageError("the chain has {} filters; the limit is {}", filters.size(), limits::kChainFilters);
-  }
   GraphBuilder builder(settings, input);
   for (const Filter& filter : filters) builder.add_filter(filter);
-  return builder.chain();
+  return builder.finish();
 }
 
 void GraphBuilder::add_filter(const Filter& filter) {
+  source_ = result_;
+  source_type_ = type();
   border_ = settings_.border.value_or(filter.default_border);
-  take_as_original();
-  // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
-  bounds_ = bounds_of_type(type());
-  const std::size_t steps_before = chain_.steps.size();
+  restores_alpha_ = settings_.alpha_is == AlphaMeaning::validity;
   filter.lower(*this);
-  if (settings_.alpha_is == AlphaMeaning::validity && chain_.steps.size() > steps_before)
-    add(KeepAlpha{}, type());
+  if (restores_alpha_ && result_ != source_) add(KeepAlpha{}, type(), source_);
   ++filters_added_;
 }
 
-AlphaMode GraphBuilder::alpha_mode(AlphaMode usual) const {
+AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
   if (!format().has_alpha()) return AlphaMode::plain;
   const AlphaMode mode = settings_.alpha == AlphaMode::automatic ? usual : settings_.alpha;
+  restores_alpha_ = restores_alpha_ || mode == AlphaMode::keep;
   return mode == AlphaMode::weight && settings_.alpha_is == AlphaMeaning::premultiplied ? AlphaMode::plain
                                                                                         : mode;
+}
+
+void GraphBuilder::choose_pointwise_alpha() {
+  if (choose_alpha(AlphaMode::keep) == AlphaMode::weight) restores_alpha_ = true;
 }
 
 bool GraphBuilder::hides_transparent_color() const {
@@ -71,20 +65,42 @@ bool GraphBuilder::hides_transparent_color() const {
          settings_.alpha_is == AlphaMeaning::straight;
 }
 
-Node GraphBuilder::next_step(Operation operation, PixelFormat output) const {
-  const auto original = reads_original(operation) ? std::optional{original_} : std::nullopt;
-  return {std::move(operation), border_, format(), output, bounds_, original, filters_added_};
+Scaling GraphBuilder::with_range(Scaling scaling) const {
+  const double mid_gray = is_integer(source_type_) ? (white_of(source_type_) + 1) / 2 : 0.5;
+  scaling.magnitude = settings_.range == RangeMode::abs || settings_.range == RangeMode::fit;
+  if (settings_.range == RangeMode::shift) scaling.offset += mid_gray * scaling.divisor;
+  return scaling;
 }
 
-void GraphBuilder::add(Operation operation, PixelFormat output) {
-  chain_.steps.push_back(next_step(std::move(operation), output));
-  bounds_ = output_bounds(chain_.steps.back());
+SampleType GraphBuilder::ranged_type() const {
+  return settings_.range == RangeMode::fit && is_integer(source_type_) ? SampleType::f64 : source_type_;
+}
+
+void GraphBuilder::finish_range() {
+  if (settings_.range == RangeMode::fit) add_stretch(Scope::image, source_type_);
+}
+
+void GraphBuilder::add_stretch(Scope scope, SampleType output) {
+  add_scaling({}, output);
+  graph_.nodes.back().awaited_maximum = scope;
+}
+
+Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
+  // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
+  const auto bounds = result_ == source_ ? bounds_of_type(type()) : output_bounds(graph_.nodes[result_ - 1]);
+  return {std::move(operation), {result_}, border_, format(), output, bounds, filters_added_};
+}
+
+Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {
+  graph_.nodes.push_back(next_node(std::move(operation), output));
+  if (second) graph_.nodes.back().inputs.push_back(*second);
+  return result_ = graph_.nodes.size();
 }
 
 void GraphBuilder::add_sums(Convolve convolve) {
   convolve.scaling = {};
   SampleType holder = SampleType::f64;
-  if (const std::optional<Bounds> sum = next_step(convolve, format()).sum_bounds()) {
+  if (const std::optional<Bounds> sum = next_node(convolve, format()).sum_bounds()) {
     if (sum->magnitude() <= std::numeric_limits<std::int32_t>::max()) holder = SampleType::i32;
     if (sum->least == 0 && sum->greatest <= white_of(SampleType::u16)) holder = SampleType::u16;
   }

@@ -1,12 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <functional>
-#include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "core/graph/graph.h"
 
@@ -47,42 +42,67 @@ struct Filter {
   }
 };
 
-/// The steps that the filters come to on an image of this shape.
+/// The graph that the filters come to on an image of this shape.
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input);
 
-/// What a filter appends its steps to. It tracks the format and the bounds of the samples on the way.
+/// What a filter adds its nodes to. It holds the rules for alpha and range, and tracks the samples' bounds.
 class GraphBuilder {
  public:
-  GraphBuilder(const FilterSettings& settings, const Shape& input) : settings_(settings), chain_{input, {}} {}
+  GraphBuilder(const FilterSettings& settings, const Shape& input) : settings_(settings), graph_{input} {}
 
   void add_filter(const Filter& filter);
-  const Graph& chain() const { return chain_; }
+  Graph finish() const { return graph_.between(0, result_); }
 
   const FilterSettings& settings() const { return settings_; }
-  PixelFormat format() const { return chain_.output().format; }
+  /// The filter's input.
+  Value source() const { return source_; }
+  /// What the next node reads, and the filter's output if none follows.
+  Value result() const { return result_; }
+  /// Starts a branch: makes an earlier value the result.
+  void resume_from(Value value) { result_ = value; }
+  PixelFormat format() const { return result_ == 0 ? graph_.input.format : graph_.nodes[result_ - 1].output; }
   SampleType type() const { return format().type; }
 
-  /// The alpha mode in force, where `automatic` means `usual`. Without an alpha channel it is `plain`.
-  AlphaMode alpha_mode(AlphaMode usual) const;
+  /// Adds a node that reads the result, and perhaps a second value. Its output is the new result.
+  Value add(Operation operation, PixelFormat output, std::optional<Value> second = {});
+  Value add(Operation operation, SampleType output, std::optional<Value> second = {}) {
+    return add(std::move(operation), {output, format().color}, second);
+  }
+  Value add_scaling(const Scaling& scaling, SampleType output) {
+    return add(Convolve{.weights = {1}, .scaling = scaling}, output);
+  }
+  /// Adds a Convolve that neither scales nor clamps, into the narrowest type that holds its sums.
+  void add_sums(Convolve convolve);
+  /// Scales the largest colour sample to white.
+  void add_stretch(Scope scope, SampleType output);
+
+  /// Settles how this filter treats alpha, where `automatic` means `usual`. Under `keep`, the builder puts
+  /// the source's alpha back after the filter's last node. Under `weight`, the filter must do the weighting.
+  AlphaMode choose_alpha(AlphaMode usual);
+  /// For a filter that maps each pixel alone. Weighting a pixel by its own alpha is the same as `keep`.
+  void choose_pointwise_alpha();
   /// Whether a sharpening filter must keep out the colour of pixels whose alpha is 0.
   bool hides_transparent_color() const;
 
-  void add(Operation operation, PixelFormat output);
-  void add(Operation operation, SampleType output) { add(std::move(operation), {output, format().color}); }
-  /// Adds a Convolve that neither scales nor clamps, into the narrowest type that holds its sums.
-  void add_sums(Convolve convolve);
-  /// Makes the result so far the original that later steps read. At first that is the filter's input.
-  void take_as_original() { original_ = chain_.steps.size(); }
+  /// The scaling, with the offset or the magnitude that the range asks for.
+  Scaling with_range(Scaling scaling) const;
+  /// The type that a filter with a range computes. Under `fit` it neither rounds nor clips.
+  SampleType ranged_type() const;
+  /// Ends such a filter: under `fit`, stretches the result into the source's type.
+  void finish_range();
 
  private:
-  Node next_step(Operation operation, PixelFormat output) const;
+  Node next_node(Operation operation, PixelFormat output) const;
 
   FilterSettings settings_;
-  Graph chain_;
-  std::optional<Bounds> bounds_;
-  Border border_ = Border::replicate;
-  std::size_t original_ = 0;
+  Graph graph_;
   std::size_t filters_added_ = 0;
+  Value result_ = 0;
+  // For the current filter:
+  Value source_ = 0;
+  SampleType source_type_ = SampleType::u8;
+  Border border_ = Border::replicate;
+  bool restores_alpha_ = false;
 };
 
 }  // namespace imgfilt

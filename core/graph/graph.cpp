@@ -1,42 +1,31 @@
 #include "core/graph/graph.h"
 
-#include <cmath>
-
-#include "core/overloaded.h"
-
 namespace imgfilt {
-namespace {
-
-Halo halo_of_line(Axis axis, std::size_t weights_from_centre) {
-  const int radius = static_cast<int>(weights_from_centre) - 1;
-  return axis == Axis::x ? Halo{radius, 0} : Halo{0, radius};
-}
-
-}  // namespace
 
 Halo Node::halo() const {
-  return std::visit(Overloaded{
-                        [](const Convolve& op) {
-                          return Halo{std::max(op.anchor_x, op.width - 1 - op.anchor_x),
-                                      std::max(op.anchor_y, op.height - 1 - op.anchor_y)};
-                        },
-                        [](const Smooth& op) { return halo_of_line(op.axis, op.weights.size()); },
-                        [](const FixedSmooth& op) { return halo_of_line(op.axis, op.weights.size()); },
-                        [](const Gradient&) {
-                          return Halo{1, 1};
-                        },
-                        [](const SharpenVisible&) {
-                          return Halo{1, 1};
-                        },
-                        [](const Median& op) {
-                          return Halo{op.size / 2, op.size / 2};
-                        },
-                        [](const Extremum& op) {
-                          return Halo{op.width / 2, op.height / 2};
-                        },
-                        [](const auto&) { return Halo{}; },
-                    },
-                    operation);
+  return std::visit(
+      []<class Op>(const Op& op) {
+        if constexpr (Pointwise<Op>)
+          return Halo{};
+        else
+          return op.halo();
+      },
+      operation);
+}
+
+std::optional<Region> Node::view() const {
+  return std::visit(
+      [](const auto& op) -> std::optional<Region> {
+        if constexpr (requires { op.view(); }) return op.view();
+        return std::nullopt;
+      },
+      operation);
+}
+
+Region Node::reads(Region made) const {
+  const Region origin = view().value_or(Region{});
+  return {made.columns.moved(origin.columns.begin).grown(halo().x),
+          made.rows.moved(origin.rows.begin).grown(halo().y)};
 }
 
 std::optional<Bounds> Node::sum_bounds() const {
@@ -51,23 +40,36 @@ std::optional<Bounds> Node::sum_bounds() const {
   return sum;
 }
 
-Halo Graph::halo() const {
-  Halo total;
-  for (const Node& step : steps) {
-    total.x += step.halo().x;
-    total.y += step.halo().y;
+void Node::stretch_from(std::optional<double> maximum) {
+  const bool scales = maximum && *maximum > 0 && std::isfinite(*maximum);
+  operation = Convolve{.weights = {scales ? white_of(output.type) : 1},
+                       .scaling = {.divisor = scales ? *maximum : 1}};
+  awaited_maximum = Scope::none;
+}
+
+Shape Graph::shape_of(Value value) const {
+  const PixelFormat format = value == 0 ? input.format : nodes[value - 1].output;
+  for (; value > 0; value = nodes[value - 1].inputs[0]) {
+    if (const std::optional<Region> view = nodes[value - 1].view())
+      return {view->columns.size(), view->rows.size(), format};
   }
-  return total;
+  return input.with(format);
 }
 
-Span Graph::source_rows(Span output_rows) const {
-  const Span image{0, input.height};
-  const Span needed = output_rows.grown(halo().y);
-  return wraps() && !image.contains(needed) ? image : needed.within(image);
-}
-
-Graph Graph::prefix(std::size_t step_count) const {
-  return {input, {steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(step_count)}};
+Graph Graph::between(Value first, Value last) const {
+  std::vector<bool> is_needed(last + 1);
+  is_needed[last] = true;
+  for (Value value = last; value > first; --value) {
+    for (const Value read : nodes[value - 1].inputs) is_needed[read] = is_needed[read] || is_needed[value];
+  }
+  Graph part{shape_of(first)};
+  std::vector<Value> renamed(last + 1);
+  for (Value value = first + 1; value <= last; ++value) {
+    if (!is_needed[value]) continue;
+    for (Value& read : part.nodes.emplace_back(nodes[value - 1]).inputs) read = renamed[read];
+    renamed[value] = part.nodes.size();
+  }
+  return part;
 }
 
 }  // namespace imgfilt

@@ -1,8 +1,5 @@
 #include "core/graph/integer_sums.h"
 
-#include <cmath>
-#include <limits>
-
 namespace imgfilt {
 namespace {
 
@@ -14,17 +11,17 @@ bool fits(double value) {
 
 }  // namespace
 
-bool is_exact_in_f64(const Node& step) {
-  const std::optional<Bounds> sum = step.sum_bounds();
+bool is_exact_in_f64(const Node& node) {
+  const std::optional<Bounds> sum = node.sum_bounds();
   return sum && sum->magnitude() <= 0x1p53;
 }
 
-std::optional<IntegerSums> integer_sums(const Node& step) {
-  const std::optional<Bounds> sum = step.sum_bounds();
-  if (!sum || !is_integer(step.input.type) || step.output.type == SampleType::f32) return std::nullopt;
-  const auto& op = std::get<Convolve>(step.operation);
+std::optional<IntegerSums> integer_sums(const Node& node) {
+  const std::optional<Bounds> sum = node.sum_bounds();
+  if (!sum || !is_integer(node.input.type) || node.output.type == SampleType::f32) return std::nullopt;
+  const auto& op = std::get<Convolve>(node.operation);
   const Scaling& scaling = op.scaling;
-  const bool rounds = size_of(step.output.type) <= 2;
+  const bool rounds = size_of(node.output.type) <= 2;
   if (scaling.ties_to_even || !fits<std::int32_t>(2 * scaling.divisor) ||
       !fits<std::int32_t>(scaling.divisor) || (!rounds && scaling.divisor != 1)) {
     return std::nullopt;
@@ -42,9 +39,9 @@ std::optional<IntegerSums> integer_sums(const Node& step) {
                      {sum->least + start, sum->greatest + start}};
 }
 
-std::optional<PackedSums> packed_sums(const Node& step) {
-  const std::optional<IntegerSums> sums = integer_sums(step);
-  if (!sums || step.input.type != SampleType::u8 || step.output.type != SampleType::u8) return std::nullopt;
+std::optional<PackedSums> packed_sums(const Node& node) {
+  const std::optional<IntegerSums> sums = integer_sums(node);
+  if (!sums || node.input.type != SampleType::u8 || node.output.type != SampleType::u8) return std::nullopt;
   const bool is_signed = sums->bounds.least < 0;
   if (is_signed ? !fits<std::int16_t>(sums->bounds.magnitude() + sums->bias)
                 : !fits<std::uint16_t>(sums->greatest())) {
@@ -59,9 +56,8 @@ std::optional<PackedSums> packed_sums(const Node& step) {
     const double scale = std::ldexp(1, 16 + shift);
     const double multiplier = std::ceil(scale / sums->divisor);
     const double excess = multiplier * sums->divisor - scale;
-    if (fits<std::uint16_t>(multiplier) && largest * excess < scale) {
+    if (fits<std::uint16_t>(multiplier) && largest * excess < scale)
       return PackedSums{*sums, static_cast<std::uint16_t>(multiplier), shift};
-    }
   }
   return std::nullopt;
 }

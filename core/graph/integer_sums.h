@@ -5,13 +5,13 @@
 
 #include "core/graph/graph.h"
 
-// Proofs that a Convolve step gives its defined result in narrower arithmetic than f64.
+// Proofs that a Convolve node gives its defined result in narrower arithmetic than f64.
 namespace imgfilt {
 
 /// Whether every partial sum is a whole number that f64 holds, so that the order of the taps is free.
-bool is_exact_in_f64(const Node& step);
+bool is_exact_in_f64(const Node& node);
 
-/// The step in i32: the sum starts at `start`, takes its magnitude if asked, gains `bias`, and is divided
+/// The node in i32: the sum starts at `start`, takes its magnitude if asked, gains `bias`, and is divided
 /// rounding down. An i32 or f64 output has a divisor of 1.
 struct IntegerSums {
   std::int32_t start = 0;
@@ -25,9 +25,9 @@ struct IntegerSums {
   double greatest() const { return (magnitude ? bounds.magnitude() : bounds.greatest) + bias; }
 };
 
-std::optional<IntegerSums> integer_sums(const Node& step);
+std::optional<IntegerSums> integer_sums(const Node& node);
 
-/// A step from u8 to u8 in 16-bit lanes that may wrap on the way. The final sum fits an i16 or, if it is
+/// A node from u8 to u8 in 16-bit lanes that may wrap on the way. The final sum fits an i16 or, if it is
 /// never negative, a u16. Up to white, its quotient is `(dividend * multiplier) >> (16 + shift)`.
 struct PackedSums {
   IntegerSums sums;
@@ -35,6 +35,6 @@ struct PackedSums {
   int shift = 0;
 };
 
-std::optional<PackedSums> packed_sums(const Node& step);
+std::optional<PackedSums> packed_sums(const Node& node);
 
 }  // namespace imgfilt

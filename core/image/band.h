@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 #include "core/image/pixel_format.h"
@@ -38,7 +38,10 @@ using Band = BasicBand<std::byte>;
 using ConstBand = BasicBand<const std::byte>;
 
 /// Copies the rows of `target` from `source`, which must hold them.
-void copy_rows(ConstBand source, Band target);
+inline void copy_rows(ConstBand source, Band target) {
+  for (int y = target.rows.begin; y < target.rows.end; ++y)
+    std::memcpy(target.row(y), source.row(y), target.shape.row_bytes());
+}
 
 /// Whether `test` holds for any sample of a band whose type is one that files hold.
 template <class Test>
@@ -52,5 +55,8 @@ bool any_sample(ConstBand band, Test test) {
     return found != 0;
   });
 }
+
+/// Uniform samples from black to white. A row depends on nothing but the seed and its place in the image.
+void fill_with_noise(Band band, std::uint64_t seed);
 
 }  // namespace imgfilt

@@ -1,8 +1,5 @@
 #include "core/image/difference.h"
 
-#include <algorithm>
-#include <cstring>
-
 #include "core/error.h"
 
 namespace imgfilt {

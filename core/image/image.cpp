@@ -1,6 +1,5 @@
 #include "core/image/image.h"
 
-#include <algorithm>
 #include <new>
 #include <stdexcept>
 
@@ -14,7 +13,7 @@ namespace {
 class HostMemory final : public std::pmr::memory_resource {
   static constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-  // A huge page is resident as a whole, which only a block of several pages repays.
+  // A huge page becomes resident as a whole, so use them only for blocks of several pages.
   static bool is_huge(std::size_t bytes) { return bytes >= 4 * kHugePage; }
 
   static std::align_val_t alignment_for(std::size_t bytes, std::size_t alignment) {
@@ -45,7 +44,7 @@ std::pmr::memory_resource& host_memory() {
 
 Image::Image(const Shape& shape, int row_capacity, std::pmr::memory_resource& memory)
     : shape_(shape), row_capacity_(row_capacity) {
-  const std::size_t bytes = stride_for(shape) * static_cast<std::size_t>(row_capacity) + kReadSlack;
+  const std::size_t bytes = bytes_for(shape, row_capacity);
   data_ = {static_cast<std::byte*>(memory.allocate(bytes, kRowAlignment)), {&memory, bytes}};
 }
 

@@ -20,13 +20,17 @@ class Image {
   Image(const Shape& shape, int row_capacity, std::pmr::memory_resource& memory = host_memory());
 
   static std::size_t stride_for(const Shape& shape) { return round_up(shape.row_bytes(), kRowAlignment); }
+  static std::size_t bytes_for(const Shape& shape, int rows) {
+    return stride_for(shape) * static_cast<std::size_t>(rows) + kReadSlack;
+  }
 
   const Shape& shape() const { return shape_; }
 
   /// The room seen as holding `rows`, which may not outnumber its capacity.
   Band as_rows(Span rows);
   Band band() { return as_rows({0, row_capacity_}); }
-  ConstBand band() const { return {shape_, {0, row_capacity_}, data_.get(), stride_for(shape_)}; }
+  ConstBand as_rows(Span rows) const { return {shape_, rows, data_.get(), stride_for(shape_)}; }
+  ConstBand band() const { return as_rows({0, row_capacity_}); }
 
  private:
   struct Release {

@@ -1,4 +1,4 @@
-#include "core/image/noise.h"
+#include "core/image/band.h"
 
 namespace imgfilt {
 

@@ -13,8 +13,20 @@ struct Span {
   constexpr bool empty() const { return end <= begin; }
   constexpr bool contains(Span other) const { return begin <= other.begin && other.end <= end; }
   constexpr Span grown(int margin) const { return {begin - margin, end + margin}; }
+  constexpr Span moved(int distance) const { return {begin + distance, end + distance}; }
+  constexpr Span hull(Span other) const { return {std::min(begin, other.begin), std::max(end, other.end)}; }
   constexpr Span within(Span other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
   bool operator==(const Span&) const = default;
+};
+
+struct Region {
+  Span columns;
+  Span rows;
+
+  constexpr Region hull(Region other) const { return {columns.hull(other.columns), rows.hull(other.rows)}; }
+  constexpr Region within(Region other) const {
+    return {columns.within(other.columns), rows.within(other.rows)};
+  }
 };
 
 template <class Number>

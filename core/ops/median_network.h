@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 // Branch-free programs of min and max that find the medians of several windows, one below the other.
 // Each input row is sorted once. Rows that all windows hold are merged first, samples that can no longer be a
@@ -146,15 +145,13 @@ class MedianNetwork {
       NetworkInstruction instruction = instructions[i];
       if (instruction.code != Code::load) {
         if (last_use_[instruction.a] == i) free_slots[free_count++] = slot_of[instruction.a];
-        if (last_use_[instruction.b] == i && instruction.b != instruction.a) {
+        if (last_use_[instruction.b] == i && instruction.b != instruction.a)
           free_slots[free_count++] = slot_of[instruction.b];
-        }
         instruction.a = slot_of[instruction.a];
         instruction.b = slot_of[instruction.b];
       }
-      if (instruction.code != Code::store) {
+      if (instruction.code != Code::store)
         instruction.target = slot_of[i] = free_count > 0 ? free_slots[--free_count] : slots++;
-      }
       instructions[kept++] = instruction;
     }
     length = kept;

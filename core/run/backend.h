@@ -1,31 +1,58 @@
 #pragma once
 
 #include <memory>
-#include <memory_resource>
-#include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "core/graph/graph.h"
+#include "core/graph/statistic.h"
 #include "core/image/image.h"
-#include "core/run/maximum.h"
-#include "core/run/phases.h"
+#include "core/run/timing.h"
 
 namespace imgfilt {
 
-/// A chain made ready for one backend, which must outlive it.
+class Backend;
+
+inline constexpr std::uint64_t kNoMemoryLimit = UINT64_MAX;
+
+/// A graph made ready for one backend, which must outlive it. Several threads may call it at once, on
+/// different targets.
 class PreparedGraph {
  public:
+  explicit PreparedGraph(Backend& backend) : backend(backend) {}
   virtual ~PreparedGraph() = default;
 
-  /// Fills `target` from `source`, which holds at least `Graph::source_rows(target.rows)`.
-  /// Several threads may call it at once, on different targets.
+  /// Fills `target` from `source`, which holds at least `Schedule::source_rows(target.rows)`.
   virtual Phases filter(ConstBand source, Band target) = 0;
+  /// The statistic of the rows that `filter` would give. The target is only scratch, so a device need not
+  /// send the rows back. A graph with no nodes leaves it untouched.
+  virtual Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) = 0;
 
-  /// A few words for each step of the chain, on how it is computed.
+  /// The equal split by which a call for these rows is run.
+  virtual std::vector<Span> split(Span rows) const = 0;
+  /// A few words for each node of the graph, on how it is computed.
   virtual std::vector<std::string> algorithms() const = 0;
+  /// The most host memory that it allocates while this many calls run at once, each for this many rows.
+  virtual std::uint64_t scratch_bytes(int rows, int calls) const = 0;
+
+  Backend& backend;
 };
+
+/// A base for those that add something to another prepared graph.
+class WrappedGraph : public PreparedGraph {
+ public:
+  explicit WrappedGraph(std::unique_ptr<PreparedGraph> inner)
+      : PreparedGraph(inner->backend), inner_(std::move(inner)) {}
+
+  std::vector<Span> split(Span rows) const override { return inner_->split(rows); }
+  std::vector<std::string> algorithms() const override { return inner_->algorithms(); }
+
+ protected:
+  std::unique_ptr<PreparedGraph> inner_;
+};
+
+/// Does what `tested` does, then the same on `reference`, and throws a MismatchError where they differ.
+std::unique_ptr<PreparedGraph> verified(std::unique_ptr<PreparedGraph> tested, Backend& reference,
+                                        const Graph& graph);
 
 struct BackendSettings {
   int threads = 1;
@@ -44,11 +71,14 @@ class Backend {
   virtual std::string_view name() const = 0;
   /// What it runs on, in words.
   virtual std::string device() const = 0;
-  /// The equal split of `rows` that its work follows. Unless the settings give a number, it joins parts that
-  /// would be too small for a chain's halo or to repay their start.
-  virtual std::vector<Span> partition(Span rows) const = 0;
-  virtual std::unique_ptr<PreparedGraph> prepare(const Graph& chain) = 0;
-  virtual Maximum maximum(ConstBand band) = 0;
+  /// It gives up speed to keep its scratch memory under the limit, as far as it can.
+  virtual std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit) = 0;
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) { return prepare(graph, kNoMemoryLimit); }
+  Statistic reduce(Statistic::Kind kind, ConstBand band) {
+    return prepare({band.shape})->reduce(kind, band, {band.shape, band.rows});
+  }
+  /// Rough seconds for one image, good enough to tell which backend will be done first.
+  virtual std::optional<double> cost(const Graph& /*graph*/) const { return std::nullopt; }
 
   /// The memory that it reads and writes fastest. Any other works too.
   virtual std::pmr::memory_resource& memory() { return host_memory(); }
@@ -56,8 +86,6 @@ class Backend {
   virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }
-  /// Rough seconds for one image, good enough to tell which backend will be done first.
-  virtual std::optional<double> estimate_seconds(const Graph& /*chain*/) const { return std::nullopt; }
   /// Whether its device has failed a call. Most such failures repeat until the process ends.
   virtual bool has_failed() const { return false; }
 };

@@ -1,6 +1,5 @@
 #include "core/run/equal_split.h"
 
-#include <algorithm>
 #include <stdexcept>
 
 namespace imgfilt {

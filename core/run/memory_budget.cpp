@@ -6,11 +6,15 @@
 
 namespace imgfilt {
 
+MemoryLease::~MemoryLease() {
+  budget_.memory_taken -= taken_;
+  file_.taken_by_file_ -= taken_;
+}
+
 void MemoryLease::admit(std::uint64_t width, std::uint64_t height) const {
   if (width == 0 || height == 0) throw RunError("the file is damaged: its size is {}x{}", width, height);
-  if (std::max(width, height) > limits::kImageSide) {
+  if (std::max(width, height) > limits::kImageSide)
     throw RunError("the image is {}x{}; the limit is {} pixels a side", width, height, limits::kImageSide);
-  }
   if (width * height > static_cast<std::uint64_t>(budget_.pixels)) {
     throw RunError(
         fmt::format("the image is {}x{}, past the limit of {} pixels", width, height, budget_.pixels),
@@ -19,9 +23,9 @@ void MemoryLease::admit(std::uint64_t width, std::uint64_t height) const {
 }
 
 void MemoryLease::take(std::uint64_t bytes, std::string_view purpose) {
-  if (bytes > budget_.memory - taken_) {
+  if (bytes > budget_.memory - file_.taken_by_file_) {
     throw RunError(fmt::format("{} needs {}, past the memory limit of {}", purpose,
-                               describe_bytes(taken_ + bytes), describe_bytes(budget_.memory)),
+                               describe_bytes(file_.taken_by_file_ + bytes), describe_bytes(budget_.memory)),
                    Hint::raise_memory_limit);
   }
   std::uint64_t before = budget_.memory_taken;
@@ -29,6 +33,7 @@ void MemoryLease::take(std::uint64_t bytes, std::string_view purpose) {
     if (bytes > budget_.memory - before) throw MemoryBusy();
   } while (!budget_.memory_taken.compare_exchange_weak(before, before + bytes));
   taken_ += bytes;
+  file_.taken_by_file_ += bytes;
 }
 
 std::uint64_t MemoryLease::spare() const { return budget_.memory - budget_.memory_taken; }

@@ -14,19 +14,23 @@ namespace imgfilt {
 struct MemoryBudget {
   std::uint64_t memory = 0;
   std::int64_t pixels = limits::kDefaultPixels;
-  std::atomic<std::uint64_t> memory_taken = 0;
+  std::uint64_t reserved = 0;  // of the memory, for the threads themselves
+  std::atomic<std::uint64_t> memory_taken = reserved;
 };
 
-/// The memory would do, but other files have it now.
+/// The file would fit the limit, but other files hold the memory now.
 struct MemoryBusy : std::exception {};
 
-/// One page's part of the budget, which is given back with it. Ask before allocating.
+/// A part of the budget, which is given back when the lease ends. Ask before allocating.
 class MemoryLease {
  public:
-  explicit MemoryLease(MemoryBudget& budget) : budget_(budget) {}
+  /// For one file.
+  explicit MemoryLease(MemoryBudget& budget) : budget_(budget), file_(*this) {}
+  /// For a shorter time within the same file, and on the same thread.
+  explicit MemoryLease(MemoryLease* outer) : budget_(outer->budget_), file_(outer->file_) {}
   MemoryLease(const MemoryLease&) = delete;
   MemoryLease& operator=(const MemoryLease&) = delete;
-  ~MemoryLease() { budget_.memory_taken -= taken_; }
+  ~MemoryLease();
 
   /// Throws unless an image may have this size.
   void admit(std::uint64_t width, std::uint64_t height) const;
@@ -37,7 +41,9 @@ class MemoryLease {
 
  private:
   MemoryBudget& budget_;
+  MemoryLease& file_;
   std::uint64_t taken_ = 0;
+  std::uint64_t taken_by_file_ = budget_.reserved;  // with the inner leases
 };
 
 /// As in "1.5 GiB".

@@ -3,10 +3,7 @@
 
 #include "core/run/nodata.h"
 
-#include <algorithm>
-
-#include "core/ops/arithmetic.h"
-#include "core/run/measure.h"
+#include "core/graph/schedule.h"
 
 namespace imgfilt {
 namespace {
@@ -28,27 +25,50 @@ Sample kept_valid(Sample mean, float nodata) {
   }
 }
 
-class NodataChain final : public PreparedGraph {
+class NodataGraph final : public WrappedGraph {
  public:
-  NodataChain(std::unique_ptr<PreparedGraph> masked, std::pmr::memory_resource& memory, float nodata)
-      : masked_(std::move(masked)), memory_(memory), nodata_(nodata) {}
+  NodataGraph(std::unique_ptr<PreparedGraph> masked, const Graph& graph, float nodata)
+      : WrappedGraph(std::move(masked)), schedule_(graph), nodata_(nodata) {}
 
   Phases filter(ConstBand source, Band target) override {
     const Shape shape = source.shape.with({source.shape.format.type, Color::gray_alpha});
-    Image input(shape, source.rows.size(), memory_);
-    Image output(shape, target.rows.size(), memory_);
+    Image input(shape, source.rows.size(), backend.memory());
+    Image output(shape, target.rows.size(), backend.memory());
     const Stopwatch clock;
     with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) {
       for (int channel = 0; channel < source.shape.format.channels(); ++channel) {
         mask<Sample>(source, channel, input.as_rows(source.rows));
-        masked_->filter(input.as_rows(source.rows), output.as_rows(target.rows));
+        inner_->filter(input.as_rows(source.rows), output.as_rows(target.rows));
         unmask<Sample>(output.as_rows(target.rows), source, channel, target);
       }
     });
     return {.compute = clock.seconds()};
   }
 
-  std::vector<std::string> algorithms() const override { return masked_->algorithms(); }
+  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+    if (target.data != nullptr) filter(source, target);
+    const ConstBand band = target.data != nullptr ? ConstBand(target) : source;
+    // As floats, nodata can become NaN, which reductions skip. Floats hold every u8 and u16.
+    Image room(band.shape.with({SampleType::f32, band.shape.format.color}), band.rows.size());
+    const Band floats = room.as_rows(band.rows);
+    with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+      for (int y = band.rows.begin; y < band.rows.end; ++y) {
+        std::transform(band.row<Sample>(y), band.row<Sample>(y) + band.shape.row_samples(),
+                       floats.row<float>(y), [&](Sample sample) {
+                         return is_nodata(sample, nodata_) ? kCanonicalNan<float>
+                                                           : static_cast<float>(sample);
+                       });
+      }
+    });
+    return backend.reduce(kind, floats);
+  }
+
+  std::uint64_t scratch_bytes(int rows, int calls) const override {
+    // Two channels of input and of output, or four of floats.
+    const Shape widest = schedule_.slots[0].shape.with({SampleType::f32, Color::rgba});
+    return inner_->scratch_bytes(rows, calls) +
+           Image::bytes_for(widest, schedule_.most_rows(0, rows) * calls);
+  }
 
  private:
   template <class Sample>
@@ -77,52 +97,7 @@ class NodataChain final : public PreparedGraph {
     }
   }
 
-  std::unique_ptr<PreparedGraph> masked_;
-  std::pmr::memory_resource& memory_;
-  float nodata_;
-};
-
-class NodataBackend final : public Backend {
- public:
-  NodataBackend(Backend& backend, const std::vector<Filter>& filters, const FilterSettings& settings,
-                float nodata)
-      : backend_(backend), filters_(filters), settings_(settings), nodata_(nodata) {
-    settings_.alpha = AlphaMode::weight;
-    settings_.alpha_is = AlphaMeaning::validity;
-  }
-
-  std::string_view name() const override { return backend_.name(); }
-  std::string device() const override { return backend_.device(); }
-  std::vector<Span> partition(Span rows) const override { return backend_.partition(rows); }
-  std::size_t strip_bytes() const override { return backend_.strip_bytes(); }
-
-  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
-    if (chain.steps.empty()) return backend_.prepare(chain);
-    const Shape masked = chain.input.with({chain.input.format.type, Color::gray_alpha});
-    return std::make_unique<NodataChain>(backend_.prepare(build_graph(filters_, settings_, masked)),
-                                         backend_.memory(), nodata_);
-  }
-
-  Maximum maximum(ConstBand band) override {
-    // As floats, nodata can become NaN, which the reduction skips. Floats hold every u8 and u16.
-    Image room(band.shape.with({SampleType::f32, band.shape.format.color}), band.rows.size());
-    const Band floats = room.as_rows(band.rows);
-    with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-      for (int y = band.rows.begin; y < band.rows.end; ++y) {
-        std::transform(band.row<Sample>(y), band.row<Sample>(y) + band.shape.row_samples(),
-                       floats.row<float>(y), [&](Sample sample) {
-                         return is_nodata(sample, nodata_) ? kCanonicalNan<float>
-                                                           : static_cast<float>(sample);
-                       });
-      }
-    });
-    return backend_.maximum(floats);
-  }
-
- private:
-  Backend& backend_;
-  const std::vector<Filter>& filters_;
-  FilterSettings settings_;
+  Schedule schedule_;
   float nodata_;
 };
 
@@ -132,16 +107,22 @@ bool has_nodata(ConstBand band, float nodata) {
   return any_sample(band, [nodata](auto sample) { return is_nodata(sample, nodata); });
 }
 
-const Filter* first_blind_to_nodata(const Graph& chain, const std::vector<Filter>& filters) {
-  for (const Node& step : chain.steps) {
-    if (!filters[step.filter].is_among({"box", "gaussian"})) return &filters[step.filter];
+const Filter* first_blind_to_nodata(const Graph& graph, const std::vector<Filter>& filters) {
+  for (const Node& node : graph.nodes) {
+    if (!filters[node.filter].is_among({"box", "gaussian"})) return &filters[node.filter];
   }
   return nullptr;
 }
 
-std::unique_ptr<Backend> make_nodata_backend(Backend& backend, const std::vector<Filter>& filters,
-                                             const FilterSettings& settings, float nodata) {
-  return std::make_unique<NodataBackend>(backend, filters, settings, nodata);
+Prepare skipping_nodata(Prepare prepare, const Recipe& recipe, float nodata) {
+  return [prepare = std::move(prepare), &recipe, nodata](const Graph& graph, std::uint64_t scratch_limit) {
+    FilterSettings settings = recipe.settings;
+    settings.alpha = AlphaMode::weight;
+    settings.alpha_is = AlphaMeaning::validity;
+    const Graph masked =
+        build_graph(recipe.filters, settings, graph.input.with({graph.input.format.type, Color::gray_alpha}));
+    return std::make_unique<NodataGraph>(prepare(masked, scratch_limit), graph, nodata);
+  };
 }
 
 }  // namespace imgfilt

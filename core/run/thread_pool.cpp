@@ -2,6 +2,7 @@
 
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
 namespace imgfilt {
@@ -14,13 +15,38 @@ ThreadPool::ThreadPool(int threads) : arena_(std::make_unique<Arena>(threads)) {
 
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::run(const std::function<void()>& work) { arena_->execute(work); }
+void ThreadPool::execute(const std::function<void()>& work) { arena_->execute(work); }
 
 int available_threads() { return tbb::this_task_arena::max_concurrency(); }
 
 void for_each_in_parallel(int count, const std::function<void(int)>& work) {
   if (count == 1) return work(0);
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, count, work); });
+}
+
+void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
+                  const PipelineStage& last) {
+  using Mode = tbb::filter_mode;
+  int next = 0;
+  const auto start = [&](tbb::flow_control& control) {
+    next < count ? first(next) : control.stop();
+    return next++;
+  };
+  const auto work = [&](int item) {
+    // Otherwise a thread that waits for its item's parts would take up another item, and hold this one back.
+    tbb::this_task_arena::isolate([&] { middle(item); });
+    return item;
+  };
+  if (in_flight == 1) {
+    for (; next < count; last(work(next++))) first(next);
+    return;
+  }
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_pipeline(static_cast<std::size_t>(in_flight),
+                           tbb::make_filter<void, int>(Mode::serial_in_order, start) &
+                               tbb::make_filter<int, int>(Mode::parallel, work) &
+                               tbb::make_filter<int, void>(Mode::serial_in_order, last));
+  });
 }
 
 }  // namespace imgfilt

@@ -5,25 +5,38 @@
 
 namespace imgfilt {
 
-/// A number of threads, even if there are fewer cores.
+/// A fixed number of threads, even if there are fewer cores.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
-  /// The calling thread joins the team for `work`, whose parallel algorithms the team then runs.
-  void run(const std::function<void()>& work);
+  /// The calling thread joins the pool for `work`, whose parallel algorithms the pool then runs.
+  template <class Work>
+  auto run(const Work& work) {
+    decltype(work()) result{};
+    execute([&] { result = work(); });
+    return result;
+  }
 
  private:
+  void execute(const std::function<void()>& work);
+
   struct Arena;
   std::unique_ptr<Arena> arena_;
 };
 
-/// The size of the calling thread's team.
+/// The size of the calling thread's pool.
 int available_threads();
 
 /// Calls `work(0)` to `work(count - 1)` on the threads that are free. While it waits, the calling thread
 /// takes up nothing else.
 void for_each_in_parallel(int count, const std::function<void(int)>& work);
+
+/// Takes items 0 to `count - 1` through three stages, `in_flight` of them at a time. The first and the last
+/// stage take them in order, and the middle one in parallel.
+using PipelineStage = std::function<void(int item)>;
+void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
+                  const PipelineStage& last);
 
 }  // namespace imgfilt

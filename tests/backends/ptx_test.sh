@@ -23,7 +23,7 @@ for kernel in "$@"; do
   done
 done
 
-for name in window_3x3 fused_fixed_blur fused_smooth pointwise maximum; do
+for name in window_3x3 fused_fixed_blur fused_smooth pointwise reduction; do
   if ! grep -qE 'ld\.global\.nc\.v4\.[ubf]32' "$folder/$name".*ptx; then
     echo "$name has no 16-byte load"
     status=1

@@ -1,8 +1,10 @@
 // Puts `tbb` through the conformance suite, once for each instruction set that this machine has.
 
+#include <malloc.h>
+
 #include <algorithm>
 
-#include "backends/tbb/tbb_backend.h"
+#include "backends/factories.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
@@ -37,6 +39,32 @@ TEST_CASE("rows long enough to be read in place between their two ends") {
     trial.shape.width = 4096 / static_cast<int>(trial.shape.format.pixel_bytes()) + dice.between(60, 260);
     trial.shape.height = dice.between(1, 6);
     require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("a prepared graph allocates no more than it says, and less under a limit") {
+#ifdef IMGFILT_SANITIZE
+  return report_skipped("ASan has an allocator of its own");
+#endif
+  const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const auto backend = make_tbb_backend({});
+  std::string dense = "15x15:";
+  for (int cell = 0; cell < 225; ++cell) dense += " " + std::to_string(cell * cell % 19);
+  for (const std::string filter : {"close:401", "box:301", "gaussian:40", "median:5", "median:41",
+                                   "morph-gradient:51", "unsharp:9", dense.c_str()}) {
+    for (const PixelFormat format :
+         {kRgb, {SampleType::u16, Color::rgba}, {SampleType::f32, Color::gray_alpha}}) {
+      const Image image = make_image({3000, 12, format}, Content::noise, 1);
+      Image result(image.shape());
+      const Graph graph = make_graph({filter}, {Border::wrap}, image.shape());
+      const auto prepared = backend->prepare(graph);
+      const std::size_t before = allocated();
+      prepared->filter(image.band(), result.band());
+      const std::size_t after = allocated();
+      CAPTURE(filter, name_of(format.type));
+      CHECK(after <= before + prepared->scratch_bytes(12, 1));
+      CHECK(backend->prepare(graph, 0)->scratch_bytes(12, 1) < prepared->scratch_bytes(12, 1));
+    }
   }
 }
 

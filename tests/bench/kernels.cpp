@@ -13,10 +13,9 @@
 #include <opencv2/imgproc.hpp>
 #include <random>
 
-#include "backends/tbb/tbb_backend.h"
-#include "core/filters/kernel_parser.h"
-#include "core/run/measure.h"
-#include "core/run/reduction.h"
+#include "backends/factories.h"
+#include "core/filters/kernel.h"
+#include "core/run/timing.h"
 #include "tests/support/images.h"
 #include "tests/support/instruction_sets.h"
 
@@ -42,16 +41,16 @@ double median_ms(const std::function<void()>& run) {
 
 double filter_ms(Backend& backend, const Names& filters, const Image& image,
                  const FilterSettings& settings = {}) {
-  if (filters.empty()) return median_ms([&] { backend.maximum(image.band()); });
-  const Graph chain = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
-  const auto prepared = backend.prepare(chain);
-  Image result(chain.output());
+  if (filters.empty()) return median_ms([&] { maximum_of(backend, image.band()); });
+  const Graph graph = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
+  const auto prepared = backend.prepare(graph);
+  Image result(graph.output());
   return median_ms([&] { prepared->filter(image.band(), result.band()); });
 }
 
-double copy_ms(const Backend& backend, const Image& image) {
+double copy_ms(Backend& backend, const Image& image) {
   Image copy(image.shape());
-  const std::vector<Span> parts = backend.partition(image.band().rows);
+  const std::vector<Span> parts = backend.prepare({image.shape()})->split(image.band().rows);
   return median_ms([&] {
     tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t i) {
       const ConstBand part = image.band().part(parts[i]);
@@ -106,6 +105,16 @@ std::vector<Race> races() {
     sharpen(out, between);
     median(3)(between, out);
   };
+  const auto outline = [](int size) -> Rival {
+    return [=](const cv::Mat& in, cv::Mat& out) {
+      cv::morphologyEx(in, out, cv::MORPH_GRADIENT, cv::Mat::ones(size, size, CV_8U), {-1, -1}, 1, kEdge);
+    };
+  };
+  cv::Mat levels(1, 256, CV_8U);
+  for (int level = 0; level < 256; ++level)
+    levels.data[level] = cv::saturate_cast<uchar>(255 * std::pow(level / 255.0, 1 / 2.2));
+  const Rival table = [=](const cv::Mat& in, cv::Mat& out) { cv::LUT(in, levels, out); };
+  const Rival power = [](const cv::Mat& in, cv::Mat& out) { cv::pow(in, 1 / 2.2, out); };
   const Rival maximum = [](const cv::Mat& in, cv::Mat&) {
     double greatest = 0;
     cv::minMaxLoc(in, nullptr, &greatest);
@@ -131,6 +140,10 @@ std::vector<Race> races() {
       {"median:21", kRgb, {"median:21"}, median(21)},
       {"dilate:3", kRgb, {"dilate:3"}, dilate(3)},
       {"dilate:31", kRgb, {"dilate:31"}, dilate(31)},
+      {"morph-gradient:3", kRgb, {"morph-gradient:3"}, outline(3)},
+      {"morph-gradient:31", kRgb, {"morph-gradient:31"}, outline(31)},
+      {"gamma", kRgb, {"gamma:2.2"}, table},
+      {"gamma-f32", f32, {"gamma:2.2"}, power},
       {"chain", kRgb, {"gaussian:1", "sharpen", "median:3"}, chain},
       {"emboss-u16", u16, {"emboss"}, emboss},
       {"gaussian:2-u16", u16, {"gaussian:2"}, gaussian(17, 2)},

@@ -3,11 +3,10 @@
 #include <limits>
 #include <regex>
 
-#include "cli/job/contest.h"
-#include "cli/report/chart.h"
+#include "backends/comparison.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
-#include "core/run/median.h"
+#include "core/run/timing.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {
@@ -80,31 +79,33 @@ class FaultyBackend final : public Backend {
  public:
   std::string_view name() const override { return "faulty"; }
   std::string device() const override { return ""; }
-  std::vector<Span> partition(Span rows) const override { return {rows}; }
-  Maximum maximum(ConstBand band) override { return reference_backend().maximum(band.part({0, 1})); }
-  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
-    return std::make_unique<Faulty>(chain);
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    return std::make_unique<Faulty>(reference_backend().prepare(graph));
   }
 
  private:
-  struct Faulty final : PreparedGraph {
-    explicit Faulty(const Graph& chain) : right(reference_backend().prepare(chain)) {}
-    std::vector<std::string> algorithms() const override { return {}; }
+  struct Faulty final : WrappedGraph {
+    using WrappedGraph::WrappedGraph;
+    std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return 0; }
+    Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+      return inner_->reduce(kind, source, target.part({0, 1}));
+    }
     Phases filter(ConstBand source, Band target) override {
-      right->filter(source, target);
+      inner_->filter(source, target);
       target.row<std::uint8_t>(1)[2] = 7;
       return {.upload = 0.001, .compute = 0.002, .download = 0.001};
     }
-    std::unique_ptr<PreparedGraph> right;
   };
 };
 
 TEST_CASE("a backend that differs is reported with the first pixel and both values") {
-  const Image image = make_image(gray(3, 2), Samples{1, 2, 3, 4, 5, 6});
+  MemoryStore image(make_image(gray(3, 2), Samples{1, 2, 3, 4, 5, 6}));
   FaultyBackend faulty;
+  MemoryBudget budget{.memory = 1 << 20};
+  MemoryLease memory(budget);
   const Comparison comparison =
-      hold_contest({{{"scalar", true}, &reference_backend()}, {{"faulty", true}, &faulty}},
-                   make_graph({"invert"}, {}, image.shape()), image.band(), {.runs = 1}, 1);
+      compare_backends({{"scalar", true, "", 0, &reference_backend()}, {"faulty", true, "", 0, &faulty}},
+                       make_recipe({"invert"}, {}, {}), image, memory, {.runs = 1}, 1);
   CHECK(Json::parse(comparison_json(comparison)).at("identical") == false);
   check_says(
       comparison_table(comparison),

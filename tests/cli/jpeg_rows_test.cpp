@@ -2,7 +2,7 @@
 #include <array>
 
 #include "core/formats/jpeg/kernels/ycc.h"
-#include "core/formats/jpeg/rows.h"
+#include "core/formats/jpeg/library.h"
 #include "tests/cli/support/files.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

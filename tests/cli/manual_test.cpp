@@ -1,6 +1,6 @@
 #include <filesystem>
 
-#include "cli/manual/phrases.h"
+#include "cli/manual/manual.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <random>
 
-#include "cli/job/verifying_backend.h"
 #include "core/error.h"
 #include "core/formats/bytes.h"
 #include "tests/cli/support/damage.h"
@@ -258,25 +257,19 @@ TEST_CASE("past a limit comes a refusal that names it") {
   check_needs_memory(refusal(interlaced, "a.png", tight), "interlaced");
 }
 
-/// Takes every chain for `invert`, and sees only the first row of a band.
-class InvertingBackend final : public Backend {
- public:
-  std::string_view name() const override { return "faulty"; }
-  std::string device() const override { return {}; }
-  std::vector<Span> partition(Span rows) const override { return {rows}; }
-  std::unique_ptr<PreparedGraph> prepare(const Graph& chain) override {
-    return reference_backend().prepare(make_graph({"invert"}, {}, chain.input));
-  }
-  Maximum maximum(ConstBand band) override { return reference_backend().maximum(band.part({0, 1})); }
-};
-
 TEST_CASE("verifying catches a backend that differs from the reference") {
-  InvertingBackend faulty;
-  const auto verifying = make_verifying_backend(faulty, reference_backend());
   const Image image = make_image(gray(1, 2), {1, 2});
-  CHECK(samples_of(test::apply(*verifying, {"invert"}, image).band()) == Samples{254, 253});
-  CHECK_THROWS_AS(test::apply(*verifying, {"sharpen"}, image), MismatchError);
-  CHECK_THROWS_AS(verifying->maximum(image.band()), MismatchError);
+  Image result(image.shape());
+  const auto taken_for_invert = [&](const char* filter) {
+    return verified(reference_backend().prepare(make_graph({"invert"}, {}, image.shape())),
+                    reference_backend(), make_graph({filter}, {}, image.shape()));
+  };
+  taken_for_invert("invert")->filter(image.band(), result.band());
+  CHECK(samples_of(result.band()) == Samples{254, 253});
+  CHECK_THROWS_AS(taken_for_invert("sharpen")->filter(image.band(), result.band()), MismatchError);
+  const auto halving = verified(reference_backend().prepare(make_graph({"1/2"}, {}, image.shape())),
+                                reference_backend(), {image.shape()});
+  CHECK_THROWS_AS(halving->reduce(Statistic::Kind::maximum, image.band(), result.band()), MismatchError);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/scalar/scalar_backend.h"
+#include "backends/factories.h"
 #include "tests/conformance/subjects.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
@@ -35,8 +35,8 @@ class OnEveryBackend {
     return filtered({filter}, shape, pixel) == samples_of(make_image(shape, pixel).band());
   }
 
-  Maximum maximum(const Shape& shape, const Samples& samples) {
-    return backend_->maximum(make_image(shape, samples).band());
+  Statistic maximum(const Shape& shape, const Samples& samples) {
+    return maximum_of(*backend_, make_image(shape, samples).band());
   }
 
   std::unique_ptr<Backend> backend_;
@@ -240,12 +240,28 @@ TEST_CASE_METHOD(OnEveryBackend, "the maximum of negative data, NaN, infinities 
   CHECK_FALSE(std::signbit(maximum(shape, {-0.0, 0.0, -0.0}).channels[0].value()));
   CHECK(std::signbit(maximum(shape, {-0.0, -1}).channels[0].value()));
   CHECK(maximum(gray(1, 1), {0}).channels[0] == 0);
-  CHECK(maximum(rgba(9, 2), {1, 30, 2, 255}).of_color(rgba(1, 1).format) == 30);
+  CHECK(maximum(rgba(9, 2), {1, 30, 2, 255}).of_color() == 30);
+}
+
+TEST_CASE_METHOD(OnEveryBackend, "the minimum of every sample type, NaN and zeros") {
+  ON_EVERY_BACKEND();
+  const auto minimum = [&](SampleType type, const Samples& samples) {
+    return backend_->reduce(Statistic::Kind::minimum, make_image(gray(37, 3, type), samples).band())
+        .of_color();
+  };
+  for (const SampleType type :
+       {SampleType::u8, SampleType::u16, SampleType::i32, SampleType::f32, SampleType::f64})
+    CHECK(minimum(type, {200, 3, 255}) == 3);
+  CHECK(minimum(SampleType::f32, {kNan, -7, 2}) == -7);
+  CHECK(std::signbit(minimum(SampleType::f32, {0.0, -0.0, 1}).value()));
+  CHECK_FALSE(std::signbit(minimum(SampleType::f32, {0.0, 1}).value()));
+  CHECK_FALSE(minimum(SampleType::f32, {kNan}).has_value());
 }
 
 TEST_CASE_METHOD(OnEveryBackend, "19 rows go into nine parts of 2 and one of 1") {
   ON_EVERY_BACKEND(BackendSettings{.threads = 2, .parts = 10});
-  const std::vector<Span> parts = backend_->partition({0, 19});
+  const std::vector<Span> parts =
+      backend_->prepare(make_graph({"emboss"}, {}, gray(100, 19)))->split({0, 19});
   REQUIRE(parts.size() == 10);
   for (int part = 0; part < 10; ++part)
     CHECK(parts[static_cast<std::size_t>(part)] == Span{2 * part, std::min(2 * part + 2, 19)});

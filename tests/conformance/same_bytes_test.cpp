@@ -89,6 +89,28 @@ TEST_CASE("random chains") {
   }
 }
 
+TEST_CASE("random graphs that branch, join and change the size") {
+  Dice dice(34);
+  for (int round = 0; round < 160; ++round) {
+    Trial trial = random_trial(dice);
+    trial.filters = {fmt::format("graph:{}", round)};
+    trial.shape.width = round % 20 == 0 ? 5000 / static_cast<int>(trial.shape.format.pixel_bytes())
+                                        : std::min(trial.shape.width, 70);
+    trial.shape.height = round % 20 == 0 ? 3 : round % 5 == 0 ? 90 : trial.shape.height;
+    require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("gamma from the least to the greatest, on every kind of sample") {
+  Dice dice(35);
+  for (const char* filter : {"gamma:0.01", "gamma:0.4545", "gamma:2.2", "gamma:100"}) {
+    for (const SampleType type : kFileTypes) {
+      for (const Content content : {Content::noise, Content::special})
+        require_conformance({{filter}, {}, gray(301, 17, type), content}, dice);
+    }
+  }
+}
+
 TEST_CASE("3x3 filters in every format, and every border on tiny images") {
   Dice dice(4);
   for (const char* filter :
@@ -240,7 +262,7 @@ TEST_CASE("images of many tiles across and down") {
   }
 }
 
-TEST_CASE("the maximum of random images") {
+TEST_CASE("the maximum and minimum of random images") {
   Dice dice(12);
   for (int round = 0; round < 150; ++round) {
     const Trial trial = random_trial(dice);
@@ -263,7 +285,8 @@ TEST_CASE("the maximum of random images") {
     const BackendSettings settings{.threads = 2, .parts = dice.between(0, 5)};
     for (const Subject& subject : subjects()) {
       INFO(subject.name << ", round " << round);
-      REQUIRE(subject.make(settings)->maximum(band) == reference_backend().maximum(band));
+      for (const auto kind : {Statistic::Kind::maximum, Statistic::Kind::minimum})
+        REQUIRE(subject.make(settings)->reduce(kind, band) == reference_backend().reduce(kind, band));
     }
   }
 }

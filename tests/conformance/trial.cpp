@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "core/graph/schedule.h"
 #include "core/image/difference.h"
-#include "core/run/reduction.h"
 #include "tests/conformance/subjects.h"
 #include "tests/support/catch.h"
 
@@ -54,15 +54,15 @@ std::string describe(const Trial& trial) {
 
 /// Empty if all is well. Each strip is given only the source rows that the interface promises.
 std::string find_fault(Backend& backend, const Graph& unresolved, ConstBand image, ConstBand expected,
-                       int strip_rows, std::pmr::memory_resource& memory) {
-  const Graph chain = resolve_stretches(unresolved, backend, image);
-  const std::unique_ptr<PreparedGraph> prepared = backend.prepare(chain);
-  if (prepared->algorithms().size() != chain.steps.size())
-    return "it does not name an algorithm for each step";
-  for (int top = 0; top < image.shape.height; top += strip_rows) {
-    const Span rows{top, std::min(top + strip_rows, image.shape.height)};
-    const GuardedBand source(image.shape, chain.source_rows(rows), std::byte{0xFF}, memory);
-    const GuardedBand target(chain.output(), rows, std::byte{0xA5}, memory);
+                       int strip_rows, std::uint64_t scratch_limit, std::pmr::memory_resource& memory) {
+  const Graph graph = resolve_stretches(unresolved, backend, image);
+  const std::unique_ptr<PreparedGraph> prepared = backend.prepare(graph, scratch_limit);
+  if (prepared->algorithms().size() != graph.nodes.size())
+    return "it does not name an algorithm for each node";
+  for (int top = 0; top < expected.shape.height; top += strip_rows) {
+    const Span rows{top, std::min(top + strip_rows, expected.shape.height)};
+    const GuardedBand source(image.shape, Schedule(graph).source_rows(rows), std::byte{0xFF}, memory);
+    const GuardedBand target(graph.output(), rows, std::byte{0xA5}, memory);
     copy_rows(image, source.band());
     prepared->filter(source.band(), target.band());
     if (const auto difference = first_difference(expected, target.band())) {
@@ -80,19 +80,20 @@ void require_conformance(const Trial& trial, Dice& dice) {
   const Image image =
       make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
   const Image expected = apply(reference_backend(), trial.filters, image, trial.settings);
-  const Graph chain = make_graph(trial.filters, trial.settings, trial.shape);
+  const Graph graph = make_graph(trial.filters, trial.settings, trial.shape);
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};
   const bool may_use_strips = height <= 40 && dice.one_in(3);
   const int strip_rows = may_use_strips ? dice.pick({1, 2, 5, 16}) : height;
+  const std::uint64_t scratch_limit = dice.one_in(8) ? 0 : kNoMemoryLimit;
   const bool in_own_memory = dice.one_in(2);
   for (const Subject& subject : subjects()) {
     INFO(subject.name << ", " << settings.parts << " parts, strips of " << strip_rows << ": "
                       << describe(trial));
     const std::unique_ptr<Backend> backend = subject.make(settings);
-    const std::string fault = find_fault(*backend, chain, image.band(), expected.band(), strip_rows,
-                                         in_own_memory ? backend->memory() : host_memory());
+    const std::string fault = find_fault(*backend, graph, image.band(), expected.band(), strip_rows,
+                                         scratch_limit, in_own_memory ? backend->memory() : host_memory());
     INFO(fault);
     REQUIRE(fault.empty());
   }

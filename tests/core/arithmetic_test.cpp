@@ -9,8 +9,7 @@
 
 #include "core/error.h"
 #include "core/filters/catalogue.h"
-#include "core/filters/filter_parser.h"
-#include "core/filters/kernel_parser.h"
+#include "core/filters/kernel.h"
 #include "core/filters/quantize.h"
 #include "core/image/difference.h"
 #include "core/limits.h"
@@ -55,6 +54,10 @@ const std::vector<Case>& cases() {
       {"dilate:5", ranks(5, {1})},
       {"open:5", ranks(5, {0, 1})},
       {"close", ranks(3, {1, 0})},
+      {"morph-gradient", morphological_gradient(3)},
+      {"morph-gradient:5", morphological_gradient(5)},
+      {"gamma", define::gamma(2.2L), 1},
+      {"gamma:0.5", define::gamma(0.5), 1},
       {"normalize", normalize()},
       {"gray", define::gray()},
       {"invert", invert()},
@@ -107,8 +110,8 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
   // Weighted colour that still has a range to go through is held in f32, which may tip a near tie.
   const bool passes_f32 =
       image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
-      std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).steps,
-                          [](const Node& step) { return step.output.type == SampleType::f32; });
+      std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).nodes,
+                          [](const Node& node) { return node.output.type == SampleType::f32; });
   const double allowed =
       is_float ? 5e-7 * errors.scale * std::max(tried.levels, 1.0) : std::max(tried.levels, 0.52);
   INFO(tried.text << " on " << describe(image.shape().format, settings));
@@ -302,10 +305,10 @@ TEST_CASE("a separable kernel runs as a column and a row, with the same result")
   const Case tried{"6x5+1+3:" + cells, define::kernel(weights)};
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({11, 9, {type, Color::rgb}}, Content::noise, 7);
-    const Graph chain = make_graph({tried.text}, {}, image.shape());
-    REQUIRE(chain.steps.size() == 2);
-    CHECK(chain.steps[0].halo().x == 0);
-    CHECK(chain.steps[1].halo().y == 0);
+    const Graph graph = make_graph({tried.text}, {}, image.shape());
+    REQUIRE(graph.nodes.size() == 2);
+    CHECK(graph.nodes[0].halo().x == 0);
+    CHECK(graph.nodes[1].halo().y == 0);
     for (const Border border : kBorders) require_as_defined(tried, image, {border});
   }
   CHECK_FALSE(separate(parse_kernel("1 2 1; 2 4 2; 1 2 2")));
@@ -331,6 +334,20 @@ TEST_CASE("a chain equals its filters run one by one") {
       REQUIRE_FALSE(first_difference(image.band(), at_once.band()));
     }
   }
+}
+
+TEST_CASE("gamma is within a level of every 16-bit sample, and right for the smallest and largest floats") {
+  Samples levels(65536);
+  std::iota(levels.begin(), levels.end(), 0);
+  const Image image = make_image(gray(256, 256, SampleType::u16), levels);
+  for (const double gamma : {0.01, 0.1, 0.45, 1.001, 2.2, 10.0, 100.0})
+    CHECK(errors_of({fmt::format("gamma:{}", gamma), define::gamma(gamma)}, image).largest <
+          (gamma < 0.1 ? 1 : 0.6));
+  const Shape row = gray(6, 1, SampleType::f32);
+  CHECK(filtered("gamma:2", row, {0x1p-140, 0x1p126, -4, 0, 1, kInfinity}) ==
+        Samples{0x1p-70, 0x1p63, -2, 0, 1, kInfinity});
+  CHECK(filtered("gamma:0.5", row, {0x1p-70, 0x1p-100, 0x1p100}) ==
+        Samples{0x1p-140, 0, kInfinity, 0x1p-140, 0, kInfinity});
 }
 
 TEST_CASE("NaN and infinities") {

@@ -227,6 +227,25 @@ Definition define::ranks(int size, const std::vector<Real>& quantiles) {
   };
 }
 
+Definition define::morphological_gradient(int size) {
+  return [=](const Exact& image, const FilterSettings& settings) {
+    const Exact greatest = ranks(size, {1})(image, settings);
+    const Exact least = ranks(size, {0})(image, settings);
+    return keep_alpha_if(mode_of(image, settings, AlphaMode::keep) == AlphaMode::keep, image,
+                         generate(image.shape, [&](int x, int y, int c) {
+                           return at(greatest, x, y, c) - at(least, x, y, c);
+                         }));
+  };
+}
+
+Definition define::gamma(Real gamma) {
+  return pointwise([=](const Exact& image) {
+    return each_sample(image, [&](Real v) {
+      return std::copysign(white(image) * std::pow(std::fabs(v) / white(image), 1 / gamma), v);
+    });
+  });
+}
+
 Definition define::normalize() { return pointwise(stretch); }
 
 Definition define::gray() {

@@ -44,6 +44,8 @@ Definition gaussian(Real sigma);
 Definition unsharp(Real sigma, Real amount, Real threshold);
 /// One pass for each quantile: 0 is the least sample of the window and 1 the greatest.
 Definition ranks(int size, const std::vector<Real>& quantiles);
+Definition morphological_gradient(int size);
+Definition gamma(Real gamma);
 Definition normalize();
 Definition gray();
 Definition invert();

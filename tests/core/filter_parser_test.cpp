@@ -1,4 +1,3 @@
-#include "core/filters/filter_parser.h"
 
 #include <fstream>
 
@@ -81,7 +80,7 @@ TEST_CASE("a filter or a chain past a limit is refused by that limit's name") {
   for (const char* name : {"box", "erode", "dilate", "open", "close"}) {
     check_refused({{fmt::format("{}:2003", name), "size '2003' is past the limit of 2001"}});
   }
-  CHECK(make_graph(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).steps.size() == 64);
+  CHECK(make_graph(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).nodes.size() == 64);
   CHECK_THROWS_WITH(make_graph(std::vector<std::string>(65, "invert"), {}, gray(1, 1)),
                     "the chain has 65 filters; the limit is 64");
 }

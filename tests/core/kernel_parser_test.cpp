@@ -1,4 +1,4 @@
-#include "core/filters/kernel_parser.h"
+#include "core/filters/kernel.h"
 
 #include <fstream>
 

@@ -9,11 +9,11 @@
 #include <stdexcept>
 
 #include "core/error.h"
-#include "core/filters/filter_parser.h"
-#include "core/filters/kernel_parser.h"
+#include "core/filters/catalogue.h"
+#include "core/filters/kernel.h"
 #include "core/graph/integer_sums.h"
+#include "core/graph/schedule.h"
 #include "core/limits.h"
-#include "core/run/reduction.h"
 #include "tests/core/definitions.h"
 #include "tests/support/images.h"
 
@@ -67,8 +67,8 @@ void check_accuracy(const Kernel& kernel, std::size_t choice) {
   const FilterSettings settings{.range = static_cast<RangeMode>(choice % 3)};
   const Image image = make_image(gray(6, 3, kFileTypes[choice / 3 % 2]), Content::extremes, choice);
   Image result(image.shape());
-  const Graph chain = build_graph({kernel_filter(kernel, "kernel")}, settings, image.shape());
-  reference_backend().prepare(chain)->filter(image.band(), result.band());
+  const Graph graph = build_graph({kernel_filter(kernel, "kernel")}, settings, image.shape());
+  reference_backend().prepare(graph)->filter(image.band(), result.band());
   expect(errors_of(result.band(), define::kernel(weights)(exact_copy(image.band()), settings)).largest < 1,
          "a kernel is within a level of the true value");
 }
@@ -79,14 +79,14 @@ void lower_and_run(const Filter& filter, std::size_t choice) {
                                 static_cast<AlphaMode>(choice / 20 % 4), choice / 80 % 2 == 0};
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({2, 1, {type, kColors[choice / 160 % 5]}}, Content::noise, choice);
-    Graph chain = build_graph({filter}, settings, image.shape());
-    if (chain.halo().x > 8 || chain.halo().y > 8) continue;
-    chain = resolve_stretches(chain, reference_backend(), image.band());
-    for (const Node& step : chain.steps) {
-      if (packed_sums(step)) expect(is_exact_in_f64(step), "what fits 16 bits fits f64");
+    Graph graph = build_graph({filter}, settings, image.shape());
+    if (const Halo halo = Schedule(graph).halo(); halo.x > 8 || halo.y > 8) continue;
+    graph = resolve_stretches(graph, reference_backend(), image.band());
+    for (const Node& node : graph.nodes) {
+      if (packed_sums(node)) expect(is_exact_in_f64(node), "what fits 16 bits fits f64");
     }
-    Image result(chain.output());
-    reference_backend().prepare(chain)->filter(image.band(), result.band());
+    Image result(graph.output());
+    reference_backend().prepare(graph)->filter(image.band(), result.band());
   }
 }
 

@@ -1,14 +1,11 @@
-// The equal split, median timing and the strip runner.
+// The equal split, median timing and the runner.
 
-#include <deque>
 #include <limits>
 
+#include "core/image/band.h"
 #include "core/image/difference.h"
 #include "core/run/equal_split.h"
-#include "core/run/measure.h"
-#include "core/run/median.h"
-#include "core/run/reduction.h"
-#include "core/run/strip_runner.h"
+#include "core/run/timing.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
 
@@ -24,41 +21,77 @@ std::vector<std::int64_t> values_of(const Range& range) {
   return values;
 }
 
-/// Insists on what a decoder or an encoder needs: each row once, from the top down.
-class Sequential final : public RowSource, public RowSink {
+/// Insists on what a decoder or an encoder needs: each row once in a pass, from the top down.
+class Sequential final : public FrameStore {
  public:
-  explicit Sequential(Band image) : image_(image) {}
+  explicit Sequential(const Shape& shape, int block_rows = 0) : image(shape), block_rows_(block_rows) {}
 
-  Shape shape() const override { return image_.shape; }
-  void read(Band band) override { copy_rows(image_, band.part(advance(band.rows))); }
-  void write(ConstBand band) override { copy_rows(band, image_.part(advance(band.rows))); }
-  int rows_done() const { return done_; }
+  Shape shape() const override { return image.shape(); }
+  void start_pass(bool is_last) override {
+    is_orderly = is_orderly && !has_ended_;
+    has_ended_ = is_last;
+    rows_done = 0;
+  }
+  void read(Band band) override { copy_rows(image.band(), band.part(advance(band.rows))); }
+  Delivery begin_frame(const Graph& /*graph*/) override { return {block_rows_}; }
+  void write(ConstBand band, const Block& /*block*/) override {
+    copy_rows(band, image.band().part(advance(band.rows)));
+  }
+
+  Image image;
+  int rows_done = 0;
+  bool is_orderly = true;
 
  private:
   Span advance(Span rows) {
-    if (rows.begin != done_ || rows.empty() || rows.end > image_.rows.end) FAIL("rows out of order");
-    done_ = rows.end;
+    is_orderly = is_orderly && rows.begin == rows_done && !rows.empty() && rows.end <= shape().height;
+    rows_done = rows.end;
     return rows;
   }
 
-  Band image_;
-  int done_ = 0;
+  int block_rows_;
+  bool has_ended_ = false;
 };
 
-/// Reads as far ahead as the plan allows, as a pipeline with a slow filter does.
-void run_reading_ahead(StripRunner& runner, int in_flight, RowSink& sink) {
-  std::deque<const StripRunner::Strip*> waiting;
-  for (bool more = true; more || !waiting.empty();) {
-    if (more && std::ssize(waiting) < in_flight) {
-      const StripRunner::Strip* strip = runner.read();
-      more = strip != nullptr;
-      if (more) waiting.push_back(strip);
-    } else {
-      sink.write(runner.filter(*waiting.front()));
-      waiting.pop_front();
-    }
+/// The reference, asking for strips of any size, and counting the nodes that it is given.
+struct CountingBackend final : Backend {
+  std::string_view name() const override { return "counting"; }
+  std::string device() const override { return {}; }
+  std::size_t strip_bytes() const override { return wanted_strip_bytes; }
+
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    struct Own final : PreparedGraph {
+      Own(Backend& backend, const Graph& graph)
+          : PreparedGraph(backend), real(reference_backend().prepare(graph)) {}
+
+      Phases filter(ConstBand source, Band target) override { return real->filter(source, target); }
+      Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+        return real->reduce(kind, source, target);
+      }
+      std::vector<Span> split(Span rows) const override { return {rows}; }
+      std::vector<std::string> algorithms() const override { return {}; }
+      std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return 0; }
+
+      std::unique_ptr<PreparedGraph> real;
+    };
+    nodes += graph.nodes.size();
+    return std::make_unique<Own>(*this, graph);
   }
-}
+
+  std::size_t wanted_strip_bytes = 0;
+  std::size_t nodes = 0;
+};
+
+struct Runner {
+  Context context(int threads = 1) {
+    return {[this](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); }, memory,
+            threads};
+  }
+
+  CountingBackend backend;
+  MemoryBudget budget{.memory = 1 << 30};
+  MemoryLease memory{budget};
+};
 
 }  // namespace
 
@@ -146,68 +179,74 @@ TEST_CASE("warm-up runs are not counted, and the rest keep to their budget") {
   CHECK(runs_of(60) == 3);
 }
 
-TEST_CASE("strips of any height give the whole image's result, reading each row once") {
-  const std::vector<std::vector<std::string>> chains = {
-      {"copy"}, {"gray", "u16"}, {"emboss"}, {"1x4+0+3: 1 2 3 4 / sum", "median:5", "gaussian"}, {"box:41"}};
-  Image image = make_image({7, 19, {SampleType::u8, Color::rgba}}, Content::noise, 1);
-  for (const std::vector<std::string>& filters : chains) {
-    for (const Border border : {Border::replicate, Border::zero, Border::reflect, Border::reflect101}) {
-      const Graph chain = make_graph(filters, {border}, image.shape());
+TEST_CASE_METHOD(Runner, "strips give the whole image's result, with each row read once in a pass") {
+  std::vector<std::vector<std::string>> chains = {{"copy"},
+                                                  {"gray", "u16"},
+                                                  {"emboss"},
+                                                  {"1x4+0+3: 1 2 3 4 / sum", "median:5", "gaussian"},
+                                                  {"box:41"},
+                                                  {"normalize"},
+                                                  {"invert", "normalize:batch", "erode", "normalize"}};
+  for (int seed = 0; seed < 24; ++seed) chains.push_back({"graph:" + std::to_string(seed)});
+  const Image image = make_image({3, 150, {SampleType::u8, Color::rgba}}, Content::smooth, 1);
+  for (int round = 0; const std::vector<std::string>& filters : chains) {
+    for (const Border border : kBorders) {
       const Image whole = apply(reference_backend(), filters, image, {border});
-      for (const StripPlan plan : {StripPlan{1, 1}, {1, 3}, {2, 2}, {5, 1}, {7, 4}, {18, 2}, {19, 1}}) {
-        CAPTURE(filters, border, plan.rows, plan.in_flight);
-        Image result(chain.output());
-        Sequential source(image.band());
-        Sequential sink(result.band());
-        StripRunner runner(reference_backend(), chain, source, plan);
-        run_reading_ahead(runner, plan.in_flight, sink);
-        REQUIRE(source.rows_done() == 19);
-        REQUIRE(sink.rows_done() == 19);
-        REQUIRE_FALSE(first_difference(whole.band(), result.band()));
-      }
+      backend.wanted_strip_bytes = static_cast<std::size_t>(++round % 4 * 50);
+      Sequential source(image.shape());
+      copy_rows(image.band(), source.image.band());
+      Sequential sink(whole.shape(), round % 3 * 2);
+      run(context(round % 2 + 1), make_recipe(filters, {border}, image.shape()), source, sink);
+      CAPTURE(filters, border);
+      REQUIRE((source.is_orderly && sink.is_orderly && sink.rows_done == whole.shape().height));
+      REQUIRE_FALSE(first_difference(whole.band(), sink.image.band()));
     }
   }
+  CHECK(budget.memory_taken == 0);
 }
 
-TEST_CASE("a strip plan's memory does not grow with the image's height") {
-  const auto plan_and_bytes = [](const char* filter, int height, Border border = Border::replicate) {
-    const Graph chain = make_graph({filter}, {border}, gray(1024, height));
-    const StripPlan plan = StripPlan::for_chain(chain, 64 << 10, 3);
-    return std::vector<int>{plan.rows, plan.in_flight, static_cast<int>(plan.bytes(chain) / 1024)};
+TEST_CASE_METHOD(Runner,
+                 "a chain's work grows linearly with its maxima, whether results are kept or spilled") {
+  const std::vector<std::string> filters(64, "sobel");
+  const FilterSettings fit{.range = RangeMode::fit};
+  Sequential source(gray(64, 200));
+  fill_with_noise(source.image.band(), 1);
+  const bool is_tight = GENERATE(false, true);
+  if (is_tight) budget.memory = 45'000;
+  int spills = 0;
+  Context spilling = context();
+  spilling.spill = [&](const Shape& shape) {
+    ++spills;
+    return std::make_unique<Sequential>(shape);
   };
-  CHECK(plan_and_bytes("sharpen", 1000) == std::vector{64, 3, 3 * (66 + 64)});
-  CHECK(plan_and_bytes("sharpen", 1'000'000) == plan_and_bytes("sharpen", 1000));
-  CHECK(plan_and_bytes("sharpen", 10) == std::vector{10, 1, 20});
-  CHECK(plan_and_bytes("copy", 1000) == std::vector{64, 3, 3 * 64});
-  CHECK(plan_and_bytes("box:101", 1000) == std::vector{200, 3, 3 * (300 + 200)});
-  CHECK(plan_and_bytes("1 2 1", 1000, Border::wrap) == std::vector{64, 3, 3 * (64 + 64)});
-  CHECK(plan_and_bytes("sharpen", 1000, Border::wrap) == std::vector{1000, 1, 2000});
+  Sequential sink(source.shape());
+  run(spilling, make_recipe(filters, fit, source.shape()), source, sink);
+  CHECK(backend.nodes == 3 * 64);
+  CHECK(spills == (is_tight ? 63 : 0));
+  Image expected = std::move(source.image);
+  for (const std::string& filter : filters) expected = apply(reference_backend(), {filter}, expected, fit);
+  CHECK_FALSE(first_difference(expected.band(), sink.image.band()));
 }
 
-TEST_CASE("a chain that wraps vertically is not run in strips") {
-  const Image image = make_image(gray(4, 9), Content::noise, 2);
-  MemorySource source(image.band());
-  const Graph chain = make_graph({"sharpen"}, {Border::wrap}, image.shape());
-  CHECK_THROWS_AS(StripRunner(reference_backend(), chain, source, {3, 1}), std::logic_error);
-}
+TEST_CASE_METHOD(Runner, "a source yields frames of any size until it ends") {
+  struct Growing final : FrameSource {
+    Frame* next() override {
+      return ++count > 3 ? nullptr : &frame.emplace(make_image(gray(count, 2), {10.0 * count}));
+    }
 
-TEST_CASE("each stretch is measured after the steps before it, over all strips") {
-  std::vector<std::pair<std::size_t, bool>> asked;
-  const Graph chain =
-      resolve_stretches(make_graph({"invert", "normalize:batch", "normalize"}, {}, gray(1, 1)),
-                        [&](const Graph& prefix, const Stretch& stretch) {
-                          REQUIRE_FALSE(has_stretch(prefix));
-                          asked.emplace_back(prefix.steps.size(), stretch.across_batch);
-                          return 100;
-                        });
-  CHECK(asked == std::vector<std::pair<std::size_t, bool>>{{1, true}, {2, false}});
-  CHECK_FALSE(has_stretch(chain));
+    int count = 0;
+    std::optional<MemoryStore> frame;
+  } source;
+  struct Joining final : FrameSink {
+    Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
+    void write(ConstBand rows, const Block& /*block*/) override {
+      samples.push_back(samples_of(rows).back());
+    }
 
-  const Image image = make_image(gray(1, 4, SampleType::f32), {-9, -2, -7, -5});
-  MemorySource source(image.band());
-  MaximumSink sink(reference_backend());
-  StripRunner(reference_backend(), {image.shape(), {}}, source, {1, 1}).run(sink);
-  CHECK(sink.maximum().of_color(image.shape().format) == -2);
+    Samples samples;
+  } sink;
+  run(context(), make_recipe({"invert"}, {}, {}), source, sink);
+  CHECK(sink.samples == Samples{245, 235, 225});
 }
 
 TEST_CASE("a difference is named by its pixel, channel and both values") {

@@ -2,6 +2,7 @@
 
 #include "backends/registry.h"
 #include "core/error.h"
+#include "core/image/difference.h"
 #include "tests/cuda_emulation/fresh_device.h"
 #include "tests/support/catch.h"
 
@@ -45,8 +46,11 @@ TEST_CASE_METHOD(FreshH100, "auto prices the threads, the card's size, and the p
 TEST_CASE_METHOD(FreshH100, "when the GPU fails, auto redoes the work on the CPU and says so once") {
   std::vector<std::string> causes;
   BackendRegistry registry({.threads = 2}, [&](std::string_view cause) { causes.emplace_back(cause); });
-  Backend& chosen = registry.choose(on_photo("gaussian:30"), 100).backend;
-  REQUIRE(chosen.name() == "cuda");
+  const Image image = make_image({90, 60, kRgb}, Content::noise, 1);
+  const std::vector<std::string> filters{"median:11", "emboss"};
+  const auto chosen =
+      registry.prepare_on_best(make_graph(filters, {}, image.shape()), kNoMemoryLimit, 1'000'000);
+  REQUIRE(chosen->backend.name() == "cuda");
   std::string expected;
   SECTION("a kernel kills the context") {
     controls().fatal_launch = 2;
@@ -60,10 +64,13 @@ TEST_CASE_METHOD(FreshH100, "when the GPU fails, auto redoes the work on the CPU
     controls().failing_name = "cudaLaunchKernelEx";
     expected = "could not launch a kernel";
   }
-  const Image image = make_image({90, 60, kRgb}, Content::noise, 1);
-  CHECK(matches_reference(chosen, {"box:9", "emboss"}, image));
+  const Image expected_image = apply(reference_backend(), filters, image);
+  Image result(image.shape());
+  chosen->filter(image.band(), result.band());
+  CHECK_FALSE(first_difference(expected_image.band(), result.band()));
   const int calls = counts().calls;
-  CHECK(matches_reference(chosen, {"normalize"}, image));
+  CHECK(chosen->reduce(Statistic::Kind::maximum, image.band(), result.band()) ==
+        maximum_of(reference_backend(), expected_image.band()));
   CHECK(counts().calls == calls);
   REQUIRE(causes.size() == 1);
   CHECK_THAT(causes[0], ContainsSubstring(expected));

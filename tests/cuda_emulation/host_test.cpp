@@ -3,7 +3,7 @@
 #include <latch>
 #include <thread>
 
-#include "backends/cuda/cuda_backend.h"
+#include "backends/factories.h"
 #include "core/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/cuda_emulation/fresh_device.h"
@@ -27,10 +27,10 @@ namespace {
 constexpr Shape kShape{90, 60, {SampleType::u8, Color::rgb}};
 
 void filter_pinned(Backend& backend, const std::vector<std::string>& filters, const Shape& shape) {
-  const Graph chain = make_graph(filters, {}, shape);
+  const Graph graph = make_graph(filters, {}, shape);
   const Image source(shape, backend.memory());
-  Image target(chain.output(), backend.memory());
-  backend.prepare(chain)->filter(source.band(), target.band());
+  Image target(graph.output(), backend.memory());
+  backend.prepare(graph)->filter(source.band(), target.band());
 }
 
 }  // namespace
@@ -64,6 +64,16 @@ TEST_CASE_METHOD(FreshDevice, "a chain's intermediates stay on the device") {
   CHECK(counts().uploaded_rows == 60);
 }
 
+TEST_CASE_METHOD(FreshDevice, "rows that are filtered only to be reduced never come back to the host") {
+  const auto backend = make_cuda_backend({.parts = 1});
+  const Image image = make_image(kShape, Content::noise, 1);
+  const Graph graph = make_graph({"sobel"}, {}, kShape);
+  const Statistic found =
+      backend->prepare(graph)->reduce(Statistic::Kind::maximum, image.band(), {kShape, image.band().rows});
+  CHECK(found == maximum_of(reference_backend(), apply(reference_backend(), {"sobel"}, image).band()));
+  CHECK(counts().copied_bytes < kShape.bytes() + 100);
+}
+
 TEST_CASE_METHOD(FreshDevice, "later files allocate, pin and free nothing, and upload no weights") {
   const auto backend = make_cuda_backend({.parts = 1});
   const std::vector<std::string> filters = {"gaussian:9", "1 2 3 4 5; 5 1 1 1 2; 1 0 0 0 1 / 28", "median:9"};
@@ -83,7 +93,7 @@ TEST_CASE_METHOD(FreshDevice, "an image larger than the device's memory goes in 
   const auto backend = make_cuda_backend({});
   CHECK(matches_reference(*backend, {"emboss"}, image));
   CHECK(matches_reference(*backend, {"unsharp:1", "f32"}, image));
-  CHECK(backend->maximum(image.band()) == reference_backend().maximum(image.band()));
+  CHECK(maximum_of(*backend, image.band()) == maximum_of(reference_backend(), image.band()));
   CHECK_THROWS_WITH(apply(*backend, {"box:301"}, image),
                     ContainsSubstring("bytes free, and one row of this image"));
 }
@@ -92,8 +102,12 @@ TEST_CASE_METHOD(FreshDevice,
                  "a failure of any one call is an error, leaks nothing, and spoils no later work") {
   const Image image = make_image(gray(20, 12, SampleType::u16), Content::noise, 1);
   const std::vector<std::string> filters = {"1 2 3 4 5 / 15", "normalize"};
+  const auto works = [&](Backend& backend) {
+    const Image pinned(image.shape(), backend.memory());
+    return matches_reference(backend, filters, image);
+  };
   auto sound = make_cuda_backend({.parts = 4});
-  CHECK(matches_reference(*sound, filters, image));
+  CHECK(works(*sound));
   const int calls = counts().calls;
   sound.reset();
   REQUIRE(calls > 50);
@@ -105,7 +119,7 @@ TEST_CASE_METHOD(FreshDevice,
     std::unique_ptr<Backend> backend;
     try {
       backend = make_cuda_backend({.parts = 4});
-      const bool matches = matches_reference(*backend, filters, image);  // REQUIRE would catch the error
+      const bool matches = works(*backend);  // REQUIRE would catch the error
       REQUIRE(matches);
       ++harmless;
     } catch (const RunError& error) {
@@ -161,7 +175,7 @@ TEST_CASE_METHOD(FreshDevice, "no thread opens any device but the chosen one") {
   const auto on_new_thread = [](const auto& work) { std::thread(work).join(); };
   auto backend = make_cuda_backend({.device = 1});
   on_new_thread([&] { filter_pinned(*backend, {"box:9"}, kShape); });
-  on_new_thread([&] { backend->maximum(make_image(kShape, Content::noise, 1).band()); });
+  on_new_thread([&] { maximum_of(*backend, make_image(kShape, Content::noise, 1).band()); });
   on_new_thread([&] { backend.reset(); });
   CHECK(counts().opened_devices == std::set{1});
   CHECK(counts().live_resources == 0);

@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "backends/cuda/algorithms.h"
-#include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/resources.h"
+#include "backends/factories.h"
 #include "tests/cuda_emulation/fresh_device.h"
 #include "tests/gpu/rows.h"
 #include "tests/support/catch.h"
@@ -22,27 +22,29 @@ TEST_CASE_METHOD(FreshDevice, "every benchmark row, on a photograph, fills an H1
     INFO(row.name());
     const Shape shape{6000, 4000, row.format};
     const bool is_max = row.filter == "max";
-    const Graph chain = is_max ? Graph{shape, {}} : make_graph({row.spelled()}, {}, shape);
+    const Graph graph = is_max ? Graph{shape, {}} : make_graph({row.spelled()}, {}, shape);
     std::cout << "| " << row.name() << " |";
     const auto require_full = [] {
       std::cout << ' ' << counts().last_blocks;
       CHECK(counts().last_blocks >= 2 * kH100Multiprocessors);
     };
-    for (const cuda::Pass& pass : cuda::choose_algorithms(chain, kH100Multiprocessors)) {
-      pass.algorithm.launch({.width = shape.width, .rows = shape.height, .channels = pass.input.channels()},
-                            stream.get());
+    for (const cuda::Launch& launch : cuda::choose_algorithms(graph, kH100Multiprocessors)) {
+      launch.algorithm.launch({.width = shape.width,
+                               .rows = shape.height,
+                               .channels = graph.nodes[launch.first_node].input.channels()},
+                              stream.get());
       require_full();
     }
     if (is_max) {
-      cuda::reduce_maximum({}, shape, nullptr, stream.get());
+      cuda::reduce_plane(Statistic::Kind::maximum, {}, shape, nullptr, stream.get());
       require_full();
     }
 
     const Image source(shape, backend->memory());
     Image target(shape, backend->memory());
-    const auto prepared = backend->prepare(chain);
+    const auto prepared = backend->prepare(graph);
     const auto run = [&] {
-      if (is_max) return void(backend->maximum(source.band()));
+      if (is_max) return void(maximum_of(*backend, source.band()));
       prepared->filter(source.band(), target.band());
     };
     run();  // sizes the buffers

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "backends/cuda/cuda_backend.h"
+#include "backends/factories.h"
 #include "core/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"

@@ -6,13 +6,12 @@
 #include <iostream>
 #include <span>
 
-#include "backends/cuda/cost.h"
-#include "backends/cuda/cuda_backend.h"
 #include "backends/cuda/device.h"
 #include "backends/cuda/device_graph.h"
+#include "backends/factories.h"
 #include "core/error.h"
-#include "core/image/noise.h"
-#include "core/run/measure.h"
+#include "core/image/band.h"
+#include "core/run/timing.h"
 #include "tests/gpu/rivals.h"
 #include "tests/support/images.h"
 
@@ -38,18 +37,18 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const cuda::Event end = cuda::make_event();
   const Shape shape = row.shape();
   const bool is_max = row.filter == "max";
-  const Graph steps = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
-  const cuda::DeviceGraph chain(steps, multiprocessors);
+  const Graph wanted = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
+  const cuda::DeviceGraph graph(wanted, multiprocessors);
   cuda::Workspace workspace;
-  const auto layout = chain.lay_out({0, shape.height}, workspace);
-  // The chain's last plane can be its first again, so the rivals get planes of their own.
+  const auto layout = graph.lay_out({0, shape.height}, workspace);
+  // The graph's last plane can be its first again, so the rivals get planes of their own.
   const cuda::Plane input = layout.front().plane;
   const auto pitch = static_cast<std::size_t>(input.pitch);
   const auto rows = static_cast<std::size_t>(shape.height);
   cuda::DeviceBuffer room;
   const cuda::Plane output{room.reserve(2 * pitch * rows), input.pitch};
-  const Buffers buffers{row,   2 * steps.halo().x + 1, input, output, {output.row(shape.height), input.pitch},
-                        stream};
+  const Buffers buffers{row,    2 * Schedule(wanted).halo().x + 1,       input,
+                        output, {output.row(shape.height), input.pitch}, stream};
 
   const auto time = [&](const char* who, const Rival& rival) {
     if (!rival) return;
@@ -66,12 +65,12 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
           }));
   };
   time("imgfilt", [&] {
-    if (!is_max) return chain.enqueue(layout, workspace, stream);
-    auto* keys = output.row<cuda::MaximumKeys>(0);
+    if (!is_max) return graph.enqueue(layout, workspace, stream);
+    auto* keys = output.row<cuda::ReductionKeys>(0);
     check(cudaMemsetAsync(keys, 0, sizeof(*keys), stream), "clear memory");
-    cuda::reduce_maximum(input, shape, keys, stream);
+    cuda::reduce_plane(Statistic::Kind::maximum, input, shape, keys, stream);
   });
-  if (!is_max) print(row, "estimate", cuda::estimate_kernel_seconds(steps, multiprocessors));
+  if (!is_max) print(row, "estimate", cuda::kernel_seconds(wanted, multiprocessors));
   // A reduction only reads, so it moves as many bytes as a copy of half the image.
   time("copy", [&] {
     check(cudaMemcpyAsync(output.origin, input.origin, shape.bytes() / (is_max ? 2 : 1),

@@ -3,12 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
 #include "core/image/pixel_format.h"
 
 namespace imgfilt::test {
 
-/// One row of the GPU benchmark.
+/// One row of the GPU benchmark. Its text is joined by hand, because nvcc cannot compile fmt 9's `format`.
 struct Row {
   std::string filter;  // a name from the catalogue, "kernel" or "max"
   int size;            // a sigma for the filters that take one, else the window's side
@@ -21,15 +20,16 @@ struct Row {
 
   /// As `make_graph` takes it. A "kernel" is dense, and not separable.
   std::string spelled() const {
-    if (filter == "emboss" || filter == "sharpen" || filter == "sobel") return filter;
-    if (filter != "kernel") return fmt::format("{}:{}", filter, size);
-    std::string kernel = fmt::format("{}:", size);
-    for (int cell = 0; cell < size * size; ++cell) kernel += fmt::format(" {}", 1 + cell * cell % 19);
-    return kernel + " / sum";
+    if (filter == "emboss" || filter == "sharpen" || filter == "sobel" || filter == "gamma") return filter;
+    if (filter != "kernel") return filter + ":" + std::to_string(size);
+    std::string kernel = std::to_string(size) + ": ";
+    for (int cell = 0; cell < size * size; ++cell) kernel += std::to_string(1 + cell * cell % 19) + " ";
+    return kernel + "/ sum";
   }
 
   std::string name() const {
-    return fmt::format("{}:{}/{}x{}", filter, size, name_of(format.type), format.channels());
+    return filter + ":" + std::to_string(size) + "/" + std::string(name_of(format.type)) + "x" +
+           std::to_string(format.channels());
   }
 };
 
@@ -42,6 +42,8 @@ inline std::vector<Row> benchmark_rows() {
     for (const char* filter : {"emboss", "sharpen", "sobel", "box", "median", "dilate"})
       rows.push_back({filter, 3, format});
     rows.insert(rows.end(), {{"max", 1, format},
+                             {"gamma", 1, format},
+                             {"morph-gradient", 7, format},
                              {"kernel", 5, format},
                              {"kernel", 15, format, kSmall},
                              {"gaussian", 2, format},

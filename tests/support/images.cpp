@@ -6,11 +6,11 @@
 #include <limits>
 #include <random>
 
-#include "backends/scalar/scalar_backend.h"
-#include "core/filters/filter_parser.h"
-#include "core/filters/kernel_parser.h"
-#include "core/image/noise.h"
-#include "core/run/reduction.h"
+#include "backends/factories.h"
+#include "core/filters/catalogue.h"
+#include "core/filters/kernel.h"
+#include "core/image/band.h"
+#include "tests/support/random_graph.h"
 
 namespace imgfilt::test {
 namespace {
@@ -80,22 +80,38 @@ Image make_image(const Shape& shape, Content content, std::uint64_t seed) {
   return image;
 }
 
+Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings& settings,
+                   const Shape& shape) {
+  Recipe recipe{{}, settings};
+  for (const std::string& text : filters) {
+    recipe.filters.push_back(text.starts_with("graph:") ? random_graph(std::stoul(text.substr(6)), shape)
+                             : std::isalpha(text.front()) != 0 ? parse_filter(text)
+                                                               : kernel_filter(parse_kernel(text), text));
+  }
+  return recipe;
+}
+
 Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings,
                  const Shape& shape) {
-  std::vector<Filter> parsed;
-  parsed.reserve(filters.size());
-  for (const std::string& text : filters) {
-    parsed.push_back(std::isalpha(text.front()) != 0 ? parse_filter(text)
-                                                     : kernel_filter(parse_kernel(text), text));
+  return build_graph(make_recipe(filters, settings, shape).filters, settings, shape);
+}
+
+Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image) {
+  for (Node& node : graph.nodes) {
+    if (node.awaited_maximum == Scope::none) continue;
+    const Graph before = graph.between(0, node.inputs[0]);
+    Image scratch(before.output());
+    node.stretch_from(
+        backend.prepare(before)->reduce(Statistic::Kind::maximum, image, scratch.band()).of_color());
   }
-  return build_graph(parsed, settings, shape);
+  return graph;
 }
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
             const FilterSettings& settings) {
-  const Graph chain = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
-  Image result(chain.output());
-  backend.prepare(chain)->filter(image.band(), result.band());
+  const Graph graph = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
+  Image result(graph.output());
+  backend.prepare(graph)->filter(image.band(), result.band());
   return result;
 }
 

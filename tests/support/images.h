@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/builder.h"
-#include "core/run/backend.h"
+#include "core/run/run.h"
 
 namespace imgfilt::test {
 
@@ -26,8 +25,17 @@ enum class Content : std::uint8_t {
 
 Image make_image(const Shape& shape, Content content, std::uint64_t seed);
 
-/// Each entry is a filter if it starts with a letter, else a kernel.
+/// Each entry is a filter if it starts with a letter, else a kernel. `graph:SEED` is a `random_graph`.
+Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings& settings,
+                   const Shape& shape);
 Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings, const Shape& shape);
+
+/// The graph with its maxima measured, each by running all nodes before it on the whole image.
+Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image);
+
+inline Statistic maximum_of(Backend& backend, ConstBand band) {
+  return backend.reduce(Statistic::Kind::maximum, band);
+}
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
             const FilterSettings& settings = {});

@@ -56,7 +56,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 constexpr int kSummedRows = kBlockThreads / kWarp;
-/// The pixels of one channel that a lane adds up. One more than the banks, so no two lanes want the same one.
+/// The pixels of one channel that a lane adds up. It is one more than shared memory has banks, to avoid bank
+/// conflicts.
 constexpr int kLanePixels = kWarp + 1;
 /// With the halo. Three channels leave two lanes idle, and the others then cover 990 samples.
 constexpr int kSummedSamples = 976;
@@ -136,7 +137,7 @@ Algorithm column_sum(const Node& node, int multiprocessors) {
     return {
         "running sum down each column", 2 * streaming_picoseconds(node),
         [=, radius = node.halo().y, output = node.output.type](const KernelArgs& args, cudaStream_t stream) {
-          // A thread's first window then costs no more than its rows, whatever the radius.
+          // Patches are tall enough that summing a thread's first window is at most half its work.
           Patches::filling(multiprocessors, args.samples(), args.rows, 4, std::max(2 * radius, 16))
               .run(kernel, stream, args, radius, finish, output);
         }};

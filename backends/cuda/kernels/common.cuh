@@ -7,7 +7,6 @@
 
 #include "backends/cuda/kernels/kernels.h"
 #include "backends/cuda/resources.h"
-#include "core/ops/arithmetic.h"
 
 // Launching, and moving samples in the widest pieces that their alignment allows.
 
@@ -63,7 +62,7 @@ struct Tiling {
 
   constexpr int across() const { return divide_up(width, tile_width); }
   constexpr int blocks() const { return across() * divide_up(height, tile_height); }
-  /// With lower tiles, in multiples of `step` rows, if there are too few to keep a card of this size busy.
+  /// Shortens the tiles, in multiples of `step` rows, until there are enough to keep the card busy.
   constexpr Tiling filling(int multiprocessors, int step) const {
     constexpr int kBlocksEach = 4;
     const int enough = height / divide_up(kBlocksEach * multiprocessors, across());

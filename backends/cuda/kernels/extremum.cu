@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(kBlockThreads) pick_in_squares(Tiling tiling, 
   }
   __syncthreads();
 
-  // Neighbouring threads now take neighbouring words, so that no two want the same bank.
+  // Neighbouring threads now take neighbouring words, which avoids bank conflicts.
   uint32_t* const own = words + thread_index();
   const auto shifted = [&](int index, int offset) {
     const uint32_t* word = own + index * kBlockThreads + (offset >> 2);

@@ -15,7 +15,7 @@ constexpr int kInputWords = (kTileWidth + 2 * kMargin) / 4;
 constexpr int kRows = Plane::kSlackRows + 1;
 static_assert(kMargin % 16 == 0 && kMostRows % kRows == 0);
 
-/// Aiming for more on a multiprocessor, the assembler spills registers for some GPUs.
+/// With more resident blocks than this, the assembler spills registers on some GPUs.
 [[maybe_unused]] constexpr int kResidentBlocks = 2;
 
 struct Tiles {
@@ -63,7 +63,7 @@ struct RoundedTaps {
     constexpr Sum start() const { return 0; }
     template <class Out>
     IMGFILT_DEVICE Out sample(Sum sum) const {
-      return fixed_smooth_sample<Out>(sum);
+      return FixedSmooth::sample<Out>(sum);
     }
   };
 
@@ -86,8 +86,8 @@ struct RoundedTaps {
   }
 
   static IMGFILT_DEVICE void add_word(uint32_t& low, uint32_t& high, uint32_t weight, uint32_t word) {
-    low += fixed_smooth_term<uint16_t>(word & 0xFFFF, weight);
-    high += fixed_smooth_term<uint16_t>(word >> 16, weight);
+    low += FixedSmooth::term<uint16_t>(word & 0xFFFF, weight);
+    high += FixedSmooth::term<uint16_t>(word >> 16, weight);
   }
   IMGFILT_DEVICE void end_words(uint32_t& /*low*/, uint32_t& /*high*/) const {}
 };

@@ -6,7 +6,6 @@
 
 #include "backends/cuda/kernels/smooth_sum.cuh"
 #include "backends/cuda/kernels/sums.cuh"
-#include "core/ops/forms.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -124,14 +123,14 @@ struct FixedSmoothOp {
         const auto after = window.at(dx, y + dy);
 #pragma unroll
         for (int i = 0; i < kCount; ++i)
-          sums[y][i] += fixed_smooth_term<In>(uint32_t{before[i]} + after[i], weight);
+          sums[y][i] += FixedSmooth::term<In>(uint32_t{before[i]} + after[i], weight);
       }
     }
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
       Pack<Out, kCount> samples;
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) samples[i] = fixed_smooth_sample<Out>(sums[y][i]);
+      for (int i = 0; i < kCount; ++i) samples[i] = FixedSmooth::sample<Out>(sums[y][i]);
       window.put(y, samples);
     }
   }
@@ -150,9 +149,8 @@ struct WideGradientOp {
       for (int i = 0; i < kPerWord<In>; ++i) {
         const auto across = [&](int dy) { return window.at(1, y + dy)[i] - window.at(-1, y + dy)[i]; };
         const auto down = [&](int dx) { return window.at(dx, y + 1)[i] - window.at(dx, y - 1)[i]; };
-        magnitudes[i] =
-            gradient_magnitude<double>(directional_gradient(gradient, across(-1), across(0), across(1)),
-                                       directional_gradient(gradient, down(-1), down(0), down(1)));
+        magnitudes[i] = Gradient::magnitude<double>(gradient.weigh(across(-1), across(0), across(1)),
+                                                    gradient.weigh(down(-1), down(0), down(1)));
       }
       window.put(y, magnitudes);
     }
@@ -189,28 +187,34 @@ Algorithm convolve(const Node& node, const Finish& finish) {
 
 }  // namespace
 
-Algorithm general_window(const Node& node) {
-  const double picoseconds = 2 + 0.3 * (node.halo().x + node.halo().y);
+template <>
+Algorithm algorithm_for(const Node& node, const Smooth& smooth, int /*multiprocessors*/) {
   Algorithm algorithm;
-  if (const auto* smooth = std::get_if<Smooth>(&node.operation)) {
-    with_form<Smooth>(node, [&](auto in, auto out) {
-      const SmoothOp<decltype(in), decltype(out)> op{node.halo(), smooth->centred};
-      algorithm = windowed<decltype(in)>("mirrored taps, f32", picoseconds, op, smooth->weights);
-    });
-    return algorithm;
-  }
-  if (const auto* smooth = std::get_if<FixedSmooth>(&node.operation)) {
-    with_form<FixedSmooth>(node, [&](auto in, auto out) {
-      const FixedSmoothOp<decltype(in), decltype(out)> op{node.halo()};
-      algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", picoseconds, op, smooth->weights);
-    });
-    return algorithm;
-  }
-  if (const auto* gradient = std::get_if<Gradient>(&node.operation)) {
-    if (node.input.type == SampleType::u8)
-      return windowed<uint8_t>("direct window", 5, WideGradientOp<uint8_t>{*gradient});
-    return windowed<uint16_t>("direct window", 5, WideGradientOp<uint16_t>{*gradient});
-  }
+  with_sample_types<Smooth>(node, [&](auto in, auto out) {
+    const SmoothOp<decltype(in), decltype(out)> op{smooth.halo(), smooth.centred};
+    algorithm = windowed<decltype(in)>("mirrored taps, f32", 2 + 0.3 * smooth.radius(), op, smooth.weights);
+  });
+  return algorithm;
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const FixedSmooth& smooth, int /*multiprocessors*/) {
+  Algorithm algorithm;
+  with_sample_types<FixedSmooth>(node, [&](auto in, auto out) {
+    const FixedSmoothOp<decltype(in), decltype(out)> op{smooth.halo()};
+    algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", 2 + 0.3 * smooth.radius(), op,
+                                       smooth.weights);
+  });
+  return algorithm;
+}
+
+Algorithm unrounded_gradient(const Node& node, const Gradient& op) {
+  if (node.input.type == SampleType::u8)
+    return windowed<uint8_t>("direct window", 5, WideGradientOp<uint8_t>{op});
+  return windowed<uint16_t>("direct window", 5, WideGradientOp<uint16_t>{op});
+}
+
+Algorithm general_convolve(const Node& node) {
   return with_finish(node, [&](auto in, const auto& finish) { return convolve<decltype(in)>(node, finish); });
 }
 

@@ -40,9 +40,8 @@ __global__ void __launch_bounds__(kBlockThreads) copy_border_pixels(Plane plane,
   const int y = is_filled ? place.y : map_border(outline.border, place.y, outline.height);
   const bool is_zero = x == kOutside || (!is_filled && y == kOutside);
   std::byte* to = plane.row(place.y - outline.first_row) + place.x * outline.pixel_bytes;
-  for (int i = 0; i < outline.pixel_bytes; ++i) {
+  for (int i = 0; i < outline.pixel_bytes; ++i)
     to[i] = is_zero ? std::byte{} : plane.row(y - outline.first_row)[x * outline.pixel_bytes + i];
-  }
 }
 
 }  // namespace

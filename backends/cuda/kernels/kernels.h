@@ -3,12 +3,11 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <vector>
 
 #include "core/graph/graph.h"
-#include "core/run/maximum.h"
+#include "core/graph/statistic.h"
 
 // What the host sees of the kernels.
 namespace imgfilt::cuda {
@@ -33,7 +32,8 @@ struct Plane {
 struct KernelArgs {
   Plane input;
   Plane output;
-  Plane original;
+  Plane second;  // for a node with two inputs
+  int top = 0;   // where in the image the first output row is; outside it if the graph wraps
   int width = 0;
   int rows = 0;
   int channels = 0;                  // of the input
@@ -43,7 +43,7 @@ struct KernelArgs {
   constexpr int samples() const { return width * channels; }
 };
 
-/// One or two steps, ready to be queued.
+/// One or two nodes, ready to be queued.
 struct Algorithm {
   const char* name = "";
   double picoseconds = 0;  // for each input sample; reckoned from its instructions and bytes, not measured
@@ -52,11 +52,17 @@ struct Algorithm {
   std::size_t scratch_bytes = 0;
 };
 
-/// Gradient, Median and Extremum of 3x3, and such a Convolve that keeps its sample type and is centred.
-/// On u8 that needs `packed_sums`, and on u16 `integer_sums`.
-Algorithm window_3x3(const Node& node, bool keep_alpha);
+/// Each operation that is not pointwise defines this, in algorithms.cpp if it has several kernels and else in
+/// its kernel's file. Without it, the program does not link.
+template <class Op>
+Algorithm algorithm_for(const Node& node, const Op& op, int multiprocessors);
 
-Algorithm sharpen_visible(const Node& node);
+/// For a 3x3 window that keeps its sample type. A Convolve is centred; on u8 it needs `packed_sums`, and on
+/// u16 `integer_sums`.
+Algorithm window_3x3(const Node& node, const Convolve& op, bool keep_alpha);
+Algorithm window_3x3(const Node& node, const Gradient& op, bool keep_alpha);
+Algorithm window_3x3(const Node& node, const Median& op, bool keep_alpha);
+Algorithm window_3x3(const Node& node, const Extremum& op, bool keep_alpha);
 
 /// A pair of FixedSmooths, or of Convolves: a mirrored row of u8 with weights from 0 to 65535 into u16 below
 /// 32768, and a mirrored column of the same length. Those need `integer_sums`.
@@ -67,13 +73,17 @@ Algorithm fused_fixed_blur(const Node& row, const Node& column);
 inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Node& column, const Node& row);
 
-/// Any Convolve, Smooth, FixedSmooth or Gradient.
-Algorithm general_window(const Node& node);
+Algorithm general_convolve(const Node& node);
+/// From u8 or u16 into f64.
+Algorithm unrounded_gradient(const Node& node, const Gradient& op);
+/// A Convolve of 1x1.
+Algorithm scaling(const Node& node);
 
 /// A box here is a centred Convolve of ones with `is_exact_in_f64`. These are one pixel wide, or one high.
 Algorithm column_sum(const Node& node, int multiprocessors);
 Algorithm column_extremum(const Node& node, int multiprocessors);
-Algorithm doubling_row(const Node& node);
+Algorithm row_sum(const Node& node);
+Algorithm row_extremum(const Node& node);
 
 /// A column that leaves its sums as they are, and a row of the same length with `integer_sums`. The limit is
 /// on the halo to one side.
@@ -89,7 +99,7 @@ inline constexpr int kLargestMedianNetwork = 7;
 Algorithm median_network(const Node& node);
 Algorithm median_ordinal(const Node& node, int multiprocessors);
 
-/// Every step that has no halo.
+/// Runs the definition of any pointwise operation.
 Algorithm pointwise(const Node& node);
 
 /// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
@@ -97,10 +107,12 @@ Algorithm pointwise(const Node& node);
 void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream);
 
 /// For each channel, a key that only grows; 0 while there is no number.
-struct MaximumKeys {
+struct ReductionKeys {
   unsigned long long channels[kMaxChannels];  // the type that atomicMax takes
 };
-void reduce_maximum(Plane plane, const Shape& band, MaximumKeys* keys, cudaStream_t stream);
-Maximum maximum_from_keys(const MaximumKeys& keys);
+void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, ReductionKeys* keys,
+                  cudaStream_t stream);
+/// Merges into the statistic what the keys of a reduction of its kind and format stand for.
+void include_keys(const ReductionKeys& keys, Statistic& statistic);
 
 }  // namespace imgfilt::cuda

@@ -12,7 +12,8 @@ constexpr int kSegment = kPerThread * kBlockThreads;
 /// How a row is cut into segments that fit shared memory with their halo.
 struct Segments {
   int length;  // of the window, in pixels
-  /// 1 if a segment has all channels. Where that would be mostly halo, it has one, and this is their count.
+  /// 1 if a segment holds all channels. If that would be mostly halo, it holds one, and this is the channel
+  /// count.
   int stride;
   Tiling tiling;
 
@@ -51,8 +52,7 @@ struct PickOp {
   }
 };
 
-/// Spans of 1, 2, 4, ... pixels are each made of two of the last. A window joins those that its length has
-/// bits for.
+/// Each round doubles the spans: 1, 2, 4, ... pixels. A window joins one span for each set bit of its length.
 template <class Op>
 __global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments, KernelArgs args, Op op) {
   using Value = typename Op::Value;
@@ -114,12 +114,13 @@ Algorithm in_rows(const Node& node, const Op& op) {
 
 }  // namespace
 
-Algorithm doubling_row(const Node& node) {
-  if (std::holds_alternative<Extremum>(node.operation)) {
-    return with_extremum(node, [&](auto sample, auto greatest) {
-      return in_rows(node, PickOp<decltype(sample), decltype(greatest)::value>{});
-    });
-  }
+Algorithm row_extremum(const Node& node) {
+  return with_extremum(node, [&](auto sample, auto greatest) {
+    return in_rows(node, PickOp<decltype(sample), decltype(greatest)::value>{});
+  });
+}
+
+Algorithm row_sum(const Node& node) {
   return with_finish(node, [&](auto in, const auto& finish) {
     return in_rows(node, SumOp<decltype(in), std::decay_t<decltype(finish)>>{finish, node.output.type});
   });

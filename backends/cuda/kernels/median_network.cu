@@ -48,7 +48,7 @@ struct Machine {
 
   template <int... kIndex>
   IMGFILT_DEVICE void run(std::integer_sequence<int, kIndex...> /*all*/) {
-    // A list, since a fold this long passes clang's nesting limit.
+    // An array, because a fold expression this long exceeds clang's nesting limit.
     [[maybe_unused]] const bool in_order[] = {(execute(InstructionAt<kSize, kIndex>{}), true)...};
   }
 };

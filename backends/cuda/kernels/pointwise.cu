@@ -1,7 +1,6 @@
-// The steps that have no halo. A thread takes 16 bytes or more of a row.
+// The nodes that have no halo. A thread takes 16 bytes or more of a row.
 
 #include "backends/cuda/kernels/sums.cuh"
-#include "core/ops/forms.h"
 
 namespace imgfilt::cuda {
 namespace {
@@ -19,30 +18,18 @@ IMGFILT_DEVICE In alpha_of(const Samples<In>& samples, int index, int channels) 
   return channels == 2 ? samples[index | 1] : samples[index | 3];
 }
 
-template <class Out, class In>
-IMGFILT_DEVICE Out map(const Threshold& op, In value, In /*alpha*/, bool /*is_alpha*/, Out /*original*/) {
-  return threshold(op, value);
-}
+/// What a pointwise operation's definition sees.
+template <class In, class Out>
+struct Pixel {
+  In value;
+  In last_channel;
+  bool is_alpha;
+  Out second_value;
 
-template <class Out, class In>
-IMGFILT_DEVICE Out map(const Premultiply& op, In value, In alpha, bool is_alpha, Out /*original*/) {
-  return is_alpha ? static_cast<Out>(alpha) : premultiply<Out>(op, value, alpha);
-}
-
-template <class Out, class In>
-IMGFILT_DEVICE Out map(const Unpremultiply& op, In value, In alpha, bool is_alpha, Out original) {
-  return is_alpha ? unpremultiply_alpha<Out>(op, alpha) : unpremultiply(op, value, alpha, original);
-}
-
-template <class Out, class In>
-IMGFILT_DEVICE Out map(const KeepAlpha& /*op*/, In value, In /*alpha*/, bool is_alpha, Out original) {
-  return is_alpha ? original : value;
-}
-
-template <class Out, class In>
-IMGFILT_DEVICE Out map(const Unsharp& op, In value, In /*alpha*/, bool /*is_alpha*/, Out original) {
-  return unsharp(op, static_cast<float>(value), original);
-}
+  constexpr In operator()() const { return value; }
+  constexpr In alpha() const { return last_channel; }
+  constexpr Out second() const { return second_value; }
+};
 
 template <class In, class Out, class Op>
 __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, KernelArgs args, Op op) {
@@ -50,12 +37,13 @@ __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Ke
   if (!patches.find(place)) return;
   const auto input = load<kCount<In>>(args.input.row<In>(place.y) + place.x);
   Pack<Out, kCount<In>> samples{};
-  if constexpr (kIsAnyOf<Op, Unpremultiply, KeepAlpha, Unsharp>)
-    samples = load<kCount<In>>(args.original.row<Out>(place.y) + place.x);
+  if constexpr (Op::kPointwiseInputs == 2)
+    samples = load<kCount<In>>(args.second.row<Out>(place.y) + place.x);
 #pragma unroll
   for (int i = 0; i < kCount<In>; ++i) {
-    samples[i] = map(op, input[i], alpha_of<In>(input, i, args.channels),
-                     i % 4 == 3 || (i % 2 == 1 && args.channels == 2), samples[i]);
+    const bool is_alpha = i % 4 == 3 || (i % 2 == 1 && args.channels == 2);
+    samples[i] = op.template at<Out>(
+        Pixel<In, Out>{input[i], alpha_of<In>(input, i, args.channels), is_alpha, samples[i]});
   }
   store(args.output.row<Out>(place.y) + place.x, samples);
 }
@@ -65,7 +53,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     scale_samples(Patches patches, KernelArgs args, typename Finish::Sum weight, Finish finish,
                   SampleType output) {
   using Sum = typename Finish::Sum;
-  // Dividing in f64 takes far longer than loading, and much code.
+  // A thread takes fewer samples in f64, where division dominates the time and the code size.
   constexpr int kOwn = std::is_integral_v<Sum> ? kCount<In> : 4;
   Place place;
   if (!patches.find(place)) return;
@@ -90,23 +78,31 @@ __global__ void __launch_bounds__(kBlockThreads) make_gray(Patches patches, Kern
     const Sample* pixel = &input[i * kIn];
     if constexpr (std::is_integral_v<Sample> && !kIsCmyk) {
       const auto sum =
-          static_cast<uint32_t>(kLumaRed * pixel[0] + kLumaGreen * pixel[1] + kLumaBlue * pixel[2]);
-      output[i * kOut] = static_cast<Sample>((sum + kLumaTotal / 2) / kLumaTotal);
+          static_cast<uint32_t>(Gray::kRed * pixel[0] + Gray::kGreen * pixel[1] + Gray::kBlue * pixel[2]);
+      output[i * kOut] = static_cast<Sample>((sum + Gray::kTotal / 2) / Gray::kTotal);
     } else {
-      output[i * kOut] = luma(pixel, kIsCmyk);
+      output[i * kOut] = Gray::luma(pixel, kIsCmyk);
     }
     if constexpr (kOut == 2) output[i * kOut + 1] = to_sample<Sample, float>(pixel[3]);
   }
   store(args.output.row<Sample>(place.y) + place.x * kOut, output);
 }
 
+__global__ void __launch_bounds__(kBlockThreads)
+    copy_bytes(Patches patches, KernelArgs args, int skipped_bytes) {
+  Place place;
+  if (!patches.find(place)) return;
+  store(args.output.row(place.y) + place.x,
+        load_shifted(args.input.row<uint8_t>(place.y) + place.x, skipped_bytes));
+}
+
 template <class Op>
-Algorithm mapping(const Node& node) {
+Algorithm mapping(const Node& node, const Op& op) {
   Algorithm algorithm{"pointwise", streaming_picoseconds(node)};
-  with_form<Op>(node, [&](auto in, auto out) {
+  with_sample_types<Op>(node, [&](auto in, auto out) {
     const auto kernel = map_samples<decltype(in), decltype(out), Op>;
-    algorithm.launch = [kernel, count = kCount<decltype(in)>, op = std::get<Op>(node.operation)](
-                           const KernelArgs& args, cudaStream_t stream) {
+    algorithm.launch = [kernel, count = kCount<decltype(in)>, op](const KernelArgs& args,
+                                                                  cudaStream_t stream) {
       Patches(args.samples(), args.rows, count, 1).run(kernel, stream, args, op);
     };
   });
@@ -114,7 +110,7 @@ Algorithm mapping(const Node& node) {
 }
 
 template <class In, class Finish>
-Algorithm scaling(const Node& node, const Finish& finish) {
+Algorithm scaling_with(const Node& node, const Finish& finish) {
   using Sum = typename Finish::Sum;
   const Sum weight = weight_as<Sum>(std::get<Convolve>(node.operation).weights.front());
   return {"pointwise", streaming_picoseconds(node),
@@ -138,20 +134,32 @@ Algorithm graying(const Node& node) {
 }  // namespace
 
 Algorithm pointwise(const Node& node) {
-  const Operation& op = node.operation;
-  if (std::holds_alternative<Convolve>(op)) {
-    return with_finish(node,
-                       [&](auto in, const auto& finish) { return scaling<decltype(in)>(node, finish); });
-  }
-  if (std::holds_alternative<Gray>(op)) {
-    return with_file_sample_type(node.input.type,
-                                 [&](auto sample) { return graying<decltype(sample)>(node); });
-  }
-  if (std::holds_alternative<Threshold>(op)) return mapping<Threshold>(node);
-  if (std::holds_alternative<Premultiply>(op)) return mapping<Premultiply>(node);
-  if (std::holds_alternative<Unpremultiply>(op)) return mapping<Unpremultiply>(node);
-  if (std::holds_alternative<Unsharp>(op)) return mapping<Unsharp>(node);
-  return mapping<KeepAlpha>(node);
+  const auto map = [&](const auto& op) -> Algorithm {
+    if constexpr (Pointwise<std::decay_t<decltype(op)>>)
+      return mapping(node, op);
+    else
+      throw std::logic_error("an operation with a window was taken for a pointwise one");
+  };
+  return std::visit(map, node.operation);
+}
+
+Algorithm scaling(const Node& node) {
+  return with_finish(node,
+                     [&](auto in, const auto& finish) { return scaling_with<decltype(in)>(node, finish); });
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Gray& /*op*/, int /*multiprocessors*/) {
+  return with_file_sample_type(node.input.type, [&](auto sample) { return graying<decltype(sample)>(node); });
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Crop& op, int /*multiprocessors*/) {
+  const auto pixel_bytes = static_cast<int>(node.input.pixel_bytes());
+  return {"copy", streaming_picoseconds(node), [=](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.width * pixel_bytes, args.rows, 4, 1)
+                .run(copy_bytes, stream, args, op.kept.columns.begin * pixel_bytes);
+          }};
 }
 
 }  // namespace imgfilt::cuda

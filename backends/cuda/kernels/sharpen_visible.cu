@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kBlockThreads) sharpen_pixels(Patches patches,
     const int alpha = i | (kChannels - 1);
     if (i == alpha) continue;
     const auto visible = [&](Sample color, Sample its_alpha) { return its_alpha != 0 ? color : own[i]; };
-    result[i] = sharpened(
+    result[i] = SharpenVisible::sharpen(
         visible(above[i], above[alpha]), visible(beside(i - kChannels), beside(alpha - kChannels)), own[i],
         visible(beside(i + kChannels), beside(alpha + kChannels)), visible(below[i], below[alpha]));
   }
@@ -34,7 +34,8 @@ __global__ void __launch_bounds__(kBlockThreads) sharpen_pixels(Patches patches,
 
 }  // namespace
 
-Algorithm sharpen_visible(const Node& node) {
+template <>
+Algorithm algorithm_for(const Node& node, const SharpenVisible& /*op*/, int /*multiprocessors*/) {
   return with_file_sample_type(node.input.type, [&]<class Sample>(Sample) {
     const auto kernel = node.input.channels() == 2 ? sharpen_pixels<Sample, 2> : sharpen_pixels<Sample, 4>;
     return Algorithm{"whole pixels in registers", streaming_picoseconds(node),

@@ -34,7 +34,7 @@ class IntegerFinish {
       : start_(static_cast<Sum>(sums.start)), bias_(static_cast<Sum>(sums.bias)), magnitude_(sums.magnitude) {
     const auto divisor = static_cast<uint32_t>(sums.divisor);
     shift_ = 31 - std::countl_zero(divisor);
-    // Rounded up to 32 bits, the reciprocal adds less than one to any dividend of 31.
+    // A 32-bit reciprocal, rounded up, gives the exact quotient of any 31-bit dividend.
     if (!std::has_single_bit(divisor))
       multiplier_ = static_cast<uint32_t>((std::uint64_t{1} << (32 + shift_)) / divisor + 1);
   }

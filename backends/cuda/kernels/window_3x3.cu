@@ -148,7 +148,7 @@ struct WideConvolve {
       Sum sum = finish.start();
 #pragma unroll
       for (int tap = 0; tap < 9; ++tap) {
-        // A weight of 0 must not meet a NaN.
+        // Zero weights are skipped, since 0 times NaN would be NaN.
         if (std::is_integral_v<Sum> || weights[tap] != 0)
           sum += weights[tap] * (tap < 3 ? top : tap < 6 ? middle : bottom).at[tap % 3][i];
       }
@@ -171,16 +171,15 @@ struct GradientOp {
     WordSamples<Sample> samples;
 #pragma unroll
     for (int i = 0; i < kPerWord<Sample>; ++i) {
-      const Number gx =
-          directional_gradient(gradient, top.at[2][i] - top.at[0][i], middle.at[2][i] - middle.at[0][i],
-                               bottom.at[2][i] - bottom.at[0][i]);
-      const Number gy = directional_gradient(gradient, bottom.at[0][i] - top.at[0][i],
-                                             bottom.at[1][i] - top.at[1][i], bottom.at[2][i] - top.at[2][i]);
+      const Number gx = gradient.weigh(top.at[2][i] - top.at[0][i], middle.at[2][i] - middle.at[0][i],
+                                       bottom.at[2][i] - bottom.at[0][i]);
+      const Number gy = gradient.weigh(bottom.at[0][i] - top.at[0][i], bottom.at[1][i] - top.at[1][i],
+                                       bottom.at[2][i] - top.at[2][i]);
       if constexpr (sizeof(Sample) == 1) {
-        // Up to 255, the root of a whole number is farther from any tie than f32 can err.
+        // f32 is enough: up to 255, no root of a whole number is close enough to a tie to round wrongly.
         samples[i] = to_sample<Sample>(sqrtf(static_cast<float>(gx * gx + gy * gy)));
       } else {
-        samples[i] = gradient_magnitude<Sample>(gx, gy);
+        samples[i] = Gradient::magnitude<Sample>(gx, gy);
       }
     }
     return bits_as<uint32_t>(samples);
@@ -227,7 +226,8 @@ struct ExtremumOp {
   IMGFILT_DEVICE uint32_t combine(Row a, Row b, Row c) const { return pick<kGreatest>(a, b, c).word(); }
 };
 
-Words alpha_bits(PixelFormat format) {
+Words alpha_bits(PixelFormat format, bool keep_alpha) {
+  if (!keep_alpha) return {};
   uint8_t bytes[sizeof(Words)];
   for (std::size_t i = 0; i < sizeof(Words); ++i)
     bytes[i] = i % format.pixel_bytes() >= format.pixel_bytes() - size_of(format.type) ? 0xFF : 0;
@@ -254,21 +254,27 @@ Algorithm sliding_convolve(const Node& node, Op op, Words kept) {
 
 }  // namespace
 
-Algorithm window_3x3(const Node& node, bool keep_alpha) {
-  const Words kept = keep_alpha ? alpha_bits(node.input) : Words{};
-  if (std::holds_alternative<Extremum>(node.operation)) {
-    return with_extremum(node, [&](auto sample, auto greatest) {
-      return sliding<decltype(sample)>(ExtremumOp<decltype(sample), decltype(greatest)::value>{}, kept);
-    });
-  }
-  if (!std::holds_alternative<Convolve>(node.operation)) {
-    return with_file_sample_type(node.input.type, [&](auto sample) {
-      using Sample = decltype(sample);
-      const auto* gradient = std::get_if<Gradient>(&node.operation);
-      return gradient != nullptr ? sliding<Sample>(GradientOp<Sample>{*gradient}, kept)
-                                 : sliding<Sample>(MedianOp<Sample>{}, kept);
-    });
-  }
+Algorithm window_3x3(const Node& node, const Extremum& /*op*/, bool keep_alpha) {
+  return with_extremum(node, [&](auto sample, auto greatest) {
+    return sliding<decltype(sample)>(ExtremumOp<decltype(sample), decltype(greatest)::value>{},
+                                     alpha_bits(node.input, keep_alpha));
+  });
+}
+
+Algorithm window_3x3(const Node& node, const Gradient& op, bool keep_alpha) {
+  return with_file_sample_type(node.input.type, [&](auto sample) {
+    return sliding<decltype(sample)>(GradientOp<decltype(sample)>{op}, alpha_bits(node.input, keep_alpha));
+  });
+}
+
+Algorithm window_3x3(const Node& node, const Median& /*op*/, bool keep_alpha) {
+  return with_file_sample_type(node.input.type, [&](auto sample) {
+    return sliding<decltype(sample)>(MedianOp<decltype(sample)>{}, alpha_bits(node.input, keep_alpha));
+  });
+}
+
+Algorithm window_3x3(const Node& node, const Convolve& /*op*/, bool keep_alpha) {
+  const Words kept = alpha_bits(node.input, keep_alpha);
   if (node.input.type == SampleType::f32)
     return sliding_convolve<float>(node, WideConvolve<float, RealFinish>{{}, RealFinish(node)}, kept);
   const IntegerFinish finish(node);

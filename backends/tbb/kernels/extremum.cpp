@@ -6,7 +6,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/extremum.cpp"
 #include <hwy/foreach_target.h>
 
@@ -15,6 +14,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
+
+// From these lengths on, the algorithms whose cost does not grow with the length are faster.
+bool takes_blocks(const Extremum& op) { return op.width == 1 && op.height >= 11; }
+bool takes_doubling(const Extremum& op) { return op.height == 1 && op.width >= 9; }
 
 template <bool kGreatest, class V>
 HWY_INLINE V pick(V a, V b) {
@@ -96,9 +99,8 @@ struct Kernels {
       for (int row = 2 * radius_ - 1; row >= 0; --row) {
         const Sample* samples = call.row<Sample>(row - radius_);
         Sample* tail = tails_.row<Sample>(row);
-        for (int at = 0; at < count; at += kLanes<Sample>) {
+        for (int at = 0; at < count; at += kLanes<Sample>)
           hn::Store(pick<kGreatest>(hn::LoadU(d, samples + at), hn::LoadU(d, below + at)), d, tail + at);
-        }
         below = tail;
       }
     }
@@ -148,23 +150,20 @@ struct Kernels {
   };
 };
 
-bool dilates(const Node& node) { return std::get<Extremum>(node.operation).greatest; }
+template <bool kGreatest>
+std::unique_ptr<RowKernel> make_for_window(const Node& node, const Extremum& op, int max_width) {
+  using Family = Kernels<kGreatest>;
+  if (takes_blocks(op)) return make_for_integer_input<Family::template Blocks>(node, max_width);
+  if (takes_doubling(op)) return make_for_integer_input<Family::template Doubling>(node, max_width);
+  return make_for_integer_input<Family::template Window>(node, max_width);
+}
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_window_extremum(const Node& node, int max_width) {
-  return dilates(node) ? make_for_integer_input<Kernels<true>::Window>(node, max_width)
-                       : make_for_integer_input<Kernels<false>::Window>(node, max_width);
-}
-
-std::unique_ptr<RowKernel> make_block_extremum(const Node& node, int max_width) {
-  return dilates(node) ? make_for_integer_input<Kernels<true>::Blocks>(node, max_width)
-                       : make_for_integer_input<Kernels<false>::Blocks>(node, max_width);
-}
-
-std::unique_ptr<RowKernel> make_doubling_extremum(const Node& node, int max_width) {
-  return dilates(node) ? make_for_integer_input<Kernels<true>::Doubling>(node, max_width)
-                       : make_for_integer_input<Kernels<false>::Doubling>(node, max_width);
+std::unique_ptr<RowKernel> make_extremum(const Node& node, int max_width) {
+  const auto& op = std::get<Extremum>(node.operation);
+  return op.greatest ? make_for_window<true>(node, op, max_width)
+                     : make_for_window<false>(node, op, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -172,8 +171,24 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace imgfilt::cpu {
-IMGFILT_EXPORT_KERNEL(make_window_extremum)
-IMGFILT_EXPORT_KERNEL(make_block_extremum)
-IMGFILT_EXPORT_KERNEL(make_doubling_extremum)
+IMGFILT_EXPORT_KERNEL(make_extremum)
+
+template <>
+Stage stage_for(const Node& node, const Extremum& op) {
+  const double nanoseconds = per_byte(node, 0.15);
+  if (HWY_NAMESPACE::takes_blocks(op)) {
+    const std::size_t tails = static_cast<std::size_t>(op.height) * node.input.pixel_bytes();
+    return {make_extremum,
+            "van Herk/Gil-Werman blocks",
+            nanoseconds,
+            1,
+            tails,
+            tails,
+            RowBuffer::bytes_for(kRowAlignment, op.height)};
+  }
+  if (HWY_NAMESPACE::takes_doubling(op))
+    return {make_extremum, "growing spans", nanoseconds, 1, 0, node.input.pixel_bytes()};
+  return {make_extremum, "direct window", nanoseconds};
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -6,7 +6,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_smooth.cpp"
 #include <hwy/foreach_target.h>
 
@@ -18,7 +17,7 @@ namespace {
 
 using Terms = Vector<int16_t>;
 
-/// Each weight twice: 32 bits are broadcast by a load alone, and 16 also need a shuffle.
+/// Each weight is stored twice, since broadcasting 32 bits is one load and 16 bits also need a shuffle.
 std::vector<int32_t> doubled_weights(const Node& node) {
   const std::vector<int16_t>& weights = std::get<FixedSmooth>(node.operation).weights;
   std::vector<int32_t> doubled(weights.size());
@@ -150,5 +149,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_fixed_smooth)
+
+template <>
+Stage stage_for(const Node& /*node*/, const FixedSmooth& op) {
+  return {make_fixed_smooth, "mirrored taps in 16-bit lanes", 0.025 * (op.radius() + 1),
+          op.axis == Axis::y ? kColumnRows : 1};
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -2,7 +2,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/gradient.cpp"
 #include <hwy/foreach_target.h>
 
@@ -62,7 +61,7 @@ class GradientKernel final : public RowKernel {
     }
   };
 
-  /// Up to 255, the root of a whole number is farther from any tie than f32 can err.
+  /// f32 is enough: up to 255, no root of a whole number is close enough to a tie to round wrongly.
   static HWY_INLINE Vector<int16_t> small_magnitudes(const Window& window, int index) {
     const Tag<int16_t> d;
     Vector<int16_t> gx;
@@ -82,7 +81,7 @@ class GradientKernel final : public RowKernel {
 }  // namespace
 
 std::unique_ptr<RowKernel> make_gradient(const Node& node, int /*max_width*/) {
-  return make_for_form<Gradient, GradientKernel>(node);
+  return make_typed_kernel<Gradient, GradientKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -91,5 +90,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_gradient)
+
+template <>
+Stage stage_for(const Node& node, const Gradient& /*op*/) {
+  return {make_gradient, "both directions at once", per_byte(node, 0.15)};
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -122,7 +122,7 @@ HWY_INLINE Vector<Narrow> pack_blocks(Wide a, Wide b) {
 }
 
 /// After `pack_blocks` has narrowed kSources whole vectors into one, puts their lanes back in order.
-/// Its inverse deals lanes out among the blocks, so that interleaving leaves kSources vectors in order.
+/// The inverse: spreads the lanes over the blocks, so that interleaving leaves kSources vectors in order.
 template <int kSources, bool kInverse = false, class V>
 HWY_INLINE V unshuffle_blocks(V packed) {
   constexpr int kWords = kLanes<std::uint32_t>;

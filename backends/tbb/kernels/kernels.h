@@ -1,10 +1,8 @@
 #pragma once
 
-#include <string_view>
-
 #include "backends/tbb/row_kernel.h"
+#include "core/graph/statistic.h"
 #include "core/image/band.h"
-#include "core/run/maximum.h"
 
 // Each is built for every instruction set, and picks the best that the CPU has when it is called.
 namespace imgfilt::cpu {
@@ -17,7 +15,7 @@ MakeKernel make_packed_convolve;
 /// Needs `integer_sums` and `suits_paired_convolve`.
 MakeKernel make_paired_convolve;
 bool suits_paired_convolve(const Node& node);
-/// Takes its place for a mirrored column of u16.
+/// A faster form of the last, for a mirrored column of u16.
 MakeKernel make_paired_column;
 /// Needs `integer_sums` and `suits_quad_convolve`. It makes this many rows at once, from groups of as many.
 MakeKernel make_quad_convolve;
@@ -33,18 +31,7 @@ MakeKernel make_real_convolve;
 MakeKernel make_running_column;
 MakeKernel make_running_row;
 
-MakeKernel make_smooth;
-MakeKernel make_fixed_smooth;
-MakeKernel make_gradient;
-MakeKernel make_sharpen_visible;
-
 // Rank kernels take u8, u16 or i32.
-
-MakeKernel make_window_extremum;
-/// For a column.
-MakeKernel make_block_extremum;
-/// For a row.
-MakeKernel make_doubling_extremum;
 
 inline constexpr int kLargestMedianNetwork = 9;
 constexpr int median_network_rows(int size) { return size == 3 ? 2 : 4; }
@@ -55,13 +42,13 @@ MakeKernel make_median_histogram;
 constexpr int median_rank_tile(int size) { return std::clamp(2 * size, 32, 192); }
 MakeKernel make_median_ranks;
 
-/// Gray, Threshold, Premultiply, Unpremultiply, KeepAlpha and Unsharp.
+/// For every pointwise operation.
 MakeKernel make_pointwise;
 /// From f32 to its order keys in i32, or back.
 MakeKernel make_keys;
 MakeKernel make_copy;
 
-Maximum band_maximum(ConstBand band);
+Statistic reduce_band(Statistic::Kind kind, ConstBand band);
 
 std::string_view instruction_set();
 

@@ -8,7 +8,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_histogram.cpp"
 #include <hwy/foreach_target.h>
 
@@ -63,9 +62,8 @@ class WindowCounts {
   }
 
   HWY_INLINE void slide(const ColumnCounts& entering, const ColumnCounts& leaving) {
-    for (int part = 0; part < kParts; ++part) {
+    for (int part = 0; part < kParts; ++part)
       parts_[part] = hn::Add(parts_[part], hn::Sub(widened(entering, part), widened(leaving, part)));
-    }
   }
 
   /// The bin of the sample that has `rank` samples before it.

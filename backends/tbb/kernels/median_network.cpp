@@ -6,7 +6,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_network.cpp"
 #include <hwy/foreach_target.h>
 
@@ -30,9 +29,8 @@ class NetworkKernel final : public RowKernel {
 
   void run(const RowCall& call) override {
     const Sample* rows[kSize + kRows - 1];
-    for (int y = 0; y < kSize + kRows - 1; ++y) {
+    for (int y = 0; y < kSize + kRows - 1; ++y)
       rows[y] = call.row<Sample>(y - kSize / 2) - kSize / 2 * channels_;
-    }
     const std::ptrdiff_t channels = channels_;
     for_each_step<Sample, kLanes<Sample>, kRows>(
         call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
@@ -79,7 +77,7 @@ class NetworkKernel final : public RowKernel {
 
     template <int... kIndex>
     HWY_INLINE void run_unrolled(std::integer_sequence<int, kIndex...> /*all*/) {
-      // A list, since a fold this long passes clang's nesting limit.
+      // An array, because a fold expression this long exceeds clang's nesting limit.
       [[maybe_unused]] const bool in_order[] = {
           (execute<kNetwork.instructions[kIndex].code>(kConstant<kNetwork.instructions[kIndex].target>,
                                                        kConstant<kNetwork.instructions[kIndex].a>,

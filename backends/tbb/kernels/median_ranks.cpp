@@ -7,7 +7,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_ranks.cpp"
 #include <hwy/foreach_target.h>
 
@@ -84,9 +83,8 @@ class MedianRanks final : public RowKernel {
       if (start[digit_of(sorted_[0].value, digit)] == count) continue;
       std::exclusive_scan(start, start + 256, start, 0);
       Entry* to = spare_.data();
-      for (const Entry *from = sorted_.data(), *end = from + count; from < end; ++from) {
+      for (const Entry *from = sorted_.data(), *end = from + count; from < end; ++from)
         to[start[digit_of(from->value, digit)]++] = *from;
-      }
       sorted_.swap(spare_);
     }
     const Entry* sorted = sorted_.data();

@@ -10,7 +10,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/packed_convolve.cpp"
 #include <hwy/foreach_target.h>
 
@@ -60,7 +59,7 @@ class PackedConvolve final : public RowKernel {
 
  private:
   using V = Vector<uint16_t>;
-  // Four sets of this many must fit the registers.
+  // The kernel keeps four sets of this many vectors, which must all fit the registers.
   static constexpr int kVectors = IMGFILT_AVX512 ? 4 : 3;
 
   struct Group {
@@ -124,9 +123,8 @@ class PackedConvolve final : public RowKernel {
         return hn::BitCast(du, hn::Max(hn::BitCast(di, sum), hn::Zero(di)));
       });
     }
-    if (plan.sums.bias != 0) {
+    if (plan.sums.bias != 0)
       sums.change_all([&](V sum) IMGFILT_LOOP_BODY { return hn::Add(sum, splat<uint16_t>(plan.sums.bias)); });
-    }
     if (plan.multiplier != 0) {
       sums.change_all([&](V sum)
                           IMGFILT_LOOP_BODY { return hn::MulHigh(sum, splat<uint16_t>(plan.multiplier)); });

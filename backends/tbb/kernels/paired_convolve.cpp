@@ -9,7 +9,6 @@
 #define HWY_WANT_AVX3_DL
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/paired_convolve.cpp"
 #include <hwy/foreach_target.h>
 
@@ -28,9 +27,8 @@ int32_t weight_pair(double first, double second) {
 std::vector<int32_t> mirrored_weight_pairs(const Node& node) {
   const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
   std::vector<int32_t> pairs;
-  for (std::size_t i = weights.size() / 2; i < weights.size(); i += 2) {
+  for (std::size_t i = weights.size() / 2; i < weights.size(); i += 2)
     pairs.push_back(weight_pair(weights[i], i + 1 < weights.size() ? weights[i + 1] : 0));
-  }
   return pairs;
 }
 
@@ -246,7 +244,7 @@ class MirroredColumn final : public RowKernel {
   }
 
  private:
-  /// At once: each takes four registers.
+  /// The rows computed at once. Each takes four registers.
   static constexpr int kRows = IMGFILT_AVX512 ? kColumnRows : kColumnRows / 2;
   using Quotient = std::conditional_t<std::is_same_v<Out, uint8_t>, int16_t, Out>;
   using Rows = Vector<int16_t>[kRows];
@@ -324,9 +322,8 @@ std::unique_ptr<RowKernel> make_paired_column(const Node& node, int /*max_width*
 
 std::unique_ptr<RowKernel> make_paired_convolve(const Node& node, int /*max_width*/) {
   const bool to_u8 = node.output.type == SampleType::u8;
-  if (node.input.type == SampleType::u8) {
+  if (node.input.type == SampleType::u8)
     return to_u8 ? make_for_types<uint8_t, uint8_t>(node) : make_for_types<uint8_t, uint16_t>(node);
-  }
   return to_u8 ? make_for_types<uint16_t, uint8_t>(node) : make_for_types<uint16_t, uint16_t>(node);
 }
 

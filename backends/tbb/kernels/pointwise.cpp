@@ -1,8 +1,7 @@
-// The pointwise operations of core/ops/arithmetic.h, on vectors.
+// The operations that read no neighbours, on vectors.
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/pointwise.cpp"
 #include <hwy/foreach_target.h>
 
@@ -66,19 +65,23 @@ HWY_INLINE auto is_alpha_lane(int index, int channels) {
 }
 
 template <class Op>
-class Pointwise : public RowKernel {
+class KernelBase : public RowKernel {
  public:
-  explicit Pointwise(const Node& node) : op_(std::get<Op>(node.operation)), input_(node.input) {}
+  explicit KernelBase(const Node& node) : op_(std::get<Op>(node.operation)), input_(node.input) {}
 
  protected:
   const Op op_;
   const PixelFormat input_;
 };
 
+/// Specialised for each pointwise operation.
+template <class Op, class In, class Out>
+struct Kernel;
+
 template <class Sample, class /*Out*/>
-class GrayKernel final : public Pointwise<Gray> {
+class GrayKernel final : public KernelBase<Gray> {
  public:
-  using Pointwise::Pointwise;
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     if (input_.color == Color::rgb) return run_color<Color::rgb>(call);
@@ -101,12 +104,11 @@ class GrayKernel final : public Pointwise<Gray> {
       Vector<Real> planes[kMaxChannels];
       load_planes<Real, kChannels>(row + x * kChannels, planes);
       auto sum =
-          hn::Add(hn::Mul(splat<Real>(kLumaRed), planes[0]), hn::Mul(splat<Real>(kLumaGreen), planes[1]));
-      sum = hn::Add(sum, hn::Mul(splat<Real>(kLumaBlue), planes[2]));
-      const auto divisor = splat<Real>(kLumaTotal * (kColor == Color::cmyk ? kWhite<Sample> : 1));
-      if constexpr (kColor == Color::cmyk) {
+          hn::Add(hn::Mul(splat<Real>(Gray::kRed), planes[0]), hn::Mul(splat<Real>(Gray::kGreen), planes[1]));
+      sum = hn::Add(sum, hn::Mul(splat<Real>(Gray::kBlue), planes[2]));
+      const auto divisor = splat<Real>(Gray::kTotal * (kColor == Color::cmyk ? kWhite<Sample> : 1));
+      if constexpr (kColor == Color::cmyk)
         sum = hn::Mul(hn::Sub(divisor, sum), hn::Sub(splat<Real>(kWhite<Sample>), planes[3]));
-      }
       const auto gray = to_samples<Sample>(hn::Div(sum, divisor));
       if constexpr (kColor == Color::rgba) {
         const hn::Rebind<Sample, Tag<Real>> d;
@@ -121,10 +123,9 @@ class GrayKernel final : public Pointwise<Gray> {
   }
 };
 
-template <class Sample, class /*Out*/>
-class ThresholdKernel final : public Pointwise<Threshold> {
- public:
-  using Pointwise::Pointwise;
+template <class Sample, class Out>
+struct Kernel<Threshold, Sample, Out> final : KernelBase<Threshold> {
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     const auto* row = call.row<Sample>(0);
@@ -140,9 +141,8 @@ class ThresholdKernel final : public Pointwise<Threshold> {
 };
 
 template <class In, class Out>
-class PremultiplyKernel final : public Pointwise<Premultiply> {
- public:
-  using Pointwise::Pointwise;
+struct Kernel<Premultiply, In, Out> final : KernelBase<Premultiply> {
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     // An f32 product is the exact one, rounded once.
@@ -164,13 +164,12 @@ class PremultiplyKernel final : public Pointwise<Premultiply> {
 };
 
 template <class Real, class Out>
-class UnpremultiplyKernel final : public Pointwise<Unpremultiply> {
- public:
-  using Pointwise::Pointwise;
+struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     const Real* row = call.row<Real>(0);
-    const auto* original = reinterpret_cast<const Out*>(call.original);
+    const auto* original = reinterpret_cast<const Out*>(call.second);
     const int channels = input_.channels();
     const auto divisor = splat<Real>(op_.divisor);
     const auto centre = splat<Real>(op_.centre);
@@ -178,22 +177,21 @@ class UnpremultiplyKernel final : public Pointwise<Unpremultiply> {
       const auto is_alpha = is_alpha_lane<Real>(index, channels);
       const auto below = hn::IfThenElse(is_alpha, divisor, load_alpha<Real>(row, index, channels));
       auto result = hn::Div(load_as<Real>(row + index), below);
-      if constexpr (std::is_integral_v<Out>) {
+      if constexpr (std::is_integral_v<Out>)
         result = hn::Add(hn::Floor(hn::Add(result, splat<Real>(0.5))), hn::IfThenZeroElse(is_alpha, centre));
-      }
       return hn::IfThenElse(hn::Eq(below, splat<Real>(0)), load_as<Real>(original + index), result);
     });
   }
 };
 
 /// Whole pixels fit a vector, so one mask of bytes serves every type.
-class KeepAlphaKernel final : public Pointwise<KeepAlpha> {
- public:
-  using Pointwise::Pointwise;
+template <class In, class Out>
+struct Kernel<KeepAlpha, In, Out> final : KernelBase<KeepAlpha> {
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     const auto* row = call.row<uint8_t>(0);
-    const auto* original = reinterpret_cast<const uint8_t*>(call.original);
+    const auto* original = reinterpret_cast<const uint8_t*>(call.second);
     const auto pixel_bytes = static_cast<int>(input_.pixel_bytes());
     const auto byte_in_pixel = hn::And(hn::Iota(Tag<uint8_t>{}, 0), splat<uint8_t>(pixel_bytes - 1));
     const auto is_color = hn::Lt(byte_in_pixel, splat<uint8_t>(input_.pixel_bytes() - size_of(input_.type)));
@@ -204,13 +202,12 @@ class KeepAlphaKernel final : public Pointwise<KeepAlpha> {
 };
 
 template <class In, class Out>
-class UnsharpKernel final : public Pointwise<Unsharp> {
- public:
-  using Pointwise::Pointwise;
+struct Kernel<Unsharp, In, Out> final : KernelBase<Unsharp> {
+  using KernelBase::KernelBase;
 
   void run(const RowCall& call) override {
     const In* blurred = call.row<In>(0);
-    const auto* original = reinterpret_cast<const Out*>(call.original);
+    const auto* original = reinterpret_cast<const Out*>(call.second);
     const Unsharp op = op_;
     map_values<In, Out, float>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
       const auto value = load_as<float>(original + index);
@@ -222,7 +219,97 @@ class UnsharpKernel final : public Pointwise<Unsharp> {
   }
 };
 
-/// Making NaN canonical on the way in is all that tells the two directions apart.
+template <class Sample, class Out>
+struct Kernel<Subtract, Sample, Out> final : KernelBase<Subtract> {
+  using KernelBase::KernelBase;
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<Sample>(0);
+    const auto* second = reinterpret_cast<const Sample*>(call.second);
+    map_samples<Sample, Sample, kLanes<Sample>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+      if constexpr (std::is_integral_v<Sample>)
+        return hn::SaturatedSub(load_as<Sample>(row + index), load_as<Sample>(second + index));
+      else
+        return to_samples<Sample>(hn::Sub(load_as<Sample>(row + index), load_as<Sample>(second + index)));
+    });
+  }
+};
+
+/// `Gamma::at` on every lane.
+template <class Sample, class Out>
+struct Kernel<Gamma, Sample, Out> final : KernelBase<Gamma> {
+  using KernelBase::KernelBase;
+  using Floats = Vector<float>;
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<Sample>(0);
+    const Floats exponent = splat<float>(op_.exponent);
+    const Floats white = splat<float>(kWhite<Sample>);
+    map_values<Sample, Sample, float>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+      const Floats value = load_as<float>(row + index);
+      const Floats x = std::is_integral_v<Sample> ? hn::Div(value, white) : hn::Abs(value);
+      const auto is_ordinary = hn::And(hn::Gt(x, splat<float>(0)), hn::IsFinite(x));
+      return hn::IfThenElse(is_ordinary, hn::CopySign(hn::Mul(white, power(x, exponent)), value), value);
+    });
+  }
+
+  template <std::size_t kCount>
+  static HWY_INLINE Floats series(const std::array<float, kCount>& terms, Floats x) {
+    Floats sum = splat<float>(terms[0]);
+    for (std::size_t k = 1; k < kCount; ++k) sum = hn::Add(hn::Mul(sum, x), splat<float>(terms[k]));
+    return sum;
+  }
+
+  static HWY_INLINE Floats power(Floats x, Floats exponent) {
+    const Tag<float> d;
+    const Floats one = splat<float>(1);
+    const auto is_tiny = hn::Lt(x, splat<float>(0x1p-126F));
+    const auto bits =
+        hn::BitCast(Tag<int32_t>{}, hn::IfThenElse(is_tiny, hn::Mul(x, splat<float>(0x1p24F)), x));
+    const auto e = hn::ShiftRight<23>(hn::Sub(bits, splat<int32_t>(Gamma::kRootHalfBits)));
+    const Floats m = hn::BitCast(d, hn::Sub(bits, hn::ShiftLeft<23>(e)));
+    const Floats t = hn::Div(hn::Sub(m, one), hn::Add(m, one));
+    const Floats whole_log = hn::Sub(hn::ConvertTo(d, e), hn::IfThenElseZero(is_tiny, splat<float>(24)));
+    const Floats log =
+        hn::Mul(exponent, hn::Add(whole_log, hn::Mul(t, series(Gamma::log2_terms(), hn::Mul(t, t)))));
+    const Floats y =
+        hn::Min(hn::Max(log, splat<float>(-Gamma::kLargestLog)), splat<float>(Gamma::kLargestLog));
+    const Floats whole = hn::Floor(hn::Add(y, splat<float>(0.5)));
+    const auto n = truncate_in_range(whole);
+    const auto two_to = [&](Vector<int32_t> k) IMGFILT_LOOP_BODY {
+      return hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(k, splat<int32_t>(127))));
+    };
+    const Floats half = hn::Mul(series(Gamma::exp2_terms(), hn::Sub(y, whole)), two_to(hn::ShiftRight<1>(n)));
+    return hn::Mul(half, two_to(hn::Sub(n, hn::ShiftRight<1>(n))));
+  }
+};
+
+/// Bytes are looked up in a table, sixteen entries at a time.
+template <>
+struct Kernel<Gamma, uint8_t, uint8_t> final : KernelBase<Gamma> {
+  explicit Kernel(const Node& node) : KernelBase(node) {
+    for (int level = 0; level < 256; ++level) table[level] = op_.at<uint8_t>([level] { return level; });
+  }
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<uint8_t>(0);
+    map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+      auto levels = load_as<uint8_t>(row + index);
+      auto result = splat<uint8_t>(0);
+      for (int first = 0; first < 256; first += 16, levels = hn::Sub(levels, splat<uint8_t>(16))) {
+        // An index whose top bit is set gives 0, and the addition sets it for every level from 16 on.
+        const auto places = hn::And(hn::SaturatedAdd(levels, splat<uint8_t>(0x70)), splat<uint8_t>(0x8F));
+        result =
+            hn::Or(result, hn::TableLookupBytesOr0(hn::LoadDup128(Tag<uint8_t>{}, table + first), places));
+      }
+      return result;
+    });
+  }
+
+  alignas(16) uint8_t table[256];
+};
+
+/// Floats to order keys, or back. The two differ only in that NaN is made canonical on the way in.
 template <bool kToKeys>
 class KeysKernel final : public RowKernel {
  public:
@@ -257,14 +344,18 @@ class CopyKernel final : public RowKernel {
 }  // namespace
 
 std::unique_ptr<RowKernel> make_pointwise(const Node& node, int /*max_width*/) {
-  const Operation& op = node.operation;
-  if (std::holds_alternative<Gray>(op)) return make_for_form<Gray, GrayKernel>(node);
-  if (std::holds_alternative<Threshold>(op)) return make_for_form<Threshold, ThresholdKernel>(node);
-  if (std::holds_alternative<Premultiply>(op)) return make_for_form<Premultiply, PremultiplyKernel>(node);
-  if (std::holds_alternative<Unpremultiply>(op))
-    return make_for_form<Unpremultiply, UnpremultiplyKernel>(node);
-  if (std::holds_alternative<Unsharp>(op)) return make_for_form<Unsharp, UnsharpKernel>(node);
-  return std::make_unique<KeepAlphaKernel>(node);
+  std::unique_ptr<RowKernel> kernel;
+  const auto make = [&]<class Op>(const Op&) {
+    if constexpr (Pointwise<Op>)
+      with_sample_types<Op>(
+          node, [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<Op, In, Out>>(node); });
+  };
+  std::visit(make, node.operation);
+  return kernel;
+}
+
+std::unique_ptr<RowKernel> make_gray(const Node& node, int /*max_width*/) {
+  return make_typed_kernel<Gray, GrayKernel>(node);
 }
 
 std::unique_ptr<RowKernel> make_keys(const Node& node, int /*max_width*/) {
@@ -284,5 +375,16 @@ namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_pointwise)
 IMGFILT_EXPORT_KERNEL(make_keys)
 IMGFILT_EXPORT_KERNEL(make_copy)
+IMGFILT_EXPORT_KERNEL(make_gray)
+
+template <>
+Stage stage_for(const Node& node, const Gray& /*op*/) {
+  return {make_gray, "pointwise", per_byte(node, 0.15)};
+}
+
+template <>
+Stage stage_for(const Node& node, const Crop& /*op*/) {
+  return {make_copy, "copy", per_byte(node, 0.1)};
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -12,7 +12,6 @@
 #define HWY_WANT_AVX3_DL
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/quad_convolve.cpp"
 #include <hwy/foreach_target.h>
 

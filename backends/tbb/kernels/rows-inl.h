@@ -11,8 +11,6 @@
 
 #include "backends/tbb/kernels/intrinsics-inl.h"
 #include "backends/tbb/kernels/kernels.h"
-#include "core/ops/arithmetic.h"
-#include "core/ops/forms.h"
 
 // Walking a row in vectors: loading, converting, prefetching and storing.
 HWY_BEFORE_NAMESPACE();
@@ -100,7 +98,7 @@ class RowWriter {
 };
 
 HWY_INLINE void prefetch_bytes(const void* first, int bytes) {
-  // Into the second-level cache, which has more misses in flight than the first.
+  // Prefetch into the second-level cache, which can have more misses in flight than the first.
   constexpr int kLine = 64;
   for (int line = 0; line < bytes; line += kLine)
     __builtin_prefetch(static_cast<const char*>(first) + line, 0, 2);
@@ -112,9 +110,8 @@ HWY_INLINE void for_each_step(const RowCall& call, int count, const Body& body) 
   const std::byte* const* upcoming = call.rows == kRows ? call.upcoming : nullptr;
   for (int index = 0; index < count; index += kStep) {
     if (upcoming != nullptr) {
-      for (int row = 0; row < kRows; ++row) {
+      for (int row = 0; row < kRows; ++row)
         prefetch_bytes(reinterpret_cast<const In*>(upcoming[row]) + index, kStep * sizeof(In));
-      }
     }
     body(index);
   }
@@ -148,7 +145,7 @@ HWY_INLINE Vector<Lane> splat(Number value) {
   return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
-/// A half more, held within 0 and white. NaN becomes 0.
+/// Adds 0.5 and clamps to 0..white, ready for truncation. NaN becomes 0.
 template <class Sample, class V>
 HWY_INLINE V raised_and_clamped(V value) {
   using Real = hn::TFromV<V>;
@@ -217,16 +214,16 @@ HWY_INLINE V flip_negative_lanes(V bits) {
                  hn::And(hn::BroadcastSignBit(bits), splat<hn::TFromV<V>>(hwy::LimitsMax<hn::TFromV<V>>())));
 }
 
-/// Makes `Kernel<In, Out>` for the step's sample types.
+/// Makes `Kernel<In, Out>` for the node's sample types.
 template <class Op, template <class, class> class Kernel>
-std::unique_ptr<RowKernel> make_for_form(const Node& node) {
+std::unique_ptr<RowKernel> make_typed_kernel(const Node& node) {
   std::unique_ptr<RowKernel> kernel;
-  with_form<Op>(node,
-                [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(node); });
+  with_sample_types<Op>(
+      node, [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(node); });
   return kernel;
 }
 
-/// Makes `Kernel<In>` for the step's input, which is u8, u16 or i32.
+/// Makes `Kernel<In>` for the node's input, which is u8, u16 or i32.
 template <template <class> class Kernel>
 std::unique_ptr<RowKernel> make_for_integer_input(const Node& node, int max_width) {
   if (node.input.type == SampleType::u8) return std::make_unique<Kernel<uint8_t>>(node, max_width);

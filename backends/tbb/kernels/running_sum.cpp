@@ -4,7 +4,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/running_sum.cpp"
 #include <hwy/foreach_target.h>
 
@@ -192,7 +191,7 @@ class RunningRow final : public RowKernel {
         const auto difference = difference_at(index);
         return hn::Sub(scan.next(difference), difference);
       };
-      // A scan waits for its own carry, so the row's two halves go side by side.
+      // Each step of a scan waits for the last one's carry, so two halves of the row are interleaved.
       constexpr int kStep = kUnroll * kCount;
       const int half = round_up(divide_up(count, 2), kStep * kChannels);
       Scan<kChannels> left_scan = scan_from(0);

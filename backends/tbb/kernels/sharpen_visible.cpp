@@ -2,7 +2,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/sharpen_visible.cpp"
 #include <hwy/foreach_target.h>
 
@@ -81,7 +80,7 @@ class SharpenVisibleKernel final : public RowKernel {
 }  // namespace
 
 std::unique_ptr<RowKernel> make_sharpen_visible(const Node& node, int /*max_width*/) {
-  return make_for_form<SharpenVisible, SharpenVisibleKernel>(node);
+  return make_typed_kernel<SharpenVisible, SharpenVisibleKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -90,5 +89,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_sharpen_visible)
+
+template <>
+Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
+  return {make_sharpen_visible, "neighbours masked by their alpha", per_byte(node, 0.15)};
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -1,8 +1,8 @@
 // Smooth in f32 lanes.
 
 #include "backends/tbb/kernels/targets.h"
+#include "backends/tbb/row_kernel.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/smooth.cpp"
 #include <hwy/foreach_target.h>
 
@@ -26,8 +26,8 @@ class SmoothSum {
     sum_ = splat<float>(0);
   }
 
-  /// `one` is 1, out of the compiler's sight. Times 1 is exact, so a fused multiply-add gives the plain
-  /// difference, and takes a third of the additions off adders that are all busy.
+  /// `one` is a 1 that the compiler cannot fold away. Multiplying by it is exact, so a fused multiply-add
+  /// gives the plain difference, and moves a third of the additions off the busy adders.
   HWY_INLINE void add(Vector<float> weight, Vector<float> pair, Vector<float> one) {
     if constexpr (kCentred) pair = HWY_NATIVE_FMA ? hn::MulSub(pair, one, base_) : hn::Sub(pair, base_);
     sum_ = hn::Add(sum_, hn::Mul(weight, pair));
@@ -116,7 +116,7 @@ class SmoothKernel final : public RowKernel {
       }
 #pragma GCC unroll 4
       for (int y = 0; y < kRows; ++y) {
-        // The next step makes its NaNs canonical, and reads no other difference between them.
+        // NaNs need not be canonical here, because the row pass that follows makes them so.
         if (y < call.rows)
           RowWriter<Out>(call, channels_, y).put(sums[y].finish(weights[0], above[y]), index);
       }
@@ -131,7 +131,7 @@ class SmoothKernel final : public RowKernel {
 }  // namespace
 
 std::unique_ptr<RowKernel> make_smooth(const Node& node, int /*max_width*/) {
-  return make_for_form<Smooth, SmoothKernel>(node);
+  return make_typed_kernel<Smooth, SmoothKernel>(node);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -140,5 +140,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_smooth)
+
+template <>
+Stage stage_for(const Node& node, const Smooth& op) {
+  return chunked_if_tall(node, {make_smooth, "mirrored taps in f32 lanes", 0.06 * (op.radius() + 1),
+                                op.axis == Axis::y ? kColumnRows : 1});
+}
 }  // namespace imgfilt::cpu
 #endif

@@ -26,7 +26,7 @@ class IntegerFinish {
         reciprocal_(1 / static_cast<float>(sums_.divisor)) {
     const auto divisor = static_cast<std::uint32_t>(sums_.divisor);
     shift_ = std::countr_zero(divisor);
-    // Half a unit keeps a quotient clear of whole numbers, by more than three roundings of f32 can move it.
+    // Adding 0.5 keeps quotients so far from whole numbers that f32's rounding errors cannot cross one.
     const bool float_is_exact = (white_of(output_.type) + 1) * divisor <= 0x1p21;
     division_ = std::has_single_bit(divisor) ? Division::shift
                 : float_is_exact             ? Division::reciprocal
@@ -109,7 +109,7 @@ class RealFinish {
     if (std::frexp(scaling_.divisor, &exponent) == 0.5) {
       reciprocal_ = 1 / scaling_.divisor;
     } else if (small_whole_sums && size_of(output_) <= 2 && !scaling_.ties_to_even) {
-      // A quarter moves a tie upwards, and nothing else across one, by more than the reciprocal can err.
+      // Adding 0.25 rounds ties up despite the reciprocal's error, and changes no other result.
       reciprocal_ = 1 / scaling_.divisor;
       nudge_ = 0.25;
     }

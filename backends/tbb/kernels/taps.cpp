@@ -1,7 +1,5 @@
 #include "backends/tbb/kernels/taps.h"
 
-#include <algorithm>
-
 namespace imgfilt::cpu {
 
 Taps::Taps(const Node& node, int largest_group) {
@@ -15,9 +13,8 @@ Taps::Taps(const Node& node, int largest_group) {
   }
   if (largest_group > 1) std::ranges::stable_sort(places_, {}, &Place::weight);
   for (const Place& place : places_) {
-    if (groups_.empty() || groups_.back().weight != place.weight || groups_.back().size == largest_group) {
+    if (groups_.empty() || groups_.back().weight != place.weight || groups_.back().size == largest_group)
       groups_.push_back({place.weight, 0});
-    }
     ++groups_.back().size;
   }
   samples_.resize(places_.size());

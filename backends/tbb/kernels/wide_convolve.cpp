@@ -7,7 +7,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/wide_convolve.cpp"
 #include <hwy/foreach_target.h>
 

@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include "core/error.h"
 #include "core/formats/bmp/layout.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"

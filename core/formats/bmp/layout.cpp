@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "core/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"
 

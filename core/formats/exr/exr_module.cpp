@@ -15,7 +15,6 @@
 #include <cstring>
 #include <vector>
 
-#include "core/error.h"
 #include "core/formats/exr/library.h"
 
 namespace imgfilt {

@@ -2,10 +2,8 @@
 
 #include <functional>
 #include <string>
-#include <string_view>
 
 #include "core/formats/header.h"
-#include "core/formats/raster.h"
 
 namespace imgfilt {
 

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <cstdlib>
 #include <numeric>
@@ -42,9 +41,8 @@ class JpegDecoder final : public Decoder {
     jpeg_save_markers(&state_, JPEG_COM, 0xffff);
     jpeg_read_header(&state_, TRUE);
     request.memory.admit(state_.image_width, state_.image_height);
-    if (state_.jpeg_color_space == JCS_UNKNOWN) {
+    if (state_.jpeg_color_space == JCS_UNKNOWN)
       throw RunError("a JPEG of {} components is not supported", state_.num_components);
-    }
     const int channels = state_.num_components;
     header_.shape = {static_cast<int>(state_.image_width),
                      static_cast<int>(state_.image_height),
@@ -134,7 +132,7 @@ class JpegDecoder final : public Decoder {
     throw_damaged(jpeg_message(info));
   }
 
-  /// Cameras pad a scan with zeros or a few stray bytes. More than that means that decoding lost its step.
+  /// Cameras pad a scan with zeros or a few stray bytes. More than that means that the scan is damaged.
   bool skipped_only_padding() const {
     constexpr std::uint64_t kStrayBytes = 8;
     const auto count = static_cast<std::uint64_t>(state_.errors.msg_parm.i[0]);
@@ -153,12 +151,10 @@ class JpegDecoder final : public Decoder {
       coefficients += std::uint64_t{part.width_in_blocks} * part.height_in_blocks * sizeof(JBLOCK);
     }
     const int table = state_.comp_info[0].quant_tbl_no;
-    if (table < NUM_QUANT_TBLS && state_.quant_tbl_ptrs[table] != nullptr) {
+    if (table < NUM_QUANT_TBLS && state_.quant_tbl_ptrs[table] != nullptr)
       header_.storage.jpeg_quality = estimate_quality(*state_.quant_tbl_ptrs[table]);
-    }
-    if (jpeg_has_multiple_scans(&state_) != 0) {
+    if (jpeg_has_multiple_scans(&state_) != 0)
       memory.take(coefficients, "a progressive JPEG cannot be read in strips, and");
-    }
   }
 
   void read_metadata() {

@@ -5,7 +5,6 @@
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/jpeg/library.h"
-#include "core/formats/jpeg/rows.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
 
@@ -67,7 +66,7 @@ class JpegEncoder final : public Encoder {
     std::array<int, 2> unit{1, 1};
     for (const auto& factors : sampling_)
       unit = {std::max(unit[0], factors[0]), std::max(unit[1], factors[1])};
-    // A block of the usual bytes, or of one row of units, is far below the 65,535 units of an interval.
+    // A block always has far fewer MCUs than the 65,535 that a restart interval allows.
     const int units_down =
         std::max(1, usual_block_rows({round_up(shape_.width, DCTSIZE), INT16_MAX, shape_.format}) /
                         (unit[1] * DCTSIZE));
@@ -89,7 +88,8 @@ class JpegEncoder final : public Encoder {
   void write(ConstBand /*rows*/, const Block& block) override { request_.file.write(block.bytes); }
 
  private:
-  /// JFIF has whole numbers only, and an inch's are the finer. EXIF holds any other resolution.
+  /// JFIF holds whole numbers only, and pixels per inch are the more precise. EXIF holds any other
+  /// resolution.
   void place_metadata(Metadata metadata) {
     resolution_ = metadata.resolution;
     if (resolution_ && resolution_->unit == Resolution::Unit::centimetre)

@@ -2,6 +2,7 @@
 
 #include <cstdio>  // before jpeglib.h, which needs it
 #include <string>
+#include "core/image/image.h"
 
 #include <jpeglib.h>
 
@@ -34,5 +35,8 @@ struct JpegState : Info {
   JpegState& operator=(const JpegState&) = delete;
   ~JpegState() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<Info*>(this))); }
 };
+
+/// Compresses the rows as a whole JPEG, with a state that is set up for them.
+void compress_rows(jpeg_compress_struct& state, ConstBand rows);
 
 }  // namespace imgfilt

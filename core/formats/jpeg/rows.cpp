@@ -1,4 +1,4 @@
-#include "core/formats/jpeg/rows.h"
+#include "core/formats/jpeg/library.h"
 
 #include <algorithm>
 #include <vector>

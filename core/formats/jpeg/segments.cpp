@@ -1,14 +1,11 @@
 #include "core/formats/jpeg/segments.h"
 
-#include <algorithm>
 #include <cctype>
 #include <map>
 #include <set>
 
-#include "core/error.h"
 #include "core/formats/bytes.h"
-#include "core/formats/metadata/exif.h"
-#include "core/formats/metadata/photoshop.h"
+#include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 
 namespace imgfilt {
@@ -219,12 +216,10 @@ std::string metadata_segments(const Metadata& metadata, Losses& losses) {
     if (size > room) losses.push_back({fmt::format("its {} is too large for JPEG, and is left out", name)});
     return size > 0 && size <= room;
   };
-  if (fits("EXIF data", metadata.exif.size(), kSegmentBytes - kExifPrefix.size())) {
+  if (fits("EXIF data", metadata.exif.size(), kSegmentBytes - kExifPrefix.size()))
     add(kApp1, kExifPrefix, metadata.exif);
-  }
-  if (fits("XMP data", metadata.xmp.size(), kSegmentBytes - kXmpPrefix.size())) {
+  if (fits("XMP data", metadata.xmp.size(), kSegmentBytes - kXmpPrefix.size()))
     add(kApp1, kXmpPrefix, metadata.xmp);
-  }
   constexpr std::size_t kIccPartBytes = kSegmentBytes - kIccPrefix.size() - 2;
   if (fits("ICC profile", metadata.icc.size(), 255 * kIccPartBytes)) {
     const std::size_t parts = divide_up(metadata.icc.size(), kIccPartBytes);

@@ -1,13 +1,10 @@
 #include "core/formats/metadata/directory.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "core/error.h"
 #include "core/formats/bytes.h"
-#include "core/formats/metadata/maker_note.h"
 
 namespace imgfilt {
 namespace {
@@ -197,7 +194,7 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     if (!wanted(field.tag) || field.count == 0) continue;
     const std::uint64_t bytes = field.bytes();
     if (bytes == 0 || field.position > size_ || bytes > size_ - field.position) {
-      // A value that the end of the file cuts off is no stray pointer.
+      // A value that the end of the file cuts off means truncation, and must not be skipped as a bad pointer.
       if (is_file_ && depth == 0 && bytes > 0 && bytes < size_ && field.position <= size_ + 1)
         throw_truncated();
       met_damage_ = true;

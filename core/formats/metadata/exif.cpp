@@ -1,8 +1,5 @@
 #include "core/formats/metadata/exif.h"
 
-#include <algorithm>
-
-#include "core/error.h"
 #include "core/formats/bytes.h"
 
 namespace imgfilt {

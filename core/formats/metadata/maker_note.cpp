@@ -1,4 +1,4 @@
-#include "core/formats/metadata/maker_note.h"
+#include "core/formats/metadata/directory.h"
 
 #include <algorithm>
 

@@ -1,6 +1,5 @@
 #include "core/formats/metadata/metadata.h"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 

@@ -24,4 +24,8 @@ std::optional<Resolution> from_pixels_a_metre(double x, double y);
 /// Whether whole numbers up to `largest` hold both to within a thousandth.
 bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 
+// Photoshop's image resources, which JPEG and TIFF both hold: captions, paths, guides and settings.
+void adopt_photoshop_resources(std::string_view resources, Header& header);
+std::string photoshop_resources(const Metadata& metadata);
+
 }  // namespace imgfilt

@@ -1,4 +1,4 @@
-#include "core/formats/metadata/photoshop.h"
+#include "core/formats/metadata/metadata.h"
 
 #include "core/formats/bytes.h"
 

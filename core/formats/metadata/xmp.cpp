@@ -1,6 +1,5 @@
 #include "core/formats/metadata/xmp.h"
 
-#include <algorithm>
 #include <set>
 
 namespace imgfilt {

@@ -2,7 +2,6 @@
 #include <cctype>
 #include <cstdio>
 
-#include "core/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/samples.h"
@@ -125,9 +124,8 @@ class NetpbmDecoder final : public Decoder {
                              bilevel_ ? 1 : scanner_.number()};
     request.memory.admit(fields.width, fields.height);
     if (fields.maxval < 1 || fields.maxval > 65535) throw_damaged("its maxval is not from 1 to 65535");
-    if (fields.depth < 1 || fields.depth > kMaxChannels || fields.tuple_type == "CMYK_ALPHA") {
+    if (fields.depth < 1 || fields.depth > kMaxChannels || fields.tuple_type == "CMYK_ALPHA")
       throw RunError("it has {} channels; 1 to {} are supported", fields.depth, kMaxChannels);
-    }
     const auto depth = static_cast<int>(fields.depth);
     const Color color = depth == 4 && fields.tuple_type == "CMYK" ? Color::cmyk
                         : fields.tuple_type.ends_with("_ALPHA")   ? color_with_channels(depth)
@@ -142,9 +140,8 @@ class NetpbmDecoder final : public Decoder {
     if (!header_.storage.netpbm_plain) locate_raster();
 
     const auto white = static_cast<std::uint32_t>(white_of(shape().format.type));
-    for (std::uint32_t value = 0; maxval_ != white && value <= maxval_; ++value) {
+    for (std::uint32_t value = 0; maxval_ != white && value <= maxval_; ++value)
       levels_.push_back(static_cast<std::uint16_t>(rescale(bilevel_ ? 1 - value : value, maxval_, white)));
-    }
   }
 
   void read(Band band) override {
@@ -192,7 +189,7 @@ class NetpbmDecoder final : public Decoder {
     raster_ = scanner_.offset();
     // Only the file's length tells the LF of a header's CRLF from a first sample of 10.
     if (scanner_.is_within_crlf() && file_.size() > row_offset(shape().height)) ++raster_;
-    if (file_.size() < row_offset(shape().height)) throw_truncated();
+    if (!file_.is_streaming() && file_.size() < row_offset(shape().height)) throw_truncated();
   }
 
   void note_rest() {
@@ -211,9 +208,8 @@ class NetpbmDecoder final : public Decoder {
     std::string bits = file_.read(row_offset(band.rows.begin), stored_row_bytes() * band.rows.size());
     invert_bytes(unsigned_data(bits), unsigned_data(bits), bits.size());  // 1 is black
     const std::uint8_t* row = unsigned_data(bits);
-    for (int y = band.rows.begin; y < band.rows.end; ++y, row += stored_row_bytes()) {
+    for (int y = band.rows.begin; y < band.rows.end; ++y, row += stored_row_bytes())
       spread_samples(row, 1, shape().row_bytes(), 255, band.row<std::uint8_t>(y));
-    }
   }
 
   template <class Sample>
@@ -224,9 +220,8 @@ class NetpbmDecoder final : public Decoder {
       return static_cast<Sample>(levels_.empty() ? value : levels_[value]);
     };
     if (header_.storage.netpbm_plain) {
-      for (std::size_t i = 0; i < count; ++i) {
+      for (std::size_t i = 0; i < count; ++i)
         row[i] = level(bilevel_ ? static_cast<std::uint32_t>(scanner_.symbol() - '0') : scanner_.number());
-      }
     } else {
       if (sizeof(Sample) == 2) swap_bytes(row, row, 2 * count);
       for (std::size_t i = 0; !levels_.empty() && i < count; ++i) row[i] = level(row[i]);

@@ -84,9 +84,8 @@ class NetpbmEncoder final : public Encoder {
     bytes.resize(start + (bilevel_ ? divide_up<std::size_t>(row.size(), 8) : row.size_bytes()));
     auto* out = reinterpret_cast<std::uint8_t*>(&bytes[start]);
     if (bilevel_) {
-      for (std::size_t i = 0; i < row.size(); ++i) {
+      for (std::size_t i = 0; i < row.size(); ++i)
         out[i / 8] |= static_cast<std::uint8_t>(stored(row[i]) << (7 - i % 8));
-      }
     } else if (maxval_ == 65535) {
       swap_bytes(row.data(), out, row.size_bytes());
     } else {

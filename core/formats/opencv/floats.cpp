@@ -3,7 +3,6 @@
 #include <cmath>
 #include <sstream>
 
-#include "core/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/opencv/library.h"
@@ -79,6 +78,7 @@ std::unique_ptr<Decoder> decode_radiance(const DecodeRequest& request) {
     throw RunError("a Radiance file is supported in RGB, and not in XYZ");
   Header header{.storage = {.radiance = true}};
   adopt_radiance_lines(start.substr(0, header_end), header);
+  request.memory.take(kOpenCvBytes, "loading OpenCV");
   std::string bytes = admit_whole(request, width, height, kFloatBytesAPixel);
   const std::uint64_t rows = start.find('\n', header_end + 2) + 1;
   note_trailer(request.file, end_of_radiance_rows(bytes, rows, width, height), header.losses);
@@ -94,6 +94,7 @@ std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request) {
   std::uint64_t height = 0;
   double scale = 0;
   if (!(words >> kind >> width >> height >> scale)) throw_damaged("its header gives no size");
+  request.memory.take(kOpenCvBytes, "loading OpenCV");
   Raster raster = opencv_library().decode(admit_whole(request, width, height, kFloatBytesAPixel));
   Header header;
   if (std::fabs(scale) != 1)
@@ -106,7 +107,7 @@ std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request) {
 }
 
 std::unique_ptr<Encoder> encode_floats(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, make_float_file);
+  return std::make_unique<WholeImageEncoder>(request, make_float_file, kOpenCvBytes);
 }
 
 }  // namespace imgfilt

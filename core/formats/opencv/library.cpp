@@ -1,13 +1,11 @@
 #include "core/formats/opencv/library.h"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
 
-#include "core/files/descriptor.h"
 #include "core/files/interrupts.h"
 #include "core/files/module.h"
 

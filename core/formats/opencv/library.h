@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/formats/raster.h"
+#include "core/formats/header.h"
 
 namespace imgfilt {
 
@@ -20,6 +20,9 @@ class OpenCvLibrary {
 
 /// Sets the variables that OpenCV reads. Call it before any other thread starts.
 void prepare_opencv_environment();
+
+/// What OpenCV's libraries make resident, as measured on Debian 12.
+inline constexpr std::uint64_t kOpenCvBytes = 48 << 20;
 
 /// Loads the module on first use.
 const OpenCvLibrary& opencv_library();

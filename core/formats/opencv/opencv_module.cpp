@@ -3,7 +3,6 @@
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
-#include "core/error.h"
 #include "core/formats/opencv/library.h"
 
 namespace imgfilt {
@@ -42,9 +41,8 @@ class Library final : public OpenCvLibrary {
 
   Raster decode(std::string_view bytes) const override {
     const auto image = std::make_shared<cv::Mat>(try_decode(bytes.data(), bytes.size()));
-    if (image->empty() || image->channels() > kMaxChannels) {
+    if (image->empty() || image->channels() > kMaxChannels)
       throw RunError("OpenCV cannot read it: the file is damaged, truncated, or of a rare kind");
-    }
     const int depth = image->depth();
     const SampleType type = depth == CV_8U    ? SampleType::u8
                             : depth == CV_16U ? SampleType::u16
@@ -72,9 +70,8 @@ class Library final : public OpenCvLibrary {
       bytes.clear();
     }
     // It writes through a temporary file, and takes no notice if its disk is full.
-    if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty()) {
+    if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty())
       throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
-    }
     return {bytes.begin(), bytes.end()};
   }
 };

@@ -1,19 +1,15 @@
 #include "core/formats/png/chunks.h"
 
-#include <fmt/format.h>
 #include <isa-l/crc.h>
 #include <zlib.h>
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <new>
-#include <optional>
 #include <set>
 
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"
-#include "core/formats/metadata/photoshop.h"
 #include "core/formats/samples.h"
 
 namespace imgfilt {
@@ -66,13 +62,13 @@ std::string from_raw_profile(std::string_view text) {
   std::string digits(past(past(past(text, '\n'), '\n'), '\n'));
   std::erase(digits, '\n');
   std::string bytes(digits.size() / 2, 0);
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
+  for (std::size_t i = 0; i < bytes.size(); ++i)
     std::from_chars(&digits[2 * i], &digits[2 * i] + 2, unsigned_data(bytes)[i], 16);
-  }
   return bytes;
 }
 
-/// Programs sign and date nearly every PNG, and nobody misses that. ImageMagick also repeats EXIF as texts.
+/// Nearly every PNG names its software and date, which is harmless to lose. ImageMagick also repeats EXIF as
+/// texts.
 Record text_record(const Chunk& chunk) {
   const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
   const bool is_geometry =
@@ -109,7 +105,7 @@ void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& he
   const bool is_raw_xmp = keyword == "Raw profile type xmp";
   if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword)
     return header.metadata.records.push_back(text_record(chunk));
-  // Only the first of a kind is inflated, or a small file could take any amount of time. Others repeat it.
+  // Later chunks of a kind are repeats. Inflating them all would let a small file take any amount of time.
   const std::string name = is_exif ? "EXIF" : "XMP";
   if (!seen.emplace(is_exif ? "EXIF" : "XMP").second || (is_exif && !header.metadata.exif.empty())) return;
   const std::optional<std::string> content = content_of(chunk);
@@ -118,7 +114,7 @@ void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& he
   header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
 }
 
-/// Readers take an image that says nothing for sRGB, so a chunk that says the same is no loss.
+/// Readers assume sRGB by default, so dropping a chunk that describes sRGB loses nothing.
 bool describes_srgb(const Chunk& chunk) {
   const auto is_near = [&](std::initializer_list<int> expected) {
     constexpr int kTolerance = 1000;  // of 100,000
@@ -203,9 +199,8 @@ std::string palette_chunks(const Palette& palette) {
 ChunkPlace ChunkPlace::at(const InputFile& file, std::uint64_t offset) {
   const std::string head = file.read(offset, 8);
   ChunkPlace place{offset, load_big(head, 0, 4), head.substr(4)};
-  if (!std::ranges::all_of(place.type, [](unsigned char letter) { return std::isalpha(letter) != 0; })) {
+  if (!std::ranges::all_of(place.type, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
     throw_damaged("a chunk has no proper type");
-  }
   if (place.end() > file.size()) throw_truncated();
   return place;
 }
@@ -277,9 +272,8 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
     }
   };
   add_records(false);
-  if (!metadata.icc.empty()) {
+  if (!metadata.icc.empty())
     bytes += make_chunk("iCCP", std::string("ICC profile\0\0"sv) + deflate_all(metadata.icc));
-  }
   bytes += palette_chunks(header.palette);
   if (metadata.resolution && suits_whole_numbers(exact_pixels_a_metre(*metadata.resolution), INT32_MAX)) {
     bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
@@ -287,9 +281,8 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
     state_resolution_in_exif(metadata, losses);
   }
   if (!metadata.exif.empty()) bytes += make_chunk("eXIf", metadata.exif);
-  if (!metadata.xmp.empty()) {
+  if (!metadata.xmp.empty())
     bytes += make_chunk("iTXt", std::string(kXmpKeyword) + std::string(5, 0) + metadata.xmp);
-  }
   add_records(true);
   return bytes;
 }

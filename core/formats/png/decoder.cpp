@@ -4,7 +4,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/png/raster.h"
@@ -58,9 +57,8 @@ class PngDecoder final : public Decoder {
       request.memory.take(4 * shape().bytes(), "a frame of an animation cannot be read in strips, and");
       return;
     }
-    if (layout_.interlaced) {
+    if (layout_.interlaced)
       request.memory.take(shape().bytes(), "an interlaced PNG cannot be read in strips, and");
-    }
     raster_ = std::make_unique<PngRaster>(file_, *pixels_, layout_, shape().width, shape().height);
   }
 
@@ -77,9 +75,8 @@ class PngDecoder final : public Decoder {
     const std::uint32_t depth = load_big(fields, 8, 1);
     const std::uint32_t type = load_big(fields, 9, 1);
     constexpr std::uint32_t kDepths[] = {1 | 2 | 4 | 8 | 16, 0, 8 | 16, 1 | 2 | 4 | 8, 8 | 16, 0, 8 | 16};
-    if (type >= std::size(kDepths) || !std::has_single_bit(depth) || (kDepths[type] & depth) == 0) {
+    if (type >= std::size(kDepths) || !std::has_single_bit(depth) || (kDepths[type] & depth) == 0)
       throw_damaged(fmt::format("PNG has no colour type {} of depth {}", type, depth));
-    }
     if (load_big(fields, 10, 3) > 1) throw_damaged("its compression, filter or interlace method is unknown");
     layout_ = {static_cast<int>(depth), static_cast<int>(type), fields[12] == 1};
   }
@@ -180,9 +177,8 @@ class PngDecoder final : public Decoder {
     const Band canvas = canvas_.band();
     const auto clear = [&](int left, int width, Span rows) {
       const std::size_t pixel_bytes = shape().format.pixel_bytes();
-      for (int y = rows.begin; y < rows.end; ++y) {
+      for (int y = rows.begin; y < rows.end; ++y)
         std::memset(canvas.row(y) + left * pixel_bytes, 0, width * pixel_bytes);
-      }
     };
     clear(0, shape().width, canvas.rows);
     for (std::size_t index = 0; index < frame_number_; ++index) {

@@ -2,8 +2,6 @@
 
 #include <isa-l/igzip_lib.h>
 
-#include <cstring>
-
 #include "core/formats/bytes.h"
 #include "core/formats/samples.h"
 
@@ -128,9 +126,8 @@ void PngRaster::add_alpha(const std::uint8_t* pixels, std::size_t width, std::ui
   const std::uint32_t stored_white = (1U << layout_.depth) - 1;
   const std::uint32_t scale = layout_.depth < 8 ? 255 / stored_white : 1;
   std::string key;
-  for (std::size_t at = 0; at < layout_.transparency.size(); at += 2) {
+  for (std::size_t at = 0; at < layout_.transparency.size(); at += 2)
     key += big_bytes((load_big(layout_.transparency, at, 2) & stored_white) * scale, sample_bytes);
-  }
   for (std::size_t x = 0; x < width; ++x, pixels += key.size()) {
     target = std::copy_n(pixels, key.size(), target);
     target = std::fill_n(target, sample_bytes, as_text(pixels, key.size()) == key ? 0 : 255);
@@ -153,9 +150,8 @@ void PngRaster::read_interlaced() {
     for (int y = pass.top; y < shape_.height; y += pass.down) {
       read_row(width, pixels.data());
       std::byte* const row = whole_.band().row(y);
-      for (int i = 0; i < width; ++i) {
+      for (int i = 0; i < width; ++i)
         std::memcpy(row + (pass.left + i * pass.across) * pixel_bytes, &pixels[i * pixel_bytes], pixel_bytes);
-      }
     }
   }
 }

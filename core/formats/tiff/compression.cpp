@@ -1,9 +1,5 @@
 #include "core/formats/tiff/compression.h"
 
-#include <cstring>
-#include <memory>
-#include <vector>
-
 #include "core/formats/bytes.h"
 #include "core/formats/deflate.h"
 #include "core/formats/tiff/handle.h"

@@ -1,13 +1,10 @@
 
 #include <atomic>
 
-#include "core/error.h"
 #include "core/formats/codecs.h"
 #include "core/formats/samples.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
-#include "core/image/image.h"
-#include "core/ops/arithmetic.h"
 #include "core/run/thread_pool.h"
 
 namespace imgfilt {
@@ -26,9 +23,8 @@ class TiffDecoder final : public Decoder {
     request.memory.admit(width, height);
     header_.shape = {static_cast<int>(width), static_cast<int>(height), layout_.format()};
     const auto compression = first.field<std::uint16_t>(TIFFTAG_COMPRESSION);
-    if (TIFFIsCODECConfigured(compression) == 0) {
+    if (TIFFIsCODECConfigured(compression) == 0)
       throw RunError("its compression, number {}, is not one that libtiff can read", compression);
-    }
     header_.storage.tiff_compression = compression;
     if (compression != COMPRESSION_NONE) {
       std::uint16_t predictor = PREDICTOR_NONE;
@@ -116,7 +112,7 @@ class TiffDecoder final : public Decoder {
       largest_stored_ = std::max(largest_stored_, std::min(bytes, file_.size()));
     }
     first.check(true);
-    // libtiff makes up zeros for a list that is too short, and those are no sparse file.
+    // libtiff pads a list that is too short with zeros, which must not be mistaken for a sparse file.
     if (is_sparse_ &&
         first.stored_numbers(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).size() < count)
       throw_damaged("one of its strips or tiles is missing");
@@ -210,9 +206,8 @@ class TiffDecoder final : public Decoder {
     const int count = across * divide_up(decoded_.rows.size(), chunk_height_);
     std::atomic<int> next = 0;
     for_each_in_parallel(std::min(count, static_cast<int>(workers_.size())), [&](int worker) {
-      for (int chunk = next++; chunk < count; chunk = next++) {
+      for (int chunk = next++; chunk < count; chunk = next++)
         decode_chunk(worker, chunk % across * chunk_width_, top + chunk / across * chunk_height_);
-      }
     });
   }
 
@@ -271,9 +266,8 @@ class TiffDecoder final : public Decoder {
     const bool done = TIFFRGBAImageGet(&image, pixels.data(), width, rows) != 0;
     TIFFRGBAImageEnd(&image);
     handle.check(done);
-    for (std::size_t y = 0; y < static_cast<std::size_t>(rows); ++y) {
+    for (std::size_t y = 0; y < static_cast<std::size_t>(rows); ++y)
       std::memcpy(&stored[y * row_bytes_], &pixels[y * width], width * sizeof pixels[0]);
-    }
   }
 
   const InputFile& file_;

@@ -1,14 +1,12 @@
 #include "core/formats/tiff/description.h"
 
-#include <fmt/format.h>
 #include <tiff.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "core/formats/metadata/exif.h"
-#include "core/formats/tiff/imagej.h"
+#include "core/formats/tiff/fields.h"
 #include "core/spelling.h"
 
 namespace imgfilt {

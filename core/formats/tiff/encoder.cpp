@@ -5,7 +5,7 @@
 #include "core/formats/codecs.h"
 #include "core/formats/tiff/compression.h"
 #include "core/formats/tiff/fields.h"
-#include "core/formats/tiff/lab.h"
+#include "core/formats/tiff/layout.h"
 
 namespace imgfilt {
 namespace {

@@ -1,16 +1,12 @@
 #include "core/formats/tiff/fields.h"
 
-#include <fmt/format.h>
 #include <tiff.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <set>
 
-#include "core/formats/metadata/exif.h"
-#include "core/formats/metadata/photoshop.h"
+#include "core/formats/metadata/metadata.h"
 #include "core/formats/tiff/description.h"
-#include "core/formats/tiff/imagej.h"
 
 namespace imgfilt {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <cstdarg>
 #include <cstdio>
-#include <cstring>
 #include <mutex>
 
 #include "core/error.h"
@@ -24,9 +23,8 @@ void note_error(const char* /*module*/, const char* format, va_list arguments) {
 /// These codecs only warn of damage, and make up the pixels.
 void note_warning(const char* module, const char* format, va_list arguments) {
   const std::string_view source = module != nullptr ? module : "";
-  if (source == "JPEGLib" || source == "PackBitsDecode" || source.starts_with("Fax")) {
+  if (source == "JPEGLib" || source == "PackBitsDecode" || source.starts_with("Fax"))
     note_error(module, format, arguments);
-  }
 }
 
 TiffHandle& handle_of(thandle_t client) { return *static_cast<TiffHandle*>(client); }
@@ -71,7 +69,7 @@ void TiffHandle::open(const char* mode) {
   complaint.clear();
   tiff_.reset(TIFFClientOpen(
       "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr));
-  if (tiff_) complaint.clear();  // what it could open despite, such as a field with a wrong value
+  if (tiff_) complaint.clear();  // complaints that did not stop it from opening the file
   check(tiff_ != nullptr);
 }
 

@@ -1,4 +1,4 @@
-#include "core/formats/tiff/imagej.h"
+#include "core/formats/tiff/fields.h"
 
 #include <algorithm>
 #include <cstring>

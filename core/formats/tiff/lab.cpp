@@ -1,8 +1,6 @@
-#include "core/formats/tiff/lab.h"
+#include "core/formats/tiff/layout.h"
 
 #include <cmath>
-
-#include "core/ops/arithmetic.h"
 
 namespace imgfilt {
 namespace {

@@ -1,13 +1,7 @@
 #include "core/formats/tiff/layout.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstring>
-
-#include "core/error.h"
 #include "core/formats/samples.h"
 #include "core/formats/tiff/compression.h"
-#include "core/formats/tiff/lab.h"
 
 namespace imgfilt {
 namespace {
@@ -200,9 +194,8 @@ bool TiffLayout::is_verbatim() const {
 
 double TiffLayout::stored_value(const std::uint8_t* stored, std::size_t index) const {
   const auto as = [&]<class Value>(Value) { return static_cast<double>(load<Value>(stored, index)); };
-  if (sample_format_ == SAMPLEFORMAT_IEEEFP) {
+  if (sample_format_ == SAMPLEFORMAT_IEEEFP)
     return bits_ == 16 ? from_half(load<std::uint16_t>(stored, index)) : bits_ == 32 ? as(0.0F) : as(0.0);
-  }
   if (sample_format_ == SAMPLEFORMAT_UINT) return bits_ == 32 ? as(std::uint32_t{}) : as(std::uint64_t{});
   if (bits_ <= 16) return bits_ == 8 ? as(std::int8_t{}) : as(std::int16_t{});
   return bits_ == 32 ? as(std::int32_t{}) : as(std::int64_t{});
@@ -274,9 +267,8 @@ void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
       if (premultiplied_ && !unpremultiply(pixel, static_cast<int>(width), format_.color_channels()))
         has_altered_ = true;
     }
-    for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels()) {
+    for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels())
       *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);
-    }
   });
 }
 

@@ -30,7 +30,7 @@ class TiffLayout {
   /// Adds what it knows to a header that has the page's fields already, and brings its nodata to the pixels'
   /// scale.
   void describe(Header& header);
-  /// Whether some values may not survive `unpack` and `finish`, and whether any has not.
+  /// Whether `unpack` and `finish` can lose values of this kind, and whether they have lost any.
   bool may_alter_values() const;
   std::optional<Loss> altered_values() const;
 
@@ -61,5 +61,12 @@ class TiffLayout {
   std::optional<float> nodata_;
   mutable std::atomic<bool> has_altered_ = false;
 };
+
+// In memory, a and b count up from the middle of their range, so that filters can average them.
+/// From signed a and b, as most files have them, or back.
+void flip_lab_signs(std::byte* pixels, std::size_t width, PixelFormat format);
+
+/// `lightest` is the fraction of white at which L is 100. Colours outside sRGB are clipped.
+void lab_to_srgb(std::byte* pixels, std::size_t width, PixelFormat format, double lightest);
 
 }  // namespace imgfilt

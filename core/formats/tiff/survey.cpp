@@ -4,7 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "core/error.h"
 #include "core/formats/codecs.h"
 #include "core/formats/metadata/directory.h"
 #include "core/formats/tiff/layout.h"

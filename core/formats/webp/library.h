@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/formats/header.h"
-#include "core/formats/raster.h"
 
 namespace imgfilt {
 

@@ -3,7 +3,6 @@
 #include <webp/encode.h>
 #include <webp/mux.h>
 
-#include "core/error.h"
 #include "core/formats/webp/library.h"
 
 namespace imgfilt {
@@ -82,9 +81,8 @@ class Library final : public WebpLibrary {
     WebPAnimDecoderGetInfo(player.get(), &info);
     std::uint8_t* canvas = nullptr;
     for (int frame = 0, time = 0; frame <= index; ++frame) {
-      if (WebPAnimDecoderGetNext(player.get(), &canvas, &time) == 0) {
+      if (WebPAnimDecoderGetNext(player.get(), &canvas, &time) == 0)
         throw RunError("the file is damaged: frame {} cannot be decoded", frame + 1);
-      }
     }
     const Shape shape{static_cast<int>(info.canvas_width),
                       static_cast<int>(info.canvas_height),

@@ -21,7 +21,7 @@ void read_page(const Document& document, PageKey page) {
   MemoryLease memory(budget);
   Picture picture(document, page, memory);
   for (const Format& format : formats()) {
-    if (!format.capacity.exif_and_xmp ||
+    if (!format.capacity.metadata.exif_and_xmp ||
         std::max(picture.shape().width, picture.shape().height) > format.capacity.side)
       continue;
     const bool is_tiff = format.capacity.pages;

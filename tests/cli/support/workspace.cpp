@@ -93,9 +93,10 @@ void Process::send(int signal) const {
 
 Result Process::wait() {
   int status = 0;
-  if (id_ == 0 || waitpid(std::exchange(id_, 0), &status, 0) < 0) throw_system_error("cannot wait");
+  rusage usage{};
+  if (id_ == 0 || wait4(std::exchange(id_, 0), &status, 0, &usage) < 0) throw_system_error("cannot wait");
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-          contents_of(std::move(out_)), contents_of(std::move(err_))};
+          contents_of(std::move(out_)), contents_of(std::move(err_)), usage.ru_maxrss};
 }
 
 bool has_open(const Process& process, const std::string& path_start) {

@@ -27,6 +27,7 @@ struct Result {
   int signal = 0;
   std::string out;
   std::string err;
+  long peak_kibibytes = 0;  // resident
 };
 
 std::ostream& operator<<(std::ostream& stream, const Result& result);

@@ -4,7 +4,6 @@
 
 #include "backends/tbb/kernels/targets.h"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/formats/jpeg/kernels/ycc.cpp"
 #include <hwy/foreach_target.h>
 

@@ -1,0 +1,82 @@
+#include "backends/comparison.h"
+
+#include "core/error.h"
+#include "core/image/difference.h"
+#include "core/run/equal_split.h"
+
+namespace imgfilt {
+namespace {
+
+/// One memcpy a thread, which is the fastest that the C library can do it.
+Measurement time_copy(ConstBand image, const MeasurePlan& plan, int threads) {
+  Image copy(image.shape);
+  const Band target = copy.band();
+  copy_rows(image, target);  // so that no run pays for fresh pages
+  const std::vector<Span> parts = equal_split(image.rows, threads);
+  return measure(plan, [&] {
+    for_each_in_parallel(threads, [&](int index) {
+      const Span rows = parts[static_cast<std::size_t>(index)];
+      std::memcpy(target.row(rows.begin), image.row(rows.begin),
+                  target.stride * static_cast<std::size_t>(rows.size()));
+    });
+  });
+}
+
+std::string channel_values(const Statistic& statistic) {
+  std::string text;
+  for (const auto& value : statistic.channels) text += value ? fmt::format(" {}", *value) : " none";
+  return text;
+}
+
+}  // namespace
+
+Comparison compare_backends(const std::vector<BackendStatus>& backends, const Recipe& recipe,
+                            RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads) {
+  const Graph graph = build_graph(recipe.filters, recipe.settings, source.shape());
+  memory.take(2 * (graph.input.bytes() + graph.output().bytes()), "compare holds whole images, and");
+  Image image(graph.input);
+  source.read(image.band());
+  Comparison comparison{.shape = graph.input, .copy = time_copy(image.band(), plan, threads)};
+  std::string first;
+  Image expected;
+  Statistic expected_maximum;
+  for (const BackendStatus& status : backends) {
+    BackendRun& result = comparison.backends.emplace_back(BackendRun{status});
+    if (!status.available) continue;
+    Backend& backend = *status.backend;
+    MemoryStore input(Image(graph.input, backend.memory()));
+    MemoryStore output(Image(graph.output(), backend.memory()));
+    copy_rows(image.band(), input.image.band());
+    // Reused memory may hold another backend's result, which would hide pixels that this one leaves out.
+    std::memset(output.image.band().data, static_cast<int>(0x55 * comparison.backends.size()),
+                Image::bytes_for(output.shape(), output.shape().height));
+
+    // The runner gets one thread, so that only the backend's own threads are timed.
+    const auto prepare = [&](const Graph& part, std::uint64_t scratch_limit) {
+      auto prepared = backend.prepare(part, scratch_limit);
+      result.parts = prepared->split({0, part.output().height});
+      return prepared;
+    };
+    const Context context{prepare, memory};
+    ReducingSink maximum(Statistic::Kind::maximum);
+    result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
+    result.filter = measure_phases(plan, [&] { return run(context, recipe, input, output).filter; });
+    result.maximum = maximum.statistic.of_color();
+
+    if (first.empty()) {
+      std::tie(first, expected, expected_maximum) =
+          std::tuple(status.name, std::move(output.image), maximum.statistic);
+      continue;
+    }
+    if (const auto difference = first_difference(expected.band(), output.image.band()))
+      comparison.differences.push_back(difference->describe(first, status.name));
+    if (maximum.statistic != expected_maximum) {
+      comparison.differences.push_back(fmt::format("maximum: {} gives{}, {} gives{}", first,
+                                                   channel_values(expected_maximum), status.name,
+                                                   channel_values(maximum.statistic)));
+    }
+  }
+  return comparison;
+}
+
+}  // namespace imgfilt

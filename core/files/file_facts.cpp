@@ -1,0 +1,68 @@
+#include "core/files/file_facts.h"
+
+#include <set>
+
+#include "core/formats/accounting.h"
+#include "core/formats/document.h"
+#include "core/formats/tiff/description.h"
+
+namespace imgfilt {
+namespace {
+
+Losses read_for_losses(Picture& picture) {
+  if (!picture.finds_losses_late()) return {};
+  const int height = picture.shape().height;
+  const int rows = usual_block_rows(picture.shape());
+  Image strip(picture.shape(), rows);
+  for (int top = 0; top < height; top += rows)
+    picture.read(strip.as_rows({top, std::min(top + rows, height)}));
+  return picture.late_losses();
+}
+
+void describe_axes(FileFacts& facts, bool has_pages) {
+  const Shape& shape = facts.first_page.shape;
+  std::vector<StackAxis> axes = stack_axes(facts.first_page, facts.pages);
+  if (!has_pages && !axes.empty()) axes[0].letter = 'T';  // an animation
+  axes.insert(axes.end(), {{'Y', shape.height}, {'X', shape.width}});
+  if (shape.format.channels() > 1) axes.push_back({'S', shape.format.channels()});
+  for (const StackAxis& axis : axes) {
+    facts.axes += axis.letter;
+    facts.lengths.push_back(axis.length);
+  }
+}
+
+}  // namespace
+
+FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryBudget& budget) {
+  const Document document(path, page.value_or(1));
+  const Format& format = document.format();
+  const std::vector<PageKey>& pages =
+      page || !format.capacity.pages ? document.pages() : document.all_pages();
+  FileFacts facts{
+      .format = format.name, .pages = page ? 1 : document.all_pages().size(), .losses = document.losses()};
+  if (pages.size() < facts.pages)
+    facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
+  std::set<std::string> names;
+  for (const PageKey key : pages) {
+    MemoryLease memory(budget);
+    Picture picture(document, key, memory, {.indices = true, .lab = true});
+    const Header& read = picture.header();
+    const Header copy = output_header(
+        read, {.result = read.shape.format, .leaves_other_pages = pages.size() < document.all_pages().size()},
+        format);
+    if (key == pages[0]) facts.first_page = read;
+    for (const std::string& name : list_metadata(copy)) names.insert(name);
+    for (const Losses& losses : {copy.losses, read_for_losses(picture)})
+      facts.losses.insert(facts.losses.end(), losses.begin(), losses.end());
+    drop_repeated_losses(facts.losses);
+  }
+  if (!facts.first_page.palette.empty()) {
+    MemoryLease memory(budget);
+    facts.first_page.shape = Picture(document, pages[0], memory).shape();  // as filters see it
+  }
+  facts.metadata.assign(names.begin(), names.end());
+  describe_axes(facts, format.capacity.pages);
+  return facts;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/formats/document.h"
+#include "core/run/run.h"
+
+namespace imgfilt {
+
+/// Empty for none.
+using Nodata = std::optional<float>;
+
+/// What the user chose for reading and writing a file.
+struct FileSettings {
+  std::optional<int> page;  // from 1
+  bool keeps_indices = false;
+  std::optional<Nodata> nodata;  // else the file's own
+  EncodeSettings encoding;
+  bool strips = false;
+  bool strips_location = false;
+  bool replaces_input = false;
+};
+
+/// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
+class Page final : public Frame {
+ public:
+  Page(const Document& document, PageKey key, AsStored as_stored, const Recipe& recipe,
+       const FileSettings& settings, MemoryLease& memory);
+
+  Shape shape() const override { return header.shape; }
+  void start_pass(bool is_last) override;
+  void read(Band band) override;
+  /// Those that reading the rows has shown, and the header lacks.
+  Losses late_losses() const { return picture_->late_losses(); }
+
+  Header header;
+  /// The filter that turns the page's own floats into levels, if one does.
+  std::optional<std::size_t> clipping_filter;
+  // What the rows have shown:
+  bool has_floats_out_of_range = false;  // only looked for if there is such a filter
+  bool has_light_without_alpha = false;
+
+ private:
+  void open();
+
+  const Document& document_;
+  PageKey key_;
+  AsStored as_stored_;
+  MemoryLease& file_memory_;
+  std::optional<MemoryLease> memory_;
+  std::optional<Picture> picture_;
+  bool was_read_ = false;
+  const Filter* blind_to_nodata_ = nullptr;
+};
+
+/// Whether a band of floats has NaN, or a number that is outside 0..1 by more than 16 bits round away.
+bool any_out_of_range(ConstBand band);
+
+}  // namespace imgfilt

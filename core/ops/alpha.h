@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/ops/operation.h"
+
+namespace imgfilt {
+
+/// Weights colour by alpha.
+struct Premultiply {
+  int centre = 0;  // taken from the colour first, so that products of u16 samples fit an i32
+
+  static constexpr int kPointwiseInputs = 1;
+  template <class In, class Out>
+  static constexpr bool kAccepts = kIsFileType<In> &&
+                                   (sizeof(Out) == 2 * sizeof(In) || std::is_same_v<Out, float>);
+  static Description describe() { return {"weight colour by alpha"}; }
+
+  template <class Out, class Samples>
+  constexpr Out at(const Samples& v) const {
+    return v.is_alpha ? static_cast<Out>(v())
+                      : to_sample<Out>((static_cast<double>(v()) - centre) * static_cast<double>(v.alpha()));
+  }
+};
+
+/// From sums of premultiplied samples back to straight colour. Where the sum of alpha is 0, the colour is
+/// that of the second input.
+struct Unpremultiply {
+  int centre = 0;
+  double divisor = 1;  // of the sum of alpha
+
+  static constexpr int kPointwiseInputs = 2;
+  template <class In, class Out>
+  static constexpr bool kAccepts = std::is_floating_point_v<In>&& kIsFileType<Out>;
+  static Description describe() { return {"divide colour by the filtered alpha"}; }
+
+  template <class Out, class Samples>
+  constexpr Out at(const Samples& v) const {
+    using Real = decltype(v());
+    if (v.is_alpha) return to_sample<Out>(v() / static_cast<Real>(divisor));
+    if (v.alpha() == 0) return to_sample<Out>(static_cast<Real>(v.second()));
+    Real color = v() / v.alpha();
+    // Rounding before the centre is added keeps the last bits, which decide a near tie.
+    if constexpr (std::is_integral_v<Out>) color = std::floor(color + Real{0.5}) + static_cast<Real>(centre);
+    return to_sample<Out>(color);
+  }
+};
+
+/// The first input's colour with the second's alpha.
+struct KeepAlpha {
+  static constexpr int kPointwiseInputs = 2;
+  template <class In, class Out>
+  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+  static Description describe() { return {"put the original alpha back"}; }
+
+  template <class Out, class Samples>
+  constexpr Out at(const Samples& v) const {
+    return v.is_alpha ? v.second() : v();
+  }
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/ops/operation.h"
+
+namespace imgfilt {
+
+/// A rectangle that lies inside the image.
+struct Crop {
+  Region kept;
+
+  template <class In, class Out>
+  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+  static Halo halo() { return {}; }
+  Region view() const { return kept; }
+
+  Description describe() const {
+    return {"the {}x{} pixels from ({}, {})",
+            numbers(kept.columns.size(), kept.rows.size(), kept.columns.begin, kept.rows.begin)};
+  }
+
+  template <class Out, class Samples>
+  constexpr Out at(const Samples& v) const {
+    return v(kept.columns.begin, kept.rows.begin);
+  }
+};
+
+}  // namespace imgfilt

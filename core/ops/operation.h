@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/image/sample.h"
+#include "core/image/span.h"
+
+// An operation is a struct of parameters, with these members:
+//
+//   kAccepts<In, Out>  Whether it occurs with these sample types. Backends compile only those.
+//   halo()             How far its window reaches. An operation that reads only its own pixel, and keeps the
+//                      channels, has `kPointwiseInputs` instead: its number of inputs, 1 or 2.
+//   view()             Only if it changes the size: the part of the input that the output covers.
+//   describe()         Its words for `explain`.
+//   at<Out>(v)         The definition of one output sample. Backends may compute it in any way that gives the
+//                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
+//                      `v.alpha(dx, dy)` is the last channel there; both offsets default to 0. `v.is_alpha`
+//                      says whether this is the last channel. `v.second()` is the second input, which has
+//                      type Out.
+namespace imgfilt {
+
+/// How far a window reaches from its pixel. It is the longer side on each axis, so that the samples which a
+/// reflecting border repeats are always within it.
+struct Halo {
+  int x = 0;
+  int y = 0;
+};
+
+struct Description {
+  std::string pattern;  // with a `{}` for each number
+  std::vector<double> numbers;
+  std::vector<double> weights;  // shown after the words, as a matrix
+  int weight_rows = 1;
+};
+
+template <class... Numbers>
+std::vector<double> numbers(Numbers... each) {
+  return {static_cast<double>(each)...};
+}
+
+template <class Op>
+concept Pointwise = Op::kPointwiseInputs >
+0;
+
+template <class Type, class... Choices>
+inline constexpr bool kIsAnyOf = (std::is_same_v<Type, Choices> || ...);
+template <class Sample>
+inline constexpr bool kIsFileType = kIsAnyOf<Sample, std::uint8_t, std::uint16_t, float>;
+template <class In, class Out>
+inline constexpr bool kKeepsFileType = kIsFileType<In>&& std::is_same_v<In, Out>;
+
+}  // namespace imgfilt

@@ -1,0 +1,180 @@
+#include "core/run/run.h"
+
+#include <utility>
+
+#include "core/run/strips.h"
+#include "core/run/thread_pool.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+
+class Pass {
+ public:
+  Pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery, RowSink& sink)
+      : context_(context),
+        graph_(graph),
+        schedule_(graph),
+        output_(graph.output()),
+        frame_(frame),
+        delivery_(delivery),
+        sink_(sink) {}
+
+  StageTimes run() {
+    MemoryLease memory(&context_.memory);
+    plan_within(memory.spare());
+    memory.take(bytes_for(plan_), must_be_whole() ? "a border that wraps cannot work in strips, and"
+                                                  : "even one strip at a time");
+    StripReader reader(schedule_, frame_, plan_, prepared_->backend.memory());
+    std::vector<Strip> strips(static_cast<std::size_t>(plan_.in_flight));
+    for (Strip& strip : strips) {
+      if (needs_targets()) strip.room = Image(output_, plan_.rows, prepared_->backend.memory());
+    }
+    const auto strip = [&](int index) -> Strip& {
+      return strips[static_cast<std::size_t>(index % plan_.in_flight)];
+    };
+    run_pipeline(
+        divide_up(output_.height, plan_.rows), plan_.in_flight,
+        [&](int index) {
+          decode(reader, Span{0, plan_.rows}.moved(index * plan_.rows), strip(index));
+        },
+        [&](int index) { transform(strip(index)); }, [&](int index) { write(strip(index)); });
+    return times_;
+  }
+
+ private:
+  struct Strip {
+    Image room;
+    ConstBand source;
+    Band target;
+    std::vector<Block> blocks;
+    Statistic statistic;
+    StageTimes times;
+  };
+
+  bool takes_blocks() const { return delivery_.in_memory.data == nullptr && delivery_.statistic == nullptr; }
+  /// With no nodes, a strip's source is its result.
+  bool needs_targets() const { return !graph_.nodes.empty() && delivery_.in_memory.data == nullptr; }
+  /// The first rows of a graph that wraps need the last ones.
+  bool must_be_whole() const {
+    return schedule_.wraps && schedule_.halo().y > 0 && frame_.in_memory.data == nullptr;
+  }
+
+  std::uint64_t bytes_for(StripPlan plan) const {
+    const auto rows = static_cast<std::uint64_t>(plan.rows) * static_cast<std::uint64_t>(plan.in_flight);
+    return StripReader::bytes_for(schedule_, frame_, plan) +
+           prepared_->scratch_bytes(plan.rows, plan.in_flight) +
+           rows * (delivery_.row_bytes + (needs_targets() ? Image::stride_for(output_) : 0));
+  }
+
+  StripPlan plan_for(int rows, int in_flight) const {
+    rows = std::min(round_up(std::max(rows, 1), std::max(delivery_.block_rows, 1)), output_.height);
+    return {rows, std::min(in_flight, divide_up(output_.height, rows))};
+  }
+
+  /// The plan that is fastest when memory is no concern.
+  StripPlan fastest_plan() const {
+    const bool copies_nothing = frame_.in_memory.data != nullptr && !needs_targets() && !takes_blocks();
+    if (must_be_whole() || copies_nothing) return {output_.height, 1};
+    // Each strip redoes some work for its halo, so strips grow with it.
+    const int halo_rows = kRowsPerHaloRow * schedule_.halo().y;
+    const std::size_t row_bytes = std::max(graph_.input.row_bytes(), output_.row_bytes());
+    std::size_t bytes =
+        std::max(prepared_->backend.strip_bytes(),
+                 std::min(4 * static_cast<std::size_t>(halo_rows) * graph_.input.row_bytes(), 8 * kMebibyte));
+    if (frame_.in_memory.data != nullptr)
+      bytes = std::max(bytes, 4 * kMebibyte);  // there is no decoding to overlap
+    // Small files of a batch keep the threads busy side by side, at no cost in handing strips over.
+    const bool has_other_files = context_.files >= 2 * static_cast<std::size_t>(context_.threads);
+    const bool is_serial = context_.threads == 1 || (has_other_files && graph_.input.bytes() < 4 * kMebibyte);
+    StripPlan plan = plan_for(std::max(static_cast<int>(bytes / row_bytes), halo_rows),
+                              is_serial ? 1 : context_.threads + 2);
+    // Threads also share each strip, so four large ones keep any number busy.
+    while (plan.in_flight > 4 &&
+           3 * row_bytes * static_cast<std::size_t>(plan.rows * plan.in_flight) > 96 * kMebibyte)
+      --plan.in_flight;
+    return plan;
+  }
+
+  /// To save memory it gives up overlap, then tall strips, and last the backend's speed.
+  void plan_within(std::uint64_t spare) {
+    const std::size_t files_at_once =
+        std::clamp<std::size_t>(context_.files, 1, static_cast<std::size_t>(context_.threads));
+    for (const std::uint64_t scratch_limit : {spare / 3 / files_at_once, std::uint64_t{0}}) {
+      prepared_ = context_.prepare(graph_, scratch_limit);
+      plan_ = fastest_plan();
+      while (plan_.in_flight > 1 && bytes_for(plan_) > spare) --plan_.in_flight;
+      const int fewest_rows = must_be_whole() ? plan_.rows : schedule_.halo().y / kRowsPerHaloRow;
+      for (int rows = plan_.rows / 2; rows >= std::max(fewest_rows, 1) && bytes_for(plan_) > spare; rows /= 2)
+        plan_ = plan_for(rows, 1);
+      if (bytes_for(plan_) <= spare) return;
+    }
+  }
+
+  void decode(StripReader& reader, Span rows, Strip& strip) const {
+    const Stopwatch clock;
+    rows = rows.within({0, output_.height});
+    strip.source = reader.read(rows);
+    strip.target = needs_targets()                       ? strip.room.as_rows(rows)
+                   : delivery_.in_memory.data != nullptr ? delivery_.in_memory.part(rows)
+                                                         : Band{output_, rows};
+    strip.times = {.decode = clock.seconds()};
+  }
+
+  int block_rows() const { return delivery_.block_rows > 0 ? delivery_.block_rows : plan_.rows; }
+
+  ConstBand block_of(const Strip& strip, int index) const {
+    const ConstBand result = graph_.nodes.empty() ? strip.source : ConstBand(strip.target);
+    return result.part(
+        Span{0, block_rows()}.moved(result.rows.begin + index * block_rows()).within(result.rows));
+  }
+
+  void transform(Strip& strip) const {
+    const Stopwatch reducing;
+    if (delivery_.statistic != nullptr) {
+      strip.statistic = prepared_->reduce(delivery_.statistic->kind, strip.source, strip.target);
+      strip.times.filter.compute = reducing.seconds();
+    } else if (strip.target.data != nullptr) {
+      strip.times.filter = prepared_->filter(strip.source, strip.target);
+    }
+    if (!takes_blocks()) return;
+    const Stopwatch encoding;
+    const int blocks = divide_up(strip.target.rows.size(), block_rows());
+    strip.blocks.resize(static_cast<std::size_t>(blocks));
+    for_each_in_parallel(blocks, [&](int index) {
+      strip.blocks[static_cast<std::size_t>(index)] = sink_.encode(block_of(strip, index));
+    });
+    strip.times.encode = encoding.seconds();
+  }
+
+  void write(Strip& strip) {
+    const Stopwatch clock;
+    if (delivery_.statistic != nullptr) delivery_.statistic->merge(strip.statistic);
+    for (int index = 0; const Block& block : std::exchange(strip.blocks, {}))
+      sink_.write(block_of(strip, index++), block);
+    strip.times.encode += clock.seconds();
+    times_ += strip.times;
+    if (context_.advance) context_.advance(static_cast<double>(strip.target.rows.size()) / output_.height);
+  }
+
+  const Context& context_;
+  const Graph& graph_;
+  Schedule schedule_;
+  Shape output_;
+  Frame& frame_;
+  const Delivery& delivery_;
+  RowSink& sink_;
+  std::unique_ptr<PreparedGraph> prepared_;
+  StripPlan plan_;
+  StageTimes times_;
+};
+
+}  // namespace
+
+StageTimes run_pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery,
+                    RowSink& sink) {
+  return Pass(context, graph, frame, delivery, sink).run();
+}
+
+}  // namespace imgfilt

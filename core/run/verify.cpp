@@ -1,0 +1,49 @@
+#include "core/error.h"
+#include "core/image/difference.h"
+#include "core/run/backend.h"
+
+namespace imgfilt {
+namespace {
+
+class VerifiedGraph final : public WrappedGraph {
+ public:
+  VerifiedGraph(std::unique_ptr<PreparedGraph> tested, Backend& reference, const Graph& graph)
+      : WrappedGraph(std::move(tested)), reference_(reference.prepare(graph)), output_(graph.output()) {}
+
+  Phases filter(ConstBand source, Band target) override {
+    const Phases phases = inner_->filter(source, target);
+    Image room(output_, target.rows.size());
+    const Band expected = room.as_rows(target.rows);
+    reference_->filter(source, expected);
+    if (const auto difference = first_difference(expected, target))
+      throw MismatchError("backends disagree at " +
+                          difference->describe(reference_->backend.name(), backend.name()));
+    return phases;
+  }
+
+  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
+    if (target.data != nullptr) filter(source, target);  // pixels can differ and still have the same maximum
+    Statistic result = inner_->reduce(kind, source, target);
+    if (result == reference_->reduce(kind, source, target)) return result;
+    throw MismatchError("{} and {} disagree on the maximum of rows {} to {}", backend.name(),
+                        reference_->backend.name(), target.rows.begin, target.rows.end - 1);
+  }
+
+  std::uint64_t scratch_bytes(int rows, int calls) const override {
+    return inner_->scratch_bytes(rows, calls) + reference_->scratch_bytes(rows, calls) +
+           Image::bytes_for(output_, rows * calls);
+  }
+
+ private:
+  std::unique_ptr<PreparedGraph> reference_;
+  Shape output_;
+};
+
+}  // namespace
+
+std::unique_ptr<PreparedGraph> verified(std::unique_ptr<PreparedGraph> tested, Backend& reference,
+                                        const Graph& graph) {
+  return std::make_unique<VerifiedGraph>(std::move(tested), reference, graph);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,77 @@
+// What a run holds in memory, and what it keeps on disk.
+
+#include "tests/cli/support/files.h"
+#include "tests/cli/support/workspace.h"
+#include "tests/support/catch.h"
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+
+TEST_CASE("resident memory stays within the limit plus 32 MiB, or the file is refused") {
+#ifdef IMGFILT_SANITIZE
+  return report_skipped("ASan's own memory would count");
+#endif
+  struct Case {
+    const char* arguments;
+    int limit;  // in MiB
+    bool must_fit;
+  };
+  const Workspace here;
+  const std::string noise =
+      "noise() { printf 'P6 %s %s 255\\n' $1 $2; yes \"$(seq 9999 | cksum)$(seq 3000)\" | head -c $((3 * $1 "
+      "* $2)); }; ";
+  here.shell(noise + "noise 100000 1 >line.ppm; noise 4000 2400 >large.ppm; noise 1500 1000 >small.ppm");
+  for (const Case& tried : {Case{"-f close:2001 line.ppm -o a.ppm", 32, true},
+                            {"-j 16 -f close:1001 large.ppm -o a.ppm", 100, true},
+                            {"-j 64 -f gaussian:50 large.ppm -o a.png", 48, true},
+                            {"-j 64 -f sharpen large.ppm -o a.tif --compression small", 8, true},
+                            {"-j 32 -f median:31 small.ppm -o a.jpg", 8, true},
+                            {"-j 8 -f sobel -f sobel -f sobel --range fit large.ppm -o a.ppm", 8, true},
+                            {"-b scalar -j 8 -f f32 -f open:5 small.ppm -o a.pgm", 8, true},
+                            {"-f copy small.ppm -o a.webp", 40, false},
+                            {"-f copy small.ppm -o a.jp2", 40, false},
+                            {"-f f32 small.ppm -o a.exr", 90, false},
+                            {"-f f32 small.ppm -o a.hdr", 90, false}}) {
+    const Result result =
+        here.shell(fmt::format("exec \"$IMGFILT\" --memory {}M {}", tried.limit, tried.arguments));
+    CAPTURE(tried.arguments, result);
+    CHECK(result.peak_kibibytes <= (tried.limit + 32) * 1024);
+    if (tried.must_fit) CHECK(result.code == 0);
+  }
+}
+
+TEST_CASE("an image that is spilled between two maxima gives the same pixels, and leaves no file") {
+  const Workspace here;
+  here.save("in.ppm", make_image({900, 700, kRgb}, Content::smooth, 1));
+  here.write("scratch/.keep", "");
+  const std::string chain =
+      "\"$IMGFILT\" -j 2 -f sobel -f laplacian -f normalize -f prewitt --range fit in.ppm ";
+  REQUIRE(here.shell(chain + "-o kept.ppm").code == 0);
+  REQUIRE(here.shell("TMPDIR=scratch " + chain + "-o spilled.ppm --memory 6M").code == 0);
+  CHECK(here.read("kept.ppm") == here.read("spilled.ppm"));
+  CHECK(here.files("scratch") == Words{".keep"});
+  CHECK_THAT(here.shell("TMPDIR=missing " + chain + "-o spilled.ppm --memory 6M").err,
+             ContainsSubstring("TMPDIR"));
+}
+
+TEST_CASE("Netpbm rows go from pipe to pipe without a copy on disk, unless they are needed twice") {
+  const Workspace here;
+  here.save("in.ppm",
+            make_image({GENERATE(640, 701), 500, {GENERATE(SampleType::u8, SampleType::u16), Color::rgb}},
+                       Content::smooth, 1));
+  const auto piped = [&](const std::string& limit, const std::string& filters) {
+    return here.shell(fmt::format(
+        R"(cat in.ppm | (ulimit -f {}; "$IMGFILT" {} - -o -) | cmp - <("$IMGFILT" {} in.ppm -o -))", limit,
+        filters, filters));
+  };
+  CHECK(piped("64", "-f sharpen").code == 0);
+  CHECK(piped("unlimited", "-f normalize").code == 0);
+  CHECK_THAT(piped("64", "-f normalize").err, ContainsSubstring("TMPDIR"));
+  const Result cut = here.shell("head -c 500000 in.ppm | \"$IMGFILT\" -f sharpen - -o out.ppm");
+  CHECK_THAT(cut.err, ContainsSubstring("truncated"));
+  CHECK_FALSE(here.exists("out.ppm"));
+  CHECK_THAT(here.shell("cat in.ppm in.ppm | \"$IMGFILT\" -f sharpen - -o out.ppm").err,
+             ContainsSubstring("only the first of its images"));
+}
+
+}  // namespace imgfilt::test
