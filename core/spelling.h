@@ -4,11 +4,19 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace imgfilt {
 
 /// The name that takes the fewest edits to reach from `typed`, ignoring case. There must be some.
 std::string_view nearest_name(std::string_view typed, std::span<const std::string_view> names);
+
+template <class Row>
+std::vector<std::string_view> names_in(std::span<const Row> table) {
+  std::vector<std::string_view> names;
+  for (const Row& row : table) names.push_back(row.name);
+  return names;
+}
 
 /// "a, b or c".
 std::string list_choices(std::span<const std::string_view> names);

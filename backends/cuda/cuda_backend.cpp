@@ -145,8 +145,7 @@ class CudaBackend final : public Backend {
     return phases;
   }
 
-  /// Cuts the rows into bands that fit the device, and calls `work(bands, contexts)` with contexts to run
-  /// them on.
+  /// Cuts the rows into bands that fit the device, borrows contexts, and calls `work(bands, contexts)`.
   template <class Work>
   void with_streams(ConstBand rows, const DeviceGraph& graph, const Work& work) {
     if (rows.rows.empty()) return;

@@ -46,8 +46,7 @@ class DeviceGraph {
   Graph graph_;
   std::vector<Launch> launches_;
   Schedule schedule_;
-  std::vector<std::optional<Halo>>
-      halos_;  // around each value's plane; none for a value inside a fused kernel
+  std::vector<std::optional<Halo>> halos_;  // around each value; none for one inside a fused kernel
   std::size_t scratch_bytes_ = 0;
   std::vector<std::byte> tables_;  // those of all launches, one after another
 };

@@ -12,8 +12,7 @@ namespace imgfilt::cuda {
 /// Throws a DeviceError unless `status` is success. `action` completes "CUDA could not ...".
 void check(cudaError_t status, std::string_view action);
 
-/// Owns a handle. A failure to release one cannot be acted on, and the call that caused it has already
-/// thrown.
+/// Owns a handle. A failure to release it is ignored, since the call that caused that has already thrown.
 template <class Handle, cudaError_t (*kRelease)(Handle)>
 struct Release {
   void operator()(Handle handle) const { kRelease(handle); }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <vector>
+
 #include "backends/cuda/device_graph.h"
 #include "backends/cuda/timeline.h"
 #include "core/image/band.h"
@@ -73,9 +74,8 @@ class StreamPool {
   std::mutex mutex_;
   std::condition_variable returned_;
   std::deque<StreamContext> contexts_;
-  std::vector<StreamContext*>
-      idle_;                  // the last to be used is last, since its buffers are the likeliest to fit
-  bool is_reserved_ = false;  // by an exclusive lease, or by a thread that waits for one
+  std::vector<StreamContext*> idle_;  // the most recent is last, as its buffers are likeliest to fit
+  bool is_reserved_ = false;          // by an exclusive lease, or by a thread that waits for one
 };
 
 }  // namespace imgfilt::cuda

@@ -18,8 +18,7 @@ class ColumnChunks final : public RowKernel {
     const std::size_t column_bytes = static_cast<std::size_t>(rows) * node.input.pixel_bytes();
     chunk_width_ =
         round_up(static_cast<int>(kChunkBytes / column_bytes) + 1, static_cast<int>(kRowAlignment));
-    // Side by side, the rows of a chunk share pages; in place each would need an address translation of its
-    // own.
+    // Copied together, a chunk's rows share memory pages. Left in place, each would take a TLB entry.
     const std::size_t stride =
         static_cast<std::size_t>(chunk_width_) * node.input.pixel_bytes() | kRowAlignment;
     chunk_ = RowBuffer(stride * static_cast<std::size_t>(rows), 1);

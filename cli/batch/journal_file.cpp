@@ -66,8 +66,7 @@ JournalContents JournalContents::read(const std::string& path, std::optional<std
 }
 
 JournalWriter::JournalWriter(std::string path) : path_(std::move(path)) {
-  // Another run may remove the file between its opening and the lock. A file system without locks is used
-  // without them.
+  // Another run may remove the file before it is locked. Where there are no locks, it is used unlocked.
   for (std::optional<FileIdentity> named;
        !named || named->place() != FileIdentity::of(file_.get()).value_or(*named).place();) {
     file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666));

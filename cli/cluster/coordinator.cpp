@@ -42,8 +42,7 @@ struct Coordinator::ActiveRound {
   const Round& round;  // gone once every file has ended
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
-  std::vector<bool>
-      can_be_sent;  // the others are left to rank 0's own threads: a pipe can block for any time
+  std::vector<bool> can_be_sent;  // false for a pipe, which can block, so rank 0 filters it itself
   Progress progress;
   std::size_t next = 0;   // the first that the serving thread has not looked at
   std::size_t ended = 0;  // under the coordinator's mutex

@@ -26,8 +26,7 @@ class Comparer {
     if (names.empty()) names.assign(kBackendNames.begin(), kBackendNames.end());
     for (const std::string& name : names) {
       const BackendStatus& status = backends_.emplace_back(engine.status_of(name));
-      if (status.available || options_.backends.empty()) continue;
-      fail(status.refusal());
+      if (!status.available && !options_.backends.empty()) fail(status.refusal());
     }
   }
 
@@ -97,7 +96,6 @@ class Comparer {
   Comparison compare_files() {
     constexpr int kRunsAmongMany = 3;
     const std::vector<Input> inputs = find_inputs(options_).inputs;
-
     check_chart_is_no_input(inputs);
     if (inputs.size() == 1) return compare_file(inputs[0]);
     plan_.runs = plan_.runs.value_or(kRunsAmongMany);

@@ -1,4 +1,3 @@
-
 #include <fmt/args.h>
 
 #include "cli/commands/commands.h"

@@ -1,4 +1,3 @@
-
 #include "cli/batch/journal.h"
 #include "cli/batch/run_lock.h"
 #include "cli/cluster/ranks.h"

@@ -1,4 +1,3 @@
-
 #include "cli/commands/commands.h"
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "cli/manual/manual.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -79,10 +79,8 @@ complete -F _imgfilt imgfilt
         fmt::format("    {}--{}) {} ;;\n", entry.letter.empty() ? "" : fmt::format("-{} | ", entry.letter),
                     entry.name, bash_action(entry.completer));
   }
-  std::vector<std::string_view> names;
-  for (const CommandEntry& entry : named_commands()) names.push_back(entry.name);
   return fmt::format(kFrame, fmt::arg("commands", commands), fmt::arg("values", values),
-                     fmt::arg("names", fmt::join(names, " ")));
+                     fmt::arg("names", fmt::join(names_in(named_commands()), " ")));
 }
 
 std::string zsh_list(const Choices& choices) {
@@ -158,10 +156,8 @@ std::string fish_option(const OptionEntry& entry) {
 }
 
 std::string fish_script() {
-  std::vector<std::string_view> names;
   std::string text;
   for (const CommandEntry& entry : named_commands()) {
-    names.push_back(entry.name);
     text += fmt::format("complete -c imgfilt -n 'test (count (commandline -opc)) = 1' -a {} -d {}\n",
                         entry.name, shell_quoted(entry.summary));
     if (entry.completer == complete_files) continue;
@@ -175,7 +171,7 @@ std::string fish_script() {
   contains -- $word $argv
 end
 {})sh",
-                     fmt::join(names, " "), command_table()[0].title(), text);
+                     fmt::join(names_in(named_commands()), " "), command_table()[0].title(), text);
 }
 
 }  // namespace

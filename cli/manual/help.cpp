@@ -49,8 +49,7 @@ std::string help_text(std::optional<Command> topic) {
   text += fmt::format("\nFilter names:\n{}\nFormats:", filter_list());
   for (const Format& format : formats()) text += fmt::format(" {}", format.extensions[0]);
   text += "\n\nExit codes:\n";
-  int code = 0;
-  for (const std::string_view meaning : kExitMeanings)
+  for (int code = 0; const std::string_view meaning : kExitMeanings)
     text += two_columns(std::to_string(code++), 3, meaning);
   return fmt::format("imgfilt: {}\n\n{}", kPurpose, text);
 }

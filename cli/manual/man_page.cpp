@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "cli/batch/journal_file.h"
@@ -76,8 +75,8 @@ std::string man_page() {
   text +=
       fmt::format(".SH NAME\nimgfilt \\- {}\n", kPurpose) + commands_and_options() + filters_and_formats();
   text += ".SH EXIT STATUS\n";
-  int code = 0;
-  for (const std::string_view meaning : kExitMeanings) text += item(std::to_string(code++), meaning);
+  for (int code = 0; const std::string_view meaning : kExitMeanings)
+    text += item(std::to_string(code++), meaning);
   text += ".SH ENVIRONMENT\n" + item("NO_COLOR", "Turns colour off") +
           item("TMPDIR", "Where piped images, and those sent to an MPI rank, are kept meanwhile");
   text += ".SH FILES\n" + item(kJournalName, "In the output folder: what --resume may skip");

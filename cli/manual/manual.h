@@ -1,12 +1,7 @@
 #pragma once
 
-#include <fmt/format.h>
-#include <optional>
-#include <string>
-#include <string_view>
-#include "core/filters/catalogue.h"
-
 #include "cli/options/option_table.h"
+#include "core/filters/catalogue.h"
 
 // What the tool says of itself. All of it is made from the tables of options, filters and formats.
 namespace imgfilt {

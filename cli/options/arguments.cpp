@@ -40,10 +40,8 @@ const OptionEntry* check_long_option(std::string_view word) {
   const OptionEntry* entry = find_option(&OptionEntry::name, name);
   if (entry != nullptr) return entry->value.empty() || word.size() > name.size() + 2 ? nullptr : entry;
   if (name.size() < 2 || std::isalnum(static_cast<unsigned char>(name[0])) == 0) throw_not_understood(word);
-  std::vector<std::string_view> names;
-  for (const OptionEntry& known : option_table()) names.push_back(known.name);
   throw UsageError("unknown option {}; did you mean --{}?", quote(word.substr(0, name.size() + 2)),
-                   nearest_name(name, names));
+                   nearest_name(name, names_in(option_table())));
 }
 
 /// The same for a bundle of short options, whose last may have its value attached.

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
 #include "cli/options/options.h"
 
 // Every command and option. Parsing, help, the man page and completions are all made from these tables.

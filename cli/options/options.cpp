@@ -17,9 +17,8 @@ void check_not_mistyped(const Arguments& arguments, const std::string& word) {
   const bool is_bare =
       std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; });
   if (!is_bare || arguments.has("output") || arguments.has("in-place") || FileIdentity::of(word)) return;
-  std::vector<std::string_view> names;
-  for (const CommandEntry& entry : command_table().subspan(1)) names.push_back(entry.name);
-  throw UsageError("{} is no file and no command; did you mean {}?", quote(word), nearest_name(word, names));
+  throw UsageError("{} is no file and no command; did you mean {}?", quote(word),
+                   nearest_name(word, names_in(command_table().subspan(1))));
 }
 
 /// Removes the command's name from the positional arguments. Empty if there is none.

@@ -1,4 +1,3 @@
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -46,8 +45,7 @@ std::string xml_text(std::string_view raw, int letters) {
   return result;
 }
 
-/// The time that fills a bar. It is capped, so that the slow reference does not shrink the other bars to
-/// nothing.
+/// The time that fills a bar. It is capped, or the slow reference would shrink the other bars to nothing.
 double full_scale(const std::vector<TimingRow>& rows) {
   std::vector<double> seconds;
   seconds.reserve(rows.size());

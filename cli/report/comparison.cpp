@@ -1,7 +1,5 @@
 #include "cli/report/comparison.h"
 
-#include <fmt/format.h>
-
 #include "cli/terminal/console.h"
 
 namespace imgfilt {

@@ -24,8 +24,7 @@ struct FileIdentity {
   static std::optional<FileIdentity> of(int descriptor);
 
   std::pair<std::uint64_t, std::uint64_t> place() const { return {device, inode}; }
-  /// Whether `later` is this file, untouched. Another host may have looked at it, under another device
-  /// number.
+  /// Whether `later` is this file, untouched. The device number is ignored, as it differs between hosts.
   bool is_unchanged_in(const FileIdentity& later) const {
     // Replacing another name of the file also sets the time of its last change.
     return inode == later.inode && size == later.size && modified_ns == later.modified_ns &&

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "core/filters/kernel.h"
 
 #include "core/graph/builder.h"

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <cmath>
 
@@ -11,16 +10,14 @@ namespace imgfilt {
 namespace {
 
 const CatalogueEntry& find_entry(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const CatalogueEntry& entry : filter_catalogue()) {
-    if (entry.name == name) return entry;
-    names.push_back(entry.name);
-  }
+  const std::span<const CatalogueEntry> all = filter_catalogue();
+  if (const auto entry = std::ranges::find(all, name, &CatalogueEntry::name); entry != all.end())
+    return *entry;
   if (name.find(',') != std::string_view::npos)
     throw UsageError(quote(name) + " is not one filter", Hint::separate_filters);
   const std::string_view nearest = name == "canny" || name == "edge" ? "sobel"
                                    : name == "blur"                  ? "gaussian"
-                                                                     : nearest_name(name, names);
+                                                                     : nearest_name(name, names_in(all));
   throw UsageError(fmt::format("there is no filter {}; did you mean '{}'?", quote(name), nearest),
                    Hint::list_filters);
 }

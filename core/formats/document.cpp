@@ -15,8 +15,7 @@ void note_side_files(const std::string& path, Losses& losses) {
 
 const Format& identify(const InputFile& file) {
   const Format& format = format_by_content(file.read_up_to(0, kSignatureBytes));
-  // The others may keep metadata, an index or the top row after their pixels, so a pipe is spooled to its
-  // end.
+  // The others may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
   if (!format.capacity.holds(Container::netpbm)) file.size();
   return format;
 }

@@ -142,6 +142,9 @@ struct RefusedFormat {
   bool (*matches)(Start);
 };
 
+bool is_avif(Start start) { return has_brand(start, {"avif", "avis"}); }
+bool is_heic(Start start) { return has_brand(start, {"hei", "hev", "mif1", "msf1"}); }
+
 bool is_camera_raw(Start start) {
   return (start.starts_with("II*\0"sv) && has_at(start, 8, "CR\2")) || has_brand(start, {"crx "}) ||
          start.starts_with("FUJIFILMCCD-RAW") || start.starts_with("IIRO") || start.starts_with("IIRS") ||
@@ -152,16 +155,8 @@ bool is_camera_raw(Start start) {
 const std::vector<RefusedFormat>& refused_formats() {
   static const std::vector<RefusedFormat> refused = {
       {"GIF", {"gif"}, [](Start start) { return start.starts_with("GIF8"); }},
-      {"AVIF",
-       {"avif"},
-       [](Start start) {
-         return has_brand(start, {"avif", "avis"});
-       }},
-      {"HEIC",
-       {"heic", "heif"},
-       [](Start start) {
-         return has_brand(start, {"hei", "hev", "mif1", "msf1"});
-       }},
+      {"AVIF", {"avif"}, is_avif},
+      {"HEIC", {"heic", "heif"}, is_heic},
       {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
       {"JPEG XL",
        {"jxl"},
@@ -181,12 +176,6 @@ const Row* with_extension(std::span<const Row> table, std::string_view extension
   return nullptr;
 }
 
-std::string list_formats(bool by_extension) {
-  std::vector<std::string_view> names;
-  for (const Format& format : formats()) names.push_back(by_extension ? format.extensions[0] : format.name);
-  return list_choices(names);
-}
-
 }  // namespace
 
 std::span<const Format> formats() {
@@ -204,15 +193,18 @@ const Format& format_by_content(std::string_view first_bytes) {
   for (const Format& format : formats()) {
     if (format.matches(start)) return format;
   }
-  throw RunError("not an image, or a damaged one: it does not start like " + list_formats(false));
+  throw RunError("not an image, or a damaged one: it does not start like " +
+                 list_choices(names_in(formats())));
 }
 
 const Format* format_by_extension(std::string_view extension) { return with_extension(formats(), extension); }
 
 std::string describe_unwritable(std::string_view extension) {
   const RefusedFormat* refused = with_extension<RefusedFormat>(refused_formats(), extension);
+  std::vector<std::string_view> extensions;
+  for (const Format& format : formats()) extensions.push_back(format.extensions[0]);
   return fmt::format("{} cannot be written; use {}", refused ? std::string(refused->name) : quote(extension),
-                     list_formats(true));
+                     list_choices(extensions));
 }
 
 bool is_image_extension(std::string_view extension) {

@@ -51,8 +51,7 @@ const Format* format_by_extension(std::string_view extension);
 /// Why an extension that no format has cannot be written.
 std::string describe_unwritable(std::string_view extension);
 
-/// Also of the formats that are refused by name, so that a folder's photographs are never passed over
-/// silently.
+/// Also true of formats that are refused by name, so that a folder's photographs are never silently skipped.
 bool is_image_extension(std::string_view extension);
 
 /// Of the last part of a path, as typed and without the dot.

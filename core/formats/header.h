@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "core/image/band.h"
 
 #include "core/formats/inventory.h"

@@ -56,8 +56,7 @@ struct Graph {
 
   Shape shape_of(Value value) const;
   Shape output() const { return shape_of(nodes.size()); }
-  /// The graph that makes `last` from `first`. Every path from the source to `last` must pass through
-  /// `first`.
+  /// The graph that makes `last` from `first`. Every path from the source to `last` must go through `first`.
   Graph between(Value first, Value last) const;
 };
 

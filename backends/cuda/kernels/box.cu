@@ -56,8 +56,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 }
 
 constexpr int kSummedRows = kBlockThreads / kWarp;
-/// The pixels of one channel that a lane adds up. It is one more than shared memory has banks, to avoid bank
-/// conflicts.
+/// A lane adds up this many pixels of one channel: one more than shared memory's banks, to avoid conflicts.
 constexpr int kLanePixels = kWarp + 1;
 /// With the halo. Three channels leave two lanes idle, and the others then cover 990 samples.
 constexpr int kSummedSamples = 976;

@@ -111,8 +111,7 @@ struct Kernels {
     RowBuffer tails_;  // the last row is the head
   };
 
-  /// Each pass makes the extremum of spans four times as long, in place, until four or fewer cover the
-  /// window.
+  /// Each pass, in place, makes spans four times as long, until four or fewer of them cover the window.
   template <class Sample>
   class Doubling final : public RowKernel {
    public:

@@ -1,5 +1,4 @@
-// The bottom row comes first, as every reader expects, so blocks are put into the file from its end
-// backwards.
+// The bottom row comes first, as every reader expects, so the file is filled from its end backwards.
 
 #include <cstring>
 

@@ -227,8 +227,7 @@ class Library final : public ExrLibrary {
 const Library library;
 
 }  // namespace
-}  // namespace imgfilt
 
-extern "C" {
-const imgfilt::ExrLibrary* imgfilt_exr_library = &imgfilt::library;
-}
+extern "C" const ExrLibrary* const imgfilt_exr_library = &library;
+
+}  // namespace imgfilt

@@ -88,8 +88,7 @@ class JpegEncoder final : public Encoder {
   void write(ConstBand /*rows*/, const Block& block) override { request_.file.write(block.bytes); }
 
  private:
-  /// JFIF holds whole numbers only, and pixels per inch are the more precise. EXIF holds any other
-  /// resolution.
+  /// JFIF holds only whole numbers, which are finer per inch than per cm. EXIF holds any other resolution.
   void place_metadata(Metadata metadata) {
     resolution_ = metadata.resolution;
     if (resolution_ && resolution_->unit == Resolution::Unit::centimetre)

@@ -2,11 +2,11 @@
 
 #include <cstdio>  // before jpeglib.h, which needs it
 #include <string>
-#include "core/image/image.h"
 
 #include <jpeglib.h>
 
 #include "core/error.h"
+#include "core/image/image.h"
 
 namespace imgfilt {
 

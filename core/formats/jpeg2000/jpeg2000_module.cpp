@@ -131,8 +131,7 @@ class Library final : public Jpeg2000Library {
 const Library library;
 
 }  // namespace
-}  // namespace imgfilt
 
-extern "C" {
-const imgfilt::Jpeg2000Library* imgfilt_jpeg2000_library = &imgfilt::library;
-}
+extern "C" const Jpeg2000Library* const imgfilt_jpeg2000_library = &library;
+
+}  // namespace imgfilt

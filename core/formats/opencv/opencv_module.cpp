@@ -79,8 +79,7 @@ class Library final : public OpenCvLibrary {
 const Library library;
 
 }  // namespace
-}  // namespace imgfilt
 
-extern "C" {
-const imgfilt::OpenCvLibrary* imgfilt_opencv_library = &imgfilt::library;
-}
+extern "C" const OpenCvLibrary* const imgfilt_opencv_library = &library;
+
+}  // namespace imgfilt

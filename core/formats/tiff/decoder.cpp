@@ -1,4 +1,3 @@
-
 #include <atomic>
 
 #include "core/formats/codecs.h"

@@ -25,8 +25,7 @@ bool is_in(std::initializer_list<TagRange> ranges, std::uint16_t tag) {
   return std::ranges::any_of(ranges, [&](TagRange range) { return range.has(tag); });
 }
 
-/// Size, sample layout, strips, tiles, compression, free space and subdirectories. The encoder writes its
-/// own.
+/// Size, sample layout, strips, tiles, compression, free space and subdirectories: the encoder writes these.
 bool is_storage_field(std::uint16_t tag) {
   return is_in({{254, 259},
                 {262, 266},

@@ -112,8 +112,7 @@ class Library final : public WebpLibrary {
 const Library library;
 
 }  // namespace
-}  // namespace imgfilt
 
-extern "C" {
-const imgfilt::WebpLibrary* imgfilt_webp_library = &imgfilt::library;
-}
+extern "C" const WebpLibrary* const imgfilt_webp_library = &library;
+
+}  // namespace imgfilt
