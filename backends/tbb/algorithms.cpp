@@ -59,7 +59,8 @@ Stage stage_for(const Node& node, const Median& op) {
             96 * samples,          (17 * 16 + 1) * samples};
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
-  const auto side = static_cast<std::size_t>(median_rank_tile(op.size) + op.size);
+  const std::size_t side =
+      static_cast<std::size_t>(median_rank_tile(op.size)) + static_cast<std::size_t>(op.size);
   return {make_median_ranks,
           "walk through each tile's sorted samples",
           30,

@@ -8,7 +8,8 @@
 namespace imgfilt {
 
 struct ThreadPool::Arena : tbb::global_control, tbb::task_arena {
-  explicit Arena(int threads) : global_control(max_allowed_parallelism, threads), task_arena(threads) {}
+  explicit Arena(int threads)
+      : global_control(max_allowed_parallelism, static_cast<std::size_t>(threads)), task_arena(threads) {}
 };
 
 ThreadPool::ThreadPool(int threads) : arena_(std::make_unique<Arena>(threads)) {}

@@ -188,22 +188,22 @@ Algorithm convolve(const Node& node, const Finish& finish) {
 }  // namespace
 
 template <>
-Algorithm algorithm_for(const Node& node, const Smooth& smooth, int /*multiprocessors*/) {
+Algorithm algorithm_for(const Node& node, const Smooth& op, int /*multiprocessors*/) {
   Algorithm algorithm;
   with_sample_types<Smooth>(node, [&](auto in, auto out) {
-    const SmoothOp<decltype(in), decltype(out)> op{smooth.halo(), smooth.centred};
-    algorithm = windowed<decltype(in)>("mirrored taps, f32", 2 + 0.3 * smooth.radius(), op, smooth.weights);
+    const SmoothOp<decltype(in), decltype(out)> window{op.halo(), op.centred};
+    algorithm = windowed<decltype(in)>("mirrored taps, f32", 2 + 0.3 * op.radius(), window, op.weights);
   });
   return algorithm;
 }
 
 template <>
-Algorithm algorithm_for(const Node& node, const FixedSmooth& smooth, int /*multiprocessors*/) {
+Algorithm algorithm_for(const Node& node, const FixedSmooth& op, int /*multiprocessors*/) {
   Algorithm algorithm;
   with_sample_types<FixedSmooth>(node, [&](auto in, auto out) {
-    const FixedSmoothOp<decltype(in), decltype(out)> op{smooth.halo()};
-    algorithm = windowed<decltype(in)>("mirrored taps, rounded integers", 2 + 0.3 * smooth.radius(), op,
-                                       smooth.weights);
+    const FixedSmoothOp<decltype(in), decltype(out)> window{op.halo()};
+    algorithm =
+        windowed<decltype(in)>("mirrored taps, rounded integers", 2 + 0.3 * op.radius(), window, op.weights);
   });
   return algorithm;
 }
