@@ -5,7 +5,16 @@ target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-s
 
 # With this pass, GCC holds a sum twice, as two vector types, and then spills it where there are 16 registers.
 file(GLOB vector_kernels tbb/kernels/*.cpp)
-set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>)
+# Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
+set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS
+                                                         "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math")
+
+set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 (with AVX2) or avx2")
+if(IMGFILT_VECTORS STREQUAL avx512)
+  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4)
+elseif(IMGFILT_VECTORS STREQUAL avx2)
+  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)
+endif()
 
 if(NOT IMGFILT_HAS_CUDA)
   # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.

@@ -13,8 +13,13 @@
 #define IMGFILT_EXTRA_TARGETS 0
 #endif
 #define IMGFILT_AVX512 (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL)
-#define HWY_DISABLED_TARGETS \
-  (~(IMGFILT_EXTRA_TARGETS | HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
+// A build for one machine leaves out the sets that it would never pick. The portable fallback always stays.
+#ifndef IMGFILT_UNUSED_TARGETS
+#define IMGFILT_UNUSED_TARGETS 0
+#endif
+#define HWY_DISABLED_TARGETS  \
+  ((IMGFILT_UNUSED_TARGETS) | \
+   ~(IMGFILT_EXTRA_TARGETS | HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128))
 
 // A class that holds vectors declares its constructor: an implicit one would lack NEON's target attribute.
 
