@@ -37,6 +37,10 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
   Image image(graph.input);
   source.read(image.band());
   Comparison comparison{.shape = graph.input, .copy = time_copy(image.band(), plan, threads)};
+  // The runner itself traces edges and takes means, and that time counts for every backend.
+  const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return node.is_traced || std::holds_alternative<Flatten>(node.operation);
+  });
   std::string first;
   Image expected;
   Statistic expected_maximum;
@@ -60,7 +64,12 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
     const Context context{prepare, memory};
     ReducingSink maximum(Statistic::Kind::maximum);
     result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
-    result.filter = measure_phases(plan, [&] { return run(context, recipe, input, output).filter; });
+    result.filter = measure_phases(plan, [&] {
+      const Stopwatch clock;
+      Phases phases = run(context, recipe, input, output).filter;
+      if (has_host_work) phases.compute = clock.seconds() - phases.upload - phases.download;
+      return phases;
+    });
     result.maximum = maximum.statistic.of_color();
 
     if (first.empty()) {

@@ -12,6 +12,11 @@ inline constexpr std::size_t kKernelFileBytes = std::size_t{4} << 20;
 inline constexpr int kMedianSide = 255;
 inline constexpr int kWindowSide = 2001;  // box and morphology
 inline constexpr int kSigma = 250;
+inline constexpr int kBilateralSigma = 50;
+inline constexpr int kPatchSide = 21;
+inline constexpr int kSearchSide = 101;
+inline constexpr int kIterations = 200;
+inline constexpr int kIterationsTimesRadius = 2000;
 inline constexpr std::size_t kChainFilters = 64;
 
 }  // namespace imgfilt::limits

@@ -11,6 +11,12 @@ bool is(const Node& node) {
   return std::holds_alternative<Op>(node.operation);
 }
 
+template <class Op>
+bool have_equal_weights(const Node& first, const Node& second) {
+  return is<Op>(first) && is<Op>(second) &&
+         std::get<Op>(first.operation).weights == std::get<Op>(second.operation).weights;
+}
+
 /// Empty unless the node is a 3x3 window that has such a kernel.
 std::optional<Algorithm> in_registers(const Node& node, bool keep_alpha) {
   if (node.halo().x != 1 || node.halo().y != 1 || node.input.type != node.output.type) return std::nullopt;
@@ -21,6 +27,8 @@ std::optional<Algorithm> in_registers(const Node& node, bool keep_alpha) {
                           : type == SampleType::f32 || (type == SampleType::u16 && integer_sums(node));
     if (op->width != 3 || op->height != 3 || !fits) return std::nullopt;
   }
+  if (const auto* op = std::get_if<Rank>(&node.operation); op && !op->is_square_median(3))
+    return std::nullopt;
   return std::visit(
       [&](const auto& op) -> std::optional<Algorithm> {
         if constexpr (requires { window_3x3(node, op, keep_alpha); }) return window_3x3(node, op, keep_alpha);
@@ -37,7 +45,7 @@ bool is_short_mirrored_line(const Node& node) {
 }
 
 bool suits_fused_fixed_blur(const Node& row, const Node& column) {
-  if (is<FixedSmooth>(row) && is<FixedSmooth>(column)) return row.halo().x <= kLargestFusedRadius;
+  if (have_equal_weights<FixedSmooth>(row, column)) return row.halo().x <= kLargestFusedRadius;
   return is_short_mirrored_line(row) && is_short_mirrored_line(column) && row.input.type == SampleType::u8 &&
          row.output.type == SampleType::u16 && row.halo().x > 0 && row.halo().x == column.halo().y &&
          column.input_bounds.value().greatest < 32768;
@@ -75,7 +83,7 @@ std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& seco
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
   if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
   if (suits_fused_extremum(first, second)) return fused_extremum(first);
-  if (is<Smooth>(first) && is<Smooth>(second) && first.halo().y > 0 &&
+  if (have_equal_weights<Smooth>(first, second) && first.halo().y > 0 &&
       first.halo().y <= kLargestFusedSmoothRadius) {
     return fused_smooth(first, second);
   }
@@ -97,8 +105,12 @@ Algorithm algorithm_for(const Node& node, const Gradient& op, int /*multiprocess
 }
 
 template <>
-Algorithm algorithm_for(const Node& node, const Median& op, int multiprocessors) {
-  return op.size <= kLargestMedianNetwork ? median_network(node) : median_ordinal(node, multiprocessors);
+Algorithm algorithm_for(const Node& node, const Rank& op, int multiprocessors) {
+  constexpr int kFewestSortedCells = 50;
+  if (op.is_square_median(kLargestMedianNetwork)) return median_network(node);
+  return op.window.is_rectangle() && op.window.area() >= kFewestSortedCells
+             ? rank_sorted_tile(node, multiprocessors)
+             : rank_by_bits(node);
 }
 
 template <>

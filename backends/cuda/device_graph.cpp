@@ -80,7 +80,7 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
     const Rows& output = layout[launch.last_node + 1];
     const Span input_rows = output.span.moved(node.view().value_or(Region{}).rows.begin);
     const Plane input = moved_to(layout[node.inputs[0]], input_rows.begin);
-    fill_halo(input, shape, input_rows, launch.halo, node.border, stream);
+    fill_halo(input, shape, input_rows, launch.halo, schedule_.wraps ? Border::wrap : node.border, stream);
     const Plane second =
         node.inputs.size() > 1 ? moved_to(layout[node.inputs[1]], output.span.begin) : Plane{};
     launch.algorithm.launch(

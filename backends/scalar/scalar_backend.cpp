@@ -7,11 +7,13 @@ namespace imgfilt {
 namespace {
 
 /// What an operation's definition sees: the inputs, from the place of one output sample.
-template <class In, class Out>
+template <class In, class Second>
 struct Samples {
   In operator()(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, channel); }
   In alpha(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, color().channels - 1); }
-  Out second() const { return second_input.row<Out>(y)[x * color().channels + channel]; }
+  In in_channel(int c, int dx, int dy) const { return at(x + dx, y + dy, c); }
+  int channels() const { return color().channels; }
+  Second second() const { return second_input.row<Second>(y)[x * color().channels + channel]; }
   const In* pixel() const { return input.row<In>(y) + x * color().channels; }
   Color color() const { return input.shape.format.color; }
 
@@ -33,13 +35,18 @@ struct Samples {
 void apply_node(const Node& node, const std::vector<ConstBand>& values, Band output) {
   const auto apply = [&]<class Op>(const Op& op) {
     with_sample_types<Op>(node, [&]<class In, class Out>(In, Out) {
-      Samples<In, Out> v{values[node.inputs.front()], values[node.inputs.back()], node.border};
+      Samples<In, SecondInput<Op, In, Out>> v{values[node.inputs.front()], values[node.inputs.back()],
+                                              node.border};
       for (v.y = output.rows.begin; v.y < output.rows.end; ++v.y) {
         Out* sample = output.row<Out>(v.y);
         for (v.x = 0; v.x < output.shape.width; ++v.x) {
-          for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
-            v.is_alpha = v.channel == node.output.channels() - 1;
-            *sample++ = op.template at<Out>(v);
+          if constexpr (MakesWholePixels<Op>) {
+            op.put_pixel(v, sample + v.x * node.output.channels());
+          } else {
+            for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
+              v.is_alpha = v.channel == node.output.channels() - 1;
+              *sample++ = op.template at<Out>(v);
+            }
           }
         }
       }

@@ -47,27 +47,45 @@ Stage stage_for(const Node& node, const Convolve& op) {
 }
 
 template <>
-Stage stage_for(const Node& node, const Median& op) {
-  if (op.size <= kLargestMedianNetwork) {
-    return {make_median_network, "selection network shared between rows",
-            per_byte(node, 0.015 * op.size * op.size), median_network_rows(op.size)};
+Stage stage_for(const Node& node, const Rank& op) {
+  const auto [rx, ry] = op.halo();
+  const int cells = op.window.area();
+  const bool is_u8 = node.input.type == SampleType::u8;
+  if (op.is_square_median(kLargestMedianNetwork)) {
+    return {make_median_network, "selection network shared between rows", per_byte(node, 0.015 * cells),
+            median_network_rows(2 * rx + 1)};
   }
-  if (node.input.type == SampleType::u8) {
+  if (cells <= (is_u8 ? 21 : node.input.type == SampleType::u16 ? 81 : 49))
+    return {make_rank_network,    "selection network", per_byte(node, 0.08 * cells), 1, 0, 0,
+            std::size_t{32} << 10};
+  if (is_u8 && op.window.is_rectangle() && rx > 24) {
     // A sample has 17 histograms of 16 bytes, of which about six are in use at a time.
     const std::size_t samples = node.input.pixel_bytes();
-    return {make_median_histogram, "two-level column histograms", 9, 1,
-            96 * samples,          (17 * 16 + 1) * samples};
+    return {make_rank_histogram, "two-level column histograms", 9, 1, 96 * samples, (17 * 16 + 1) * samples};
+  }
+  const auto with_halo = [&](int width, int height) {
+    return static_cast<std::size_t>(width + 2 * op.halo().x) *
+           static_cast<std::size_t>(height + 2 * op.halo().y);
+  };
+  const std::size_t lists = 48 * static_cast<std::size_t>(cells);  // of the cells, while a kernel is made
+  if (is_u8) {
+    return {make_rank_counts,
+            "counts in bit planes, eight levels a pass",
+            1 + 0.2 * rx,
+            kRankCountsRows,
+            0,
+            0,
+            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists};
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
-  const std::size_t side =
-      static_cast<std::size_t>(median_rank_tile(op.size)) + static_cast<std::size_t>(op.size);
-  return {make_median_ranks,
+  const int side = sorted_tile_side(op.halo());
+  return {make_rank_sorted_tile,
           "walk through each tile's sorted samples",
           30,
-          median_rank_tile(op.size),
+          side,
           0,
           0,
-          kBytesPerSortedSample * side * side};
+          kBytesPerSortedSample * with_halo(side, side) + lists + 1024 * static_cast<std::size_t>(ry + 1)};
 }
 
 namespace {
@@ -75,7 +93,8 @@ namespace {
 /// Rank kernels compare integers, so floats reach them as their order keys.
 bool takes_keys(const Node& node) {
   return node.input.type == SampleType::f32 &&
-         (std::holds_alternative<Median>(node.operation) || std::holds_alternative<Extremum>(node.operation));
+         (std::holds_alternative<Rank>(node.operation) || std::holds_alternative<Fold>(node.operation) ||
+          std::holds_alternative<Extremum>(node.operation));
 }
 
 /// A window that reaches past both ends of the image finds nothing new there, but its rows would take memory.
@@ -104,8 +123,7 @@ Graph Program::choose_stages(const Graph& wanted) {
   // The operation of a node that only copies or recodes samples is an identity.
   const auto add_recoding = [&](MakeKernel* make_kernel, Value input, SampleType type) {
     const PixelFormat from = run.shape_of(input).format;
-    const Border border = wanted.nodes.empty() ? Border::replicate : wanted.nodes[0].border;
-    run.nodes.push_back({Convolve{.weights = {1}}, {input}, border, from, {type, from.color}});
+    run.nodes.push_back({Convolve{.weights = {1}}, {input}, Border::replicate, from, {type, from.color}});
     stages.push_back({make_kernel, {}, 0.3});
     return run.nodes.size();
   };

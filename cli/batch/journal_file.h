@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/files/descriptor.h"
+#include "core/system/descriptor.h"
 
 // The format is described in docs/batches.md. A journal is only ever appended to, and a line that fails its
 // checksum is skipped.

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/files/descriptor.h"
 #include "core/files/file_identity.h"
+#include "core/system/descriptor.h"
 
 namespace imgfilt {
 

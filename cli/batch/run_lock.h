@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cli/batch/plan.h"
-#include "core/files/descriptor.h"
-#include "core/files/interrupts.h"
+#include "core/system/descriptor.h"
+#include "core/system/interrupts.h"
 
 namespace imgfilt {
 

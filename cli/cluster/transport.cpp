@@ -1,8 +1,8 @@
 #include "cli/cluster/transport.h"
 
 #include "core/error.h"
-#include "core/files/descriptor.h"
 #include "core/files/module.h"
+#include "core/system/descriptor.h"
 
 namespace imgfilt {
 

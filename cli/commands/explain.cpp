@@ -76,20 +76,27 @@ ExitCode run_explain(const Options& options) {
   engine.check_backend();
   const std::vector<Filter>& filters = options.recipe.filters;
   const Graph graph = build_graph(filters, options.recipe.settings, shape_to_explain(options, engine));
-  const BackendChoice choice =
-      options.backends.empty()
-          ? engine.registry.choose(graph)
-          : BackendChoice{engine.registry.get(options.backends[0]), "named by --backend"};
   // A scaling's algorithm can depend on the maximum; that of an image already at white stands in.
   Graph runnable = graph;
   for (Node& node : runnable.nodes) {
     if (node.awaited_maximum != Scope::none) node.stretch_from(white_of(node.input.type));
   }
-  const std::unique_ptr<PreparedGraph> prepared = choice.backend.prepare(runnable);
-  const std::vector<std::string> algorithms = prepared->algorithms();
+  const std::vector<Graph> parts = split_at_barriers(runnable);
+  const BackendChoice choice =
+      options.backends.empty()
+          ? engine.registry.choose(parts[0])
+          : BackendChoice{engine.registry.get(options.backends[0]), "named by --backend"};
+  std::unique_ptr<PreparedGraph> prepared;
+  std::vector<std::string> algorithms;
+  Halo halo;
+  for (const Graph& part : parts) {
+    prepared = choice.backend.prepare(part);
+    std::ranges::copy(prepared->algorithms(), std::back_inserter(algorithms));
+    const Halo own = Schedule(part).halo();
+    halo = {std::max(halo.x, own.x), std::max(halo.y, own.y)};
+  }
 
   const bool is_assumed = options.inputs.empty() && !options.noise;
-  const Halo halo = Schedule(graph).halo();
   std::string text = fmt::format("image    {}{}\n", describe_shape(graph.input),
                                  is_assumed ? " (assumed; name a file or give --size)" : "");
   text += fmt::format("result   {}\nhalo     {}x{}\n", describe_shape(graph.output()), halo.x, halo.y);

@@ -63,9 +63,13 @@ std::string filters_and_formats() {
     text += item(format.name, fmt::format("{}", fmt::join(format.extensions, ", ")));
   return text + ".SH LIMITS\n" +
          paragraph(fmt::format("An image may have {} pixels a side, a kernel {}, a median {}, and a box or "
-                               "morphology {}.\nSigma goes up to {}, and a chain to {} filters.",
+                               "morphology {}.\nSigma goes up to {}, and a chain to {} filters.\nFor "
+                               "bilateral, sigma goes up to {}; for nlmeans, the patch to {} and the search "
+                               "to {}; for deconvolve, the iterations to {}.",
                                limits::kImageSide, limits::kKernelSide, limits::kMedianSide,
-                               limits::kWindowSide, limits::kSigma, limits::kChainFilters));
+                               limits::kWindowSide, limits::kSigma, limits::kChainFilters,
+                               limits::kBilateralSigma, limits::kPatchSide, limits::kSearchSide,
+                               limits::kIterations));
 }
 
 }  // namespace

@@ -29,10 +29,6 @@ Enum choice(std::string_view value) {
   return static_cast<Enum>(parse_choice(value, kNames));
 }
 
-void add_filter(const std::string& value, Options& options) {
-  options.recipe.filters.push_back(parse_filter(value));
-}
-
 template <const auto& kNames>
 Choices complete() {
   Choices choices;
@@ -91,7 +87,7 @@ constexpr OptionEntry kOptions[] = {
     {"Filters", "", "border", "MODE", kReading, "replicate, zero, reflect, reflect101 or wrap",
      into<choice<Border, kBorderNames>, &Options::recipe, &Recipe::settings, &FilterSettings::border>,
      kChangesOutput | kOnlyOnce, complete<kBorderNames>},
-    {"Filters", "", "range", "MODE", kReading, "For kernels and gradients: clip, abs, shift or fit",
+    {"Filters", "", "range", "MODE", kReading, "For kernels, gradients, dog and log: clip, abs, shift or fit",
      into<choice<RangeMode, kRangeNames>, &Options::recipe, &Recipe::settings, &FilterSettings::range>,
      kChangesOutput | kOnlyOnce, complete<kRangeNames>},
     {"Filters", "", "alpha", "MODE", kReading, "auto, weight, keep or plain",
@@ -189,8 +185,9 @@ Choices complete_filters() {
   for (const CatalogueEntry& entry : filter_catalogue()) {
     choices.push_back({std::string(entry.name), entry.summary});
     for (const Parameter& parameter : entry.parameters) {
+      const char* key = parameter.kind == Parameter::Kind::shape ? "shape=" : "";
       for (const std::string_view word : parameter.words)
-        choices.push_back({fmt::format("{}:{}", entry.name, word), entry.summary});
+        choices.push_back({fmt::format("{}:{}{}", entry.name, key, word), entry.summary});
     }
   }
   return choices;

@@ -19,6 +19,23 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+/// An MPI worker has been sent the files' contents, in the order in which the options name them.
+KernelReader kernel_reader(Options& options) {
+  return [&options](const std::string& path) {
+    try {
+      if (options.kernel_files_used == options.kernel_files.size())
+        options.kernel_files.push_back(read_text(path, limits::kKernelFileBytes + 1));
+      const std::string& content = options.kernel_files[options.kernel_files_used++];
+      if (content.size() > limits::kKernelFileBytes)
+        throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
+      const std::string extension = lower_case(extension_of(path));
+      return extension == "mat" || extension == "con" ? parse_vips_matrix(content) : parse_kernel(content);
+    } catch (const std::runtime_error& error) {
+      throw UsageError("{}: {}", path, error.what());
+    }
+  };
+}
+
 }  // namespace
 
 int parse_whole(std::string_view text, int least, int greatest) {
@@ -116,31 +133,16 @@ std::string parse_chart_path(const std::string& path) {
   return path;
 }
 
+void add_filter(const std::string& text, Options& options) {
+  options.recipe.filters.push_back(parse_filter(text, kernel_reader(options)));
+}
+
 void add_kernel(const std::string& text, Options& options) {
-  std::vector<Filter>& filters = options.recipe.filters;
-  if (!text.starts_with('@')) {
-    try {
-      return filters.push_back(kernel_filter(parse_kernel(text), "kernel"));
-    } catch (const UsageError&) {
-      if (!FileIdentity::of(text)) throw;
-      throw UsageError("to read the file, write @{}", text);
-    }
-  }
-  const std::string path = text.substr(1);
   try {
-    const auto is_from_file = [](const Filter& filter) { return filter.text.starts_with("kernel @"); };
-    const auto earlier = static_cast<std::size_t>(std::ranges::count_if(filters, is_from_file));
-    if (earlier == options.kernel_files.size())
-      options.kernel_files.push_back(read_text(path, limits::kKernelFileBytes + 1));
-    const std::string& content = options.kernel_files[earlier];
-    if (content.size() > limits::kKernelFileBytes)
-      throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
-    const std::string extension = lower_case(extension_of(path));
-    const bool is_vips = extension == "mat" || extension == "con";
-    filters.push_back(
-        kernel_filter(is_vips ? parse_vips_matrix(content) : parse_kernel(content), "kernel " + text));
-  } catch (const std::runtime_error& error) {
-    throw UsageError("{}: {}", path, error.what());
+    options.recipe.filters.push_back(parse_kernel_filter(text, kernel_reader(options)));
+  } catch (const UsageError&) {
+    if (text.starts_with('@') || !FileIdentity::of(text)) throw;
+    throw UsageError("to read the file, write @{}", text);
   }
 }
 

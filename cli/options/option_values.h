@@ -22,6 +22,7 @@ std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);
 
 /// `TEXT` or `@FILE`. A file is read unless the options hold its content already.
+void add_filter(const std::string& text, Options& options);
 void add_kernel(const std::string& text, Options& options);
 
 }  // namespace imgfilt

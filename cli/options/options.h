@@ -40,6 +40,7 @@ struct Options {
 
   Recipe recipe;
   KernelFiles kernel_files;
+  std::size_t kernel_files_used = 0;
   FileSettings file;
 
   std::vector<std::string> inputs;

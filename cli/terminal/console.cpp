@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "core/files/descriptor.h"
+#include "core/system/descriptor.h"
 
 namespace imgfilt {
 namespace {

@@ -144,9 +144,13 @@ void FileJob::open_page_for(PageKey key, const Format& format) {
     return std::ranges::all_of(recipe_.filters, [&](const Filter& filter) { return filter.is_among(names); });
   };
   // These leave flat areas as they are, so they need not know where a and b are neutral.
+  const auto needs_neutral = [&](const Filter& filter) {
+    const FilterSettings own = filter.settings_within(recipe_.settings);
+    return own.border == Border::zero || own.range != RangeMode::clip;
+  };
   const bool keeps_lab = all_are_among({"copy", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
-                         recipe_.settings.border != Border::zero &&
-                         recipe_.settings.range == RangeMode::clip && format.capacity.holds(Container::tiff);
+                         std::ranges::none_of(recipe_.filters, needs_neutral) &&
+                         format.capacity.holds(Container::tiff);
   // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
   const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
   open_page(key, {settings_.keeps_indices || (all_are_among({"copy"}) && !leaves_bmp), keeps_lab});

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/files/descriptor.h"
 #include "core/files/file_identity.h"
+#include "core/system/descriptor.h"
 
 namespace imgfilt {
 

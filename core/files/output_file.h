@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/files/descriptor.h"
-#include "core/files/interrupts.h"
+#include "core/system/descriptor.h"
+#include "core/system/interrupts.h"
 
 namespace imgfilt {
 

@@ -7,48 +7,96 @@
 namespace imgfilt {
 namespace {
 
-using Values = std::span<const double>;
 using Kind = Parameter::Kind;
 
+int whole(const Argument& argument) { return static_cast<int>(argument.value); }
+
+/// From a size, and the shape, which is the last parameter.
+Window window_from(FilterArguments given, std::size_t size_place = 0) {
+  const Argument& size = given[size_place];
+  const std::optional<Kernel>& file = given.back().file;
+  if (!file)
+    return Window::centred(whole(size), static_cast<int>(size.second),
+                           static_cast<WindowShape>(std::max(whole(given.back()) - 1, 0)));
+  if (size.is_given && (size.value != file->width || size.second != file->height))
+    throw UsageError("the shape's file is {}x{}; give that size or none", file->width, file->height);
+  std::vector<Offset> cells;
+  for (int index = 0; const double weight : file->weights) {
+    if (weight != 0)
+      cells.push_back({index % file->width - file->anchor_x, index / file->width - file->anchor_y});
+    ++index;
+  }
+  if (cells.empty()) throw UsageError("the shape's file has only zeros; mark its cells with 1");
+  return Window::of_cells(cells);
+}
+
 template <int kSide, int kMiddle>
-void gradient(GraphBuilder& builder, Values values) {
+void gradient(GraphBuilder& builder, FilterArguments given) {
   const std::optional<Axis> axes[] = {std::nullopt, Axis::x, Axis::y};
-  lower_gradient(builder, {kSide, kMiddle}, axes[static_cast<int>(values[0])]);
+  lower_gradient(builder, {kSide, kMiddle}, axes[whole(given[0])]);
 }
 
-void sharpen(GraphBuilder& builder, Values /*none*/) { lower_sharpen(builder); }
+void sharpen(GraphBuilder& builder, FilterArguments /*none*/) { lower_sharpen(builder); }
 
-template <bool... kDilates>
-void morphology(GraphBuilder& builder, Values values) {
-  (lower_extremum(builder, static_cast<int>(values[0]), kDilates), ...);
+template <bool kDilates>
+void extremum(GraphBuilder& builder, FilterArguments given) {
+  lower_extremum(builder, window_from(given), kDilates);
 }
 
-void morphological_gradient(GraphBuilder& builder, Values values) {
-  morphology<false>(builder, values);
-  const Value eroded = builder.result();
+template <bool kCloses>
+void open_or_close(GraphBuilder& builder, FilterArguments given) {
+  extremum<kCloses>(builder, given);
+  lower_extremum(builder, window_from(given).mirrored(), !kCloses);
+}
+
+void unchanged(GraphBuilder& /*builder*/, FilterArguments /*given*/) {}
+
+template <CatalogueEntry::Lower kFirst, CatalogueEntry::Lower kSecond>
+void difference(GraphBuilder& builder, FilterArguments given) {
+  kSecond(builder, given);
+  const Value second = builder.result();
   builder.resume_from(builder.source());
-  morphology<true>(builder, values);
-  builder.add(Subtract{}, builder.type(), eroded);
+  kFirst(builder, given);
+  builder.add(Subtract{}, builder.type(), second);
 }
 
-void normalize(GraphBuilder& builder, Values values) {
+void canny(GraphBuilder& builder, FilterArguments given) {
+  if (given[1].value > given[2].value)
+    throw UsageError("low is {}, and may not be above high, which is {}", given[1].value, given[2].value);
+  lower_canny(builder, given[0].value, given[1].value, given[2].value);
+}
+
+void deconvolve(GraphBuilder& builder, FilterArguments given) {
+  const std::optional<Kernel>& file = given[0].file;
+  if (file && (std::ranges::min(file->weights) < 0 || file->sum() <= 0))
+    throw UsageError("a point spread function needs a weight above 0, and none below");
+  const Halo halo = file ? file->as_convolve().halo() : Halo{static_cast<int>(std::ceil(4 * given[0].value))};
+  const int radius = std::max(halo.x, halo.y);
+  if (radius * whole(given[1]) > limits::kIterationsTimesRadius) {
+    throw UsageError("{} iterations times a radius of {} are past the limit of {}", given[1].value, radius,
+                     limits::kIterationsTimesRadius);
+  }
+  lower_deconvolve(builder, given[0].value, file ? &*file : nullptr, whole(given[1]));
+}
+
+void normalize(GraphBuilder& builder, FilterArguments given) {
   builder.choose_pointwise_alpha();
-  builder.add_stretch(values[0] != 0 ? Scope::batch : Scope::image, builder.type());
+  builder.add_stretch(given[0].value != 0 ? Scope::batch : Scope::image, builder.type());
 }
 
-void invert(GraphBuilder& builder, Values /*none*/) {
+void invert(GraphBuilder& builder, FilterArguments /*none*/) {
   builder.choose_pointwise_alpha();
   builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}}, builder.type());
 }
 
-void apply_gamma(GraphBuilder& builder, Values values) {
-  if (values[0] == 1) return;
+void apply_gamma(GraphBuilder& builder, FilterArguments given) {
+  if (given[0].value == 1) return;
   builder.choose_pointwise_alpha();
-  builder.add(Gamma{static_cast<float>(1 / values[0])}, builder.type());
+  builder.add(Gamma{static_cast<float>(1 / given[0].value)}, builder.type());
 }
 
 template <SampleType kType>
-void conversion(GraphBuilder& builder, Values /*none*/) {
+void conversion(GraphBuilder& builder, FilterArguments /*none*/) {
   lower_conversion(builder, kType);
 }
 
@@ -65,8 +113,16 @@ CatalogueEntry filter(std::string_view name, std::string_view summary, std::vect
 std::vector<CatalogueEntry> make_catalogue() {
   constexpr double kLargestFloat = 3e38;
   const Parameter axis{.name = "axis", .kind = Kind::word, .words = {"x", "y"}};
-  const Parameter window{"size", Kind::odd_size, 3, 1, limits::kWindowSide, {}};
-  const Parameter median_window{"size", Kind::odd_size, 3, 1, limits::kMedianSide, {}};
+  const Parameter size{"size", Kind::size, 3, 1, limits::kWindowSide};
+  const Parameter rank_size{"size", Kind::size, 3, 1, limits::kMedianSide};
+  const Parameter shape{.name = "shape",
+                        .kind = Kind::shape,
+                        .words = {std::begin(kWindowShapeNames), std::end(kWindowShapeNames)}};
+  // Floats that hold measurements may be far from 1, which is white.
+  const auto of_white = [](std::string_view name, double fallback, double least) {
+    return Parameter{name, least > 0 ? Kind::positive : Kind::number, fallback, least, 1e9};
+  };
+  const Parameter tone = of_white("tone", 0.1, 1e-9);
   const Parameter sigma{"sigma", Kind::positive, 1, 0, limits::kSigma, {}};
   const Parameter amount{"amount", Kind::number, 1, -100, 100, {}};
   const Parameter detail{"threshold", Kind::number, 0, 0, 1, {}};
@@ -79,31 +135,91 @@ std::vector<CatalogueEntry> make_catalogue() {
       filter("sobel", "Edge strength (1 2 1), or one signed direction", {axis}, gradient<1, 2>),
       filter("scharr", "Edge strength (3 10 3), or one signed direction", {axis}, gradient<3, 10>),
       filter("prewitt", "Edge strength (1 1 1), or one signed direction", {axis}, gradient<1, 1>),
-      filter("box", "Mean of a square", {window},
-             [](GraphBuilder& builder, Values values) { lower_box(builder, static_cast<int>(values[0])); }),
-      filter("gaussian", "Gaussian blur", {sigma},
-             [](GraphBuilder& builder, Values values) { lower_gaussian(builder, values[0]); }),
+      filter("box", "Mean of a window", {size, shape},
+             [](GraphBuilder& builder, FilterArguments given) { lower_box(builder, window_from(given)); }),
+      filter("gaussian", "Gaussian blur; 3x0 blurs across only",
+             {{"sigma", Kind::sigmas, 1, 0, limits::kSigma}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_gaussian(builder, given[0].value, given[0].second);
+             }),
       filter("unsharp", "Unsharp mask; the threshold is a fraction of white", {sigma, amount, detail},
-             [](GraphBuilder& builder, Values values) {
-               lower_unsharp(builder, values[0], values[1], values[2]);
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_unsharp(builder, given[0].value, given[1].value, given[2].value);
+             }),
+      filter("deconvolve", "Undoes a Gaussian blur, or that of @FILE (Richardson-Lucy)",
+             {{"sigma", Kind::spread, 1, 0, limits::kSigma},
+              {"iterations", Kind::whole, 10, 1, limits::kIterations}},
+             deconvolve),
+      filter("flatten", "Evens out the lighting", {{"sigma", Kind::positive, 30, 0, limits::kSigma}},
+             [](GraphBuilder& builder, FilterArguments given) { lower_flatten(builder, given[0].value); }),
+      filter("dog", "Difference of two Gaussians; picks out one scale of detail",
+             {{"sigma1", Kind::number, 1, 0, limits::kSigma}, {"sigma2", Kind::number, 2, 0, limits::kSigma}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_difference_of_gaussians(builder, given[0].value, given[1].value);
+             }),
+      filter("log", "Laplacian of Gaussian; finds blobs", {sigma},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_laplacian_of_gaussian(builder, given[0].value);
              }),
       filter(
-          "median", "Median of a square; removes speckle", {median_window},
-          [](GraphBuilder& builder, Values values) { lower_median(builder, static_cast<int>(values[0])); }),
-      filter("erode", "Minimum of a square", {window}, morphology<false>),
-      filter("dilate", "Maximum of a square", {window}, morphology<true>),
-      filter("open", "Erode, then dilate; removes bright specks", {window}, morphology<false, true>),
-      filter("close", "Dilate, then erode; fills dark specks", {window}, morphology<true, false>),
-      filter("morph-gradient", "Dilate less erode; outlines shapes", {window}, morphological_gradient),
+          "canny", "Thin, connected edges; thresholds are fractions of white",
+          {{"sigma", Kind::number, 1, 0, limits::kSigma}, of_white("low", 0.1, 0), of_white("high", 0.3, 0)},
+          canny),
+      filter("bilateral", "Denoises, and keeps edges higher than the tone",
+             {{"sigma", Kind::positive, 2, 0, limits::kBilateralSigma}, tone},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_bilateral(builder, given[0].value, given[1].value);
+             }),
+      filter("guided", "Smooths, and keeps edges; as fast at any size",
+             {{"size", Kind::size, 9, 1, limits::kWindowSide}, tone},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_guided(builder, Window::centred(whole(given[0]), static_cast<int>(given[0].second)),
+                            given[1].value);
+             }),
+      filter("nlmeans", "Denoises, and keeps texture (non-local means)",
+             {of_white("strength", 0.04, 1e-9),
+              {"patch", Kind::odd, 7, 1, limits::kPatchSide},
+              {"search", Kind::odd, 21, 3, limits::kSearchSide}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_nlmeans(builder, given[0].value, whole(given[1]), whole(given[2]));
+             }),
+      filter("median", "Median of a window; removes speckle", {rank_size, shape},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_percentile(builder, window_from(given), 50);
+             }),
+      filter("percentile", "The sample that so many percent of a window lie below",
+             {{"percent", Kind::number, 50, 0, 100}, rank_size, shape},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_percentile(builder, window_from(given, 1), given[0].value);
+             }),
+      filter("outliers", "The median, only where a sample is far from it; removes hot pixels",
+             {rank_size, of_white("threshold", 0.1, 0), shape},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_outliers(builder, window_from(given), given[1].value);
+             }),
+      filter(
+          "stddev", "Standard deviation of a window; shows texture", {size, shape},
+          [](GraphBuilder& builder, FilterArguments given) { lower_deviation(builder, window_from(given)); }),
+      filter("erode", "Minimum of a window", {size, shape}, extremum<false>),
+      filter("dilate", "Maximum of a window", {size, shape}, extremum<true>),
+      filter("open", "Erode, then dilate; removes bright specks", {size, shape}, open_or_close<false>),
+      filter("close", "Dilate, then erode; fills dark specks", {size, shape}, open_or_close<true>),
+      filter("tophat", "The image less its opening; removes a dark background", {size, shape},
+             difference<unchanged, open_or_close<false>>),
+      filter("blackhat", "The closing less the image; lifts dark marks off a bright background",
+             {size, shape}, difference<open_or_close<true>, unchanged>),
+      filter("morph-gradient", "Dilate less erode; outlines shapes", {size, shape},
+             difference<extremum<true>, extremum<false>>),
       filter("normalize", "Scales the largest colour sample, or that of all inputs, to white", {scope},
              normalize),
-      filter("gray", "Rec. 601 luma", {}, [](GraphBuilder& builder, Values) { lower_gray(builder); }),
+      filter("gray", "Rec. 601 luma", {},
+             [](GraphBuilder& builder, FilterArguments) { lower_gray(builder); }),
       filter("invert", "White minus the sample", {}, invert),
       filter("gamma", "Brightens mid-tones above 1, and darkens them below",
              {{"gamma", Kind::positive, 2.2, 0.01, 100}}, apply_gamma),
       filter("threshold", "White above a fraction of white, else black", {level},
-             [](GraphBuilder& builder, Values values) { lower_threshold(builder, values[0]); }),
-      filter("copy", "No change", {}, [](GraphBuilder&, Values) {}),
+             [](GraphBuilder& builder, FilterArguments given) { lower_threshold(builder, given[0].value); }),
+      filter("copy", "No change", {}, unchanged),
       filter("u8", "Converts to 8-bit samples", {}, conversion<SampleType::u8>),
       filter("u16", "Converts to 16-bit samples", {}, conversion<SampleType::u16>),
       filter("f32", "Converts to floats, which later filters neither round nor clip", {},
@@ -116,11 +232,10 @@ std::vector<CatalogueEntry> make_catalogue() {
 std::string CatalogueEntry::synopsis() const {
   std::string text(name);
   for (const Parameter& parameter : parameters) {
-    std::string words;
-    for (const std::string_view word : parameter.words)
-      words += fmt::format("{}{}", words.empty() ? "" : "|", word);
-    text += fmt::format("[:{}]",
-                        words.empty() ? fmt::format("{}={}", parameter.name, parameter.fallback) : words);
+    const std::string value =
+        parameter.kind == Kind::shape ? std::string(parameter.words[0]) : fmt::to_string(parameter.fallback);
+    text += parameter.kind == Kind::word ? fmt::format("[:{}]", fmt::join(parameter.words, "|"))
+                                         : fmt::format("[:{}={}]", parameter.name, value);
   }
   return text;
 }

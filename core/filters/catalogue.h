@@ -13,19 +13,38 @@
 namespace imgfilt {
 
 struct Parameter {
-  enum class Kind : std::uint8_t { odd_size, positive, number, word };
+  enum class Kind : std::uint8_t {
+    number,
+    positive,
+    whole,
+    odd,
+    size,    // an odd number, or two as WxH
+    sigmas,  // a positive number, or two as SXxSY of which one may be 0
+    spread,  // a positive number, or @FILE
+    word,
+    shape,  // a word, or @FILE
+  };
 
   std::string_view name;
   Kind kind = Kind::number;
   double fallback = 0;
   double least = 0;
   double greatest = 0;
-  /// For a word: its choices. The value is the choice's place from 1, or 0 when none is given.
   std::vector<std::string_view> words;
 };
 
+/// The value of a parameter.
+struct Argument {
+  double value = 0;   // for a word, its place among the choices from 1, or 0 when none is given
+  double second = 0;  // after the x of a pair, and else the same
+  bool is_given = false;
+  std::optional<Kernel> file;
+};
+
+using FilterArguments = std::span<const Argument>;
+
 struct CatalogueEntry {
-  using Lower = void (*)(GraphBuilder&, std::span<const double> values);
+  using Lower = void (*)(GraphBuilder&, FilterArguments);
 
   std::string_view name;
   std::string_view summary;
@@ -42,8 +61,14 @@ struct CatalogueEntry {
 /// Every named filter. Help and the `filters` command are made from it.
 const std::vector<CatalogueEntry>& filter_catalogue();
 
+/// Gives the kernel in the file that follows an @.
+using KernelReader = std::function<Kernel(const std::string& path)>;
+
 /// Reads `NAME[:VALUE][:KEY=VALUE]...`, or throws a UsageError.
-Filter parse_filter(std::string_view text);
+Filter parse_filter(std::string_view text, const KernelReader& read_kernel = {});
+
+/// Reads a kernel or `@FILE`, which `:border=`, `:range=` and `:alpha=` may follow.
+Filter parse_kernel_filter(std::string_view text, const KernelReader& read_kernel);
 
 /// `label` is what reports call it.
 Filter kernel_filter(Kernel kernel, std::string label);

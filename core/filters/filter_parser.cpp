@@ -15,9 +15,9 @@ const CatalogueEntry& find_entry(std::string_view name) {
     return *entry;
   if (name.find(',') != std::string_view::npos)
     throw UsageError(quote(name) + " is not one filter", Hint::separate_filters);
-  const std::string_view nearest = name == "canny" || name == "edge" ? "sobel"
-                                   : name == "blur"                  ? "gaussian"
-                                                                     : nearest_name(name, names_in(all));
+  const std::string_view nearest = name == "edge"   ? "sobel"
+                                   : name == "blur" ? "gaussian"
+                                                    : nearest_name(name, names_in(all));
   throw UsageError(fmt::format("there is no filter {}; did you mean '{}'?", quote(name), nearest),
                    Hint::list_filters);
 }
@@ -28,34 +28,83 @@ std::string advice_on_number(const CatalogueEntry& entry, std::string_view text)
   return text.find('x') != std::string_view::npos ? "; give one number for each of " + entry.synopsis() : "";
 }
 
-double parse_value(const CatalogueEntry& entry, const Parameter& parameter, std::string_view text) {
+Argument parse_argument(const CatalogueEntry& entry, const Parameter& parameter, std::string_view text,
+                        const KernelReader& read_kernel) {
+  using Kind = Parameter::Kind;
+  const Kind kind = parameter.kind;
   const auto refuse = [&](std::string_view cause, const auto& detail) {
     return UsageError("{}: {} {} {}{}", entry.name, parameter.name, quote(text), cause, detail);
   };
-  if (parameter.kind == Parameter::Kind::word) {
-    const auto word = std::ranges::find(parameter.words, text);
-    if (word == parameter.words.end()) throw refuse("is not ", list_choices(parameter.words));
-    return static_cast<double>(word - parameter.words.begin() + 1);
+  if (text.starts_with('@') && (kind == Kind::shape || kind == Kind::spread) && read_kernel)
+    return {.is_given = true, .file = read_kernel(std::string(text.substr(1)))};
+  if (!parameter.words.empty()) {
+    std::vector<std::string_view> choices = parameter.words;
+    if (const auto word = std::ranges::find(choices, text); word != choices.end())
+      return {.value = static_cast<double>(word - choices.begin() + 1), .is_given = true};
+    if (kind == Kind::shape) choices.emplace_back("@FILE");
+    throw refuse("is not ", list_choices(choices));
   }
-  const std::optional<double> value = parse_real(text);
-  if (!value) throw refuse("is not a number", advice_on_number(entry, text));
-  if (*value > parameter.greatest) throw refuse("is past the limit of ", parameter.greatest);
-  if (parameter.kind == Parameter::Kind::positive && *value <= 0) throw refuse("must be above ", 0);
-  if (*value < parameter.least) throw refuse("must be at least ", parameter.least);
-  if (parameter.kind == Parameter::Kind::odd_size && std::fmod(*value, 2) != 1)
-    throw refuse("must be an odd whole number, so that the window has a centre", "");
-  return *value;
+  const bool takes_pair = kind == Kind::size || kind == Kind::sigmas;
+  const auto number = [&](std::string_view part) {
+    const std::optional<double> value = parse_real(part);
+    if (!value)
+      throw refuse(takes_pair ? "is not a number, or two as in 5x3" : "is not a number",
+                   advice_on_number(entry, part));
+    if (*value > parameter.greatest) throw refuse("is past the limit of ", parameter.greatest);
+    if ((kind == Kind::positive || kind == Kind::spread) && *value <= 0) throw refuse("must be above ", 0);
+    if (*value < parameter.least) throw refuse("must be at least ", parameter.least);
+    if (kind == Kind::whole && *value != std::floor(*value)) throw refuse("must be a whole number", "");
+    if ((kind == Kind::odd || kind == Kind::size) && std::fmod(*value, 2) != 1)
+      throw refuse("must be an odd whole number, so that the window has a centre", "");
+    return *value;
+  };
+  const std::size_t times = takes_pair ? text.find_first_of("xX") : std::string_view::npos;
+  const double first = number(text.substr(0, times));
+  const double second = times == std::string_view::npos ? first : number(text.substr(times + 1));
+  if (kind == Kind::sigmas && first + second == 0) throw refuse("must be above ", 0);
+  return {first, second, true};
 }
 
-/// `arguments` is what follows the name: nothing, or fields that each start with a colon.
-std::vector<double> parse_values(const CatalogueEntry& entry, std::string_view arguments) {
+/// Takes a field such as `border=zero`, and says whether it was one.
+bool take_own_setting(Filter& filter, std::string_view field) {
+  const auto take = [&]<class Mode>(std::string_view key, std::optional<Mode>& own,
+                                    std::span<const std::string_view> names) {
+    if (!field.starts_with(key) || !field.substr(key.size()).starts_with('=')) return false;
+    const std::string_view word = field.substr(key.size() + 1);
+    const auto found = std::ranges::find(names, lower_case(word));
+    if (found == names.end()) throw UsageError("{} {} is not {}", key, quote(word), list_choices(names));
+    if (own) throw UsageError("{} is given twice", key);
+    own = static_cast<Mode>(found - names.begin());
+    return true;
+  };
+  return take("border", filter.own_border, kBorderNames) || take("range", filter.own_range, kRangeNames) ||
+         take("alpha", filter.own_alpha, kAlphaNames);
+}
+
+/// `fields` starts with a colon. A file's name may hold colons, so it goes on until a number or a setting.
+std::string_view first_field(std::string_view fields) {
+  std::size_t end = fields.find(':', 1);
+  while (end != std::string_view::npos && fields.find('@') < end) {
+    const std::string_view next = fields.substr(end + 1, fields.find(':', end + 1) - end - 1);
+    if (parse_real(next) || next.find('=') != std::string_view::npos) break;
+    end = fields.find(':', end + 1);
+  }
+  return fields.substr(1, end - 1);
+}
+
+/// `fields` is what follows the name: nothing, or fields that each start with a colon.
+std::vector<Argument> parse_arguments(const CatalogueEntry& entry, std::string_view fields, Filter& filter,
+                                      const KernelReader& read_kernel) {
   const std::vector<Parameter>& parameters = entry.parameters;
-  std::vector<std::optional<double>> given(parameters.size());
-  for (std::size_t position = 0; !arguments.empty(); ++position) {
-    std::string_view field = arguments.substr(1, arguments.find(':', 1) - 1);
-    arguments.remove_prefix(field.size() + 1);
-    std::size_t index = position;
-    if (const std::size_t equals = field.find('='); equals != std::string_view::npos) {
+  std::vector<Argument> arguments;
+  arguments.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) arguments.push_back({parameter.fallback, parameter.fallback});
+  for (std::size_t position = 0; !fields.empty();) {
+    std::string_view field = first_field(fields);
+    fields.remove_prefix(field.size() + 1);
+    if (take_own_setting(filter, field)) continue;
+    std::size_t index = position++;
+    if (const std::size_t equals = field.find('='); equals < field.find('@')) {
       const auto named = std::ranges::find(parameters, field.substr(0, equals), &Parameter::name);
       index = static_cast<std::size_t>(named - parameters.begin());
       if (named != parameters.end()) field.remove_prefix(equals + 1);
@@ -64,26 +113,43 @@ std::vector<double> parse_values(const CatalogueEntry& entry, std::string_view a
       throw UsageError("{} does not take {}; write {}{}", entry.name, quote(field), entry.synopsis(),
                        entry.name == "sharpen" ? ", or use unsharp, which has a sigma and an amount" : "");
     }
-    if (given[index]) throw UsageError("{}: {} is given twice", entry.name, parameters[index].name);
-    given[index] = parse_value(entry, parameters[index], field);
+    if (arguments[index].is_given)
+      throw UsageError("{}: {} is given twice", entry.name, parameters[index].name);
+    arguments[index] = parse_argument(entry, parameters[index], field, read_kernel);
   }
-  std::vector<double> values;
-  for (std::size_t i = 0; i < parameters.size(); ++i)
-    values.push_back(given[i].value_or(parameters[i].fallback));
-  return values;
+  return arguments;
 }
 
 }  // namespace
 
-Filter parse_filter(std::string_view text) {
+Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
   const std::string_view name = text.substr(0, text.find(':'));
   const CatalogueEntry& entry = find_entry(name);
-  const std::vector<double> values = parse_values(entry, text.substr(name.size()));
-  Filter filter = entry.lower == nullptr
-                      ? kernel_filter(parse_kernel(entry.kernel), std::string(text))
-                      : Filter{std::string(text),
-                               [lower = entry.lower, values](auto& builder) { lower(builder, values); }};
+  Filter filter = entry.lower == nullptr ? kernel_filter(parse_kernel(entry.kernel), std::string(text))
+                                         : Filter{std::string(text)};
   filter.default_border = entry.default_border;
+  const std::vector<Argument> arguments =
+      parse_arguments(entry, text.substr(name.size()), filter, read_kernel);
+  if (entry.lower == nullptr) return filter;
+  filter.lower = [lower = entry.lower, arguments](GraphBuilder& builder) { lower(builder, arguments); };
+  try {
+    // Lowering finds the arguments that do not go together, and this is before any file is touched.
+    build_graph({filter}, {}, {1, 1});
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", name, error.what());
+  }
+  return filter;
+}
+
+Filter parse_kernel_filter(std::string_view text, const KernelReader& read_kernel) {
+  Filter filter;
+  while (text.find(':') != std::string_view::npos &&
+         take_own_setting(filter, text.substr(text.rfind(':') + 1)))
+    text = text.substr(0, text.rfind(':'));
+  const bool is_file = text.starts_with('@');
+  filter.text = is_file ? fmt::format("kernel {}", text) : "kernel";
+  filter.lower =
+      kernel_filter(is_file ? read_kernel(std::string(text.substr(1))) : parse_kernel(text), {}).lower;
   return filter;
 }
 

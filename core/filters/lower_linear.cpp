@@ -1,13 +1,10 @@
-// Kernels, box, Gaussian, unsharp and gradients.
+// Kernels, box and gradients.
 
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
 
 namespace imgfilt {
 namespace {
-
-/// A kernel as one pass, or as a column and then a row. The last pass has the divisor and the offset.
-using Passes = std::vector<Kernel>;
 
 Passes passes_for(const Kernel& kernel) {
   const auto taps = std::ranges::count_if(kernel.weights, [](double weight) { return weight != 0; });
@@ -24,16 +21,24 @@ void add_passes(GraphBuilder& builder, const Passes& passes, const Scaling& scal
   builder.add(std::move(last), output);
 }
 
-/// Colour weighted by alpha, from sums that are exact wherever the weights are whole.
-void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
+/// `add_sums` makes f64 sums of the premultiplied samples, with weights that add up to `total`.
+void add_weighted(GraphBuilder& builder, double total, const std::function<void()>& add_sums) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
   const int centre = type == SampleType::u16 ? 32768 : 0;
   builder.add(Premultiply{centre}, type == SampleType::u8    ? SampleType::u16
                                    : type == SampleType::u16 ? SampleType::i32
                                                              : SampleType::f64);
-  add_passes(builder, passes, {}, SampleType::f64);
-  builder.add(Unpremultiply{centre, passes.back().divisor}, type, straight);
+  add_sums();
+  builder.add(Unpremultiply{centre, total}, type, straight);
+}
+
+Kernel ones_in(const Window& window) {
+  const auto [rx, ry] = window.halo();
+  Kernel kernel = Kernel::centred(2 * rx + 1, 2 * ry + 1, {});
+  kernel.weights.resize(static_cast<std::size_t>(kernel.width) * static_cast<std::size_t>(kernel.height));
+  for (const auto [dx, dy] : window.cells()) kernel.weights.begin()[(dy + ry) * kernel.width + dx + rx] = 1;
+  return kernel;
 }
 
 /// With a small even divisor, ties are so frequent that rounding all up would bias the mean by 0.05 levels.
@@ -92,59 +97,31 @@ Kernel with_short_weights(const Kernel& kernel, SampleType type) {
   return fixed_point_kernel(kernel, white_of(type)).value_or(kernel);
 }
 
-std::vector<double> gaussian_for(SampleType type, double sigma) {
-  return gaussian_weights(sigma, static_cast<int>(std::ceil((type == SampleType::u8 ? 3 : 4) * sigma)));
-}
-
-Passes symmetric_passes(const std::vector<double>& taps, double divisor) {
-  const auto size = static_cast<int>(taps.size());
-  return {Kernel::centred(1, size, taps), Kernel::centred(size, 1, taps, divisor)};
-}
-
-void add_smooth(GraphBuilder& builder, const std::vector<double>& from_centre, bool centred,
-                SampleType output) {
-  std::vector<float> weights(from_centre.begin(), from_centre.end());
-  // A weight of 0 would turn a neighbouring infinity into NaN.
-  while (weights.back() == 0) weights.pop_back();
-  builder.add(Smooth{Axis::y, weights, centred}, SampleType::f32);
-  builder.add(Smooth{Axis::x, weights, centred}, output);
-}
-
-/// Its output is u8 levels, or u16 in the Gaussian's finer units.
-void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, SampleType output) {
-  // The row goes first: its loads are the unaligned ones, and there are half as many of u8 as of u16.
-  const auto size = static_cast<int>(fixed.taps.size());
-  const double last_divisor = fixed.sum * (output == SampleType::u8 ? fixed.fine_level : 1);
-  builder.add(Kernel::centred(size, 1, fixed.taps, fixed.sum / fixed.fine_level).as_convolve(),
-              SampleType::u16);
-  builder.add(Kernel::centred(1, size, fixed.taps, last_divisor).as_convolve(), output);
-}
-
-void add_weighted_gaussian(GraphBuilder& builder, const std::vector<double>& from_centre, bool holds_levels) {
-  const SampleType type = builder.type();
-  if (holds_levels) {
-    const Value straight = builder.result();
-    builder.add(Premultiply{}, SampleType::f32);
-    // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
-    add_smooth(builder, from_centre, !is_integer(type), SampleType::f32);
-    builder.add(Unpremultiply{}, type, straight);
-    return;
-  }
-  // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
-  add_weighted_passes(builder, symmetric_passes(mirrored(from_centre), 1));
-}
-
-/// Integers go through f32, so that the blur keeps its fraction of a level.
-void add_visible_unsharp(GraphBuilder& builder, const std::vector<double>& from_centre,
-                         const Unsharp& unsharp) {
-  const SampleType type = builder.type();
-  const Value sharp = is_integer(type) ? builder.add_scaling({}, SampleType::f32) : builder.result();
-  add_weighted_gaussian(builder, from_centre, is_integer(type));
-  builder.add(unsharp, SampleType::f32, sharp);
-  if (is_integer(type)) builder.add_scaling({}, type);
-}
-
 }  // namespace
+
+void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
+  add_weighted(builder, passes.back().divisor, [&] { add_passes(builder, passes, {}, SampleType::f64); });
+}
+
+Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output) {
+  // Up to so many cells, adding each in narrow lanes is faster than sharing sums in wide ones.
+  const int most_taps = builder.type() == SampleType::u8 ? 200 : 40;
+  const auto [rx, ry] = window.halo();
+  if (window.is_rectangle() && rx > 0 && rx + ry > 2) {
+    add_passes(builder, {ones_in(Window::centred(1, 2 * ry + 1)), ones_in(Window::centred(2 * rx + 1, 1))},
+               {.divisor = divisor}, output);
+  } else if (window.is_rectangle() || window.area() <= most_taps) {
+    add_passes(builder, {ones_in(window)}, {.divisor = divisor}, output);
+  } else {
+    const std::optional<Bounds> each = builder.bounds();
+    const bool fits = each && each->magnitude() * window.area() <= std::numeric_limits<std::int32_t>::max();
+    builder.hold_as(fits ? SampleType::i32 : SampleType::f64);
+    builder.add(Fold(window, Fold::Kind::sum), builder.type());
+    if (each) builder.declare_bounds({each->least * window.area(), each->greatest * window.area()});
+    if (divisor != 1 || output != builder.type()) builder.add_scaling({.divisor = divisor}, output);
+  }
+  return builder.result();
+}
 
 void lower_kernel(GraphBuilder& builder, const Kernel& written) {
   const Kernel kernel = builder.settings().flip ? written.flipped() : written;
@@ -170,50 +147,12 @@ void lower_sharpen(GraphBuilder& builder) {
   builder.finish_range();
 }
 
-void lower_box(GraphBuilder& builder, int size) {
-  if (size == 1) return;
-  const double area = static_cast<double>(size) * size;
-  const Passes passes = size == 3
-                            ? Passes{Kernel::centred(3, 3, std::vector<double>(9, 1), area)}
-                            : symmetric_passes(std::vector<double>(static_cast<std::size_t>(size), 1), area);
+void lower_box(GraphBuilder& builder, const Window& window) {
+  if (window == Window::centred(1, 1)) return;
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
-    return add_weighted_passes(builder, passes);
-  add_passes(builder, passes, {.divisor = area}, builder.type());
-}
-
-void lower_gaussian(GraphBuilder& builder, double sigma) {
-  const SampleType type = builder.type();
-  const std::vector<double> weights = gaussian_for(type, sigma);
-  if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
-    return add_weighted_gaussian(builder, weights, is_integer(type));
-  if (type != SampleType::u8) {
-    add_smooth(builder, weights, !is_integer(type), type);
-  } else if (const std::vector<std::int16_t> fixed = fixed_smooth_weights(weights); !fixed.empty()) {
-    builder.add(FixedSmooth{Axis::x, fixed}, SampleType::u16);
-    builder.add(FixedSmooth{Axis::y, fixed}, type);
-  } else {
-    add_fixed_gaussian(builder, fixed_point_gaussian(weights), type);
-  }
-}
-
-void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold) {
-  const SampleType type = builder.type();
-  const std::vector<double> weights = gaussian_for(type, sigma);
-  const AlphaMode alpha = builder.choose_alpha(AlphaMode::keep);
-  Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
-  if (builder.hides_transparent_color()) return add_visible_unsharp(builder, weights, unsharp);
-  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
-  // also show the roundings of a FixedSmooth, on flat areas too.
-  if (alpha == AlphaMode::weight) {
-    add_weighted_gaussian(builder, weights, is_integer(type));
-  } else if (type == SampleType::u8) {
-    const FixedGaussian fixed = fixed_point_gaussian(weights);
-    add_fixed_gaussian(builder, fixed, SampleType::u16);
-    unsharp.blur_scale = static_cast<float>(1 / fixed.fine_level);
-  } else {
-    add_smooth(builder, weights, true, SampleType::f32);
-  }
-  builder.add(unsharp, type, builder.source());
+    return add_weighted(builder, window.area(),
+                        [&] { add_window_sums(builder, window, 1, SampleType::f64); });
+  add_window_sums(builder, window, window.area(), builder.type());
 }
 
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis) {

@@ -3,18 +3,47 @@
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
+namespace {
+
+/// For comparing samples with: whole numbers are above the fraction of white if they are above this.
+double level_for(SampleType type, double fraction) {
+  // 0.2 of 255 is 51, whichever side of it the binary product falls.
+  constexpr double kProductError = 1e-9;
+  return is_integer(type) ? std::floor(std::clamp(fraction, -1.0, 2.0) * white_of(type) + kProductError)
+                          : fraction;
+}
+
+}  // namespace
 
 // A rank filter picks a sample and has no sum to weight, so `weight` filters alpha as `plain` does.
 
-void lower_median(GraphBuilder& builder, int size) {
+void lower_percentile(GraphBuilder& builder, const Window& window, double percent) {
+  const int last = window.area() - 1;
+  const int rank = std::min(last, static_cast<int>(window.area() * percent / 100));
+  if (rank == 0 || rank == last) return lower_extremum(builder, window, rank > 0);
   builder.choose_alpha(AlphaMode::keep);
-  if (size > 1) builder.add(Median{size}, builder.type());
+  builder.add(Rank{window, rank}, builder.type());
 }
 
-void lower_extremum(GraphBuilder& builder, int size, bool greatest) {
+void lower_outliers(GraphBuilder& builder, const Window& window, double threshold) {
+  const SampleType type = builder.type();
+  lower_percentile(builder, window, 50);
+  builder.add(ReplaceOutlier{level_for(type, is_integer(type) ? std::min(threshold, 1.0) : threshold)}, type,
+              builder.source());
+}
+
+void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest) {
+  const SampleType type = builder.type();
+  const auto [rx, ry] = window.halo();
   builder.choose_alpha(AlphaMode::keep);
-  if (size > 3) builder.add(Extremum{1, size, greatest}, builder.type());
-  if (size > 1) builder.add(Extremum{size, size == 3 ? 3 : 1, greatest}, builder.type());
+  if (!window.is_rectangle()) {
+    builder.add(Fold(window, greatest ? Fold::Kind::greatest : Fold::Kind::least), type);
+  } else if (rx == 1 && ry == 1) {
+    builder.add(Extremum{3, 3, greatest}, type);
+  } else {
+    if (ry > 0) builder.add(Extremum{1, 2 * ry + 1, greatest}, type);
+    if (rx > 0) builder.add(Extremum{2 * rx + 1, 1, greatest}, type);
+  }
 }
 
 void lower_gray(GraphBuilder& builder) {
@@ -25,14 +54,8 @@ void lower_gray(GraphBuilder& builder) {
 }
 
 void lower_threshold(GraphBuilder& builder, double fraction) {
-  // 0.2 of 255 is 51, whichever side of it the binary product falls.
-  constexpr double kProductError = 1e-9;
-  const double level =
-      is_integer(builder.type())
-          ? std::floor(std::clamp(fraction, -1.0, 2.0) * white_of(builder.type()) + kProductError)
-          : fraction;
   builder.choose_pointwise_alpha();
-  builder.add(Threshold{static_cast<float>(level)}, builder.type());
+  builder.add(Threshold{static_cast<float>(level_for(builder.type(), fraction))}, builder.type());
 }
 
 void lower_conversion(GraphBuilder& builder, SampleType type) {

@@ -3,24 +3,47 @@
 #include "core/filters/kernel.h"
 #include "core/graph/builder.h"
 
-// Each function adds the nodes of one whole filter, with its alpha and range handling.
 namespace imgfilt {
+
+// Each `lower_` function adds the nodes of one whole filter, with its alpha and range handling.
 
 void lower_kernel(GraphBuilder& builder, const Kernel& written);
 void lower_sharpen(GraphBuilder& builder);
-void lower_box(GraphBuilder& builder, int size);
-void lower_gaussian(GraphBuilder& builder, double sigma);
-void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold);
-
+void lower_box(GraphBuilder& builder, const Window& window);
 /// The magnitude, or with an axis that one signed direction.
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis);
 
-void lower_median(GraphBuilder& builder, int size);
+/// A sigma of 0 leaves its axis alone.
+void lower_gaussian(GraphBuilder& builder, double sigma_x, double sigma_y);
+void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold);
+void lower_difference_of_gaussians(GraphBuilder& builder, double first_sigma, double second_sigma);
+void lower_laplacian_of_gaussian(GraphBuilder& builder, double sigma);
+void lower_flatten(GraphBuilder& builder, double sigma);
+void lower_canny(GraphBuilder& builder, double sigma, double low, double high);
+/// The point spread function is the kernel if there is one, and else a Gaussian.
+void lower_deconvolve(GraphBuilder& builder, double sigma, const Kernel* kernel, int iterations);
+
+void lower_percentile(GraphBuilder& builder, const Window& window, double percent);
+void lower_outliers(GraphBuilder& builder, const Window& window, double threshold);
 /// Dilation or erosion. Calls may follow one another, as for `open`.
-void lower_extremum(GraphBuilder& builder, int size, bool greatest);
+void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest);
+
+void lower_deviation(GraphBuilder& builder, const Window& window);
+void lower_guided(GraphBuilder& builder, const Window& window, double tone);
+void lower_bilateral(GraphBuilder& builder, double sigma, double tone);
+void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search);
 
 void lower_gray(GraphBuilder& builder);
 void lower_threshold(GraphBuilder& builder, double fraction);
 void lower_conversion(GraphBuilder& builder, SampleType type);
+
+// Parts of several filters.
+
+/// A kernel as one pass, or as a column and then a row. The last pass has the divisor and the offset.
+using Passes = std::vector<Kernel>;
+/// Colour weighted by alpha, from sums that are exact wherever the weights are whole.
+void add_weighted_passes(GraphBuilder& builder, const Passes& passes);
+/// The window's sum over the divisor.
+Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output);
 
 }  // namespace imgfilt

@@ -38,14 +38,29 @@ Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& sett
   return builder.finish();
 }
 
+FilterSettings Filter::settings_within(FilterSettings chain) const {
+  chain.border = own_border.value_or(chain.border.value_or(default_border));
+  chain.range = own_range.value_or(chain.range);
+  if (chain.alpha_is != AlphaMeaning::validity) chain.alpha = own_alpha.value_or(chain.alpha);
+  return chain;
+}
+
 void GraphBuilder::add_filter(const Filter& filter) {
+  settings_ = filter.settings_within(chain_);
+  restores_alpha_ = settings_.alpha_is == AlphaMeaning::validity;
+  traces_edges_ = false;
+  begin_step();
+  filter.lower(*this);
+  // The edges of alpha are of no use, whatever the mode.
+  if (traces_edges_ && format().has_alpha()) restores_alpha_ = true;
+  if (restores_alpha_ && result_ != source_) add(KeepAlpha{}, type(), source_);
+  if (traces_edges_) graph_.nodes.back().is_traced = true;
+  ++filters_added_;
+}
+
+void GraphBuilder::begin_step() {
   source_ = result_;
   source_type_ = type();
-  border_ = settings_.border.value_or(filter.default_border);
-  restores_alpha_ = settings_.alpha_is == AlphaMeaning::validity;
-  filter.lower(*this);
-  if (restores_alpha_ && result_ != source_) add(KeepAlpha{}, type(), source_);
-  ++filters_added_;
 }
 
 AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
@@ -85,10 +100,21 @@ void GraphBuilder::add_stretch(Scope scope, SampleType output) {
   graph_.nodes.back().awaited_maximum = scope;
 }
 
-Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
+std::optional<Bounds> GraphBuilder::bounds() const {
   // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
-  const auto bounds = result_ == source_ ? bounds_of_type(type()) : output_bounds(graph_.nodes[result_ - 1]);
-  return {std::move(operation), {result_}, border_, format(), output, bounds, filters_added_};
+  if (result_ == source_) return bounds_of_type(type());
+  return declared_bounds_.contains(result_) ? declared_bounds_.at(result_)
+                                            : output_bounds(graph_.nodes[result_ - 1]);
+}
+
+Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
+  return {std::move(operation),
+          {result_},
+          settings_.border.value_or(Border::replicate),
+          format(),
+          output,
+          bounds(),
+          filters_added_};
 }
 
 Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {

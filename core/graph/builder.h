@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "core/graph/graph.h"
@@ -19,7 +20,7 @@ enum class AlphaMeaning : std::uint8_t {
   validity,       // 0 marks nodata, so no filter may change it
 };
 
-/// The choices that hold for every filter of a chain.
+/// The choices that hold for every filter of a chain that has none of its own.
 struct FilterSettings {
   std::optional<Border> border;  // else each filter's own default
   RangeMode range = RangeMode::clip;
@@ -35,6 +36,11 @@ struct Filter {
   std::string text;
   std::function<void(GraphBuilder&)> lower;
   Border default_border = Border::replicate;
+  std::optional<Border> own_border;
+  std::optional<RangeMode> own_range;
+  std::optional<AlphaMode> own_alpha;
+
+  FilterSettings settings_within(FilterSettings chain) const;
 
   /// Whether it is one of these filters of the catalogue.
   bool is_among(std::initializer_list<std::string_view> names) const {
@@ -48,7 +54,7 @@ Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& sett
 /// What a filter adds its nodes to. It holds the rules for alpha and range, and tracks the samples' bounds.
 class GraphBuilder {
  public:
-  GraphBuilder(const FilterSettings& settings, const Shape& input) : settings_(settings), graph_{input} {}
+  GraphBuilder(const FilterSettings& settings, const Shape& input) : chain_(settings), graph_{input} {}
 
   void add_filter(const Filter& filter);
   Graph finish() const { return graph_.between(0, result_); }
@@ -62,6 +68,15 @@ class GraphBuilder {
   void resume_from(Value value) { result_ = value; }
   PixelFormat format() const { return result_ == 0 ? graph_.input.format : graph_.nodes[result_ - 1].output; }
   SampleType type() const { return format().type; }
+  Shape shape() const { return graph_.shape_of(result_); }
+  /// Present when the result is known to hold whole numbers.
+  std::optional<Bounds> bounds() const;
+  /// For a result whose bounds the builder cannot work out.
+  void declare_bounds(Bounds bounds) { declared_bounds_[result_] = bounds; }
+  /// Makes the result the source of the rest of this filter.
+  void begin_step();
+  /// The filter's output will be EdgeCandidates.
+  void trace_edges() { traces_edges_ = true; }
 
   /// Adds a node that reads the result, and perhaps a second value. Its output is the new result.
   Value add(Operation operation, PixelFormat output, std::optional<Value> second = {});
@@ -71,6 +86,8 @@ class GraphBuilder {
   Value add_scaling(const Scaling& scaling, SampleType output) {
     return add(Convolve{.weights = {1}, .scaling = scaling}, output);
   }
+  /// Changes the type, but not the values.
+  Value hold_as(SampleType other) { return other == type() ? result_ : add_scaling({}, other); }
   /// Adds a Convolve that neither scales nor clamps, into the narrowest type that holds its sums.
   void add_sums(Convolve convolve);
   /// Scales the largest colour sample to white.
@@ -81,7 +98,7 @@ class GraphBuilder {
   AlphaMode choose_alpha(AlphaMode usual);
   /// For a filter that maps each pixel alone. Weighting a pixel by its own alpha is the same as `keep`.
   void choose_pointwise_alpha();
-  /// Whether a sharpening filter must keep out the colour of pixels whose alpha is 0.
+  /// Whether a filter that sharpens or denoises must keep out the colour of pixels whose alpha is 0.
   bool hides_transparent_color() const;
 
   /// The scaling, with the offset or the magnitude that the range asks for.
@@ -94,14 +111,16 @@ class GraphBuilder {
  private:
   Node next_node(Operation operation, PixelFormat output) const;
 
-  FilterSettings settings_;
+  FilterSettings chain_;
   Graph graph_;
+  std::map<Value, Bounds> declared_bounds_;
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   // For the current filter:
+  FilterSettings settings_;
   Value source_ = 0;
   SampleType source_type_ = SampleType::u8;
-  Border border_ = Border::replicate;
+  bool traces_edges_ = false;
   bool restores_alpha_ = false;
 };
 

@@ -13,6 +13,11 @@ Halo Node::halo() const {
       operation);
 }
 
+bool Node::awaits() const {
+  const auto* flatten = std::get_if<Flatten>(&operation);
+  return awaited_maximum != Scope::none || (flatten != nullptr && flatten->awaits_means);
+}
+
 std::optional<Region> Node::view() const {
   return std::visit(
       [](const auto& op) -> std::optional<Region> {

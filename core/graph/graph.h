@@ -36,8 +36,13 @@ struct Node {
   std::size_t filter = 0;
   /// Unless this is `none`, the node is a 1x1 Convolve whose weight is provisional until `stretch_from`.
   Scope awaited_maximum = Scope::none;
+  /// The output holds EdgeCandidates, which the runner traces before anything reads them.
+  bool is_traced = false;
 
   Halo halo() const;
+  bool has_halo() const { return halo().x + halo().y > 0; }
+  /// Whether it needs a statistic of a whole image before it can run.
+  bool awaits() const;
   /// For a node that changes the image's size: the part of the input that its output covers.
   std::optional<Region> view() const;
   /// The pixels of the first input that some of the output is made from. They may lie outside the image.

@@ -27,7 +27,9 @@ Schedule::Schedule(const Graph& graph, const std::vector<bool>& fused) : slots{{
                      .inputs = node.inputs,
                      .window = node.reads({})});
   }
-  const auto breaks_period = [](const Node& node) { return node.view() || node.border != Border::wrap; };
+  const auto breaks_period = [](const Node& node) {
+    return node.view() || (node.has_halo() && node.border != Border::wrap);
+  };
   if (wraps && std::ranges::any_of(graph.nodes, breaks_period))
     throw std::logic_error("a graph that wraps must keep one border and one size");
 
@@ -93,12 +95,35 @@ Value Schedule::join_after(Value value) const {
 
 std::optional<Cut> first_cut(const Graph& graph) {
   const std::vector<Node>& nodes = graph.nodes;
-  const auto node =
-      std::ranges::find_if(nodes, [](const Node& one) { return one.awaited_maximum != Scope::none; });
+  const auto node = std::ranges::find_if(nodes, &Node::awaits);
   if (node == nodes.end()) return std::nullopt;
   const auto first_of_filter = std::ranges::find(nodes, node->filter, &Node::filter);
   return Cut{static_cast<std::size_t>(node - nodes.begin()),
              static_cast<Value>(first_of_filter - nodes.begin())};
+}
+
+std::optional<Value> first_barrier(const Graph& graph) {
+  std::optional<bool> wraps;
+  for (Value value = 1; value <= graph.nodes.size(); ++value) {
+    const Node& node = graph.nodes[value - 1];
+    if (node.has_halo()) {
+      if (wraps == (node.border != Border::wrap))
+        return std::ranges::find(graph.nodes, node.filter, &Node::filter) - graph.nodes.begin();
+      wraps = node.border == Border::wrap;
+    }
+    if (node.is_traced) return value;
+  }
+  return std::nullopt;
+}
+
+std::vector<Graph> split_at_barriers(Graph graph) {
+  std::vector<Graph> parts;
+  do {
+    const Value end = first_barrier(graph).value_or(graph.nodes.size());
+    parts.push_back(graph.between(0, end));
+    graph = graph.between(end, graph.nodes.size());
+  } while (!graph.nodes.empty());
+  return parts;
 }
 
 }  // namespace imgfilt

@@ -61,7 +61,13 @@ struct Cut {
   Value start;
 };
 
-/// The first node that awaits a maximum.
+/// The first node that awaits one.
 std::optional<Cut> first_cut(const Graph& graph);
+
+/// The first value that must exist whole before the graph can go on: edges that are to be traced, or what
+/// lies between a filter that wraps and one that does not. A Schedule cannot reach across it.
+std::optional<Value> first_barrier(const Graph& graph);
+/// The graphs that run one after the other. There is at least one.
+std::vector<Graph> split_at_barriers(Graph graph);
 
 }  // namespace imgfilt

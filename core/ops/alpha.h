@@ -16,8 +16,11 @@ struct Premultiply {
 
   template <class Out, class Samples>
   constexpr Out at(const Samples& v) const {
-    return v.is_alpha ? static_cast<Out>(v())
-                      : to_sample<Out>((static_cast<double>(v()) - centre) * static_cast<double>(v.alpha()));
+    if (v.is_alpha) return static_cast<Out>(v());
+    const double product = (static_cast<double>(v()) - centre) * static_cast<double>(v.alpha());
+    // Even a NaN or an infinity is hidden by an alpha of 0.
+    return to_sample<Out>(
+        std::is_floating_point_v<decltype(v())> && v.alpha() == 0 && is_nan(product) ? 0 : product);
   }
 };
 

@@ -17,7 +17,9 @@
 //                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
 //                      `v.alpha(dx, dy)` is the last channel there; both offsets default to 0. `v.is_alpha`
 //                      says whether this is the last channel. `v.second()` is the second input, which has
-//                      type Out.
+//                      type Out, or In if the operation has `kSecondIsLikeFirst`.
+//   put_pixel(v, out)  Instead of `at`, if the operation has `kMakesWholePixels`. It reads through
+//                      `v.in_channel(channel, dx, dy)`.
 namespace imgfilt {
 
 /// How far a window reaches from its pixel. It is the longer side on each axis, so that the samples which a
@@ -42,6 +44,13 @@ std::vector<double> numbers(Numbers... each) {
 template <class Op>
 concept Pointwise = Op::kPointwiseInputs >
 0;
+
+template <class Op>
+concept MakesWholePixels = Op::kMakesWholePixels;
+template <class Op>
+concept SecondIsLikeFirst = Op::kSecondIsLikeFirst;
+template <class Op, class In, class Out>
+using SecondInput = std::conditional_t<SecondIsLikeFirst<Op>, In, Out>;
 
 template <class Type, class... Choices>
 inline constexpr bool kIsAnyOf = (std::is_same_v<Type, Choices> || ...);

@@ -3,15 +3,22 @@
 #include <variant>
 
 #include "core/ops/alpha.h"
+#include "core/ops/arithmetic.h"
 #include "core/ops/convolve.h"
 #include "core/ops/crop.h"
+#include "core/ops/edge_candidates.h"
 #include "core/ops/extremum.h"
+#include "core/ops/fixed_bilateral.h"
 #include "core/ops/fixed_smooth.h"
+#include "core/ops/flatten.h"
+#include "core/ops/fold.h"
 #include "core/ops/gamma.h"
 #include "core/ops/gradient.h"
 #include "core/ops/gray.h"
-#include "core/ops/median.h"
+#include "core/ops/moments.h"
+#include "core/ops/rank.h"
 #include "core/ops/sharpen_visible.h"
+#include "core/ops/similarity.h"
 #include "core/ops/smooth.h"
 #include "core/ops/subtract.h"
 #include "core/ops/threshold.h"
@@ -20,8 +27,9 @@
 namespace imgfilt {
 
 /// The few operations that every filter is made of.
-using Operation =
-    std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Median, Extremum, Gray, Crop,
-                 Threshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp, Subtract, Gamma>;
+using Operation = std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold,
+                               Bilateral, FixedBilateral, NlMeans, EdgeCandidates, Gray, Crop, Threshold,
+                               Premultiply, Unpremultiply, KeepAlpha, Unsharp, Subtract, Gamma, Add, Multiply,
+                               Divide, ReplaceOutlier, Square, HideColor, Deviation, GuidedFit, Flatten>;
 
 }  // namespace imgfilt

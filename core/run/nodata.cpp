@@ -119,8 +119,13 @@ Prepare skipping_nodata(Prepare prepare, const Recipe& recipe, float nodata) {
     FilterSettings settings = recipe.settings;
     settings.alpha = AlphaMode::weight;
     settings.alpha_is = AlphaMeaning::validity;
+    // The graph may be only the part of the chain on one side of a barrier.
+    std::vector<Filter> filters;
+    for (std::size_t index = 0; index < recipe.filters.size(); ++index) {
+      if (std::ranges::count(graph.nodes, index, &Node::filter) > 0) filters.push_back(recipe.filters[index]);
+    }
     const Graph masked =
-        build_graph(recipe.filters, settings, graph.input.with({graph.input.format.type, Color::gray_alpha}));
+        build_graph(filters, settings, graph.input.with({graph.input.format.type, Color::gray_alpha}));
     return std::make_unique<NodataGraph>(prepare(masked, scratch_limit), graph, nodata);
   };
 }

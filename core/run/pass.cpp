@@ -174,6 +174,12 @@ class Pass {
 
 StageTimes run_pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery,
                     RowSink& sink) {
+  if (graph.nodes.empty() && frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
+    const Stopwatch clock;
+    frame.read(delivery.in_memory);
+    if (context.advance) context.advance(1);
+    return {.decode = clock.seconds()};
+  }
   return Pass(context, graph, frame, delivery, sink).run();
 }
 

@@ -50,8 +50,10 @@ TEST_CASE("a prepared graph allocates no more than it says, and less under a lim
   const auto backend = make_tbb_backend({});
   std::string dense = "15x15:";
   for (int cell = 0; cell < 225; ++cell) dense += " " + std::to_string(cell * cell % 19);
-  for (const std::string filter : {"close:401", "box:301", "gaussian:40", "median:5", "median:41",
-                                   "morph-gradient:51", "unsharp:9", dense.c_str()}) {
+  for (const std::string filter :
+       {"close:401", "box:301", "gaussian:40", "median:5", "median:41", "morph-gradient:51", "unsharp:9",
+        "erode:201:disk", "box:101x5:disk", "median:31:disk", "median:3:cross", "bilateral:3", "nlmeans",
+        "guided", "canny", dense.c_str()}) {
     for (const PixelFormat format :
          {kRgb, {SampleType::u16, Color::rgba}, {SampleType::f32, Color::gray_alpha}}) {
       const Image image = make_image({3000, 12, format}, Content::noise, 1);

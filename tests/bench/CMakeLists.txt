@@ -1,10 +1,11 @@
 find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv5 opencv4 REQUIRED)
 find_library(OPENCV_CORE opencv_core REQUIRED)
 find_library(OPENCV_IMGPROC opencv_imgproc REQUIRED)
+find_library(OPENCV_PHOTO opencv_photo REQUIRED)
 
 add_executable(bench_kernels kernels.cpp)
 target_include_directories(bench_kernels SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
-target_link_libraries(bench_kernels PRIVATE imgfilt_test_support ${OPENCV_IMGPROC} ${OPENCV_CORE})
+target_link_libraries(bench_kernels PRIVATE imgfilt_test_support ${OPENCV_PHOTO} ${OPENCV_IMGPROC} ${OPENCV_CORE})
 
 find_package(PNG)
 if(IMGFILT_CLI AND PNG_FOUND)

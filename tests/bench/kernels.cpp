@@ -1,6 +1,7 @@
 // Filters in memory on the tbb backend. It prints Markdown tables.
 //
 //   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
+//   bench_kernels windows [NAME...]  the same for shaped windows, denoisers and edges
 //   bench_kernels sweep [NAME...]  the cost of each filter across sizes, types, channels and alpha modes
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include <cmath>
 #include <cstring>
 #include <opencv2/imgproc.hpp>
+#include <opencv2/photo.hpp>
 #include <random>
 
 #include "backends/factories.h"
@@ -30,6 +32,7 @@ struct Race {
   PixelFormat format;
   Names filters;  // none: the max-reduction
   Rival opencv;
+  int side = 2000;  // the image is three of these wide, and two high
 };
 
 double median_ms(const std::function<void()>& run) {
@@ -42,10 +45,9 @@ double median_ms(const std::function<void()>& run) {
 double filter_ms(Backend& backend, const Names& filters, const Image& image,
                  const FilterSettings& settings = {}) {
   if (filters.empty()) return median_ms([&] { maximum_of(backend, image.band()); });
-  const Graph graph = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
-  const auto prepared = backend.prepare(graph);
-  Image result(graph.output());
-  return median_ms([&] { prepared->filter(image.band(), result.band()); });
+  const Recipe recipe = make_recipe(filters, settings, image.shape());
+  MemoryStore result(Image(build_graph(recipe.filters, settings, image.shape()).output()));
+  return median_ms([&] { apply(backend, recipe, image, result); });
 }
 
 double copy_ms(Backend& backend, const Image& image) {
@@ -152,12 +154,48 @@ std::vector<Race> races() {
   };
 }
 
+std::vector<Race> window_races() {
+  using cv::Mat;
+  constexpr int kEdge = cv::BORDER_REPLICATE;
+  const auto morphology = [](int operation, int shape, int width, int height) -> Rival {
+    const Mat window = cv::getStructuringElement(shape, {width, height});
+    return [=](const Mat& in, Mat& out) { cv::morphologyEx(in, out, operation, window, {-1, -1}, 1, kEdge); };
+  };
+  const Rival canny = [smooth = Mat()](const Mat& in, Mat& out) mutable {
+    cv::GaussianBlur(in, smooth, {7, 7}, 1, 1, kEdge);
+    cv::Canny(smooth, out, 25.5, 76.5, 3, true);
+  };
+  const PixelFormat u8{SampleType::u8, Color::gray};
+  return {
+      {"dilate:31:disk", kRgb, {"dilate:31:disk"}, morphology(cv::MORPH_DILATE, cv::MORPH_ELLIPSE, 31, 31)},
+      {"tophat:51:disk-u16",
+       {SampleType::u16, Color::gray},
+       {"tophat:51:disk"},
+       morphology(cv::MORPH_TOPHAT, cv::MORPH_ELLIPSE, 51, 51)},
+      {"open:41x1-u8", u8, {"open:41x1"}, morphology(cv::MORPH_OPEN, cv::MORPH_RECT, 41, 1)},
+      {"median:31:disk-u8",
+       u8,
+       {"median:31:disk"},
+       [](const Mat& in, Mat& out) { cv::medianBlur(in, out, 31); }},
+      {"bilateral",
+       kRgb,
+       {"bilateral"},
+       [](const Mat& in, Mat& out) { cv::bilateralFilter(in, out, 9, 25.5, 2, kEdge); }},
+      {"nlmeans",
+       kRgb,
+       {"nlmeans"},
+       [](const Mat& in, Mat& out) { cv::fastNlMeansDenoising(in, out, 10.2F, 7, 21); },
+       500},
+      {"canny-u8", u8, {"canny"}, canny},
+  };
+}
+
 bool is_wanted(const Names& wanted, const std::string& name) {
   return wanted.empty() ||
          std::ranges::any_of(wanted, [&](const std::string& start) { return name.starts_with(start); });
 }
 
-void race(Backend& backend, const Names& wanted) {
+void race(Backend& backend, const std::vector<Race>& entries, const Names& wanted) {
   // The best instruction set, and the next one with narrower vectors.
   std::vector<InstructionSet> sets = instruction_sets();
   if (sets[0].name.ends_with("VNNI")) sets.erase(sets.begin() + 1);
@@ -166,9 +204,9 @@ void race(Backend& backend, const Names& wanted) {
       "| filter | {} ms | {} ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|--:|\n",
       sets[0].name, narrower.name, CV_VERSION);
   Image image;
-  for (const Race& entry : races()) {
+  for (const Race& entry : entries) {
     if (!is_wanted(wanted, entry.name)) continue;
-    if (const Shape shape{6000, 4000, entry.format}; image.shape() != shape)
+    if (const Shape shape{3 * entry.side, 2 * entry.side, entry.format}; image.shape() != shape)
       image = make_image(shape, Content::smooth, 1);
     narrower.select();
     const double second = filter_ms(backend, entry.filters, image);
@@ -177,8 +215,8 @@ void race(Backend& backend, const Names& wanted) {
     const int depth = entry.format.type == SampleType::u8    ? CV_8U
                       : entry.format.type == SampleType::u16 ? CV_16U
                                                              : CV_32F;
-    const cv::Mat in(4000, 6000, CV_MAKETYPE(depth, entry.format.channels()), image.band().data,
-                     image.band().stride);
+    const cv::Mat in(2 * entry.side, 3 * entry.side, CV_MAKETYPE(depth, entry.format.channels()),
+                     image.band().data, image.band().stride);
     cv::Mat out;
     const double rival = median_ms([&] { entry.opencv(in, out); });
     fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, second, rival,
@@ -223,6 +261,30 @@ void sweep(Backend& backend, const Names& wanted) {
   add_sizes("box", {3, 5, 9, 31, 101, 301, 1001});
   add_sizes("dilate", {3, 5, 9, 11, 31, 101, 301, 1001});
   add_sizes("median", {3, 5, 7, 9, 11, 21, 51, 101, 255});
+  for (const char* name : {"box:31:disk",
+                           "dilate:31:disk",
+                           "dilate:301:disk",
+                           "dilate:101x3:disk",
+                           "tophat:31:disk",
+                           "blackhat:41x1",
+                           "median:5:disk",
+                           "median:31:disk",
+                           "percentile:25:3",
+                           "percentile:25:15",
+                           "outliers",
+                           "stddev:9",
+                           "stddev:31:disk",
+                           "gaussian:4x1",
+                           "gaussian:4x0",
+                           "dog",
+                           "log:2",
+                           "flatten",
+                           "guided",
+                           "bilateral",
+                           "nlmeans",
+                           "deconvolve",
+                           "canny"})
+    filters.emplace_back(name, name);
 
   fmt::print("| ns a sample |");
   for (const Column& column : columns) fmt::print(" {} |", column.name);
@@ -246,13 +308,16 @@ void sweep(Backend& backend, const Names& wanted) {
 
 int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
-  if (mode != "race" && mode != "sweep") {
-    fmt::print(stderr, "usage: bench_kernels race|sweep [NAME...]\n");
+  if (mode != "race" && mode != "windows" && mode != "sweep") {
+    fmt::print(stderr, "usage: bench_kernels race|windows|sweep [NAME...]\n");
     return 2;
   }
   const int threads = tbb::info::default_concurrency();
   cv::setNumThreads(threads);
   const auto backend = imgfilt::make_tbb_backend({.threads = threads});
   fmt::print("{}\n\n", backend->device());
-  (mode == "race" ? imgfilt::test::race : imgfilt::test::sweep)(*backend, {argv + 2, argv + argc});
+  using namespace imgfilt::test;
+  const Names wanted(argv + 2, argv + argc);
+  mode == "sweep" ? sweep(*backend, wanted)
+                  : race(*backend, mode == "race" ? races() : window_races(), wanted);
 }

@@ -258,7 +258,7 @@ TEST_CASE("wrong usage exits 2, names its cause, and writes nothing") {
       {{"-f", "copy", "a.pgm", "-o", "{stem}.png"}, "--name"},
       {{"-f", "copy", "a.pgm", "-o", "/dev/stdout", "--json"}, "--json"},
       {files + Words{"-f", "median", "3"}, "-f median:3"},
-      {files + Words{"-f", "gaussian:0x2"}, "one number"},
+      {files + Words{"-f", "unsharp:0x2"}, "one number"},
       {files + Words{"-f", "gray,sobel"}, "its own -f"},
       {files + Words{"-k", "huge.txt"}, "@huge.txt"},
       {files + Words{"-k", "1 2 1, 2 4 2, 1 2 1"}, "column 8: a comma parts cells"},

@@ -40,6 +40,34 @@ TEST_CASE("resident memory stays within the limit plus 32 MiB, or the file is re
   }
 }
 
+TEST_CASE("an image 60,000 pixels wide goes through each windowed filter in strips, within the limit") {
+#ifdef IMGFILT_SANITIZE
+  return report_skipped("ASan's own memory would count");
+#endif
+  const Workspace here;
+  here.shell("{ echo P5 60000 900 255; yes \"$(seq 3000)\" | head -c 54000000; } >wide.pgm");
+  for (const char* filter :
+       {"tophat:31:disk", "box:31:disk", "median:15:disk", "percentile:20:5x1", "outliers", "stddev:9",
+        "gaussian:3x0", "dog", "log", "flatten:5", "bilateral", "guided", "nlmeans:search=5",
+        "deconvolve:1:2", "canny", "box:border=wrap:3x1 -f box"}) {
+    const Result result =
+        here.shell(fmt::format("exec \"$IMGFILT\" --memory 16M -f {} wide.pgm -o a.pgm", filter));
+    CAPTURE(filter, result);
+    CHECK(result.code == 0);
+    CHECK(result.peak_kibibytes <= (16 + 32) * 1024);
+  }
+}
+
+TEST_CASE("canny gives the same pixels when its edges and alpha wait in temporary files") {
+  const Workspace here;
+  here.save("in.tif", make_image({2600, 1900, {SampleType::u8, Color::gray_alpha}}, Content::smooth, 1));
+  const std::string chain =
+      "\"$IMGFILT\" -j 2 -f canny:1:0.01:0.12:alpha=keep -f dilate -f flatten:2 in.tif ";
+  REQUIRE(here.shell(chain + "-o kept.tif").code == 0);
+  REQUIRE(here.shell(chain + "-o spilled.tif --memory 4M").code == 0);
+  CHECK(here.read("kept.tif") == here.read("spilled.tif"));
+}
+
 TEST_CASE("an image that is spilled between two maxima gives the same pixels, and leaves no file") {
   const Workspace here;
   here.save("in.ppm", make_image({900, 700, kRgb}, Content::smooth, 1));

@@ -13,12 +13,28 @@ std::uint64_t seed_shift() {
 }
 
 std::string random_value(const Parameter& parameter, Dice& dice) {
+  using Kind = Parameter::Kind;
+  const auto side = [&] { return dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}); };
+  const auto positive = [&] { return dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}); };
+  if (parameter.name == "percent") return fmt::to_string(dice.between(0, 100));
+  if (parameter.name == "low") return fmt::to_string(dice.pick({0.0, 0.02, 0.3}));
+  if (parameter.name == "high") return fmt::to_string(dice.pick({0.3, 0.8, 2.0}));
   switch (parameter.kind) {
-    case Parameter::Kind::odd_size: return fmt::format("{}", dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}));
-    case Parameter::Kind::positive:
-      return fmt::format("{}", dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}));
-    case Parameter::Kind::number: return fmt::format("{}", dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
-    case Parameter::Kind::word: break;
+    case Kind::size: {
+      const int width = side();
+      return fmt::format("{}x{}", width, dice.one_in(2) ? width : side());
+    }
+    case Kind::sigmas:
+      if (const double x = dice.one_in(4) ? 0 : positive(); dice.one_in(2))
+        return fmt::format("{}x{}", x, positive());
+      return fmt::format("{}{}", positive(), dice.one_in(4) ? "x0" : "");
+    case Kind::odd: return fmt::to_string(dice.pick({3, 5}));
+    case Kind::whole: return fmt::to_string(dice.between(1, 3));
+    case Kind::spread: return dice.one_in(3) ? "@1 2 0; 0 3 1" : fmt::to_string(dice.pick({0.3, 1.0}));
+    case Kind::positive: return fmt::to_string(positive());
+    case Kind::number: return fmt::format("{}", dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
+    case Kind::shape:
+    case Kind::word: break;
   }
   return std::string(
       parameter
@@ -85,6 +101,18 @@ std::string random_kernel(Dice& dice) {
   return fmt::format("{} / {}", text, dice.pick({1, 1, 2, 3, -4, 7, 16, 255, 1000, 8193, 65537}));
 }
 
+std::string random_shape(Dice& dice, int largest_side) {
+  const int width = dice.between(1, largest_side);
+  const int cells = width * dice.between(1, largest_side);
+  const int surely = dice.between(0, cells - 1);
+  const int gaps = dice.pick({1, 2, 3, 10});
+  std::string text = "@";
+  for (int cell = 0; cell < cells; ++cell)
+    text += fmt::format("{}{}", cell != surely && dice.one_in(gaps) ? 0 : 1,
+                        cell % width == width - 1 ? ";" : " ");
+  return text;
+}
+
 std::string random_filter(Dice& dice) {
   if (dice.one_in(6)) return random_kernel(dice);
   const std::vector<CatalogueEntry>& catalogue = filter_catalogue();
@@ -92,10 +120,15 @@ std::string random_filter(Dice& dice) {
       catalogue[static_cast<std::size_t>(dice.between(0, static_cast<int>(catalogue.size()) - 1))];
   std::string text(entry.name);
   for (const Parameter& parameter : entry.parameters) {
-    if (!dice.one_in(parameter.kind == Parameter::Kind::word ? 2 : 5)) {
+    // The defaults of these would keep the reference busy.
+    const bool is_costly = parameter.kind == Parameter::Kind::odd || parameter.fallback >= 10;
+    if (is_costly || !dice.one_in(parameter.words.empty() ? 5 : 2)) {
       text += fmt::format(":{}={}", parameter.name, random_value(parameter, dice));
     }
   }
+  if (dice.one_in(8)) text += fmt::format(":border={}", dice.pick(kBorderNames));
+  if (dice.one_in(12)) text += fmt::format(":range={}", dice.pick(kRangeNames));
+  if (dice.one_in(12)) text += fmt::format(":alpha={}", dice.pick(kAlphaNames));
   return text;
 }
 

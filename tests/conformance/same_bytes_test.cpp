@@ -10,16 +10,6 @@
 namespace imgfilt::test {
 namespace {
 
-/// The filter on every sample type, with everything else random.
-void require_on_all_types(const std::string& filter, Dice& dice, int width, int height) {
-  for (const SampleType type : kFileTypes) {
-    Trial trial = random_trial(dice);
-    trial.filters = {filter};
-    trial.shape = {width, height, {type, trial.shape.format.color}};
-    require_conformance(trial, dice);
-  }
-}
-
 std::string uniform_kernel(int width, int height, const std::string& weight, const std::string& divisor) {
   std::string text = fmt::format("{}x{}:", width, height);
   for (int cell = 0; cell < width * height; ++cell) text += " " + weight;

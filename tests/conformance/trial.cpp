@@ -77,10 +77,7 @@ std::string find_fault(Backend& backend, const Graph& unresolved, ConstBand imag
 }  // namespace
 
 void require_conformance(const Trial& trial, Dice& dice) {
-  const Image image =
-      make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
-  const Image expected = apply(reference_backend(), trial.filters, image, trial.settings);
-  const Graph graph = make_graph(trial.filters, trial.settings, trial.shape);
+  Image image = make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};
@@ -88,14 +85,31 @@ void require_conformance(const Trial& trial, Dice& dice) {
   const int strip_rows = may_use_strips ? dice.pick({1, 2, 5, 16}) : height;
   const std::uint64_t scratch_limit = dice.one_in(8) ? 0 : kNoMemoryLimit;
   const bool in_own_memory = dice.one_in(2);
-  for (const Subject& subject : subjects()) {
-    INFO(subject.name << ", " << settings.parts << " parts, strips of " << strip_rows << ": "
-                      << describe(trial));
-    const std::unique_ptr<Backend> backend = subject.make(settings);
-    const std::string fault = find_fault(*backend, graph, image.band(), expected.band(), strip_rows,
-                                         scratch_limit, in_own_memory ? backend->memory() : host_memory());
-    INFO(fault);
-    REQUIRE(fault.empty());
+  // What happens at a barrier is the runner's work, which is the same for every backend.
+  for (const Graph& graph : split_at_barriers(make_graph(trial.filters, trial.settings, trial.shape))) {
+    Image expected(graph.output());
+    reference_backend()
+        .prepare(resolve_stretches(graph, reference_backend(), image.band()))
+        ->filter(image.band(), expected.band());
+    for (const Subject& subject : subjects()) {
+      INFO(subject.name << ", " << settings.parts << " parts, strips of " << strip_rows << ": "
+                        << describe(trial));
+      const std::unique_ptr<Backend> backend = subject.make(settings);
+      const std::string fault = find_fault(*backend, graph, image.band(), expected.band(), strip_rows,
+                                           scratch_limit, in_own_memory ? backend->memory() : host_memory());
+      INFO(fault);
+      REQUIRE(fault.empty());
+    }
+    image = std::move(expected);
+  }
+}
+
+void require_on_all_types(const std::string& filter, Dice& dice, int width, int height) {
+  for (const SampleType type : kFileTypes) {
+    Trial trial = random_trial(dice);
+    trial.filters = {filter};
+    trial.shape = {width, height, {type, trial.shape.format.color}};
+    require_conformance(trial, dice);
   }
 }
 

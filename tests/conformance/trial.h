@@ -40,10 +40,14 @@ struct Trial {
 /// Random settings, format, content and size, for filters that are yet to be named.
 Trial random_trial(Dice& dice);
 std::string random_kernel(Dice& dice);
+/// As it follows `shape=`.
+std::string random_shape(Dice& dice, int largest_side);
 std::string random_filter(Dice& dice);
 
 /// Demands the reference's bytes of every subject, with random parts and strips, and no write outside the
 /// rows.
 void require_conformance(const Trial& trial, Dice& dice);
+/// The filter on every sample type, with everything else random.
+void require_on_all_types(const std::string& filter, Dice& dice, int width, int height);
 
 }  // namespace imgfilt::test

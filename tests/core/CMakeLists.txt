@@ -1,5 +1,5 @@
 # These do the heavy work and use no Catch2 macros, so they are built optimised.
-add_library(core_test_support STATIC definitions.cpp parsers_fuzzer.cpp)
+add_library(core_test_support STATIC definitions.cpp exact.cpp window_definitions.cpp parsers_fuzzer.cpp)
 target_link_libraries(core_test_support PUBLIC imgfilt_test_support)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)

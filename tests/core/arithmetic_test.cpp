@@ -28,11 +28,17 @@ constexpr AlphaMode kAlphas[] = {AlphaMode::automatic, AlphaMode::weight, AlphaM
 struct Case {
   std::string text;
   Definition definition;
-  double levels = 0;  // that an integer result may be off; 0: it is exact
+  double levels = 0;       // that an integer result may be off; 0: it is exact
+  double float_steps = 1;  // how much more than one step's rounding a float result may be off
+  bool needs_light =
+      false;  // it divides by a blur, which negative samples could bring as near 0 as they like
 };
 
 const std::vector<Case>& cases() {
   using namespace define;
+  const Weights disk = drawn("..#.. .###. ##### .###. ..#..");
+  const Weights hook = drawn("##.# ..#.");
+  const std::string stem = std::string(100, '.') + "#" + std::string(100, '.');
   static const std::vector<Case> all = {
       {"emboss", kernel({3, 3, {0, 1, 0, 1, 0, -1, 0, -1, 0}}, Border::zero)},
       {"sharpen", sharpen()},
@@ -42,20 +48,46 @@ const std::vector<Case>& cases() {
       {"prewitt", gradient(1, 1)},
       {"sobel:x", kernel({3, 3, {-1, 0, 1, -2, 0, 2, -1, 0, 1}})},
       {"scharr:y", kernel({3, 3, {-3, -10, -3, 0, 0, 0, 3, 10, 3}})},
-      {"box", box(3)},
-      {"box:13", box(13)},
-      {"gaussian", gaussian(1), 1},
-      {"gaussian:2.6", gaussian(2.6L), 1},
+      {"box", box(square(3, 3))},
+      {"box:13", box(square(13, 13))},
+      {"box:7x1", box(square(7, 1))},
+      {"box:5:shape=disk", box(disk)},
+      {"box:201x3:cross", box(drawn(stem + " " + std::string(201, '#') + " " + stem))},
+      {"gaussian", gaussian(1, 1), 1},
+      {"gaussian:2.6", gaussian(2.6L, 2.6L), 1},
+      {"gaussian:0.7x1.5", gaussian(0.7L, 1.5), 1},
+      {"gaussian:2x0", gaussian(2, 0), 1},
+      {"dog", difference_of_gaussians(1, 2), 1, 20},
+      {"dog:0:0.8", difference_of_gaussians(0, 0.8L), 1, 20},
+      {"log:0.9", laplacian_of_gaussian(0.9L), 1, 20},
+      {"flatten:1.5", flatten(1.5), 1, 1, true},
+      {"deconvolve:0.8:3", deconvolve(0.8L, {}, 3), 1, 10, true},
+      {"deconvolve:@1 4 2; 0 3 0:2", deconvolve(0, {3, 2, {1, 4, 2, 0, 3, 0}, 10}, 2), 1, 10, true},
+      {"bilateral:1:0.4", bilateral(1, 0.4L), 1, 10},
+      {"bilateral:1:0.25", bilateral(1, 0.25L), 1, 10},
+      {"nlmeans:0.3:3:3", nlmeans(0.3L, 3, 3), 1, 10},
+      {"guided:5x3:0.2", guided(square(5, 3), 0.2L), 1},
+      {"stddev", deviation(square(3, 3)), 1},
+      {"stddev:5:disk", deviation(disk), 1},
       {"unsharp", unsharp(1, 1, 0), 2},
       {"unsharp:1.5:2.5", unsharp(1.5, 2.5, 0), 3.5},
-      {"median", ranks(3, {0.5})},
-      {"median:5", ranks(5, {0.5})},
-      {"erode", ranks(3, {0})},
-      {"dilate:5", ranks(5, {1})},
-      {"open:5", ranks(5, {0, 1})},
-      {"close", ranks(3, {1, 0})},
-      {"morph-gradient", morphological_gradient(3)},
-      {"morph-gradient:5", morphological_gradient(5)},
+      {"median", ranks(square(3, 3), {50})},
+      {"median:5", ranks(square(5, 5), {50})},
+      {"median:shape=@1 1 0 1; 0 0 1 0", ranks(hook, {50})},
+      {"percentile:30:7x5:disk", ranks(drawn("...#... .#####. ####### .#####. ...#..."), {30})},
+      {"percentile:100", ranks(square(3, 3), {100})},
+      {"outliers:5:0.25:cross", outliers(drawn("..#.. ..#.. ##### ..#.. ..#.."), 0.25)},
+      {"erode", ranks(square(3, 3), {0})},
+      {"erode:7x5:diamond", ranks(drawn("...#... ..###.. ####### ..###.. ...#..."), {0})},
+      {"dilate:5", ranks(square(5, 5), {100})},
+      {"dilate:shape=@1 1 0 1; 0 0 1 0", ranks(hook, {100})},
+      {"open:5x1", ranks(square(5, 1), {0, 100})},
+      {"close", ranks(square(3, 3), {100, 0})},
+      {"close:shape=@1 1 0 1; 0 0 1 0", ranks(hook, {100, 0})},
+      {"tophat:5:disk", difference(copy(), ranks(disk, {0, 100}))},
+      {"blackhat:1x3", difference(ranks(square(1, 3), {100, 0}), copy())},
+      {"morph-gradient", difference(ranks(square(3, 3), {100}), ranks(square(3, 3), {0}))},
+      {"morph-gradient:5:disk", difference(ranks(disk, {100}), ranks(disk, {0}))},
       {"gamma", define::gamma(2.2L), 1},
       {"gamma:0.5", define::gamma(0.5), 1},
       {"normalize", normalize()},
@@ -104,6 +136,9 @@ std::string describe(PixelFormat format, const FilterSettings& settings) {
 }
 
 void require_as_defined(const Case& tried, const Image& image, const FilterSettings& settings) {
+  if (tried.needs_light && std::ranges::min(samples_of(image.band())) < 0)
+    return require_as_defined(tried, filtered({"1"}, image, {{}, RangeMode::abs, AlphaMode::plain}),
+                              settings);
   const Errors errors = errors_of(tried, image, settings);
   const bool is_float = tried.text == "f32" ||
                         (!is_integer(image.shape().format.type) && tried.text != "u8" && tried.text != "u16");
@@ -112,8 +147,8 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
       image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
       std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).nodes,
                           [](const Node& node) { return node.output.type == SampleType::f32; });
-  const double allowed =
-      is_float ? 5e-7 * errors.scale * std::max(tried.levels, 1.0) : std::max(tried.levels, 0.52);
+  const double allowed = is_float ? 5e-7 * errors.scale * std::max(tried.levels, tried.float_steps)
+                                  : std::max(tried.levels, 0.52);
   INFO(tried.text << " on " << describe(image.shape().format, settings));
   REQUIRE(errors.largest < allowed);
   if (tried.levels == 0 && !passes_f32) REQUIRE(errors.misrounded == 0);
@@ -122,7 +157,7 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
 }  // namespace
 
 TEST_CASE("every filter of the catalogue has a definition to be checked against") {
-  std::set<std::string> defined;
+  std::set<std::string> defined{"canny"};  // OpenCV is its definition
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }
@@ -184,11 +219,11 @@ TEST_CASE("a matrix's offset is added to the true value, before the range and th
 TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
   using namespace define;
   const Case inexact[] = {
-      {"gaussian:0.4", gaussian(0.4L)},
-      {"gaussian:0.85", gaussian(0.85L)},
-      {"gaussian:8.5", gaussian(8.5L)},
-      {"gaussian:13.3", gaussian(13.3L)},
-      {"gaussian:13.4", gaussian(13.4L)},
+      {"gaussian:0.4", gaussian(0.4L, 0.4L)},
+      {"gaussian:0.85", gaussian(0.85L, 0.85L)},
+      {"gaussian:8.5", gaussian(8.5L, 8.5L)},
+      {"gaussian:13.3", gaussian(13.3L, 13.3L)},
+      {"gaussian:13.4", gaussian(13.4L, 13.4L)},
       {"0.5 0.5", kernel({2, 1, {1, 1}, 2})},
       {"0.25 0.5 0.25", kernel({3, 1, {1, 2, 1}, 4})},
       {"0.1 0.2 0.7", kernel({3, 1, {1, 2, 7}, 10})},
@@ -253,16 +288,23 @@ TEST_CASE("the widest Gaussians are within a level on u16") {
   const Image image = make_image({24, 2, {SampleType::u16, Color::gray_alpha}}, Content::extremes, 6);
   for (const AlphaMode alpha : {AlphaMode::weight, AlphaMode::plain}) {
     for (const int sigma : {40, 250}) {
-      const Case tried{fmt::format("gaussian:{}", sigma), define::gaussian(sigma)};
+      const Case tried{fmt::format("gaussian:{}", sigma), define::gaussian(sigma, sigma)};
       CHECK(errors_of(tried, image, {Border::reflect, RangeMode::clip, alpha}).largest < 1);
     }
   }
 }
 
 TEST_CASE("weights that sum to 1 leave every flat image as it is") {
-  std::vector<std::string> filters = {"box:2001", "unsharp:30:100",
+  std::vector<std::string> filters = {"box:2001",
+                                      "box:301:disk",
+                                      "gaussian:3x0",
+                                      "gaussian:0.5x20",
+                                      "bilateral",
+                                      "nlmeans:0.1:3:5",
+                                      "unsharp:30:100",
                                       "0.333333333333333333 0.333333333333333333 0.333333333333333333",
-                                      "-0.1234567 1.2469134 -0.1234567", "1/3 1/7 11/21"};
+                                      "-0.1234567 1.2469134 -0.1234567",
+                                      "1/3 1/7 11/21"};
   for (int step = 0; step < 40; ++step)
     filters.push_back(fmt::format("gaussian:{}", limits::kSigma * std::pow(0.82, step)));
   for (const SampleType type : kFileTypes) {

@@ -53,7 +53,7 @@ TEST_CASE("a wrong value is refused with its cause") {
       {"gaussian:0", "gaussian: sigma '0' must be above 0"},
       {"gaussian:", "sigma '' is not a number"},
       {"gaussian:nan", "is not a number"},
-      {"gaussian:0x2", "is not a number"},
+      {"unsharp:0x2", "is not a number"},
       {"gaussian:1,5", "write 1.5, not 1,5"},
       {"gaussian:radius=2", "gaussian does not take 'radius=2'; write gaussian[:sigma=1]"},
       {"gaussian:1:2", "gaussian does not take '2'"},
@@ -95,15 +95,17 @@ TEST_CASE("the table in docs/filters.md is the catalogue") {
   std::vector<std::string> rows;
   bool in_section = false;
   for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("#")) in_section = line == "## Filters";
+    if (line.starts_with("## ")) in_section = line == "## Filters";
     std::erase(line, '\\');
     if (in_section && line.starts_with("| `")) rows.push_back(line);
   }
   REQUIRE(rows.size() == filter_catalogue().size());
-  for (auto row = rows.begin(); const CatalogueEntry& entry : filter_catalogue()) {
-    CHECK_THAT(*row, ContainsSubstring("| `" + entry.synopsis() + "` |"));
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    const auto row = std::ranges::find_if(
+        rows, [&](const std::string& one) { return one.starts_with("| `" + entry.synopsis() + "` |"); });
+    CAPTURE(entry.synopsis());
+    REQUIRE(row != rows.end());
     CHECK_THAT(*row, ContainsSubstring(std::string(entry.kernel)));
-    ++row;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <opencv2/imgproc.hpp>
 
+#include "core/error.h"
 #include "tests/support/images.h"
 
 namespace imgfilt::test {
@@ -94,6 +95,11 @@ std::vector<Peer> peers() {
       {"dilate", 0, morphology(cv::MORPH_DILATE, 3)},
       {"open:5", 0, morphology(cv::MORPH_OPEN, 5)},
       {"close", 0, morphology(cv::MORPH_CLOSE, 3)},
+      {"tophat:7x3", 0,
+       [](const Mat& in, Mat& out, int border) {
+         cv::morphologyEx(in, out, cv::MORPH_TOPHAT, Mat::ones(3, 7, CV_8U), {-1, -1}, 1, border,
+                          cv::Scalar::all(0));
+       }},
       {"gray", 2, [](const Mat& in, Mat& out, int) { cv::cvtColor(in, out, cv::COLOR_RGB2GRAY); }},
   };
 }
@@ -115,6 +121,35 @@ TEST_CASE("the reference agrees with OpenCV") {
         cv::Mat theirs;
         peer.call(as_mat(image.band()), theirs, border.second);
         CHECK(cv::norm(as_mat(ours.band()), theirs, cv::NORM_INF) <= (is_integer(type) ? peer.levels : 1e-5));
+      }
+    }
+  }
+}
+
+TEST_CASE("bilateral is within a level of OpenCV's") {
+  for (const Color color : {Color::gray, Color::rgb}) {
+    Image image = make_image({61, 43, {SampleType::u8, color}}, Content::smooth, 1);
+    Image ours = apply(reference_backend(), {"bilateral:2:0.1"}, image);
+    cv::Mat theirs;
+    cv::bilateralFilter(as_mat(image.band()), theirs, 9, 25.5, 2, cv::BORDER_REPLICATE);
+    CHECK(cv::norm(as_mat(ours.band()), theirs, cv::NORM_INF) <= 1);
+  }
+}
+
+TEST_CASE("canny marks the pixels that OpenCV marks") {
+  for (const Shape shape : {gray(1, 1), gray(2, 7), gray(64, 64), gray(333, 201)}) {
+    for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
+      for (const auto& [sigma, low, high] :
+           {std::tuple{0, 0.1, 0.3}, {0, 0.0, 3.3}, {1, 0.02, 0.6}, {2, 0.0, 0.25}}) {
+        const std::string filter = fmt::format("canny:{}:{}:{}", sigma, low, high);
+        CAPTURE(filter, shape.width, content);
+        const Image image = make_image(shape, content, 2);
+        Image blurred =
+            apply(reference_backend(), {sigma > 0 ? fmt::format("gaussian:{}", sigma) : "copy"}, image);
+        Image ours = apply(reference_backend(), {filter}, image);
+        cv::Mat theirs;
+        cv::Canny(as_mat(blurred.band()), theirs, low * 255, high * 255, 3, true);
+        CHECK(cv::norm(as_mat(ours.band()), theirs, cv::NORM_INF) == 0);
       }
     }
   }

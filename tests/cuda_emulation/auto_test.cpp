@@ -34,20 +34,20 @@ TEST_CASE_METHOD(FreshH100, "auto starts CUDA only for work that repays it") {
 }
 
 TEST_CASE_METHOD(FreshH100, "auto prices the threads, the card's size, and the processes that share it") {
-  CHECK_THAT(choice_for("median:21", 1000, {.threads = 40}), ContainsSubstring("cuda: "));
+  CHECK_THAT(choice_for("median:51", 1000, {.threads = 40}), ContainsSubstring("cuda: "));
   const BackendSettings one_of_many{.threads = 16, .device_wraps = true, .processes = 16};
-  CHECK_THAT(choice_for("median:21", 1000, one_of_many), ContainsSubstring("tbb: "));
+  CHECK_THAT(choice_for("median:51", 1000, one_of_many), ContainsSubstring("tbb: "));
   controls().devices = 16;
-  CHECK_THAT(choice_for("median:21", 1000, one_of_many), ContainsSubstring("cuda: "));
+  CHECK_THAT(choice_for("median:51", 1000, one_of_many), ContainsSubstring("cuda: "));
   controls().multiprocessors = 8;
-  CHECK_THAT(choice_for("median:21", 1000, one_of_many), ContainsSubstring("tbb: "));
+  CHECK_THAT(choice_for("median:51", 1000, one_of_many), ContainsSubstring("tbb: "));
 }
 
 TEST_CASE_METHOD(FreshH100, "when the GPU fails, auto redoes the work on the CPU and says so once") {
   std::vector<std::string> causes;
   BackendRegistry registry({.threads = 2}, [&](std::string_view cause) { causes.emplace_back(cause); });
   const Image image = make_image({90, 60, kRgb}, Content::noise, 1);
-  const std::vector<std::string> filters{"median:11", "emboss"};
+  const std::vector<std::string> filters{"median:51", "emboss"};
   const auto chosen =
       registry.prepare_on_best(make_graph(filters, {}, image.shape()), kNoMemoryLimit, 1'000'000);
   REQUIRE(chosen->backend.name() == "cuda");

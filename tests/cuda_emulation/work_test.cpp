@@ -41,7 +41,7 @@ TEST_CASE_METHOD(FreshDevice, "every benchmark row, on a photograph, fills an H1
     }
 
     const Image source(shape, backend->memory());
-    Image target(shape, backend->memory());
+    Image target(graph.output(), backend->memory());
     const auto prepared = backend->prepare(graph);
     const auto run = [&] {
       if (is_max) return void(maximum_of(*backend, source.band()));

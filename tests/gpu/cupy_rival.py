@@ -58,9 +58,11 @@ def milliseconds(call: Callable[[], object]) -> float:
 def main() -> None:
     for line in sys.stdin:
         row, side, who, _ = line.split()
-        name, size, sample_type, channels = re.split("[:/]|x(?=.$)", row)
-        if who != "imgfilt" or channels == "4":  # CuPy cannot weight colour by alpha
+        # CuPy races the rows with a plain size. It cannot weight colour by alpha.
+        plain = re.fullmatch(r"(\w+):(\d+)/(\w+)x([1-3])", row)
+        if who != "imgfilt" or plain is None:
             continue
+        name, size, sample_type, channels = plain.groups()
         if call := make_call(name, int(size), make_image(sample_type, int(side), int(channels))):
             after_warm_up = [milliseconds(call) for _ in range(4)][1:]
             print(row, side, "CuPy", statistics.median(after_warm_up), flush=True)

@@ -10,7 +10,7 @@ namespace imgfilt::test {
 /// One row of the GPU benchmark. Its text is joined by hand, because nvcc cannot compile fmt 9's `format`.
 struct Row {
   std::string filter;  // a name from the catalogue, "kernel" or "max"
-  int size;            // a sigma for the filters that take one, else the window's side
+  int size;  // a sigma for the filters that take one, else the window's side; 0 if `filter` says it all
   PixelFormat format;
   /// Of the square image. The default is far larger than any L2 cache. Rows that are bound by arithmetic
   /// take a smaller one, or the rivals would need minutes.
@@ -21,6 +21,7 @@ struct Row {
   /// As `make_graph` takes it. A "kernel" is dense, and not separable.
   std::string spelled() const {
     if (filter == "emboss" || filter == "sharpen" || filter == "sobel" || filter == "gamma") return filter;
+    if (size == 0) return filter;
     if (filter != "kernel") return filter + ":" + std::to_string(size);
     std::string kernel = std::to_string(size) + ": ";
     for (int cell = 0; cell < size * size; ++cell) kernel += std::to_string(1 + cell * cell % 19) + " ";
@@ -28,8 +29,8 @@ struct Row {
   }
 
   std::string name() const {
-    return filter + ":" + std::to_string(size) + "/" + std::string(name_of(format.type)) + "x" +
-           std::to_string(format.channels());
+    const std::string sized = size == 0 ? filter : filter + ":" + std::to_string(size);
+    return sized + "/" + std::string(name_of(format.type)) + "x" + std::to_string(format.channels());
   }
 };
 
@@ -62,6 +63,10 @@ inline std::vector<Row> benchmark_rows() {
                              {"median", 11, format, kSmall},
                              {"median", 21, format, kSmall / 2},
                              {"median", 101, format, kSmall / 2}});
+    for (const char* filter :
+         {"dilate:31:disk", "tophat:51:disk", "box:31:disk", "median:31:disk", "percentile:25:15", "outliers",
+          "stddev:9", "dog", "log", "flatten", "guided", "bilateral", "nlmeans", "deconvolve", "canny"})
+      rows.push_back({filter, 0, format, kSmall / 2});
   }
   for (const Row& row : {Row{"sharpen", 3}, {"gaussian", 2}, {"box", 31}})
     rows.push_back({row.filter, row.size, {SampleType::u8, Color::rgba}});

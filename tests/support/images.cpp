@@ -85,7 +85,7 @@ Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings
   Recipe recipe{{}, settings};
   for (const std::string& text : filters) {
     recipe.filters.push_back(text.starts_with("graph:") ? random_graph(std::stoul(text.substr(6)), shape)
-                             : std::isalpha(text.front()) != 0 ? parse_filter(text)
+                             : std::isalpha(text.front()) != 0 ? parse_filter(text, parse_kernel)
                                                                : kernel_filter(parse_kernel(text), text));
   }
   return recipe;
@@ -98,6 +98,7 @@ Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& 
 
 Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image) {
   for (Node& node : graph.nodes) {
+    if (auto* flatten = std::get_if<Flatten>(&node.operation)) *flatten = {{0.3F, 90, 7, 1}, false};
     if (node.awaited_maximum == Scope::none) continue;
     const Graph before = graph.between(0, node.inputs[0]);
     Image scratch(before.output());
@@ -109,10 +110,23 @@ Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image) {
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
             const FilterSettings& settings) {
-  const Graph graph = resolve_stretches(make_graph(filters, settings, image.shape()), backend, image.band());
-  Image result(graph.output());
-  backend.prepare(graph)->filter(image.band(), result.band());
-  return result;
+  const Recipe recipe = make_recipe(filters, settings, image.shape());
+  MemoryStore result(Image(build_graph(recipe.filters, settings, image.shape()).output()));
+  apply(backend, recipe, image, result);
+  return std::move(result.image);
+}
+
+void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
+           std::uint64_t memory) {
+  struct Borrowed final : Frame {
+    Shape shape() const override { return in_memory.shape; }
+    void read(Band band) override { copy_rows(in_memory, band); }
+  } frame;
+  frame.in_memory = image.band();
+  MemoryBudget budget{memory};
+  MemoryLease lease(budget);
+  const auto prepare = [&](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); };
+  run({prepare, lease}, recipe, frame, sink);
 }
 
 Backend& reference_backend() {

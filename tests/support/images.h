@@ -25,12 +25,14 @@ enum class Content : std::uint8_t {
 
 Image make_image(const Shape& shape, Content content, std::uint64_t seed);
 
-/// Each entry is a filter if it starts with a letter, else a kernel. `graph:SEED` is a `random_graph`.
+/// Each entry is a filter if it starts with a letter, else a kernel. `graph:SEED` is a `random_graph`. In a
+/// filter, an @ is followed by a kernel itself instead of its file.
 Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings& settings,
                    const Shape& shape);
 Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings, const Shape& shape);
 
-/// The graph with its maxima measured, each by running all nodes before it on the whole image.
+/// The graph with its maxima measured, each by running all nodes before it on the whole image. The means that
+/// it awaits are arbitrary numbers.
 Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image);
 
 inline Statistic maximum_of(Backend& backend, ConstBand band) {
@@ -39,6 +41,8 @@ inline Statistic maximum_of(Backend& backend, ConstBand band) {
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
             const FilterSettings& settings = {});
+void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
+           std::uint64_t memory = kNoMemoryLimit / 2);
 
 Backend& reference_backend();
 

@@ -7,11 +7,14 @@ namespace {
 
 Operation random_window(Dice& dice) {
   const int length = dice.pick({3, 5, 9, 13});
-  switch (dice.between(0, 4)) {
-    case 0: return Median{dice.pick({3, 5, 11})};
+  const int side = dice.pick({3, 5, 11});
+  switch (dice.between(0, 6)) {
+    case 0: return Rank::median(Window::centred(side, side));
     case 1: return Extremum{1, length, dice.one_in(2)};
     case 2: return Extremum{length, 1, dice.one_in(2)};
     case 3: return Gradient{};
+    case 4: return Fold(Window::centred(length, side, WindowShape::disk), Fold::Kind::least);
+    case 5: return Fold(Window::of_cells({{2, -1}, {3, -1}, {-1, 2}}), Fold::Kind::greatest);
     default: return Convolve{2, 3, 0, 2, {1, -2, 3, 4, 0, 1}, {.divisor = 7}};
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <type_traits>
 
 #include "backends/cuda/kernels/kernels.h"
@@ -46,6 +47,12 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t
 inline double streaming_picoseconds(const Node& node) {
   constexpr double kPerByte = 0.38;
   return kPerByte * static_cast<double>(size_of(node.input.type) + size_of(node.output.type));
+}
+
+template <class Item>
+std::vector<std::byte> as_table(const std::vector<Item>& items) {
+  const auto bytes = std::as_bytes(std::span(items));
+  return {bytes.begin(), bytes.end()};
 }
 
 struct Place {

@@ -1,7 +1,6 @@
 // Windows of any size up to the limits. A thread makes one word of samples in each of four rows, and reads
 // its taps through the cache. All threads read the same weight at once.
 
-#include <span>
 #include <vector>
 
 #include "backends/cuda/kernels/smooth_sum.cuh"
@@ -159,14 +158,12 @@ struct WideGradientOp {
 
 template <class In, class Op, class Item = int>
 Algorithm windowed(const char* name, double picoseconds, const Op& op, const std::vector<Item>& table = {}) {
-  const auto bytes = std::as_bytes(std::span(table));
   return {
-      name,
-      picoseconds,
+      name, picoseconds,
       [op](const KernelArgs& args, cudaStream_t stream) {
         Patches(args.samples(), args.rows, kPerWord<In>, kRows).run(apply_window<In, Op>, stream, args, op);
       },
-      {bytes.begin(), bytes.end()}};
+      as_table(table)};
 }
 
 template <class In, class Finish>

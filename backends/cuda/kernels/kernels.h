@@ -57,19 +57,19 @@ struct Algorithm {
 template <class Op>
 Algorithm algorithm_for(const Node& node, const Op& op, int multiprocessors);
 
-/// For a 3x3 window that keeps its sample type. A Convolve is centred; on u8 it needs `packed_sums`, and on
-/// u16 `integer_sums`.
+/// For a 3x3 window that keeps its sample type. A Rank is a median. A Convolve is centred; on u8 it needs
+/// `packed_sums`, and on u16 `integer_sums`.
 Algorithm window_3x3(const Node& node, const Convolve& op, bool keep_alpha);
 Algorithm window_3x3(const Node& node, const Gradient& op, bool keep_alpha);
-Algorithm window_3x3(const Node& node, const Median& op, bool keep_alpha);
+Algorithm window_3x3(const Node& node, const Rank& op, bool keep_alpha);
 Algorithm window_3x3(const Node& node, const Extremum& op, bool keep_alpha);
 
-/// A pair of FixedSmooths, or of Convolves: a mirrored row of u8 with weights from 0 to 65535 into u16 below
-/// 32768, and a mirrored column of the same length. Those need `integer_sums`.
+/// A pair of FixedSmooths with the same weights, or of Convolves: a mirrored row of u8 with weights from 0 to
+/// 65535 into u16 below 32768, and a mirrored column of the same length. Those need `integer_sums`.
 inline constexpr int kLargestFusedRadius = 12;
 Algorithm fused_fixed_blur(const Node& row, const Node& column);
 
-/// A pair of Smooths.
+/// A pair of Smooths with the same weights.
 inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Node& column, const Node& row);
 
@@ -97,7 +97,9 @@ Algorithm fused_extremum(const Node& column);
 
 inline constexpr int kLargestMedianNetwork = 7;
 Algorithm median_network(const Node& node);
-Algorithm median_ordinal(const Node& node, int multiprocessors);
+/// For a rectangle.
+Algorithm rank_sorted_tile(const Node& node, int multiprocessors);
+Algorithm rank_by_bits(const Node& node);
 
 /// Runs the definition of any pointwise operation.
 Algorithm pointwise(const Node& node);

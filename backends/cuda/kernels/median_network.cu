@@ -74,9 +74,8 @@ __global__ void __launch_bounds__(kBlockThreads) select_medians(Patches patches,
 Algorithm median_network(const Node& node) {
   return with_file_sample_type(node.input.type, [&](auto sample) -> Algorithm {
     using Sample = decltype(sample);
-    const auto kernel = std::get<Median>(node.operation).size == 5
-                            ? select_medians<Sample, 5>
-                            : select_medians<Sample, kLargestMedianNetwork>;
+    const auto kernel =
+        node.halo().x == 2 ? select_medians<Sample, 5> : select_medians<Sample, kLargestMedianNetwork>;
     const int count = kPerWord<Sample>;
     return {"selection network in registers", 0.2 * std::pow(2 * node.halo().x + 1, 2),
             [=](const KernelArgs& args, cudaStream_t stream) {

@@ -19,16 +19,17 @@ IMGFILT_DEVICE In alpha_of(const Samples<In>& samples, int index, int channels) 
 }
 
 /// What a pointwise operation's definition sees.
-template <class In, class Out>
+template <class In, class Second>
 struct Pixel {
   In value;
   In last_channel;
   bool is_alpha;
-  Out second_value;
+  Second second_value;
+  int channel;
 
   constexpr In operator()() const { return value; }
   constexpr In alpha() const { return last_channel; }
-  constexpr Out second() const { return second_value; }
+  constexpr Second second() const { return second_value; }
 };
 
 template <class In, class Out, class Op>
@@ -36,14 +37,16 @@ __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Ke
   Place place;
   if (!patches.find(place)) return;
   const auto input = load<kCount<In>>(args.input.row<In>(place.y) + place.x);
-  Pack<Out, kCount<In>> samples{};
+  using Second = SecondInput<Op, In, Out>;
+  Pack<Second, kCount<In>> second{};
   if constexpr (Op::kPointwiseInputs == 2)
-    samples = load<kCount<In>>(args.second.row<Out>(place.y) + place.x);
+    second = load<kCount<In>>(args.second.row<Second>(place.y) + place.x);
+  Pack<Out, kCount<In>> samples;
 #pragma unroll
   for (int i = 0; i < kCount<In>; ++i) {
     const bool is_alpha = i % 4 == 3 || (i % 2 == 1 && args.channels == 2);
-    samples[i] = op.template at<Out>(
-        Pixel<In, Out>{input[i], alpha_of<In>(input, i, args.channels), is_alpha, samples[i]});
+    samples[i] = op.template at<Out>(Pixel<In, Second>{input[i], alpha_of<In>(input, i, args.channels),
+                                                       is_alpha, second[i], (place.x + i) % args.channels});
   }
   store(args.output.row<Out>(place.y) + place.x, samples);
 }

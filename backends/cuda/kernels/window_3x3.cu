@@ -267,7 +267,7 @@ Algorithm window_3x3(const Node& node, const Gradient& op, bool keep_alpha) {
   });
 }
 
-Algorithm window_3x3(const Node& node, const Median& /*op*/, bool keep_alpha) {
+Algorithm window_3x3(const Node& node, const Rank& /*op*/, bool keep_alpha) {
   return with_file_sample_type(node.input.type, [&](auto sample) {
     return sliding<decltype(sample)>(MedianOp<decltype(sample)>{}, alpha_bits(node.input, keep_alpha));
   });

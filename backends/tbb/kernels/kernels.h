@@ -36,11 +36,18 @@ MakeKernel make_running_row;
 inline constexpr int kLargestMedianNetwork = 9;
 constexpr int median_network_rows(int size) { return size == 3 ? 2 : 4; }
 MakeKernel make_median_network;
-/// For u8.
-MakeKernel make_median_histogram;
+MakeKernel make_rank_network;
+/// For u8 in a rectangle.
+MakeKernel make_rank_histogram;
+/// For u8. It makes this many rows at once.
+MakeKernel make_rank_counts;
+inline constexpr int kRankCountsRows = 128;
 /// For u16 and i32. It works on square tiles of this side.
-constexpr int median_rank_tile(int size) { return std::clamp(2 * size, 32, 192); }
-MakeKernel make_median_ranks;
+constexpr int sorted_tile_side(Halo halo) { return std::clamp(round_up(2 * (halo.x + halo.y), 16), 32, 192); }
+MakeKernel make_rank_sorted_tile;
+
+/// The columns that a SimilarityMean's planes have to each side, where whole vectors overhang the halo.
+constexpr int similarity_margin(int halo) { return round_up(2 * halo + 128, 32); }
 
 /// For every pointwise operation.
 MakeKernel make_pointwise;

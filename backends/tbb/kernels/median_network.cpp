@@ -100,7 +100,7 @@ class NetworkKernel final : public RowKernel {
 
 template <class Sample>
 std::unique_ptr<RowKernel> make_for_size(const Node& node) {
-  switch (std::get<Median>(node.operation).size) {
+  switch (2 * node.halo().x + 1) {
     case 3: return std::make_unique<NetworkKernel<Sample, 3>>(node);
     case 5: return std::make_unique<NetworkKernel<Sample, 5>>(node);
     case 7: return std::make_unique<NetworkKernel<Sample, 7>>(node);

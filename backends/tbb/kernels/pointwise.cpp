@@ -74,9 +74,52 @@ class KernelBase : public RowKernel {
   const PixelFormat input_;
 };
 
-/// Specialised for each pointwise operation.
+/// Runs an operation's own definition, and leaves the vectors to the compiler. Operations that gain from
+/// vectors written by hand specialise it.
 template <class Op, class In, class Out>
-struct Kernel;
+struct Kernel final : KernelBase<Op> {
+  using Second = SecondInput<Op, In, Out>;
+  /// Whole pixels and whole vectors, whatever the channels.
+  static constexpr int kStep = 192 / (sizeof(In) > 2 ? 2 : 1);
+
+  struct Samples {
+    In value;
+    In last_channel;
+    Second second_value;
+    int channel;
+    bool is_alpha;
+
+    In operator()() const { return value; }
+    In alpha() const { return last_channel; }
+    Second second() const { return second_value; }
+  };
+
+  explicit Kernel(const Node& node) : KernelBase<Op>(node) {
+    for (int i = 0; i < kStep; ++i) channel_of[i] = i % node.input.channels();
+  }
+
+  __attribute__((flatten)) void run(const RowCall& call) override {
+    const Op op = this->op_;
+    const int last = this->input_.channels() - 1;
+    const bool has_alpha = this->input_.has_alpha();
+    const int count = call.width * (last + 1);
+    In alphas[kStep] = {};
+    for (int index = 0; index < count; index += kStep) {
+      const In* first = call.row<In>(0) + index;
+      const auto* second = reinterpret_cast<const Second*>(call.second);
+      for (int i = 0; has_alpha && i < kStep; ++i) alphas[i] = first[i | last];
+      Out results[kStep];
+      for (int i = 0; i < kStep; ++i) {
+        results[i] = op.template at<Out>(Samples{first[i], alphas[i],
+                                                 Op::kPointwiseInputs == 2 ? second[index + i] : Second{},
+                                                 channel_of[i], channel_of[i] == last});
+      }
+      std::copy_n(results, std::min(kStep, count - index), reinterpret_cast<Out*>(call.output[0]) + index);
+    }
+  }
+
+  int channel_of[kStep];
+};
 
 template <class Sample, class /*Out*/>
 class GrayKernel final : public KernelBase<Gray> {
@@ -152,7 +195,9 @@ struct Kernel<Premultiply, In, Out> final : KernelBase<Premultiply> {
     const auto centre = splat<Lane>(op_.centre);
     map_samples<In, Out, kLanes<Lane>>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
       const auto alpha = load_alpha<Lane>(row, index, channels);
-      const auto color = hn::Mul(hn::Sub(load_as<Lane>(row + index), centre), alpha);
+      auto color = hn::Mul(hn::Sub(load_as<Lane>(row + index), centre), alpha);
+      if constexpr (std::is_floating_point_v<In>)
+        color = hn::IfThenZeroElse(hn::And(hn::Eq(alpha, splat<Lane>(0)), hn::IsNaN(color)), color);
       const auto result = hn::IfThenElse(is_alpha_lane<Lane>(index, channels), alpha, color);
       if constexpr (std::is_same_v<Out, Lane>) {
         return result;
@@ -296,12 +341,8 @@ struct Kernel<Gamma, uint8_t, uint8_t> final : KernelBase<Gamma> {
     map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
       auto levels = load_as<uint8_t>(row + index);
       auto result = splat<uint8_t>(0);
-      for (int first = 0; first < 256; first += 16, levels = hn::Sub(levels, splat<uint8_t>(16))) {
-        // An index whose top bit is set gives 0, and the addition sets it for every level from 16 on.
-        const auto places = hn::And(hn::SaturatedAdd(levels, splat<uint8_t>(0x70)), splat<uint8_t>(0x8F));
-        result =
-            hn::Or(result, hn::TableLookupBytesOr0(hn::LoadDup128(Tag<uint8_t>{}, table + first), places));
-      }
+      for (int first = 0; first < 256; first += 16, levels = hn::Sub(levels, splat<uint8_t>(16)))
+        result = hn::Or(result, look_up_first_16(table + first, levels));
       return result;
     });
   }

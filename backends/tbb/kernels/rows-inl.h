@@ -145,6 +145,43 @@ HWY_INLINE Vector<Lane> splat(Number value) {
   return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
+/// Copies `count` pixels into a plane for each channel. It reads and writes whole vectors.
+template <class Sample>
+HWY_NOINLINE void split_channels(const Sample* pixels, int channels, int count, Sample* planes,
+                                 std::ptrdiff_t pitch) {
+  const Tag<Sample> d;
+  for (int x = 0; x < count; x += kLanes<Sample>, pixels += kLanes<Sample> * channels) {
+    const auto put = [&](auto... each) IMGFILT_LOOP_BODY {
+      Sample* to = planes + x - pitch;
+      (hn::StoreU(each, d, to += pitch), ...);
+    };
+    Vector<Sample> v0, v1, v2, v3;
+    switch (channels) {
+      case 1: put(hn::LoadU(d, pixels)); break;
+      case 2: hn::LoadInterleaved2(d, pixels, v0, v1), put(v0, v1); break;
+      case 3: hn::LoadInterleaved3(d, pixels, v0, v1, v2), put(v0, v1, v2); break;
+      default: hn::LoadInterleaved4(d, pixels, v0, v1, v2, v3), put(v0, v1, v2, v3);
+    }
+  }
+}
+
+/// The inverse. It writes exactly `count` pixels.
+template <class Sample>
+HWY_NOINLINE void join_channels(const Sample* planes, std::ptrdiff_t pitch, int channels, int count,
+                                Sample* pixels) {
+  const Tag<Sample> d;
+  Sample tail[kMaxChannels * kLanes<Sample>];
+  for (int x = 0; x < count; x += kLanes<Sample>, pixels += kLanes<Sample> * channels) {
+    const auto plane = [&](int c) IMGFILT_LOOP_BODY { return hn::LoadU(d, planes + c * pitch + x); };
+    Sample* to = x + kLanes<Sample> <= count ? pixels : tail;
+    if (channels == 1) hn::StoreU(plane(0), d, to);
+    if (channels == 2) hn::StoreInterleaved2(plane(0), plane(1), d, to);
+    if (channels == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), d, to);
+    if (channels == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d, to);
+    if (to == tail) std::copy_n(tail, (count - x) * channels, pixels);
+  }
+}
+
 /// Adds 0.5 and clamps to 0..white, ready for truncation. NaN becomes 0.
 template <class Sample, class V>
 HWY_INLINE V raised_and_clamped(V value) {
@@ -205,6 +242,13 @@ IMGFILT_BLOCK_INLINE void put_samples(const RowWriter<Sample>& writer, const V (
     for (int k = 0; k < kUnroll; ++k) samples[k] = to_samples<Sample>(values[k]);
     writer.put_all(samples, index);
   }
+}
+
+/// `table[index]` where the index is below 16, and else 0.
+HWY_INLINE Vector<uint8_t> look_up_first_16(const uint8_t* table, Vector<uint8_t> indices) {
+  // An index whose top bit is set gives 0, and the addition sets it from 16 on.
+  const auto places = hn::And(hn::SaturatedAdd(indices, splat<uint8_t>(0x70)), splat<uint8_t>(0x8F));
+  return hn::TableLookupBytesOr0(hn::LoadDup128(Tag<uint8_t>{}, table), places);
 }
 
 /// `flip_if_negative` on every lane.

@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "core/files/interrupts.h"
 #include "core/files/module.h"
+#include "core/system/interrupts.h"
 
 namespace imgfilt {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/files/descriptor.h"
+#include "core/system/descriptor.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,7 +13,7 @@
 #include <system_error>
 
 #include "core/error.h"
-#include "core/files/interrupts.h"
+#include "core/system/interrupts.h"
 
 namespace imgfilt {
 

@@ -1,14 +1,14 @@
-// Large medians of u8, after Perreault and Hébert, "Median Filtering in Constant Time" (2007). Every column
-// keeps a histogram of its upper four bits, and for each of those one of the lower four. The window's coarse
-// histogram slides with it; a fine one catches up only when the median falls in it. All are cumulative, so
-// finding a rank is one comparison and a count.
+// Ranks of u8 in large rectangles, after Perreault and Hébert, "Median Filtering in Constant Time" (2007).
+// Every column keeps a histogram of its upper four bits, and for each of those one of the lower four. The
+// window's coarse histogram slides with it; a fine one catches up only when the median falls in it. All are
+// cumulative, so finding a rank is one comparison and a count.
 
 #include <array>
 #include <vector>
 
 #include "backends/tbb/kernels/targets.h"
 
-#define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_histogram.cpp"
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_histogram.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/tbb/kernels/rows-inl.h"
@@ -90,27 +90,29 @@ class WindowCounts {
   hn::Vec<D> parts_[kParts];
 };
 
-class MedianHistogram final : public RowKernel {
+class RankHistogram final : public RowKernel {
  public:
-  MedianHistogram(const Node& node, int max_width)
-      : size_(std::get<Median>(node.operation).size),
+  RankHistogram(const Node& node, int max_width)
+      : size_(2 * node.halo().x + 1),
+        radius_y_(node.halo().y),
+        rank_(std::get<Rank>(node.operation).rank),
         channels_(node.input.channels()),
         pitch_((max_width + size_) | 1),
         columns_(static_cast<std::size_t>(channels_ * (kBins + 1) * pitch_)),
         last_top_(static_cast<std::size_t>(channels_ * pitch_)) {}
 
   void run(const RowCall& call) override {
-    const int radius = size_ / 2;
+    const int radius = radius_y_;
     const int count = call.width + size_ - 1;
     if (call.restart) std::ranges::fill(columns_, ColumnCounts{});
     if (call.upcoming != nullptr) prefetch_bytes(call.upcoming[0], count * channels_);
-    const auto row = [&](int dy) { return call.row<uint8_t>(dy) - radius * channels_; };
+    const auto row = [&](int dy) { return call.row<uint8_t>(dy) - size_ / 2 * channels_; };
     for (int c = 0; c < channels_; ++c) {
       ColumnCounts* coarse = columns_.data() + c * (kBins + 1) * pitch_;
       for (int dy = -radius; call.restart && dy <= radius; ++dy)
         count_row<false>(row(dy) + c, nullptr, count, coarse);
       if (!call.restart) count_row<true>(row(radius) + c, last_top_.data() + c, count, coarse);
-      find_medians(coarse, call.width, reinterpret_cast<uint8_t*>(call.output[0]) + c);
+      find_ranks(coarse, call.width, reinterpret_cast<uint8_t*>(call.output[0]) + c);
     }
     std::copy_n(row(-radius), count * channels_, last_top_.begin());
   }
@@ -136,11 +138,11 @@ class MedianHistogram final : public RowKernel {
     }
   }
 
-  HWY_NOINLINE void find_medians(const ColumnCounts* columns, int width, uint8_t* output) const {
+  HWY_NOINLINE void find_ranks(const ColumnCounts* columns, int width, uint8_t* output) const {
     const int size = size_;
     const std::ptrdiff_t pitch = pitch_;
     const std::ptrdiff_t channels = channels_;
-    const int rank = size * size / 2;
+    const int rank = rank_;
     WindowCounts coarse;
     coarse.clear();
     for (int x = 0; x < size; ++x) coarse.add(columns[x]);
@@ -174,7 +176,9 @@ class MedianHistogram final : public RowKernel {
     }
   }
 
-  int size_;
+  int size_;  // across
+  int radius_y_;
+  int rank_;
   int channels_;
   int pitch_;
   std::vector<ColumnCounts> columns_;  // of the last call's window
@@ -183,8 +187,8 @@ class MedianHistogram final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_median_histogram(const Node& node, int max_width) {
-  return std::make_unique<MedianHistogram>(node, max_width);
+std::unique_ptr<RowKernel> make_rank_histogram(const Node& node, int max_width) {
+  return std::make_unique<RankHistogram>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
@@ -192,6 +196,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace imgfilt::cpu {
-IMGFILT_EXPORT_KERNEL(make_median_histogram)
+IMGFILT_EXPORT_KERNEL(make_rank_histogram)
 }  // namespace imgfilt::cpu
 #endif

@@ -1,4 +1,4 @@
-#include "core/files/interrupts.h"
+#include "core/system/interrupts.h"
 
 #include <pthread.h>
 #include <unistd.h>

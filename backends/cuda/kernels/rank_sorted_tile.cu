@@ -1,7 +1,7 @@
-// Medians of any size and sample type. A block sorts the samples that a tile of windows covers, and then goes
-// through their places in rising order, 32 at a time. One mask says which of the 32 lie in the columns of a
-// window, and another which lie in its rows, so a window counts its own with one AND. The median is where the
-// count passes half of the window.
+// Ranks in rectangles of any size and sample type. A block sorts the samples that a tile of windows covers,
+// and then goes through their places in rising order, 32 at a time. One mask says which of the 32 lie in the
+// columns of a window, and another which lie in its rows, so a window counts its own with one AND. The result
+// is where the count passes the rank.
 
 #include "backends/cuda/kernels/common.cuh"
 #include "core/limits.h"
@@ -14,7 +14,7 @@ constexpr int kOwnSide = 4;    // a thread has a square of them
 constexpr int kWarps = kBlockThreads / kWarp;
 constexpr int kDigits = 256;
 constexpr int kGroupsAtOnce = 32;
-constexpr int kResidentMedianBlocks = 2;
+constexpr int kResidentRankBlocks = 2;
 static_assert(kDigits == kBlockThreads && kTileSide * kTileSide == kBlockThreads * kOwnSide * kOwnSide);
 
 /// A sample's place in the tile, and the byte of its key that the next round of the sort goes by.
@@ -50,7 +50,7 @@ struct Covered {
   }
 };
 
-union MedianMemory {
+union RankMemory {
   struct {
     uint32_t starts[kWarps][kDigits];
     uint32_t warp_totals[kWarps];
@@ -74,7 +74,7 @@ IMGFILT_DEVICE uint32_t lanes_with(uint32_t digit) {
 /// One round of a radix sort. It is stable, since each warp moves its own stretch of the list in order.
 template <class Sample>
 IMGFILT_DEVICE void sort_by_digit(const Covered<Sample>& covered, int round, const Entry* from, Entry* to,
-                                  MedianMemory& memory) {
+                                  RankMemory& memory) {
   const int warp = thread_index() / kWarp;
   const int lane = thread_index() % kWarp;
   const int first = covered.groups() * warp / kWarps * kWarp;
@@ -133,7 +133,7 @@ IMGFILT_DEVICE uint32_t windows_holding(int position, int size) {
 }
 
 /// A window's search is one number: above kGroupBits the samples that it has yet to pass, and below them a
-/// countdown of groups. It wraps around once it is past the median, so its least value marks the median's
+/// countdown of groups. It wraps around once it is past the result, so its least value marks the result's
 /// group.
 constexpr int kGroupBits = 12;
 constexpr uint32_t kLastGroup = (1U << kGroupBits) - 1;
@@ -141,12 +141,12 @@ static_assert((limits::kMedianSide + kTileSide) * (limits::kMedianSide + kTileSi
 
 using Searches = uint32_t[kOwnSide * kOwnSide];
 
-IMGFILT_DEVICE void search_groups(const Entry* sorted, int groups, int size, Place own, MedianMemory& memory,
-                                  Searches& least) {
+IMGFILT_DEVICE void search_groups(const Entry* sorted, int groups, Place size, int rank, Place own,
+                                  RankMemory& memory, Searches& least) {
   Searches searches;
 #pragma unroll
   for (int i = 0; i < kOwnSide * kOwnSide; ++i)
-    least[i] = searches[i] = static_cast<uint32_t>(size * size / 2) << kGroupBits | kLastGroup;
+    least[i] = searches[i] = static_cast<uint32_t>(rank) << kGroupBits | kLastGroup;
   for (int first = 0; first < groups; first += kGroupsAtOnce) {
     const int count = min(kGroupsAtOnce, groups - first);
     for (int group = thread_index() / kWarp; group < count; group += kWarps) {
@@ -155,7 +155,7 @@ IMGFILT_DEVICE void search_groups(const Entry* sorted, int groups, int size, Pla
       for (int part = 0; part < 4; ++part) {
         const int position = (part < 2 ? entry.x() : entry.y()) - part % 2 * kWarp;
         reinterpret_cast<uint32_t*>(memory.masks[group])[part * kWarp + thread_index() % kWarp] =
-            transpose_bits(windows_holding(position, size));
+            transpose_bits(windows_holding(position, part < 2 ? size.x : size.y));
       }
     }
     __syncthreads();
@@ -177,31 +177,31 @@ IMGFILT_DEVICE void search_groups(const Entry* sorted, int groups, int size, Pla
 }
 
 /// The entry of the window at `corner` that has `rank` of the window's own before it in the group.
-IMGFILT_DEVICE Entry find_in_group(const Entry* group, int rank, Place corner, int size) {
+IMGFILT_DEVICE Entry find_in_group(const Entry* group, int rank, Place corner, Place size) {
   Entry found{};
 #pragma unroll 2
   for (int piece = 0; piece < kWarp / 4; ++piece) {
     const auto entries = bits_as<Pack<Entry, 4>>(uint4{reinterpret_cast<const uint4*>(group)[piece]});
 #pragma unroll
     for (const Entry entry : entries.at) {
-      const auto offset =
-          max(static_cast<uint32_t>(entry.x() - corner.x), static_cast<uint32_t>(entry.y() - corner.y));
       if (rank >= 0) found = entry;
-      if (offset < static_cast<uint32_t>(size)) --rank;
+      if (static_cast<uint32_t>(entry.x() - corner.x) < static_cast<uint32_t>(size.x) &&
+          static_cast<uint32_t>(entry.y() - corner.y) < static_cast<uint32_t>(size.y))
+        --rank;
     }
   }
   return found;
 }
 
-constexpr int entries_for(int size) {
-  return round_up((kTileSide + size - 1) * (kTileSide + size - 1), kWarp);
+constexpr int entries_for(Place size) {
+  return round_up((kTileSide + size.x - 1) * (kTileSide + size.y - 1), kWarp);
 }
 
 /// A block keeps its two lists in the scratch memory, and takes tiles until there are none left.
 template <class Sample>
-__global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
-    rank_tiles(Tiling tiling, KernelArgs args, int size) {
-  IMGFILT_SHARED(MedianMemory, memory);
+__global__ void __launch_bounds__(kBlockThreads, kResidentRankBlocks)
+    rank_tiles(Tiling tiling, KernelArgs args, Place size, int rank) {
+  IMGFILT_SHARED(RankMemory, memory);
   const int entries = entries_for(size);
   Entry* const lists = reinterpret_cast<Entry*>(args.scratch) + std::ptrdiff_t{2} * entries * block_index();
   const Place own{thread_index() % (kTileSide / kOwnSide) * kOwnSide,
@@ -211,11 +211,11 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
     const Place corner = tiling.corner(tile / args.channels);
     const int x = corner.x * args.channels + tile % args.channels;
     const Place windows{min(kTileSide, args.width - corner.x), min(kTileSide, args.rows - corner.y)};
-    Sample* const first = args.input.row<Sample>(corner.y - size / 2) + x - size / 2 * args.channels;
+    Sample* const first = args.input.row<Sample>(corner.y - size.y / 2) + x - size.x / 2 * args.channels;
     const Covered<Sample> covered{{reinterpret_cast<std::byte*>(first), args.input.pitch},
                                   args.channels,
-                                  windows.x + size - 1,
-                                  windows.y + size - 1};
+                                  windows.x + size.x - 1,
+                                  windows.y + size.y - 1};
 #pragma unroll 4
     for (int index = thread_index(); index < covered.groups() * kWarp; index += kBlockThreads) {
       const int y = index / covered.width;
@@ -228,7 +228,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
     const Entry* sorted = lists + (sizeof(Sample) == 1 ? entries : 0);
 
     Searches least;
-    search_groups(sorted, covered.groups(), size, own, memory, least);
+    search_groups(sorted, covered.groups(), size, rank, own, memory, least);
     // Through shared memory, so that the last step's code is there once and a warp writes along a row.
     static_assert(sizeof(memory.masks) == sizeof(uint32_t) * kTileSide * kTileSide);
     uint32_t* results = memory.masks[0][0].at;
@@ -239,10 +239,10 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
     for (int index = thread_index(); index < windows.y * kTileSide; index += kBlockThreads) {
       const Place window{index % kTileSide, index / kTileSide};
       if (window.x >= windows.x) continue;
-      const Entry median = find_in_group(sorted + (~results[index] & kLastGroup) * kWarp,
-                                         static_cast<int>(results[index] >> kGroupBits), window, size);
+      const Entry found = find_in_group(sorted + (~results[index] & kLastGroup) * kWarp,
+                                        static_cast<int>(results[index] >> kGroupBits), window, size);
       args.output.row<Sample>(corner.y + window.y)[x + window.x * args.channels] =
-          from_order_key<Sample>(covered.key(median));
+          from_order_key<Sample>(covered.key(found));
     }
     __syncthreads();
   }
@@ -250,11 +250,12 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentMedianBlocks)
 
 }  // namespace
 
-Algorithm median_ordinal(const Node& node, int multiprocessors) {
+Algorithm rank_sorted_tile(const Node& node, int multiprocessors) {
   const auto kernel =
       with_file_sample_type(node.input.type, [](auto sample) { return &rank_tiles<decltype(sample)>; });
-  const int size = std::get<Median>(node.operation).size;
-  const int most_blocks = multiprocessors * kResidentMedianBlocks;
+  const Place size{2 * node.halo().x + 1, 2 * node.halo().y + 1};
+  const int rank = std::get<Rank>(node.operation).rank;
+  const int most_blocks = multiprocessors * kResidentRankBlocks;
   const double covered = static_cast<double>(entries_for(size)) / (kTileSide * kTileSide);
   return {.name = "ranks in a sorted tile",
           .picoseconds = 30 + covered * (20 + 12 * static_cast<double>(size_of(node.input.type))),
@@ -262,7 +263,7 @@ Algorithm median_ordinal(const Node& node, int multiprocessors) {
               [=](const KernelArgs& args, cudaStream_t stream) {
                 const Tiling tiling{args.width, args.rows, kTileSide, kTileSide};
                 launch(kernel, std::min(tiling.blocks() * args.channels, most_blocks), kBlockThreads, stream,
-                       tiling, args, size);
+                       tiling, args, size, rank);
               },
           .scratch_bytes = 2 * sizeof(Entry) * static_cast<std::size_t>(entries_for(size) * most_blocks)};
 }

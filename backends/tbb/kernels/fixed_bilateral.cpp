@@ -1,0 +1,277 @@
+// The bilateral filter in 16-bit lanes. Rows are kept a channel to a plane. Two pixels have one weight, so a
+// row is weighed only against itself and the rows below, and each weight is kept until the lower row needs
+// it.
+
+#include "backends/tbb/row_buffer.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_bilateral.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+using Op = FixedBilateral;
+using Shorts = Vector<uint16_t>;
+
+constexpr int kCount = kLanes<uint16_t>;
+constexpr int kBlock = kUnroll * kCount;
+/// The columns to each side of a plane.
+constexpr int kMargin = 192;
+
+template <class Lane, class V>
+HWY_INLINE Vector<Lane> as(V vector) {
+  return hn::BitCast(Tag<Lane>{}, vector);
+}
+
+/// `FixedBilateral::weight` on every lane. Each step is taken for the whole block, so that their waits
+/// overlap.
+IMGFILT_BLOCK_INLINE void differences_to_weights(Block<uint16_t>& values, Shorts tonal, Shorts tonal_fraction,
+                                                 Vector<int16_t> largest_difference, Shorts spatial) {
+  Block<uint16_t> f;
+  for (Shorts& y : values) {
+    const auto overflows = hn::VecFromMask(Tag<int16_t>{}, hn::Gt(as<int16_t>(y), largest_difference));
+    y = keep_in_register(
+        hn::Or(hn::Add(hn::Mul(y, tonal), hn::MulHigh(y, tonal_fraction)), as<uint16_t>(overflows)));
+  }
+  for (Shorts& y : values) y = keep_in_register(hn::SaturatedAdd(hn::MulHigh(y, y), spatial));
+  for (int k = 0; k < kUnroll; ++k) f[k] = hn::ShiftLeft<16 - Op::kFractionBits>(values[k]);
+  for (Shorts& one : f)
+    one = keep_in_register(hn::MulHigh(
+        one, hn::Sub(splat<uint16_t>(Op::kLinear), hn::MulHigh(one, splat<uint16_t>(Op::kQuadratic)))));
+  for (int k = 0; k < kUnroll; ++k) {
+    // Few processors can shift each 16-bit lane by a count of its own. So a table gives the two bytes of
+    // 2^(15 - n), and the product with that is rounded back.
+    alignas(16) static constexpr uint8_t kBytes[16] = {0, 0, 0, 0, 0, 0, 0, 0, 128, 64, 32, 16, 8, 4, 2, 1};
+    const Shorts whole = hn::ShiftRight<Op::kFractionBits>(values[k]);
+    const Shorts places = hn::Xor(hn::Mul(whole, splat<uint16_t>(0x0101)), splat<uint16_t>(0x0800));
+    const auto factor =
+        as<int16_t>(hn::TableLookupBytes(hn::LoadDup128(Tag<uint8_t>{}, kBytes), as<uint8_t>(places)));
+    // As a signed number 2^15 is negative, so the magnitude is taken.
+    const auto power = as<int16_t>(hn::Sub(splat<uint16_t>(Op::kOwnWeight - 1), f[k]));
+    values[k] = as<uint16_t>(hn::Abs(hn::MulFixedPoint15(power, factor)));
+  }
+}
+
+class FixedBilateralKernel final : public RowKernel {
+ public:
+  FixedBilateralKernel(const Node& node, int max_width)
+      : op_(std::get<Op>(node.operation)),
+        all_(node.input.channels()),
+        pitch_(round_up(max_width + 2 * kMargin, 64) + 32),
+        samples_(planes((2 * op_.radius + 1) * all_)),
+        bytes_(planes(kMaxChannels)) {
+    int rows = 0;
+    for (int dy = 0; dy <= op_.radius; ++dy) {
+      for (int dx = first_step(op_.reach(dy), dy); dx <= op_.reach(dy); ++dx, rows += dy + 1)
+        offsets_.push_back({dx, dy, rows, op_.spatial_exponent(dx, dy)});
+    }
+    weights_ = planes(rows);
+    pairs_.resize(offsets_.size());
+  }
+
+  void run(const RowCall& call) override {
+    for (int dy = call.restart ? -op_.radius : op_.radius; dy <= op_.radius; ++dy) take_row(call, dy);
+    // The rows above a band are weighed only against those in it.
+    for (int above = call.restart ? op_.radius : 0; above >= 0; --above) {
+      point_at(call.y - above);
+      if (above > 0) weigh(above, {-kCount, call.width + kCount});
+    }
+    // A piece's weights are used while they are in the first-level cache. Its sums lag behind them.
+    constexpr int kPiece = 256;
+    for (int x = -kCount; x < call.width + kCount; x += kPiece) {
+      const Span columns{x, std::min(x + kPiece, call.width + kCount)};
+      if (call.upcoming != nullptr && x >= 0) prefetch_bytes(call.upcoming[0] + x * all_, kPiece * all_);
+      weigh(0, columns);
+      const Span summed = columns.moved(-kCount).within({0, call.width});
+      if (op_.channels == 1) put_means<1>(summed);
+      if (op_.channels == 2) put_means<2>(summed);
+      if (op_.channels == 3) put_means<3>(summed);
+      if (op_.channels == 4) put_means<4>(summed);
+    }
+    for (int x = 0; all_ > op_.channels && x < call.width; x += kCount) {
+      const hn::Rebind<uint8_t, Tag<int16_t>> d;
+      hn::StoreU(hn::DemoteTo(d, as<int16_t>(load_as<uint16_t>(own_ + op_.channels * pitch_ + x))), d,
+                 bytes_.row<uint8_t>(0) + op_.channels * pitch_ + x);
+    }
+    join_channels(bytes_.row<uint8_t>(0), pitch_, all_, call.width,
+                  reinterpret_cast<uint8_t*>(call.output[0]));
+  }
+
+ private:
+  struct Step {
+    int dx;
+    int dy;
+    int first_row;  // of its dy + 1 rows of weights
+    std::uint32_t spatial;
+  };
+
+  /// The neighbours at an offset and at its opposite, with their weights.
+  struct Pair {
+    const uint16_t* lower;
+    const uint16_t* upper;
+    uint16_t* lower_weights;
+    const uint16_t* upper_weights;
+  };
+
+  RowBuffer planes(int count) const {
+    return {sizeof(uint16_t) * static_cast<std::size_t>(count * pitch_), 1};
+  }
+  uint16_t* row(int y) {
+    return samples_.row<uint16_t>(0) + map_border(Border::wrap, y, 2 * op_.radius + 1) * all_ * pitch_ +
+           kMargin;
+  }
+
+  void take_row(const RowCall& call, int dy) {
+    const int count = call.width + 2 * op_.radius;
+    const auto* from = bytes_.row<uint8_t>(0);
+    split_channels(call.row<uint8_t>(dy) - op_.radius * all_, all_, count, bytes_.row<uint8_t>(0), pitch_);
+    uint16_t* to = row(call.y + dy) - op_.radius;
+    for (int c = 0; c < all_; ++c, from += pitch_, to += pitch_) {
+      for (int x = 0; x < count; x += kCount)
+        hn::StoreU(load_as<uint16_t>(from + x), Tag<uint16_t>{}, to + x);
+    }
+  }
+
+  void point_at(int y) {
+    own_ = row(y);
+    for (auto pair = pairs_.begin(); const Step& step : offsets_) {
+      const auto weights = [&](int of_row) {
+        return weights_.row<uint16_t>(0) +
+               (step.first_row + map_border(Border::wrap, of_row, step.dy + 1)) * pitch_ + kMargin;
+      };
+      *pair++ = {row(y + step.dy) + step.dx, row(y - step.dy) - step.dx, weights(y),
+                 weights(y - step.dy) - step.dx};
+    }
+  }
+
+  HWY_NOINLINE void weigh(int least_dy, Span columns) const {
+    const uint16_t* own = own_;
+    const std::ptrdiff_t pitch = pitch_;
+    const std::ptrdiff_t alpha = op_.channels * pitch;
+    const bool hides = op_.hides;
+    const Shorts tonal = splat<uint16_t>(op_.tonal >> 16);
+    const Shorts tonal_fraction = splat<uint16_t>(op_.tonal & Op::kLargest);
+    const auto largest = splat<int16_t>(UINT32_MAX / op_.tonal);
+    for (std::size_t index = 0; index < pairs_.size(); ++index) {
+      if (offsets_[index].dy < least_dy) continue;
+      const Pair pair = pairs_[index];
+      const Shorts spatial = splat<uint16_t>(offsets_[index].spatial);
+      for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kBlock) {
+        // This loop is bound by arithmetic, so it has time to fetch the earlier weights for the sums.
+        for (int line = 0; line < kBlock; line += 32) __builtin_prefetch(pair.upper_weights + x + line);
+        const auto distance = [&](std::ptrdiff_t at) IMGFILT_LOOP_BODY {
+          return as<uint16_t>(
+              hn::Abs(as<int16_t>(hn::Sub(load_as<uint16_t>(pair.lower + at), load_as<uint16_t>(own + at)))));
+        };
+        Block<uint16_t> values;
+        for (int k = 0; k < kUnroll; ++k) values[k] = distance(x + k * kCount);
+        for (std::ptrdiff_t plane = pitch; plane < alpha; plane += pitch) {
+          for (int k = 0; k < kUnroll; ++k) values[k] = hn::Add(values[k], distance(plane + x + k * kCount));
+        }
+        differences_to_weights(values, tonal, tonal_fraction, largest, spatial);
+        for (int k = 0; k < kUnroll; ++k) {
+          const std::ptrdiff_t at = x + k * kCount;
+          if (HWY_UNLIKELY(hides)) {
+            const Shorts alphas =
+                hn::Mul(load_as<uint16_t>(pair.lower + alpha + at), load_as<uint16_t>(own + alpha + at));
+            values[k] = hn::IfThenZeroElse(hn::Eq(alphas, splat<uint16_t>(0)), values[k]);
+          }
+          hn::Store(values[k], Tag<uint16_t>{}, pair.lower_weights + at);
+        }
+      }
+    }
+  }
+
+  /// Opposite neighbours are interleaved, so that one instruction weights both and adds them.
+  template <int kChannels>
+  HWY_NOINLINE void put_means(Span columns) {
+    const Tag<int16_t> d;
+    const std::ptrdiff_t pitch = pitch_;
+    const auto at = [](const uint16_t* place)
+                        IMGFILT_LOOP_BODY { return keep_in_register(as<int16_t>(load_as<uint16_t>(place))); };
+    for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kCount) {
+      Vector<int32_t> low[kChannels + 1], high[kChannels + 1];
+      for (int c = 0; c < kChannels; ++c) {
+        low[c] =
+            hn::ShiftLeft<15>(as<int32_t>(hn::InterleaveLower(d, at(own_ + c * pitch + x), hn::Zero(d))));
+        high[c] =
+            hn::ShiftLeft<15>(as<int32_t>(hn::InterleaveUpper(d, at(own_ + c * pitch + x), hn::Zero(d))));
+      }
+      low[kChannels] = high[kChannels] = splat<int32_t>(Op::kOwnWeight);
+      for (const Pair& pair : pairs_) {
+        const auto lower_weights = at(pair.lower_weights + x);
+        const auto upper_weights = at(pair.upper_weights + x);
+        const auto low_weights = hn::InterleaveLower(d, lower_weights, upper_weights);
+        const auto high_weights = hn::InterleaveUpper(d, lower_weights, upper_weights);
+#pragma GCC unroll 4
+        for (int c = 0; c < kChannels; ++c) {
+          const auto lower = at(pair.lower + c * pitch + x);
+          const auto upper = at(pair.upper + c * pitch + x);
+          low[c] = add_multiplied_pairs(low[c], hn::InterleaveLower(d, lower, upper), low_weights);
+          high[c] = add_multiplied_pairs(high[c], hn::InterleaveUpper(d, lower, upper), high_weights);
+        }
+        low[kChannels] = add_multiplied_pairs(low[kChannels], low_weights, splat<int16_t>(1));
+        high[kChannels] = add_multiplied_pairs(high[kChannels], high_weights, splat<int16_t>(1));
+      }
+      const auto scale_for = [](Vector<int32_t> total) IMGFILT_LOOP_BODY {
+        return hn::Div(splat<float>(1), widen(Tag<float>{}, total));
+      };
+      const auto rounded = [](Vector<int32_t> sum, Vector<float> scale) IMGFILT_LOOP_BODY {
+        return truncate_in_range(hn::Add(hn::Mul(widen(Tag<float>{}, sum), scale), splat<float>(0.5)));
+      };
+      const auto low_scale = scale_for(low[kChannels]);
+      const auto high_scale = scale_for(high[kChannels]);
+#pragma GCC unroll 4
+      for (int c = 0; c < kChannels; ++c) {
+        const hn::Rebind<uint8_t, Tag<int16_t>> narrow;
+        const auto means = pack_blocks<int16_t>(rounded(low[c], low_scale), rounded(high[c], high_scale));
+        hn::StoreU(hn::DemoteTo(narrow, means), narrow, bytes_.row<uint8_t>(0) + c * pitch + x);
+      }
+    }
+  }
+
+  const Op& op_;
+  int all_;  // channels, with alpha
+  int pitch_;
+  RowBuffer samples_;  // a ring of rows
+  RowBuffer bytes_;    // the planes of a row on its way in or out
+  RowBuffer weights_;
+  std::vector<Step> offsets_;  // to the right in the row itself, and all below it
+  std::vector<Pair> pairs_;    // for each, at the current row
+  const uint16_t* own_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_fixed_bilateral(const Node& node, int max_width) {
+  return std::make_unique<FixedBilateralKernel>(node, max_width);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_fixed_bilateral)
+
+template <>
+Stage stage_for(const Node& node, const FixedBilateral& op) {
+  int planes = (2 * op.radius + 1) * node.input.channels() + kMaxChannels;
+  for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
+  // Its rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
+  const std::size_t state = sizeof(std::uint16_t) * static_cast<std::size_t>(planes);
+  return {make_fixed_bilateral,
+          "each pair's weight once, in 16-bit lanes",
+          0.35 * op.radius * op.radius / op.channels,
+          1,
+          2 * state,
+          state,
+          state * (2 * HWY_NAMESPACE::kMargin + 96)};
+}
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,229 @@
+// Ranks of bytes in any window, by counting. A result is above a level if no more than `rank` of the window's
+// samples are at or below it. Each sample becomes a byte whose bits compare it with eight levels, and the
+// counts are kept a bit to a vector, so one logic instruction works on eight levels of a vector of pixels.
+// As the window moves down, only the cells along its edges are counted in and out. A tile takes one such pass
+// for every eight levels that its results span, and most tiles span few.
+
+#include "backends/tbb/row_buffer.h"
+
+#include "backends/tbb/kernels/targets.h"
+
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_counts.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+using Bytes = Vector<uint8_t>;
+
+constexpr int kWidth = kLanes<uint8_t>;
+constexpr int kLevels = 8;
+/// Cells are counted this many at a time.
+constexpr int kBatch = 16;
+
+/// Adds two bits to `sum`, and returns the carry.
+HWY_INLINE Bytes add_bits(Bytes& sum, Bytes a, Bytes b) {
+#if IMGFILT_AVX512
+  const Bytes carry{_mm512_ternarylogic_epi32(sum.raw, a.raw, b.raw, 0xE8)};
+  sum = hn::Xor3(sum, a, b);
+#else
+  const Bytes either = hn::Xor(a, b);
+  const Bytes carry = hn::Or(hn::And(a, b), hn::And(sum, either));
+  sum = hn::Xor(sum, either);
+#endif
+  return carry;
+}
+
+/// A signed number of kBits for each bit of a vector.
+template <int kBits>
+class Counts {
+ public:
+  HWY_INLINE explicit Counts(int start) {
+    for (int bit = 0; bit < kBits; ++bit) planes_[bit] = splat<uint8_t>((start >> bit & 1) * 255);
+  }
+
+  HWY_INLINE Bytes are_negative() const { return planes_[kBits - 1]; }
+
+  /// A batch of cells from `origin`.
+  HWY_INLINE void add(const uint8_t* origin, const int* cells) {
+    carry_up(add_tree<3>(origin, cells), splat<uint8_t>(255));
+  }
+
+  /// Subtracting 16 cells is adding them to the complement, whose carry is a borrow.
+  HWY_INLINE void exchange(const uint8_t* origin, const int* entering, const int* leaving) {
+    const Bytes carry = add_tree<3>(origin, entering);
+    for (int bit = 0; bit < 4; ++bit) planes_[bit] = hn::Not(planes_[bit]);
+    const Bytes borrow = add_tree<3>(origin, leaving);
+    for (int bit = 0; bit < 4; ++bit) planes_[bit] = hn::Not(planes_[bit]);
+    carry_up(hn::Xor(carry, borrow), carry);
+  }
+
+ private:
+  /// Harley and Seal's tree of adders. It takes 2^(kBit + 1) cells, and returns the carry out of that bit.
+  template <int kBit>
+  HWY_INLINE Bytes add_tree(const uint8_t* origin, const int* cells) {
+    if constexpr (kBit == 0) {
+      return add_bits(planes_[0], keep_in_register(load_as<uint8_t>(origin + cells[0])),
+                      keep_in_register(load_as<uint8_t>(origin + cells[1])));
+    } else {
+      const Bytes first = add_tree<kBit - 1>(origin, cells);
+      return add_bits(planes_[kBit], first, add_tree<kBit - 1>(origin, cells + (1 << kBit)));
+    }
+  }
+
+  /// Where `changes` is set, adds 16 if `rises` is too, and else takes 16 away.
+  HWY_INLINE void carry_up(Bytes changes, Bytes rises) {
+    for (int bit = 4; bit < kBits; ++bit) {
+      planes_[bit] = hn::Xor(planes_[bit], changes);
+      changes = hn::And(changes, hn::Xor(planes_[bit], rises));
+    }
+  }
+
+  Bytes planes_[kBits];
+};
+
+template <int kBits>
+class RankCounts final : public RowKernel {
+ public:
+  explicit RankCounts(const Node& node)
+      : op_(std::get<Rank>(node.operation)),
+        halo_(op_.halo()),
+        channels_(node.input.channels()),
+        read_(round_up(kWidth + 2 * halo_.x, kWidth)),
+        pitch_(read_ + kWidth),
+        planes_(static_cast<std::size_t>(pitch_) * static_cast<std::size_t>(kRankCountsRows + 2 * halo_.y),
+                1 + channels_) {
+    // Batches are filled up with the vector of zeros that ends each row of bits.
+    const auto places = [&](const std::vector<Offset>& cells) {
+      std::vector<int> all(round_up<std::size_t>(cells.size(), kBatch), read_);
+      std::ranges::transform(cells, all.begin(),
+                             [&](Offset cell) { return (cell.dy + halo_.y) * pitch_ + cell.dx + halo_.x; });
+      return all;
+    };
+    const auto [entering, leaving] = op_.window.entering_and_leaving();
+    cells_ = places(op_.window.cells());
+    entering_ = places(entering);
+    leaving_ = places(leaving);
+  }
+
+  void run(const RowCall& call) override {
+    for (int left = 0; left < call.width; left += kWidth) {
+      const int width = std::min(kWidth, call.width - left);
+      copy_tile(call, left, width);
+      for (int c = 0; c < channels_; ++c) {
+        samples_ = planes_.row<uint8_t>(1 + c);
+        rank_tile(call.rows, width);
+        for (int y = 0; y < call.rows; ++y) {
+          auto* out = reinterpret_cast<uint8_t*>(call.output[y]) + left * channels_ + c;
+          if (channels_ == 1 && width == kWidth) {
+            std::memcpy(out, results_[y], kWidth);
+          } else {
+            for (int x = 0, step = channels_; x < width; ++x) out[x * step] = results_[y][x];
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  /// The rows in which some result may lie past the levels of a pass.
+  struct Unsettled {
+    Span below;
+    Span above;
+  };
+
+  /// Copied together, a tile's rows also share memory pages.
+  void copy_tile(const RowCall& call, int left, int width) {
+    for (int y = 0; y < call.rows + 2 * halo_.y; ++y) {
+      split_channels(call.row<uint8_t>(y - halo_.y) + (left - halo_.x) * channels_, channels_,
+                     width + 2 * halo_.x, planes_.row<uint8_t>(1) + y * pitch_,
+                     planes_.row(1) - planes_.row(0));
+    }
+  }
+
+  /// Starts at a sample in the tile's middle, and goes up and down from there.
+  void rank_tile(int rows, int width) {
+    const int start = std::clamp(samples_[(rows / 2 + halo_.y) * pitch_ + width / 2 + halo_.x] - kLevels / 2,
+                                 0, 256 - kLevels);
+    std::memset(results_, start, sizeof results_);
+    Unsettled left = pass(start, 0, {0, rows}, width);
+    for (int level = start + kLevels; !left.above.empty(); level += kLevels)
+      left.above = pass(level, 0, left.above, width).above;
+    for (int level = start - kLevels; !left.below.empty() && level > -kLevels; level -= kLevels)
+      left.below = pass(level, kLevels, left.below, width).below;
+  }
+
+  /// Adds to each result how many of eight levels it is above, less `taken`. Levels may lie outside 0..255.
+  HWY_NOINLINE Unsettled pass(int level, int taken, Span rows, int width) {
+    const Tag<uint8_t> d;
+    // Bit k says that the sample is at or below `level + k`.
+    alignas(16) uint8_t codes[16] = {};
+    for (int above = 0; above < kLevels; ++above)
+      codes[above] = static_cast<uint8_t>(255 << (above - std::min(level, 0)));
+    const Bytes table = hn::LoadDup128(d, codes);
+    const Bytes lowest = splat<uint8_t>(std::max(level, 0));
+    const uint8_t* samples = samples_;
+    uint8_t* bits = planes_.row<uint8_t>(0);
+    const int pitch = pitch_;
+    for (int row = rows.begin * pitch, end = (rows.end + 2 * halo_.y) * pitch, read = read_; row < end;
+         row += pitch) {
+      for (int at = row; at < row + read; at += kWidth) {
+        const Bytes above =
+            hn::Min(hn::SaturatedSub(hn::Load(d, samples + at), lowest), splat<uint8_t>(kLevels));
+        hn::Store(hn::TableLookupBytes(table, above), d, bits + at);
+      }
+    }
+
+    Counts<kBits> counts(-op_.rank - 1);
+    const uint8_t* origin = bits + rows.begin * pitch;
+    for (std::size_t cell = 0; cell < cells_.size(); cell += kBatch) counts.add(origin, &cells_[cell]);
+    const auto inside = hn::FirstN(d, static_cast<std::size_t>(width));
+    const int* entering = entering_.data();
+    const int* leaving = leaving_.data();
+    const std::size_t changes = entering_.size();
+    Unsettled left{{rows.end, 0}, {rows.end, 0}};
+    for (int y = rows.begin;;) {
+      const Bytes passed = hn::PopulationCount(counts.are_negative());
+      hn::StoreU(hn::Add(hn::LoadU(d, results_[y]), hn::Sub(passed, splat<uint8_t>(taken))), d, results_[y]);
+      const bool goes_below = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, hn::Zero(d))));
+      const bool goes_above = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, splat<uint8_t>(kLevels))));
+      left.below = left.below.hull(goes_below ? Span{y, y + 1} : left.below);
+      left.above = left.above.hull(goes_above ? Span{y, y + 1} : left.above);
+      if (++y == rows.end) return left;
+      origin += pitch;
+      for (std::size_t cell = 0; cell < changes; cell += kBatch)
+        counts.exchange(origin, entering + cell, leaving + cell);
+    }
+  }
+
+  const Rank& op_;
+  Halo halo_;
+  int channels_;
+  int read_;  // of each row of the tile
+  int pitch_;
+  RowBuffer planes_;  // the bits for this pass, and then the tile's channels
+  const uint8_t* samples_ = nullptr;
+  std::vector<int> cells_;
+  std::vector<int> entering_;
+  std::vector<int> leaving_;
+  uint8_t results_[kRankCountsRows][kWidth] = {};
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_rank_counts(const Node& node, int /*max_width*/) {
+  if (std::get<Rank>(node.operation).window.area() < 1024) return std::make_unique<RankCounts<11>>(node);
+  return std::make_unique<RankCounts<17>>(node);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_rank_counts)
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,104 @@
+// The filters that adapt to what a window holds: its variance, or how alike its pixels are.
+
+#include "core/filters/lowering.h"
+
+namespace imgfilt {
+namespace {
+
+/// Makes the window's sums the result, and returns the sums of its squares.
+Value add_moments(GraphBuilder& builder, const Window& window) {
+  const SampleType type = builder.type();
+  const Value samples = builder.result();
+  builder.add(Square{}, type == SampleType::u8    ? SampleType::u16
+                        : type == SampleType::u16 ? SampleType::i32
+                                                  : SampleType::f64);
+  if (type == SampleType::u16) builder.declare_bounds({-0x1p30, 0});
+  const Value squares = add_window_sums(builder, window, 1, SampleType::f64);
+  builder.resume_from(samples);
+  add_window_sums(builder, window, 1, SampleType::f64);
+  return squares;
+}
+
+Moments moments_for(SampleType type, const Window& window) {
+  return {static_cast<double>(window.area()), type == SampleType::u16 ? Square::kCentre<std::uint16_t> : 0.0};
+}
+
+/// A denoiser has weights of its own. So `weight`, like `auto`, keeps alpha and leaves hidden colour out.
+SimilarityMean choose_channels(GraphBuilder& builder, int radius) {
+  const PixelFormat format = builder.format();
+  const bool is_weighted = builder.settings().alpha == AlphaMode::weight;
+  if (!format.has_alpha() || builder.settings().alpha == AlphaMode::plain) return {radius, format.channels()};
+  return {radius, format.color_channels(),
+          builder.hides_transparent_color() ||
+              (is_weighted && builder.settings().alpha_is == AlphaMeaning::straight)};
+}
+
+}  // namespace
+
+void lower_deviation(GraphBuilder& builder, const Window& window) {
+  const SampleType type = builder.type();
+  builder.choose_alpha(AlphaMode::keep);
+  const Value squares = add_moments(builder, window);
+  builder.add(Deviation{moments_for(type, window)}, type, squares);
+}
+
+void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
+  const SampleType type = builder.type();
+  const SimilarityMean treatment = choose_channels(builder, 0);
+  if (treatment.hides) builder.add(HideColor{}, type);
+  const Value squares = add_moments(builder, window);
+  const Value sums = builder.result();
+
+  // For integers the fits are in fixed point, so that their means cost the same at every size.
+  const auto add_mean_fit = [&](bool is_offset) {
+    const double largest = type == SampleType::u8 ? 65535 : 0x1p24;
+    const double unit = !is_integer(type) ? 1 : is_offset ? 256 : largest;
+    builder.resume_from(sums);
+    builder.add(GuidedFit{moments_for(type, window), std::pow(tone * white_of(type), 2), treatment.hides,
+                          is_offset, unit},
+                type == SampleType::u8    ? SampleType::u16
+                : type == SampleType::u16 ? SampleType::i32
+                                          : type,
+                squares);
+    if (is_integer(type)) builder.declare_bounds({0, largest});
+    return add_window_sums(builder, window, unit * window.area(), SampleType::f32);
+  };
+  const Value gain = add_mean_fit(false);
+  const Value offset = add_mean_fit(true);
+  builder.resume_from(builder.source());
+  builder.hold_as(SampleType::f32);
+  builder.add(Multiply{}, SampleType::f32, gain);
+  builder.add(Add{}, SampleType::f32, offset);
+  builder.hold_as(type);
+  if (treatment.channels < builder.format().channels()) builder.add(KeepAlpha{}, type, builder.source());
+}
+
+void lower_bilateral(GraphBuilder& builder, double sigma, double tone) {
+  const auto per_square = [](double deviation) {
+    return static_cast<float>(std::max(-SimilarityWeight::kNaturalUnit / (2 * deviation * deviation), -1e30));
+  };
+  const SimilarityMean mean = choose_channels(builder, static_cast<int>(std::ceil(2 * sigma)));
+  const Bilateral op{mean, per_square(sigma), per_square(tone * white_of(builder.type()))};
+  if (builder.type() != SampleType::u8 || mean.radius > FixedBilateral::kLargestRadius ||
+      tone > FixedBilateral::kLargestTone)
+    return void(builder.add(op, builder.type()));
+  constexpr float kToFixed = -(1 << FixedBilateral::kFractionBits) / SimilarityWeight::kUnit;
+  const double tonal = std::min(0x1p24 * std::sqrt(op.tonal * kToFixed), 0x1p32 - 1);
+  builder.add(FixedBilateral{mean, op.spatial * kToFixed, static_cast<std::uint32_t>(tonal)}, SampleType::u8);
+}
+
+void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search) {
+  NlMeans op{choose_channels(builder, search / 2), patch / 2};
+  const double per_square = -SimilarityWeight::kNaturalUnit /
+                            (std::pow(strength * white_of(builder.type()) * patch, 2) * op.channels);
+  op.per_term = static_cast<float>(per_square);
+  if (builder.type() != SampleType::u8) {
+    op.largest_term =
+        static_cast<float>(std::bit_floor(0x7FFFFFFFU / static_cast<unsigned>(patch * patch) / 2));
+    op.per_term = SimilarityWeight::kCutoff / op.largest_term;
+    op.term_scale = static_cast<float>(per_square / op.per_term);
+  }
+  builder.add(op, builder.type());
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,196 @@
+// The Gaussian, and the filters that are made with it.
+
+#include "core/filters/lowering.h"
+#include "core/filters/quantize.h"
+
+namespace imgfilt {
+namespace {
+
+/// The weights along each axis, from the centre outwards.
+struct Blur {
+  std::vector<double> x;
+  std::vector<double> y;
+};
+
+Blur gaussian_for(SampleType type, double sigma_x, double sigma_y) {
+  const auto along = [&](double sigma) {
+    if (sigma == 0) return std::vector<double>{1};
+    return gaussian_weights(sigma, static_cast<int>(std::ceil((type == SampleType::u8 ? 3 : 4) * sigma)));
+  };
+  return {along(sigma_x), along(sigma_y)};
+}
+
+Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleType output) {
+  const auto along = [&](Axis axis, const std::vector<double>& from_centre) {
+    std::vector<float> weights(from_centre.begin(), from_centre.end());
+    // A weight of 0 would turn a neighbouring infinity into NaN.
+    while (weights.back() == 0) weights.pop_back();
+    return Smooth{axis, weights, centred};
+  };
+  if (builder.type() == SampleType::u8) builder.hold_as(SampleType::f32);
+  builder.add(along(Axis::y, blur.y), SampleType::f32);
+  builder.add(along(Axis::x, blur.x), output == SampleType::u8 ? SampleType::f32 : output);
+  return builder.hold_as(output);
+}
+
+/// Its output is u8 levels, or u16 in the Gaussian's finer units.
+void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, SampleType output) {
+  // The row goes first: its loads are the unaligned ones, and there are half as many of u8 as of u16.
+  const auto size = static_cast<int>(fixed.taps.size());
+  const double last_divisor = fixed.sum * (output == SampleType::u8 ? fixed.fine_level : 1);
+  builder.add(Kernel::centred(size, 1, fixed.taps, fixed.sum / fixed.fine_level).as_convolve(),
+              SampleType::u16);
+  builder.add(Kernel::centred(1, size, fixed.taps, last_divisor).as_convolve(), output);
+}
+
+void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur, bool holds_levels) {
+  const SampleType type = builder.type();
+  if (holds_levels) {
+    const Value straight = builder.result();
+    builder.add(Premultiply{}, SampleType::f32);
+    // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
+    add_smooth(builder, blur, !is_integer(type), SampleType::f32);
+    builder.add(Unpremultiply{}, type, straight);
+    return;
+  }
+  // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
+  const std::vector<double> column = mirrored(blur.y);
+  const std::vector<double> row = mirrored(blur.x);
+  add_weighted_passes(builder, {Kernel::centred(1, static_cast<int>(column.size()), column),
+                                Kernel::centred(static_cast<int>(row.size()), 1, row)});
+}
+
+/// Integers go through f32, so that the blur keeps its fraction of a level.
+void add_visible_unsharp(GraphBuilder& builder, const Blur& blur, const Unsharp& unsharp) {
+  const SampleType type = builder.type();
+  const Value sharp = builder.hold_as(SampleType::f32);
+  add_weighted_gaussian(builder, blur, is_integer(type));
+  builder.add(unsharp, SampleType::f32, sharp);
+  builder.hold_as(type);
+}
+
+/// Alpha is a channel like any other.
+void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
+  const SampleType type = builder.type();
+  const std::vector<std::int16_t> across = fixed_smooth_weights(blur.x);
+  const std::vector<std::int16_t> down = fixed_smooth_weights(blur.y);
+  if (type == SampleType::u8 && !across.empty() && !down.empty()) {
+    builder.add(FixedSmooth{Axis::x, across}, SampleType::u16);
+    builder.add(FixedSmooth{Axis::y, down}, type);
+  } else if (type == SampleType::u8 && blur.x == blur.y) {
+    add_fixed_gaussian(builder, fixed_point_gaussian(blur.x), type);
+  } else {
+    add_smooth(builder, blur, !is_integer(type), type);
+  }
+}
+
+/// Joins two blurs of the source in f32, and brings the result into the range.
+void add_ranged_pair(GraphBuilder& builder, const Blur& first, const Operation& join, const Blur& second,
+                     bool centred) {
+  const SampleType type = builder.type();
+  const RangeMode range = builder.settings().range;
+  builder.choose_alpha(AlphaMode::keep);
+  const Value floats = builder.hold_as(SampleType::f32);
+  const Value other = add_smooth(builder, second, centred, SampleType::f32);
+  builder.resume_from(floats);
+  add_smooth(builder, first, centred, SampleType::f32);
+  builder.add(join, SampleType::f32, other);
+  if (is_integer(type) || range != RangeMode::clip)
+    builder.add_scaling(builder.with_range({}), range == RangeMode::fit ? SampleType::f32 : type);
+  builder.finish_range();
+}
+
+}  // namespace
+
+void lower_gaussian(GraphBuilder& builder, double sigma_x, double sigma_y) {
+  const Blur blur = gaussian_for(builder.type(), sigma_x, sigma_y);
+  if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
+    return add_weighted_gaussian(builder, blur, is_integer(builder.type()));
+  add_plain_gaussian(builder, blur);
+}
+
+void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold) {
+  const SampleType type = builder.type();
+  const Blur blur = gaussian_for(type, sigma, sigma);
+  const AlphaMode alpha = builder.choose_alpha(AlphaMode::keep);
+  Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
+  if (builder.hides_transparent_color()) return add_visible_unsharp(builder, blur, unsharp);
+  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
+  // also show the roundings of a FixedSmooth, on flat areas too.
+  if (alpha == AlphaMode::weight) {
+    add_weighted_gaussian(builder, blur, is_integer(type));
+  } else if (type == SampleType::u8) {
+    const FixedGaussian fixed = fixed_point_gaussian(blur.x);
+    add_fixed_gaussian(builder, fixed, SampleType::u16);
+    unsharp.blur_scale = static_cast<float>(1 / fixed.fine_level);
+  } else {
+    add_smooth(builder, blur, true, SampleType::f32);
+  }
+  builder.add(unsharp, type, builder.source());
+}
+
+void lower_difference_of_gaussians(GraphBuilder& builder, double first_sigma, double second_sigma) {
+  add_ranged_pair(builder, gaussian_for(builder.type(), first_sigma, first_sigma), Subtract{},
+                  gaussian_for(builder.type(), second_sigma, second_sigma), true);
+}
+
+void lower_laplacian_of_gaussian(GraphBuilder& builder, double sigma) {
+  // SciPy rounds its radius to the nearest, and differentiates the sampled Gaussian.
+  const std::vector<double> bell = gaussian_weights(sigma, static_cast<int>(std::lround(4 * sigma)));
+  std::vector<double> curvature = bell;
+  for (double x = 0; double& weight : curvature) weight *= std::pow(x++ / sigma, 2) - 1;
+  add_ranged_pair(builder, {curvature, bell}, Add{}, {bell, curvature}, false);
+}
+
+void lower_flatten(GraphBuilder& builder, double sigma) {
+  const SampleType type = builder.type();
+  builder.choose_alpha(AlphaMode::keep);
+  // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
+  add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+  builder.add(Flatten{}, type, builder.source());
+}
+
+void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
+  const SampleType type = builder.type();
+  lower_gray(builder);
+  builder.begin_step();
+  if (sigma > 0 && builder.hides_transparent_color()) {
+    add_weighted_gaussian(builder, gaussian_for(type, sigma, sigma), is_integer(type));
+  } else if (sigma > 0) {
+    add_plain_gaussian(builder, gaussian_for(type, sigma, sigma));
+  }
+  const auto squared = [&](double fraction) {
+    const double square = std::pow(fraction * white_of(type), 2);
+    return static_cast<float>(is_integer(type) ? std::floor(square) : square);
+  };
+  constexpr Span kEverywhere{std::numeric_limits<int>::min() / 4, std::numeric_limits<int>::max() / 4};
+  const Region image = builder.settings().border == Border::wrap
+                           ? Region{kEverywhere, kEverywhere}
+                           : Region{{0, builder.shape().width}, {0, builder.shape().height}};
+  builder.add(EdgeCandidates{squared(low), squared(high), image}, type);
+  builder.trace_edges();
+}
+
+void lower_deconvolve(GraphBuilder& builder, double sigma, const Kernel* kernel, int iterations) {
+  const SampleType type = builder.type();
+  const auto add_spread = [&](bool mirrored) {
+    if (kernel == nullptr)
+      return add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+    Convolve spread = (mirrored != builder.settings().flip ? kernel->flipped() : *kernel).as_convolve();
+    spread.scaling = {.divisor = kernel->sum()};
+    return builder.add(std::move(spread), SampleType::f32);
+  };
+  builder.choose_alpha(AlphaMode::keep);
+  const Value observed = builder.hold_as(SampleType::f32);
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    const Value estimate = builder.result();
+    const Value predicted = add_spread(false);
+    builder.resume_from(observed);
+    builder.add(Divide{}, SampleType::f32, predicted);
+    add_spread(true);
+    builder.add(Multiply{}, SampleType::f32, estimate);
+  }
+  builder.hold_as(type);
+}
+
+}  // namespace imgfilt

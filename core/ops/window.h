@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/ops/operation.h"
+
+namespace imgfilt {
+
+enum class WindowShape : std::uint8_t { square, disk, diamond, cross };
+inline constexpr std::string_view kWindowShapeNames[] = {"square", "disk", "diamond", "cross"};
+
+/// A place, counted from the pixel that is being made.
+struct Offset {
+  int dx = 0;
+  int dy = 0;
+};
+
+/// The cells that a filter looks at around each pixel. There is at least one.
+struct Window {
+  struct Run {
+    int dy = 0;
+    Span columns;
+
+    bool operator==(const Run&) const = default;
+  };
+
+  std::vector<Run> runs;  // in reading order; two in one row never touch
+
+  /// The sides are odd.
+  static Window centred(int width, int height, WindowShape shape = WindowShape::square);
+  /// The cells are in reading order.
+  static Window of_cells(const std::vector<Offset>& cells);
+
+  int area() const;
+  std::vector<Offset> cells() const;
+  Halo halo() const;
+  /// Turned by 180° about the pixel.
+  Window mirrored() const;
+
+  /// Whether it fills its halo.
+  bool is_rectangle() const;
+  /// For each distance from the centre row, how far the window reaches to either side. It is empty unless the
+  /// window is symmetric both ways, has no holes, and never widens outwards, as is so for every named shape.
+  std::vector<int> reaches() const;
+  /// The cells that join the window when it moves down a row, and as many that leave it. Both count from its
+  /// new place.
+  std::pair<std::vector<Offset>, std::vector<Offset>> entering_and_leaving() const;
+
+  /// For `explain`: "5x3", or "13 cells within 5x5".
+  std::string describe() const;
+  bool operator==(const Window&) const = default;
+};
+
+}  // namespace imgfilt
