@@ -113,11 +113,12 @@ Algorithm fused_smooth(const Node& column, const Node& row) {
   const auto& op = std::get<Smooth>(column.operation);
   Weights weights{{}, row.halo().x, round_up(row.halo().x * row.input.channels(), 16)};
   std::ranges::copy(op.weights, weights.at);
-  // A blur that ends in u16 is never centred, and one from u16 to f32 always is.
-  const auto kernel = row.output.type == SampleType::u16     ? smooth_tile<uint16_t, uint16_t, false>
-                      : column.input.type == SampleType::u16 ? smooth_tile<uint16_t, float, true>
-                      : op.centred                           ? smooth_tile<float, float, true>
-                                                             : smooth_tile<float, float, false>;
+  // A blur that ends in u16 is never centred.
+  const bool reads_u16 = column.input.type == SampleType::u16;
+  const auto kernel =
+      row.output.type == SampleType::u16 ? smooth_tile<uint16_t, uint16_t, false>
+      : op.centred ? (reads_u16 ? smooth_tile<uint16_t, float, true> : smooth_tile<float, float, true>)
+                   : (reads_u16 ? smooth_tile<uint16_t, float, false> : smooth_tile<float, float, false>);
   return {"both passes in a shared tile, f32", 2 + 0.4 * row.halo().x,
           [=](const KernelArgs& args, cudaStream_t stream) {
             const Tiling tiling{args.samples(), args.rows, kTileWidth - 2 * weights.margin, kTileHeight};
