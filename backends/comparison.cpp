@@ -33,13 +33,17 @@ std::string channel_values(const Statistic& statistic) {
 Comparison compare_backends(const std::vector<BackendStatus>& backends, const Recipe& recipe,
                             RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads) {
   const Graph graph = build_graph(recipe.filters, recipe.settings, source.shape());
+  memory.admit(static_cast<std::uint64_t>(graph.output().width),
+               static_cast<std::uint64_t>(graph.output().height), "result");
   memory.take(2 * (graph.input.bytes() + graph.output().bytes()), "compare holds whole images, and");
   Image image(graph.input);
   source.read(image.band());
   Comparison comparison{.shape = graph.input, .copy = time_copy(image.band(), plan, threads)};
-  // The runner itself traces edges and takes means, and that time counts for every backend.
+  // The runner itself traces edges and takes most statistics, and that time counts for every backend.
   const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return node.is_traced || std::holds_alternative<Flatten>(node.operation);
+    return node.is_traced || std::ranges::any_of(node.awaited, [](const Awaited& statistic) {
+             return statistic.kind > Awaited::Kind::minimum;
+           });
   });
   std::string first;
   Image expected;
@@ -61,7 +65,9 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
       result.parts = prepared->split({0, part.output().height});
       return prepared;
     };
-    const Context context{prepare, memory};
+    // Side images are decoded once, as for a batch.
+    const Context context{
+        .prepare = prepare, .memory = memory, .files = recipe.side_images.empty() ? 1U : 2U};
     ReducingSink maximum(Statistic::Kind::maximum);
     result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
     result.filter = measure_phases(plan, [&] {

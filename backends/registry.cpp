@@ -28,12 +28,12 @@ class FallbackGraph final : public WrappedGraph {
                 std::function<void(std::string_view)> report)
       : WrappedGraph(std::move(on_gpu)), on_cpu_(std::move(on_cpu)), report_(std::move(report)) {}
 
-  Phases filter(ConstBand source, Band target) override {
-    return with_fallback([&](PreparedGraph& graph) { return graph.filter(source, target); });
+  Phases filter(const Sources& sources, Band target) override {
+    return with_fallback([&](PreparedGraph& graph) { return graph.filter(sources, target); });
   }
 
-  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-    return with_fallback([&](PreparedGraph& graph) { return graph.reduce(kind, source, target); });
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    return with_fallback([&](PreparedGraph& graph) { return graph.reduce(kind, sources, target); });
   }
 
   std::uint64_t scratch_bytes(int rows, int calls) const override {

@@ -26,7 +26,8 @@ ExitCode run(const Options& options) {
   switch (options.command) {
     case Command::filter: return run_filter(options);
     case Command::compare: return run_compare(options);
-    case Command::max: return run_max(options);
+    case Command::max:
+    case Command::stats: return run_measure(options);
     case Command::info: return run_info(options);
     case Command::explain: return run_explain(options);
     case Command::backends: return list_backends(options);

@@ -1,4 +1,5 @@
-imgfilt_add_library(imgfilt_core *.cpp filters/*.cpp graph/*.cpp image/*.cpp ops/*.cpp run/*.cpp system/*.cpp)
+imgfilt_add_library(imgfilt_core *.cpp filters/*.cpp filters/*/*.cpp graph/*.cpp image/*.cpp ops/*.cpp run/*.cpp
+                    statistics/*.cpp system/*.cpp)
 target_include_directories(imgfilt_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb)
 if(NOT IMGFILT_CLI)

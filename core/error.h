@@ -19,6 +19,7 @@ enum class Hint : std::uint8_t {
   pick_frame,
   separate_filters,
   list_filters,
+  name_an_image,
   normalize_first,
   give_nodata,
   ignore_nodata,

@@ -17,6 +17,11 @@ inline constexpr int kPatchSide = 21;
 inline constexpr int kSearchSide = 101;
 inline constexpr int kIterations = 200;
 inline constexpr int kIterationsTimesRadius = 2000;
+inline constexpr int kTilesASide = 64;
 inline constexpr std::size_t kChainFilters = 64;
+inline constexpr std::size_t kExpressionBytes = std::size_t{64} << 10;
+inline constexpr int kExpressionDepth = 200;
+inline constexpr int kExpressionOperations = 4096;
+inline constexpr int kExpressionOffset = 127;
 
 }  // namespace imgfilt::limits

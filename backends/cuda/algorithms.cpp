@@ -45,7 +45,8 @@ bool is_short_mirrored_line(const Node& node) {
 }
 
 bool suits_fused_fixed_blur(const Node& row, const Node& column) {
-  if (have_equal_weights<FixedSmooth>(row, column)) return row.halo().x <= kLargestFusedRadius;
+  if (have_equal_weights<FixedSmooth>(row, column))
+    return row.input.type == SampleType::u8 && row.halo().x <= kLargestFusedRadius;
   return is_short_mirrored_line(row) && is_short_mirrored_line(column) && row.input.type == SampleType::u8 &&
          row.output.type == SampleType::u16 && row.halo().x > 0 && row.halo().x == column.halo().y &&
          column.input_bounds.value().greatest < 32768;
@@ -79,6 +80,7 @@ bool suits_fused_extremum(const Node& column, const Node& row) {
 /// Two nodes of one filter as one kernel. A border then applies once, not twice, which comes to the same:
 /// each node of such a pair reaches along one axis only, and turns zeros into zeros.
 std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& second, int multiprocessors) {
+  if (first.border != second.border) return std::nullopt;
   if (is<KeepAlpha>(second) && second.inputs[1] == first.inputs[0]) return in_registers(first, true);
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
   if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
@@ -118,6 +120,11 @@ Algorithm algorithm_for(const Node& node, const Extremum& op, int multiprocessor
   return op.width == 1 ? column_extremum(node, multiprocessors) : row_extremum(node);
 }
 
+template <>
+Algorithm algorithm_for(const Node& /*node*/, const Source& /*op*/, int /*multiprocessors*/) {
+  return {"upload"};
+}
+
 std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
   const Schedule schedule(graph);
   std::vector<Launch> launches;
@@ -125,7 +132,7 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
     const Node& node = graph.nodes[index];
     if (schedule.slots[index + 1].readers == std::vector{index + 1}) {
       const Node& next = graph.nodes[index + 1];
-      const bool may_fuse = next.filter == node.filter && next.inputs[0] == index + 1;
+      const bool may_fuse = next.filter == node.filter && !node.is_source() && next.inputs[0] == index + 1;
       if (auto fused = may_fuse ? fused_algorithm_for(node, next, multiprocessors) : std::nullopt) {
         launches.push_back(
             {*fused, index, index + 1, {node.halo().x + next.halo().x, node.halo().y + next.halo().y}});

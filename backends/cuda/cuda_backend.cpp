@@ -36,6 +36,12 @@ double seconds_from_host_to_host(const Graph& graph, int multiprocessors) {
   return kRoundTripSeconds + std::max(bytes / kCopyBytesPerSecond, kernel_seconds(graph, multiprocessors));
 }
 
+void upload(const Sources& sources, const DeviceGraph& graph, const std::vector<DeviceGraph::Rows>& layout,
+            StreamContext& context) {
+  for (std::size_t index = 0; const Value source : graph.sources())
+    context.upload(sources.bands[index++], layout[source]);
+}
+
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
@@ -71,9 +77,11 @@ class CudaBackend final : public Backend {
           graph_(graph, cuda.device_.multiprocessors),
           output_(graph.output()) {}
 
-    Phases filter(ConstBand source, Band target) override { return cuda_.filter(graph_, source, target); }
-    Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-      return cuda_.reduce_on_device(kind, graph_, source, target);
+    Phases filter(const Sources& sources, Band target) override {
+      return cuda_.filter(graph_, sources, target);
+    }
+    Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+      return cuda_.reduce_on_device(kind, graph_, sources, target);
     }
     std::vector<Span> split(Span rows) const override {
       return cuda_.cut_into_bands({output_, rows}, graph_);
@@ -89,7 +97,7 @@ class CudaBackend final : public Backend {
   };
 
   /// The filtered bands stay on the device, and only the keys of the result come back.
-  Statistic reduce_on_device(Statistic::Kind kind, const DeviceGraph& graph, ConstBand source,
+  Statistic reduce_on_device(Statistic::Kind kind, const DeviceGraph& graph, const Sources& sources,
                              ConstBand target) {
     std::array<ReductionKeys, kStreamsPerCall> found{};
     with_streams(
@@ -104,7 +112,7 @@ class CudaBackend final : public Backend {
           for (std::size_t index = 0; index < bands.size(); ++index) {
             StreamContext& context = *contexts[index % contexts.size()];
             const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
-            context.upload(source, layout.front());
+            upload(sources, graph, layout, context);
             graph.enqueue(layout, context.workspace(), context.stream());
             reduce_plane(kind, layout.back().plane,
                          {target.shape.width, bands[index].size(), target.shape.format}, keys_of(context),
@@ -123,7 +131,7 @@ class CudaBackend final : public Backend {
   }
 
   /// A context's stream keeps its bands in order, so all of them are queued before the first wait.
-  Phases filter(const DeviceGraph& graph, ConstBand source, Band target) {
+  Phases filter(const DeviceGraph& graph, const Sources& sources, Band target) {
     const Stopwatch clock;
     Phases phases;
     with_streams(
@@ -133,7 +141,7 @@ class CudaBackend final : public Backend {
           for (std::size_t index = 0; index < bands.size(); ++index) {
             StreamContext& context = *contexts[index % contexts.size()];
             const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
-            context.upload(source, layout.front());
+            upload(sources, graph, layout, context);
             if (timeline != nullptr) timeline->mark(context.stream());
             graph.enqueue(layout, context.workspace(), context.stream());
             if (timeline != nullptr) timeline->mark(context.stream());

@@ -12,6 +12,10 @@ Plane moved_to(const DeviceGraph::Rows& rows, int y) {
   return {rows.plane.row(y - rows.span.begin), rows.plane.pitch};
 }
 
+Halo halo_of(const Launch& launch, const Node& first, std::size_t place) {
+  return place == 0 ? launch.halo : first.halo(place);
+}
+
 std::vector<bool> fused_nodes(const std::vector<Launch>& launches) {
   std::vector<bool> fused;
   for (const Launch& launch : launches) {
@@ -30,8 +34,12 @@ DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
       halos_(schedule_.slots.size()) {
   halos_[0] = Halo{};
   for (const Launch& launch : launches_) {
-    Halo& read = halos_[graph.nodes[launch.first_node].inputs[0]].value();
-    read = {std::max(read.x, launch.halo.x), std::max(read.y, launch.halo.y)};
+    const Node& node = graph.nodes[launch.first_node];
+    for (std::size_t place = 0; const Value input : node.inputs) {
+      const Halo own = halo_of(launch, node, place++);
+      Halo& read = halos_[input].value();
+      read = {std::max(read.x, own.x), std::max(read.y, own.y)};
+    }
     halos_[launch.last_node + 1] = Halo{};
     scratch_bytes_ = std::max(scratch_bytes_, launch.algorithm.scratch_bytes);
     tables_.insert(tables_.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
@@ -60,7 +68,9 @@ std::vector<DeviceGraph::Rows> DeviceGraph::lay_out(Span output_rows, Workspace&
     const Plane all{workspace.planes[slot.buffer].reserve(bytes[slot.buffer]) + margin(value),
                     static_cast<std::ptrdiff_t>(pitch(value))};
     const int border_rows =
-        std::min(halos_[value]->y, rows.begin - output_rows.begin - slot.reach.rows.begin);
+        slot.is_resampled
+            ? halos_[value]->y
+            : std::min(halos_[value]->y, rows.begin - output_rows.begin - slot.reach.rows.begin);
     layout[value] = {{all.row(border_rows), all.pitch}, rows};
   }
   return layout;
@@ -76,17 +86,27 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
   const std::byte* table = workspace.tables.data();
   for (const Launch& launch : launches_) {
     const Node& node = graph_.nodes[launch.first_node];
-    const Shape& shape = schedule_.slots[node.inputs[0]].shape;
+    if (node.is_source()) continue;
+    const Schedule::Slot& made = schedule_.slots[launch.first_node + 1];
     const Rows& output = layout[launch.last_node + 1];
-    const Span input_rows = output.span.moved(node.view().value_or(Region{}).rows.begin);
-    const Plane input = moved_to(layout[node.inputs[0]], input_rows.begin);
-    fill_halo(input, shape, input_rows, launch.halo, schedule_.wraps ? Border::wrap : node.border, stream);
-    const Plane second =
-        node.inputs.size() > 1 ? moved_to(layout[node.inputs[1]], output.span.begin) : Plane{};
-    launch.algorithm.launch(
-        {input, output.plane, second, output.span.begin, schedule_.slots[launch.last_node + 1].shape.width,
-         output.span.size(), shape.format.channels(), table, workspace.scratch.reserve(scratch_bytes_)},
-        stream);
+    KernelArgs args{.output = output.plane,
+                    .top = output.span.begin,
+                    .width = schedule_.slots[launch.last_node + 1].shape.width,
+                    .rows = output.span.size(),
+                    .channels = node.input.channels(),
+                    .table = table,
+                    .scratch = workspace.scratch.reserve(scratch_bytes_)};
+    std::vector<Plane> inputs;
+    for (const Value input : node.inputs) {
+      const std::size_t place = inputs.size();
+      const Span rows = made.reads(place, {{0, 1}, output.span}).rows.grown(-node.halo(place).y);
+      fill_halo(inputs.emplace_back(moved_to(layout[input], rows.begin)), schedule_.slots[input].shape, rows,
+                halo_of(launch, node, place), schedule_.wraps ? Border::wrap : node.border, stream);
+    }
+    args.input = inputs.front();
+    args.second = inputs.back();
+    args.inputs = inputs.data();
+    launch.algorithm.launch(args, stream);
     table += round_up(launch.algorithm.table.size(), kTableAlignment);
   }
 }
@@ -96,7 +116,7 @@ std::vector<std::size_t> DeviceGraph::plane_bytes(int output_rows) const {
   for (Value value = 0; value < halos_.size(); ++value) {
     if (!halos_[value]) continue;
     const Schedule::Slot& slot = schedule_.slots[value];
-    int rows = output_rows + slot.reach.rows.size();
+    int rows = slot.rows_for(output_rows) + (slot.is_resampled ? 2 * halos_[value]->y : 0);
     if (!schedule_.wraps) rows = std::min(rows, slot.shape.height + 2 * halos_[value]->y);
     bytes[slot.buffer] =
         std::max(bytes[slot.buffer], pitch(value) * static_cast<std::size_t>(rows + Plane::kSlackRows));

@@ -29,8 +29,9 @@ class DeviceGraph {
   DeviceGraph(const Graph& graph, int multiprocessors);
 
   int halo_rows() const { return schedule_.halo().y; }
+  const std::vector<Value>& sources() const { return schedule_.sources; }
 
-  /// Where each value will be. The caller fills the first, and finds the result in the last.
+  /// Where each value will be. The caller fills the sources, and finds the result in the last.
   std::vector<Rows> lay_out(Span output_rows, Workspace& workspace) const;
   void enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const;
 

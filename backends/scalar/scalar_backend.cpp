@@ -17,15 +17,28 @@ struct Samples {
   const In* pixel() const { return input.row<In>(y) + x * color().channels; }
   Color color() const { return input.shape.format.color; }
 
-  In at(int column, int row, int c) const {
-    column = map_border(border, column, input.shape.width);
-    row = map_border(border, row, input.shape.height);
-    return column == kOutside || row == kOutside ? In{0} : input.row<In>(row)[column * color().channels + c];
+  float of_input(int index, int c, int dx, int dy) const {
+    const ConstBand& band = inputs.begin()[index];
+    return with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+      return static_cast<float>(sample_at<Sample>(band, x + dx, y + dy, c));
+    });
   }
 
-  ConstBand input;
-  ConstBand second_input;
+  In at(int column, int row, int c) const { return sample_at<In>(input, column, row, c); }
+
+  template <class Sample>
+  Sample sample_at(const ConstBand& band, int column, int row, int c) const {
+    column = map_border(border, column, band.shape.width);
+    row = map_border(border, row, band.shape.height);
+    if (column == kOutside || row == kOutside) return 0;
+    return band.row<Sample>(row)[column * band.shape.format.channels() + c];
+  }
+
+  std::span<const ConstBand> inputs;
   Border border;
+  int output_channels;
+  ConstBand input = inputs.front();
+  ConstBand second_input = inputs.back();
   int x = 0;
   int y = 0;
   int channel = 0;
@@ -33,16 +46,17 @@ struct Samples {
 };
 
 void apply_node(const Node& node, const std::vector<ConstBand>& values, Band output) {
+  std::vector<ConstBand> inputs;
+  for (const Value input : node.inputs) inputs.push_back(values[input]);
   const auto apply = [&]<class Op>(const Op& op) {
     with_sample_types<Op>(node, [&]<class In, class Out>(In, Out) {
-      Samples<In, SecondInput<Op, In, Out>> v{values[node.inputs.front()], values[node.inputs.back()],
-                                              node.border};
+      Samples<In, SecondInput<Op, In, Out>> v{inputs, node.border, node.output.channels()};
       for (v.y = output.rows.begin; v.y < output.rows.end; ++v.y) {
         Out* sample = output.row<Out>(v.y);
         for (v.x = 0; v.x < output.shape.width; ++v.x) {
           if constexpr (MakesWholePixels<Op>) {
             op.put_pixel(v, sample + v.x * node.output.channels());
-          } else {
+          } else if constexpr (!std::is_same_v<Op, Source>) {
             for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
               v.is_alpha = v.channel == node.output.channels() - 1;
               *sample++ = op.template at<Out>(v);
@@ -60,17 +74,17 @@ class ScalarGraph final : public PreparedGraph {
   ScalarGraph(Backend& backend, const Graph& graph, int parts)
       : PreparedGraph(backend), graph_(graph), schedule_(graph), parts_(parts) {}
 
-  Phases filter(ConstBand source, Band target) override {
+  Phases filter(const Sources& sources, Band target) override {
     const Stopwatch clock;
     for (const Span rows : split(target.rows)) {
-      if (!rows.empty()) filter_part(source, target.part(rows));
+      if (!rows.empty()) filter_part(sources, target.part(rows));
     }
     return {.compute = clock.seconds()};
   }
 
-  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-    if (!graph_.nodes.empty()) filter(source, target);
-    const ConstBand band = graph_.nodes.empty() ? source.part(target.rows) : ConstBand(target);
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    if (!graph_.nodes.empty()) filter(sources, target);
+    const ConstBand band = graph_.nodes.empty() ? sources.bands[0].part(target.rows) : ConstBand(target);
     Statistic result(kind, band.shape.format);
     with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
       for (int y = band.rows.begin; y < band.rows.end; ++y) {
@@ -98,12 +112,16 @@ class ScalarGraph final : public PreparedGraph {
   }
 
  private:
-  void filter_part(ConstBand source, Band target) const {
-    if (graph_.nodes.empty()) return copy_rows(source, target);
+  void filter_part(const Sources& sources, Band target) const {
+    if (graph_.nodes.empty()) return copy_rows(sources.bands[0], target);
     const std::vector<Schedule::Extent> extents = schedule_.extents({{0, target.shape.width}, target.rows});
     std::vector<Image> buffers(schedule_.buffers);
-    std::vector<ConstBand> values{source};
-    for (const Node& node : graph_.nodes) {
+    std::vector<ConstBand> values{sources.bands[0]};
+    for (std::size_t source = 1; const Node& node : graph_.nodes) {
+      if (node.is_source()) {
+        values.push_back(sources.bands[source++]);
+        continue;
+      }
       const Schedule::Slot& slot = schedule_.slots[values.size()];
       const Span rows = schedule_.rows_holding(values.size(), extents[values.size()].computed.rows);
       Image& buffer = buffers[slot.buffer] = {};  // freed first, so that the old and the new never add up

@@ -58,11 +58,11 @@ Stage stage_for(const Node& node, const Rank& op) {
   if (cells <= (is_u8 ? 21 : node.input.type == SampleType::u16 ? 81 : 49))
     return {make_rank_network,    "selection network", per_byte(node, 0.08 * cells), 1, 0, 0,
             std::size_t{32} << 10};
-  if (is_u8 && op.window.is_rectangle() && rx > 24) {
-    // A sample has 17 histograms of 16 bytes, of which about six are in use at a time.
-    const std::size_t samples = node.input.pixel_bytes();
-    return {make_rank_histogram, "two-level column histograms", 9, 1, 96 * samples, (17 * 16 + 1) * samples};
-  }
+  // A sample has 17 histograms of 16 bytes, of which about six are in use at a time.
+  const std::size_t histogram_bytes = (17 * 16 + 1) * node.input.pixel_bytes();
+  if (is_u8 && op.window.is_rectangle() && rx > 15)
+    return {make_rank_histogram, "two-level column histograms", 9, 1, 96 * node.input.pixel_bytes(),
+            histogram_bytes};
   const auto with_halo = [&](int width, int height) {
     return static_cast<std::size_t>(width + 2 * op.halo().x) *
            static_cast<std::size_t>(height + 2 * op.halo().y);
@@ -75,7 +75,8 @@ Stage stage_for(const Node& node, const Rank& op) {
             kRankCountsRows,
             0,
             0,
-            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists};
+            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists +
+                (op.window.is_rectangle() ? histogram_bytes * (kRankHistogramColumns + 32) : 0)};
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
   const int side = sorted_tile_side(op.halo());
@@ -88,6 +89,11 @@ Stage stage_for(const Node& node, const Rank& op) {
           kBytesPerSortedSample * with_halo(side, side) + lists + 1024 * static_cast<std::size_t>(ry + 1)};
 }
 
+template <>
+Stage stage_for(const Node& /*node*/, const Source& /*op*/) {
+  return {nullptr, "read where it is"};
+}
+
 namespace {
 
 /// Rank kernels compare integers, so floats reach them as their order keys.
@@ -98,9 +104,9 @@ bool takes_keys(const Node& node) {
 }
 
 /// A window that reaches past both ends of the image finds nothing new there, but its rows would take memory.
-void shorten_to_image(Node& node, const Shape& image) {
+void shorten_to_image(Node& node, const Graph& graph, Value value) {
   if (auto* op = std::get_if<Extremum>(&node.operation))
-    op->height = std::min(op->height, 2 * image.height + 1);
+    op->height = std::min(op->height, 2 * graph.shape_of(value).height + 1);
 }
 
 Stage any_stage_for(const Node& node) {
@@ -138,7 +144,7 @@ Graph Program::choose_stages(const Graph& wanted) {
 
   for (Node node : wanted.nodes) {
     const bool as_keys = takes_keys(node);
-    shorten_to_image(node, wanted.shape_of(node.inputs[0]));
+    shorten_to_image(node, wanted, algorithms.size() + 1);
     for (Value& input : node.inputs) input = place_of(input, as_keys);
     if (as_keys) node.input.type = node.output.type = SampleType::i32;
     algorithms.push_back(stages.emplace_back(any_stage_for(node)).algorithm);

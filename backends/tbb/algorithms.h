@@ -5,6 +5,9 @@
 
 namespace imgfilt::cpu {
 
+/// The columns that counting in bit planes hands to the histograms at a time, where those are faster.
+inline constexpr int kRankHistogramColumns = 768;
+
 /// A graph as the CPU runs it, with a stage for each node.
 struct Program {
   explicit Program(const Graph& wanted);

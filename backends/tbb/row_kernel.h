@@ -12,11 +12,12 @@ struct RowCall {
   /// `input[dy]` is the row `dy` below the first output row, for dy in [-halo.y, rows + halo.y). It points at
   /// the first output column; pixels in [-halo.x, width + halo.x) are valid, and kReadSlack more bytes
   /// readable.
+  /// For a Resample, `input[0]` points at the first row and column that it reads.
   const std::byte* const* input = nullptr;
+  /// The same for each of the node's inputs.
+  const std::byte* const* const* inputs = nullptr;
   /// `rows` aligned rows. Exactly `width` pixels of each may be written.
   std::byte* const* output = nullptr;
-  /// For a node with two inputs: the second one, at the first output pixel.
-  const std::byte* second = nullptr;
   /// Null, or `rows` rows that later calls will need from memory.
   const std::byte* const* upcoming = nullptr;
   int x = 0;  // where in the image the first output pixel is; outside it if the graph wraps
@@ -28,6 +29,7 @@ struct RowCall {
   /// The output is too large for the caches, and should pass them by.
   bool stream = false;
 
+  const std::byte* second() const { return inputs[1][0]; }
   template <class Sample>
   const Sample* row(int dy) const {
     return reinterpret_cast<const Sample*>(input[dy]);

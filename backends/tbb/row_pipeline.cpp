@@ -14,9 +14,15 @@ std::vector<int> live_rows(const Program& program) {
   for (Value value = counts.size(); value-- > 0;) {
     std::vector<Span> reads;
     for (const std::size_t reader : slots[value].readers) {
-      const Node& node = program.graph.nodes[reader];
-      const Span own = node.inputs[0] == value ? node.reads({}).rows : Span{};
+      std::optional<Span> read;
+      for (const auto& [input, window] : slots[reader + 1].inputs) {
+        if (input == value) read = window.rows.hull(read.value_or(window.rows));
+      }
       const int batch = program.stages[reader].rows_per_call;
+      Span own = read.value();
+      if (const std::optional<Resample>& resample = slots[reader + 1].resample;
+          resample && resample->axis == Axis::y)
+        own.end += static_cast<int>(std::ceil((batch - 1) * resample->scale));
       counts[value] = std::max(counts[value], own.size() + batch);
       reads.push_back({lags[reader + 1].begin + own.begin, lags[reader + 1].end + own.end + batch - 1});
       lags[value] = reads.size() == 1 ? reads[0] : lags[value].hull(reads.back());
@@ -44,10 +50,10 @@ RingSize ring_size(const Schedule& schedule, Value value, int live, int tile_wid
   const Schedule::Slot& slot = schedule.slots[value];
   const std::size_t pixel_bytes = slot.shape.format.pixel_bytes();
   const std::size_t margin = round_up(static_cast<std::size_t>(slot.halo.x) * pixel_bytes, kRowAlignment);
-  RingSize size{live, tile_width + slot.reach.columns.size(), margin};
+  RingSize size{live, slot.columns_for(tile_width), margin};
   if (!schedule.wraps) {
-    // If no window reaches left or right, all of the source is read in place.
-    size.rows = value == 0 && slot.halo.x == 0 ? 1 : std::min(live, slot.shape.height);
+    // If no window reaches left or right, all of a source is read in place.
+    size.rows = slot.inputs.empty() && slot.halo.x == 0 ? 1 : std::min(live, slot.shape.height);
     size.columns = std::min(size.columns, slot.shape.width);
   }
   size.row_bytes = 2 * margin + static_cast<std::size_t>(size.columns) * pixel_bytes;
@@ -56,11 +62,13 @@ RingSize ring_size(const Schedule& schedule, Value value, int live, int tile_wid
 
 }  // namespace
 
-std::size_t RowPipeline::cached_bytes_per_column(const Program& program) {
-  std::size_t bytes = 0;
+double RowPipeline::cached_bytes_per_column(const Program& program) {
+  double bytes = 0;
   for (std::size_t index = 0; const int rows : live_rows(program)) {
-    bytes += program.schedule.slots[index].shape.format.pixel_bytes() * static_cast<std::size_t>(rows) +
-             program.stages[index].state_bytes_per_pixel;
+    const Schedule::Slot& slot = program.schedule.slots[index];
+    bytes += slot.density[0] *
+             static_cast<double>(slot.shape.format.pixel_bytes() * static_cast<std::size_t>(rows) +
+                                 program.stages[index].state_bytes_per_pixel);
     ++index;
   }
   return bytes;
@@ -74,11 +82,14 @@ std::uint64_t RowPipeline::bytes_for(const Program& program, int tile_width, int
   for (std::size_t index = 0; const int live : live_rows(program)) {
     const Stage& stage = program.stages[index];
     const RingSize ring = ring_size(schedule, index, live, tile_width);
-    const int width =
-        ring_size(schedule, index + 1, 0, tile_width).columns + 2 * program.graph.nodes[index].halo().x + 2;
-    const int rows = tile_rows + schedule.slots[index].reach.rows.size() + stage.rows_per_call;
+    const Schedule::Slot& made = schedule.slots[index + 1];
+    const int width = made.resample ? ring.columns
+                                    : ring_size(schedule, index + 1, 0, tile_width).columns +
+                                          2 * program.graph.nodes[index].halo().x + 2;
+    const int rows = schedule.slots[index].rows_for(tile_rows) + stage.rows_per_call;
     bytes += RowBuffer::bytes_for(ring.row_bytes, ring.rows + 1) +
-             kPointersPerRow * sizeof(void*) * static_cast<std::size_t>(rows) +
+             kPointersPerRow * sizeof(void*) * static_cast<std::size_t>(rows) *
+                 std::max<std::size_t>(made.inputs.size(), 1) +
              stage.scratch_bytes_per_pixel * static_cast<std::size_t>(width) + stage.scratch_bytes +
              kSmallThings;
     ++index;
@@ -87,7 +98,9 @@ std::uint64_t RowPipeline::bytes_for(const Program& program, int tile_width, int
 }
 
 RowPipeline::RowPipeline(const Program& program, int tile_width)
-    : program_(program), upcoming_(static_cast<std::size_t>(program.stages[0].rows_per_call)) {
+    : program_(program),
+      upcoming_(
+          static_cast<std::size_t>(program.stages[program.schedule.slots[0].readers[0]].rows_per_call)) {
   for (const int live : live_rows(program)) {
     const std::size_t index = rings_.size();
     const Schedule::Slot& slot = program.schedule.slots[index];
@@ -97,8 +110,8 @@ RowPipeline::RowPipeline(const Program& program, int tile_width)
                       RowBuffer(size.row_bytes, size.rows + 1)});
     const Node& node = program.graph.nodes[index];
     const Stage& stage = program.stages[index];
-    stages_.push_back({stage.make_kernel(node, ring_size(program.schedule, index + 1, 0, tile_width).columns),
-                       node.reads({}),
+    const int width = ring_size(program.schedule, index + 1, 0, tile_width).columns;
+    stages_.push_back({node.is_source() ? nullptr : stage.make_kernel(node, width),
                        std::vector<std::byte*>(static_cast<std::size_t>(stage.rows_per_call))});
   }
 }
@@ -108,8 +121,9 @@ void RowPipeline::lay_out_ring(Value value, const Schedule::Extent& extent) {
   const Shape& image = program_.schedule.slots[value].shape;
   ring.read = extent.read;
   ring.made = extent.computed;
-  // When the graph wraps, stages compute places outside the image too, and only the source is mapped.
-  if (value == 0) ring.made.columns = ring.made.columns.within({0, image.width});
+  // When the graph wraps, stages compute places outside the image too, and only the sources are mapped.
+  if (ring.source.data != nullptr) ring.made.columns = ring.made.columns.within({0, image.width});
+  ring.copied_columns.assign(program_.schedule.wraps ? 1 : 0, ring.made.columns);
   ring.next_row = ring.made.rows.begin;
 
   // The first column that is made is aligned, with room for the border to its left.
@@ -134,46 +148,67 @@ void RowPipeline::lay_out_ring(Value value, const Schedule::Extent& extent) {
   }
 }
 
-/// The output columns that a stage can compute straight from the source. The others, whose windows pass the
-/// image's edge, go through the ring.
+/// The output columns that a stage can compute straight from the sources. The others, whose windows pass the
+/// image's edge, go through the rings.
 Span RowPipeline::columns_in_place(std::size_t index) const {
   constexpr int kStep = static_cast<int>(kRowAlignment);
   constexpr std::ptrdiff_t kFewestBytes = 4096;  // copying fewer is faster than making two more calls
   const Span columns = stages_[index].made.columns;
   const Span none{columns.end, columns.end};
-  if (program_.graph.nodes[index].inputs[0] != 0 || program_.schedule.wraps) return none;
-  const Span reach = stages_[index].reach.columns;
-  const Span inside{-reach.begin, source_.shape.width - reach.end};
-  if (inside.contains(columns)) return columns;
+  if (program_.schedule.wraps) return none;
+  const Schedule::Slot& made = program_.schedule.slots[index + 1];
+  Span inside = columns;
+  for (const auto& [value, window] : made.inputs) {
+    const ConstBand& source = rings_[value].source;
+    if (source.data != nullptr && !made.resample)
+      inside = inside.within({-window.columns.begin, source.shape.width - window.columns.end});
+  }
+  if (inside == columns) return columns;
   const Span inner{
-      columns.begin + round_up(std::max(inside.begin - columns.begin, 0), kStep),
-      columns.end <= inside.end ? columns.end : columns.begin + (inside.end - columns.begin) / kStep * kStep};
-  const bool is_long = inner.size() * rings_[0].pixel_bytes >= kFewestBytes;
+      columns.begin + round_up(inside.begin - columns.begin, kStep),
+      columns.end == inside.end ? columns.end : columns.begin + (inside.end - columns.begin) / kStep * kStep};
+  const bool is_long = inner.size() * rings_[made.inputs[0].value].pixel_bytes >= kFewestBytes;
   return is_long && program_.stages[index].state_bytes_per_pixel == 0 ? inner : none;
 }
 
+/// The rows of one input of a stage, for these of its columns.
+std::vector<const std::byte*> RowPipeline::window_of(std::size_t index, std::size_t place, Span columns,
+                                                     bool is_inner) {
+  const Schedule::Slot& made = program_.schedule.slots[index + 1];
+  const auto& [value, window] = made.inputs[place];
+  Ring& ring = rings_[value];
+  const Region read = made.reads(place, {columns, stages_[index].made.rows});
+  const int x = read.columns.begin + (made.resample ? 0 : window.columns.size() / 2);
+  const bool is_source = ring.source.data != nullptr && !program_.schedule.wraps;
+  const bool is_in_place = is_source && (is_inner || window.columns.empty());
+  if (is_source && !is_in_place) ring.copied_columns.push_back(read.columns.within(ring.made.columns));
+  // The last call may compute a whole batch of rows and drop some, and a Resample looks ahead to prefetch. So
+  // the window repeats its last row.
+  const int repeats =
+      static_cast<int>(stages_[index].output.size()) + (made.resample ? window.rows.size() : 0);
+  std::vector<const std::byte*> rows;
+  rows.reserve(static_cast<std::size_t>(read.rows.size()) + static_cast<std::size_t>(repeats));
+  for (int y = read.rows.begin; y < read.rows.end + repeats; ++y) {
+    const int held = std::min(y, read.rows.end - 1);
+    const int row = is_in_place ? map_border(ring.border, held, ring.source.shape.height) : kOutside;
+    rows.push_back(row != kOutside ? ring.source.row(row) + x * ring.pixel_bytes
+                                   : ring.row(held) + ring.offset_of(x));
+  }
+  return rows;
+}
+
 void RowPipeline::lay_out_stage(std::size_t index, Region made) {
-  const Node& node = program_.graph.nodes[index];
-  const Ring& ring = rings_[node.inputs[0]];
   RunningStage& stage = stages_[index];
   stage.made = made;
   stage.pieces.clear();
+  stage.inputs.resize(program_.graph.nodes[index].inputs.size());
   const Span inner = columns_in_place(index);
   for (const Span columns :
        {Span{made.columns.begin, inner.begin}, inner, Span{inner.end, made.columns.end}}) {
     if (columns.empty()) continue;
-    const Region read = node.reads({columns, made.rows});
-    const int x = read.columns.begin + node.halo().x;
-    if (node.inputs[0] == 0 && columns != inner)
-      copied_columns_.push_back(read.columns.within(ring.made.columns));
     Piece& piece = stage.pieces.emplace_back(Piece{columns});
-    // The last call may compute a whole batch of rows and drop some, so the window repeats its last row.
-    for (int y = read.rows.begin; y < read.rows.end + std::ssize(stage.output); ++y) {
-      const int held = std::min(y, read.rows.end - 1);
-      const int row = columns == inner ? map_border(ring.border, held, source_.shape.height) : kOutside;
-      const std::byte* in_ring = ring.row(held) + ring.offset_of(x);
-      piece.window.push_back(row != kOutside ? source_.row(row) + x * ring.pixel_bytes : in_ring);
-    }
+    for (std::size_t place = 0; place < stage.inputs.size(); ++place)
+      piece.windows.push_back(window_of(index, place, columns, columns == inner));
   }
 }
 
@@ -200,11 +235,10 @@ void RowPipeline::fill_border(const Ring& ring, std::byte* row, const std::byte*
   }
 }
 
-void RowPipeline::copy_source_row(int y) {
-  const Ring& ring = rings_[0];
-  const std::byte* from = source_.row(map_border(Border::wrap, y, source_.shape.height)) +
+void RowPipeline::copy_source_row(const Ring& ring, int y) {
+  const std::byte* from = ring.source.row(map_border(Border::wrap, y, ring.source.shape.height)) +
                           ring.made.columns.begin * ring.pixel_bytes;
-  for (const Span columns : copied_columns_) {
+  for (const Span columns : ring.copied_columns) {
     const std::ptrdiff_t first = ring.offset_of(columns.begin);
     std::memcpy(ring.row(y) + first, from + first,
                 static_cast<std::size_t>(columns.size() * ring.pixel_bytes));
@@ -215,8 +249,8 @@ void RowPipeline::copy_source_row(int y) {
 void RowPipeline::make_rows(Value value, int end) {
   Ring& ring = rings_[value];
   end = std::min(end, ring.made.rows.end);
-  if (value == 0) {
-    while (!copied_columns_.empty() && ring.next_row < end) copy_source_row(ring.next_row++);
+  if (ring.source.data != nullptr) {
+    while (!ring.copied_columns.empty() && ring.next_row < end) copy_source_row(ring, ring.next_row++);
     return;
   }
   std::vector<std::byte*>& output = stages_[value - 1].output;
@@ -233,31 +267,36 @@ void RowPipeline::make_rows(Value value, int end) {
 void RowPipeline::call_stage(std::size_t index, int y, int rows) {
   const Node& node = program_.graph.nodes[index];
   RunningStage& stage = stages_[index];
-  const int end_of_input = y + rows + stage.reach.rows.end;
-  make_rows(node.inputs[0], end_of_input);
-  const Value second = node.inputs.back();
-  if (node.inputs.size() > 1) make_rows(second, y + rows);
+  const Schedule::Slot& made = program_.schedule.slots[index + 1];
+  const bool resamples_rows = made.resample && made.resample->axis == Axis::y;
+  const Span read = resamples_rows ? made.resample->taps->read_by({y, y + rows})
+                                   : Span{y, y + rows + made.inputs[0].window.rows.end};
+  for (const auto& [value, window] : made.inputs)
+    make_rows(value, resamples_rows ? read.end : y + rows + window.rows.end);
 
-  RowCall call{.output = stage.output.data(),
+  RowCall call{.inputs = stage.inputs.data(),
+               .output = stage.output.data(),
                .y = y,
                .rows = rows,
                .restart = y == stage.made.rows.begin,
                .stream = stream_ && index + 1 == stages_.size()};
-  if (index == 0 && source_.rows.contains({end_of_input, end_of_input + rows}))
+  const int top = stage.made.rows.begin;
+  const int done = read.begin - (resamples_rows ? made.resample->taps->spans.begin()[top].begin : top);
+  const ConstBand& source = rings_[0].source;
+  if (index == program_.schedule.slots[0].readers[0] && node.inputs[0] == 0 && !made.resample &&
+      source.rows.contains({read.end, read.end + rows}))
     call.upcoming = upcoming_.data();
   for (const Piece& piece : stage.pieces) {
     call.x = piece.columns.begin;
     call.width = piece.columns.size();
-    call.input = piece.window.data() + (y - stage.made.rows.begin + stage.reach.rows.size() / 2);
-    if (node.inputs.size() > 1) {
-      const Ring& ring = rings_[second];
-      call.second = second == 0 && ring.border != Border::wrap ? source_.row(y) + call.x * ring.pixel_bytes
-                                                               : ring.row(y) + ring.offset_of(call.x);
-    }
+    for (std::size_t place = 0; place < made.inputs.size(); ++place)
+      stage.inputs[place] = piece.windows[place].data() + done +
+                            (made.resample ? 0 : made.inputs[place].window.rows.size() / 2);
+    call.input = stage.inputs[0];
     for (int row = 0; call.upcoming != nullptr && row < rows; ++row) {
       upcoming_[static_cast<std::size_t>(row)] =
-          source_.row(end_of_input + row) +
-          std::max(call.x + stage.reach.columns.begin, 0) * rings_[0].pixel_bytes;
+          source.row(read.end + row) +
+          std::max(call.x + made.inputs[0].window.columns.begin, 0) * rings_[0].pixel_bytes;
     }
     stage.kernel->run(call);
     if (&piece == &stage.pieces.back()) break;
@@ -267,16 +306,15 @@ void RowPipeline::call_stage(std::size_t index, int y, int rows) {
   }
 }
 
-void RowPipeline::run(ConstBand source, Band target, Span columns, bool stream) {
-  source_ = source;
+void RowPipeline::run(const Sources& sources, Band target, Span columns, bool stream) {
+  for (std::size_t index = 0; const Value source : program_.schedule.sources)
+    rings_[source].source = sources.bands[index++];
   stream_ = stream;
   const std::vector<Schedule::Extent> extents = program_.schedule.extents({columns, target.rows});
-  copied_columns_.clear();
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     lay_out_ring(index, extents[index]);
     lay_out_stage(index, extents[index + 1].computed);
   }
-  if (program_.schedule.wraps) copied_columns_ = {rings_[0].made.columns};
 
   std::vector<std::byte*>& output = stages_.back().output;
   const std::size_t offset = static_cast<std::size_t>(columns.begin) * target.shape.format.pixel_bytes();

@@ -2,6 +2,7 @@
 
 #include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
+#include "core/run/backend.h"
 
 namespace imgfilt::cpu {
 
@@ -14,10 +15,10 @@ class RowPipeline {
   RowPipeline(const Program& program, int tile_width);
 
   /// Fills `columns` of `target`. They start on a multiple of kRowAlignment.
-  void run(ConstBand source, Band target, Span columns, bool stream);
+  void run(const Sources& sources, Band target, Span columns, bool stream);
 
   /// The bytes that each column of a tile keeps in cache.
-  static std::size_t cached_bytes_per_column(const Program& program);
+  static double cached_bytes_per_column(const Program& program);
   /// All that a pipeline allocates for tiles of this size.
   static std::uint64_t bytes_for(const Program& program, int tile_width, int tile_rows);
 
@@ -41,6 +42,8 @@ class RowPipeline {
     int next_row = 0;
     std::vector<std::byte*> rows;  // each of `read.rows`, at the first column of `made`
     std::vector<BorderCopy> border_copies;
+    ConstBand source;                  // if the value is one; most of it is read in place
+    std::vector<Span> copied_columns;  // of that, into the ring
 
     std::byte* row(int y) const { return rows[static_cast<std::size_t>(y - read.rows.begin)]; }
     std::ptrdiff_t offset_of(int x) const { return (x - made.columns.begin) * pixel_bytes; }
@@ -49,15 +52,15 @@ class RowPipeline {
   /// Some of a stage's output columns, with every input row that they need from the first on.
   struct Piece {
     Span columns;
-    std::vector<const std::byte*> window;
+    std::vector<std::vector<const std::byte*>> windows;  // for each input
   };
 
   struct RunningStage {
     std::unique_ptr<RowKernel> kernel;
-    Region reach;                    // from an output pixel into the first input
     std::vector<std::byte*> output;  // a row for each that one call makes
     Region made;                     // in the current tile
     std::vector<Piece> pieces;
+    std::vector<const std::byte* const*> inputs;  // for the current call
   };
 
   void lay_out_ring(Value value, const Schedule::Extent& extent);
@@ -65,7 +68,8 @@ class RowPipeline {
   void lay_out_stage(std::size_t index, Region made);
   /// Makes the rows of a value up to, not including, `end`.
   void make_rows(Value value, int end);
-  void copy_source_row(int y);
+  std::vector<const std::byte*> window_of(std::size_t index, std::size_t place, Span columns, bool is_inner);
+  static void copy_source_row(const Ring& ring, int y);
   static void fill_border(const Ring& ring, std::byte* row, const std::byte* from);
   /// Runs a stage once, from row `y`, into its `output`.
   void call_stage(std::size_t index, int y, int rows);
@@ -74,8 +78,6 @@ class RowPipeline {
   std::vector<Ring> rings_;           // for each value but the result
   std::vector<RunningStage> stages_;  // for each node
   std::vector<const std::byte*> upcoming_;
-  std::vector<Span> copied_columns_;  // of the source, into its ring
-  ConstBand source_;
   bool stream_ = false;
 };
 

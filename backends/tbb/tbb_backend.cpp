@@ -7,6 +7,7 @@
 #include "backends/tbb/kernels/kernels.h"
 #include "backends/tbb/row_pipeline.h"
 #include "core/error.h"
+#include "core/limits.h"
 #include "core/run/equal_split.h"
 
 namespace imgfilt {
@@ -28,12 +29,15 @@ void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
 /// The widest tile whose rings stay in cache, unless that would not dwarf the halo.
 int widest_tile(const cpu::Program& program) {
   // Half of a second-level cache. Tiles that fit the first level are slower: their rows are too short.
-  constexpr std::size_t kCacheBytes = std::size_t{512} << 10;
-  constexpr std::size_t kShortestRunBytes = 4096;
+  constexpr double kCacheBytes = 512 << 10;
+  constexpr double kShortestRunBytes = 4096;
   constexpr int kColumnsPerHaloColumn = 12;
-  const auto fitting =
-      static_cast<int>(std::max(kCacheBytes / cpu::RowPipeline::cached_bytes_per_column(program),
-                                kShortestRunBytes / program.graph.input.format.pixel_bytes()));
+  const double source_bytes =
+      static_cast<double>(program.graph.input.format.pixel_bytes()) * program.schedule.slots[0].density[0];
+  const auto fitting = static_cast<int>(
+      std::clamp<double>(std::max(kCacheBytes / cpu::RowPipeline::cached_bytes_per_column(program),
+                                  kShortestRunBytes / source_bytes),
+                         1, limits::kImageSide));
   return std::max(fitting, kColumnsPerHaloColumn * program.schedule.halo().x);
 }
 
@@ -61,9 +65,10 @@ class TbbGraph final : public PreparedGraph {
     workspaces_ = std::vector<Workspace>(static_cast<std::size_t>(most_pipelines_));
   }
 
-  Phases filter(ConstBand source, Band target) override {
+  Phases filter(const Sources& sources, Band target) override {
     const Stopwatch clock;
-    const bool in_parallel = most_pipelines_ > 1 && target.bytes() * program_.stages.size() >= kSerialBytes;
+    const std::size_t bytes = std::max(target.bytes(), sources.bands[0].bytes());
+    const bool in_parallel = most_pipelines_ > 1 && bytes * program_.stages.size() >= kSerialBytes;
     const std::vector<Span> parts = filled_parts(target.rows);
     // A band with fewer parts than threads is shared out by columns too.
     const int tiles_a_part =
@@ -73,16 +78,16 @@ class TbbGraph final : public PreparedGraph {
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
       const int left = static_cast<int>(task % tiles) * width;
       with_pipeline([&](cpu::RowPipeline& pipeline) {
-        pipeline.run(source, target.part(parts[task / tiles]), {left, std::min(left + width, width_)},
+        pipeline.run(sources, target.part(parts[task / tiles]), {left, std::min(left + width, width_)},
                      target.bytes() >= kStreamingBytes);
       });
     });
     return {.compute = clock.seconds()};
   }
 
-  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-    if (!is_copy_) filter(source, target);
-    const ConstBand band = is_copy_ ? source.part(target.rows) : ConstBand(target);
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    if (!is_copy_) filter(sources, target);
+    const ConstBand band = is_copy_ ? sources.bands[0].part(target.rows) : ConstBand(target);
     const std::vector<Span> parts = filled_parts(band.rows);
     std::vector<Statistic> found(parts.size());
     run_tasks(parts.size(), settings_.threads > 1 && band.bytes() >= kSerialBytes,

@@ -1,6 +1,5 @@
 #include "cli/batch/journal.h"
 
-#include <isa-l/crc64.h>
 #include <unistd.h>
 
 #include "core/formats/bytes.h"
@@ -17,16 +16,7 @@ std::uint64_t input_stamp(const FileIdentity& file) {
   return stable_hash(fmt::format("{} {}", output_stamp(file), file.changed_ns));
 }
 
-std::uint64_t content_stamp(const std::string& path) {
-  constexpr std::uint64_t kPieceBytes = 256 << 10;
-  const InputFile file(path);
-  std::uint64_t crc = file.size();
-  for (std::uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
-    std::string piece = file.read_up_to(offset, kPieceBytes);
-    crc = crc64_ecma_refl(crc, unsigned_data(piece), piece.size());
-  }
-  return crc;
-}
+std::uint64_t content_stamp(const std::string& path) { return checksum_of(InputFile(path)); }
 
 /// Below the journal's folder it is relative, so the two can be moved together.
 std::uint64_t key_of(std::string_view real_path, const std::string& home) {
@@ -44,8 +34,8 @@ std::vector<FolderEntry> entries_if_any(const std::string& folder) {
 
 /// The hash of the options, then the statistics.
 std::vector<std::uint64_t> numbers_of(const Options& options, const BatchStatistics& statistics) {
-  std::vector<std::uint64_t> numbers = to_words(statistics);
-  numbers.insert(numbers.begin(), stable_hash(options.fingerprint));
+  std::vector<std::uint64_t> numbers{stable_hash(options.fingerprint)};
+  for (const double number : statistics) numbers.push_back(std::bit_cast<std::uint64_t>(number));
   return numbers;
 }
 
@@ -123,7 +113,9 @@ std::optional<BatchStatistics> Journal::statistics_in_use(std::span<const Job> j
   for (const auto& [folder, journals] : earlier_) {
     for (const JournalContents& journal : journals) {
       for (const std::vector<std::uint64_t>& numbers : journal.maxima) {
-        const BatchStatistics statistics = from_words(std::span(numbers).subspan(1));
+        BatchStatistics statistics;
+        for (const std::uint64_t word : std::span(numbers).subspan(1))
+          statistics.push_back(std::bit_cast<double>(word));
         if (numbers == numbers_of(options_, statistics)) by_recipe[recipe_with(statistics)] = statistics;
       }
     }

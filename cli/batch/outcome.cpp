@@ -1,6 +1,7 @@
 #include "cli/batch/outcome.h"
 
 #include "cli/terminal/console.h"
+#include "core/filters/expression/formula.h"
 
 namespace imgfilt {
 
@@ -25,6 +26,10 @@ ExitCode report_failure(const std::function<ExitCode()>& command) {
     return command();
   } catch (const std::exception& error) {
     print_error(describe_exception(error));
+    if (const auto* mistake = dynamic_cast<const ExpressionError*>(&error)) {
+      print_note("  " + mistake->line);
+      print_note(std::string(2 + mistake->column, ' ') + "^");
+    }
     return dynamic_cast<const UsageError*>(&error) != nullptr ? ExitCode::usage : ExitCode::failed;
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/run/run.h"
+#include "core/statistics/measure.h"
 
 namespace imgfilt {
 
@@ -17,6 +18,7 @@ struct Outcome {
   double seconds = 0;
   StageTimes stages;
   Statistic statistic;
+  Summary summary;
   std::optional<int> rank;  // of the cluster's process that did the work
 
   bool failed() const { return status == Status::failed || status == Status::mismatch; }

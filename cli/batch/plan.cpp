@@ -157,6 +157,17 @@ void check_collisions(const std::vector<Job>& jobs) {
   }
 }
 
+void check_side_files_are_spared(const Options& options, const std::vector<Job>& jobs) {
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    for (const Job& job : jobs) {
+      const std::optional<FileIdentity> output = regular_file(job.output, STDOUT_FILENO);
+      if (output && output->place() == side->file().identity().place())
+        throw UsageError("the output {} is also the image {} of --with; keep that apart from the outputs",
+                         job.output, side->path);
+    }
+  }
+}
+
 bool would_clobber(const Job& job) {
   return job.output != kStandardStream && regular_file(job.output, STDOUT_FILENO).has_value();
 }

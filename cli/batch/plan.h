@@ -46,4 +46,7 @@ std::span<const Item> shard_of(const std::vector<Item>& items, Shard shard) {
   return std::span(items).subspan(static_cast<std::size_t>(part.start), part.iterations());
 }
 
+/// Throws a UsageError if an output is an image of `--with`.
+void check_side_files_are_spared(const Options& options, const std::vector<Job>& jobs);
+
 }  // namespace imgfilt

@@ -28,11 +28,14 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
   MemoryLease memory(engine.budget);
   Context context = engine.context(memory);
   context.advance = advance;
-  FileJob work(context, {options.recipe.filters, options.recipe.settings, round.statistics}, options.file,
-               document, [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
+  Recipe recipe = options.recipe;
+  recipe.batch = round.statistics;
+  FileJob work(context, std::move(recipe), options.file, document,
+               [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
   try {
     switch (round.action) {
       case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
+      case Action::summarize: outcome.summary = work.summarize(); break;
       case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
       case Action::filter: work.filter(output, output_extension(options, job)); break;
     }
@@ -41,6 +44,7 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
     throw;
   }
   document.file().check_unchanged();
+  for (const std::shared_ptr<SideFile>& side : options.side_files) side->check_unchanged();
   outcome.stages = work.times;
   if (round.action == Action::filter) output.seal();
 }
@@ -79,23 +83,23 @@ std::vector<const Job*> pointers_to(std::span<const Job> jobs) {
 }
 
 BatchStatistics reduce_batch(const Options& options, std::span<const Job> jobs, const Executor& executor) {
-  BatchStatistics statistics;
+  Recipe recipe = options.recipe;
   // A lone file finds its own, and so may be a pipe, which can be opened only once.
-  while (jobs.size() > 1 && statistics.size() < options.recipe.batch_filters().size()) {
+  for (std::optional<BatchQuestion> question; jobs.size() > 1 && (question = recipe.batch_question());) {
     std::mutex mutex;
     Statistic all;
     executor({options,
               Action::reduce_for_batch,
               pointers_to(jobs),
-              statistics,
+              recipe.batch,
               {},
               [&](std::size_t, const Outcome& outcome) {
                 const std::scoped_lock lock(mutex);
                 if (!outcome.failed()) all.merge(outcome.statistic);
               }});
-    statistics.push_back(all);
+    question->add_answer(all, recipe.batch);
   }
-  return statistics;
+  return recipe.batch;
 }
 
 }  // namespace imgfilt

@@ -6,7 +6,7 @@
 
 namespace imgfilt {
 
-enum class Action : std::uint8_t { filter, find_maximum, reduce_for_batch };
+enum class Action : std::uint8_t { filter, find_maximum, summarize, reduce_for_batch };
 
 /// One action on each of several files. The calls may come from several threads at once.
 struct Round {

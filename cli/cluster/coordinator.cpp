@@ -71,8 +71,9 @@ Coordinator::~Coordinator() {
 }
 
 void Coordinator::start_workers(const Options& options) {
+  KernelFiles files = files_for_workers(options);
   std::unique_lock lock(mutex_);
-  for_all_ = Setup{IMGFILT_VERSION, options.fingerprint, options.kernel_files};
+  for_all_ = Setup{IMGFILT_VERSION, options.fingerprint, std::move(files)};
   changed_.wait(lock, [&] { return std::ssize(answers_) == transport_.ranks() - 1; });
   for (const auto& [rank, answer] : answers_) {
     if (!answer.error.empty()) throw RunError("rank {}: {}", rank, answer.error);

@@ -13,7 +13,8 @@ namespace imgfilt {
 /// Says only that its sender is alive.
 struct Heartbeat {};
 
-/// The first message to a worker. It carries the kernel files, which the worker may not be able to read.
+/// The first message to a worker. It carries the files that options name, which the worker may not be able to
+/// read.
 struct Setup {
   std::string version;
   std::string fingerprint;

@@ -71,7 +71,7 @@ class Comparer {
   }
 
   Comparison compare_noise() {
-    const Shape shape = options_.noise.value_or(kUsualShape);
+    const Shape shape = shape_without_file(options_);
     MemoryLease memory(engine_.budget);
     memory.admit(shape.width, shape.height);
     Noise noise(shape);

@@ -30,19 +30,38 @@ std::string describe_matrix(const std::vector<double>& weights, int height) {
   return height > kMostShown ? fmt::format("{}{}...", text, kIndent) : text;
 }
 
-std::string describe_operation(const Node& node) {
-  if (node.awaited_maximum != Scope::none) {
-    return fmt::format("scale the largest colour sample{} to white, after a pass of the max-reduction",
-                       node.awaited_maximum == Scope::batch ? " of all inputs" : "");
+std::string describe_awaited(const Awaited& statistic) {
+  using enum Awaited::Kind;
+  switch (statistic.kind) {
+    case maximum: return "the max-reduction";
+    case minimum: return "the min-reduction";
+    case mean: return "the mean";
+    case channel_means: return "each channel's mean";
+    case percentiles: return fmt::format("the percentiles {}", fmt::join(statistic.percents, " and "));
+    case otsu_levels: return "each channel's histogram";
+    case tile_histograms: break;
   }
+  return "each tile's histogram";
+}
+
+std::string describe_operation(const Node& node) {
+  if (!node.awaited.empty() && std::holds_alternative<Convolve>(node.operation))
+    return node.awaited[0].kind == Awaited::Kind::maximum ? "scale the largest colour sample to white"
+                                                          : "map two levels to 0 and white";
   const Description words = std::visit([](const auto& op) { return op.describe(); }, node.operation);
   fmt::dynamic_format_arg_store<fmt::format_context> numbers;
   for (const double number : words.numbers) numbers.push_back(number);
-  return fmt::vformat(words.pattern, numbers) + describe_matrix(words.weights, words.weight_rows);
+  std::string text;
+  for (const char letter : fmt::vformat(words.pattern, numbers))
+    text += letter == '\n' ? kIndent : std::string_view(&letter, 1);
+  return text + describe_matrix(words.weights, words.weight_rows);
 }
 
 std::string describe_node(const Node& node, const std::string& algorithm) {
   std::string text = "  step " + describe_operation(node);
+  for (const Awaited& statistic : node.awaited)
+    text += fmt::format("{}after a pass of {}{}", kIndent, describe_awaited(statistic),
+                        statistic.of_batch ? " of all inputs" : "");
   text += fmt::format("{}samples {} to {}", kIndent, name_of(node.input.type), name_of(node.output.type));
   if (const Halo halo = node.halo(); halo.x + halo.y > 0)
     text +=
@@ -59,7 +78,7 @@ std::string describe_split(const std::vector<Span>& parts) {
 }
 
 Shape shape_to_explain(const Options& options, Engine& engine) {
-  if (options.inputs.empty()) return options.noise.value_or(kUsualShape);
+  if (options.inputs.empty()) return shape_without_file(options);
   try {
     const Document document(options.inputs[0], options.file.page);
     MemoryLease memory(engine.budget);
@@ -71,28 +90,39 @@ Shape shape_to_explain(const Options& options, Engine& engine) {
 
 }  // namespace
 
+Shape shape_without_file(const Options& options) {
+  const Shape shape = options.noise.value_or(kUsualShape);
+  try {
+    build_graph(options.recipe.filters, options.recipe.settings, shape);
+  } catch (const RunError& error) {
+    throw UsageError("an image of {} is assumed, unless you name a file or give --size: {}",
+                     describe_shape(shape), error.what());
+  }
+  return shape;
+}
+
 ExitCode run_explain(const Options& options) {
   Engine engine(engine_settings(options));
   engine.check_backend();
   const std::vector<Filter>& filters = options.recipe.filters;
   const Graph graph = build_graph(filters, options.recipe.settings, shape_to_explain(options, engine));
-  // A scaling's algorithm can depend on the maximum; that of an image already at white stands in.
-  Graph runnable = graph;
-  for (Node& node : runnable.nodes) {
-    if (node.awaited_maximum != Scope::none) node.stretch_from(white_of(node.input.type));
-  }
-  const std::vector<Graph> parts = split_at_barriers(runnable);
+  const std::size_t first_kept = options.side_files.size() + 1;
+  const std::vector<Graph> parts = split_at_barriers(graph, first_kept);
+  std::vector<Graph> runnable = parts;
+  for (Graph& part : runnable) std::ranges::for_each(part.nodes, &Node::settle_provisionally);
   const BackendChoice choice =
       options.backends.empty()
-          ? engine.registry.choose(parts[0])
+          ? engine.registry.choose(runnable[0])
           : BackendChoice{engine.registry.get(options.backends[0]), "named by --backend"};
   std::unique_ptr<PreparedGraph> prepared;
-  std::vector<std::string> algorithms;
+  std::vector<std::string> steps(filters.size());
   Halo halo;
-  for (const Graph& part : parts) {
-    prepared = choice.backend.prepare(part);
-    std::ranges::copy(prepared->algorithms(), std::back_inserter(algorithms));
-    const Halo own = Schedule(part).halo();
+  for (auto part = parts.begin(); const Graph& settled : runnable) {
+    prepared = choice.backend.prepare(settled);
+    const std::vector<std::string> algorithms = prepared->algorithms();
+    for (auto algorithm = algorithms.begin(); const Node& node : part++->nodes)
+      steps[node.filter] += describe_node(node, *algorithm++);
+    const Halo own = Schedule(settled).halo();
     halo = {std::max(halo.x, own.x), std::max(halo.y, own.y)};
   }
 
@@ -103,11 +133,9 @@ ExitCode run_explain(const Options& options) {
   text +=
       fmt::format("backend  {} ({}): {}\n", choice.backend.name(), choice.backend.device(), choice.reason);
   text += fmt::format("split    {}\n", describe_split(prepared->split({0, graph.output().height})));
-  for (std::size_t filter = 0, node = 0; filter < filters.size(); ++filter) {
-    text += "\n" + highlighted(printable(filters[filter].text)) + "\n";
-    if (node == graph.nodes.size() || graph.nodes[node].filter != filter) text += "  changes nothing\n";
-    for (; node < graph.nodes.size() && graph.nodes[node].filter == filter; ++node)
-      text += describe_node(graph.nodes[node], algorithms.at(node));
+  for (auto own = steps.begin(); const Filter& filter : filters) {
+    text += "\n" + highlighted(printable(filter.text)) + "\n" + (own->empty() ? "  changes nothing\n" : *own);
+    ++own;
   }
   print_result(text);
   return ExitCode::done;

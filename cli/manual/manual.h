@@ -32,6 +32,8 @@ inline constexpr Example kExamples[] = {
      "A chain on a tree of files"},
     {Command::filter, "imgfilt -k '1 2 1; 2 4 2; 1 2 1 / 16' - -o - --format png",
      "Your own kernel, in a pipeline"},
+    {Command::filter, "imgfilt -e 'm = median(v, 5); v > m + 40 ? m : v' photo.jpg -o clean.png",
+     "Your own formula"},
     {Command::filter, "imgfilt -f emboss images/ -o filteredImages/ --name 'filtered{name}'",
      "A folder, under new names"},
     {Command::filter, "mpirun -n 16 imgfilt --mpi -f gaussian:2 scans/ -r -o out/", "On a cluster"},

@@ -55,7 +55,7 @@ constexpr unsigned bit(Command command) { return 1U << static_cast<int>(command)
 
 constexpr unsigned kFilter = bit(Command::filter);
 constexpr unsigned kCompare = bit(Command::compare);
-constexpr unsigned kMax = bit(Command::max);
+constexpr unsigned kMax = bit(Command::max) | bit(Command::stats);
 constexpr unsigned kInfo = bit(Command::info);
 constexpr unsigned kExplain = bit(Command::explain);
 constexpr unsigned kReading = kFilter | kCompare | kMax | kExplain;
@@ -68,6 +68,8 @@ constexpr CommandEntry kCommands[] = {
     {Command::compare, "compare", "[INPUT... | --size SIZE]", "Every backend: same pixels? how fast?",
      complete_files},
     {Command::max, "max", "INPUT...", "The largest sample, after any filters", complete_files},
+    {Command::stats, "stats", "INPUT...", "Minimum, maximum, mean, standard deviation and percentiles",
+     complete_files},
     {Command::info, "info", "INPUT...", "Size, type, axes, metadata, and what a copy would lose",
      complete_files},
     {Command::explain, "explain", "-f FILTER... [INPUT]", "Weights, algorithms, backend and split",
@@ -84,6 +86,10 @@ constexpr OptionEntry kOptions[] = {
      add_filter, kInChain, complete_filters},
     {"Filters", "k", "kernel", "KERNEL", kReading, "Your own weights, as '1 2 1; 2 4 2; 1 2 1 / 16' or @FILE",
      add_kernel, kInChain},
+    {"Filters", "e", "expression", "TEXT", kReading, "Your own formula, as 'abs(v - v[1,0]) * 4' or @FILE",
+     add_expression, kInChain},
+    {"Filters", "", "with", "NAME=FILE", kReading, "A second image, which expressions read by that name",
+     add_named_image, kChangesOutput},
     {"Filters", "", "border", "MODE", kReading, "replicate, zero, reflect, reflect101 or wrap",
      into<choice<Border, kBorderNames>, &Options::recipe, &Recipe::settings, &FilterSettings::border>,
      kChangesOutput | kOnlyOnce, complete<kBorderNames>},

@@ -20,12 +20,26 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 /// An MPI worker has been sent the files' contents, in the order in which the options name them.
+const std::string& content_of(const std::string& path, std::size_t limit, Options& options) {
+  if (options.kernel_files_used == options.kernel_files.size())
+    options.kernel_files.push_back(read_text(path, limit + 1));
+  return options.kernel_files[options.kernel_files_used++];
+}
+
+/// A worker has been sent its bytes, or none if every rank can open it.
+InputFile open_side_file(const std::string& path, KernelFiles& sent) {
+  const std::string bytes = sent.empty() ? "" : std::move(sent.front());
+  if (!sent.empty()) sent.erase(sent.begin());
+  if (bytes.empty()) return InputFile(path);
+  Descriptor copy = open_scratch_file();
+  if (!write_fully(copy.get(), bytes)) throw_system_error("cannot keep it in a temporary file (TMPDIR)");
+  return InputFile(std::move(copy));
+}
+
 KernelReader kernel_reader(Options& options) {
   return [&options](const std::string& path) {
     try {
-      if (options.kernel_files_used == options.kernel_files.size())
-        options.kernel_files.push_back(read_text(path, limits::kKernelFileBytes + 1));
-      const std::string& content = options.kernel_files[options.kernel_files_used++];
+      const std::string& content = content_of(path, limits::kKernelFileBytes, options);
       if (content.size() > limits::kKernelFileBytes)
         throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
       const std::string extension = lower_case(extension_of(path));
@@ -144,6 +158,42 @@ void add_kernel(const std::string& text, Options& options) {
     if (text.starts_with('@') || !FileIdentity::of(text)) throw;
     throw UsageError("to read the file, write @{}", text);
   }
+}
+
+void add_expression(const std::string& text, Options& options) {
+  const bool is_file = text.starts_with('@');
+  const std::string origin = is_file ? text.substr(1) : "";
+  try {
+    const std::string& content = is_file ? content_of(origin, limits::kExpressionBytes, options) : text;
+    options.recipe.filters.push_back(
+        parse_expression(content, "expression " + (is_file ? text : quote(text)), options.named_images));
+  } catch (const ExpressionError& error) {
+    if (!is_file && FileIdentity::of(text)) throw UsageError("to read the file, write @{}", text);
+    throw error.within(is_file ? origin : "--expression");
+  } catch (const std::runtime_error& error) {
+    throw UsageError("{}{}{}", origin, is_file ? ": " : "", error.what());
+  }
+}
+
+void add_named_image(const std::string& text, Options& options) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals + 1 == text.size())
+    throw UsageError(quote(text) + " is not NAME=FILE, such as dark=dark.tif");
+  const std::string name = text.substr(0, equals);
+  const std::string path = text.substr(equals + 1);
+  check_image_name(name);
+  if (std::ranges::count(options.named_images, name, &NamedImage::name) > 0)
+    throw UsageError("{} is given twice", name);
+  if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
+  try {
+    options.side_files.push_back(
+        std::make_shared<SideFile>(path, [&] { return open_side_file(path, options.kernel_files); }));
+  } catch (const RunError& error) {
+    // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
+    throw RunError("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : "");
+  }
+  options.recipe.side_images.push_back(options.side_files.back());
+  options.named_images.push_back({name, path, options.side_files.size(), options.side_files.back()->shape});
 }
 
 }  // namespace imgfilt

@@ -24,5 +24,8 @@ std::string parse_chart_path(const std::string& path);
 /// `TEXT` or `@FILE`. A file is read unless the options hold its content already.
 void add_filter(const std::string& text, Options& options);
 void add_kernel(const std::string& text, Options& options);
+void add_expression(const std::string& text, Options& options);
+/// `NAME=FILE`. It must come before any of the above.
+void add_named_image(const std::string& text, Options& options);
 
 }  // namespace imgfilt

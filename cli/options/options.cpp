@@ -75,6 +75,8 @@ std::string fingerprint_of(Arguments arguments, const Options& options) {
       text += fmt::format("\n{}={}", entry->name, value);
   }
   for (const std::string& content : options.kernel_files) text += fmt::format("\n@{}", content);
+  for (const std::shared_ptr<SideFile>& side : options.side_files)
+    text += fmt::format("\n{:x}", checksum_of(side->file()));
   // This changes no byte, but a file that was written with a loss would now fail. In place that is too late.
   return options.strict && !options.in_place ? text + "\nstrict" : text;
 }
@@ -87,7 +89,7 @@ void refuse_if(bool wrong, const std::string& message) {
 
 void check_filtering(const Options& options, bool has_inputs) {
   refuse_if(options.recipe.filters.empty(),
-            "no filter is given; use -f NAME or -k KERNEL, or -f copy to convert only");
+            "no filter is given; use -f NAME, -k KERNEL or -e EXPRESSION, or -f copy to convert only");
   refuse_if(!has_inputs, "no input is given; name a file, a folder, or - for standard input");
   refuse_if(options.output.empty() && !options.in_place,
             "no output is given; use -o FILE, -o FOLDER/, -o - or --in-place");
@@ -105,10 +107,10 @@ void check_together(const Options& options) {
   const Command command = options.command;
   const bool has_inputs = !options.inputs.empty() || options.files_from;
   if (command == Command::filter) check_filtering(options, has_inputs);
-  refuse_if((command == Command::max || command == Command::info) && !has_inputs,
+  refuse_if((command == Command::max || command == Command::stats || command == Command::info) && !has_inputs,
             "no input is given; name a file, a folder, or -");
   refuse_if(command == Command::explain && options.recipe.filters.empty(),
-            "explain needs a filter: -f NAME or -k KERNEL");
+            "explain needs a filter: -f NAME, -k KERNEL or -e EXPRESSION");
   refuse_if(command == Command::explain && options.inputs.size() > 1, "explain takes one file at most");
   refuse_if(entry_of(command).completer != complete_files && has_inputs,
             fmt::format("{} takes no files", entry_of(command).name));
@@ -116,10 +118,27 @@ void check_together(const Options& options) {
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
             "only compare takes several backends");
-  build_graph(options.recipe.filters, options.recipe.settings, {1, 1});  // refuses a chain past its limit
+  refuse_if(options.recipe.filters.size() > limits::kChainFilters,
+            fmt::format("the chain has {} filters; the limit is {}", options.recipe.filters.size(),
+                        limits::kChainFilters));
 }
 
 }  // namespace
+
+KernelFiles files_for_workers(const Options& options) {
+  constexpr std::uint64_t kMostSentBytes = std::uint64_t{1} << 30;
+  KernelFiles files;
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    const std::uint64_t bytes = options.shared_fs ? 0 : side->file().size();
+    if (bytes > kMostSentBytes / options.side_files.size())
+      throw UsageError(
+          "{} is too large to send to every rank; the limit is 1 GiB in all, unless --shared-fs is given",
+          side->path);
+    files.push_back(side->file().read(0, bytes));
+  }
+  files.insert(files.end(), options.kernel_files.begin(), options.kernel_files.end());
+  return files;
+}
 
 EngineSettings engine_settings(const Options& options, const HostShare& share) {
   return {.backends = {.threads = options.threads.value_or(share.cores),
@@ -152,16 +171,26 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   options.kernel_files = std::move(kernel_files);
 
   refuse_repeats(arguments);
+  refuse_if(arguments.has("with") && !arguments.has("expression"),
+            "--with names an image for -e, and there is no -e");
+  // An expression may come before the images that it names.
+  std::stable_partition(arguments.options.begin(), arguments.options.end(),
+                        [](const auto& option) { return option.first->name == "with"; });
   for (const auto& [entry, value] : arguments.options) {
     if (!entry->applies_to(options.command))
       throw UsageError("--{} does not apply to {}", entry->name, entry_of(options.command).title());
     try {
       entry->parse(value, options);
+    } catch (const ExpressionError&) {
+      throw;
     } catch (const UsageError& error) {
       throw UsageError("--{}: {}", entry->name, describe_exception(error));
     }
   }
-  options.fingerprint = fingerprint_of(arguments, options);
+  if (options.command == Command::filter) options.fingerprint = fingerprint_of(arguments, options);
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    if (options.file.nodata && !*options.file.nodata) side->nodata.reset();  // --nodata none
+  }
   options.file.replaces_input = options.in_place;
   options.inputs = std::move(arguments.positional);
   check_together(options);

@@ -3,6 +3,8 @@
 #include "backends/engine.h"
 #include "cli/system/resources.h"
 #include "core/files/page.h"
+#include "core/files/side_file.h"
+#include "core/filters/expression/expression.h"
 
 namespace imgfilt {
 
@@ -10,6 +12,7 @@ enum class Command : std::uint8_t {
   filter,
   compare,
   max,
+  stats,
   info,
   explain,
   filters,
@@ -29,7 +32,7 @@ struct Shard {
   bool is_given = false;
 };
 
-/// What the files of `-k @FILE` hold, in the order named.
+/// What the files of `@FILE` hold, in the order named. For an MPI worker, those of `--with` come first.
 using KernelFiles = std::vector<std::string>;
 
 /// The command line, checked.
@@ -41,6 +44,8 @@ struct Options {
   Recipe recipe;
   KernelFiles kernel_files;
   std::size_t kernel_files_used = 0;
+  std::vector<NamedImage> named_images;
+  std::vector<std::shared_ptr<SideFile>> side_files;  // one for each of those
   FileSettings file;
 
   std::vector<std::string> inputs;
@@ -82,6 +87,9 @@ struct Options {
 
 /// Throws a UsageError. Kernel files are read unless their contents are given.
 Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files = {});
+
+/// What an MPI worker needs for `parse_options`.
+KernelFiles files_for_workers(const Options& options);
 
 EngineSettings engine_settings(const Options& options, const HostShare& share = own_host_share());
 

@@ -17,7 +17,7 @@ std::string line(const Json& json) {
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json sample(std::optional<double> value, SampleType type) {
-  if (!value) return {};
+  if (!value || std::isnan(*value)) return {};
   if (std::isinf(*value)) return *value > 0 ? "inf" : "-inf";
   return is_integer(type) ? Json(static_cast<int>(*value)) : Json(*value);
 }
@@ -101,6 +101,24 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
   const Statistic& found = outcome.statistic;
   json["max"] = sample(found.of_color(), found.format.type);
   for (const auto& value : found.channels) json["channels"].push_back(sample(value, found.format.type));
+  return line(json);
+}
+
+std::string summary_json(const std::string& path, const Outcome& outcome) {
+  if (outcome.failed()) return line({{"path", path}, {"error", outcome.error}});
+  Json json{{"path", path}};
+  const SampleType type = outcome.summary.format.type;
+  for (const ChannelSummary& channel : outcome.summary.channels) {
+    Json percentiles;
+    for (auto value = channel.percentiles.begin(); const int percent : kSummaryPercents)
+      percentiles[std::to_string(percent)] = sample(*value++, type);
+    json["channels"].push_back({{"min", sample(channel.least, type)},
+                                {"max", sample(channel.greatest, type)},
+                                {"mean", sample(channel.mean, SampleType::f64)},
+                                {"stddev", sample(channel.deviation, SampleType::f64)},
+                                {"count", channel.count},
+                                {"percentiles", percentiles}});
+  }
   return line(json);
 }
 

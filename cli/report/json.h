@@ -13,6 +13,7 @@ namespace imgfilt {
 std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times);
 std::string planned_json(const Job& job);
 std::string maximum_json(const std::string& path, const Outcome& outcome);
+std::string summary_json(const std::string& path, const Outcome& outcome);
 std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error);
 std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);

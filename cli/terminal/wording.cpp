@@ -15,6 +15,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::pick_frame: return "{}, of which --page N takes one frame";
     case Hint::separate_filters: return "{}; give each its own -f";
     case Hint::list_filters: return "{} 'imgfilt filters' lists them";
+    case Hint::name_an_image: return "{} A second image gets its name from --with NAME=FILE";
     case Hint::normalize_first: return "{}; -f normalize first scales the largest to 1";
     case Hint::give_nodata: return "{}; give its value with --nodata";
     case Hint::ignore_nodata: return "{}. To filter them like any other, add --nodata none";

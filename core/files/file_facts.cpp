@@ -48,7 +48,7 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryB
     Picture picture(document, key, memory, {.indices = true, .lab = true});
     const Header& read = picture.header();
     const Header copy = output_header(
-        read, {.result = read.shape.format, .leaves_other_pages = pages.size() < document.all_pages().size()},
+        read, {.result = read.shape, .leaves_other_pages = pages.size() < document.all_pages().size()},
         format);
     if (key == pages[0]) facts.first_page = read;
     for (const std::string& name : list_metadata(copy)) names.insert(name);

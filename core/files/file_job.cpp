@@ -39,6 +39,28 @@ void warn_of_thresholds(const Graph& graph, Losses& losses) {
   }
 }
 
+void warn_of_mixed_indices(const Graph& graph, Header& header) {
+  const auto mixes = [](const Node& node) {
+    const auto* op = std::get_if<Resample>(&node.operation);
+    return op != nullptr && op->taps->longest > 1;
+  };
+  if (!header.palette.empty() && std::ranges::any_of(graph.nodes, mixes))
+    header.losses.push_back(
+        {"resize mixes its indices into others; add :nearest to keep them", Severity::data});
+}
+
+/// The profile is kept, because it is true again after a later `srgb`.
+void warn_of_linear_light(const Recipe& recipe, Header& header) {
+  bool is_linear = false;
+  for (const Filter& filter : recipe.filters)
+    is_linear = filter.is_among({"linear"}) || (is_linear && !filter.is_among({"srgb"}));
+  const Metadata& metadata = header.metadata;
+  if (is_linear && (!metadata.icc.empty() || std::ranges::count(metadata.records, "sRGB", &Record::type) > 0))
+    header.losses.push_back(
+        {"its colour profile does not describe linear light, so it looks too dark until srgb is applied",
+         Severity::appearance});
+}
+
 struct RangeCheck final : FrameSink {
   Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
   void write(ConstBand rows, const Block& /*block*/) override {
@@ -59,19 +81,23 @@ class FileJob::Writer final : public FrameSink {
     const Page& page = job_.page_.value();
     const FileSettings& settings = job_.settings_;
     const PixelFormat result = graph.output().format;
-    Header header = output_header(page.header,
-                                  {result, job_.output_format_ == &job_.document_.format(),
-                                   !graph.nodes.empty(), job_.document_.has_other_pages(), settings.strips,
-                                   settings.strips_location, settings.replaces_input},
-                                  *job_.output_format_);
+    Header header =
+        output_header(page.header,
+                      {graph.output(), Placement(graph), job_.output_format_ == &job_.document_.format(),
+                       !graph.nodes.empty(), job_.document_.has_other_pages(), settings.strips,
+                       settings.strips_location, settings.replaces_input},
+                      *job_.output_format_);
     // Filters can make any index.
-    if (!header.palette.empty() && !graph.nodes.empty())
+    const auto computes = [](const Node& node) { return !std::holds_alternative<Crop>(node.operation); };
+    if (!header.palette.empty() && std::ranges::any_of(graph.nodes, computes))
       header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
     warn_of_thresholds(graph, header.losses);
+    warn_of_mixed_indices(graph, header);
+    warn_of_linear_light(job_.recipe_, header);
     job_.report(header.losses);
 
     stored_ = header.shape;
-    alpha_change_ = alpha_change(page.header, header);
+    alpha_change_ = result.has_alpha() ? alpha_change(page.header, header) : AlphaChange::none;
     converts_ = stored_.format != result || alpha_change_ != AlphaChange::none;
     forbidden_value_ = page.nodata ? std::nullopt : header.nodata;
     const int block_rows = encoder_.begin_page(header, memory_.emplace(&job_.context_.memory));
@@ -148,14 +174,14 @@ void FileJob::open_page_for(PageKey key, const Format& format) {
     const FilterSettings own = filter.settings_within(recipe_.settings);
     return own.border == Border::zero || own.range != RangeMode::clip;
   };
-  const bool keeps_lab = all_are_among({"copy", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
-                         std::ranges::none_of(recipe_.filters, needs_neutral) &&
-                         format.capacity.holds(Container::tiff);
+  const bool keeps_lab =
+      all_are_among({"copy", "crop", "resize", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
+      std::ranges::none_of(recipe_.filters, needs_neutral) && format.capacity.holds(Container::tiff);
   // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
   const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
-  open_page(key, {settings_.keeps_indices || (all_are_among({"copy"}) && !leaves_bmp), keeps_lab});
+  open_page(key, {settings_.keeps_indices || (all_are_among({"copy", "crop"}) && !leaves_bmp), keeps_lab});
   if (page_->header.palette.empty()) return;
-  if (recipe_.graph_for(*page_).output() != page_->shape())
+  if (recipe_.graph_for(*page_).output().format != page_->shape().format)
     throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
   if (holds_palette(format, page_->header)) return;
   if (!settings_.keeps_indices) return open_page(key, {false, keeps_lab});
@@ -177,18 +203,45 @@ Statistic FileJob::reduce_page(const Recipe& recipe, Statistic::Kind kind) {
   return sink.statistic;
 }
 
+/// Of the open page's colour samples, as fractions of white.
+Histogram FileJob::count_for_batch(const Recipe& recipe, const std::vector<float>& buckets) {
+  const auto feed = [&](FrameSink& sink) { times += run(context_, recipe, page_.value(), sink); };
+  Histogram histogram = count_color(feed, buckets, context_.memory);
+  const auto white = static_cast<float>(white_of(recipe.graph_for(page_.value()).output().format.type));
+  for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
+  return histogram;
+}
+
 Statistic FileJob::reduce_for_batch() {
-  const Recipe before = recipe_.before(recipe_.batch_filters().at(recipe_.batch.size()));
+  const BatchQuestion question = recipe_.batch_question().value();
+  const Recipe before = recipe_.before(question.filter);
   Statistic all;
-  while (next() != nullptr) all.merge(reduce_page(before, Statistic::Kind::maximum).pooled());
+  while (next() != nullptr) {
+    if (question.statistic.kind == Awaited::Kind::maximum)
+      all.merge(reduce_page(before, Statistic::Kind::maximum).pooled());
+    else
+      all.histogram.merge(count_for_batch(before, question.buckets));
+  }
   next_page_ = 0;
   return all;
 }
 
 /// If no batch statistics were supplied, this file's pages are the batch. The runner sees to a lone page.
 void FileJob::complete_batch() {
-  while (document_.pages().size() > 1 && recipe_.batch.size() < recipe_.batch_filters().size())
-    recipe_.batch.push_back(reduce_for_batch());
+  for (std::optional<BatchQuestion> question;
+       document_.pages().size() > 1 && (question = recipe_.batch_question());)
+    question->add_answer(reduce_for_batch(), recipe_.batch);
+}
+
+Summary FileJob::summarize() {
+  document_.file().size();  // floats take two passes, so all of a pipe is spooled
+  complete_batch();
+  next();
+  const auto feed = [&](FrameSink& sink) {
+    next_page_ = 0;
+    times += run(context_, recipe_, *this, sink);
+  };
+  return summarize_samples(feed, page_.value().nodata, context_.memory);
 }
 
 Statistic FileJob::reduce(Statistic::Kind kind) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/files/page.h"
+#include "core/statistics/measure.h"
 
 namespace imgfilt {
 
@@ -15,6 +16,7 @@ class FileJob : FrameSource {
   void filter(OutputFile& output, std::string extension);
   /// Of the filtered pages.
   Statistic reduce(Statistic::Kind kind);
+  Summary summarize();
   /// This file's share of the first batch statistic that the recipe lacks.
   Statistic reduce_for_batch();
 
@@ -27,6 +29,7 @@ class FileJob : FrameSource {
   void open_page(PageKey key, AsStored as_stored);
   void open_page_for(PageKey key, const Format& format);
   Statistic reduce_page(const Recipe& recipe, Statistic::Kind kind);
+  Histogram count_for_batch(const Recipe& recipe, const std::vector<float>& buckets);
   void complete_batch();
   void check_clipping();
   void report(const Losses& losses) const;

@@ -1,6 +1,7 @@
 #include "core/files/input_file.h"
 
 #include <fcntl.h>
+#include <isa-l/crc64.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -132,6 +133,16 @@ std::string InputFile::read_up_to(std::uint64_t offset, std::uint64_t count) con
 void InputFile::check_unchanged() const {
   const auto now = FileIdentity::of(file_.get());
   if (!is_spooled_ && (!now || !identity_.is_unchanged_in(*now))) throw_changed();
+}
+
+std::uint64_t checksum_of(const InputFile& file) {
+  constexpr std::uint64_t kPieceBytes = 256 << 10;
+  std::uint64_t crc = file.size();
+  for (std::uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+    const std::string piece = file.read_up_to(offset, kPieceBytes);
+    crc = crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(piece.data()), piece.size());
+  }
+  return crc;
 }
 
 void check_unchanged(const std::string& path, const FileIdentity& read) {

@@ -56,6 +56,9 @@ class InputFile {
   mutable bool spools_rows_ = true;
 };
 
+/// Resume journals hold it, so it must not change.
+std::uint64_t checksum_of(const InputFile& file);
+
 /// Throws unless `path` still leads to the file that was read, and that is untouched.
 void check_unchanged(const std::string& path, const FileIdentity& read);
 

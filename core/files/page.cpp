@@ -59,7 +59,7 @@ void Page::read(Band band) {
   picture_->read(band);
   if (blind_to_nodata_ != nullptr && has_nodata(band, *header.nodata)) {
     throw RunError(fmt::format("it has nodata samples ({}), and {} would take them for values; only box, "
-                               "gaussian and copy leave them out",
+                               "gaussian, crop and copy leave them out",
                                *header.nodata, quote(blind_to_nodata_->text)),
                    Hint::ignore_nodata);
   }

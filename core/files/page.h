@@ -28,8 +28,12 @@ class Page final : public Frame {
   Shape shape() const override { return header.shape; }
   void start_pass(bool is_last) override;
   void read(Band band) override;
+  /// Columns that are given as 0 could be taken for nodata.
+  int skip_to(Region wanted) override {
+    return picture_->skip_to({header.nodata ? Span{0, shape().width} : wanted.columns, wanted.rows});
+  }
   /// Those that reading the rows has shown, and the header lacks.
-  Losses late_losses() const { return picture_->late_losses(); }
+  Losses late_losses() { return picture_->late_losses(); }
 
   Header header;
   /// The filter that turns the page's own floats into levels, if one does.

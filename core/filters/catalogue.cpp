@@ -81,7 +81,27 @@ void deconvolve(GraphBuilder& builder, FilterArguments given) {
 
 void normalize(GraphBuilder& builder, FilterArguments given) {
   builder.choose_pointwise_alpha();
-  builder.add_stretch(given[0].value != 0 ? Scope::batch : Scope::image, builder.type());
+  builder.add_stretch(builder.type(), {Awaited::Kind::maximum, given[0].is_given});
+}
+
+void stretch(GraphBuilder& builder, FilterArguments given) {
+  if (given[0].value >= given[1].value)
+    throw UsageError("low is {}, and must be below high, which is {}", given[0].value, given[1].value);
+  builder.choose_pointwise_alpha();
+  builder.add_stretch(builder.type(),
+                      {Awaited::Kind::percentiles, given[2].is_given, {given[0].value, given[1].value}});
+}
+
+void crop(GraphBuilder& builder, FilterArguments given) {
+  const Argument& kept = given[0];
+  lower_crop(builder, {Span{0, whole(kept)}.moved(static_cast<int>(kept.left)),
+                       Span{0, static_cast<int>(kept.second)}.moved(static_cast<int>(kept.top))});
+}
+
+void resize(GraphBuilder& builder, FilterArguments given) {
+  lower_resize(builder,
+               {given[0].value, given[0].second, given[0].percent, given[2].is_given, given[3].is_given},
+               static_cast<ResizeKernel>(std::max(whole(given[1]) - 1, 0)));
 }
 
 void invert(GraphBuilder& builder, FilterArguments /*none*/) {
@@ -212,6 +232,13 @@ std::vector<CatalogueEntry> make_catalogue() {
              difference<extremum<true>, extremum<false>>),
       filter("normalize", "Scales the largest colour sample, or that of all inputs, to white", {scope},
              normalize),
+      filter("stretch", "Maps two percentiles, of the image or of all inputs, to black and white",
+             {{"low", Kind::number, 0.5, 0, 100}, {"high", Kind::number, 99.5, 0, 100}, scope}, stretch),
+      filter("clahe", "Raises local contrast; the limit holds back noise",
+             {{"tiles", Kind::whole, 8, 1, limits::kTilesASide}, {"limit", Kind::number, 2, 0, 65536}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_clahe(builder, whole(given[0]), given[1].value);
+             }),
       filter("gray", "Rec. 601 luma", {},
              [](GraphBuilder& builder, FilterArguments) { lower_gray(builder); }),
       filter("invert", "White minus the sample", {}, invert),
@@ -219,6 +246,27 @@ std::vector<CatalogueEntry> make_catalogue() {
              {{"gamma", Kind::positive, 2.2, 0.01, 100}}, apply_gamma),
       filter("threshold", "White above a fraction of white, else black", {level},
              [](GraphBuilder& builder, FilterArguments given) { lower_threshold(builder, given[0].value); }),
+      filter("otsu", "Black and white, at the level that best parts the histogram", {},
+             [](GraphBuilder& builder, FilterArguments) { lower_otsu(builder); }),
+      filter("sauvola", "Black and white, at a level that follows the lighting; for pages",
+             {{"size", Kind::size, 25, 1, limits::kWindowSide}, {"k", Kind::number, 0.2, -10, 10}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_sauvola(builder, Window::centred(whole(given[0]), static_cast<int>(given[0].second)),
+                             given[1].value);
+             }),
+      filter("linear", "From sRGB to linear light, in floats", {},
+             [](GraphBuilder& builder, FilterArguments) { lower_linear_light(builder); }),
+      filter("srgb", "From linear light back to sRGB, in the type that linear was given", {},
+             [](GraphBuilder& builder, FilterArguments) { lower_srgb(builder); }),
+      filter("crop", "A rectangle, from its top left corner",
+             {{"rectangle", Kind::rectangle, 0, 1, limits::kImageSide}}, crop),
+      filter(
+          "resize", "Fits a box, or with exact fills it; shrink never enlarges",
+          {{"size", Kind::box, 0, 1, limits::kImageSide},
+           {.name = "kernel", .kind = Kind::word, .words = {"lanczos", "cubic", "linear", "box", "nearest"}},
+           {.name = "aspect", .kind = Kind::word, .words = {"exact"}},
+           {.name = "direction", .kind = Kind::word, .words = {"shrink"}}},
+          resize),
       filter("copy", "No change", {}, unchanged),
       filter("u8", "Converts to 8-bit samples", {}, conversion<SampleType::u8>),
       filter("u16", "Converts to 16-bit samples", {}, conversion<SampleType::u16>),
@@ -232,6 +280,10 @@ std::vector<CatalogueEntry> make_catalogue() {
 std::string CatalogueEntry::synopsis() const {
   std::string text(name);
   for (const Parameter& parameter : parameters) {
+    if (parameter.is_required()) {
+      text += parameter.kind == Kind::box ? ":WxH|Wx|xH|P%" : ":WxH+X+Y";
+      continue;
+    }
     const std::string value =
         parameter.kind == Kind::shape ? std::string(parameter.words[0]) : fmt::to_string(parameter.fallback);
     text += parameter.kind == Kind::word ? fmt::format("[:{}]", fmt::join(parameter.words, "|"))

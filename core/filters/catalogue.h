@@ -18,9 +18,11 @@ struct Parameter {
     positive,
     whole,
     odd,
-    size,    // an odd number, or two as WxH
-    sigmas,  // a positive number, or two as SXxSY of which one may be 0
-    spread,  // a positive number, or @FILE
+    size,       // an odd number, or two as WxH
+    sigmas,     // a positive number, or two as SXxSY of which one may be 0
+    spread,     // a positive number, or @FILE
+    rectangle,  // WxH+X+Y
+    box,        // WxH, Wx, xH or P%
     word,
     shape,  // a word, or @FILE
   };
@@ -31,6 +33,8 @@ struct Parameter {
   double least = 0;
   double greatest = 0;
   std::vector<std::string_view> words;
+
+  bool is_required() const { return kind == Kind::rectangle || kind == Kind::box; }
 };
 
 /// The value of a parameter.
@@ -39,6 +43,9 @@ struct Argument {
   double second = 0;  // after the x of a pair, and else the same
   bool is_given = false;
   std::optional<Kernel> file;
+  double left = 0;  // of a rectangle
+  double top = 0;
+  double percent = 0;  // given for a box, whose missing sides are 0
 };
 
 using FilterArguments = std::span<const Argument>;

@@ -28,6 +28,30 @@ std::string advice_on_number(const CatalogueEntry& entry, std::string_view text)
   return text.find('x') != std::string_view::npos ? "; give one number for each of " + entry.synopsis() : "";
 }
 
+/// Empty unless the text is a rectangle or a box, as the parameter demands.
+std::optional<Argument> parse_geometry(const Parameter& parameter, std::string_view text) {
+  const bool is_box = parameter.kind == Parameter::Kind::box;
+  if (is_box && text.ends_with('%')) {
+    const double percent = parse_real(text.substr(0, text.size() - 1)).value_or(0);
+    return percent > 0 ? std::optional(Argument{.is_given = true, .percent = percent}) : std::nullopt;
+  }
+  bool is_valid = text.find_first_of("xX") != std::string_view::npos;
+  const auto take = [&](std::string_view ends, double least, bool may_be_empty) {
+    const std::string_view part = text.substr(0, text.find_first_of(ends));
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+    const double value = parse_real(part).value_or(-1);
+    is_valid = is_valid &&
+               (part.empty() ? may_be_empty
+                             : value >= least && value <= parameter.greatest && value == std::floor(value));
+    return std::max(value, 0.0);
+  };
+  Argument argument{take("xX", 1, is_box), take(is_box ? "" : "+", 1, is_box), true};
+  const bool has_corner = !text.empty();
+  argument.left = take("+", 0, !has_corner);
+  argument.top = take("", 0, !has_corner);
+  return is_valid && argument.value + argument.second > 0 ? std::optional(argument) : std::nullopt;
+}
+
 Argument parse_argument(const CatalogueEntry& entry, const Parameter& parameter, std::string_view text,
                         const KernelReader& read_kernel) {
   using Kind = Parameter::Kind;
@@ -37,6 +61,12 @@ Argument parse_argument(const CatalogueEntry& entry, const Parameter& parameter,
   };
   if (text.starts_with('@') && (kind == Kind::shape || kind == Kind::spread) && read_kernel)
     return {.is_given = true, .file = read_kernel(std::string(text.substr(1)))};
+  if (parameter.is_required()) {
+    if (const std::optional<Argument> geometry = parse_geometry(parameter, text)) return *geometry;
+    throw refuse(kind == Kind::box ? "is not like 800x600, 800x, x600 or 50%, with sides up to the limit of "
+                                   : "is not like 640x480+10+20, with whole numbers up to the limit of ",
+                 parameter.greatest);
+  }
   if (!parameter.words.empty()) {
     std::vector<std::string_view> choices = parameter.words;
     if (const auto word = std::ranges::find(choices, text); word != choices.end())
@@ -103,7 +133,12 @@ std::vector<Argument> parse_arguments(const CatalogueEntry& entry, std::string_v
     std::string_view field = first_field(fields);
     fields.remove_prefix(field.size() + 1);
     if (take_own_setting(filter, field)) continue;
-    std::size_t index = position++;
+    // A word such as `batch` says by itself which parameter it is for.
+    const auto worded = std::ranges::find_if(parameters, [&](const Parameter& parameter) {
+      return std::ranges::count(parameter.words, field) > 0;
+    });
+    std::size_t index =
+        worded != parameters.end() ? static_cast<std::size_t>(worded - parameters.begin()) : position++;
     if (const std::size_t equals = field.find('='); equals < field.find('@')) {
       const auto named = std::ranges::find(parameters, field.substr(0, equals), &Parameter::name);
       index = static_cast<std::size_t>(named - parameters.begin());
@@ -117,6 +152,8 @@ std::vector<Argument> parse_arguments(const CatalogueEntry& entry, std::string_v
       throw UsageError("{}: {} is given twice", entry.name, parameters[index].name);
     arguments[index] = parse_argument(entry, parameters[index], field, read_kernel);
   }
+  if (!parameters.empty() && parameters[0].is_required() && !arguments[0].is_given)
+    throw UsageError("{} needs a {}; write {}", entry.name, parameters[0].name, entry.synopsis());
   return arguments;
 }
 
@@ -132,9 +169,13 @@ Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
       parse_arguments(entry, text.substr(name.size()), filter, read_kernel);
   if (entry.lower == nullptr) return filter;
   filter.lower = [lower = entry.lower, arguments](GraphBuilder& builder) { lower(builder, arguments); };
+  if (!entry.parameters.empty() && entry.parameters[0].is_required())
+    return filter;  // only an image can tell
   try {
     // Lowering finds the arguments that do not go together, and this is before any file is touched.
-    build_graph({filter}, {}, {1, 1});
+    for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
+      if (!node.awaited.empty() && node.awaited[0].of_batch) filter.of_batch = node.awaited[0];
+    }
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", name, error.what());
   }

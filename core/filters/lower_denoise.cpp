@@ -1,21 +1,22 @@
 // The filters that adapt to what a window holds: its variance, or how alike its pixels are.
 
+#include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
 namespace {
 
 /// Makes the window's sums the result, and returns the sums of its squares.
-Value add_moments(GraphBuilder& builder, const Window& window) {
+Value add_moments(GraphBuilder& builder, const Window& window, SampleType sums = SampleType::f64) {
   const SampleType type = builder.type();
   const Value samples = builder.result();
   builder.add(Square{}, type == SampleType::u8    ? SampleType::u16
                         : type == SampleType::u16 ? SampleType::i32
                                                   : SampleType::f64);
   if (type == SampleType::u16) builder.declare_bounds({-0x1p30, 0});
-  const Value squares = add_window_sums(builder, window, 1, SampleType::f64);
+  const Value squares = add_window_sums(builder, window, 1, sums);
   builder.resume_from(samples);
-  add_window_sums(builder, window, 1, SampleType::f64);
+  add_window_sums(builder, window, 1, sums);
   return squares;
 }
 
@@ -42,6 +43,31 @@ void lower_deviation(GraphBuilder& builder, const Window& window) {
   builder.add(Deviation{moments_for(type, window)}, type, squares);
 }
 
+void lower_sauvola(GraphBuilder& builder, const Window& window, double k) {
+  const SampleType type = builder.type();
+  builder.choose_alpha(AlphaMode::keep);
+  const double cells = window.area();
+  const double slope = 2 * k / white_of(type);
+  // For u8, f32 holds the variance closely enough wherever the threshold is near a sample.
+  const bool is_narrow =
+      type == SampleType::u8 && cells * 255 * 255 <= std::numeric_limits<std::int32_t>::max();
+  const Value squares = add_moments(builder, window, is_narrow ? SampleType::i32 : SampleType::f64);
+  std::vector<NamedValue> values{{"sum", builder.result()}, {"squares", squares}};
+  std::string deviation =
+      fmt::format("sqrt(abs({} * squares - sum * sum)) * {}", cells, static_cast<float>(slope / cells));
+  if (!is_narrow) {
+    values[1] = {"deviation", builder.add(Deviation{moments_for(type, window)}, SampleType::f32, squares)};
+    builder.resume_from(values[0].value);
+    values[0].value = builder.hold_as(SampleType::f32);
+    deviation = fmt::format("deviation * {}", static_cast<float>(slope));
+  }
+  builder.resume_from(builder.source());
+  add_expression(
+      builder,
+      fmt::format("v * {} > sum * ({} + {}) ? white : 0", cells, static_cast<float>(1 - k), deviation), type,
+      values);
+}
+
 void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
   const SampleType type = builder.type();
   const SimilarityMean treatment = choose_channels(builder, 0);
@@ -66,10 +92,7 @@ void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
   const Value gain = add_mean_fit(false);
   const Value offset = add_mean_fit(true);
   builder.resume_from(builder.source());
-  builder.hold_as(SampleType::f32);
-  builder.add(Multiply{}, SampleType::f32, gain);
-  builder.add(Add{}, SampleType::f32, offset);
-  builder.hold_as(type);
+  add_expression(builder, "v * gain + offset", type, {{"gain", gain}, {"offset", offset}});
   if (treatment.channels < builder.format().channels()) builder.add(KeepAlpha{}, type, builder.source());
 }
 

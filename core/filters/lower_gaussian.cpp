@@ -1,5 +1,6 @@
 // The Gaussian, and the filters that are made with it.
 
+#include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
 
@@ -85,8 +86,7 @@ void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
 }
 
 /// Joins two blurs of the source in f32, and brings the result into the range.
-void add_ranged_pair(GraphBuilder& builder, const Blur& first, const Operation& join, const Blur& second,
-                     bool centred) {
+void add_ranged_pair(GraphBuilder& builder, const Blur& first, char sign, const Blur& second, bool centred) {
   const SampleType type = builder.type();
   const RangeMode range = builder.settings().range;
   builder.choose_alpha(AlphaMode::keep);
@@ -94,7 +94,7 @@ void add_ranged_pair(GraphBuilder& builder, const Blur& first, const Operation& 
   const Value other = add_smooth(builder, second, centred, SampleType::f32);
   builder.resume_from(floats);
   add_smooth(builder, first, centred, SampleType::f32);
-  builder.add(join, SampleType::f32, other);
+  add_expression(builder, fmt::format("v {} other", sign), SampleType::f32, {{"other", other}});
   if (is_integer(type) || range != RangeMode::clip)
     builder.add_scaling(builder.with_range({}), range == RangeMode::fit ? SampleType::f32 : type);
   builder.finish_range();
@@ -130,7 +130,7 @@ void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double th
 }
 
 void lower_difference_of_gaussians(GraphBuilder& builder, double first_sigma, double second_sigma) {
-  add_ranged_pair(builder, gaussian_for(builder.type(), first_sigma, first_sigma), Subtract{},
+  add_ranged_pair(builder, gaussian_for(builder.type(), first_sigma, first_sigma), '-',
                   gaussian_for(builder.type(), second_sigma, second_sigma), true);
 }
 
@@ -139,7 +139,7 @@ void lower_laplacian_of_gaussian(GraphBuilder& builder, double sigma) {
   const std::vector<double> bell = gaussian_weights(sigma, static_cast<int>(std::lround(4 * sigma)));
   std::vector<double> curvature = bell;
   for (double x = 0; double& weight : curvature) weight *= std::pow(x++ / sigma, 2) - 1;
-  add_ranged_pair(builder, {curvature, bell}, Add{}, {bell, curvature}, false);
+  add_ranged_pair(builder, {curvature, bell}, '+', {bell, curvature}, false);
 }
 
 void lower_flatten(GraphBuilder& builder, double sigma) {
@@ -148,6 +148,7 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
   add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
   builder.add(Flatten{}, type, builder.source());
+  builder.await({.kind = Awaited::Kind::channel_means, .input = 1});
 }
 
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
@@ -184,11 +185,10 @@ void lower_deconvolve(GraphBuilder& builder, double sigma, const Kernel* kernel,
   const Value observed = builder.hold_as(SampleType::f32);
   for (int iteration = 0; iteration < iterations; ++iteration) {
     const Value estimate = builder.result();
-    const Value predicted = add_spread(false);
-    builder.resume_from(observed);
-    builder.add(Divide{}, SampleType::f32, predicted);
+    add_spread(false);
+    add_expression(builder, "v == 0 ? 0 : observed / v", SampleType::f32, {{"observed", observed}});
     add_spread(true);
-    builder.add(Multiply{}, SampleType::f32, estimate);
+    add_expression(builder, "v * estimate", SampleType::f32, {{"estimate", estimate}});
   }
   builder.hold_as(type);
 }

@@ -83,7 +83,7 @@ void add_weighted_kernel(GraphBuilder& builder, Kernel kernel) {
   add_weighted_passes(builder, passes_for(kernel));
   const Value weighted = builder.result();
   if (scales) builder.add_scaling(scaling, builder.type());
-  if (fits) builder.add_stretch(Scope::image, builder.type());
+  if (fits) builder.add_stretch(builder.type());
   if (fits && through_floats) builder.add(Convolve{.weights = {white_of(type)}}, builder.type());
   if (scales || fits) builder.add(KeepAlpha{}, builder.type(), weighted);
   if (through_floats) builder.add_scaling({.ties_to_even = ties_to_even}, type);
@@ -101,6 +101,10 @@ Kernel with_short_weights(const Kernel& kernel, SampleType type) {
 
 void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
   add_weighted(builder, passes.back().divisor, [&] { add_passes(builder, passes, {}, SampleType::f64); });
+}
+
+void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude) {
+  add_passes(builder, passes_for(kernel), {kernel.offset, kernel.divisor, magnitude}, builder.type());
 }
 
 Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output) {

@@ -1,5 +1,6 @@
 // Rank filters and pointwise filters.
 
+#include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
@@ -28,8 +29,10 @@ void lower_percentile(GraphBuilder& builder, const Window& window, double percen
 void lower_outliers(GraphBuilder& builder, const Window& window, double threshold) {
   const SampleType type = builder.type();
   lower_percentile(builder, window, 50);
-  builder.add(ReplaceOutlier{level_for(type, is_integer(type) ? std::min(threshold, 1.0) : threshold)}, type,
-              builder.source());
+  const auto level =
+      static_cast<float>(level_for(type, is_integer(type) ? std::min(threshold, 1.0) : threshold));
+  add_expression(builder, fmt::format("abs(v - was) > {} ? v : was", std::isnormal(level) ? level : 0), type,
+                 {{"was", builder.source()}});
 }
 
 void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest) {

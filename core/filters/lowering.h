@@ -36,6 +36,25 @@ void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search
 void lower_gray(GraphBuilder& builder);
 void lower_threshold(GraphBuilder& builder, double fraction);
 void lower_conversion(GraphBuilder& builder, SampleType type);
+void lower_otsu(GraphBuilder& builder);
+void lower_sauvola(GraphBuilder& builder, const Window& window, double k);
+void lower_clahe(GraphBuilder& builder, int tiles, double limit);
+void lower_linear_light(GraphBuilder& builder);
+void lower_srgb(GraphBuilder& builder);
+
+enum class ResizeKernel : std::uint8_t { lanczos, cubic, linear, box, nearest };
+
+/// A side or a percentage that is not given is 0.
+struct ResizeTarget {
+  double width = 0;
+  double height = 0;
+  double percent = 0;
+  bool is_exact = false;
+  bool only_shrinks = false;
+};
+
+void lower_crop(GraphBuilder& builder, Region kept);
+void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel);
 
 // Parts of several filters.
 
@@ -43,6 +62,8 @@ void lower_conversion(GraphBuilder& builder, SampleType type);
 using Passes = std::vector<Kernel>;
 /// Colour weighted by alpha, from sums that are exact wherever the weights are whole.
 void add_weighted_passes(GraphBuilder& builder, const Passes& passes);
+/// The kernel with its divisor and offset, and no regard to alpha or range.
+void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude);
 /// The window's sum over the divisor.
 Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output);
 

@@ -4,6 +4,7 @@
 
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
+#include "core/formats/metadata/new_size.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/tiff/description.h"
 
@@ -145,14 +146,17 @@ void drop_unheld(Header& header, const Format& format) {
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
+  const Size read_size{header.shape.width, header.shape.height};
+  if (edit.result.with(header.shape.format) != header.shape || edit.placement != Placement())
+    follow_new_size(header, {edit.result.width, edit.result.height}, edit.placement);
   if (std::max(header.shape.width, header.shape.height) > capacity.side) {
     throw RunError("the image is {}x{}, and the limit of {} is {} pixels a side; write TIFF or PNG",
                    header.shape.width, header.shape.height, format.name, capacity.side);
   }
   const PixelFormat read = header.shape.format;
-  const PixelFormat written{nearest_type(edit.result.type, capacity.types),
-                            nearest_color(edit.result.color, capacity.colors)};
-  note_pixel_losses(edit.result, written, format.name, header.losses);
+  const PixelFormat written{nearest_type(edit.result.format.type, capacity.types),
+                            nearest_color(edit.result.format.color, capacity.colors)};
+  note_pixel_losses(edit.result.format, written, format.name, header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format)
     header.losses.push_back(
         {fmt::format("{} is written with fewer bits than its samples have", format.name), Severity::data});
@@ -168,7 +172,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
                          (header.premultiplied || capacity.alpha == Capacity::Alpha::premultiplied);
   if (!header.metadata.icc.empty() && !profile_describes_pixels(header)) {
     header.metadata.icc.clear();
-    if (edit.result.color == read.color) {  // else it was asked for
+    if (edit.result.format.color == read.color) {  // else it was asked for
       header.losses.push_back(
           {fmt::format("its ICC profile does not describe {}, and is left out", name_of(written.color)),
            Severity::appearance});
@@ -179,8 +183,8 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
     header.losses.push_back({"the change of sample type outdates its nodata value"});
   }
   drop_outdated(header, edit, written != read);
-  restate_descriptions(
-      header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages, edit.strips_location});
+  restate_descriptions(header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages,
+                                edit.strips_location, read_size, edit.placement});
   drop_unheld(header, format);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);

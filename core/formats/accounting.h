@@ -11,7 +11,8 @@ namespace imgfilt {
 
 /// What a run does to a page on its way to the encoder.
 struct Edit {
-  PixelFormat result;  // of the filters
+  Shape result;  // of the filters
+  Placement placement;
   bool stays_in_format = true;
   bool changes_values = false;
   bool leaves_other_pages = false;

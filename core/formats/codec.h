@@ -19,6 +19,8 @@ class Decoder : public RowSource {
   const Header& header() const { return header_; }
   /// Whether only reading the rows can tell all of the losses.
   virtual bool finds_losses_late() const { return false; }
+  /// Called instead of reading the rows from this one on. It finds what follows them in the file.
+  virtual void skip_rest(int /*row*/) {}
 
  protected:
   Header header_;

@@ -85,13 +85,16 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
 }
 
-Losses Picture::late_losses() const {
+Losses Picture::late_losses() {
+  const int row = std::exchange(next_row_, shape().height);
+  if (row < shape().height && std::as_const(stored_).band().data == nullptr) decoder_->skip_rest(row);
   const Losses& all = decoder_->header().losses;
   return {all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end()};
 }
 
 void Picture::read(Band band) {
   const int orientation = decoder_->header().orientation;
+  next_row_ = band.rows.end;
   if (orientation == 1) return decoder_->read(band);
   if (orientation == 2) {
     Image mirrored(shape(), band.rows.size());

@@ -1,8 +1,5 @@
 #include "core/graph/builder.h"
 
-#include "core/error.h"
-#include "core/limits.h"
-
 namespace imgfilt {
 namespace {
 
@@ -19,7 +16,7 @@ std::optional<Bounds> output_bounds(const Node& node) {
     return Bounds{-premultiply->centre * white, (white - premultiply->centre) * white};
   }
   const std::optional<Bounds> sum = node.sum_bounds();
-  if (!sum || node.awaited_maximum != Scope::none) return of_type;
+  if (!sum || !node.awaited.empty()) return of_type;
   const Scaling& scaling = std::get<Convolve>(node.operation).scaling;
   if (of_type) {
     const double greatest = (sum->magnitude() + std::fabs(scaling.offset)) / scaling.divisor;
@@ -31,8 +28,6 @@ std::optional<Bounds> output_bounds(const Node& node) {
 }  // namespace
 
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input) {
-  if (filters.size() > limits::kChainFilters)
-    throw UsageError("the chain has {} filters; the limit is {}", filters.size(), limits::kChainFilters);
   GraphBuilder builder(settings, input);
   for (const Filter& filter : filters) builder.add_filter(filter);
   return builder.finish();
@@ -46,6 +41,15 @@ FilterSettings Filter::settings_within(FilterSettings chain) const {
 }
 
 void GraphBuilder::add_filter(const Filter& filter) {
+  add_inner_filter(filter);
+  ++filters_added_;
+}
+
+void GraphBuilder::add_inner_filter(const Filter& filter) {
+  const auto state = [this] {
+    return std::tie(settings_, source_, source_type_, traces_edges_, restores_alpha_);
+  };
+  const std::tuple<FilterSettings, Value, SampleType, bool, bool> outer = state();
   settings_ = filter.settings_within(chain_);
   restores_alpha_ = settings_.alpha_is == AlphaMeaning::validity;
   traces_edges_ = false;
@@ -54,8 +58,8 @@ void GraphBuilder::add_filter(const Filter& filter) {
   // The edges of alpha are of no use, whatever the mode.
   if (traces_edges_ && format().has_alpha()) restores_alpha_ = true;
   if (restores_alpha_ && result_ != source_) add(KeepAlpha{}, type(), source_);
-  if (traces_edges_) graph_.nodes.back().is_traced = true;
-  ++filters_added_;
+  if (traces_edges_) graph_.nodes.back().is_kept = graph_.nodes.back().is_traced = true;
+  state() = outer;
 }
 
 void GraphBuilder::begin_step() {
@@ -92,12 +96,12 @@ SampleType GraphBuilder::ranged_type() const {
 }
 
 void GraphBuilder::finish_range() {
-  if (settings_.range == RangeMode::fit) add_stretch(Scope::image, source_type_);
+  if (settings_.range == RangeMode::fit) add_stretch(source_type_);
 }
 
-void GraphBuilder::add_stretch(Scope scope, SampleType output) {
+void GraphBuilder::add_stretch(SampleType output, const Awaited& statistic) {
   add_scaling({}, output);
-  graph_.nodes.back().awaited_maximum = scope;
+  await(statistic);
 }
 
 std::optional<Bounds> GraphBuilder::bounds() const {
@@ -117,10 +121,25 @@ Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
           filters_added_};
 }
 
-Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {
-  graph_.nodes.push_back(next_node(std::move(operation), output));
-  if (second) graph_.nodes.back().inputs.push_back(*second);
+Value GraphBuilder::add_node(Operation operation, PixelFormat output, std::vector<Value> inputs) {
+  if (!inputs.empty()) result_ = inputs[0];
+  Node node = next_node(std::move(operation), output);
+  node.inputs = std::move(inputs);
+  for (std::size_t place = 0; Value & input : node.inputs) {
+    const Halo halo = node.halo(place++);
+    if (halo.x + halo.y == 0 || borders_.try_emplace(input, node.border).first->second == node.border)
+      continue;
+    // A value has one border, so a window with another one reads a copy.
+    resume_from(input);
+    input = add_scaling({}, type());
+  }
+  graph_.nodes.push_back(std::move(node));
   return result_ = graph_.nodes.size();
+}
+
+Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {
+  return add_node(std::move(operation), output,
+                  second ? std::vector{result_, *second} : std::vector{result_});
 }
 
 void GraphBuilder::add_sums(Convolve convolve) {

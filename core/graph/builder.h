@@ -39,6 +39,8 @@ struct Filter {
   std::optional<Border> own_border;
   std::optional<RangeMode> own_range;
   std::optional<AlphaMode> own_alpha;
+  /// What it needs to know of all inputs together, if anything.
+  std::optional<Awaited> of_batch;
 
   FilterSettings settings_within(FilterSettings chain) const;
 
@@ -57,7 +59,9 @@ class GraphBuilder {
   GraphBuilder(const FilterSettings& settings, const Shape& input) : chain_(settings), graph_{input} {}
 
   void add_filter(const Filter& filter);
-  Graph finish() const { return graph_.between(0, result_); }
+  /// Runs a filter on the result, as a part of the current one.
+  void add_inner_filter(const Filter& filter);
+  Graph finish() const { return graph_.up_to(result_); }
 
   const FilterSettings& settings() const { return settings_; }
   /// The filter's input.
@@ -66,7 +70,10 @@ class GraphBuilder {
   Value result() const { return result_; }
   /// Starts a branch: makes an earlier value the result.
   void resume_from(Value value) { result_ = value; }
-  PixelFormat format() const { return result_ == 0 ? graph_.input.format : graph_.nodes[result_ - 1].output; }
+  PixelFormat format_of(Value value) const {
+    return value == 0 ? graph_.input.format : graph_.nodes[value - 1].output;
+  }
+  PixelFormat format() const { return format_of(result_); }
   SampleType type() const { return format().type; }
   Shape shape() const { return graph_.shape_of(result_); }
   /// Present when the result is known to hold whole numbers.
@@ -78,7 +85,14 @@ class GraphBuilder {
   /// The filter's output will be EdgeCandidates.
   void trace_edges() { traces_edges_ = true; }
 
-  /// Adds a node that reads the result, and perhaps a second value. Its output is the new result.
+  /// The last node needs this statistic before it can run.
+  void await(const Awaited& statistic) { graph_.nodes.back().awaited.push_back(statistic); }
+  /// The last node's output is computed whole before anything reads it.
+  void keep_result() { graph_.nodes.back().is_kept = true; }
+
+  /// Adds a node whose output is the new result.
+  Value add_node(Operation operation, PixelFormat output, std::vector<Value> inputs);
+  /// For one that reads the result, and perhaps a second value.
   Value add(Operation operation, PixelFormat output, std::optional<Value> second = {});
   Value add(Operation operation, SampleType output, std::optional<Value> second = {}) {
     return add(std::move(operation), {output, format().color}, second);
@@ -90,8 +104,8 @@ class GraphBuilder {
   Value hold_as(SampleType other) { return other == type() ? result_ : add_scaling({}, other); }
   /// Adds a Convolve that neither scales nor clamps, into the narrowest type that holds its sums.
   void add_sums(Convolve convolve);
-  /// Scales the largest colour sample to white.
-  void add_stretch(Scope scope, SampleType output);
+  /// Scales the largest colour sample to white, or what lies between two percentiles to 0..white.
+  void add_stretch(SampleType output, const Awaited& statistic = {});
 
   /// Settles how this filter treats alpha, where `automatic` means `usual`. Under `keep`, the builder puts
   /// the source's alpha back after the filter's last node. Under `weight`, the filter must do the weighting.
@@ -108,12 +122,16 @@ class GraphBuilder {
   /// Ends such a filter: under `fit`, stretches the result into the source's type.
   void finish_range();
 
+  /// The input and the output of the last `linear`, unless an `srgb` has undone it.
+  std::optional<std::pair<Value, Value>> linearized;
+
  private:
   Node next_node(Operation operation, PixelFormat output) const;
 
   FilterSettings chain_;
   Graph graph_;
   std::map<Value, Bounds> declared_bounds_;
+  std::map<Value, Border> borders_;  // of the windows through which each value is read
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   // For the current filter:

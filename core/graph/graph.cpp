@@ -2,35 +2,45 @@
 
 namespace imgfilt {
 
-Halo Node::halo() const {
+Halo Node::halo(std::size_t place) const {
   return std::visit(
-      []<class Op>(const Op& op) {
+      [place]<class Op>(const Op& op) {
         if constexpr (Pointwise<Op>)
           return Halo{};
+        else if constexpr (std::is_same_v<Op, Expression>)
+          return place < op.inputs.size() ? op.inputs[place].halo : Halo{};
         else
-          return op.halo();
+          return place == 0 ? op.halo() : Halo{};
       },
       operation);
 }
 
-bool Node::awaits() const {
-  const auto* flatten = std::get_if<Flatten>(&operation);
-  return awaited_maximum != Scope::none || (flatten != nullptr && flatten->awaits_means);
+std::optional<bool> Node::wraps() const {
+  for (std::size_t place = 0; place < inputs.size(); ++place) {
+    if (const Halo own = halo(place); own.x + own.y > 0) return border == Border::wrap;
+  }
+  const bool needs_position = std::visit([]<class Op>(const Op&) { return NeedsPosition<Op>; }, operation);
+  return needs_position || (size() && !is_source()) ? std::optional(false) : std::nullopt;
 }
 
-std::optional<Region> Node::view() const {
+std::optional<Size> Node::size() const {
   return std::visit(
-      [](const auto& op) -> std::optional<Region> {
-        if constexpr (requires { op.view(); }) return op.view();
+      []<class Op>(const Op& op) -> std::optional<Size> {
+        if constexpr (HasOwnSize<Op>) return op.size;
         return std::nullopt;
       },
       operation);
 }
 
-Region Node::reads(Region made) const {
-  const Region origin = view().value_or(Region{});
-  return {made.columns.moved(origin.columns.begin).grown(halo().x),
-          made.rows.moved(origin.rows.begin).grown(halo().y)};
+Region Node::window(std::size_t place) const {
+  if (const auto* crop = std::get_if<Crop>(&operation))
+    return {Span{}.moved(crop->kept.columns.begin), Span{}.moved(crop->kept.rows.begin)};
+  if (const auto* resample = std::get_if<Resample>(&operation)) {
+    const Span taps{0, resample->taps->longest + 1};
+    return resample->axis == Axis::x ? Region{taps, {}} : Region{{}, taps};
+  }
+  const Halo own = halo(place);
+  return {Span{}.grown(own.x), Span{}.grown(own.y)};
 }
 
 std::optional<Bounds> Node::sum_bounds() const {
@@ -45,29 +55,64 @@ std::optional<Bounds> Node::sum_bounds() const {
   return sum;
 }
 
-void Node::stretch_from(std::optional<double> maximum) {
-  const bool scales = maximum && *maximum > 0 && std::isfinite(*maximum);
-  operation = Convolve{.weights = {scales ? white_of(output.type) : 1},
-                       .scaling = {.divisor = scales ? *maximum : 1}};
-  awaited_maximum = Scope::none;
+void Node::settle(std::span<const double> numbers) {
+  const Awaited settled = awaited.back();
+  awaited.pop_back();
+  const auto fill = [&](float* each) {
+    for (const double number : numbers) *each++ = static_cast<float>(number);
+  };
+  if (auto* flatten = std::get_if<Flatten>(&operation)) fill(flatten->means);
+  if (auto* threshold = std::get_if<ChannelThreshold>(&operation)) fill(threshold->levels);
+  if (auto* expression = std::get_if<Expression>(&operation)) {
+    fill(&expression->instructions.begin()[settled.instruction].number);
+    // The other inputs were there only to be measured.
+    if (awaited.empty()) inputs.resize(expression->inputs.size());
+  }
+  if (auto* scaling = std::get_if<Convolve>(&operation)) {
+    // It takes the last number to white, and the one before it, or else 0, to 0.
+    const double low = numbers.size() > 1 ? numbers[0] : 0;
+    const double range = numbers.back() - low;
+    const double white = white_of(output.type);
+    *scaling = range > 0 && std::isfinite(range)
+                   ? Convolve{.weights = {white}, .scaling = {.offset = 0 - low * white, .divisor = range}}
+                   : Convolve{.weights = {1}};
+  }
+}
+
+void Node::settle_provisionally() {
+  const std::vector<Value> all = inputs;
+  while (!awaited.empty()) settle(std::array{white_of(input.type)});
+  inputs = all;
+  if (auto* equalize = std::get_if<Equalize>(&operation)) {
+    const auto tiles = static_cast<std::size_t>(equalize->grid.tiles);
+    equalize->tables = std::make_shared<std::vector<std::uint16_t>>(tiles * tiles << 8 * size_of(input.type));
+  }
 }
 
 Shape Graph::shape_of(Value value) const {
   const PixelFormat format = value == 0 ? input.format : nodes[value - 1].output;
   for (; value > 0; value = nodes[value - 1].inputs[0]) {
-    if (const std::optional<Region> view = nodes[value - 1].view())
-      return {view->columns.size(), view->rows.size(), format};
+    if (const std::optional<Size> size = nodes[value - 1].size()) return {size->width, size->height, format};
   }
   return input.with(format);
 }
 
-Graph Graph::between(Value first, Value last) const {
+std::vector<std::size_t> Graph::source_ids() const {
+  std::vector<std::size_t> ids{input_id};
+  for (const Node& node : nodes) {
+    if (node.is_source()) ids.push_back(std::get<Source>(node.operation).id);
+  }
+  return ids;
+}
+
+Graph Graph::up_to(Value last) const {
   std::vector<bool> is_needed(last + 1);
   is_needed[last] = true;
-  for (Value value = last; value > first; --value) {
+  for (Value value = last; value > 0; --value) {
     for (const Value read : nodes[value - 1].inputs) is_needed[read] = is_needed[read] || is_needed[value];
   }
-  Graph part{shape_of(first)};
+  const auto first = static_cast<Value>(std::ranges::find(is_needed, true) - is_needed.begin());
+  Graph part{shape_of(first), {}, first == 0 ? input_id : std::get<Source>(nodes[first - 1].operation).id};
   std::vector<Value> renamed(last + 1);
   for (Value value = first + 1; value <= last; ++value) {
     if (!is_needed[value]) continue;
@@ -75,6 +120,26 @@ Graph Graph::between(Value first, Value last) const {
     renamed[value] = part.nodes.size();
   }
   return part;
+}
+
+Graph Graph::after_keeping(Value kept, std::size_t id) const {
+  const Shape shape = shape_of(kept);
+  Graph rest = *this;
+  rest.nodes[kept - 1] = {.operation = Source{id, {shape.width, shape.height}},
+                          .input = shape.format,
+                          .output = shape.format,
+                          .filter = nodes[kept - 1].filter};
+  return rest.up_to(nodes.size());
+}
+
+Placement::Placement(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (const auto* resample = std::get_if<Resample>(&node.operation))
+      scale[resample->axis == Axis::x ? 0 : 1] *= resample->scale;
+    if (const auto* crop = std::get_if<Crop>(&node.operation))
+      origin = {origin[0] + crop->kept.columns.begin * scale[0],
+                origin[1] + crop->kept.rows.begin * scale[1]};
+  }
 }
 
 }  // namespace imgfilt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -20,12 +21,31 @@ struct Bounds {
   double magnitude() const { return std::max(-least, greatest); }
 };
 
-/// Over which pixels a node needs the maximum of its input before it can run.
-enum class Scope : std::uint8_t { none, image, batch };
+/// A statistic of a whole image, which a node needs before it can run.
+struct Awaited {
+  enum class Kind : std::uint8_t {
+    // Over all colour channels:
+    maximum,
+    minimum,
+    mean,
+    percentiles,
+    // For each channel:
+    channel_means,
+    otsu_levels,
+    tile_histograms
+  };
+
+  Kind kind = Kind::maximum;
+  bool of_batch = false;  // over all inputs of the run
+  std::array<double, 2> percents{};
+  std::size_t input = 0;  // which of the node's it is a statistic of
+  int instruction = 0;    // of an Expression: the number that it gives
+};
 
 struct Node {
   Operation operation;
-  /// Earlier values. The first is read through the operation's window; a second is read at the same pixel.
+  /// Earlier values. The first is read through the operation's window, and a second at the same pixel. An
+  /// Expression has a window for each.
   std::vector<Value> inputs;
   Border border = Border::replicate;
   PixelFormat input;  // of the first
@@ -34,35 +54,57 @@ struct Node {
   std::optional<Bounds> input_bounds;
   /// Which of the user's filters the node belongs to.
   std::size_t filter = 0;
-  /// Unless this is `none`, the node is a 1x1 Convolve whose weight is provisional until `stretch_from`.
-  Scope awaited_maximum = Scope::none;
-  /// The output holds EdgeCandidates, which the runner traces before anything reads them.
+  /// The operation's numbers are provisional until each of these is settled, from the last to the first.
+  std::vector<Awaited> awaited;
+  /// The output is computed whole before anything reads it.
+  bool is_kept = false;
+  /// The output holds EdgeCandidates, which the runner traces while it keeps them.
   bool is_traced = false;
 
-  Halo halo() const;
-  bool has_halo() const { return halo().x + halo().y > 0; }
-  /// Whether it needs a statistic of a whole image before it can run.
-  bool awaits() const;
-  /// For a node that changes the image's size: the part of the input that its output covers.
-  std::optional<Region> view() const;
-  /// The pixels of the first input that some of the output is made from. They may lie outside the image.
-  Region reads(Region made) const;
+  Halo halo(std::size_t place = 0) const;
+  /// True if it needs a graph that wraps, and false if it needs one that does not.
+  std::optional<bool> wraps() const;
+  bool is_source() const { return inputs.empty(); }
+  /// Present if it need not be that of the first input.
+  std::optional<Size> size() const;
+  /// What is read of an input, as offsets from the two ends of what is made. For a Resample only the size of
+  /// that is true, as a bound.
+  Region window(std::size_t place = 0) const;
   /// For a Convolve of whole numbers: bounds on its sum and every partial sum, before the offset.
   std::optional<Bounds> sum_bounds() const;
-  /// Makes the node scale this maximum to white. One that is not positive and finite changes nothing.
-  void stretch_from(std::optional<double> maximum);
+  /// Gives the operation the numbers of the last awaited statistic. NaN stands for none.
+  void settle(std::span<const double> numbers);
+  /// Settles all with numbers that are typical, for what only asks how the node would run.
+  void settle_provisionally();
 };
 
-/// What is to be computed from an image of one shape. Every node leads to the last one, whose output is the
-/// result. No nodes at all is a copy.
+/// What is to be computed from an image of one shape, and perhaps from further ones. Every node leads to the
+/// last one, whose output is the result. No nodes at all is a copy.
 struct Graph {
   Shape input;
   std::vector<Node> nodes;
+  std::size_t input_id = 0;  // as in Source
 
   Shape shape_of(Value value) const;
   Shape output() const { return shape_of(nodes.size()); }
-  /// The graph that makes `last` from `first`. Every path from the source to `last` must go through `first`.
-  Graph between(Value first, Value last) const;
+  /// Of the input, and then of each Source.
+  std::vector<std::size_t> source_ids() const;
+
+  /// The graph that makes this value, and nothing else. If the value does not depend on the input, the first
+  /// Source that it does depend on becomes the input.
+  Graph up_to(Value last) const;
+  /// The graph that is left when a value has been computed, and can be read as the source with this id.
+  Graph after_keeping(Value kept, std::size_t id) const;
+};
+
+/// Where a graph's result lies in its input: pixel edge e of the result is at `origin + e * scale`.
+struct Placement {
+  explicit Placement(const Graph& graph);
+  Placement() = default;
+  bool operator==(const Placement&) const = default;
+
+  std::array<double, 2> origin{};  // across and down
+  std::array<double, 2> scale{1, 1};
 };
 
 /// Calls `action(In{}, Out{})` with the node's sample types. It is compiled only for those that `Op` accepts.

@@ -1,5 +1,7 @@
 #include "core/graph/schedule.h"
 
+#include "core/limits.h"
+
 namespace imgfilt {
 namespace {
 
@@ -8,41 +10,90 @@ Region offset_by(Region region, Region reach) {
           {region.rows.begin + reach.rows.begin, region.rows.end + reach.rows.end}};
 }
 
+/// The input of the node's filter.
+Value start_of_filter(const Graph& graph, const Node& node) {
+  return static_cast<Value>(std::ranges::find(graph.nodes, node.filter, &Node::filter) - graph.nodes.begin());
+}
+
+/// The first of the marked values that a node after `place` reads.
+Value first_read_after(const Graph& graph, Value place, const std::vector<bool>& is_marked) {
+  Value first = place;
+  for (const Node& node : std::span(graph.nodes).subspan(place)) {
+    for (const Value input : node.inputs) first = input < first && is_marked[input] ? input : first;
+  }
+  return first;
+}
+
 }  // namespace
 
-Schedule::Schedule(const Graph& graph, const std::vector<bool>& fused) : slots{{graph.input}} {
+int Schedule::scaled(int count, double factor) {
+  // No image is larger than this, so the bound stays true, and sums of such bounds cannot overflow.
+  return static_cast<int>(std::min(std::ceil(count * factor), 4.0 * limits::kImageSide));
+}
+
+Region Schedule::Slot::reads(std::size_t input, Region made) const {
+  if (!resample) return offset_by(made, inputs[input].window);
+  Span& along = resample->axis == Axis::x ? made.columns : made.rows;
+  along = resample->taps->read_by(along);
+  return made;
+}
+
+Schedule::Schedule(const Graph& graph, const std::vector<bool>& fused) : slots{{graph.input}}, sources{0} {
   for (const Node& node : graph.nodes) {
     const std::size_t index = slots.size() - 1;
-    const Halo halo = node.halo();
-    for (const Value input : node.inputs) slots[input].readers.push_back(index);
-    Slot& read = slots[node.inputs[0]];
-    if (halo.x + halo.y > 0) {
+    Slot made{node.size() ? graph.shape_of(index + 1) : slots[node.inputs[0]].shape.with(node.output)};
+    if (const auto* resample = std::get_if<Resample>(&node.operation)) made.resample = *resample;
+    if (node.is_source()) sources.push_back(index + 1);
+    for (const Value input : node.inputs) {
+      const Halo halo = node.halo(made.inputs.size());
+      made.inputs.push_back({input, node.window(made.inputs.size())});
+      Slot& read = slots[input];
+      read.readers.push_back(index);
+      if (halo.x + halo.y == 0) continue;
       if (read.halo.x + read.halo.y > 0 && read.border != node.border)
         throw std::logic_error("a value is read through windows with different borders");
       read.halo = {std::max(read.halo.x, halo.x), std::max(read.halo.y, halo.y)};
       read.border = node.border;
       wraps = wraps || node.border == Border::wrap;
     }
-    slots.push_back({.shape = node.view() ? graph.shape_of(index + 1) : read.shape.with(node.output),
-                     .inputs = node.inputs,
-                     .window = node.reads({})});
+    slots.push_back(std::move(made));
   }
-  const auto breaks_period = [](const Node& node) {
-    return node.view() || (node.has_halo() && node.border != Border::wrap);
-  };
-  if (wraps && std::ranges::any_of(graph.nodes, breaks_period))
+  if (wraps && std::ranges::any_of(graph.nodes, [](const Node& node) { return node.wraps() == false; }))
     throw std::logic_error("a graph that wraps must keep one border and one size");
+  find_reaches();
+  assign_buffers(fused);
+}
 
-  for (std::size_t index = slots.size() - 1; index-- > 0;) {
-    for (bool is_first = true; const Value input : slots[index + 1].inputs) {
-      const Region reach = offset_by(slots[index + 1].reach, is_first ? slots[index + 1].window : Region{});
-      const bool is_new =
-          slots[input].readers.back() == index && (is_first || input != slots[index + 1].inputs[0]);
-      slots[input].reach = is_new ? reach : slots[input].reach.hull(reach);
-      is_first = false;
+void Schedule::find_reaches() {
+  std::vector<bool> is_reached(slots.size());
+  for (Value value = slots.size() - 1; value > 0; --value) {
+    const Slot& made = slots[value];
+    for (const Slot::Input& input : made.inputs) {
+      Slot& read = slots[input.value];
+      Region reach = made.reach;
+      read.density = made.density;
+      read.is_resampled = made.is_resampled || made.resample;
+      if (made.resample) {
+        const bool is_across = made.resample->axis == Axis::x;
+        Span& along = is_across ? reach.columns : reach.rows;
+        along = {0, scaled(along.size(), made.resample->scale)};
+        read.density[is_across ? 0 : 1] *= made.resample->scale;
+      }
+      reach = offset_by(reach, input.window);
+      read.reach = is_reached[input.value] ? read.reach.hull(reach) : reach;
+      is_reached[input.value] = true;
     }
   }
-  assign_buffers(fused);
+}
+
+Halo Schedule::halo() const {
+  Halo widest;
+  for (const Value source : sources) {
+    const Slot& slot = slots[source];
+    widest = {std::max(widest.x, scaled(slot.reach.columns.size(), 1 / slot.density[0]) / 2),
+              std::max(widest.y, scaled(slot.reach.rows.size(), 1 / slot.density[1]) / 2)};
+  }
+  return widest;
 }
 
 void Schedule::assign_buffers(const std::vector<bool>& fused) {
@@ -50,7 +101,9 @@ void Schedule::assign_buffers(const std::vector<bool>& fused) {
   std::vector<std::size_t> free_from;  // for each buffer, the first node that may write it
   for (Value value = 0; value < slots.size(); ++value) {
     if (value > 0 && is_fused(value - 1)) continue;
-    const auto free = std::ranges::find_if(free_from, [&](std::size_t node) { return node < value; });
+    // A source is filled before any node runs.
+    const Value written = slots[value].inputs.empty() ? 0 : value;
+    const auto free = std::ranges::find_if(free_from, [&](std::size_t node) { return node < written; });
     const std::size_t buffer = slots[value].buffer = static_cast<std::size_t>(free - free_from.begin());
     if (free == free_from.end()) free_from.emplace_back();
     if (slots[value].readers.empty()) continue;
@@ -63,15 +116,13 @@ void Schedule::assign_buffers(const std::vector<bool>& fused) {
 std::vector<Schedule::Extent> Schedule::extents(Region result) const {
   std::vector<Extent> all(slots.size());
   all.back() = {result, result};
-  for (std::size_t index = slots.size() - 1; index-- > 0;) {
-    for (bool is_first = true; const Value input : slots[index + 1].inputs) {
-      const Region read = offset_by(all[index + 1].computed, is_first ? slots[index + 1].window : Region{});
-      Extent& extent = all[input];
+  for (Value value = slots.size() - 1; value > 0; --value) {
+    for (std::size_t place = 0; const Slot::Input& input : slots[value].inputs) {
+      const Region read = slots[value].reads(place++, all[value].computed);
+      const Shape& image = slots[input.value].shape;
+      Extent& extent = all[input.value];
       extent.read = extent.read.rows.empty() ? read : extent.read.hull(read);
-      extent.computed =
-          wraps ? extent.read
-                : extent.read.within({{0, slots[input].shape.width}, {0, slots[input].shape.height}});
-      is_first = false;
+      extent.computed = wraps ? extent.read : extent.read.within({{0, image.width}, {0, image.height}});
     }
   }
   return all;
@@ -83,8 +134,9 @@ Span Schedule::rows_holding(Value value, Span rows) const {
 }
 
 int Schedule::most_rows(Value value, int rows) const {
-  const int extra = slots[value].reach.rows.size();
-  return wraps && extra > 0 ? slots[value].shape.height : std::min(rows + extra, slots[value].shape.height);
+  const Slot& slot = slots[value];
+  return wraps && !slot.reach.rows.empty() ? slot.shape.height
+                                           : std::min(slot.rows_for(rows), slot.shape.height);
 }
 
 Value Schedule::join_after(Value value) const {
@@ -94,35 +146,39 @@ Value Schedule::join_after(Value value) const {
 }
 
 std::optional<Cut> first_cut(const Graph& graph) {
-  const std::vector<Node>& nodes = graph.nodes;
-  const auto node = std::ranges::find_if(nodes, &Node::awaits);
-  if (node == nodes.end()) return std::nullopt;
-  const auto first_of_filter = std::ranges::find(nodes, node->filter, &Node::filter);
-  return Cut{static_cast<std::size_t>(node - nodes.begin()),
-             static_cast<Value>(first_of_filter - nodes.begin())};
+  const auto node = std::ranges::find_if(graph.nodes, [](const Node& one) { return !one.awaited.empty(); });
+  if (node == graph.nodes.end()) return std::nullopt;
+  return Cut{static_cast<std::size_t>(node - graph.nodes.begin()), start_of_filter(graph, *node)};
 }
 
 std::optional<Value> first_barrier(const Graph& graph) {
   std::optional<bool> wraps;
-  for (Value value = 1; value <= graph.nodes.size(); ++value) {
-    const Node& node = graph.nodes[value - 1];
-    if (node.has_halo()) {
-      if (wraps == (node.border != Border::wrap))
-        return std::ranges::find(graph.nodes, node.filter, &Node::filter) - graph.nodes.begin();
-      wraps = node.border == Border::wrap;
+  Value last_to_care = 0;
+  std::vector<bool> depends_on_wrapping{false};
+  for (const Node& node : graph.nodes) {
+    const Value value = depends_on_wrapping.size();
+    const std::optional<bool> own = node.wraps();
+    if (own && wraps && own != wraps) {
+      // Cut between two filters where that is enough.
+      const Value start = start_of_filter(graph, node);
+      return first_read_after(graph, last_to_care <= start ? start : value - 1, depends_on_wrapping);
     }
-    if (node.is_traced) return value;
+    if (node.is_kept) return value;
+    if (own) std::tie(wraps, last_to_care) = std::tuple(own, value);
+    depends_on_wrapping.push_back(own || std::ranges::any_of(node.inputs, [&](Value input) -> bool {
+                                    return depends_on_wrapping[input];
+                                  }));
   }
   return std::nullopt;
 }
 
-std::vector<Graph> split_at_barriers(Graph graph) {
+std::vector<Graph> split_at_barriers(Graph graph, std::size_t first_id) {
   std::vector<Graph> parts;
-  do {
-    const Value end = first_barrier(graph).value_or(graph.nodes.size());
-    parts.push_back(graph.between(0, end));
-    graph = graph.between(end, graph.nodes.size());
-  } while (!graph.nodes.empty());
+  while (const std::optional<Value> barrier = first_barrier(graph)) {
+    parts.push_back(graph.up_to(*barrier));
+    graph = graph.after_keeping(*barrier, first_id++);
+  }
+  if (parts.empty() || !graph.nodes.empty()) parts.push_back(graph);
   return parts;
 }
 

@@ -10,16 +10,31 @@ inline constexpr int kRowsPerHaloRow = 4;
 /// What a graph implies for whoever runs it: which pixels of each value are needed, and for how long.
 struct Schedule {
   struct Slot {
+    struct Input {
+      Value value;
+      Region window;
+    };
+
     Shape shape;
     Halo halo;                          // the widest window through which it is read
     Border border = Border::replicate;  // of all such windows
+    /// Its pixels for each of the result, across and down. They differ from 1 before a Resample.
+    std::array<double, 2> density{1, 1};
     /// What is needed of it, as offsets from the two ends of the part of the result that is being made.
+    /// Before a Resample only the size of that is true, as a bound.
     Region reach;
-    std::vector<Value> inputs;         // of the node that makes it
-    Region window;                     // what that node reads of the first, around each pixel
+    bool is_resampled = false;
+    std::vector<Input> inputs;         // of the node that makes it; a source has none
+    std::optional<Resample> resample;  // if that is the node
     std::vector<std::size_t> readers;  // nodes, in order
-    /// Values that are never alive together have the same number. The source has 0.
+    /// Values that are never alive together have the same number. The first source has 0.
     std::size_t buffer = 0;
+
+    /// The pixels of an input that some of this value is made from. They may lie outside the image.
+    Region reads(std::size_t input, Region made) const;
+    /// The most that is read of it for a part of the result of this size.
+    int columns_for(int columns) const { return scaled(columns, density[0]) + reach.columns.size(); }
+    int rows_for(int rows) const { return scaled(rows, density[1]) + reach.rows.size(); }
   };
 
   /// The pixels of a value for one part of the result.
@@ -35,39 +50,46 @@ struct Schedule {
   std::vector<Extent> extents(Region result) const;
   /// The rows inside the image from which these rows of a value can be had.
   Span rows_holding(Value value, Span rows) const;
-  /// The input rows that a source band must hold to give these rows of the result.
-  Span source_rows(Span rows) const { return rows_holding(0, extents({{0, 1}, rows})[0].computed.rows); }
+  /// The rows that the band of a source must hold to give these rows of the result.
+  Span source_rows(Span rows, Value source = 0) const {
+    return rows_holding(source, extents({{0, 1}, rows})[source].computed.rows);
+  }
   /// The most rows of a value that lie in the image and are needed for so many rows of the result.
   int most_rows(Value value, int rows) const;
-  /// How far the source is read around each pixel of the result.
-  Halo halo() const { return {slots[0].reach.columns.size() / 2, slots[0].reach.rows.size() / 2}; }
+  /// How far the sources are read around each pixel of the result, in its pixels.
+  Halo halo() const;
   /// The nearest later value that every path from this one passes through.
   Value join_after(Value value) const;
 
-  std::vector<Slot> slots;  // for each value
+  std::vector<Slot> slots;     // for each value
+  std::vector<Value> sources;  // 0, and then each Source
   std::size_t buffers = 1;
   /// All windows of a graph wrap or none does. Each value is then periodic like the source, so a backend can
   /// compute places outside the image instead of fetching them from the far side.
   bool wraps = false;
 
  private:
+  static int scaled(int count, double factor);
+  void find_reaches();
   void assign_buffers(const std::vector<bool>& fused);
 };
 
 /// A place where a graph cannot go on in strips, because a node needs a statistic of a whole image.
 struct Cut {
   std::size_t node;
-  /// The input of the node's filter. Nothing before it is read again, so the graph can be resumed from it.
+  /// The input of the node's filter. Keeping it spares later passes the work of earlier filters.
   Value start;
 };
 
 /// The first node that awaits one.
 std::optional<Cut> first_cut(const Graph& graph);
 
-/// The first value that must exist whole before the graph can go on: edges that are to be traced, or what
-/// lies between a filter that wraps and one that does not. A Schedule cannot reach across it.
+/// The first value that must exist whole before the graph can go on: one that its node keeps, or one that
+/// lies between a node that wraps and one that does not. A Schedule cannot reach across it.
 std::optional<Value> first_barrier(const Graph& graph);
-/// The graphs that run one after the other. There is at least one.
-std::vector<Graph> split_at_barriers(Graph graph);
+
+/// The graphs that run one after the other. There is at least one. The result of the first is the source
+/// `first_id` of later ones, and so on.
+std::vector<Graph> split_at_barriers(Graph graph, std::size_t first_id);
 
 }  // namespace imgfilt

@@ -1,7 +1,6 @@
 #include "core/graph/statistic.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace imgfilt {
@@ -19,7 +18,8 @@ void Statistic::include(int channel, double value) {
 }
 
 void Statistic::merge(const Statistic& other) {
-  if (channels.empty()) *this = other;
+  if (channels.empty()) std::tie(kind, format, channels) = std::tie(other.kind, other.format, other.channels);
+  histogram.merge(other.histogram);
   for (int channel = 0; const std::optional<double>& value : other.channels)
     include(channel++, value.value_or(NAN));
 }
@@ -41,20 +41,6 @@ bool Statistic::operator==(const Statistic& other) const {
   return std::ranges::equal(channels, other.channels, [](const auto& a, const auto& b) {
     return a == b && (!a || std::signbit(*a) == std::signbit(*b));
   });
-}
-
-std::vector<std::uint64_t> to_words(const BatchStatistics& statistics) {
-  std::vector<std::uint64_t> words;
-  for (const Statistic& one : statistics)
-    words.push_back(std::bit_cast<std::uint64_t>(one.of_color().value_or(0)));
-  return words;
-}
-
-BatchStatistics from_words(std::span<const std::uint64_t> words) {
-  BatchStatistics statistics;
-  for (const std::uint64_t word : words)
-    statistics.emplace_back(Statistic::Kind::maximum, kPooled).include(0, std::bit_cast<double>(word));
-  return statistics;
 }
 
 }  // namespace imgfilt

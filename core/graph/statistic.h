@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/graph/histogram.h"
 #include "core/image/pixel_format.h"
 
 namespace imgfilt {
@@ -31,19 +32,14 @@ struct Statistic {
   /// Tells -0 from +0.
   bool operator==(const Statistic& other) const;
   /// For serialisers.
-  auto members() { return std::tie(kind, format, channels); }
+  auto members() { return std::tie(kind, format, channels, histogram.bins, histogram.has_buckets); }
 
   Kind kind = Kind::maximum;
   PixelFormat format;
   std::vector<std::optional<double>> channels;
+  /// Only for a batch's percentiles: all colour samples, as fractions of white. Backends leave it empty.
+  Histogram histogram;
 };
-
-/// A pooled statistic for each node that awaits one of the whole batch, in order.
-using BatchStatistics = std::vector<Statistic>;
-
-/// As resume journals store them, so this must not change.
-std::vector<std::uint64_t> to_words(const BatchStatistics& statistics);
-BatchStatistics from_words(std::span<const std::uint64_t> words);
 
 /// Backends find a minimum as the maximum of the samples XORed with this, which reverses their order.
 template <class Sample>

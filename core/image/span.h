@@ -19,6 +19,11 @@ struct Span {
   bool operator==(const Span&) const = default;
 };
 
+struct Size {
+  int width = 0;
+  int height = 0;
+};
+
 struct Region {
   Span columns;
   Span rows;

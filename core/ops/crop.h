@@ -7,11 +7,11 @@ namespace imgfilt {
 /// A rectangle that lies inside the image.
 struct Crop {
   Region kept;
+  Size size{kept.columns.size(), kept.rows.size()};
 
   template <class In, class Out>
   static constexpr bool kAccepts = kKeepsFileType<In, Out>;
   static Halo halo() { return {}; }
-  Region view() const { return kept; }
 
   Description describe() const {
     return {"the {}x{} pixels from ({}, {})",

@@ -11,7 +11,8 @@
 //   kAccepts<In, Out>  Whether it occurs with these sample types. Backends compile only those.
 //   halo()             How far its window reaches. An operation that reads only its own pixel, and keeps the
 //                      channels, has `kPointwiseInputs` instead: its number of inputs, 1 or 2.
-//   view()             Only if it changes the size: the part of the input that the output covers.
+//   size               Only if it changes the size: that of its output.
+//   kNeedsPosition     Only if it depends on `v.x` and `v.y`, and so cannot be computed outside the image.
 //   describe()         Its words for `explain`.
 //   at<Out>(v)         The definition of one output sample. Backends may compute it in any way that gives the
 //                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
@@ -41,10 +42,19 @@ std::vector<double> numbers(Numbers... each) {
   return {static_cast<double>(each)...};
 }
 
+/// A computed index would keep the numbers out of vector and GPU registers.
+constexpr float of_channel(const float (&each)[kMaxChannels], int channel) {
+  return channel == 0 ? each[0] : channel == 1 ? each[1] : channel == 2 ? each[2] : each[3];
+}
+
 template <class Op>
 concept Pointwise = Op::kPointwiseInputs >
 0;
 
+template <class Op>
+concept HasOwnSize = std::is_same_v<decltype(Op::size), Size>;
+template <class Op>
+concept NeedsPosition = Op::kNeedsPosition;
 template <class Op>
 concept MakesWholePixels = Op::kMakesWholePixels;
 template <class Op>

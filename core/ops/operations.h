@@ -3,10 +3,11 @@
 #include <variant>
 
 #include "core/ops/alpha.h"
-#include "core/ops/arithmetic.h"
 #include "core/ops/convolve.h"
 #include "core/ops/crop.h"
 #include "core/ops/edge_candidates.h"
+#include "core/ops/equalize.h"
+#include "core/ops/expression.h"
 #include "core/ops/extremum.h"
 #include "core/ops/fixed_bilateral.h"
 #include "core/ops/fixed_smooth.h"
@@ -17,9 +18,11 @@
 #include "core/ops/gray.h"
 #include "core/ops/moments.h"
 #include "core/ops/rank.h"
+#include "core/ops/resample.h"
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
 #include "core/ops/smooth.h"
+#include "core/ops/source.h"
 #include "core/ops/subtract.h"
 #include "core/ops/threshold.h"
 #include "core/ops/unsharp.h"
@@ -27,9 +30,10 @@
 namespace imgfilt {
 
 /// The few operations that every filter is made of.
-using Operation = std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold,
-                               Bilateral, FixedBilateral, NlMeans, EdgeCandidates, Gray, Crop, Threshold,
-                               Premultiply, Unpremultiply, KeepAlpha, Unsharp, Subtract, Gamma, Add, Multiply,
-                               Divide, ReplaceOutlier, Square, HideColor, Deviation, GuidedFit, Flatten>;
+using Operation =
+    std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, Bilateral,
+                 FixedBilateral, NlMeans, EdgeCandidates, Gray, Crop, Resample, Equalize, Expression, Source,
+                 Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp, Subtract, Gamma,
+                 Square, HideColor, Deviation, GuidedFit, Flatten>;
 
 }  // namespace imgfilt

@@ -39,24 +39,4 @@ struct Rank {
   }
 };
 
-/// The first input, a median, where the second is farther from it than the level. Elsewhere the second.
-struct ReplaceOutlier {
-  double level = 0;
-
-  static constexpr int kPointwiseInputs = 2;
-  template <class In, class Out>
-  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
-  Description describe() const { return {"the median where it differs by more than {:.7g}", numbers(level)}; }
-
-  template <class Out, class Samples>
-  constexpr Out at(const Samples& v) const {
-    if constexpr (std::is_integral_v<Out>) {
-      const auto distance = static_cast<Out>(v() > v.second() ? v() - v.second() : v.second() - v());
-      return distance > static_cast<Out>(level) ? v() : v.second();
-    } else {
-      return to_sample<Out>(std::fabs(static_cast<double>(v()) - v.second()) > level ? v() : v.second());
-    }
-  }
-};
-
 }  // namespace imgfilt

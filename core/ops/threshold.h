@@ -18,4 +18,19 @@ struct Threshold {
   }
 };
 
+/// The same with a level for each channel, which the runner measures.
+struct ChannelThreshold {
+  float levels[kMaxChannels] = {};
+
+  static constexpr int kPointwiseInputs = 1;
+  template <class In, class Out>
+  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+  static Description describe() { return {"white above the channel's level, else 0"}; }
+
+  template <class Out, class Samples>
+  constexpr Out at(const Samples& v) const {
+    return Threshold{of_channel(levels, v.channel)}.at<Out>(v);
+  }
+};
+
 }  // namespace imgfilt

@@ -14,6 +14,15 @@ class Backend;
 
 inline constexpr std::uint64_t kNoMemoryLimit = UINT64_MAX;
 
+/// A band of each of a graph's sources, in their order.
+struct Sources {
+  Sources() = default;
+  template <class Byte>
+  Sources(BasicBand<Byte> only) : bands{only} {}
+
+  std::vector<ConstBand> bands;
+};
+
 /// A graph made ready for one backend, which must outlive it. Several threads may call it at once, on
 /// different targets.
 class PreparedGraph {
@@ -21,11 +30,11 @@ class PreparedGraph {
   explicit PreparedGraph(Backend& backend) : backend(backend) {}
   virtual ~PreparedGraph() = default;
 
-  /// Fills `target` from `source`, which holds at least `Schedule::source_rows(target.rows)`.
-  virtual Phases filter(ConstBand source, Band target) = 0;
+  /// Fills `target` from the sources, each of which holds at least its `Schedule::source_rows(target.rows)`.
+  virtual Phases filter(const Sources& sources, Band target) = 0;
   /// The statistic of the rows that `filter` would give. The target is only scratch, so a device need not
   /// send the rows back. A graph with no nodes leaves it untouched.
-  virtual Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) = 0;
+  virtual Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) = 0;
 
   /// The equal split by which a call for these rows is run.
   virtual std::vector<Span> split(Span rows) const = 0;

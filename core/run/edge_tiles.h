@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <memory>
 #include <vector>
 
 #include "core/run/memory_budget.h"

@@ -11,13 +11,13 @@ MemoryLease::~MemoryLease() {
   file_.taken_by_file_ -= taken_;
 }
 
-void MemoryLease::admit(std::uint64_t width, std::uint64_t height) const {
+void MemoryLease::admit(std::uint64_t width, std::uint64_t height, std::string_view noun) const {
   if (width == 0 || height == 0) throw RunError("the file is damaged: its size is {}x{}", width, height);
   if (std::max(width, height) > limits::kImageSide)
     throw RunError("the image is {}x{}; the limit is {} pixels a side", width, height, limits::kImageSide);
   if (width * height > static_cast<std::uint64_t>(budget_.pixels)) {
     throw RunError(
-        fmt::format("the image is {}x{}, past the limit of {} pixels", width, height, budget_.pixels),
+        fmt::format("the {} is {}x{}, past the limit of {} pixels", noun, width, height, budget_.pixels),
         Hint::raise_pixel_limit);
   }
 }
@@ -34,6 +34,12 @@ void MemoryLease::take(std::uint64_t bytes, std::string_view purpose) {
   } while (!budget_.memory_taken.compare_exchange_weak(before, before + bytes));
   taken_ += bytes;
   file_.taken_by_file_ += bytes;
+}
+
+void MemoryLease::take_for_run(std::uint64_t bytes, std::string_view purpose) {
+  take(bytes, purpose);
+  taken_ -= bytes;
+  budget_.reserved += bytes;
 }
 
 std::uint64_t MemoryLease::spare() const { return budget_.memory - budget_.memory_taken; }

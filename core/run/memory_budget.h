@@ -14,8 +14,8 @@ namespace imgfilt {
 struct MemoryBudget {
   std::uint64_t memory = 0;
   std::int64_t pixels = limits::kDefaultPixels;
-  std::uint64_t reserved = 0;  // of the memory, for the threads themselves
-  std::atomic<std::uint64_t> memory_taken = reserved;
+  std::atomic<std::uint64_t> reserved = 0;  // of the memory, for the threads and what all files share
+  std::atomic<std::uint64_t> memory_taken = reserved.load();
 };
 
 /// The file would fit the limit, but other files hold the memory now.
@@ -33,9 +33,11 @@ class MemoryLease {
   ~MemoryLease();
 
   /// Throws unless an image may have this size.
-  void admit(std::uint64_t width, std::uint64_t height) const;
+  void admit(std::uint64_t width, std::uint64_t height, std::string_view noun = "image") const;
   /// `purpose` is the subject of "... needs so many bytes".
   void take(std::uint64_t bytes, std::string_view purpose);
+  /// For what all files share. It is not given back.
+  void take_for_run(std::uint64_t bytes, std::string_view purpose);
   /// What no file has taken.
   std::uint64_t spare() const;
 

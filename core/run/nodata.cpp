@@ -28,12 +28,13 @@ Sample kept_valid(Sample mean, float nodata) {
 class NodataGraph final : public WrappedGraph {
  public:
   NodataGraph(std::unique_ptr<PreparedGraph> masked, const Graph& graph, float nodata)
-      : WrappedGraph(std::move(masked)), schedule_(graph), nodata_(nodata) {}
+      : WrappedGraph(std::move(masked)), schedule_(graph), placement_(graph), nodata_(nodata) {}
 
-  Phases filter(ConstBand source, Band target) override {
+  Phases filter(const Sources& sources, Band target) override {
+    const ConstBand source = sources.bands[0];
     const Shape shape = source.shape.with({source.shape.format.type, Color::gray_alpha});
     Image input(shape, source.rows.size(), backend.memory());
-    Image output(shape, target.rows.size(), backend.memory());
+    Image output(target.shape.with(shape.format), target.rows.size(), backend.memory());
     const Stopwatch clock;
     with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) {
       for (int channel = 0; channel < source.shape.format.channels(); ++channel) {
@@ -45,9 +46,9 @@ class NodataGraph final : public WrappedGraph {
     return {.compute = clock.seconds()};
   }
 
-  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-    if (target.data != nullptr) filter(source, target);
-    const ConstBand band = target.data != nullptr ? ConstBand(target) : source;
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    if (target.data != nullptr) filter(sources, target);
+    const ConstBand band = target.data != nullptr ? ConstBand(target) : sources.bands[0];
     // As floats, nodata can become NaN, which reductions skip. Floats hold every u8 and u16.
     Image room(band.shape.with({SampleType::f32, band.shape.format.color}), band.rows.size());
     const Band floats = room.as_rows(band.rows);
@@ -90,14 +91,16 @@ class NodataGraph final : public WrappedGraph {
     const int channels = source.shape.format.channels();
     for (int y = target.rows.begin; y < target.rows.end; ++y) {
       const auto* mean = masked.row<Sample>(y);
-      const auto* in = source.row<Sample>(y);
+      const auto* in = source.row<Sample>(y + static_cast<int>(placement_.origin[1])) +
+                       static_cast<int>(placement_.origin[0]) * channels;
       auto* out = target.row<Sample>(y);
-      for (int i = channel; i < source.shape.row_samples(); i += channels, mean += 2)
+      for (int i = channel; i < target.shape.row_samples(); i += channels, mean += 2)
         out[i] = is_nodata(in[i], nodata_) ? in[i] : kept_valid(*mean, nodata_);
     }
   }
 
   Schedule schedule_;
+  Placement placement_;
   float nodata_;
 };
 
@@ -109,7 +112,7 @@ bool has_nodata(ConstBand band, float nodata) {
 
 const Filter* first_blind_to_nodata(const Graph& graph, const std::vector<Filter>& filters) {
   for (const Node& node : graph.nodes) {
-    if (!filters[node.filter].is_among({"box", "gaussian"})) return &filters[node.filter];
+    if (!filters[node.filter].is_among({"box", "gaussian", "crop"})) return &filters[node.filter];
   }
   return nullptr;
 }

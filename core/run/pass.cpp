@@ -12,12 +12,13 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
 class Pass {
  public:
-  Pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery, RowSink& sink)
+  Pass(const Context& context, const Graph& graph, std::span<Frame* const> frames, const Delivery& delivery,
+       RowSink& sink)
       : context_(context),
         graph_(graph),
         schedule_(graph),
         output_(graph.output()),
-        frame_(frame),
+        frames_(frames),
         delivery_(delivery),
         sink_(sink) {}
 
@@ -26,7 +27,8 @@ class Pass {
     plan_within(memory.spare());
     memory.take(bytes_for(plan_), must_be_whole() ? "a border that wraps cannot work in strips, and"
                                                   : "even one strip at a time");
-    StripReader reader(schedule_, frame_, plan_, prepared_->backend.memory());
+    for (const Value source : schedule_.sources)
+      readers_.emplace_back(schedule_, source, *frames_[readers_.size()], plan_, prepared_->backend.memory());
     std::vector<Strip> strips(static_cast<std::size_t>(plan_.in_flight));
     for (Strip& strip : strips) {
       if (needs_targets()) strip.room = Image(output_, plan_.rows, prepared_->backend.memory());
@@ -37,7 +39,7 @@ class Pass {
     run_pipeline(
         divide_up(output_.height, plan_.rows), plan_.in_flight,
         [&](int index) {
-          decode(reader, Span{0, plan_.rows}.moved(index * plan_.rows), strip(index));
+          decode(Span{0, plan_.rows}.moved(index * plan_.rows), strip(index));
         },
         [&](int index) { transform(strip(index)); }, [&](int index) { write(strip(index)); });
     return times_;
@@ -46,7 +48,7 @@ class Pass {
  private:
   struct Strip {
     Image room;
-    ConstBand source;
+    Sources sources;
     Band target;
     std::vector<Block> blocks;
     Statistic statistic;
@@ -56,16 +58,19 @@ class Pass {
   bool takes_blocks() const { return delivery_.in_memory.data == nullptr && delivery_.statistic == nullptr; }
   /// With no nodes, a strip's source is its result.
   bool needs_targets() const { return !graph_.nodes.empty() && delivery_.in_memory.data == nullptr; }
-  /// The first rows of a graph that wraps need the last ones.
-  bool must_be_whole() const {
-    return schedule_.wraps && schedule_.halo().y > 0 && frame_.in_memory.data == nullptr;
+  bool is_all_in_memory() const {
+    return std::ranges::all_of(frames_, [](const Frame* frame) { return frame->in_memory.data != nullptr; });
   }
+  /// The first rows of a graph that wraps need the last ones.
+  bool must_be_whole() const { return schedule_.wraps && schedule_.halo().y > 0 && !is_all_in_memory(); }
 
   std::uint64_t bytes_for(StripPlan plan) const {
     const auto rows = static_cast<std::uint64_t>(plan.rows) * static_cast<std::uint64_t>(plan.in_flight);
-    return StripReader::bytes_for(schedule_, frame_, plan) +
-           prepared_->scratch_bytes(plan.rows, plan.in_flight) +
-           rows * (delivery_.row_bytes + (needs_targets() ? Image::stride_for(output_) : 0));
+    std::uint64_t bytes = prepared_->scratch_bytes(plan.rows, plan.in_flight) +
+                          rows * (delivery_.row_bytes + (needs_targets() ? Image::stride_for(output_) : 0));
+    for (std::size_t index = 0; index < frames_.size(); ++index)
+      bytes += StripReader::bytes_for(schedule_, schedule_.sources[index], *frames_[index], plan);
+    return bytes;
   }
 
   StripPlan plan_for(int rows, int in_flight) const {
@@ -75,16 +80,18 @@ class Pass {
 
   /// The plan that is fastest when memory is no concern.
   StripPlan fastest_plan() const {
-    const bool copies_nothing = frame_.in_memory.data != nullptr && !needs_targets() && !takes_blocks();
+    const bool copies_nothing =
+        is_all_in_memory() && !needs_targets() && (!takes_blocks() || delivery_.block_rows == 0);
     if (must_be_whole() || copies_nothing) return {output_.height, 1};
     // Each strip redoes some work for its halo, so strips grow with it.
     const int halo_rows = kRowsPerHaloRow * schedule_.halo().y;
-    const std::size_t row_bytes = std::max(graph_.input.row_bytes(), output_.row_bytes());
+    const auto input_bytes = static_cast<std::size_t>(static_cast<double>(graph_.input.row_bytes()) *
+                                                      schedule_.slots[0].density[1]);
+    const std::size_t row_bytes = std::max(input_bytes, output_.row_bytes());
     std::size_t bytes =
         std::max(prepared_->backend.strip_bytes(),
-                 std::min(4 * static_cast<std::size_t>(halo_rows) * graph_.input.row_bytes(), 8 * kMebibyte));
-    if (frame_.in_memory.data != nullptr)
-      bytes = std::max(bytes, 4 * kMebibyte);  // there is no decoding to overlap
+                 std::min(4 * static_cast<std::size_t>(halo_rows) * input_bytes, 8 * kMebibyte));
+    if (is_all_in_memory()) bytes = std::max(bytes, 4 * kMebibyte);  // there is no decoding to overlap
     // Small files of a batch keep the threads busy side by side, at no cost in handing strips over.
     const bool has_other_files = context_.files >= 2 * static_cast<std::size_t>(context_.threads);
     const bool is_serial = context_.threads == 1 || (has_other_files && graph_.input.bytes() < 4 * kMebibyte);
@@ -112,10 +119,11 @@ class Pass {
     }
   }
 
-  void decode(StripReader& reader, Span rows, Strip& strip) const {
+  void decode(Span rows, Strip& strip) {
     const Stopwatch clock;
     rows = rows.within({0, output_.height});
-    strip.source = reader.read(rows);
+    strip.sources.bands.clear();
+    for (StripReader& reader : readers_) strip.sources.bands.push_back(reader.read(rows));
     strip.target = needs_targets()                       ? strip.room.as_rows(rows)
                    : delivery_.in_memory.data != nullptr ? delivery_.in_memory.part(rows)
                                                          : Band{output_, rows};
@@ -125,7 +133,7 @@ class Pass {
   int block_rows() const { return delivery_.block_rows > 0 ? delivery_.block_rows : plan_.rows; }
 
   ConstBand block_of(const Strip& strip, int index) const {
-    const ConstBand result = graph_.nodes.empty() ? strip.source : ConstBand(strip.target);
+    const ConstBand result = graph_.nodes.empty() ? strip.sources.bands[0] : ConstBand(strip.target);
     return result.part(
         Span{0, block_rows()}.moved(result.rows.begin + index * block_rows()).within(result.rows));
   }
@@ -133,10 +141,10 @@ class Pass {
   void transform(Strip& strip) const {
     const Stopwatch reducing;
     if (delivery_.statistic != nullptr) {
-      strip.statistic = prepared_->reduce(delivery_.statistic->kind, strip.source, strip.target);
+      strip.statistic = prepared_->reduce(delivery_.statistic->kind, strip.sources, strip.target);
       strip.times.filter.compute = reducing.seconds();
     } else if (strip.target.data != nullptr) {
-      strip.times.filter = prepared_->filter(strip.source, strip.target);
+      strip.times.filter = prepared_->filter(strip.sources, strip.target);
     }
     if (!takes_blocks()) return;
     const Stopwatch encoding;
@@ -162,25 +170,27 @@ class Pass {
   const Graph& graph_;
   Schedule schedule_;
   Shape output_;
-  Frame& frame_;
+  std::span<Frame* const> frames_;
   const Delivery& delivery_;
   RowSink& sink_;
   std::unique_ptr<PreparedGraph> prepared_;
   StripPlan plan_;
+  std::vector<StripReader> readers_;
   StageTimes times_;
 };
 
 }  // namespace
 
-StageTimes run_pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery,
-                    RowSink& sink) {
+StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame* const> frames,
+                    const Delivery& delivery, RowSink& sink) {
+  Frame& frame = *frames[0];
   if (graph.nodes.empty() && frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
     const Stopwatch clock;
     frame.read(delivery.in_memory);
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
   }
-  return Pass(context, graph, frame, delivery, sink).run();
+  return Pass(context, graph, frames, delivery, sink).run();
 }
 
 }  // namespace imgfilt

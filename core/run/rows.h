@@ -15,6 +15,9 @@ class RowSource {
   virtual Shape shape() const = 0;
   /// Fills `band`, which starts where the last one ended.
   virtual void read(Band band) = 0;
+  /// Says, before the first band, that only these pixels will be used. Others may then be given as 0. Returns
+  /// the row at which the first band must start.
+  virtual int skip_to(Region /*wanted*/) { return 0; }
 };
 
 /// One image of a source, which can be read more than once.

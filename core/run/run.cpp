@@ -1,9 +1,9 @@
 #include "core/run/run.h"
 
 #include "core/graph/schedule.h"
-#include "core/run/channel_means.h"
 #include "core/run/hysteresis.h"
 #include "core/run/nodata.h"
+#include "core/statistics/measure.h"
 
 namespace imgfilt {
 namespace {
@@ -12,18 +12,18 @@ namespace {
 class FrameRun {
  public:
   FrameRun(const Context& context, const Recipe& recipe, Frame& frame)
-      : context_(context), frame_(&frame), graph_(recipe.graph_for(frame)) {
+      : context_(context), memory_(&context.memory), graph_(recipe.graph_for(frame)), frames_{&frame} {
+    const Shape output = graph_.output();
+    if (output.pixels() > graph_.input.pixels())
+      memory_.admit(static_cast<std::uint64_t>(output.width), static_cast<std::uint64_t>(output.height),
+                    "result");
     if (frame.nodata) context_.prepare = skipping_nodata(context.prepare, recipe, *frame.nodata);
-    auto given = recipe.batch.begin();
+    for (const std::shared_ptr<SideImage>& image : recipe.side_images)
+      frames_.push_back(side_frames_.emplace_back(image->open(memory_, context.files > 1)).get());
     double passes = 1;
-    for (Node& node : graph_.nodes) {
-      if (node.awaited_maximum == Scope::batch && given != recipe.batch.end())
-        node.stretch_from(given++->of_color().value_or(0) /
-                          (white_of(SampleType::u16) / white_of(node.input.type)));
-      passes += (node.awaits() ? 1 : 0) + (node.is_traced ? 1 : 0);
-    }
-    if (context.advance)
-      context_.advance = [&context, passes](double part) { context.advance(part / passes); };
+    for (const Node& node : graph_.nodes)
+      passes += static_cast<double>(node.awaited.size()) + (node.is_kept ? 1 : 0);
+    if (context.advance) advance_ = [&context, passes](double part) { context.advance(part / passes); };
   }
 
   StageTimes run(FrameSink& sink) {
@@ -32,11 +32,12 @@ class FrameRun {
     for (;;) {
       const std::optional<Cut> cut = first_cut(graph_);
       const std::optional<Value> barrier = first_barrier(graph_);
+      const bool follows_work = cut && cut->start > 0 && !graph_.nodes[cut->start - 1].is_source();
       if (barrier && (!cut || *barrier <= cut->node)) {
         keep(*barrier);
       } else if (!cut) {
         break;
-      } else if (cut->start > 0 && (has_measured || is_small(graph_.shape_of(cut->start)))) {
+      } else if (follows_work && (has_measured || is_small(graph_.shape_of(cut->start)))) {
         // A large image is not kept for the first statistic: redoing that work once costs neither memory nor
         // disk.
         keep(cut->start);
@@ -45,9 +46,8 @@ class FrameRun {
         has_measured = true;
       }
     }
-    frame_->start_pass(true);
-    times_ += run_pass(context_, graph_, *frame_, sink.begin_frame(whole), sink);
-    sink.end_frame();
+    context_.advance = advance_;
+    pass(graph_, {}, whole, sink);
     return times_;
   }
 
@@ -59,19 +59,28 @@ class FrameRun {
     std::unique_ptr<FrameStore> store;
   };
 
+  /// Runs one part of the graph. Later passes read the sources in `needed_later`, and the sink is told that
+  /// its frame comes from `origin`.
+  void pass(const Graph& part, const std::vector<std::size_t>& needed_later, const Graph& origin,
+            FrameSink& sink) {
+    std::vector<Frame*> frames;
+    for (const std::size_t id : part.source_ids())
+      frames.emplace_back(frames_[id])->start_pass(std::ranges::count(needed_later, id) == 0);
+    times_ += run_pass(context_, part, frames, sink.begin_frame(origin), sink);
+    const Stopwatch finishing;
+    sink.end_frame();
+    if (!part.nodes.empty() && part.nodes.back().is_traced) times_.filter.compute += finishing.seconds();
+  }
+
   void measure(Node& node) {
-    const Graph before = graph_.between(0, node.inputs.back());
-    frame_->start_pass(false);
-    ChannelMeans sink;
-    if (auto* flatten = std::get_if<Flatten>(&node.operation)) {
-      times_ += run_pass(context_, before, *frame_, sink.begin_frame(before), sink);
-      for (int c = 0; float& mean : flatten->means) mean = static_cast<float>(sink.mean(c++));
-      flatten->awaits_means = false;
-    } else {
-      Statistic maximum(Statistic::Kind::maximum, node.input);
-      times_ += run_pass(context_, before, *frame_, {.statistic = &maximum}, sink);
-      node.stretch_from(maximum.of_color());
-    }
+    const Graph before = graph_.up_to(node.inputs[node.awaited.back().input]);
+    context_.advance = advance_;
+    const auto feed = [&](FrameSink& sink) {
+      pass(before, before.source_ids(), before, sink);
+      context_.advance = nullptr;  // progress counts one pass for each statistic
+    };
+    settle_by_measuring(node, before.output().format, feed, memory_);
+    graph_ = graph_.up_to(graph_.nodes.size());
   }
 
   bool is_small(const Shape& shape) const {
@@ -85,52 +94,34 @@ class FrameRun {
     return std::make_unique<MemoryStore>(Image(shape));
   }
 
-  /// Computes a value once and makes it the new source, so that later passes do not redo the work before it.
+  /// Computes a value once and makes it a source, so that later passes do not redo the work before it.
   void keep(Value value) {
-    const Graph before = graph_.between(0, value);
+    const Graph before = graph_.up_to(value);
     const Shape shape = before.output();
     const bool is_traced = before.nodes.back().is_traced;
-    auto kept = std::make_unique<Kept>(context_.memory);
-    if (!is_traced || shape.format.has_alpha()) kept->store = store_for(shape, kept->memory);
-    if (is_traced) kept->store = make_hysteresis(shape, kept->memory, std::move(kept->store));
-    Context context = context_;
-    if (!is_traced) context.advance = nullptr;
-    frame_->start_pass(true);
-    times_ += run_pass(context, before, *frame_, kept->store->begin_frame(before), *kept->store);
-    const Stopwatch finishing;
-    kept->store->end_frame();
-    times_.filter.compute += finishing.seconds();
-    kept_ = std::move(kept);
-    frame_ = kept_->store.get();
-    graph_ = graph_.between(value, graph_.nodes.size());
+    const std::size_t id = frames_.size();
+    Kept& kept = kept_.try_emplace(id, memory_).first->second;
+    if (!is_traced || shape.format.has_alpha()) kept.store = store_for(shape, kept.memory);
+    if (is_traced) kept.store = make_hysteresis(shape, kept.memory, std::move(kept.store));
+    frames_.push_back(kept.store.get());
+    graph_ = graph_.after_keeping(value, id);
+    const std::vector<std::size_t> needed = graph_.source_ids();
+    context_.advance = before.nodes.back().is_kept ? advance_ : nullptr;
+    pass(before, needed, before, *kept.store);
+    std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(needed, entry.first) == 0; });
   }
 
   Context context_;
-  Frame* frame_;  // the source of `graph_`
-  Graph graph_;   // what is left to compute
-  std::unique_ptr<Kept> kept_;
+  MemoryLease memory_;
+  std::function<void(double)> advance_;
+  Graph graph_;                 // what is left to compute
+  std::vector<Frame*> frames_;  // by id: the input, the side images, and the values that were kept
+  std::vector<std::unique_ptr<Frame>> side_frames_;
+  std::map<std::size_t, Kept> kept_;
   StageTimes times_;
 };
 
 }  // namespace
-
-Graph Recipe::graph_for(const Frame& frame) const {
-  FilterSettings for_frame = settings;
-  for_frame.alpha_is = frame.alpha_is;
-  return build_graph(filters, for_frame, frame.shape());
-}
-
-std::vector<std::size_t> Recipe::batch_filters() const {
-  std::vector<std::size_t> places;
-  for (const Node& node : build_graph(filters, settings, {1, 1}).nodes) {
-    if (node.awaited_maximum == Scope::batch) places.push_back(node.filter);
-  }
-  return places;
-}
-
-Recipe Recipe::before(std::size_t filter) const {
-  return {{filters.begin(), filters.begin() + static_cast<std::ptrdiff_t>(filter)}, settings, batch};
-}
 
 StageTimes& StageTimes::operator+=(const StageTimes& other) {
   decode += other.decode;

@@ -1,24 +1,10 @@
 #pragma once
 
 #include "core/run/backend.h"
-#include "core/run/memory_budget.h"
-#include "core/run/rows.h"
+#include "core/run/recipe.h"
 
 // The one path for pixels. Files, batches, `max`, `compare` and MPI ranks all take it.
 namespace imgfilt {
-
-/// What to compute.
-struct Recipe {
-  std::vector<Filter> filters;
-  FilterSettings settings;
-  BatchStatistics batch;  // a node that finds none here takes its own frame for the batch
-
-  Graph graph_for(const Frame& frame) const;
-  /// The filters that need a statistic of the whole batch, by their places.
-  std::vector<std::size_t> batch_filters() const;
-  /// With only the filters before this one.
-  Recipe before(std::size_t filter) const;
-};
 
 using Prepare = std::function<std::unique_ptr<PreparedGraph>(const Graph&, std::uint64_t scratch_limit)>;
 
@@ -45,9 +31,9 @@ struct StageTimes {
 StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink);
 StageTimes run(const Context& context, const Recipe& recipe, FrameSource& source, FrameSink& sink);
 
-/// Carries a frame once through a graph that awaits nothing. Different strips are decoded, filtered and
-/// encoded at the same time, in memory that does not grow with the frame's height.
-StageTimes run_pass(const Context& context, const Graph& graph, Frame& frame, const Delivery& delivery,
-                    RowSink& sink);
+/// Carries the graph's sources once through it, if it awaits nothing. Different strips are decoded, filtered
+/// and encoded at the same time, in memory that does not grow with the frame's height.
+StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame* const> frames,
+                    const Delivery& delivery, RowSink& sink);
 
 }  // namespace imgfilt

@@ -2,21 +2,25 @@
 
 namespace imgfilt {
 
-StripReader::StripReader(const Schedule& schedule, Frame& frame, StripPlan plan,
+StripReader::StripReader(const Schedule& schedule, Value source, Frame& frame, StripPlan plan,
                          std::pmr::memory_resource& memory)
-    : schedule_(schedule), frame_(frame) {
+    : schedule_(schedule), source_(source), frame_(frame) {
   for (int strip = 0; frame.in_memory.data == nullptr && strip < plan.in_flight; ++strip)
-    buffers_.emplace_back(frame.shape(), schedule.most_rows(0, plan.rows), memory);
+    buffers_.emplace_back(frame.shape(), schedule.most_rows(source, plan.rows), memory);
+  if (schedule.wraps) return;
+  const Shape& result = schedule.slots.back().shape;
+  last_.rows.end = frame.skip_to(schedule.extents({{0, result.width}, {0, result.height}})[source].computed);
 }
 
-std::uint64_t StripReader::bytes_for(const Schedule& schedule, const Frame& frame, StripPlan plan) {
+std::uint64_t StripReader::bytes_for(const Schedule& schedule, Value source, const Frame& frame,
+                                     StripPlan plan) {
   if (frame.in_memory.data != nullptr) return 0;
-  return Image::bytes_for(frame.shape(), schedule.most_rows(0, plan.rows)) *
+  return Image::bytes_for(frame.shape(), schedule.most_rows(source, plan.rows)) *
          static_cast<std::size_t>(plan.in_flight);
 }
 
 ConstBand StripReader::read(Span result_rows) {
-  const Span rows = schedule_.source_rows(result_rows);
+  const Span rows = schedule_.source_rows(result_rows, source_);
   if (buffers_.empty()) return frame_.in_memory.part(rows);
   Image& buffer = buffers_[strips_read_++ % buffers_.size()];
   // Rows above a crop are read and dropped.

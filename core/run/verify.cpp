@@ -10,21 +10,21 @@ class VerifiedGraph final : public WrappedGraph {
   VerifiedGraph(std::unique_ptr<PreparedGraph> tested, Backend& reference, const Graph& graph)
       : WrappedGraph(std::move(tested)), reference_(reference.prepare(graph)), output_(graph.output()) {}
 
-  Phases filter(ConstBand source, Band target) override {
-    const Phases phases = inner_->filter(source, target);
+  Phases filter(const Sources& sources, Band target) override {
+    const Phases phases = inner_->filter(sources, target);
     Image room(output_, target.rows.size());
     const Band expected = room.as_rows(target.rows);
-    reference_->filter(source, expected);
+    reference_->filter(sources, expected);
     if (const auto difference = first_difference(expected, target))
       throw MismatchError("backends disagree at " +
                           difference->describe(reference_->backend.name(), backend.name()));
     return phases;
   }
 
-  Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-    if (target.data != nullptr) filter(source, target);  // pixels can differ and still have the same maximum
-    Statistic result = inner_->reduce(kind, source, target);
-    if (result == reference_->reduce(kind, source, target)) return result;
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    if (target.data != nullptr) filter(sources, target);  // pixels can differ and still have the same maximum
+    Statistic result = inner_->reduce(kind, sources, target);
+    if (result == reference_->reduce(kind, sources, target)) return result;
     throw MismatchError("{} and {} disagree on the maximum of rows {} to {}", backend.name(),
                         reference_->backend.name(), target.rows.begin, target.rows.end - 1);
   }

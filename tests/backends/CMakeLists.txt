@@ -6,6 +6,8 @@ file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/t
 add_library(sanitized_tbb OBJECT ${tbb_sources})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
+# SSE4 reads and writes the same bytes as the portable code, whose vectors are as wide, and takes minutes to build.
+target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=HWY_SSE4)
 imgfilt_unite_folders(sanitized_tbb)
 imgfilt_sanitize(sanitized_tbb)
 # Slow to build, and the processor itself faults on a misaligned vector.

@@ -2,6 +2,7 @@
 //
 //   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
 //   bench_kernels windows [NAME...]  the same for shaped windows, denoisers and edges
+//   bench_kernels tone [NAME...]   the same for thresholds, clahe, resize and expressions
 //   bench_kernels sweep [NAME...]  the cost of each filter across sizes, types, channels and alpha modes
 
 #include <fmt/format.h>
@@ -190,6 +191,56 @@ std::vector<Race> window_races() {
   };
 }
 
+std::vector<Race> tone_races() {
+  using cv::Mat;
+  constexpr int kEdge = cv::BORDER_REPLICATE;
+  const Rival sauvola = [mean = Mat(), spread = Mat(), samples = Mat()](const Mat& in, Mat& out) mutable {
+    cv::boxFilter(in, mean, CV_32F, {25, 25}, {-1, -1}, true, kEdge);
+    cv::sqrBoxFilter(in, spread, CV_32F, {25, 25}, {-1, -1}, true, kEdge);
+    cv::multiply(mean, mean, samples);
+    cv::absdiff(spread, samples, spread);
+    cv::sqrt(spread, spread);
+    spread.convertTo(spread, CV_32F, 0.4 / 255, 0.8);
+    cv::multiply(mean, spread, mean);
+    in.convertTo(samples, CV_32F);
+    cv::compare(samples, mean, out, cv::CMP_GT);
+  };
+  const Rival blur_difference = [fine = Mat()](const Mat& in, Mat& out) mutable {
+    cv::GaussianBlur(in, fine, {7, 7}, 1, 1, kEdge);
+    cv::GaussianBlur(in, out, {19, 19}, 3, 3, kEdge);
+    cv::absdiff(fine, out, out);
+    out.convertTo(out, CV_8U, 4);
+  };
+  const Rival steps = [down = Mat()](const Mat& in, Mat& out) mutable {
+    const auto moved = [&](int dx, int dy) { return in(cv::Rect(dx, dy, in.cols - 1, in.rows - 1)); };
+    cv::absdiff(moved(0, 0), moved(1, 0), out);
+    cv::absdiff(moved(0, 0), moved(0, 1), down);
+    cv::max(out, down, out);
+  };
+  const PixelFormat u8{SampleType::u8, Color::gray};
+  return {
+      {"clahe-u8",
+       u8,
+       {"clahe"},
+       [](const Mat& in, Mat& out) {
+         cv::createCLAHE(2, {8, 8})->apply(in, out);
+       }},
+      {"otsu-u8",
+       u8,
+       {"otsu"},
+       [](const Mat& in, Mat& out) { cv::threshold(in, out, 0, 255, cv::THRESH_OTSU); }},
+      {"sauvola-u8", u8, {"sauvola"}, sauvola},
+      {"resize:1600x",
+       kRgb,
+       {"resize:1600x"},
+       [](const Mat& in, Mat& out) {
+         cv::resize(in, out, {1600, 1067}, 0, 0, cv::INTER_AREA);
+       }},
+      {"blur-difference", kRgb, {"=abs(gaussian(v, 1) - gaussian(v, 3)) * 4"}, blur_difference},
+      {"steps", kRgb, {"=max(abs(v - v[1,0]), abs(v - v[0,1]))"}, steps},
+  };
+}
+
 bool is_wanted(const Names& wanted, const std::string& name) {
   return wanted.empty() ||
          std::ranges::any_of(wanted, [&](const std::string& start) { return name.starts_with(start); });
@@ -283,7 +334,15 @@ void sweep(Backend& backend, const Names& wanted) {
                            "bilateral",
                            "nlmeans",
                            "deconvolve",
-                           "canny"})
+                           "canny",
+                           "otsu",
+                           "sauvola",
+                           "clahe",
+                           "stretch",
+                           "linear",
+                           "resize:25%",
+                           "resize:150%",
+                           "=sqrt(v * v[1,1])"})
     filters.emplace_back(name, name);
 
   fmt::print("| ns a sample |");
@@ -308,8 +367,8 @@ void sweep(Backend& backend, const Names& wanted) {
 
 int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
-  if (mode != "race" && mode != "windows" && mode != "sweep") {
-    fmt::print(stderr, "usage: bench_kernels race|windows|sweep [NAME...]\n");
+  if (mode != "race" && mode != "windows" && mode != "tone" && mode != "sweep") {
+    fmt::print(stderr, "usage: bench_kernels race|windows|tone|sweep [NAME...]\n");
     return 2;
   }
   const int threads = tbb::info::default_concurrency();
@@ -319,5 +378,9 @@ int main(int argc, char** argv) {
   using namespace imgfilt::test;
   const Names wanted(argv + 2, argv + argc);
   mode == "sweep" ? sweep(*backend, wanted)
-                  : race(*backend, mode == "race" ? races() : window_races(), wanted);
+                  : race(*backend,
+                         mode == "race"   ? races()
+                         : mode == "tone" ? tone_races()
+                                          : window_races(),
+                         wanted);
 }

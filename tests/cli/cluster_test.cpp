@@ -59,6 +59,24 @@ TEST_CASE("1, 2 and 4 ranks give the bytes of one process") {
   }
 }
 
+TEST_CASE("ranks get the second image from rank 0, and merge their histograms") {
+  const Workspace here;
+  if (lacks_mpi(here)) return;
+  for (int index = 0; index < 12; ++index)
+    here.save(fmt::format("in/{}.tif", index),
+              make_image(gray(30, 20, kFileTypes[index % 3]), Content::noise, index));
+  here.save("mask.png", make_image(gray(30, 20), Content::noise, 99));
+  here.write("e.txt", "mask > 99 ? v : box(v)");
+  fs::create_directory(here.path("elsewhere"));
+  const Words command{"-e", "@e.txt", "--with", "mask=mask.png", "-f", "stretch:5:95:batch", "in", "-o"};
+  expect_code(0, here.run(command + Words{"alone/"}));
+  const Words shared = command + Words{"out/"};
+  expect_code(
+      0, start_job(here, ranks(1, shared) + Words{":"} + ranks(2, shared, {"--wdir", here.path("elsewhere")}))
+             .wait());
+  CHECK(tree_of(here, "out") == tree_of(here, "alone"));
+}
+
 TEST_CASE("workers need to see no file, and a bad one fails alone") {
   const Workspace here;
   if (lacks_mpi(here)) return;

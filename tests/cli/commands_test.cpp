@@ -87,11 +87,11 @@ class FaultyBackend final : public Backend {
   struct Faulty final : WrappedGraph {
     using WrappedGraph::WrappedGraph;
     std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return 0; }
-    Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-      return inner_->reduce(kind, source, target.part({0, 1}));
+    Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+      return inner_->reduce(kind, sources, target.part({0, 1}));
     }
-    Phases filter(ConstBand source, Band target) override {
-      inner_->filter(source, target);
+    Phases filter(const Sources& sources, Band target) override {
+      inner_->filter(sources, target);
       target.row<std::uint8_t>(1)[2] = 7;
       return {.upload = 0.001, .compute = 0.002, .download = 0.001};
     }
@@ -178,7 +178,8 @@ TEST_CASE("explain shows weights, anchor, border, halo, algorithm, backend and s
   check_says(expect_code(0, here.run({"explain", "-f", "gaussian:2", "a.png"})).out,
              {"5x4", "u16", "halo     8x8"});
   for (const Json& filter : json_lines(here.run({"filters", "--json"}).out)) {
-    const std::string name = filter.at("name");
+    std::string name = filter.at("name");
+    if (name == "crop" || name == "resize") name += ":5x5";
     check_says(expect_code(0, here.run({"explain", "-f", name, "--size", "9x9x4:f32"})).out,
                {"\n" + name + "\n  "});
   }

@@ -18,6 +18,7 @@ std::string random_value(const Parameter& parameter, Dice& dice) {
   const auto positive = [&] { return dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}); };
   if (parameter.name == "percent") return fmt::to_string(dice.between(0, 100));
   if (parameter.name == "low") return fmt::to_string(dice.pick({0.0, 0.02, 0.3}));
+  if (parameter.name == "high" && parameter.greatest == 100) return fmt::to_string(dice.pick({1, 60, 100}));
   if (parameter.name == "high") return fmt::to_string(dice.pick({0.3, 0.8, 2.0}));
   switch (parameter.kind) {
     case Kind::size: {
@@ -33,6 +34,8 @@ std::string random_value(const Parameter& parameter, Dice& dice) {
     case Kind::spread: return dice.one_in(3) ? "@1 2 0; 0 3 1" : fmt::to_string(dice.pick({0.3, 1.0}));
     case Kind::positive: return fmt::to_string(positive());
     case Kind::number: return fmt::format("{}", dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
+    case Kind::rectangle:
+    case Kind::box:
     case Kind::shape:
     case Kind::word: break;
   }
@@ -41,7 +44,50 @@ std::string random_value(const Parameter& parameter, Dice& dice) {
           .words[static_cast<std::size_t>(dice.between(0, static_cast<int>(parameter.words.size()) - 1))]);
 }
 
+std::string random_leaf(Dice& dice, PixelFormat format, bool whole, bool names_channels) {
+  if (dice.one_in(4))
+    return whole ? dice.pick({"0", "1", "3", "40", "white", "300"})
+                 : dice.pick({"0", "0.5", "-2.5", "1e30", "2", "white", "width", "x", "y"});
+  std::string name = names_channels ? fmt::format("c{}", dice.between(0, format.channels() - 1)) : "v";
+  if (dice.one_in(6)) name = names_channels || whole || dice.one_in(2) ? "one" : "like";
+  return dice.one_in(2) ? name : fmt::format("{}[{},{}]", name, dice.between(-3, 3), dice.between(-2, 2));
+}
+
+std::string random_term(Dice& dice, PixelFormat format, bool whole, bool names_channels, int depth) {
+  if (depth == 0 || dice.one_in(8)) return random_leaf(dice, format, whole, names_channels);
+  const char* pattern =
+      dice.pick({"({} + {})", "({} - {})", "({} * {})", "-{}", "abs({})", "abs({} - {})", "min({}, {})",
+                 "max({}, {}, {})", "clamp({}, {}, {})", "({} < {})", "({} >= {})", "({} == {})",
+                 "({} != {})", "({} && {})", "({} || !{})", "({} > {} ? {} : 7)", "median(v, 3)"});
+  if (!whole && dice.one_in(2)) {
+    pattern = dice.pick({"({} / {})", "floor({} / 3)", "round({} / 2)", "sqrt({})", "pow({}, {} / white)",
+                         "exp({} / white)", "log({})", "atan2({}, {})", "({})[1,-1]", "box({}, 3x5)",
+                         "emboss({})", "erode({}, border=wrap)", "invert({})", "image_max({})",
+                         "image_mean({})", "normalize({})"});
+  }
+  if (names_channels && std::string_view(pattern).starts_with("median")) pattern = "median(c0, 3)";
+  std::string operands[3];
+  for (int place = 0; place < std::ranges::count(std::string_view(pattern), '{'); ++place)
+    operands[place] = random_term(dice, format, whole, names_channels, depth - 1);
+  return fmt::format(fmt::runtime(pattern), operands[0], operands[1], operands[2]);
+}
+
 }  // namespace
+
+std::string random_expression(Dice& dice, PixelFormat format, bool whole) {
+  const int parts = dice.one_in(4) ? dice.between(1, 4) : 0;
+  std::string text = fmt::format("={}", random_term(dice, format, whole, parts > 0, dice.between(1, 4)));
+  for (int part = 1; part < parts; ++part)
+    text += fmt::format(", {}", random_term(dice, format, whole, true, 2));
+  return text;
+}
+
+std::string random_resize(Dice& dice) {
+  const int width = dice.pick({1, 2, 15, 16, 17, 63, 65, 130});
+  const int height = dice.pick({1, 3, 4, 15, 17, 40});
+  return fmt::format("resize:{}x{}:exact:{}", width, height,
+                     dice.pick({"lanczos", "lanczos", "cubic", "linear", "box", "nearest"}));
+}
 
 Dice::Dice(std::uint64_t seed) : engine_(seed + (seed_shift() << 32)) {}
 
@@ -118,6 +164,7 @@ std::string random_filter(Dice& dice) {
   const std::vector<CatalogueEntry>& catalogue = filter_catalogue();
   const CatalogueEntry& entry =
       catalogue[static_cast<std::size_t>(dice.between(0, static_cast<int>(catalogue.size()) - 1))];
+  if (!entry.parameters.empty() && entry.parameters[0].is_required()) return random_filter(dice);
   std::string text(entry.name);
   for (const Parameter& parameter : entry.parameters) {
     // The defaults of these would keep the reference busy.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/error.h"
 #include "core/graph/schedule.h"
 #include "core/image/difference.h"
+#include "core/limits.h"
 #include "tests/conformance/subjects.h"
 #include "tests/support/catch.h"
 
@@ -52,56 +54,104 @@ std::string describe(const Trial& trial) {
                      kAlphaNames[static_cast<int>(settings.alpha)], settings.flip ? " flip" : "");
 }
 
+struct Strips {
+  int rows;
+  std::uint64_t scratch_limit;
+  bool in_own_memory;
+};
+
 /// Empty if all is well. Each strip is given only the source rows that the interface promises.
-std::string find_fault(Backend& backend, const Graph& unresolved, ConstBand image, ConstBand expected,
-                       int strip_rows, std::uint64_t scratch_limit, std::pmr::memory_resource& memory) {
-  const Graph graph = resolve_stretches(unresolved, backend, image);
-  const std::unique_ptr<PreparedGraph> prepared = backend.prepare(graph, scratch_limit);
+std::string find_fault(Backend& backend, const Graph& graph, const Sources& whole, ConstBand expected,
+                       const Strips& strips) {
+  const std::unique_ptr<PreparedGraph> prepared = backend.prepare(graph, strips.scratch_limit);
   if (prepared->algorithms().size() != graph.nodes.size())
     return "it does not name an algorithm for each node";
-  for (int top = 0; top < expected.shape.height; top += strip_rows) {
-    const Span rows{top, std::min(top + strip_rows, expected.shape.height)};
-    const GuardedBand source(image.shape, Schedule(graph).source_rows(rows), std::byte{0xFF}, memory);
+  std::pmr::memory_resource& memory = strips.in_own_memory ? backend.memory() : host_memory();
+  const Schedule schedule(graph);
+  for (int top = expected.rows.begin; top < expected.rows.end; top += strips.rows) {
+    const Span rows{top, std::min(top + strips.rows, expected.rows.end)};
+    std::vector<GuardedBand> guarded;
+    Sources sources;
+    for (const ConstBand& image : whole.bands) {
+      const Span read = schedule.source_rows(rows, schedule.sources[guarded.size()]);
+      sources.bands.push_back(guarded.emplace_back(image.shape, read, std::byte{0xFF}, memory).band());
+      copy_rows(image, guarded.back().band());
+    }
     const GuardedBand target(graph.output(), rows, std::byte{0xA5}, memory);
-    copy_rows(image, source.band());
-    prepared->filter(source.band(), target.band());
+    prepared->filter(sources, target.band());
     if (const auto difference = first_difference(expected, target.band())) {
       return difference->describe("scalar", backend.name());
     }
     if (!target.guards_hold()) return "it wrote outside the target's rows";
-    if (!source.guards_hold() || first_difference(image, source.band())) return "it changed the source";
+    for (std::size_t index = 0; index < guarded.size(); ++index) {
+      if (!guarded[index].guards_hold() || first_difference(whole.bands[index], guarded[index].band()))
+        return "it changed a source";
+    }
   }
   return {};
 }
 
+/// The reference, which also shows each graph that it has run, with its sources and its result, to an
+/// observer.
+class ObservedReference final : public Backend {
+ public:
+  using Observer = std::function<void(const Graph&, const Sources&, ConstBand)>;
+
+  explicit ObservedReference(Observer observer) : observer_(std::move(observer)) {}
+
+  std::string_view name() const override { return "observed"; }
+  std::string device() const override { return {}; }
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    return std::make_unique<Observed>(graph, observer_);
+  }
+
+ private:
+  struct Observed final : WrappedGraph {
+    Observed(const Graph& graph, const Observer& observer)
+        : WrappedGraph(reference_backend().prepare(graph)), graph(graph), observer(observer) {}
+
+    Phases filter(const Sources& sources, Band target) override {
+      inner_->filter(sources, target);
+      observer(graph, sources, target);
+      return {};
+    }
+    Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+      return inner_->reduce(kind, sources, target);
+    }
+    std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return 0; }
+
+    Graph graph;
+    const Observer& observer;
+  };
+
+  Observer observer_;
+};
+
 }  // namespace
 
 void require_conformance(const Trial& trial, Dice& dice) {
-  Image image = make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
+  const Image image =
+      make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};
   const bool may_use_strips = height <= 40 && dice.one_in(3);
-  const int strip_rows = may_use_strips ? dice.pick({1, 2, 5, 16}) : height;
-  const std::uint64_t scratch_limit = dice.one_in(8) ? 0 : kNoMemoryLimit;
-  const bool in_own_memory = dice.one_in(2);
-  // What happens at a barrier is the runner's work, which is the same for every backend.
-  for (const Graph& graph : split_at_barriers(make_graph(trial.filters, trial.settings, trial.shape))) {
-    Image expected(graph.output());
-    reference_backend()
-        .prepare(resolve_stretches(graph, reference_backend(), image.band()))
-        ->filter(image.band(), expected.band());
+  const Strips strips{may_use_strips ? dice.pick({1, 2, 5, 16}) : limits::kImageSide,
+                      dice.one_in(8) ? 0 : kNoMemoryLimit, dice.one_in(2)};
+  INFO(settings.parts << " parts, strips of " << strips.rows << ": " << describe(trial));
+  // Statistics and barriers are the runner's work, which is the same for every backend.
+  std::string fault = "no graph was run";
+  bool has_run = false;
+  ObservedReference reference([&](const Graph& graph, const Sources& sources, ConstBand expected) {
+    if (!std::exchange(has_run, true)) fault.clear();
     for (const Subject& subject : subjects()) {
-      INFO(subject.name << ", " << settings.parts << " parts, strips of " << strip_rows << ": "
-                        << describe(trial));
-      const std::unique_ptr<Backend> backend = subject.make(settings);
-      const std::string fault = find_fault(*backend, graph, image.band(), expected.band(), strip_rows,
-                                           scratch_limit, in_own_memory ? backend->memory() : host_memory());
-      INFO(fault);
-      REQUIRE(fault.empty());
+      const std::string found = find_fault(*subject.make(settings), graph, sources, expected, strips);
+      if (!found.empty()) fault += fmt::format("{}: {}\n", subject.name, found);
     }
-    image = std::move(expected);
-  }
+  });
+  apply(reference, trial.filters, image, trial.settings);
+  INFO(fault);
+  REQUIRE(fault.empty());
 }
 
 void require_on_all_types(const std::string& filter, Dice& dice, int width, int height) {

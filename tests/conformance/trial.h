@@ -42,7 +42,11 @@ Trial random_trial(Dice& dice);
 std::string random_kernel(Dice& dice);
 /// As it follows `shape=`.
 std::string random_shape(Dice& dice, int largest_side);
+/// One that keeps the size.
 std::string random_filter(Dice& dice);
+std::string random_resize(Dice& dice);
+/// With its = sign, for an image of this format. With `whole`, it has only steps that keep numbers whole.
+std::string random_expression(Dice& dice, PixelFormat format, bool whole);
 
 /// Demands the reference's bytes of every subject, with random parts and strips, and no write outside the
 /// rows.

@@ -35,7 +35,7 @@ TEST_CASE("extrema and sums in every shape, from flat to tall") {
 
 TEST_CASE("ranks in every shape, on both sides of every threshold") {
   Dice dice(42);
-  for (const char* window : {"3x1", "21x1", "23x1", "1x49", "51x1", "81x1", "1x83", "49x3", "51x3", "7",
+  for (const char* window : {"3x1", "21x1", "23x1", "1x49", "51x1", "81x1", "1x83", "31x3", "33x3", "7",
                              "5:disk", "11:disk", "35:diamond", "21x41:cross", "31x33", "33x33", "37:disk"}) {
     require_on_all_types(fmt::format("percentile:{}:{}", dice.between(3, 97), window), dice, 37, 9);
   }
@@ -49,6 +49,17 @@ TEST_CASE("ranks across the seams of tiles, from the lowest level to the highest
       for (const char* filter : {"percentile:4:7:disk", "percentile:96:13x11:disk"})
         require_conformance({{filter}, {}, gray(70, 140, type), content}, dice);
     }
+  }
+}
+
+TEST_CASE("medians of bytes where flat and busy stretches take turns") {
+  Dice dice(46);
+  for (const Color color : {Color::gray, Color::rgb}) {
+    require_conformance({{"=x < 200 || x > 1100 ? 99 + v / 64 : v", "percentile:40:13x3"},
+                         {},
+                         {1300, 12, {SampleType::u8, color}},
+                         Content::extremes},
+                        dice);
   }
 }
 
@@ -76,7 +87,8 @@ TEST_CASE("denoisers with extreme parameters, and across the seams of tiles") {
   for (const char* filter : {"bilateral:9", "bilateral:1e-30:1e-9", "bilateral:1:1e9", "bilateral:1:0.001",
                              "nlmeans:1e-9:21:3", "nlmeans:9:1:41", "nlmeans:0.2"})
     require_on_all_types(filter, dice, 5, 3);
-  for (const char* filter : {"bilateral:2.5:0.3", "bilateral:3:0.25", "nlmeans:0.4:3:11", "canny:0"})
+  for (const char* filter :
+       {"bilateral:2:0.18", "bilateral:2.5:0.3", "bilateral:3:0.25", "nlmeans:0.4:3:11", "canny:0"})
     require_on_all_types(filter, dice, 300, 4);
   for (const char* filter : {"bilateral:0.5:0.3", "bilateral:0.5", "nlmeans:0.4:9:3", "canny:0"}) {
     require_on_all_types(filter, dice, 35, 70);

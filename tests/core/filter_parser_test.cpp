@@ -63,7 +63,7 @@ TEST_CASE("a wrong value is refused with its cause") {
   });
 }
 
-TEST_CASE("a filter or a chain past a limit is refused by that limit's name") {
+TEST_CASE("a filter past a limit is refused by that limit's name") {
   for (const char* at_limit : {"gaussian:250", "gaussian:5e-324", "unsharp:250:-100:1", "median:255",
                                "box:2001", "close:2001", "threshold:3e38", "threshold:-3e38"}) {
     CHECK(try_every_parser(at_limit) == 1);
@@ -79,9 +79,6 @@ TEST_CASE("a filter or a chain past a limit is refused by that limit's name") {
   for (const char* name : {"box", "erode", "dilate", "open", "close"}) {
     check_refused({{fmt::format("{}:2003", name), "size '2003' is past the limit of 2001"}});
   }
-  CHECK(make_graph(std::vector<std::string>(64, "invert"), {}, gray(1, 1)).nodes.size() == 64);
-  CHECK_THROWS_WITH(make_graph(std::vector<std::string>(65, "invert"), {}, gray(1, 1)),
-                    "the chain has 65 filters; the limit is 64");
 }
 
 TEST_CASE("long text is echoed short, and cut between characters") {

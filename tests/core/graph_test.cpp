@@ -54,8 +54,9 @@ TEST_CASE("statistics merge in any order, across formats once pooled, and surviv
     Statistic all;
     for (std::size_t i = 0; i < 4; ++i) all.merge(parts[(first + i) % 4]);
     CHECK(all.of_color() == 25700);
-    CHECK(to_words({all}) == std::vector<std::uint64_t>{0x40D9190000000000});
-    CHECK(from_words(to_words({all})) == BatchStatistics{all});
+    BatchStatistics stored;
+    make_recipe({"normalize:batch"}, {}, gray(1, 1)).batch_question().value().add_answer(all, stored);
+    CHECK(stored == BatchStatistics{25700});
   }
 }
 

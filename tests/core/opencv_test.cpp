@@ -136,6 +136,32 @@ TEST_CASE("bilateral is within a level of OpenCV's") {
   }
 }
 
+TEST_CASE("clahe is within a level of OpenCV's, whether or not its tiles divide the image") {
+  for (const Shape shape :
+       {gray(64, 48), gray(64, 51), gray(101, 77), gray(90, 70, SampleType::u16), gray(5, 3)}) {
+    for (const auto& [tiles, limit] : {std::pair{8, 2.0}, {3, 40.0}, {2, 0.0}}) {
+      CAPTURE(shape.width, shape.height, tiles);
+      Image image = make_image(shape, Content::smooth, 1);
+      Image ours = apply(reference_backend(), {fmt::format("clahe:{}:{}", tiles, limit)}, image);
+      cv::Mat theirs;
+      cv::createCLAHE(limit, {tiles, tiles})->apply(as_mat(image.band()), theirs);
+      CHECK(cv::norm(as_mat(ours.band()), theirs, cv::NORM_INF) <= 1);
+    }
+  }
+}
+
+TEST_CASE("otsu marks the pixels that OpenCV marks") {
+  for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
+    for (const SampleType type : {SampleType::u8, SampleType::u16}) {
+      Image image = make_image(gray(90, 70, type), content, 1);
+      Image ours = apply(reference_backend(), {"otsu"}, image);
+      cv::Mat theirs;
+      cv::threshold(as_mat(image.band()), theirs, 0, white_of(type), cv::THRESH_BINARY | cv::THRESH_OTSU);
+      CHECK(cv::norm(as_mat(ours.band()), theirs, cv::NORM_INF) == 0);
+    }
+  }
+}
+
 TEST_CASE("canny marks the pixels that OpenCV marks") {
   for (const Shape shape : {gray(1, 1), gray(2, 7), gray(64, 64), gray(333, 201)}) {
     for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {

@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/filters/catalogue.h"
+#include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
 #include "core/graph/integer_sums.h"
 #include "core/graph/schedule.h"
@@ -79,14 +80,25 @@ void lower_and_run(const Filter& filter, std::size_t choice) {
                                 static_cast<AlphaMode>(choice / 20 % 4), choice / 80 % 2 == 0};
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({2, 1, {type, kColors[choice / 160 % 5]}}, Content::noise, choice);
-    Graph graph = build_graph({filter}, settings, image.shape());
-    if (const Halo halo = Schedule(graph).halo(); halo.x > 8 || halo.y > 8) continue;
-    graph = resolve_stretches(graph, reference_backend(), image.band());
+    Graph graph;
+    try {
+      graph = build_graph({filter}, settings, image.shape());
+    } catch (const RunError&) {
+      continue;  // it does not suit this image
+    }
+    const auto is_slow = [](const Node& node) { return node.halo().x > 8 || node.halo().y > 8; };
+    if (graph.output().pixels() > 100 || graph.nodes.size() > 100 ||
+        std::ranges::any_of(graph.nodes, is_slow))
+      continue;
     for (const Node& node : graph.nodes) {
       if (packed_sums(node)) expect(is_exact_in_f64(node), "what fits 16 bits fits f64");
     }
-    Image result(graph.output());
-    reference_backend().prepare(graph)->filter(image.band(), result.band());
+    MemoryStore result{Image(graph.output())};
+    try {
+      apply(reference_backend(), {{filter}, settings}, image, result, 64 << 20);
+    } catch (const RunError& error) {
+      expect(error.hint == Hint::raise_memory_limit, "only memory can stop a graph");
+    }
   }
 }
 
@@ -106,6 +118,16 @@ int try_every_parser(std::string_view text) {
     filters.push_back(parse_filter(text, parse_kernel));
   } catch (const UsageError& error) {
     expect(std::string_view(error.what()).size() < 300, "an error is short");
+  }
+  try {
+    filters.push_back(parse_expression(text, "expression", {}));
+    parse_expression(as_windows_saves_it(text), "expression", {});
+  } catch (const ExpressionError& error) {
+    expect(filters.empty() || filters.back().text != "expression", "a BOM and CRLF change no expression");
+    expect(error.column <= error.line.size() && error.line.size() < 200, "the caret is under a short line");
+  } catch (const UsageError&) {
+    expect(text.size() * 2 > limits::kExpressionBytes || text.find('\0') != std::string_view::npos,
+           "a mistake has a place");
   }
   for (const Filter& filter : filters) lower_and_run(filter, choice);
   return static_cast<int>(filters.size());

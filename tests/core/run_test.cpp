@@ -64,9 +64,9 @@ struct CountingBackend final : Backend {
       Own(Backend& backend, const Graph& graph)
           : PreparedGraph(backend), real(reference_backend().prepare(graph)) {}
 
-      Phases filter(ConstBand source, Band target) override { return real->filter(source, target); }
-      Statistic reduce(Statistic::Kind kind, ConstBand source, Band target) override {
-        return real->reduce(kind, source, target);
+      Phases filter(const Sources& sources, Band target) override { return real->filter(sources, target); }
+      Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+        return real->reduce(kind, sources, target);
       }
       std::vector<Span> split(Span rows) const override { return {rows}; }
       std::vector<std::string> algorithms() const override { return {}; }

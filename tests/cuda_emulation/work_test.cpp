@@ -22,16 +22,21 @@ TEST_CASE_METHOD(FreshDevice, "every benchmark row, on a photograph, fills an H1
     INFO(row.name());
     const Shape shape{6000, 4000, row.format};
     const bool is_max = row.filter == "max";
-    const Graph graph = is_max ? Graph{shape, {}} : make_graph({row.spelled()}, {}, shape);
+    Graph graph = is_max ? Graph{shape, {}} : make_graph({row.spelled()}, {}, shape);
+    std::ranges::for_each(graph.nodes, &Node::settle_provisionally);
     std::cout << "| " << row.name() << " |";
     const auto require_full = [] {
       std::cout << ' ' << counts().last_blocks;
       CHECK(counts().last_blocks >= 2 * kH100Multiprocessors);
     };
     for (const cuda::Launch& launch : cuda::choose_algorithms(graph, kH100Multiprocessors)) {
-      launch.algorithm.launch({.width = shape.width,
-                               .rows = shape.height,
-                               .channels = graph.nodes[launch.first_node].input.channels()},
+      const Node& node = graph.nodes[launch.first_node];
+      const std::vector<cuda::Plane> inputs(node.inputs.size());
+      const Shape made = graph.shape_of(launch.last_node + 1);
+      launch.algorithm.launch({.inputs = inputs.data(),
+                               .width = made.width,
+                               .rows = made.height,
+                               .channels = node.input.channels()},
                               stream.get());
       require_full();
     }

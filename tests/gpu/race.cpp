@@ -37,7 +37,8 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const cuda::Event end = cuda::make_event();
   const Shape shape = row.shape();
   const bool is_max = row.filter == "max";
-  const Graph wanted = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
+  Graph wanted = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
+  std::ranges::for_each(wanted.nodes, &Node::settle_provisionally);
   const cuda::DeviceGraph graph(wanted, multiprocessors);
   cuda::Workspace workspace;
   const auto layout = graph.lay_out({0, shape.height}, workspace);

@@ -8,6 +8,7 @@
 
 #include "backends/factories.h"
 #include "core/filters/catalogue.h"
+#include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
 #include "core/image/band.h"
 #include "tests/support/random_graph.h"
@@ -31,7 +32,30 @@ Sample special_sample(std::mt19937_64& random) {
   }
 }
 
+struct Borrowed final : Frame {
+  explicit Borrowed(ConstBand image) { in_memory = image; }
+
+  Shape shape() const override { return in_memory.shape; }
+  void read(Band band) override { copy_rows(in_memory, band); }
+};
+
+struct Generated final : SideImage {
+  explicit Generated(Image image) : image(std::move(image)) {}
+
+  std::unique_ptr<Frame> open(MemoryLease& /*memory*/, bool /*is_reused*/) override {
+    return std::make_unique<Borrowed>(image.band());
+  }
+
+  Image image;
+};
+
 }  // namespace
+
+Image side_image(std::string_view name, const Shape& shape) {
+  return make_image(
+      shape.with(name == "one" ? PixelFormat{} : PixelFormat{SampleType::u16, shape.format.color}),
+      Content::noise, name.size());
+}
 
 Image make_image(const Shape& shape, const Samples& samples) {
   Image image(shape);
@@ -83,8 +107,19 @@ Image make_image(const Shape& shape, Content content, std::uint64_t seed) {
 Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings& settings,
                    const Shape& shape) {
   Recipe recipe{{}, settings};
+  std::vector<NamedImage> images;
+  for (const char* name : {"one", "like"}) {
+    if (std::ranges::none_of(filters, [&](const std::string& text) {
+          return text[0] == '=' && text.find(name) != std::string::npos;
+        }))
+      continue;
+    const auto side = std::make_shared<Generated>(side_image(name, shape));
+    recipe.side_images.push_back(side);
+    images.push_back({name, name, recipe.side_images.size(), side->image.shape()});
+  }
   for (const std::string& text : filters) {
     recipe.filters.push_back(text.starts_with("graph:") ? random_graph(std::stoul(text.substr(6)), shape)
+                             : text.starts_with('=')    ? parse_expression(text.substr(1), text, images)
                              : std::isalpha(text.front()) != 0 ? parse_filter(text, parse_kernel)
                                                                : kernel_filter(parse_kernel(text), text));
   }
@@ -94,18 +129,6 @@ Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings
 Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings,
                  const Shape& shape) {
   return build_graph(make_recipe(filters, settings, shape).filters, settings, shape);
-}
-
-Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image) {
-  for (Node& node : graph.nodes) {
-    if (auto* flatten = std::get_if<Flatten>(&node.operation)) *flatten = {{0.3F, 90, 7, 1}, false};
-    if (node.awaited_maximum == Scope::none) continue;
-    const Graph before = graph.between(0, node.inputs[0]);
-    Image scratch(before.output());
-    node.stretch_from(
-        backend.prepare(before)->reduce(Statistic::Kind::maximum, image, scratch.band()).of_color());
-  }
-  return graph;
 }
 
 Image apply(Backend& backend, const std::vector<std::string>& filters, const Image& image,
@@ -118,11 +141,7 @@ Image apply(Backend& backend, const std::vector<std::string>& filters, const Ima
 
 void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
            std::uint64_t memory) {
-  struct Borrowed final : Frame {
-    Shape shape() const override { return in_memory.shape; }
-    void read(Band band) override { copy_rows(in_memory, band); }
-  } frame;
-  frame.in_memory = image.band();
+  Borrowed frame(image.band());
   MemoryBudget budget{memory};
   MemoryLease lease(budget);
   const auto prepare = [&](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); };

@@ -26,14 +26,14 @@ enum class Content : std::uint8_t {
 Image make_image(const Shape& shape, Content content, std::uint64_t seed);
 
 /// Each entry is a filter if it starts with a letter, else a kernel. `graph:SEED` is a `random_graph`. In a
-/// filter, an @ is followed by a kernel itself instead of its file.
+/// filter, an @ is followed by a kernel itself instead of its file. After an =, it is an expression, which
+/// may read the `side_image`s `one` and `like` if it keeps the size and channels of `shape`.
 Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings& settings,
                    const Shape& shape);
 Graph make_graph(const std::vector<std::string>& filters, const FilterSettings& settings, const Shape& shape);
 
-/// The graph with its maxima measured, each by running all nodes before it on the whole image. The means that
-/// it awaits are arbitrary numbers.
-Graph resolve_stretches(Graph graph, Backend& backend, ConstBand image);
+/// `one` has one channel of u8, and `like` has the channels of the shape in u16.
+Image side_image(std::string_view name, const Shape& shape);
 
 inline Statistic maximum_of(Backend& backend, ConstBand band) {
   return backend.reduce(Statistic::Kind::maximum, band);

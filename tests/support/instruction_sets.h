@@ -25,6 +25,9 @@ inline const std::vector<InstructionSet>& instruction_sets() {
                                       {"SSE4", HWY_SSE4},
                                       {"NEON", HWY_NEON}};
     std::erase_if(found, [](const InstructionSet& set) {
+#ifdef IMGFILT_UNUSED_TARGETS
+      if ((set.target & IMGFILT_UNUSED_TARGETS) != 0) return true;
+#endif
       return (hwy::SupportedTargets() & set.target) != set.target;
     });
     // Where every processor has vectors, as on arm64, Highway builds no fallback.

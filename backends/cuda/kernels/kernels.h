@@ -32,8 +32,9 @@ struct Plane {
 struct KernelArgs {
   Plane input;
   Plane output;
-  Plane second;  // for a node with two inputs
-  int top = 0;   // where in the image the first output row is; outside it if the graph wraps
+  Plane second;                   // for a node with two inputs
+  const Plane* inputs = nullptr;  // all of them, in the host's memory and only until the launch returns
+  int top = 0;                    // where in the image the first output row is; outside it if the graph wraps
   int width = 0;
   int rows = 0;
   int channels = 0;                  // of the input

@@ -49,6 +49,16 @@ MakeKernel make_rank_sorted_tile;
 /// The columns that a SimilarityMean's planes have to each side, where whole vectors overhang the halo.
 constexpr int similarity_margin(int halo) { return round_up(2 * halo + 128, 32); }
 
+/// The samples that an Expression works on at a time.
+inline constexpr int kExpressionRegisterBytes = 1024;
+
+/// The most input pixels that a Resample along rows needs for so many outputs, with room for a vector's
+/// overhang.
+inline int resample_columns(const Resample& op, int outputs) {
+  const double width = op.size.width * op.scale;
+  return static_cast<int>(std::min(op.taps->longest + outputs * op.scale, width)) + 2 * outputs;
+}
+
 /// For every pointwise operation.
 MakeKernel make_pointwise;
 /// From f32 to its order keys in i32, or back.

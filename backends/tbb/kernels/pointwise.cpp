@@ -106,7 +106,7 @@ struct Kernel final : KernelBase<Op> {
     In alphas[kStep] = {};
     for (int index = 0; index < count; index += kStep) {
       const In* first = call.row<In>(0) + index;
-      const auto* second = reinterpret_cast<const Second*>(call.second);
+      const auto* second = reinterpret_cast<const Second*>(call.inputs[Op::kPointwiseInputs - 1][0]);
       for (int i = 0; has_alpha && i < kStep; ++i) alphas[i] = first[i | last];
       Out results[kStep];
       for (int i = 0; i < kStep; ++i) {
@@ -214,7 +214,7 @@ struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
 
   void run(const RowCall& call) override {
     const Real* row = call.row<Real>(0);
-    const auto* original = reinterpret_cast<const Out*>(call.second);
+    const auto* original = reinterpret_cast<const Out*>(call.second());
     const int channels = input_.channels();
     const auto divisor = splat<Real>(op_.divisor);
     const auto centre = splat<Real>(op_.centre);
@@ -236,7 +236,7 @@ struct Kernel<KeepAlpha, In, Out> final : KernelBase<KeepAlpha> {
 
   void run(const RowCall& call) override {
     const auto* row = call.row<uint8_t>(0);
-    const auto* original = reinterpret_cast<const uint8_t*>(call.second);
+    const auto* original = reinterpret_cast<const uint8_t*>(call.second());
     const auto pixel_bytes = static_cast<int>(input_.pixel_bytes());
     const auto byte_in_pixel = hn::And(hn::Iota(Tag<uint8_t>{}, 0), splat<uint8_t>(pixel_bytes - 1));
     const auto is_color = hn::Lt(byte_in_pixel, splat<uint8_t>(input_.pixel_bytes() - size_of(input_.type)));
@@ -252,7 +252,7 @@ struct Kernel<Unsharp, In, Out> final : KernelBase<Unsharp> {
 
   void run(const RowCall& call) override {
     const In* blurred = call.row<In>(0);
-    const auto* original = reinterpret_cast<const Out*>(call.second);
+    const auto* original = reinterpret_cast<const Out*>(call.second());
     const Unsharp op = op_;
     map_values<In, Out, float>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
       const auto value = load_as<float>(original + index);
@@ -270,13 +270,26 @@ struct Kernel<Subtract, Sample, Out> final : KernelBase<Subtract> {
 
   void run(const RowCall& call) override {
     const auto* row = call.row<Sample>(0);
-    const auto* second = reinterpret_cast<const Sample*>(call.second);
+    const auto* second = reinterpret_cast<const Sample*>(call.second());
     map_samples<Sample, Sample, kLanes<Sample>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
       if constexpr (std::is_integral_v<Sample>)
         return hn::SaturatedSub(load_as<Sample>(row + index), load_as<Sample>(second + index));
       else
         return to_samples<Sample>(hn::Sub(load_as<Sample>(row + index), load_as<Sample>(second + index)));
     });
+  }
+};
+
+template <>
+struct Kernel<Square, uint8_t, uint16_t> final : KernelBase<Square> {
+  using KernelBase::KernelBase;
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<uint8_t>(0);
+    map_samples<uint8_t, uint16_t, kLanes<uint16_t>>(
+        call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
+          return hn::Mul(load_as<uint16_t>(row + index), load_as<uint16_t>(row + index));
+        });
   }
 };
 

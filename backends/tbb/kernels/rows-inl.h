@@ -8,6 +8,7 @@
 
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 #include "backends/tbb/kernels/intrinsics-inl.h"
 #include "backends/tbb/kernels/kernels.h"

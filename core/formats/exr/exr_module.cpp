@@ -124,6 +124,7 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
                   "OpenEXR attributes"};
     if (is_among({"dataWindow", "displayWindow"})) {
       record.name = "display window";
+      record.depends = Depends::orientation;
       record.severity = exr.dataWindow() == exr.displayWindow() ? Severity::implied : Severity::appearance;
     } else if (is_among({"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
       const bool is_rec709 = name == "chromaticities" && Imf::hasChromaticities(exr) &&

@@ -66,11 +66,28 @@ class JpegDecoder final : public Decoder {
     }
     if (band.rows.end < shape().height) return;
     while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
-    if (saved_segments().size() > segments_.size())
-      header_.losses.push_back(
-          {"the segments that follow the start of its pixels are left out", Severity::calibration});
+    const bool has_late_segments = saved_segments().size() > segments_.size();
     jpeg_finish_decompress(&state_);
-    note_jpeg_trailer(segments_, file_, offset_ - source_.bytes_in_buffer, header_);
+    note_end(offset_ - source_.bytes_in_buffer, has_late_segments);
+  }
+
+  /// Looks for the end of the scan without decoding it. A file of several scans has been read whole already.
+  void skip_rest(int row) override {
+    if (row == 0) jpeg_start_decompress(&state_);
+    int marker = jpeg_input_complete(&state_) != 0 ? JPEG_EOI : state_.unread_marker;
+    for (bool is_escaped = false;
+         marker == 0 || marker == 0xff || (marker >= JPEG_RST0 && marker < JPEG_RST0 + 8);) {
+      if (source_.bytes_in_buffer == 0) refill();
+      const JOCTET* const end = source_.next_input_byte + source_.bytes_in_buffer;
+      const JOCTET* const next =
+          is_escaped ? source_.next_input_byte : std::find(source_.next_input_byte, end - 1, 0xff);
+      marker = is_escaped ? *next : 0;
+      is_escaped = *next == 0xff;
+      source_.next_input_byte = next + 1;
+      source_.bytes_in_buffer = static_cast<std::size_t>(end - next - 1);
+    }
+    note_end(marker == JPEG_EOI ? offset_ - source_.bytes_in_buffer : file_.size(),
+             marker != JPEG_EOI || saved_segments().size() > segments_.size());
   }
 
   bool finds_losses_late() const override { return true; }
@@ -81,6 +98,13 @@ class JpegDecoder final : public Decoder {
   template <class Info>
   static JpegDecoder& owner(Info* info) {
     return *static_cast<JpegDecoder*>(info->client_data);
+  }
+
+  void note_end(std::uint64_t image_end, bool has_late_segments) {
+    if (has_late_segments)
+      header_.losses.push_back(
+          {"the segments that follow the start of its pixels are left out", Severity::calibration});
+    note_jpeg_trailer(segments_, file_, image_end, header_);
   }
 
   void connect() {

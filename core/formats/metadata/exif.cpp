@@ -12,6 +12,8 @@ constexpr std::uint16_t kResolutionUnit = 296;
 
 constexpr std::uint16_t kPixelWidth = 40962;
 constexpr std::uint16_t kPixelHeight = 40963;
+constexpr std::uint16_t kSubjectArea = 37396;
+constexpr std::uint16_t kSubjectLocation = 41492;
 
 void drop_thumbnail(std::string& exif) {
   constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetAndLength[] = {{513, 514}, {273, 279}};
@@ -42,8 +44,6 @@ void drop_thumbnail(std::string& exif) {
 
 /// The subject is a point, which a diameter or a width and a height may follow.
 void turn_subject(const Field& field, int orientation, const Shape& stored, bool big, std::string& exif) {
-  constexpr std::uint16_t kSubjectArea = 37396;
-  constexpr std::uint16_t kSubjectLocation = 41492;
   if ((field.tag != kSubjectArea && field.tag != kSubjectLocation) || field.type != FieldType::u16 ||
       field.count < 2)
     return;
@@ -110,6 +110,46 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
     if (width == nullptr || height == nullptr) return;
     set_number(width, height->number());
     set_number(height, width->number());
+  }
+}
+
+void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution) {
+  constexpr std::uint16_t kImageWidth = 256;
+  constexpr std::uint16_t kSensorXResolution = 41486;
+  const std::string original = exif;
+  const DirectoryReader reader(original);
+  const std::array sides{size.width, size.height};
+  // In each pair of tags, the one for the height follows the one for the width.
+  const auto restate = [&](Field field) {
+    const auto axis_of = [&](int first) { return static_cast<std::size_t>(field.tag - first); };
+    const auto set_numbers = [&](const std::vector<std::uint64_t>& numbers) {
+      field.value = Field::of_numbers(field.tag, field.type, numbers).value;
+    };
+    const std::size_t bytes = field.value.size();
+    const bool is_whole = field.type == FieldType::u16 || field.type == FieldType::u32;
+    if (const std::size_t axis = std::min(axis_of(kImageWidth), axis_of(kPixelWidth)); axis < 2 && is_whole) {
+      set_numbers({static_cast<std::uint64_t>(sides[axis])});
+    } else if (const std::size_t along =
+                   std::min(axis_of(kSensorXResolution), scales_resolution ? axis_of(kXResolution) : 2);
+               along < 2 && field.type == FieldType::rational) {
+      field.value = Field::of_ratio(field.tag, field.number() / placement.scale[along]).value;
+    } else if ((field.tag == kSubjectArea || field.tag == kSubjectLocation) && is_whole) {
+      std::vector<std::uint64_t> numbers = field.numbers();
+      for (std::size_t i = 0; i < numbers.size(); ++i) {
+        const double moved =
+            (static_cast<double>(numbers[i]) - (i < 2 ? placement.origin[i] : 0)) / placement.scale[i % 2];
+        numbers[i] = static_cast<std::uint64_t>(std::clamp<double>(moved, 0, sides[i % 2] - 1));
+      }
+      set_numbers(numbers);
+    } else {
+      return;
+    }
+    if (reader.is_big_endian()) field.reverse_numbers();
+    if (field.value.size() == bytes) exif.replace(field.position, bytes, field.value);
+  };
+  for (const Field& field : reader.read(reader.first(), any_tag)) {
+    restate(field);
+    if (field.tag == kExifDirectory) std::ranges::for_each(field.children, restate);
   }
 }
 

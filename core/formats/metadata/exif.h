@@ -5,6 +5,7 @@
 
 #include "core/formats/header.h"
 #include "core/formats/metadata/directory.h"
+#include "core/graph/graph.h"
 
 // EXIF is edited where it lies wherever that will do, because maker notes hold offsets into it.
 namespace imgfilt {
@@ -26,6 +27,8 @@ constexpr bool reverses_stored_columns(int orientation) {
 void adopt_exif(std::string_view exif, Header& header);
 
 void turn_exif_upright(std::string& exif, int orientation, const Shape& stored);
+/// Also moves the subject, and scales the sensor's resolution and, if asked, that for printing.
+void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution);
 void erase_exif_location(std::string& exif);
 
 /// Only the fields that name a colour space. Empty if that is sRGB, which readers assume anyway.

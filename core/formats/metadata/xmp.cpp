@@ -119,10 +119,14 @@ void erase_xmp_extension_note(std::string& xmp) {
     erase_properties(xmp, {"GDepth", "ns.google.com/photos/1.0/depthmap/"});
 }
 
-void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
+void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses) {
   const bool has_regions = erase_properties(xmp, {"mwg-rs", "www.metadataworkinggroup.com/schemas/regions/"});
   if (erase_properties(xmp, {"MP", "ns.microsoft.com/photo/1.2/"}, {"RegionInfo"}) || has_regions)
-    losses.push_back({"turning it upright leaves out the regions that its XMP marks, such as faces"});
+    losses.push_back({fmt::format("{} leaves out the regions that its XMP marks, such as faces", cause)});
+}
+
+void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
+  erase_xmp_regions(xmp, "turning it upright", losses);
   for (const std::string& prefix : prefixes_of(xmp, kTiffSchema)) {
     const std::string name = prefix + ":Orientation";
     for (std::size_t at = xmp.find(name); at != kNowhere; at = xmp.find(name, at + 1)) {
@@ -130,7 +134,10 @@ void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
       if (value != kNowhere && xmp[value] >= '2' && xmp[value] <= '8') xmp[value] = '1';
     }
   }
-  if (!transposed) return;
+  if (transposed) erase_xmp_size(xmp);
+}
+
+void erase_xmp_size(std::string& xmp) {
   // They only repeat what the file says elsewhere.
   erase_properties(xmp, kTiffSchema, {"ImageWidth", "ImageLength", "XResolution", "YResolution"});
   erase_properties(xmp, kExifSchema, {"PixelXDimension", "PixelYDimension"});

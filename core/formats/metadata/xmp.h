@@ -19,6 +19,9 @@ bool xmp_holds_picture(std::string_view xmp);
 void erase_xmp_extension_note(std::string& xmp);
 
 void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses);
+/// Those that it marks in the picture, such as faces. `cause` is the subject of "leaves out".
+void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses);
+void erase_xmp_size(std::string& xmp);
 void erase_xmp_pixel_format(std::string& xmp);
 /// Says whether there was one.
 bool erase_xmp_location(std::string& xmp);

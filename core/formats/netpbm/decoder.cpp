@@ -149,8 +149,17 @@ class NetpbmDecoder final : public Decoder {
   }
 
   bool finds_losses_late() const override { return true; }
+  int skip_to(Region wanted) override { return can_seek() ? wanted.rows.begin : 0; }
+
+  void skip_rest(int row) override {
+    Image dropped(shape(), 1);
+    for (; !can_seek() && row < shape().height; ++row) read_rows(dropped.as_rows({row, row + 1}));
+    note_rest();
+  }
 
  private:
+  bool can_seek() const { return !header_.storage.netpbm_plain && !file_.is_streaming(); }
+
   void adopt_words(const std::string& tuple_type) {
     std::vector<Record>& records = header_.metadata.records;
     for (const std::string& comment : scanner_.take_comments()) {

@@ -38,13 +38,15 @@ class TiffDecoder final : public Decoder {
     adopt_fields(file_, page_, header_);
     layout_.describe(header_);
     measure_chunks();
+    wanted_ = {{0, shape().width}, {0, shape().height}};
     if (tiled_) header_.storage.tiff_tile = {chunk_width_, chunk_height_};
     choose_method(request.memory);
   }
 
   void read(Band band) override {
     for (int y = band.rows.begin; y < band.rows.end;) {
-      if (method_ == Method::chunks && y >= decoded_.rows.end) decode_group(y);
+      if (method_ == Method::chunks && y >= decoded_.rows.end)
+        decode_group(y / chunk_height_ * chunk_height_);
       const int end = method_ == Method::chunks ? decoded_.rows.end : (y / chunk_height_ + 1) * chunk_height_;
       const Band part = band.part({y, std::min(end, band.rows.end)});
       switch (method_) {
@@ -54,7 +56,17 @@ class TiffDecoder final : public Decoder {
       }
       y = part.rows.end;
     }
-    if (band.rows.end < shape().height) return;
+    if (band.rows.end == shape().height) skip_rest(band.rows.end);
+  }
+
+  int skip_to(Region wanted) override {
+    wanted_ = wanted;
+    // A compressed strip or tile can only be decoded from its start.
+    return method_ == Method::scanlines ? wanted.rows.begin / chunk_height_ * chunk_height_
+                                        : wanted.rows.begin;
+  }
+
+  void skip_rest(int /*row*/) override {
     if (const std::optional<Loss> loss = layout_.altered_values()) header_.losses.push_back(*loss);
   }
 
@@ -199,14 +211,22 @@ class TiffDecoder final : public Decoder {
   }
 
   void decode_group(int top) {
-    if (top == 0) group_ = Image(shape(), group_height_);
-    decoded_ = group_.as_rows({top, std::min(top + group_height_, shape().height)});
-    const int across = divide_up(shape().width, chunk_width_);
+    const Span columns{wanted_.columns.begin / chunk_width_, divide_up(wanted_.columns.end, chunk_width_)};
+    const int across = columns.size();
+    if (decoded_.data == nullptr) {
+      group_ = Image(shape(), group_height_);
+      if (across < divide_up(shape().width, chunk_width_))
+        std::memset(group_.band().data, 0, Image::bytes_for(shape(), group_height_));
+    }
+    const int end =
+        std::min({top + group_height_, round_up(wanted_.rows.end, chunk_height_), shape().height});
+    decoded_ = group_.as_rows({top, end});
     const int count = across * divide_up(decoded_.rows.size(), chunk_height_);
     std::atomic<int> next = 0;
     for_each_in_parallel(std::min(count, static_cast<int>(workers_.size())), [&](int worker) {
       for (int chunk = next++; chunk < count; chunk = next++)
-        decode_chunk(worker, chunk % across * chunk_width_, top + chunk / across * chunk_height_);
+        decode_chunk(worker, (columns.begin + chunk % across) * chunk_width_,
+                     top + chunk / across * chunk_height_);
     });
   }
 
@@ -283,6 +303,7 @@ class TiffDecoder final : public Decoder {
   std::size_t row_bytes_ = 0;  // of one plane of a chunk
   std::uint64_t largest_stored_ = 0;
   int group_height_ = 0;
+  Region wanted_;
   Image group_;
   Band decoded_;
 };

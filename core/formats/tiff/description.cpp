@@ -99,13 +99,20 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
     }
     if (scale != 1 && is_among({"min", "max"}))
       line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
+    if (const std::size_t axis = key == "xorigin" ? 0 : 1;
+        is_among({"xorigin", "yorigin"}) && change.placement != Placement()) {
+      const double origin = parse_real(value_after(line, "=", '\r')).value_or(0);  // in pixels
+      line =
+          fmt::format("{}={}", key, (origin - change.placement.origin[axis]) / change.placement.scale[axis]);
+    }
     result += line + "\n";
   }
   return result == text + "\n" ? text : result;
 }
 
-/// Gives each attribute of this name in a Pixels element the value, or with an empty one removes it.
-void set_pixels_attribute(std::string& xml, std::string_view name, std::string_view value) {
+/// Changes the value of each attribute of this name in a Pixels element. An empty value removes it.
+void change_pixels_attribute(std::string& xml, std::string_view name,
+                             const std::function<std::string(std::string_view)>& change) {
   const std::string key = fmt::format(" {}=\"", name);
   std::string result;
   std::size_t done = 0;
@@ -115,10 +122,36 @@ void set_pixels_attribute(std::string& xml, std::string_view name, std::string_v
     const std::size_t at = std::string_view(xml).substr(0, end).find(key, start);
     start = end;
     if (at == std::string::npos) continue;
+    const std::string value = change(value_after(std::string_view(xml).substr(at), key, '"'));
     result.append(xml, done, at - done).append(value.empty() ? "" : fmt::format("{}{}\"", key, value));
     done = std::min(xml.find('"', at + key.size()), end - 1) + 1;
   }
   xml = result.append(xml, done);
+}
+
+void set_pixels_attribute(std::string& xml, std::string_view name, std::string_view value) {
+  change_pixels_attribute(xml, name, [&](std::string_view) { return std::string(value); });
+}
+
+/// False if it describes images of other sizes too, whose new ones are not known here.
+bool restate_ome_size(std::string& xml, Header& header, const Restatement& change) {
+  const std::array before{change.read_size.width, change.read_size.height};
+  const std::array after{header.shape.width, header.shape.height};
+  if (before == after && change.placement == Placement()) return true;
+  bool has_one_size = true;
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    change_pixels_attribute(xml, fmt::format("Size{}", "XY"[axis]), [&](std::string_view old) {
+      has_one_size = has_one_size && parse_real(old) == before[axis];
+      return std::to_string(after[axis]);
+    });
+    change_pixels_attribute(xml, fmt::format("PhysicalSize{}", "XY"[axis]), [&](std::string_view old) {
+      return fmt::to_string(parse_real(old).value_or(1) * change.placement.scale[axis]);
+    });
+  }
+  if (xml.find("<ROI ") != std::string::npos)
+    header.losses.push_back(
+        {"the regions in its OME description still count the old pixels", Severity::calibration});
+  return has_one_size;
 }
 
 std::string restate_ome(std::string xml, Header& header, const Restatement& change) {
@@ -128,7 +161,9 @@ std::string restate_ome(std::string xml, Header& header, const Restatement& chan
                             count_after(xml, " SizeC=\"", '"') == page.format.channels();
   if ((change.is_lone_page && !is_one_plane) ||
       (storage.tiff_page[0] > 0 &&
-       storage.tiff_page != std::array{page.height, page.width, page.format.channels()})) {
+       storage.tiff_page !=
+           std::array{change.read_size.height, change.read_size.width, page.format.channels()}) ||
+      !restate_ome_size(xml, header, change)) {
     header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
     return {};
   }
@@ -207,7 +242,8 @@ void restate_descriptions(Header& header, const Restatement& change) {
     restated = restate_shape(json, header, change);
     if (restated == json.dump()) return;
   } else if (text.starts_with("shape=(") &&
-             (header.shape.format != change.read || change.is_lone_page || header.storage.tiff_planar)) {
+             (header.shape != Shape{change.read_size.width, change.read_size.height, change.read} ||
+              change.is_lone_page || header.storage.tiff_planar)) {
     restated.clear();  // tifffile's older form
   }
   if (restated == text) return;

@@ -4,6 +4,7 @@
 
 #include "core/formats/header.h"
 #include "core/formats/metadata/directory.h"
+#include "core/graph/graph.h"
 
 // ImageJ, OME, tifffile and GDAL describe a page's samples in text, and their readers trust that over the
 // fields.
@@ -14,6 +15,8 @@ struct Restatement {
   bool changes_values = false;
   bool is_lone_page = false;
   bool strips_location = false;
+  Size read_size;  // the header has the size that is written
+  Placement placement;
 };
 
 /// Rewrites them to fit the page that is written. One that cannot be rewritten becomes a loss.

@@ -19,4 +19,7 @@ inline constexpr std::uint16_t kImageJData = 50839;
 void make_imagej_little_endian(Directory& fields);
 void scale_imagej_ranges(Directory& fields, double factor);
 
+/// Its selections and overlays mark places in the picture. Colour tables and labels stay.
+void drop_imagej_overlays(Header& header);
+
 }  // namespace imgfilt

@@ -25,11 +25,12 @@ void read_page(const Document& document, PageKey page) {
         std::max(picture.shape().width, picture.shape().height) > format.capacity.side)
       continue;
     const bool is_tiff = format.capacity.pages;
-    Header header = output_header(picture.header(),
-                                  {.result = {SampleType::u16, picture.shape().format.color},
-                                   .changes_values = true,
-                                   .strips_location = !is_tiff},
-                                  format);
+    Header header =
+        output_header(picture.header(),
+                      {.result = picture.shape().with({SampleType::u16, picture.shape().format.color}),
+                       .changes_values = true,
+                       .strips_location = !is_tiff},
+                      format);
     metadata_segments(header.metadata, header.losses);
     chunks_before_pixels(header, header.losses);
     serialize(metadata_fields(header));

@@ -1,0 +1,82 @@
+// Resample and Equalize, whose weights depend on where a sample is. A thread runs the definition for one
+// sample.
+
+#include "backends/cuda/kernels/common.cuh"
+
+namespace imgfilt::cuda {
+namespace {
+
+/// The table holds a Span for each output, and then the weights.
+struct TapLayout {
+  int outputs;
+  int longest;
+  float unit;
+  bool centred;
+};
+
+template <class In, Axis kAxis>
+__global__ void __launch_bounds__(kBlockThreads)
+    resample(Patches patches, KernelArgs args, TapLayout layout) {
+  Place place;
+  if (!patches.find(place)) return;
+  const auto* spans = reinterpret_cast<const Span*>(args.table);
+  const int index = kAxis == Axis::x ? place.x / args.channels : args.top + place.y;
+  const Span span = spans[index];
+  // The input starts with the first row that is read.
+  const In* first = kAxis == Axis::x
+                        ? args.input.row<In>(place.y) + span.begin * args.channels + place.x % args.channels
+                        : args.input.row<In>(span.begin - spans[args.top].begin) + place.x;
+  const std::ptrdiff_t step =
+      kAxis == Axis::x ? args.channels : args.input.pitch / std::ptrdiff_t{sizeof(In)};
+  const float* weights =
+      reinterpret_cast<const float*>(spans + layout.outputs) + std::ptrdiff_t{index} * layout.longest;
+  args.output.row<float>(place.y)[place.x] =
+      Resample::sum_of(weights, span.size(), layout.unit, layout.centred,
+                       [=](int tap) { return static_cast<float>(first[tap * step]); });
+}
+
+template <class Sample>
+__global__ void __launch_bounds__(kBlockThreads)
+    equalize(Patches patches, KernelArgs args, Equalize::Grid grid) {
+  Place place;
+  if (!patches.find(place)) return;
+  auto samples = load<kPerWords<Sample>>(args.input.row<Sample>(place.y) + place.x);
+#pragma unroll
+  for (int i = 0; i < kPerWords<Sample>; ++i) {
+    samples[i] = grid.blend(reinterpret_cast<const uint16_t*>(args.table), min(place.x + i, args.width - 1),
+                            args.top + place.y, samples[i]);
+  }
+  store(args.output.row<Sample>(place.y) + place.x, samples);
+}
+
+}  // namespace
+
+template <>
+Algorithm algorithm_for(const Node& node, const Resample& op, int /*multiprocessors*/) {
+  const TapLayout layout{static_cast<int>(op.taps->spans.size()), op.taps->longest, op.unit, op.centred};
+  const auto kernel = op.axis == Axis::x                   ? resample<float, Axis::x>
+                      : node.input.type == SampleType::u8  ? resample<uint8_t, Axis::y>
+                      : node.input.type == SampleType::u16 ? resample<uint16_t, Axis::y>
+                                                           : resample<float, Axis::y>;
+  std::vector<std::byte> table = as_table(op.taps->spans);
+  const auto weights = std::as_bytes(std::span(op.taps->weights));
+  table.insert(table.end(), weights.begin(), weights.end());
+  return {"a thread for each sample", streaming_picoseconds(node) + 0.25 * layout.longest,
+          [=](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, layout);
+          },
+          std::move(table)};
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Equalize& op, int /*multiprocessors*/) {
+  const auto kernel = node.input.type == SampleType::u8 ? equalize<uint8_t> : equalize<uint16_t>;
+  const int count = 16 / static_cast<int>(size_of(node.input.type));
+  return {"looks up the tables", streaming_picoseconds(node) + 3,
+          [=, grid = op.grid](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.width, args.rows, count, 1).run(kernel, stream, args, grid);
+          },
+          as_table(*op.tables)};
+}
+
+}  // namespace imgfilt::cuda

@@ -1,0 +1,326 @@
+// Resample. Down the columns, a lane is a sample of the row. Along the rows each output has weights of its
+// own, so there a batch of rows is transposed, and a lane is a row.
+
+#include "backends/tbb/row_buffer.h"
+
+#define HWY_WANT_AVX3_DL
+#include "backends/tbb/kernels/targets.h"
+
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/resample.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+using Floats = Vector<float>;
+constexpr int kCount = kLanes<float>;
+
+/// `Resample::sum_of` for several vectors at once. `sample(tap, k)` gives the input of the kth.
+template <bool kCentred, int kVectors, class Sample>
+HWY_INLINE void sum_taps(const float* weights, int count, const Sample& sample, Floats (&sums)[kVectors]) {
+  Floats centres[kVectors];
+  for (int k = 0; k < kVectors; ++k)
+    sums[k] = splat<float>(0), centres[k] = kCentred ? sample(count / 2, k) : sums[k];
+  for (int tap = 0; tap < count;) {
+    Floats block[kVectors];
+    for (int k = 0; k < kVectors; ++k) block[k] = splat<float>(0);
+    for (const int end = std::min(count, tap + Resample::kBlock); tap < end; ++tap) {
+      for (int k = 0; k < kVectors; ++k) {
+        const Floats value = kCentred ? hn::Sub(sample(tap, k), centres[k]) : sample(tap, k);
+        block[k] = hn::Add(block[k], hn::Mul(splat<float>(weights[tap]), value));
+      }
+    }
+    for (int k = 0; k < kVectors; ++k) sums[k] = hn::Add(sums[k], block[k]);
+  }
+  for (int k = 0; k < kVectors; ++k)
+    sums[k] = to_samples<float>(kCentred ? hn::Add(sums[k], centres[k]) : sums[k]);
+}
+
+template <class In, class /*Out*/>
+class ResampleDown final : public RowKernel {
+ public:
+  explicit ResampleDown(const Node& node)
+      : op_(std::get<Resample>(node.operation)), channels_(node.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    if constexpr (std::is_same_v<In, uint8_t>) {
+      for (int top = 0; op_.unit != 0 && top < call.rows; top += kRows) run_whole(call, top);
+      if (op_.unit != 0) return;
+    }
+    if constexpr (std::is_same_v<In, float>) {
+      if (op_.centred) return run_floats<true>(call);
+    }
+    run_floats<false>(call);
+  }
+
+ private:
+  /// As many as the registers hold sums for.
+  static constexpr int kRows = IMGFILT_AVX512 ? 4 : 2;
+
+  /// Calls `body(index)` every kStep samples, and fetches the input rows that as many further output rows
+  /// add.
+  template <int kStep, class Body>
+  HWY_INLINE void walk(const RowCall& call, Span made, const Body& body) const {
+    const auto end_for = [&](int end) {
+      return op_.taps->spans.begin()[std::min(end, op_.size.height) - 1].end -
+             op_.taps->spans.begin()[call.y].begin;
+    };
+    const Span upcoming = Span{end_for(made.end), end_for(made.end + made.size())}.within(
+        Span{0, op_.taps->longest}.moved(end_for(made.end)));
+    for (int index = 0; index < call.width * channels_; index += kStep) {
+      for (int row = upcoming.begin; row < upcoming.end; ++row)
+        prefetch_bytes(call.row<In>(row) + index, kStep * sizeof(In));
+      body(index);
+    }
+  }
+
+  template <bool kCentred>
+  HWY_NOINLINE void run_floats(const RowCall& call) const {
+    const RowWriter<float> writer(call, channels_);
+    const int count = op_.taps->spans.begin()[call.y].size();
+    const float* weights = op_.taps->weights_of(call.y);
+    const auto* const* rows = reinterpret_cast<const In* const*>(call.input);
+    walk<kUnroll * kCount>(call, {call.y, call.y + 1}, [&](int index) IMGFILT_LOOP_BODY {
+      Block<float> sums;
+      sum_taps<kCentred>(
+          weights, count,
+          [&](int tap, int k) IMGFILT_LOOP_BODY { return load_as<float>(rows[tap] + index + k * kCount); },
+          sums);
+      writer.put_all(sums, index);
+    });
+  }
+
+  struct Pair {
+    const uint8_t* upper;
+    const uint8_t* lower;
+    int32_t weights[kRows];  // both, for each output row
+  };
+
+  void pair_rows(const RowCall& call, Span made) {
+    const Span read = op_.taps->read_by(made);
+    const auto row = [&](int y) {
+      return call.row<uint8_t>(std::min(y, read.end - 1) - op_.taps->spans.begin()[call.y].begin);
+    };
+    pairs_.clear();
+    for (int y = read.begin; y < read.end; y += 2) {
+      Pair& pair = pairs_.emplace_back(Pair{row(y), row(y + 1), {}});
+      for (int output = made.begin; output < made.end; ++output) {
+        const Span span = op_.taps->spans.begin()[output];
+        const auto weight = [&](int at) {
+          return span.contains({at, at + 1}) ? static_cast<int>(op_.taps->weights_of(output)[at - span.begin])
+                                             : 0;
+        };
+        pair.weights[output - made.begin] = weight(y + 1) << 16 | (weight(y) & 0xFFFF);
+      }
+    }
+  }
+
+  /// Two input rows at a time: their samples side by side in 16 bits, times a pair of weights. Several output
+  /// rows share the cost of putting them so.
+  HWY_NOINLINE void run_whole(const RowCall& call, int top) {
+    const Span made{call.y + top, call.y + std::min(top + kRows, call.rows)};
+    pair_rows(call, made);
+    const std::span<const Pair> pairs = pairs_;
+    walk<kLanes<uint8_t>>(call, made, [&](int index) IMGFILT_LOOP_BODY {
+      const Tag<uint16_t> d;
+      // The even and the odd samples of the first eight in each block, and then those of the second eight.
+      Block<int32_t> sums[kRows];
+#pragma GCC unroll 16
+      for (int k = 0; k < kRows * kUnroll; ++k) sums[k / kUnroll][k % kUnroll] = splat<int32_t>(0);
+      for (const Pair& pair : pairs) {
+        const auto upper = keep_in_register(hn::BitCast(d, load_as<uint8_t>(pair.upper + index)));
+        const auto lower = keep_in_register(hn::BitCast(d, load_as<uint8_t>(pair.lower + index)));
+        const auto first = hn::InterleaveLower(d, upper, lower);
+        const auto second = hn::InterleaveUpper(d, upper, lower);
+        const Block<uint16_t> samples = {hn::And(first, splat<uint16_t>(255)), hn::ShiftRight<8>(first),
+                                         hn::And(second, splat<uint16_t>(255)), hn::ShiftRight<8>(second)};
+#pragma GCC unroll 4
+        for (int y = 0; y < kRows; ++y) {
+          if (pair.weights[y] == 0) continue;
+          const auto both = hn::BitCast(Tag<int16_t>{}, splat<int32_t>(pair.weights[y]));
+          for (int k = 0; k < kUnroll; ++k)
+            sums[y][k] = add_multiplied_pairs(sums[y][k], hn::BitCast(Tag<int16_t>{}, samples[k]), both);
+        }
+      }
+#pragma GCC unroll 4
+      for (int y = 0; y < kRows; ++y) {
+        if (y < made.size()) put_sums(RowWriter<float>(call, channels_, top + y), sums[y], index);
+      }
+    });
+  }
+
+  IMGFILT_BLOCK_INLINE void put_sums(const RowWriter<float>& writer, const Block<int32_t>& sums,
+                                     int index) const {
+    const Tag<int32_t> d;
+    const Block<int32_t> fours = {
+        hn::InterleaveLower(d, sums[0], sums[1]), hn::InterleaveUpper(d, sums[0], sums[1]),
+        hn::InterleaveLower(d, sums[2], sums[3]), hn::InterleaveUpper(d, sums[2], sums[3])};
+    const Block<int32_t> mixed = {
+        interleave_blocks<false>(fours[0], fours[2]), interleave_blocks<false>(fours[1], fours[3]),
+        interleave_blocks<true>(fours[0], fours[2]), interleave_blocks<true>(fours[1], fours[3])};
+    const Block<int32_t> ordered = {
+        interleave_blocks<false>(mixed[0], mixed[1]), interleave_blocks<true>(mixed[0], mixed[1]),
+        interleave_blocks<false>(mixed[2], mixed[3]), interleave_blocks<true>(mixed[2], mixed[3])};
+    Block<float> values;
+    for (int k = 0; k < kUnroll; ++k)
+      values[k] = hn::Mul(hn::ConvertTo(Tag<float>{}, ordered[k]), splat<float>(op_.unit));
+    writer.put_all(values, index);
+  }
+
+  const Resample& op_;
+  int channels_;
+  std::vector<Pair> pairs_;
+};
+
+/// Calls `put(k, vector)` with the kth lanes of `get(0)` to `get(kCount - 1)`.
+template <class Get, class Put>
+HWY_INLINE void transpose(const Get& get, const Put& put) {
+  constexpr int kBlocks = kCount / 4;
+  const Tag<int32_t> d;
+  Vector<int32_t> columns[4][kBlocks];  // each block of [k][g] is a column of rows 4g to 4g + 3
+#pragma GCC unroll 4
+  for (int g = 0; g < kBlocks; ++g) {
+    const auto row = [&](int y) IMGFILT_LOOP_BODY { return hn::BitCast(d, get(4 * g + y)); };
+    const Block<int32_t> pairs = {
+        hn::InterleaveLower(d, row(0), row(2)), hn::InterleaveLower(d, row(1), row(3)),
+        hn::InterleaveUpper(d, row(0), row(2)), hn::InterleaveUpper(d, row(1), row(3))};
+    for (int k = 0; k < 4; k += 2) {
+      columns[k][g] = hn::InterleaveLower(d, pairs[k], pairs[k + 1]);
+      columns[k + 1][g] = hn::InterleaveUpper(d, pairs[k], pairs[k + 1]);
+    }
+  }
+#pragma GCC unroll 4
+  for (int k = 0; k < 4; ++k) {
+    for (int round = 1; round < kBlocks; round *= 2) {
+      Vector<int32_t> mixed[kBlocks];
+      for (int g = 0; g < kBlocks / 2; ++g) {
+        mixed[2 * g] = interleave_blocks<false>(columns[k][g], columns[k][g + kBlocks / 2]);
+        mixed[2 * g + 1] = interleave_blocks<true>(columns[k][g], columns[k][g + kBlocks / 2]);
+      }
+      for (int g = 0; g < kBlocks; ++g) columns[k][g] = mixed[g];
+    }
+#pragma GCC unroll 4
+    for (int g = 0; g < kBlocks; ++g) put(4 * g + k, hn::BitCast(Tag<float>{}, columns[k][g]));
+  }
+}
+
+class ResampleAcross final : public RowKernel {
+ public:
+  explicit ResampleAcross(const Node& node)
+      : op_(std::get<Resample>(node.operation)),
+        channels_(node.input.channels()),
+        capacity_(2 * channels_ * resample_columns(op_, kCount)),
+        columns_(static_cast<std::size_t>(capacity_ + kCount) * sizeof(Floats), 1) {}
+
+  void run(const RowCall& call) override {
+    const Span* spans = op_.taps->spans.data() + call.x;
+    float* columns = columns_.row<float>(0);
+    for (int top = 0; top < call.rows; top += kCount) {
+      Span held;  // the samples of each row that are transposed, from the first that the call reads
+      for (int x = 0; x < call.width; x += kCount) {
+        const int count = std::min(kCount, call.width - x);
+        const Span needed{(spans[x].begin - spans[0].begin) * channels_,
+                          (spans[x + count - 1].end - spans[0].begin) * channels_};
+        // Moving what is still needed to the front keeps the buffer in the first-level cache.
+        if (needed.end - held.begin > capacity_) {
+          held.end = std::max(held.end, needed.begin);
+          std::copy_n(columns + (needed.begin - held.begin) * kCount, (held.end - needed.begin) * kCount,
+                      columns);
+          held.begin = needed.begin;
+        }
+        for (; held.end < needed.end; held.end += kCount)
+          take_columns(call, top, held.end, columns + held.size() * kCount);
+        sum_pixels(call.x + x, count, columns + (needed.begin - held.begin) * kCount);
+        put_pixels(call, top, x, count);
+      }
+    }
+  }
+
+ private:
+  static HWY_INLINE void take_columns(const RowCall& call, int top, int first, float* to) {
+    transpose([&](int y) IMGFILT_LOOP_BODY { return load_as<float>(call.row<float>(top + y) + first); },
+              [&](int k, Floats column)
+                  IMGFILT_LOOP_BODY { hn::Store(column, Tag<float>{}, to + k * kCount); });
+  }
+
+  void sum_pixels(int x, int count, const float* columns) {
+    const auto with = [&]<int kChannels>(std::integral_constant<int, kChannels>) HWY_ATTR {
+      op_.centred ? sum_pixels<kChannels, true>(x, count, columns)
+                  : sum_pixels<kChannels, false>(x, count, columns);
+    };
+    if (channels_ == 1) with(std::integral_constant<int, 1>());
+    if (channels_ == 2) with(std::integral_constant<int, 2>());
+    if (channels_ == 3) with(std::integral_constant<int, 3>());
+    if (channels_ == 4) with(std::integral_constant<int, 4>());
+  }
+
+  /// `columns` starts with the first sample that pixel x reads.
+  template <int kChannels, bool kCentred>
+  HWY_NOINLINE void sum_pixels(int x, int count, const float* columns) {
+    const Span* spans = op_.taps->spans.data() + x;
+    for (int pixel = 0; pixel < count; ++pixel) {
+      const float* first = columns + (spans[pixel].begin - spans[0].begin) * kChannels * kCount;
+      Floats sums[kChannels];
+      sum_taps<kCentred>(
+          op_.taps->weights_of(x + pixel), spans[pixel].size(),
+          [&](int tap, int c)
+              IMGFILT_LOOP_BODY { return load_as<float>(first + (tap * kChannels + c) * kCount); },
+          sums);
+      for (int c = 0; c < kChannels; ++c) hn::Store(sums[c], Tag<float>{}, sums_[pixel * kChannels + c]);
+    }
+  }
+
+  HWY_INLINE void put_pixels(const RowCall& call, int top, int x, int count) const {
+    for (int first = 0; first < count * channels_; first += kCount) {
+      alignas(64) float rows[kCount][kCount];
+      transpose([&](int k) IMGFILT_LOOP_BODY { return load_as<float>(sums_[first + k]); },
+                [&](int y, Floats row) IMGFILT_LOOP_BODY { hn::Store(row, Tag<float>{}, rows[y]); });
+      for (int y = 0; y < std::min(kCount, call.rows - top); ++y)
+        RowWriter<float>(call, channels_, top + y).put(load_as<float>(rows[y]), x * channels_ + first);
+    }
+  }
+
+  const Resample& op_;
+  int channels_;
+  int capacity_;  // of `columns_`, in samples of a row
+  RowBuffer columns_;
+  alignas(64) float sums_[kMaxChannels * kCount][kCount] = {};
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_resample(const Node& node, int /*max_width*/) {
+  if (std::get<Resample>(node.operation).axis == Axis::x) return std::make_unique<ResampleAcross>(node);
+  return make_typed_kernel<Resample, ResampleDown>(node);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_resample)
+
+template <>
+Stage stage_for(const Node& node, const Resample& op) {
+  constexpr int kMostLanes = 16;
+  const auto taps = static_cast<std::size_t>(op.taps->longest);
+  if (op.axis == Axis::y) {
+    return {.make_kernel = make_resample,
+            .algorithm = op.unit != 0 ? "pairs of rows, 16 into 32 bits" : "taps in f32 lanes",
+            .nanoseconds = (op.unit != 0 ? 0.02 : 0.06) * op.taps->longest,
+            .rows_per_call = op.unit != 0 ? 4 : 1,
+            .scratch_bytes = 256 * taps};
+  }
+  const auto columns = static_cast<std::size_t>(resample_columns(op, kMostLanes)) + kMostLanes;
+  return {.make_kernel = make_resample,
+          .algorithm = "taps in f32 lanes, on transposed rows",
+          .nanoseconds = 0.05 * op.taps->longest + 0.2 * (op.scale + 1),
+          .rows_per_call = kMostLanes,
+          .scratch_bytes = 2 * columns * kMostLanes * node.input.pixel_bytes()};
+}
+}  // namespace imgfilt::cpu
+#endif

@@ -1,0 +1,94 @@
+#include "core/files/side_file.h"
+
+#include "core/run/nodata.h"
+
+namespace imgfilt {
+
+template <class Action>
+auto SideFile::naming_errors(const Action& action) const {
+  try {
+    return action();
+  } catch (const RunError& error) {
+    throw RunError(fmt::format("{}: {}", path, error.what()), error.hint);
+  }
+}
+
+/// Decodes the file again for each pass, unless it is in memory.
+class SideFile::Stream final : public Frame {
+ public:
+  Stream(const SideFile& file, MemoryLease& memory) : file_(file), outer_memory_(memory) {}
+
+  Shape shape() const override { return file_.shape; }
+
+  void start_pass(bool /*is_last*/) override {
+    if (in_memory.data != nullptr) return;
+    picture_.reset();
+    const Document& document = file_.document_.value();
+    file_.naming_errors(
+        [&] { picture_.emplace(document, document.pages()[0], memory_.emplace(&outer_memory_)); });
+  }
+
+  int skip_to(Region wanted) override { return picture_ && !file_.nodata ? picture_->skip_to(wanted) : 0; }
+
+  void read(Band band) override {
+    file_.naming_errors([&] {
+      picture_ ? picture_->read(band) : copy_rows(in_memory, band);
+      if (file_.nodata && has_nodata(band, *file_.nodata))
+        throw RunError(fmt::format("it has nodata samples ({}), and an expression would take them for values",
+                                   *file_.nodata),
+                       Hint::ignore_nodata);
+    });
+  }
+
+ private:
+  const SideFile& file_;
+  MemoryLease& outer_memory_;
+  std::optional<MemoryLease> memory_;
+  std::optional<Picture> picture_;
+};
+
+SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file) : path(std::move(path)) {
+  naming_errors([&] {
+    InputFile file = open_file();
+    file.size();  // all of a pipe is spooled, since it will be read more than once
+    const Document& document = document_.emplace(std::move(file), 1);
+    if (document.has_other_pages())
+      throw RunError("it has {} pages, and an image beside the input must have one",
+                     document.all_pages().size());
+    // The limits are those of the run, which apply when the pixels are read.
+    MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX};
+    MemoryLease memory(unlimited);
+    const Picture picture(document, document.pages()[0], memory);
+    shape = picture.shape();
+    nodata = picture.header().nodata;
+  });
+}
+
+std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused) {
+  constexpr std::uint64_t kSmallBytes = 16
+                                        << 20;  // such as the dark frame of a stack, which every page reads
+  const std::uint64_t bytes = Image::bytes_for(shape, shape.height);
+  const std::scoped_lock lock(mutex_);
+  if (!decoded_ && (is_reused || bytes <= kSmallBytes) && bytes <= memory.spare() / 4) {
+    Stream whole(*this, memory);
+    whole.start_pass(true);
+    Image image;
+    {
+      // Only an image that could be read takes memory for good.
+      MemoryLease while_reading(&memory);
+      while_reading.take(bytes, path);
+      whole.read((image = Image(shape)).band());
+    }
+    memory.take_for_run(bytes, path);
+    decoded_ = std::move(image);
+  }
+  auto stream = std::make_unique<Stream>(*this, memory);
+  if (decoded_) stream->in_memory = decoded_->band();
+  return stream;
+}
+
+void SideFile::check_unchanged() const {
+  naming_errors([&] { file().check_unchanged(); });
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/formats/document.h"
+#include "core/run/recipe.h"
+
+namespace imgfilt {
+
+/// An image file that expressions read beside each input. Its errors start with its path.
+class SideFile final : public SideImage {
+ public:
+  SideFile(std::string path, const std::function<InputFile()>& open_file);
+
+  /// The first call decodes it for all, if it fits the memory and is either small or reused.
+  std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused) override;
+  /// Throws if the file has been written to since it was opened.
+  void check_unchanged() const;
+
+  const InputFile& file() const { return document_->file(); }
+
+  const std::string path;
+  Shape shape;
+  std::optional<float> nodata;  // reading a sample of this value is an error
+
+ private:
+  class Stream;
+
+  template <class Action>
+  auto naming_errors(const Action& action) const;
+
+  std::optional<Document> document_;
+  std::mutex mutex_;
+  std::optional<Image> decoded_;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/filters/expression/formula.h"
+
+namespace imgfilt {
+
+/// An image that a user's expression may read, as the source with this id.
+struct NamedImage {
+  std::string name;
+  std::string label;  // what messages call it
+  std::size_t id;
+  Shape shape;
+};
+
+/// Throws an ExpressionError. On an image that it does not suit, the filter throws a RunError.
+Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images);
+
+struct NamedValue {
+  std::string name;
+  Value value;
+};
+
+/// For the catalogue's own filters. `v` is the builder's result, and alpha is a channel like any other.
+Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,
+                     const std::vector<NamedValue>& values = {});
+
+}  // namespace imgfilt

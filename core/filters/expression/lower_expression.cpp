@@ -1,0 +1,296 @@
+// Filters, neighbours and statistics need their operands as images. All the arithmetic between two such
+// images becomes one Expression node.
+
+#include <set>
+
+#include "core/filters/expression/assembler.h"
+#include "core/filters/expression/expression.h"
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+/// Whether multiplying the input by a number only multiplies the output by it.
+bool ignores_white(const Filter& filter, const FilterSettings& chain) {
+  return filter.settings_within(chain).range <= RangeMode::abs &&
+         filter.is_among({"emboss", "sharpen",    "laplacian",  "sobel",          "scharr", "prewitt",
+                          "box",    "gaussian",   "deconvolve", "flatten",        "dog",    "log",
+                          "median", "percentile", "stddev",     "erode",          "dilate", "open",
+                          "close",  "tophat",     "blackhat",   "morph-gradient", "copy"});
+}
+
+class FormulaLowering {
+ public:
+  /// `image` gives the value of each named image, by its index from 1.
+  FormulaLowering(GraphBuilder& builder, const Formula& formula, bool keeps_alpha,
+                  std::function<Value(int)> image)
+      : builder_(builder),
+        formula_(formula),
+        named_image_(std::move(image)),
+        source_(builder.result()),
+        shape_(builder.shape()),
+        keeps_alpha_(keeps_alpha && shape_.format.has_alpha()),
+        states_(formula.terms.size()) {}
+
+  Value lower(SampleType output) {
+    bool names_v = false;
+    bool names_channel = false;
+    for (const Id id : terms_under(formula_.results, false)) {
+      visit(id);
+      names_v = names_v || (term(id).kind == Term::Kind::image && term(id).index == 0);
+      names_channel = names_channel || term(id).kind == Term::Kind::channel;
+    }
+    is_anchored_ = !names_v && !names_channel;
+    if (formula_.results.size() > 1) return join_channels(output);
+    const Id result = formula_.results[0];
+    const bool is_single = !states_[result].per_channel && (names_v ? has_made_gray_ : names_channel);
+    const bool has_alpha = keeps_alpha_ && (!is_single || names_v);
+    const Color color = !is_single ? shape_.format.color : has_alpha ? Color::gray_alpha : Color::gray;
+    // A filter's image is handed on as it is, so that `f32(v)` is not rounded to black and white.
+    if (const std::optional<Value> image = states_[result].image;
+        image && states_[result].stored && !is_anchored_) {
+      if (term(result).kind == Term::Kind::filter && builder_.format_of(*image).type != output) return *image;
+      if (builder_.format_of(*image) == PixelFormat{output, color} && (!has_alpha || *image == source_))
+        return *image;
+    }
+    return compute(result, {output, color});
+  }
+
+ private:
+  using Id = std::size_t;
+
+  struct State {
+    std::optional<Value> image;        // that holds it; for a neighbour or a statistic, see its operand
+    std::optional<SampleType> stored;  // its type, if it is an image's samples and not a computed value
+    std::optional<double> white;       // of the images that it is made from
+    bool per_channel = false;          // else one value serves every channel
+  };
+
+  const Term& term(Id id) const { return formula_.terms[id]; }
+  /// The channels of an image that the expression runs on.
+  int colors_of(PixelFormat format) const {
+    return !keeps_alpha_ && format.color == shape_.format.color ? format.channels() : format.color_channels();
+  }
+
+  /// In order. With `stops_at_images`, only those that one node computes or loads.
+  std::vector<Id> terms_under(const std::vector<Id>& roots, bool stops_at_images) const {
+    std::set<Id> found(roots.begin(), roots.end());
+    for (auto id = found.rbegin(); id != found.rend(); ++id) {
+      const bool is_computed = term(*id).kind == Term::Kind::step && !states_[*id].image;
+      if (is_computed || !stops_at_images) found.insert(term(*id).operands.begin(), term(*id).operands.end());
+    }
+    return {found.begin(), found.end()};
+  }
+
+  void hold(Id id, Value image) {
+    const PixelFormat format = builder_.format_of(image);
+    states_[id] = {image, format.type, white_of(format.type),
+                   colors_of(format) > 1 || format.color == shape_.format.color};
+  }
+
+  int channel_of(const Term& channel) const {
+    const PixelFormat format = shape_.format;
+    const bool is_numbered = channel.name[0] == 'c';
+    if (is_numbered                     ? channel.index < format.channels()
+        : channel.index == Term::kAlpha ? format.has_alpha()
+                                        : format.color.model == Color::Model::rgb)
+      return channel.index == Term::kAlpha ? format.channels() - 1 : channel.index;
+    throw RunError("the expression reads channel {}, and this image is {}, with {}", channel.name,
+                   name_of(format.color),
+                   format.channels() == 1 ? "only c0" : fmt::format("c0 to c{}", format.channels() - 1));
+  }
+
+  void visit(Id id) {
+    using enum Term::Kind;
+    const Term& own = term(id);
+    State& state = states_[id];
+    switch (own.kind) {
+      case white:
+      case width:
+      case height: break;
+      case image: hold(id, own.index == 0 ? source_ : named_image_(own.index)); break;
+      case channel: state = {.stored = shape_.format.type, .white = white_of(shape_.format.type)}; break;
+      case filter: apply_filter(id); break;
+      case statistic: image_of(own.operands[0]); break;
+      case neighbour:
+        if (term(own.operands[0]).kind != channel) image_of(own.operands[0]);
+        state = states_[own.operands[0]];
+        state.image.reset();
+        break;
+      case step:
+        for (const Id operand : own.operands) {
+          const std::optional<double> white = states_[operand].white;
+          if (white)
+            state.white = state.white.value_or(*white) == *white ? *white : white_of(shape_.format.type);
+          state.per_channel = state.per_channel || states_[operand].per_channel;
+        }
+    }
+  }
+
+  Value image_of(Id id) {
+    State& state = states_[id];
+    if (!state.image)
+      state.image = compute(id, {state.stored.value_or(SampleType::f32),
+                                 state.per_channel ? shape_.format.color : Color::gray});
+    return *state.image;
+  }
+
+  void apply_filter(Id id) {
+    const Filter& filter = formula_.filters.begin()[term(id).index];
+    builder_.resume_from(image_of(term(id).operands[0]));
+    const State& operand = states_[term(id).operands[0]];
+    // A filter takes 1 for the white of floats, but a computed value is in the units of its images.
+    const double white = operand.white.value_or(white_of(shape_.format.type));
+    const bool rescales = !operand.stored && white != 1 && !ignores_white(filter, builder_.settings());
+    if (rescales) add_expression(builder_, fmt::format("v / {}", white), SampleType::f32);
+    builder_.add_inner_filter(filter);
+    const bool stays_computed =
+        !operand.stored && builder_.type() == SampleType::f32 && !filter.is_among({"f32", "linear"});
+    if (rescales && stays_computed) add_expression(builder_, fmt::format("v * {}", white), SampleType::f32);
+    hold(id, builder_.result());
+    State& state = states_[id];
+    has_made_gray_ = has_made_gray_ || (operand.per_channel && !state.per_channel);
+    state.per_channel = state.per_channel && operand.per_channel;
+    if (stays_computed) std::tie(state.stored, state.white) = std::tuple(std::nullopt, white);
+  }
+
+  /// The instruction for a term in one channel, or in whichever is being computed.
+  int assemble(Assembler& code, Id root, int channel) {
+    std::map<Id, int> places;
+    // Leaves are written where they are first used, so that they do not hold a register for long.
+    const auto place_of = [&](Id id) {
+      return places.contains(id) ? places[id] : assemble_leaf(code, id, channel);
+    };
+    for (const Id id : terms_under({root}, true)) {
+      if (term(id).kind != Term::Kind::step || term(id).operands.empty() || states_[id].image) continue;
+      std::array<int, 3> operands{};
+      for (auto place = operands.begin(); const Id operand : term(id).operands) *place++ = place_of(operand);
+      places[id] = code.step(term(id).code, operands);
+    }
+    return place_of(root);
+  }
+
+  int assemble_leaf(Assembler& code, Id id, int channel, int dx = 0, int dy = 0) {
+    const Term& own = term(id);
+    if (const std::optional<Value> image = states_[id].image) {
+      const bool serves_all =
+          channel != Instruction::kOwnChannel && colors_of(builder_.format_of(*image)) == 1;
+      return code.load(*image, serves_all ? 0 : channel, dx, dy);
+    }
+    switch (own.kind) {
+      case Term::Kind::white: return code.number(static_cast<float>(white_of(shape_.format.type)));
+      case Term::Kind::width: return code.number(static_cast<float>(shape_.width));
+      case Term::Kind::height: return code.number(static_cast<float>(shape_.height));
+      case Term::Kind::channel: {
+        const int read = channel_of(own);
+        return code.load(source_, shape_.format.channels() == 1 ? channel : read, dx, dy);
+      }
+      case Term::Kind::neighbour: return assemble_leaf(code, own.operands[0], channel, own.dx, own.dy);
+      case Term::Kind::statistic:
+        return code.statistic(static_cast<Awaited::Kind>(own.index), states_[own.operands[0]].image.value());
+      default: return own.code == Opcode::number ? code.number(own.number) : code.step(own.code);
+    }
+  }
+
+  /// Whether the term can be computed along a row of interleaved samples, with no regard to their channels.
+  bool is_blind_to_channels(Id root, int channels) const {
+    return std::ranges::all_of(terms_under({root}, true), [&](Id id) {
+      if (term(id).kind == Term::Kind::neighbour && !states_[id].image) id = term(id).operands[0];
+      if (states_[id].image) return builder_.format_of(*states_[id].image).channels() == channels;
+      if (term(id).kind == Term::Kind::channel) return channels == 1 && shape_.format.channels() == 1;
+      return term(id).code != Opcode::x || channels == 1;
+    });
+  }
+
+  /// Alpha, if the output has it, is the source's.
+  Value compute(Id root, PixelFormat output) {
+    Assembler code(builder_);
+    const bool copies_alpha = keeps_alpha_ && output.has_alpha();
+    const bool is_anchored = is_anchored_ && root == formula_.results[0];
+    if (is_blind_to_channels(root, output.channels()) && (!copies_alpha || output == shape_.format)) {
+      code.finish({assemble(code, root, Instruction::kOwnChannel)}, output, source_, is_anchored);
+      return copies_alpha ? builder_.add(KeepAlpha{}, output, source_) : builder_.result();
+    }
+    std::vector<int> results;
+    while (std::ssize(results) < output.channels() - (copies_alpha ? 1 : 0))
+      results.push_back(assemble(code, root, static_cast<int>(results.size())));
+    if (copies_alpha) results.push_back(code.load(source_, shape_.format.channels() - 1));
+    return code.finish(results, output, source_, is_anchored);
+  }
+
+  Value join_channels(SampleType output) {
+    const auto is_per_channel = [&](Id root) { return states_[root].per_channel; };
+    if (std::ranges::any_of(formula_.results, is_per_channel) && colors_of(shape_.format) > 1) {
+      throw RunError(
+          "each part between the expression's commas makes one channel, so it must name channels, not all of "
+          "this {} image",
+          name_of(shape_.format.color));
+    }
+    Assembler code(builder_);
+    std::vector<int> results;
+    for (const Id root : formula_.results) results.push_back(assemble(code, root, 0));
+    const auto count = static_cast<int>(results.size());
+    const Color color = count == shape_.format.channels() ? shape_.format.color
+                        : shape_.format.has_extra_band()  ? color_without_alpha(count)
+                                                          : color_with_channels(count);
+    return code.finish(results, {output, color}, source_, is_anchored_);
+  }
+
+  GraphBuilder& builder_;
+  const Formula& formula_;
+  std::function<Value(int)> named_image_;
+  Value source_;
+  Shape shape_;
+  bool keeps_alpha_;
+  bool is_anchored_ = false;    // the result reads nothing of the source, but must stay tied to it
+  bool has_made_gray_ = false;  // a filter has made one channel of all
+  std::vector<State> states_;   // for each term
+};
+
+Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors) {
+  const Shape& own = image.shape;
+  if (own.width != input.width || own.height != input.height) {
+    throw RunError("it is {}x{} where the expression reads it, and {} is {}x{}; they must be of one size",
+                   input.width, input.height, image.label, own.width, own.height);
+  }
+  if (own.format.color_channels() != 1 && own.format.color_channels() != colors &&
+      own.format.color != input.format.color) {
+    throw RunError(
+        "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
+        name_of(input.format.color), image.label, name_of(own.format.color));
+  }
+  return builder.add_node(Source{image.id, {own.width, own.height}}, own.format, {});
+}
+
+template <class Named>
+std::vector<std::string> names_of(const std::vector<Named>& all) {
+  std::vector<std::string> names(all.size());
+  std::ranges::transform(all, names.begin(), &Named::name);
+  return names;
+}
+
+}  // namespace
+
+Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images) {
+  const auto formula = std::make_shared<const Formula>(parse_formula(text, names_of(images)));
+  return {
+      std::move(label), [formula, images](GraphBuilder& builder) {
+        const Shape input = builder.shape();
+        const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
+        const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
+        const auto image = [&](int index) {
+          return add_named_image(builder, images.begin()[index - 1], input, colors);
+        };
+        builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
+      }};
+}
+
+Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,
+                     const std::vector<NamedValue>& values) {
+  const Formula formula = parse_formula(text, names_of(values));
+  const auto image = [&](int index) { return values.begin()[index - 1].value; };
+  builder.resume_from(FormulaLowering(builder, formula, false, image).lower(output));
+  return builder.result();
+}
+
+}  // namespace imgfilt

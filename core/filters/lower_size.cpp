@@ -1,0 +1,160 @@
+// The filters that change the size.
+
+#include <numbers>
+
+#include "core/filters/expression/expression.h"
+#include "core/filters/lowering.h"
+#include "core/limits.h"
+
+namespace imgfilt {
+namespace {
+
+/// How far each kernel reaches, in pixels of the coarser of the two images.
+double support_of(ResizeKernel kernel) {
+  return kernel == ResizeKernel::lanczos  ? 3
+         : kernel == ResizeKernel::cubic  ? 2
+         : kernel == ResizeKernel::linear ? 1
+                                          : 0.5;
+}
+
+double weight_at(ResizeKernel kernel, double offset) {
+  const double x = std::fabs(offset);
+  if (kernel == ResizeKernel::box) return offset > -0.5 && offset <= 0.5 ? 1 : 0;
+  if (x >= support_of(kernel)) return 0;
+  if (kernel == ResizeKernel::linear) return 1 - x;
+  if (kernel == ResizeKernel::cubic)  // Keys' with a = -1/2
+    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((-0.5 * x + 2.5) * x - 4) * x + 2;
+  // With s = sin(t), sin(3t) is s * (3 - 4s²).
+  const double third = std::numbers::pi * x / 3;
+  const double sine = std::sin(third);
+  return x == 0 ? 1 : sine * sine * (3 - 4 * sine * sine) / (3 * third * third);
+}
+
+/// The kernel is widened when shrinking, cut off at the image's edges, and scaled to sum 1.
+Resample::Taps taps_for(ResizeKernel kernel, int from, int to) {
+  const double scale = static_cast<double>(from) / to;
+  const double widening = std::max(scale, 1.0);
+  const double reach = support_of(kernel) * widening;
+  const bool is_nearest = kernel == ResizeKernel::nearest;
+  Resample::Taps taps;
+  for (int index = 0; index < to; ++index) {
+    const double centre = (index + 0.5) * scale;
+    const Span span = is_nearest ? Span{0, 1}.moved(static_cast<int>((index + 0.5) * from / to))
+                                 : Span{static_cast<int>(std::floor(centre - reach + 0.5)),
+                                        static_cast<int>(std::floor(centre + reach + 0.5))};
+    taps.longest = std::max(taps.longest, taps.spans.emplace_back(span.within({0, from})).size());
+  }
+  taps.weights.reserve(taps.spans.size() * static_cast<std::size_t>(taps.longest));
+  std::vector<double> weights;
+  for (double index = 0; const Span span : taps.spans) {
+    const double centre = (index++ + 0.5) * scale;
+    weights.assign(static_cast<std::size_t>(taps.longest), 0);
+    double sum = 0;
+    for (int at = span.begin; at < span.end; ++at)
+      sum += weights.begin()[at - span.begin] =
+          span.size() == 1 ? 1 : weight_at(kernel, (at + 0.5 - centre) / widening);
+    for (const double weight : weights) taps.weights.push_back(static_cast<float>(weight / sum));
+  }
+  return taps;
+}
+
+/// Makes the weights whole numbers of 16 bits, if they then keep u8 within a tenth of a level. Returns
+/// what 1 stands for, or else 0.
+float make_whole(Resample::Taps& taps) {
+  constexpr double kLargestSum = 1 << 22;  // times white, and with the negative lobes, it fits an i32
+  const double largest = std::ranges::max(taps.weights);
+  const double sum = std::min(std::exp2(std::floor(std::log2(32000 / largest))), kLargestSum);
+  if (taps.longest * white_of(SampleType::u8) / 2 > sum / 10) return 0;
+  for (auto weight = taps.weights.begin(); const Span span : taps.spans) {
+    // Rounding the running total keeps the sum exact.
+    double total = 0;
+    for (float& one : std::span(weight, weight + span.size())) {
+      const double before = std::round(total);
+      total += one * sum;
+      one = static_cast<float>(std::round(total) - before);
+    }
+    weight += taps.longest;
+  }
+  return static_cast<float>(1 / sum);
+}
+
+void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel kernel, bool centred) {
+  const Shape image = builder.shape();
+  const int from = axis == Axis::x ? image.width : image.height;
+  if (from == length) return;
+  if (axis == Axis::x && is_integer(builder.type())) add_expression(builder, "v", SampleType::f32);
+  Resample::Taps taps = taps_for(kernel, from, length);
+  const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
+  centred = centred && taps.longest > 1;
+  builder.add(Resample{axis, axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
+                       static_cast<double>(from) / length, std::make_shared<Resample::Taps>(std::move(taps)),
+                       unit, centred},
+              SampleType::f32);
+}
+
+Size resized(Size image, const ResizeTarget& target) {
+  double across = target.width > 0 ? target.width / image.width : HUGE_VAL;
+  double down = target.height > 0 ? target.height / image.height : HUGE_VAL;
+  if (target.percent > 0) across = down = target.percent / 100;
+  if (!target.is_exact || std::isinf(across) || std::isinf(down)) across = down = std::min(across, down);
+  const auto side = [&](int length, double factor) {
+    constexpr double kProductError = 1e-9;  // a tie goes up, whichever side of it the binary product falls
+    return std::max(
+        std::floor(length * (target.only_shrinks ? std::min(factor, 1.0) : factor) + 0.5 + kProductError),
+        1.0);
+  };
+  const double width = side(image.width, across);
+  const double height = side(image.height, down);
+  if (std::max(width, height) > limits::kImageSide)
+    throw RunError("resize would make it {}x{}; the limit is {} pixels a side", width, height,
+                   limits::kImageSide);
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+}  // namespace
+
+void lower_crop(GraphBuilder& builder, Region kept) {
+  const Shape image = builder.shape();
+  if (kept.columns.end > image.width || kept.rows.end > image.height) {
+    throw RunError("crop {}x{}+{}+{} leaves the image, which is {}x{}", kept.columns.size(), kept.rows.size(),
+                   kept.columns.begin, kept.rows.begin, image.width, image.height);
+  }
+  builder.add(Crop{kept}, builder.type());
+  builder.begin_step();
+}
+
+void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel) {
+  const Shape image = builder.shape();
+  const Size size = resized({image.width, image.height}, target);
+  if (size.width == image.width && size.height == image.height) return;
+  const FilterSettings& settings = builder.settings();
+  const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&
+                           settings.alpha_is == AlphaMeaning::straight && kernel != ResizeKernel::nearest;
+  const bool centred = !is_integer(image.format.type);
+  if (is_weighted) builder.add(Premultiply{}, SampleType::f32);
+
+  // Resampling the columns is the cheaper pass, so it gets the larger image. But if one output row is made of
+  // too many of the input's to hold, the rows are narrowed first, and that small image is kept.
+  constexpr double kMostWindowBytes = 16 << 20;
+  const double shrinkage = static_cast<double>(image.height) / size.height;
+  const double window_bytes = 2 * support_of(kernel) * shrinkage * static_cast<double>(image.row_bytes());
+  const bool narrows_first =
+      window_bytes > kMostWindowBytes && size.width < image.width / 4 && kernel != ResizeKernel::nearest;
+  if (shrinkage < 1 || narrows_first) add_resample(builder, Axis::x, size.width, kernel, centred);
+  if (narrows_first) builder.keep_result();
+  add_resample(builder, Axis::y, size.height, kernel, centred);
+  add_resample(builder, Axis::x, size.width, kernel, centred);
+
+  std::string formula = "v";
+  if (is_weighted) {
+    formula.clear();
+    for (int c = 0; c < image.format.color_channels(); ++c)
+      formula += fmt::format("a <= 0 ? 0 : c{} / a, ", c);
+    formula += "a";
+  }
+  add_expression(builder, formula, image.format.type);
+  // An encoder wants many rows at a time, whose input would be most of a large image.
+  if (shrinkage > 4 && !narrows_first) builder.keep_result();
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,81 @@
+// Tone curves and thresholds that adapt to the image.
+
+#include "core/filters/expression/expression.h"
+#include "core/filters/lowering.h"
+
+namespace imgfilt {
+namespace {
+
+/// For a result of one channel.
+void add_equalize(GraphBuilder& builder, int tiles, double limit) {
+  const Shape image = builder.shape();
+  if (!is_integer(image.format.type)) lower_conversion(builder, SampleType::u16);
+  // As in OpenCV: unless the tiles divide both sides, each side grows to the next multiple above it.
+  const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
+  builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
+              builder.type());
+  builder.await({Awaited::Kind::tile_histograms});
+  lower_conversion(builder, image.format.type);
+}
+
+/// Gives each colour channel the formula, in which `s` is the sample as a fraction of white, and each other
+/// channel only the new type.
+void add_transfer(GraphBuilder& builder, std::string_view formula, SampleType output) {
+  const PixelFormat format = builder.format();
+  const Value source = builder.result();
+  std::optional<Value> converted;
+  if (format.has_alpha()) {
+    lower_conversion(builder, output);
+    converted = builder.result();
+    builder.resume_from(source);
+  }
+  add_expression(builder, fmt::format("s = v / white; ({}) * {}", formula, white_of(output)), output);
+  if (converted) builder.add(KeepAlpha{}, output, converted);
+}
+
+}  // namespace
+
+void lower_otsu(GraphBuilder& builder) {
+  builder.choose_pointwise_alpha();
+  builder.add(ChannelThreshold{}, builder.type());
+  builder.await({Awaited::Kind::otsu_levels});
+}
+
+void lower_clahe(GraphBuilder& builder, int tiles, double limit) {
+  const PixelFormat format = builder.format();
+  const Value source = builder.result();
+  if (format.channels() == 1) return add_equalize(builder, tiles, limit);
+  lower_gray(builder);
+  if (builder.format().channels() > 1) add_expression(builder, "c0", format.type);
+  const Value luma = builder.result();
+  add_equalize(builder, tiles, limit);
+  const Value equalized = builder.result();
+  // Colour keeps its distance from grey, or as much of it as stays between black and white.
+  std::string formula =
+      format.color.model == Color::Model::gray ? "now"
+      : format.color == Color::cmyk
+          ? "more = (was - now) * white / max(white - c3, white / 255); c0 + more, c1 + more, c2 + more"
+          : "over = max(r, g, b) - was; under = was - min(r, g, b);"
+            "kept = min(over > white - now ? (white - now) / over : 1, under > now ? now / under : 1);"
+            "now + (r - was) * kept, now + (g - was) * kept, now + (b - was) * kept";
+  if (format.channels() % 2 == 0) formula += fmt::format(", c{}", format.channels() - 1);
+  builder.resume_from(source);
+  add_expression(builder, formula, format.type, {{"was", luma}, {"now", equalized}});
+}
+
+void lower_linear_light(GraphBuilder& builder) {
+  const Value source = builder.result();
+  add_transfer(builder, "s <= 0.04045 ? s / 12.92 : pow((s + 0.055) / 1.055, 2.4)", SampleType::f32);
+  builder.linearized = {source, builder.result()};
+}
+
+void lower_srgb(GraphBuilder& builder) {
+  const auto [encoded, linear] =
+      std::exchange(builder.linearized, {}).value_or(std::pair(builder.result(), Value{0}));
+  // Floats would not come back from the two curves with every bit.
+  if (linear > 0 && linear == builder.result()) return builder.resume_from(encoded);
+  add_transfer(builder, "s <= 0.0031308 ? s * 12.92 : 1.055 * pow(s, 1 / 2.4) - 0.055",
+               builder.format_of(encoded).type);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <span>
+
+#include "core/ops/opcode.h"
+#include "core/ops/operation.h"
+
+namespace imgfilt {
+
+struct Instruction {
+  static constexpr int kOwnChannel = -1;
+
+  Opcode code = Opcode::number;
+  int operands[3] = {};  // earlier instructions
+  float number = 0;
+  bool is_measured = false;  // the number is a statistic, which the runner fills in
+  // For a load:
+  int input = 0;
+  int channel = kOwnChannel;
+  int dx = 0;
+  int dy = 0;
+
+  std::span<const int> read() const { return {operands, static_cast<std::size_t>(operands_of(code))}; }
+};
+
+/// Arithmetic in f32 on the samples of several inputs, each read through a window of its own.
+struct Expression {
+  struct Input {
+    PixelFormat format;
+    Halo halo;
+  };
+
+  std::vector<Input> inputs;
+  std::vector<Instruction> instructions;
+  /// The instruction that gives each channel. If there is only one, it is run for every channel.
+  std::vector<int> results;
+  /// Of the image. Where the graph wraps, x and y are brought back into it.
+  Size period;
+
+  static constexpr bool kMakesWholePixels = true;
+  template <class In, class Out>
+  static constexpr bool kAccepts = kIsFileType<Out>;
+  Halo halo() const { return inputs[0].halo; }
+  Description describe() const;
+  /// Whether a row can be taken as one run of samples, with no regard to their channels.
+  bool is_by_sample() const {
+    return results.size() == 1 && std::ranges::none_of(instructions, [](const Instruction& step) {
+             return step.code == Opcode::load && step.channel != Instruction::kOwnChannel;
+           });
+  }
+
+  template <class Samples, class Out>
+  void put_pixel(const Samples& v, Out* pixel) const {
+    thread_local std::vector<float> values;
+    values.resize(instructions.size());
+    const auto value_of = [&](int index) { return values.begin()[index]; };
+    for (int channel = 0; channel < v.output_channels; ++channel) {
+      for (auto value = values.begin(); const Instruction& step : instructions) {
+        if (channel > 0 && results.size() > 1) break;
+        const int read = step.channel == Instruction::kOwnChannel ? channel : step.channel;
+        *value++ = step.code == Opcode::number ? step.number
+                   : step.code == Opcode::load ? v.of_input(step.input, read, step.dx, step.dy)
+                   : step.code == Opcode::x    ? static_cast<float>(v.x)
+                   : step.code == Opcode::y
+                       ? static_cast<float>(v.y)
+                       : evaluate(step.code, value_of(step.operands[0]), value_of(step.operands[1]),
+                                  value_of(step.operands[2]));
+      }
+      pixel[channel] = to_sample<Out>(value_of(results.begin()[results.size() > 1 ? channel : 0]));
+    }
+  }
+};
+
+/// Where each instruction's value is held. No instruction writes a register that it reads.
+struct Registers {
+  explicit Registers(const Expression& expression);
+
+  std::vector<int> of_instruction;
+  int count = 0;
+};
+
+/// Whether every value is a whole number that an i16 holds, so that 16-bit lanes give the same result.
+bool fits_16_bits(const Expression& expression);
+
+}  // namespace imgfilt

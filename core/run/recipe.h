@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/run/memory_budget.h"
+#include "core/run/rows.h"
+
+namespace imgfilt {
+
+/// An image that expressions read beside each input.
+class SideImage {
+ public:
+  virtual ~SideImage() = default;
+
+  /// For one input's passes. Several threads may call it at once.
+  virtual std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused) = 0;
+};
+
+/// What the rounds over a batch have found so far. A maximum is one number, on the scale of u16. Two
+/// percentiles are four, as fractions of white: first their buckets, and then themselves. Resume journals
+/// store these, so none of this may change.
+using BatchStatistics = std::vector<double>;
+
+/// What every file of a batch is asked in one round.
+struct BatchQuestion {
+  std::size_t filter;  // whose input is measured
+  Awaited statistic;
+  std::vector<float> buckets;  // of the percentiles, if an earlier round found them
+
+  /// Takes the merged answers of all files.
+  void add_answer(const Statistic& all, BatchStatistics& known) const;
+};
+
+/// What to compute.
+struct Recipe {
+  std::vector<Filter> filters;
+  FilterSettings settings;
+  BatchStatistics batch;  // a node that finds none here takes its own frame for the batch
+  std::vector<std::shared_ptr<SideImage>> side_images;  // the sources with the ids from 1 on
+
+  /// With what `batch` knows settled.
+  Graph graph_for(const Frame& frame) const;
+  /// The first that `batch` does not answer.
+  std::optional<BatchQuestion> batch_question() const;
+  /// With only the filters before this one.
+  Recipe before(std::size_t filter) const;
+};
+
+}  // namespace imgfilt

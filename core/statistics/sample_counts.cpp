@@ -1,0 +1,131 @@
+#include "core/statistics/sample_counts.h"
+
+#include "core/error.h"
+#include "core/run/equal_split.h"
+#include "core/run/thread_pool.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::size_t kBuckets = 1 << 16;
+
+/// Its upper half is the bucket, and it sorts as the floats do.
+std::uint32_t place_of(float value) { return static_cast<std::uint32_t>(order_key(value)) ^ 0x80000000; }
+
+float float_at(std::size_t bucket, std::size_t within) {
+  const auto value = from_order_key<float>(static_cast<std::int32_t>((bucket << 16 | within) ^ 0x80000000));
+  // The bucket of minus infinity starts with NaNs.
+  return is_nan(value) ? -std::numeric_limits<float>::infinity() : value;
+}
+
+/// Which of the opened buckets this is, from 1, or 0.
+std::size_t opening_of(std::size_t bucket, const std::vector<float>& opened) {
+  const auto found = std::ranges::find(opened, bucket, [](float value) { return place_of(value) >> 16; });
+  return found == opened.end() ? 0 : static_cast<std::size_t>(found - opened.begin()) + 1;
+}
+
+}  // namespace
+
+void count_bytes(ConstBand rows, Span samples, int period, std::uint64_t* counts) {
+  // Neighbours are often equal. With a table each, one increment need not wait for the last.
+  constexpr int kTables = 12;
+  constexpr int kRowsAtOnce = 4096;  // so few cannot overflow a count
+  for (int top = rows.rows.begin; top < rows.rows.end; top += kRowsAtOnce) {
+    std::uint32_t tables[kTables][256 + 16] = {};
+    for (int y = top; y < std::min(top + kRowsAtOnce, rows.rows.end); ++y) {
+      const auto* sample = rows.row<std::uint8_t>(y) + samples.begin;
+      const auto* next_row = rows.row<std::uint8_t>(std::min(y + 2, rows.rows.end - 1)) + samples.begin;
+      int left = samples.size();
+      for (; left >= kTables; left -= kTables, sample += kTables, next_row += kTables) {
+        __builtin_prefetch(next_row);
+#pragma GCC unroll 12
+        for (int table = 0; table < kTables; ++table) ++tables[table][sample[table]];
+      }
+      for (int table = 0; table < left; ++table) ++tables[table][sample[table]];
+    }
+    for (int table = 0; table < kTables; ++table) {
+      for (int level = 0; level < 256; ++level) counts[table % period * 256 + level] += tables[table][level];
+    }
+  }
+}
+
+Delivery SampleCounts::begin_frame(const Graph& graph) {
+  const PixelFormat format = graph.output().format;
+  if (bins_ > 0 && format != format_)
+    throw RunError("its pages differ in channels or sample type", Hint::pick_page);
+  if (bins_ > 0) return {};
+  format_ = format;
+  bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + opened[0].size());
+  const std::size_t count = bins_ * static_cast<std::size_t>(format.channels());
+  const std::size_t bytes = count * sizeof(std::uint64_t);
+  const std::size_t threads =
+      std::clamp<std::size_t>(memory_.spare() / 8 / bytes, 1, static_cast<std::size_t>(available_threads()));
+  memory_.take(threads * bytes, "counting its samples");
+  counts_by_thread_.resize(threads);
+  for (Counts& counts : counts_by_thread_) counts.resize(count);
+  return {};
+}
+
+void SampleCounts::count_floats(ConstBand rows, Counts& counts) const {
+  const auto channels = static_cast<std::size_t>(format_.channels());
+  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+    for (std::size_t c = 0; c < channels; ++c) {
+      std::uint64_t* own = &counts[c * bins_];
+      const float* sample = rows.row<float>(y) + c;
+      for (int x = 0; x < rows.shape.width; ++x, sample += channels) {
+        if (is_nan(*sample) || *sample == nodata) continue;
+        const std::uint32_t place = place_of(*sample);
+        const std::size_t opening = opening_of(place >> 16, opened[c]);
+        ++own[levels        ? (*levels)[c].of(*sample)
+              : opening > 0 ? opening * kBuckets + (place & 0xFFFF)
+                            : place >> 16];
+      }
+    }
+  }
+}
+
+void SampleCounts::write(ConstBand rows, const Block& /*block*/) {
+  const int channels = format_.channels();
+  const std::vector<Span> parts = equal_split(rows.rows, static_cast<int>(counts_by_thread_.size()));
+  for_each_in_parallel(static_cast<int>(parts.size()), [&](int thread) {
+    const ConstBand part = rows.part(parts.begin()[thread]);
+    Counts& counts = counts_by_thread_.begin()[thread];
+    if (format_.type == SampleType::f32) return count_floats(part, counts);
+    if (format_.type == SampleType::u8)
+      return count_bytes(part, {0, part.shape.row_samples()}, channels, counts.data());
+    for (int y = part.rows.begin; y < part.rows.end; ++y) {
+      for (int c = 0; c < channels; ++c) {
+        std::uint64_t* own = &counts[static_cast<std::size_t>(c) * bins_];
+        const auto* row = part.row<std::uint16_t>(y);
+        for (int i = c, count = part.shape.row_samples(); i < count; i += channels) ++own[row[i]];
+      }
+    }
+  });
+}
+
+Histogram SampleCounts::of_channel(int channel) const {
+  const bool has_buckets = format_.type == SampleType::f32 && !levels;
+  Histogram histogram{.has_buckets = has_buckets};
+  const auto add = [&](float value, std::size_t bin) {
+    std::uint64_t count = 0;
+    for (const Counts& counts : counts_by_thread_)
+      count += counts[static_cast<std::size_t>(channel) * bins_ + bin];
+    if (count > 0 && (format_.type == SampleType::f32 || value != nodata))
+      histogram.bins.push_back({value, count});
+  };
+  for (std::size_t bin = 0; bin < std::min(bins_, kBuckets); ++bin) {
+    add(has_buckets ? float_at(bin, 0) : static_cast<float>(bin), bin);
+    const std::size_t opening = has_buckets ? opening_of(bin, opened.begin()[channel]) : 0;
+    for (std::size_t within = 0; opening > 0 && within < kBuckets; ++within)
+      add(float_at(bin, within), opening * kBuckets + within);
+  }
+  return histogram;
+}
+
+Histogram SampleCounts::of_color() const {
+  Histogram all;
+  for (int channel = 0; channel < format_.color_channels(); ++channel) all.merge(of_channel(channel));
+  return all;
+}
+
+}  // namespace imgfilt
