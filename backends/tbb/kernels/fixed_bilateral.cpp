@@ -4,6 +4,7 @@
 
 #include "backends/tbb/row_buffer.h"
 
+#define HWY_WANT_AVX3_DL
 #include "backends/tbb/kernels/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_bilateral.cpp"
@@ -64,6 +65,7 @@ class FixedBilateralKernel final : public RowKernel {
         all_(node.input.channels()),
         pitch_(round_up(max_width + 2 * kMargin, 64) + 32),
         samples_(planes((2 * op_.radius + 1) * all_)),
+        narrow_samples_(planes(divide_up((2 * op_.radius + 1) * all_, 2))),
         bytes_(planes(kMaxChannels)) {
     int rows = 0;
     for (int dy = 0; dy <= op_.radius; ++dy) {
@@ -72,6 +74,16 @@ class FixedBilateralKernel final : public RowKernel {
     }
     weights_ = planes(rows);
     pairs_.resize(offsets_.size());
+    // Differences are summed in bytes, so a table can serve only if the largest of those has no weight.
+    if (HWY_TARGET != HWY_AVX3_DL || op_.hides || (op_.channels > 1 && op_.weight(255, 1, 0) > 0)) return;
+    for (const Step& step : offsets_) {
+      Table& table = tables_.emplace_back();
+      for (std::uint32_t difference = 0; difference < 256; ++difference) {
+        const std::uint32_t weight = op_.weight(difference, step.dx, step.dy);
+        table.low[difference] = static_cast<uint8_t>(weight);
+        table.high[difference] = static_cast<uint8_t>(weight >> 8);
+      }
+    }
   }
 
   void run(const RowCall& call) override {
@@ -118,6 +130,17 @@ class FixedBilateralKernel final : public RowKernel {
     const uint16_t* upper_weights;
   };
 
+  /// The two bytes of one offset's weight for each difference.
+  struct alignas(64) Table {
+    uint8_t low[256];
+    uint8_t high[256];
+  };
+
+  /// The same sample as a byte.
+  uint8_t* narrow(const uint16_t* sample) {
+    return narrow_samples_.row<uint8_t>(0) + (sample - samples_.row<uint16_t>(0));
+  }
+
   RowBuffer planes(int count) const {
     return {sizeof(uint16_t) * static_cast<std::size_t>(count * pitch_), 1};
   }
@@ -128,9 +151,9 @@ class FixedBilateralKernel final : public RowKernel {
 
   void take_row(const RowCall& call, int dy) {
     const int count = call.width + 2 * op_.radius;
-    const auto* from = bytes_.row<uint8_t>(0);
-    split_channels(call.row<uint8_t>(dy) - op_.radius * all_, all_, count, bytes_.row<uint8_t>(0), pitch_);
     uint16_t* to = row(call.y + dy) - op_.radius;
+    uint8_t* from = narrow(to);
+    split_channels(call.row<uint8_t>(dy) - op_.radius * all_, all_, count, from, pitch_);
     for (int c = 0; c < all_; ++c, from += pitch_, to += pitch_) {
       for (int x = 0; x < count; x += kCount)
         hn::StoreU(load_as<uint16_t>(from + x), Tag<uint16_t>{}, to + x);
@@ -149,7 +172,41 @@ class FixedBilateralKernel final : public RowKernel {
     }
   }
 
-  HWY_NOINLINE void weigh(int least_dy, Span columns) const {
+#if HWY_TARGET == HWY_AVX3_DL
+  template <bool kHasUpperHalf>
+  HWY_NOINLINE void look_up_weights(std::size_t index, Span columns) {
+    const Tag<uint8_t> d;
+    const Pair pair = pairs_[index];
+    const Table& table = tables_[index];
+    const uint8_t* own = narrow(own_);
+    const uint8_t* lower = narrow(pair.lower);
+    const std::ptrdiff_t pitch = pitch_;
+    const std::ptrdiff_t end = op_.channels * pitch;
+    for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kLanes<uint8_t>) {
+      for (int line = 0; line < kLanes<uint8_t>; line += 32)
+        __builtin_prefetch(pair.upper_weights + x + line);
+      auto sum = hn::Zero(d);
+      for (std::ptrdiff_t at = x; at < x + end; at += pitch) {
+        const auto a = keep_in_register(load_as<uint8_t>(own + at));
+        const auto b = keep_in_register(load_as<uint8_t>(lower + at));
+        sum = hn::SaturatedAdd(sum, hn::Or(hn::SaturatedSub(a, b), hn::SaturatedSub(b, a)));
+      }
+      sum = unshuffle_blocks<2, true>(kHasUpperHalf ? sum : hn::Min(sum, splat<uint8_t>(127)));
+      const auto entries = [&](const uint8_t* bytes) IMGFILT_LOOP_BODY {
+        if constexpr (!kHasUpperHalf) return look_up_128(bytes, sum);
+        return hn::IfThenElse(hn::Lt(sum, splat<uint8_t>(128)), look_up_128(bytes, sum),
+                              look_up_128(bytes + 128, sum));
+      };
+      const auto low = entries(table.low);
+      const auto high = entries(table.high);
+      hn::Store(as<uint16_t>(hn::InterleaveLower(d, low, high)), Tag<uint16_t>{}, pair.lower_weights + x);
+      hn::Store(as<uint16_t>(hn::InterleaveUpper(d, low, high)), Tag<uint16_t>{},
+                pair.lower_weights + x + kCount);
+    }
+  }
+#endif
+
+  HWY_NOINLINE void weigh(int least_dy, Span columns) {
     const uint16_t* own = own_;
     const std::ptrdiff_t pitch = pitch_;
     const std::ptrdiff_t alpha = op_.channels * pitch;
@@ -159,6 +216,13 @@ class FixedBilateralKernel final : public RowKernel {
     const auto largest = splat<int16_t>(UINT32_MAX / op_.tonal);
     for (std::size_t index = 0; index < pairs_.size(); ++index) {
       if (offsets_[index].dy < least_dy) continue;
+#if HWY_TARGET == HWY_AVX3_DL
+      if (!tables_.empty()) {
+        const bool has_upper_half = (tables_[index].low[127] | tables_[index].high[127]) != 0;
+        has_upper_half ? look_up_weights<true>(index, columns) : look_up_weights<false>(index, columns);
+        continue;
+      }
+#endif
       const Pair pair = pairs_[index];
       const Shorts spatial = splat<uint16_t>(offsets_[index].spatial);
       for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kBlock) {
@@ -239,10 +303,12 @@ class FixedBilateralKernel final : public RowKernel {
   int all_;  // channels, with alpha
   int pitch_;
   RowBuffer samples_;  // a ring of rows
-  RowBuffer bytes_;    // the planes of a row on its way in or out
+  RowBuffer narrow_samples_;
+  RowBuffer bytes_;  // the planes of a row on its way out
   RowBuffer weights_;
   std::vector<Step> offsets_;  // to the right in the row itself, and all below it
   std::vector<Pair> pairs_;    // for each, at the current row
+  std::vector<Table> tables_;  // for each too, if the processor can look bytes up
   const uint16_t* own_ = nullptr;
 };
 
@@ -261,7 +327,7 @@ IMGFILT_EXPORT_KERNEL(make_fixed_bilateral)
 
 template <>
 Stage stage_for(const Node& node, const FixedBilateral& op) {
-  int planes = (2 * op.radius + 1) * node.input.channels() + kMaxChannels;
+  int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
   // Its rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
   const std::size_t state = sizeof(std::uint16_t) * static_cast<std::size_t>(planes);
@@ -271,7 +337,7 @@ Stage stage_for(const Node& node, const FixedBilateral& op) {
           1,
           2 * state,
           state,
-          state * (2 * HWY_NAMESPACE::kMargin + 96)};
+          state * (2 * HWY_NAMESPACE::kMargin + 96) + (32 << 10)};
 }
 }  // namespace imgfilt::cpu
 #endif

@@ -90,6 +90,15 @@ HWY_INLINE Vector<std::int32_t> add_multiplied_quads(Vector<std::int32_t> sum, V
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "v"(weights.raw));
   return sum;
 }
+
+/// `table[index % 128]` for each byte. The table is aligned.
+HWY_INLINE Vector<std::uint8_t> look_up_128(const std::uint8_t* table, Vector<std::uint8_t> indices) {
+  const Tag<std::uint8_t> d;
+  asm("vpermi2b %2, %1, %0"
+      : "+v"(indices.raw)
+      : "v"(hn::Load(d, table).raw), "v"(hn::Load(d, table + 64).raw));
+  return indices;
+}
 #endif
 
 /// The 16-byte blocks of `a` and `b` in turn: the first half of that sequence, or the second.
