@@ -2,8 +2,10 @@
 // samples are at or below it. Each sample becomes a byte whose bits compare it with eight levels, and the
 // counts are kept a bit to a vector, so one logic instruction works on eight levels of a vector of pixels.
 // As the window moves down, only the cells along its edges are counted in and out. A tile takes one such pass
-// for every eight levels that its results span, and most tiles span few.
+// for every eight levels that its results span, and most tiles span few. Where they span many, as along the
+// strokes of a scanned page, a rectangle is handed to the histograms, whose cost is the same on any picture.
 
+#include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
 
 #include "backends/tbb/kernels/targets.h"
@@ -20,6 +22,7 @@ namespace {
 using Bytes = Vector<uint8_t>;
 
 constexpr int kWidth = kLanes<uint8_t>;
+
 constexpr int kLevels = 8;
 /// Cells are counted this many at a time.
 constexpr int kBatch = 16;
@@ -107,24 +110,17 @@ class RankCounts final : public RowKernel {
     cells_ = places(op_.window.cells());
     entering_ = places(entering);
     leaving_ = places(leaving);
+    if (op_.window.is_rectangle()) histograms_ = cpu::make_rank_histogram(node, kRankHistogramColumns);
   }
 
   void run(const RowCall& call) override {
-    for (int left = 0; left < call.width; left += kWidth) {
+    // The rows of passes that take as long as the histograms do for one tile. Cheap tiles save some up.
+    const int allowance = call.rows * channels_ * 5 * kWidth / (12 + halo_.x + halo_.y);
+    rows_allowed_ = allowance;
+    for (int left = 0; left < call.width;) {
+      rows_allowed_ = histograms_ ? std::min(rows_allowed_ + allowance, 6 * allowance) : INT32_MAX;
       const int width = std::min(kWidth, call.width - left);
-      copy_tile(call, left, width);
-      for (int c = 0; c < channels_; ++c) {
-        samples_ = planes_.row<uint8_t>(1 + c);
-        rank_tile(call.rows, width);
-        for (int y = 0; y < call.rows; ++y) {
-          auto* out = reinterpret_cast<uint8_t*>(call.output[y]) + left * channels_ + c;
-          if (channels_ == 1 && width == kWidth) {
-            std::memcpy(out, results_[y], kWidth);
-          } else {
-            for (int x = 0, step = channels_; x < width; ++x) out[x * step] = results_[y][x];
-          }
-        }
-      }
+      left += count_tile(call, left, width) ? width : run_histograms(call, left);
     }
   }
 
@@ -134,6 +130,42 @@ class RankCounts final : public RowKernel {
     Span below;
     Span above;
   };
+
+  /// Returns how many columns it has made.
+  int run_histograms(const RowCall& call, int left) {
+    const int width = std::min(kRankHistogramColumns, call.width - left);
+    std::vector<const std::byte*> input(call.input - halo_.y, call.input + call.rows + halo_.y);
+    for (const std::byte*& row : input) row += left * channels_;
+    for (int y = 0; y < call.rows; ++y) {
+      std::byte* output = call.output[y] + left * channels_;
+      histograms_->run({.input = input.data() + halo_.y + y,
+                        .output = &output,
+                        .y = call.y + y,
+                        .width = width,
+                        .restart = y == 0});
+    }
+    rows_allowed_ = 0;
+    return width;
+  }
+
+  /// False if it has given up.
+  bool count_tile(const RowCall& call, int left, int width) {
+    copy_tile(call, left, width);
+    for (int c = 0; c < channels_; ++c) {
+      samples_ = planes_.row<uint8_t>(1 + c);
+      rank_tile(call.rows, width);
+      if (rows_allowed_ < 0) return false;
+      for (int y = 0; y < call.rows; ++y) {
+        auto* out = reinterpret_cast<uint8_t*>(call.output[y]) + left * channels_ + c;
+        if (channels_ == 1 && width == kWidth) {
+          std::memcpy(out, results_[y], kWidth);
+        } else {
+          for (int x = 0, step = channels_; x < width; ++x) out[x * step] = results_[y][x];
+        }
+      }
+    }
+    return true;
+  }
 
   /// Copied together, a tile's rows also share memory pages.
   void copy_tile(const RowCall& call, int left, int width) {
@@ -150,14 +182,16 @@ class RankCounts final : public RowKernel {
                                  0, 256 - kLevels);
     std::memset(results_, start, sizeof results_);
     Unsettled left = pass(start, 0, {0, rows}, width);
-    for (int level = start + kLevels; !left.above.empty(); level += kLevels)
+    for (int level = start + kLevels; !left.above.empty() && rows_allowed_ >= 0; level += kLevels)
       left.above = pass(level, 0, left.above, width).above;
-    for (int level = start - kLevels; !left.below.empty() && level > -kLevels; level -= kLevels)
+    for (int level = start - kLevels; !left.below.empty() && level > -kLevels && rows_allowed_ >= 0;
+         level -= kLevels)
       left.below = pass(level, kLevels, left.below, width).below;
   }
 
   /// Adds to each result how many of eight levels it is above, less `taken`. Levels may lie outside 0..255.
   HWY_NOINLINE Unsettled pass(int level, int taken, Span rows, int width) {
+    rows_allowed_ -= rows.size() + halo_.y;
     const Tag<uint8_t> d;
     // Bit k says that the sample is at or below `level + k`.
     alignas(16) uint8_t codes[16] = {};
@@ -206,6 +240,8 @@ class RankCounts final : public RowKernel {
   int pitch_;
   RowBuffer planes_;  // the bits for this pass, and then the tile's channels
   const uint8_t* samples_ = nullptr;
+  std::unique_ptr<RowKernel> histograms_;
+  int rows_allowed_ = 0;  // of passes, before the histograms take over
   std::vector<int> cells_;
   std::vector<int> entering_;
   std::vector<int> leaving_;
