@@ -1,5 +1,6 @@
 #include "core/files/file_job.h"
 
+#include "core/files/surprises.h"
 #include "core/formats/accounting.h"
 #include "core/run/nodata.h"
 
@@ -28,38 +29,6 @@ class SpilledImage final : public FrameStore {
   Descriptor scratch_ = open_scratch_file();
   std::optional<InputFile> written_;
 };
-
-/// A level above white can suit floats. On integers it was meant in levels.
-void warn_of_thresholds(const Graph& graph, Losses& losses) {
-  for (const Node& node : graph.nodes) {
-    const auto* op = std::get_if<Threshold>(&node.operation);
-    if (op == nullptr || !is_integer(node.input.type) || op->level <= white_of(node.input.type)) continue;
-    losses.push_back({"threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5",
-                      Severity::appearance});
-  }
-}
-
-void warn_of_mixed_indices(const Graph& graph, Header& header) {
-  const auto mixes = [](const Node& node) {
-    const auto* op = std::get_if<Resample>(&node.operation);
-    return op != nullptr && op->taps->longest > 1;
-  };
-  if (!header.palette.empty() && std::ranges::any_of(graph.nodes, mixes))
-    header.losses.push_back(
-        {"resize mixes its indices into others; add :nearest to keep them", Severity::data});
-}
-
-/// The profile is kept, because it is true again after a later `srgb`.
-void warn_of_linear_light(const Recipe& recipe, Header& header) {
-  bool is_linear = false;
-  for (const Filter& filter : recipe.filters)
-    is_linear = filter.is_among({"linear"}) || (is_linear && !filter.is_among({"srgb"}));
-  const Metadata& metadata = header.metadata;
-  if (is_linear && (!metadata.icc.empty() || std::ranges::count(metadata.records, "sRGB", &Record::type) > 0))
-    header.losses.push_back(
-        {"its colour profile does not describe linear light, so it looks too dark until srgb is applied",
-         Severity::appearance});
-}
 
 struct RangeCheck final : FrameSink {
   Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
@@ -91,9 +60,7 @@ class FileJob::Writer final : public FrameSink {
     const auto computes = [](const Node& node) { return !std::holds_alternative<Crop>(node.operation); };
     if (!header.palette.empty() && std::ranges::any_of(graph.nodes, computes))
       header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
-    warn_of_thresholds(graph, header.losses);
-    warn_of_mixed_indices(graph, header);
-    warn_of_linear_light(job_.recipe_, header);
+    warn_of_surprises(job_.recipe_, graph, header);
     job_.report(header.losses);
 
     stored_ = header.shape;
