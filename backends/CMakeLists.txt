@@ -8,10 +8,14 @@ file(GLOB vector_kernels tbb/kernels/*.cpp)
 # Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
 set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS
                                                          "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math")
+if(IMGFILT_PCH)
+  # Precompiled headers serve only files that have the same flag.
+  target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math>)
+endif()
 
-set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 (with AVX2) or avx2")
+set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 or avx2")
 if(IMGFILT_VECTORS STREQUAL avx512)
-  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4)
+  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX2)
 elseif(IMGFILT_VECTORS STREQUAL avx2)
   target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)
 endif()
