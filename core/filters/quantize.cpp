@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/ops/fixed_smooth.h"
+
 namespace imgfilt {
 namespace {
 
