@@ -8,10 +8,6 @@ file(GLOB vector_kernels tbb/kernels/*.cpp)
 # Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
 set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS
                                                          "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math")
-if(IMGFILT_PCH)
-  # Precompiled headers serve only files that have the same flag.
-  target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-trapping-math>)
-endif()
 
 set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 or avx2")
 if(IMGFILT_VECTORS STREQUAL avx512)

@@ -11,5 +11,5 @@ configure_tests() {
   shift
   ensure_packages "${build_packages[@]}" catch2 libboost-context-dev libopencv-photo-dev groff-base zsh fish
   if [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
-  cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_VECTORS=all -DIMGFILT_PCH=OFF "$@"
+  cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_VECTORS=all "$@"
 }
