@@ -7,6 +7,8 @@ namespace imgfilt::limits {
 
 inline constexpr int kImageSide = 1'000'000;
 inline constexpr std::int64_t kDefaultPixels = 16'000'000'000;
+inline constexpr int kChannels = 1024;
+inline constexpr int kRowSamples = 1 << 27;  // so that an int counts the bytes of a row of doubles
 inline constexpr int kKernelSide = 255;
 inline constexpr std::size_t kKernelFileBytes = std::size_t{4} << 20;
 inline constexpr int kMedianSide = 255;

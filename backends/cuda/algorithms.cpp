@@ -80,7 +80,7 @@ bool suits_fused_extremum(const Node& column, const Node& row) {
 /// Two nodes of one filter as one kernel. A border then applies once, not twice, which comes to the same:
 /// each node of such a pair reaches along one axis only, and turns zeros into zeros.
 std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& second, int multiprocessors) {
-  if (first.border != second.border) return std::nullopt;
+  if (first.border != second.border || first.input.has_many_channels()) return std::nullopt;
   if (is<KeepAlpha>(second) && second.inputs[1] == first.inputs[0]) return in_registers(first, true);
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
   if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
@@ -140,6 +140,8 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
       }
     }
     const auto alone = [&]<class Op>(const Op& op) {
+      if (ReadsAlpha<Op> && node.input.has_many_channels() && node.input.has_alpha())
+        return alpha_by_definition(node);
       if constexpr (Pointwise<Op>)
         return pointwise(node);
       else

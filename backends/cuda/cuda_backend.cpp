@@ -1,8 +1,8 @@
 #include "backends/factories.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
+#include <utility>
 
 #include "backends/cuda/device.h"
 #include "backends/cuda/pinned_pool.h"
@@ -99,16 +99,16 @@ class CudaBackend final : public Backend {
   /// The filtered bands stay on the device, and only the keys of the result come back.
   Statistic reduce_on_device(Statistic::Kind kind, const DeviceGraph& graph, const Sources& sources,
                              ConstBand target) {
-    std::array<ReductionKeys, kStreamsPerCall> found{};
+    const auto channels = static_cast<std::size_t>(target.shape.format.channels());
+    const std::size_t key_bytes = channels * sizeof(ReductionKey);
+    std::vector<ReductionKey> found(kStreamsPerCall * channels);
     with_streams(
         target, graph, [&](const std::vector<Span>& bands, const std::vector<StreamContext*>& contexts) {
-          const auto keys_of = [](StreamContext& context) {
-            return reinterpret_cast<ReductionKeys*>(
-                context.workspace().reduction.reserve(sizeof(ReductionKeys)));
+          const auto keys_of = [&](StreamContext& context) {
+            return reinterpret_cast<ReductionKey*>(context.workspace().reduction.reserve(key_bytes));
           };
           for (StreamContext* context : contexts)
-            check(cudaMemsetAsync(keys_of(*context), 0, sizeof(ReductionKeys), context->stream()),
-                  "clear memory");
+            check(cudaMemsetAsync(keys_of(*context), 0, key_bytes, context->stream()), "clear memory");
           for (std::size_t index = 0; index < bands.size(); ++index) {
             StreamContext& context = *contexts[index % contexts.size()];
             const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
@@ -119,14 +119,14 @@ class CudaBackend final : public Backend {
                          context.stream());
           }
           for (auto* keys = found.data(); StreamContext * context : contexts) {
-            check(cudaMemcpyAsync(keys++, keys_of(*context), sizeof(*keys), cudaMemcpyDeviceToHost,
-                                  context->stream()),
+            check(cudaMemcpyAsync(std::exchange(keys, keys + channels), keys_of(*context), key_bytes,
+                                  cudaMemcpyDeviceToHost, context->stream()),
                   "download the maximum");
             context->finish();
           }
         });
     Statistic result(kind, target.shape.format);
-    for (const ReductionKeys& keys : found) include_keys(keys, result);
+    for (std::size_t first = 0; first < found.size(); first += channels) include_keys(&found[first], result);
     return result;
   }
 

@@ -90,7 +90,7 @@ Shape parse_shape(std::string_view text) {
   return {parse_whole(sides[0], 1, limits::kImageSide),
           parse_whole(sides[1], 1, limits::kImageSide),
           {halves.size() == 2 ? static_cast<SampleType>(parse_choice(halves[1], kTypes)) : SampleType::u8,
-           color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, kMaxChannels) : 3)}};
+           color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, limits::kChannels) : 3)}};
 }
 
 std::optional<Nodata> parse_nodata(std::string_view text) {

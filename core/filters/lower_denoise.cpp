@@ -34,6 +34,13 @@ SimilarityMean choose_channels(GraphBuilder& builder, int radius) {
               (is_weighted && builder.settings().alpha_is == AlphaMeaning::straight)};
 }
 
+void add_band_mean(GraphBuilder& builder, const BandMean& op) {
+  const SampleType type = builder.type();
+  builder.hold_as(SampleType::f32);
+  builder.add(op, SampleType::f32);
+  builder.hold_as(type);
+}
+
 }  // namespace
 
 void lower_deviation(GraphBuilder& builder, const Window& window) {
@@ -102,6 +109,8 @@ void lower_bilateral(GraphBuilder& builder, double sigma, double tone) {
   };
   const SimilarityMean mean = choose_channels(builder, static_cast<int>(std::ceil(2 * sigma)));
   const Bilateral op{mean, per_square(sigma), per_square(tone * white_of(builder.type()))};
+  if (builder.format().has_many_channels())
+    return add_band_mean(builder, {mean, true, 0, op.spatial, op.tonal});
   if (builder.type() != SampleType::u8 || mean.radius > FixedBilateral::kLargestRadius ||
       tone > FixedBilateral::kLargestTone)
     return void(builder.add(op, builder.type()));
@@ -114,6 +123,9 @@ void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search
   NlMeans op{choose_channels(builder, search / 2), patch / 2};
   const double per_square = -SimilarityWeight::kNaturalUnit /
                             (std::pow(strength * white_of(builder.type()) * patch, 2) * op.channels);
+  const BandMean general{op, false, op.patch_radius, 0,
+                         static_cast<float>(std::max(per_square * patch * patch, -1e30))};
+  if (builder.format().has_many_channels()) return add_band_mean(builder, general);
   op.per_term = static_cast<float>(per_square);
   if (builder.type() != SampleType::u8) {
     op.largest_term =

@@ -1,5 +1,6 @@
 // The Gaussian, and the filters that are made with it.
 
+#include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
@@ -146,7 +147,14 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
-  add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+  const Value blur = add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+  const auto flatten = [&](Assembler& code, int channel, int mean) {
+    const int light = code.load(blur, channel);
+    const int ratio = code.step(Opcode::divide, {code.load(builder.source(), channel), light});
+    return code.step(Opcode::select, {light, code.step(Opcode::multiply, {ratio, mean}), code.number(0)});
+  };
+  if (builder.format().has_many_channels())
+    return add_by_channel(builder, Awaited::Kind::channel_means, builder.source(), type, flatten);
   builder.add(Flatten{}, type, builder.source());
   builder.await({.kind = Awaited::Kind::channel_means, .input = 1});
 }

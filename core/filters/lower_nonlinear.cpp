@@ -1,5 +1,6 @@
 // Rank filters and pointwise filters.
 
+#include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 
@@ -52,6 +53,13 @@ void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest) 
 void lower_gray(GraphBuilder& builder) {
   const Color color = builder.format().color;
   if (color.model == Color::Model::gray) return;
+  if (builder.format().has_many_channels()) {
+    const Value source = builder.result();
+    add_channels(builder, {{source, 0}, {source, 1}, {source, 2}}, Color::rgb);
+    std::vector<Channel> channels{{builder.add(Gray{}, {builder.type(), Color::gray})}};
+    for (int c = 3; c < color.channels; ++c) channels.push_back({source, c});
+    return void(add_channels(builder, channels, {color.channels - 2, Color::Model::gray, color.has_alpha}));
+  }
   builder.add(Gray{}, {builder.type(),
                        {color.channels - color.model_channels() + 1, Color::Model::gray, color.has_alpha}});
 }

@@ -1,5 +1,6 @@
 // Tone curves and thresholds that adapt to the image.
 
+#include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 
@@ -37,6 +38,13 @@ void add_transfer(GraphBuilder& builder, std::string_view formula, SampleType ou
 
 void lower_otsu(GraphBuilder& builder) {
   builder.choose_pointwise_alpha();
+  const Value source = builder.result();
+  const auto threshold = [&](Assembler& code, int channel, int level) {
+    const int is_above = code.step(Opcode::less, {level, code.load(source, channel)});
+    return code.step(Opcode::multiply, {is_above, code.number(static_cast<float>(white_of(builder.type())))});
+  };
+  if (builder.format().has_many_channels())
+    return add_by_channel(builder, Awaited::Kind::otsu_levels, source, builder.type(), threshold);
   builder.add(ChannelThreshold{}, builder.type());
   builder.await({Awaited::Kind::otsu_levels});
 }
@@ -45,6 +53,8 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit) {
   const PixelFormat format = builder.format();
   const Value source = builder.result();
   if (format.channels() == 1) return add_equalize(builder, tiles, limit);
+  if (format.has_extra_band())
+    return for_model_and_each_band(builder, [&] { lower_clahe(builder, tiles, limit); });
   lower_gray(builder);
   if (builder.format().channels() > 1) add_expression(builder, "c0", format.type);
   const Value luma = builder.result();

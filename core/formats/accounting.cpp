@@ -17,10 +17,17 @@ SampleType nearest_type(SampleType type, const std::vector<SampleType>& types) {
 }
 
 /// The one among `colors` that loses the least.
-Color nearest_color(Color color, const std::vector<Color>& colors) {
+Color nearest_color(Color color, const Capacity& capacity) {
+  const std::vector<Color>& colors = capacity.colors;
+  if (capacity.bands) return color;
   const Color plain = color.model == Color::Model::gray ? Color::gray : Color::rgb;
-  const Color preferences[] = {
-      color, color.has_alpha ? Color::rgba : color, plain, Color::rgb, Color::rgba, Color::gray};
+  const Color preferences[] = {color,
+                               color.has_alpha ? Color{plain.channels + 1, plain.model, true} : color,
+                               color.has_alpha ? Color::rgba : color,
+                               plain,
+                               Color::rgb,
+                               Color::rgba,
+                               Color::gray};
   return *std::ranges::find_first_of(preferences, colors);
 }
 
@@ -35,9 +42,12 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, std::string_view name, 
                      from.type == SampleType::f32 ? "clipped to 0..1 and " : "", 8 * size_of(to.type)));
   }
   if (from.has_alpha() && !to.has_alpha()) note("is written without alpha: the image is laid on white");
-  if (from.has_extra_band() && !to.has_extra_band())
-    note(fmt::format("holds no extra band: band {} is left out", from.channels()));
-  if (to.channels() <= 2 && from.channels() > 2) {
+  if (const int first = from.color.model_channels() + 1; from.has_extra_band() && !to.has_extra_band()) {
+    note(first == from.color_channels() ? fmt::format("holds no extra band: band {} is left out", first)
+                                        : fmt::format("holds no extra bands: bands {} to {} are left out",
+                                                      first, from.color_channels()));
+  }
+  if (to.color.model == Color::Model::gray && from.color.model != Color::Model::gray) {
     note("holds no colour: the image becomes grey");
   } else if (from.color == Color::cmyk && to.color != Color::cmyk) {
     note("holds no CMYK: it becomes RGB, without colour management");
@@ -47,10 +57,10 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, std::string_view name, 
 bool profile_describes_pixels(const Header& header) {
   constexpr std::size_t kColorSpaceOffset = 16;
   const PixelFormat format = header.shape.format;
-  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB ? "Lab "
-                                 : format.channels() <= 2 && header.palette.empty()    ? "GRAY"
-                                 : format.color == Color::cmyk                         ? "CMYK"
-                                                                                       : "RGB ";
+  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB                ? "Lab "
+                                 : format.color.model == Color::Model::gray && header.palette.empty() ? "GRAY"
+                                 : format.color == Color::cmyk                                        ? "CMYK"
+                                                               : "RGB ";
   const std::string& icc = header.metadata.icc;
   return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
 }
@@ -155,7 +165,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   }
   const PixelFormat read = header.shape.format;
   const PixelFormat written{nearest_type(edit.result.format.type, capacity.types),
-                            nearest_color(edit.result.format.color, capacity.colors)};
+                            nearest_color(edit.result.format.color, capacity)};
   note_pixel_losses(edit.result.format, written, format.name, header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format)
     header.losses.push_back(

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/image/image.h"
+#include "core/limits.h"
 #include "core/ops/gray.h"
 
 namespace imgfilt {
@@ -9,8 +11,8 @@ namespace {
 
 // A row goes through floats, some pixels at a time and on the source's own scale. Each step is then a loop
 // that the compiler can vectorise.
-constexpr int kPixelsAtATime = 512;
-using Floats = std::array<float, kPixelsAtATime * kMaxChannels>;
+constexpr int kSamplesAtATime = 2 * limits::kChannels;
+using Floats = std::array<float, kSamplesAtATime>;
 
 /// Gives `kOut` channels of grey or RGB, with alpha if that number is even. Colour never becomes grey here.
 template <int kIn, int kOut>
@@ -51,8 +53,9 @@ void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaC
   const Color between = takes_luma ? Color::rgb : to;
   Floats loaded;
   Floats recolored;
-  for (int x = 0; x < width; x += kPixelsAtATime) {
-    const int pixels = std::min(kPixelsAtATime, width - x);
+  const int step = kSamplesAtATime / std::max(from.channels, kMaxChannels);
+  for (int x = 0; x < width; x += step) {
+    const int pixels = std::min(step, width - x);
     std::copy_n(in + x * from.channels, pixels * from.channels, loaded.data());
     float* values = loaded.data();
     if (change != AlphaChange::none) change_alpha(values, pixels, from.channels - 1, kFull, change);
@@ -69,11 +72,31 @@ void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaC
   }
 }
 
+/// With the model's own channels and alpha only.
+Image without_bands(ConstBand source) {
+  const PixelFormat from = source.shape.format;
+  const int colors = from.color.model_channels();
+  const PixelFormat to{from.type, {colors + (from.has_alpha() ? 1 : 0), from.color.model, from.has_alpha()}};
+  const std::size_t size = size_of(from.type);
+  Image image(source.shape.with(to), source.rows.size());
+  for (int y = source.rows.begin; y < source.rows.end; ++y) {
+    const std::byte* in = source.row(y);
+    std::byte* out = image.as_rows(source.rows).row(y);
+    for (int x = 0; x < source.shape.width; ++x, in += from.pixel_bytes()) {
+      out = std::copy_n(in, size * colors, out);
+      if (from.has_alpha()) out = std::copy_n(in + from.pixel_bytes() - size, size, out);
+    }
+  }
+  return image;
+}
+
 }  // namespace
 
 void convert_rows(ConstBand source, Band target, AlphaChange change) {
   const PixelFormat from = source.shape.format;
   const PixelFormat to = target.shape.format;
+  if (from.has_extra_band() && from.color != to.color)
+    return convert_rows(without_bands(source).as_rows(source.rows), target, change);
   with_file_sample_type(from.type, [&]<class In>(In) {
     with_file_sample_type(to.type, [&]<class Out>(Out) {
       for (int y = target.rows.begin; y < target.rows.end; ++y)

@@ -20,15 +20,17 @@ const Format& identify(const InputFile& file) {
   return format;
 }
 
+/// A size that is known when compiling, and so is not 0, makes each copy a move or two instead of a call.
 template <std::size_t kPixelBytes>
 void turn_pixels(ConstBand stored, int orientation, Band band) {
+  const std::size_t size = kPixelBytes > 0 ? kPixelBytes : band.shape.format.pixel_bytes();
   // Narrow tiles keep the stored rows that a transposition reads in the cache.
   const int tile = transposes(orientation) ? 32 : band.shape.width;
   const auto source_of = [&](int x, int y) {
     if (transposes(orientation)) std::swap(x, y);
     if (reverses_stored_columns(orientation)) x = stored.shape.width - 1 - x;
     if (reverses_stored_rows(orientation)) y = stored.shape.height - 1 - y;
-    return stored.row(y) + static_cast<std::size_t>(x) * kPixelBytes;
+    return stored.row(y) + static_cast<std::size_t>(x) * size;
   };
   const std::ptrdiff_t step =
       band.shape.width > 1 ? source_of(1, band.rows.begin) - source_of(0, band.rows.begin) : 0;
@@ -36,8 +38,8 @@ void turn_pixels(ConstBand stored, int orientation, Band band) {
     const int count = std::min(tile, band.shape.width - left);
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       const std::byte* const source = source_of(left, y);
-      std::byte* const target = band.row(y) + static_cast<std::size_t>(left) * kPixelBytes;
-      for (int i = 0; i < count; ++i) std::memcpy(target + i * kPixelBytes, source + i * step, kPixelBytes);
+      std::byte* const target = band.row(y) + static_cast<std::size_t>(left) * size;
+      for (int i = 0; i < count; ++i) std::memcpy(target + i * size, source + i * step, size);
     }
   }
 }
@@ -51,7 +53,8 @@ void turn(ConstBand stored, int orientation, Band band) {
     case 6: return turn_pixels<6>(stored, orientation, band);
     case 8: return turn_pixels<8>(stored, orientation, band);
     case 12: return turn_pixels<12>(stored, orientation, band);
-    default: return turn_pixels<16>(stored, orientation, band);
+    case 16: return turn_pixels<16>(stored, orientation, band);
+    default: return turn_pixels<0>(stored, orientation, band);
   }
 }
 
@@ -81,6 +84,8 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     : decoder_(document.format().decode({document.file(), page, memory, as_stored})),
       header_(upright(decoder_->header())),
       early_losses_(decoder_->header().losses.size()) {
+  if (shape().row_samples() > limits::kRowSamples)
+    throw RunError("a row has {} samples; the limit is {}", shape().row_samples(), limits::kRowSamples);
   if (decoder_->header().orientation > 2)
     memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
 }

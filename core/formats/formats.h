@@ -21,6 +21,7 @@ struct Capacity {
   enum class Palettes : std::uint8_t { none, opaque, with_alpha } palettes = Palettes::none;
   enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;
   bool pages = false;
+  bool bands = false;  // any number of them, whatever `colors` says
 
   bool holds(Container container) const { return std::ranges::count(containers, container) > 0; }
 };

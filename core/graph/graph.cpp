@@ -64,7 +64,8 @@ void Node::settle(std::span<const double> numbers) {
   if (auto* flatten = std::get_if<Flatten>(&operation)) fill(flatten->means);
   if (auto* threshold = std::get_if<ChannelThreshold>(&operation)) fill(threshold->levels);
   if (auto* expression = std::get_if<Expression>(&operation)) {
-    fill(&expression->instructions.begin()[settled.instruction].number);
+    for (auto step = expression->instructions.begin() + settled.instruction; const double number : numbers)
+      step++->number = static_cast<float>(number);
     // The other inputs were there only to be measured.
     if (awaited.empty()) inputs.resize(expression->inputs.size());
   }

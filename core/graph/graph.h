@@ -39,7 +39,7 @@ struct Awaited {
   bool of_batch = false;  // over all inputs of the run
   std::array<double, 2> percents{};
   std::size_t input = 0;  // which of the node's it is a statistic of
-  int instruction = 0;    // of an Expression: the number that it gives
+  int instruction = 0;    // of an Expression: the first of the numbers that it gives
 };
 
 struct Node {

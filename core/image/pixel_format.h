@@ -31,7 +31,7 @@ inline constexpr Color Color::rgb{3, Model::rgb}, Color::rgba{4, Model::rgb, tru
     Color::rgb_band{4, Model::rgb};
 inline constexpr Color Color::cmyk{4, Model::cmyk};
 
-/// The most that the kernels and the codecs take.
+/// The most that a picture has. Some kernels keep a pixel in registers, and have a slower form for more.
 inline constexpr int kMaxChannels = 4;
 
 /// Calls `action` with a zero of the C++ type that `type` names.
@@ -78,17 +78,22 @@ constexpr std::string_view name_of(SampleType type) {
 inline std::string name_of(Color color) {
   const bool is_gray = color.model == Color::Model::gray;
   std::string name = is_gray ? "grey" : color.model == Color::Model::rgb ? "RGB" : "CMYK";
-  if (color.channels > color.model_channels() + (color.has_alpha ? 1 : 0)) name += "+band";
+  const int bands = color.channels - color.model_channels() - (color.has_alpha ? 1 : 0);
+  if (bands > 1) {
+    return (is_gray ? std::to_string(bands + 1) : name + "+" + std::to_string(bands)) + " bands" +
+           (color.has_alpha ? "+alpha" : "");
+  }
+  if (bands > 0) return name + (color.has_alpha ? "+band+alpha" : "+band");
   return !color.has_alpha ? name : name + (is_gray ? "+alpha" : "A");
 }
 
 constexpr Color color_without_alpha(int channels) {
-  return {channels, channels < 3 ? Color::Model::gray : Color::Model::rgb};
+  return {channels, channels < 3 || channels > kMaxChannels ? Color::Model::gray : Color::Model::rgb};
 }
 
 /// A second or a fourth channel is taken for alpha.
 constexpr Color color_with_channels(int channels) {
-  return {channels, color_without_alpha(channels).model, channels % 2 == 0};
+  return {channels, color_without_alpha(channels).model, channels == 2 || channels == 4};
 }
 
 struct PixelFormat {
@@ -97,6 +102,10 @@ struct PixelFormat {
 
   constexpr int channels() const { return color.channels; }
   constexpr bool has_extra_band() const { return color_channels() > color.model_channels(); }
+  /// Two bands and alpha count too, since the kernels for pictures find alpha among 2 or 4 channels.
+  constexpr bool has_many_channels() const {
+    return channels() > kMaxChannels || (has_alpha() && channels() == 3);
+  }
   constexpr bool has_alpha() const { return color.has_alpha; }
   constexpr int color_channels() const { return channels() - (has_alpha() ? 1 : 0); }
   constexpr std::size_t pixel_bytes() const { return size_of(type) * static_cast<std::size_t>(channels()); }

@@ -8,6 +8,7 @@ namespace imgfilt {
 struct Premultiply {
   int centre = 0;  // taken from the colour first, so that products of u16 samples fit an i32
 
+  static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 1;
   template <class In, class Out>
   static constexpr bool kAccepts = kIsFileType<In> &&
@@ -30,6 +31,7 @@ struct Unpremultiply {
   int centre = 0;
   double divisor = 1;  // of the sum of alpha
 
+  static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
   template <class In, class Out>
   static constexpr bool kAccepts = std::is_floating_point_v<In>&& kIsFileType<Out>;
@@ -49,6 +51,7 @@ struct Unpremultiply {
 
 /// The first input's colour with the second's alpha.
 struct KeepAlpha {
+  static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
   template <class In, class Out>
   static constexpr bool kAccepts = kKeepsFileType<In, Out>;

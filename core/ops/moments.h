@@ -28,6 +28,7 @@ struct Square {
 
 /// Zeroes each pixel whose alpha is 0, and gives the others an alpha of 1, so that its sum counts them.
 struct HideColor {
+  static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 1;
   template <class In, class Out>
   static constexpr bool kAccepts = kKeepsFileType<In, Out>;
@@ -76,6 +77,7 @@ struct GuidedFit {
   bool is_offset = false;
   double unit = 1;
 
+  static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
   static constexpr bool kSecondIsLikeFirst = true;
   template <class In, class Out>

@@ -13,6 +13,7 @@
 //                      channels, has `kPointwiseInputs` instead: its number of inputs, 1 or 2.
 //   size               Only if it changes the size: that of its output.
 //   kNeedsPosition     Only if it depends on `v.x` and `v.y`, and so cannot be computed outside the image.
+//   kReadsAlpha        Only if it reads `v.alpha` or `v.is_alpha`. Its kernels then take 2 or 4 channels.
 //   describe()         Its words for `explain`.
 //   at<Out>(v)         The definition of one output sample. Backends may compute it in any way that gives the
 //                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
@@ -55,6 +56,8 @@ template <class Op>
 concept HasOwnSize = std::is_same_v<decltype(Op::size), Size>;
 template <class Op>
 concept NeedsPosition = Op::kNeedsPosition;
+template <class Op>
+concept ReadsAlpha = Op::kReadsAlpha;
 template <class Op>
 concept MakesWholePixels = Op::kMakesWholePixels;
 template <class Op>

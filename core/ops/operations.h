@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "core/ops/alpha.h"
+#include "core/ops/band_mean.h"
 #include "core/ops/convolve.h"
 #include "core/ops/crop.h"
 #include "core/ops/edge_candidates.h"
@@ -32,8 +33,8 @@ namespace imgfilt {
 /// The few operations that every filter is made of.
 using Operation =
     std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, Bilateral,
-                 FixedBilateral, NlMeans, EdgeCandidates, Gray, Crop, Resample, Equalize, Expression, Source,
-                 Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp, Subtract, Gamma,
-                 Square, HideColor, Deviation, GuidedFit, Flatten>;
+                 FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
+                 Expression, Source, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha,
+                 Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten>;
 
 }  // namespace imgfilt

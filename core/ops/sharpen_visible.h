@@ -6,6 +6,7 @@ namespace imgfilt {
 
 /// Sharpens colour, with the centre standing in for a neighbour whose alpha is 0. Alpha passes through.
 struct SharpenVisible {
+  static constexpr bool kReadsAlpha = true;
   template <class In, class Out>
   static constexpr bool kAccepts = kKeepsFileType<In, Out>;
   static Halo halo() { return {1, 1}; }

@@ -58,18 +58,24 @@ float largest_float_of(const SampleCounts::Levels& levels, float level) {
 }
 
 std::vector<double> otsu_levels(PixelFormat format, const Feed& feed, MemoryLease& memory) {
-  SampleCounts counts(memory);
-  if (format.type == SampleType::f32) {
-    SampleCounts buckets(memory);
-    feed(buckets);
-    auto& levels = counts.levels.emplace(std::array<SampleCounts::Levels, kMaxChannels>{});
-    for (int c = 0; c < format.channels(); ++c) levels.begin()[c] = levels_for(buckets.of_channel(c));
-  }
-  feed(counts);
   std::vector<double> found;
-  for (int c = 0; c < format.channels(); ++c) {
-    const float level = otsu_level(counts.of_channel(c));
-    found.push_back(counts.levels ? largest_float_of(counts.levels->begin()[c], level) : level);
+  while (std::ssize(found) < format.channels()) {
+    SampleCounts counts(memory);
+    const int first = counts.channels.begin = static_cast<int>(found.size());
+    if (format.type == SampleType::f32) {
+      SampleCounts buckets(memory);
+      buckets.channels = counts.channels;
+      feed(buckets);
+      counts.channels = buckets.channels;
+      for (int c = first; c < counts.channels.end; ++c)
+        counts.levels.push_back(levels_for(buckets.of_channel(c)));
+    }
+    feed(counts);
+    for (int c = first; c < counts.channels.end; ++c) {
+      const float level = otsu_level(counts.of_channel(c));
+      found.push_back(counts.levels.empty() ? level
+                                            : largest_float_of(counts.levels.begin()[c - first], level));
+    }
   }
   return found;
 }
@@ -104,13 +110,43 @@ ChannelSummary summary_of(const Histogram& histogram) {
   return summary;
 }
 
+/// As many as the memory suits.
+void summarize_next_channels(const Feed& feed, std::optional<float> nodata, MemoryLease& memory,
+                             Summary& summary) {
+  FirstPass first(nodata, memory);
+  first.counts.channels.begin = static_cast<int>(summary.channels.size());
+  feed(first);
+  summary.format = first.counts.format();
+  SampleCounts second(memory);
+  second.nodata = nodata;
+  const Span channels = second.channels = first.counts.channels;
+  for (int c = channels.begin; c < channels.end; ++c) {
+    const ChannelSummary& found = summary.channels.emplace_back(summary_of(first.counts.of_channel(c)));
+    std::vector<float>& opened =
+        second.opened.emplace_back(found.percentiles.begin(), found.percentiles.end());
+    opened.insert(opened.end(), {static_cast<float>(found.least), static_cast<float>(found.greatest)});
+  }
+  if (is_integer(summary.format.type)) return;
+
+  feed(second);
+  for (int c = channels.begin; c < channels.end; ++c) {
+    // That of the buckets is only good for telling what infinities, or no samples at all, make of the mean.
+    ChannelSummary& channel = summary.channels.begin()[c] = summary_of(second.of_channel(c));
+    if (std::isfinite(channel.mean)) {
+      channel.mean = first.sums.mean({c, c + 1});
+      channel.deviation = channel.least == channel.greatest ? 0 : first.sums.deviation(c);
+    }
+  }
+}
+
 }  // namespace
 
 Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory) {
   SampleCounts counts(memory);
-  counts.opened.fill(opened);
+  counts.pools_color = true;
+  counts.opened = {opened};
   feed(counts);
-  return counts.of_color();
+  return counts.of_channel(0);
 }
 
 void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory) {
@@ -146,30 +182,10 @@ void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, Memor
 }
 
 Summary summarize_samples(const Feed& feed, std::optional<float> nodata, MemoryLease& memory) {
-  FirstPass first(nodata, memory);
-  feed(first);
-  const PixelFormat format = first.counts.format();
-  Summary summary{format};
-  SampleCounts second(memory);
-  second.nodata = nodata;
-  for (int c = 0; c < format.channels(); ++c) {
-    const ChannelSummary& found = summary.channels.emplace_back(summary_of(first.counts.of_channel(c)));
-    std::vector<float>& opened = second.opened.begin()[c];
-    opened = {static_cast<float>(found.least), static_cast<float>(found.greatest)};
-    opened.insert(opened.end(), found.percentiles.begin(), found.percentiles.end());
-  }
-  if (is_integer(format.type)) return summary;
-
-  feed(second);
-  for (int c = 0; ChannelSummary & channel : summary.channels) {
-    // That of the buckets is only good for telling what infinities, or no samples at all, make of the mean.
-    channel = summary_of(second.of_channel(c));
-    if (std::isfinite(channel.mean)) {
-      channel.mean = first.sums.mean({c, c + 1});
-      channel.deviation = channel.least == channel.greatest ? 0 : first.sums.deviation(c);
-    }
-    ++c;
-  }
+  Summary summary;
+  do {
+    summarize_next_channels(feed, nodata, memory, summary);
+  } while (std::ssize(summary.channels) < summary.format.channels());
   return summary;
 }
 

@@ -55,8 +55,17 @@ Delivery SampleCounts::begin_frame(const Graph& graph) {
     throw RunError("its pages differ in channels or sample type", Hint::pick_page);
   if (bins_ > 0) return {};
   format_ = format;
-  bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + opened[0].size());
-  const std::size_t count = bins_ * static_cast<std::size_t>(format.channels());
+  bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + (opened.empty() ? 0 : opened[0].size()));
+  if (pools_color) channels.end = format.color_channels();
+  if (channels.end == kNoEnd) {
+    // A second pass over floats opens up to five buckets of each channel.
+    constexpr std::uint64_t kMostBytes = 256 << 20;
+    const std::uint64_t each = sizeof(std::uint64_t) * bins_ * (is_integer(format.type) ? 1 : 7);
+    const auto fitting = static_cast<int>(std::min(memory_.spare() / 2, kMostBytes) / each);
+    channels.end = std::min(channels.begin + std::max(fitting, kMaxChannels), format.channels());
+  }
+  opened.resize(slot_of(channels.end - 1) + 1);
+  const std::size_t count = bins_ * opened.size();
   const std::size_t bytes = count * sizeof(std::uint64_t);
   const std::size_t threads =
       std::clamp<std::size_t>(memory_.spare() / 8 / bytes, 1, static_cast<std::size_t>(available_threads()));
@@ -66,66 +75,64 @@ Delivery SampleCounts::begin_frame(const Graph& graph) {
   return {};
 }
 
-void SampleCounts::count_floats(ConstBand rows, Counts& counts) const {
-  const auto channels = static_cast<std::size_t>(format_.channels());
+template <class Sample>
+void SampleCounts::count_samples(ConstBand rows, Counts& counts) const {
+  const int step = format_.channels();
+  const int count = rows.shape.row_samples();
   for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    for (std::size_t c = 0; c < channels; ++c) {
-      std::uint64_t* own = &counts[c * bins_];
-      const float* sample = rows.row<float>(y) + c;
-      for (int x = 0; x < rows.shape.width; ++x, sample += channels) {
-        if (is_nan(*sample) || *sample == nodata) continue;
-        const std::uint32_t place = place_of(*sample);
-        const std::size_t opening = opening_of(place >> 16, opened[c]);
-        ++own[levels        ? (*levels)[c].of(*sample)
-              : opening > 0 ? opening * kBuckets + (place & 0xFFFF)
-                            : place >> 16];
+    const auto* row = rows.row<Sample>(y);
+    for (int c = channels.begin; c < channels.end; ++c) {
+      const std::size_t slot = slot_of(c);
+      std::uint64_t* own = &counts[slot * bins_];
+      for (int i = c; i < count; i += step) {
+        if constexpr (std::is_integral_v<Sample>) {
+          ++own[row[i]];
+        } else if (!is_nan(row[i]) && row[i] != nodata) {
+          const std::uint32_t place = place_of(row[i]);
+          const std::size_t opening = opening_of(place >> 16, opened[slot]);
+          ++own[!levels.empty() ? levels[slot].of(row[i])
+                : opening > 0   ? opening * kBuckets + (place & 0xFFFF)
+                                : place >> 16];
+        }
       }
     }
   }
 }
 
+void SampleCounts::count_pixels_of_bytes(ConstBand rows, Counts& counts) const {
+  std::uint64_t each[kMaxChannels * 256] = {};
+  count_bytes(rows, {0, rows.shape.row_samples()}, format_.channels(), each);
+  for (int i = channels.begin * 256; i < channels.end * 256; ++i)
+    counts[slot_of(i / 256) * bins_ + static_cast<std::size_t>(i % 256)] += each[i];
+}
+
 void SampleCounts::write(ConstBand rows, const Block& /*block*/) {
-  const int channels = format_.channels();
   const std::vector<Span> parts = equal_split(rows.rows, static_cast<int>(counts_by_thread_.size()));
   for_each_in_parallel(static_cast<int>(parts.size()), [&](int thread) {
     const ConstBand part = rows.part(parts.begin()[thread]);
     Counts& counts = counts_by_thread_.begin()[thread];
-    if (format_.type == SampleType::f32) return count_floats(part, counts);
-    if (format_.type == SampleType::u8)
-      return count_bytes(part, {0, part.shape.row_samples()}, channels, counts.data());
-    for (int y = part.rows.begin; y < part.rows.end; ++y) {
-      for (int c = 0; c < channels; ++c) {
-        std::uint64_t* own = &counts[static_cast<std::size_t>(c) * bins_];
-        const auto* row = part.row<std::uint16_t>(y);
-        for (int i = c, count = part.shape.row_samples(); i < count; i += channels) ++own[row[i]];
-      }
-    }
+    if (format_.type == SampleType::u8 && !format_.has_many_channels())
+      return count_pixels_of_bytes(part, counts);
+    with_file_sample_type(format_.type, [&]<class Sample>(Sample) { count_samples<Sample>(part, counts); });
   });
 }
 
 Histogram SampleCounts::of_channel(int channel) const {
-  const bool has_buckets = format_.type == SampleType::f32 && !levels;
+  const bool has_buckets = format_.type == SampleType::f32 && levels.empty();
   Histogram histogram{.has_buckets = has_buckets};
   const auto add = [&](float value, std::size_t bin) {
     std::uint64_t count = 0;
-    for (const Counts& counts : counts_by_thread_)
-      count += counts[static_cast<std::size_t>(channel) * bins_ + bin];
+    for (const Counts& counts : counts_by_thread_) count += counts[slot_of(channel) * bins_ + bin];
     if (count > 0 && (format_.type == SampleType::f32 || value != nodata))
       histogram.bins.push_back({value, count});
   };
   for (std::size_t bin = 0; bin < std::min(bins_, kBuckets); ++bin) {
     add(has_buckets ? float_at(bin, 0) : static_cast<float>(bin), bin);
-    const std::size_t opening = has_buckets ? opening_of(bin, opened.begin()[channel]) : 0;
+    const std::size_t opening = has_buckets ? opening_of(bin, opened[slot_of(channel)]) : 0;
     for (std::size_t within = 0; opening > 0 && within < kBuckets; ++within)
       add(float_at(bin, within), opening * kBuckets + within);
   }
   return histogram;
-}
-
-Histogram SampleCounts::of_color() const {
-  Histogram all;
-  for (int channel = 0; channel < format_.color_channels(); ++channel) all.merge(of_channel(channel));
-  return all;
 }
 
 }  // namespace imgfilt

@@ -18,6 +18,8 @@ class SampleCounts final : public FrameSink {
     }
   };
 
+  static constexpr int kNoEnd = INT32_MAX;
+
   explicit SampleCounts(MemoryLease& memory) : memory_(&memory) {}
 
   Delivery begin_frame(const Graph& graph) override;
@@ -25,18 +27,26 @@ class SampleCounts final : public FrameSink {
 
   PixelFormat format() const { return format_; }
   Histogram of_channel(int channel) const;
-  Histogram of_color() const;
 
   // Set these before the first frame. Without the last two, floats are counted in buckets.
   std::optional<float> nodata;  // left out
-  /// For each channel, some floats whose buckets are counted float by float.
-  std::array<std::vector<float>, kMaxChannels> opened;
-  std::optional<std::array<Levels, kMaxChannels>> levels;
+  /// Those that are counted. If there is no end, the first frame sets it, to as many as the memory suits.
+  Span channels{0, kNoEnd};
+  bool pools_color = false;  // counts all colour channels, as channel 0
+  /// For each channel from the first that is counted, some floats whose buckets are counted float by float.
+  std::vector<std::vector<float>> opened;
+  std::vector<Levels> levels;
 
  private:
   using Counts = std::vector<std::uint64_t>;
 
-  void count_floats(ConstBand rows, Counts& counts) const;
+  template <class Sample>
+  void count_samples(ConstBand rows, Counts& counts) const;
+  void count_pixels_of_bytes(ConstBand rows, Counts& counts) const;
+  /// Which histogram a channel is counted in.
+  std::size_t slot_of(int channel) const {
+    return pools_color ? 0 : static_cast<std::size_t>(channel - channels.begin);
+  }
 
   MemoryLease memory_;
   PixelFormat format_;

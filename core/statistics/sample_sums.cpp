@@ -11,7 +11,7 @@ constexpr int kWholeExponent = 150;
 Block SampleSums::encode(ConstBand rows) const {
   const auto channels = static_cast<std::size_t>(rows.shape.format.channels());
   const auto count = static_cast<std::size_t>(rows.shape.row_samples());
-  Sums found;
+  Sums found(channels);
   with_file_sample_type(rows.shape.format.type, [&]<class Sample>(Sample) {
     for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
       const auto* row = rows.row<Sample>(y);
@@ -37,6 +37,7 @@ Block SampleSums::encode(ConstBand rows) const {
     }
   });
   const std::scoped_lock lock(mutex_);
+  sums_.resize(channels);
   for (std::size_t c = 0; c < channels; ++c) {
     Sum& sum = sums_[c];
     sum.count += found[c].count;

@@ -28,7 +28,7 @@ class SampleSums final : public FrameSink {
     std::array<std::int64_t, 256> values{};
     std::array<__int128, 256> squares{};
   };
-  using Sums = std::array<Sum, kMaxChannels>;
+  using Sums = std::vector<Sum>;
 
   long double moment(Span channels, int power) const;
 

@@ -119,6 +119,11 @@ Algorithm algorithm_for(const Node& node, const FixedBilateral& op, int /*multip
 }
 
 template <>
+Algorithm algorithm_for(const Node& node, const BandMean& op, int /*multiprocessors*/) {
+  return by_definition(node, op, 4.0 * op.radius * op.radius * std::pow(2 * op.patch_radius + 2, 2));
+}
+
+template <>
 Algorithm algorithm_for(const Node& node, const EdgeCandidates& op, int /*multiprocessors*/) {
   return by_definition(node, op, 5);
 }

@@ -28,10 +28,11 @@ struct alignas(16) Step {
   };
 };
 
+/// The table holds the steps, and then a step whose target is each result.
 struct Program {
   int steps;
   int registers;
-  int results[kMaxChannels];
+  int last_item;  // of a row
   int result_count;
   SampleType output;
   Size period;
@@ -48,13 +49,14 @@ __global__ void store_planes(const __grid_constant__ SomePlanes some, Plane* all
   all[thread_index()] = some.at[thread_index()];
 }
 
+/// Large pixels past the last would lie outside a row's slack, so the last is read again.
 template <class Sample>
-IMGFILT_DEVICE Lanes load_items(const Step& step, const std::byte* row, int item) {
+IMGFILT_DEVICE Lanes load_items(const Step& step, const std::byte* row, int item, int last) {
   Lanes lanes;
 #pragma unroll
   for (int i = 0; i < kItems; ++i)
-    lanes[i] = static_cast<float>(
-        __ldg(reinterpret_cast<const Sample*>(row) + (item + i) * step.load.stride + step.load.offset));
+    lanes[i] = static_cast<float>(__ldg(reinterpret_cast<const Sample*>(row) +
+                                        min(item + i, last) * step.load.stride + step.load.offset));
   return lanes;
 }
 
@@ -70,15 +72,21 @@ IMGFILT_DEVICE Lanes evaluate_items(Opcode code, const Lanes& a, const Lanes& b,
 }
 
 template <class Out>
-IMGFILT_DEVICE void store_items(const Program& program, const Lanes* registers, Out* row, int item) {
+IMGFILT_DEVICE void store_items(const KernelArgs& args, const Program& program, const Lanes* registers,
+                                Place place) {
+  Out* row = args.output.row<Out>(place.y);
+  const int item = place.x;
+  const Step* results = reinterpret_cast<const Step*>(args.table) + program.steps;
   for (int channel = 0; channel < program.result_count; ++channel) {
-    const Lanes lanes = registers[program.results[channel] * kBlockThreads];
+    const Lanes lanes = registers[results[channel].target * kBlockThreads];
     Pack<Out, kItems> samples;
 #pragma unroll
     for (int i = 0; i < kItems; ++i) samples[i] = to_sample<Out>(lanes[i]);
     if (program.result_count == 1) return store(row + item, samples);
 #pragma unroll
-    for (int i = 0; i < kItems; ++i) row[(item + i) * program.result_count + channel] = samples[i];
+    for (int i = 0; i < kItems; ++i) {
+      if (item + i <= program.last_item) row[(item + i) * program.result_count + channel] = samples[i];
+    }
   }
 }
 
@@ -92,10 +100,10 @@ IMGFILT_DEVICE void interpret_at(Place place, const KernelArgs& args, const Prog
     if (step.code == Opcode::load) {
       const std::byte* row =
           reinterpret_cast<const Plane*>(args.scratch)[step.load.input].row(place.y + step.dy);
-      lanes = step.type == SampleType::u8    ? load_items<uint8_t>(step, row, place.x)
-              : step.type == SampleType::u16 ? load_items<uint16_t>(step, row, place.x)
-              : step.type == SampleType::i32 ? load_items<int32_t>(step, row, place.x)
-                                             : load_items<float>(step, row, place.x);
+      lanes = step.type == SampleType::u8    ? load_items<uint8_t>(step, row, place.x, program.last_item)
+              : step.type == SampleType::u16 ? load_items<uint16_t>(step, row, place.x, program.last_item)
+              : step.type == SampleType::i32 ? load_items<int32_t>(step, row, place.x, program.last_item)
+                                             : load_items<float>(step, row, place.x, program.last_item);
     } else if (operands_of(step.code) == 0) {
       const int y = map_border(Border::wrap, args.top + place.y, program.period.height);
 #pragma unroll
@@ -112,12 +120,9 @@ IMGFILT_DEVICE void interpret_at(Place place, const KernelArgs& args, const Prog
     }
     registers[step.target * kBlockThreads] = lanes;
   }
-  if (program.output == SampleType::u8)
-    store_items(program, registers, args.output.row<uint8_t>(place.y), place.x);
-  if (program.output == SampleType::u16)
-    store_items(program, registers, args.output.row<uint16_t>(place.y), place.x);
-  if (program.output == SampleType::f32)
-    store_items(program, registers, args.output.row<float>(place.y), place.x);
+  if (program.output == SampleType::u8) store_items<uint8_t>(args, program, registers, place);
+  if (program.output == SampleType::u16) store_items<uint16_t>(args, program, registers, place);
+  if (program.output == SampleType::f32) store_items<float>(args, program, registers, place);
 }
 
 /// `spilled` is null, or holds the registers of every block.
@@ -154,6 +159,7 @@ std::vector<Step> steps_of(const Expression& op, const Registers& registers) {
     }
     steps.push_back(step);
   }
+  for (const int result : op.results) steps.push_back({.target = register_of(result)});
   return steps;
 }
 
@@ -163,10 +169,8 @@ template <>
 Algorithm algorithm_for(const Node& node, const Expression& op, int multiprocessors) {
   constexpr std::size_t kMostSpilledBytes = std::size_t{16} << 20;
   const Registers registers(op);
-  Program program{static_cast<int>(op.instructions.size()), registers.count,  {},
-                  static_cast<int>(op.results.size()),      node.output.type, op.period};
-  std::ranges::transform(op.results, program.results,
-                         [&](int result) { return registers.of_instruction.begin()[result]; });
+  const Program program{static_cast<int>(op.instructions.size()), registers.count,  0,
+                        static_cast<int>(op.results.size()),      node.output.type, op.period};
 
   const int inputs = static_cast<int>(op.inputs.size());
   const std::size_t planes_bytes =
@@ -187,7 +191,9 @@ Algorithm algorithm_for(const Node& node, const Expression& op, int multiprocess
              reinterpret_cast<Plane*>(args.scratch) + first);
     }
     const Tiling tiling = Patches(args.width * items_per_pixel, args.rows, kItems, 1).tiling;
-    launch(interpret, std::min(tiling.blocks(), most_blocks), kBlockThreads, stream, tiling, args, program,
+    Program for_rows = program;
+    for_rows.last_item = tiling.width - 1;
+    launch(interpret, std::min(tiling.blocks(), most_blocks), kBlockThreads, stream, tiling, args, for_rows,
            block_bytes > 0 ? reinterpret_cast<Lanes*>(args.scratch + planes_bytes) : nullptr);
   };
   return {"interpreted",

@@ -104,18 +104,18 @@ Algorithm rank_by_bits(const Node& node);
 
 /// Runs the definition of any pointwise operation.
 Algorithm pointwise(const Node& node);
+/// For an operation that reads alpha, in pixels of many channels.
+Algorithm alpha_by_definition(const Node& node);
 
 /// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
 /// If the border wraps, the rows outside the image are already there.
 void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream);
 
 /// For each channel, a key that only grows; 0 while there is no number.
-struct ReductionKeys {
-  unsigned long long channels[kMaxChannels];  // the type that atomicMax takes
-};
-void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, ReductionKeys* keys,
+using ReductionKey = unsigned long long;  // the type that atomicMax takes
+void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, ReductionKey* keys,
                   cudaStream_t stream);
 /// Merges into the statistic what the keys of a reduction of its kind and format stand for.
-void include_keys(const ReductionKeys& keys, Statistic& statistic);
+void include_keys(const ReductionKey* keys, Statistic& statistic);
 
 }  // namespace imgfilt::cuda

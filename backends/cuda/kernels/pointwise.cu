@@ -51,6 +51,45 @@ __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Ke
   store(args.output.row<Out>(place.y) + place.x, samples);
 }
 
+/// What a definition sees of a pixel that is too large for registers.
+template <class In, class Second>
+struct LargePixel {
+  Plane input;
+  Plane second_input;
+  int channels;
+  Place place;  // of the sample
+  int channel;
+  bool is_alpha;
+
+  constexpr In operator()(int dx = 0, int dy = 0) const {
+    return input.row<In>(place.y + dy)[place.x + dx * channels];
+  }
+  constexpr In alpha(int dx = 0, int dy = 0) const {
+    return input.row<In>(place.y + dy)[place.x - channel + (dx + 1) * channels - 1];
+  }
+  constexpr Second second() const { return second_input.row<Second>(place.y)[place.x]; }
+};
+
+template <class In, class Out, class Op>
+__global__ void __launch_bounds__(kBlockThreads) define_samples(Patches patches, KernelArgs args, Op op) {
+  Place place;
+  if (!patches.find(place)) return;
+  const int channel = place.x % args.channels;
+  args.output.row<Out>(place.y)[place.x] = op.template at<Out>(LargePixel<In, SecondInput<Op, In, Out>>{
+      args.input, args.second, args.channels, place, channel, channel == args.channels - 1});
+}
+
+template <class Op>
+Algorithm defining(const Node& node, const Op& op) {
+  void (*kernel)(Patches, KernelArgs, Op) = nullptr;
+  with_sample_types<Op>(node,
+                        [&](auto in, auto out) { kernel = define_samples<decltype(in), decltype(out), Op>; });
+  return {"a thread for each sample", 2 * streaming_picoseconds(node),
+          [=](const KernelArgs& args, cudaStream_t stream) {
+            Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, op);
+          }};
+}
+
 template <class In, class Finish>
 __global__ void __launch_bounds__(kBlockThreads)
     scale_samples(Patches patches, KernelArgs args, typename Finish::Sum weight, Finish finish,
@@ -144,6 +183,16 @@ Algorithm pointwise(const Node& node) {
       throw std::logic_error("an operation with a window was taken for a pointwise one");
   };
   return std::visit(map, node.operation);
+}
+
+Algorithm alpha_by_definition(const Node& node) {
+  const auto define = [&](const auto& op) -> Algorithm {
+    if constexpr (ReadsAlpha<std::decay_t<decltype(op)>>)
+      return defining(node, op);
+    else
+      throw std::logic_error("an operation was taken to read alpha, and does not");
+  };
+  return std::visit(define, node.operation);
 }
 
 Algorithm scaling(const Node& node) {

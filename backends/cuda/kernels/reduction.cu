@@ -8,7 +8,7 @@
 namespace imgfilt::cuda {
 namespace {
 
-using Key = unsigned long long;
+using Key = ReductionKey;
 
 constexpr int kRows = 32;
 constexpr Key kSign = Key{1} << 63;
@@ -48,7 +48,7 @@ IMGFILT_DEVICE Words larger(Words a, const Words& b) {
 
 template <class Sample>
 __global__ void __launch_bounds__(kBlockThreads)
-    raise_maxima(Patches patches, Plane plane, int channels, Words flip, ReductionKeys* result) {
+    raise_maxima(Patches patches, Plane plane, int channels, Words flip, Key* result) {
   Key keys[kMaxChannels] = {};
   Place place;
   if (patches.find(place)) {
@@ -68,6 +68,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 #pragma unroll
     for (int i = 0; i < kPerWords<Sample>; ++i) {
       const Key key = place.x + i < patches.tiling.width ? key_of(samples[i]) : 0;
+      // With many channels, few threads of a warp share one.
+      if (channels > kMaxChannels) atomicMax(result + channel, key);
 #pragma unroll
       for (int c = 0; c < kMaxChannels; ++c) keys[c] = c == channel ? max(keys[c], key) : keys[c];
       channel = channel + 1 == channels ? 0 : channel + 1;
@@ -75,17 +77,17 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 #pragma unroll
   for (int c = 0; c < kMaxChannels; ++c) {
-    if (c >= channels) break;
+    if (c >= channels || channels > kMaxChannels) break;
 #pragma unroll
     for (int lanes = kWarp / 2; lanes > 0; lanes /= 2)
       keys[c] = max(keys[c], __shfl_xor_sync(kWholeWarp, keys[c], lanes));
-    if (thread_index() % kWarp == 0) atomicMax(&result->channels[c], keys[c]);
+    if (thread_index() % kWarp == 0) atomicMax(result + c, keys[c]);
   }
 }
 
 }  // namespace
 
-void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, ReductionKeys* keys,
+void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, ReductionKey* keys,
                   cudaStream_t stream) {
   with_sample_type(band.format.type, [&](auto sample) {
     using Sample = decltype(sample);
@@ -98,12 +100,12 @@ void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, Reductio
   });
 }
 
-void include_keys(const ReductionKeys& keys, Statistic& statistic) {
+void include_keys(const ReductionKey* keys, Statistic& statistic) {
   // Flipping gave -v for a float, white - v for an unsigned sample, and -1 - v for an i32.
   const SampleType type = statistic.format.type;
   const double mirror = !is_integer(type) ? -0.0 : type == SampleType::i32 ? -1 : white_of(type);
   for (int channel = 0; channel < statistic.format.channels(); ++channel) {
-    const Key key = keys.channels[channel];
+    const Key key = keys[channel];
     const auto found = std::bit_cast<double>((key & kSign) != 0 ? key ^ kSign : ~key);
     if (key != 0)
       statistic.include(channel, statistic.kind == Statistic::Kind::maximum ? found : mirror - found);

@@ -43,6 +43,16 @@ IMGFILT_DEVICE void load_triples(const Sample* samples, const Words& centre, int
                                  Triple (&triples)[4]) {
   const auto* first = reinterpret_cast<const uint32_t*>(samples);
   const int pixel_bytes = channels * static_cast<int>(sizeof(Sample));
+  if (channels > kMaxChannels) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const auto beside = [&](int offset) {
+        return bits_as<uint32_t>(load_shifted(samples + i * kPerWord<Sample>, offset));
+      };
+      triples[i] = {beside(-channels), centre[i], beside(channels)};
+    }
+    return;
+  }
   if (sizeof(Sample) == 1 || pixel_bytes <= 4) return find_neighbours<1>(first, centre, pixel_bytes, triples);
   if (sizeof(Sample) == 2 || pixel_bytes == 8) return find_neighbours<2>(first, centre, pixel_bytes, triples);
   if (pixel_bytes == 12) return find_neighbours<3>(first, centre, 12, triples);

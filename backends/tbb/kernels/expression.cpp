@@ -220,7 +220,8 @@ class Interpreter final : public RowKernel {
     const int item_bytes = static_cast<int>(op_.inputs[0].format.pixel_bytes()) / items_per_pixel_;
     for (int first = 0; first < items; first += kChunk) {
       const int count = std::min(kChunk, round_up(items - first, kStep));
-      if (call.upcoming != nullptr) prefetch_bytes(call.upcoming[0] + first * item_bytes, count * item_bytes);
+      if (call.upcoming != nullptr && item_bytes <= int{kRowAlignment})
+        prefetch_bytes(call.upcoming[0] + first * item_bytes, count * item_bytes);
       split_from_ = nullptr;
       for (const Step& step : steps_) {
         if (step.read == nullptr) {
@@ -305,16 +306,21 @@ class Interpreter final : public RowKernel {
     const std::byte* pixels = call.inputs[load.input][load.dy] + load.dx * format.channels() * size;
     if (format.channels() == items_per_pixel_) return pixels + first * size;
     pixels += first * format.channels() * size;
+    // Of many channels, an expression may read only a few.
+    const bool takes_one = format.has_many_channels();
+    const auto split = [&](auto sample) HWY_ATTR {
+      using Sample = decltype(sample);
+      const auto* samples = reinterpret_cast<const Sample*>(pixels);
+      auto* planes = planes_.row<Sample>(0);
+      if (takes_one)
+        return copy_spaced(samples + load.channel, format.channels(), std::min(count, call.width - first),
+                           planes, 1);
+      split_channels(samples, format.channels(), count, planes, planes_.row<Sample>(1) - planes);
+    };
     // Rows of a border can be one and the same, and then so are their planes.
-    if (std::exchange(split_from_, pixels) != pixels) {
-      const auto split = [&](auto sample) HWY_ATTR {
-        using Sample = decltype(sample);
-        split_channels(reinterpret_cast<const Sample*>(pixels), format.channels(), count,
-                       planes_.row<Sample>(0), planes_.row<Sample>(1) - planes_.row<Sample>(0));
-      };
+    if (std::exchange(split_from_, pixels) != pixels || takes_one)
       size == 1 ? split(uint8_t{}) : size == 2 ? split(uint16_t{}) : split(float{});
-    }
-    return planes_.row(load.channel);
+    return planes_.row(takes_one ? 0 : load.channel);
   }
 
   void fill_with_position(const Step& step, const RowCall& call, int first, int count) const {
@@ -334,13 +340,17 @@ class Interpreter final : public RowKernel {
       return static_cast<const Lane*>(places_.begin()[op_.results.begin()[channel]]);
     };
     if (op_.results.size() == 1) return put_lanes<Out>(lanes_of(0), call, items_per_pixel_, first, count);
-    for (int channel = 0; channel < output_.channels(); ++channel) {
-      std::byte* plane = planes_.row(channel);
+    const int channels = output_.channels();
+    const int made = std::min(count, call.width - first);
+    const bool has_many = output_.has_many_channels();
+    Out* pixels = reinterpret_cast<Out*>(call.output[0]) + first * channels;
+    for (int channel = 0; channel < channels; ++channel) {
+      std::byte* plane = planes_.row(has_many ? 0 : channel);
       put_lanes<Out>(lanes_of(channel), {.output = &plane, .width = count}, 1, 0, count);
+      if (has_many) copy_spaced(planes_.row<Out>(0), 1, made, pixels + channel, channels);
     }
-    join_channels(planes_.row<Out>(0), planes_.row<Out>(1) - planes_.row<Out>(0), output_.channels(),
-                  std::min(count, call.width - first),
-                  reinterpret_cast<Out*>(call.output[0]) + first * output_.channels());
+    if (!has_many)
+      join_channels(planes_.row<Out>(0), planes_.row<Out>(1) - planes_.row<Out>(0), channels, made, pixels);
   }
 
   const Expression& op_;

@@ -49,6 +49,9 @@ MakeKernel make_rank_sorted_tile;
 /// The columns that a SimilarityMean's planes have to each side, where whole vectors overhang the halo.
 constexpr int similarity_margin(int halo) { return round_up(2 * halo + 128, 32); }
 
+/// The columns that a BandMean works on at a time, with the margins of its patches.
+inline constexpr int kBandMeanColumns = 128;
+
 /// The samples that an Expression works on at a time.
 inline constexpr int kExpressionRegisterBytes = 1024;
 
@@ -61,6 +64,8 @@ inline int resample_columns(const Resample& op, int outputs) {
 
 /// For every pointwise operation.
 MakeKernel make_pointwise;
+/// For an operation that reads alpha, in pixels of many channels.
+MakeKernel make_alpha_by_definition;
 /// From f32 to its order keys in i32, or back.
 MakeKernel make_keys;
 MakeKernel make_copy;

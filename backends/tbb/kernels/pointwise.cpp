@@ -101,7 +101,7 @@ struct Kernel final : KernelBase<Op> {
   __attribute__((flatten)) void run(const RowCall& call) override {
     const Op op = this->op_;
     const int last = this->input_.channels() - 1;
-    const bool has_alpha = this->input_.has_alpha();
+    const bool has_alpha = ReadsAlpha<Op> && this->input_.has_alpha();
     const int count = call.width * (last + 1);
     In alphas[kStep] = {};
     for (int index = 0; index < count; index += kStep) {

@@ -47,14 +47,28 @@ class Reduction {
     }
 
     Sample lanes[kStep];
-    for (int k = 0; k < kVectors; ++k) {
-      if constexpr (kIsReal) best[k] = flip_negative_lanes(best[k]);
-      best[k] = hn::Xor(best[k], flip);
-      hn::StoreU(hn::BitCast(Tag<Sample>{}, best[k]), Tag<Sample>{}, lanes + k * kCount);
-    }
+    for (int k = 0; k < kVectors; ++k) store_samples(best[k], flip, lanes + k * kCount);
     Statistic result(kind, band.shape.format);
     for (int lane = 0; lane < std::min(kStep, count); ++lane)
       result.include(lane % band.shape.format.channels(), lanes[lane]);
+    return result;
+  }
+
+  /// A vector holds some channels of one pixel.
+  static Statistic of_many_channels(Statistic::Kind kind, ConstBand band) {
+    const V flip = splat<Key>(order_flip<Sample>(kind));
+    const int channels = band.shape.format.channels();
+    Statistic result(kind, band.shape.format);
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      for (int first = 0; first < channels; first += kCount) {
+        V best = splat<Key>(kLowest);
+        for (int index = first; index < band.shape.row_samples(); index += channels)
+          best = hn::Max(best, keys_at(band.row<Sample>(y) + index, flip));
+        Sample lanes[kCount];
+        store_samples(best, flip, lanes);
+        for (int c = first; c < std::min(first + kCount, channels); ++c) result.include(c, lanes[c - first]);
+      }
+    }
     return result;
   }
 
@@ -65,11 +79,16 @@ class Reduction {
   /// As the key of a float this is a NaN, and so stands for no number.
   static constexpr Key kLowest = std::numeric_limits<Key>::min();
   static constexpr int kCount = kLanes<Sample>;
-  /// A step is a whole number of pixels, whatever the channels, so each lane stays with one channel.
+  /// A step is a whole number of pixels, for 1 to 4 channels, so each lane stays with one channel.
   static constexpr int kVectors = kCount < 4 ? 6 : 3;
   static constexpr int kStep = kVectors * kCount;
   static constexpr int kStreams = 4;
   static constexpr int kPrefetchDistance = 2048;
+
+  static HWY_INLINE void store_samples(V keys, V flip, Sample* samples) {
+    if constexpr (kIsReal) keys = flip_negative_lanes(keys);
+    hn::StoreU(hn::BitCast(Tag<Sample>{}, hn::Xor(keys, flip)), Tag<Sample>{}, samples);
+  }
 
   static HWY_INLINE V keys_at(const Sample* samples, V flip) {
     const auto values = hn::Xor(load_as<Sample>(samples), hn::BitCast(Tag<Sample>{}, flip));
@@ -85,8 +104,10 @@ class Reduction {
 }  // namespace
 
 Statistic reduce_band(Statistic::Kind kind, ConstBand band) {
-  return with_sample_type(band.shape.format.type,
-                          [&]<class Sample>(Sample) { return Reduction<Sample>::of(kind, band); });
+  return with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    return band.shape.format.has_many_channels() ? Reduction<Sample>::of_many_channels(kind, band)
+                                                 : Reduction<Sample>::of(kind, band);
+  });
 }
 
 std::string_view instruction_set() {

@@ -213,7 +213,8 @@ class ResampleAcross final : public RowKernel {
       : op_(std::get<Resample>(node.operation)),
         channels_(node.input.channels()),
         capacity_(2 * channels_ * resample_columns(op_, kCount)),
-        columns_(static_cast<std::size_t>(capacity_ + kCount) * sizeof(Floats), 1) {}
+        columns_(static_cast<std::size_t>(capacity_ + kCount) * sizeof(Floats), 1),
+        sums_(static_cast<std::size_t>(channels_ * kCount) * sizeof(Floats), 1) {}
 
   void run(const RowCall& call) override {
     const Span* spans = op_.taps->spans.data() + call.x;
@@ -247,36 +248,41 @@ class ResampleAcross final : public RowKernel {
   }
 
   void sum_pixels(int x, int count, const float* columns) {
-    const auto with = [&]<int kChannels>(std::integral_constant<int, kChannels>) HWY_ATTR {
-      op_.centred ? sum_pixels<kChannels, true>(x, count, columns)
-                  : sum_pixels<kChannels, false>(x, count, columns);
+    const auto with = [&]<int kChannels>(std::integral_constant<int, kChannels> all, auto step) HWY_ATTR {
+      for (int first = 0; first < step; first += all) {
+        op_.centred ? sum_pixels<kChannels, true>(x, count, columns, first, step)
+                    : sum_pixels<kChannels, false>(x, count, columns, first, step);
+      }
     };
-    if (channels_ == 1) with(std::integral_constant<int, 1>());
-    if (channels_ == 2) with(std::integral_constant<int, 2>());
-    if (channels_ == 3) with(std::integral_constant<int, 3>());
-    if (channels_ == 4) with(std::integral_constant<int, 4>());
+    const auto together = [&](auto channels) HWY_ATTR { with(channels, channels); };
+    if (channels_ == 2) return together(std::integral_constant<int, 2>());
+    if (channels_ == 3) return together(std::integral_constant<int, 3>());
+    if (channels_ == 4) return together(std::integral_constant<int, 4>());
+    with(std::integral_constant<int, 1>(), channels_);
   }
 
-  /// `columns` starts with the first sample that pixel x reads.
-  template <int kChannels, bool kCentred>
-  HWY_NOINLINE void sum_pixels(int x, int count, const float* columns) {
+  /// For kChannels from `channel` on, in pixels of `step`. `columns` starts with the first sample that pixel
+  /// x reads.
+  template <int kChannels, bool kCentred, class Step>
+  HWY_NOINLINE void sum_pixels(int x, int count, const float* columns, int channel, Step step) {
     const Span* spans = op_.taps->spans.data() + x;
+    float* all = sums_.row<float>(0) + channel * kCount;
     for (int pixel = 0; pixel < count; ++pixel) {
-      const float* first = columns + (spans[pixel].begin - spans[0].begin) * kChannels * kCount;
+      const float* first = columns + ((spans[pixel].begin - spans[0].begin) * step + channel) * kCount;
       Floats sums[kChannels];
       sum_taps<kCentred>(
           op_.taps->weights_of(x + pixel), spans[pixel].size(),
-          [&](int tap, int c)
-              IMGFILT_LOOP_BODY { return load_as<float>(first + (tap * kChannels + c) * kCount); },
+          [&](int tap, int c) IMGFILT_LOOP_BODY { return load_as<float>(first + (tap * step + c) * kCount); },
           sums);
-      for (int c = 0; c < kChannels; ++c) hn::Store(sums[c], Tag<float>{}, sums_[pixel * kChannels + c]);
+      for (int c = 0; c < kChannels; ++c) hn::Store(sums[c], Tag<float>{}, all + (pixel * step + c) * kCount);
     }
   }
 
-  HWY_INLINE void put_pixels(const RowCall& call, int top, int x, int count) const {
+  HWY_INLINE void put_pixels(const RowCall& call, int top, int x, int count) {
+    const float* sums = sums_.row<float>(0);
     for (int first = 0; first < count * channels_; first += kCount) {
       alignas(64) float rows[kCount][kCount];
-      transpose([&](int k) IMGFILT_LOOP_BODY { return load_as<float>(sums_[first + k]); },
+      transpose([&](int k) IMGFILT_LOOP_BODY { return load_as<float>(sums + (first + k) * kCount); },
                 [&](int y, Floats row) IMGFILT_LOOP_BODY { hn::Store(row, Tag<float>{}, rows[y]); });
       for (int y = 0; y < std::min(kCount, call.rows - top); ++y)
         RowWriter<float>(call, channels_, top + y).put(load_as<float>(rows[y]), x * channels_ + first);
@@ -287,7 +293,7 @@ class ResampleAcross final : public RowKernel {
   int channels_;
   int capacity_;  // of `columns_`, in samples of a row
   RowBuffer columns_;
-  alignas(64) float sums_[kMaxChannels * kCount][kCount] = {};
+  RowBuffer sums_;  // a vector for each sample of kCount pixels
 };
 
 }  // namespace
@@ -320,7 +326,7 @@ Stage stage_for(const Node& node, const Resample& op) {
           .algorithm = "taps in f32 lanes, on transposed rows",
           .nanoseconds = 0.05 * op.taps->longest + 0.2 * (op.scale + 1),
           .rows_per_call = kMostLanes,
-          .scratch_bytes = 2 * columns * kMostLanes * node.input.pixel_bytes()};
+          .scratch_bytes = (2 * columns + kMostLanes) * kMostLanes * node.input.pixel_bytes()};
 }
 }  // namespace imgfilt::cpu
 #endif

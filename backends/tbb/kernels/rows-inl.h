@@ -146,11 +146,22 @@ HWY_INLINE Vector<Lane> splat(Number value) {
   return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
-/// Copies `count` pixels into a plane for each channel. It reads and writes whole vectors.
+/// Copies `count` samples from one spacing to another.
+template <class Sample>
+HWY_NOINLINE void copy_spaced(const Sample* from, std::ptrdiff_t from_step, int count, Sample* to,
+                              std::ptrdiff_t to_step) {
+  for (int x = 0; x < count; ++x) to[x * to_step] = from[x * from_step];
+}
+
+/// Copies `count` pixels into a plane for each channel. It may read and write whole vectors.
 template <class Sample>
 HWY_NOINLINE void split_channels(const Sample* pixels, int channels, int count, Sample* planes,
                                  std::ptrdiff_t pitch) {
   const Tag<Sample> d;
+  if (channels > kMaxChannels) {
+    for (int c = 0; c < channels; ++c) copy_spaced(pixels + c, channels, count, planes + c * pitch, 1);
+    return;
+  }
   for (int x = 0; x < count; x += kLanes<Sample>, pixels += kLanes<Sample> * channels) {
     const auto put = [&](auto... each) IMGFILT_LOOP_BODY {
       Sample* to = planes + x - pitch;
@@ -166,7 +177,7 @@ HWY_NOINLINE void split_channels(const Sample* pixels, int channels, int count, 
   }
 }
 
-/// The inverse. It writes exactly `count` pixels.
+/// The inverse, for up to four channels. It writes exactly `count` pixels.
 template <class Sample>
 HWY_NOINLINE void join_channels(const Sample* planes, std::ptrdiff_t pitch, int channels, int count,
                                 Sample* pixels) {

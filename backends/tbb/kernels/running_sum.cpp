@@ -244,7 +244,9 @@ class RunningRow final : public RowKernel {
   int channels_;
 };
 
-/// For column sums that were already past 31 bits. Each channel is a chain of additions of its own.
+/// For column sums that were already past 31 bits, or for many channels. Each channel is a chain of additions
+/// of its own.
+template <class In>
 class RealRow final : public RowKernel {
  public:
   RealRow(const Node& node, int max_width)
@@ -254,18 +256,21 @@ class RealRow final : public RowKernel {
         sums_(static_cast<std::size_t>(max_width * channels_) * sizeof(double), 1) {}
 
   void run(const RowCall& call) override {
-    const double* leaving = call.row<double>(0) - op_.anchor_x * channels_;
-    const double* entering = leaving + op_.width * channels_;
-    const int count = call.width * channels_;
+    const int channels = channels_;
+    const In* leaving = call.row<In>(0) - op_.anchor_x * channels;
+    const In* entering = leaving + op_.width * channels;
+    const int count = call.width * channels;
     auto* all = sums_.row<double>(0);
-    for (int c = 0; c < channels_; ++c) {
+    for (int c = 0; c < channels; ++c) {
       double sum = 0;
-      for (const double* sample = leaving + c; sample < entering; sample += channels_) sum += *sample;
-      for (int at = c; at < count; at += channels_) {
-        all[at] = sum;
-        sum += entering[at] - leaving[at];
-      }
+      for (const In* sample = leaving + c; sample < entering; sample += channels) sum += *sample;
+      all[c] = sum;
+      for (int at = c; channels <= kMaxChannels && at + channels < count; at += channels)
+        all[at + channels] = sum += static_cast<double>(entering[at]) - leaving[at];
     }
+    // Many chains run side by side, in vectors.
+    for (int at = 0; channels > kMaxChannels && at + channels < count; ++at)
+      all[at + channels] = all[at] + (static_cast<double>(entering[at]) - leaving[at]);
     for (int index = 0; index < count; index += kUnroll * kLanes<double>) {
       Block<double> sums;
       for (int k = 0; k < kUnroll; ++k) sums[k] = load_as<double>(all + index + k * kLanes<double>);
@@ -298,7 +303,9 @@ std::unique_ptr<RowKernel> make_running_column(const Node& node, int max_width) 
 }
 
 std::unique_ptr<RowKernel> make_running_row(const Node& node, int max_width) {
-  if (node.input.type == SampleType::f64) return std::make_unique<RealRow>(node, max_width);
+  if (node.input.type == SampleType::f64) return std::make_unique<RealRow<double>>(node, max_width);
+  if (node.input.has_many_channels() && is_integer(node.input.type))
+    return make_for_integer_input<RealRow>(node, max_width);
   const bool is_short = integer_sums(node).has_value();
   if (node.input.type == SampleType::u16) {
     if (is_short) return std::make_unique<ShortRow<uint16_t>>(node, max_width);

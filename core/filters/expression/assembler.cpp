@@ -26,8 +26,14 @@ int Assembler::load(Value image, int channel, int dx, int dy) {
 }
 
 int Assembler::statistic(Awaited::Kind kind, Value image) {
-  // Until `finish`, the fields of a load say what it is a statistic of.
+  // Until `finish`, the fields of a load say what it is a statistic of, and `dx` in which channel.
   return add({.is_measured = true, .input = static_cast<int>(image), .channel = static_cast<int>(kind)});
+}
+
+int Assembler::channel_statistics(Awaited::Kind kind, Value image) {
+  const int first = statistic(kind, image);
+  for (int c = 1; c < builder_.format_of(image).channels(); ++c) add({.is_measured = true, .dx = c});
+  return first;
 }
 
 std::optional<float> Assembler::number_at(int index) const {
@@ -82,7 +88,7 @@ Value Assembler::finish(const std::vector<int>& results, PixelFormat output, Val
     renamed.begin()[index] = static_cast<int>(op.instructions.size());
     Instruction& step = op.instructions.emplace_back(instructions_.begin()[index]);
     for (int& operand : step.operands) operand = renamed.begin()[operand];
-    if (step.is_measured) {
+    if (step.is_measured && step.dx == 0) {
       awaited.push_back({.kind = static_cast<Awaited::Kind>(step.channel),
                          .input = inputs.size(),
                          .instruction = renamed.begin()[index]});

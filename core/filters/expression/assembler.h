@@ -16,6 +16,8 @@ class Assembler {
   int number(float value) { return add({.number = value}); }
   int load(Value image, int channel, int dx = 0, int dy = 0);
   int statistic(Awaited::Kind kind, Value image);
+  /// A statistic for each channel. Those of the others follow that of the first, and all must be used.
+  int channel_statistics(Awaited::Kind kind, Value image);
   int step(Opcode code, std::array<int, 3> operands = {});
 
   /// Adds the nodes that compute the results. They also depend on `anchor`, if they would not read any image

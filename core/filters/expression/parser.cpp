@@ -70,8 +70,8 @@ class Parser {
       if (scanner_.is_at_end()) scanner_.fail_expecting("after the last ';', the result");
     }
     do {
-      if (std::ssize(formula_.results) == kMaxChannels)
-        scanner_.fail(fmt::format("the limit is {} channels", kMaxChannels), scanner_.offset());
+      if (std::ssize(formula_.results) == limits::kChannels)
+        scanner_.fail(fmt::format("the limit is {} channels", limits::kChannels), scanner_.offset());
       formula_.results.push_back(choice());
     } while (scanner_.take(","));
     const bool has_ended = scanner_.take(";");

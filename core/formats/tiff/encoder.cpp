@@ -94,7 +94,7 @@ class TiffEncoder final : public Encoder {
     if (header.storage.tiff_photometric != 0) return header.storage.tiff_photometric;
     if (!header.palette.empty()) return PHOTOMETRIC_PALETTE;
     if (header.shape.format.color == Color::cmyk) return PHOTOMETRIC_SEPARATED;
-    return header.shape.format.channels() >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
+    return header.shape.format.color.model == Color::Model::rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
   }
 
   /// All reds, then all greens, then all blues, for every index that the samples can hold.

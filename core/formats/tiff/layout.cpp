@@ -92,7 +92,12 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
     case PHOTOMETRIC_CFA: throw_camera_raw();
     default: refuse(fmt::format("with photometric interpretation {}", photometric_));
   }
-  if (samples_ < colors || samples_ > (photometric_ == PHOTOMETRIC_PALETTE ? 2 : kMaxChannels))
+  if (samples_ > limits::kChannels)
+    throw RunError("it has {} channels; the limit is {}", samples_, limits::kChannels);
+  const int most = photometric_ == PHOTOMETRIC_PALETTE ? 2
+                   : colors == 4 || is_lab()           ? kMaxChannels
+                                                       : samples_;
+  if (samples_ < colors || samples_ > most)
     refuse(fmt::format("with {} samples a pixel, {} of them colour,", samples_, colors));
   choose_extra_samples(tiff, colors);
   if (photometric_ == PHOTOMETRIC_PALETTE) read_palette(tiff);
@@ -105,13 +110,13 @@ void TiffLayout::choose_extra_samples(const TiffHandle& tiff, int colors) {
   // OpenCV writes RGBA without the field, and libtiff takes that for alpha too.
   const bool has_alpha =
       samples_ > colors && (kinds.empty() ? samples_ == 4 && colors == 3 : is_alpha(kinds.back()));
-  if (samples_ > colors &&
-      (std::ranges::count_if(kinds, is_alpha) > (has_alpha ? 1 : 0) || (has_alpha && samples_ == 3)))
-    refuse("with alpha that follows neither one band nor three");
+  if (samples_ > colors && std::ranges::count_if(kinds, is_alpha) > (has_alpha ? 1 : 0))
+    refuse("with alpha that is not its last channel");
   premultiplied_ = has_alpha && !kinds.empty() && kinds.back() == EXTRASAMPLE_ASSOCALPHA;
-  format_.color = colors == 4 ? Color::cmyk
-                  : has_alpha ? color_with_channels(samples_)
-                              : color_without_alpha(samples_);
+  // Three or four bands of no stated colour are taken for RGB, as viewers show them.
+  const bool is_rgb = colors == 3 || (samples_ - (has_alpha ? 1 : 0) >= 3 && samples_ <= kMaxChannels);
+  format_.color =
+      colors == 4 ? Color::cmyk : Color{samples_, is_rgb ? Color::Model::rgb : Color::Model::gray, has_alpha};
 }
 
 void TiffLayout::read_palette(const TiffHandle& tiff) {

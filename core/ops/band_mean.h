@@ -1,0 +1,84 @@
+#pragma once
+
+#include "core/ops/similarity.h"
+
+namespace imgfilt {
+
+/// The bilateral filter or non-local means, for floats with any number of channels. A pixel that has a NaN or
+/// is hidden has no weight, is left out of every patch, and is copied.
+struct BandMean : SimilarityMean {
+  /// Over a disk, by the square of the sum of absolute differences. Else it is over a square, by the patches'
+  /// mean of the sum of squared differences.
+  bool is_bilateral = true;
+  int patch_radius = 0;
+  // The exponent is `spatial * distance² + tonal * that measure`.
+  float spatial = 0;
+  float tonal = 0;
+
+  template <class In, class Out>
+  static constexpr bool kAccepts = std::is_same_v<In, float>&& std::is_same_v<Out, float>;
+  Halo halo() const { return {radius + patch_radius, radius + patch_radius}; }
+
+  Description describe() const {
+    return {"mean within a radius of {0}, weighted by the difference of patches of {1}x{1} in {2} channels",
+            numbers(radius, 2 * patch_radius + 1, channels)};
+  }
+
+  constexpr bool holds(int dx, int dy) const { return !is_bilateral || dx * dx + dy * dy <= radius * radius; }
+  constexpr float term(float difference) const {
+    return is_bilateral ? std::fabs(difference) : difference * difference;
+  }
+
+  /// `sum` is over the `count` pairs of the two patches that have a distance.
+  constexpr float weight(int dx, int dy, float sum, float count) const {
+    return SimilarityWeight::of<float>((is_bilateral ? sum * sum : sum / count) * tonal +
+                                       static_cast<float>(dx * dx + dy * dy) * spatial);
+  }
+
+  template <class Samples>
+  constexpr float distance(const Samples& v, int x, int y, int dx, int dy) const {
+    if (hides && (v.in_channel(channels, x, y) == 0 || v.in_channel(channels, x + dx, y + dy) == 0))
+      return kCanonicalNan<float>;
+    float sum = 0;
+    for (int c = 0; c < channels; ++c) sum += term(v.in_channel(c, x + dx, y + dy) - v.in_channel(c, x, y));
+    return sum;
+  }
+
+  template <class Samples>
+  constexpr float weight_of(const Samples& v, int dx, int dy) const {
+    if (!holds(dx, dy) || is_nan(distance(v, 0, 0, dx, dy))) return 0;
+    float sum = 0;
+    float count = 0;
+    for (int x = -patch_radius; x <= patch_radius; ++x) {
+      float column = 0;
+      for (int y = -patch_radius; y <= patch_radius; ++y) {
+        if (const float one = distance(v, x, y, dx, dy); !is_nan(one)) column += one, ++count;
+      }
+      sum += column;
+    }
+    return weight(dx, dy, sum, count);
+  }
+
+  /// The sums gather in the output, since no array of a fixed size would hold them.
+  template <class Samples>
+  constexpr void put_pixel(const Samples& v, float* out) const {
+    for (int c = 0; c < v.channels(); ++c) out[c] = 0;
+    float total = 0;
+    for (int dy = -radius; dy <= radius; ++dy) {
+      for (int dx = -radius; dx <= radius; ++dx) {
+        const float share = weight_of(v, dx, dy);
+        total += share;
+        for (int c = 0; share > 0 && c < channels; ++c)
+          out[c] += share * (v.in_channel(c, dx, dy) - v.in_channel(c, 0, 0));
+      }
+    }
+    for (int c = 0; c < v.channels(); ++c)
+      out[c] = mean(v.in_channel(c, 0, 0), out[c], c < channels ? total : 0);
+  }
+
+  static constexpr float mean(float own, float sum, float total) {
+    return to_sample<float>(total > 0 ? own + sum / total : own);
+  }
+};
+
+}  // namespace imgfilt
