@@ -31,8 +31,9 @@ std::string channel_values(const Statistic& statistic) {
 }  // namespace
 
 Comparison compare_backends(const std::vector<BackendStatus>& backends, const Recipe& recipe,
-                            RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads) {
-  const Graph graph = build_graph(recipe.filters, recipe.settings, source.shape());
+                            RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads,
+                            const FrameFacts& facts) {
+  const Graph graph = recipe.graph_for(source.shape(), facts);
   memory.admit(static_cast<std::uint64_t>(graph.output().width),
                static_cast<std::uint64_t>(graph.output().height), "result");
   memory.take(2 * (graph.input.bytes() + graph.output().bytes()), "compare holds whole images, and");
@@ -55,6 +56,7 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
     MemoryStore input(Image(graph.input, backend.memory()));
     MemoryStore output(Image(graph.output(), backend.memory()));
     copy_rows(image.band(), input.image.band());
+    input.facts = facts;
     // Reused memory may hold another backend's result, which would hide pixels that this one leaves out.
     std::memset(output.image.band().data, static_cast<int>(0x55 * comparison.backends.size()),
                 Image::bytes_for(output.shape(), output.shape().height));

@@ -28,6 +28,7 @@ function(add_codec_module name)
   endif()
 endfunction()
 add_codec_module(exr OpenEXR>=3)
+add_codec_module(fits cfitsio)
 add_codec_module(jpeg2000 libopenjp2>=2.5)
 add_codec_module(webp libwebp libwebpdemux libwebpmux)
 

@@ -7,13 +7,8 @@ namespace imgfilt::cuda {
 namespace {
 
 template <class Op>
-bool is(const Node& node) {
-  return std::holds_alternative<Op>(node.operation);
-}
-
-template <class Op>
 bool have_equal_weights(const Node& first, const Node& second) {
-  return is<Op>(first) && is<Op>(second) &&
+  return first.is<Op>() && second.is<Op>() &&
          std::get<Op>(first.operation).weights == std::get<Op>(second.operation).weights;
 }
 
@@ -81,7 +76,7 @@ bool suits_fused_extremum(const Node& column, const Node& row) {
 /// each node of such a pair reaches along one axis only, and turns zeros into zeros.
 std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& second, int multiprocessors) {
   if (first.border != second.border || first.input.has_many_channels()) return std::nullopt;
-  if (is<KeepAlpha>(second) && second.inputs[1] == first.inputs[0]) return in_registers(first, true);
+  if (second.is<KeepAlpha>() && second.inputs[1] == first.inputs[0]) return in_registers(first, true);
   if (suits_fused_fixed_blur(first, second)) return fused_fixed_blur(first, second);
   if (suits_fused_box(first, second)) return fused_box(first, second, multiprocessors);
   if (suits_fused_extremum(first, second)) return fused_extremum(first);
@@ -120,11 +115,6 @@ Algorithm algorithm_for(const Node& node, const Extremum& op, int multiprocessor
   return op.width == 1 ? column_extremum(node, multiprocessors) : row_extremum(node);
 }
 
-template <>
-Algorithm algorithm_for(const Node& /*node*/, const Source& /*op*/, int /*multiprocessors*/) {
-  return {"upload"};
-}
-
 std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
   const Schedule schedule(graph);
   std::vector<Launch> launches;
@@ -144,6 +134,8 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
         return alpha_by_definition(node);
       if constexpr (Pointwise<Op>)
         return pointwise(node);
+      else if constexpr (ForRunner<Op>)
+        return Algorithm{"upload"};
       else
         return algorithm_for(node, op, multiprocessors);
     };

@@ -17,7 +17,11 @@ struct Samples {
   const In* pixel() const { return input.row<In>(y) + x * color().channels; }
   Color color() const { return input.shape.format.color; }
 
-  float of_input(int index, int c, int dx, int dy) const {
+  In of_input(int index, int dx = 0, int dy = 0) const {
+    return sample_at<In>(inputs.begin()[index], x + dx, y + dy, channel);
+  }
+
+  float as_float(int index, int c, int dx, int dy) const {
     const ConstBand& band = inputs.begin()[index];
     return with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
       return static_cast<float>(sample_at<Sample>(band, x + dx, y + dy, c));
@@ -50,13 +54,13 @@ void apply_node(const Node& node, const std::vector<ConstBand>& values, Band out
   for (const Value input : node.inputs) inputs.push_back(values[input]);
   const auto apply = [&]<class Op>(const Op& op) {
     with_sample_types<Op>(node, [&]<class In, class Out>(In, Out) {
-      Samples<In, SecondInput<Op, In, Out>> v{inputs, node.border, node.output.channels()};
+      Samples<In, SecondInput<Op, Out>> v{inputs, node.border, node.output.channels()};
       for (v.y = output.rows.begin; v.y < output.rows.end; ++v.y) {
         Out* sample = output.row<Out>(v.y);
         for (v.x = 0; v.x < output.shape.width; ++v.x) {
           if constexpr (MakesWholePixels<Op>) {
             op.put_pixel(v, sample + v.x * node.output.channels());
-          } else if constexpr (!std::is_same_v<Op, Source>) {
+          } else if constexpr (!ForRunner<Op>) {
             for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
               v.is_alpha = v.channel == node.output.channels() - 1;
               *sample++ = op.template at<Out>(v);

@@ -1,6 +1,7 @@
 #include "backends/tbb/algorithms.h"
 
 #include <map>
+#include <utility>
 
 #include "backends/tbb/kernels/kernels.h"
 #include "core/graph/integer_sums.h"
@@ -90,17 +91,25 @@ Stage stage_for(const Node& node, const Rank& op) {
 }
 
 template <>
-Stage stage_for(const Node& /*node*/, const Source& /*op*/) {
-  return {nullptr, "read where it is"};
+Stage stage_for(const Node& node, const RankAcross& op) {
+  constexpr std::size_t kBytesPerCell = 400;  // four vectors, and its place in the lists
+  const std::size_t cells = op.cells().size();
+  return {.make_kernel = make_rank_network,
+          .algorithm = std::cmp_greater(cells, most_network_cells(node))
+                           ? "count below each bit of the result"
+                           : "selection network",
+          .nanoseconds = per_byte(node, 0.08 * static_cast<double>(cells)),
+          .scratch_bytes = kBytesPerCell * cells + (std::size_t{64} << 10)};
 }
 
 namespace {
 
 /// Rank kernels compare integers, so floats reach them as their order keys.
 bool takes_keys(const Node& node) {
+  const auto* across = std::get_if<Across>(&node.operation);
   return node.input.type == SampleType::f32 &&
-         (std::holds_alternative<Rank>(node.operation) || std::holds_alternative<Fold>(node.operation) ||
-          std::holds_alternative<Extremum>(node.operation));
+         (node.is<Rank>() || node.is<RankAcross>() || node.is<Fold>() || node.is<Extremum>() ||
+          (across != nullptr && across->kind <= Across::Kind::greatest));
 }
 
 /// A window that reaches past both ends of the image finds nothing new there, but its rows would take memory.
@@ -116,6 +125,8 @@ Stage any_stage_for(const Node& node) {
           return Stage{make_alpha_by_definition, "sample by sample", 2};
         if constexpr (Pointwise<Op>)
           return Stage{make_pointwise, "pointwise", per_byte(node, 0.15)};
+        else if constexpr (ForRunner<Op>)
+          return Stage{nullptr, "read where it is"};
         else
           return stage_for(node, op);
       },

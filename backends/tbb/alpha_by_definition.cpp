@@ -32,7 +32,7 @@ class AlphaByDefinition final : public RowKernel {
     In operator()(int dx = 0, int dy = 0) const { return call.row<In>(dy)[first + dx * channels + channel]; }
     In alpha(int dx = 0, int dy = 0) const { return call.row<In>(dy)[first + (dx + 1) * channels - 1]; }
     auto second() const {
-      return reinterpret_cast<const SecondInput<Op, In, Out>*>(call.second())[first + channel];
+      return reinterpret_cast<const SecondInput<Op, Out>*>(call.second())[first + channel];
     }
   };
 

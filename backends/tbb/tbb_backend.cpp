@@ -67,22 +67,30 @@ class TbbGraph final : public PreparedGraph {
 
   Phases filter(const Sources& sources, Band target) override {
     const Stopwatch clock;
-    const std::size_t bytes = std::max(target.bytes(), sources.bands[0].bytes());
-    const bool in_parallel = most_pipelines_ > 1 && bytes * program_.stages.size() >= kSerialBytes;
+    filter_columns(sources, target, {0, width_});
+    return {.compute = clock.seconds()};
+  }
+
+  bool can_filter_columns() const override { return true; }
+
+  void filter_columns(const Sources& sources, Band target, Span columns) override {
+    const double share = static_cast<double>(columns.size()) / width_;
+    const double bytes = share * static_cast<double>(std::max(target.bytes(), sources.bands[0].bytes()));
+    const bool in_parallel =
+        most_pipelines_ > 1 && bytes * static_cast<double>(program_.stages.size()) >= kSerialBytes;
     const std::vector<Span> parts = filled_parts(target.rows);
     // A band with fewer parts than threads is shared out by columns too.
     const int tiles_a_part =
         in_parallel ? divide_up(most_pipelines_, std::max(static_cast<int>(parts.size()), 1)) : 1;
     const int width = tile_width(round_up(fewest_tiles_, tiles_a_part));
-    const auto tiles = static_cast<std::size_t>(divide_up(width_, width));
+    const auto tiles = static_cast<std::size_t>(divide_up(columns.size(), width));
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
-      const int left = static_cast<int>(task % tiles) * width;
+      const int left = columns.begin + static_cast<int>(task % tiles) * width;
       with_pipeline([&](cpu::RowPipeline& pipeline) {
-        pipeline.run(sources, target.part(parts[task / tiles]), {left, std::min(left + width, width_)},
+        pipeline.run(sources, target.part(parts[task / tiles]), {left, std::min(left + width, columns.end)},
                      target.bytes() >= kStreamingBytes);
       });
     });
-    return {.compute = clock.seconds()};
   }
 
   Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {

@@ -75,7 +75,8 @@ class Comparer {
     MemoryLease memory(engine_.budget);
     memory.admit(shape.width, shape.height);
     Noise noise(shape);
-    return compare_backends(backends_, recipe_, noise, memory, plan_, engine_.threads());
+    return compare_backends(backends_, recipe_, noise, memory, plan_, engine_.threads(),
+                            facts_of({shape}, options_.file));
   }
 
   Comparison compare_file(const Input& input) {
@@ -85,7 +86,8 @@ class Comparer {
       const Document document(input.path, options_.file.page);
       MemoryLease memory(engine_.budget);
       Picture picture(document, document.pages()[0], memory);
-      result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads());
+      result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads(),
+                                facts_of(picture.header(), options_.file));
     });
     result.path = input.path;
     result.error = outcome.error;

@@ -2,7 +2,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/console.h"
+#include "core/formats/series.h"
 #include "core/graph/schedule.h"
+#include "core/graph/slice_plan.h"
 
 namespace imgfilt {
 namespace {
@@ -58,10 +60,12 @@ std::string describe_operation(const Node& node) {
 }
 
 std::string describe_node(const Node& node, const std::string& algorithm) {
+  if (node.is_source()) return "  step " + describe_operation(node) + "\n";
   std::string text = "  step " + describe_operation(node);
   for (const Awaited& statistic : node.awaited)
-    text += fmt::format("{}after a pass of {}{}", kIndent, describe_awaited(statistic),
-                        statistic.of_batch ? " of all inputs" : "");
+    text += fmt::format(
+        "{}after a pass of {}{}", kIndent, describe_awaited(statistic),
+        std::array{"", " of all inputs", " of all slices"}.at(static_cast<std::size_t>(statistic.scope)));
   text += fmt::format("{}samples {} to {}", kIndent, name_of(node.input.type), name_of(node.output.type));
   if (const Halo halo = node.halo(); halo.x + halo.y > 0)
     text +=
@@ -77,12 +81,19 @@ std::string describe_split(const std::vector<Span>& parts) {
   return parts.size() > kMostShown ? text + " ..." : text;
 }
 
-Shape shape_to_explain(const Options& options, Engine& engine) {
-  if (options.inputs.empty()) return shape_without_file(options);
+/// Without a file, the image is taken to be a slice of a volume.
+Graph graph_to_explain(const Options& options, Engine& engine) {
+  const auto graph_for = [&](const Header& header, int depth) {
+    FrameFacts facts = facts_of(header, options.file);
+    facts.depth = depth;
+    return options.recipe.graph_for(header.shape, facts).without_shortcuts(false);
+  };
+  if (options.inputs.empty()) return graph_for({shape_without_file(options)}, 2);
   try {
     const Document document(options.inputs[0], options.file.page);
     MemoryLease memory(engine.budget);
-    return Picture(document, document.pages()[0], memory).shape();
+    const int depth = Volumes(list_series(document, memory)[0]).depth;
+    return graph_for(Picture(document, document.pages()[0], memory).header(), depth);
   } catch (const RunError& error) {
     throw RunError(about(options.inputs[0], describe_exception(error)));
   }
@@ -105,9 +116,12 @@ ExitCode run_explain(const Options& options) {
   Engine engine(engine_settings(options));
   engine.check_backend();
   const std::vector<Filter>& filters = options.recipe.filters;
-  const Graph graph = build_graph(filters, options.recipe.settings, shape_to_explain(options, engine));
-  const std::size_t first_kept = options.side_files.size() + 1;
-  const std::vector<Graph> parts = split_at_barriers(graph, first_kept);
+  const Graph graph = graph_to_explain(options, engine);
+  const SlicePlan plan(graph, options.side_files.size());
+  std::vector<Graph> parts;
+  for (const Graph& part : plan.parts())
+    std::ranges::move(split_at_barriers(part, plan.first_id + graph.nodes.size() + 1),
+                      std::back_inserter(parts));
   std::vector<Graph> runnable = parts;
   for (Graph& part : runnable) std::ranges::for_each(part.nodes, &Node::settle_provisionally);
   const BackendChoice choice =
@@ -124,6 +138,10 @@ ExitCode run_explain(const Options& options) {
       steps[node.filter] += describe_node(node, *algorithm++);
     const Halo own = Schedule(settled).halo();
     halo = {std::max(halo.x, own.x), std::max(halo.y, own.y)};
+  }
+
+  for (const Node& node : graph.nodes) {
+    if (node.is<Project>()) steps[node.filter] = "  step " + describe_operation(node) + ", on the host\n";
   }
 
   const bool is_assumed = options.inputs.empty() && !options.noise;

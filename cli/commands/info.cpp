@@ -13,6 +13,7 @@ std::string describe_facts(const std::string& path, const FileFacts& facts) {
   };
   add("format", std::string(facts.format));
   add("size", describe_shape(header.shape));
+  if (header.stored) add("stored as", name_of(*header.stored));
   add("axes", fmt::format("{} ({})", facts.axes, fmt::join(facts.lengths, " x ")));
   if (facts.pages > 1) add("pages", std::to_string(facts.pages));
   if (const auto& resolution = header.metadata.resolution) {

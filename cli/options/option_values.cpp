@@ -93,13 +93,23 @@ Shape parse_shape(std::string_view text) {
            color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, limits::kChannels) : 3)}};
 }
 
+WantedType parse_stored_type(std::string_view text) {
+  using enum StoredType::Kind;
+  const std::string_view name = kTypeNames[parse_choice(text, kTypeNames)];
+  if (name == "same") return {.is_same = true};
+  if (name == "bit") return {kBit};
+  return {StoredType{name[0] == 'u'   ? whole
+                     : name[0] == 'i' ? signed_whole
+                                      : real,
+                     parse_whole(name.substr(1), 8, 64)}};
+}
+
 std::optional<Nodata> parse_nodata(std::string_view text) {
   if (lower_case(text) == "none") return Nodata();
-  if (lower_case(text) == "nan") return std::numeric_limits<float>::quiet_NaN();
+  if (lower_case(text) == "nan") return std::numeric_limits<double>::quiet_NaN();
   const std::optional<double> value = parse_real(text);
   if (!value) throw UsageError(quote(text) + " is not a number, nan or none");
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  return static_cast<float>(std::clamp(*value, -kLargest, kLargest));
+  return value;
 }
 
 Shard parse_shard(std::string_view text) {
@@ -192,8 +202,10 @@ void add_named_image(const std::string& text, Options& options) {
     // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
     throw RunError("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : "");
   }
+  SideFile& side = *options.side_files.back();
+  if (options.file.nodata && !*options.file.nodata) side.nodata.reset();  // --nodata none
   options.recipe.side_images.push_back(options.side_files.back());
-  options.named_images.push_back({name, path, options.side_files.size(), options.side_files.back()->shape});
+  options.named_images.push_back({name, path, options.side_files.size(), side.shape, side.nodata});
 }
 
 }  // namespace imgfilt

@@ -14,6 +14,9 @@ std::uint64_t parse_amount(std::string_view text, int thousand);
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
 
 Shape parse_shape(std::string_view text);
+inline constexpr std::string_view kTypeNames[] = {"bit", "u8",  "u16", "i16", "u32",
+                                                  "i32", "f16", "f32", "f64", "same"};
+WantedType parse_stored_type(std::string_view text);
 std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);

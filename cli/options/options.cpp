@@ -173,9 +173,10 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   refuse_repeats(arguments);
   refuse_if(arguments.has("with") && !arguments.has("expression"),
             "--with names an image for -e, and there is no -e");
-  // An expression may come before the images that it names.
-  std::stable_partition(arguments.options.begin(), arguments.options.end(),
-                        [](const auto& option) { return option.first->name == "with"; });
+  // An expression may come before the images that it names, and those before what is said of their nodata.
+  for (const std::string_view first : {"with", "nodata"})
+    std::stable_partition(arguments.options.begin(), arguments.options.end(),
+                          [&](const auto& option) { return option.first->name == first; });
   for (const auto& [entry, value] : arguments.options) {
     if (!entry->applies_to(options.command))
       throw UsageError("--{} does not apply to {}", entry->name, entry_of(options.command).title());
@@ -188,9 +189,6 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
     }
   }
   if (options.command == Command::filter) options.fingerprint = fingerprint_of(arguments, options);
-  for (const std::shared_ptr<SideFile>& side : options.side_files) {
-    if (options.file.nodata && !*options.file.nodata) side->nodata.reset();  // --nodata none
-  }
   options.file.replaces_input = options.in_place;
   options.inputs = std::move(arguments.positional);
   check_together(options);

@@ -132,6 +132,7 @@ std::string facts_json(const std::string& path, const FileFacts& facts, const st
             {"height", header.shape.height},
             {"channels", format.channels()},
             {"type", name_of(format.type)},
+            {"stored_type", name_of(header.stored_type())},
             {"color", name_of(format.color)},
             {"pages", facts.pages},
             {"axes", facts.axes},

@@ -16,10 +16,15 @@ std::string_view pattern_for(Hint hint) {
     case Hint::separate_filters: return "{}; give each its own -f";
     case Hint::list_filters: return "{} 'imgfilt filters' lists them";
     case Hint::name_an_image: return "{} A second image gets its name from --with NAME=FILE";
-    case Hint::normalize_first: return "{}; -f normalize first scales the largest to 1";
+    case Hint::normalize_first:
+      return "{}; -f normalize first scales the largest to 1, and --type keeps the values as they are";
     case Hint::give_nodata: return "{}; give its value with --nodata";
-    case Hint::ignore_nodata: return "{}. To filter them like any other, add --nodata none";
+    case Hint::ignore_nodata:
+      return "{}. Give the result a value with --nodata, or take them for values with --nodata none";
     case Hint::drop_nodata: return "{}; --nodata none drops that value";
+    case Hint::choose_wider_type: return "{}; choose a wider --type, or scale the values first";
+    case Hint::make_black_and_white: return "{}; -f otsu or -f sauvola chooses the level better";
+    case Hint::scale_heights: return "{}; for heights in metres, give z=0.000009";
     case Hint::keep_indices: return "{}, unless --indexed is given";
     case Hint::caused_by_keeping_indices: return "--indexed {}";
     case Hint::caused_by_stripping: return "--strip {}";

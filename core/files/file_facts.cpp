@@ -3,8 +3,7 @@
 #include <set>
 
 #include "core/formats/accounting.h"
-#include "core/formats/document.h"
-#include "core/formats/tiff/description.h"
+#include "core/formats/series.h"
 
 namespace imgfilt {
 namespace {
@@ -19,10 +18,13 @@ Losses read_for_losses(Picture& picture) {
   return picture.late_losses();
 }
 
-void describe_axes(FileFacts& facts, bool has_pages) {
+/// Several series count as pages of no stated meaning.
+void describe_axes(FileFacts& facts, const std::vector<Series>& series, bool has_pages) {
   const Shape& shape = facts.first_page.shape;
-  std::vector<StackAxis> axes = stack_axes(facts.first_page, facts.pages);
-  if (!has_pages && !axes.empty()) axes[0].letter = 'T';  // an animation
+  StackAxes axes = series[0].axes;
+  if (count_pages(axes) != static_cast<std::int64_t>(facts.pages))
+    axes = {{has_pages ? 'I' : 'T', static_cast<std::int64_t>(facts.pages)}};
+  std::erase_if(axes, [](const StackAxis& axis) { return axis.length == 1; });
   axes.insert(axes.end(), {{'Y', shape.height}, {'X', shape.width}});
   if (shape.format.channels() > 1) axes.push_back({'S', shape.format.channels()});
   for (const StackAxis& axis : axes) {
@@ -45,10 +47,14 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryB
   std::set<std::string> names;
   for (const PageKey key : pages) {
     MemoryLease memory(budget);
-    Picture picture(document, key, memory, {.indices = true, .lab = true});
+    Picture picture(document, key, memory, {.indices = true, .lab = true, .bits = true});
     const Header& read = picture.header();
     const Header copy = output_header(
-        read, {.result = read.shape, .leaves_other_pages = pages.size() < document.all_pages().size()},
+        read,
+        {.result = read.shape,
+         .leaves_other_pages = pages.size() < document.all_pages().size(),
+         .type = read.stored == kBit || StoredType::of(read.shape.format.type).passes_f32() ? read.stored
+                                                                                            : std::nullopt},
         format);
     if (key == pages[0]) facts.first_page = read;
     for (const std::string& name : list_metadata(copy)) names.insert(name);
@@ -56,12 +62,12 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryB
       facts.losses.insert(facts.losses.end(), losses.begin(), losses.end());
     drop_repeated_losses(facts.losses);
   }
-  if (!facts.first_page.palette.empty()) {
-    MemoryLease memory(budget);
+  MemoryLease memory(budget);
+  if (!facts.first_page.palette.empty() || facts.first_page.stored)
     facts.first_page.shape = Picture(document, pages[0], memory).shape();  // as filters see it
-  }
   facts.metadata.assign(names.begin(), names.end());
-  describe_axes(facts, format.capacity.pages);
+  describe_axes(facts, pages.size() > 1 ? list_series(Document(path, {}), memory) : std::vector<Series>(1),
+                format.capacity.pages);
   return facts;
 }
 

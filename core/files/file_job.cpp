@@ -1,117 +1,47 @@
 #include "core/files/file_job.h"
 
-#include "core/files/surprises.h"
-#include "core/formats/accounting.h"
-#include "core/run/nodata.h"
+#include <numeric>
+
+#include "core/files/page_writer.h"
+#include "core/files/spilled_image.h"
+#include "core/run/volume.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
 
-/// Keeps an intermediate image in a temporary file.
-class SpilledImage final : public FrameStore {
- public:
-  explicit SpilledImage(const Shape& shape) : shape_(shape) {}
-
-  Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
-
-  void write(ConstBand rows, const Block& /*block*/) override {
-    std::vector<iovec> pieces = pieces_of(rows);
-    if (!write_fully(scratch_.get(), pieces))
-      throw_system_error("cannot keep an intermediate image in a temporary file (TMPDIR)");
-    if (rows.rows.end == shape_.height) written_.emplace(std::move(scratch_));
-  }
-
-  Shape shape() const override { return shape_; }
-  void read(Band band) override { written_.value().read(shape_.row_bytes() * band.rows.begin, band); }
-
- private:
-  Shape shape_;
-  Descriptor scratch_ = open_scratch_file();
-  std::optional<InputFile> written_;
-};
-
-struct RangeCheck final : FrameSink {
-  Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
-  void write(ConstBand rows, const Block& /*block*/) override {
-    is_exceeded = is_exceeded || any_out_of_range(rows);
-  }
-
-  bool is_exceeded = false;
-};
-
-}  // namespace
-
-/// Gives each filtered page to the encoder, in a form that the format holds, and reports what that loses.
-class FileJob::Writer final : public FrameSink {
- public:
-  Writer(FileJob& job, Encoder& encoder) : job_(job), encoder_(encoder) {}
+/// Tells whether a test holds for any band of a frame.
+struct Search final : FrameSink {
+  explicit Search(std::function<bool(ConstBand, std::optional<float> nodata)> test) : test(std::move(test)) {}
 
   Delivery begin_frame(const Graph& graph) override {
-    const Page& page = job_.page_.value();
-    const FileSettings& settings = job_.settings_;
-    const PixelFormat result = graph.output().format;
-    Header header =
-        output_header(page.header,
-                      {graph.output(), Placement(graph), job_.output_format_ == &job_.document_.format(),
-                       !graph.nodes.empty(), job_.document_.has_other_pages(), settings.strips,
-                       settings.strips_location, settings.replaces_input},
-                      *job_.output_format_);
-    // Filters can make any index.
-    const auto computes = [](const Node& node) { return !std::holds_alternative<Crop>(node.operation); };
-    if (!header.palette.empty() && std::ranges::any_of(graph.nodes, computes))
-      header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
-    warn_of_surprises(job_.recipe_, graph, header);
-    job_.report(header.losses);
-
-    stored_ = header.shape;
-    alpha_change_ = result.has_alpha() ? alpha_change(page.header, header) : AlphaChange::none;
-    converts_ = stored_.format != result || alpha_change_ != AlphaChange::none;
-    forbidden_value_ = page.nodata ? std::nullopt : header.nodata;
-    const int block_rows = encoder_.begin_page(header, memory_.emplace(&job_.context_.memory));
-    // The encoded rows, any converted ones, and the encoder's working copy if that is too large for a
-    // thread's reserve.
-    const std::size_t copies = 1 + (converts_ ? 1 : 0) + (block_rows > usual_block_rows(stored_) ? 1 : 0);
-    return {block_rows, copies * Image::stride_for(stored_)};
+    nodata = graph.nodata();
+    return {};
   }
+  void write(ConstBand rows, const Block& /*block*/) override { has_found = has_found || test(rows, nodata); }
 
-  Block encode(ConstBand rows) const override {
-    if (forbidden_value_ && has_nodata(rows, *forbidden_value_)) makes_nodata_ = true;
-    if (!converts_) return encoder_.encode(rows);
-    Image converted(stored_, rows.rows.size());
-    convert_rows(rows, converted.as_rows(rows.rows), alpha_change_);
-    Block block = encoder_.encode(converted.as_rows(rows.rows));
-    block.converted = std::move(converted);
-    return block;
-  }
-
-  void write(ConstBand rows, const Block& block) override {
-    encoder_.write(converts_ ? block.converted.as_rows(rows.rows) : rows, block);
-  }
-
-  void end_frame() override {
-    memory_.reset();
-    Losses late = job_.page_.value().late_losses();
-    if (alpha_change_ == AlphaChange::straighten && job_.page_->has_light_without_alpha)
-      late.push_back({fmt::format("{} has straight alpha, which hides its light where alpha is 0",
-                                  job_.output_format_->name),
-                      Severity::data});
-    if (makes_nodata_)
-      late.push_back({"some results equal its nodata value, and will be taken for voids", Severity::data,
-                      Hint::drop_nodata});
-    job_.report(late);
-    job_.check_clipping();
-  }
-
- private:
-  FileJob& job_;
-  Encoder& encoder_;
-  std::optional<MemoryLease> memory_;
-  Shape stored_;
-  AlphaChange alpha_change_ = AlphaChange::none;
-  bool converts_ = false;
-  Nodata forbidden_value_;  // nodata, which the filters do not know to avoid
-  mutable std::atomic<bool> makes_nodata_ = false;
+  std::function<bool(ConstBand, std::optional<float>)> test;
+  std::optional<float> nodata;
+  bool has_found = false;
 };
+
+bool any_grey(ConstBand band, std::optional<float> /*nodata*/) {
+  return any_sample(band, []<class Sample>(Sample sample) {
+    return sample != 0 && sample != static_cast<Sample>(kWhite<Sample>);
+  });
+}
+
+/// Lab can go through the filters that leave flat areas as they are, and so need not know where a and b are
+/// neutral.
+bool suits_lab(const Recipe& recipe) {
+  return recipe.has_only({"copy", "crop", "resize", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
+         std::ranges::none_of(recipe.filters, [&](const Filter& filter) {
+           const FilterSettings own = filter.settings_within(recipe.settings);
+           return own.border == Border::zero || own.range != RangeMode::clip;
+         });
+}
+
+}  // namespace
 
 FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, const Document& document,
                  std::function<void(const Loss&)> on_loss)
@@ -127,69 +57,141 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
   };
 }
 
-void FileJob::open_page(PageKey key, AsStored as_stored) {
-  page_.emplace(document_, key, as_stored, recipe_, settings_, context_.memory);
-}
-
-/// Keeps a palette or Lab colour where the filters and the output allow that.
-void FileJob::open_page_for(PageKey key, const Format& format) {
-  const auto all_are_among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::all_of(recipe_.filters, [&](const Filter& filter) { return filter.is_among(names); });
+/// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
+std::unique_ptr<Page> FileJob::open_page(std::size_t index) const {
+  const auto open = [&](AsStored as_stored) {
+    return std::make_unique<Page>(document_, document_.pages()[index], as_stored, recipe_, settings_,
+                                  context_.memory);
   };
-  // These leave flat areas as they are, so they need not know where a and b are neutral.
-  const auto needs_neutral = [&](const Filter& filter) {
-    const FilterSettings own = filter.settings_within(recipe_.settings);
-    return own.border == Border::zero || own.range != RangeMode::clip;
-  };
-  const bool keeps_lab =
-      all_are_among({"copy", "crop", "resize", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
-      std::ranges::none_of(recipe_.filters, needs_neutral) && format.capacity.holds(Container::tiff);
+  if (output_format_ == nullptr) return open({settings_.keeps_indices});
+  const Format& format = *output_format_;
+  const bool only_copies = recipe_.has_only({"copy", "crop"});
   // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
   const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
-  open_page(key, {settings_.keeps_indices || (all_are_among({"copy", "crop"}) && !leaves_bmp), keeps_lab});
-  if (page_->header.palette.empty()) return;
-  if (recipe_.graph_for(*page_).output().format != page_->shape().format)
+  const std::optional<StoredType> named = settings_.type.named;
+  AsStored as_stored{settings_.keeps_indices || (only_copies && !leaves_bmp && !named),
+                     suits_lab(recipe_) && format.capacity.holds(Container::tiff) && !named,
+                     only_copies && format.capacity.bands && named != kBit};
+  std::unique_ptr<Page> page = open(as_stored);
+  const PixelFormat read = page->shape().format;
+  // Only TIFF says that alpha is premultiplied, and undoing that takes floats.
+  if (as_stored.bits && page->header.premultiplied && !format.capacity.holds(Container::tiff))
+    return page.reset(), open({});
+  if (page->header.palette.empty()) return page;
+  if (recipe_.graph_for(*page).output().format != read || (named && named != StoredType::of(read.type)))
     throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
-  if (holds_palette(format, page_->header)) return;
-  if (!settings_.keeps_indices) return open_page(key, {false, keeps_lab});
-  throw RunError(
-      fmt::format("keeps its palette, which {} cannot hold; write {}", format.name, document_.format().name),
-      Hint::caused_by_keeping_indices);
+  if (holds_palette(format, page->header)) return page;
+  if (settings_.keeps_indices) {
+    throw RunError(fmt::format("keeps its palette, which {} cannot hold; write {}", format.name,
+                               document_.format().name),
+                   Hint::caused_by_keeping_indices);
+  }
+  page.reset();
+  as_stored.indices = false;
+  return open(as_stored);
 }
 
-Frame* FileJob::next() {
-  if (next_page_ == document_.pages().size()) return nullptr;
-  const PageKey key = document_.pages()[next_page_++];
-  output_format_ != nullptr ? open_page_for(key, *output_format_) : open_page(key, {settings_.keeps_indices});
-  return &*page_;
+void FileJob::finish_reading(Page& page, std::size_t index) {
+  if (output_format_ == nullptr || !page.was_read()) return;
+  report(page.late_losses(), index);
+  if (!page.has_floats_out_of_range) return;
+  // Earlier filters may bring the floats within 0..1 before they become levels.
+  const Recipe floats = recipe_.before(page.clipping_filter.value());
+  Search range(any_out_of_range);
+  Context unreported = context_;
+  unreported.advance = nullptr;
+  page.facts.depth = 1;
+  const bool is_filtered_first = !floats.graph_for(page).nodes.empty();
+  if (is_filtered_first) times += run(unreported, floats, page, range);
+  if (!is_filtered_first || range.has_found)
+    report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }
 
-Statistic FileJob::reduce_page(const Recipe& recipe, Statistic::Kind kind) {
-  ReducingSink sink(kind);
-  times += run(context_, recipe, page_.value(), sink);
-  return sink.statistic;
+/// Time points stay apart. But if a file has no slices, one scale for a stack can only mean one for all
+/// times.
+Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
+  const Volumes volumes(series);
+  if (volumes.depth > 1 || count_pages(series.axes) == 1) return volumes;
+  const std::unique_ptr<Page> page = open_page(first_page);
+  page->facts.depth = 2;
+  const Graph graph = recipe.graph_for(*page);
+  if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
+  if (output_format_ != nullptr)
+    report({{"its pages are channels or time points, so there are no slices to filter across",
+             Severity::appearance}});
+  return volumes;
 }
 
-/// Of the open page's colour samples, as fractions of white.
-Histogram FileJob::count_for_batch(const Recipe& recipe, const std::vector<float>& buckets) {
-  const auto feed = [&](FrameSink& sink) { times += run(context_, recipe, page_.value(), sink); };
-  Histogram histogram = count_color(feed, buckets, context_.memory);
-  const auto white = static_cast<float>(white_of(recipe.graph_for(page_.value()).output().format.type));
-  for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
-  return histogram;
+void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
+                              std::size_t& results, const Visit& visit) {
+  const Volumes volumes = volumes_for(recipe, series, first_page);
+  const bool projects = recipe.has_any({"project"}) && volumes.depth > 1;
+  const StackAxes axes = projects ? volumes.projected(series.axes) : series.axes;
+  std::vector<std::size_t> pages(static_cast<std::size_t>(count_pages(series.axes)));
+  std::iota(pages.begin(), pages.end(), 0);
+  // Volumes whose pages alternate each hold their slices at once, unless they can go one after the other.
+  if (series.allows_any_order &&
+      (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff)))
+    std::stable_sort(pages.begin(), pages.end(),
+                     [&](auto a, auto b) { return volumes.first_of(a) < volumes.first_of(b); });
+
+  std::map<std::size_t, VolumeRun> runs;
+  for (std::size_t projected = 0; const std::size_t index : pages) {
+    const int z = volumes.slice_of(index);
+    if (projects && z > 0) continue;
+    const std::size_t volume = volumes.first_of(index);
+    const std::unique_ptr<Page> page = open_page(first_page + index);
+    page->facts.depth = volumes.depth;
+    const Graph graph = recipe.graph_for(*page);
+    if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
+      const auto open_slice = [=, this, shape = graph.input](int other,
+                                                             const std::function<void(Frame&)>& use) {
+        const std::size_t number = first_page + volume + volumes.stride * static_cast<std::size_t>(other);
+        const std::unique_ptr<Page> slice = open_page(number);
+        if (slice->shape() != shape)
+          throw RunError(
+              "page {} differs from page {} in size, channels or sample type, so they make no volume",
+              number + 1, first_page + volume + 1);
+        use(*slice);
+        finish_reading(*slice, number);
+      };
+      runs.try_emplace(volume, context_, recipe, graph, volumes.depth, open_slice);
+    }
+    const auto feed = [&](FrameSink& sink) {
+      times += runs.contains(volume) ? runs.at(volume).run(z, sink)
+                                     : run_graph(context_, recipe, graph, {page.get()}, graph, sink);
+    };
+    visit({*page, graph, feed, results + (projects ? projected++ : index), axes,
+           projects ? std::optional(volumes.axis) : std::nullopt});
+    finish_reading(*page, first_page + index);
+    if (projects || z + 1 == volumes.depth) runs.erase(volume);
+  }
+  results += static_cast<std::size_t>(count_pages(axes));
+}
+
+void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
+  if (series_.empty()) series_ = list_series(document_, context_.memory);
+  std::size_t results = 0;
+  for (std::size_t first_page = 0; const Series& series : series_) {
+    for_each_result(recipe, series, first_page, results, visit);
+    first_page += static_cast<std::size_t>(count_pages(series.axes));
+  }
 }
 
 Statistic FileJob::reduce_for_batch() {
   const BatchQuestion question = recipe_.batch_question().value();
-  const Recipe before = recipe_.before(question.filter);
   Statistic all;
-  while (next() != nullptr) {
-    if (question.statistic.kind == Awaited::Kind::maximum)
-      all.merge(reduce_page(before, Statistic::Kind::maximum).pooled());
-    else
-      all.histogram.merge(count_for_batch(before, question.buckets));
-  }
-  next_page_ = 0;
+  for_each_result(recipe_.before(question.filter), [&](const Result& result) {
+    if (question.statistic.kind == Awaited::Kind::maximum) {
+      ReducingSink sink(Statistic::Kind::maximum);
+      result.feed(sink);
+      return all.merge(sink.statistic.pooled());
+    }
+    Histogram histogram = count_color(result.feed, question.buckets, context_.memory);
+    const auto white = static_cast<float>(white_of(result.graph.output().format.type));
+    for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
+    all.histogram.merge(histogram);
+  });
   return all;
 }
 
@@ -201,50 +203,103 @@ void FileJob::complete_batch() {
 }
 
 Summary FileJob::summarize() {
-  document_.file().size();  // floats take two passes, so all of a pipe is spooled
+  document_.file().size();  // it may take several passes, so all of a pipe is spooled
   complete_batch();
-  next();
   const auto feed = [&](FrameSink& sink) {
-    next_page_ = 0;
-    times += run(context_, recipe_, *this, sink);
+    for_each_result(recipe_, [&](const Result& result) { result.feed(sink); });
   };
-  return summarize_samples(feed, page_.value().nodata, context_.memory);
+  return summarize_samples(feed, context_.memory);
 }
 
 Statistic FileJob::reduce(Statistic::Kind kind) {
   complete_batch();
   Statistic all;
-  while (next() != nullptr) {
-    const Statistic found = reduce_page(recipe_, kind);
-    if (next_page_ > 1 && found.format != all.format)
+  for_each_result(recipe_, [&](const Result& result) {
+    ReducingSink sink(kind);
+    result.feed(sink);
+    if (!all.channels.empty() && sink.statistic.format != all.format)
       throw RunError("its pages differ in channels or sample type", Hint::pick_page);
-    all.merge(found);
-  }
+    all.merge(sink.statistic);
+  });
   return all;
 }
 
-/// A page may have floats outside 0..1 that earlier filters bring within it, before they become levels.
-void FileJob::check_clipping() {
-  if (!page_.value().has_floats_out_of_range) return;
-  const Recipe floats = recipe_.before(page_->clipping_filter.value());
-  RangeCheck range;
-  Context unreported = context_;
-  unreported.advance = nullptr;
-  const bool is_filtered_first = !floats.graph_for(*page_).nodes.empty();
-  if (is_filtered_first) times += run(unreported, floats, *page_, range);
-  if (!is_filtered_first || range.is_exceeded)
-    report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
+void FileJob::report(const Losses& losses, std::size_t page) {
+  for (const Loss& loss : unasked_losses(losses, settings_.strips)) {
+    if (loss.samples == 0) {
+      on_loss_(loss);
+      continue;
+    }
+    auto& [counted, counts] = counted_[loss.text];
+    counted = loss;
+    counts[page] = loss.samples;  // a page that is read twice counts once
+  }
 }
 
-void FileJob::report(const Losses& losses) const {
-  std::ranges::for_each(unasked_losses(losses, settings_.strips), on_loss_);
+/// The type to store the result's values in, if it is not simply theirs.
+std::optional<StoredType> FileJob::type_for(const Result& result) {
+  const Capacity& capacity = output_format_->capacity;
+  const StoredType read = result.page.header.stored_type();
+  const PixelFormat made = result.graph.output().format;
+  if (settings_.type.named || settings_.type.is_same) {
+    StoredType type = settings_.type.named.value_or(read);
+    if (settings_.type.is_same && type.is_packed() && !capacity.holds(type))
+      type = StoredType::of(type.read_as());
+    if (capacity.holds(type)) return type;
+    std::vector<std::string_view> others;
+    for (const Format& format : formats()) {
+      if (format.capacity.holds(type)) others.push_back(format.name);
+    }
+    throw RunError("{} holds no {} samples; write {}", output_format_->name, name_of(type),
+                   list_choices(others));
+  }
+  if (StoredType::of(made.type).passes_f32()) return read;
+  if (read != kBit || !capacity.holds(kBit) || made != result.page.shape().format || recipe_.has_any({"u8"}))
+    return std::nullopt;
+
+  // Only the pixels tell whether other filters have left it black and white.
+  if (!result.graph.nodata() &&
+      recipe_.has_only({"copy", "crop", "invert", "gray", "median", "percentile", "outliers", "erode",
+                        "dilate", "open", "close", "tophat", "blackhat", "morph-gradient", "threshold",
+                        "otsu", "sauvola", "canny"}))
+    return kBit;
+  document_.file().size();  // this is a second pass, so all of a pipe is spooled
+  Search grey(any_grey);
+  const auto advance = std::exchange(context_.advance, nullptr);
+  result.feed(grey);
+  context_.advance = advance;
+  return grey.has_found ? std::nullopt : std::optional(kBit);
+}
+
+void FileJob::write(const Result& result, Encoder& encoder) {
+  Header header = result.page.header;
+  header.number = result.number;
+  header.axes = result.axes;
+  // The filters state a value that the user gave. It is no loss if the output cannot.
+  const bool is_carried = StoredType::of(header.shape.format.type).passes_f32();
+  if (settings_.nodata)
+    header.nodata = is_carried || output_format_->capacity.nodata ? *settings_.nodata : Nodata();
+  const Edit edit{.stays_in_format = output_format_ == &document_.format(),
+                  .leaves_other_pages = document_.has_other_pages(),
+                  .strips = settings_.strips,
+                  .strips_location = settings_.strips_location,
+                  .replaces_input = settings_.replaces_input,
+                  .type = type_for(result),
+                  .projected_axis = result.projected_axis};
+  PageWriter writer({result.page, recipe_, *output_format_, std::move(header), edit}, encoder,
+                    context_.memory, [&](const Losses& losses) { report(losses, result.number); });
+  result.feed(writer);
 }
 
 void FileJob::filter(OutputFile& output, std::string extension) {
   if (extension.empty()) extension = document_.format().extensions[0];
   const Format* format = format_by_extension(extension);
   if (format == nullptr) throw RunError(describe_unwritable(extension));
-  if (const std::size_t pages = document_.pages().size(); pages > 1 && !format->capacity.pages)
+  series_ = list_series(document_, context_.memory);
+  std::int64_t pages = 0;
+  for (const Series& series : series_)
+    pages += count_pages(recipe_.has_any({"project"}) ? Volumes(series).projected(series.axes) : series.axes);
+  if (pages > 1 && !format->capacity.pages)
     throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format->name),
                    Hint::pick_page_or_write_tiff);
   report(document_.losses());
@@ -253,13 +308,18 @@ void FileJob::filter(OutputFile& output, std::string extension) {
   Losses encoding_losses;
   const auto encoder =
       format->encode({output, extension, format->extensions[0], settings_.encoding, encoding_losses});
-  Writer writer(*this, *encoder);
-  const StageTimes of_pages = run(context_, recipe_, *this, writer);
-  times += of_pages;
+  for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
   const Stopwatch clock;
   encoder->finish();
   times.encode += clock.seconds();
   report(encoding_losses);
+  for (auto& [text, counted] : counted_) {
+    auto& [loss, counts] = counted;
+    loss.samples = 0;
+    for (const auto& [page, samples] : counts) loss.samples += samples;
+    loss.text = fmt::format("{} ({} sample{})", text, loss.samples, loss.samples == 1 ? "" : "s");
+    on_loss_(loss);
+  }
 }
 
 }  // namespace imgfilt

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <map>
+
 #include "core/files/page.h"
+#include "core/formats/series.h"
 #include "core/statistics/measure.h"
 
 namespace imgfilt {
 
 /// The work on one input: its pages, through the recipe, into an encoder or a statistic. Failures are thrown.
-class FileJob : FrameSource {
+class FileJob {
  public:
   /// `on_loss` gets everything of the input that the output will lack, as early as it is known. It may throw.
   FileJob(Context context, Recipe recipe, const FileSettings& settings, const Document& document,
@@ -23,16 +26,27 @@ class FileJob : FrameSource {
   StageTimes times;
 
  private:
-  class Writer;
+  /// One page of what the recipe makes.
+  struct Result {
+    const Page& page;  // whose metadata it takes
+    const Graph& graph;
+    Feed feed;
+    std::size_t number;  // in the output
+    StackAxes axes;      // of its series there
+    std::optional<std::size_t> projected_axis;
+  };
+  using Visit = std::function<void(const Result&)>;
 
-  Frame* next() override;
-  void open_page(PageKey key, AsStored as_stored);
-  void open_page_for(PageKey key, const Format& format);
-  Statistic reduce_page(const Recipe& recipe, Statistic::Kind kind);
-  Histogram count_for_batch(const Recipe& recipe, const std::vector<float>& buckets);
+  void for_each_result(const Recipe& recipe, const Visit& visit);
+  void for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
+                       std::size_t& results, const Visit& visit);
+  Volumes volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page);
+  std::unique_ptr<Page> open_page(std::size_t index) const;
+  void finish_reading(Page& page, std::size_t index);
   void complete_batch();
-  void check_clipping();
-  void report(const Losses& losses) const;
+  std::optional<StoredType> type_for(const Result& result);
+  void write(const Result& result, Encoder& encoder);
+  void report(const Losses& losses, std::size_t page = 0);
 
   Context context_;
   Recipe recipe_;
@@ -40,8 +54,9 @@ class FileJob : FrameSource {
   const Document& document_;
   std::function<void(const Loss&)> on_loss_;
   const Format* output_format_ = nullptr;
-  std::size_t next_page_ = 0;
-  std::optional<Page> page_;
+  std::vector<Series> series_;
+  /// The losses that count samples, by their text, with the count of each page. They are reported at the end.
+  std::map<std::string, std::pair<Loss, std::map<std::size_t, std::uint64_t>>> counted_;
 };
 
 }  // namespace imgfilt

@@ -31,6 +31,8 @@ class InputFile {
   bool is_streaming() const { return static_cast<bool>(pipe_); }
   /// From now on, bands come straight from the pipe, and cannot be read again.
   void stop_spooling_rows() const { spools_rows_ = false; }
+  /// A name by which a library can open the same bytes, whatever has become of the file's own.
+  std::string reopenable_path() const { return "/dev/fd/" + std::to_string(file_.get()); }
   const FileIdentity& identity() const { return identity_; }
 
   /// Throws if the file has been written to since it was opened.

@@ -1,7 +1,6 @@
 #include "core/files/page.h"
 
-#include "core/run/nodata.h"
-#include "core/spelling.h"
+#include "core/formats/tiff/georeferencing.h"
 
 namespace imgfilt {
 namespace {
@@ -21,10 +20,23 @@ bool any_light_without_alpha(ConstBand band) {
 
 }  // namespace
 
-bool any_out_of_range(ConstBand band) {
+bool any_out_of_range(ConstBand band, std::optional<float> nodata) {
   constexpr float kHalfLevel = 0.5F / 65535;
-  return any_sample(
-      band, [](auto sample) { return !(std::fabs(static_cast<float>(sample) - 0.5F) <= 0.5F + kHalfLevel); });
+  return any_sample(band, [mark = nodata.value_or(0)](auto sample) {
+    const auto value = static_cast<float>(sample);
+    return !(std::fabs(value - 0.5F) <= 0.5F + kHalfLevel) && !is_void(value, mark);
+  });
+}
+
+FrameFacts facts_of(const Header& header, const FileSettings& settings) {
+  FrameFacts facts{header.premultiplied ? AlphaMeaning::premultiplied : AlphaMeaning::straight};
+  const SampleType type = header.shape.format.type;
+  const Nodata nodata = settings.nodata.value_or(header.nodata);
+  // Rows that only carry bits are not filtered.
+  if (nodata && !StoredType::of(type).passes_f32() && holds_value(type, *nodata))
+    facts.nodata = to_sample<float>(*nodata);
+  facts.cell = cell_size(header.metadata);
+  return facts;
 }
 
 Page::Page(const Document& document, PageKey key, AsStored as_stored, const Recipe& recipe,
@@ -32,17 +44,13 @@ Page::Page(const Document& document, PageKey key, AsStored as_stored, const Reci
     : document_(document), key_(key), as_stored_(as_stored), file_memory_(memory) {
   open();
   header = picture_->header();
-  header.nodata = settings.nodata.value_or(header.nodata);
-  if (header.premultiplied) alpha_is = AlphaMeaning::premultiplied;
-  if (!header.nodata && shape().format.type != SampleType::f32) return;
+  facts = facts_of(header, settings);
+  if (shape().format.type != SampleType::f32 || !recipe.has_any({"u8", "u16"})) return;
   const Graph graph = recipe.graph_for(*this);
-  if (header.nodata) blind_to_nodata_ = first_blind_to_nodata(graph, recipe.filters);
-  if (blind_to_nodata_ == nullptr) nodata = header.nodata;
   const auto clipping = std::ranges::find_if(graph.nodes, [&](const Node& node) {
     return recipe.filters[node.filter].is_among({"u8", "u16"});
   });
-  if (clipping != graph.nodes.end() && shape().format.type == SampleType::f32)
-    clipping_filter = clipping->filter;
+  if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
 }
 
 void Page::open() {
@@ -57,13 +65,8 @@ void Page::start_pass(bool is_last) {
 
 void Page::read(Band band) {
   picture_->read(band);
-  if (blind_to_nodata_ != nullptr && has_nodata(band, *header.nodata)) {
-    throw RunError(fmt::format("it has nodata samples ({}), and {} would take them for values; only box, "
-                               "gaussian, crop and copy leave them out",
-                               *header.nodata, quote(blind_to_nodata_->text)),
-                   Hint::ignore_nodata);
-  }
-  has_floats_out_of_range = has_floats_out_of_range || (clipping_filter && any_out_of_range(band));
+  has_floats_out_of_range =
+      has_floats_out_of_range || (clipping_filter && any_out_of_range(band, facts.nodata));
   const bool may_have_light = header.premultiplied && band.shape.format.type == SampleType::f32;
   has_light_without_alpha = has_light_without_alpha || (may_have_light && any_light_without_alpha(band));
 }

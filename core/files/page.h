@@ -6,18 +6,28 @@
 namespace imgfilt {
 
 /// Empty for none.
-using Nodata = std::optional<float>;
+using Nodata = std::optional<double>;
+
+/// With neither, the type is that of the filters' result, unless that would lose the input's bits.
+struct WantedType {
+  std::optional<StoredType> named;
+  bool is_same = false;  // as the input's
+};
 
 /// What the user chose for reading and writing a file.
 struct FileSettings {
   std::optional<int> page;  // from 1
   bool keeps_indices = false;
   std::optional<Nodata> nodata;  // else the file's own
+  WantedType type;
   EncodeSettings encoding;
   bool strips = false;
   bool strips_location = false;
   bool replaces_input = false;
 };
+
+/// Of a page that stands alone.
+FrameFacts facts_of(const Header& header, const FileSettings& settings);
 
 /// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
 class Page final : public Frame {
@@ -28,12 +38,11 @@ class Page final : public Frame {
   Shape shape() const override { return header.shape; }
   void start_pass(bool is_last) override;
   void read(Band band) override;
-  /// Columns that are given as 0 could be taken for nodata.
-  int skip_to(Region wanted) override {
-    return picture_->skip_to({header.nodata ? Span{0, shape().width} : wanted.columns, wanted.rows});
-  }
+  int skip_to(Region wanted) override { return picture_->skip_to(wanted); }
   /// Those that reading the rows has shown, and the header lacks.
   Losses late_losses() { return picture_->late_losses(); }
+
+  bool was_read() const { return was_read_; }
 
   Header header;
   /// The filter that turns the page's own floats into levels, if one does.
@@ -52,10 +61,10 @@ class Page final : public Frame {
   std::optional<MemoryLease> memory_;
   std::optional<Picture> picture_;
   bool was_read_ = false;
-  const Filter* blind_to_nodata_ = nullptr;
 };
 
 /// Whether a band of floats has NaN, or a number that is outside 0..1 by more than 16 bits round away.
-bool any_out_of_range(ConstBand band);
+/// Voids do not count.
+bool any_out_of_range(ConstBand band, std::optional<float> nodata);
 
 }  // namespace imgfilt

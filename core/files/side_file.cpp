@@ -1,5 +1,6 @@
 #include "core/files/side_file.h"
 
+#include "core/files/page.h"
 #include "core/run/nodata.h"
 
 namespace imgfilt {
@@ -16,7 +17,8 @@ auto SideFile::naming_errors(const Action& action) const {
 /// Decodes the file again for each pass, unless it is in memory.
 class SideFile::Stream final : public Frame {
  public:
-  Stream(const SideFile& file, MemoryLease& memory) : file_(file), outer_memory_(memory) {}
+  Stream(const SideFile& file, MemoryLease& memory, bool allows_voids)
+      : file_(file), outer_memory_(memory), allows_voids_(allows_voids || !file.nodata) {}
 
   Shape shape() const override { return file_.shape; }
 
@@ -28,21 +30,17 @@ class SideFile::Stream final : public Frame {
         [&] { picture_.emplace(document, document.pages()[0], memory_.emplace(&outer_memory_)); });
   }
 
-  int skip_to(Region wanted) override { return picture_ && !file_.nodata ? picture_->skip_to(wanted) : 0; }
+  int skip_to(Region wanted) override { return picture_ && allows_voids_ ? picture_->skip_to(wanted) : 0; }
 
   void read(Band band) override {
-    file_.naming_errors([&] {
-      picture_ ? picture_->read(band) : copy_rows(in_memory, band);
-      if (file_.nodata && has_nodata(band, *file_.nodata))
-        throw RunError(fmt::format("it has nodata samples ({}), and an expression would take them for values",
-                                   *file_.nodata),
-                       Hint::ignore_nodata);
-    });
+    file_.naming_errors([&] { picture_ ? picture_->read(band) : copy_rows(in_memory, band); });
+    if (!allows_voids_ && has_voids(band, file_.nodata.value())) file_.refuse_voids();
   }
 
  private:
   const SideFile& file_;
   MemoryLease& outer_memory_;
+  bool allows_voids_;
   std::optional<MemoryLease> memory_;
   std::optional<Picture> picture_;
 };
@@ -60,17 +58,17 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     MemoryLease memory(unlimited);
     const Picture picture(document, document.pages()[0], memory);
     shape = picture.shape();
-    nodata = picture.header().nodata;
+    nodata = facts_of(picture.header(), {}).nodata;
   });
 }
 
-std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused) {
+std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool knows_nodata) {
   constexpr std::uint64_t kSmallBytes = 16
                                         << 20;  // such as the dark frame of a stack, which every page reads
   const std::uint64_t bytes = Image::bytes_for(shape, shape.height);
   const std::scoped_lock lock(mutex_);
   if (!decoded_ && (is_reused || bytes <= kSmallBytes) && bytes <= memory.spare() / 4) {
-    Stream whole(*this, memory);
+    Stream whole(*this, memory, true);
     whole.start_pass(true);
     Image image;
     {
@@ -80,11 +78,20 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused) {
       whole.read((image = Image(shape)).band());
     }
     memory.take_for_run(bytes, path);
+    has_voids_ = nodata && has_voids(image.band(), *nodata);
     decoded_ = std::move(image);
   }
-  auto stream = std::make_unique<Stream>(*this, memory);
+  if (has_voids_ && !knows_nodata) refuse_voids();
+  auto stream = std::make_unique<Stream>(*this, memory, knows_nodata);
   if (decoded_) stream->in_memory = decoded_->band();
   return stream;
+}
+
+void SideFile::refuse_voids() const {
+  throw RunError(
+      fmt::format("{}: it has nodata samples ({}), and the input has no nodata value to mark them with", path,
+                  nodata.value()),
+      Hint::ignore_nodata);
 }
 
 void SideFile::check_unchanged() const {

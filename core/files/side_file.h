@@ -13,7 +13,7 @@ class SideFile final : public SideImage {
   SideFile(std::string path, const std::function<InputFile()>& open_file);
 
   /// The first call decodes it for all, if it fits the memory and is either small or reused.
-  std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused) override;
+  std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
   /// Throws if the file has been written to since it was opened.
   void check_unchanged() const;
 
@@ -21,17 +21,19 @@ class SideFile final : public SideImage {
 
   const std::string path;
   Shape shape;
-  std::optional<float> nodata;  // reading a sample of this value is an error
+  std::optional<float> nodata;
 
  private:
   class Stream;
 
+  [[noreturn]] void refuse_voids() const;
   template <class Action>
   auto naming_errors(const Action& action) const;
 
   std::optional<Document> document_;
   std::mutex mutex_;
   std::optional<Image> decoded_;
+  bool has_voids_ = false;  // in that
 };
 
 }  // namespace imgfilt

@@ -1,5 +1,7 @@
 #include "core/files/surprises.h"
 
+#include "core/formats/tiff/georeferencing.h"
+
 namespace imgfilt {
 namespace {
 
@@ -35,12 +37,23 @@ void warn_of_linear_light(const Recipe& recipe, Header& header) {
          Severity::appearance});
 }
 
+void warn_of_degrees(const Recipe& recipe, Header& header) {
+  const auto lacks_unit = [](const Filter& filter) {
+    return filter.is_among({"hillshade"}) && filter.text.find("z=") == std::string::npos &&
+           std::ranges::count(filter.text, ':') < 3;
+  };
+  if (std::ranges::any_of(recipe.filters, lacks_unit) && is_in_degrees(header.metadata))
+    header.losses.push_back({"its cells are in degrees, so hillshade takes every slope for a cliff",
+                             Severity::appearance, Hint::scale_heights});
+}
+
 }  // namespace
 
 void warn_of_surprises(const Recipe& recipe, const Graph& graph, Header& header) {
   warn_of_thresholds(graph, header.losses);
   warn_of_mixed_indices(graph, header);
   warn_of_linear_light(recipe, header);
+  warn_of_degrees(recipe, header);
 }
 
 }  // namespace imgfilt

@@ -12,12 +12,13 @@ using Kind = Parameter::Kind;
 int whole(const Argument& argument) { return static_cast<int>(argument.value); }
 
 /// From a size, and the shape, which is the last parameter.
-Window window_from(FilterArguments given, std::size_t size_place = 0) {
+Window3d window_from(FilterArguments given, std::size_t size_place = 0) {
   const Argument& size = given[size_place];
   const std::optional<Kernel>& file = given.back().file;
+  const int depth = std::max(static_cast<int>(size.third), 1);
   if (!file)
-    return Window::centred(whole(size), static_cast<int>(size.second),
-                           static_cast<WindowShape>(std::max(whole(given.back()) - 1, 0)));
+    return Window3d::centred(whole(size), static_cast<int>(size.second), depth,
+                             static_cast<WindowShape>(std::max(whole(given.back()) - 1, 0)));
   if (size.is_given && (size.value != file->width || size.second != file->height))
     throw UsageError("the shape's file is {}x{}; give that size or none", file->width, file->height);
   std::vector<Offset> cells;
@@ -27,8 +28,12 @@ Window window_from(FilterArguments given, std::size_t size_place = 0) {
     ++index;
   }
   if (cells.empty()) throw UsageError("the shape's file has only zeros; mark its cells with 1");
-  return Window::of_cells(cells);
+  return Window3d(std::vector(static_cast<std::size_t>(depth), Window::of_cells(cells)));
 }
+
+Sigmas sigmas_from(const Argument& argument) { return {argument.value, argument.second, argument.third}; }
+
+Awaited::Scope scope_from(const Argument& argument) { return static_cast<Awaited::Scope>(whole(argument)); }
 
 template <int kSide, int kMiddle>
 void gradient(GraphBuilder& builder, FilterArguments given) {
@@ -70,18 +75,19 @@ void deconvolve(GraphBuilder& builder, FilterArguments given) {
   const std::optional<Kernel>& file = given[0].file;
   if (file && (std::ranges::min(file->weights) < 0 || file->sum() <= 0))
     throw UsageError("a point spread function needs a weight above 0, and none below");
-  const Halo halo = file ? file->as_convolve().halo() : Halo{static_cast<int>(std::ceil(4 * given[0].value))};
+  const Halo halo = file ? file->as_convolve().halo()
+                         : Halo{static_cast<int>(std::ceil(4 * std::ranges::max(sigmas_from(given[0]))))};
   const int radius = std::max(halo.x, halo.y);
   if (radius * whole(given[1]) > limits::kIterationsTimesRadius) {
     throw UsageError("{} iterations times a radius of {} are past the limit of {}", given[1].value, radius,
                      limits::kIterationsTimesRadius);
   }
-  lower_deconvolve(builder, given[0].value, file ? &*file : nullptr, whole(given[1]));
+  lower_deconvolve(builder, sigmas_from(given[0]), file ? &*file : nullptr, whole(given[1]));
 }
 
 void normalize(GraphBuilder& builder, FilterArguments given) {
   builder.choose_pointwise_alpha();
-  builder.add_stretch(builder.type(), {Awaited::Kind::maximum, given[0].is_given});
+  builder.add_stretch(builder.type(), {Awaited::Kind::maximum, scope_from(given[0])});
 }
 
 void stretch(GraphBuilder& builder, FilterArguments given) {
@@ -89,7 +95,7 @@ void stretch(GraphBuilder& builder, FilterArguments given) {
     throw UsageError("low is {}, and must be below high, which is {}", given[0].value, given[1].value);
   builder.choose_pointwise_alpha();
   builder.add_stretch(builder.type(),
-                      {Awaited::Kind::percentiles, given[2].is_given, {given[0].value, given[1].value}});
+                      {Awaited::Kind::percentiles, scope_from(given[2]), {given[0].value, given[1].value}});
 }
 
 void crop(GraphBuilder& builder, FilterArguments given) {
@@ -143,11 +149,11 @@ std::vector<CatalogueEntry> make_catalogue() {
     return Parameter{name, least > 0 ? Kind::positive : Kind::number, fallback, least, 1e9};
   };
   const Parameter tone = of_white("tone", 0.1, 1e-9);
-  const Parameter sigma{"sigma", Kind::positive, 1, 0, limits::kSigma, {}};
+  const Parameter sigma{"sigma", Kind::sigmas, 1, 0, limits::kSigma, {}};
   const Parameter amount{"amount", Kind::number, 1, -100, 100, {}};
   const Parameter detail{"threshold", Kind::number, 0, 0, 1, {}};
   const Parameter level{"level", Kind::number, 0.5, -kLargestFloat, kLargestFloat, {}};
-  const Parameter scope{.name = "scope", .kind = Kind::word, .words = {"batch"}};
+  const Parameter scope{.name = "scope", .kind = Kind::word, .words = {"batch", "stack"}};
   return {
       kernel("emboss", "Relief; its default border is zero", "0 1 0; 1 0 -1; 0 -1 0", Border::zero),
       filter("sharpen", "Sharpens fine detail (0 -1 0; -1 5 -1; 0 -1 0)", {}, sharpen),
@@ -157,14 +163,13 @@ std::vector<CatalogueEntry> make_catalogue() {
       filter("prewitt", "Edge strength (1 1 1), or one signed direction", {axis}, gradient<1, 1>),
       filter("box", "Mean of a window", {size, shape},
              [](GraphBuilder& builder, FilterArguments given) { lower_box(builder, window_from(given)); }),
-      filter("gaussian", "Gaussian blur; 3x0 blurs across only",
-             {{"sigma", Kind::sigmas, 1, 0, limits::kSigma}},
+      filter("gaussian", "Gaussian blur; 3x0 blurs across only, and 2x2x1 across slices too", {sigma},
              [](GraphBuilder& builder, FilterArguments given) {
-               lower_gaussian(builder, given[0].value, given[0].second);
+               lower_gaussian(builder, sigmas_from(given[0]));
              }),
       filter("unsharp", "Unsharp mask; the threshold is a fraction of white", {sigma, amount, detail},
              [](GraphBuilder& builder, FilterArguments given) {
-               lower_unsharp(builder, given[0].value, given[1].value, given[2].value);
+               lower_unsharp(builder, sigmas_from(given[0]), given[1].value, given[2].value);
              }),
       filter("deconvolve", "Undoes a Gaussian blur, or that of @FILE (Richardson-Lucy)",
              {{"sigma", Kind::spread, 1, 0, limits::kSigma},
@@ -173,13 +178,13 @@ std::vector<CatalogueEntry> make_catalogue() {
       filter("flatten", "Evens out the lighting", {{"sigma", Kind::positive, 30, 0, limits::kSigma}},
              [](GraphBuilder& builder, FilterArguments given) { lower_flatten(builder, given[0].value); }),
       filter("dog", "Difference of two Gaussians; picks out one scale of detail",
-             {{"sigma1", Kind::number, 1, 0, limits::kSigma}, {"sigma2", Kind::number, 2, 0, limits::kSigma}},
+             {{"sigma1", Kind::scales, 1, 0, limits::kSigma}, {"sigma2", Kind::scales, 2, 0, limits::kSigma}},
              [](GraphBuilder& builder, FilterArguments given) {
-               lower_difference_of_gaussians(builder, given[0].value, given[1].value);
+               lower_difference_of_gaussians(builder, sigmas_from(given[0]), sigmas_from(given[1]));
              }),
       filter("log", "Laplacian of Gaussian; finds blobs", {sigma},
              [](GraphBuilder& builder, FilterArguments given) {
-               lower_laplacian_of_gaussian(builder, given[0].value);
+               lower_laplacian_of_gaussian(builder, sigmas_from(given[0]));
              }),
       filter(
           "canny", "Thin, connected edges; thresholds are fractions of white",
@@ -191,7 +196,7 @@ std::vector<CatalogueEntry> make_catalogue() {
                lower_bilateral(builder, given[0].value, given[1].value);
              }),
       filter("guided", "Smooths, and keeps edges; as fast at any size",
-             {{"size", Kind::size, 9, 1, limits::kWindowSide}, tone},
+             {{"size", Kind::flat_size, 9, 1, limits::kWindowSide}, tone},
              [](GraphBuilder& builder, FilterArguments given) {
                lower_guided(builder, Window::centred(whole(given[0]), static_cast<int>(given[0].second)),
                             given[1].value);
@@ -230,9 +235,9 @@ std::vector<CatalogueEntry> make_catalogue() {
              {size, shape}, difference<open_or_close<true>, unchanged>),
       filter("morph-gradient", "Dilate less erode; outlines shapes", {size, shape},
              difference<extremum<true>, extremum<false>>),
-      filter("normalize", "Scales the largest colour sample, or that of all inputs, to white", {scope},
-             normalize),
-      filter("stretch", "Maps two percentiles, of the image or of all inputs, to black and white",
+      filter("normalize", "Scales the largest colour sample, or that of a stack or of all inputs, to white",
+             {scope}, normalize),
+      filter("stretch", "Maps two percentiles, of the image, a stack or all inputs, to black and white",
              {{"low", Kind::number, 0.5, 0, 100}, {"high", Kind::number, 99.5, 0, 100}, scope}, stretch),
       filter("clahe", "Raises local contrast; the limit holds back noise",
              {{"tiles", Kind::whole, 8, 1, limits::kTilesASide}, {"limit", Kind::number, 2, 0, 65536}},
@@ -249,7 +254,7 @@ std::vector<CatalogueEntry> make_catalogue() {
       filter("otsu", "Black and white, at the level that best parts the histogram", {},
              [](GraphBuilder& builder, FilterArguments) { lower_otsu(builder); }),
       filter("sauvola", "Black and white, at a level that follows the lighting; for pages",
-             {{"size", Kind::size, 25, 1, limits::kWindowSide}, {"k", Kind::number, 0.2, -10, 10}},
+             {{"size", Kind::flat_size, 25, 1, limits::kWindowSide}, {"k", Kind::number, 0.2, -10, 10}},
              [](GraphBuilder& builder, FilterArguments given) {
                lower_sauvola(builder, Window::centred(whole(given[0]), static_cast<int>(given[0].second)),
                              given[1].value);
@@ -258,6 +263,20 @@ std::vector<CatalogueEntry> make_catalogue() {
              [](GraphBuilder& builder, FilterArguments) { lower_linear_light(builder); }),
       filter("srgb", "From linear light back to sRGB, in the type that linear was given", {},
              [](GraphBuilder& builder, FilterArguments) { lower_srgb(builder); }),
+      filter("hillshade", "Shaded relief of an elevation model, in u8",
+             {{"azimuth", Kind::number, 315, -360, 360},
+              {"altitude", Kind::number, 45, 0, 90},
+              {"z", Kind::number, 1, -1e9, 1e9}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               lower_hillshade(builder, given[0].value, given[1].value, given[2].value);
+             }),
+      filter("project", "One image from a volume's slices",
+             {{.name = "kind",
+               .kind = Kind::word,
+               .words = {std::begin(Project::kNames), std::end(Project::kNames)}}},
+             [](GraphBuilder& builder, FilterArguments given) {
+               builder.add_projection(static_cast<Project::Kind>(std::max(whole(given[0]) - 1, 0)));
+             }),
       filter("crop", "A rectangle, from its top left corner",
              {{"rectangle", Kind::rectangle, 0, 1, limits::kImageSide}}, crop),
       filter(

@@ -18,9 +18,11 @@ struct Parameter {
     positive,
     whole,
     odd,
-    size,       // an odd number, or two as WxH
-    sigmas,     // a positive number, or two as SXxSY of which one may be 0
-    spread,     // a positive number, or @FILE
+    flat_size,  // an odd number, or two as WxH
+    size,       // the same, or three as WxHxD
+    scales,     // a number, or one for each axis as SXxSY or SXxSYxSZ
+    sigmas,     // the same, of which one must be above 0
+    spread,     // sigmas, or @FILE
     rectangle,  // WxH+X+Y
     box,        // WxH, Wx, xH or P%
     word,
@@ -45,6 +47,7 @@ struct Argument {
   std::optional<Kernel> file;
   double left = 0;  // of a rectangle
   double top = 0;
+  double third = 0;    // after a second x, and else 0
   double percent = 0;  // given for a box, whose missing sides are 0
 };
 

@@ -74,25 +74,37 @@ Argument parse_argument(const CatalogueEntry& entry, const Parameter& parameter,
     if (kind == Kind::shape) choices.emplace_back("@FILE");
     throw refuse("is not ", list_choices(choices));
   }
-  const bool takes_pair = kind == Kind::size || kind == Kind::sigmas;
+  const bool takes_pair = kind >= Kind::flat_size && kind <= Kind::spread;
+  const bool is_size = kind == Kind::flat_size || kind == Kind::size;
   const auto number = [&](std::string_view part) {
     const std::optional<double> value = parse_real(part);
     if (!value)
-      throw refuse(takes_pair ? "is not a number, or two as in 5x3" : "is not a number",
+      throw refuse(!takes_pair               ? "is not a number"
+                   : kind == Kind::flat_size ? "is not a number, or two as in 5x3"
+                                             : "is not a number, or two as in 5x3, or three as in 5x5x3",
                    advice_on_number(entry, part));
     if (*value > parameter.greatest) throw refuse("is past the limit of ", parameter.greatest);
-    if ((kind == Kind::positive || kind == Kind::spread) && *value <= 0) throw refuse("must be above ", 0);
+    if (kind == Kind::positive && *value <= 0) throw refuse("must be above ", 0);
     if (*value < parameter.least) throw refuse("must be at least ", parameter.least);
     if (kind == Kind::whole && *value != std::floor(*value)) throw refuse("must be a whole number", "");
-    if ((kind == Kind::odd || kind == Kind::size) && std::fmod(*value, 2) != 1)
+    if ((kind == Kind::odd || is_size) && std::fmod(*value, 2) != 1)
       throw refuse("must be an odd whole number, so that the window has a centre", "");
     return *value;
   };
-  const std::size_t times = takes_pair ? text.find_first_of("xX") : std::string_view::npos;
-  const double first = number(text.substr(0, times));
-  const double second = times == std::string_view::npos ? first : number(text.substr(times + 1));
-  if (kind == Kind::sigmas && first + second == 0) throw refuse("must be above ", 0);
-  return {first, second, true};
+  std::vector<double> values;
+  std::string_view rest = text;
+  for (const std::size_t most = !takes_pair ? 1 : kind == Kind::flat_size ? 2 : 3;;) {
+    const std::size_t times = values.size() + 1 < most ? rest.find_first_of("xX") : std::string_view::npos;
+    values.push_back(number(rest.substr(0, times)));
+    if (times == std::string_view::npos) break;
+    rest.remove_prefix(times + 1);
+  }
+  if ((kind == Kind::sigmas || kind == Kind::spread) && std::ranges::max(values) == 0)
+    throw refuse("must be above ", 0);
+  return {.value = values[0],
+          .second = values[values.size() > 1 ? 1 : 0],
+          .is_given = true,
+          .third = values.size() > 2 ? values[2] : 0};
 }
 
 /// Takes a field such as `border=zero`, and says whether it was one.
@@ -174,7 +186,9 @@ Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
   try {
     // Lowering finds the arguments that do not go together, and this is before any file is touched.
     for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
-      if (!node.awaited.empty() && node.awaited[0].of_batch) filter.of_batch = node.awaited[0];
+      if (node.awaited.empty()) continue;
+      if (node.awaited[0].scope == Awaited::Scope::batch) filter.of_batch = node.awaited[0];
+      filter.is_of_stack = node.awaited[0].scope == Awaited::Scope::stack;
     }
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", name, error.what());

@@ -2,26 +2,28 @@
 
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
+#include "core/filters/valid_samples.h"
 
 namespace imgfilt {
 namespace {
 
 /// Makes the window's sums the result, and returns the sums of its squares.
-Value add_moments(GraphBuilder& builder, const Window& window, SampleType sums = SampleType::f64) {
+Value add_moments(GraphBuilder& builder, const Window3d& window, SampleType sums = SampleType::f64) {
   const SampleType type = builder.type();
-  const Value samples = builder.result();
+  const std::optional<Value> voids = builder.voids();
+  const Value samples = builder.fill_voids(0);
   builder.add(Square{}, type == SampleType::u8    ? SampleType::u16
                         : type == SampleType::u16 ? SampleType::i32
                                                   : SampleType::f64);
   if (type == SampleType::u16) builder.declare_bounds({-0x1p30, 0});
-  const Value squares = add_window_sums(builder, window, 1, sums);
+  const Value squares = add_valid_sums(builder, voids, window, 1, sums);
   builder.resume_from(samples);
-  add_window_sums(builder, window, 1, sums);
+  add_valid_sums(builder, voids, window, 1, sums);
   return squares;
 }
 
-Moments moments_for(SampleType type, const Window& window) {
-  return {static_cast<double>(window.area()), type == SampleType::u16 ? Square::kCentre<std::uint16_t> : 0.0};
+Moments moments_for(SampleType type, const Window3d& window) {
+  return {window.area(), type == SampleType::u16 ? Square::kCentre<std::uint16_t> : 0.0};
 }
 
 /// A denoiser has weights of its own. So `weight`, like `auto`, keeps alpha and leaves hidden colour out.
@@ -31,19 +33,41 @@ SimilarityMean choose_channels(GraphBuilder& builder, int radius) {
   if (!format.has_alpha() || builder.settings().alpha == AlphaMode::plain) return {radius, format.channels()};
   return {radius, format.color_channels(),
           builder.hides_transparent_color() ||
-              (is_weighted && builder.settings().alpha_is == AlphaMeaning::straight)};
+              (is_weighted && builder.settings().frame.alpha_is == AlphaMeaning::straight)};
 }
 
-void add_band_mean(GraphBuilder& builder, const BandMean& op) {
-  const SampleType type = builder.type();
-  builder.hold_as(SampleType::f32);
-  builder.add(op, SampleType::f32);
-  builder.hold_as(type);
+/// `add_picture` adds the faster form, which takes neither voids nor many channels.
+void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
+                         const std::function<void()>& add_picture) {
+  const PixelFormat format = builder.format();
+  const Value input = builder.result();
+  const std::optional<Value> voids = builder.voids();
+  const auto add_general = [&] {
+    builder.add(op, SampleType::f32);
+    builder.hold_as(format.type);
+  };
+  const auto add_plain = [&] {
+    if (!format.has_many_channels()) return add_picture();
+    builder.hold_as(SampleType::f32);
+    add_general();
+  };
+  if (!voids) return add_plain();
+  builder.add(ReplaceVoids{builder.nodata().value(), NAN}, SampleType::f32);
+  add_general();
+  builder.declare_voids(voids);
+  if (format.has_many_channels()) return;
+  const Value valid = builder.result();
+  builder.resume_from(add_void_pixels(builder, *voids, op.channels));
+  builder.declare_voids(std::nullopt);
+  lower_extremum(builder, Window::centred(2 * op.halo().x + 1, 2 * op.halo().y + 1), true);
+  const Value near = builder.result();
+  builder.resume_from(valid);
+  add_plain_elsewhere(builder, near, input, add_plain);
 }
 
 }  // namespace
 
-void lower_deviation(GraphBuilder& builder, const Window& window) {
+void lower_deviation(GraphBuilder& builder, const Window3d& window) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
   const Value squares = add_moments(builder, window);
@@ -94,7 +118,10 @@ void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
                                           : type,
                 squares);
     if (is_integer(type)) builder.declare_bounds({0, largest});
-    return add_window_sums(builder, window, unit * window.area(), SampleType::f32);
+    // Every window that holds a valid sample has a fit.
+    add_window_sums(builder, window, unit * window.area(), SampleType::f32);
+    builder.declare_voids(std::nullopt);
+    return builder.result();
   };
   const Value gain = add_mean_fit(false);
   const Value offset = add_mean_fit(true);
@@ -109,14 +136,15 @@ void lower_bilateral(GraphBuilder& builder, double sigma, double tone) {
   };
   const SimilarityMean mean = choose_channels(builder, static_cast<int>(std::ceil(2 * sigma)));
   const Bilateral op{mean, per_square(sigma), per_square(tone * white_of(builder.type()))};
-  if (builder.format().has_many_channels())
-    return add_band_mean(builder, {mean, true, 0, op.spatial, op.tonal});
-  if (builder.type() != SampleType::u8 || mean.radius > FixedBilateral::kLargestRadius ||
-      tone > FixedBilateral::kLargestTone)
-    return void(builder.add(op, builder.type()));
-  constexpr float kToFixed = -(1 << FixedBilateral::kFractionBits) / SimilarityWeight::kUnit;
-  const double tonal = std::min(0x1p24 * std::sqrt(op.tonal * kToFixed), 0x1p32 - 1);
-  builder.add(FixedBilateral{mean, op.spatial * kToFixed, static_cast<std::uint32_t>(tonal)}, SampleType::u8);
+  add_similarity_mean(builder, {mean, true, 0, op.spatial, op.tonal}, [&] {
+    if (builder.type() != SampleType::u8 || mean.radius > FixedBilateral::kLargestRadius ||
+        tone > FixedBilateral::kLargestTone)
+      return void(builder.add(op, builder.type()));
+    constexpr float kToFixed = -(1 << FixedBilateral::kFractionBits) / SimilarityWeight::kUnit;
+    const double tonal = std::min(0x1p24 * std::sqrt(op.tonal * kToFixed), 0x1p32 - 1);
+    builder.add(FixedBilateral{mean, op.spatial * kToFixed, static_cast<std::uint32_t>(tonal)},
+                SampleType::u8);
+  });
 }
 
 void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search) {
@@ -125,7 +153,6 @@ void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search
                             (std::pow(strength * white_of(builder.type()) * patch, 2) * op.channels);
   const BandMean general{op, false, op.patch_radius, 0,
                          static_cast<float>(std::max(per_square * patch * patch, -1e30))};
-  if (builder.format().has_many_channels()) return add_band_mean(builder, general);
   op.per_term = static_cast<float>(per_square);
   if (builder.type() != SampleType::u8) {
     op.largest_term =
@@ -133,7 +160,7 @@ void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search
     op.per_term = SimilarityWeight::kCutoff / op.largest_term;
     op.term_scale = static_cast<float>(per_square / op.per_term);
   }
-  builder.add(op, builder.type());
+  add_similarity_mean(builder, general, [&] { builder.add(op, builder.type()); });
 }
 
 }  // namespace imgfilt

@@ -4,6 +4,7 @@
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
+#include "core/filters/valid_samples.h"
 
 namespace imgfilt {
 namespace {
@@ -12,14 +13,17 @@ namespace {
 struct Blur {
   std::vector<double> x;
   std::vector<double> y;
+  std::vector<double> z{1};
+
+  bool is_flat() const { return z.size() == 1; }
 };
 
-Blur gaussian_for(SampleType type, double sigma_x, double sigma_y) {
+Blur gaussian_for(SampleType type, Sigmas sigmas) {
   const auto along = [&](double sigma) {
     if (sigma == 0) return std::vector<double>{1};
     return gaussian_weights(sigma, static_cast<int>(std::ceil((type == SampleType::u8 ? 3 : 4) * sigma)));
   };
-  return {along(sigma_x), along(sigma_y)};
+  return {along(sigmas[0]), along(sigmas[1]), along(sigmas[2])};
 }
 
 Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleType output) {
@@ -29,10 +33,33 @@ Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleTy
     while (weights.back() == 0) weights.pop_back();
     return Smooth{axis, weights, centred};
   };
+  if (blur.z != std::vector<double>{1}) {
+    // Slices go first, so that those which the runner keeps have the input's narrow type.
+    const Smooth smooth = along(Axis::x, blur.z);
+    std::vector<Value> slices;
+    for (int dz = -smooth.radius(); dz <= smooth.radius(); ++dz)
+      slices.push_back(builder.slice_of(builder.result(), dz));
+    builder.add_node(Across{Across::Kind::smooth, static_cast<int>(slices.size()), smooth},
+                     {SampleType::f32, builder.format().color}, slices);
+  }
   if (builder.type() == SampleType::u8) builder.hold_as(SampleType::f32);
   builder.add(along(Axis::y, blur.y), SampleType::f32);
   builder.add(along(Axis::x, blur.x), output == SampleType::u8 ? SampleType::f32 : output);
   return builder.hold_as(output);
+}
+
+/// The same for weights that make a mean, which then leaves out voids.
+Value add_mean(GraphBuilder& builder, const Blur& blur, bool centred, SampleType output) {
+  if (!builder.voids()) return add_smooth(builder, blur, centred, output);
+  add_valid_mean(
+      builder, [&] { return add_smooth(builder, blur, centred, SampleType::f32); }, output);
+  return builder.result();
+}
+
+/// For u8 with voids, whose plain form is in fixed point. Returns the mask of where they are near.
+Value add_mean_of_bytes(GraphBuilder& builder, const Blur& blur, SampleType output) {
+  return add_valid_mean(
+      builder, [&] { return add_smooth(builder, blur, false, SampleType::f32); }, output);
 }
 
 /// Its output is u8 levels, or u16 in the Gaussian's finer units.
@@ -47,7 +74,7 @@ void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, Sampl
 
 void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur, bool holds_levels) {
   const SampleType type = builder.type();
-  if (holds_levels) {
+  if (holds_levels || !blur.is_flat()) {
     const Value straight = builder.result();
     builder.add(Premultiply{}, SampleType::f32);
     // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
@@ -76,78 +103,116 @@ void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
   const std::vector<std::int16_t> across = fixed_smooth_weights(blur.x);
   const std::vector<std::int16_t> down = fixed_smooth_weights(blur.y);
-  if (type == SampleType::u8 && !across.empty() && !down.empty()) {
+  const bool has_short_weights = !across.empty() && !down.empty();
+  if (type != SampleType::u8 || !blur.is_flat() || (!has_short_weights && blur.x != blur.y))
+    return void(add_mean(builder, blur, !is_integer(type), type));
+  const auto add_fixed = [&] {
+    if (!has_short_weights) return add_fixed_gaussian(builder, fixed_point_gaussian(blur.x), type);
     builder.add(FixedSmooth{Axis::x, across}, SampleType::u16);
     builder.add(FixedSmooth{Axis::y, down}, type);
-  } else if (type == SampleType::u8 && blur.x == blur.y) {
-    add_fixed_gaussian(builder, fixed_point_gaussian(blur.x), type);
-  } else {
-    add_smooth(builder, blur, !is_integer(type), type);
-  }
+  };
+  const Value input = builder.result();
+  builder.voids() ? add_plain_elsewhere(builder, add_mean_of_bytes(builder, blur, type), input, add_fixed)
+                  : add_fixed();
 }
 
-/// Joins two blurs of the source in f32, and brings the result into the range.
-void add_ranged_pair(GraphBuilder& builder, const Blur& first, char sign, const Blur& second, bool centred) {
-  const SampleType type = builder.type();
+/// Brings floats that were made of the source into the range.
+void add_range(GraphBuilder& builder, SampleType type) {
   const RangeMode range = builder.settings().range;
-  builder.choose_alpha(AlphaMode::keep);
-  const Value floats = builder.hold_as(SampleType::f32);
-  const Value other = add_smooth(builder, second, centred, SampleType::f32);
-  builder.resume_from(floats);
-  add_smooth(builder, first, centred, SampleType::f32);
-  add_expression(builder, fmt::format("v {} other", sign), SampleType::f32, {{"other", other}});
   if (is_integer(type) || range != RangeMode::clip)
     builder.add_scaling(builder.with_range({}), range == RangeMode::fit ? SampleType::f32 : type);
   builder.finish_range();
 }
 
+/// What several blurs start from. Slices are kept in their own type.
+Value floats_for(GraphBuilder& builder, bool is_flat) {
+  return is_flat ? builder.hold_as(SampleType::f32) : builder.result();
+}
+
 }  // namespace
 
-void lower_gaussian(GraphBuilder& builder, double sigma_x, double sigma_y) {
-  const Blur blur = gaussian_for(builder.type(), sigma_x, sigma_y);
+void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
+  const Blur blur = gaussian_for(builder.type(), sigmas);
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
     return add_weighted_gaussian(builder, blur, is_integer(builder.type()));
   add_plain_gaussian(builder, blur);
 }
 
-void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold) {
+void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold) {
   const SampleType type = builder.type();
-  const Blur blur = gaussian_for(type, sigma, sigma);
+  const Value sharp = builder.result();
+  const Blur blur = gaussian_for(type, sigmas);
   const AlphaMode alpha = builder.choose_alpha(AlphaMode::keep);
-  Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
+  const Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
   if (builder.hides_transparent_color()) return add_visible_unsharp(builder, blur, unsharp);
-  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
-  // also show the roundings of a FixedSmooth, on flat areas too.
   if (alpha == AlphaMode::weight) {
     add_weighted_gaussian(builder, blur, is_integer(type));
-  } else if (type == SampleType::u8) {
+    return void(builder.add(unsharp, type, sharp));
+  }
+  if (type != SampleType::u8) {
+    add_mean(builder, blur, true, SampleType::f32);
+    return void(builder.add(unsharp, type, sharp));
+  }
+  const auto sharpen_in_floats = [&](Value blurred) {
+    builder.resume_from(sharp);
+    builder.add_node(unsharp, {SampleType::f32, builder.format().color},
+                     {blurred, builder.hold_as(SampleType::f32)});
+    builder.hold_as(type);
+  };
+  if (!blur.is_flat() || blur.x != blur.y)
+    return sharpen_in_floats(add_mean(builder, blur, true, SampleType::f32));
+  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
+  // also show the roundings of a FixedSmooth, on flat areas too.
+  const auto add_fixed = [&] {
     const FixedGaussian fixed = fixed_point_gaussian(blur.x);
     add_fixed_gaussian(builder, fixed, SampleType::u16);
-    unsharp.blur_scale = static_cast<float>(1 / fixed.fine_level);
-  } else {
-    add_smooth(builder, blur, true, SampleType::f32);
-  }
-  builder.add(unsharp, type, builder.source());
+    builder.add(Unsharp{unsharp.amount, unsharp.threshold, static_cast<float>(1 / fixed.fine_level)}, type,
+                sharp);
+  };
+  if (!builder.voids()) return add_fixed();
+  const Value near = add_mean_of_bytes(builder, blur, SampleType::f32);
+  sharpen_in_floats(builder.result());
+  add_plain_elsewhere(builder, near, sharp, add_fixed);
 }
 
-void lower_difference_of_gaussians(GraphBuilder& builder, double first_sigma, double second_sigma) {
-  add_ranged_pair(builder, gaussian_for(builder.type(), first_sigma, first_sigma), '-',
-                  gaussian_for(builder.type(), second_sigma, second_sigma), true);
+void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas second) {
+  const SampleType type = builder.type();
+  builder.choose_alpha(AlphaMode::keep);
+  const Value input = floats_for(builder, first[2] == 0 || second[2] == 0);
+  const Value other = add_mean(builder, gaussian_for(type, second), true, SampleType::f32);
+  builder.resume_from(input);
+  add_mean(builder, gaussian_for(type, first), true, SampleType::f32);
+  add_expression(builder, "v - other", SampleType::f32, {{"other", other}});
+  add_range(builder, type);
 }
 
-void lower_laplacian_of_gaussian(GraphBuilder& builder, double sigma) {
+void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas) {
+  const SampleType type = builder.type();
+  builder.choose_alpha(AlphaMode::keep);
+  const Value input = floats_for(builder, sigmas[2] == 0);
   // SciPy rounds its radius to the nearest, and differentiates the sampled Gaussian.
-  const std::vector<double> bell = gaussian_weights(sigma, static_cast<int>(std::lround(4 * sigma)));
-  std::vector<double> curvature = bell;
-  for (double x = 0; double& weight : curvature) weight *= std::pow(x++ / sigma, 2) - 1;
-  add_ranged_pair(builder, {curvature, bell}, '+', {bell, curvature}, false);
+  const auto bell = [](double sigma) {
+    return sigma == 0 ? std::vector<double>{1}
+                      : gaussian_weights(sigma, static_cast<int>(std::lround(4 * sigma)));
+  };
+  std::optional<Value> sum;
+  for (std::size_t axis = 0; axis < sigmas.size(); ++axis) {
+    if (sigmas[axis] == 0) continue;
+    Blur blur{bell(sigmas[0]), bell(sigmas[1]), bell(sigmas[2])};
+    std::vector<double>& curvature = axis == 0 ? blur.x : axis == 1 ? blur.y : blur.z;
+    for (double x = 0; double& weight : curvature) weight *= std::pow(x++ / sigmas[axis], 2) - 1;
+    builder.resume_from(input);
+    add_smooth(builder, blur, false, SampleType::f32);
+    sum = sum ? add_expression(builder, "sum + v", SampleType::f32, {{"sum", *sum}}) : builder.result();
+  }
+  add_range(builder, type);
 }
 
 void lower_flatten(GraphBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
-  const Value blur = add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+  const Value blur = add_mean(builder, gaussian_for(type, {sigma, sigma}), false, SampleType::f32);
   const auto flatten = [&](Assembler& code, int channel, int mean) {
     const int light = code.load(blur, channel);
     const int ratio = code.step(Opcode::divide, {code.load(builder.source(), channel), light});
@@ -164,9 +229,9 @@ void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
   lower_gray(builder);
   builder.begin_step();
   if (sigma > 0 && builder.hides_transparent_color()) {
-    add_weighted_gaussian(builder, gaussian_for(type, sigma, sigma), is_integer(type));
+    add_weighted_gaussian(builder, gaussian_for(type, {sigma, sigma}), is_integer(type));
   } else if (sigma > 0) {
-    add_plain_gaussian(builder, gaussian_for(type, sigma, sigma));
+    add_plain_gaussian(builder, gaussian_for(type, {sigma, sigma}));
   }
   const auto squared = [&](double fraction) {
     const double square = std::pow(fraction * white_of(type), 2);
@@ -180,14 +245,14 @@ void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
   builder.trace_edges();
 }
 
-void lower_deconvolve(GraphBuilder& builder, double sigma, const Kernel* kernel, int iterations) {
+void lower_deconvolve(GraphBuilder& builder, Sigmas sigmas, const Kernel* kernel, int iterations) {
   const SampleType type = builder.type();
   const auto add_spread = [&](bool mirrored) {
-    if (kernel == nullptr)
-      return add_smooth(builder, gaussian_for(type, sigma, sigma), false, SampleType::f32);
+    if (kernel == nullptr) return void(add_mean(builder, gaussian_for(type, sigmas), false, SampleType::f32));
     Convolve spread = (mirrored != builder.settings().flip ? kernel->flipped() : *kernel).as_convolve();
     spread.scaling = {.divisor = kernel->sum()};
-    return builder.add(std::move(spread), SampleType::f32);
+    const auto blur = [&] { return builder.add(spread, SampleType::f32); };
+    builder.voids() ? add_valid_mean(builder, blur, SampleType::f32) : blur();
   };
   builder.choose_alpha(AlphaMode::keep);
   const Value observed = builder.hold_as(SampleType::f32);

@@ -2,6 +2,7 @@
 
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
+#include "core/filters/valid_samples.h"
 
 namespace imgfilt {
 namespace {
@@ -97,17 +98,7 @@ Kernel with_short_weights(const Kernel& kernel, SampleType type) {
   return fixed_point_kernel(kernel, white_of(type)).value_or(kernel);
 }
 
-}  // namespace
-
-void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
-  add_weighted(builder, passes.back().divisor, [&] { add_passes(builder, passes, {}, SampleType::f64); });
-}
-
-void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude) {
-  add_passes(builder, passes_for(kernel), {kernel.offset, kernel.divisor, magnitude}, builder.type());
-}
-
-Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output) {
+Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output) {
   // Up to so many cells, adding each in narrow lanes is faster than sharing sums in wide ones.
   const int most_taps = builder.type() == SampleType::u8 ? 200 : 40;
   const auto [rx, ry] = window.halo();
@@ -127,6 +118,47 @@ Value add_window_sums(GraphBuilder& builder, const Window& window, double diviso
   return builder.result();
 }
 
+}  // namespace
+
+void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
+  add_weighted(builder, passes.back().divisor, [&] { add_passes(builder, passes, {}, SampleType::f64); });
+}
+
+void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude) {
+  add_passes(builder, passes_for(kernel), {kernel.offset, kernel.divisor, magnitude}, builder.type());
+}
+
+std::vector<Layers> layers_of(GraphBuilder& builder, const Window3d& window) {
+  std::vector<Layers> all;
+  for (int dz = -window.radius(); const Window& layer : window.layers) {
+    auto same = std::ranges::find(all, layer, &Layers::window);
+    if (same == all.end()) same = all.insert(same, {layer});
+    same->slices.push_back(builder.slice_of(builder.result(), dz++));
+  }
+  return all;
+}
+
+Value add_window_sums(GraphBuilder& builder, const Window3d& window, double divisor, SampleType output) {
+  if (window.layers.size() == 1) return add_flat_sums(builder, window.layers[0], divisor, output);
+  const std::optional<Bounds> each = builder.bounds();
+  const auto holder_for = [&](double cells) {
+    const bool fits = each && is_integer(builder.type()) &&
+                      each->magnitude() * cells <= std::numeric_limits<std::int32_t>::max();
+    return fits ? SampleType::i32 : SampleType::f64;
+  };
+  const SampleType of_slices = holder_for(static_cast<double>(window.layers.size()));
+  const SampleType of_all = holder_for(window.area());
+  const std::vector<Layers> layers = layers_of(builder, window);
+  std::vector<Value> parts;
+  for (const auto& [flat, slices] : layers) {
+    builder.add_across(Across::Kind::sum, slices, of_slices);
+    if (layers.size() == 1) return add_flat_sums(builder, flat, divisor, output);
+    parts.push_back(add_flat_sums(builder, flat, 1, of_all));
+  }
+  builder.add_across(Across::Kind::sum, parts, of_all);
+  return builder.add_scaling({.divisor = divisor}, output);
+}
+
 void lower_kernel(GraphBuilder& builder, const Kernel& written) {
   const Kernel kernel = builder.settings().flip ? written.flipped() : written;
   const AlphaMode alpha = builder.choose_alpha(kernel.is_average() ? AlphaMode::weight : AlphaMode::keep);
@@ -134,7 +166,18 @@ void lower_kernel(GraphBuilder& builder, const Kernel& written) {
   if (alpha == AlphaMode::weight && kernel.sum() > 0) return add_weighted_kernel(builder, kernel);
   // `fit` can magnify the error of rounded weights without bound.
   const bool fits = builder.settings().range == RangeMode::fit;
-  add_ranged_kernel(builder, fits ? kernel : with_short_weights(kernel, builder.type()));
+  const auto add_plain = [&] {
+    add_ranged_kernel(builder, fits ? kernel : with_short_weights(kernel, builder.type()));
+  };
+  const Value input = builder.result();
+  if (!kernel.is_average() || kernel.offset != 0 || builder.settings().range != RangeMode::clip ||
+      !builder.voids())
+    return add_plain();
+  const auto blur = [&] {
+    add_passes(builder, passes_for(kernel), {.divisor = kernel.sum()}, SampleType::f32);
+    return builder.result();
+  };
+  add_plain_elsewhere(builder, add_valid_mean(builder, blur, builder.type()), input, add_plain);
 }
 
 void lower_sharpen(GraphBuilder& builder) {
@@ -151,12 +194,14 @@ void lower_sharpen(GraphBuilder& builder) {
   builder.finish_range();
 }
 
-void lower_box(GraphBuilder& builder, const Window& window) {
-  if (window == Window::centred(1, 1)) return;
+void lower_box(GraphBuilder& builder, const Window3d& window) {
+  if (window.area() == 1 && window.has_centre()) return;
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
     return add_weighted(builder, window.area(),
                         [&] { add_window_sums(builder, window, 1, SampleType::f64); });
-  add_window_sums(builder, window, window.area(), builder.type());
+  const std::optional<Value> voids = builder.voids();
+  builder.fill_voids(0);
+  add_valid_sums(builder, voids, window, window.area(), builder.type());
 }
 
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis) {

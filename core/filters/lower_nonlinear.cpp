@@ -3,6 +3,8 @@
 #include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
+#include "core/filters/valid_samples.h"
+#include "core/limits.h"
 
 namespace imgfilt {
 namespace {
@@ -15,19 +17,53 @@ double level_for(SampleType type, double fraction) {
                           : fraction;
 }
 
+Value add_flat_extremum(GraphBuilder& builder, const Window& window, bool greatest) {
+  const SampleType type = builder.type();
+  const auto [rx, ry] = window.halo();
+  if (!window.is_rectangle())
+    return builder.add(Fold(window, greatest ? Fold::Kind::greatest : Fold::Kind::least), type);
+  if (rx == 1 && ry == 1) return builder.add(Extremum{3, 3, greatest}, type);
+  if (ry > 0) builder.add(Extremum{1, 2 * ry + 1, greatest}, type);
+  if (rx > 0) builder.add(Extremum{2 * rx + 1, 1, greatest}, type);
+  return builder.result();
+}
+
+void add_gray(GraphBuilder& builder) {
+  const Color color = builder.format().color;
+  const Color gray{color.channels - color.model_channels() + 1, Color::Model::gray, color.has_alpha};
+  if (!builder.format().has_many_channels()) return void(builder.add(Gray{}, {builder.type(), gray}));
+  const Value source = builder.result();
+  add_channels(builder, {{source, 0}, {source, 1}, {source, 2}}, Color::rgb);
+  std::vector<Channel> channels{{builder.add(Gray{}, {builder.type(), Color::gray})}};
+  for (int c = 3; c < color.channels; ++c) channels.push_back({source, c});
+  add_channels(builder, channels, gray);
+}
+
 }  // namespace
 
 // A rank filter picks a sample and has no sum to weight, so `weight` filters alpha as `plain` does.
 
-void lower_percentile(GraphBuilder& builder, const Window& window, double percent) {
-  const int last = window.area() - 1;
-  const int rank = std::min(last, static_cast<int>(window.area() * percent / 100));
-  if (rank == 0 || rank == last) return lower_extremum(builder, window, rank > 0);
+void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent) {
+  constexpr int kMostCells = limits::kMedianSide * limits::kMedianSide;
+  if (window.area() > kMostCells)
+    throw UsageError("the window has {} cells; the limit is {}", window.area(), kMostCells);
+  const auto cells = static_cast<int>(window.area());
+  const int rank = RankAcross::rank_among(cells, percent);
+  if (rank == 0 || rank == cells - 1) return lower_extremum(builder, window, rank > 0);
   builder.choose_alpha(AlphaMode::keep);
-  builder.add(Rank{window, rank}, builder.type());
+  const std::optional<Value> voids = builder.voids();
+  if (!voids && window.radius() == 0) return void(builder.add(Rank{window.layers[0], rank}, builder.type()));
+
+  const std::optional<float> nodata = voids ? builder.nodata() : std::nullopt;
+  if (nodata == 0 && builder.settings().border == Border::zero) builder.forbid_shortcut();
+  std::vector<Value> slices;
+  for (int dz = -window.radius(); dz <= window.radius(); ++dz)
+    slices.push_back(builder.slice_of(builder.result(), dz));
+  builder.add_node(RankAcross{window.layers, percent, nodata}, builder.format(), slices);
+  declare_valid_window(builder, voids, window);
 }
 
-void lower_outliers(GraphBuilder& builder, const Window& window, double threshold) {
+void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold) {
   const SampleType type = builder.type();
   lower_percentile(builder, window, 50);
   const auto level =
@@ -36,32 +72,37 @@ void lower_outliers(GraphBuilder& builder, const Window& window, double threshol
                  {{"was", builder.source()}});
 }
 
-void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest) {
+void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest) {
+  if (window.area() == 1 && window.has_centre()) return;
   const SampleType type = builder.type();
-  const auto [rx, ry] = window.halo();
+  const Across::Kind kind = greatest ? Across::Kind::greatest : Across::Kind::least;
   builder.choose_alpha(AlphaMode::keep);
-  if (!window.is_rectangle()) {
-    builder.add(Fold(window, greatest ? Fold::Kind::greatest : Fold::Kind::least), type);
-  } else if (rx == 1 && ry == 1) {
-    builder.add(Extremum{3, 3, greatest}, type);
-  } else {
-    if (ry > 0) builder.add(Extremum{1, 2 * ry + 1, greatest}, type);
-    if (rx > 0) builder.add(Extremum{2 * rx + 1, 1, greatest}, type);
+  // A void takes the value that loses to every other.
+  const std::optional<Value> voids = builder.voids();
+  builder.fill_voids(is_integer(type) ? static_cast<float>(greatest ? 0 : white_of(type))
+                     : greatest       ? -INFINITY
+                                      : NAN);
+  std::vector<Value> parts;
+  for (const auto& [flat, slices] : layers_of(builder, window)) {
+    builder.add_across(kind, slices, type);
+    parts.push_back(add_flat_extremum(builder, flat, greatest));
   }
+  builder.add_across(kind, parts, type);
+  declare_valid_window(builder, voids, window);
 }
 
 void lower_gray(GraphBuilder& builder) {
   const Color color = builder.format().color;
   if (color.model == Color::Model::gray) return;
-  if (builder.format().has_many_channels()) {
-    const Value source = builder.result();
-    add_channels(builder, {{source, 0}, {source, 1}, {source, 2}}, Color::rgb);
-    std::vector<Channel> channels{{builder.add(Gray{}, {builder.type(), Color::gray})}};
-    for (int c = 3; c < color.channels; ++c) channels.push_back({source, c});
-    return void(add_channels(builder, channels, {color.channels - 2, Color::Model::gray, color.has_alpha}));
-  }
-  builder.add(Gray{}, {builder.type(),
-                       {color.channels - color.model_channels() + 1, Color::Model::gray, color.has_alpha}});
+  std::optional<Value> voids = builder.voids();
+  add_gray(builder);
+  if (!voids) return;
+  const Value gray = builder.result();
+  std::vector<Channel> channels{{add_void_pixels(builder, *voids, color.model_channels())}};
+  for (int c = color.model_channels(); c < color.channels; ++c) channels.push_back({*voids, c});
+  voids = add_channels(builder, channels, builder.format().color);
+  builder.resume_from(gray);
+  builder.declare_voids(voids);
 }
 
 void lower_threshold(GraphBuilder& builder, double fraction) {

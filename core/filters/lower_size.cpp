@@ -129,7 +129,8 @@ void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKerne
   if (size.width == image.width && size.height == image.height) return;
   const FilterSettings& settings = builder.settings();
   const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&
-                           settings.alpha_is == AlphaMeaning::straight && kernel != ResizeKernel::nearest;
+                           settings.frame.alpha_is == AlphaMeaning::straight &&
+                           kernel != ResizeKernel::nearest;
   const bool centred = !is_integer(image.format.type);
   if (is_weighted) builder.add(Premultiply{}, SampleType::f32);
 
@@ -140,21 +141,39 @@ void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKerne
   const double window_bytes = 2 * support_of(kernel) * shrinkage * static_cast<double>(image.row_bytes());
   const bool narrows_first =
       window_bytes > kMostWindowBytes && size.width < image.width / 4 && kernel != ResizeKernel::nearest;
-  if (shrinkage < 1 || narrows_first) add_resample(builder, Axis::x, size.width, kernel, centred);
-  if (narrows_first) builder.keep_result();
-  add_resample(builder, Axis::y, size.height, kernel, centred);
-  add_resample(builder, Axis::x, size.width, kernel, centred);
+  const auto resample = [&] {
+    if (shrinkage < 1 || narrows_first) add_resample(builder, Axis::x, size.width, kernel, centred);
+    if (narrows_first) builder.keep_result();
+    add_resample(builder, Axis::y, size.height, kernel, centred);
+    add_resample(builder, Axis::x, size.width, kernel, centred);
+    return builder.result();
+  };
 
   std::string formula = "v";
+  std::vector<NamedValue> values;
+  std::optional<Value> voids = builder.voids();
+  const Value filled = builder.fill_voids(0);
+  if (voids) {
+    // A new sample is a void if those have most of its weight.
+    builder.resume_from(*voids);
+    values.push_back({"voids", resample()});
+    voids = add_expression(builder, "v > 0.5", SampleType::u8);
+    formula = "v / (1 - voids)";
+    builder.resume_from(filled);
+  }
+  resample();
   if (is_weighted) {
     formula.clear();
     for (int c = 0; c < image.format.color_channels(); ++c)
       formula += fmt::format("a <= 0 ? 0 : c{} / a, ", c);
     formula += "a";
   }
-  add_expression(builder, formula, image.format.type);
+  add_expression(builder, formula, image.format.type, values);
+  builder.declare_voids(voids);
   // An encoder wants many rows at a time, whose input would be most of a large image.
-  if (shrinkage > 4 && !narrows_first) builder.keep_result();
+  if (shrinkage <= 4 || narrows_first) return;
+  builder.mark_voids(true);
+  builder.keep_result();
 }
 
 }  // namespace imgfilt

@@ -11,6 +11,7 @@ namespace {
 void add_equalize(GraphBuilder& builder, int tiles, double limit) {
   const Shape image = builder.shape();
   if (!is_integer(image.format.type)) lower_conversion(builder, SampleType::u16);
+  builder.mark_voids(true);
   // As in OpenCV: unless the tiles divide both sides, each side grows to the next multiple above it.
   const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
   builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
@@ -19,22 +20,24 @@ void add_equalize(GraphBuilder& builder, int tiles, double limit) {
   lower_conversion(builder, image.format.type);
 }
 
-/// Gives each colour channel the formula, in which `s` is the sample as a fraction of white, and each other
-/// channel only the new type.
+/// In the formula, `s` is the sample as a fraction of white.
 void add_transfer(GraphBuilder& builder, std::string_view formula, SampleType output) {
-  const PixelFormat format = builder.format();
+  add_color_formula(builder, fmt::format("s = v / white; ({}) * {}", formula, white_of(output)), output);
+}
+
+}  // namespace
+
+void add_color_formula(GraphBuilder& builder, std::string_view formula, SampleType output) {
   const Value source = builder.result();
   std::optional<Value> converted;
-  if (format.has_alpha()) {
+  if (builder.format().has_alpha()) {
     lower_conversion(builder, output);
     converted = builder.result();
     builder.resume_from(source);
   }
-  add_expression(builder, fmt::format("s = v / white; ({}) * {}", formula, white_of(output)), output);
+  add_expression(builder, formula, output);
   if (converted) builder.add(KeepAlpha{}, output, converted);
 }
-
-}  // namespace
 
 void lower_otsu(GraphBuilder& builder) {
   builder.choose_pointwise_alpha();

@@ -9,26 +9,28 @@ namespace imgfilt {
 
 void lower_kernel(GraphBuilder& builder, const Kernel& written);
 void lower_sharpen(GraphBuilder& builder);
-void lower_box(GraphBuilder& builder, const Window& window);
+void lower_box(GraphBuilder& builder, const Window3d& window);
 /// The magnitude, or with an axis that one signed direction.
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis);
 
-/// A sigma of 0 leaves its axis alone.
-void lower_gaussian(GraphBuilder& builder, double sigma_x, double sigma_y);
-void lower_unsharp(GraphBuilder& builder, double sigma, double amount, double threshold);
-void lower_difference_of_gaussians(GraphBuilder& builder, double first_sigma, double second_sigma);
-void lower_laplacian_of_gaussian(GraphBuilder& builder, double sigma);
+/// Across, down and across slices. A sigma of 0 leaves its axis alone.
+using Sigmas = std::array<double, 3>;
+
+void lower_gaussian(GraphBuilder& builder, Sigmas sigmas);
+void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold);
+void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas second);
+void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas);
 void lower_flatten(GraphBuilder& builder, double sigma);
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high);
 /// The point spread function is the kernel if there is one, and else a Gaussian.
-void lower_deconvolve(GraphBuilder& builder, double sigma, const Kernel* kernel, int iterations);
+void lower_deconvolve(GraphBuilder& builder, Sigmas sigmas, const Kernel* kernel, int iterations);
 
-void lower_percentile(GraphBuilder& builder, const Window& window, double percent);
-void lower_outliers(GraphBuilder& builder, const Window& window, double threshold);
+void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent);
+void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold);
 /// Dilation or erosion. Calls may follow one another, as for `open`.
-void lower_extremum(GraphBuilder& builder, const Window& window, bool greatest);
+void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest);
 
-void lower_deviation(GraphBuilder& builder, const Window& window);
+void lower_deviation(GraphBuilder& builder, const Window3d& window);
 void lower_guided(GraphBuilder& builder, const Window& window, double tone);
 void lower_bilateral(GraphBuilder& builder, double sigma, double tone);
 void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search);
@@ -41,6 +43,8 @@ void lower_sauvola(GraphBuilder& builder, const Window& window, double k);
 void lower_clahe(GraphBuilder& builder, int tiles, double limit);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
+/// The angles are in degrees. `z` is the unit of height, in that of the cells.
+void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, double z);
 
 enum class ResizeKernel : std::uint8_t { lanczos, cubic, linear, box, nearest };
 
@@ -65,6 +69,15 @@ void add_weighted_passes(GraphBuilder& builder, const Passes& passes);
 /// The kernel with its divisor and offset, and no regard to alpha or range.
 void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude);
 /// The window's sum over the divisor.
-Value add_window_sums(GraphBuilder& builder, const Window& window, double divisor, SampleType output);
+Value add_window_sums(GraphBuilder& builder, const Window3d& window, double divisor, SampleType output);
+/// Gives each colour channel the formula, and alpha only the new type.
+void add_color_formula(GraphBuilder& builder, std::string_view formula, SampleType output);
+
+/// The slices of the result that have the same window, which can therefore be joined before it is applied.
+struct Layers {
+  Window window;
+  std::vector<Value> slices;
+};
+std::vector<Layers> layers_of(GraphBuilder& builder, const Window3d& window);
 
 }  // namespace imgfilt

@@ -2,6 +2,7 @@
 
 #include <tiff.h>
 
+#include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/new_size.h"
@@ -88,12 +89,17 @@ bool is_location(const Record& record) {
 /// GDAL also repeats them in its own XML.
 bool holds_gdal_location(const Record& record) { return record.data.find("\"EXIF_GPS") != std::string::npos; }
 
+bool has_calibration(const Header& header) {
+  return std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
+}
+
 void note_changed_numbers(Header& header, const Edit& edit) {
   const Storage& storage = header.storage;
-  const bool is_measured =
-      header.shape.format.type == SampleType::f32 || is_from_microscope(header.metadata) ||
-      std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
-  if (is_measured && !storage.change_of_numbers.empty()) {
+  const bool is_measured = header.shape.format.type == SampleType::f32 ||
+                           is_from_microscope(header.metadata) || has_calibration(header);
+  const bool is_changed_back = header.stored && header.stored == edit.type && header.stored->is_packed() &&
+                               (!storage.tiff_zero_is_white || header.stored == kBit);
+  if (is_measured && !storage.change_of_numbers.empty() && !is_changed_back) {
     header.losses.push_back(
         {storage.change_of_numbers, Severity::data,
          storage.change_of_numbers == kPaletteBecomesColors ? Hint::keep_indices : Hint::none});
@@ -143,8 +149,8 @@ void drop_unheld(Header& header, const Format& format) {
   const std::string cause = fmt::format("{} is written without", format.name);
   drop_records(
       header, [&](const Record& record) { return !capacity.holds(record.container); }, cause);
-  if (header.nodata && !capacity.holds(Container::tiff))
-    header.losses.push_back({cause + " its nodata value", Severity::metadata});
+  if (!capacity.holds(Container::tiff) && !header.storage.tiff_overviews.empty())
+    header.losses.push_back({kOverviewsLeftOut});
   // Losing an ordinary print resolution is harmless. A microscope's scale is much finer, and matters.
   constexpr double kFinestPrint = 400'000;  // pixels a metre, about 10,000 an inch
   if (!capacity.metadata.resolution && metadata.resolution &&
@@ -152,22 +158,81 @@ void drop_unheld(Header& header, const Format& format) {
     header.losses.push_back({cause + " its resolution"});
 }
 
+/// Sets the header's type, scale and nodata value to those that are stored.
+void choose_storage(Header& header, const Edit& edit, const Format& format) {
+  const Capacity& capacity = format.capacity;
+  const SampleType rows = header.shape.format.type;
+  const StoredType type = edit.type.value_or(StoredType::of(rows));
+  const bool had_nodata = header.nodata.has_value();
+  if (type.is_packed()) {
+    header.stored_scale = {0, white_of(rows) / type.greatest()};
+  } else if (header.stored != edit.type || !edit.stays_in_format) {
+    header.stored_scale = {};
+  }
+  if (header.stored != kBit || type != kBit) {
+    // Faxes and scans have 0 for white, which also suits their compression. A map's numbers must stay as they
+    // are.
+    header.storage.tiff_zero_is_white = type == kBit && !has_calibration(header);
+  }
+  header.stored = edit.type;
+
+  // A value that f32 had rounded is stored as it was read.
+  if (edit.nodata &&
+      (!header.nodata || static_cast<float>(*header.nodata) != *edit.nodata || !type.holds(*header.nodata)))
+    header.nodata = *edit.nodata;
+  if (!header.nodata) return;
+  const bool is_real = type.kind == StoredType::Kind::real;
+  double& nodata = *header.nodata;
+  if (header.stored_scale != StoredScale{})
+    nodata = std::round((nodata - header.stored_scale.zero) / header.stored_scale.scale);
+  if (is_real && (capacity.holds(Container::fits) || !type.holds(nodata))) nodata = NAN;
+  if (!type.holds(nodata) && !edit.nodata && !type.passes_f32() && capacity.holds(Container::tiff)) {
+    if (header.stored) header.nodata.reset();  // no sample has it
+    return;
+  }
+  if (!type.holds(nodata)) nodata = type.kind == StoredType::Kind::whole ? type.greatest() : type.least();
+  if (had_nodata && !capacity.nodata && !is_nan(nodata))
+    header.losses.push_back({fmt::format("{} is written without its nodata value", format.name)});
+}
+
+void follow_with_overviews(Header& header, Size read) {
+  std::vector<Size>& overviews = header.storage.tiff_overviews;
+  Size larger{header.shape.width, header.shape.height};
+  std::erase_if(overviews, [&](Size& size) {
+    const auto scaled = [](int side, int now, int before) {
+      return static_cast<int>(divide_up<std::int64_t>(std::int64_t{side} * now, before));
+    };
+    size = {std::min(scaled(size.width, header.shape.width, read.width), larger.width),
+            std::min(scaled(size.height, header.shape.height, read.height), larger.height)};
+    const Size before = std::exchange(larger, size);
+    return size.width == before.width && size.height == before.height;
+  });
+}
+
 }  // namespace
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
   const Size read_size{header.shape.width, header.shape.height};
-  if (edit.result.with(header.shape.format) != header.shape || edit.placement != Placement())
+  if (edit.result.with(header.shape.format) != header.shape || edit.placement != Placement()) {
     follow_new_size(header, {edit.result.width, edit.result.height}, edit.placement);
+    move_fits_coordinates(header.metadata, edit.placement);
+    follow_with_overviews(header, read_size);
+  }
   if (std::max(header.shape.width, header.shape.height) > capacity.side) {
     throw RunError("the image is {}x{}, and the limit of {} is {} pixels a side; write TIFF or PNG",
                    header.shape.width, header.shape.height, format.name, capacity.side);
   }
   const PixelFormat read = header.shape.format;
-  const PixelFormat written{nearest_type(edit.result.format.type, capacity.types),
-                            nearest_color(edit.result.format.color, capacity)};
-  note_pixel_losses(edit.result.format, written, format.name, header.losses);
-  if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format)
+  const StoredType was_stored = header.stored_type();
+  const bool is_gray =
+      edit.type && edit.type->is_packed() && (!capacity.bands || (edit.type == kBit && was_stored != kBit));
+  const PixelFormat written{
+      edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
+      is_gray ? Color::gray : nearest_color(edit.result.format.color, capacity)};
+  note_pixel_losses(edit.result.format, written,
+                    is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
+  if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(
         {fmt::format("{} is written with fewer bits than its samples have", format.name), Severity::data});
   note_changed_numbers(header, edit);
@@ -188,13 +253,12 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
            Severity::appearance});
     }
   }
-  if (header.nodata && written.type != read.type && capacity.holds(Container::tiff)) {
-    header.nodata.reset();
-    header.losses.push_back({"the change of sample type outdates its nodata value"});
-  }
-  drop_outdated(header, edit, written != read);
-  restate_descriptions(header, {read, edit.changes_values, edit.leaves_other_pages || !capacity.pages,
-                                edit.strips_location, read_size, edit.placement});
+  choose_storage(header, edit, format);
+  const StoredType stored = header.stored_type();
+  drop_outdated(header, edit, written != read || (edit.type && stored != was_stored));
+  restate_descriptions(header,
+                       {read, was_stored, edit.changes_values, edit.leaves_other_pages || !capacity.pages,
+                        edit.strips_location, read_size, edit.placement, edit.projected_axis});
   drop_unheld(header, format);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
@@ -202,6 +266,21 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (capacity.holds(Container::tiff))
     header.metadata.exif = lay_out_exif(first_directory(header.metadata.exif, any_tag), header.losses);
   return header;
+}
+
+std::optional<Storer> storer_for(const Header& input, const Edit& edit, const Header& output) {
+  const SampleType rows = output.shape.format.type;
+  const bool keeps_bits = StoredType::of(rows).passes_f32();
+  const StoredType from = keeps_bits ? input.stored_type() : StoredType::of(rows);
+  // A format that needs another type has had the nodata value scaled like any other.
+  const std::optional<double> nodata = keeps_bits                        ? input.nodata
+                                       : rows == edit.result.format.type ? std::optional<double>(edit.nodata)
+                                                                         : std::nullopt;
+  const bool keeps_nodata =
+      !nodata || !output.nodata || *nodata == *output.nodata || (is_nan(*nodata) && is_nan(*output.nodata));
+  if (from == output.stored_type() && output.stored_scale == StoredScale{} && keeps_nodata)
+    return std::nullopt;
+  return Storer{output.stored_type(), output.stored_scale, output.nodata, nodata};
 }
 
 Losses unasked_losses(Losses losses, bool strips) {

@@ -19,13 +19,21 @@ struct Edit {
   bool strips = false;
   bool strips_location = false;
   bool replaces_input = false;
+  std::optional<StoredType> type;  // to store the result's values in, which the format must hold
+  std::optional<float> nodata;     // of the result
+  std::optional<std::size_t> projected_axis;
 };
 
-/// The header to write. Its metadata is what is still true and fits the format; all else is among its losses.
+/// The header to write, with the type that the rows have before they are stored. Its metadata is what is
+/// still true and fits the format; all else is among its losses.
 Header output_header(Header header, const Edit& edit, const Format& format);
 
 /// The losses to report: all but those that the user asked for by stripping metadata.
 Losses unasked_losses(Losses losses, bool strips);
+
+/// How the rows of the result, once they have the output's channels, become what it stores. Empty if they are
+/// that.
+std::optional<Storer> storer_for(const Header& input, const Edit& edit, const Header& output);
 
 bool holds_palette(const Format& format, const Header& header);
 AlphaChange alpha_change(const Header& input, const Header& output);

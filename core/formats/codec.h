@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "core/files/input_file.h"
 #include "core/files/output_file.h"
 #include "core/formats/header.h"
@@ -26,10 +28,17 @@ class Decoder : public RowSource {
   Header header_;
 };
 
-/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB.
+/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB, or f32.
 struct AsStored {
   bool indices = false;
   bool lab = false;
+  bool bits = false;  // of numbers that f32 would round
+};
+
+/// A copy of the file's samples in a better order, which the first decoder that needs it makes for all.
+struct Rearranged {
+  std::once_flag is_made;
+  std::optional<InputFile> file;
 };
 
 struct DecodeRequest {
@@ -37,6 +46,7 @@ struct DecodeRequest {
   PageKey page;
   MemoryLease& memory;
   AsStored as_stored;
+  Rearranged& rearranged;
 };
 
 enum class Compression : std::uint8_t { none, fast, small };
@@ -75,6 +85,11 @@ using ListPages = std::vector<PageKey>(const InputFile&, Losses&);
 inline int usual_block_rows(const Shape& shape) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   return std::clamp(static_cast<int>(kBlockBytes / shape.row_bytes()), 1, shape.height);
+}
+
+/// Bits compress so well that each block's own start would show in the file's size.
+inline int usual_block_rows(const Shape& shape, StoredType type) {
+  return std::min(usual_block_rows(shape) * (type == kBit ? 8 : 1), shape.height);
 }
 
 }  // namespace imgfilt

@@ -6,9 +6,9 @@
 namespace imgfilt {
 
 Decode decode_jpeg, decode_png, decode_tiff, decode_netpbm, decode_bmp, decode_webp, decode_jpeg2000,
-    decode_exr, decode_radiance, decode_pfm;
+    decode_exr, decode_radiance, decode_pfm, decode_npy, decode_fits;
 Encode encode_jpeg, encode_png, encode_tiff, encode_netpbm, encode_bmp, encode_webp, encode_jpeg2000,
-    encode_exr;
+    encode_exr, encode_npy, encode_fits;
 /// Radiance or PFM, by the extension.
 Encode encode_floats;
 
@@ -17,7 +17,12 @@ ListPages list_png_frames;
 ListPages list_webp_frames;
 /// The offsets of the pages' directories. Thumbnails, pyramid levels and masks are not pages.
 ListPages list_tiff_pages;
+/// The slices, from 0.
+ListPages list_npy_pages;
+/// Each plane of each image.
+ListPages list_fits_pages;
 
+inline constexpr std::string_view kNpySignature = "\x93NUMPY";
 inline constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
 /// PAM's name for the channels. It has none for extra bands.
 std::string pam_tuple_type(PixelFormat format);

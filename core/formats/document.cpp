@@ -81,7 +81,7 @@ Document::Document(InputFile file, std::optional<int> page)
 }
 
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored)
-    : decoder_(document.format().decode({document.file(), page, memory, as_stored})),
+    : decoder_(document.format().decode({document.file(), page, memory, as_stored, document.rearranged()})),
       header_(upright(decoder_->header())),
       early_losses_(decoder_->header().losses.size()) {
   if (shape().row_samples() > limits::kRowSamples)

@@ -25,6 +25,7 @@ class Document {
   bool has_other_pages() const { return pages_.size() < all_pages_.size(); }
   /// What the file holds outside of its pages.
   const Losses& losses() const { return losses_; }
+  Rearranged& rearranged() const { return *rearranged_; }
 
  private:
   InputFile file_;
@@ -32,6 +33,7 @@ class Document {
   Losses losses_;
   std::vector<PageKey> all_pages_;
   std::vector<PageKey> pages_;
+  std::unique_ptr<Rearranged> rearranged_ = std::make_unique<Rearranged>();
 };
 
 /// The rows of one page, upright.

@@ -32,6 +32,14 @@ std::vector<Format> make_formats() {
   constexpr Color gray = Color::gray, gray_alpha = Color::gray_alpha, rgb = Color::rgb, rgba = Color::rgba,
                   cmyk = Color::cmyk;
   const std::vector any_color{gray, gray_alpha, rgb, rgba, cmyk, Color::gray_band, Color::rgb_band};
+  const auto stored = [](std::initializer_list<int> levels, std::initializer_list<int> signed_wholes = {},
+                         std::initializer_list<int> reals = {}) {
+    std::vector<StoredType> all;
+    for (const int bits : levels) all.push_back({StoredType::Kind::whole, bits});
+    for (const int bits : signed_wholes) all.push_back({StoredType::Kind::signed_whole, bits});
+    for (const int bits : reals) all.push_back({StoredType::Kind::real, bits});
+    return all;
+  };
   const auto netpbm = [](std::string_view name, std::string_view extension, bool (*matches)(Start),
                          Capacity capacity) {
     capacity.containers = {Container::netpbm};
@@ -55,7 +63,8 @@ std::vector<Format> make_formats() {
         .colors = {gray, gray_alpha, rgb, rgba},
         .metadata = kAllMetadata,
         .containers = {Container::png},
-        .palettes = Capacity::Palettes::with_alpha},
+        .palettes = Capacity::Palettes::with_alpha,
+        .other_types = stored({1, 2, 4})},
        decode_png,
        encode_png,
        list_png_frames},
@@ -72,11 +81,15 @@ std::vector<Format> make_formats() {
         .palettes = Capacity::Palettes::opaque,
         .alpha = Capacity::Alpha::either,
         .pages = true,
-        .bands = true},
+        .bands = true,
+        .other_types =
+            stored({1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 32, 64}, {8, 16, 32, 64}, {16, 64}),
+        .nodata = true},
        decode_tiff,
        encode_tiff,
        list_tiff_pages},
-      netpbm("PBM", "pbm", [](Start start) { return is_netpbm(start, "14"); }, {{u8}, {gray}}),
+      netpbm("PBM", "pbm", [](Start start) { return is_netpbm(start, "14"); },
+             {.types = {u8}, .colors = {gray}, .other_types = {kBit}}),
       netpbm("PGM", "pgm", [](Start start) { return is_netpbm(start, "25"); }, {{u8, u16}, {gray}}),
       netpbm("PPM", "ppm", [](Start start) { return is_netpbm(start, "36"); }, {{u8, u16}, {rgb}}),
       netpbm("PNM", "pnm", [](Start) { return false; }, {{u8, u16}, {gray, rgb}}),
@@ -119,7 +132,8 @@ std::vector<Format> make_formats() {
        {.types = {f32},
         .colors = {gray, gray_alpha, rgb, rgba},
         .containers = {Container::exr},
-        .alpha = Capacity::Alpha::premultiplied},
+        .alpha = Capacity::Alpha::premultiplied,
+        .other_types = stored({}, {}, {16})},
        decode_exr,
        encode_exr},
       {"Radiance HDR",
@@ -134,6 +148,29 @@ std::vector<Format> make_formats() {
        {{f32}, {gray, rgb}},
        decode_pfm,
        encode_floats},
+      {"NPY",
+       {"npy"},
+       [](Start start) { return start.starts_with(kNpySignature); },
+       {.types = {u8, u16, f32},
+        .containers = {Container::npy},
+        .pages = true,
+        .bands = true,
+        .other_types = stored({1, 32, 64}, {8, 16, 32, 64}, {16, 64})},
+       decode_npy,
+       encode_npy,
+       list_npy_pages},
+      {"FITS",
+       {"fits", "fit", "fts"},
+       [](Start start) { return start.starts_with("SIMPLE  ="); },
+       {.types = {u8, u16, f32},
+        .containers = {Container::fits},
+        .pages = true,
+        .bands = true,
+        .other_types = stored({32, 64}, {8, 16, 32, 64}, {64}),
+        .nodata = true},
+       decode_fits,
+       encode_fits,
+       list_fits_pages},
   };
 }
 

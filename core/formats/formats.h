@@ -21,8 +21,13 @@ struct Capacity {
   enum class Palettes : std::uint8_t { none, opaque, with_alpha } palettes = Palettes::none;
   enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;
   bool pages = false;
-  bool bands = false;  // any number of them, whatever `colors` says
+  bool bands = false;                   // any number of them, whatever `colors` says
+  std::vector<StoredType> other_types;  // that it stores, though filters do not work on them
+  bool nodata = false;
 
+  bool holds(StoredType type) const {
+    return std::ranges::count(other_types, type) + std::ranges::count(types, type, StoredType::of) > 0;
+  }
   bool holds(Container container) const { return std::ranges::count(containers, container) > 0; }
 };
 

@@ -10,6 +10,7 @@
 #include "core/image/band.h"
 
 #include "core/formats/inventory.h"
+#include "core/formats/stored_type.h"
 #include "core/image/pixel_format.h"
 
 namespace imgfilt {
@@ -46,7 +47,10 @@ struct Storage {
   int tiff_photometric = 0;        // of three channels that are Lab or grey bands, and not RGB
   std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
   bool tiff_planar = false;
-  bool is_converted = false;  // the file's samples are of another type than the pixels'
+  bool tiff_zero_is_white = false;
+  std::vector<Size> tiff_overviews;   // the largest first
+  bool tiff_cloud_optimized = false;  // it says so, in GDAL's way
+  bool npy_lists_one_channel = false;
   /// How reading changed the numbers, as a clause. A picture looks the same, but measurements do not mean the
   /// same.
   std::string change_of_numbers;
@@ -63,18 +67,48 @@ struct Storage {
 /// Red, green, blue and alpha of each index, with 65535 for white.
 using Palette = std::vector<std::array<std::uint16_t, 4>>;
 
+inline constexpr char kOverviewsLeftOut[] =
+    "its overviews would show the unfiltered picture, and are left out";
 inline constexpr char kPaletteBecomesColors[] = "its palette's indices become colours";
+
+struct StackAxis {
+  char letter;  // Z, T, C, or I for pages of no stated meaning
+  std::int64_t length;
+};
+
+/// The slowest first.
+using StackAxes = std::vector<StackAxis>;
+
+inline std::int64_t count_pages(const StackAxes& axes) {
+  std::int64_t pages = 1;
+  for (const StackAxis& axis : axes) pages *= axis.length;
+  return pages;
+}
 
 /// All that is known of a page but its pixels.
 struct Header {
   Shape shape;
   int orientation = 1;  // as in EXIF
   Palette palette;      // if there is one, the pixels are its indices
-  std::optional<float> nodata;
+  /// The file's type, if that is not the pixels' own. Pixels of i32 or f64, and those given to an encoder,
+  /// are only its carriers.
+  std::optional<StoredType> stored;
+  StoredScale stored_scale;
+  std::optional<double> nodata;  // on the scale of the pixels
+  /// Of the series that the page belongs to. A TIFF's decoder leaves them to `list_series`.
+  StackAxes axes;
+  std::size_t number = 0;  // among the pages that are written, which may come in another order
   bool premultiplied = false;
   Metadata metadata;
   Storage storage;
   Losses losses;
+
+  StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
+  /// For a decoder. With `keeps_bits`, numbers that f32 would round are given in their carrier.
+  void store_as(StoredType type, bool keeps_bits = false) {
+    shape.format.type = keeps_bits && type.passes_f32() ? type.carrier() : type.read_as();
+    if (type != StoredType::of(type.read_as())) stored = type;
+  }
 };
 
 /// Rows that are not aligned as an Image's are, with whatever owns them.

@@ -26,6 +26,7 @@ struct Loss {
   std::string text;  // a clause, as in "its mask is left out"
   Severity severity = Severity::metadata;
   Hint hint = Hint::none;
+  std::uint64_t samples = 0;  // that it affects, if those were counted
 
   bool stops_in_place() const { return severity >= Severity::calibration; }
 };
@@ -43,7 +44,9 @@ enum class Container : std::uint8_t {
   bmp,
   jpeg2000,
   exr,
-  radiance
+  radiance,
+  npy,
+  fits
 };
 
 /// What must stay the same for a record to stay true.

@@ -18,6 +18,26 @@ inline std::uint32_t packed_sample(const std::uint8_t* row, std::size_t index, i
   return window >> (-end % 8) & ((1U << bits) - 1);
 }
 
+/// The inverse, for a whole row. It returns the end of the packed bytes, whose last is filled up with zeros.
+template <class Sample>
+std::uint8_t* pack_samples(const Sample* samples, std::size_t count, int bits, std::uint8_t* packed) {
+  std::size_t index = 0;
+  for (; sizeof(Sample) == 1 && bits == 1 && index + 8 <= count; index += 8) {
+    // The product has the lowest bit of each byte in its top byte, with the first highest.
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, samples + index, sizeof eight);
+    *packed++ = static_cast<std::uint8_t>(eight * 0x8040201008040201 >> 56);
+  }
+  std::uint32_t window = 0;
+  int held = 0;
+  for (; index < count; ++index) {
+    window = window << bits | samples[index];
+    for (held += bits; held >= 8; held -= 8) *packed++ = static_cast<std::uint8_t>(window >> (held - 8));
+  }
+  if (held > 0) *packed++ = static_cast<std::uint8_t>(window << (8 - held));
+  return packed;
+}
+
 template <int kBits>
 void spread_samples_of(const std::uint8_t* packed, std::size_t count, int scale, std::uint8_t* samples) {
   constexpr std::size_t kSamplesAByte = 8 / kBits;

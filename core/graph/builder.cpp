@@ -1,5 +1,7 @@
 #include "core/graph/builder.h"
 
+#include <utility>
+
 namespace imgfilt {
 namespace {
 
@@ -36,77 +38,97 @@ Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& sett
 FilterSettings Filter::settings_within(FilterSettings chain) const {
   chain.border = own_border.value_or(chain.border.value_or(default_border));
   chain.range = own_range.value_or(chain.range);
-  if (chain.alpha_is != AlphaMeaning::validity) chain.alpha = own_alpha.value_or(chain.alpha);
+  chain.alpha = own_alpha.value_or(chain.alpha);
+  // A mean is weighted by the voids or by alpha, and not by both.
+  if (chain.frame.nodata && chain.alpha != AlphaMode::plain) chain.alpha = AlphaMode::keep;
   return chain;
 }
 
 void GraphBuilder::add_filter(const Filter& filter) {
+  const Value source = result_;
+  const auto was_linearized = linearized;
+  const bool stayed_within_input = stays_within_input_;
+  has_shortcut_ = !has_made_voids_;
   add_inner_filter(filter);
+  if (nodata() && has_shortcut_ && result_ > source) {
+    const auto is_linearized = std::exchange(linearized, was_linearized);
+    stays_within_input_ = stayed_within_input;
+    add_shortcut(filter, source);
+    linearized = is_linearized;
+  }
   ++filters_added_;
 }
 
 void GraphBuilder::add_inner_filter(const Filter& filter) {
-  const auto state = [this] {
-    return std::tie(settings_, source_, source_type_, traces_edges_, restores_alpha_);
-  };
-  const std::tuple<FilterSettings, Value, SampleType, bool, bool> outer = state();
-  settings_ = filter.settings_within(chain_);
-  restores_alpha_ = settings_.alpha_is == AlphaMeaning::validity;
-  traces_edges_ = false;
+  const Step outer = std::exchange(step_, {filter.settings_within(chain_)});
+  const Value source = result_;
   begin_step();
   filter.lower(*this);
-  // The edges of alpha are of no use, whatever the mode.
-  if (traces_edges_ && format().has_alpha()) restores_alpha_ = true;
-  if (restores_alpha_ && result_ != source_) add(KeepAlpha{}, type(), source_);
-  if (traces_edges_) graph_.nodes.back().is_kept = graph_.nodes.back().is_traced = true;
-  state() = outer;
+  if (step_.traces_edges) {
+    fill_voids(0);
+    // The edges of alpha are of no use, whatever the mode.
+    step_.restores_alpha = format().has_alpha();
+  }
+  if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);
+  if (step_.traces_edges) graph_.nodes[result_ - 1].is_kept = graph_.nodes[result_ - 1].is_traced = true;
+  if (graph_.nodata_of(source)) finish_voids(filter, source);
+  step_ = outer;
 }
 
 void GraphBuilder::begin_step() {
-  source_ = result_;
-  source_type_ = type();
+  step_.source = result_;
+  step_.source_type = type();
 }
 
 AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
   if (!format().has_alpha()) return AlphaMode::plain;
-  const AlphaMode mode = settings_.alpha == AlphaMode::automatic ? usual : settings_.alpha;
-  restores_alpha_ = restores_alpha_ || mode == AlphaMode::keep;
-  return mode == AlphaMode::weight && settings_.alpha_is == AlphaMeaning::premultiplied ? AlphaMode::plain
-                                                                                        : mode;
+  const AlphaMode mode = step_.settings.alpha == AlphaMode::automatic ? usual : step_.settings.alpha;
+  step_.restores_alpha = step_.restores_alpha || mode == AlphaMode::keep;
+  return mode == AlphaMode::weight && step_.settings.frame.alpha_is == AlphaMeaning::premultiplied
+             ? AlphaMode::plain
+             : mode;
 }
 
 void GraphBuilder::choose_pointwise_alpha() {
-  if (choose_alpha(AlphaMode::keep) == AlphaMode::weight) restores_alpha_ = true;
+  if (choose_alpha(AlphaMode::keep) == AlphaMode::weight) step_.restores_alpha = true;
 }
 
 bool GraphBuilder::hides_transparent_color() const {
-  return format().has_alpha() && settings_.alpha == AlphaMode::automatic &&
-         settings_.alpha_is == AlphaMeaning::straight;
+  return format().has_alpha() && step_.settings.alpha == AlphaMode::automatic &&
+         step_.settings.frame.alpha_is == AlphaMeaning::straight;
 }
 
 Scaling GraphBuilder::with_range(Scaling scaling) const {
-  const double mid_gray = is_integer(source_type_) ? (white_of(source_type_) + 1) / 2 : 0.5;
-  scaling.magnitude = settings_.range == RangeMode::abs || settings_.range == RangeMode::fit;
-  if (settings_.range == RangeMode::shift) scaling.offset += mid_gray * scaling.divisor;
+  const double mid_gray = is_integer(step_.source_type) ? (white_of(step_.source_type) + 1) / 2 : 0.5;
+  scaling.magnitude = step_.settings.range == RangeMode::abs || step_.settings.range == RangeMode::fit;
+  if (step_.settings.range == RangeMode::shift) scaling.offset += mid_gray * scaling.divisor;
   return scaling;
 }
 
 SampleType GraphBuilder::ranged_type() const {
-  return settings_.range == RangeMode::fit && is_integer(source_type_) ? SampleType::f64 : source_type_;
+  return step_.settings.range == RangeMode::fit && is_integer(step_.source_type) ? SampleType::f64
+                                                                                 : step_.source_type;
 }
 
 void GraphBuilder::finish_range() {
-  if (settings_.range == RangeMode::fit) add_stretch(source_type_);
+  if (step_.settings.range == RangeMode::fit) add_stretch(step_.source_type);
 }
 
 void GraphBuilder::add_stretch(SampleType output, const Awaited& statistic) {
+  // Only magnitudes are not marked, and none of those is below 0.
+  if (!nodata()) keep_voids_of_source(), fill_voids(0);
   add_scaling({}, output);
   await(statistic);
 }
 
+std::array<double, 2> GraphBuilder::cell() const {
+  const Placement placement(finish());
+  return {chain_.frame.cell[0] * placement.scale[0], chain_.frame.cell[1] * placement.scale[1]};
+}
+
 std::optional<Bounds> GraphBuilder::bounds() const {
   // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
-  if (result_ == source_) return bounds_of_type(type());
+  if (result_ == step_.source) return bounds_of_type(type());
   return declared_bounds_.contains(result_) ? declared_bounds_.at(result_)
                                             : output_bounds(graph_.nodes[result_ - 1]);
 }
@@ -114,7 +136,7 @@ std::optional<Bounds> GraphBuilder::bounds() const {
 Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
   return {std::move(operation),
           {result_},
-          settings_.border.value_or(Border::replicate),
+          step_.settings.border.value_or(Border::replicate),
           format(),
           output,
           bounds(),
@@ -133,6 +155,8 @@ Value GraphBuilder::add_node(Operation operation, PixelFormat output, std::vecto
     resume_from(input);
     input = add_scaling({}, type());
   }
+  if (node.is<Crop>() || node.is<Slice>() || node.is<Project>() || node.is<Shortcut>())
+    node.nodata = graph_.nodata_of(node.inputs[0]);
   graph_.nodes.push_back(std::move(node));
   return result_ = graph_.nodes.size();
 }
@@ -140,6 +164,47 @@ Value GraphBuilder::add_node(Operation operation, PixelFormat output, std::vecto
 Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {
   return add_node(std::move(operation), output,
                   second ? std::vector{result_, *second} : std::vector{result_});
+}
+
+Value GraphBuilder::add_source(std::size_t id, const Shape& shape, std::optional<float> nodata) {
+  if (!sources_.contains(id)) {
+    sources_[id] = add_node(Source{id, {shape.width, shape.height}}, shape.format, {});
+    graph_.nodes.back().nodata = nodata;
+  }
+  return result_ = sources_[id];
+}
+
+Value GraphBuilder::slice_of(Value value, int dz) {
+  const Border border = step_.settings.border.value_or(Border::replicate);
+  const bool is_alone = chain_.frame.depth == 1;
+  if (dz == 0 || (is_alone && border != Border::zero)) return value;
+  const auto [slice, is_new] = slices_.try_emplace({value, dz, border});
+  if (!is_new) return slice->second;
+  const Value result = std::exchange(result_, value);
+  const std::optional<Bounds> known = bounds();
+  slice->second = is_alone ? add(Convolve{.weights = {0}}, type()) : add(Slice{dz}, type());
+  if (known) declare_bounds(*known);
+  result_ = result;
+  return slice->second;
+}
+
+Value GraphBuilder::add_across(Across::Kind kind, const std::vector<Value>& values, SampleType output) {
+  resume_from(values[0]);
+  if (values.size() == 1 && type() == output) return result_;
+  std::optional<Bounds> total = Bounds{};
+  for (const Value value : values) {
+    resume_from(value);
+    const std::optional<Bounds> own = bounds();
+    total = total && own ? std::optional(Bounds{total->least + own->least, total->greatest + own->greatest})
+                         : std::nullopt;
+  }
+  add_node(Across{kind, static_cast<int>(values.size())}, {output, format().color}, values);
+  if (kind == Across::Kind::sum && total) declare_bounds(*total);
+  return result_;
+}
+
+void GraphBuilder::add_projection(Project::Kind kind) {
+  if (std::exchange(chain_.frame.depth, 1) > 1) add(Project{kind}, type());
 }
 
 void GraphBuilder::add_sums(Convolve convolve) {

@@ -17,7 +17,14 @@ inline constexpr std::string_view kAlphaNames[] = {"auto", "weight", "keep", "pl
 enum class AlphaMeaning : std::uint8_t {
   straight,
   premultiplied,  // colour is weighted already, and is filtered as it is stored
-  validity,       // 0 marks nodata, so no filter may change it
+};
+
+/// What filters need to know of an image, besides its shape.
+struct FrameFacts {
+  AlphaMeaning alpha_is = AlphaMeaning::straight;
+  std::optional<float> nodata;       // a value that the samples' type holds
+  int depth = 1;                     // of the volume that it is a slice of
+  std::array<double, 2> cell{1, 1};  // how far east the next column lies, and how far south the next row
 };
 
 /// The choices that hold for every filter of a chain that has none of its own.
@@ -26,7 +33,7 @@ struct FilterSettings {
   RangeMode range = RangeMode::clip;
   AlphaMode alpha = AlphaMode::automatic;
   bool flip = false;
-  AlphaMeaning alpha_is = AlphaMeaning::straight;
+  FrameFacts frame;
 };
 
 class GraphBuilder;
@@ -41,6 +48,7 @@ struct Filter {
   std::optional<AlphaMode> own_alpha;
   /// What it needs to know of all inputs together, if anything.
   std::optional<Awaited> of_batch;
+  bool is_of_stack = false;  // it takes a statistic of all slices
 
   FilterSettings settings_within(FilterSettings chain) const;
 
@@ -53,19 +61,21 @@ struct Filter {
 /// The graph that the filters come to on an image of this shape.
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input);
 
-/// What a filter adds its nodes to. It holds the rules for alpha and range, and tracks the samples' bounds.
+/// What a filter adds its nodes to. It holds the rules for alpha, range and nodata, and tracks the samples'
+/// bounds.
 class GraphBuilder {
  public:
-  GraphBuilder(const FilterSettings& settings, const Shape& input) : chain_(settings), graph_{input} {}
+  GraphBuilder(const FilterSettings& settings, const Shape& input)
+      : chain_(settings), graph_{input, {}, 0, settings.frame.nodata} {}
 
   void add_filter(const Filter& filter);
   /// Runs a filter on the result, as a part of the current one.
   void add_inner_filter(const Filter& filter);
   Graph finish() const { return graph_.up_to(result_); }
 
-  const FilterSettings& settings() const { return settings_; }
+  const FilterSettings& settings() const { return step_.settings; }
   /// The filter's input.
-  Value source() const { return source_; }
+  Value source() const { return step_.source; }
   /// What the next node reads, and the filter's output if none follows.
   Value result() const { return result_; }
   /// Starts a branch: makes an earlier value the result.
@@ -76,6 +86,8 @@ class GraphBuilder {
   PixelFormat format() const { return format_of(result_); }
   SampleType type() const { return format().type; }
   Shape shape() const { return graph_.shape_of(result_); }
+  /// As in FrameFacts, but of the result.
+  std::array<double, 2> cell() const;
   /// Present when the result is known to hold whole numbers.
   std::optional<Bounds> bounds() const;
   /// For a result whose bounds the builder cannot work out.
@@ -83,7 +95,7 @@ class GraphBuilder {
   /// Makes the result the source of the rest of this filter.
   void begin_step();
   /// The filter's output will be EdgeCandidates.
-  void trace_edges() { traces_edges_ = true; }
+  void trace_edges() { step_.traces_edges = true; }
 
   /// The last node needs this statistic before it can run.
   void await(const Awaited& statistic) { graph_.nodes.back().awaited.push_back(statistic); }
@@ -107,6 +119,34 @@ class GraphBuilder {
   /// Scales the largest colour sample to white, or what lies between two percentiles to 0..white.
   void add_stretch(SampleType output, const Awaited& statistic = {});
 
+  /// A further image. Each id has one node, since its rows come only once.
+  Value add_source(std::size_t id, const Shape& shape, std::optional<float> nodata);
+
+  /// The value in the slice `dz` further on. The result stays.
+  Value slice_of(Value value, int dz);
+  /// Joins these values, or gives the only one if that has the type.
+  Value add_across(Across::Kind kind, const std::vector<Value>& values, SampleType output);
+  void add_projection(Project::Kind kind);
+
+  // Nodata (voids.cpp). A node's output has a void wherever it reads one, unless the filter declares fewer.
+  // At the filter's end, the builder marks these voids, and those of the source, with the nodata value.
+
+  std::optional<float> nodata() const { return graph_.nodata_of(result_); }
+  /// The mask of a value, unless it has no voids that the filter must see to. The result stays.
+  std::optional<Value> voids_of(Value value);
+  std::optional<Value> voids() { return voids_of(result_); }
+  void declare_voids(std::optional<Value> mask) { masks_[result_] = mask; }
+  /// Gives the voids this value. They stay voids.
+  Value fill_voids(float value);
+  /// Marks the voids of a value within the filter, which a statistic or an inner filter will read.
+  Value mark_voids(bool is_in_units_of_source);
+  /// For a filter whose results are not its input's values, in another scale.
+  void choose_nodata(float value) { step_.nodata = value; }
+  /// A result that is the nodata value is meant as a void.
+  void allow_new_voids() { step_.makes_voids = true; }
+  /// What the filter adds where there are voids does not give the same bits where there are none.
+  void forbid_shortcut() { has_shortcut_ = false; }
+
   /// Settles how this filter treats alpha, where `automatic` means `usual`. Under `keep`, the builder puts
   /// the source's alpha back after the filter's last node. Under `weight`, the filter must do the weighting.
   AlphaMode choose_alpha(AlphaMode usual);
@@ -126,20 +166,42 @@ class GraphBuilder {
   std::optional<std::pair<Value, Value>> linearized;
 
  private:
+  /// The state of the filter that is being added.
+  struct Step {
+    FilterSettings settings;
+    Value source = 0;
+    SampleType source_type = SampleType::u8;
+    bool traces_edges = false;
+    bool restores_alpha = false;
+    std::optional<float> nodata;  // of the result, if the filter chose it
+    bool makes_voids = false;
+  };
+
   Node next_node(Operation operation, PixelFormat output) const;
+
+  std::optional<Value> trace_voids(Value value);
+  std::optional<Value> join_voids(const std::vector<std::optional<Value>>& masks);
+  std::optional<Value> add_expression_of_voids(const Node& node);
+  void keep_voids_of_source();
+  float nodata_like(Value source) const;
+  void finish_voids(const Filter& filter, Value source);
+  void add_shortcut(const Filter& filter, Value source);
 
   FilterSettings chain_;
   Graph graph_;
   std::map<Value, Bounds> declared_bounds_;
   std::map<Value, Border> borders_;  // of the windows through which each value is read
+  std::map<std::size_t, Value> sources_;
+  std::map<std::tuple<Value, int, Border>, Value> slices_;
+  std::map<Value, std::optional<Value>> masks_;
   std::size_t filters_added_ = 0;
   Value result_ = 0;
-  // For the current filter:
-  FilterSettings settings_;
-  Value source_ = 0;
-  SampleType source_type_ = SampleType::u8;
-  bool traces_edges_ = false;
-  bool restores_alpha_ = false;
+  Step step_;
+  bool is_in_shortcut_ = false;  // the nodes being added are for where there are no voids
+  bool has_shortcut_ = true;     // the current filter may have such nodes
+  bool has_made_voids_ = false;  // where the input has none
+  bool stays_within_input_ =
+      true;  // every sample so far lies between the least and the greatest of the input
 };
 
 }  // namespace imgfilt

@@ -9,6 +9,8 @@ Halo Node::halo(std::size_t place) const {
           return Halo{};
         else if constexpr (std::is_same_v<Op, Expression>)
           return place < op.inputs.size() ? op.inputs[place].halo : Halo{};
+        else if constexpr (std::is_same_v<Op, RankAcross>)
+          return op.halo(place);
         else
           return place == 0 ? op.halo() : Halo{};
       },
@@ -113,7 +115,10 @@ Graph Graph::up_to(Value last) const {
     for (const Value read : nodes[value - 1].inputs) is_needed[read] = is_needed[read] || is_needed[value];
   }
   const auto first = static_cast<Value>(std::ranges::find(is_needed, true) - is_needed.begin());
-  Graph part{shape_of(first), {}, first == 0 ? input_id : std::get<Source>(nodes[first - 1].operation).id};
+  Graph part{shape_of(first),
+             {},
+             first == 0 ? input_id : std::get<Source>(nodes[first - 1].operation).id,
+             nodata_of(first)};
   std::vector<Value> renamed(last + 1);
   for (Value value = first + 1; value <= last; ++value) {
     if (!is_needed[value]) continue;
@@ -123,24 +128,46 @@ Graph Graph::up_to(Value last) const {
   return part;
 }
 
+void Graph::read_instead(Value value, std::size_t id, std::string what) {
+  const Shape shape = shape_of(value);
+  Node& node = nodes[value - 1];
+  node = {.operation = Source{id, {shape.width, shape.height}, std::move(what)},
+          .input = shape.format,
+          .output = shape.format,
+          .filter = node.filter,
+          .nodata = node.nodata};
+}
+
 Graph Graph::after_keeping(Value kept, std::size_t id) const {
-  const Shape shape = shape_of(kept);
   Graph rest = *this;
-  rest.nodes[kept - 1] = {.operation = Source{id, {shape.width, shape.height}},
-                          .input = shape.format,
-                          .output = shape.format,
-                          .filter = nodes[kept - 1].filter};
+  rest.read_instead(kept, id, "an earlier result");
   return rest.up_to(nodes.size());
 }
 
+Graph Graph::without_shortcuts(bool takes_them) const {
+  Graph all = *this;
+  const auto resolved = [&](Value value) {
+    while (value > 0 && nodes[value - 1].is<Shortcut>()) value = nodes[value - 1].inputs[takes_them ? 1 : 0];
+    return value;
+  };
+  for (Node& node : all.nodes) std::ranges::transform(node.inputs, node.inputs.begin(), resolved);
+  return all.up_to(resolved(nodes.size()));
+}
+
 Placement::Placement(const Graph& graph) {
+  // Branches that join have come the same way. Further images have no place of their own.
+  std::vector<std::optional<Placement>> all{Placement()};
   for (const Node& node : graph.nodes) {
-    if (const auto* resample = std::get_if<Resample>(&node.operation))
-      scale[resample->axis == Axis::x ? 0 : 1] *= resample->scale;
-    if (const auto* crop = std::get_if<Crop>(&node.operation))
-      origin = {origin[0] + crop->kept.columns.begin * scale[0],
-                origin[1] + crop->kept.rows.begin * scale[1]};
+    std::optional<Placement> own;
+    for (const Value input : node.inputs) own = own ? own : all[input];
+    if (const auto* resample = std::get_if<Resample>(&node.operation); resample && own)
+      own->scale[resample->axis == Axis::x ? 0 : 1] *= resample->scale;
+    if (const auto* crop = std::get_if<Crop>(&node.operation); crop && own)
+      own->origin = {own->origin[0] + crop->kept.columns.begin * own->scale[0],
+                     own->origin[1] + crop->kept.rows.begin * own->scale[1]};
+    all.push_back(own);
   }
+  *this = all.back().value_or(Placement());
 }
 
 }  // namespace imgfilt

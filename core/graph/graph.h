@@ -35,8 +35,11 @@ struct Awaited {
     tile_histograms
   };
 
+  /// A stack is all slices of one volume, and a batch all inputs of the run.
+  enum class Scope : std::uint8_t { image, batch, stack };
+
   Kind kind = Kind::maximum;
-  bool of_batch = false;  // over all inputs of the run
+  Scope scope = Scope::image;
   std::array<double, 2> percents{};
   std::size_t input = 0;  // which of the node's it is a statistic of
   int instruction = 0;    // of an Expression: the first of the numbers that it gives
@@ -45,7 +48,7 @@ struct Awaited {
 struct Node {
   Operation operation;
   /// Earlier values. The first is read through the operation's window, and a second at the same pixel. An
-  /// Expression has a window for each.
+  /// Expression and a RankAcross have a window for each.
   std::vector<Value> inputs;
   Border border = Border::replicate;
   PixelFormat input;  // of the first
@@ -60,10 +63,17 @@ struct Node {
   bool is_kept = false;
   /// The output holds EdgeCandidates, which the runner traces while it keeps them.
   bool is_traced = false;
+  /// Present if the output marks its voids with this value, as every filter's result does if the input has
+  /// one.
+  std::optional<float> nodata;
 
   Halo halo(std::size_t place = 0) const;
   /// True if it needs a graph that wraps, and false if it needs one that does not.
   std::optional<bool> wraps() const;
+  template <class Op>
+  bool is() const {
+    return std::holds_alternative<Op>(operation);
+  }
   bool is_source() const { return inputs.empty(); }
   /// Present if it need not be that of the first input.
   std::optional<Size> size() const;
@@ -84,9 +94,18 @@ struct Graph {
   Shape input;
   std::vector<Node> nodes;
   std::size_t input_id = 0;  // as in Source
+  std::optional<float> input_nodata;
 
   Shape shape_of(Value value) const;
   Shape output() const { return shape_of(nodes.size()); }
+  std::optional<float> nodata_of(Value value) const {
+    return value == 0 ? input_nodata : nodes[value - 1].nodata;
+  }
+  std::optional<float> nodata() const { return nodata_of(nodes.size()); }
+  template <class Op>
+  bool has() const {
+    return std::ranges::any_of(nodes, &Node::is<Op>);
+  }
   /// Of the input, and then of each Source.
   std::vector<std::size_t> source_ids() const;
 
@@ -95,6 +114,10 @@ struct Graph {
   Graph up_to(Value last) const;
   /// The graph that is left when a value has been computed, and can be read as the source with this id.
   Graph after_keeping(Value kept, std::size_t id) const;
+  /// Makes a value's node a Source. Nodes that only it read are left for `up_to` to remove.
+  void read_instead(Value value, std::size_t id, std::string what);
+  /// With each Shortcut replaced by its first input, or by its second if `takes_them`.
+  Graph without_shortcuts(bool takes_them) const;
 };
 
 /// Where a graph's result lies in its input: pixel edge e of the result is at `origin + e * scale`.

@@ -48,6 +48,10 @@ constexpr auto order_key(Sample value) {
   }
 }
 
+template <class Sample>
+inline constexpr auto kLargestKey = std::is_integral_v<Sample> ? static_cast<std::int32_t>(kWhite<Sample>)
+                                                               : 0x7FC00000;
+
 template <class Sample, class Key>
 constexpr Sample from_order_key(Key key) {
   if constexpr (std::is_same_v<Sample, float>) {

@@ -10,7 +10,7 @@ struct Crop {
   Size size{kept.columns.size(), kept.rows.size()};
 
   template <class In, class Out>
-  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+  static constexpr bool kAccepts = std::is_same_v<In, Out>;
   static Halo halo() { return {}; }
 
   Description describe() const {

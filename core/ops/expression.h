@@ -59,7 +59,7 @@ struct Expression {
         if (channel > 0 && results.size() > 1) break;
         const int read = step.channel == Instruction::kOwnChannel ? channel : step.channel;
         *value++ = step.code == Opcode::number ? step.number
-                   : step.code == Opcode::load ? v.of_input(step.input, read, step.dx, step.dy)
+                   : step.code == Opcode::load ? v.as_float(step.input, read, step.dx, step.dy)
                    : step.code == Opcode::x    ? static_cast<float>(v.x)
                    : step.code == Opcode::y
                        ? static_cast<float>(v.y)

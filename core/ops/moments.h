@@ -58,7 +58,7 @@ struct Deviation {
   Moments moments;
 
   static constexpr int kPointwiseInputs = 2;
-  static constexpr bool kSecondIsLikeFirst = true;
+  using Second = double;
   template <class In, class Out>
   static constexpr bool kAccepts = std::is_same_v<In, double>&& kIsFileType<Out>;
   Description describe() const { return {"standard deviation of {} samples", numbers(moments.cells)}; }
@@ -79,7 +79,7 @@ struct GuidedFit {
 
   static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
-  static constexpr bool kSecondIsLikeFirst = true;
+  using Second = double;
   template <class In, class Out>
   static constexpr bool kAccepts =
       std::is_same_v<In, double>&& kIsAnyOf<Out, std::uint16_t, std::int32_t, float>;

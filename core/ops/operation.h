@@ -14,12 +14,14 @@
 //   size               Only if it changes the size: that of its output.
 //   kNeedsPosition     Only if it depends on `v.x` and `v.y`, and so cannot be computed outside the image.
 //   kReadsAlpha        Only if it reads `v.alpha` or `v.is_alpha`. Its kernels then take 2 or 4 channels.
+//   kIsForRunner       Only if the runner does its work, so that no backend computes it.
 //   describe()         Its words for `explain`.
 //   at<Out>(v)         The definition of one output sample. Backends may compute it in any way that gives the
 //                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
 //                      `v.alpha(dx, dy)` is the last channel there; both offsets default to 0. `v.is_alpha`
 //                      says whether this is the last channel. `v.second()` is the second input, which has
-//                      type Out, or In if the operation has `kSecondIsLikeFirst`.
+//                      type Out, or the operation's `Second` if it names one. `v.of_input(index, dx, dy)` is
+//                      any input, as an In.
 //   put_pixel(v, out)  Instead of `at`, if the operation has `kMakesWholePixels`. It reads through
 //                      `v.in_channel(channel, dx, dy)`.
 namespace imgfilt {
@@ -61,9 +63,18 @@ concept ReadsAlpha = Op::kReadsAlpha;
 template <class Op>
 concept MakesWholePixels = Op::kMakesWholePixels;
 template <class Op>
-concept SecondIsLikeFirst = Op::kSecondIsLikeFirst;
-template <class Op, class In, class Out>
-using SecondInput = std::conditional_t<SecondIsLikeFirst<Op>, In, Out>;
+concept ForRunner = Op::kIsForRunner;
+
+template <class Op, class Out>
+struct SecondOf {
+  using Type = Out;
+};
+template <class Op, class Out>
+requires(sizeof(typename Op::Second) > 0) struct SecondOf<Op, Out> {
+  using Type = typename Op::Second;
+};
+template <class Op, class Out>
+using SecondInput = typename SecondOf<Op, Out>::Type;
 
 template <class Type, class... Choices>
 inline constexpr bool kIsAnyOf = (std::is_same_v<Type, Choices> || ...);

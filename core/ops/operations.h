@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "core/ops/across.h"
 #include "core/ops/alpha.h"
 #include "core/ops/band_mean.h"
 #include "core/ops/convolve.h"
@@ -22,11 +23,13 @@
 #include "core/ops/resample.h"
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
+#include "core/ops/slices.h"
 #include "core/ops/smooth.h"
 #include "core/ops/source.h"
 #include "core/ops/subtract.h"
 #include "core/ops/threshold.h"
 #include "core/ops/unsharp.h"
+#include "core/ops/voids.h"
 
 namespace imgfilt {
 
@@ -35,6 +38,7 @@ using Operation =
     std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, Bilateral,
                  FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
                  Expression, Source, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha,
-                 Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten>;
+                 Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Slice, Project,
+                 Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids, ValidMean, Shortcut>;
 
 }  // namespace imgfilt

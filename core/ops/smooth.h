@@ -36,11 +36,15 @@ struct Smooth {
     const auto along = [&](int distance) -> float {
       return axis == Axis::x ? v(distance, 0) : v(0, distance);
     };
+    return to_sample<Out>(sum_of(weights.data(), radius(), centred, along));
+  }
+
+  template <class Along>
+  static constexpr float sum_of(const float* weights, int radius, bool centred, const Along& along) {
     const float base = centred ? smooth_base(along(0)) : 0;
     float sum = 0;
-    for (int k = radius(); k > 0; --k)
-      sum += weights[static_cast<std::size_t>(k)] * ((along(-k) + along(k)) - base);
-    return to_sample<Out>(sum + (centred ? along(0) : weights[0] * along(0)));
+    for (int k = radius; k > 0; --k) sum += weights[k] * ((along(-k) + along(k)) - base);
+    return sum + (centred ? along(0) : weights[0] * along(0));
   }
 };
 

@@ -8,10 +8,12 @@ namespace imgfilt {
 struct Source {
   std::size_t id = 0;
   Size size;
+  std::string what = "a further image";
 
+  static constexpr bool kIsForRunner = true;
   template <class In, class Out>
   static constexpr bool kAccepts = false;
-  Description describe() const { return {"read further image number {}", numbers(id)}; }
+  Description describe() const { return {"read " + what}; }
   static Halo halo() { return {}; }
 };
 

@@ -2,29 +2,44 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 namespace imgfilt {
 namespace {
 
-bool holds(WindowShape shape, std::int64_t rx, std::int64_t ry, std::int64_t dx, std::int64_t dy) {
+/// Each offset is at least 0 and at most its radius.
+bool holds(WindowShape shape, std::array<std::int64_t, 3> radii, std::array<std::int64_t, 3> offsets) {
+  // These are the offsets as fractions of their radii, over a common denominator.
+  std::int64_t whole = 1;
+  for (std::int64_t& radius : radii) whole *= radius = std::max<std::int64_t>(radius, 1);
+  const auto [x, y, z] =
+      std::array{whole / radii[0] * offsets[0], whole / radii[1] * offsets[1], whole / radii[2] * offsets[2]};
   switch (shape) {
-    case WindowShape::disk: return dx * dx * ry * ry + dy * dy * rx * rx <= rx * rx * ry * ry;
-    case WindowShape::diamond: return dx * ry + dy * rx <= rx * ry;
-    case WindowShape::cross: return dx == 0 || dy == 0;
+    case WindowShape::disk: return x * x + y * y + z * z <= whole * whole;
+    case WindowShape::diamond: return x + y + z <= whole;
+    case WindowShape::cross: return std::ranges::count(offsets, 0) >= 2;
     case WindowShape::square: break;
   }
   return true;
 }
 
+Window layer_of(WindowShape shape, std::array<std::int64_t, 3> radii, int dz) {
+  std::vector<int> reaches;
+  auto reach = static_cast<int>(radii[0]);
+  for (int dy = 0; dy <= radii[1] && holds(shape, radii, {0, dy, dz}); ++dy) {
+    while (!holds(shape, radii, {reach, dy, dz})) --reach;
+    reaches.push_back(reach);
+  }
+  Window window;
+  for (auto dy = 1 - static_cast<int>(reaches.size()); dy < std::ssize(reaches); ++dy)
+    window.runs.push_back({dy, Span{0, 1}.grown(reaches.begin()[std::abs(dy)])});
+  return window;
+}
+
 }  // namespace
 
 Window Window::centred(int width, int height, WindowShape shape) {
-  Window window;
-  for (int dy = -height / 2; dy <= height / 2; ++dy) {
-    int reach = width / 2;
-    while (!holds(shape, width / 2, height / 2, reach, std::abs(dy))) --reach;
-    window.runs.push_back({dy, {-reach, reach + 1}});
-  }
-  return window;
+  return layer_of(shape, {width / 2, height / 2, 0}, 0);
 }
 
 Window Window::of_cells(const std::vector<Offset>& cells) {
@@ -91,6 +106,31 @@ std::pair<std::vector<Offset>, std::vector<Offset>> Window::entering_and_leaving
 std::string Window::describe() const {
   const std::string sides = fmt::format("{}x{}", 2 * halo().x + 1, 2 * halo().y + 1);
   return is_rectangle() ? sides : fmt::format("{} cells within {}", area(), sides);
+}
+
+Window3d Window3d::centred(int width, int height, int depth, WindowShape shape) {
+  std::vector<Window> layers;
+  for (int dz = -depth / 2; dz <= depth / 2; ++dz)
+    layers.push_back(layer_of(shape, {width / 2, height / 2, depth / 2}, std::abs(dz)));
+  return Window3d(std::move(layers));
+}
+
+double Window3d::area() const {
+  double count = 0;
+  for (const Window& layer : layers) count += layer.area();
+  return count;
+}
+
+Window3d Window3d::mirrored() const {
+  Window3d turned(std::vector(layers.rbegin(), layers.rend()));
+  for (Window& layer : turned.layers) layer = layer.mirrored();
+  return turned;
+}
+
+bool Window3d::has_centre() const {
+  return std::ranges::any_of(layers[layers.size() / 2].runs, [](const Window::Run& run) {
+    return run.dy == 0 && run.columns.contains({0, 1});
+  });
 }
 
 }  // namespace imgfilt

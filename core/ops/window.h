@@ -51,4 +51,20 @@ struct Window {
   bool operator==(const Window&) const = default;
 };
 
+/// A window in each of some slices, with as many before the pixel's own as after it.
+struct Window3d {
+  std::vector<Window> layers;
+
+  /// In the pixel's own slice only.
+  Window3d(Window window) : layers{std::move(window)} {}
+  explicit Window3d(std::vector<Window> all) : layers(std::move(all)) {}
+  /// The sides are odd. A disk is a ball here.
+  static Window3d centred(int width, int height, int depth, WindowShape shape);
+
+  int radius() const { return static_cast<int>(layers.size()) / 2; }
+  double area() const;
+  Window3d mirrored() const;
+  bool has_centre() const;
+};
+
 }  // namespace imgfilt

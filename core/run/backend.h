@@ -36,6 +36,11 @@ class PreparedGraph {
   /// send the rows back. A graph with no nodes leaves it untouched.
   virtual Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) = 0;
 
+  /// If this is true, `filter_columns` fills only those of the target. They start at a multiple of
+  /// kRowAlignment.
+  virtual bool can_filter_columns() const { return false; }
+  virtual void filter_columns(const Sources& /*sources*/, Band /*target*/, Span /*columns*/) {}
+
   /// The equal split by which a call for these rows is run.
   virtual std::vector<Span> split(Span rows) const = 0;
   /// A few words for each node of the graph, on how it is computed.

@@ -1,136 +1,230 @@
-// Each channel is filtered as a grey image whose alpha is 0 at nodata. A mean weighted by that alpha is the
-// mean of the valid samples, and every backend has it already.
-
 #include "core/run/nodata.h"
 
 #include "core/graph/schedule.h"
+#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 namespace {
 
-template <class Sample>
-bool is_nodata(Sample sample, float nodata) {
-  const auto value = static_cast<float>(sample);
-  return value == nodata || (is_nan(value) && is_nan(nodata));
-}
-
-/// A mean of valid samples can come to the nodata value. It then takes the next value.
-template <class Sample>
-Sample kept_valid(Sample mean, float nodata) {
-  if (static_cast<float>(mean) != nodata) return mean;
-  if constexpr (std::is_floating_point_v<Sample>) {
-    return std::nextafter(mean, mean > 0 ? 0.0F : 1.0F);
-  } else {
-    return static_cast<Sample>(mean > 0 ? mean - 1 : 1);
+template <class Sample, class Test>
+bool all_in(ConstBand band, Region region, Test test) {
+  using Flag = std::conditional_t<std::is_integral_v<Sample>, Sample, std::uint32_t>;
+  const int channels = band.shape.format.channels();
+  const int count = region.columns.size() * channels;
+  Flag failed = 0;  // with no early exit from a row, the loop is vectorised
+  for (int y = region.rows.begin; y < region.rows.end && failed == 0; ++y) {
+    const Sample* row = band.row<Sample>(y) + region.columns.begin * channels;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) failed |= test(row[i]) ? Flag{0} : std::numeric_limits<Flag>::max();
   }
+  return failed == 0;
 }
 
-class NodataGraph final : public WrappedGraph {
+/// If all samples lie on one side of the nodata value, no mean or rank of them comes to it. For NaN they must
+/// be finite, since infinities can make one.
+bool is_clear_of(float nodata, ConstBand band, Region region) {
+  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    if constexpr (std::is_floating_point_v<Sample>) {
+      if (is_nan(nodata))
+        return all_in<float>(band, region, [](float one) { return one - one == 0; });  // NOLINT
+    }
+    const auto mark = static_cast<Sample>(nodata);
+    if (band.row<Sample>(region.rows.begin)[region.columns.begin * band.shape.format.channels()] > mark)
+      return all_in<Sample>(band, region, [mark](Sample one) { return one > mark; });
+    return all_in<Sample>(band, region, [mark](Sample one) { return one < mark; });
+  });
+}
+
+/// One of the graph's two forms, which may read fewer of its sources.
+struct Form {
+  Form(const Prepare& prepare, const Graph& graph, bool takes_shortcuts, std::uint64_t scratch_limit) {
+    const Graph own = graph.without_shortcuts(takes_shortcuts);
+    const std::vector<std::size_t> all = graph.source_ids();
+    for (const std::size_t id : own.source_ids()) places.push_back(std::ranges::find(all, id) - all.begin());
+    prepared = prepare(own, scratch_limit);
+  }
+
+  Sources pick(const Sources& all) const {
+    Sources own;
+    for (const std::ptrdiff_t place : places) own.bands.push_back(all.bands.begin()[place]);
+    return own;
+  }
+
+  std::unique_ptr<PreparedGraph> prepared;
+  std::vector<std::ptrdiff_t> places;
+};
+
+/// Voids mostly come as large areas. So it looks at the result in blocks, and most of those take the
+/// shortcuts or are void throughout.
+class ShortcutGraph final : public PreparedGraph {
  public:
-  NodataGraph(std::unique_ptr<PreparedGraph> masked, const Graph& graph, float nodata)
-      : WrappedGraph(std::move(masked)), schedule_(graph), placement_(graph), nodata_(nodata) {}
+  ShortcutGraph(const Graph& graph, Form near_voids, Form clear)
+      : PreparedGraph(near_voids.prepared->backend),
+        graph_(graph),
+        schedule_(graph),
+        near_voids_(std::move(near_voids)),
+        clear_(std::move(clear)),
+        keeps_voids_in_place_(keeps_voids_in_place(graph)) {}
 
   Phases filter(const Sources& sources, Band target) override {
-    const ConstBand source = sources.bands[0];
-    const Shape shape = source.shape.with({source.shape.format.type, Color::gray_alpha});
-    Image input(shape, source.rows.size(), backend.memory());
-    Image output(target.shape.with(shape.format), target.rows.size(), backend.memory());
     const Stopwatch clock;
-    with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) {
-      for (int channel = 0; channel < source.shape.format.channels(); ++channel) {
-        mask<Sample>(source, channel, input.as_rows(source.rows));
-        inner_->filter(input.as_rows(source.rows), output.as_rows(target.rows));
-        unmask<Sample>(output.as_rows(target.rows), source, channel, target);
+    const std::vector<Stripe> stripes = survey(sources, target);
+    if (is_one(stripes) || !works_in_blocks()) {
+      const double seconds = clock.seconds();
+      const Form& form = form_for(stripes);
+      Phases phases = form.prepared->filter(form.pick(sources), target);
+      phases.compute += seconds;
+      return phases;
+    }
+    for_each_in_parallel(static_cast<int>(stripes.size()), [&](int index) {
+      const Stripe& stripe = stripes.begin()[index];
+      for (const auto& [columns, kind] : stripe.blocks) {
+        const Form& form = kind == Kind::clear ? clear_ : near_voids_;
+        kind == Kind::all_void
+            ? fill(target.part(stripe.rows), columns)
+            : form.prepared->filter_columns(form.pick(sources), target.part(stripe.rows), columns);
       }
     });
     return {.compute = clock.seconds()};
   }
 
   Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
-    if (target.data != nullptr) filter(sources, target);
-    const ConstBand band = target.data != nullptr ? ConstBand(target) : sources.bands[0];
-    // As floats, nodata can become NaN, which reductions skip. Floats hold every u8 and u16.
-    Image room(band.shape.with({SampleType::f32, band.shape.format.color}), band.rows.size());
-    const Band floats = room.as_rows(band.rows);
-    with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-      for (int y = band.rows.begin; y < band.rows.end; ++y) {
-        std::transform(band.row<Sample>(y), band.row<Sample>(y) + band.shape.row_samples(),
-                       floats.row<float>(y), [&](Sample sample) {
-                         return is_nodata(sample, nodata_) ? kCanonicalNan<float>
-                                                           : static_cast<float>(sample);
-                       });
-      }
-    });
-    return backend.reduce(kind, floats);
+    const Form& form = form_for(survey(sources, target));
+    return form.prepared->reduce(kind, form.pick(sources), target);
   }
 
+  std::vector<Span> split(Span rows) const override { return clear_.prepared->split(rows); }
+  std::vector<std::string> algorithms() const override { return near_voids_.prepared->algorithms(); }
   std::uint64_t scratch_bytes(int rows, int calls) const override {
-    // Two channels of input and of output, or four of floats.
-    const Shape widest = schedule_.slots[0].shape.with({SampleType::f32, Color::rgba});
-    return inner_->scratch_bytes(rows, calls) +
-           Image::bytes_for(widest, schedule_.most_rows(0, rows) * calls);
+    return near_voids_.prepared->scratch_bytes(rows, calls) + clear_.prepared->scratch_bytes(rows, calls);
   }
 
  private:
-  template <class Sample>
-  void mask(ConstBand source, int channel, Band masked) const {
-    const int channels = source.shape.format.channels();
-    for (int y = source.rows.begin; y < source.rows.end; ++y) {
-      const Sample* in = source.row<Sample>(y) + channel;
-      auto* out = masked.row<Sample>(y);
-      for (int x = 0; x < source.shape.width; ++x, in += channels) {
-        const bool is_valid = !is_nodata(*in, nodata_);
-        *out++ = is_valid ? *in : Sample{0};
-        *out++ = static_cast<Sample>(is_valid ? kWhite<Sample> : 0);
+  enum class Kind : std::uint8_t { clear, near_voids, all_void };
+
+  struct Stripe {
+    Span rows;
+    std::vector<std::pair<Span, Kind>> blocks;  // no two neighbours are of one kind
+  };
+
+  static bool keeps_voids_in_place(const Graph& graph) {
+    return graph.nodata() && !graph.input.format.has_alpha() &&
+           std::ranges::all_of(graph.nodes, [&](const Node& node) {
+             return node.is_source() ||
+                    (!node.size() && (!node.nodata || node.output.color == graph.input.format.color));
+           });
+  }
+
+  static bool is_one(const std::vector<Stripe>& stripes) {
+    return stripes.size() == 1 && stripes[0].blocks.size() == 1 &&
+           stripes[0].blocks[0].second != Kind::all_void;
+  }
+
+  const Form& form_for(const std::vector<Stripe>& stripes) const {
+    return is_one(stripes) && stripes[0].blocks[0].second == Kind::clear ? clear_ : near_voids_;
+  }
+
+  bool works_in_blocks() const {
+    return !schedule_.slots[0].is_resampled && near_voids_.prepared->can_filter_columns() &&
+           clear_.prepared->can_filter_columns();
+  }
+
+  bool is_clear(const Sources& sources, Region made) const {
+    for (auto band = sources.bands.begin(); const Value source : schedule_.sources) {
+      const Schedule::Slot& slot = schedule_.slots[source];
+      const Region held{{0, slot.shape.width}, band->rows};
+      const Region read{
+          {made.columns.begin + slot.reach.columns.begin, made.columns.end + slot.reach.columns.end},
+          {made.rows.begin + slot.reach.rows.begin, made.rows.end + slot.reach.rows.end}};
+      if (!is_clear_of(graph_.nodata_of(source).value(), *band++,
+                       slot.is_resampled ? held : read.within(held)))
+        return false;
+    }
+    return true;
+  }
+
+  Kind kind_of(const Sources& sources, Region made) const {
+    const ConstBand input = sources.bands[0];
+    const bool is_all_void =
+        keeps_voids_in_place_ && with_file_sample_type(input.shape.format.type, [&]<class Sample>(Sample) {
+          return all_in<Sample>(input, made, [nodata = graph_.input_nodata.value()](Sample one) {
+            return is_void(one, nodata);
+          });
+        });
+    return is_all_void ? Kind::all_void : is_clear(sources, made) ? Kind::clear : Kind::near_voids;
+  }
+
+  /// No two neighbouring stripes have the same blocks.
+  std::vector<Stripe> survey(const Sources& sources, ConstBand target) const {
+    constexpr int kNarrowest = kRowAlignment;
+    constexpr int kLowest = 32;
+    const Span across{0, target.shape.width};
+    const int width = round_up(2 * schedule_.halo().x + 1, kNarrowest);
+    const int height = schedule_.slots[0].is_resampled
+                           ? target.rows.size()
+                           : std::max(2 * kRowsPerHaloRow * schedule_.halo().y, kLowest);
+    std::vector<Stripe> stripes(static_cast<std::size_t>(divide_up(target.rows.size(), height)));
+    for_each_in_parallel(static_cast<int>(stripes.size()), [&](int index) {
+      auto& [rows, blocks] = stripes.begin()[index];
+      rows = Span{0, height}.moved(target.rows.begin + index * height).within(target.rows);
+      if (is_clear(sources, {across, rows})) return void(blocks.emplace_back(across, Kind::clear));
+      if (!works_in_blocks()) return void(blocks.emplace_back(across, Kind::near_voids));
+      for (int left = 0; left < across.end; left += width) {
+        const Span columns = Span{left, left + width}.within(across);
+        const Kind kind = kind_of(sources, {columns, rows});
+        if (blocks.empty() || blocks.back().second != kind) blocks.emplace_back(columns, kind);
+        blocks.back().first.end = columns.end;
       }
+    });
+    std::vector<Stripe> joined;
+    for (const Stripe& stripe : stripes) {
+      if (joined.empty() || joined.back().blocks != stripe.blocks) joined.push_back(stripe);
+      joined.back().rows.end = stripe.rows.end;
     }
+    return joined;
   }
 
-  template <class Sample>
-  void unmask(ConstBand masked, ConstBand source, int channel, Band target) const {
-    const int channels = source.shape.format.channels();
-    for (int y = target.rows.begin; y < target.rows.end; ++y) {
-      const auto* mean = masked.row<Sample>(y);
-      const auto* in = source.row<Sample>(y + static_cast<int>(placement_.origin[1])) +
-                       static_cast<int>(placement_.origin[0]) * channels;
-      auto* out = target.row<Sample>(y);
-      for (int i = channel; i < target.shape.row_samples(); i += channels, mean += 2)
-        out[i] = is_nodata(in[i], nodata_) ? in[i] : kept_valid(*mean, nodata_);
-    }
+  void fill(Band rows, Span columns) const {
+    const int channels = rows.shape.format.channels();
+    with_file_sample_type(rows.shape.format.type, [&]<class Sample>(Sample) {
+      for (int y = rows.rows.begin; y < rows.rows.end; ++y)
+        std::fill_n(rows.row<Sample>(y) + columns.begin * channels, columns.size() * channels,
+                    static_cast<Sample>(graph_.nodata().value()));
+    });
   }
 
+  Graph graph_;
   Schedule schedule_;
-  Placement placement_;
-  float nodata_;
+  Form near_voids_;
+  Form clear_;
+  bool keeps_voids_in_place_;
 };
 
 }  // namespace
 
-bool has_nodata(ConstBand band, float nodata) {
-  return any_sample(band, [nodata](auto sample) { return is_nodata(sample, nodata); });
+bool has_voids(ConstBand band, float nodata) {
+  return any_sample(band, [nodata](auto sample) { return is_void(sample, nodata); });
 }
 
-const Filter* first_blind_to_nodata(const Graph& graph, const std::vector<Filter>& filters) {
-  for (const Node& node : graph.nodes) {
-    if (!filters[node.filter].is_among({"box", "gaussian", "crop"})) return &filters[node.filter];
-  }
-  return nullptr;
+Graph with_voids_as_nan(Graph graph) {
+  const float nodata = graph.nodata().value();
+  const PixelFormat format = graph.output().format;
+  if (!is_nan(nodata))
+    graph.nodes.push_back(
+        {ReplaceVoids{nodata, NAN}, {graph.nodes.size()}, {}, format, {SampleType::f32, format.color}});
+  return graph;
 }
 
-Prepare skipping_nodata(Prepare prepare, const Recipe& recipe, float nodata) {
-  return [prepare = std::move(prepare), &recipe, nodata](const Graph& graph, std::uint64_t scratch_limit) {
-    FilterSettings settings = recipe.settings;
-    settings.alpha = AlphaMode::weight;
-    settings.alpha_is = AlphaMeaning::validity;
-    // The graph may be only the part of the chain on one side of a barrier.
-    std::vector<Filter> filters;
-    for (std::size_t index = 0; index < recipe.filters.size(); ++index) {
-      if (std::ranges::count(graph.nodes, index, &Node::filter) > 0) filters.push_back(recipe.filters[index]);
-    }
-    const Graph masked =
-        build_graph(filters, settings, graph.input.with({graph.input.format.type, Color::gray_alpha}));
-    return std::make_unique<NodataGraph>(prepare(masked, scratch_limit), graph, nodata);
-  };
+std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
+                                                      std::uint64_t scratch_limit) {
+  if (!graph.has<Shortcut>()) return prepare(graph, scratch_limit);
+  // A source that is not marked may be a mask, or be made from one.
+  const Schedule schedule(graph);
+  if (schedule.wraps ||
+      !std::ranges::all_of(schedule.sources, [&](Value one) { return graph.nodata_of(one).has_value(); }))
+    return prepare(graph.without_shortcuts(false), scratch_limit);
+  return std::make_unique<ShortcutGraph>(graph, Form(prepare, graph, false, scratch_limit / 4 * 3),
+                                         Form(prepare, graph, true, scratch_limit / 4));
 }
 
 }  // namespace imgfilt

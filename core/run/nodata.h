@@ -2,16 +2,16 @@
 
 #include "core/run/run.h"
 
-// Samples that hold no measurement, which a file marks with one value. That value may be NaN.
+// What the runner does about voids. The graph itself leaves them out of every result.
 namespace imgfilt {
 
-bool has_nodata(ConstBand band, float nodata);
+bool has_voids(ConstBand band, float nodata);
 
-/// The first of the graph's filters that would let nodata into its results, or null.
-const Filter* first_blind_to_nodata(const Graph& graph, const std::vector<Filter>& filters);
+/// For a reduction, which skips NaN. Floats hold every u8 and u16.
+Graph with_voids_as_nan(Graph graph);
 
-/// Prepares graphs that leave nodata out of every mean and reduction. Each must be the whole graph of the
-/// recipe, none of whose filters may be blind to nodata. The recipe must outlive the result.
-Prepare skipping_nodata(Prepare prepare, const Recipe& recipe, float nodata);
+/// Prepares a graph that may have Shortcuts, and takes them for the pixels that no void is near.
+std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
+                                                      std::uint64_t scratch_limit);
 
 }  // namespace imgfilt

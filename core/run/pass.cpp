@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/run/nodata.h"
 #include "core/run/strips.h"
 #include "core/run/thread_pool.h"
 
@@ -109,7 +110,7 @@ class Pass {
     const std::size_t files_at_once =
         std::clamp<std::size_t>(context_.files, 1, static_cast<std::size_t>(context_.threads));
     for (const std::uint64_t scratch_limit : {spare / 3 / files_at_once, std::uint64_t{0}}) {
-      prepared_ = context_.prepare(graph_, scratch_limit);
+      prepared_ = prepare_with_shortcuts(context_.prepare, graph_, scratch_limit);
       plan_ = fastest_plan();
       while (plan_.in_flight > 1 && bytes_for(plan_) > spare) --plan_.in_flight;
       const int fewest_rows = must_be_whole() ? plan_.rows : schedule_.halo().y / kRowsPerHaloRow;
@@ -190,6 +191,8 @@ StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame*
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
   }
+  if (delivery.statistic != nullptr && graph.nodata())
+    return Pass(context, with_voids_as_nan(graph), frames, delivery, sink).run();
   return Pass(context, graph, frames, delivery, sink).run();
 }
 

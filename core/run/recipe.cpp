@@ -15,13 +15,13 @@ void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) con
   }
 }
 
-Graph Recipe::graph_for(const Frame& frame) const {
+Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
   FilterSettings for_frame = settings;
-  for_frame.alpha_is = frame.alpha_is;
-  Graph graph = build_graph(filters, for_frame, frame.shape());
+  for_frame.frame = facts;
+  Graph graph = build_graph(filters, for_frame, shape);
   std::span<const double> known = batch;
   for (Node& node : graph.nodes) {
-    if (node.awaited.empty() || !node.awaited[0].of_batch) continue;
+    if (node.awaited.empty() || node.awaited[0].scope != Awaited::Scope::batch) continue;
     const std::size_t count = numbers_for(node.awaited[0]);
     if (known.size() < count) break;
     const double white = white_of(node.input.type);

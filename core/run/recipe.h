@@ -10,8 +10,9 @@ class SideImage {
  public:
   virtual ~SideImage() = default;
 
-  /// For one input's passes. Several threads may call it at once.
-  virtual std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused) = 0;
+  /// For one input's passes. Several threads may call it at once. Unless the graph knows of its nodata,
+  /// reading a void is an error.
+  virtual std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) = 0;
 };
 
 /// What the rounds over a batch have found so far. A maximum is one number, on the scale of u16. Two
@@ -37,7 +38,15 @@ struct Recipe {
   std::vector<std::shared_ptr<SideImage>> side_images;  // the sources with the ids from 1 on
 
   /// With what `batch` knows settled.
-  Graph graph_for(const Frame& frame) const;
+  Graph graph_for(const Shape& shape, const FrameFacts& facts) const;
+  Graph graph_for(const Frame& frame) const { return graph_for(frame.shape(), frame.facts); }
+  /// Whether any filter is one of these of the catalogue, and whether all are.
+  bool has_any(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(filters, [&](const Filter& filter) { return filter.is_among(names); });
+  }
+  bool has_only(std::initializer_list<std::string_view> names) const {
+    return std::ranges::all_of(filters, [&](const Filter& filter) { return filter.is_among(names); });
+  }
   /// The first that `batch` does not answer.
   std::optional<BatchQuestion> batch_question() const;
   /// With only the filters before this one.

@@ -27,17 +27,7 @@ class Frame : public RowSource {
   virtual void start_pass(bool /*is_last*/) {}
 
   ConstBand in_memory;  // all the rows, if they can be used where they are
-  AlphaMeaning alpha_is = AlphaMeaning::straight;
-  std::optional<float> nodata;  // the value that means and reductions leave out
-};
-
-/// Yields frames until it ends. It need not know how many there will be.
-class FrameSource {
- public:
-  virtual ~FrameSource() = default;
-
-  /// Null at the end. A frame is valid until the next call.
-  virtual Frame* next() = 0;
+  FrameFacts facts;
 };
 
 /// Some rows, made ready for writing.
@@ -74,12 +64,12 @@ class FrameSink : public RowSink {
   virtual void end_frame() {}
 };
 
-/// Reduces each frame, and keeps the last one's statistic.
+/// Reduces frames of one format together.
 struct ReducingSink final : FrameSink {
-  explicit ReducingSink(Statistic::Kind kind) : statistic(kind, {}) {}
+  explicit ReducingSink(Statistic::Kind kind) { statistic.kind = kind; }
 
   Delivery begin_frame(const Graph& graph) override {
-    statistic = {statistic.kind, graph.output().format};
+    if (statistic.channels.empty()) statistic = {statistic.kind, graph.output().format};
     return {.statistic = &statistic};
   }
 

@@ -2,7 +2,6 @@
 
 #include "core/graph/schedule.h"
 #include "core/run/hysteresis.h"
-#include "core/run/nodata.h"
 #include "core/statistics/measure.h"
 
 namespace imgfilt {
@@ -11,23 +10,26 @@ namespace {
 /// One frame's way through its graph: a pass for each cut and each barrier, and then the last one.
 class FrameRun {
  public:
-  FrameRun(const Context& context, const Recipe& recipe, Frame& frame)
-      : context_(context), memory_(&context.memory), graph_(recipe.graph_for(frame)), frames_{&frame} {
+  FrameRun(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
+           bool knows_nodata)
+      : context_(context), memory_(&context.memory), graph_(std::move(graph)), frames_(std::move(frames)) {
     const Shape output = graph_.output();
     if (output.pixels() > graph_.input.pixels())
       memory_.admit(static_cast<std::uint64_t>(output.width), static_cast<std::uint64_t>(output.height),
                     "result");
-    if (frame.nodata) context_.prepare = skipping_nodata(context.prepare, recipe, *frame.nodata);
-    for (const std::shared_ptr<SideImage>& image : recipe.side_images)
-      frames_.push_back(side_frames_.emplace_back(image->open(memory_, context.files > 1)).get());
+    frames_.resize(std::max(frames_.size(), recipe.side_images.size() + 1));
+    for (const std::size_t id : graph_.source_ids()) {
+      if (frames_[id] != nullptr) continue;
+      side_frames_.push_back(recipe.side_images[id - 1]->open(memory_, context.files > 1, knows_nodata));
+      frames_[id] = side_frames_.back().get();
+    }
     double passes = 1;
     for (const Node& node : graph_.nodes)
       passes += static_cast<double>(node.awaited.size()) + (node.is_kept ? 1 : 0);
     if (context.advance) advance_ = [&context, passes](double part) { context.advance(part / passes); };
   }
 
-  StageTimes run(FrameSink& sink) {
-    const Graph whole = graph_;
+  StageTimes run(const Graph& whole, FrameSink& sink) {
     bool has_measured = false;
     for (;;) {
       const std::optional<Cut> cut = first_cut(graph_);
@@ -52,13 +54,6 @@ class FrameRun {
   }
 
  private:
-  struct Kept {
-    explicit Kept(MemoryLease& parent) : memory(&parent) {}
-
-    MemoryLease memory;
-    std::unique_ptr<FrameStore> store;
-  };
-
   /// Runs one part of the graph. Later passes read the sources in `needed_later`, and the sink is told that
   /// its frame comes from `origin`.
   void pass(const Graph& part, const std::vector<std::size_t>& needed_later, const Graph& origin,
@@ -88,20 +83,14 @@ class FrameRun {
     return Image::bytes_for(shape, shape.height) <= std::min(kLargestInMemory, context_.memory.spare() / 4);
   }
 
-  std::unique_ptr<FrameStore> store_for(const Shape& shape, MemoryLease& memory) const {
-    if (!is_small(shape) && context_.spill) return context_.spill(shape);
-    memory.take(Image::bytes_for(shape, shape.height), "keeping an image between two passes");
-    return std::make_unique<MemoryStore>(Image(shape));
-  }
-
   /// Computes a value once and makes it a source, so that later passes do not redo the work before it.
   void keep(Value value) {
     const Graph before = graph_.up_to(value);
     const Shape shape = before.output();
     const bool is_traced = before.nodes.back().is_traced;
     const std::size_t id = frames_.size();
-    Kept& kept = kept_.try_emplace(id, memory_).first->second;
-    if (!is_traced || shape.format.has_alpha()) kept.store = store_for(shape, kept.memory);
+    KeptImage& kept = kept_.try_emplace(id, memory_).first->second;
+    if (!is_traced || shape.format.has_alpha()) kept.make_store(context_, shape, is_small(shape));
     if (is_traced) kept.store = make_hysteresis(shape, kept.memory, std::move(kept.store));
     frames_.push_back(kept.store.get());
     graph_ = graph_.after_keeping(value, id);
@@ -117,7 +106,7 @@ class FrameRun {
   Graph graph_;                 // what is left to compute
   std::vector<Frame*> frames_;  // by id: the input, the side images, and the values that were kept
   std::vector<std::unique_ptr<Frame>> side_frames_;
-  std::map<std::size_t, Kept> kept_;
+  std::map<std::size_t, KeptImage> kept_;
   StageTimes times_;
 };
 
@@ -131,14 +120,21 @@ StageTimes& StageTimes::operator+=(const StageTimes& other) {
   return *this;
 }
 
-StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink) {
-  return FrameRun(context, recipe, frame).run(sink);
+void KeptImage::make_store(const Context& context, const Shape& shape, bool in_memory) {
+  if (!in_memory && context.spill) return void(store = context.spill(shape));
+  memory.take(Image::bytes_for(shape, shape.height), "keeping an image between two passes");
+  store = std::make_unique<MemoryStore>(Image(shape));
 }
 
-StageTimes run(const Context& context, const Recipe& recipe, FrameSource& source, FrameSink& sink) {
-  StageTimes times;
-  while (Frame* frame = source.next()) times += run(context, recipe, *frame, sink);
-  return times;
+StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink) {
+  const Graph graph = recipe.graph_for(frame);
+  return run_graph(context, recipe, graph, {&frame}, graph, sink);
+}
+
+StageTimes run_graph(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
+                     const Graph& origin, FrameSink& sink) {
+  const bool knows_nodata = origin.input_nodata.has_value();
+  return FrameRun(context, recipe, std::move(graph), std::move(frames), knows_nodata).run(origin, sink);
 }
 
 }  // namespace imgfilt

@@ -28,8 +28,24 @@ struct StageTimes {
   StageTimes& operator+=(const StageTimes& other);
 };
 
+/// For a frame that stands alone. A slice of a volume takes a VolumeRun.
 StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink);
-StageTimes run(const Context& context, const Recipe& recipe, FrameSource& source, FrameSink& sink);
+
+/// Runs a graph of the recipe that reads no other slices. The frames are by id, and those of the side images
+/// are left null. The sink is told that its frame comes from `origin`.
+StageTimes run_graph(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
+                     const Graph& origin, FrameSink& sink);
+
+/// An image between two passes, with the memory that it takes.
+struct KeptImage {
+  explicit KeptImage(MemoryLease& parent) : memory(&parent) {}
+
+  /// It goes to a temporary file unless it is to be `in_memory`, or the context has none.
+  void make_store(const Context& context, const Shape& shape, bool in_memory);
+
+  MemoryLease memory;
+  std::unique_ptr<FrameStore> store;
+};
 
 /// Carries the graph's sources once through it, if it awaits nothing. Different strips are decoded, filtered
 /// and encoded at the same time, in memory that does not grow with the frame's height.

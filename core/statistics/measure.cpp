@@ -82,11 +82,12 @@ std::vector<double> otsu_levels(PixelFormat format, const Feed& feed, MemoryLeas
 
 /// Counts the samples, and if they are floats sums them too.
 struct FirstPass final : FrameSink {
-  FirstPass(std::optional<float> nodata, MemoryLease& memory) : counts(memory) {
-    counts.nodata = sums.nodata = nodata;
-  }
+  explicit FirstPass(MemoryLease& memory) : counts(memory) {}
 
-  Delivery begin_frame(const Graph& graph) override { return counts.begin_frame(graph); }
+  Delivery begin_frame(const Graph& graph) override {
+    sums.begin_frame(graph);
+    return counts.begin_frame(graph);
+  }
   Block encode(ConstBand rows) const override {
     return is_integer(rows.shape.format.type) ? Block{} : sums.encode(rows);
   }
@@ -111,14 +112,12 @@ ChannelSummary summary_of(const Histogram& histogram) {
 }
 
 /// As many as the memory suits.
-void summarize_next_channels(const Feed& feed, std::optional<float> nodata, MemoryLease& memory,
-                             Summary& summary) {
-  FirstPass first(nodata, memory);
+void summarize_next_channels(const Feed& feed, MemoryLease& memory, Summary& summary) {
+  FirstPass first(memory);
   first.counts.channels.begin = static_cast<int>(summary.channels.size());
   feed(first);
   summary.format = first.counts.format();
   SampleCounts second(memory);
-  second.nodata = nodata;
   const Span channels = second.channels = first.counts.channels;
   for (int c = channels.begin; c < channels.end; ++c) {
     const ChannelSummary& found = summary.channels.emplace_back(summary_of(first.counts.of_channel(c)));
@@ -181,10 +180,10 @@ void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, Memor
   node.settle(numbers);
 }
 
-Summary summarize_samples(const Feed& feed, std::optional<float> nodata, MemoryLease& memory) {
+Summary summarize_samples(const Feed& feed, MemoryLease& memory) {
   Summary summary;
   do {
-    summarize_next_channels(feed, nodata, memory, summary);
+    summarize_next_channels(feed, memory, summary);
   } while (std::ssize(summary.channels) < summary.format.channels());
   return summary;
 }

@@ -35,6 +35,6 @@ struct Summary {
 };
 
 /// It leaves out NaN and nodata.
-Summary summarize_samples(const Feed& feed, std::optional<float> nodata, MemoryLease& memory);
+Summary summarize_samples(const Feed& feed, MemoryLease& memory);
 
 }  // namespace imgfilt

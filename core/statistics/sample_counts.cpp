@@ -53,6 +53,7 @@ Delivery SampleCounts::begin_frame(const Graph& graph) {
   const PixelFormat format = graph.output().format;
   if (bins_ > 0 && format != format_)
     throw RunError("its pages differ in channels or sample type", Hint::pick_page);
+  nodata_ = graph.nodata();
   if (bins_ > 0) return {};
   format_ = format;
   bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + (opened.empty() ? 0 : opened[0].size()));
@@ -79,6 +80,8 @@ template <class Sample>
 void SampleCounts::count_samples(ConstBand rows, Counts& counts) const {
   const int step = format_.channels();
   const int count = rows.shape.row_samples();
+  const float nodata = nodata_.value_or(NAN);
+  const int void_level = std::is_integral_v<Sample> && nodata_ ? static_cast<int>(nodata) : -1;
   for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
     const auto* row = rows.row<Sample>(y);
     for (int c = channels.begin; c < channels.end; ++c) {
@@ -86,7 +89,7 @@ void SampleCounts::count_samples(ConstBand rows, Counts& counts) const {
       std::uint64_t* own = &counts[slot * bins_];
       for (int i = c; i < count; i += step) {
         if constexpr (std::is_integral_v<Sample>) {
-          ++own[row[i]];
+          own[row[i]] += row[i] != void_level ? 1 : 0;
         } else if (!is_nan(row[i]) && row[i] != nodata) {
           const std::uint32_t place = place_of(row[i]);
           const std::size_t opening = opening_of(place >> 16, opened[slot]);
@@ -102,8 +105,10 @@ void SampleCounts::count_samples(ConstBand rows, Counts& counts) const {
 void SampleCounts::count_pixels_of_bytes(ConstBand rows, Counts& counts) const {
   std::uint64_t each[kMaxChannels * 256] = {};
   count_bytes(rows, {0, rows.shape.row_samples()}, format_.channels(), each);
-  for (int i = channels.begin * 256; i < channels.end * 256; ++i)
-    counts[slot_of(i / 256) * bins_ + static_cast<std::size_t>(i % 256)] += each[i];
+  for (int i = channels.begin * 256; i < channels.end * 256; ++i) {
+    if (static_cast<float>(i % 256) != nodata_)
+      counts[slot_of(i / 256) * bins_ + static_cast<std::size_t>(i % 256)] += each[i];
+  }
 }
 
 void SampleCounts::write(ConstBand rows, const Block& /*block*/) {
@@ -123,8 +128,7 @@ Histogram SampleCounts::of_channel(int channel) const {
   const auto add = [&](float value, std::size_t bin) {
     std::uint64_t count = 0;
     for (const Counts& counts : counts_by_thread_) count += counts[slot_of(channel) * bins_ + bin];
-    if (count > 0 && (format_.type == SampleType::f32 || value != nodata))
-      histogram.bins.push_back({value, count});
+    if (count > 0) histogram.bins.push_back({value, count});
   };
   for (std::size_t bin = 0; bin < std::min(bins_, kBuckets); ++bin) {
     add(has_buckets ? float_at(bin, 0) : static_cast<float>(bin), bin);

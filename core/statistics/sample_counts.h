@@ -5,7 +5,8 @@
 
 namespace imgfilt {
 
-/// Makes a histogram of each channel over the frames that it takes, which have one format. It leaves out NaN.
+/// Makes a histogram of each channel over the frames that it takes, which have one format. It leaves out NaN
+/// and voids.
 class SampleCounts final : public FrameSink {
  public:
   /// Equal steps from `low` to `high`, each counted as a level of u16.
@@ -29,7 +30,6 @@ class SampleCounts final : public FrameSink {
   Histogram of_channel(int channel) const;
 
   // Set these before the first frame. Without the last two, floats are counted in buckets.
-  std::optional<float> nodata;  // left out
   /// Those that are counted. If there is no end, the first frame sets it, to as many as the memory suits.
   Span channels{0, kNoEnd};
   bool pools_color = false;  // counts all colour channels, as channel 0
@@ -50,6 +50,7 @@ class SampleCounts final : public FrameSink {
 
   MemoryLease memory_;
   PixelFormat format_;
+  std::optional<float> nodata_;
   std::size_t bins_ = 0;                  // of each channel
   std::vector<Counts> counts_by_thread_;  // channel after channel
 };

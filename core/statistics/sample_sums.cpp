@@ -19,12 +19,15 @@ Block SampleSums::encode(ConstBand rows) const {
         Sum& sum = found[c];
         if constexpr (std::is_integral_v<Sample>) {
           std::int64_t total = 0;
+          std::int64_t voids = 0;
           for (std::size_t i = c; i < count; i += channels) total += row[i];
-          sum.values[kWholeExponent] += total;
-          sum.count += rows.shape.width;
+          for (std::size_t i = c; !is_nan(nodata_) && i < count; i += channels)
+            voids += is_void(row[i], nodata_) ? 1 : 0;
+          sum.values[kWholeExponent] += total - (voids > 0 ? voids * static_cast<Sample>(nodata_) : 0);
+          sum.count += rows.shape.width - voids;
         } else {
           for (std::size_t i = c; i < count; i += channels) {
-            if (!std::isfinite(row[i]) || row[i] == nodata) continue;
+            if (!std::isfinite(row[i]) || row[i] == nodata_) continue;
             const auto bits = std::bit_cast<std::uint32_t>(row[i]);
             const std::uint32_t exponent = bits >> 23 & 255;
             const std::int64_t mantissa = (bits & 0x7FFFFF) | (exponent > 0 ? 0x800000 : 0);

@@ -7,19 +7,20 @@
 
 namespace imgfilt {
 
-/// Sums each channel's finite samples, and their squares, over the frames that it takes. The sums are exact,
-/// so they do not depend on the order in which blocks come.
+/// Sums each channel's finite, valid samples, and their squares, over the frames that it takes. The sums are
+/// exact, so they do not depend on the order in which blocks come.
 class SampleSums final : public FrameSink {
  public:
-  Delivery begin_frame(const Graph& /*graph*/) override { return {.block_rows = 32}; }
+  Delivery begin_frame(const Graph& graph) override {
+    nodata_ = graph.nodata().value_or(NAN);
+    return {.block_rows = 32};
+  }
   Block encode(ConstBand rows) const override;
 
   /// Over these channels together. It is 0 if they have no finite sample.
   double mean(Span channels) const { return static_cast<double>(moment(channels, 1)); }
   /// Of the population, and only for floats.
   double deviation(int channel) const;
-
-  std::optional<float> nodata;  // floats that are left out
 
  private:
   struct Sum {
@@ -32,6 +33,7 @@ class SampleSums final : public FrameSink {
 
   long double moment(Span channels, int power) const;
 
+  float nodata_ = NAN;
   mutable std::mutex mutex_;
   mutable Sums sums_;
 };

@@ -3,6 +3,8 @@
 
 #include "core/statistics/tile_counts.h"
 
+#include <numeric>
+
 #include "core/run/thread_pool.h"
 #include "core/statistics/sample_counts.h"
 
@@ -45,16 +47,25 @@ void TileCounts::write(ConstBand rows, const Block& /*block*/) {
   });
 }
 
+void TileCounts::end_frame() {
+  for (std::size_t first = 0; nodata_ && first < counts_.size(); first += levels_) {
+    const std::span<std::uint64_t> counts(&counts_[first], levels_);
+    counts[static_cast<std::size_t>(*nodata_)] = 0;
+    // Its neighbours blend with the table of a tile of voids, so that one changes nothing.
+    if (std::ranges::max(counts) == 0) std::ranges::fill(counts, 1);
+  }
+}
+
 std::vector<std::uint16_t> TileCounts::tables() const {
-  const double area = static_cast<double>(op_.grid.tile.width) * op_.grid.tile.height;
   const auto levels = static_cast<double>(levels_);
-  const auto limit =
-      static_cast<std::uint64_t>(op_.limit > 0 ? std::max(op_.limit * area / levels, 1.0) : area);
-  const float to_level = static_cast<float>(levels - 1) / static_cast<float>(area);
   std::vector<std::uint16_t> tables(counts_.size() + 1);
   for_each_in_parallel(op_.grid.tiles * op_.grid.tiles, [&](int tile) {
     const std::size_t first = levels_ * static_cast<std::size_t>(tile);
     const std::span<const std::uint64_t> counts(&counts_[first], levels_);
+    const auto area = static_cast<double>(std::reduce(counts.begin(), counts.end()));
+    const auto limit =
+        static_cast<std::uint64_t>(op_.limit > 0 ? std::max(op_.limit * area / levels, 1.0) : area);
+    const float to_level = static_cast<float>(levels - 1) / static_cast<float>(area);
     std::uint64_t excess = 0;
     for (const std::uint64_t count : counts) excess += count - std::min(count, limit);
     // Every level gets an equal share of the excess, and the rest goes to levels at even steps.

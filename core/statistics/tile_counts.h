@@ -11,7 +11,11 @@ class TileCounts final : public FrameSink {
   /// The memory for the tables stays taken when this object is gone.
   TileCounts(const Equalize& op, SampleType type, MemoryLease& memory);
 
-  Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
+  Delivery begin_frame(const Graph& graph) override {
+    nodata_ = graph.nodata();
+    return {};
+  }
+  void end_frame() override;
   void write(ConstBand rows, const Block& block) override;
 
   /// As `Equalize::tables`.
@@ -22,6 +26,7 @@ class TileCounts final : public FrameSink {
 
   const Equalize& op_;
   std::size_t levels_;
+  std::optional<float> nodata_;
   MemoryLease memory_;
   std::vector<std::uint64_t> counts_;
 };

@@ -38,17 +38,6 @@ struct Program {
   Size period;
 };
 
-/// There may be more inputs than a kernel's parameters hold, so they go to the scratch memory, some at a
-/// time.
-struct SomePlanes {
-  static constexpr int kMost = 16;
-  Plane at[kMost];
-};
-
-__global__ void store_planes(const __grid_constant__ SomePlanes some, Plane* all) {
-  all[thread_index()] = some.at[thread_index()];
-}
-
 /// Large pixels past the last would lie outside a row's slack, so the last is read again.
 template <class Sample>
 IMGFILT_DEVICE Lanes load_items(const Step& step, const std::byte* row, int item, int last) {
@@ -173,8 +162,7 @@ Algorithm algorithm_for(const Node& node, const Expression& op, int multiprocess
                         static_cast<int>(op.results.size()),      node.output.type, op.period};
 
   const int inputs = static_cast<int>(op.inputs.size());
-  const std::size_t planes_bytes =
-      sizeof(SomePlanes) * static_cast<std::size_t>(divide_up(inputs, SomePlanes::kMost));
+  const std::size_t planes_bytes = bytes_of_inputs(inputs);
   const std::size_t block_bytes =
       registers.count > kSharedRegisters
           ? sizeof(Lanes) * kBlockThreads * static_cast<std::size_t>(registers.count)
@@ -184,12 +172,7 @@ Algorithm algorithm_for(const Node& node, const Expression& op, int multiprocess
                                                         4 * multiprocessors);
   const int items_per_pixel = op.is_by_sample() ? node.output.channels() : 1;
   const auto run = [=](const KernelArgs& args, cudaStream_t stream) {
-    for (int first = 0; first < inputs; first += SomePlanes::kMost) {
-      SomePlanes some;
-      std::copy(args.inputs + first, args.inputs + std::min(first + SomePlanes::kMost, inputs), some.at);
-      launch(store_planes, 1, SomePlanes::kMost, stream, some,
-             reinterpret_cast<Plane*>(args.scratch) + first);
-    }
+    store_inputs(args, inputs, stream);
     const Tiling tiling = Patches(args.width * items_per_pixel, args.rows, kItems, 1).tiling;
     Program for_rows = program;
     for_rows.last_item = tiling.width - 1;

@@ -116,7 +116,8 @@ Algorithm fused_smooth(const Node& column, const Node& row) {
   // A blur that ends in u16 is never centred.
   const bool reads_u16 = column.input.type == SampleType::u16;
   const auto kernel =
-      row.output.type == SampleType::u16 ? smooth_tile<uint16_t, uint16_t, false>
+      row.output.type == SampleType::u16
+          ? (reads_u16 ? smooth_tile<uint16_t, uint16_t, false> : smooth_tile<float, uint16_t, false>)
       : op.centred ? (reads_u16 ? smooth_tile<uint16_t, float, true> : smooth_tile<float, float, true>)
                    : (reads_u16 ? smooth_tile<uint16_t, float, false> : smooth_tile<float, float, false>);
   return {"both passes in a shared tile, f32", 2 + 0.4 * row.halo().x,

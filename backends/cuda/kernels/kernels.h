@@ -107,6 +107,11 @@ Algorithm pointwise(const Node& node);
 /// For an operation that reads alpha, in pixels of many channels.
 Algorithm alpha_by_definition(const Node& node);
 
+/// There may be more inputs than a kernel's parameters hold. This puts their Planes at the start of the
+/// scratch memory, where they take so many bytes.
+void store_inputs(const KernelArgs& args, int count, cudaStream_t stream);
+std::size_t bytes_of_inputs(int count);
+
 /// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
 /// If the border wraps, the rows outside the image are already there.
 void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream);

@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Ke
   Place place;
   if (!patches.find(place)) return;
   const auto input = load<kCount<In>>(args.input.row<In>(place.y) + place.x);
-  using Second = SecondInput<Op, In, Out>;
+  using Second = SecondInput<Op, Out>;
   Pack<Second, kCount<In>> second{};
   if constexpr (Op::kPointwiseInputs == 2)
     second = load<kCount<In>>(args.second.row<Second>(place.y) + place.x);
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(kBlockThreads) define_samples(Patches patches,
   Place place;
   if (!patches.find(place)) return;
   const int channel = place.x % args.channels;
-  args.output.row<Out>(place.y)[place.x] = op.template at<Out>(LargePixel<In, SecondInput<Op, In, Out>>{
+  args.output.row<Out>(place.y)[place.x] = op.template at<Out>(LargePixel<In, SecondInput<Op, Out>>{
       args.input, args.second, args.channels, place, channel, channel == args.channels - 1});
 }
 

@@ -78,7 +78,7 @@ class KernelBase : public RowKernel {
 /// vectors written by hand specialise it.
 template <class Op, class In, class Out>
 struct Kernel final : KernelBase<Op> {
-  using Second = SecondInput<Op, In, Out>;
+  using Second = SecondInput<Op, Out>;
   /// Whole pixels and whole vectors, whatever the channels.
   static constexpr int kStep = 192 / (sizeof(In) > 2 ? 2 : 1);
 

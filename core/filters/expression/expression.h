@@ -10,6 +10,7 @@ struct NamedImage {
   std::string label;  // what messages call it
   std::size_t id;
   Shape shape;
+  std::optional<float> nodata;
 };
 
 /// Throws an ExpressionError. On an image that it does not suit, the filter throws a RunError.

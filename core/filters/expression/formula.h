@@ -32,6 +32,7 @@ struct Term {
   int index = 0;
   int dx = 0;
   int dy = 0;
+  int dz = 0;
   std::string name;  // of a channel, as it was written
 };
 

@@ -111,7 +111,7 @@ class FormulaLowering {
       case image: hold(id, own.index == 0 ? source_ : named_image_(own.index)); break;
       case channel: state = {.stored = shape_.format.type, .white = white_of(shape_.format.type)}; break;
       case filter: apply_filter(id); break;
-      case statistic: image_of(own.operands[0]); break;
+      case statistic: marked_image_of(own.operands[0]); break;
       case neighbour:
         if (term(own.operands[0]).kind != channel) image_of(own.operands[0]);
         state = states_[own.operands[0]];
@@ -135,14 +135,21 @@ class FormulaLowering {
     return *state.image;
   }
 
+  /// Filters and statistics know voids by their value.
+  Value marked_image_of(Id id) {
+    builder_.resume_from(image_of(id));
+    return *(states_[id].image = builder_.mark_voids(states_[id].stored.has_value()));
+  }
+
   void apply_filter(Id id) {
     const Filter& filter = formula_.filters.begin()[term(id).index];
-    builder_.resume_from(image_of(term(id).operands[0]));
+    builder_.resume_from(marked_image_of(term(id).operands[0]));
     const State& operand = states_[term(id).operands[0]];
     // A filter takes 1 for the white of floats, but a computed value is in the units of its images.
     const double white = operand.white.value_or(white_of(shape_.format.type));
     const bool rescales = !operand.stored && white != 1 && !ignores_white(filter, builder_.settings());
-    if (rescales) add_expression(builder_, fmt::format("v / {}", white), SampleType::f32);
+    if (rescales)
+      add_expression(builder_, fmt::format("v / {}", white), SampleType::f32), builder_.mark_voids(false);
     builder_.add_inner_filter(filter);
     const bool stays_computed =
         !operand.stored && builder_.type() == SampleType::f32 && !filter.is_among({"f32", "linear"});
@@ -170,12 +177,12 @@ class FormulaLowering {
     return place_of(root);
   }
 
-  int assemble_leaf(Assembler& code, Id id, int channel, int dx = 0, int dy = 0) {
+  int assemble_leaf(Assembler& code, Id id, int channel, int dx = 0, int dy = 0, int dz = 0) {
     const Term& own = term(id);
     if (const std::optional<Value> image = states_[id].image) {
       const bool serves_all =
           channel != Instruction::kOwnChannel && colors_of(builder_.format_of(*image)) == 1;
-      return code.load(*image, serves_all ? 0 : channel, dx, dy);
+      return code.load(builder_.slice_of(*image, dz), serves_all ? 0 : channel, dx, dy);
     }
     switch (own.kind) {
       case Term::Kind::white: return code.number(static_cast<float>(white_of(shape_.format.type)));
@@ -183,9 +190,11 @@ class FormulaLowering {
       case Term::Kind::height: return code.number(static_cast<float>(shape_.height));
       case Term::Kind::channel: {
         const int read = channel_of(own);
-        return code.load(source_, shape_.format.channels() == 1 ? channel : read, dx, dy);
+        return code.load(builder_.slice_of(source_, dz), shape_.format.channels() == 1 ? channel : read, dx,
+                         dy);
       }
-      case Term::Kind::neighbour: return assemble_leaf(code, own.operands[0], channel, own.dx, own.dy);
+      case Term::Kind::neighbour:
+        return assemble_leaf(code, own.operands[0], channel, own.dx, own.dy, own.dz);
       case Term::Kind::statistic:
         return code.statistic(static_cast<Awaited::Kind>(own.index), states_[own.operands[0]].image.value());
       default: return own.code == Opcode::number ? code.number(own.number) : code.step(own.code);
@@ -259,7 +268,19 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
-  return builder.add_node(Source{image.id, {own.width, own.height}}, own.format, {});
+  return builder.add_source(image.id, own, builder.settings().frame.nodata ? image.nodata : std::nullopt);
+}
+
+/// Whether a result can be this number as it is written, as in `v < 0 ? -9999 : v`.
+bool gives_number(const Formula& formula, float number) {
+  std::set<std::size_t> given(formula.results.begin(), formula.results.end());
+  for (auto id = given.rbegin(); id != given.rend(); ++id) {
+    const Term& term = formula.terms[*id];
+    if (term.kind != Term::Kind::step) continue;
+    if (term.code == Opcode::number && term.number == number) return true;
+    if (term.code == Opcode::select) given.insert(term.operands.begin() + 1, term.operands.end());
+  }
+  return false;
 }
 
 template <class Named>
@@ -278,6 +299,9 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
         const Shape input = builder.shape();
         const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
         const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
+        if (const std::optional<float> nodata = builder.nodata();
+            nodata && (is_nan(*nodata) || gives_number(*formula, *nodata)))
+          builder.allow_new_voids();
         const auto image = [&](int index) {
           return add_named_image(builder, images.begin()[index - 1], input, colors);
         };

@@ -86,8 +86,9 @@ class Parser {
   bool is_number(Id id) const { return at(id).kind == Term::Kind::step && at(id).code == Opcode::number; }
 
   Id add(Term term) {
-    const auto key = std::tuple(term.kind, term.code, term.operands,
-                                std::bit_cast<std::uint32_t>(term.number), term.index, term.dx, term.dy);
+    const auto key =
+        std::tuple(term.kind, term.code, term.operands, std::bit_cast<std::uint32_t>(term.number), term.index,
+                   term.dx, term.dy, term.dz);
     const auto [place, is_new] = known_.try_emplace(key, formula_.terms.size());
     if (is_new) formula_.terms.push_back(std::move(term));
     return place->second;
@@ -156,11 +157,12 @@ class Parser {
       const int dx = offset();
       scanner_.expect(",");
       const int dy = offset();
+      const int dz = scanner_.take(",") ? offset() : 0;
       scanner_.expect("]");
       // An image's neighbour is only read, but any other value must first be computed as an image.
       if (at(value).kind != Term::Kind::image && at(value).kind != Term::Kind::channel) count_operation();
-      if (dx != 0 || dy != 0)
-        value = add({.kind = Term::Kind::neighbour, .operands = {value}, .dx = dx, .dy = dy});
+      if (dx != 0 || dy != 0 || dz != 0)
+        value = add({.kind = Term::Kind::neighbour, .operands = {value}, .dx = dx, .dy = dy, .dz = dz});
     }
     return value;
   }
@@ -264,7 +266,7 @@ class Parser {
   }
 
   Id filter(std::string text, Id image, std::size_t start) {
-    if (text == "crop" || text == "resize")
+    if (text == "crop" || text == "resize" || text == "project")
       scanner_.fail(text + " changes the size, so it is no function", start);
     while (scanner_.take(",")) {
       const std::string_view key = scanner_.take_assignment();
@@ -279,15 +281,15 @@ class Parser {
     } catch (const UsageError& error) {
       scanner_.fail(error.what(), start);
     }
-    if (filters.back().of_batch)
-      scanner_.fail("a function works on one image, so it does not take batch", start);
+    if (filters.back().of_batch || filters.back().is_of_stack)
+      scanner_.fail("a function works on one image, so it does not take batch or stack", start);
     return add({.kind = Term::Kind::filter, .operands = {image}, .index = static_cast<int>(index)});
   }
 
   ExpressionScanner scanner_;
   Formula formula_;
   std::map<std::string, Id> names_;
-  std::map<std::tuple<Term::Kind, Opcode, std::vector<Id>, std::uint32_t, int, int, int>, Id> known_;
+  std::map<std::tuple<Term::Kind, Opcode, std::vector<Id>, std::uint32_t, int, int, int, int>, Id> known_;
   int operations_ = 0;
   int depth_ = 0;
 };

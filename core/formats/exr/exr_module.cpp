@@ -67,11 +67,17 @@ Names choose_channels(const Imf::ChannelList& channels) {
   return {"A"};
 }
 
+/// Halves are carried in u16.
+Imf::PixelType type_in(ConstBand image) {
+  return is_integer(image.shape.format.type) ? Imf::HALF : Imf::FLOAT;
+}
+
 Imf::FrameBuffer slices_of(ConstBand image, const Names& names, const Imath::Box2i& window) {
   Imf::FrameBuffer slices;
   for (std::size_t channel = 0; channel < names.size(); ++channel) {
-    slices.insert(names[channel], Imf::Slice::Make(Imf::FLOAT, image.row<float>(0) + channel, window,
-                                                   image.shape.format.pixel_bytes(), image.stride));
+    slices.insert(names[channel],
+                  Imf::Slice::Make(type_in(image), image.row(0) + channel * size_of(image.shape.format.type),
+                                   window, image.shape.format.pixel_bytes(), image.stride));
   }
   return slices;
 }
@@ -166,6 +172,7 @@ class Library final : public ExrLibrary {
       file.readPixels(window.min.y, window.max.y);
       header.storage.exr_channels = names;
     }
+    if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
     header.premultiplied = shape.format.has_alpha();
     header.storage.exr_compression = exr.compression();
     note_channels(exr.channels(), names, image, header.losses);
@@ -198,7 +205,7 @@ class Library final : public ExrLibrary {
       names = image.shape.format.channels() > 2 ? Names{"R", "G", "B"} : Names{"Y"};
       if (image.shape.format.has_alpha()) names.emplace_back("A");
     }
-    for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(Imf::FLOAT));
+    for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(type_in(image)));
     Imf::StdOSStream stream;
     {
       Imf::OutputFile file(stream, exr);  // it ends the file as it is destroyed

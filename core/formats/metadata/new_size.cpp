@@ -39,7 +39,7 @@ void follow_new_size(Header& header, Size size, const Placement& placement) {
         return (record.depends == Depends::orientation && !is_movable_georeferencing(record));
       },
       "the new size outdates");
-  drop_imagej_overlays(header);
+  drop_imagej_entries(header, {"roi ", "over"}, "the new size outdates its ImageJ selections and overlays");
 }
 
 }  // namespace imgfilt

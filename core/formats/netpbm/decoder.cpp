@@ -135,6 +135,7 @@ class NetpbmDecoder final : public Decoder {
                      {maxval_ > 255 ? SampleType::u16 : SampleType::u8, color}};
     adopt_words(fields.tuple_type);
     header_.storage.netpbm_maxval = bilevel_ ? 0 : static_cast<int>(maxval_);
+    if (bilevel_) header_.stored = kBit;
     header_.storage.netpbm_plain = kind <= '3';
     if (!header_.storage.netpbm_plain) locate_raster();
 

@@ -16,7 +16,7 @@ class NetpbmEncoder final : public Encoder {
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     const Shape& shape = header.shape;
     const bool is_pam = request_.extension == "pam";
-    white_ = static_cast<std::uint32_t>(white_of(shape.format.type));
+    white_ = static_cast<std::uint32_t>(header.stored_type().greatest());
     const auto kept = static_cast<std::uint32_t>(header.storage.netpbm_maxval);
     maxval_ = kept != 0 && (kept > 255) == (white_ > 255) ? kept : white_;
     plain_ = header.storage.netpbm_plain && !is_pam && !request_.settings.compression;

@@ -262,6 +262,10 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
 
 std::string chunks_before_pixels(Header header, Losses& losses) {
   Metadata& metadata = header.metadata;
+  // These count in bytes, as the decoder gives them.
+  if (header.stored_type().is_packed())
+    std::erase_if(metadata.records,
+                  [](const Record& record) { return record.type == "bKGD" || record.type == "sBIT"; });
   std::string bytes;
   const auto add_records = [&](bool are_after_palette) {
     for (const Record& record : metadata.records) {

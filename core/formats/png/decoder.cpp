@@ -51,6 +51,8 @@ class PngDecoder final : public Decoder {
     header_.storage.had_palette = layout_.is_indexed() && !layout_.keeps_indices;
     read_chunks(first.end());
     PixelFormat& format = header_.shape.format = layout_.format();
+    if (layout_.depth < 8 && !layout_.is_indexed() && !format.has_alpha() && frame_number_ == 0)
+      header_.stored = {StoredType::Kind::whole, layout_.depth};
     if (frame_number_ > 0) {
       format.color = color_with_channels(format.color_channels() + 1);
       request.memory.take(4 * shape().bytes(), "a frame of an animation cannot be read in strips, and");

@@ -25,20 +25,21 @@ class PngEncoder final : public Encoder {
   explicit PngEncoder(const EncodeRequest& request)
       : file_(request.file),
         losses_(request.losses),
-        compression_(request.settings.compression.value_or(Compression::fast)) {}
+        compression_(request.settings.compression.value_or(Compression::fast)),
+        is_chosen_(request.settings.compression.has_value()) {}
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     constexpr std::uint8_t kColorTypes[] = {0, 4, 2, 6};
     constexpr std::uint8_t kIndexed = 3;
     const Shape& shape = header.shape;
+    type_ = header.stored_type();
     const std::string fields =
-        big_bytes(shape.width, 4) + big_bytes(shape.height, 4) +
-        big_bytes(8 * size_of(shape.format.type), 1) +
+        big_bytes(shape.width, 4) + big_bytes(shape.height, 4) + big_bytes(type_.bits, 1) +
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
         std::string(3, 0);
     file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
                 chunks_before_pixels(header, losses_));
-    return usual_block_rows(shape);
+    return usual_block_rows(shape, type_);
   }
 
   Block encode(ConstBand rows) const override {
@@ -48,7 +49,8 @@ class PngEncoder final : public Encoder {
     const std::string_view plain = as_text(filtered.get(), size);
     std::string chunk = start_chunk("IDAT");
     if (rows.rows.begin == 0) chunk += kZlibHeader;
-    append_deflated(plain, compression_, rows.rows.end == rows.shape.height, chunk);
+    append_deflated(plain, type_ == kBit && !is_chosen_ ? Compression::small : compression_,
+                    rows.rows.end == rows.shape.height, chunk);
     return {end_chunk(std::move(chunk)), adler32_of(plain)};
   }
 
@@ -60,16 +62,21 @@ class PngEncoder final : public Encoder {
   void finish() override { file_.write(make_chunk("IDAT", big_bytes(adler_, 4)) + make_chunk("IEND", "")); }
 
  private:
-  static std::size_t filtered_bytes(ConstBand rows) { return rows.bytes() + rows.rows.size(); }
+  std::size_t row_bytes(ConstBand rows) const {
+    return divide_up<std::size_t>(std::size_t{1} * rows.shape.row_samples() * type_.bits, 8);
+  }
+  std::size_t filtered_bytes(ConstBand rows) const { return (row_bytes(rows) + 1) * rows.rows.size(); }
 
   void filter(ConstBand rows, std::uint8_t* target) const {
-    const std::size_t size = rows.shape.row_bytes();
+    const std::size_t size = row_bytes(rows);
     const std::size_t step = rows.shape.format.pixel_bytes();
     PaddedRow row(size);
     PaddedRow above(size);
     for (int y = rows.rows.begin; y < rows.rows.end; ++y, target += size + 1) {
       if (rows.shape.format.type == SampleType::u16) {
         swap_bytes(rows.row(y), row.data(), size);
+      } else if (type_.is_packed()) {
+        pack_samples(rows.row<std::uint8_t>(y), rows.shape.width, type_.bits, row.data());
       } else {
         std::memcpy(row.data(), rows.row(y), size);
       }
@@ -82,8 +89,9 @@ class PngEncoder final : public Encoder {
         return sum_of_magnitudes(target + 1, size);
       };
       using enum RowFilter;
-      RowFilter best = compression_ == Compression::none ? none : sub;
-      if (compression_ == Compression::small && y > rows.rows.begin) {
+      // The differences of packed bytes mean nothing.
+      RowFilter best = compression_ == Compression::none || type_.is_packed() ? none : sub;
+      if (best == sub && compression_ == Compression::small && y > rows.rows.begin) {
         std::uint32_t least = cost(sub);
         for (const RowFilter choice : {none, up, average, paeth}) {
           if (const std::uint32_t sum = cost(choice); sum < least)
@@ -98,6 +106,8 @@ class PngEncoder final : public Encoder {
   OutputFile& file_;
   Losses& losses_;
   Compression compression_;
+  bool is_chosen_;  // else bits, which are few, take the slower and smaller way
+  StoredType type_;
   uLong adler_ = 1;
 };
 

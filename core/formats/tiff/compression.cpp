@@ -2,6 +2,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/deflate.h"
+#include "core/formats/samples.h"
 #include "core/formats/tiff/handle.h"
 
 namespace imgfilt {
@@ -15,28 +16,36 @@ void differences(const Sample* row, std::size_t count, std::size_t step, Sample*
 }
 
 /// The floating-point predictor works on a row's highest bytes, then its second highest, and so on.
+template <std::size_t kSize>
 std::vector<std::uint8_t> byte_planes(const std::uint8_t* floats, std::size_t count) {
-  std::vector<std::uint8_t> planes(4 * count);
+  std::vector<std::uint8_t> planes(kSize * count);
   std::uint8_t* const target = planes.data();
   for (std::size_t i = 0; i < count; ++i) {
-    for (std::size_t byte = 0; byte < 4; ++byte) target[(3 - byte) * count + i] = floats[4 * i + byte];
+    for (std::size_t byte = 0; byte < kSize; ++byte)
+      target[(kSize - 1 - byte) * count + i] = floats[kSize * i + byte];
   }
   return planes;
 }
 
-void predict(ConstBand rows, int predictor, Band target) {
-  if (predictor == PREDICTOR_NONE) return copy_rows(rows, target);
-  const auto count = static_cast<std::size_t>(rows.shape.row_samples());
-  const auto step = static_cast<std::size_t>(rows.shape.format.channels());
-  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    const auto* const bytes = rows.row<std::uint8_t>(y);
-    if (predictor == PREDICTOR_FLOATINGPOINT) {
-      differences(byte_planes(bytes, count).data(), 4 * count, step, target.row<std::uint8_t>(y));
-    } else if (rows.shape.format.type == SampleType::u16) {
-      differences(rows.row<std::uint16_t>(y), count, step, target.row<std::uint16_t>(y));
-    } else {
-      differences(bytes, count, step, target.row<std::uint8_t>(y));
+/// Packs one row, or applies the predictor to it.
+template <class Word>
+void prepare_row(const Word* row, const Shape& shape, const TiffScheme& scheme, std::uint8_t* target) {
+  const auto count = static_cast<std::size_t>(shape.row_samples());
+  const auto step = static_cast<std::size_t>(shape.format.channels());
+  if constexpr (sizeof(Word) <= 2) {
+    if (scheme.type.is_packed()) {
+      const std::uint8_t* end = pack_samples(row, count, scheme.type.bits, target);
+      if (scheme.inverts) invert_bytes(target, target, end - target);
+      return;
     }
+  }
+  if (scheme.predictor == PREDICTOR_FLOATINGPOINT) {
+    differences(byte_planes<sizeof(Word)>(reinterpret_cast<const std::uint8_t*>(row), count).data(),
+                sizeof(Word) * count, step, target);
+  } else if (scheme.predictor == PREDICTOR_HORIZONTAL) {
+    differences(row, count, step, reinterpret_cast<Word*>(target));
+  } else {
+    std::memcpy(target, row, shape.row_bytes());
   }
 }
 
@@ -47,31 +56,35 @@ std::string deflate_quickly(std::string_view strip) {
   return stream;
 }
 
-/// The strip is written as an image of its own, of plain bytes.
-std::string compress_with_libtiff(Band strip, int compression) {
+/// The strip is written as an image of its own, of plain bytes or, for Group 4, of bits.
+std::string compress_with_libtiff(std::string& strip, ConstBand rows, int compression) {
+  const bool has_bits = compression == COMPRESSION_CCITTFAX4;
   constexpr int kSmallestDeflate = 9;
   TiffHandle handle;
   const auto set = [&](std::uint32_t tag, int value) {
     handle.check(TIFFSetField(handle.get(), tag, value) == 1);
   };
-  set(TIFFTAG_IMAGEWIDTH, static_cast<int>(strip.stride));
-  set(TIFFTAG_IMAGELENGTH, strip.rows.size());
-  set(TIFFTAG_ROWSPERSTRIP, strip.rows.size());
-  set(TIFFTAG_BITSPERSAMPLE, 8);
+  set(TIFFTAG_IMAGEWIDTH, has_bits ? rows.shape.width : static_cast<int>(strip.size() / rows.rows.size()));
+  set(TIFFTAG_IMAGELENGTH, rows.rows.size());
+  set(TIFFTAG_ROWSPERSTRIP, rows.rows.size());
+  set(TIFFTAG_BITSPERSAMPLE, has_bits ? 1 : 8);
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   set(TIFFTAG_COMPRESSION, compression);
   if (compression == COMPRESSION_ADOBE_DEFLATE) set(TIFFTAG_ZIPQUALITY, kSmallestDeflate);
   handle.take_written();  // its file header
-  handle.check(TIFFWriteEncodedStrip(handle.get(), 0, strip.data, static_cast<tmsize_t>(strip.bytes())) >= 0);
+  handle.check(TIFFWriteEncodedStrip(handle.get(), 0, strip.data(), static_cast<tmsize_t>(strip.size())) >=
+               0);
   return handle.take_written();
 }
 
-}  // namespace
-
-TiffScheme TiffScheme::choose(const Header& header, std::optional<Compression> wanted) {
-  const int predictor =
-      header.shape.format.type == SampleType::f32 ? PREDICTOR_FLOATINGPOINT : PREDICTOR_HORIZONTAL;
+TiffScheme compression_for(const Header& header, std::optional<Compression> wanted) {
+  const StoredType type = header.stored_type();
+  // Older versions of libtiff cannot undo the differences of 64-bit integers.
+  const int predictor = type.kind == StoredType::Kind::real   ? PREDICTOR_FLOATINGPOINT
+                        : type.is_packed() || type.bits == 64 ? PREDICTOR_NONE
+                                                              : PREDICTOR_HORIZONTAL;
   if (wanted == Compression::none) return {};
+  if (type == kBit && header.shape.format.channels() == 1) return {COMPRESSION_CCITTFAX4};
   if (wanted) return {COMPRESSION_ADOBE_DEFLATE, predictor, wanted == Compression::small};
   switch (const int kept = header.storage.tiff_compression) {
     case 0:
@@ -86,14 +99,35 @@ TiffScheme TiffScheme::choose(const Header& header, std::optional<Compression> w
   }
 }
 
+}  // namespace
+
+TiffScheme TiffScheme::choose(const Header& header, std::optional<Compression> wanted) {
+  TiffScheme scheme = compression_for(header, wanted);
+  scheme.type = header.stored_type();
+  scheme.inverts = header.storage.tiff_zero_is_white && header.shape.format.channels() == 1;
+  return scheme;
+}
+
 std::string compress_strip(ConstBand rows, const TiffScheme& scheme) {
-  const auto bytes = std::make_unique_for_overwrite<std::byte[]>(rows.bytes());
-  const Band strip{rows.shape, rows.rows, bytes.get(), rows.shape.row_bytes()};
-  predict(rows, scheme.predictor, strip);
+  const std::size_t stride =
+      divide_up<std::size_t>(std::size_t{1} * rows.shape.row_samples() * scheme.type.bits, 8);
+  std::string strip(stride * rows.rows.size(), 0);
+  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+    const auto prepare = [&]<class Word>(Word) {
+      prepare_row(rows.row<Word>(y), rows.shape, scheme,
+                  unsigned_data(strip) + stride * (y - rows.rows.begin));
+    };
+    const std::size_t size = scheme.type.bytes();
+    size == 1   ? prepare(std::uint8_t{})
+    : size == 2 ? prepare(std::uint16_t{})
+    : size == 4 ? prepare(std::uint32_t{})
+                : prepare(std::uint64_t{});
+  }
+  if (scheme.compression == COMPRESSION_NONE) return strip;
   const bool deflates =
       scheme.compression == COMPRESSION_ADOBE_DEFLATE || scheme.compression == COMPRESSION_DEFLATE;
-  return deflates && !scheme.smallest ? deflate_quickly(as_text(strip.data, strip.bytes()))
-                                      : compress_with_libtiff(strip, scheme.compression);
+  return deflates && !scheme.smallest ? deflate_quickly(strip)
+                                      : compress_with_libtiff(strip, rows, scheme.compression);
 }
 
 }  // namespace imgfilt

@@ -14,18 +14,14 @@ struct TiffScheme {
   int compression = COMPRESSION_NONE;
   int predictor = PREDICTOR_NONE;
   bool smallest = false;
+  StoredType type;
+  bool inverts = false;  // bits, so that 0 is white
 
-  /// Unless another is wanted, that of a TIFF input if it is lossless.
+  /// Unless another is wanted, that of a TIFF input if it is lossless, and Group 4 for one bit.
   static TiffScheme choose(const Header& header, std::optional<Compression> wanted);
 };
 
-/// Any number of threads may call it at once.
+/// Packs and compresses rows in the carrier of the scheme's type. Any number of threads may call it at once.
 std::string compress_strip(ConstBand rows, const TiffScheme& scheme);
-
-inline int bits_of(PixelFormat format) { return static_cast<int>(8 * size_of(format.type)); }
-
-inline int sample_format_of(PixelFormat format) {
-  return format.type == SampleType::f32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT;
-}
 
 }  // namespace imgfilt

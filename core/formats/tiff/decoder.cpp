@@ -4,6 +4,7 @@
 #include "core/formats/samples.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
+#include "core/formats/tiff/survey.h"
 #include "core/run/thread_pool.h"
 
 namespace imgfilt {
@@ -15,7 +16,10 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 class TiffDecoder final : public Decoder {
  public:
   explicit TiffDecoder(const DecodeRequest& request)
-      : file_(request.file), page_(request.page), workers_(1), layout_(tiff(0), request.as_stored) {
+      : file_(request.file),
+        place_(TiffPlace::of(file_, request.page)),
+        workers_(1),
+        layout_(tiff(0), request.as_stored) {
     const TiffHandle& first = tiff(0);
     const auto width = first.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
     const auto height = first.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -35,7 +39,9 @@ class TiffDecoder final : public Decoder {
     }
     header_.storage.tiff_page = {shape().height, shape().width,
                                  first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
-    adopt_fields(file_, page_, header_);
+    adopt_fields(file_, place_.directory, header_);
+    if (place_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
+    find_overviews(file_, place_.directory, header_.storage);
     layout_.describe(header_);
     measure_chunks();
     wanted_ = {{0, shape().width}, {0, shape().height}};
@@ -87,7 +93,7 @@ class TiffDecoder final : public Decoder {
   const TiffHandle& tiff(std::size_t worker) {
     std::unique_ptr<TiffHandle>& handle = workers_[worker].tiff;
     if (handle) return *handle;
-    handle = std::make_unique<TiffHandle>(file_, page_);
+    handle = std::make_unique<TiffHandle>(file_, place_.directory);
     if (handle->field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
         handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
       TIFFSetField(handle->get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
@@ -170,7 +176,7 @@ class TiffDecoder final : public Decoder {
           TIFFComputeStrip(first.get(), band.rows.begin, static_cast<std::uint16_t>(plane));
       if (TIFFGetStrileByteCount(first.get(), strip) < skipped + row_bytes_ * band.rows.size())
         throw_truncated();
-      std::uint64_t offset = TIFFGetStrileOffset(first.get(), strip) + skipped;
+      std::uint64_t offset = TIFFGetStrileOffset(first.get(), strip) + place_.shift + skipped;
       if (layout_.is_verbatim()) file_.read(offset, band);
       for (int y = band.rows.begin; y < band.rows.end; ++y, offset += row_bytes_) {
         if (layout_.is_verbatim()) {
@@ -190,10 +196,8 @@ class TiffDecoder final : public Decoder {
   void put_in_order(std::uint8_t* row) const {
     const auto bytes = static_cast<tmsize_t>(row_bytes_);
     if (reverses_bits_) TIFFReverseBits(row, bytes);
-    if (!swaps_) return;
-    if (layout_.bits() == 16) swap_bytes(row, row, row_bytes_);
-    if (layout_.bits() == 32) TIFFSwabArrayOfLong(reinterpret_cast<std::uint32_t*>(row), bytes / 4);
-    if (layout_.bits() == 64) TIFFSwabArrayOfLong8(reinterpret_cast<std::uint64_t*>(row), bytes / 8);
+    const StoredType type = layout_.stored();
+    if (swaps_ && !type.is_packed()) reverse_numbers(row, type.bytes(), row_bytes_ / type.bytes());
   }
 
   void read_scanlines(Band band) {
@@ -266,10 +270,15 @@ class TiffDecoder final : public Decoder {
   /// GDAL leaves out the chunks that hold only nodata or, if there is no such value, only zeros.
   void fill_with_nodata(std::byte* pixels, std::size_t width, int plane) const {
     if (!header_.nodata) return;
-    with_file_sample_type(shape().format.type, [&]<class Sample>(Sample) {
-      for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())
-        reinterpret_cast<Sample*>(pixels)[i] = to_sample<Sample>(*header_.nodata);
-    });
+    const StoredType own = StoredType::of(shape().format.type);
+    const StoredType type = own.passes_f32() ? layout_.stored() : own;
+    // A double that is past the floats becomes an infinity, as such samples do.
+    double value =
+        own.bits == 32 && !own.passes_f32() ? static_cast<float>(*header_.nodata) : *header_.nodata;
+    alignas(double) std::byte sample[sizeof(double)];
+    Storer{type}.store({&value, 1}, sample);
+    for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())
+      std::memcpy(pixels + i * type.bytes(), sample, type.bytes());
   }
 
   void read_ycbcr(const TiffHandle& handle, int left, int top, int rows,
@@ -290,7 +299,7 @@ class TiffDecoder final : public Decoder {
   }
 
   const InputFile& file_;
-  PageKey page_;
+  TiffPlace place_;
   std::vector<Worker> workers_;
   TiffLayout layout_;
   Method method_ = Method::chunks;

@@ -7,6 +7,8 @@
 
 #include "core/formats/metadata/exif.h"
 #include "core/formats/tiff/fields.h"
+#include "core/formats/tiff/ome.h"
+#include "core/formats/tiff/text.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -24,19 +26,6 @@ std::string description_in(const Metadata& metadata) {
 
 bool is_imagej(std::string_view text) { return text.starts_with("ImageJ=") || text.starts_with("SCIFIO="); }
 bool is_ome(std::string_view text) { return text.find("OME>") != std::string_view::npos; }
-
-/// What lies between `key` and the next `end`.
-std::string_view value_after(std::string_view text, std::string_view key, char end) {
-  const std::size_t at = text.find(key);
-  if (at == std::string_view::npos) return {};
-  text.remove_prefix(at + key.size());
-  return text.substr(0, text.find(end));
-}
-
-std::int64_t count_after(std::string_view text, std::string_view key, char end) {
-  return static_cast<std::int64_t>(
-      std::clamp<double>(parse_real(value_after(text, key, end)).value_or(1), 1, INT32_MAX));
-}
 
 /// Null unless it is an object with a shape of positive whole numbers.
 Json shape_description(std::string_view text) {
@@ -67,17 +56,23 @@ std::string restate_shape(Json json, const Header& header, const Restatement& ch
   const int channels = page.format.channels();
   const bool is_same_page = header.storage.tiff_page == std::array{page.height, page.width, channels} &&
                             !header.storage.tiff_planar;
-  const bool is_alone = change.is_lone_page || json.contains("truncated");
+  const bool is_alone = change.is_lone_page || header.storage.tiff_page[2] == 0;
+  json.erase("truncated");
   const std::size_t stacked = page_axes_of(json["shape"], header.storage);
-  if (is_same_page && !change.is_lone_page && !json.contains("truncated")) return json.dump();
-  const std::size_t kept = is_alone ? 0 : stacked;
+  if (is_same_page && !is_alone && !change.projected_axis) return json.dump();
+  std::size_t kept = is_alone ? 0 : stacked;
   Json& shape = json["shape"];
+  std::string letters =
+      json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
+  if (const std::size_t axis = change.projected_axis.value_or(kept); axis < kept) {
+    shape.erase(axis);
+    letters.erase(std::min(axis, letters.size()), 1);
+    --kept;
+  }
   shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(kept), shape.end());
   shape.insert(shape.end(), {page.height, page.width});
   if (channels > 1) shape.push_back(channels);
-  if (json.contains("axes") && json["axes"].is_string())
-    json["axes"] = json["axes"].get<std::string>().substr(0, kept) + (channels > 1 ? "YXS" : "YX");
-  json.erase("truncated");
+  if (!letters.empty()) json["axes"] = letters.substr(0, kept) + (channels > 1 ? "YXS" : "YX");
   return json.size() == 1 && kept == 0 ? "" : json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -92,6 +87,10 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
       return std::ranges::count(keys, key) > 0;
     };
     if (is_alone && is_among({"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
+    if (change.projected_axis) {
+      if (is_among({"slices", "spacing"})) continue;
+      if (key == "images") line = fmt::format("images={}", count_pages(header.axes));
+    }
     if (scale != 1 && is_among({"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
       header.losses.push_back(
           {"the change of sample type outdates its ImageJ calibration of values", Severity::calibration});
@@ -108,79 +107,6 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
     result += line + "\n";
   }
   return result == text + "\n" ? text : result;
-}
-
-/// Changes the value of each attribute of this name in a Pixels element. An empty value removes it.
-void change_pixels_attribute(std::string& xml, std::string_view name,
-                             const std::function<std::string(std::string_view)>& change) {
-  const std::string key = fmt::format(" {}=\"", name);
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t start = xml.find("Pixels "); start != std::string::npos;
-       start = xml.find("Pixels ", start)) {
-    const std::size_t end = std::min(xml.find('>', start), xml.size());
-    const std::size_t at = std::string_view(xml).substr(0, end).find(key, start);
-    start = end;
-    if (at == std::string::npos) continue;
-    const std::string value = change(value_after(std::string_view(xml).substr(at), key, '"'));
-    result.append(xml, done, at - done).append(value.empty() ? "" : fmt::format("{}{}\"", key, value));
-    done = std::min(xml.find('"', at + key.size()), end - 1) + 1;
-  }
-  xml = result.append(xml, done);
-}
-
-void set_pixels_attribute(std::string& xml, std::string_view name, std::string_view value) {
-  change_pixels_attribute(xml, name, [&](std::string_view) { return std::string(value); });
-}
-
-/// False if it describes images of other sizes too, whose new ones are not known here.
-bool restate_ome_size(std::string& xml, Header& header, const Restatement& change) {
-  const std::array before{change.read_size.width, change.read_size.height};
-  const std::array after{header.shape.width, header.shape.height};
-  if (before == after && change.placement == Placement()) return true;
-  bool has_one_size = true;
-  for (std::size_t axis = 0; axis < 2; ++axis) {
-    change_pixels_attribute(xml, fmt::format("Size{}", "XY"[axis]), [&](std::string_view old) {
-      has_one_size = has_one_size && parse_real(old) == before[axis];
-      return std::to_string(after[axis]);
-    });
-    change_pixels_attribute(xml, fmt::format("PhysicalSize{}", "XY"[axis]), [&](std::string_view old) {
-      return fmt::to_string(parse_real(old).value_or(1) * change.placement.scale[axis]);
-    });
-  }
-  if (xml.find("<ROI ") != std::string::npos)
-    header.losses.push_back(
-        {"the regions in its OME description still count the old pixels", Severity::calibration});
-  return has_one_size;
-}
-
-std::string restate_ome(std::string xml, Header& header, const Restatement& change) {
-  const Shape& page = header.shape;
-  const Storage& storage = header.storage;
-  const bool is_one_plane = count_after(xml, " SizeZ=\"", '"') * count_after(xml, " SizeT=\"", '"') == 1 &&
-                            count_after(xml, " SizeC=\"", '"') == page.format.channels();
-  if ((change.is_lone_page && !is_one_plane) ||
-      (storage.tiff_page[0] > 0 &&
-       storage.tiff_page !=
-           std::array{change.read_size.height, change.read_size.width, page.format.channels()}) ||
-      !restate_ome_size(xml, header, change)) {
-    header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
-    return {};
-  }
-  set_pixels_attribute(xml, "BigEndian", "false");
-  if (storage.tiff_planar) set_pixels_attribute(xml, "Interleaved", "true");
-  if (page.format.type != change.read.type || storage.is_converted) {
-    set_pixels_attribute(xml, "Type",
-                         std::array{"uint8", "uint16", "float"}.at(static_cast<int>(page.format.type)));
-  }
-  if (change.changes_values || storage.is_converted) set_pixels_attribute(xml, "SignificantBits", "");
-  const std::size_t last_name = xml.rfind(" FileName=\"");
-  if (last_name != std::string::npos &&
-      value_after(xml, " FileName=\"", '"') != value_after(xml.substr(last_name), " FileName=\"", '"'))
-    header.losses.push_back(
-        {"its OME description names other files of its set, which must be filtered too and keep their "
-         "names"});
-  return xml;
 }
 
 /// GDAL keeps each band's statistics, scale and offset as `Item` elements.
@@ -232,6 +158,10 @@ void restate_records(Header& header, const Restatement& change) {
 
 void restate_descriptions(Header& header, const Restatement& change) {
   restate_records(header, change);
+  if (change.projected_axis)
+    drop_imagej_entries(header, {"labl"}, "the projection outdates its ImageJ slice labels");
+  if (change.projected_axis)
+    drop_imagej_entries(header, {"over"}, "the projection outdates its ImageJ overlays");
   const std::string text = description_in(header.metadata);
   std::string restated = text;
   if (is_imagej(text)) {
@@ -243,7 +173,7 @@ void restate_descriptions(Header& header, const Restatement& change) {
     if (restated == json.dump()) return;
   } else if (text.starts_with("shape=(") &&
              (header.shape != Shape{change.read_size.width, change.read_size.height, change.read} ||
-              change.is_lone_page || header.storage.tiff_planar)) {
+              change.is_lone_page || header.storage.tiff_planar || change.projected_axis)) {
     restated.clear();  // tifffile's older form
   }
   if (restated == text) return;
@@ -254,14 +184,21 @@ void restate_descriptions(Header& header, const Restatement& change) {
   header.metadata.exif = lay_out_exif(std::move(fields), header.losses);
 }
 
+bool is_imagej_stack(const Metadata& metadata) { return is_imagej(description_in(metadata)); }
+
 bool is_from_microscope(const Metadata& metadata) {
   const std::string text = description_in(metadata);
   return is_imagej(text) || is_ome(text);
 }
 
-bool promises_more_planes(std::string_view description) {
-  return is_imagej(description) ? count_after(description, "\nimages=", '\n') > 1
-                                : shape_description(description).contains("truncated");
+std::uint64_t promised_planes(std::string_view description, double samples) {
+  double planes =
+      is_imagej(description) ? static_cast<double>(count_after(description, "\nimages=", '\n')) : 1;
+  if (const Json json = shape_description(description); json.contains("truncated")) {
+    for (const Json& length : json["shape"]) planes *= length.get<double>();
+    planes /= samples;
+  }
+  return static_cast<std::uint64_t>(std::clamp<double>(planes, 1, limits::kPlanes));
 }
 
 bool states_only_shape(std::string_view description) {
@@ -269,32 +206,30 @@ bool states_only_shape(std::string_view description) {
   return json.size() == 1 && json["shape"].size() <= 3;
 }
 
-std::vector<StackAxis> stack_axes(const Header& first, std::size_t pages) {
+std::vector<Series> describe_series(const Header& first, std::size_t pages) {
   const std::string text = description_in(first.metadata);
-  std::vector<StackAxis> axes;
+  std::vector<Series> all(1);
   if (is_imagej(text)) {
-    axes = {{'T', count_after(text, "\nframes=", '\n')},
-            {'Z', count_after(text, "\nslices=", '\n')},
-            {'C', count_after(text, "\nchannels=", '\n')}};
+    all[0].axes = {{'T', count_after(text, "\nframes=", '\n')},
+                   {'Z', count_after(text, "\nslices=", '\n')},
+                   {'C', count_after(text, "\nchannels=", '\n')}};
   } else if (is_ome(text)) {
-    for (const char letter : value_after(text, "DimensionOrder=\"XY", '"').substr(0, 3)) {
-      const std::int64_t length = count_after(text, fmt::format(" Size{}=\"", letter), '"');
-      axes.insert(axes.begin(),
-                  {letter, letter == 'C' ? length / std::max(first.storage.tiff_page[2], 1) : length});
-    }
+    all = ome_series(text);
   } else if (const Json json = shape_description(text); !json.is_null()) {
     const std::string letters =
         json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
     for (std::size_t axis = 0; axis < page_axes_of(json["shape"], first.storage); ++axis)
-      axes.push_back({axis < letters.size() ? letters[axis] : 'I', json["shape"][axis].get<std::int64_t>()});
+      all[0].axes.push_back(
+          {axis < letters.size() ? letters[axis] : 'I', json["shape"][axis].get<std::int64_t>()});
   }
-  std::erase_if(axes, [](const StackAxis& axis) { return axis.length == 1; });
-  double described = 1;
-  for (const StackAxis& axis : axes) described *= static_cast<double>(axis.length);
-  if (pages == 1) return {};
-  return described == static_cast<double>(pages)
-             ? axes
-             : std::vector<StackAxis>{{'I', static_cast<std::int64_t>(pages)}};
+  double described = 0;
+  for (const Series& series : all) {
+    double own = 1;
+    for (const StackAxis& axis : series.axes) own *= static_cast<double>(axis.length);
+    described += own;
+  }
+  if (described == static_cast<double>(pages)) return all;
+  return {{{{'I', static_cast<std::int64_t>(pages)}}}};
 }
 
 }  // namespace imgfilt

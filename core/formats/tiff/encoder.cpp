@@ -1,73 +1,64 @@
-// Each strip or tile is compressed on its own, so that many threads can. The directories go at the end of the
-// file, when it is known whether their offsets need BigTIFF.
-#include <cstring>
+// Where a TIFF's directories and pixels go. Usually the pixels come first, as they are made, and the
+// directories at the end, when it is known whether their offsets need BigTIFF. Two kinds of file need another
+// order.
 
+#include <map>
+
+#include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/formats/tiff/compression.h"
+#include "core/formats/tiff/description.h"
 #include "core/formats/tiff/fields.h"
-#include "core/formats/tiff/layout.h"
+#include "core/formats/tiff/image_writer.h"
+#include "core/formats/tiff/overviews.h"
+#include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
 namespace {
 
-class TiffEncoder final : public Encoder {
+/// What the layouts share.
+class TiffWriter : public Encoder {
  public:
-  explicit TiffEncoder(const EncodeRequest& request)
-      : file_(request.file), wanted_(request.settings.compression), always_big_(request.extension == "btf") {
-    file_.hold_back();
+  explicit TiffWriter(const EncodeRequest& request)
+      : file_(request.file), wanted_(request.settings.compression), always_big_(request.extension == "btf") {}
+
+  Block encode(ConstBand rows) const override { return page_->encode(rows); }
+
+ protected:
+  TiffImage& add_image(std::size_t number, const Header& header, Directory fields) {
+    TiffImage& image =
+        images_.insert_or_assign(number, TiffImage(header, wanted_, std::move(fields))).first->second;
+    always_big_ = always_big_ || image.needs_big_tiff();
+    return image;
   }
+
+  std::string directories(std::uint64_t first, bool big_tiff) const {
+    std::string bytes;
+    for (const auto& [number, image] : images_)
+      bytes += image.directory(first + bytes.size(), big_tiff, number == images_.rbegin()->first);
+    return bytes;
+  }
+
+  OutputFile& file_;
+  std::optional<Compression> wanted_;
+  bool always_big_;
+  std::map<std::size_t, TiffImage> images_;
+  TiffImage* page_ = nullptr;
+};
+
+class PixelsFirst final : public TiffWriter {
+ public:
+  using TiffWriter::TiffWriter;
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
-    if (pages_.empty()) file_.write(directory_file_header(0, true));
-    scheme_ = TiffScheme::choose(header, wanted_);
-    const auto [tile_width, tile_height] = header.storage.tiff_tile;
-    const bool is_tiled = tile_width > 0 && tile_width % kTileStep == 0 && tile_height % kTileStep == 0;
-    chunk_ = {is_tiled ? tile_width : header.shape.width,
-              is_tiled ? tile_height : usual_block_rows(header.shape), header.shape.format};
-    has_signed_lab_ = header.storage.tiff_photometric == PHOTOMETRIC_CIELAB;
-    pages_.push_back({metadata_fields(header), is_tiled});
-    describe_pixels(header, pages_.back());
-    // Only BigTIFF has fields of 64-bit integers.
-    always_big_ |= std::ranges::any_of(pages_.back().fields, [](const Field& field) {
-      return field.type >= FieldType::u64 && field.children.empty();
-    });
-    return chunk_.height;
-  }
-
-  Block encode(ConstBand rows) const override {
-    const bool is_tiled = pages_.back().is_tiled;
-    if (!is_tiled && !has_signed_lab_)
-      return {scheme_.compression == COMPRESSION_NONE ? std::string() : compress_strip(rows, scheme_)};
-    Block block;
-    const int height = is_tiled ? chunk_.height : rows.rows.size();
-    const std::size_t size = chunk_.row_bytes();
-    for (std::size_t left = 0; left < rows.shape.row_bytes(); left += size) {
-      std::string bytes(size * height, 0);  // a tile at the edge is padded
-      const Band chunk{chunk_, {0, height}, reinterpret_cast<std::byte*>(bytes.data()), size};
-      for (int y = 0; y < rows.rows.size(); ++y) {
-        std::memcpy(chunk.row(y), rows.row(rows.rows.begin + y) + left,
-                    std::min(size, rows.shape.row_bytes() - left));
-        if (has_signed_lab_) flip_lab_signs(chunk.row(y), chunk_.width, chunk_.format);
-      }
-      if (scheme_.compression != COMPRESSION_NONE) bytes = compress_strip(chunk, scheme_);
-      block.bytes += bytes;
-      block.tile_sizes.push_back(bytes.size());
-    }
-    return block;
+    if (images_.empty()) file_.hold_back(), file_.write(directory_file_header(0, true));
+    page_ = &add_image(header.number, header, metadata_fields(header));
+    return page_->block_rows();
   }
 
   void write(ConstBand rows, const Block& block) override {
-    std::uint64_t offset = file_.size();
-    if (block.bytes.empty()) {
-      file_.write(rows);
-    } else {
-      file_.write(block.bytes);
-    }
-    for (const std::uint64_t size :
-         block.tile_sizes.empty() ? std::vector{file_.size() - offset} : block.tile_sizes) {
-      pages_.back().offsets.push_back(std::exchange(offset, offset + size));
-      pages_.back().sizes.push_back(size);
-    }
+    const std::uint64_t offset = file_.size();
+    page_->is_plain() ? file_.write(rows) : file_.write(block.bytes);
+    page_->add_block(block, offset, file_.size() - offset);
   }
 
   void finish() override {
@@ -79,85 +70,159 @@ class TiffEncoder final : public Encoder {
     file_.write(bytes);
     file_.overwrite(0, directory_file_header(first, big_tiff));
   }
+};
+
+/// ImageJ reads no BigTIFF. Its own stacks past 4 GiB have one directory, and then all planes one after
+/// another.
+class LargeImageJStack final : public TiffWriter {
+ public:
+  using TiffWriter::TiffWriter;
+
+  static bool suits(const Header& header, const EncodeRequest& request) {
+    constexpr std::uint64_t kDirectoryBytes = 1024;  // at most, and with 8 more for every 128 KiB of pixels
+    const auto pages = static_cast<std::uint64_t>(count_pages(header.axes));
+    const std::uint64_t page_bytes = header.shape.bytes() + (header.shape.bytes() >> 14) + kDirectoryBytes;
+    return pages > 1 && pages * page_bytes > UINT32_MAX && page_bytes < INT32_MAX &&
+           request.extension != "btf" && is_imagej_stack(header.metadata) &&
+           TiffImage(header, request.settings.compression, {}).is_plain();
+  }
+
+  int begin_page(const Header& header, MemoryLease& /*memory*/) override {
+    if (page_ != nullptr && header.shape != shape_)
+      throw RunError("its pages differ in size, channels or sample type");
+    if (page_ != nullptr) return page_->block_rows();
+    shape_ = header.shape;
+    page_ = &add_image(0, header, metadata_fields(header));
+    for (int top = 0; top < shape_.height; top += page_->block_rows())
+      page_->add_block({}, top * shape_.row_bytes(),
+                       std::min(page_->block_rows(), shape_.height - top) * shape_.row_bytes());
+    const std::size_t first = directory_file_header(0, false).size();
+    const std::size_t pixels = first + directories(first, false).size();
+    for (std::uint64_t& offset : page_->offsets) offset += pixels;
+    file_.write(directory_file_header(first, false) + directories(first, false));
+    return page_->block_rows();
+  }
+
+  void write(ConstBand rows, const Block& /*block*/) override { file_.write(rows); }
 
  private:
-  static constexpr int kTileStep = 16;  // of the sides that TIFF allows
+  Shape shape_;
+};
 
-  struct Page {
-    Directory fields;
-    bool is_tiled;
-    std::vector<std::uint64_t> offsets;
-    std::vector<std::uint64_t> sizes;
-  };
+/// One page and its overviews, in the order of a cloud-optimised GeoTIFF: all directories, and then the
+/// pixels from the smallest image to the largest. Until the end, those wait in a temporary file.
+class DirectoriesFirst final : public TiffWriter {
+ public:
+  using TiffWriter::TiffWriter;
 
-  static int photometric_of(const Header& header) {
-    if (header.storage.tiff_photometric != 0) return header.storage.tiff_photometric;
-    if (!header.palette.empty()) return PHOTOMETRIC_PALETTE;
-    if (header.shape.format.color == Color::cmyk) return PHOTOMETRIC_SEPARATED;
-    return header.shape.format.color.model == Color::Model::rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
-  }
-
-  /// All reds, then all greens, then all blues, for every index that the samples can hold.
-  static Field color_map(Palette palette, int bits) {
-    palette.resize(std::size_t{1} << bits);
-    std::vector<std::uint64_t> levels;
-    for (std::size_t c = 0; c < 3; ++c) {
-      for (const auto& color : palette) levels.push_back(color[c]);
+  int begin_page(const Header& header, MemoryLease& memory) override {
+    states_layout_ = header.storage.tiff_cloud_optimized;
+    page_ = &add_image(0, header, metadata_fields(header));
+    Header smaller = header;
+    smaller.metadata = {};
+    for (const Size size : header.storage.tiff_overviews) {
+      const int larger_width = smaller.shape.width;
+      smaller.shape = {size.width, size.height, header.shape.format};
+      Directory fields = metadata_fields(smaller);
+      fields.push_back(Field::of_numbers(TIFFTAG_SUBFILETYPE, FieldType::u32, {FILETYPE_REDUCEDIMAGE}));
+      const int rows = add_image(images_.size(), smaller, std::move(fields)).block_rows();
+      memory.take(Overview::bytes_for(smaller.shape, larger_width, rows), "making its overviews");
+      overviews_.emplace_back(smaller, larger_width, rows);
     }
-    return Field::of_numbers(TIFFTAG_COLORMAP, FieldType::u16, levels);
+    return page_->block_rows();
   }
 
-  void describe_pixels(const Header& header, Page& page) const {
-    const Shape& shape = header.shape;
-    Directory& fields = page.fields;
-    const auto add = [&](std::uint16_t tag, FieldType type, int value, int count = 1) {
-      fields.push_back(Field::of_numbers(tag, type, std::vector<std::uint64_t>(count, value)));
-    };
-    const PixelFormat format = shape.format;
-    add(TIFFTAG_IMAGEWIDTH, FieldType::u32, shape.width);
-    add(TIFFTAG_IMAGELENGTH, FieldType::u32, shape.height);
-    if (page.is_tiled) add(TIFFTAG_TILEWIDTH, FieldType::u32, chunk_.width);
-    add(page.is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, FieldType::u32, chunk_.height);
-    add(TIFFTAG_SAMPLESPERPIXEL, FieldType::u16, format.channels());
-    add(TIFFTAG_BITSPERSAMPLE, FieldType::u16, bits_of(format), format.channels());
-    add(TIFFTAG_SAMPLEFORMAT, FieldType::u16, sample_format_of(format), format.channels());
-    add(TIFFTAG_PLANARCONFIG, FieldType::u16, PLANARCONFIG_CONTIG);
-    add(TIFFTAG_ORIENTATION, FieldType::u16, ORIENTATION_TOPLEFT);
-    add(TIFFTAG_COMPRESSION, FieldType::u16, scheme_.compression);
-    const int photometric = photometric_of(header);
-    add(TIFFTAG_PHOTOMETRIC, FieldType::u16, photometric);
-    if (photometric == PHOTOMETRIC_PALETTE) fields.push_back(color_map(header.palette, bits_of(format)));
-    if (scheme_.predictor != PREDICTOR_NONE) add(TIFFTAG_PREDICTOR, FieldType::u16, scheme_.predictor);
-    const int colors = photometric == PHOTOMETRIC_SEPARATED                             ? 4
-                       : photometric == PHOTOMETRIC_MINISBLACK || format.channels() < 3 ? 1
-                                                                                        : 3;
-    std::vector<std::uint64_t> extras(format.channels() - colors, EXTRASAMPLE_UNSPECIFIED);
-    if (format.has_alpha())
-      extras.back() = header.premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
-    if (!extras.empty()) fields.push_back(Field::of_numbers(TIFFTAG_EXTRASAMPLES, FieldType::u16, extras));
-  }
+  void write(ConstBand rows, const Block& block) override { write(0, rows, block); }
 
-  std::string directories(std::uint64_t first, bool big_tiff) const {
-    const FieldType type = big_tiff ? FieldType::u64 : FieldType::u32;
-    std::string bytes;
-    for (const Page& page : pages_) {
-      Directory fields = page.fields;
-      fields.push_back(
-          Field::of_numbers(page.is_tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, type, page.offsets));
-      fields.push_back(Field::of_numbers(page.is_tiled ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS,
-                                         type, page.sizes));
-      bytes += serialize(std::move(fields), first + bytes.size(), big_tiff, &page == &pages_.back());
+  void finish() override {
+    const InputFile pixels(std::move(scratch_));
+    const std::map<std::size_t, TiffImage> waiting = images_;
+    const bool big_tiff = always_big_ || lay_out(false) > UINT32_MAX;
+    lay_out(big_tiff);
+    file_.write(start_of_file(big_tiff));
+    for (std::size_t level = images_.size(); level-- > 0;) {
+      const TiffImage& image = waiting.at(level);
+      for (std::size_t chunk = 0; chunk < image.offsets.size(); ++chunk) {
+        std::string bytes = pixels.read(image.offsets[chunk], image.sizes[chunk]);
+        if (states_layout_) {
+          bytes.insert(0, little_bytes(bytes.size(), kMarkBytes));
+          bytes += bytes.substr(bytes.size() - kMarkBytes);
+        }
+        file_.write(bytes);
+      }
     }
-    return bytes;
   }
 
-  OutputFile& file_;
-  std::optional<Compression> wanted_;
-  bool always_big_;
-  TiffScheme scheme_;
-  Shape chunk_;  // a tile or a whole strip
-  bool has_signed_lab_ = false;
-  std::vector<Page> pages_;
+ private:
+  /// Where the layout is stated, each chunk follows its size, and its last bytes are repeated.
+  static constexpr std::size_t kMarkBytes = 4;
+
+  void write(std::size_t level, ConstBand rows, const Block& block) {
+    TiffImage& image = images_.at(level);
+    std::vector<iovec> pieces = pieces_of(rows);
+    if (!(image.is_plain() ? write_fully(scratch_.get(), pieces) : write_fully(scratch_.get(), block.bytes)))
+      throw_system_error("cannot keep its pixels in a temporary file (TMPDIR)");
+    const std::uint64_t bytes = image.is_plain() ? rows.bytes() : block.bytes.size();
+    image.add_block(block, std::exchange(scratch_bytes_, scratch_bytes_ + bytes), bytes);
+    if (level == overviews_.size()) return;
+    overviews_[level].add(
+        rows, [&](ConstBand made) { write(level + 1, made, images_.at(level + 1).encode(made)); });
+  }
+
+  std::string start_of_file(bool big_tiff) const {
+    // The space at the end leaves an editor room for the word YES.
+    constexpr std::string_view kLayout =
+        "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
+        "BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n ";
+    std::string note =
+        states_layout_ ? fmt::format("{}{:06} bytes\n{}", kLayoutNoteStart, kLayout.size(), kLayout) : "";
+    note.resize(round_up<std::size_t>(note.size(), 2));
+    const std::size_t first = directory_file_header(0, big_tiff).size() + note.size();
+    return directory_file_header(first, big_tiff) + note + directories(first, big_tiff);
+  }
+
+  /// Gives each chunk its place in the file, and returns the file's size.
+  std::uint64_t lay_out(bool big_tiff) {
+    const std::size_t mark = states_layout_ ? kMarkBytes : 0;
+    std::uint64_t end = start_of_file(big_tiff).size();
+    for (std::size_t level = images_.size(); level-- > 0;) {
+      TiffImage& image = images_.at(level);
+      for (std::size_t chunk = 0; chunk < image.offsets.size(); ++chunk)
+        end = (image.offsets[chunk] = end + mark) + image.sizes[chunk] + mark;
+    }
+    return end;
+  }
+
+  bool states_layout_ = false;
+  std::vector<Overview> overviews_;
+  Descriptor scratch_ = open_scratch_file();
+  std::uint64_t scratch_bytes_ = 0;
+};
+
+/// The first page tells which layout the file needs.
+class TiffEncoder final : public Encoder {
+ public:
+  explicit TiffEncoder(const EncodeRequest& request) : request_(request) {}
+
+  int begin_page(const Header& header, MemoryLease& memory) override {
+    if (!writer_) writer_ = writer_for(header);
+    return writer_->begin_page(header, memory);
+  }
+
+  Block encode(ConstBand rows) const override { return writer_->encode(rows); }
+  void write(ConstBand rows, const Block& block) override { writer_->write(rows, block); }
+  void finish() override { writer_->finish(); }
+
+ private:
+  std::unique_ptr<Encoder> writer_for(const Header& first) const {
+    if (first.storage.tiff_cloud_optimized || !first.storage.tiff_overviews.empty())
+      return std::make_unique<DirectoriesFirst>(request_);
+    if (LargeImageJStack::suits(first, request_)) return std::make_unique<LargeImageJStack>(request_);
+    return std::make_unique<PixelsFirst>(request_);
+  }
+
+  EncodeRequest request_;
+  std::unique_ptr<Encoder> writer_;
 };
 
 }  // namespace

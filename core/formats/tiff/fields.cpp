@@ -7,6 +7,7 @@
 
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/tiff/description.h"
+#include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
 namespace {
@@ -153,7 +154,7 @@ void adopt_shared_fields(const Directory& fields, Header& header) {
     std::string text = nodata->value;
     std::ranges::replace(text, ',', '.');  // GDAL once wrote it in the user's locale
     char* end = nullptr;
-    const float value = std::strtof(text.c_str(), &end);
+    const double value = std::strtod(text.c_str(), &end);
     if (end != text.c_str()) header.nodata = value;
     if (!header.nodata) header.losses.push_back({"its nodata value is no number, and is left out"});
   }
@@ -179,9 +180,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
   drop_repeats(fields, header.losses);
   adopt_shared_fields(fields, header);
 
-  const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
-  if (description != nullptr && reader.next(reader.first()) == 0 &&
-      promises_more_planes(description->value.c_str())) {
+  if (page == reader.first() && lacks_promised_planes(file)) {
     header.losses.push_back({"only the first frame of this stack is read", Severity::data});
     header.storage.tiff_page = {};
   }
@@ -223,7 +222,7 @@ Directory metadata_fields(const Header& header) {
   add(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc);
   add(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp);
   add(TIFFTAG_PHOTOSHOP, FieldType::byte, photoshop_resources(metadata));
-  if (header.nodata) add(kGdalNodata, FieldType::text, fmt::format("{}", double{*header.nodata}) + '\0');
+  if (header.nodata) add(kGdalNodata, FieldType::text, fmt::format("{}", *header.nodata) + '\0');
   return fields;
 }
 

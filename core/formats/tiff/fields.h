@@ -19,7 +19,8 @@ inline constexpr std::uint16_t kImageJData = 50839;
 void make_imagej_little_endian(Directory& fields);
 void scale_imagej_ranges(Directory& fields, double factor);
 
-/// Its selections and overlays mark places in the picture. Colour tables and labels stay.
-void drop_imagej_overlays(Header& header);
+/// Drops the entries of these types, and notes the loss if there were any.
+void drop_imagej_entries(Header& header, std::initializer_list<std::string_view> types,
+                         const std::string& loss);
 
 }  // namespace imgfilt

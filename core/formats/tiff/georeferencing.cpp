@@ -16,19 +16,30 @@ std::optional<Field> field_in(const Record& record) {
   return first_directory(record.data, any_tag).at(0);
 }
 
+/// 0 if it is absent.
+std::uint64_t geo_key(const Metadata& metadata, std::uint64_t name) {
+  for (const Record& record : metadata.records) {
+    const std::optional<Field> field =
+        record.type == std::to_string(kGeoKeys) ? field_in(record) : std::nullopt;
+    // After a header, each key has four numbers: its name, its tag or 0, a count, and its value.
+    const std::vector<std::uint64_t> keys = field ? field->numbers() : std::vector<std::uint64_t>();
+    for (std::size_t key = 4; key + 3 < keys.size(); key += 4) {
+      if (keys[key] == name) return keys[key + 3];
+    }
+  }
+  return 0;
+}
+
 /// Whether raster coordinates count from the centre of the first pixel, and not from its corner.
 bool is_pixel_a_point(const Metadata& metadata) {
   constexpr std::uint64_t kRasterType = 1025;
-  for (const Record& record : metadata.records) {
-    const std::optional<Field> field = field_in(record);
-    // After a header, each key has four numbers: its name, its tag or 0, a count, and its value.
-    const std::vector<std::uint64_t> keys =
-        field && field->tag == kGeoKeys ? field->numbers() : std::vector<std::uint64_t>();
-    for (std::size_t key = 4; key + 3 < keys.size(); key += 4) {
-      if (keys[key] == kRasterType) return keys[key + 3] == 2;
-    }
-  }
-  return false;
+  return geo_key(metadata, kRasterType) == 2;
+}
+
+std::vector<double> doubles_in(const Field& field) {
+  std::vector<double> numbers(field.value.size() / sizeof(double));
+  std::copy_n(field.value.data(), numbers.size() * sizeof(double), reinterpret_cast<char*>(numbers.data()));
+  return numbers;
 }
 
 /// Where the first new pixel's centre is, in coordinates that count from the old one's.
@@ -50,6 +61,23 @@ bool is_movable_georeferencing(const Record& record) {
          (field->tag >= kGeoKeys && field->tag <= kGeoKeys + 2);
 }
 
+std::array<double, 2> cell_size(const Metadata& metadata) {
+  for (const Record& record : metadata.records) {
+    const bool is_scale = record.type == std::to_string(kPixelScale);
+    if ((!is_scale && record.type != std::to_string(kTransformation)) || !is_movable_georeferencing(record))
+      continue;
+    const std::vector<double> numbers = doubles_in(field_in(record).value());
+    const std::array cell{numbers[0], is_scale ? numbers[1] : -numbers[5]};
+    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return cell;
+  }
+  return {1, 1};
+}
+
+bool is_in_degrees(const Metadata& metadata) {
+  constexpr std::uint64_t kModelType = 1024;
+  return geo_key(metadata, kModelType) == 2;
+}
+
 void move_georeferencing(Metadata& metadata, const Placement& placement) {
   const std::array<double, 2> origin =
       is_pixel_a_point(metadata) ? origin_by_centres(placement) : placement.origin;
@@ -60,9 +88,8 @@ void move_georeferencing(Metadata& metadata, const Placement& placement) {
   for (Record& record : metadata.records) {
     if (!is_movable_georeferencing(record)) continue;
     Field field = field_in(record).value();
-    std::vector<double> numbers(field.value.size() / sizeof(double));
+    std::vector<double> numbers = doubles_in(field);
     if (numbers.empty()) continue;
-    std::memcpy(numbers.data(), field.value.data(), numbers.size() * sizeof(double));
     if (field.tag == kPixelScale) cell = {numbers[0], -numbers[1]};
     for (std::size_t axis = 0; axis < 2; ++axis) {
       if (field.tag == kPixelScale) numbers[axis] *= scale[axis];

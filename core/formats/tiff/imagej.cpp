@@ -44,25 +44,26 @@ void make_imagej_little_endian(Directory& fields) {
   });
 }
 
-void drop_imagej_overlays(Header& header) {
+void drop_imagej_entries(Header& header, std::initializer_list<std::string_view> types,
+                         const std::string& loss) {
   for (Record& record : header.metadata.records) {
     if (record.container != Container::tiff || record.type != std::to_string(kImageJData)) continue;
     Directory fields = first_directory(record.data, any_tag);
-    const auto is_overlay = [](std::string_view type) { return type == "roi " || type == "over"; };
+    const auto is_dropped = [&](std::string_view type) { return std::ranges::count(types, type) > 0; };
     std::string index;
     std::string kept;
     std::vector<std::uint64_t> sizes{0};
-    bool has_overlays = false;
+    bool has_dropped = false;
     for_each_imagej_entry(fields, "JIJI", [&](std::string_view type, std::span<char> bytes) {
-      has_overlays = has_overlays || is_overlay(type);
+      has_dropped = has_dropped || is_dropped(type);
       if (type == "index") index.assign(bytes.begin(), bytes.end());
-      if (type == "index" || is_overlay(type)) return;
+      if (type == "index" || is_dropped(type)) return;
       kept.append(bytes.begin(), bytes.end());
       sizes.push_back(bytes.size());
     });
-    if (!has_overlays) continue;
+    if (!has_dropped) continue;
     for (std::size_t at = 4; at + 8 <= index.size();) {
-      if (is_overlay(big_bytes(load_number(index, at, 4, false), 4)))
+      if (is_dropped(big_bytes(load_number(index, at, 4, false), 4)))
         index.erase(at, 8);
       else
         at += 8;
@@ -72,7 +73,7 @@ void drop_imagej_overlays(Header& header) {
                       ? ""
                       : serialize({Field::of_numbers(kImageJSizes, FieldType::u32, sizes),
                                    Field::of_bytes(kImageJData, FieldType::byte, index + kept)});
-    header.losses.push_back({"the new size outdates its ImageJ selections and overlays"});
+    header.losses.push_back({loss});
   }
   std::erase_if(header.metadata.records, [](const Record& record) {
     return record.container == Container::tiff && record.data.empty();

@@ -17,16 +17,6 @@ Value load(const std::uint8_t* row, std::size_t index) {
   return value;
 }
 
-float from_half(std::uint16_t half) {
-  const int exponent = half >> 10 & 31;
-  const auto fraction = static_cast<float>(half & 1023);
-  const float magnitude = exponent == 0    ? std::ldexp(fraction, -24)
-                          : exponent != 31 ? std::ldexp(fraction + 1024, exponent - 25)
-                          : fraction == 0  ? INFINITY
-                                           : NAN;
-  return half >> 15 != 0 ? -magnitude : magnitude;
-}
-
 /// libtiff gives LogLuv as XYZ. OpenCV stores float RGB so by default, from sRGB's primaries.
 void xyz_to_rgb(float* pixel, std::size_t width) {
   constexpr float kToRgb[3][3] = {{3.240479F, -1.537150F, -0.498535F},
@@ -56,8 +46,17 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
       (bits_ == 16 || bits_ == 32 || bits_ == 64 || (bits_ == 8 && sample_format_ == SAMPLEFORMAT_INT));
   if (!is_level && !is_number) refuse(fmt::format("with {}-bit samples of format {}", bits_, sample_format_));
   if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
-  format_.type = !is_level ? SampleType::f32 : bits_ > 8 ? SampleType::u16 : SampleType::u8;
+  format_.type = stored().read_as();
   choose_color(tiff);
+  if (as_stored.bits && stored().passes_f32() && !zero_is_white_) format_.type = stored().carrier();
+}
+
+StoredType TiffLayout::stored() const {
+  using enum StoredType::Kind;
+  return {sample_format_ == SAMPLEFORMAT_IEEEFP ? real
+          : sample_format_ == SAMPLEFORMAT_INT  ? signed_whole
+                                                : whole,
+          bits_};
 }
 
 void TiffLayout::choose_color(const TiffHandle& tiff) {
@@ -150,9 +149,9 @@ void TiffLayout::describe(Header& header) {
                                     : is_lab() && as_stored_.lab ? photometric_
                                                                  : 0;
   header.storage.tiff_planar = planes_ > 1;
-  header.storage.is_converted = static_cast<std::size_t>(bits_) != 8 * size_of(format_.type) ||
-                                sample_format_ != sample_format_of(format_);
-  header.premultiplied = premultiplied_ && format_.type == SampleType::f32;
+  header.storage.tiff_zero_is_white = zero_is_white_;
+  if (colors_.empty() && stored() != StoredType::of(stored().read_as())) header.stored = stored();
+  header.premultiplied = premultiplied_ && !stored().has_levels();
   if (is_lab() && !as_stored_.lab)
     header.losses.push_back({"its Lab colour becomes sRGB, which holds fewer colours", Severity::data});
   if (palette_.empty()) {
@@ -163,28 +162,24 @@ void TiffLayout::describe(Header& header) {
     if (std::exchange(header.nodata, {}))
       header.losses.push_back({kPaletteBecomesColors, Severity::data, Hint::keep_indices});
   }
-  if (is_integer(format_.type) && colors_.empty() && bits_ != 8 && bits_ != 16)
+  if (stored().is_packed() && colors_.empty())
     header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
   if (zero_is_white_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
-  if (header.nodata && is_integer(format_.type) && colors_.empty())
-    header.nodata = std::round(*header.nodata / static_cast<float>((1 << bits_) - 1) *
-                               static_cast<float>(white_of(format_.type)));
-  if (header.nodata && zero_is_white_)
-    header.nodata = static_cast<float>(white_of(format_.type)) - *header.nodata;
+  if (header.nodata && stored().is_packed() && colors_.empty())
+    header.nodata = std::round(*header.nodata / stored().greatest() * white_of(format_.type));
+  if (header.nodata && zero_is_white_) header.nodata = white_of(format_.type) - *header.nodata;
   nodata_ = header.nodata;
 }
 
 bool TiffLayout::may_alter_values() const {
-  return is_integer(format_.type) ? premultiplied_
-                                  : bits_ == 64 || (bits_ == 32 && sample_format_ != SAMPLEFORMAT_IEEEFP);
+  return stored().has_levels() ? premultiplied_ : format_.type == SampleType::f32 && stored().passes_f32();
 }
 
 std::optional<Loss> TiffLayout::altered_values() const {
-  if (!has_altered_) return std::nullopt;
-  if (is_integer(format_.type))
+  if (altered_ == 0) return std::nullopt;
+  if (stored().has_levels())
     return Loss{"colour that is brighter than its premultiplied alpha is clipped", Severity::data};
-  return Loss{fmt::format("its {}-bit samples are rounded to f32, which holds 24 bits of precision", bits_),
-              Severity::data};
+  return rounding_to_floats(stored(), altered_);
 }
 
 std::size_t TiffLayout::row_bytes(std::size_t width) const {
@@ -192,18 +187,23 @@ std::size_t TiffLayout::row_bytes(std::size_t width) const {
 }
 
 bool TiffLayout::is_verbatim() const {
-  const bool is_same_type = static_cast<std::size_t>(bits_) == 8 * size_of(format_.type) &&
-                            (format_.type != SampleType::f32 || sample_format_ == SAMPLEFORMAT_IEEEFP);
+  const bool is_same_type =
+      stored() == StoredType::of(format_.type) || StoredType::of(format_.type).passes_f32();
   return is_same_type && planes_ == 1 && palette_.empty() && !raw_ycbcr_;
 }
 
-double TiffLayout::stored_value(const std::uint8_t* stored, std::size_t index) const {
-  const auto as = [&]<class Value>(Value) { return static_cast<double>(load<Value>(stored, index)); };
-  if (sample_format_ == SAMPLEFORMAT_IEEEFP)
-    return bits_ == 16 ? from_half(load<std::uint16_t>(stored, index)) : bits_ == 32 ? as(0.0F) : as(0.0);
-  if (sample_format_ == SAMPLEFORMAT_UINT) return bits_ == 32 ? as(std::uint32_t{}) : as(std::uint64_t{});
-  if (bits_ <= 16) return bits_ == 8 ? as(std::int8_t{}) : as(std::int16_t{});
-  return bits_ == 32 ? as(std::int32_t{}) : as(std::int64_t{});
+void TiffLayout::unpack_numbers(const std::uint8_t* stored, int plane, std::size_t width,
+                                std::byte* pixels) const {
+  const StoredType type = this->stored();
+  const std::size_t count = width * (samples_ / planes_);
+  if (format_.type == SampleType::f32) {
+    const std::uint64_t rounded =
+        load_numbers({type, stored, count}, nodata_, reinterpret_cast<float*>(pixels) + plane, planes_);
+    if (rounded > 0) altered_ += rounded;
+    return;
+  }
+  for (std::size_t x = 0; x < count; ++x)
+    std::memcpy(pixels + (x * planes_ + plane) * type.bytes(), stored + x * type.bytes(), type.bytes());
 }
 
 void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width, std::byte* pixels) const {
@@ -211,6 +211,7 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
     std::memcpy(pixels, stored, row_bytes(width));
     return;
   }
+  if (!this->stored().has_levels()) return unpack_numbers(stored, plane, width, pixels);
   const auto channels = static_cast<std::size_t>(format_.channels());
   if (channels == 1 && (bits_ == 1 || bits_ == 2 || bits_ == 4)) {
     return spread_samples(stored, bits_, width, colors_.empty() ? 255 / ((1 << bits_) - 1) : 1,
@@ -222,25 +223,14 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
     if (bits_ == 8) return stored[index];
     return bits_ == 16 ? load<std::uint16_t>(stored, index) : packed_sample(stored, index, bits_);
   };
-  with_file_sample_type(format_.type, [&]<class Sample>(Sample) {
+  const auto unpack_levels = [&]<class Sample>(Sample) {
     for (std::size_t i = 0; i < here; ++i) {
       const std::size_t channel = static_cast<std::size_t>(plane) + i;
       Sample* out = reinterpret_cast<Sample*>(pixels) + (palette_.empty() ? channel : 3 * channel);
       const auto each = [&](auto put) {
         for (std::size_t x = 0; x < width; ++x, out += channels) put(x * stored_step + i);
       };
-      if constexpr (std::is_floating_point_v<Sample>) {
-        bool is_rounded = false;
-        each([&](std::size_t index) {
-          const double value = stored_value(stored, index);
-          *out = static_cast<float>(value);
-          // Past 2^53, a 64-bit integer may have been rounded on its way here already.
-          const bool is_inexact = std::islessgreater(value, double{*out}) ||
-                                  (sample_format_ != SAMPLEFORMAT_IEEEFP && std::fabs(value) > 0x1p53);
-          is_rounded |= is_inexact && *out != nodata_;
-        });
-        if (is_rounded) has_altered_ = true;
-      } else if (!palette_.empty() && channel == 0) {
+      if (!palette_.empty() && channel == 0) {
         each([&](std::size_t index) { std::copy_n(&palette_[3 * level(index)], 3, out); });
       } else if (!colors_.empty() && channel == 0) {
         each([&](std::size_t index) { *out = static_cast<Sample>(level(index)); });
@@ -253,7 +243,8 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
         });
       }
     }
-  });
+  };
+  format_.type == SampleType::u8 ? unpack_levels(std::uint8_t{}) : unpack_levels(std::uint16_t{});
 }
 
 void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
@@ -270,7 +261,7 @@ void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
     auto* pixel = reinterpret_cast<Sample*>(pixels);
     if constexpr (std::is_integral_v<Sample>) {
       if (premultiplied_ && !unpremultiply(pixel, static_cast<int>(width), format_.color_channels()))
-        has_altered_ = true;
+        ++altered_;
     }
     for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels())
       *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);

@@ -18,7 +18,7 @@ class TiffLayout {
   TiffLayout(const TiffHandle& tiff, AsStored as_stored);
 
   PixelFormat format() const { return format_; }
-  int bits() const { return bits_; }
+  StoredType stored() const;
   int planes() const { return planes_; }
   /// Subsampled colour that libtiff alone can decode, into 8-bit RGBA.
   bool is_raw_ycbcr() const { return raw_ycbcr_; }
@@ -44,7 +44,7 @@ class TiffLayout {
   void choose_color(const TiffHandle& tiff);
   void choose_extra_samples(const TiffHandle& tiff, int colors);
   void read_palette(const TiffHandle& tiff);
-  double stored_value(const std::uint8_t* stored, std::size_t index) const;
+  void unpack_numbers(const std::uint8_t* stored, int plane, std::size_t width, std::byte* pixels) const;
 
   AsStored as_stored_;
   int photometric_ = 0;
@@ -58,8 +58,8 @@ class TiffLayout {
   bool premultiplied_ = false;
   Palette colors_;
   std::vector<std::uint8_t> palette_;  // the same as RGB, if indices are to become that
-  std::optional<float> nodata_;
-  mutable std::atomic<bool> has_altered_ = false;
+  std::optional<double> nodata_;
+  mutable std::atomic<std::uint64_t> altered_ = 0;
 };
 
 // In memory, a and b count up from the middle of their range, so that filters can average them.

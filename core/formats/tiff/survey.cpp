@@ -1,11 +1,14 @@
 // Walks through every directory of a file, to find its pages and whatever else it holds.
 
+#include "core/formats/tiff/survey.h"
+
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "core/formats/codecs.h"
 #include "core/formats/metadata/directory.h"
+#include "core/formats/tiff/description.h"
 #include "core/formats/tiff/layout.h"
 #include "core/spelling.h"
 
@@ -27,6 +30,61 @@ bool is_surveyed(std::uint16_t tag) {
                              [&](auto pair) { return tag == pair.first || tag == pair.second; });
 }
 
+std::uint32_t kind_of(const Directory& fields) {
+  return static_cast<std::uint32_t>(
+      std::min<double>(field_number(fields, TIFFTAG_SUBFILETYPE, 0), UINT32_MAX));
+}
+
+bool is_page(const Directory& fields) {
+  return (kind_of(fields) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+}
+
+/// In the key of a plane that no directory lists, beside its number.
+constexpr PageKey kUnlistedPlane = PageKey{1} << 63;
+
+/// The planes that a lone directory stands for.
+struct Planes {
+  explicit Planes(const InputFile& file) {
+    const DirectoryReader reader(file);
+    if (reader.next(reader.first()) != 0) return;
+    const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) {
+      return tag == TIFFTAG_IMAGEDESCRIPTION || tag == TIFFTAG_COMPRESSION || tag == TIFFTAG_IMAGEWIDTH ||
+             tag == TIFFTAG_IMAGELENGTH || tag == TIFFTAG_SAMPLESPERPIXEL || tag == TIFFTAG_BITSPERSAMPLE ||
+             tag == TIFFTAG_STRIPOFFSETS || tag == TIFFTAG_STRIPBYTECOUNTS;
+    });
+    const auto number = [&](std::uint16_t tag) { return field_number(fields, tag, 1); };
+    const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
+    const double samples =
+        number(TIFFTAG_IMAGEWIDTH) * number(TIFFTAG_IMAGELENGTH) * number(TIFFTAG_SAMPLESPERPIXEL);
+    if (description == nullptr || samples == 0) return;
+    promised = promised_planes(description->value.c_str(), samples);
+    const Field* offsets = find_field(fields, TIFFTAG_STRIPOFFSETS);
+    const Field* sizes = find_field(fields, TIFFTAG_STRIPBYTECOUNTS);
+    if (promised == 1 || offsets == nullptr || sizes == nullptr || offsets->count != sizes->count ||
+        number(TIFFTAG_COMPRESSION) != COMPRESSION_NONE)
+      return;
+    first = static_cast<std::uint64_t>(std::min(offsets->number(), static_cast<double>(file.size())));
+    const std::vector<std::uint64_t> lengths = sizes->numbers();
+    for (std::size_t strip = 0; const std::uint64_t offset : offsets->numbers()) {
+      if (offset != first + bytes || strip == lengths.size()) return;
+      bytes += std::min(lengths[strip++], file.size());
+    }
+    // With less than a second plane, it is one page that was taken from a stack, description and all.
+    const std::uint64_t end = reader.first() > first ? reader.first() : file.size();
+    if (static_cast<double>(bytes) != samples * number(TIFFTAG_BITSPERSAMPLE) / 8 || bytes == 0 ||
+        first + 2 * bytes > end)
+      return;
+    if (static_cast<double>(bytes) * static_cast<double>(promised) > static_cast<double>(end - first))
+      throw_truncated();
+    held = promised;
+  }
+
+  std::uint64_t promised = 1;
+  std::uint64_t held = 1;
+  std::uint64_t first = 0;  // where the pixels start
+  std::uint64_t bytes = 0;  // of each
+};
+
 class Survey {
  public:
   Survey(const InputFile& file, Losses& losses) : file_(file), reader_(file), losses_(losses) {}
@@ -37,13 +95,12 @@ class Survey {
     for (std::uint64_t offset = reader_.first(); offset != 0; offset = reader_.next(offset)) {
       if (seen_.contains(offset)) throw_damaged("its pages form a loop");
       const Directory fields = visit(offset);
-      const bool is_page = (kind_of(fields) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
       const Field* below = find_field(fields, TIFFTAG_SUBIFD);
       // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
       if (find_field(fields, TIFFTAG_DNGVERSION) != nullptr ||
-          (!is_page && pages.empty() && below != nullptr))
+          (!is_page(fields) && pages.empty() && below != nullptr))
         throw_camera_raw();
-      (is_page ? pages : others).push_back(offset);
+      (is_page(fields) ? pages : others).push_back(offset);
       if (below != nullptr) std::ranges::copy(below->numbers(), std::back_inserter(below_));
     }
     if (seen_.empty()) throw_damaged("it has no pages");
@@ -54,20 +111,21 @@ class Survey {
     try {
       visit_subdirectories(others);
       const Directory page = reader_.read(pages[0], is_surveyed);
-      for (const std::uint64_t offset : others) note_other_picture(offset, page);
+      for (const std::uint64_t offset : others)
+        note_other_picture(offset, page, pages.size() == 1 && below_.empty());
     } catch (const RunError&) {
       losses_.push_back({"one of its subdirectories is damaged, and is left out"});
     }
+    const Planes planes(file_);
+    claim(planes.first, planes.held > 1 ? planes.held * planes.bytes : 0);
+    for (std::uint64_t plane = 1; plane < planes.held; ++plane) pages.push_back(kUnlistedPlane | plane);
     note_unlisted_bytes();
     return pages;
   }
 
- private:
-  static std::uint32_t kind_of(const Directory& fields) {
-    return static_cast<std::uint32_t>(
-        std::min<double>(field_number(fields, TIFFTAG_SUBFILETYPE, 0), UINT32_MAX));
-  }
+  std::vector<Size> overviews;  // that can be made again
 
+ private:
   void claim(std::uint64_t offset, std::uint64_t bytes) {
     // Directories could all point to one long list of strips, and so take any amount of memory.
     if (claimed_.size() > file_.size() / 2 + 16) throw_damaged("its directories list too much");
@@ -117,7 +175,7 @@ class Survey {
     }
   }
 
-  void note_other_picture(std::uint64_t offset, const Directory& page) {
+  void note_other_picture(std::uint64_t offset, const Directory& page, bool is_only_page) {
     const Directory fields = reader_.read(
         offset, [](std::uint16_t tag) { return is_surveyed(tag) || tag == TIFFTAG_IMAGEDESCRIPTION; });
     const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
@@ -136,7 +194,11 @@ class Survey {
     } else if (!shows_page) {
       note("a further image, which is neither a page nor a preview, is left out", Severity::data);
     } else if (is_tiled(page) || is_tiled(fields) || width(fields) * 2 + 1 >= width(page) || has_map()) {
-      note("its overviews would show the unfiltered picture, and are left out", Severity::metadata);
+      const bool is_smaller = width(fields) <= width(page) && height(fields) <= height(page) &&
+                              width(page) <= limits::kImageSide && height(page) <= limits::kImageSide;
+      if (!is_only_page || !is_smaller || width(fields) * height(fields) == 0)
+        return note(kOverviewsLeftOut, Severity::metadata);
+      overviews.push_back({static_cast<int>(width(fields)), static_cast<int>(height(fields))});
     }
   }
 
@@ -201,6 +263,36 @@ class Survey {
 };
 
 }  // namespace
+
+TiffPlace TiffPlace::of(const InputFile& file, PageKey page) {
+  if ((page & kUnlistedPlane) == 0) return {page};
+  return {DirectoryReader(file).first(), (page ^ kUnlistedPlane) * Planes(file).bytes};
+}
+
+bool lacks_promised_planes(const InputFile& file) {
+  const Planes planes(file);
+  return planes.held < planes.promised;
+}
+
+void find_overviews(const InputFile& file, std::uint64_t directory, Storage& storage) {
+  const DirectoryReader reader(file);
+  if (directory != reader.first()) return;
+  const std::uint64_t next = reader.next(directory);
+  bool is_only_page = next == 0;
+  if (next != 0 &&
+      !is_page(reader.read(next, [](std::uint16_t tag) { return tag == TIFFTAG_SUBFILETYPE; }))) {
+    Losses noted_already;
+    Survey survey(file, noted_already);
+    is_only_page = survey.list_pages().size() == 1;
+    std::vector<Size>& sizes = storage.tiff_overviews = std::move(survey.overviews);
+    std::sort(sizes.begin(), sizes.end(),
+              [](Size a, Size b) { return std::pair(a.width, a.height) > std::pair(b.width, b.height); });
+    for (std::size_t level = 1; level < sizes.size(); ++level)
+      sizes[level].height = std::min(sizes[level].height, sizes[level - 1].height);
+  }
+  storage.tiff_cloud_optimized =
+      is_only_page && file.read_up_to(reader.header_bytes(), kLayoutNoteStart.size()) == kLayoutNoteStart;
+}
 
 std::vector<PageKey> list_tiff_pages(const InputFile& file, Losses& losses) {
   return Survey(file, losses).list_pages();

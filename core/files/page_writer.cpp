@@ -1,0 +1,94 @@
+#include "core/files/page_writer.h"
+
+#include "core/files/surprises.h"
+
+namespace imgfilt {
+
+PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
+                       std::function<void(const Losses&)> report)
+    : task_(std::move(task)), encoder_(encoder), memory_(&memory), report_(std::move(report)) {}
+
+Delivery PageWriter::begin_frame(const Graph& graph) {
+  Edit& edit = task_.edit;
+  edit.result = graph.output();
+  edit.placement = Placement(graph);
+  edit.changes_values = !graph.nodes.empty();
+  edit.nodata = graph.nodata();
+  Header header = output_header(task_.header, edit, task_.format);
+  // Filters can make any index.
+  if (!header.palette.empty() && !std::ranges::all_of(graph.nodes, &Node::is<Crop>))
+    header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
+  warn_of_surprises(task_.recipe, graph, header);
+  report_(header.losses);
+
+  alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
+  if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
+  storer_ = storer_for(task_.header, edit, header);
+  // The encoded rows, and any that are converted or stored.
+  std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;
+  header.shape.format.type = header.stored_type().carrier();
+  const int block_rows = encoder_.begin_page(header, memory_);
+  // The encoder's working copy counts if it is too large for a thread's reserve.
+  row_bytes += (1 + (storer_ ? 1 : 0) + (block_rows > usual_block_rows(header.shape) ? 1 : 0)) *
+               Image::stride_for(header.shape);
+  return {block_rows, row_bytes};
+}
+
+Block PageWriter::encode(ConstBand rows) const {
+  Image ready;
+  const auto change = [&](const Shape& shape, const auto& fill) {
+    Image next(shape, rows.rows.size());
+    fill(next.as_rows(rows.rows));
+    rows = (ready = std::move(next)).as_rows(rows.rows);
+  };
+  if (converted_) change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
+  if (storer_) {
+    const StoredType own = StoredType::of(rows.shape.format.type);
+    change(rows.shape.with({storer_->type.carrier(), rows.shape.format.color}), [&](Band target) {
+      const auto [clamped, rounded] =
+          storer_->store(rows, own.passes_f32() ? task_.header.stored_type() : own, target);
+      clamped_ += clamped;
+      rounded_ += rounded;
+    });
+  }
+  Block block = encoder_.encode(rows);
+  block.converted = std::move(ready);
+  return block;
+}
+
+void PageWriter::write(ConstBand rows, const Block& block) {
+  encoder_.write(converted_ || storer_ ? block.converted.as_rows(rows.rows) : rows, block);
+}
+
+void PageWriter::end_frame() {
+  Losses late;
+  if (alpha_change_ == AlphaChange::straighten && task_.page.has_light_without_alpha)
+    late.push_back(
+        {fmt::format("{} has straight alpha, which hides its light where alpha is 0", task_.format.name),
+         Severity::data});
+  if (!storer_) return report_(late);
+  const StoredType type = storer_->type;
+  if (clamped_ > 0) {
+    const auto [zero, scale] = storer_->scale;
+    late.push_back({fmt::format("values outside the range of {}, {:.10g} to {:.10g}, are clamped",
+                                name_of(type), zero + scale * type.least(), zero + scale * type.greatest()),
+                    Severity::data, Hint::choose_wider_type, clamped_});
+  }
+  // Every filter rounds its results to the input's precision, which is no loss.
+  const StoredType read = task_.header.stored_type();
+  const bool keeps_units = task_.edit.result.format.type == task_.header.shape.format.type;
+  const bool is_coarser =
+      type.kind == StoredType::Kind::real
+          ? type != read
+          : read.kind == StoredType::Kind::real || task_.header.stored_scale != storer_->scale;
+  if (rounded_ > 0 && type == kBit) {
+    late.push_back(
+        {"greys become black or white", Severity::appearance, Hint::make_black_and_white, rounded_});
+  } else if (rounded_ > 0 && !type.is_packed() && (is_coarser || !keeps_units)) {
+    late.push_back(
+        {fmt::format("values are rounded to {}", name_of(type)), Severity::data, Hint::none, rounded_});
+  }
+  report_(late);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,114 @@
+#include "core/formats/fits/cards.h"
+
+#include "core/spelling.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr std::size_t kKeywordBytes = 8;
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
+  return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
+std::optional<double> number_in(std::string_view card) {
+  std::string value(trimmed(card.substr(kKeywordBytes + 2, card.find('/') - kKeywordBytes - 2)));
+  std::ranges::replace(value, 'D', 'E');
+  return card[kKeywordBytes] == '=' ? parse_real(value) : std::nullopt;
+}
+
+/// Matches a keyword against a pattern in which # is a digit. A letter for an alternate system may follow.
+bool matches(std::string_view keyword, std::string_view pattern, std::array<int, 2>& digits) {
+  if (keyword.size() < pattern.size() || keyword.size() > pattern.size() + 1 ||
+      (keyword.size() > pattern.size() && keyword.back() < 'A'))
+    return false;
+  for (std::size_t at = 0, found = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '#' ? keyword[at] < '0' || keyword[at] > '9' : keyword[at] != pattern[at])
+      return false;
+    if (pattern[at] == '#') digits[found++] = keyword[at] - '0';
+  }
+  return true;
+}
+
+double moved(std::string_view keyword, double value, const Placement& placement) {
+  std::array<int, 2> n{};
+  const auto scale = [&](int axis) { return axis == 1 || axis == 2 ? placement.scale[axis - 1] : 1; };
+  // Pixels count from 1, at the centre of the first.
+  if (matches(keyword, "CRPIX#", n) && (n[0] == 1 || n[0] == 2))
+    return (value - 0.5 - placement.origin[n[0] - 1]) / scale(n[0]) + 0.5;
+  if (matches(keyword, "CDELT#", n)) return value * scale(n[0]);
+  if (matches(keyword, "CD#_#", n)) return value * scale(n[1]);
+  if (matches(keyword, "PC#_#", n)) return value * scale(n[1]) / scale(n[0]);
+  // The polynomials of the SIP distortion.
+  for (const char* pattern : {"A_#_#", "AP_#_#", "B_#_#", "BP_#_#"}) {
+    if (matches(keyword, pattern, n))
+      return value * std::pow(scale(1), n[0]) * std::pow(scale(2), n[1]) / scale(pattern[0] == 'A' ? 1 : 2);
+  }
+  return value;
+}
+
+}  // namespace
+
+void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
+  for (; cards.size() >= kFitsCardBytes; cards.remove_prefix(kFitsCardBytes)) {
+    const std::string_view keyword = trimmed(cards.substr(0, kKeywordBytes));
+    const auto is_among = [&](std::initializer_list<std::string_view> keywords) {
+      return std::ranges::count(keywords, keyword) > 0;
+    };
+    if (keyword.starts_with("NAXIS") ||
+        is_among({"SIMPLE", "XTENSION", "BITPIX", "EXTEND", "PCOUNT", "GCOUNT", "BZERO", "BSCALE", "BLANK",
+                  "CHECKSUM", "DATASUM", "END"}))
+      continue;
+    Record record{Container::fits, std::string(keyword), std::string(cards.substr(0, kFitsCardBytes)),
+                  "FITS header"};
+    if (is_among({"DATAMIN", "DATAMAX"}))
+      record.severity = Severity::harmless, record.depends = Depends::values;
+    if (std::array<int, 2> axis{}; matches(keyword, "CRPIX#", axis)) record.severity = Severity::calibration;
+    metadata.records.push_back(std::move(record));
+  }
+}
+
+std::string fits_card(std::string_view keyword, std::string_view value) {
+  return fmt::format(
+      "{:80}", fmt::format(fmt::runtime(value[0] == '\'' ? "{:8}= {}" : "{:8}= {:>20}"), keyword, value));
+}
+
+std::string fits_card(std::string_view keyword, double value) {
+  const bool is_whole = value == std::floor(value) && std::fabs(value) < 1e19;
+  std::string text = is_whole ? fmt::format("{:.0f}", value) : fmt::format("{}", value);
+  std::ranges::replace(text, 'e', 'E');
+  return fits_card(keyword, text);
+}
+
+std::string end_fits_header(std::string cards) {
+  cards += "END";
+  cards.resize(round_up(cards.size(), kFitsBlockBytes), ' ');
+  return cards;
+}
+
+void move_fits_coordinates(Metadata& metadata, const Placement& placement) {
+  for (Record& record : metadata.records) {
+    const std::optional<double> value =
+        record.container == Container::fits && record.data.size() == kFitsCardBytes ? number_in(record.data)
+                                                                                    : std::nullopt;
+    const double now = value ? moved(record.type, *value, placement) : 0;
+    if (!value || now == *value) continue;
+    std::string card = fits_card(record.type, now);
+    card.resize(card.find_last_not_of(' ') + 1);
+    if (const std::size_t comment = record.data.find('/'); comment != std::string::npos)
+      card += ' ' + record.data.substr(comment);
+    record.data = fmt::format("{:80.80}", card);
+  }
+}
+
+double fits_zero_of(StoredType type) {
+  if (type.bits == 8) return type.least();
+  return type.kind == StoredType::Kind::whole ? std::ldexp(1, type.bits - 1) : 0;
+}
+
+void flip_top_bits(std::byte* numbers, std::size_t size, std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index) numbers[index * size + size - 1] ^= std::byte{0x80};
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,154 @@
+// Rows are given in the order of the file, as astropy gives them. Viewers show the first at the bottom.
+
+#include "core/files/module.h"
+#include "core/formats/codecs.h"
+#include "core/formats/fits/cards.h"
+#include "core/formats/fits/library.h"
+
+namespace imgfilt {
+namespace {
+
+/// A page's key is the number of its unit, and then of its plane.
+constexpr int kPlaneBits = 32;
+
+std::unique_ptr<FitsFile> open_fits(const InputFile& file) {
+  return module_library<FitsLibrary>("fits").open(file.reopenable_path());
+}
+
+/// 0 unless the unit is an image with samples. One of a single axis is a row.
+std::int64_t planes_in(const FitsUnit& unit) {
+  if (!unit.is_image || unit.lengths.empty() || std::ranges::min(unit.lengths) < 1) return 0;
+  double planes = 1;
+  for (std::size_t axis = 2; axis < unit.lengths.size(); ++axis)
+    planes *= static_cast<double>(unit.lengths[axis]);
+  if (planes > limits::kPlanes) throw RunError("it has {} planes; the limit is {}", planes, limits::kPlanes);
+  return static_cast<std::int64_t>(planes);
+}
+
+class FitsDecoder final : public Decoder {
+ public:
+  explicit FitsDecoder(const DecodeRequest& request) : file_(open_fits(request.file)) {
+    const auto number = static_cast<int>(request.page >> kPlaneBits);
+    const FitsUnit primary = file_->move_to(0).value();
+    const FitsUnit unit = number == 0 ? primary : file_->move_to(number).value();
+    const std::int64_t height = unit.lengths.size() > 1 ? unit.lengths[1] : 1;
+    request.memory.admit(unit.lengths[0], height);
+    header_.shape = {static_cast<int>(unit.lengths[0]), static_cast<int>(height)};
+    first_ = static_cast<std::int64_t>(request.page & UINT32_MAX) * shape().pixels();
+    for (std::size_t axis = unit.lengths.size(); axis-- > 2;)
+      header_.axes.push_back({axis == 2 ? 'Z' : 'I', unit.lengths[axis]});
+    choose_type(unit, request.as_stored.bits);
+    rows_at_once_ = usual_block_rows(shape());
+    request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1), "a strip");
+
+    adopt_fits_cards(unit.cards, header_.metadata);
+    if (number > 0 && primary.lengths.empty()) {
+      Metadata own;
+      adopt_fits_cards(primary.cards, own);
+      Record& whole = header_.metadata.records.emplace_back(
+          Record{Container::fits, kFitsPrimary, "", "FITS header",
+                 own.records.empty() ? Severity::harmless : Severity::metadata});
+      for (const Record& card : own.records) whole.data += card.data;
+    }
+  }
+
+  void read(Band band) override {
+    const auto width = static_cast<std::size_t>(shape().width);
+    const StoredType type = header_.stored_type();
+    for (int top = band.rows.begin; top < band.rows.end; top += rows_at_once_) {
+      const int rows = std::min(rows_at_once_, band.rows.end - top);
+      numbers_.resize(rows * width * type.bytes());
+      file_->read(first_ + std::int64_t{top} * shape().width, std::int64_t{rows} * shape().width,
+                  numbers_.data());
+      if (flips_) flip_top_bits(numbers_.data(), type.bytes(), rows * width);
+      for (int y = 0; y < rows; ++y)
+        unpack({type, &numbers_[y * width * type.bytes()], width}, band.row(top + y));
+    }
+    if (band.rows.end == shape().height) skip_rest(band.rows.end);
+  }
+
+  int skip_to(Region wanted) override { return wanted.rows.begin; }
+  bool finds_losses_late() const override {
+    return header_.stored_type().passes_f32() && shape().format.type == SampleType::f32;
+  }
+  void skip_rest(int /*row*/) override {
+    if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(header_.stored_type(), rounded_));
+  }
+
+ private:
+  void choose_type(const FitsUnit& unit, bool keeps_bits) {
+    using enum StoredType::Kind;
+    const StoredType own{unit.bitpix < 0    ? real
+                         : unit.bitpix == 8 ? whole
+                                            : signed_whole,
+                         std::abs(unit.bitpix)};
+    const StoredType other{own.kind == whole ? signed_whole : whole, own.bits};
+    if (!std::isfinite(unit.zero) || !std::isnormal(unit.scale))
+      throw_damaged("its BZERO or BSCALE is no usable number");
+    flips_ = own.kind != real && unit.scale == 1 && unit.zero == fits_zero_of(other);
+    header_.store_as(flips_ ? other : own, keeps_bits);
+    if (!flips_ && (unit.zero != 0 || unit.scale != 1)) {
+      header_.shape.format.type = SampleType::f32;
+      header_.stored = own;
+      header_.stored_scale = {unit.zero, unit.scale};
+    }
+    if (unit.blank) header_.nodata = unit.zero + unit.scale * *unit.blank;
+    if (own.kind == real) header_.nodata = NAN;
+  }
+
+  void unpack(const StoredRow& row, std::byte* pixels) {
+    auto* floats = reinterpret_cast<float*>(pixels);
+    if (const auto [zero, scale] = header_.stored_scale; header_.stored_scale != StoredScale{}) {
+      values_.resize(row.count);
+      load_numbers(row, values_.data());
+      for (const double value : values_) {
+        const double meant = zero + scale * value;
+        const float held = *floats++ = static_cast<float>(meant);
+        // It is lost only if the stored number can no longer be told from it.
+        rounded_ += std::fabs(held - meant) >= std::fabs(scale) / 2 && meant != header_.nodata ? 1 : 0;
+      }
+    } else if (shape().format.type == SampleType::f32 && header_.stored) {
+      rounded_ += load_numbers(row, header_.nodata, floats);
+    } else {
+      std::memcpy(pixels, row.first, shape().row_bytes());
+    }
+  }
+
+  std::unique_ptr<FitsFile> file_;
+  std::int64_t first_ = 0;  // of the plane's samples
+  bool flips_ = false;
+  int rows_at_once_ = 1;
+  std::vector<std::byte> numbers_;
+  std::vector<double> values_;
+  std::uint64_t rounded_ = 0;
+};
+
+}  // namespace
+
+std::vector<PageKey> list_fits_pages(const InputFile& file, Losses& losses) {
+  const std::unique_ptr<FitsFile> fits = open_fits(file);
+  std::vector<PageKey> pages;
+  std::uint64_t end = 0;
+  for (int number = 0; const std::optional<FitsUnit> unit = fits->move_to(number); ++number) {
+    if ((end = unit->end) > file.size()) throw_truncated();
+    const std::int64_t planes = planes_in(*unit);
+    for (std::int64_t plane = 0; plane < planes; ++plane)
+      pages.push_back(PageKey{1} * number << kPlaneBits | plane);
+    if (std::ssize(pages) > limits::kPlanes)
+      throw RunError("it has more planes than the limit of {}", limits::kPlanes);
+    if (planes == 0 && (number > 0 || !unit->lengths.empty()))
+      losses.push_back({fmt::format("its extension {}, which holds {}, is left out", number,
+                                    unit->is_image ? "no image" : "a table"),
+                        unit->is_image && number > 0 ? Severity::metadata : Severity::data});
+  }
+  if (file.read_up_to(end, 8) == "XTENSION") throw_truncated();
+  if (pages.empty()) throw RunError("it holds no image");
+  note_trailer(file, end, losses);
+  return pages;
+}
+
+std::unique_ptr<Decoder> decode_fits(const DecodeRequest& request) {
+  return std::make_unique<FitsDecoder>(request);
+}
+
+}  // namespace imgfilt

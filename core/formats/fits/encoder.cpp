@@ -1,0 +1,107 @@
+// CFITSIO writes only to a file that it has made itself. A header and big-endian rows are little work, and
+// this way they go through the safe output like those of every format.
+
+#include "core/formats/codecs.h"
+#include "core/formats/fits/cards.h"
+
+namespace imgfilt {
+namespace {
+
+class FitsEncoder final : public Encoder {
+ public:
+  explicit FitsEncoder(const EncodeRequest& request) : file_(request.file) { file_.hold_back(); }
+
+  int begin_page(const Header& header, MemoryLease& /*memory*/) override {
+    if (pages_left_ == 0) begin_unit(header);
+    if (header.shape != shape_ || header.stored_type() != type_)
+      throw RunError("its pages differ in size, channels or type, so they make no FITS cube",
+                     Hint::pick_page);
+    --pages_left_;
+    page_start_ = std::exchange(end_, end_ + shape_.bytes());
+    return usual_block_rows(shape_);
+  }
+
+  /// Each channel is a plane of its own.
+  Block encode(ConstBand rows) const override {
+    const std::size_t size = type_.bytes();
+    const int channels = shape_.format.channels();
+    Block block{std::string(rows.bytes(), 0)};
+    auto* const first = reinterpret_cast<std::byte*>(block.bytes.data());
+    std::byte* to = first;
+    for (int c = 0; c < channels; ++c) {
+      for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+        if (channels == 1) to = std::copy_n(rows.row(y), shape_.row_bytes(), to);
+        for (int x = 0; channels > 1 && x < shape_.width; ++x)
+          to = std::copy_n(rows.row(y) + (x * channels + c) * size, size, to);
+      }
+    }
+    if (flips_) flip_top_bits(first, size, rows.bytes() / size);
+    reverse_numbers(first, size, rows.bytes() / size);
+    return block;
+  }
+
+  void write(ConstBand rows, const Block& block) override {
+    const int channels = shape_.format.channels();
+    const std::size_t bytes = block.bytes.size() / channels;
+    for (int c = 0; c < channels; ++c) {
+      file_.overwrite(page_start_ + (std::uint64_t{1} * c * shape_.height + rows.rows.begin) * shape_.width *
+                                        type_.bytes(),
+                      std::string_view(block.bytes).substr(c * bytes, bytes));
+    }
+    if (rows.rows.end == shape_.height && pages_left_ == 0)
+      append(std::string(round_up(end_, kFitsBlockBytes) - end_, 0));
+  }
+
+ private:
+  void append(const std::string& bytes) {
+    file_.write(bytes);
+    end_ += bytes.size();
+  }
+
+  void begin_unit(const Header& header) {
+    shape_ = header.shape;
+    type_ = header.stored_type();
+    pages_left_ = count_pages(header.axes);
+    const std::vector<Record>& records = header.metadata.records;
+    if (const auto primary = std::ranges::find(records, kFitsPrimary, &Record::type);
+        end_ == 0 && primary != records.end())
+      append(end_fits_header(fits_card("SIMPLE", "T") + fits_card("BITPIX", 8) + fits_card("NAXIS", 0.0) +
+                             fits_card("EXTEND", "T") + primary->data));
+
+    std::vector<std::int64_t> lengths{shape_.width, shape_.height};
+    if (shape_.format.channels() > 1) lengths.push_back(shape_.format.channels());
+    for (auto axis = header.axes.rbegin(); axis != header.axes.rend(); ++axis)
+      lengths.push_back(axis->length);
+    std::string cards = end_ == 0 ? fits_card("SIMPLE", "T") : fits_card("XTENSION", "'IMAGE   '");
+    cards += fits_card("BITPIX", type_.kind == StoredType::Kind::real ? -type_.bits : type_.bits);
+    cards += fits_card("NAXIS", static_cast<double>(lengths.size()));
+    for (int axis = 0; const std::int64_t length : lengths)
+      cards += fits_card(fmt::format("NAXIS{}", ++axis), static_cast<double>(length));
+    cards += end_ == 0 ? fits_card("EXTEND", "T") : fits_card("PCOUNT", 0.0) + fits_card("GCOUNT", 1);
+
+    const double own_zero = fits_zero_of(type_);
+    flips_ = own_zero != 0;
+    if (const auto [zero, scale] = header.stored_scale; flips_ || header.stored_scale != StoredScale{})
+      cards += fits_card("BSCALE", scale) + fits_card("BZERO", zero + own_zero);
+    if (header.nodata && type_.kind != StoredType::Kind::real)
+      cards += fits_card("BLANK", *header.nodata - own_zero);
+    for (const Record& record : records) cards += record.type == kFitsPrimary ? "" : record.data;
+    append(end_fits_header(cards));
+  }
+
+  OutputFile& file_;
+  Shape shape_;
+  StoredType type_;
+  bool flips_ = false;
+  std::int64_t pages_left_ = 0;  // of the unit
+  std::uint64_t page_start_ = 0;
+  std::uint64_t end_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> encode_fits(const EncodeRequest& request) {
+  return std::make_unique<FitsEncoder>(request);
+}
+
+}  // namespace imgfilt

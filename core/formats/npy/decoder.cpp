@@ -1,0 +1,130 @@
+#include <unistd.h>
+
+#include <numeric>
+
+#include "core/formats/codecs.h"
+#include "core/formats/npy/description.h"
+
+namespace imgfilt {
+namespace {
+
+/// In Fortran order the slice varies fastest, then the row, the column and the channel. This copies the
+/// samples into a temporary file in C order, taking `rows` rows of every slice at a time.
+InputFile in_c_order(const InputFile& file, const NpyDescription& array, std::uint64_t rows) {
+  constexpr std::uint64_t kColumnsAtOnce = 64;  // so that each write to memory fills a cache line
+  const std::size_t size = array.type.bytes();
+  const std::uint64_t samples = array.width() * array.channels();
+  Descriptor copy = open_scratch_file();
+  std::string columns(kColumnsAtOnce * rows * array.slices() * size, 0);
+  std::string block(rows * array.slices() * array.row_bytes(), 0);
+  for (std::uint64_t top = 0; top < array.height(); top += rows) {
+    const std::uint64_t height = std::min(rows, array.height() - top);
+    const std::uint64_t length = height * array.slices();
+    for (std::uint64_t first = 0; first < samples; first += kColumnsAtOnce) {
+      const std::uint64_t count = std::min(kColumnsAtOnce, samples - first);
+      for (std::uint64_t i = first; i < first + count; ++i) {
+        const std::uint64_t column = i % array.channels() * array.width() + i / array.channels();
+        file.read(array.start + (column * array.height() + top) * array.slices() * size,
+                  &columns[(i - first) * length * size], length * size);
+      }
+      with_sample_type(array.type.carrier(), [&](auto sample) {
+        for (std::uint64_t at = 0; at < length; ++at) {
+          char* to = &block[((at % array.slices() * height + at / array.slices()) * samples + first) *
+                            sizeof sample];
+          for (std::uint64_t i = 0; i < count; ++i)
+            std::memcpy(to + i * sizeof sample, &columns[(i * length + at) * sizeof sample], sizeof sample);
+        }
+      });
+    }
+    for (std::uint64_t z = 0, bytes = height * array.row_bytes(); z < array.slices(); ++z) {
+      const auto offset = static_cast<off_t>((z * array.height() + top) * array.row_bytes());
+      if (lseek(copy.get(), offset, SEEK_SET) < 0 ||
+          !write_fully(copy.get(), std::string_view(block).substr(z * bytes, bytes)))
+        throw_system_error("cannot keep its samples in a temporary file (TMPDIR)");
+    }
+  }
+  return InputFile(std::move(copy));
+}
+
+class NpyDecoder final : public Decoder {
+ public:
+  explicit NpyDecoder(const DecodeRequest& request)
+      : file_(request.file),
+        rearranged_(request.rearranged),
+        array_(NpyDescription::read(file_)),
+        slice_(request.page) {
+    request.memory.admit(array_.width(), array_.height());
+    header_.shape = {static_cast<int>(array_.width()),
+                     static_cast<int>(array_.height()),
+                     {{}, color_without_alpha(static_cast<int>(array_.channels()))}};
+    header_.store_as(array_.type, request.as_stored.bits);
+    header_.storage.npy_lists_one_channel = array_.shape.size() == 3;
+    if (array_.shape.size() == 4) header_.axes = {{'Z', static_cast<std::int64_t>(array_.slices())}};
+    request.memory.take(array_.row_bytes(), "one row");
+    if (!array_.is_in_fortran_order || rearranged_.file) return;
+    constexpr std::uint64_t kBlockBytes = 16 << 20;
+    const std::uint64_t each = array_.slices() * (array_.row_bytes() + 64 * array_.type.bytes());
+    rows_at_once_ = std::clamp<std::uint64_t>(std::min(kBlockBytes, request.memory.spare() / 4) / each, 1,
+                                              array_.height());
+    request.memory.take(rows_at_once_ * each,
+                        "an array in Fortran order is read a row of every slice at a time, which");
+  }
+
+  void read(Band band) override {
+    const InputFile* file = &file_;
+    std::uint64_t offset = (slice_ * array_.height() + band.rows.begin) * array_.row_bytes();
+    if (array_.is_in_fortran_order) {
+      std::call_once(rearranged_.is_made,
+                     [&] { rearranged_.file.emplace(in_c_order(file_, array_, rows_at_once_)); });
+      file = &rearranged_.file.value();
+    } else {
+      offset += array_.start;
+    }
+    const auto count = static_cast<std::size_t>(shape().row_samples());
+    const bool is_converted = shape().format.type == SampleType::f32 && header_.stored;
+    if (!is_converted) file->read(offset, band);
+    for (int y = band.rows.begin; y < band.rows.end; ++y, offset += array_.row_bytes()) {
+      if (is_converted) row_.resize(array_.row_bytes()), file->read(offset, row_.data(), row_.size());
+      std::byte* stored = is_converted ? row_.data() : band.row(y);
+      if (array_.is_big_endian) reverse_numbers(stored, array_.type.bytes(), count);
+      if (is_converted) rounded_ += load_numbers({array_.type, stored, count}, {}, band.row<float>(y));
+      for (std::size_t i = 0; array_.type == kBit && i < count; ++i)
+        stored[i] = std::byte(stored[i] == std::byte{} ? 0 : 255);
+    }
+    if (band.rows.end == shape().height) skip_rest(band.rows.end);
+  }
+
+  int skip_to(Region wanted) override { return wanted.rows.begin; }
+  bool finds_losses_late() const override {
+    return array_.type.passes_f32() && shape().format.type == SampleType::f32;
+  }
+  void skip_rest(int /*row*/) override {
+    if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(array_.type, rounded_));
+  }
+
+ private:
+  const InputFile& file_;
+  Rearranged& rearranged_;
+  NpyDescription array_;
+  std::uint64_t slice_;
+  std::uint64_t rows_at_once_ = 1;
+  std::vector<std::byte> row_;
+  std::uint64_t rounded_ = 0;
+};
+
+}  // namespace
+
+std::vector<PageKey> list_npy_pages(const InputFile& file, Losses& losses) {
+  const NpyDescription array = NpyDescription::read(file);
+  if ((file.size() - array.start) / array.slices() / array.height() < array.row_bytes()) throw_truncated();
+  note_trailer(file, array.start + array.slices() * array.height() * array.row_bytes(), losses);
+  std::vector<PageKey> pages(array.slices());
+  std::iota(pages.begin(), pages.end(), 0);
+  return pages;
+}
+
+std::unique_ptr<Decoder> decode_npy(const DecodeRequest& request) {
+  return std::make_unique<NpyDecoder>(request);
+}
+
+}  // namespace imgfilt

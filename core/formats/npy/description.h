@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/formats/header.h"
+
+namespace imgfilt {
+
+/// What the text at the start of an NPY file says.
+struct NpyDescription {
+  /// Throws unless it is an array of numbers with 2 to 4 axes.
+  static NpyDescription read(const InputFile& file);
+  /// All before the samples, for little-endian ones in C order.
+  std::string text() const;
+
+  StoredType type;  // a bit takes a byte
+  std::vector<std::uint64_t> shape;
+  bool is_big_endian = false;
+  bool is_in_fortran_order = false;
+  std::uint64_t start = 0;  // of the samples
+
+  // An array is H x W, H x W x C or Z x H x W x C.
+  std::uint64_t slices() const { return shape.size() == 4 ? shape[0] : 1; }
+  std::uint64_t height() const { return shape[shape.size() == 4 ? 1 : 0]; }
+  std::uint64_t width() const { return shape[shape.size() == 4 ? 2 : 1]; }
+  std::uint64_t channels() const { return shape.size() > 2 ? shape.back() : 1; }
+  std::uint64_t row_bytes() const { return width() * channels() * type.bytes(); }
+};
+
+}  // namespace imgfilt

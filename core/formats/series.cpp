@@ -1,0 +1,44 @@
+#include "core/formats/series.h"
+
+#include "core/formats/tiff/description.h"
+
+namespace imgfilt {
+
+std::vector<Series> list_series(const Document& document, MemoryLease& memory) {
+  const std::vector<PageKey>& pages = document.pages();
+  if (document.has_other_pages() || !document.format().capacity.pages) return {{}};
+  const bool is_tiff = document.format().capacity.holds(Container::tiff);
+  if (is_tiff && pages.size() == 1) return {{}};
+  std::vector<Series> all;
+  for (std::size_t first = 0; first < pages.size(); first += count_pages(all.back().axes)) {
+    MemoryLease own(&memory);
+    const Picture picture(document, pages[first], own);
+    if (is_tiff) return describe_series(picture.header(), pages.size());
+    all.push_back({picture.header().axes});
+  }
+  return all;
+}
+
+Volumes::Volumes(const Series& series, char otherwise) {
+  const StackAxes& axes = series.axes;
+  // tifffile has Q for an axis of no stated meaning.
+  for (const std::string_view letters :
+       {std::string_view("Z"), std::string_view("IQ"), std::string_view(&otherwise, 1)}) {
+    stride = 1;
+    for (axis = axes.size(); axis-- > 0; stride *= axes[axis].length) {
+      if (axes[axis].length == 1 || letters.find(axes[axis].letter) == std::string_view::npos) continue;
+      depth = static_cast<int>(axes[axis].length);
+      return;
+    }
+  }
+}
+
+StackAxes Volumes::projected(StackAxes axes) const {
+  if (depth == 1) return axes;
+  // Metadata may count the axes, so only the slowest can go.
+  axes[axis].length = 1;
+  if (axis == 0) axes.erase(axes.begin());
+  return axes;
+}
+
+}  // namespace imgfilt

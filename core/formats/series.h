@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/formats/document.h"
+
+// How the pages of a file make up volumes.
+namespace imgfilt {
+
+/// Pages that follow each other and lie along some axes: a hyperstack, an image of an OME file, or a FITS
+/// cube.
+struct Series {
+  StackAxes axes;
+  /// Whether its readers look each page up, so that they need not be written in their order.
+  bool allows_any_order = false;
+};
+
+/// Of the wanted pages. There is at least one.
+std::vector<Series> list_series(const Document& document, MemoryLease& memory);
+
+/// The volumes of one series. Pages count from its first.
+struct Volumes {
+  /// Slices lie along Z, or else along the last axis of no stated meaning, or else along `otherwise`.
+  explicit Volumes(const Series& series, char otherwise = 0);
+
+  int slice_of(std::size_t page) const {
+    return static_cast<int>(page / stride % static_cast<std::size_t>(depth));
+  }
+  /// The page with the first slice of this page's volume.
+  std::size_t first_of(std::size_t page) const {
+    return page - stride * static_cast<std::size_t>(slice_of(page));
+  }
+  /// With one page for each volume.
+  StackAxes projected(StackAxes axes) const;
+
+  std::size_t axis = 0;
+  int depth = 1;
+  std::size_t stride = 1;  // in pages
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,71 @@
+#include "core/formats/tiff/overviews.h"
+
+#include <utility>
+
+#include "core/image/sample.h"
+
+namespace imgfilt {
+namespace {
+
+/// The pixel that holds the centre of one of a larger image. Each gets at least one.
+int covering(int place, int larger_side, int side) {
+  return static_cast<int>((2 * std::int64_t{place} + 1) * side / (2 * std::int64_t{larger_side}));
+}
+
+}  // namespace
+
+Overview::Overview(const Header& header, int larger_width, int block_rows)
+    : storer_{header.stored_type(), {}, header.nodata},
+      has_indices_(!header.palette.empty()),
+      weighs_by_alpha_(header.shape.format.has_alpha() && !header.premultiplied),
+      block_rows_(block_rows),
+      block_(header.shape, std::min(block_rows, header.shape.height)),
+      values_(std::size_t{1} * larger_width * header.shape.format.channels()),
+      sums_(header.shape.row_samples()),
+      weights_(sums_.size()) {
+  if (storer_.nodata && !storer_.type.holds(*storer_.nodata)) storer_.nodata.reset();
+  for (int x = 0; x < larger_width; ++x) columns_.push_back(covering(x, larger_width, header.shape.width));
+}
+
+std::uint64_t Overview::bytes_for(const Shape& shape, int larger_width, int block_rows) {
+  // A block and its encoded copies, and the rows of doubles.
+  return 3 * Image::bytes_for(shape, block_rows) +
+         4 * sizeof(double) * larger_width * shape.format.channels();
+}
+
+void Overview::add_row(const std::byte* row, bool is_first) {
+  const std::size_t channels = block_.shape().format.channels();
+  const double nodata = storer_.nodata.value_or(NAN);
+  load_numbers({storer_.type, row, values_.size()}, values_.data());
+  const double* pixel = values_.data();
+  for (std::size_t x = 0; x < columns_.size(); ++x, pixel += channels) {
+    if (has_indices_ && (!is_first || (x > 0 && columns_[x] == columns_[x - 1]))) continue;
+    for (std::size_t c = 0, at = columns_[x] * channels; c < channels; ++c, ++at) {
+      if (pixel[c] == nodata || is_nan(pixel[c])) continue;
+      const double weight = weighs_by_alpha_ && c + 1 < channels ? pixel[channels - 1] : 1;
+      sums_[at] += weight * pixel[c];
+      weights_[at] += weight;
+    }
+  }
+}
+
+void Overview::add(ConstBand larger, const std::function<void(ConstBand)>& take) {
+  const int height = block_.shape().height;
+  const auto row_for = [&](int y) {
+    return y < 0 ? -1 : y == larger.shape.height ? height : covering(y, larger.shape.height, height);
+  };
+  for (int y = larger.rows.begin; y < larger.rows.end; ++y) {
+    const int own = row_for(y);
+    add_row(larger.row(y), row_for(y - 1) != own);
+    if (row_for(y + 1) == own) continue;
+    // With no weight at all, the mean is NaN, which is stored as nodata.
+    for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] /= std::exchange(weights_[i], 0);
+    const Band block =
+        block_.as_rows(Span{0, block_rows_}.moved(own / block_rows_ * block_rows_).within({0, height}));
+    storer_.store(sums_, block.row(own));
+    std::ranges::fill(sums_, 0);
+    if (own + 1 == block.rows.end) take(block);
+  }
+}
+
+}  // namespace imgfilt

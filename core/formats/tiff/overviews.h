@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "core/formats/header.h"
+#include "core/image/image.h"
+
+namespace imgfilt {
+
+/// Makes the rows of one overview from those of the next larger image, both as they are stored. A pixel is
+/// the mean of the valid ones that it covers, weighted by alpha. Of a palette's indices it is the first.
+class Overview {
+ public:
+  /// The header is its own.
+  Overview(const Header& header, int larger_width, int block_rows);
+
+  static std::uint64_t bytes_for(const Shape& shape, int larger_width, int block_rows);
+
+  /// Takes the next rows of the larger image, and gives each block that they complete to `take`.
+  void add(ConstBand larger, const std::function<void(ConstBand)>& take);
+
+ private:
+  void add_row(const std::byte* row, bool is_first);
+
+  Storer storer_;
+  bool has_indices_;
+  bool weighs_by_alpha_;
+  int block_rows_;
+  Image block_;
+  std::vector<int> columns_;  // for each of the larger image, the one here
+  std::vector<double> values_;
+  std::vector<double> sums_;
+  std::vector<double> weights_;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <optional>
+
+#include "core/ops/smooth.h"
+#include "core/ops/voids.h"
+#include "core/ops/window.h"
+
+// Operations on any number of inputs of one format, which are mostly the slices of a volume.
+namespace imgfilt {
+
+/// Joins the inputs' samples at one place, in their order.
+struct Across {
+  enum class Kind : std::uint8_t { least, greatest, sum, smooth };
+
+  Kind kind = Kind::sum;
+  int count = 1;  // of the inputs
+  Smooth smooth;  // for that kind, whose centre is the middle input
+
+  /// Extrema keep a type that files hold, a smooth makes f32 of one, and sums are in i32 or f64.
+  template <class In, class Out>
+  static constexpr bool kAccepts = std::is_same_v<Out, double> ||
+                                   (std::is_integral_v<In> && std::is_same_v<Out, std::int32_t>) ||
+                                   (kIsFileType<In> && kIsAnyOf<Out, In, float>);
+  static Halo halo() { return {}; }
+
+  Description describe() const {
+    if (kind == Kind::smooth)
+      return {"blur across slices, weights from the middle outwards:", {}, smooth.describe().weights};
+    return {std::string(kind == Kind::sum     ? "sum"
+                        : kind == Kind::least ? "minimum"
+                                              : "maximum") +
+                " of {} images",
+            numbers(count)};
+  }
+
+  /// For all kinds but the smooth.
+  template <class Out, class Input>
+  static constexpr Out join(Kind kind, int count, const Input& input) {
+    if constexpr (kIsFileType<Out>) {
+      auto best = order_key(input(0));
+      for (int index = 1; index < count; ++index) {
+        const auto key = order_key(input(index));
+        best = (kind == Kind::greatest ? key > best : key < best) ? key : best;
+      }
+      return from_order_key<Out>(best);
+    } else {
+      double sum = 0;
+      for (int index = 0; index < count; ++index) sum += input(index);
+      return to_sample<Out>(sum);
+    }
+  }
+
+  template <class Out, class Samples>
+  Out at(const Samples& v) const {
+    if constexpr (std::is_same_v<Out, float>) {
+      const auto along = [&](int dx, int dy) { return static_cast<float>(v.of_input(count / 2 + dx + dy)); };
+      if (kind == Kind::smooth) return smooth.at<float>(along);
+    }
+    return join<Out>(kind, count, [&](int index) { return v.of_input(index); });
+  }
+};
+
+/// A percentile, by `order_key`, of the samples in a window of each input. It leaves out nodata, and gives
+/// the largest key if nothing is left.
+struct RankAcross {
+  std::vector<Window> windows;
+  double percent = 50;
+  std::optional<float> nodata;
+
+  template <class In, class Out>
+  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+  Halo halo(std::size_t input = 0) const { return windows[input].halo(); }
+
+  static constexpr int rank_among(int count, double percent) {
+    const auto rank = static_cast<int>(count * percent / 100);
+    return rank < count || count == 0 ? rank : count - 1;
+  }
+
+  struct Cell {
+    int input;
+    int dx;
+    int dy;
+  };
+
+  std::vector<Cell> cells() const {
+    std::vector<Cell> all;
+    for (std::size_t input = 0; input < windows.size(); ++input) {
+      for (const auto [dx, dy] : windows[input].cells()) all.push_back({static_cast<int>(input), dx, dy});
+    }
+    return all;
+  }
+
+  Description describe() const {
+    return {std::string("percentile {} of {} cells") + (windows.size() > 1 ? " in {} slices" : "") +
+                (nodata ? ", without nodata" : ""),
+            numbers(percent, cells().size(), windows.size())};
+  }
+
+  template <class Out, class Samples>
+  Out at(const Samples& v) const {
+    using Key = decltype(order_key(v()));
+    thread_local std::vector<Key> keys;
+    keys.clear();
+    for (int input = 0; const Window& window : windows) {
+      for (const auto& [dy, columns] : window.runs) {
+        for (int dx = columns.begin; dx < columns.end; ++dx) {
+          const Out sample = v.of_input(input, dx, dy);
+          if (!nodata || !is_void(sample, *nodata)) keys.push_back(order_key(sample));
+        }
+      }
+      ++input;
+    }
+    if (keys.empty()) return from_order_key<Out>(kLargestKey<Out>);
+    const int rank = rank_among(static_cast<int>(keys.size()), percent);
+    std::nth_element(keys.begin(), keys.begin() + rank, keys.end());
+    return from_order_key<Out>(keys.begin()[rank]);
+  }
+};
+
+}  // namespace imgfilt
