@@ -39,6 +39,7 @@ if(IMGFILT_HAS_CUDA)
 endif()
 if(IMGFILT_CLI)
   add_subdirectory(cli)
+  add_subdirectory(readers)
 endif()
 add_subdirectory(core)
 

@@ -169,6 +169,9 @@ std::vector<CatalogueEntry> make_catalogue() {
              }),
       filter("unsharp", "Unsharp mask; the threshold is a fraction of white", {sigma, amount, detail},
              [](GraphBuilder& builder, FilterArguments given) {
+               // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
+               if (given[0].value != given[0].second && given[0].third == 0)
+                 throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
                lower_unsharp(builder, sigmas_from(given[0]), given[1].value, given[2].value);
              }),
       filter("deconvolve", "Undoes a Gaussian blur, or that of @FILE (Richardson-Lucy)",

@@ -16,20 +16,22 @@ class HostMemory final : public std::pmr::memory_resource {
   // A huge page becomes resident as a whole, so use them only for blocks of several pages.
   static bool is_huge(std::size_t bytes) { return bytes >= 4 * kHugePage; }
 
-  static std::align_val_t alignment_for(std::size_t bytes, std::size_t alignment) {
-    return std::align_val_t{is_huge(bytes) ? kHugePage : alignment};
-  }
-
+  /// Before glibc 2.38, a freed aligned block is too small for the next request of the same size, so a long
+  /// stack would grow the heap at each slice. This aligns within a plain block, whose address it keeps just
+  /// before.
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    void* data = ::operator new(bytes, alignment_for(bytes, alignment));
+    const std::size_t step = std::max(is_huge(bytes) ? kHugePage : alignment, sizeof(void*));
+    auto* block = static_cast<std::byte*>(::operator new(bytes + step));
+    std::byte* data = block + step - reinterpret_cast<std::uintptr_t>(block) % step;
+    reinterpret_cast<void**>(data)[-1] = block;
 #ifdef __linux__
     if (is_huge(bytes)) madvise(data, bytes, MADV_HUGEPAGE);
 #endif
     return data;
   }
 
-  void do_deallocate(void* data, std::size_t bytes, std::size_t alignment) override {
-    ::operator delete(data, alignment_for(bytes, alignment));
+  void do_deallocate(void* data, std::size_t /*bytes*/, std::size_t /*alignment*/) override {
+    ::operator delete(static_cast<void**>(data)[-1]);
   }
 
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }

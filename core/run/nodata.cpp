@@ -1,5 +1,7 @@
 #include "core/run/nodata.h"
 
+#include <atomic>
+
 #include "core/graph/schedule.h"
 #include "core/run/thread_pool.h"
 
@@ -68,28 +70,27 @@ class ShortcutGraph final : public PreparedGraph {
 
   Phases filter(const Sources& sources, Band target) override {
     const Stopwatch clock;
-    const std::vector<Stripe> stripes = survey(sources, target);
-    if (is_one(stripes) || !works_in_blocks()) {
+    if (!works_in_blocks()) {
+      const Form& form = form_for(sources, target);
       const double seconds = clock.seconds();
-      const Form& form = form_for(stripes);
       Phases phases = form.prepared->filter(form.pick(sources), target);
       phases.compute += seconds;
       return phases;
     }
-    for_each_in_parallel(static_cast<int>(stripes.size()), [&](int index) {
-      const Stripe& stripe = stripes.begin()[index];
-      for (const auto& [columns, kind] : stripe.blocks) {
+    // A stripe is filtered as soon as it has been looked at, while it is still in the cache.
+    for_each_stripe(target.rows, [&](Span rows) {
+      for (const auto& [columns, kind] : blocks_of(sources, rows, target.shape.width)) {
         const Form& form = kind == Kind::clear ? clear_ : near_voids_;
         kind == Kind::all_void
-            ? fill(target.part(stripe.rows), columns)
-            : form.prepared->filter_columns(form.pick(sources), target.part(stripe.rows), columns);
+            ? fill(target.part(rows), columns)
+            : form.prepared->filter_columns(form.pick(sources), target.part(rows), columns);
       }
     });
     return {.compute = clock.seconds()};
   }
 
   Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
-    const Form& form = form_for(survey(sources, target));
+    const Form& form = form_for(sources, target);
     return form.prepared->reduce(kind, form.pick(sources), target);
   }
 
@@ -102,11 +103,6 @@ class ShortcutGraph final : public PreparedGraph {
  private:
   enum class Kind : std::uint8_t { clear, near_voids, all_void };
 
-  struct Stripe {
-    Span rows;
-    std::vector<std::pair<Span, Kind>> blocks;  // no two neighbours are of one kind
-  };
-
   static bool keeps_voids_in_place(const Graph& graph) {
     return graph.nodata() && !graph.input.format.has_alpha() &&
            std::ranges::all_of(graph.nodes, [&](const Node& node) {
@@ -115,13 +111,22 @@ class ShortcutGraph final : public PreparedGraph {
            });
   }
 
-  static bool is_one(const std::vector<Stripe>& stripes) {
-    return stripes.size() == 1 && stripes[0].blocks.size() == 1 &&
-           stripes[0].blocks[0].second != Kind::all_void;
+  void for_each_stripe(Span rows, const std::function<void(Span)>& work) const {
+    constexpr int kLowest = 32;
+    const int height = schedule_.slots[0].is_resampled
+                           ? rows.size()
+                           : std::max(2 * kRowsPerHaloRow * schedule_.halo().y, kLowest);
+    for_each_in_parallel(divide_up(rows.size(), height), [&](int index) {
+      work(Span{0, height}.moved(rows.begin + index * height).within(rows));
+    });
   }
 
-  const Form& form_for(const std::vector<Stripe>& stripes) const {
-    return is_one(stripes) && stripes[0].blocks[0].second == Kind::clear ? clear_ : near_voids_;
+  const Form& form_for(const Sources& sources, ConstBand target) const {
+    std::atomic<bool> all_clear = true;
+    for_each_stripe(target.rows, [&](Span rows) {
+      if (all_clear && !is_clear(sources, {{0, target.shape.width}, rows})) all_clear = false;
+    });
+    return all_clear ? clear_ : near_voids_;
   }
 
   bool works_in_blocks() const {
@@ -154,34 +159,19 @@ class ShortcutGraph final : public PreparedGraph {
     return is_all_void ? Kind::all_void : is_clear(sources, made) ? Kind::clear : Kind::near_voids;
   }
 
-  /// No two neighbouring stripes have the same blocks.
-  std::vector<Stripe> survey(const Sources& sources, ConstBand target) const {
-    constexpr int kNarrowest = kRowAlignment;
-    constexpr int kLowest = 32;
-    const Span across{0, target.shape.width};
-    const int width = round_up(2 * schedule_.halo().x + 1, kNarrowest);
-    const int height = schedule_.slots[0].is_resampled
-                           ? target.rows.size()
-                           : std::max(2 * kRowsPerHaloRow * schedule_.halo().y, kLowest);
-    std::vector<Stripe> stripes(static_cast<std::size_t>(divide_up(target.rows.size(), height)));
-    for_each_in_parallel(static_cast<int>(stripes.size()), [&](int index) {
-      auto& [rows, blocks] = stripes.begin()[index];
-      rows = Span{0, height}.moved(target.rows.begin + index * height).within(target.rows);
-      if (is_clear(sources, {across, rows})) return void(blocks.emplace_back(across, Kind::clear));
-      if (!works_in_blocks()) return void(blocks.emplace_back(across, Kind::near_voids));
-      for (int left = 0; left < across.end; left += width) {
-        const Span columns = Span{left, left + width}.within(across);
-        const Kind kind = kind_of(sources, {columns, rows});
-        if (blocks.empty() || blocks.back().second != kind) blocks.emplace_back(columns, kind);
-        blocks.back().first.end = columns.end;
-      }
-    });
-    std::vector<Stripe> joined;
-    for (const Stripe& stripe : stripes) {
-      if (joined.empty() || joined.back().blocks != stripe.blocks) joined.push_back(stripe);
-      joined.back().rows.end = stripe.rows.end;
+  /// No two neighbours are of one kind.
+  std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, int image_width) const {
+    const Span across{0, image_width};
+    if (is_clear(sources, {across, rows})) return {{across, Kind::clear}};
+    std::vector<std::pair<Span, Kind>> blocks;
+    const int width = round_up(2 * schedule_.halo().x + 1, static_cast<int>(kRowAlignment));
+    for (int left = 0; left < across.end; left += width) {
+      const Span columns = Span{left, left + width}.within(across);
+      const Kind kind = kind_of(sources, {columns, rows});
+      if (blocks.empty() || blocks.back().second != kind) blocks.emplace_back(columns, kind);
+      blocks.back().first.end = columns.end;
     }
-    return joined;
+    return blocks;
   }
 
   void fill(Band rows, Span columns) const {

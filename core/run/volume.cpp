@@ -103,6 +103,10 @@ VolumeRun::Kept VolumeRun::from_ring(Value value, int z) {
   auto& ring = rings_[value];
   if (const auto found = std::ranges::find(ring, z, &std::pair<int, Kept>::first); found != ring.end())
     return found->second;
+  // At the first slices, a border that reflects asks backwards. Computing in order spares the rings before
+  // this.
+  const int newest = ring.empty() ? -1 : ring.back().first;
+  if (z - newest > 1 && z - newest <= plan_.ring_sizes[value]) from_ring(value, z - 1);
   Kept kept;
   if (std::ssize(ring) == plan_.ring_sizes[value]) {
     kept = std::move(ring.front().second);

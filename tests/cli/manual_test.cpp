@@ -90,7 +90,7 @@ TEST_CASE("the man page renders without a warning, and with its quotes and dashe
 const std::pair<std::string, std::string> kCompletions[] = {
     {"imgfilt com", "compare completions"},
     {"imgfilt -f sh", "sharpen"},
-    {"imgfilt max a.png -f normalize:", "normalize:batch"},
+    {"imgfilt max a.png -f normalize:", "normalize:batch normalize:stack"},
     {"imgfilt compare --r", "--range --recursive --runs"},
     {"imgfilt --res", "--resume"},
     {"imgfilt --border ref", "reflect reflect101"},

@@ -75,18 +75,14 @@ TEST_CASE("nodata stays nodata and enters no mean or maximum, on every backend")
   CHECK(Json::parse(here.run({"max", "--json", "-b", backend, "--nodata", "9", "in"}).out)["max"] == 6);
 }
 
-TEST_CASE("other filters refuse nodata samples, but not a file that has none") {
+TEST_CASE("a result that equals nodata steps aside, and --nodata none drops the tag") {
   const Workspace here;
-  const auto page = [](std::uint64_t first) {
-    return raw_tiff({numbers_page(8, SAMPLEFORMAT_UINT, {first, 7}, {text_field(kNodataTag, "0")})});
-  };
-  CHECK(convert(here, page(7), "tif", {"-f", "median"}).warnings.empty());
-  check_lost(page(7), "equal its nodata value", true, {"-f", "sobel"});
-  CHECK(value_in(convert(here, page(0), "tif", {"-f", "median", "--nodata", "none"}).bytes, kNodataTag)
-            .empty());
-  CHECK_THAT(expect_code(1, here.run({"-f", "median", "in", "-o", "refused.tif"})).err,
-             ContainsSubstring("nodata") && ContainsSubstring("median"));
-  CHECK(!here.exists("refused.tif"));
+  const std::string flat =
+      raw_tiff({numbers_page(8, SAMPLEFORMAT_UINT, {7, 7}, {text_field(kNodataTag, "0")})});
+  convert(here, flat, "tif", {"-f", "sobel"});
+  CHECK(samples_in(here, "out.tif") == Samples{1, 1});
+  CHECK(value_in(convert(here, flat, "tif", {"-f", "sobel", "--nodata", "none"}).bytes, kNodataTag).empty());
+  CHECK(samples_in(here, "out.tif") == Samples{0, 0});
 }
 
 TEST_CASE("the strips that a sparse file leaves out are nodata, or else zeros") {
@@ -104,9 +100,10 @@ TEST_CASE("the strips that a sparse file leaves out are nodata, or else zeros") 
 }
 
 TEST_CASE("samples are never rounded or clipped without a word") {
-  check_lost(raw_tiff({numbers_page(32, SAMPLEFORMAT_UINT, {(1 << 24) + 1})}), "rounded", true);
+  check_lost(raw_tiff({numbers_page(32, SAMPLEFORMAT_UINT, {(1 << 24) + 1})}), "rounded", true,
+             {"-f", "box"});
   check_lost(raw_tiff({numbers_page(64, SAMPLEFORMAT_IEEEFP, {std::bit_cast<std::uint64_t>(0.1)})}),
-             "rounded", true);
+             "rounded", true, {"-f", "box"});
   check_lost(raw_tiff({bands_page(PHOTOMETRIC_MINISBLACK, 2, {EXTRASAMPLE_ASSOCALPHA}, {200, 100})}),
              "premultiplied", true);
   check_lost(raw_tiff({floats_page({0.5, 300})}), "clipped", true, {"-f", "u16"});
@@ -127,13 +124,14 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
                       height}});
   };
   check_lost(beside_page(FILETYPE_MASK, 64, 64), "mask", true);
-  check_lost(beside_page(FILETYPE_REDUCEDIMAGE, 32, 32), "overviews", false);
   check_lost(beside_page(FILETYPE_REDUCEDIMAGE, 8, 8, "label 8x8"), "label", true);
   check_lost(beside_page(FILETYPE_REDUCEDIMAGE, 8, 30), "further image", true);
   check_lost(raw_tiff({{}}) + "a table of stage positions", "26 trailing bytes", true);
   check_lost(raw_tiff({{{short_field(TIFFTAG_STRIPBYTECOUNTS, {1})}, std::string(1000, 'a')}}),
              "none of its directories", true);
-  check_lost(raw_tiff({{{description(R"({"shape": [5, 1, 1], "truncated": true})")}}}), "first frame", true);
+  check_lost(
+      raw_tiff({{{description(R"({"shape": [5, 8, 8], "truncated": true})")}, std::string(64, 1), 8, 8}}),
+      "first frame", true);
   check_lost(raw_tiff({{{Field::of_numbers(65000, FieldType::directory, {8})}}}), "65000", true);
   check_carried(raw_tiff({{{text_field(65010, "stage x=12.5")}}}), "stage x=12.5", "65010");
   const Workspace here;

@@ -200,7 +200,7 @@ Chunk pictures_segment(std::uint32_t type) {
 }
 
 std::string described_tiff(const Workspace& here, const std::string& description) {
-  here.save("described.tif", make_image(gray(1, 1), {1}),
+  here.save("described.tif", make_image(gray(8, 8), Content::noise, 1),
             {.exif = serialize({Field::of_bytes(270, FieldType::text, description + '\0')})});
   return here.read("described.tif");
 }

@@ -12,19 +12,22 @@ std::uint64_t seed_shift() {
   return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
 }
 
-std::string random_value(const Parameter& parameter, Dice& dice) {
+std::string random_value(std::string_view filter, const Parameter& parameter, Dice& dice) {
   using Kind = Parameter::Kind;
   const auto side = [&] { return dice.pick({1, 3, 3, 3, 5, 5, 7, 9, 11, 13}); };
   const auto positive = [&] { return dice.pick({0.1, 0.3, 0.5, 0.8, 1.0, 1.3, 2.0, 3.7}); };
+  if (filter == "unsharp" && parameter.name == "sigma") return fmt::to_string(positive());
   if (parameter.name == "percent") return fmt::to_string(dice.between(0, 100));
   if (parameter.name == "low") return fmt::to_string(dice.pick({0.0, 0.02, 0.3}));
   if (parameter.name == "high" && parameter.greatest == 100) return fmt::to_string(dice.pick({1, 60, 100}));
   if (parameter.name == "high") return fmt::to_string(dice.pick({0.3, 0.8, 2.0}));
   switch (parameter.kind) {
+    case Kind::flat_size:
     case Kind::size: {
       const int width = side();
       return fmt::format("{}x{}", width, dice.one_in(2) ? width : side());
     }
+    case Kind::scales:
     case Kind::sigmas:
       if (const double x = dice.one_in(4) ? 0 : positive(); dice.one_in(2))
         return fmt::format("{}x{}", x, positive());
@@ -87,6 +90,26 @@ std::string random_resize(Dice& dice) {
   const int height = dice.pick({1, 3, 4, 15, 17, 40});
   return fmt::format("resize:{}x{}:exact:{}", width, height,
                      dice.pick({"lanczos", "lanczos", "cubic", "linear", "box", "nearest"}));
+}
+
+std::string random_volume_filter(Dice& dice) {
+  const int width = dice.pick({1, 3, 3, 5, 9});
+  const int height = dice.pick({1, 3, 3, 5});
+  const std::string size = fmt::format("{}x{}x{}", width, height, dice.pick({3, 3, 5, 7}));
+  const std::string window = fmt::format("{}:shape={}", size, dice.pick(kWindowShapeNames));
+  const double across = dice.pick({0.0, 0.6, 1.5});
+  const std::string sigmas = fmt::format("{0}x{0}x{1}", across, dice.pick({0.3, 0.7, 1.2}));
+  const char* pattern =
+      dice.pick({"box:{0}", "median:{0}", "percentile:20:{0}", "dilate:{0}", "open:{0}", "tophat:{0}",
+                 "morph-gradient:{0}", "stddev:{0}", "outliers:size={0}", "gaussian:{1}", "gaussian:{1}",
+                 "unsharp:{1}", "dog:{1}:1x1x1", "log:{1}", "deconvolve:{1}:2", "=abs(v[0,0,1] - v[1,0,-2])",
+                 "=v - median(v, {2})[0,1,1]"});
+  return fmt::format(fmt::runtime(pattern), window, sigmas, size);
+}
+
+float random_nodata(Dice& dice, SampleType type) {
+  return is_integer(type) ? dice.pick({0.0F, 100.0F, static_cast<float>(white_of(type))})
+                          : dice.pick({0.0F, -9999.0F, 0.5F, NAN});
 }
 
 Dice::Dice(std::uint64_t seed) : engine_(seed + (seed_shift() << 32)) {}
@@ -170,7 +193,7 @@ std::string random_filter(Dice& dice) {
     // The defaults of these would keep the reference busy.
     const bool is_costly = parameter.kind == Parameter::Kind::odd || parameter.fallback >= 10;
     if (is_costly || !dice.one_in(parameter.words.empty() ? 5 : 2)) {
-      text += fmt::format(":{}={}", parameter.name, random_value(parameter, dice));
+      text += fmt::format(":{}={}", parameter.name, random_value(entry.name, parameter, dice));
     }
   }
   if (dice.one_in(8)) text += fmt::format(":border={}", dice.pick(kBorderNames));

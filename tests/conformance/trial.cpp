@@ -48,6 +48,8 @@ std::string describe(const Trial& trial) {
                                  static_cast<int>(trial.content));
   for (const std::string& filter : trial.filters) text += fmt::format(" '{}'", filter.substr(0, 400));
   const FilterSettings& settings = trial.settings;
+  if (settings.frame.nodata) text += fmt::format(" nodata {}", *settings.frame.nodata);
+  if (settings.frame.depth > 1) text += fmt::format(" depth {}", settings.frame.depth);
   return fmt::format("{} border {} range {} alpha {}{}", text,
                      settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
                      kRangeNames[static_cast<int>(settings.range)],
@@ -79,9 +81,11 @@ std::string find_fault(Backend& backend, const Graph& graph, const Sources& whol
     }
     const GuardedBand target(graph.output(), rows, std::byte{0xA5}, memory);
     prepared->filter(sources, target.band());
-    if (const auto difference = first_difference(expected, target.band())) {
+    const auto difference = first_difference(expected, target.band());
+    // Weighted colour may hold any NaN, since whatever reads it gives the canonical one.
+    if (difference &&
+        !(graph.nodes.back().is<Premultiply>() && is_nan(difference->expected) && is_nan(difference->actual)))
       return difference->describe("scalar", backend.name());
-    }
     if (!target.guards_hold()) return "it wrote outside the target's rows";
     for (std::size_t index = 0; index < guarded.size(); ++index) {
       if (!guarded[index].guards_hold() || first_difference(whole.bands[index], guarded[index].band()))
@@ -130,8 +134,13 @@ class ObservedReference final : public Backend {
 }  // namespace
 
 void require_conformance(const Trial& trial, Dice& dice) {
-  const Image image =
-      make_image(trial.shape, trial.content, static_cast<std::uint64_t>(dice.between(1, 1 << 19)));
+  std::vector<Image> slices;
+  while (std::ssize(slices) < trial.settings.frame.depth) {
+    const auto seed = static_cast<std::uint64_t>(dice.between(1, 1 << 19));
+    slices.push_back(make_image(trial.shape, trial.content, seed));
+    if (const std::optional<float> nodata = trial.settings.frame.nodata)
+      add_voids(slices.back().band(), *nodata, seed);
+  }
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};
@@ -149,7 +158,10 @@ void require_conformance(const Trial& trial, Dice& dice) {
       if (!found.empty()) fault += fmt::format("{}: {}\n", subject.name, found);
     }
   });
-  apply(reference, trial.filters, image, trial.settings);
+  if (slices.size() == 1)
+    apply(reference, trial.filters, slices[0], trial.settings);
+  else
+    apply_to_volume(reference, trial.filters, slices, trial.settings);
   INFO(fault);
   REQUIRE(fault.empty());
 }

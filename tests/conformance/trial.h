@@ -45,6 +45,9 @@ std::string random_shape(Dice& dice, int largest_side);
 /// One that keeps the size.
 std::string random_filter(Dice& dice);
 std::string random_resize(Dice& dice);
+/// One that reads other slices.
+std::string random_volume_filter(Dice& dice);
+float random_nodata(Dice& dice, SampleType type);
 /// With its = sign, for an image of this format. With `whole`, it has only steps that keep numbers whole.
 std::string random_expression(Dice& dice, PixelFormat format, bool whole);
 

@@ -159,7 +159,9 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
 TEST_CASE("every filter of the catalogue has a definition to be checked against") {
   std::set<std::string> defined{"canny", "clahe",  // OpenCV is their definition
                                                    // These are in tone_and_size_test.cpp.
-                                "otsu", "sauvola", "stretch", "linear", "srgb", "crop", "resize"};
+                                "otsu", "sauvola", "stretch", "linear", "srgb", "crop", "resize",
+                                // These are in tests/readers.
+                                "hillshade", "project"};
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }

@@ -1,6 +1,7 @@
 // What expressions mean, and how their mistakes are reported.
 
 #include "core/filters/expression/expression.h"
+#include <set>
 #include "core/filters/catalogue.h"
 #include "core/image/difference.h"
 #include "tests/conformance/trial.h"
@@ -117,7 +118,7 @@ TEST_CASE("every filter that keeps the size is a function, which gives on an ima
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({12, 9, {type, Color::rgb}}, Content::smooth, 1);
     for (const CatalogueEntry& entry : filter_catalogue()) {
-      if (entry.name == "crop" || entry.name == "resize" || entry.name == "nlmeans") continue;
+      if (std::set<std::string_view>{"crop", "resize", "project", "nlmeans"}.contains(entry.name)) continue;
       CAPTURE(entry.name, type);
       const Image expected = apply(reference_backend(), {std::string(entry.name)}, image);
       const Image result =
@@ -202,7 +203,7 @@ TEST_CASE("a mistake is shown with a caret under its place") {
            {"resize(v, 2x2)", "changes the size"},
            {"normalize(v, batch)", "batch"},
            {"1e99", "range of f32"},
-           {"r, g, b, a, r", "4 channels"},
+           {many_times("r,", 1024) + "r", "1024 channels"},
            {many_times("(", 30000), "200 deep"},
            {many_times("-", 30000), "200 deep"},
            {many_times("v?v:", 300), "200 deep"},

@@ -53,7 +53,7 @@ TEST_CASE("a wrong value is refused with its cause") {
       {"gaussian:0", "gaussian: sigma '0' must be above 0"},
       {"gaussian:", "sigma '' is not a number"},
       {"gaussian:nan", "is not a number"},
-      {"unsharp:0x2", "is not a number"},
+      {"unsharp:0x2", "ImageMagick's 0x2 is unsharp:2"},
       {"gaussian:1,5", "write 1.5, not 1,5"},
       {"gaussian:radius=2", "gaussian does not take 'radius=2'; write gaussian[:sigma=1]"},
       {"gaussian:1:2", "gaussian does not take '2'"},

@@ -228,27 +228,6 @@ TEST_CASE_METHOD(Runner,
   CHECK_FALSE(first_difference(expected.band(), sink.image.band()));
 }
 
-TEST_CASE_METHOD(Runner, "a source yields frames of any size until it ends") {
-  struct Growing final : FrameSource {
-    Frame* next() override {
-      return ++count > 3 ? nullptr : &frame.emplace(make_image(gray(count, 2), {10.0 * count}));
-    }
-
-    int count = 0;
-    std::optional<MemoryStore> frame;
-  } source;
-  struct Joining final : FrameSink {
-    Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
-    void write(ConstBand rows, const Block& /*block*/) override {
-      samples.push_back(samples_of(rows).back());
-    }
-
-    Samples samples;
-  } sink;
-  run(context(), make_recipe({"invert"}, {}, {}), source, sink);
-  CHECK(sink.samples == Samples{245, 235, 225});
-}
-
 TEST_CASE("a difference is named by its pixel, channel and both values") {
   const Shape shape{2, 2, {SampleType::u16, Color::gray_alpha}};
   const Image expected = make_image(shape, {1, 2, 3, 4, 5, 6, 7, 8});

@@ -178,7 +178,7 @@ TEST_CASE("a size, shape or parameter that makes no sense is refused, with what 
   const std::pair<const char*, const char*> refusals[] = {
       {"erode:4x3", "odd whole number"},
       {"erode:3x", "two as in 5x3"},
-      {"erode:3x3x3", "two as in 5x3"},
+      {"erode:3x3x3x3", "three as in 5x5x3"},
       {"erode:3x2003", "limit of 2001"},
       {"median:257x1", "limit of 255"},
       {"erode:shape=circle", "square, disk, diamond, cross or @FILE"},

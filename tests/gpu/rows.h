@@ -63,10 +63,26 @@ inline std::vector<Row> benchmark_rows() {
                              {"median", 11, format, kSmall},
                              {"median", 21, format, kSmall / 2},
                              {"median", 101, format, kSmall / 2}});
-    for (const char* filter :
-         {"dilate:31:disk", "tophat:51:disk", "box:31:disk", "median:31:disk", "percentile:25:15", "outliers",
-          "stddev:9", "dog", "log", "flatten", "guided", "bilateral", "nlmeans", "deconvolve", "canny",
-          "sauvola", "=abs(v - v[1,0]) * sqrt(v)"})
+    for (const char* filter : {"dilate:31:disk",
+                               "tophat:51:disk",
+                               "box:31:disk",
+                               "median:31:disk",
+                               "percentile:25:15",
+                               "outliers",
+                               "stddev:9",
+                               "dog",
+                               "log",
+                               "flatten",
+                               "guided",
+                               "bilateral",
+                               "nlmeans",
+                               "deconvolve",
+                               "canny",
+                               "sauvola",
+                               "hillshade",
+                               "gaussian:2x2x2",
+                               "median:3x3x3",
+                               "=abs(v - v[1,0]) * sqrt(v)"})
       rows.push_back({filter, 0, format, kSmall / 2});
   }
   for (const Row& row : {Row{"sharpen", 3}, {"gaussian", 2}, {"box", 31}})

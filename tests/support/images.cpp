@@ -11,6 +11,7 @@
 #include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
 #include "core/image/band.h"
+#include "core/run/volume.h"
 #include "tests/support/random_graph.h"
 
 namespace imgfilt::test {
@@ -42,7 +43,7 @@ struct Borrowed final : Frame {
 struct Generated final : SideImage {
   explicit Generated(Image image) : image(std::move(image)) {}
 
-  std::unique_ptr<Frame> open(MemoryLease& /*memory*/, bool /*is_reused*/) override {
+  std::unique_ptr<Frame> open(MemoryLease& /*memory*/, bool /*is_reused*/, bool /*knows_nodata*/) override {
     return std::make_unique<Borrowed>(image.band());
   }
 
@@ -142,10 +143,53 @@ Image apply(Backend& backend, const std::vector<std::string>& filters, const Ima
 void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
            std::uint64_t memory) {
   Borrowed frame(image.band());
+  frame.facts = recipe.settings.frame;
   MemoryBudget budget{memory};
   MemoryLease lease(budget);
   const auto prepare = [&](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); };
   run({prepare, lease}, recipe, frame, sink);
+}
+
+std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::string>& filters,
+                                   const std::vector<Image>& slices, FilterSettings settings, int* opened) {
+  settings.frame.depth = static_cast<int>(slices.size());
+  const Recipe recipe = make_recipe(filters, settings, slices[0].shape());
+  const Graph graph = recipe.graph_for(slices[0].shape(), settings.frame);
+  MemoryBudget budget{kNoMemoryLimit / 2};
+  MemoryLease lease(budget);
+  const Context context{[&](const Graph& part, std::uint64_t limit) { return backend.prepare(part, limit); },
+                        lease};
+  VolumeRun volume(context, recipe, graph, settings.frame.depth,
+                   [&](int z, const std::function<void(Frame&)>& use) {
+                     Borrowed frame(slices.begin()[z].band());
+                     if (opened != nullptr) ++*opened;
+                     use(frame);
+                   });
+  std::vector<Image> results;
+  for (int z = 0; z < (graph.has<Project>() ? 1 : settings.frame.depth); ++z) {
+    MemoryStore result(Image(graph.output()));
+    volume.run(z, result);
+    results.push_back(std::move(result.image));
+  }
+  return results;
+}
+
+void add_voids(Band band, float nodata, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto below = [&](int end) { return static_cast<int>(random() % static_cast<std::uint64_t>(end)); };
+  const int channels = band.shape.format.channels();
+  const auto mark = [&](Span samples, Span rows) {
+    with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+      for (int y = rows.begin; y < rows.end; ++y)
+        std::fill_n(band.row<Sample>(y) + samples.begin, samples.size(), static_cast<Sample>(nodata));
+    });
+  };
+  for (int specks = below(4); specks > 0; --specks)
+    mark(Span{0, 1}.moved(below(band.shape.row_samples())), Span{0, 1}.moved(below(band.shape.height)));
+  const int left = below(band.shape.width);
+  const int top = below(band.shape.height) * below(2);
+  mark({left * channels, (left + below(band.shape.width - left + 1)) * channels},
+       {top, top + below(band.shape.height - top + 1)});
 }
 
 Backend& reference_backend() {

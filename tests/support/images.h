@@ -44,6 +44,14 @@ Image apply(Backend& backend, const std::vector<std::string>& filters, const Ima
 void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
            std::uint64_t memory = kNoMemoryLimit / 2);
 
+/// `opened` counts how often a slice is read.
+std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::string>& filters,
+                                   const std::vector<Image>& slices, FilterSettings settings = {},
+                                   int* opened = nullptr);
+
+/// A few single samples, and a rectangle of whole pixels.
+void add_voids(Band band, float nodata, std::uint64_t seed);
+
 Backend& reference_backend();
 
 constexpr Shape gray(int width, int height, SampleType type = SampleType::u8) {

@@ -36,7 +36,7 @@ void read_page(const Document& document, PageKey page) {
     serialize(metadata_fields(header));
   }
   exif_color_space(picture.header().metadata.exif);
-  stack_axes(picture.header(), 2);
+  describe_series(picture.header(), 2);
 
   constexpr int kStripRows = 7;
   Image strip(picture.shape(), kStripRows);

@@ -1,0 +1,45 @@
+#include "tests/conformance/trial.h"
+#include "tests/support/catch.h"
+
+namespace imgfilt::test {
+
+TEST_CASE("every filter takes nodata") {
+  Dice dice(150);
+  for (int round = 0; round < 150; ++round) {
+    Trial trial = random_trial(dice);
+    trial.shape.height = std::min(trial.shape.height, 9);
+    trial.settings.frame.nodata = random_nodata(dice, trial.shape.format.type);
+    trial.filters = {dice.one_in(10)  ? random_resize(dice)
+                     : dice.one_in(8) ? random_expression(dice, trial.shape.format, dice.one_in(3))
+                                      : random_filter(dice)};
+    require_conformance(trial, dice);
+  }
+}
+
+TEST_CASE("ranks skip nodata in windows of every size") {
+  Dice dice(151);
+  for (const char* filter :
+       {"median:3", "median:7", "percentile:90:11", "percentile:10:19x15:disk", "median:17"}) {
+    for (const SampleType type : kFileTypes) {
+      Trial trial = random_trial(dice);
+      trial.shape = {dice.between(1, 70), dice.between(1, 4), {type, trial.shape.format.color}};
+      trial.settings.frame.nodata = random_nodata(dice, type);
+      trial.filters = {filter};
+      require_conformance(trial, dice);
+    }
+  }
+}
+
+TEST_CASE("filters reach across slices") {
+  Dice dice(152);
+  for (int round = 0; round < 70; ++round) {
+    Trial trial = random_trial(dice);
+    trial.shape.height = std::min(trial.shape.height, 4);
+    trial.settings.frame.depth = dice.between(1, 3);
+    if (dice.one_in(4)) trial.settings.frame.nodata = random_nodata(dice, trial.shape.format.type);
+    trial.filters = {random_volume_filter(dice)};
+    require_conformance(trial, dice);
+  }
+}
+
+}  // namespace imgfilt::test
