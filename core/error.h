@@ -16,6 +16,7 @@ enum class Hint : std::uint8_t {
   raise_pixel_limit,
   pick_page,
   pick_page_or_write_tiff,
+  write_tiff,
   pick_frame,
   separate_filters,
   list_filters,

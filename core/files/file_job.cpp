@@ -82,9 +82,12 @@ std::unique_ptr<Page> FileJob::open_page(std::size_t index) const {
     throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
   if (holds_palette(format, page->header)) return page;
   if (settings_.keeps_indices) {
-    throw RunError(fmt::format("keeps its palette, which {} cannot hold; write {}", format.name,
-                               document_.format().name),
-                   Hint::caused_by_keeping_indices);
+    throw RunError(
+        fmt::format(
+            "keeps its palette, which {} cannot hold{}; write {}", format.name,
+            format.capacity.palettes == Capacity::Palettes::none ? "" : " with its transparency or depth",
+            document_.format().name),
+        Hint::caused_by_keeping_indices);
   }
   page.reset();
   as_stored.indices = false;
@@ -111,14 +114,18 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
 /// times.
 Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
   const Volumes volumes(series);
-  if (volumes.depth > 1 || count_pages(series.axes) == 1) return volumes;
+  const bool is_lone = count_pages(series.axes) == 1;
+  const bool is_array = document_.format().capacity.holds(Container::npy);
+  if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
   const std::unique_ptr<Page> page = open_page(first_page);
   page->facts.depth = 2;
   const Graph graph = recipe.graph_for(*page);
   if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
+  const char* cause = document_.has_other_pages() ? "one page is taken before it is filtered"
+                      : is_array ? "an array of under four axes is one image (a grey volume is Z x H x W x 1)"
+                                 : "its pages are channels or time points";
   if (output_format_ != nullptr)
-    report({{"its pages are channels or time points, so there are no slices to filter across",
-             Severity::appearance}});
+    report({{fmt::format("{}, so there are no slices to filter across", cause), Severity::appearance}});
   return volumes;
 }
 
@@ -245,6 +252,10 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
     StoredType type = settings_.type.named.value_or(read);
     if (settings_.type.is_same && type.is_packed() && !capacity.holds(type))
       type = StoredType::of(type.read_as());
+    // Only FITS has a place for the scale that gives such numbers their values.
+    if (settings_.type.is_same && result.page.header.stored_scale != StoredScale{} &&
+        !capacity.holds(Container::fits))
+      type = StoredType::of(SampleType::f32);
     if (capacity.holds(type)) return type;
     std::vector<std::string_view> others;
     for (const Format& format : formats()) {
@@ -277,9 +288,17 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   header.axes = result.axes;
   // The filters state a value that the user gave. It is no loss if the output cannot.
   const bool is_carried = StoredType::of(header.shape.format.type).passes_f32();
-  if (settings_.nodata)
-    header.nodata = is_carried || output_format_->capacity.nodata ? *settings_.nodata : Nodata();
+  Nodata nodata = nodata_of(header, settings_);
+  if (settings_.nodata && nodata && !is_carried && !result.page.facts.nodata) {
+    report({{fmt::format("no {} sample can be {}, so --nodata marks none", name_of(header.stored_type()),
+                         *nodata),
+             Severity::appearance}});
+    nodata.reset();
+  }
+  const bool changes_nodata = settings_.nodata && nodata != header.nodata;
+  if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
   const Edit edit{.stays_in_format = output_format_ == &document_.format(),
+                  .changes_nodata = changes_nodata,
                   .leaves_other_pages = document_.has_other_pages(),
                   .strips = settings_.strips,
                   .strips_location = settings_.strips_location,
@@ -301,8 +320,9 @@ void FileJob::filter(OutputFile& output, std::string extension) {
     pages += count_pages(recipe_.has_any({"project"}) ? Volumes(series).projected(series.axes) : series.axes);
   if (pages > 1 && !format->capacity.pages)
     throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format->name),
-                   Hint::pick_page_or_write_tiff);
+                   recipe_.has_any({"project"}) ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
   report(document_.losses());
+  report(losses_of_taking_page(document_, context_.memory));
   complete_batch();
   output_format_ = format;
   Losses encoding_losses;

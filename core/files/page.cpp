@@ -28,10 +28,18 @@ bool any_out_of_range(ConstBand band, std::optional<float> nodata) {
   });
 }
 
+Nodata nodata_of(const Header& header, const FileSettings& settings) {
+  if (!settings.nodata) return header.nodata;
+  const Nodata given = *settings.nodata;
+  const StoredType type = header.stored_type();
+  if (!given || !type.is_packed() || !type.holds(*given)) return given;
+  return std::round(*given * white_of(header.shape.format.type) / type.greatest());
+}
+
 FrameFacts facts_of(const Header& header, const FileSettings& settings) {
   FrameFacts facts{header.premultiplied ? AlphaMeaning::premultiplied : AlphaMeaning::straight};
   const SampleType type = header.shape.format.type;
-  const Nodata nodata = settings.nodata.value_or(header.nodata);
+  const Nodata nodata = nodata_of(header, settings);
   // Rows that only carry bits are not filtered.
   if (nodata && !StoredType::of(type).passes_f32() && holds_value(type, *nodata))
     facts.nodata = to_sample<float>(*nodata);

@@ -26,6 +26,9 @@ struct FileSettings {
   bool replaces_input = false;
 };
 
+/// The user's or else the file's, on the scale of the pixels.
+Nodata nodata_of(const Header& header, const FileSettings& settings);
+
 /// Of a page that stands alone.
 FrameFacts facts_of(const Header& header, const FileSettings& settings);
 

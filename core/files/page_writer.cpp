@@ -13,6 +13,13 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
   edit.result = graph.output();
   edit.placement = Placement(graph);
   edit.changes_values = !graph.nodes.empty();
+  const Recipe& recipe = task_.recipe;
+  edit.changes_units = std::ranges::any_of(recipe.filters, &Filter::gives_truth) ||
+                       recipe.has_any({"normalize", "stretch", "clahe", "gamma", "invert", "threshold",
+                                       "otsu", "sauvola", "canny", "hillshade", "sobel", "scharr", "prewitt",
+                                       "laplacian", "emboss", "dog", "log", "stddev"});
+  edit.remixes_channels = std::ranges::any_of(recipe.filters, &Filter::lists_channels);
+  edit.is_mask = edit.type == kBit && !recipe.filters.empty() && recipe.filters.back().gives_truth;
   edit.nodata = graph.nodata();
   Header header = output_header(task_.header, edit, task_.format);
   // Filters can make any index.

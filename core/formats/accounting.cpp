@@ -165,7 +165,7 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   const StoredType type = edit.type.value_or(StoredType::of(rows));
   const bool had_nodata = header.nodata.has_value();
   if (type.is_packed()) {
-    header.stored_scale = {0, white_of(rows) / type.greatest()};
+    header.stored_scale = {0, (edit.is_mask ? 1 : white_of(rows)) / type.greatest()};
   } else if (header.stored != edit.type || !edit.stays_in_format) {
     header.stored_scale = {};
   }
@@ -175,6 +175,10 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     header.storage.tiff_zero_is_white = type == kBit && !has_calibration(header);
   }
   header.stored = edit.type;
+  if (type == kBit && edit.nodata) {
+    header.nodata.reset();
+    return header.losses.push_back({"a bit cannot mark nodata, so its voids become black", Severity::data});
+  }
 
   // A value that f32 had rounded is stored as it was read.
   if (edit.nodata &&
@@ -257,7 +261,8 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   const StoredType stored = header.stored_type();
   drop_outdated(header, edit, written != read || (edit.type && stored != was_stored));
   restate_descriptions(header,
-                       {read, was_stored, edit.changes_values, edit.leaves_other_pages || !capacity.pages,
+                       {read, was_stored, edit.changes_values || edit.changes_nodata || stored != was_stored,
+                        edit.changes_units, edit.remixes_channels, edit.leaves_other_pages || !capacity.pages,
                         edit.strips_location, read_size, edit.placement, edit.projected_axis});
   drop_unheld(header, format);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))

@@ -15,6 +15,10 @@ struct Edit {
   Placement placement;
   bool stays_in_format = true;
   bool changes_values = false;
+  bool changes_units = false;
+  bool changes_nodata = false;
+  bool remixes_channels = false;
+  bool is_mask = false;  // its values are 0 and 1, whatever white is
   bool leaves_other_pages = false;
   bool strips = false;
   bool strips_location = false;

@@ -200,6 +200,7 @@ const std::vector<RefusedFormat>& refused_formats() {
        {"jxl"},
        [](Start start) { return start.starts_with("\xff\x0a") || has_at(start, 4, "JXL "); }},
       {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
+      {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // which is read as FITS
       {"PDF", {}, [](Start start) { return start.starts_with("%PDF"); }},
   };
   return refused;
@@ -224,6 +225,7 @@ std::span<const Format> formats() {
 const Format& format_by_content(std::string_view first_bytes) {
   if (first_bytes.empty()) throw RunError("the file is empty");
   const Start start = first_bytes.substr(0, kSignatureBytes);
+  if (start.starts_with("\x1f\x8b")) throw RunError("it is compressed with gzip; unpack it first");
   for (const RefusedFormat& format : refused_formats()) {
     if (!format.matches(start)) continue;
     throw RunError("{} is not supported; convert it to PNG or TIFF first", format.name);

@@ -51,6 +51,7 @@ struct Storage {
   std::vector<Size> tiff_overviews;   // the largest first
   bool tiff_cloud_optimized = false;  // it says so, in GDAL's way
   bool npy_lists_one_channel = false;
+  bool fits_has_one_axis = false;
   /// How reading changed the numbers, as a clause. A picture looks the same, but measurements do not mean the
   /// same.
   std::string change_of_numbers;

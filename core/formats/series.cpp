@@ -19,6 +19,14 @@ std::vector<Series> list_series(const Document& document, MemoryLease& memory) {
   return all;
 }
 
+Losses losses_of_taking_page(const Document& document, MemoryLease& memory) {
+  const PageKey first = document.all_pages()[0];
+  if (document.pages()[0] == first || !document.format().capacity.holds(Container::tiff)) return {};
+  MemoryLease own(&memory);
+  if (!is_from_microscope(Picture(document, first, own).header().metadata)) return {};
+  return {{"taking one page leaves out the units, colours and labels of its stack"}};
+}
+
 Volumes::Volumes(const Series& series, char otherwise) {
   const StackAxes& axes = series.axes;
   // tifffile has Q for an axis of no stated meaning.

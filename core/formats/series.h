@@ -16,6 +16,9 @@ struct Series {
 /// Of the wanted pages. There is at least one.
 std::vector<Series> list_series(const Document& document, MemoryLease& memory);
 
+/// A stack states its units, colours and labels on its first page only, so another page leaves without them.
+Losses losses_of_taking_page(const Document& document, MemoryLease& memory);
+
 /// The volumes of one series. Pages count from its first.
 struct Volumes {
   /// Slices lie along Z, or else along the last axis of no stated meaning, or else along `otherwise`.

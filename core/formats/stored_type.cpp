@@ -183,7 +183,7 @@ Storer::Changes Storer::store(std::span<double> values, std::byte* target) const
   double rounded = 0;
   const auto fit = [&](bool is_real, const auto& nearest) {
     const double for_nan = nodata || is_real ? mark : 0;
-    const double nan_is_clamped = nodata || is_real ? 0 : 1;
+    const double nan_is_clamped = nodata || source_nodata || is_real ? 0 : 1;
     for (double& value : values) {
       const bool is_number = !is_nan(value);
       const double within =
@@ -207,7 +207,8 @@ Storer::Changes Storer::store(std::span<double> values, std::byte* target) const
 }
 
 Storer::Changes Storer::store(ConstBand source, StoredType from, Band target) const {
-  if (type == kBit && from == StoredType{} && !nodata) return store_bits(source, target);
+  if (type == kBit && from == StoredType{} && !nodata && !source_nodata && scale.scale > 1)
+    return store_bits(source, target);
   constexpr std::size_t kAtATime = 1024;
   const auto count = static_cast<std::size_t>(source.shape.row_samples());
   const double mark = source_nodata.value_or(NAN);

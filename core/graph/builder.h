@@ -48,7 +48,9 @@ struct Filter {
   std::optional<AlphaMode> own_alpha;
   /// What it needs to know of all inputs together, if anything.
   std::optional<Awaited> of_batch;
-  bool is_of_stack = false;  // it takes a statistic of all slices
+  bool is_of_stack = false;     // it takes a statistic of all slices
+  bool gives_truth = false;     // it is an expression whose result is 0 or 1
+  bool lists_channels = false;  // it is one with a part for each
 
   FilterSettings settings_within(FilterSettings chain) const;
 

@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   constexpr uint32_t kSign = std::is_integral_v<Sample> ? 0 : 0x80000000;
   Place place;
   if (!patches.find(place)) return;
-  const auto count_where = [&](int(&counts)[kCount], const auto& test) {
+  const auto count_where = [&](int* counts, const auto& test) {
     for (int index = 0; index < ranking.cells; ++index) {
       const auto cell = reinterpret_cast<const RankAcross::Cell*>(args.table)[index];
       const Plane plane = reinterpret_cast<const Plane*>(args.scratch)[cell.input];

@@ -283,6 +283,13 @@ bool gives_number(const Formula& formula, float number) {
   return false;
 }
 
+bool gives_truth(const Formula& formula) {
+  return std::ranges::all_of(formula.results, [&](std::size_t id) {
+    const Term& term = formula.terms[id];
+    return term.kind == Term::Kind::step && term.code >= Opcode::less && term.code <= Opcode::either;
+  });
+}
+
 template <class Named>
 std::vector<std::string> names_of(const std::vector<Named>& all) {
   std::vector<std::string> names(all.size());
@@ -294,7 +301,7 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images) {
   const auto formula = std::make_shared<const Formula>(parse_formula(text, names_of(images)));
-  return {
+  Filter filter{
       std::move(label), [formula, images](GraphBuilder& builder) {
         const Shape input = builder.shape();
         const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
@@ -302,11 +309,18 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
         if (const std::optional<float> nodata = builder.nodata();
             nodata && (is_nan(*nodata) || gives_number(*formula, *nodata)))
           builder.allow_new_voids();
+        // A mask needs both of its values, so its voids are marked otherwise.
+        if (gives_truth(*formula) && (builder.nodata() == 0.0F || builder.nodata() == 1.0F))
+          builder.choose_nodata(
+              is_integer(input.format.type) ? static_cast<float>(white_of(input.format.type)) : NAN);
         const auto image = [&](int index) {
           return add_named_image(builder, images.begin()[index - 1], input, colors);
         };
         builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
       }};
+  filter.gives_truth = gives_truth(*formula);
+  filter.lists_channels = formula->results.size() > 1;
+  return filter;
 }
 
 Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,

@@ -48,6 +48,22 @@ double moved(std::string_view keyword, double value, const Placement& placement)
   return value;
 }
 
+void change_numbers(Metadata& metadata,
+                    const std::function<double(std::string_view keyword, double)>& change) {
+  for (Record& record : metadata.records) {
+    const std::optional<double> value =
+        record.container == Container::fits && record.data.size() == kFitsCardBytes ? number_in(record.data)
+                                                                                    : std::nullopt;
+    const double now = value ? change(record.type, *value) : 0;
+    if (!value || now == *value) continue;
+    std::string card = fits_card(record.type, now);
+    card.resize(card.find_last_not_of(' ') + 1);
+    if (const std::size_t comment = record.data.find('/'); comment != std::string::npos)
+      card += ' ' + record.data.substr(comment);
+    record.data = fmt::format("{:80.80}", card);
+  }
+}
+
 }  // namespace
 
 void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
@@ -64,6 +80,8 @@ void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
                   "FITS header"};
     if (is_among({"DATAMIN", "DATAMAX"}))
       record.severity = Severity::harmless, record.depends = Depends::values;
+    if (is_among({"DATASEC", "BIASSEC", "TRIMSEC", "CCDSEC"}))
+      record.name = "FITS sections, such as DATASEC", record.depends = Depends::orientation;
     if (std::array<int, 2> axis{}; matches(keyword, "CRPIX#", axis)) record.severity = Severity::calibration;
     metadata.records.push_back(std::move(record));
   }
@@ -88,17 +106,18 @@ std::string end_fits_header(std::string cards) {
 }
 
 void move_fits_coordinates(Metadata& metadata, const Placement& placement) {
-  for (Record& record : metadata.records) {
-    const std::optional<double> value =
-        record.container == Container::fits && record.data.size() == kFitsCardBytes ? number_in(record.data)
-                                                                                    : std::nullopt;
-    const double now = value ? moved(record.type, *value, placement) : 0;
-    if (!value || now == *value) continue;
-    std::string card = fits_card(record.type, now);
-    card.resize(card.find_last_not_of(' ') + 1);
-    if (const std::size_t comment = record.data.find('/'); comment != std::string::npos)
-      card += ' ' + record.data.substr(comment);
-    record.data = fmt::format("{:80.80}", card);
+  change_numbers(metadata,
+                 [&](std::string_view keyword, double value) { return moved(keyword, value, placement); });
+}
+
+void move_fits_coordinates_to_plane(Header& header, std::int64_t plane) {
+  int number = 2;
+  for (auto axis = header.axes.rbegin(); axis != header.axes.rend(); plane /= axis++->length) {
+    change_numbers(header.metadata, [&, own = ++number](std::string_view keyword, double value) {
+      std::array<int, 2> n{};
+      return matches(keyword, "CRPIX#", n) && n[0] == own ? value - static_cast<double>(plane % axis->length)
+                                                          : value;
+    });
   }
 }
 

@@ -21,6 +21,8 @@ std::string end_fits_header(std::string cards);
 
 /// Keeps the world coordinates true after a crop or a resize.
 void move_fits_coordinates(Metadata& metadata, const Placement& placement);
+/// For a plane that is written without the rest of its cube.
+void move_fits_coordinates_to_plane(Header& header, std::int64_t plane);
 
 /// FITS has unsigned bytes, and wider integers with a sign. The others are stored less this, and so with
 /// their top bit flipped.

@@ -41,7 +41,10 @@ class FitsDecoder final : public Decoder {
     rows_at_once_ = usual_block_rows(shape());
     request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1), "a strip");
 
+    header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
     adopt_fits_cards(unit.cards, header_.metadata);
+    // Of a whole cube, only the first plane's cards are written.
+    move_fits_coordinates_to_plane(header_, static_cast<std::int64_t>(request.page & UINT32_MAX));
     if (number > 0 && primary.lengths.empty()) {
       Metadata own;
       adopt_fits_cards(primary.cards, own);

@@ -9,7 +9,9 @@ namespace {
 
 class FitsEncoder final : public Encoder {
  public:
-  explicit FitsEncoder(const EncodeRequest& request) : file_(request.file) { file_.hold_back(); }
+  explicit FitsEncoder(const EncodeRequest& request) : file_(request.file), losses_(request.losses) {
+    file_.hold_back();
+  }
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     if (pages_left_ == 0) begin_unit(header);
@@ -72,6 +74,13 @@ class FitsEncoder final : public Encoder {
     if (shape_.format.channels() > 1) lengths.push_back(shape_.format.channels());
     for (auto axis = header.axes.rbegin(); axis != header.axes.rend(); ++axis)
       lengths.push_back(axis->length);
+    if (header.storage.fits_has_one_axis && lengths.size() == 2 && shape_.height == 1) lengths.pop_back();
+    const auto is_named = [](const StackAxis& axis) {
+      return axis.length > 1 && (axis.letter == 'C' || axis.letter == 'T');
+    };
+    if (std::ranges::any_of(header.axes, is_named))
+      losses_.push_back(
+          {"FITS does not say which axes are channels or time points, and its third counts as slices"});
     std::string cards = end_ == 0 ? fits_card("SIMPLE", "T") : fits_card("XTENSION", "'IMAGE   '");
     cards += fits_card("BITPIX", type_.kind == StoredType::Kind::real ? -type_.bits : type_.bits);
     cards += fits_card("NAXIS", static_cast<double>(lengths.size()));
@@ -90,6 +99,7 @@ class FitsEncoder final : public Encoder {
   }
 
   OutputFile& file_;
+  Losses& losses_;
   Shape shape_;
   StoredType type_;
   bool flips_ = false;

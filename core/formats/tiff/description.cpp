@@ -125,12 +125,14 @@ void restate_gdal(std::string& xml, Header& header, const Restatement& change) {
     if (name == "NODATA_VALUES" && change.changes_values && !header.nodata)
       header.losses.push_back(
           {"its nodata colour is filtered like any other", Severity::data, Hint::give_nodata});
-    const bool is_scale = (role == "scale" || role == "offset" || role == "unittype") && changes_format;
-    const bool is_of_old_band =
-        item.find(" sample=") != std::string::npos && header.shape.format.color != change.read.color;
+    const bool is_scale = (role == "scale" || role == "offset" || role == "unittype") &&
+                          (changes_format || change.changes_units);
+    const bool is_of_old_band = item.find(" sample=") != std::string::npos &&
+                                (header.shape.format.color != change.read.color || change.remixes_channels);
     if (is_scale)
-      header.losses.push_back(
-          {"the change of sample type or channels outdates its scale and offset", Severity::calibration});
+      header.losses.push_back({fmt::format("the change of {} outdates its scale and offset",
+                                           changes_format ? "sample type or channels" : "units"),
+                               Severity::calibration});
     result.append(xml, done, start - done);
     if (!is_unwanted && !is_scale && !is_of_old_band) result += item;
     done = end + 1;

@@ -14,6 +14,8 @@ struct Restatement {
   PixelFormat read;  // the header has the format that is written
   StoredType was_stored;
   bool changes_values = false;
+  bool changes_units = false;
+  bool remixes_channels = false;
   bool is_lone_page = false;
   bool strips_location = false;
   Size read_size;  // the header has the size that is written
