@@ -42,7 +42,8 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
   Comparison comparison{.shape = graph.input, .copy = time_copy(image.band(), plan, threads)};
   // The runner itself traces edges and takes most statistics, and that time counts for every backend.
   const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return node.is_traced || std::ranges::any_of(node.awaited, [](const Awaited& statistic) {
+    return node.is_traced || node.is<Recolor>() ||
+           std::ranges::any_of(node.awaited, [](const Awaited& statistic) {
              return statistic.kind > Awaited::Kind::minimum;
            });
   });

@@ -24,13 +24,24 @@ set_source_files_properties(formats/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTI
 function(add_codec_module name)
   pkg_check_modules(${name} IMPORTED_TARGET ${ARGN})
   if(${name}_FOUND)
-    imgfilt_add_module(${name} formats/${name}/${name}_module.cpp PkgConfig::${name})
+    file(GLOB source formats/*/${name}_module.cpp)
+    imgfilt_add_module(${name} ${source} PkgConfig::${name})
   endif()
 endfunction()
+add_codec_module(avif libavif>=0.11)
+add_codec_module(color lcms2)
 add_codec_module(exr OpenEXR>=3)
 add_codec_module(fits cfitsio)
+add_codec_module(heic libheif>=1.13)
 add_codec_module(jpeg2000 libopenjp2>=2.5)
+add_codec_module(jxl libjxl>=0.7)
 add_codec_module(webp libwebp libwebpdemux libwebpmux)
+
+# Only Debian adds a pkg-config file to giflib.
+find_package(GIF 5.2 QUIET)
+if(GIF_FOUND)
+  imgfilt_add_module(gif formats/gif/gif_module.cpp GIF::GIF)
+endif()
 
 # Debian keeps OpenCV's CMake files in the package that installs every part of it.
 find_path(OPENCV_CODECS_INCLUDE_DIR opencv2/imgcodecs.hpp PATH_SUFFIXES opencv5 opencv4)

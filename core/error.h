@@ -17,6 +17,7 @@ enum class Hint : std::uint8_t {
   pick_page,
   pick_page_or_write_tiff,
   write_tiff,
+  choose_format,
   pick_frame,
   separate_filters,
   list_filters,

@@ -141,7 +141,8 @@ ExitCode run_explain(const Options& options) {
   }
 
   for (const Node& node : graph.nodes) {
-    if (node.is<Project>()) steps[node.filter] = "  step " + describe_operation(node) + ", on the host\n";
+    if (node.is<Project>() || node.is<Recolor>())
+      steps[node.filter] = "  step " + describe_operation(node) + ", on the host\n";
   }
 
   const bool is_assumed = options.inputs.empty() && !options.noise;

@@ -44,7 +44,9 @@ Choices complete_backends() {
 
 Choices complete_formats() {
   Choices choices;
-  for (const Format& format : formats()) choices.push_back({std::string(format.extensions[0]), format.name});
+  for (const Format& format : formats()) {
+    if (format.encode != nullptr) choices.push_back({std::string(format.extensions[0]), format.name});
+  }
   return choices;
 }
 
@@ -108,8 +110,10 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::in_place>},
     {"Files", "", "format", "EXT", kFilter, "The output's format (default: by extension, else the input's)",
      into<parse_format, &Options::format>, kChangesOutput, complete_formats},
-    {"Files", "", "quality", "N", kFilter, "Of JPEG and lossy WebP, 1 to 100 (default: 90 at least)",
+    {"Files", "", "quality", "N", kFilter, "Of lossy formats, 1 to 100 (default: 90 at least)",
      into<whole<1, 100>, &Options::file, &FileSettings::encoding, &EncodeSettings::quality>, kChangesOutput},
+    {"Files", "", "lossless", "", kFilter, "Keep every sample in WebP, AVIF and JPEG XL",
+     into<flag, &Options::file, &FileSettings::encoding, &EncodeSettings::is_lossless>, kChangesOutput},
     {"Files", "", "compression", "LEVEL", kFilter, "none, fast or small",
      into<choice<Compression, kCompressionNames>, &Options::file, &FileSettings::encoding,
           &EncodeSettings::compression>,

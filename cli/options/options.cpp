@@ -100,6 +100,8 @@ void check_filtering(const Options& options, bool has_inputs) {
   refuse_if(options.output == kStandardStream && isatty(STDOUT_FILENO) != 0,
             "-o - would write an image to the terminal; pipe it, or name a file");
   refuse_if(options.no_clobber && options.in_place, "--no-clobber would skip every file of --in-place");
+  refuse_if(options.file.encoding.is_lossless && options.file.encoding.quality,
+            "give either --quality or --lossless, not both");
   refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
 }
 

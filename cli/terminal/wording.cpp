@@ -13,6 +13,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::pick_page: return "{}; pick one with --page N";
     case Hint::pick_page_or_write_tiff: return "{}; pick it with --page N, or write TIFF";
     case Hint::write_tiff: return "{}; write TIFF";
+    case Hint::choose_format: return "{}, as the extension or with --format";
     case Hint::pick_frame: return "{}, of which --page N takes one frame";
     case Hint::separate_filters: return "{}; give each its own -f";
     case Hint::list_filters: return "{} 'imgfilt filters' lists them";

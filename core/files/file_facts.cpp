@@ -4,6 +4,7 @@
 
 #include "core/formats/accounting.h"
 #include "core/formats/series.h"
+#include "core/formats/y4m/stream.h"
 
 namespace imgfilt {
 namespace {
@@ -39,11 +40,14 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryB
   const Document document(path, page.value_or(1));
   const Format& format = document.format();
   const std::vector<PageKey>& pages =
-      page || !format.capacity.pages ? document.pages() : document.all_pages();
+      page || (!format.capacity.pages && !format.capacity.frames) ? document.pages() : document.all_pages();
   FileFacts facts{
       .format = format.name, .pages = page ? 1 : document.all_pages().size(), .losses = document.losses()};
   if (pages.size() < facts.pages)
     facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
+  if (format.encode == nullptr)
+    facts.losses.push_back({fmt::format("{} cannot be written", format.name), Severity::data});
+  if (format.capacity.holds(Container::y4m)) facts.pages = count_y4m_frames(document.file());
   std::set<std::string> names;
   for (const PageKey key : pages) {
     MemoryLease memory(budget);

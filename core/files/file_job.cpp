@@ -4,6 +4,9 @@
 
 #include "core/files/page_writer.h"
 #include "core/files/spilled_image.h"
+#include "core/files/video_job.h"
+#include "core/formats/codecs.h"
+#include "core/run/frame_stream.h"
 #include "core/run/volume.h"
 #include "core/spelling.h"
 
@@ -58,10 +61,11 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
 }
 
 /// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
-std::unique_ptr<Page> FileJob::open_page(std::size_t index) const {
+std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
   const auto open = [&](AsStored as_stored) {
-    return std::make_unique<Page>(document_, document_.pages()[index], as_stored, recipe_, settings_,
-                                  context_.memory);
+    return std::make_unique<Page>(document_, key, as_stored,
+                                  DecodeSettings{.threads = codec_threads(), .is_in_run = is_run()}, recipe_,
+                                  settings_, context_.memory);
   };
   if (output_format_ == nullptr) return open({settings_.keeps_indices});
   const Format& format = *output_format_;
@@ -95,8 +99,10 @@ std::unique_ptr<Page> FileJob::open_page(std::size_t index) const {
 }
 
 void FileJob::finish_reading(Page& page, std::size_t index) {
-  if (output_format_ == nullptr || !page.was_read()) return;
+  if (output_format_ == nullptr || (!page.was_read() && !is_run())) return;
   report(page.late_losses(), index);
+  last_shape_ = page.shape();
+  last_end_ = page.end();
   if (!page.has_floats_out_of_range) return;
   // Earlier filters may bring the floats within 0..1 before they become levels.
   const Recipe floats = recipe_.before(page.clipping_filter.value());
@@ -113,7 +119,7 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
 /// Time points stay apart. But if a file has no slices, one scale for a stack can only mean one for all
 /// times.
 Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
-  const Volumes volumes(series);
+  const Volumes volumes(series, document_.is_animation() ? 'T' : 0);
   const bool is_lone = count_pages(series.axes) == 1;
   const bool is_array = document_.format().capacity.holds(Container::npy);
   if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
@@ -177,6 +183,8 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
 }
 
 void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
+  if (document_.format().capacity.holds(Container::y4m))
+    throw RunError("it is a video, which can only be filtered into YUV4MPEG2, a frame at a time");
   if (series_.empty()) series_ = list_series(document_, context_.memory);
   std::size_t results = 0;
   for (std::size_t first_page = 0; const Series& series : series_) {
@@ -274,7 +282,6 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
                         "dilate", "open", "close", "tophat", "blackhat", "morph-gradient", "threshold",
                         "otsu", "sauvola", "canny"}))
     return kBit;
-  document_.file().size();  // this is a second pass, so all of a pipe is spooled
   Search grey(any_grey);
   const auto advance = std::exchange(context_.advance, nullptr);
   result.feed(grey);
@@ -310,25 +317,76 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   result.feed(writer);
 }
 
+bool FileJob::is_run() const {
+  return output_format_ != nullptr && output_format_->capacity.holds(Container::netpbm) &&
+         document_.format().capacity.holds(Container::netpbm) && !settings_.page;
+}
+
+/// The first image may be of any size, so it has gone in strips. The others are whole before they are
+/// written.
+void FileJob::filter_rest_of_run(Encoder& encoder) {
+  const InputFile& file = document_.file();
+  context_.advance = nullptr;
+  Losses after_last;
+  const auto find_next = [&] { return next_netpbm_image(file, file.forget_before(last_end_), after_last); };
+  std::optional<PageKey> second = find_next();
+  const auto read = [&](StreamFrame& frame) {
+    const std::optional<PageKey> key = second ? std::exchange(second, {}) : find_next();
+    if (!key) return false;
+    const std::shared_ptr<Page> page = open_page_at(*key);
+    check_suits_stream(recipe_, page->shape());
+    page->start_pass(true);
+    page->read(frame.prepare_plane(0, recipe_.graph_for(*page)));
+    last_end_ = page->end();
+    frame.write = [this, page, &encoder, &plane = frame.planes[0], losses = page->late_losses()] {
+      const Graph copy{.input = plane.graph.output()};
+      const auto feed = [&](FrameSink& sink) {
+        run_graph(context_, recipe_, copy, {plane.output.store.get()}, plane.graph, sink);
+      };
+      report(losses);
+      write({*page, plane.graph, feed, 1}, encoder);
+      // All frames share two counts, so that memory does not grow with their number.
+      for (auto& [text, counted] : counted_) counted.second[0] += std::exchange(counted.second[1], 0);
+    };
+    return true;
+  };
+  if (second) times += run_frame_stream(context_, recipe_, last_shape_.bytes(), read);
+  report(after_last);
+}
+
+void FileJob::check_page_count(const Format& format) const {
+  const bool projects = recipe_.has_any({"project"});
+  if (document_.is_animation()) {
+    if (format.capacity.frames || projects) return;
+    throw RunError(fmt::format("it is an animation of {} frames, which only GIF, PNG and WebP keep",
+                               document_.pages().size()),
+                   Hint::pick_page);
+  }
+  std::int64_t pages = 0;
+  for (const Series& series : series_)
+    pages += count_pages(projects ? Volumes(series).projected(series.axes) : series.axes);
+  if (pages > 1 && !format.capacity.pages)
+    throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format.name),
+                   projects ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
+}
+
 void FileJob::filter(OutputFile& output, std::string extension) {
   if (extension.empty()) extension = document_.format().extensions[0];
   const Format* format = format_by_extension(extension);
-  if (format == nullptr) throw RunError(describe_unwritable(extension));
+  if (format == nullptr) throw RunError(describe_unwritable(extension), Hint::choose_format);
+  if (format == &document_.format() && format->capacity.holds(Container::y4m))
+    return void(times += filter_video(context_, recipe_, settings_, document_.file(), output));
   series_ = list_series(document_, context_.memory);
-  std::int64_t pages = 0;
-  for (const Series& series : series_)
-    pages += count_pages(recipe_.has_any({"project"}) ? Volumes(series).projected(series.axes) : series.axes);
-  if (pages > 1 && !format->capacity.pages)
-    throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format->name),
-                   recipe_.has_any({"project"}) ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
+  check_page_count(*format);
   report(document_.losses());
   report(losses_of_taking_page(document_, context_.memory));
   complete_batch();
   output_format_ = format;
   Losses encoding_losses;
-  const auto encoder =
-      format->encode({output, extension, format->extensions[0], settings_.encoding, encoding_losses});
+  const auto encoder = format->encode(
+      {output, extension, format->extensions[0], settings_.encoding, encoding_losses, codec_threads()});
   for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
+  if (is_run()) filter_rest_of_run(*encoder);
   const Stopwatch clock;
   encoder->finish();
   times.encode += clock.seconds();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <map>
 
 #include "core/files/page.h"
@@ -41,8 +42,16 @@ class FileJob {
   void for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
                        std::size_t& results, const Visit& visit);
   Volumes volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page);
-  std::unique_ptr<Page> open_page(std::size_t index) const;
+  std::unique_ptr<Page> open_page(std::size_t index) const { return open_page_at(document_.pages()[index]); }
+  std::unique_ptr<Page> open_page_at(PageKey key) const;
   void finish_reading(Page& page, std::size_t index);
+  int codec_threads() const {
+    return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
+  }
+  /// Whether images may follow the first, and all are to be written.
+  bool is_run() const;
+  void filter_rest_of_run(Encoder& encoder);
+  void check_page_count(const Format& format) const;
   void complete_batch();
   std::optional<StoredType> type_for(const Result& result);
   void write(const Result& result, Encoder& encoder);
@@ -55,6 +64,8 @@ class FileJob {
   std::function<void(const Loss&)> on_loss_;
   const Format* output_format_ = nullptr;
   std::vector<Series> series_;
+  Shape last_shape_;  // of the page that was read last
+  std::uint64_t last_end_ = 0;
   /// The losses that count samples, by their text, with the count of each page. They are reported at the end.
   std::map<std::string, std::pair<Loss, std::map<std::size_t, std::uint64_t>>> counted_;
 };

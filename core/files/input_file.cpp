@@ -26,10 +26,11 @@ Descriptor open_for_reading(const std::string& path) {
   return file;
 }
 
-/// Fewer bytes only where the stream ends.
-std::size_t read_stream(const Descriptor& stream, char* target, std::size_t count) {
+/// Fewer than `least` bytes only where the stream ends.
+std::size_t read_stream(const Descriptor& stream, char* target, std::size_t count,
+                        std::size_t least = SIZE_MAX) {
   std::size_t filled = 0;
-  while (filled < count) {
+  while (filled < std::min(count, least)) {
     const ssize_t done = read(stream.get(), target + filled, count - filled);
     if (done == 0) break;
     if (done > 0) {
@@ -44,9 +45,10 @@ std::size_t read_stream(const Descriptor& stream, char* target, std::size_t coun
   return filled;
 }
 
-std::string read_piece(const Descriptor& stream, std::size_t count = kPieceBytes) {
+std::string read_piece(const Descriptor& stream, std::size_t count = kPieceBytes,
+                       std::size_t least = SIZE_MAX) {
   std::string piece(count, 0);
-  piece.resize(read_stream(stream, piece.data(), count));
+  piece.resize(read_stream(stream, piece.data(), count, least));
   return piece;
 }
 
@@ -60,19 +62,24 @@ InputFile::InputFile(const std::string& path) : InputFile(open_for_reading(path)
   if (identity_.regular && lseek(file_.get(), 0, SEEK_CUR) == 0) return;
   if (isatty(file_.get()) != 0) throw RunError("it is a terminal; pipe an image in, or name a file");
   pipe_ = std::exchange(file_, open_scratch_file());
+  widen_pipe(pipe_);
   identity_ = FileIdentity::of(file_.get()).value();
   is_spooled_ = true;
+}
+
+void InputFile::spool(std::string_view piece) const {
+  // Rows that were not spooled leave a hole, so offsets stay the same.
+  if (lseek(file_.get(), static_cast<off_t>(identity_.size), SEEK_SET) < 0 ||
+      !write_fully(file_.get(), piece))
+    throw_system_error("cannot be copied to a temporary file (TMPDIR)");
+  identity_.size += piece.size();
 }
 
 std::uint64_t InputFile::spool_to(std::uint64_t end) const {
   while (pipe_ && identity_.size < end) {
     const std::size_t wanted = std::min<std::uint64_t>(end - identity_.size, kPieceBytes);
     const std::string piece = read_piece(pipe_, wanted);
-    // Rows that were not spooled leave a hole, so offsets stay the same.
-    if (lseek(file_.get(), static_cast<off_t>(identity_.size), SEEK_SET) < 0 ||
-        !write_fully(file_.get(), piece))
-      throw_system_error("cannot be copied to a temporary file (TMPDIR)");
-    identity_.size += piece.size();
+    spool(piece);
     if (piece.size() < wanted) pipe_ = {};
   }
   return identity_.size;
@@ -128,6 +135,21 @@ void InputFile::read(std::uint64_t offset, Band band) const {
 std::string InputFile::read_up_to(std::uint64_t offset, std::uint64_t count) const {
   const std::uint64_t known = spool_to(offset + count);
   return offset < known ? read(offset, std::min(count, known - offset)) : std::string();
+}
+
+std::string InputFile::read_some(std::uint64_t offset, std::size_t count) const {
+  if (spool_to(offset) == offset && pipe_) spool(read_piece(pipe_, count, 1));
+  return read_up_to(offset, pipe_ ? std::clamp<std::uint64_t>(identity_.size - offset, 1, count) : count);
+}
+
+std::uint64_t InputFile::forget_before(std::uint64_t offset) const {
+  if (spool_to(offset) < offset) throw_truncated();
+  if (!pipe_) return offset;
+  const std::string rest = read(offset, identity_.size - offset);
+  identity_.size = 0;
+  spools_rows_ = true;
+  spool(rest);
+  return 0;
 }
 
 void InputFile::check_unchanged() const {

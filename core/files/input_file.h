@@ -44,12 +44,18 @@ class InputFile {
   void read(std::uint64_t offset, Band band) const;
   /// Fewer bytes if the file ends sooner.
   std::string read_up_to(std::uint64_t offset, std::uint64_t count) const;
+  /// Fewer also if a pipe has no more yet. It is empty only at the end.
+  std::string read_some(std::uint64_t offset, std::size_t count) const;
+  /// Lets go of a pipe's bytes before `offset`, so that an endless one fills no disk. Returns the offset that
+  /// the same byte has from now on.
+  std::uint64_t forget_before(std::uint64_t offset) const;
 
  private:
   void read(std::uint64_t offset, std::span<iovec> pieces) const;
 
   /// Returns how many bytes can be read now: `end` or more, unless the file is shorter.
   std::uint64_t spool_to(std::uint64_t end) const;
+  void spool(std::string_view piece) const;
 
   Descriptor file_;
   mutable FileIdentity identity_;

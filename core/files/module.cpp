@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <filesystem>
+#include <map>
 
 #include "core/error.h"
 
@@ -19,7 +20,18 @@ void* load_module(const std::string& name, const char* symbol) {
     if (address == nullptr) throw RunError("cannot load {}: {}", file, dlerror());
     return address;
   }
-  throw RunError("this build lacks the module {}; install its library and build again", file);
+  const std::map<std::string, std::string_view> packages{{"avif", "libavif"},
+                                                         {"color", "liblcms2"},
+                                                         {"exr", "libopenexr"},
+                                                         {"fits", "libcfitsio"},
+                                                         {"gif", "libgif"},
+                                                         {"heic", "libheif"},
+                                                         {"jpeg2000", "libopenjp2-7"},
+                                                         {"jxl", "libjxl"},
+                                                         {"mpi", "libopenmpi"},
+                                                         {"opencv", "libopencv-imgcodecs"},
+                                                         {"webp", "libwebp"}};
+  throw RunError("this build lacks the module {}; install {}-dev and build again", file, packages.at(name));
 }
 
 }  // namespace imgfilt

@@ -1,5 +1,8 @@
 #include "core/files/page.h"
 
+#include <bit>
+
+#include "core/formats/color/color_space.h"
 #include "core/formats/tiff/georeferencing.h"
 
 namespace imgfilt {
@@ -16,6 +19,13 @@ bool any_light_without_alpha(ConstBand band) {
     }
   }
   return false;
+}
+
+/// The most that leaves the resize nothing to enlarge.
+int shrinkage_for(const Graph& resize) {
+  const Shape to = resize.output();
+  const int most = std::clamp(std::min(resize.input.width / to.width, resize.input.height / to.height), 1, 8);
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(most)));
 }
 
 }  // namespace
@@ -44,13 +54,22 @@ FrameFacts facts_of(const Header& header, const FileSettings& settings) {
   if (nodata && !StoredType::of(type).passes_f32() && holds_value(type, *nodata))
     facts.nodata = to_sample<float>(*nodata);
   facts.cell = cell_size(header.metadata);
+  facts.full_size = header.full_size;
+  facts.to_srgb = [own = std::make_shared<const Header>(header)](PixelFormat format) {
+    return recoloring_to_srgb(*own, format);
+  };
   return facts;
 }
 
-Page::Page(const Document& document, PageKey key, AsStored as_stored, const Recipe& recipe,
-           const FileSettings& settings, MemoryLease& memory)
-    : document_(document), key_(key), as_stored_(as_stored), file_memory_(memory) {
+Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
+           const Recipe& recipe, const FileSettings& settings, MemoryLease& memory)
+    : document_(document), key_(key), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
   open();
+  if (!recipe.filters.empty() && recipe.filters[0].lets_decoder_shrink &&
+      document.format().capacity.holds(Container::jpeg)) {
+    decoding_.shrinkage = shrinkage_for(recipe.before(1).graph_for(picture_->shape(), {}));
+    open();
+  }
   header = picture_->header();
   facts = facts_of(header, settings);
   if (shape().format.type != SampleType::f32 || !recipe.has_any({"u8", "u16"})) return;
@@ -63,7 +82,7 @@ Page::Page(const Document& document, PageKey key, AsStored as_stored, const Reci
 
 void Page::open() {
   picture_.reset();
-  picture_.emplace(document_, key_, memory_.emplace(&file_memory_), as_stored_);
+  picture_.emplace(document_, key_, memory_.emplace(&file_memory_), as_stored_, decoding_);
 }
 
 void Page::start_pass(bool is_last) {

@@ -35,8 +35,8 @@ FrameFacts facts_of(const Header& header, const FileSettings& settings);
 /// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
 class Page final : public Frame {
  public:
-  Page(const Document& document, PageKey key, AsStored as_stored, const Recipe& recipe,
-       const FileSettings& settings, MemoryLease& memory);
+  Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
+       const Recipe& recipe, const FileSettings& settings, MemoryLease& memory);
 
   Shape shape() const override { return header.shape; }
   void start_pass(bool is_last) override;
@@ -44,6 +44,7 @@ class Page final : public Frame {
   int skip_to(Region wanted) override { return picture_->skip_to(wanted); }
   /// Those that reading the rows has shown, and the header lacks.
   Losses late_losses() { return picture_->late_losses(); }
+  std::uint64_t end() const { return picture_->end(); }
 
   bool was_read() const { return was_read_; }
 
@@ -60,6 +61,7 @@ class Page final : public Frame {
   const Document& document_;
   PageKey key_;
   AsStored as_stored_;
+  DecodeSettings decoding_;
   MemoryLease& file_memory_;
   std::optional<MemoryLease> memory_;
   std::optional<Picture> picture_;

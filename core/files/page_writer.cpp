@@ -1,6 +1,7 @@
 #include "core/files/page_writer.h"
 
 #include "core/files/surprises.h"
+#include "core/formats/color/color_space.h"
 
 namespace imgfilt {
 
@@ -12,6 +13,14 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
   Edit& edit = task_.edit;
   edit.result = graph.output();
   edit.placement = Placement(graph);
+  if (Shape& read = task_.header.shape; task_.header.full_size) {
+    const Size full = *task_.header.full_size;
+    const std::array factors{1.0 * full.width / read.width, 1.0 * full.height / read.height};
+    for (const std::size_t axis : {0, 1})
+      edit.placement.origin[axis] *= factors[axis], edit.placement.scale[axis] *= factors[axis];
+    read = {full.width, full.height, read.format};
+  }
+  edit.makes_srgb = graph.has<Recolor>();
   edit.changes_values = !graph.nodes.empty();
   const Recipe& recipe = task_.recipe;
   edit.changes_units = std::ranges::any_of(recipe.filters, &Filter::gives_truth) ||
@@ -30,6 +39,8 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
 
   alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
   if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
+  if (edit.result.format.color == Color::cmyk && header.shape.format.color != Color::cmyk)
+    recoloring_ = recoloring_to_srgb(task_.header, edit.result.format);
   storer_ = storer_for(task_.header, edit, header);
   // The encoded rows, and any that are converted or stored.
   std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;
@@ -48,7 +59,11 @@ Block PageWriter::encode(ConstBand rows) const {
     fill(next.as_rows(rows.rows));
     rows = (ready = std::move(next)).as_rows(rows.rows);
   };
-  if (converted_) change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
+  if (recoloring_)
+    change(rows.shape.with({rows.shape.format.type, Color::rgb}),
+           [&](Band target) { recoloring_(rows, target); });
+  if (converted_ && (!recoloring_ || rows.shape != converted_))
+    change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
   if (storer_) {
     const StoredType own = StoredType::of(rows.shape.format.type);
     change(rows.shape.with({storer_->type.carrier(), rows.shape.format.color}), [&](Band target) {

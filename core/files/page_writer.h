@@ -31,6 +31,7 @@ class PageWriter final : public FrameSink {
   MemoryLease memory_;
   std::function<void(const Losses&)> report_;
   std::optional<Shape> converted_;  // if the format needs other channels or another type
+  Recoloring recoloring_;           // if the format holds no CMYK
   AlphaChange alpha_change_ = AlphaChange::none;
   std::optional<Storer> storer_;
   mutable std::atomic<std::uint64_t> clamped_ = 0;

@@ -181,6 +181,7 @@ Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
       parse_arguments(entry, text.substr(name.size()), filter, read_kernel);
   if (entry.lower == nullptr) return filter;
   filter.lower = [lower = entry.lower, arguments](GraphBuilder& builder) { lower(builder, arguments); };
+  filter.lets_decoder_shrink = name == "resize" && arguments.back().is_given;
   if (!entry.parameters.empty() && entry.parameters[0].is_required())
     return filter;  // only an image can tell
   try {

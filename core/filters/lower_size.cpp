@@ -114,18 +114,26 @@ Size resized(Size image, const ResizeTarget& target) {
 }  // namespace
 
 void lower_crop(GraphBuilder& builder, Region kept) {
-  const Shape image = builder.shape();
+  const Size image = builder.full_size();
   if (kept.columns.end > image.width || kept.rows.end > image.height) {
     throw RunError("crop {}x{}+{}+{} leaves the image, which is {}x{}", kept.columns.size(), kept.rows.size(),
                    kept.columns.begin, kept.rows.begin, image.width, image.height);
   }
-  builder.add(Crop{kept}, builder.type());
+  const auto [across, down] = builder.settings().frame.subsampling;
+  if (kept.columns.begin % across != 0 || kept.rows.begin % down != 0)
+    throw RunError(
+        "its colour is stored for blocks of {}x{} pixels, so a crop must start at the corner of one", across,
+        down);
+  const Size size = builder.change_full_size({kept.columns.size(), kept.rows.size()});
+  builder.add(Crop{{Span{0, size.width}.moved(kept.columns.begin / across),
+                    Span{0, size.height}.moved(kept.rows.begin / down)}},
+              builder.type());
   builder.begin_step();
 }
 
 void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel) {
   const Shape image = builder.shape();
-  const Size size = resized({image.width, image.height}, target);
+  const Size size = builder.change_full_size(resized(builder.full_size(), target));
   if (size.width == image.width && size.height == image.height) return;
   const FilterSettings& settings = builder.settings();
   const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&

@@ -2,6 +2,7 @@
 
 #include <tiff.h>
 
+#include "core/formats/color/color_space.h"
 #include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
@@ -33,7 +34,8 @@ Color nearest_color(Color color, const Capacity& capacity) {
 }
 
 /// These are losses of the filters' result, which the user asked for in this format.
-void note_pixel_losses(PixelFormat from, PixelFormat to, std::string_view name, Losses& losses) {
+void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::string_view name,
+                       Losses& losses) {
   const auto note = [&](const std::string& text) {
     losses.push_back({fmt::format("{} {}", name, text), Severity::appearance});
   };
@@ -51,7 +53,8 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, std::string_view name, 
   if (to.color.model == Color::Model::gray && from.color.model != Color::Model::gray) {
     note("holds no colour: the image becomes grey");
   } else if (from.color == Color::cmyk && to.color != Color::cmyk) {
-    note("holds no CMYK: it becomes RGB, without colour management");
+    note(has_profile ? "holds no CMYK: it becomes sRGB, by its profile"
+                     : "holds no CMYK: it becomes RGB, without colour management");
   }
 }
 
@@ -143,6 +146,7 @@ void drop_unheld(Header& header, const Format& format) {
         {fmt::format("{} is written without its metadata ({})", format.name, name), severity});
     content.clear();
   };
+  if (capacity.metadata.icc && !capacity.holds(Container::cicp)) replace_cicp_by_profile(header);
   drop_unless(capacity.metadata.icc, metadata.icc, "ICC profile", Severity::appearance);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
@@ -234,7 +238,14 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   const PixelFormat written{
       edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
       is_gray ? Color::gray : nearest_color(edit.result.format.color, capacity)};
-  note_pixel_losses(edit.result.format, written,
+  const bool has_profile = profile_describes_pixels(header);
+  if (edit.makes_srgb && read.color == Color::cmyk && !has_profile)
+    header.losses.push_back(
+        {"it has no CMYK profile, so its colours are only a guess", Severity::appearance});
+  if (edit.makes_srgb ||
+      (has_profile && edit.result.format.color == Color::cmyk && written.color != Color::cmyk))
+    state_srgb(header.metadata);
+  note_pixel_losses(edit.result.format, written, has_profile,
                     is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(
@@ -298,10 +309,14 @@ Losses unasked_losses(Losses losses, bool strips) {
 
 bool holds_palette(const Format& format, const Header& header) {
   using enum Capacity::Palettes;
-  const bool is_opaque =
-      std::ranges::all_of(header.palette, [](const auto& entry) { return entry[3] == 65535; });
+  const auto with = [&](int alpha) {
+    return std::ranges::count(header.palette, alpha, [](const auto& entry) { return entry[3]; });
+  };
+  const auto others = std::ssize(header.palette) - with(65535);
   const bool is_small = header.shape.format.type == SampleType::u8;
-  return format.capacity.palettes >= (is_opaque ? opaque : with_alpha) &&
+  return format.capacity.palettes >= (others == 0                   ? opaque
+                                      : others == 1 && with(0) == 1 ? one_clear
+                                                                    : with_alpha) &&
          (is_small || format.capacity.holds(Container::tiff));
 }
 

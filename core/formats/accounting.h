@@ -18,6 +18,7 @@ struct Edit {
   bool changes_units = false;
   bool changes_nodata = false;
   bool remixes_channels = false;
+  bool makes_srgb = false;
   bool is_mask = false;  // its values are 0 and 1, whatever white is
   bool leaves_other_pages = false;
   bool strips = false;

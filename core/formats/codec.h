@@ -23,6 +23,8 @@ class Decoder : public RowSource {
   virtual bool finds_losses_late() const { return false; }
   /// Called instead of reading the rows from this one on. It finds what follows them in the file.
   virtual void skip_rest(int /*row*/) {}
+  /// Where the next image of a run may start, once the rows are read or skipped.
+  virtual std::uint64_t end() const { return 0; }
 
  protected:
   Header header_;
@@ -35,6 +37,14 @@ struct AsStored {
   bool bits = false;  // of numbers that f32 would round
 };
 
+struct DecodeSettings {
+  int shrinkage = 1;       // a decoder that can may divide each side by this: 1, 2, 4 or 8
+  int threads = 1;         // that a library may start
+  bool is_in_run = false;  // the caller sees to what follows the image
+};
+
+class Player;
+
 /// A copy of the file's samples in a better order, which the first decoder that needs it makes for all.
 struct Rearranged {
   std::once_flag is_made;
@@ -46,7 +56,9 @@ struct DecodeRequest {
   PageKey page;
   MemoryLease& memory;
   AsStored as_stored;
+  DecodeSettings settings;
   Rearranged& rearranged;
+  std::shared_ptr<Player>& player;  // of an animation, which the first decoder leaves for the next
 };
 
 enum class Compression : std::uint8_t { none, fast, small };
@@ -58,6 +70,7 @@ inline constexpr int kUsualQuality = 90;
 struct EncodeSettings {
   std::optional<int> quality;
   std::optional<Compression> compression;
+  bool is_lossless = false;
 };
 
 struct EncodeRequest {
@@ -66,6 +79,7 @@ struct EncodeRequest {
   std::string_view usual_extension;  // of its format
   EncodeSettings settings;
   Losses& losses;
+  int threads = 1;  // that a library may start
 };
 
 class Encoder : public RowSink {

@@ -14,9 +14,11 @@ void note_side_files(const std::string& path, Losses& losses) {
 }
 
 const Format& identify(const InputFile& file) {
-  const Format& format = format_by_content(file.read_up_to(0, kSignatureBytes));
+  // A whole frame of a Netpbm stream may be shorter than other formats' signatures.
+  const Format& format =
+      format_by_content(file.read_up_to(0, file.read_up_to(0, 1) == "P" ? 3 : kSignatureBytes));
   // The others may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
-  if (!format.capacity.holds(Container::netpbm)) file.size();
+  if (!format.capacity.holds(Container::netpbm) && !format.capacity.holds(Container::y4m)) file.size();
   return format;
 }
 
@@ -71,17 +73,14 @@ Document::Document(InputFile file, std::optional<int> page)
       all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
                                                : std::vector<PageKey>{0}),
       pages_(all_pages_) {
-  if (page) {
-    if (*page > std::ssize(pages_))
-      throw RunError("there is no page {}; the last is {}", *page, pages_.size());
-    pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
-  } else if (pages_.size() > 1 && !format_.capacity.pages) {
-    throw RunError(fmt::format("it is an animation of {} frames", pages_.size()), Hint::pick_page);
-  }
+  if (!page) return;
+  if (*page > std::ssize(pages_)) throw RunError("there is no page {}; the last is {}", *page, pages_.size());
+  pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
 }
 
-Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored)
-    : decoder_(document.format().decode({document.file(), page, memory, as_stored, document.rearranged()})),
+Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,
+                 DecodeSettings settings)
+    : decoder_(document.decode(page, memory, as_stored, settings)),
       header_(upright(decoder_->header())),
       early_losses_(decoder_->header().losses.size()) {
   if (shape().row_samples() > limits::kRowSamples)

@@ -13,7 +13,7 @@ namespace imgfilt {
 /// An image file whose format and pages are known.
 class Document {
  public:
-  /// `page` counts from 1. Without it all pages are wanted, and an animation is refused.
+  /// `page` counts from 1. Without it all pages are wanted.
   Document(InputFile file, std::optional<int> page);
   Document(const std::string& path, std::optional<int> page);
 
@@ -25,7 +25,12 @@ class Document {
   bool has_other_pages() const { return pages_.size() < all_pages_.size(); }
   /// What the file holds outside of its pages.
   const Losses& losses() const { return losses_; }
-  Rearranged& rearranged() const { return *rearranged_; }
+  bool is_animation() const { return pages_.size() > 1 && !format_.capacity.pages; }
+
+  std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, AsStored as_stored,
+                                  DecodeSettings settings) const {
+    return format_.decode({file_, page, memory, as_stored, settings, *rearranged_, player_});
+  }
 
  private:
   InputFile file_;
@@ -34,12 +39,14 @@ class Document {
   std::vector<PageKey> all_pages_;
   std::vector<PageKey> pages_;
   std::unique_ptr<Rearranged> rearranged_ = std::make_unique<Rearranged>();
+  mutable std::shared_ptr<Player> player_;
 };
 
 /// The rows of one page, upright.
 class Picture final : public RowSource {
  public:
-  Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored = {});
+  Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored = {},
+          DecodeSettings settings = {});
 
   const Header& header() const { return header_; }
   Shape shape() const override { return header_.shape; }
@@ -50,6 +57,7 @@ class Picture final : public RowSource {
   bool finds_losses_late() const { return decoder_->finds_losses_late(); }
   /// Those that reading the rows has shown, and the header lacks. No row can be read after this.
   Losses late_losses();
+  std::uint64_t end() const { return decoder_->end(); }
 
  private:
   std::unique_ptr<Decoder> decoder_;

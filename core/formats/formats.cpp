@@ -45,6 +45,12 @@ std::vector<Format> make_formats() {
     capacity.containers = {Container::netpbm};
     return Format{name, {extension}, matches, std::move(capacity), decode_netpbm, encode_netpbm};
   };
+  // libavif, and with it every browser, reads no longer side.
+  const Capacity heif{.types = {u8, u16},
+                      .colors = {gray, gray_alpha, rgb, rgba},
+                      .side = 32768,
+                      .metadata = kAllMetadata,
+                      .containers = {Container::cicp}};
   return {
       {"JPEG",
        {"jpg", "jpeg", "jpe", "jfif"},
@@ -62,9 +68,10 @@ std::vector<Format> make_formats() {
        {.types = {u8, u16},
         .colors = {gray, gray_alpha, rgb, rgba},
         .metadata = kAllMetadata,
-        .containers = {Container::png},
+        .containers = {Container::png, Container::cicp},
         .palettes = Capacity::Palettes::with_alpha,
-        .other_types = stored({1, 2, 4})},
+        .other_types = stored({1, 2, 4}),
+        .frames = true},
        decode_png,
        encode_png,
        list_png_frames},
@@ -101,10 +108,57 @@ std::vector<Format> make_formats() {
         .colors = {rgb, rgba},
         .side = 16383,
         .metadata = kAllMetadata,
-        .containers = {Container::webp}},
+        .containers = {Container::webp},
+        .frames = true},
        decode_webp,
        encode_webp,
        list_webp_frames},
+      {"GIF",
+       {"gif"},
+       [](Start start) { return start.starts_with("GIF8"); },
+       {.types = {u8},
+        .colors = {rgb, rgba},
+        .side = 65535,
+        .metadata = {.icc = true, .exif_and_xmp = true},
+        .containers = {Container::gif},
+        .palettes = Capacity::Palettes::one_clear,
+        .frames = true},
+       decode_gif,
+       encode_gif,
+       list_gif_frames},
+      {"AVIF",
+       {"avif"},
+       [](Start start) {
+         return has_brand(start, {"avif", "avis"});
+       },
+       heif,
+       decode_avif,
+       encode_avif,
+       list_avif_frames},
+      {"HEIC",
+       {"heic", "heif", "hif"},
+       [](Start start) {
+         return has_brand(start, {"hei", "hev", "mif1", "msf1"});
+       },
+       heif,
+       decode_heic,
+       nullptr},
+      {"JPEG XL",
+       {"jxl"},
+       [](Start start) { return start.starts_with("\xff\x0a") || has_at(start, 4, "JXL "); },
+       {.types = {u8, u16, f32},
+        .colors = {gray, gray_alpha, rgb, rgba},
+        .metadata = kAllMetadata,
+        .containers = {Container::jxl, Container::cicp}},
+       decode_jxl,
+       encode_jxl,
+       list_jxl_frames},
+      {"YUV4MPEG2",
+       {"y4m"},
+       [](Start start) { return start.starts_with(kY4mSignature); },
+       {.types = {u8, u16}, .colors = {gray}, .containers = {Container::y4m}},
+       decode_y4m,
+       refuse_y4m},
       {"BMP",
        {"bmp", "dib"},
        is_bmp,
@@ -180,9 +234,6 @@ struct RefusedFormat {
   bool (*matches)(Start);
 };
 
-bool is_avif(Start start) { return has_brand(start, {"avif", "avis"}); }
-bool is_heic(Start start) { return has_brand(start, {"hei", "hev", "mif1", "msf1"}); }
-
 bool is_camera_raw(Start start) {
   return (start.starts_with("II*\0"sv) && has_at(start, 8, "CR\2")) || has_brand(start, {"crx "}) ||
          start.starts_with("FUJIFILMCCD-RAW") || start.starts_with("IIRO") || start.starts_with("IIRS") ||
@@ -192,13 +243,7 @@ bool is_camera_raw(Start start) {
 
 const std::vector<RefusedFormat>& refused_formats() {
   static const std::vector<RefusedFormat> refused = {
-      {"GIF", {"gif"}, [](Start start) { return start.starts_with("GIF8"); }},
-      {"AVIF", {"avif"}, is_avif},
-      {"HEIC", {"heic", "heif"}, is_heic},
       {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
-      {"JPEG XL",
-       {"jxl"},
-       [](Start start) { return start.starts_with("\xff\x0a") || has_at(start, 4, "JXL "); }},
       {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
       {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // which is read as FITS
       {"PDF", {}, [](Start start) { return start.starts_with("%PDF"); }},
@@ -237,18 +282,27 @@ const Format& format_by_content(std::string_view first_bytes) {
                  list_choices(names_in(formats())));
 }
 
-const Format* format_by_extension(std::string_view extension) { return with_extension(formats(), extension); }
+const Format* format_by_extension(std::string_view extension) {
+  const Format* format = with_extension(formats(), extension);
+  return format != nullptr && format->encode != nullptr ? format : nullptr;
+}
 
 std::string describe_unwritable(std::string_view extension) {
+  const Format* read_only = with_extension(formats(), extension);
   const RefusedFormat* refused = with_extension<RefusedFormat>(refused_formats(), extension);
   std::vector<std::string_view> extensions;
-  for (const Format& format : formats()) extensions.push_back(format.extensions[0]);
-  return fmt::format("{} cannot be written; use {}", refused ? std::string(refused->name) : quote(extension),
+  for (const Format& format : formats()) {
+    if (format.encode != nullptr) extensions.push_back(format.extensions[0]);
+  }
+  return fmt::format("{} cannot be written; use {}",
+                     read_only ? std::string(read_only->name)
+                     : refused ? std::string(refused->name)
+                               : quote(extension),
                      list_choices(extensions));
 }
 
 bool is_image_extension(std::string_view extension) {
-  return format_by_extension(extension) || with_extension<RefusedFormat>(refused_formats(), extension);
+  return with_extension(formats(), extension) || with_extension<RefusedFormat>(refused_formats(), extension);
 }
 
 std::string extension_of(const std::string& path) {

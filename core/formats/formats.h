@@ -18,12 +18,13 @@ struct Capacity {
     bool icc = false, exif_and_xmp = false, resolution = false;
   } metadata;
   std::vector<Container> containers;
-  enum class Palettes : std::uint8_t { none, opaque, with_alpha } palettes = Palettes::none;
+  enum class Palettes : std::uint8_t { none, opaque, one_clear, with_alpha } palettes = Palettes::none;
   enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;
   bool pages = false;
   bool bands = false;                   // any number of them, whatever `colors` says
   std::vector<StoredType> other_types;  // that it stores, though filters do not work on them
   bool nodata = false;
+  bool frames = false;  // of an animation
 
   bool holds(StoredType type) const {
     return std::ranges::count(other_types, type) + std::ranges::count(types, type, StoredType::of) > 0;
@@ -38,7 +39,7 @@ struct Format {
   bool (*matches)(std::string_view first_bytes);
   Capacity capacity;
   Decode* decode;
-  Encode* encode;
+  Encode* encode;  // null if no image can be written in it
   /// Null where there is always one page. If the format holds no pages, these are an animation's frames.
   ListPages* list_pages = nullptr;
 };
@@ -51,7 +52,7 @@ inline constexpr std::size_t kSignatureBytes = 32;
 /// Throws a RunError if there is none, naming the format if it is a known one.
 const Format& format_by_content(std::string_view first_bytes);
 
-/// In any letter case, without the dot. Null if there is none.
+/// Of an output, in any letter case and without the dot. Null if there is none that can be written.
 const Format* format_by_extension(std::string_view extension);
 
 /// Why an extension that no format has cannot be written.

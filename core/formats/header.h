@@ -59,7 +59,9 @@ struct Storage {
   bool jpeg2000_bare = false;
   int netpbm_maxval = 0;
   bool netpbm_plain = false;
-  bool webp_lossy = false;
+  bool is_lossy = false;     // of WebP, AVIF, HEIC and JPEG XL
+  bool is_lossless = false;  // of AVIF and JPEG XL, where that was a choice
+  int bits = 0;              // of each sample, if the pixels have more
   bool radiance = false;
   int exr_compression = -1;
   std::vector<std::string> exr_channels;
@@ -86,11 +88,20 @@ inline std::int64_t count_pages(const StackAxes& axes) {
   return pages;
 }
 
+/// How long a frame of an animation is shown.
+struct Duration {
+  std::uint64_t ticks = 0;
+  std::uint64_t ticks_a_second = 1;
+
+  double seconds() const { return static_cast<double>(ticks) / static_cast<double>(ticks_a_second); }
+};
+
 /// All that is known of a page but its pixels.
 struct Header {
   Shape shape;
-  int orientation = 1;  // as in EXIF
-  Palette palette;      // if there is one, the pixels are its indices
+  std::optional<Size> full_size;  // if the decoder shrinks it
+  int orientation = 1;            // as in EXIF
+  Palette palette;                // if there is one, the pixels are its indices
   /// The file's type, if that is not the pixels' own. Pixels of i32 or f64, and those given to an encoder,
   /// are only its carriers.
   std::optional<StoredType> stored;
@@ -99,11 +110,16 @@ struct Header {
   /// Of the series that the page belongs to. A TIFF's decoder leaves them to `list_series`.
   StackAxes axes;
   std::size_t number = 0;  // among the pages that are written, which may come in another order
+  Duration duration;
+  std::uint32_t plays = 0;  // of its animation; 0 is for ever
   bool premultiplied = false;
   Metadata metadata;
   Storage storage;
   Losses losses;
 
+  /// Among the pages that are written.
+  bool is_last() const { return static_cast<std::int64_t>(number) + 1 >= count_pages(axes); }
+  bool is_alone() const { return count_pages(axes) == 1; }
   StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
   /// For a decoder. With `keeps_bits`, numbers that f32 would round are given in their carrier.
   void store_as(StoredType type, bool keeps_bits = false) {

@@ -46,7 +46,11 @@ enum class Container : std::uint8_t {
   exr,
   radiance,
   npy,
-  fits
+  fits,
+  gif,
+  jxl,
+  y4m,
+  cicp,  // the formats that state colour by code points share that record
 };
 
 /// What must stay the same for a record to stay true.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/codec.h"
-#include "core/formats/header.h"
+#include "core/formats/player.h"
 #include "core/image/image.h"
 
 // For the formats whose libraries take and give whole images.
@@ -22,43 +22,44 @@ class RasterDecoder final : public Decoder {
 };
 
 /// The file's bytes, once the limits allow them and an image of this size.
-inline std::string admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
-                               std::uint64_t bytes_a_pixel) {
-  request.memory.admit(width, height);
-  request.memory.take(request.file.size() + width * height * bytes_a_pixel,
-                      "this format cannot be read in strips, and");
-  return request.file.read(0, request.file.size());
-}
+std::string admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
+                        std::uint64_t bytes_a_pixel);
 
-/// Gathers the rows, and writes the file that `make_file` makes of them.
+/// The keys of so many frames, from 0, once the limit allows them.
+std::vector<PageKey> number_frames(std::uint64_t count);
+
+/// The frames of an animation share the player that `open` gives, so each is decoded once.
+std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
+                                      const std::function<std::shared_ptr<Player>()>& open);
+
+/// For a format that turns the picture by its own means, so that EXIF's orientation only repeats it. Takes
+/// the EXIF data as the library gave it. `is_turned` says that the library has applied the orientation.
+void adopt_repeated_exif(Header& header, bool is_turned);
+
+/// For AVIF and JPEG XL. Like JPEG they are lossy, unless the input or the user chose otherwise.
+Coding coding_for(const EncodeRequest& request, const Header& header);
+
+/// What a library needs while it writes, as measured on noise.
+struct WorkingMemory {
+  std::uint64_t fixed = 0;
+  std::uint64_t a_pixel = 0;  // if 0, what WebP, JPEG 2000 and OpenEXR need
+};
+
+/// Gathers the rows of each page, and writes the bytes that `make_bytes` makes of them.
 class WholeImageEncoder final : public Encoder {
  public:
-  using MakeFile = std::string (*)(const EncodeRequest&, Header&, Band image);
+  using MakeBytes = std::function<std::string(const EncodeRequest&, Header&, Band image)>;
 
-  WholeImageEncoder(const EncodeRequest& request, MakeFile make_file, std::uint64_t library_bytes = 0)
-      : request_(request), make_file_(make_file), library_bytes_(library_bytes) {}
+  WholeImageEncoder(const EncodeRequest& request, MakeBytes make_bytes, WorkingMemory working = {})
+      : request_(request), make_bytes_(std::move(make_bytes)), working_(working) {}
 
-  int begin_page(const Header& header, MemoryLease& memory) override {
-    header_ = header;
-    const Shape& shape = header.shape;
-    // The image, the file in up to three copies, and the library's working memory, as measured on noise.
-    const std::uint64_t working = is_integer(shape.format.type) ? 11 : 4;
-    memory.take(4 * shape.bytes() + working * shape.row_samples() * shape.height + library_bytes_,
-                "this format cannot be written in strips, and");
-    image_ = Image(shape);
-    return usual_block_rows(shape);
-  }
-
-  void write(ConstBand rows, const Block& /*block*/) override {
-    copy_rows(rows, image_.band().part(rows.rows));
-    // Not in `finish`, since the page's memory lease has ended by then.
-    if (rows.rows.end == rows.shape.height) request_.file.write(make_file_(request_, header_, image_.band()));
-  }
+  int begin_page(const Header& header, MemoryLease& memory) override;
+  void write(ConstBand rows, const Block& block) override;
 
  private:
   EncodeRequest request_;
-  MakeFile make_file_;
-  std::uint64_t library_bytes_;  // that loading the library takes
+  MakeBytes make_bytes_;
+  WorkingMemory working_;
   Header header_;
   Image image_;
 };

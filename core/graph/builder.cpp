@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/error.h"
+
 namespace imgfilt {
 namespace {
 
@@ -56,6 +58,7 @@ void GraphBuilder::add_filter(const Filter& filter) {
     add_shortcut(filter, source);
     linearized = is_linearized;
   }
+  if (next_full_size_) chain_.frame.full_size = next_full_size_;
   ++filters_added_;
 }
 
@@ -124,6 +127,20 @@ void GraphBuilder::add_stretch(SampleType output, const Awaited& statistic) {
 std::array<double, 2> GraphBuilder::cell() const {
   const Placement placement(finish());
   return {chain_.frame.cell[0] * placement.scale[0], chain_.frame.cell[1] * placement.scale[1]};
+}
+
+Size GraphBuilder::change_full_size(Size size) {
+  next_full_size_ = size;
+  return {divide_up(size.width, chain_.frame.subsampling[0]),
+          divide_up(size.height, chain_.frame.subsampling[1])};
+}
+
+void GraphBuilder::add_conversion_to_srgb() {
+  const auto find = std::exchange(chain_.frame.to_srgb, nullptr);
+  Recoloring recoloring = find ? find(format()) : nullptr;
+  if (!recoloring) return;
+  if (nodata()) throw RunError("to-srgb would take its voids for colours", Hint::drop_nodata);
+  add(Recolor{std::move(recoloring)}, {type(), format().color == Color::cmyk ? Color::rgb : format().color});
 }
 
 std::optional<Bounds> GraphBuilder::bounds() const {

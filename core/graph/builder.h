@@ -25,6 +25,12 @@ struct FrameFacts {
   std::optional<float> nodata;       // a value that the samples' type holds
   int depth = 1;                     // of the volume that it is a slice of
   std::array<double, 2> cell{1, 1};  // how far east the next column lies, and how far south the next row
+  /// The size of the picture, if the image has fewer samples: it is a video's chroma, or its decoder shrank
+  /// it.
+  std::optional<Size> full_size;
+  std::array<int, 2> subsampling{1, 1};  // of chroma, across and down, which results keep
+  /// The way to sRGB for pixels of this format, or nothing if they are there.
+  std::function<Recoloring(PixelFormat)> to_srgb;
 };
 
 /// The choices that hold for every filter of a chain that has none of its own.
@@ -48,7 +54,8 @@ struct Filter {
   std::optional<AlphaMode> own_alpha;
   /// What it needs to know of all inputs together, if anything.
   std::optional<Awaited> of_batch;
-  bool is_of_stack = false;     // it takes a statistic of all slices
+  bool is_of_stack = false;  // it takes a statistic of all slices
+  bool lets_decoder_shrink = false;
   bool gives_truth = false;     // it is an expression whose result is 0 or 1
   bool lists_channels = false;  // it is one with a part for each
 
@@ -90,6 +97,12 @@ class GraphBuilder {
   Shape shape() const { return graph_.shape_of(result_); }
   /// As in FrameFacts, but of the result.
   std::array<double, 2> cell() const;
+  /// The size that the user's numbers refer to.
+  Size full_size() const { return chain_.frame.full_size.value_or(Size{shape().width, shape().height}); }
+  /// For a filter that changes that. Returns the size that its result must have.
+  Size change_full_size(Size size);
+  /// Applies the image's colour space, unless that was done.
+  void add_conversion_to_srgb();
   /// Present when the result is known to hold whole numbers.
   std::optional<Bounds> bounds() const;
   /// For a result whose bounds the builder cannot work out.
@@ -196,6 +209,7 @@ class GraphBuilder {
   std::map<std::size_t, Value> sources_;
   std::map<std::tuple<Value, int, Border>, Value> slices_;
   std::map<Value, std::optional<Value>> masks_;
+  std::optional<Size> next_full_size_;
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   Step step_;

@@ -163,7 +163,7 @@ std::optional<Value> first_barrier(const Graph& graph) {
       const Value start = start_of_filter(graph, node);
       return first_read_after(graph, last_to_care <= start ? start : value - 1, depends_on_wrapping);
     }
-    if (node.is_kept) return value;
+    if (node.is_kept || node.is<Recolor>()) return value;
     if (own) std::tie(wraps, last_to_care) = std::tuple(own, value);
     depends_on_wrapping.push_back(own || std::ranges::any_of(node.inputs, [&](Value input) -> bool {
                                     return depends_on_wrapping[input];
@@ -175,7 +175,8 @@ std::optional<Value> first_barrier(const Graph& graph) {
 std::vector<Graph> split_at_barriers(Graph graph, std::size_t first_id) {
   std::vector<Graph> parts;
   while (const std::optional<Value> barrier = first_barrier(graph)) {
-    parts.push_back(graph.up_to(*barrier));
+    const Node& node = graph.nodes[*barrier - 1];
+    parts.push_back(graph.up_to(node.is<Recolor>() ? node.inputs[0] : *barrier));
     graph = graph.after_keeping(*barrier, first_id++);
   }
   if (parts.empty() || !graph.nodes.empty()) parts.push_back(graph);

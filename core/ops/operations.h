@@ -20,6 +20,7 @@
 #include "core/ops/gray.h"
 #include "core/ops/moments.h"
 #include "core/ops/rank.h"
+#include "core/ops/recolor.h"
 #include "core/ops/resample.h"
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
@@ -39,6 +40,6 @@ using Operation =
                  FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
                  Expression, Source, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha,
                  Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Slice, Project,
-                 Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids, ValidMean, Shortcut>;
+                 Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids, ValidMean, Shortcut, Recolor>;
 
 }  // namespace imgfilt

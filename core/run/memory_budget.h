@@ -26,7 +26,7 @@ class MemoryLease {
  public:
   /// For one file.
   explicit MemoryLease(MemoryBudget& budget) : budget_(budget), file_(*this) {}
-  /// For a shorter time within the same file, and on the same thread.
+  /// For a shorter time within the same file. Each thread needs one of its own.
   explicit MemoryLease(MemoryLease* outer) : budget_(outer->budget_), file_(outer->file_) {}
   MemoryLease(const MemoryLease&) = delete;
   MemoryLease& operator=(const MemoryLease&) = delete;
@@ -45,7 +45,7 @@ class MemoryLease {
   MemoryBudget& budget_;
   MemoryLease& file_;
   std::uint64_t taken_ = 0;
-  std::uint64_t taken_by_file_ = budget_.reserved;  // with the inner leases
+  std::atomic<std::uint64_t> taken_by_file_ = budget_.reserved.load();  // with the inner leases
 };
 
 /// As in "1.5 GiB".

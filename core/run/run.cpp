@@ -2,6 +2,7 @@
 
 #include "core/graph/schedule.h"
 #include "core/run/hysteresis.h"
+#include "core/run/recolored.h"
 #include "core/statistics/measure.h"
 
 namespace imgfilt {
@@ -20,8 +21,8 @@ class FrameRun {
     frames_.resize(std::max(frames_.size(), recipe.side_images.size() + 1));
     for (const std::size_t id : graph_.source_ids()) {
       if (frames_[id] != nullptr) continue;
-      side_frames_.push_back(recipe.side_images[id - 1]->open(memory_, context.files > 1, knows_nodata));
-      frames_[id] = side_frames_.back().get();
+      own_frames_.push_back(recipe.side_images[id - 1]->open(memory_, context.files > 1, knows_nodata));
+      frames_[id] = own_frames_.back().get();
     }
     double passes = 1;
     for (const Node& node : graph_.nodes)
@@ -36,7 +37,7 @@ class FrameRun {
       const std::optional<Value> barrier = first_barrier(graph_);
       const bool follows_work = cut && cut->start > 0 && !graph_.nodes[cut->start - 1].is_source();
       if (barrier && (!cut || *barrier <= cut->node)) {
-        keep(*barrier);
+        graph_.nodes[*barrier - 1].is<Recolor>() ? recolor(*barrier) : keep(*barrier);
       } else if (!cut) {
         break;
       } else if (follows_work && (has_measured || is_small(graph_.shape_of(cut->start)))) {
@@ -100,12 +101,27 @@ class FrameRun {
     std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(needed, entry.first) == 0; });
   }
 
+  /// The rows of a source are converted as they are read, so any work before that is kept first.
+  void recolor(Value value) {
+    const Node& node = graph_.nodes[value - 1];
+    const Graph before = graph_.up_to(node.inputs[0]);
+    if (!before.nodes.empty()) return keep(node.inputs[0]);
+    const std::size_t id = frames_.size();
+    frames_.push_back(
+        own_frames_.emplace_back(std::make_unique<Recolored>(*frames_[before.input_id], node)).get());
+    if (auto kept = kept_.extract(before.input_id)) {
+      kept.key() = id;
+      kept_.insert(std::move(kept));
+    }
+    graph_ = graph_.after_keeping(value, id);
+  }
+
   Context context_;
   MemoryLease memory_;
   std::function<void(double)> advance_;
   Graph graph_;                 // what is left to compute
   std::vector<Frame*> frames_;  // by id: the input, the side images, and the values that were kept
-  std::vector<std::unique_ptr<Frame>> side_frames_;
+  std::vector<std::unique_ptr<Frame>> own_frames_;
   std::map<std::size_t, KeptImage> kept_;
   StageTimes times_;
 };

@@ -5,6 +5,9 @@
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 
+#include <utility>
+#include <vector>
+
 namespace imgfilt {
 
 struct ThreadPool::Arena : tbb::global_control, tbb::task_arena {
@@ -27,11 +30,25 @@ void for_each_in_parallel(int count, const std::function<void(int)>& work) {
 
 void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
                   const PipelineStage& last) {
+  std::vector<int> items(static_cast<std::size_t>(in_flight));
+  int next = 0;
+  const auto start = [&](int slot) {
+    if (next == count) return false;
+    first(items.begin()[slot] = next++);
+    return true;
+  };
+  run_open_pipeline(
+      in_flight, start, [&](int slot) { middle(items.begin()[slot]); },
+      [&](int slot) { last(items.begin()[slot]); });
+}
+
+void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first, const PipelineStage& middle,
+                       const PipelineStage& last) {
   using Mode = tbb::filter_mode;
   int next = 0;
   const auto start = [&](tbb::flow_control& control) {
-    next < count ? first(next) : control.stop();
-    return next++;
+    if (!first(next)) control.stop();
+    return std::exchange(next, (next + 1) % in_flight);
   };
   const auto work = [&](int item) {
     // Otherwise a thread that waits for its item's parts would take up another item, and hold this one back.
@@ -39,7 +56,7 @@ void run_pipeline(int count, int in_flight, const PipelineStage& first, const Pi
     return item;
   };
   if (in_flight == 1) {
-    for (; next < count; last(work(next++))) first(next);
+    while (first(0)) last(work(0));
     return;
   }
   tbb::this_task_arena::isolate([&] {

@@ -38,5 +38,9 @@ void for_each_in_parallel(int count, const std::function<void(int)>& work);
 using PipelineStage = std::function<void(int item)>;
 void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
                   const PipelineStage& last);
+/// The same for items that go on until `first` returns false. Each stage is told the item's slot, from 0 to
+/// `in_flight - 1`, which no other item has meanwhile.
+void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first, const PipelineStage& middle,
+                       const PipelineStage& last);
 
 }  // namespace imgfilt

@@ -32,6 +32,8 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void widen_pipe(const Descriptor& pipe) { fcntl(pipe.get(), F_SETPIPE_SZ, 1 << 20); }
+
 std::string temporary_folder() {
   const char* const folder = std::getenv("TMPDIR");
   return folder != nullptr && *folder != 0 ? folder : P_tmpdir;

@@ -38,6 +38,10 @@ class Descriptor {
 /// Raises the soft limit on open files to the hard one.
 void allow_all_descriptors();
 
+/// Lets a pipe hold a mebibyte, so that the programs at its ends wait less for each other. Others are left
+/// alone.
+void widen_pipe(const Descriptor& pipe);
+
 /// TMPDIR, or the system's.
 std::string temporary_folder();
 /// A file with no name in that folder.

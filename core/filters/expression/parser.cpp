@@ -268,6 +268,8 @@ class Parser {
   Id filter(std::string text, Id image, std::size_t start) {
     if (text == "crop" || text == "resize" || text == "project")
       scanner_.fail(text + " changes the size, so it is no function", start);
+    if (text == "to-srgb")
+      scanner_.fail("to-srgb changes the file's profile too, so it is no function", start);
     while (scanner_.take(",")) {
       const std::string_view key = scanner_.take_assignment();
       text += fmt::format(":{}{}", key, key.empty() ? "" : "=");

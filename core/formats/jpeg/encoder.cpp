@@ -52,7 +52,9 @@ struct StringDestination : jpeg_destination_mgr {
 class JpegEncoder final : public Encoder {
  public:
   explicit JpegEncoder(const EncodeRequest& request)
-      : request_(request), progressive_(request.settings.compression == Compression::small) {}
+      : request_(request), progressive_(request.settings.compression == Compression::small) {
+    if (request.settings.is_lossless) throw RunError("JPEG cannot be lossless; write PNG, WebP or JPEG XL");
+  }
 
   int begin_page(const Header& header, MemoryLease& memory) override {
     shape_ = header.shape;

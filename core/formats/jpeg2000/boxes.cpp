@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/formats/box.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"
 
@@ -11,37 +12,6 @@ namespace {
 constexpr std::string_view kExifUuid = "JpgTiffExif->JP2";
 constexpr std::string_view kXmpUuid = "\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
 constexpr std::string_view kGeoTiffUuid = "\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
-
-struct Box {
-  std::string type;
-  std::uint64_t begin;  // of its content
-  std::uint64_t end;
-
-  std::string read(const InputFile& file) const {
-    constexpr std::uint64_t kMostBytes = 64 << 20;
-    if (end - begin > kMostBytes) throw_damaged("its metadata is too large");
-    return file.read(begin, end - begin);
-  }
-};
-
-/// Stops at whatever is no box.
-std::vector<Box> list_boxes(const InputFile& file, std::uint64_t begin, std::uint64_t end) {
-  constexpr std::size_t kMostBoxes = 10'000;
-  std::vector<Box> boxes;
-  while (begin + 8 <= end && boxes.size() < kMostBoxes) {
-    const std::string head = file.read_up_to(begin, 16);
-    const std::uint32_t stated = load_big(head, 0, 4);
-    const std::uint64_t head_bytes = stated == 1 ? 16 : 8;
-    const std::uint64_t size = stated == 1   ? load_number(head, 8, 8, true)
-                               : stated == 0 ? end - begin
-                                             : stated;
-    const std::string type = head.substr(4, 4);
-    if (size < head_bytes || size > end - begin || readable(type) != type) break;
-    boxes.push_back({type, begin + head_bytes, begin + size});
-    begin += size;
-  }
-  return boxes;
-}
 
 /// Each of the two, the vertical one first, is a fraction times a power of ten, in pixels a metre.
 std::optional<Resolution> resolution_in_box(std::string_view fields) {

@@ -5,6 +5,7 @@
 namespace imgfilt {
 namespace {
 
+constexpr std::uint16_t kColorSpace = 40961;
 constexpr std::uint16_t kOrientation = 274;
 constexpr std::uint16_t kXResolution = 282;
 constexpr std::uint16_t kYResolution = 283;
@@ -57,6 +58,22 @@ void turn_subject(const Field& field, int orientation, const Shape& stored, bool
     std::swap(numbers[i], numbers[i + 1]);
   for (std::size_t i = 0; i < numbers.size(); ++i)
     exif.replace(field.position + 2 * i, 2, number_bytes(numbers[i], 2, big));
+}
+
+/// Its colour space, and the index of the rules that it follows, where it has them.
+Directory color_fields(std::string_view exif) {
+  constexpr std::uint16_t kIndex = 1;
+  Directory found;
+  for (const Field& details :
+       first_directory(exif, [](std::uint16_t tag) { return tag == kExifDirectory; })) {
+    for (const Field& field : details.children) {
+      if (field.tag == kColorSpace && field.value.size() == 2) found.push_back(field);
+      const Field* index =
+          field.tag == kInteroperabilityDirectory ? find_field(field.children, kIndex) : nullptr;
+      if (index != nullptr && index->value.starts_with("R03")) found.push_back(*index);
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -179,8 +196,19 @@ void erase_exif_location(std::string& exif) {
 }
 
 /// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
+bool names_adobe_rgb(std::string_view exif) {
+  return std::ranges::any_of(
+      color_fields(exif), [](const Field& field) { return field.tag != kColorSpace || field.number() == 2; });
+}
+
+void state_srgb_in_exif(std::string& exif) {
+  for (const Field& field : color_fields(exif)) {
+    const std::string value = field.tag == kColorSpace ? number_bytes(1, 2, exif[0] == 'M') : "R98";
+    exif.replace(field.position, value.size(), value);
+  }
+}
+
 std::string exif_color_space(std::string_view exif) {
-  constexpr std::uint16_t kColorSpace = 40961;
   constexpr std::uint16_t kVersion = 36864;
   constexpr std::uint16_t kGamma = 42240;
   constexpr std::uint16_t kTransferFunction = 301;

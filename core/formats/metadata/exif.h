@@ -33,6 +33,9 @@ void erase_exif_location(std::string& exif);
 
 /// Only the fields that name a colour space. Empty if that is sRGB, which readers assume anyway.
 std::string exif_color_space(std::string_view exif);
+/// Cameras mark it this way, and embed no profile.
+bool names_adobe_rgb(std::string_view exif);
+void state_srgb_in_exif(std::string& exif);
 
 /// The fields as new EXIF data. A maker note that cannot be moved is lost.
 std::string lay_out_exif(Directory main, Losses& losses);

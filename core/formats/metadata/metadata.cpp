@@ -24,6 +24,7 @@ Header upright(Header stored) {
       "turning it upright leaves out");
   if (transposed) {
     std::swap(stored.shape.width, stored.shape.height);
+    if (stored.full_size) std::swap(stored.full_size->width, stored.full_size->height);
     if (metadata.resolution) std::swap(metadata.resolution->x, metadata.resolution->y);
   }
   stored.orientation = 1;

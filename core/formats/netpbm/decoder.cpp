@@ -12,7 +12,7 @@ namespace {
 /// Reads the words of a header or of a plain raster.
 class Scanner {
  public:
-  explicit Scanner(const InputFile& file) : file_(file) {}
+  Scanner(const InputFile& file, std::uint64_t start) : file_(file), start_(start) {}
 
   std::uint64_t offset() const { return start_ + used_; }
 
@@ -69,7 +69,7 @@ class Scanner {
     constexpr std::size_t kBufferBytes = 16 << 10;
     if (used_ == buffer_.size()) {
       start_ += std::exchange(used_, 0);
-      buffer_ = file_.read_up_to(start_, kBufferBytes);
+      buffer_ = file_.read_some(start_, kBufferBytes);
     }
     return buffer_.empty() ? EOF : static_cast<std::uint8_t>(buffer_[used_++]);
   }
@@ -80,7 +80,7 @@ class Scanner {
   std::vector<std::string> comments_;
   std::size_t comment_bytes_ = 0;
   std::string buffer_;
-  std::uint64_t start_ = 0;
+  std::uint64_t start_;
   std::size_t used_ = 0;
   int delimiter_ = EOF;
 };
@@ -114,8 +114,12 @@ Fields read_pam_fields(Scanner& scanner) {
 
 class NetpbmDecoder final : public Decoder {
  public:
-  explicit NetpbmDecoder(const DecodeRequest& request) : file_(request.file), scanner_(request.file) {
-    const char kind = scanner_.word().at(1);
+  explicit NetpbmDecoder(const DecodeRequest& request)
+      : file_(request.file), scanner_(request.file, request.page), is_in_run_(request.settings.is_in_run) {
+    const std::string magic = scanner_.word();
+    if (magic.size() != 2 || magic[1] < '1' || magic[1] > '7')
+      throw_damaged(quote(magic) + " starts no Netpbm image");
+    const char kind = magic[1];
     bilevel_ = kind == '1' || kind == '4';
     const Fields fields =
         kind == '7' ? read_pam_fields(scanner_)
@@ -156,6 +160,10 @@ class NetpbmDecoder final : public Decoder {
     Image dropped(shape(), 1);
     for (; !can_seek() && row < shape().height; ++row) read_rows(dropped.as_rows({row, row + 1}));
     note_rest();
+  }
+
+  std::uint64_t end() const override {
+    return header_.storage.netpbm_plain ? scanner_.offset() : row_offset(shape().height);
   }
 
  private:
@@ -202,15 +210,11 @@ class NetpbmDecoder final : public Decoder {
   }
 
   void note_rest() {
-    constexpr std::size_t kLongestGap = 256;
     if (!scanner_.take_comments().empty())
       header_.losses.push_back({"the comments among its pixels are left out"});
-    const std::uint64_t end = header_.storage.netpbm_plain ? scanner_.offset() : row_offset(shape().height);
-    const std::string rest = file_.read_up_to(end, kLongestGap);
-    const std::size_t next = rest.find_first_not_of(" \t\r\n");
-    if (next != std::string::npos && rest[next] == 'P')
-      return header_.losses.push_back({"only the first of its images is read", Severity::data});
-    note_trailer(file_, end, header_.losses);
+    if (!is_in_run_ && next_netpbm_image(file_, end(), header_.losses))
+      header_.losses.push_back(
+          {"only the first of its images is read, unless the output is Netpbm", Severity::data});
   }
 
   void read_bits(Band band) const {
@@ -239,6 +243,7 @@ class NetpbmDecoder final : public Decoder {
 
   const InputFile& file_;
   Scanner scanner_;
+  bool is_in_run_;
   bool bilevel_ = false;
   std::uint32_t maxval_ = 0;
   std::uint64_t raster_ = 0;
@@ -246,6 +251,17 @@ class NetpbmDecoder final : public Decoder {
 };
 
 }  // namespace
+
+std::optional<PageKey> next_netpbm_image(const InputFile& file, std::uint64_t end, Losses& losses) {
+  constexpr std::uint64_t kLongestGap = 256;
+  for (std::uint64_t offset = end; offset < end + kLongestGap; ++offset) {
+    const std::string next = file.read_up_to(offset, 1);
+    if (next == "P") return offset;
+    if (next.empty() || std::isspace(static_cast<unsigned char>(next[0])) == 0) break;
+  }
+  note_trailer(file, end, losses);
+  return std::nullopt;
+}
 
 std::unique_ptr<Decoder> decode_netpbm(const DecodeRequest& request) {
   return std::make_unique<NetpbmDecoder>(request);

@@ -107,7 +107,7 @@ std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request) {
 }
 
 std::unique_ptr<Encoder> encode_floats(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, make_float_file, kOpenCvBytes);
+  return std::make_unique<WholeImageEncoder>(request, make_float_file, WorkingMemory{kOpenCvBytes});
 }
 
 }  // namespace imgfilt

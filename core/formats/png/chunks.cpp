@@ -247,7 +247,10 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
     } else if (chunk.type == "pHYs") {
       metadata.resolution = resolution_of(chunk.data);
     } else if (std::ranges::count(kColorTypes, chunk.type) > 0) {
-      metadata.records.push_back({Container::png, chunk.type, chunk.data, "PNG colour chunks",
+      const bool is_full_range_cicp =
+          chunk.type == "cICP" && chunk.data.size() == 4 && chunk.data.ends_with("\0\1"sv);
+      metadata.records.push_back({is_full_range_cicp ? Container::cicp : Container::png, chunk.type,
+                                  chunk.data, "PNG colour chunks",
                                   describes_srgb(chunk) ? Severity::implied : Severity::appearance});
     } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
       adopt_text(chunk, seen, header);
@@ -271,7 +274,8 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
     for (const Record& record : metadata.records) {
       const bool is_after =
           record.type == "bKGD" || record.type == "hIST" || std::ranges::count(kTextTypes, record.type) > 0;
-      if (record.container == Container::png && is_after == are_after_palette)
+      if ((record.container == Container::png || record.container == Container::cicp) &&
+          is_after == are_after_palette)
         bytes += make_chunk(record.type, record.data);
     }
   };

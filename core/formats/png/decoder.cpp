@@ -1,72 +1,50 @@
 #include <cctype>
-#include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "core/formats/bytes.h"
+#include "core/formats/canvas.h"
 #include "core/formats/codecs.h"
 #include "core/formats/png/raster.h"
+#include "core/formats/whole_image.h"
 
 namespace imgfilt {
 namespace {
 
-struct Frame {
-  enum Disposal : std::uint8_t { keep, clear, restore };
-
-  int width, height, left, top;
-  Disposal disposal;
-  bool blends;
-  std::optional<ChunkPlace> data;
-};
-
-/// Draws a frame on the canvas, which has alpha even if the frame has none.
-template <class Sample>
-void draw(ConstBand pixels, const Frame& frame, Band canvas) {
-  constexpr double kOpaque = kWhite<Sample>;
-  const PixelFormat format = pixels.shape.format;
-  const int colors = format.color_channels();
-  for (int y = 0; y < frame.height; ++y) {
-    const Sample* source = pixels.row<Sample>(y);
-    Sample* target = canvas.row<Sample>(frame.top + y) + frame.left * (colors + 1);
-    for (int x = 0; x < frame.width; ++x, source += format.channels(), target += colors + 1) {
-      const double over = format.has_alpha() ? source[colors] : kOpaque;
-      const double under = frame.blends ? target[colors] * (1 - over / kOpaque) : 0;
-      for (int c = 0; c < colors; ++c) {
-        const double mixed = under == 0 ? source[c] : (source[c] * over + target[c] * under) / (over + under);
-        target[c] = static_cast<Sample>(std::lround(mixed));
-      }
-      target[colors] = static_cast<Sample>(std::lround(over + under));
-    }
-  }
-}
-
-class PngDecoder final : public Decoder {
+/// All but the pixels. Only one that is read as an animation has frames.
+class PngFile {
  public:
-  explicit PngDecoder(const DecodeRequest& request) : file_(request.file), frame_number_(request.page) {
+  struct Frame {
+    Patch patch;
+    Duration duration;
+    std::optional<ChunkPlace> data;
+  };
+
+  explicit PngFile(const DecodeRequest& request) : file_(request.file), is_animation_(request.page > 0) {
     const ChunkPlace first = ChunkPlace::at(file_, kPngSignature.size());
     if (first.type == "CgBI") throw RunError("Apple's own kind of PNG (CgBI) is not supported");
     if (first.type != "IHDR" || first.length != 13) throw_damaged("it does not start with an IHDR chunk");
     read_layout(first.read(file_), request.memory);
-    layout_.keeps_indices = request.as_stored.indices && layout_.is_indexed() && frame_number_ == 0;
+    layout_.keeps_indices = request.as_stored.indices && layout_.is_indexed() && !is_animation_;
     header_.storage.had_palette = layout_.is_indexed() && !layout_.keeps_indices;
     read_chunks(first.end());
     PixelFormat& format = header_.shape.format = layout_.format();
-    if (layout_.depth < 8 && !layout_.is_indexed() && !format.has_alpha() && frame_number_ == 0)
-      header_.stored = {StoredType::Kind::whole, layout_.depth};
-    if (frame_number_ > 0) {
+    if (is_animation_) {
       format.color = color_with_channels(format.color_channels() + 1);
-      request.memory.take(4 * shape().bytes(), "a frame of an animation cannot be read in strips, and");
-      return;
+    } else if (layout_.depth < 8 && !layout_.is_indexed() && !format.has_alpha()) {
+      header_.stored = {StoredType::Kind::whole, layout_.depth};
     }
-    if (layout_.interlaced)
-      request.memory.take(shape().bytes(), "an interlaced PNG cannot be read in strips, and");
-    raster_ = std::make_unique<PngRaster>(file_, *pixels_, layout_, shape().width, shape().height);
   }
 
-  void read(Band band) override {
-    if (raster_) return raster_->read(band);
-    if (band.rows.begin == 0) play();
-    copy_rows(canvas_.band(), band);
+  const Header& header() const { return header_; }
+  bool is_interlaced() const { return layout_.interlaced; }
+  const std::vector<Frame>& frames() const { return frames_; }
+
+  PngRaster still_pixels() const {
+    return {file_, pixels_.value(), layout_, header_.shape.width, header_.shape.height};
+  }
+  PngRaster pixels_of(const Frame& frame) const {
+    if (!frame.data) throw_damaged("a frame has no pixels");
+    return {file_, *frame.data, layout_, frame.patch.area.columns.size(), frame.patch.area.rows.size()};
   }
 
  private:
@@ -96,18 +74,20 @@ class PngDecoder final : public Decoder {
       } else if (chunk.type == "tRNS") {
         layout_.transparency = chunk.read(file_);
       } else if (chunk.type == "fcTL") {
-        if (frame_number_ > 0) add_frame(chunk.read(file_));
+        if (is_animation_) add_frame(chunk.read(file_));
+      } else if (chunk.type == "acTL") {
+        if (is_animation_) header_.plays = load_big(chunk.read(file_), 4, 4);
       } else if (std::isupper(chunk.type[0]) != 0) {
         throw RunError("its " + chunk.type + " chunk is not part of the PNG standard, and cannot be skipped");
-      } else if (chunk.type != "acTL") {
+      } else {
         read_ancillary(chunk, metadata);
       }
     }
     note_trailer(file_, chunk.end(), header_.losses);
-    if (has_further_frames && frame_number_ == 0)
+    if (has_further_frames && !is_animation_)
       header_.losses.push_back({"the frames that its animation does not count are left out", Severity::data});
     if (!pixels_) throw_damaged("it has no pixels");
-    if (frames_.size() < frame_number_) throw_damaged("it has fewer frames than it says");
+    if (is_animation_ && frames_.empty()) throw_damaged("it has fewer frames than it says");
     if (layout_.is_indexed()) {
       if (layout_.palette.size() % 3 != 0) throw_damaged("its palette has a broken entry");
     } else if (layout_.color_type >= 4) {
@@ -144,7 +124,7 @@ class PngDecoder final : public Decoder {
   bool restate_for_pixels(Chunk& chunk) {
     if (chunk.type == "hIST") return layout_.keeps_indices;
     if (chunk.type == "sBIT")
-      return frame_number_ == 0 && (layout_.transparency.empty() || layout_.keeps_indices);
+      return !is_animation_ && (layout_.transparency.empty() || layout_.keeps_indices);
     if (chunk.type == "bKGD" && layout_.is_indexed() && !layout_.keeps_indices) {
       const std::size_t at = chunk.data.size() == 1 ? 3 * load_big(chunk.data, 0, 1) : SIZE_MAX;
       if (at >= layout_.palette.size()) return false;
@@ -159,51 +139,60 @@ class PngDecoder final : public Decoder {
     const auto field = [&](std::size_t offset) {
       return static_cast<int>(std::min<std::uint32_t>(load_big(control, offset, 4), limits::kImageSide + 1));
     };
-    const Frame frame{field(4),
-                      field(8),
-                      field(12),
-                      field(16),
-                      static_cast<Frame::Disposal>(load_big(control, 24, 1)),
-                      load_big(control, 25, 1) == 1};
-    if (frame.width == 0 || frame.height == 0 || frame.left + frame.width > shape().width ||
-        frame.top + frame.height > shape().height) {
+    const Region area{Span{0, field(4)}.moved(field(12)), Span{0, field(8)}.moved(field(16))};
+    if (field(4) == 0 || field(8) == 0 || area.columns.end > header_.shape.width ||
+        area.rows.end > header_.shape.height)
       throw_damaged("a frame lies outside the image");
-    }
-    frames_.push_back(frame);
-  }
-
-  /// A frame is what the ones up to it leave on the canvas.
-  void play() {
-    canvas_ = Image(shape());
-    const Band canvas = canvas_.band();
-    const auto clear = [&](int left, int width, Span rows) {
-      const std::size_t pixel_bytes = shape().format.pixel_bytes();
-      for (int y = rows.begin; y < rows.end; ++y)
-        std::memset(canvas.row(y) + left * pixel_bytes, 0, width * pixel_bytes);
-    };
-    clear(0, shape().width, canvas.rows);
-    for (std::size_t index = 0; index < frame_number_; ++index) {
-      const Frame& frame = frames_[index];
-      if (index + 1 < frame_number_ && frame.disposal != Frame::keep) {
-        if (frame.disposal == Frame::clear)
-          clear(frame.left, frame.width, {frame.top, frame.top + frame.height});
-        continue;
-      }
-      if (!frame.data) throw_damaged("a frame has no pixels");
-      PngRaster raster(file_, *frame.data, layout_, frame.width, frame.height);
-      Image pixels(raster.shape());
-      raster.read(pixels.band());
-      (layout_.depth == 16 ? draw<std::uint16_t> : draw<std::uint8_t>)(pixels.band(), frame, canvas);
-    }
+    const std::uint32_t ticks_a_second = load_big(control, 22, 2);
+    check_frame_count(frames_.size() + 1);
+    frames_.push_back(
+        {{area, static_cast<Patch::Disposal>(load_big(control, 24, 1)), load_big(control, 25, 1) == 1},
+         {load_big(control, 20, 2), ticks_a_second > 0 ? ticks_a_second : 100}});
   }
 
   const InputFile& file_;
-  std::size_t frame_number_;
+  bool is_animation_;
+  Header header_;
   PngLayout layout_;
   std::optional<ChunkPlace> pixels_;
-  std::unique_ptr<PngRaster> raster_;
   std::vector<Frame> frames_;
-  Image canvas_;
+};
+
+class PngDecoder final : public Decoder {
+ public:
+  explicit PngDecoder(const DecodeRequest& request) : file_(request), raster_(file_.still_pixels()) {
+    header_ = file_.header();
+    if (file_.is_interlaced())
+      request.memory.take(shape().bytes(), "an interlaced PNG cannot be read in strips, and");
+  }
+
+  void read(Band band) override { raster_.read(band); }
+
+ private:
+  PngFile file_;
+  PngRaster raster_;
+};
+
+class PngPlayer final : public Canvas {
+ public:
+  explicit PngPlayer(const DecodeRequest& request) : file_(request) {
+    header = file_.header();
+    working_bytes = 4 * header.shape.bytes();
+    for (const PngFile::Frame& frame : file_.frames()) {
+      patches_.push_back(frame.patch);
+      durations.push_back(frame.duration);
+    }
+  }
+
+ private:
+  Image pixels_of(std::size_t index) override {
+    PngRaster raster = file_.pixels_of(file_.frames()[index]);
+    Image pixels(raster.shape());
+    raster.read(pixels.band());
+    return pixels;
+  }
+
+  PngFile file_;
 };
 
 }  // namespace
@@ -217,6 +206,7 @@ std::vector<PageKey> list_png_frames(const InputFile& file, Losses& losses) {
     if (chunk.type == "acTL") count = load_big(chunk.read(file), 0, 4);
     is_default_a_frame |= chunk.type == "fcTL";
   }
+  check_frame_count(count);
   if (count > file.size() / kLeastFrameBytes) throw_damaged("it has fewer frames than it says");
   if (count == 0 || (count == 1 && is_default_a_frame)) return {0};
   if (!is_default_a_frame)
@@ -227,7 +217,8 @@ std::vector<PageKey> list_png_frames(const InputFile& file, Losses& losses) {
 }
 
 std::unique_ptr<Decoder> decode_png(const DecodeRequest& request) {
-  return std::make_unique<PngDecoder>(request);
+  if (request.page == 0) return std::make_unique<PngDecoder>(request);
+  return decode_frame(request, request.page - 1, [&] { return std::make_shared<PngPlayer>(request); });
 }
 
 }  // namespace imgfilt

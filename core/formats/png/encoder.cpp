@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "core/formats/bytes.h"
@@ -37,9 +38,20 @@ class PngEncoder final : public Encoder {
         big_bytes(shape.width, 4) + big_bytes(shape.height, 4) + big_bytes(type_.bits, 1) +
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
         std::string(3, 0);
-    file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
-                chunks_before_pixels(header, losses_));
-    return usual_block_rows(shape, type_);
+    if (header.number == 0) {
+      const std::string animation =
+          header.is_alone()
+              ? ""
+              : make_chunk("acTL", big_bytes(count_pages(header.axes), 4) + big_bytes(header.plays, 4));
+      file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
+                  chunks_before_pixels(header, losses_) + animation);
+    } else {
+      end_pixels();
+    }
+    is_first_frame_ = header.number == 0;
+    if (!header.is_alone()) file_.write(frame_control(header));
+    first_sequence_ = sequence_;
+    return block_rows_ = usual_block_rows(shape, type_);
   }
 
   Block encode(ConstBand rows) const override {
@@ -47,7 +59,7 @@ class PngEncoder final : public Encoder {
     const auto filtered = std::make_unique_for_overwrite<std::uint8_t[]>(size);
     filter(rows, filtered.get());
     const std::string_view plain = as_text(filtered.get(), size);
-    std::string chunk = start_chunk("IDAT");
+    std::string chunk = start_pixels(first_sequence_ + rows.rows.begin / block_rows_);
     if (rows.rows.begin == 0) chunk += kZlibHeader;
     append_deflated(plain, type_ == kBit && !is_chosen_ ? Compression::small : compression_,
                     rows.rows.end == rows.shape.height, chunk);
@@ -57,11 +69,40 @@ class PngEncoder final : public Encoder {
   void write(ConstBand rows, const Block& block) override {
     file_.write(block.bytes);
     adler_ = adler32_combine(adler_, block.checksum, static_cast<z_off_t>(filtered_bytes(rows)));
+    if (!is_first_frame_) ++sequence_;
   }
 
-  void finish() override { file_.write(make_chunk("IDAT", big_bytes(adler_, 4)) + make_chunk("IEND", "")); }
+  void finish() override {
+    end_pixels();
+    file_.write(make_chunk("IEND", ""));
+  }
 
  private:
+  /// After the first frame, each chunk of an animation has a number.
+  std::string start_pixels(std::uint32_t sequence) const {
+    return is_first_frame_ ? start_chunk("IDAT") : start_chunk("fdAT") + big_bytes(sequence, 4);
+  }
+
+  void end_pixels() {
+    file_.write(end_chunk(start_pixels(sequence_) + big_bytes(std::exchange(adler_, 1), 4)));
+    if (!is_first_frame_) ++sequence_;
+  }
+
+  /// Each frame covers the canvas, and replaces it.
+  std::string frame_control(const Header& header) {
+    Duration delay = header.duration;
+    // Its two numbers have 16 bits.
+    for (std::uint64_t unit = 10'000; std::max(delay.ticks, delay.ticks_a_second) > UINT16_MAX && unit > 0;
+         unit /= 10)
+      delay = {
+          static_cast<std::uint64_t>(std::llround(header.duration.seconds() * static_cast<double>(unit))),
+          unit};
+    return make_chunk("fcTL", big_bytes(sequence_++, 4) + big_bytes(header.shape.width, 4) +
+                                  big_bytes(header.shape.height, 4) + std::string(8, 0) +
+                                  big_bytes(std::min<std::uint64_t>(delay.ticks, UINT16_MAX), 2) +
+                                  big_bytes(delay.ticks_a_second, 2) + std::string(2, 0));
+  }
+
   std::size_t row_bytes(ConstBand rows) const {
     return divide_up<std::size_t>(std::size_t{1} * rows.shape.row_samples() * type_.bits, 8);
   }
@@ -108,7 +149,11 @@ class PngEncoder final : public Encoder {
   Compression compression_;
   bool is_chosen_;  // else bits, which are few, take the slower and smaller way
   StoredType type_;
+  int block_rows_ = 1;
   uLong adler_ = 1;
+  bool is_first_frame_ = true;
+  std::uint32_t sequence_ = 0;
+  std::uint32_t first_sequence_ = 0;  // of this frame's pixels
 };
 
 }  // namespace

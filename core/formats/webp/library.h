@@ -1,25 +1,25 @@
 #pragma once
 
-#include "core/formats/header.h"
+#include "core/formats/player.h"
 
 namespace imgfilt {
 
-struct WebpContents {
-  int width = 0;
-  int height = 0;
-  bool animated = false;
-  bool lossy = false;
+/// A whole file of one picture, as `compress` makes it.
+struct WebpFrame {
+  std::string bytes;
+  int milliseconds = 0;
 };
 
 /// What the module offers. It works on bytes, and throws a RunError with the cause.
 class WebpLibrary {
  public:
-  virtual WebpContents inspect(std::string_view bytes) const = 0;
-  virtual Raster decode(std::string_view bytes) const = 0;
-  virtual Raster decode_frame(std::string_view bytes, int index) const = 0;
+  /// Its header lacks the metadata.
+  virtual std::shared_ptr<Player> open(std::string bytes) const = 0;
   /// Without a quality it is lossless.
-  virtual std::string encode(ConstBand image, std::optional<int> quality,
-                             const std::vector<Chunk>& chunks) const = 0;
+  virtual std::string compress(ConstBand image, std::optional<int> quality) const = 0;
+  /// Several frames make an animation.
+  virtual std::string assemble(const std::vector<WebpFrame>& frames, int plays,
+                               const std::vector<Chunk>& chunks) const = 0;
 
  protected:
   ~WebpLibrary() = default;

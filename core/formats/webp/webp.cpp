@@ -48,47 +48,56 @@ void adopt_webp_chunks(const InputFile& file, Header& header) {
   });
 }
 
-std::string make_webp(const EncodeRequest& request, Header& header, Band image) {
-  const EncodeSettings& settings = request.settings;
-  const bool was_lossy = header.storage.webp_lossy || header.storage.jpeg_quality > 0;
-  const bool may_lose = settings.compression.value_or(Compression::small) == Compression::small;
-  Metadata& metadata = header.metadata;
-  state_resolution_in_exif(metadata, request.losses);
-  std::vector<Chunk> chunks{{"ICCP", metadata.icc}, {"EXIF", metadata.exif}, {"XMP ", metadata.xmp}};
-  std::erase_if(chunks, [](const Chunk& chunk) { return chunk.data.empty(); });
-  for (const Record& record : metadata.records) chunks.push_back({record.type, record.data});
-  return webp_library().encode(
-      image, !settings.quality && was_lossy && may_lose ? kUsualQuality : settings.quality, chunks);
-}
+/// Holds the compressed frames until the last, since the file starts with its size.
+class WebpWriter {
+ public:
+  std::string operator()(const EncodeRequest& request, Header& header, Band image) {
+    constexpr double kLongestMilliseconds = (1 << 24) - 1;
+    const EncodeSettings& settings = request.settings;
+    const bool was_lossy = header.storage.is_lossy || header.storage.jpeg_quality > 0;
+    const bool may_lose =
+        settings.compression.value_or(Compression::small) == Compression::small && !settings.is_lossless;
+    frames_.push_back(
+        {webp_library().compress(
+             image, !settings.quality && was_lossy && may_lose ? kUsualQuality : settings.quality),
+         static_cast<int>(std::min(clock_.advance(header.duration, 1000), kLongestMilliseconds))});
+    if (!header.is_last()) return {};
+    Metadata& metadata = header.metadata;
+    state_resolution_in_exif(metadata, request.losses);
+    std::vector<Chunk> chunks{{"ICCP", metadata.icc}, {"EXIF", metadata.exif}, {"XMP ", metadata.xmp}};
+    std::erase_if(chunks, [](const Chunk& chunk) { return chunk.data.empty(); });
+    for (const Record& record : metadata.records) chunks.push_back({record.type, record.data});
+    return webp_library().assemble(
+        frames_, static_cast<int>(std::min<std::uint32_t>(header.plays, UINT16_MAX)), chunks);
+  }
+
+ private:
+  std::vector<WebpFrame> frames_;
+  FrameClock clock_;
+};
 
 }  // namespace
 
 std::vector<PageKey> list_webp_frames(const InputFile& file, Losses& losses) {
-  std::vector<PageKey> frames;
+  std::uint64_t frames = 0;
   const std::uint64_t end =
       for_each_riff_chunk(file, [&](const std::string& type, std::uint64_t, std::uint64_t) {
-        if (type == "ANMF") frames.push_back(frames.size());
+        if (type == "ANMF") check_frame_count(++frames);
       });
   note_trailer(file, end, losses);
-  return frames.empty() ? std::vector<PageKey>{0} : frames;
+  return number_frames(frames);
 }
 
 std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request) {
-  const std::string bytes = admit_whole(request, 1, 1, 0);
-  const WebpContents contents = webp_library().inspect(bytes);
-  request.memory.admit(contents.width, contents.height);
-  request.memory.take(std::uint64_t{8} * contents.width * contents.height,
-                      "WebP cannot be read in strips, and");
-  Header header{.storage = {.webp_lossy = contents.lossy}};
-  adopt_webp_chunks(request.file, header);
-  return std::make_unique<RasterDecoder>(
-      contents.animated ? webp_library().decode_frame(bytes, static_cast<int>(request.page))
-                        : webp_library().decode(bytes),
-      std::move(header));
+  return decode_frame(request, request.page, [&] {
+    std::shared_ptr<Player> player = webp_library().open(admit_whole(request, 1, 1, 0));
+    adopt_webp_chunks(request.file, player->header);
+    return player;
+  });
 }
 
 std::unique_ptr<Encoder> encode_webp(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, make_webp);
+  return std::make_unique<WholeImageEncoder>(request, WebpWriter());
 }
 
 }  // namespace imgfilt

@@ -47,62 +47,84 @@ std::string compress_webp(ConstBand image, std::optional<int> quality) {
   return std::string(text_of({writer.mem, writer.size}));
 }
 
-class Library final : public WebpLibrary {
+class WebpPlayer final : public Player {
  public:
-  WebpContents inspect(std::string_view bytes) const override {
-    const WebPData data = webp_data(bytes);
-    const auto file = owned(WebPDemux(&data), WebPDemuxDelete);
+  explicit WebpPlayer(std::string bytes) : bytes_(std::move(bytes)), data_(webp_data(bytes_)) {
+    const auto file = owned(WebPDemux(&data_), WebPDemuxDelete);
     const auto feature = [&](WebPFormatFeature which) {
       return static_cast<int>(WebPDemuxGetI(file.get(), which));
     };
-    WebpContents contents{feature(WEBP_FF_CANVAS_WIDTH), feature(WEBP_FF_CANVAS_HEIGHT),
-                          (feature(WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0};
-    if (WebPIterator frame; WebPDemuxGetFrame(file.get(), 1, &frame) != 0) {
-      contents.lossy = !text_of(frame.fragment).starts_with("VP8L");
-      WebPDemuxReleaseIterator(&frame);
-    }
-    return contents;
-  }
-
-  Raster decode(std::string_view bytes) const override {
-    const WebPData data = webp_data(bytes);
     WebPBitstreamFeatures features{};
-    WebPGetFeatures(data.bytes, data.size, &features);  // if this fails, so does decoding
-    Shape shape{.format = {SampleType::u8, features.has_alpha != 0 ? Color::rgba : Color::rgb}};
-    const auto decode = features.has_alpha != 0 ? WebPDecodeRGBA : WebPDecodeRGB;
-    const auto pixels = owned<void>(decode(data.bytes, data.size, &shape.width, &shape.height), WebPFree);
-    return {{shape, {0, shape.height}, static_cast<std::byte*>(pixels.get()), shape.row_bytes()}, pixels};
-  }
-
-  Raster decode_frame(std::string_view bytes, int index) const override {
-    const WebPData data = webp_data(bytes);
-    const auto player = owned(WebPAnimDecoderNew(&data, nullptr), WebPAnimDecoderDelete);
-    WebPAnimInfo info{};
-    WebPAnimDecoderGetInfo(player.get(), &info);
-    std::uint8_t* canvas = nullptr;
-    for (int frame = 0, time = 0; frame <= index; ++frame) {
-      if (WebPAnimDecoderGetNext(player.get(), &canvas, &time) == 0)
-        throw RunError("the file is damaged: frame {} cannot be decoded", frame + 1);
+    WebPGetFeatures(data_.bytes, data_.size, &features);  // if this fails, so does decoding
+    is_animated_ = features.has_animation != 0;
+    header.shape = {feature(WEBP_FF_CANVAS_WIDTH),
+                    feature(WEBP_FF_CANVAS_HEIGHT),
+                    {SampleType::u8, is_animated_ || features.has_alpha != 0 ? Color::rgba : Color::rgb}};
+    header.plays = feature(WEBP_FF_LOOP_COUNT);
+    working_bytes = (is_animated_ ? 12 : 8) * header.shape.pixels();
+    WebPIterator frame;
+    for (int found = WebPDemuxGetFrame(file.get(), 1, &frame); found != 0;
+         found = WebPDemuxNextFrame(&frame)) {
+      header.storage.is_lossy |= !text_of(frame.fragment).starts_with("VP8L");
+      durations.push_back({static_cast<std::uint64_t>(frame.duration), 1000});
     }
-    const Shape shape{static_cast<int>(info.canvas_width),
-                      static_cast<int>(info.canvas_height),
-                      {SampleType::u8, Color::rgba}};
-    return {{shape, {0, shape.height}, reinterpret_cast<std::byte*>(canvas), shape.row_bytes()}, player};
+    WebPDemuxReleaseIterator(&frame);
   }
 
-  std::string encode(ConstBand image, std::optional<int> quality,
-                     const std::vector<Chunk>& chunks) const override {
-    const std::string bytes = compress_webp(image, quality);
-    const WebPData data = webp_data(bytes);
-    const auto file = owned(WebPMuxCreate(&data, 0), WebPMuxDelete);
-    bool done = true;
+ private:
+  ConstBand decode(std::size_t index) override {
+    Shape shape = header.shape;
+    std::uint8_t* pixels = nullptr;
+    if (is_animated_) {
+      if (index == 0) animation_ = owned(WebPAnimDecoderNew(&data_, nullptr), WebPAnimDecoderDelete);
+      if (int time = 0; WebPAnimDecoderGetNext(animation_.get(), &pixels, &time) == 0)
+        throw RunError("the file is damaged: frame {} cannot be decoded", index + 1);
+    } else {
+      pixels = (shape.format.has_alpha() ? WebPDecodeRGBA : WebPDecodeRGB)(data_.bytes, data_.size,
+                                                                           &shape.width, &shape.height);
+      still_ = owned<void>(pixels, WebPFree);
+      if (shape != header.shape)
+        throw RunError("the file is damaged: its picture has another size than its canvas");
+    }
+    return {shape, {0, shape.height}, reinterpret_cast<std::byte*>(pixels), shape.row_bytes()};
+  }
+
+  std::string bytes_;
+  WebPData data_;
+  bool is_animated_ = false;
+  std::shared_ptr<WebPAnimDecoder> animation_;
+  std::shared_ptr<void> still_;
+};
+
+class Library final : public WebpLibrary {
+ public:
+  std::shared_ptr<Player> open(std::string bytes) const override {
+    return std::make_shared<WebpPlayer>(std::move(bytes));
+  }
+  std::string compress(ConstBand image, std::optional<int> quality) const override {
+    return compress_webp(image, quality);
+  }
+
+  std::string assemble(const std::vector<WebpFrame>& frames, int plays,
+                       const std::vector<Chunk>& chunks) const override {
+    const auto file = owned(WebPMuxNew(), WebPMuxDelete);
+    const WebPMuxAnimParams animation{.bgcolor = 0, .loop_count = plays};
+    bool done = frames.size() == 1 || WebPMuxSetAnimationParams(file.get(), &animation) == WEBP_MUX_OK;
+    for (const WebpFrame& frame : frames) {
+      const WebPMuxFrameInfo info{.bitstream = webp_data(frame.bytes),
+                                  .duration = frame.milliseconds,
+                                  .id = WEBP_CHUNK_ANMF,
+                                  .blend_method = WEBP_MUX_NO_BLEND};
+      done = done && (frames.size() == 1 ? WebPMuxSetImage(file.get(), &info.bitstream, 0)
+                                         : WebPMuxPushFrame(file.get(), &info, 0)) == WEBP_MUX_OK;
+    }
     for (const Chunk& chunk : chunks) {
       const WebPData content = webp_data(chunk.data);
       done = done && WebPMuxSetChunk(file.get(), chunk.type.c_str(), &content, 0) == WEBP_MUX_OK;
     }
     WebPData whole{};
     if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)
-      throw RunError("libwebp cannot add the metadata");
+      throw RunError("libwebp cannot put the file together");
     std::string result(text_of(whole));
     WebPDataClear(&whole);
     return result;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "core/files/input_file.h"
+
+namespace imgfilt {
+
+/// A part of a JPEG 2000, AVIF, HEIC or JPEG XL file, which may hold further ones.
+struct Box {
+  std::string type;
+  std::uint64_t begin;  // of its content
+  std::uint64_t end;
+
+  std::string read(const InputFile& file) const {
+    constexpr std::uint64_t kMostBytes = 64 << 20;
+    if (end - begin > kMostBytes) throw_damaged("its metadata is too large");
+    return file.read(begin, end - begin);
+  }
+};
+
+/// Stops at whatever is no box.
+std::vector<Box> list_boxes(const InputFile& file, std::uint64_t begin, std::uint64_t end);
+
+}  // namespace imgfilt

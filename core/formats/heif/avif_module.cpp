@@ -1,0 +1,232 @@
+#include <avif/avif.h>
+
+#include <bit>
+
+#include "core/formats/bytes.h"
+#include "core/formats/color/cicp.h"
+#include "core/formats/heif/library.h"
+
+namespace imgfilt {
+namespace {
+
+template <class Object>
+std::unique_ptr<Object, void (*)(Object*)> owned(Object* object, void (*destroy)(Object*)) {
+  if (object == nullptr) throw std::bad_alloc();
+  return {object, destroy};
+}
+
+std::string text_of(const avifRWData& data) { return std::string(as_text(data.data, data.size)); }
+
+Shape in_color(Shape shape) {
+  shape.format.color = shape.format.has_alpha() ? Color::rgba : Color::rgb;
+  return shape;
+}
+
+/// Between grey and RGB, which is all that libavif 0.11 takes and gives. Alpha passes.
+void copy_gray(ConstBand source, Band target) {
+  const PixelFormat from = source.shape.format;
+  const PixelFormat to = target.shape.format;
+  with_file_sample_type(to.type, [&]<class Sample>(Sample) {
+    for (int y = 0; y < target.shape.height; ++y) {
+      const Sample* in = source.row<Sample>(y);
+      Sample* out = target.row<Sample>(y);
+      for (int x = 0; x < target.shape.width; ++x, in += from.channels(), out += to.channels()) {
+        out[to.channels() - 1] = in[from.channels() - 1];
+        for (int c = 0; c < to.color_channels(); ++c) out[c] = in[0];
+      }
+    }
+  });
+}
+
+avifRGBImage view_of(ConstBand rows, const avifImage& image) {
+  avifRGBImage view;
+  avifRGBImageSetDefaults(&view, &image);
+  view.depth = 8 * static_cast<std::uint32_t>(size_of(rows.shape.format.type));
+  view.format = rows.shape.format.has_alpha() ? AVIF_RGB_FORMAT_RGBA : AVIF_RGB_FORMAT_RGB;
+  view.pixels = const_cast<std::uint8_t*>(rows.row<std::uint8_t>(0));
+  view.rowBytes = static_cast<std::uint32_t>(rows.stride);
+  return view;
+}
+
+/// The clean aperture has a size, and an offset from the centre.
+Region shown_area(const avifImage& image) {
+  const Region whole{{0, static_cast<int>(image.width)}, {0, static_cast<int>(image.height)}};
+  if ((image.transformFlags & AVIF_TRANSFORM_CLAP) == 0) return whole;
+  const auto ratio = [](std::uint32_t above, std::uint32_t below) {
+    return static_cast<std::int32_t>(above) / static_cast<double>(below);
+  };
+  const auto span = [](int side, double size, double offset) {
+    const double begin = std::floor((side - size) / 2 + offset);
+    if (!(size >= 1 && begin >= 0 && begin + size <= side))
+      throw RunError("the file is damaged: its crop leaves the image");
+    return Span{0, static_cast<int>(size)}.moved(static_cast<int>(begin));
+  };
+  const avifCleanApertureBox& box = image.clap;
+  return {span(whole.columns.end, ratio(box.widthN, box.widthD), ratio(box.horizOffN, box.horizOffD)),
+          span(whole.rows.end, ratio(box.heightN, box.heightD), ratio(box.vertOffN, box.vertOffD))};
+}
+
+int orientation_of(const avifImage& image) {
+  // By quarter turns to the left, and then with no mirror, with top and bottom swapped, and with left and
+  // right.
+  constexpr int kOrientations[4][3] = {{1, 4, 2}, {8, 5, 7}, {3, 2, 4}, {6, 7, 5}};
+  const int turns = (image.transformFlags & AVIF_TRANSFORM_IROT) != 0 ? image.irot.angle & 3 : 0;
+  // The mirror's only field is `mode` before libavif 1.0, and `axis` since.
+  const int mirror = (image.transformFlags & AVIF_TRANSFORM_IMIR) != 0
+                         ? 1 + (std::bit_cast<std::uint8_t>(image.imir) & 1)
+                         : 0;
+  return kOrientations[turns][mirror];
+}
+
+class AvifPlayer final : public Player {
+ public:
+  AvifPlayer(std::string bytes, int threads) : bytes_(std::move(bytes)) {
+    decoder_->maxThreads = threads;
+    decoder_->strictFlags = AVIF_STRICT_DISABLED;  // older libheif wrote files that break its rules
+    decoder_->imageCountLimit = limits::kFrames;
+    check(avifDecoderSetIOMemory(decoder_.get(), unsigned_data(bytes_), bytes_.size()));
+    check(avifDecoderParse(decoder_.get()));
+    const avifImage& image = *decoder_->image;
+    coded_ = coded_shape();
+    area_ = shown_area(image);
+    const bool is_gray = image.yuvFormat == AVIF_PIXEL_FORMAT_YUV400;
+    header.shape = {area_.columns.size(),
+                    area_.rows.size(),
+                    {coded_.format.type, color_with_channels(coded_.format.channels() - (is_gray ? 2 : 0))}};
+    header.orientation = orientation_of(image);
+    header.metadata = {text_of(image.icc), text_of(image.exif), text_of(image.xmp)};
+    if ((image.transformFlags & AVIF_TRANSFORM_PASP) != 0 && image.pasp.hSpacing != image.pasp.vSpacing &&
+        std::min(image.pasp.hSpacing, image.pasp.vSpacing) > 0)
+      header.metadata.resolution = Resolution{1.0 * image.pasp.vSpacing, 1.0 * image.pasp.hSpacing};
+    state_cicp({image.colorPrimaries, image.transferCharacteristics}, header.metadata);
+    Storage& storage = header.storage;
+    storage.bits = static_cast<int>(image.depth);
+    storage.is_lossless = image.matrixCoefficients == AVIF_MATRIX_COEFFICIENTS_IDENTITY && !is_gray;
+    storage.is_lossy = !storage.is_lossless;
+    if (image.yuvFormat == AVIF_PIXEL_FORMAT_YUV420) storage.jpeg_sampling = {{2, 2}, {1, 1}, {1, 1}};
+    for (int index = 0; index < decoder_->imageCount; ++index) {
+      avifImageTiming timing{};
+      check(avifDecoderNthImageTiming(decoder_.get(), index, &timing));
+      durations.push_back({timing.durationInTimescales, std::max<std::uint64_t>(timing.timescale, 1)});
+    }
+#if AVIF_VERSION_MAJOR >= 1
+    header.plays = std::max(decoder_->repetitionCount, -1) + 1;
+#endif
+    // A frame of a video refers to up to eight others.
+    working_bytes = (durations.size() > 1 ? 12 : 4) * coded_.bytes() + (32 << 20);
+    // The AV1 data has a size of its own, which the limits have not seen. A tile may pass the image.
+    decoder_->imageSizeLimit = static_cast<std::uint32_t>(
+        std::min<std::int64_t>(decoder_->imageSizeLimit, coded_.pixels() + (1 << 22)));
+  }
+
+ private:
+  void check(avifResult result) const {
+    if (result == AVIF_RESULT_OK) return;
+    if (result == AVIF_RESULT_TRUNCATED_DATA) throw RunError("the file is truncated; fetch or copy it again");
+    throw RunError("the file is damaged, or past what libavif reads: {}",
+                   decoder_->diag.error[0] != 0 ? decoder_->diag.error : avifResultToString(result));
+  }
+
+  Shape coded_shape() const {
+    const avifImage& image = *decoder_->image;
+    return {static_cast<int>(image.width),
+            static_cast<int>(image.height),
+            {image.depth > 8 ? SampleType::u16 : SampleType::u8,
+             decoder_->alphaPresent != 0 ? Color::rgba : Color::rgb}};
+  }
+
+  ConstBand decode(std::size_t index) override {
+    check(avifDecoderNthImage(decoder_.get(), static_cast<std::uint32_t>(index)));
+    if (coded_shape() != coded_) throw RunError("the file is damaged: its picture is not as its header says");
+    const Band all = rows_in(colors_, coded_);
+    avifRGBImage view = view_of(all, *decoder_->image);
+    check(avifImageYUVToRGB(decoder_->image, &view));
+    const ConstBand shown{in_color(header.shape),
+                          {0, header.shape.height},
+                          all.row(area_.rows.begin) + area_.columns.begin * coded_.format.pixel_bytes(),
+                          all.stride};
+    if (shown.shape == header.shape) return shown;
+    copy_gray(shown, rows_in(grays_, header.shape));
+    return rows_in(grays_, header.shape);
+  }
+
+  std::string bytes_;
+  std::unique_ptr<avifDecoder, void (*)(avifDecoder*)> decoder_ =
+      owned(avifDecoderCreate(), avifDecoderDestroy);
+  Shape coded_;
+  Region area_;
+  std::vector<std::byte> colors_;
+  std::vector<std::byte> grays_;
+};
+
+/// As for JPEG, colour has half the resolution if the input's had, or below the usual quality.
+avifPixelFormat sampling_for(const Header& header, const Coding& coding) {
+  if (header.shape.format.color.model == Color::Model::gray) return AVIF_PIXEL_FORMAT_YUV400;
+  const auto& read = header.storage.jpeg_sampling;
+  const bool halves =
+      coding.quality && (read.size() == 3 ? read[0][0] * read[0][1] > 1 : *coding.quality < 90);
+  return halves ? AVIF_PIXEL_FORMAT_YUV420 : AVIF_PIXEL_FORMAT_YUV444;
+}
+
+void put_bytes(avifRWData& target, std::string_view bytes) {
+  // It returns nothing before libavif 1.0.
+  static_cast<void>(avifRWDataSet(&target, unsigned_data(bytes), bytes.size()));
+  if (target.size != bytes.size()) throw std::bad_alloc();
+}
+
+class Library final : public AvifLibrary {
+ public:
+  std::shared_ptr<Player> open(std::string bytes, int threads) const override {
+    return std::make_shared<AvifPlayer>(std::move(bytes), threads);
+  }
+
+  std::string encode(ConstBand rows, const Header& header, const Coding& coding) const override {
+    const auto image = owned(avifImageCreate(rows.shape.width, rows.shape.height, header.storage.bits,
+                                             sampling_for(header, coding)),
+                             avifImageDestroy);
+    const Metadata& metadata = header.metadata;
+    const Cicp cicp = metadata.icc.empty() ? cicp_in(metadata) : Cicp{2, 2};
+    const bool is_gray = image->yuvFormat == AVIF_PIXEL_FORMAT_YUV400;
+    image->colorPrimaries = static_cast<avifColorPrimaries>(cicp.primaries);
+    image->transferCharacteristics = static_cast<avifTransferCharacteristics>(cicp.transfer);
+    image->matrixCoefficients = !coding.quality && !is_gray ? AVIF_MATRIX_COEFFICIENTS_IDENTITY
+                                : cicp.primaries == AVIF_COLOR_PRIMARIES_BT2020
+                                    ? AVIF_MATRIX_COEFFICIENTS_BT2020_NCL
+                                    : AVIF_MATRIX_COEFFICIENTS_BT601;
+    image->yuvRange = AVIF_RANGE_FULL;
+    put_bytes(image->icc, metadata.icc);
+    put_bytes(image->exif, metadata.exif);
+    put_bytes(image->xmp, metadata.xmp);
+    std::vector<std::byte> colors;
+    if (is_gray) copy_gray(rows, rows_in(colors, in_color(rows.shape)));
+    avifRGBImage view = view_of(is_gray ? rows_in(colors, in_color(rows.shape)) : rows, *image);
+    view.avoidLibYUV = coding.quality ? AVIF_FALSE : AVIF_TRUE;
+
+    const auto encoder = owned(avifEncoderCreate(), avifEncoderDestroy);
+    encoder->maxThreads = coding.threads;
+    encoder->speed = std::array{10, 8, 5}.at(coding.effort);
+    encoder->autoTiling = AVIF_TRUE;
+#if AVIF_VERSION_MAJOR >= 1
+    encoder->quality = std::min(coding.quality.value_or(100), coding.quality ? 99 : 100);
+    encoder->qualityAlpha = AVIF_QUALITY_LOSSLESS;
+#else
+    encoder->minQuantizer = encoder->maxQuantizer =
+        coding.quality ? std::max(((100 - *coding.quality) * 63 + 50) / 100, 1) : 0;
+#endif
+    avifRWData file = AVIF_DATA_EMPTY;
+    const auto frees_file = owned(&file, avifRWDataFree);
+    avifResult result = avifImageRGBToYUV(image.get(), &view);
+    if (result == AVIF_RESULT_OK) result = avifEncoderWrite(encoder.get(), image.get(), &file);
+    if (result != AVIF_RESULT_OK)
+      throw RunError("libavif cannot encode it: {}. {}", avifResultToString(result), encoder->diag.error);
+    return text_of(file);
+  }
+};
+
+const Library library;
+
+}  // namespace
+
+extern "C" const AvifLibrary* const imgfilt_avif_library = &library;
+
+}  // namespace imgfilt

@@ -1,0 +1,56 @@
+#include "core/files/module.h"
+#include "core/formats/codecs.h"
+#include "core/formats/heif/items.h"
+#include "core/formats/heif/library.h"
+#include "core/formats/metadata/exif.h"
+#include "core/formats/whole_image.h"
+
+namespace imgfilt {
+namespace {
+
+template <class Library>
+std::unique_ptr<Decoder> decode_heif(const DecodeRequest& request, const std::string& module) {
+  constexpr bool kIsAvif = std::is_same_v<Library, AvifLibrary>;
+  return decode_frame(request, request.page, [&] {
+    Losses losses;
+    note_unread_items(request.file, kIsAvif, losses);
+    std::shared_ptr<Player> player =
+        module_library<Library>(module).open(admit_whole(request, 1, 1, 0), request.settings.threads);
+    player->header.losses = std::move(losses);
+    adopt_repeated_exif(player->header, !kIsAvif);
+    return player;
+  });
+}
+
+std::string make_avif(const EncodeRequest& request, Header& header, Band image) {
+  int& bits = header.storage.bits;
+  if (image.shape.format.type == SampleType::u16 && (bits == 0 || bits > 12)) {
+    if (request.settings.is_lossless)
+      throw RunError("AVIF holds at most 12 bits, so it cannot be lossless; write JPEG XL or PNG");
+    request.losses.push_back(
+        {"AVIF holds no 16-bit samples: they are scaled to 12 bits", Severity::appearance});
+  }
+  bits = image.shape.format.type == SampleType::u8 ? 8 : bits > 0 && bits <= 10 ? 10 : 12;
+  state_resolution_in_exif(header.metadata, request.losses);
+  return module_library<AvifLibrary>("avif").encode(image, header, coding_for(request, header));
+}
+
+}  // namespace
+
+std::vector<PageKey> list_avif_frames(const InputFile& file, Losses& /*losses*/) {
+  return number_frames(count_track_frames(file));
+}
+
+std::unique_ptr<Decoder> decode_avif(const DecodeRequest& request) {
+  return decode_heif<AvifLibrary>(request, "avif");
+}
+
+std::unique_ptr<Decoder> decode_heic(const DecodeRequest& request) {
+  return decode_heif<HeicLibrary>(request, "heic");
+}
+
+std::unique_ptr<Encoder> encode_avif(const EncodeRequest& request) {
+  return std::make_unique<WholeImageEncoder>(request, make_avif, WorkingMemory{48 << 20, 80});
+}
+
+}  // namespace imgfilt

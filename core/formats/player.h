@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cmath>
+
+#include "core/formats/header.h"
+#include "core/limits.h"
+
+namespace imgfilt {
+
+/// An open file that is decoded a whole frame at a time, in order. A still image is its only frame.
+class Player {
+ public:
+  virtual ~Player() = default;
+
+  /// Its rows are valid until the next call.
+  ConstBand frame(std::size_t index) {
+    if (index + 1 < played_) played_ = 0;
+    for (; played_ <= index; ++played_) shown_ = decode(played_);
+    return shown_;
+  }
+
+  Header header;
+  std::vector<Duration> durations;  // of each frame; a still image needs none
+  std::uint64_t working_bytes = 0;  // that decoding will take
+
+ protected:
+  /// The index is 0, or follows that of the last call.
+  virtual ConstBand decode(std::size_t index) = 0;
+
+ private:
+  std::size_t played_ = 0;
+  ConstBand shown_;
+};
+
+inline void check_frame_count(std::uint64_t frames) {
+  if (frames > limits::kFrames) throw RunError("it has more frames than the limit of {}", limits::kFrames);
+}
+
+/// Rounds durations to a format's ticks so that the errors do not add up.
+class FrameClock {
+ public:
+  double advance(Duration duration, double ticks_a_second) {
+    const double before = std::round(ticks_);
+    ticks_ += duration.seconds() * ticks_a_second;
+    return std::round(ticks_) - before;
+  }
+
+ private:
+  double ticks_ = 0;
+};
+
+/// How a library is to write a lossy format.
+struct Coding {
+  std::optional<int> quality;  // without one it is lossless
+  int effort = 1;              // from 0 to 2, as in Compression
+  int threads = 1;
+};
+
+/// HEIC and JPEG XL put four bytes before EXIF, which say how many more are to be skipped.
+inline std::string exif_after_offset(std::string_view stored) {
+  std::size_t offset = 0;
+  for (const char byte : stored.substr(0, 4)) offset = offset << 8 | static_cast<std::uint8_t>(byte);
+  return std::string(offset + 4 < stored.size() ? stored.substr(offset + 4) : stored);
+}
+
+/// Makes `pixels` hold the rows of an image, without padding.
+inline Band rows_in(std::vector<std::byte>& pixels, const Shape& shape) {
+  pixels.resize(shape.bytes());
+  return {shape, {0, shape.height}, pixels.data(), shape.row_bytes()};
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,97 @@
+#include "core/formats/whole_image.h"
+
+#include <numeric>
+
+#include "core/formats/metadata/exif.h"
+#include "core/formats/metadata/xmp.h"
+
+namespace imgfilt {
+namespace {
+
+constexpr char kHeldWhole[] = "this format cannot be read in strips, and";
+
+class FrameDecoder final : public Decoder {
+ public:
+  FrameDecoder(std::shared_ptr<Player> player, std::size_t index)
+      : player_(std::move(player)), index_(index) {
+    header_ = player_->header;
+    if (index < player_->durations.size()) header_.duration = player_->durations[index];
+  }
+
+  void read(Band band) override { copy_rows(player_->frame(index_), band); }
+  int skip_to(Region wanted) override { return wanted.rows.begin; }
+
+ private:
+  std::shared_ptr<Player> player_;
+  std::size_t index_;
+};
+
+}  // namespace
+
+std::string admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
+                        std::uint64_t bytes_a_pixel) {
+  request.memory.admit(width, height);
+  request.memory.take(request.file.size() + width * height * bytes_a_pixel, kHeldWhole);
+  return request.file.read(0, request.file.size());
+}
+
+std::vector<PageKey> number_frames(std::uint64_t count) {
+  check_frame_count(count);
+  std::vector<PageKey> frames(std::max<std::uint64_t>(count, 1));
+  std::iota(frames.begin(), frames.end(), 0);
+  return frames;
+}
+
+std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
+                                      const std::function<std::shared_ptr<Player>()>& open) {
+  const std::shared_ptr<Player> player = request.player ? request.player : open();
+  request.memory.admit(player->header.shape.width, player->header.shape.height);
+  request.memory.take(player->working_bytes, kHeldWhole);
+  if (index > 0 && index >= player->durations.size()) throw_damaged("it has fewer frames than it says");
+  if (player->durations.size() > 1) request.player = player;
+  return std::make_unique<FrameDecoder>(player, index);
+}
+
+void adopt_repeated_exif(Header& header, bool is_turned) {
+  Metadata& metadata = header.metadata;
+  if (metadata.exif.empty()) return;
+  const int own = header.orientation;
+  adopt_exif(std::exchange(metadata.exif, {}), header);
+  const int repeated = std::exchange(header.orientation, own);
+  if (own != 1 || repeated == 1) return;
+  const bool transposed = is_turned && transposes(repeated);
+  const Shape& shape = header.shape;
+  turn_exif_upright(metadata.exif, is_turned ? repeated : 1,
+                    transposed ? Shape{shape.height, shape.width} : shape);
+  turn_xmp_upright(metadata.xmp, transposed, header.losses);
+}
+
+Coding coding_for(const EncodeRequest& request, const Header& header) {
+  const EncodeSettings& settings = request.settings;
+  const bool is_lossless = settings.is_lossless || (header.storage.is_lossless && !settings.quality);
+  const int usual = std::max(kUsualQuality, header.storage.jpeg_quality);
+  return {is_lossless ? std::nullopt : std::optional(settings.quality.value_or(usual)),
+          static_cast<int>(settings.compression.value_or(Compression::fast)), request.threads};
+}
+
+int WholeImageEncoder::begin_page(const Header& header, MemoryLease& memory) {
+  header_ = header;
+  const Shape& shape = header.shape;
+  const std::uint64_t a_pixel =
+      working_.a_pixel > 0
+          ? working_.a_pixel
+          : std::uint64_t{is_integer(shape.format.type) ? 11U : 4U} * shape.format.channels();
+  // The image, and the file in up to three copies.
+  memory.take(4 * shape.bytes() + a_pixel * shape.pixels() + working_.fixed,
+              "this format cannot be written in strips, and");
+  image_ = Image(shape);
+  return usual_block_rows(shape);
+}
+
+void WholeImageEncoder::write(ConstBand rows, const Block& /*block*/) {
+  copy_rows(rows, image_.band().part(rows.rows));
+  // Not in `finish`, since the page's memory lease has ended by then.
+  if (rows.rows.end == rows.shape.height) request_.file.write(make_bytes_(request_, header_, image_.band()));
+}
+
+}  // namespace imgfilt
