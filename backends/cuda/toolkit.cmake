@@ -29,7 +29,8 @@ set(IMGFILT_GPUS "${default_gpus}" CACHE STRING "The GPUs to build machine code 
 # imgfilt_use_cuda(TARGET [NVCC_FLAG...])
 function(imgfilt_use_cuda target)
   # --fmad=false: a fused multiply-add would round differently from the CPU.
-  set(flags --expt-relaxed-constexpr --fmad=false -Xfatbin=-compress-all ${ARGN})
+  # 554 says that a band of constant bytes never needs its conversion to one, which is so by design.
+  set(flags --expt-relaxed-constexpr --fmad=false -diag-suppress=554 -Xfatbin=-compress-all ${ARGN})
   # Each generation is made from PTX of its own, since older PTX cannot name its new instructions. The driver
   # compiles the last one's for later cards.
   string(REPLACE "," ";" gpus "${IMGFILT_GPUS}")

@@ -14,6 +14,7 @@ std::string roff(std::string_view text) {
       case '-': result += "\\-"; break;
       case '\'': result += "\\(aq"; break;
       case '\\': result += "\\e"; break;
+      case ']': result += "]\\:"; break;  // a long synopsis may break here
       default: result += letter;
     }
   }

@@ -1,7 +1,5 @@
 #include "core/files/page.h"
 
-#include <bit>
-
 #include "core/formats/color/color_space.h"
 #include "core/formats/tiff/georeferencing.h"
 
@@ -21,11 +19,18 @@ bool any_light_without_alpha(ConstBand band) {
   return false;
 }
 
-/// The most that leaves the resize nothing to enlarge.
+/// The most that leaves the resize nothing to enlarge. A decoder rounds each side up, which stretches the
+/// picture, and that may move its far edge by half a pixel of the result.
 int shrinkage_for(const Graph& resize) {
-  const Shape to = resize.output();
-  const int most = std::clamp(std::min(resize.input.width / to.width, resize.input.height / to.height), 1, 8);
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(most)));
+  const auto suits = [](int factor, int from, int to) {
+    return from / to >= std::max(factor, 2 * (round_up(from, factor) - from));
+  };
+  const Shape result = resize.output();
+  int factor = 8;
+  while (factor > 1 && !(suits(factor, resize.input.width, result.width) &&
+                         suits(factor, resize.input.height, result.height)))
+    factor /= 2;
+  return factor;
 }
 
 }  // namespace

@@ -4,6 +4,22 @@
 #include "core/formats/color/color_space.h"
 
 namespace imgfilt {
+namespace {
+
+/// For CMYK that the format cannot hold. Nobody asked for it, so a profile that cannot be applied is only a
+/// loss.
+Recoloring forced_recoloring(const Header& header, PixelFormat made, const Capacity& capacity) {
+  if (made.color != Color::cmyk || capacity.bands || std::ranges::count(capacity.colors, Color::cmyk) > 0 ||
+      !profile_describes_pixels(header))
+    return nullptr;
+  try {
+    return recoloring_to_srgb(header, made);
+  } catch (const RunError&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
 
 PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
                        std::function<void(const Losses&)> report)
@@ -20,12 +36,13 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
       edit.placement.origin[axis] *= factors[axis], edit.placement.scale[axis] *= factors[axis];
     read = {full.width, full.height, read.format};
   }
-  edit.makes_srgb = graph.has<Recolor>();
+  recoloring_ = forced_recoloring(task_.header, edit.result.format, task_.format.capacity);
+  edit.makes_srgb = graph.has<Recolor>() || recoloring_;
   edit.changes_values = !graph.nodes.empty();
   const Recipe& recipe = task_.recipe;
   edit.changes_units = std::ranges::any_of(recipe.filters, &Filter::gives_truth) ||
-                       recipe.has_any({"normalize", "stretch", "clahe", "gamma", "invert", "threshold",
-                                       "otsu", "sauvola", "canny", "hillshade", "sobel", "scharr", "prewitt",
+                       recipe.has_any({"normalize", "stretch", "clahe", "gamma", "threshold", "otsu",
+                                       "sauvola", "canny", "hillshade", "sobel", "scharr", "prewitt",
                                        "laplacian", "emboss", "dog", "log", "stddev"});
   edit.remixes_channels = std::ranges::any_of(recipe.filters, &Filter::lists_channels);
   edit.is_mask = edit.type == kBit && !recipe.filters.empty() && recipe.filters.back().gives_truth;
@@ -39,8 +56,6 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
 
   alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
   if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
-  if (edit.result.format.color == Color::cmyk && header.shape.format.color != Color::cmyk)
-    recoloring_ = recoloring_to_srgb(task_.header, edit.result.format);
   storer_ = storer_for(task_.header, edit, header);
   // The encoded rows, and any that are converted or stored.
   std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;

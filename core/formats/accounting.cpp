@@ -58,17 +58,6 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::
   }
 }
 
-bool profile_describes_pixels(const Header& header) {
-  constexpr std::size_t kColorSpaceOffset = 16;
-  const PixelFormat format = header.shape.format;
-  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB                ? "Lab "
-                                 : format.color.model == Color::Model::gray && header.palette.empty() ? "GRAY"
-                                 : format.color == Color::cmyk                                        ? "CMYK"
-                                                               : "RGB ";
-  const std::string& icc = header.metadata.icc;
-  return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
-}
-
 void strip(Header& header) {
   Metadata& metadata = header.metadata;
   drop_records(
@@ -219,6 +208,17 @@ void follow_with_overviews(Header& header, Size read) {
 
 }  // namespace
 
+bool profile_describes_pixels(const Header& header) {
+  constexpr std::size_t kColorSpaceOffset = 16;
+  const PixelFormat format = header.shape.format;
+  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB                ? "Lab "
+                                 : format.color.model == Color::Model::gray && header.palette.empty() ? "GRAY"
+                                 : format.color == Color::cmyk                                        ? "CMYK"
+                                                               : "RGB ";
+  const std::string& icc = header.metadata.icc;
+  return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
+}
+
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
   const Size read_size{header.shape.width, header.shape.height};
@@ -238,14 +238,11 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   const PixelFormat written{
       edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
       is_gray ? Color::gray : nearest_color(edit.result.format.color, capacity)};
-  const bool has_profile = profile_describes_pixels(header);
-  if (edit.makes_srgb && read.color == Color::cmyk && !has_profile)
+  if (edit.makes_srgb && read.color == Color::cmyk && !profile_describes_pixels(header))
     header.losses.push_back(
         {"it has no CMYK profile, so its colours are only a guess", Severity::appearance});
-  if (edit.makes_srgb ||
-      (has_profile && edit.result.format.color == Color::cmyk && written.color != Color::cmyk))
-    state_srgb(header.metadata);
-  note_pixel_losses(edit.result.format, written, has_profile,
+  if (edit.makes_srgb) state_srgb(header.metadata);
+  note_pixel_losses(edit.result.format, written, edit.makes_srgb,
                     is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(

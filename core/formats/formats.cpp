@@ -117,7 +117,7 @@ std::vector<Format> make_formats() {
        {"gif"},
        [](Start start) { return start.starts_with("GIF8"); },
        {.types = {u8},
-        .colors = {rgb, rgba},
+        .colors = {gray, rgb, rgba},
         .side = 65535,
         .metadata = {.icc = true, .exif_and_xmp = true},
         .containers = {Container::gif},

@@ -18,7 +18,11 @@ class FrameDecoder final : public Decoder {
     if (index < player_->durations.size()) header_.duration = player_->durations[index];
   }
 
-  void read(Band band) override { copy_rows(player_->frame(index_), band); }
+  void read(Band band) override {
+    copy_rows(player_->frame(index_), band);
+    header_.losses = player_->header.losses;
+  }
+  bool finds_losses_late() const override { return player_->finds_losses_late; }
   int skip_to(Region wanted) override { return wanted.rows.begin; }
 
  private:

@@ -40,7 +40,9 @@ def seconds_of(work: Callable[[], Any]) -> float:
 def volumes() -> None:
     stack = np.random.default_rng(1).integers(0, 65536, (256, 1024, 1024), "u2")
     tifffile.imwrite("stack.tif", stack)
-    tifffile.imwrite("tall.tif", (page for _ in range(10) for page in stack), shape=(2560, 1024, 1024), dtype="u2", bigtiff=True)
+    tifffile.imwrite(
+        "tall.tif", (page for _ in range(10) for page in stack), shape=(2560, 1024, 1024), dtype="u2", bigtiff=True
+    )
     os.sync()
     rivals = {
         "gaussian:2x2x2": lambda: ndimage.gaussian_filter(stack, 2, mode="nearest"),
@@ -75,7 +77,9 @@ def hillshade() -> None:
             terrain(dtype, voids, -9999)
             ours, _ = command(IMGFILT, "-j", "2", "-f", "hillshade", "dem.tif", "-o", "out.tif")
             theirs, _ = command("gdaldem", "hillshade", "-q", "dem.tif", "out.tif")
-            print(f"| {dtype}, voids: {voids} | {1e3 * ours:.0f} | {1e3 * theirs:.0f} | {theirs / ours:.1f} |", flush=True)
+            print(
+                f"| {dtype}, voids: {voids} | {1e3 * ours:.0f} | {1e3 * theirs:.0f} | {theirs / ours:.1f} |", flush=True
+            )
 
 
 def in_memory(name: str, *options: str) -> float:

@@ -98,7 +98,7 @@ TEST_CASE("Netpbm rows go from pipe to pipe without a copy on disk, unless they 
   const Result cut = here.shell("head -c 500000 in.ppm | \"$IMGFILT\" -f sharpen - -o out.ppm");
   CHECK_THAT(cut.err, ContainsSubstring("truncated"));
   CHECK_FALSE(here.exists("out.ppm"));
-  CHECK_THAT(here.shell("cat in.ppm in.ppm | \"$IMGFILT\" -f sharpen - -o out.ppm").err,
+  CHECK_THAT(here.shell("cat in.ppm in.ppm | \"$IMGFILT\" -f sharpen - -o out.tif").err,
              ContainsSubstring("only the first of its images"));
 }
 

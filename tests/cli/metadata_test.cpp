@@ -219,6 +219,7 @@ TEST_CASE("pictures and videos after the first image get a warning, and are neve
     INFO(loss);
     here.write("in", bytes);
     CHECK_THAT(filter(here, {"-f", "copy", "in", "-o", "out.tif"}), ContainsSubstring(loss));
+    if (bytes[0] == 'P') continue;  // Netpbm takes the whole run
     const Result result = here.run({"-f", "invert", "in", "--in-place"});
     CHECK(result.code == 1);
     CHECK_THAT(result.err, ContainsSubstring(loss));

@@ -69,7 +69,7 @@ TEST_CASE("a crop decodes only the tiles that it needs, and still notices what f
   for (const std::string name : {"a.jpg", "a.ppm"}) {
     here.save(name, image);
     here.write(name, here.read(name) + here.read(name));
-    CHECK_THAT(expect_code(1, here.run({"-f", "crop:9x9", name, "--in-place"})).err,
+    CHECK_THAT(expect_code(1, here.run({"-f", "crop:9x9", name, "-o", "out.png", "--strict"})).err,
                ContainsSubstring("only the first of its images"));
   }
 }

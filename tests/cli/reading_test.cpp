@@ -64,7 +64,7 @@ TEST_CASE("a PNG's palette becomes RGB, or RGBA where it has transparency") {
   CHECK_THROWS_WITH(read(make_png(picture)), ContainsSubstring("not in its palette"));
 }
 
-TEST_CASE("an animated PNG is refused unless a frame is picked, which is drawn on those before it") {
+TEST_CASE("a frame of an animated PNG is drawn on those before it") {
   const auto control = [](int sequence, int width, int left) {
     return Chunk{"fcTL", big_bytes(sequence, 4) + big_bytes(width, 4) + big_bytes(1, 4) + big_bytes(left, 4) +
                              std::string(10, 0)};
@@ -74,7 +74,6 @@ TEST_CASE("an animated PNG is refused unless a frame is picked, which is drawn o
        .samples = {10, 20},
        .chunks = {{"acTL", big_bytes(2, 4) + big_bytes(0, 4)}, control(0, 2, 0)},
        .late_chunks = {control(1, 1, 1), {"fdAT", big_bytes(2, 4) + png_pixels({.samples = {99}})}}});
-  CHECK_THROWS_WITH(read(bytes), ContainsSubstring("animation of 2 frames"));
   CHECK(samples_of(read(bytes, 1).band()) == Samples{10, 255, 20, 255});
   CHECK(samples_of(read(bytes, 2).band()) == Samples{10, 255, 99, 255});
   CHECK_THROWS_WITH(read(bytes, 3), ContainsSubstring("there is no page 3"));
@@ -196,9 +195,10 @@ TEST_CASE("a file that cannot be read rightly is refused with its cause") {
   const auto [bytes, cause] = GENERATE(table<std::string, std::string>({
       {"", "empty"},
       {"<html>not found</html>", "not an image"},
-      {"GIF89a", "GIF is not supported"},
-      {"\0\0\0\30ftypheic\0\0\0\0mif1heic"s, "HEIC is not supported"},
-      {"\0\0\0\34ftypavif\0\0\0\0avifmif1"s, "AVIF is not supported"},
+      {"GIF89a", "truncated"},
+      {"\x1f\x8b\x08", "gzip"},
+      {"\0\0\0\30ftypheic\0\0\0\0mif1heic"s, "damaged"},
+      {"\0\0\0\34ftypavif\0\0\0\0avifmif1"s, "truncated"},
       {"II*\0\20\0\0\0CR\2\0"s, "camera raw"},
       {make_tiff({{.photometric = PHOTOMETRIC_CFA, .data = "a"}}), "camera raw"},
       {make_tiff({{.samples = 3, .photometric = PHOTOMETRIC_ITULAB, .data = "abc"}}), "Lab colour"},

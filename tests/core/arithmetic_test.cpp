@@ -161,7 +161,7 @@ TEST_CASE("every filter of the catalogue has a definition to be checked against"
                                                    // These are in tone_and_size_test.cpp.
                                 "otsu", "sauvola", "stretch", "linear", "srgb", "crop", "resize",
                                 // These are in tests/readers.
-                                "hillshade", "project"};
+                                "hillshade", "project", "to-srgb"};
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }

@@ -67,8 +67,9 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   };
   time("imgfilt", [&] {
     if (!is_max) return graph.enqueue(layout, workspace, stream);
-    auto* keys = output.row<cuda::ReductionKeys>(0);
-    check(cudaMemsetAsync(keys, 0, sizeof(*keys), stream), "clear memory");
+    auto* keys = output.row<cuda::ReductionKey>(0);
+    check(cudaMemsetAsync(keys, 0, sizeof(*keys) * static_cast<std::size_t>(shape.format.channels()), stream),
+          "clear memory");
     cuda::reduce_plane(Statistic::Kind::maximum, input, shape, keys, stream);
   });
   if (!is_max) print(row, "estimate", cuda::kernel_seconds(wanted, multiprocessors));

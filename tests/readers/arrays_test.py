@@ -14,7 +14,9 @@ class Npy(Case):
         for dtype in ("u1", "i1", "<u2", ">u2", ">i2", "<u4", ">i4", "<i8", ">f2", "<f4", ">f4", ">f8", "?"):
             for shape in ((5, 7), (5, 7, 1), (5, 70, 3), (1, 5, 7, 1), (4, 5, 7, 6)):
                 for order in "CF":
-                    array = np.asarray((noise(shape, "u1", 0, 100) % (2 if dtype == "?" else 100)).astype(dtype), order=order)
+                    array = np.asarray(
+                        (noise(shape, "u1", 0, 100) % (2 if dtype == "?" else 100)).astype(dtype), order=order
+                    )
                     np.save("in.npy", array)
                     self.tool("-f", "copy", "--type", "same", "in.npy", "-o", "out.npy")
                     self.assertEqual(np.load("out.npy").dtype, array.dtype.newbyteorder("<"))
@@ -59,7 +61,9 @@ class Fits(Case):
             cube = noise((3, 5, 7), dtype, 0 if dtype[0] == "u" else -100, 100)
             self.save(fits.PrimaryHDU(cube, fits.Header([("OBJECT", "M 31", "target"), ("HISTORY", "taken")])))
             got = self.result("-f", "copy", "--type", "same")[0]
-            self.assertEqual((got.data.dtype.str[1:], got.header["OBJECT"], list(got.header["HISTORY"])), (dtype, "M 31", ["taken"]))
+            self.assertEqual(
+                (got.data.dtype.str[1:], got.header["OBJECT"], list(got.header["HISTORY"])), (dtype, "M 31", ["taken"])
+            )
             self.assertNotIn("CHECKSUM", got.header)
             self.same(got.data, cube)
             self.same(self.result("-f", "project:max", says=".*")[0].data, cube.max(0), 1e-5)
@@ -97,7 +101,9 @@ class Fits(Case):
         ):
             self.save(fits.PrimaryHDU(noise((40, 60)), header := fits.Header({**sky, **matrix})))
             got = self.result("-f", "crop:40x30+8+4", "-f", "resize:20x10:exact")[0]
-            self.same(WCS(got.header).all_pix2world([[3, 2]], 0), WCS(header).all_pix2world([[8 + 6.5, 4 + 7]], 0), 1e-10)
+            self.same(
+                WCS(got.header).all_pix2world([[3, 2]], 0), WCS(header).all_pix2world([[8 + 6.5, 4 + 7]], 0), 1e-10
+            )
 
     def test_colour_becomes_planes_and_damage_is_refused(self):
         np.save("in.npy", pixels := noise((700, 300, 3)))

@@ -26,7 +26,9 @@ class Bands(Case):
         pixels = (noise((12, 11, 70), "f4") * np.arange(1, 71)).astype("f4")
         save_tiff("in.tif", pixels, planarconfig="contig", metadata=None)
         channels = self.report("stats", "in.tif", "--memory", "64M")["channels"]
-        self.same(np.array([one["percentiles"]["50"] for one in channels], "f4"), np.sort(pixels.reshape(-1, 70), 0)[66])
+        self.same(
+            np.array([one["percentiles"]["50"] for one in channels], "f4"), np.sort(pixels.reshape(-1, 70), 0)[66]
+        )
         self.same(np.array([one["mean"] for one in channels]), pixels.mean((0, 1), float), 1e-3)
         for name in ("otsu", "flatten:2", "clahe:2", "canny"):
             save_tiff("band.tif", pixels[..., 41], metadata=None)

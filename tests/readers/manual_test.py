@@ -1,16 +1,11 @@
 """The commands of docs/measured-data.md, as they are written."""
 
-import os
-import re
-import subprocess
 import unittest
-from pathlib import Path
 
-from support import IMGFILT, Case, need, noise, np, save_tiff, tifffile
+from support import Case, need, noise, np, save_tiff, tifffile
 
 fits = need("astropy.io.fits")
 Image = need("PIL.Image")
-MANUAL = Path(__file__).resolve().parents[2] / "docs/measured-data.md"
 
 
 class Manual(Case):
@@ -29,10 +24,7 @@ class Manual(Case):
         Image.fromarray(noise((20, 20), "u1", 0, 5), "P").save("classes.png")
         np.save("volume.npy", noise((5, 9, 9, 1), "f4"))
 
-        path = f"{os.path.dirname(IMGFILT)}:{os.environ['PATH']}"
-        for commands in re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL):
-            done = subprocess.run(["bash", "-ec", commands], env={"PATH": path}, capture_output=True, text=True, check=False)
-            self.assertEqual((done.returncode, done.stderr), (0, ""), commands)
+        self.follow_manual("measured-data.md")
 
         with tifffile.TiffFile("clean.tif") as file:
             self.assertEqual((file.series[0].axes, file.series[0].shape), ("TZCYX", (2, 6, 2, 40, 40)))

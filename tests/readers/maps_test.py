@@ -29,12 +29,17 @@ class Maps(Case):
     def test_hillshade_agrees_with_gdaldem(self):
         save_map("in.tif", terrain(90, 140))
         for azimuth, altitude, z in ((315, 45, 1), (70, 20, 2.5)):
-            want = gdal.DEMProcessing("", "in.tif", "hillshade", format="MEM", azimuth=azimuth, altitude=altitude, zFactor=z).ReadAsArray()
+            want = gdal.DEMProcessing(
+                "", "in.tif", "hillshade", format="MEM", azimuth=azimuth, altitude=altitude, zFactor=z
+            ).ReadAsArray()
             got = self.filtered("-f", f"hillshade:{azimuth}:{altitude}:{z}")
             self.same(got[1:-1, 1:-1].astype(int), want[1:-1, 1:-1], 1)
             self.same(got[1:-1, 1:-1] == 0, want[1:-1, 1:-1] == 0)
         facts = gdal.Info("out.tif", format="json")
-        self.assertEqual((facts["geoTransform"], facts["bands"][0]["type"], facts["bands"][0]["noDataValue"]), (list(PLACE), "Byte", 0))
+        self.assertEqual(
+            (facts["geoTransform"], facts["bands"][0]["type"], facts["bands"][0]["noDataValue"]),
+            (list(PLACE), "Byte", 0),
+        )
         self.filtered("-f", "resize:50%", source="in.tif")
         self.tool("-f", "hillshade", "out.tif", "-o", "half.tif")
         self.same(self.filtered("-f", "resize:50%", "-f", "hillshade"), gdal.Open("half.tif").ReadAsArray())
@@ -49,9 +54,13 @@ class Maps(Case):
                 self.assertEqual(validator.validate("out.tif", full_check=True)[:2], ([], []))
                 result = gdal.Open("out.tif")
                 band = result.GetRasterBand(1)
-                self.assertEqual((result.GetMetadataItem("LAYOUT", "IMAGE_STRUCTURE"), band.GetBlockSize()), ("COG", [256, 256]))
+                self.assertEqual(
+                    (result.GetMetadataItem("LAYOUT", "IMAGE_STRUCTURE"), band.GetBlockSize()), ("COG", [256, 256])
+                )
                 self.assertEqual(band.GetOverviewCount(), 3)
-                full, half = (np.ma.masked_equal(one.ReadAsArray(), band.GetNoDataValue()) for one in (band, band.GetOverview(0)))
+                full, half = (
+                    np.ma.masked_equal(one.ReadAsArray(), band.GetNoDataValue()) for one in (band, band.GetOverview(0))
+                )
                 want = full.reshape(half.shape[0], 2, half.shape[1], 2).mean((1, 3))
                 self.same(half.filled(0) * 1.0, want.filled(0), 0.5001)
 

@@ -10,12 +10,17 @@ KINDS = (("u1", 0), ("u2", 65535), ("i2", -32768), ("f4", -9999), ("f4", np.nan)
 
 def windows(values, function, size):
     """Of the valid samples in each window."""
-    got = ndimage.generic_filter(values, lambda all: function(np.sort(all[all == all])) if (all == all).any() else 0, size, mode="nearest")
+    got = ndimage.generic_filter(
+        values, lambda all: function(np.sort(all[all == all])) if (all == all).any() else 0, size, mode="nearest"
+    )
     return np.where(np.isnan(values), np.nan, got)
 
 
 def blurred(values, sigma, radius=4):
-    sums, weights = (ndimage.gaussian_filter(one, sigma, mode="nearest", truncate=radius) for one in (np.nan_to_num(values), 1.0 - np.isnan(values)))
+    sums, weights = (
+        ndimage.gaussian_filter(one, sigma, mode="nearest", truncate=radius)
+        for one in (np.nan_to_num(values), 1.0 - np.isnan(values))
+    )
     return np.where(np.isnan(values), np.nan, sums / np.maximum(weights, 1e-30))
 
 
@@ -58,7 +63,11 @@ class Voids(Case):
             values = self.terrain(dtype, nodata)
             white = {"u1": 255, "u2": 65535}.get(dtype, 1)
             self.same(self.valid("-f", "normalize"), values * white / np.nanmax(values), 1 if white > 1 else 1e-6)
-            self.same(self.valid("-e", "image_mean(v) + image_min(v + 1)"), 0 * values + np.nanmean(values) + np.nanmin(values) + 1, 0.51)
+            self.same(
+                self.valid("-e", "image_mean(v) + image_min(v + 1)"),
+                0 * values + np.nanmean(values) + np.nanmin(values) + 1,
+                0.51,
+            )
             found = self.report("stats", "-f", "dilate", "in.tif")["channels"][0]
             self.assertEqual((found["count"], found["max"]), ((values == values).sum(), np.nanmax(values)))
 

@@ -3,13 +3,17 @@
 import importlib
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
+from pathlib import Path
 from typing import Any
 
 IMGFILT = os.path.abspath(os.environ["IMGFILT"])
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
 def need(name: str) -> Any:
@@ -20,6 +24,17 @@ def need(name: str) -> Any:
         sys.exit(77)
 
 
+def need_programs(*names: str) -> None:
+    for name in names:
+        if not shutil.which(name):
+            print(f"SKIPPED: {name} is not installed")
+            sys.exit(77)
+
+
+def program(*words):
+    return subprocess.run(words, capture_output=True, check=True).stdout
+
+
 np = need("numpy")
 tifffile = need("tifffile")
 
@@ -27,6 +42,13 @@ tifffile = need("tifffile")
 def noise(shape, dtype="u2", low=1, high=None):
     high = high or (250 if np.dtype(dtype).itemsize == 1 else 30000)
     return np.random.default_rng(1).uniform(low, high, shape).astype(dtype)
+
+
+def scene(height=48, width=64, channels=3, dtype="u1"):
+    """Smooth enough for a lossy format, and unlike each of its turns and mirrors."""
+    y, x, c = np.ogrid[:height, :width, :channels]
+    levels = 0.5 + 0.25 * np.sin(x / 17 + c) + 0.2 * np.cos(y / 13 + 2 * c)
+    return (levels if dtype == "f4" else levels * np.iinfo(dtype).max).astype(dtype).squeeze()
 
 
 def save_tiff(name, pixels, nodata=None, **options):
@@ -55,6 +77,16 @@ class Case(unittest.TestCase):
         else:
             self.assertRegex(done.stderr, says)
         return done.stdout
+
+    def follow_manual(self, page):
+        """Every command must succeed without a message."""
+        path = f"{os.path.dirname(IMGFILT)}:{os.environ['PATH']}"
+        for commands in re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
+            words = ["bash", "-o", "pipefail", "-ec", commands]
+            done = subprocess.run(
+                words, env={"PATH": path}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+            )
+            self.assertEqual((done.returncode, re.sub(r"1 file filtered.*\n", "", done.stderr)), (0, ""), commands)
 
     def report(self, *words):
         return json.loads(self.tool(*words, "--json"))

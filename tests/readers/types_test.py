@@ -25,11 +25,15 @@ class Types(Case):
         got = self.filtered("-f", "copy", "--type", "u16", says=r"(?s)rounded to u16 \(4 samples.*clamped \(6 samples")
         self.same(got, np.array([[[0, 1, 1, 65535, 0]]] * 2))
         self.tool("-f", "copy", "--type", "u16", "in.tif", "--in-place", code=1, says="would lose data")
-        self.tool("-f", "copy", "--type", "i16", "in.tif", "--page", "1", "-o", "out.png", code=1, says="PNG holds no i16")
+        self.tool(
+            "-f", "copy", "--type", "i16", "in.tif", "--page", "1", "-o", "out.png", code=1, says="PNG holds no i16"
+        )
 
     def test_halves_round_as_numpy_does(self):
         halves = np.arange(0x7C00, dtype="u2").view("f2").astype("f4")
-        values = np.concatenate([halves, -(halves[1:] + halves[:-1]) / 2, halves[:-1] * np.float32(1.0003), [np.inf]]).astype("f4")
+        values = np.concatenate(
+            [halves, -(halves[1:] + halves[:-1]) / 2, halves[:-1] * np.float32(1.0003), [np.inf]]
+        ).astype("f4")
         save_tiff("in.tif", values[None])
         self.same(self.filtered("-f", "copy", "--type", "f16", says="rounded"), values.astype("f2")[None])
 
@@ -37,7 +41,9 @@ class Types(Case):
         for dtype in ("u4", "i4", "f8", "i8"):
             pixels = np.random.default_rng(1).integers(0, 256, (9, 11, 2, int(dtype[1])), "u1").view(dtype)[..., 0]
             for options in ({"planarconfig": "contig"}, {"planarconfig": "separate", "byteorder": ">"}):
-                save_tiff("in.tif", np.moveaxis(pixels, 2, 0) if "byteorder" in options else pixels, metadata=None, **options)
+                save_tiff(
+                    "in.tif", np.moveaxis(pixels, 2, 0) if "byteorder" in options else pixels, metadata=None, **options
+                )
                 self.assertEqual(self.filtered("-f", "crop:5x4+3+2").tobytes(), pixels[2:6, 3:8].tobytes())
         save_tiff("in.tif", np.array([[2**30 + 1, 2**30, 5]], "u4"))
         self.same(self.filtered("-f", "copy", "--type", "f64"), np.array([[2**30 + 1, 2**30, 5]]))
@@ -70,7 +76,9 @@ class Scans(Case):
     def test_greys_are_kept_unless_bit_is_asked_for(self):
         Image.fromarray(self.page).save("in.tif", compression="group4")
         self.assertEqual(self.filtered("-f", "box").dtype, "u1")
-        self.tool("-f", "box", "--type", "bit", "in.tif", "-o", "box.tif", says=r"greys become black or white \(\d+ samples")
+        self.tool(
+            "-f", "box", "--type", "bit", "in.tif", "-o", "box.tif", says=r"greys become black or white \(\d+ samples"
+        )
         self.tool("-f", "median", "in.tif", "-o", "median.tif")
         with Image.open("box.tif") as box, Image.open("median.tif") as median:
             self.same(np.array(box), np.array(median))

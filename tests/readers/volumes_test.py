@@ -25,7 +25,9 @@ class Filters(Case):
         save_tiff("in.tif", volume)
         for border, mode in MODES.items():
             with self.subTest(border):
-                self.same(self.filtered("-f", "gaussian:2x1x1.5", "--border", border), blur(volume, (1.5, 1, 2), mode), 1)
+                self.same(
+                    self.filtered("-f", "gaussian:2x1x1.5", "--border", border), blur(volume, (1.5, 1, 2), mode), 1
+                )
                 got = self.filtered("-f", "median:5x3x3", "--border", border)
                 self.same(got, ndimage.median_filter(volume, (3, 3, 5), mode=mode))
                 got = self.filtered("-f", "box:3x5x7", "--border", border)
@@ -39,8 +41,12 @@ class Filters(Case):
             self.same(self.filtered("-f", "dilate:7x5x5:disk"), ndimage.grey_dilation(volume, **cells))
             self.same(self.filtered("-f", "tophat:7x5x5:disk"), ndimage.white_tophat(volume, **cells))
             self.same(self.filtered("-f", "percentile:30:7x5x5:disk"), ndimage.percentile_filter(volume, 30, **cells))
-            self.same(self.filtered("-f", "box:7x5x5:disk"), ndimage.generic_filter(volume * 1.0, np.mean, **cells), 0.5001)
-            self.same(self.filtered("-f", "stddev:7x5x5:disk"), ndimage.generic_filter(volume * 1.0, np.std, **cells), 1)
+            self.same(
+                self.filtered("-f", "box:7x5x5:disk"), ndimage.generic_filter(volume * 1.0, np.mean, **cells), 0.5001
+            )
+            self.same(
+                self.filtered("-f", "stddev:7x5x5:disk"), ndimage.generic_filter(volume * 1.0, np.std, **cells), 1
+            )
 
     def test_filters_made_of_gaussians(self):
         volume = noise((10, 9, 8), "f4", 0.1, 1)

@@ -85,12 +85,15 @@ class File final : public FitsFile {
 
   std::string cards() {
     // A compressed image lies in a table, which these describe. The # stands for any number.
-    std::vector<std::string> of_table{"TFIELDS", "TTYPE#",  "TFORM#",  "THEAP",    "ZIMAGE",   "ZSIMPLE",  "ZTENSION", "ZEXTEND",
-                                      "ZBLOCKED", "ZBITPIX", "ZNAXIS",  "ZNAXIS#",  "ZPCOUNT",  "ZGCOUNT",  "ZTILE#",   "ZCMPTYPE",
-                                      "ZMASKCMP", "ZNAME#",  "ZVAL#",   "ZQUANTIZ", "ZDITHER0", "ZBLANK",   "ZSCALE",   "ZZERO",
+    std::vector<std::string> of_table{"TFIELDS",  "TTYPE#",   "TFORM#",   "THEAP",    "ZIMAGE",   "ZSIMPLE",
+                                      "ZTENSION", "ZEXTEND",  "ZBLOCKED", "ZBITPIX",  "ZNAXIS",   "ZNAXIS#",
+                                      "ZPCOUNT",  "ZGCOUNT",  "ZTILE#",   "ZCMPTYPE", "ZMASKCMP", "ZNAME#",
+                                      "ZVAL#",    "ZQUANTIZ", "ZDITHER0", "ZBLANK",   "ZSCALE",   "ZZERO",
                                       "ZHECKSUM", "ZDATASUM"};
     std::vector<char*> left_out;
-    if (is_compressed_) std::ranges::transform(of_table, std::back_inserter(left_out), [](std::string& key) { return key.data(); });
+    if (is_compressed_)
+      std::ranges::transform(of_table, std::back_inserter(left_out),
+                             [](std::string& key) { return key.data(); });
     char* text = nullptr;
     int count = 0;
     fits_hdr2str(file_.get(), 0, left_out.data(), static_cast<int>(left_out.size()), &text, &count, &status_);

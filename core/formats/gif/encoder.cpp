@@ -99,7 +99,9 @@ class GifWriter {
       for (int x = 0; x < image.shape.width; ++x, pixel += channels) {
         const int alpha = channels == 4 ? pixel[3] : 255;
         has_soft_alpha |= alpha != 0 && alpha != 255;
-        *target++ = alpha < 128 ? kClearPixel : pixel[0] | pixel[1] << 8 | pixel[2] << 16;
+        *target++ = alpha < 128     ? kClearPixel
+                    : channels == 1 ? pixel[0] * 0x10101
+                                    : pixel[0] | pixel[1] << 8 | pixel[2] << 16;
       }
     }
     if (has_soft_alpha) lose("GIF's pixels are either clear or opaque");

@@ -205,7 +205,10 @@ class Library final : public AvifLibrary {
     const auto encoder = owned(avifEncoderCreate(), avifEncoderDestroy);
     encoder->maxThreads = coding.threads;
     encoder->speed = std::array{10, 8, 5}.at(coding.effort);
+    // Threads share the tiles. If they shared rows too, one thread would give other pixels than several.
     encoder->autoTiling = AVIF_TRUE;
+    if (avifCodecName(AVIF_CODEC_CHOICE_AOM, AVIF_CODEC_FLAG_CAN_ENCODE) != nullptr)
+      static_cast<void>(avifEncoderSetCodecSpecificOption(encoder.get(), "row-mt", "0"));
 #if AVIF_VERSION_MAJOR >= 1
     encoder->quality = std::min(coding.quality.value_or(100), coding.quality ? 99 : 100);
     encoder->qualityAlpha = AVIF_QUALITY_LOSSLESS;

@@ -1,6 +1,7 @@
 #include "core/files/module.h"
 #include "core/formats/codecs.h"
 #include "core/formats/color/color_space.h"
+#include "core/formats/conversion.h"
 #include "core/formats/jxl/library.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/whole_image.h"
@@ -12,16 +13,23 @@ namespace {
 const JxlLibrary& jxl_library() { return module_library<JxlLibrary>("jxl"); }
 
 void apply_profile(ConstBand linear, std::string_view profile, Band target) {
+  constexpr ToneCurve kLinear{1, 1, 0, 1, 0};  // below 0 too, where the colours outside sRGB are
   const PixelFormat format = linear.shape.format;
   const std::string source =
-      color_library().make_profile(kSrgbColors, {1, 1, 0, 0, 0}, format.color.model == Color::Model::gray);
-  const Recoloring recolor = color_library().transform(source, format, profile, target.shape.format);
-  for_each_in_parallel(target.shape.height, [&](int y) { recolor(linear, target.part({y, y + 1})); });
+      color_library().make_profile(kSrgbColors, kLinear, format.color.model == Color::Model::gray);
+  // Little CMS clips the input to 0..1 unless the output is in floats too.
+  const Recoloring recolor = color_library().transform(source, format, profile, format);
+  for_each_in_parallel(target.shape.height, [&](int y) {
+    Image row(linear.shape, 1);
+    recolor(linear, row.as_rows({y, y + 1}));
+    convert_rows(row.as_rows({y, y + 1}), target.part({y, y + 1}));
+  });
 }
 
 JxlHost host_for(const InputFile* file) {
   return {
       .read = [file](std::uint64_t offset, std::uint64_t count) { return file->read_up_to(offset, count); },
+      .note_trailer = [file](std::uint64_t end, Losses& losses) { note_trailer(*file, end, losses); },
       .for_each_in_parallel = for_each_in_parallel,
       .threads = available_threads(),
       .apply_profile = apply_profile};

@@ -73,6 +73,9 @@ class Reading {
     }
   }
 
+  /// Of what was read, once the last event has come.
+  std::uint64_t end() { return offset_ - JxlDecoderReleaseInput(get()); }
+
   /// Of the upright image.
   JxlBasicInfo admitted_info(Shape& shape) const {
     JxlBasicInfo info{};
@@ -110,7 +113,10 @@ class JxlPlayer final : public Player {
       if (event == JXL_DEC_BOX_NEED_MORE_OUTPUT) grow_box(reading.get());
     }
     end_box(reading.get());
+    // Only decoding tells where a file without boxes ends.
+    finds_losses_late = info_.have_container == 0;
     if (durations.empty()) throw RunError("the file is truncated; fetch or copy it again");
+    host_.admit = nullptr;  // it is valid while the file is opened only
     header.storage.is_lossless = info_.uses_original_profile != 0 && !was_jpeg_;
     header.storage.is_lossy = !header.storage.is_lossless;
   }
@@ -223,7 +229,11 @@ class JxlPlayer final : public Player {
         throw_unreadable();
       }
     }
-    if (index + 1 == durations.size()) reading_.reset();
+    if (index + 1 == durations.size()) {
+      if (std::exchange(finds_losses_late, false) && reading.next_event() == JXL_DEC_SUCCESS)
+        host_.note_trailer(reading.end(), header.losses);
+      reading_.reset();
+    }
     if (needs_profile_) host_.apply_profile(decoded, header.metadata.icc, pixels);
     return pixels;
   }

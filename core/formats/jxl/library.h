@@ -11,6 +11,8 @@ namespace imgfilt {
 struct JxlHost {
   /// Fewer bytes where the file ends.
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> read;
+  /// Is told where the image ends.
+  std::function<void(std::uint64_t end, Losses&)> note_trailer;
   /// Throws unless an image may have this shape. It is asked before the library allocates for one.
   std::function<void(const Shape&, bool is_animation)> admit;
   /// Of the pool's threads, so that the library starts none.
