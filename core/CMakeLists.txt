@@ -12,6 +12,13 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libtiff-4 libisal zlib)
 
 imgfilt_add_library(imgfilt_files files/*.cpp formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp)
+# These folders are so small that each alone would spend most of its time on headers.
+foreach(folders "bmp;fits;netpbm;npy;y4m" "color;exr;gif;heif;jpeg2000;jxl;opencv;webp")
+  list(GET folders 0 group)
+  list(TRANSFORM folders REPLACE ".+" "formats/\\0/*.cpp")
+  file(GLOB sources ${folders})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSION}")
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)

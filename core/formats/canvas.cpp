@@ -12,7 +12,7 @@ void draw(ConstBand pixels, const Patch& patch, Band canvas) {
   const PixelFormat to = canvas.shape.format;
   const int colors = from.color_channels();
   const Region area = patch.area.within({{0, canvas.shape.width}, canvas.rows});
-  for (int y = area.rows.begin; y < area.rows.end && area.columns.size() > 0; ++y) {
+  for (int y = area.rows.begin; y < area.rows.end && !area.columns.empty(); ++y) {
     const Sample* source = pixels.row<Sample>(y - area.rows.begin);
     Sample* target = canvas.row<Sample>(y) + area.columns.begin * to.channels();
     for (int x = 0; x < area.columns.size(); ++x, source += from.channels(), target += to.channels()) {
@@ -37,7 +37,7 @@ void Canvas::clear(Region area) {
   const Band canvas = canvas_.band();
   const std::size_t pixel_bytes = canvas.shape.format.pixel_bytes();
   area = area.within({{0, canvas.shape.width}, canvas.rows});
-  for (int y = area.rows.begin; y < area.rows.end && area.columns.size() > 0; ++y)
+  for (int y = area.rows.begin; y < area.rows.end && !area.columns.empty(); ++y)
     std::memset(canvas.row(y) + area.columns.begin * pixel_bytes, 0, area.columns.size() * pixel_bytes);
 }
 

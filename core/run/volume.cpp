@@ -94,7 +94,7 @@ VolumeRun::Kept VolumeRun::source_for(Value value, int z) {
   if (node == nullptr || !node->is<Slice>()) return from_ring(value, z);
   const int other = map_border(node->border, z + std::get<Slice>(node->operation).dz, depth_);
   if (other != kOutside) return source_for(node->inputs[0], other);
-  const auto zeros = std::make_shared<KeptImage>(memory_);
+  auto zeros = std::make_shared<KeptImage>(memory_);
   zeros->store = std::make_unique<Zeros>(plan_.graph.shape_of(value));
   return zeros;
 }

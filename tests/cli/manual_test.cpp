@@ -29,6 +29,7 @@ TEST_CASE("the help, the man page and the page on commands name every command an
   const Workspace here;
   const std::string help = expect_code(0, here.run({"--help"})).out;
   std::string page = expect_code(0, here.run({"man"})).out;
+  for (std::size_t at = 0; (at = page.find("\\:", at)) != std::string::npos;) page.erase(at, 2);
   std::erase(page, '\\');
   for (const std::string& text : {help, page}) {
     check_names_everything(text);

@@ -116,9 +116,9 @@ class GifWriter {
     for (int y = 0; y < whole_.rows.end; ++y) {
       Span columns = whole_.columns;
       const auto is_same = [&](int x) { return waiting_[place_of(x, y)] == shown_[place_of(x, y)]; };
-      while (columns.size() > 0 && is_same(columns.begin)) ++columns.begin;
-      while (columns.size() > 0 && is_same(columns.end - 1)) --columns.end;
-      if (columns.size() > 0)
+      while (!columns.empty() && is_same(columns.begin)) ++columns.begin;
+      while (!columns.empty() && is_same(columns.end - 1)) --columns.end;
+      if (!columns.empty())
         area = area ? Region{area->columns.hull(columns), {area->rows.begin, y + 1}}
                     : Region{columns, {y, y + 1}};
     }
