@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/tbb/kernels/kernels.h"
+#include "backends/tbb/merge_plan.h"
 #include "core/graph/integer_sums.h"
 
 namespace imgfilt::cpu {
@@ -52,10 +53,21 @@ Stage stage_for(const Node& node, const Rank& op) {
   const auto [rx, ry] = op.halo();
   const int cells = op.window.area();
   const bool is_u8 = node.input.type == SampleType::u8;
-  if (op.is_square_median(kLargestMedianNetwork)) {
+  if (op.is_square_median(largest_median_network())) {
     return {make_median_network, "selection network shared between rows", per_byte(node, 0.015 * cells),
             median_network_rows(2 * rx + 1)};
   }
+  const std::size_t merge_bytes = MergePlan::bytes_for(op.window);
+  if (suits_rank_merges(op) && cells <= (is_u8                                ? 9 * 9
+                                         : node.input.type == SampleType::u16 ? 29 * 29
+                                                                              : 23 * 23))
+    return {make_rank_merges,
+            "merges of sorted rows, shared between windows",
+            per_byte(node, 0.015 * cells),
+            MergePlan::kRows,
+            0,
+            0,
+            merge_bytes};
   if (cells <= (is_u8 ? 21 : node.input.type == SampleType::u16 ? 81 : 49))
     return {make_rank_network,    "selection network", per_byte(node, 0.08 * cells), 1, 0, 0,
             std::size_t{32} << 10};
@@ -70,14 +82,17 @@ Stage stage_for(const Node& node, const Rank& op) {
   };
   const std::size_t lists = 48 * static_cast<std::size_t>(cells);  // of the cells, while a kernel is made
   if (is_u8) {
+    const std::size_t steady_bytes = suits_rank_merges(op) && cells <= kMostSteadyMergeCells ? merge_bytes
+                                     : op.window.is_rectangle()
+                                         ? histogram_bytes * (kRankHistogramColumns + 32)
+                                         : 0;
     return {make_rank_counts,
             "counts in bit planes, eight levels a pass",
             1 + 0.2 * rx,
             kRankCountsRows,
             0,
             0,
-            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists +
-                (op.window.is_rectangle() ? histogram_bytes * (kRankHistogramColumns + 32) : 0)};
+            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists + steady_bytes};
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
   const int side = sorted_tile_side(op.halo());

@@ -7,6 +7,13 @@ namespace imgfilt::cpu {
 
 /// The columns that counting in bit planes hands to the histograms at a time, where those are faster.
 inline constexpr int kRankHistogramColumns = 768;
+/// Up to so many cells, those columns go to merges instead.
+inline constexpr int kMostSteadyMergeCells = 21 * 21;
+
+/// Each row is sorted whole, which costs too much for a long one.
+inline bool suits_rank_merges(const Rank& op) {
+  return op.window.is_rectangle() && op.halo().x <= 15 && op.halo().y > 0 && op.window.area() > 9;
+}
 
 /// A graph as the CPU runs it, with a stage for each node.
 struct Program {

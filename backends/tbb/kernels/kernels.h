@@ -33,7 +33,8 @@ MakeKernel make_running_row;
 
 // Rank kernels take u8, u16 or i32.
 
-inline constexpr int kLargestMedianNetwork = 9;
+/// It depends on how many registers there are.
+int largest_median_network();
 constexpr int median_network_rows(int size) { return size == 3 ? 2 : 4; }
 MakeKernel make_median_network;
 /// For a Rank or a RankAcross. Past so many cells it counts, since each bit then costs less than sorting.
@@ -41,6 +42,8 @@ MakeKernel make_rank_network;
 inline int most_network_cells(const Node& node) {
   return node.input.type == SampleType::u8 ? 27 : node.input.type == SampleType::u16 ? 81 : 250;
 }
+/// For a rectangle. It makes `MergePlan::kRows` at once.
+MakeKernel make_rank_merges;
 /// For u8 in a rectangle.
 MakeKernel make_rank_histogram;
 /// For u8. It makes this many rows at once.

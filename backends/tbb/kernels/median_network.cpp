@@ -15,11 +15,12 @@ HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
 
-// Unrolled, the networks take minutes to build for emulated vectors or under a sanitizer.
+// Larger networks spill too many registers. Emulated or sanitized vectors are in memory anyway, and slow to
+// build.
 #if HWY_TARGET == HWY_EMU128 || defined(IMGFILT_SANITIZE)
-constexpr int kLargestUnrolled = 3;
+constexpr int kLargestSize = 3;
 #else
-constexpr int kLargestUnrolled = kLargestMedianNetwork;
+constexpr int kLargestSize = IMGFILT_AVX512 ? 7 : 5;
 #endif
 
 template <class Sample, int kSize>
@@ -35,11 +36,7 @@ class NetworkKernel final : public RowKernel {
     for_each_step<Sample, kLanes<Sample>, kRows>(
         call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
           Machine machine{rows, index, channels};
-          if constexpr (kSize <= kLargestUnrolled) {
-            machine.run_unrolled(std::make_integer_sequence<int, kNetwork.length>{});
-          } else {
-            for (int i = 0; i < kNetwork.length; ++i) machine.interpret(kNetwork.instructions[i]);
-          }
+          machine.run_unrolled(std::make_integer_sequence<int, kNetwork.length>{});
 
 #pragma GCC unroll 4
           for (int y = 0; y < kRows; ++y) {
@@ -66,15 +63,6 @@ class NetworkKernel final : public RowKernel {
       if constexpr (kCode == Code::store) medians[target] = slots[a];
     }
 
-    HWY_INLINE void interpret(NetworkInstruction op) {
-      switch (op.code) {
-        case Code::load: return execute<Code::load>(op.target, op.a, op.b);
-        case Code::min: return execute<Code::min>(op.target, op.a, op.b);
-        case Code::max: return execute<Code::max>(op.target, op.a, op.b);
-        case Code::store: return execute<Code::store>(op.target, op.a, op.b);
-      }
-    }
-
     template <int... kIndex>
     HWY_INLINE void run_unrolled(std::integer_sequence<int, kIndex...> /*all*/) {
       // An array, because a fold expression this long exceeds clang's nesting limit.
@@ -98,17 +86,17 @@ class NetworkKernel final : public RowKernel {
   int channels_;
 };
 
-template <class Sample>
+template <class Sample, int kSize = kLargestSize>
 std::unique_ptr<RowKernel> make_for_size(const Node& node) {
-  switch (2 * node.halo().x + 1) {
-    case 3: return std::make_unique<NetworkKernel<Sample, 3>>(node);
-    case 5: return std::make_unique<NetworkKernel<Sample, 5>>(node);
-    case 7: return std::make_unique<NetworkKernel<Sample, 7>>(node);
-    default: return std::make_unique<NetworkKernel<Sample, kLargestMedianNetwork>>(node);
+  if constexpr (kSize > 3) {
+    if (2 * node.halo().x + 1 < kSize) return make_for_size<Sample, kSize - 2>(node);
   }
+  return std::make_unique<NetworkKernel<Sample, kSize>>(node);
 }
 
 }  // namespace
+
+int largest_median_network() { return kLargestSize; }
 
 std::unique_ptr<RowKernel> make_median_network(const Node& node, int /*max_width*/) {
   if (node.input.type == SampleType::u8) return make_for_size<uint8_t>(node);
@@ -122,5 +110,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_median_network)
+
+HWY_EXPORT(largest_median_network);
+int largest_median_network() { return HWY_DYNAMIC_DISPATCH(largest_median_network)(); }
 }  // namespace imgfilt::cpu
 #endif

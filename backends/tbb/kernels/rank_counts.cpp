@@ -3,7 +3,7 @@
 // counts are kept a bit to a vector, so one logic instruction works on eight levels of a vector of pixels.
 // As the window moves down, only the cells along its edges are counted in and out. A tile takes one such pass
 // for every eight levels that its results span, and most tiles span few. Where they span many, as along the
-// strokes of a scanned page, a rectangle is handed to the histograms, whose cost is the same on any picture.
+// strokes of a scanned page, a rectangle is handed to a kernel whose cost is the same on any picture.
 
 #include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
@@ -24,7 +24,7 @@ using Bytes = Vector<uint8_t>;
 constexpr int kWidth = kLanes<uint8_t>;
 
 constexpr int kLevels = 8;
-/// Cells are counted this many at a time.
+/// Cells are counted this many at a time. The last batch of a window's edge may be one or more quarters.
 constexpr int kBatch = 16;
 
 /// Adds two bits to `sum`, and returns the carry.
@@ -55,16 +55,28 @@ class Counts {
     carry_up(add_tree<3>(origin, cells), splat<uint8_t>(255));
   }
 
-  /// Subtracting 16 cells is adding them to the complement, whose carry is a borrow.
-  HWY_INLINE void exchange(const uint8_t* origin, const int* entering, const int* leaving) {
-    const Bytes carry = add_tree<3>(origin, entering);
+  /// Subtracting cells is adding them to the complement, whose carry is a borrow.
+  HWY_INLINE void exchange(const uint8_t* origin, const int* entering, const int* leaving, int cells) {
+    const Bytes carry = add_quarters(origin, entering, cells);
     for (int bit = 0; bit < 4; ++bit) planes_[bit] = hn::Not(planes_[bit]);
-    const Bytes borrow = add_tree<3>(origin, leaving);
+    const Bytes borrow = add_quarters(origin, leaving, cells);
     for (int bit = 0; bit < 4; ++bit) planes_[bit] = hn::Not(planes_[bit]);
     carry_up(hn::Xor(carry, borrow), carry);
   }
 
  private:
+  /// Adds the quarters of a batch that hold `count` cells, and returns the carry out of the fourth bit.
+  HWY_INLINE Bytes add_quarters(const uint8_t* origin, const int* cells, int count) {
+    const Bytes none = splat<uint8_t>(0);
+    const auto one_quarter = [&](const int* first) IMGFILT_LOOP_BODY {
+      return add_bits(planes_[2], add_tree<1>(origin, first), none);
+    };
+    if (count <= 4) return add_bits(planes_[3], one_quarter(cells), none);
+    const Bytes half = add_tree<2>(origin, cells);
+    if (count <= 8) return add_bits(planes_[3], half, none);
+    return add_bits(planes_[3], half, count <= 12 ? one_quarter(cells + 8) : add_tree<2>(origin, cells + 8));
+  }
+
   /// Harley and Seal's tree of adders. It takes 2^(kBit + 1) cells, and returns the carry out of that bit.
   template <int kBit>
   HWY_INLINE Bytes add_tree(const uint8_t* origin, const int* cells) {
@@ -88,6 +100,14 @@ class Counts {
   Bytes planes_[kBits];
 };
 
+/// From the first of these rows that is marked to the last.
+Span hull_of(const bool* is_marked, Span rows) {
+  const std::string_view marks(reinterpret_cast<const char*>(is_marked), static_cast<std::size_t>(rows.end));
+  const std::size_t first = marks.find('\1', static_cast<std::size_t>(rows.begin));
+  if (first == std::string_view::npos) return {};
+  return {static_cast<int>(first), static_cast<int>(marks.rfind('\1')) + 1};
+}
+
 template <int kBits>
 class RankCounts final : public RowKernel {
  public:
@@ -110,17 +130,24 @@ class RankCounts final : public RowKernel {
     cells_ = places(op_.window.cells());
     entering_ = places(entering);
     leaving_ = places(leaving);
-    if (op_.window.is_rectangle()) histograms_ = cpu::make_rank_histogram(node, kRankHistogramColumns);
+    changes_ = static_cast<int>(entering.size());
+    if (op_.window.is_rectangle())
+      steady_ = (merges_ ? cpu::make_rank_merges : cpu::make_rank_histogram)(node, kRankHistogramColumns);
   }
 
   void run(const RowCall& call) override {
-    // The rows of passes that take as long as the histograms do for one tile. Cheap tiles save some up.
-    const int allowance = call.rows * channels_ * 5 * kWidth / (12 + halo_.x + halo_.y);
+    // The rows of passes that take as long as the steady kernel does for one tile. Cheap tiles save some up.
+    const int allowance =
+        call.rows * channels_ * (merges_ ? op_.window.area() / 2 : 5 * kWidth) / (12 + halo_.x + halo_.y);
     rows_allowed_ = allowance;
+    // Each failure in a row hands over more columns, so that a busy picture wastes few passes.
+    int handed = 0;
     for (int left = 0; left < call.width;) {
-      rows_allowed_ = histograms_ ? std::min(rows_allowed_ + allowance, 6 * allowance) : INT32_MAX;
-      const int width = std::min(kWidth, call.width - left);
-      left += count_tile(call, left, width) ? width : run_histograms(call, left);
+      rows_allowed_ = steady_ ? std::min(rows_allowed_ + allowance, 3 * allowance) : INT32_MAX;
+      const bool is_done = count_tile(call, left, std::min(kWidth, call.width - left));
+      handed = is_done ? 0 : std::clamp(3 * handed, 128, kRankHistogramColumns);
+      if (!is_done) hand_over(call, left, std::min(handed, call.width - left));
+      left += is_done ? kWidth : handed;
     }
   }
 
@@ -131,40 +158,45 @@ class RankCounts final : public RowKernel {
     Span above;
   };
 
-  /// Returns how many columns it has made.
-  int run_histograms(const RowCall& call, int left) {
-    const int width = std::min(kRankHistogramColumns, call.width - left);
+  void hand_over(const RowCall& call, int left, int width) {
     std::vector<const std::byte*> input(call.input - halo_.y, call.input + call.rows + halo_.y);
+    std::vector<std::byte*> output(call.output, call.output + call.rows);
     for (const std::byte*& row : input) row += left * channels_;
-    for (int y = 0; y < call.rows; ++y) {
-      std::byte* output = call.output[y] + left * channels_;
-      histograms_->run({.input = input.data() + halo_.y + y,
-                        .output = &output,
-                        .y = call.y + y,
-                        .width = width,
-                        .restart = y == 0});
+    for (std::byte*& row : output) row += left * channels_;
+    // Merges work on whole tiles of rows.
+    input.resize(input.size() + kRankCountsRows, input.back());
+    for (int y = 0, rows = merges_ ? call.rows : 1; y < call.rows; y += rows) {
+      steady_->run({.input = input.data() + halo_.y + y,
+                    .output = output.data() + y,
+                    .y = call.y + y,
+                    .rows = rows,
+                    .width = width,
+                    .restart = y == 0});
     }
     rows_allowed_ = 0;
-    return width;
   }
 
   /// False if it has given up.
   bool count_tile(const RowCall& call, int left, int width) {
     copy_tile(call, left, width);
+    const bool joins = channels_ <= kMaxChannels;
     for (int c = 0; c < channels_; ++c) {
       samples_ = planes_.row<uint8_t>(1 + c);
+      results_ = all_results_[joins ? c : 0];
       rank_tile(call.rows, width);
       if (rows_allowed_ < 0) return false;
-      for (int y = 0; y < call.rows; ++y) {
-        auto* out = reinterpret_cast<uint8_t*>(call.output[y]) + left * channels_ + c;
-        if (channels_ == 1 && width == kWidth) {
-          std::memcpy(out, results_[y], kWidth);
-        } else {
-          for (int x = 0, step = channels_; x < width; ++x) out[x * step] = results_[y][x];
-        }
-      }
+      for (int y = 0; y < call.rows && !joins; ++y)
+        copy_spaced(results_[y], 1, width, output_at(call, left, y) + c, channels_);
+    }
+    for (int y = 0; y < call.rows && joins; ++y) {
+      join_channels(all_results_[0][y], sizeof all_results_[0], channels_, width, output_at(call, left, y));
+      prefetch_bytes(output_at(call, left + kWidth, y), kWidth * channels_ + 63);
     }
     return true;
+  }
+
+  uint8_t* output_at(const RowCall& call, int x, int y) const {
+    return reinterpret_cast<uint8_t*>(call.output[y]) + x * channels_;
   }
 
   /// Copied together, a tile's rows also share memory pages.
@@ -173,6 +205,8 @@ class RankCounts final : public RowKernel {
       split_channels(call.row<uint8_t>(y - halo_.y) + (left - halo_.x) * channels_, channels_,
                      width + 2 * halo_.x, planes_.row<uint8_t>(1) + y * pitch_,
                      planes_.row(1) - planes_.row(0));
+      prefetch_bytes(call.row<uint8_t>(y - halo_.y) + (left - halo_.x + read_) * channels_,
+                     kWidth * std::min(channels_, kMaxChannels) + 63);
     }
   }
 
@@ -180,7 +214,7 @@ class RankCounts final : public RowKernel {
   void rank_tile(int rows, int width) {
     const int start = std::clamp(samples_[(rows / 2 + halo_.y) * pitch_ + width / 2 + halo_.x] - kLevels / 2,
                                  0, 256 - kLevels);
-    std::memset(results_, start, sizeof results_);
+    std::memset(results_, start, sizeof all_results_[0]);
     Unsettled left = pass(start, 0, {0, rows}, width);
     for (int level = start + kLevels; !left.above.empty() && rows_allowed_ >= 0; level += kLevels)
       left.above = pass(level, 0, left.above, width).above;
@@ -217,19 +251,20 @@ class RankCounts final : public RowKernel {
     const auto inside = hn::FirstN(d, static_cast<std::size_t>(width));
     const int* entering = entering_.data();
     const int* leaving = leaving_.data();
-    const std::size_t changes = entering_.size();
-    Unsettled left{{rows.end, 0}, {rows.end, 0}};
+    const int changes = changes_;
+    // A branch on these, row by row, would often be mispredicted.
+    bool goes_below[kRankCountsRows];
+    bool goes_above[kRankCountsRows];
+    uint8_t(*const results)[kWidth] = results_;
     for (int y = rows.begin;;) {
       const Bytes passed = hn::PopulationCount(counts.are_negative());
-      hn::StoreU(hn::Add(hn::LoadU(d, results_[y]), hn::Sub(passed, splat<uint8_t>(taken))), d, results_[y]);
-      const bool goes_below = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, hn::Zero(d))));
-      const bool goes_above = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, splat<uint8_t>(kLevels))));
-      left.below = left.below.hull(goes_below ? Span{y, y + 1} : left.below);
-      left.above = left.above.hull(goes_above ? Span{y, y + 1} : left.above);
-      if (++y == rows.end) return left;
+      hn::StoreU(hn::Add(hn::LoadU(d, results[y]), hn::Sub(passed, splat<uint8_t>(taken))), d, results[y]);
+      goes_below[y] = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, hn::Zero(d))));
+      goes_above[y] = !hn::AllFalse(d, hn::And(inside, hn::Eq(passed, splat<uint8_t>(kLevels))));
+      if (++y == rows.end) return {hull_of(goes_below, rows), hull_of(goes_above, rows)};
       origin += pitch;
-      for (std::size_t cell = 0; cell < changes; cell += kBatch)
-        counts.exchange(origin, entering + cell, leaving + cell);
+      for (int cell = 0; cell < changes; cell += kBatch)
+        counts.exchange(origin, entering + cell, leaving + cell, changes - cell);
     }
   }
 
@@ -240,12 +275,15 @@ class RankCounts final : public RowKernel {
   int pitch_;
   RowBuffer planes_;  // the bits for this pass, and then the tile's channels
   const uint8_t* samples_ = nullptr;
-  std::unique_ptr<RowKernel> histograms_;
-  int rows_allowed_ = 0;  // of passes, before the histograms take over
+  bool merges_ = op_.window.area() <= kMostSteadyMergeCells && suits_rank_merges(op_);
+  std::unique_ptr<RowKernel> steady_;  // merges, or else histograms
+  int rows_allowed_ = 0;               // of passes, before that takes over
   std::vector<int> cells_;
   std::vector<int> entering_;
   std::vector<int> leaving_;
-  uint8_t results_[kRankCountsRows][kWidth] = {};
+  int changes_ = 0;  // the cells in each of those two, less the zeros
+  uint8_t all_results_[kMaxChannels][kRankCountsRows][kWidth] = {};
+  uint8_t (*results_)[kWidth] = nullptr;  // of the current channel
 };
 
 }  // namespace
