@@ -1,5 +1,5 @@
 imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp tbb/kernels/*.cpp)
-target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb hwy::hwy)
+target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
 

@@ -22,7 +22,7 @@ endforeach()
 target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSION}")
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
-target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Threads::Threads hwy::hwy
+target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Threads::Threads imgfilt_highway
                                            ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
 # See backends/tbb/kernels/targets.h.
 set_source_files_properties(formats/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing)

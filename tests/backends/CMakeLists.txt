@@ -4,7 +4,7 @@ target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
 # As objects, these take the place of their namesakes in the backends' archive.
 file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
 add_library(sanitized_tbb OBJECT ${tbb_sources})
-target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb hwy::hwy)
+target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
 # SSE4 reads and writes the same bytes as the portable code, whose vectors are as wide, and takes minutes to build.
 target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=HWY_SSE4)
