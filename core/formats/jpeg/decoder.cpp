@@ -3,7 +3,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/formats/jpeg/library.h"
+#include "core/formats/jpeg/intervals.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/samples.h"
 
@@ -52,23 +52,15 @@ class JpegDecoder final : public Decoder {
                      {SampleType::u8, channels == 4 ? Color::cmyk : color_with_channels(channels)}};
     describe_storage(request.memory);
     read_metadata();
+    if (!JpegPlanes::suit(state_)) return;
+    state_.raw_data_out = TRUE;
+    intervals_ = RestartIntervals::open(file_, offset_ - source_.bytes_in_buffer, state_, request.memory);
   }
 
   void read(Band band) override {
-    if (band.rows.begin == 0) jpeg_start_decompress(&state_);
-    // libjpeg-turbo stores aligned rows past the caches, from where the filter would have to fetch them.
-    const std::size_t bytes = shape().row_bytes();
-    std::vector<JSAMPLE> room(bytes + 1);
-    JSAMPROW unaligned = room.data() + 1;
-    for (int y = band.rows.begin; y < band.rows.end; ++y) {
-      jpeg_read_scanlines(&state_, &unaligned, 1);
-      if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
-        invert_bytes(unaligned, band.row<JSAMPLE>(y), bytes);
-      } else {
-        std::copy_n(unaligned, bytes, band.row<JSAMPLE>(y));
-      }
-    }
+    state_.raw_data_out != 0 ? read_planes(band) : read_scanlines(band);
     if (band.rows.end < shape().height) return;
+    if (intervals_) return note_end(intervals_->offset(), false);
     while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
     const bool has_late_segments = saved_segments().size() > segments_.size();
     jpeg_finish_decompress(&state_);
@@ -76,8 +68,8 @@ class JpegDecoder final : public Decoder {
   }
 
   /// Looks for the end of the scan without decoding it. A file of several scans has been read whole already.
-  void skip_rest(int row) override {
-    if (row == 0) jpeg_start_decompress(&state_);
+  void skip_rest(int /*row*/) override {
+    start();
     int marker = jpeg_input_complete(&state_) != 0 ? JPEG_EOI : state_.unread_marker;
     for (bool is_escaped = false;
          marker == 0 || marker == 0xff || (marker >= JPEG_RST0 && marker < JPEG_RST0 + 8);) {
@@ -102,6 +94,45 @@ class JpegDecoder final : public Decoder {
   template <class Info>
   static JpegDecoder& owner(Info* info) {
     return *static_cast<JpegDecoder*>(info->client_data);
+  }
+
+  void start() {
+    if (!std::exchange(is_started_, true)) jpeg_start_decompress(&state_);
+  }
+
+  void read_planes(Band band) {
+    if (!planes_) planes_.emplace(state_, intervals_ ? intervals_->group_rows() : 1);
+    for (Span rows{0, band.rows.begin}; rows.end < band.rows.end; planes_->convert(band.part(rows))) {
+      if (planes_->ready_rows(mcu_rows_read_) <= rows.end) read_mcu_rows();
+      rows = {rows.end, std::min(planes_->ready_rows(mcu_rows_read_), band.rows.end)};
+    }
+  }
+
+  void read_mcu_rows() {
+    if (const std::optional<int> read = intervals_ ? intervals_->read_group(*planes_) : std::nullopt)
+      return void(mcu_rows_read_ = *read);
+    // If the intervals have failed, this starts from the top, and finds what is wrong.
+    intervals_.reset();
+    start();
+    ++mcu_rows_read_;
+    for (int row = static_cast<int>(state_.output_iMCU_row); row < mcu_rows_read_; ++row)
+      planes_->read(state_, row);
+  }
+
+  void read_scanlines(Band band) {
+    start();
+    // libjpeg-turbo stores aligned rows past the caches, from where the filter would have to fetch them.
+    const std::size_t bytes = shape().row_bytes();
+    std::vector<JSAMPLE> room(bytes + 1);
+    JSAMPROW unaligned = room.data() + 1;
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      jpeg_read_scanlines(&state_, &unaligned, 1);
+      if (shape().format.color == Color::cmyk) {  // as Adobe writes it, 255 is no ink
+        invert_bytes(unaligned, band.row<JSAMPLE>(y), bytes);
+      } else {
+        std::copy_n(unaligned, bytes, band.row<JSAMPLE>(y));
+      }
+    }
   }
 
   void note_end(std::uint64_t image_end, bool has_late_segments) {
@@ -210,6 +241,10 @@ class JpegDecoder final : public Decoder {
   jpeg_source_mgr source_{};
   jpeg_progress_mgr progress_{};
   JpegState<jpeg_decompress_struct> state_;
+  bool is_started_ = false;
+  std::optional<JpegPlanes> planes_;
+  int mcu_rows_read_ = 0;
+  std::unique_ptr<RestartIntervals> intervals_;
 };
 
 }  // namespace

@@ -11,20 +11,13 @@
 namespace imgfilt {
 namespace {
 
-constexpr std::uint32_t kStartOfFrame = 0xffc0;
-constexpr std::uint32_t kFirstRestart = 0xffd0;
-constexpr std::uint32_t kEndOfImage = 0xffd9;
-constexpr std::uint32_t kStartOfScan = 0xffda;
-constexpr std::uint32_t kRestartInterval = 0xffdd;
-constexpr std::uint32_t kJfif = 0xffe0;
-
 std::size_t segment_end(std::string_view jpeg, std::size_t start) {
   return start + 2 + load_big(jpeg, start + 2, 2);
 }
 
-std::size_t find_segment(std::string_view jpeg, std::uint32_t marker) {
+std::size_t find_segment(std::string_view jpeg, int marker) {
   std::size_t at = 2;
-  while (load_big(jpeg, at, 2) != marker) at = segment_end(jpeg, at);
+  while (static_cast<unsigned char>(jpeg[at + 1]) != marker) at = segment_end(jpeg, at);
   return at;
 }
 
@@ -138,16 +131,16 @@ class JpegEncoder final : public Encoder {
   /// Turns a block's own file into its part of the whole one.
   std::string splice(std::string jpeg, Span rows) const {
     const bool is_last = rows.end == shape_.height;
-    const auto index = static_cast<std::uint32_t>(rows.begin / block_rows_);
-    jpeg.replace(jpeg.size() - 2, 2, big_bytes(is_last ? kEndOfImage : kFirstRestart + index % 8, 2));
+    const int index = rows.begin / block_rows_;
+    jpeg.replace(jpeg.size() - 2, 2, marker_bytes(is_last ? JPEG_EOI : JPEG_RST0 + index % 8));
     const std::size_t scan = find_segment(jpeg, kStartOfScan);
     if (rows.begin > 0) return std::move(jpeg.erase(0, segment_end(jpeg, scan)));
     if (!is_last) {
       constexpr std::size_t kHeightOffset = 5;
-      jpeg.insert(scan, big_bytes(kRestartInterval, 2) + big_bytes(4, 2) + big_bytes(interval_, 2));
+      jpeg.insert(scan, segment_bytes(kRestartInterval, big_bytes(interval_, 2)));
       jpeg.replace(find_segment(jpeg, kStartOfFrame) + kHeightOffset, 2, big_bytes(shape_.height, 2));
     }
-    jpeg.insert(load_big(jpeg, 2, 2) == kJfif ? segment_end(jpeg, 2) : 2, metadata_);
+    jpeg.insert(jpeg.substr(2, 2) == marker_bytes(JPEG_APP0) ? segment_end(jpeg, 2) : 2, metadata_);
     return jpeg;
   }
 

@@ -1,14 +1,28 @@
 #pragma once
 
 #include <cstdio>  // before jpeglib.h, which needs it
+#include <span>
 #include <string>
 
 #include <jpeglib.h>
 
 #include "core/error.h"
+#include "core/formats/bytes.h"
 #include "core/image/image.h"
 
 namespace imgfilt {
+
+// The second bytes of the markers that libjpeg does not name.
+inline constexpr int kStartOfFrame = 0xc0;
+inline constexpr int kStartOfExtendedFrame = 0xc1;
+inline constexpr int kStartOfImage = 0xd8;
+inline constexpr int kStartOfScan = 0xda;
+inline constexpr int kRestartInterval = 0xdd;
+
+inline std::string marker_bytes(int marker) { return big_bytes(0xff00 + marker, 2); }
+inline std::string segment_bytes(int marker, const std::string& data) {
+  return marker_bytes(marker) + big_bytes(data.size() + 2, 2) + data;
+}
 
 inline std::string jpeg_message(j_common_ptr info) {
   char text[JMSG_LENGTH_MAX];
@@ -35,6 +49,15 @@ struct JpegState : Info {
   JpegState& operator=(const JpegState&) = delete;
   ~JpegState() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<Info*>(this))); }
 };
+
+/// 4:4:4, 4:2:2 or 4:2:0.
+inline bool has_usual_sampling(std::span<const jpeg_component_info> parts) {
+  const auto is_single = [](const jpeg_component_info& part) {
+    return part.h_samp_factor * part.v_samp_factor == 1;
+  };
+  return parts.size() == 3 && is_single(parts[1]) && is_single(parts[2]) && parts[0].h_samp_factor <= 2 &&
+         parts[0].v_samp_factor <= parts[0].h_samp_factor;
+}
 
 /// Compresses the rows as a whole JPEG, with a state that is set up for them.
 void compress_rows(jpeg_compress_struct& state, ConstBand rows);

@@ -9,16 +9,6 @@
 namespace imgfilt {
 namespace {
 
-/// 4:4:4, 4:2:2 or 4:2:0.
-bool has_usual_sampling(const jpeg_compress_struct& state) {
-  const jpeg_component_info* parts = state.comp_info;
-  const auto is_single = [&](int index) {
-    return parts[index].h_samp_factor * parts[index].v_samp_factor == 1;
-  };
-  return state.num_components == 3 && is_single(1) && is_single(2) && parts[0].h_samp_factor <= 2 &&
-         parts[0].v_samp_factor <= parts[0].h_samp_factor;
-}
-
 void write_planes(jpeg_compress_struct& state, ConstBand rows) {
   const int across = state.comp_info[0].h_samp_factor;
   const int down = state.comp_info[0].v_samp_factor;
@@ -62,7 +52,7 @@ void write_scanlines(jpeg_compress_struct& state, ConstBand rows) {
 }  // namespace
 
 void compress_rows(jpeg_compress_struct& state, ConstBand rows) {
-  const bool as_planes = has_usual_sampling(state);
+  const bool as_planes = has_usual_sampling(std::span(state.comp_info, state.num_components));
   state.raw_data_in = as_planes;
   jpeg_start_compress(&state, TRUE);
   as_planes ? write_planes(state, rows) : write_scanlines(state, rows);

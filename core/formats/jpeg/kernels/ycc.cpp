@@ -91,7 +91,69 @@ void convert(const YccRows rows, int width) {
   }
 }
 
+/// The chroma of the even and of the odd pixels from `x` on, centred on 0. The nearest sample along each
+/// halved axis weighs 3, and the next 1. Ties go down and up in turn.
+template <int kAcross, int kDown>
+HWY_INLINE void load_chroma(const uint8_t* const (&rows)[2], int x, V (&chroma)[2]) {
+  if constexpr (kAcross == 1) {
+    for (int parity = 0; parity < 2; ++parity)
+      chroma[parity] = hn::Sub(half_of(load_as<uint8_t>(rows[0] + x), parity), splat<int16_t>(128));
+  } else {
+    const auto tripled = [](V value) IMGFILT_LOOP_BODY { return hn::Mul(value, splat<int16_t>(3)); };
+    const auto column = [&](int offset) IMGFILT_LOOP_BODY {
+      const V near = load_as<int16_t>(rows[0] + x / 2 + offset);
+      return kDown == 1 ? near : hn::Add(tripled(near), load_as<int16_t>(rows[1] + x / 2 + offset));
+    };
+    constexpr int kShift = 2 * kDown;
+    const V own = hn::Add(tripled(column(0)), splat<int16_t>((kDown == 1 ? 1 : 7) - (128 << kShift)));
+    const V more = hn::Add(own, splat<int16_t>(1));
+    chroma[0] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? own : more, column(-1)));
+    chroma[1] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? more : own, column(1)));
+  }
+}
+
+/// (kWeight * value + 32768) >> 16, exactly.
+template <int kWeight>
+HWY_INLINE V scaled(V value) {
+  return hn::ShiftRight<1>(
+      hn::Add(hn::MulHigh(hn::Add(value, value), splat<int16_t>(kWeight)), splat<int16_t>(1)));
+}
+
+template <int kAcross, int kDown>
+void convert_back(const YccSources sources, int width, uint8_t* rgb) {
+  alignas(16) static constexpr uint8_t kInTurn[] = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+  const auto joined = [in_turn = hn::LoadDup128(Bytes{}, kInTurn)](const V(&levels)[2]) IMGFILT_LOOP_BODY {
+    return hn::TableLookupBytes(pack_blocks<uint8_t>(levels[0], levels[1]), in_turn);
+  };
+  uint8_t tail[3 * kPixels];
+  for (int x = 0; x < width; x += kPixels) {
+    V blue[2];
+    V green[2];
+    V red[2];
+    load_chroma<kAcross, kDown>(sources.blue, x, blue);
+    load_chroma<kAcross, kDown>(sources.red, x, red);
+#pragma GCC unroll 2
+    for (int parity = 0; parity < 2; ++parity) {
+      // Of JFIF's weights, the nearest whole numbers are added apart.
+      const V luma = half_of(load_as<uint8_t>(sources.luma + x), parity);
+      const V cb = blue[parity];
+      const V cr = red[parity];
+      red[parity] = hn::Add(hn::Add(luma, cr), scaled<26345>(cr));
+      green[parity] = hn::Add(hn::Sub(luma, cr), mix<18734, -22554, 32768>(cr, cb));
+      blue[parity] = hn::Add(hn::Add(luma, hn::Add(cb, cb)), scaled<-14942>(cb));
+    }
+    hn::StoreInterleaved3(joined(red), joined(green), joined(blue), Bytes{},
+                          x + kPixels <= width ? rgb + 3 * x : tail);
+  }
+  std::copy_n(tail, 3 * (width % kPixels), rgb + 3 * (width - width % kPixels));
+}
+
 }  // namespace
+
+void convert_to_rgb(const YccSources& sources, int width, int across, int down, uint8_t* rgb) {
+  if (down == 2) return convert_back<2, 2>(sources, width, rgb);
+  across == 2 ? convert_back<2, 1>(sources, width, rgb) : convert_back<1, 1>(sources, width, rgb);
+}
 
 void convert_to_ycc(const YccRows& rows, int width, int across, int down) {
   if (down == 2) return convert<2, 2>(rows, width);
@@ -103,6 +165,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace imgfilt {
+HWY_EXPORT(convert_to_rgb);
+void convert_to_rgb(const YccSources& sources, int width, int across, int down, std::uint8_t* rgb) {
+  HWY_DYNAMIC_DISPATCH(convert_to_rgb)(sources, width, across, down, rgb);
+}
+
 HWY_EXPORT(convert_to_ycc);
 void convert_to_ycc(const YccRows& rows, int width, int across, int down) {
   HWY_DYNAMIC_DISPATCH(convert_to_ycc)(rows, width, across, down);
