@@ -22,8 +22,10 @@ void run_side_by_side(std::size_t count, int workers, const std::function<void(s
     const auto take_files = [&] {
       for (std::size_t place = next++; place < waiting.size(); place = next++) {
         try {
-          // A thread that waits within one file must not start working through other files.
-          tbb::this_task_arena::isolate([&] { work(waiting[place]); });
+          // A thread that waits within one file must not start working through other files. But isolating it
+          // also keeps it from helping the other threads within this one.
+          const auto own = [&] { work(waiting[place]); };
+          workers == 1 || waiting.size() == 1 ? own() : tbb::this_task_arena::isolate(own);
         } catch (const MemoryBusy&) {
           const std::scoped_lock lock(mutex);
           put_off.push_back(waiting[place]);

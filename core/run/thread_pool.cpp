@@ -59,12 +59,10 @@ void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first
     while (first(0)) last(work(0));
     return;
   }
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_pipeline(static_cast<std::size_t>(in_flight),
-                           tbb::make_filter<void, int>(Mode::serial_in_order, start) &
-                               tbb::make_filter<int, int>(Mode::parallel, work) &
-                               tbb::make_filter<int, void>(Mode::serial_in_order, last));
-  });
+  tbb::parallel_pipeline(static_cast<std::size_t>(in_flight),
+                         tbb::make_filter<void, int>(Mode::serial_in_order, start) &
+                             tbb::make_filter<int, int>(Mode::parallel, work) &
+                             tbb::make_filter<int, void>(Mode::serial_in_order, last));
 }
 
 }  // namespace imgfilt

@@ -34,7 +34,8 @@ int available_threads();
 void for_each_in_parallel(int count, const std::function<void(int)>& work);
 
 /// Takes items 0 to `count - 1` through three stages, `in_flight` of them at a time. The first and the last
-/// stage take them in order, and the middle one in parallel.
+/// stage take them in order, and the middle one in parallel. While it waits, the calling thread helps with
+/// any work of the pool, unless it is isolated.
 using PipelineStage = std::function<void(int item)>;
 void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
                   const PipelineStage& last);
