@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "backends/factories.h"
 #include "cli/commands/commands.h"
 #include "cli/manual/manual.h"
 #include "cli/report/json.h"
@@ -50,6 +51,7 @@ int main(int argc, char** argv) {
   const auto parse = [&](KernelFiles kernel_files) {
     Options options = parse_options(argc, argv, std::move(kernel_files));
     keep_freed_memory(options.memory.has_value());
+    limit_vectors_by_environment();
     return options;
   };
   const ExitCode code =

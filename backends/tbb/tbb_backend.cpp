@@ -1,7 +1,9 @@
 #include "backends/factories.h"
 
+#include <hwy/targets.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include <map>
 #include <mutex>
 
 #include "backends/tbb/kernels/kernels.h"
@@ -30,15 +32,16 @@ void run_tasks(std::size_t count, bool in_parallel, const Task& task) {
 int widest_tile(const cpu::Program& program) {
   // Half of a second-level cache. Tiles that fit the first level are slower: their rows are too short.
   constexpr double kCacheBytes = 512 << 10;
+  constexpr double kLastCacheBytes = 12 << 20;
   constexpr double kShortestRunBytes = 4096;
-  constexpr int kColumnsPerHaloColumn = 12;
   const double source_bytes =
       static_cast<double>(program.graph.input.format.pixel_bytes()) * program.schedule.slots[0].density[0];
-  const auto fitting = static_cast<int>(
-      std::clamp<double>(std::max(kCacheBytes / cpu::RowPipeline::cached_bytes_per_column(program),
-                                  kShortestRunBytes / source_bytes),
+  const double column_bytes = cpu::RowPipeline::cached_bytes_per_column(program);
+  const double halo = program.schedule.halo().x;
+  const double for_halo = std::clamp(kLastCacheBytes / column_bytes, 12 * halo, 40 * halo);
+  return static_cast<int>(
+      std::clamp<double>(std::max({kCacheBytes / column_bytes, kShortestRunBytes / source_bytes, for_halo}),
                          1, limits::kImageSide));
-  return std::max(fitting, kColumnsPerHaloColumn * program.schedule.halo().x);
 }
 
 class TbbGraph final : public PreparedGraph {
@@ -175,6 +178,16 @@ class TbbBackend final : public Backend {
 };
 
 }  // namespace
+
+void limit_vectors_by_environment() {
+  const char* name = std::getenv("IMGFILT_VECTORS");
+  if (name == nullptr || *name == 0) return;
+  const std::map<std::string_view, std::int64_t> targets{
+      {"avx512", HWY_AVX3_DL}, {"avx2", HWY_AVX2}, {"sse4", HWY_SSE4}, {"none", HWY_EMU128}};
+  if (!targets.contains(name))
+    throw UsageError("IMGFILT_VECTORS is '{}'; it can be avx512, avx2, sse4 or none", name);
+  hwy::DisableTargets(targets.at(name) - 1);  // better targets have lower bits
+}
 
 std::unique_ptr<Backend> make_tbb_backend(const BackendSettings& settings) {
   return std::make_unique<TbbBackend>(settings);

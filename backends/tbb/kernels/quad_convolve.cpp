@@ -30,7 +30,8 @@ constexpr int kVectors = IMGFILT_AVX512 ? 4 : 2;
 // Without VNNI, each half of a quad has a 16-bit sum, which must be widened before it can overflow.
 #if HWY_TARGET == HWY_AVX3_DL
 using Partial = Vector<int32_t>;
-constexpr int kMostWeight = std::numeric_limits<int>::max();
+constexpr int kMostWeight = std::numeric_limits<int>::max() / 2;
+constexpr int kLowestPartial = 0;
 
 HWY_INLINE Partial add_products(Partial sum, Vector<uint8_t> quads, Vector<int8_t> weights) {
   return add_multiplied_quads(sum, quads, weights);
@@ -39,6 +40,7 @@ HWY_INLINE Vector<int32_t> widened(Partial sum) { return sum; }
 #else
 using Partial = Vector<int16_t>;
 constexpr int kMostWeight = 32767 / 255;
+constexpr int kLowestPartial = -32768;
 
 HWY_INLINE Partial add_products(Partial sum, Vector<uint8_t> quads, Vector<int8_t> weights) {
   return hn::Add(sum, multiply_byte_pairs(quads, weights));
@@ -77,7 +79,10 @@ class QuadConvolve final : public RowKernel {
     for (int group = 0; group < groups_; ++group) {
       for (int x = 0; x < op_.width; ++x) add_tap(group, x);
     }
-    cut_into_runs();
+    // Without negative weights, sums that start at the bottom of their range have room for twice as much.
+    const bool only_rises = std::ranges::min(op_.weights) >= 0;
+    first_partial_ = only_rises ? kLowestPartial : 0;
+    cut_into_runs(only_rises ? 2 * kMostWeight : kMostWeight);
   }
 
   void run(const RowCall& shared_call) override {
@@ -89,13 +94,17 @@ class QuadConvolve final : public RowKernel {
     const IntegerFinish finish = finish_;
     const std::span<const std::span<const Tap>> runs = runs_;
     const int channels = channels_;
+    const int first_partial = first_partial_;
+    // The product may wrap, and then the sums wrap back.
+    const auto start =
+        hn::Sub(finish.start(), hn::Mul(splat<int32_t>(2 * first_partial), splat<int32_t>(runs.size())));
     for_each_step<uint8_t, kStep, kQuadRows>(call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
       Block<int32_t> sums[kQuadRows];
 #pragma GCC unroll 16
-      for (int i = 0; i < kQuadRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = finish.start();
+      for (int i = 0; i < kQuadRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = start;
 #pragma GCC unroll 2
       for (int first = 0; first < kUnroll; first += kVectors) {
-        for (const std::span<const Tap> taps : runs) add_run(taps, index, first, sums);
+        for (const std::span<const Tap> taps : runs) add_run(taps, index, first, first_partial, sums);
       }
 #pragma GCC unroll 4
       for (int y = 0; y < kQuadRows; ++y) {
@@ -117,11 +126,11 @@ class QuadConvolve final : public RowKernel {
   };
 
   /// Adds to kVectors of each row's sums, from the `first`.
-  static HWY_INLINE void add_run(std::span<const Tap> taps, int index, int first,
+  static HWY_INLINE void add_run(std::span<const Tap> taps, int index, int first, int first_partial,
                                  Block<int32_t> (&sums)[kQuadRows]) {
     Partial partials[kQuadRows * kVectors];
 #pragma GCC unroll 16
-    for (Partial& partial : partials) partial = hn::Zero(hn::DFromV<Partial>{});
+    for (Partial& partial : partials) partial = splat<hn::TFromV<Partial>>(first_partial);
     for (const Tap& tap : taps) {
       Vector<uint8_t> quads[kVectors];
       for (int k = 0; k < kVectors; ++k)
@@ -155,8 +164,8 @@ class QuadConvolve final : public RowKernel {
     if (is_used) taps_.push_back(tap);
   }
 
-  /// In a run, neither the positive nor the negative weights of any half of a quad add up past kMostWeight.
-  void cut_into_runs() {
+  /// In a run, neither the positive nor the negative weights of any half of a quad add up past the most.
+  void cut_into_runs(int most_weight) {
     using Totals = std::array<int, kQuadRows * 2 * 2>;
     const auto with = [](Totals totals, const Tap& tap) {
       for (std::size_t i = 0; i < std::size_t{kQuadRows} * kQuadRows; ++i) {
@@ -168,7 +177,7 @@ class QuadConvolve final : public RowKernel {
     Totals totals{};
     for (const Tap& tap : taps_) {
       totals = with(totals, tap);
-      if (runs_.empty() || std::ranges::max(totals) > kMostWeight) {
+      if (runs_.empty() || std::ranges::max(totals) > most_weight) {
         runs_.emplace_back(&tap, 0);
         totals = with({}, tap);
       }
@@ -195,6 +204,7 @@ class QuadConvolve final : public RowKernel {
   int groups_;
   int top_;  // the first group's first row; the last group ends with the last output's window
   int oldest_ = 0;
+  int first_partial_ = 0;
   RowBuffer quads_;
   std::vector<Tap> taps_;
   std::vector<std::span<const Tap>> runs_;

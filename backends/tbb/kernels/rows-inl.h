@@ -241,6 +241,11 @@ IMGFILT_BLOCK_INLINE void put_clamped(const RowWriter<Sample>& writer, const Blo
   }
 }
 
+/// `to_samples` of two vectors of f64, as one of f32.
+HWY_INLINE Vector<float> to_floats(Vector<double> first, Vector<double> second) {
+  return to_samples<float>(hn::Combine(Tag<float>{}, narrow_to_float(second), narrow_to_float(first)));
+}
+
 /// Stores `to_samples` of a block of f32 or f64.
 template <class Sample, class V>
 IMGFILT_BLOCK_INLINE void put_samples(const RowWriter<Sample>& writer, const V (&values)[kUnroll],
@@ -249,6 +254,20 @@ IMGFILT_BLOCK_INLINE void put_samples(const RowWriter<Sample>& writer, const V (
     Block<int32_t> whole;
     for (int k = 0; k < kUnroll; ++k) whole[k] = truncate_in_range(raised_and_clamped<Sample>(values[k]));
     put_clamped(writer, whole, index);
+  } else if constexpr (std::is_same_v<V, Vector<double>> && std::is_same_v<Sample, float>) {
+    const Vector<float> floats[] = {to_floats(values[0], values[1]), to_floats(values[2], values[3])};
+    writer.put_all(floats, index);
+  } else if constexpr (std::is_same_v<V, Vector<double>> && std::is_unsigned_v<Sample>) {
+    const auto whole = [&](int k) IMGFILT_LOOP_BODY {
+      const hn::Half<Tag<int32_t>> half;
+      return hn::Combine(Tag<int32_t>{}, hn::DemoteTo(half, raised_and_clamped<Sample>(values[k + 1])),
+                         hn::DemoteTo(half, raised_and_clamped<Sample>(values[k])));
+    };
+    const auto words = unshuffle_blocks<2>(
+        pack_blocks<std::conditional_t<sizeof(Sample) == 1, int16_t, uint16_t>>(whole(0), whole(2)));
+    if constexpr (std::is_same_v<Sample, uint16_t>) writer.put(words, index);
+    if constexpr (std::is_same_v<Sample, uint8_t>)
+      writer.put(hn::DemoteTo(hn::Half<Tag<uint8_t>>{}, words), index);
   } else {
     decltype(to_samples<Sample>(values[0])) samples[kUnroll];
     for (int k = 0; k < kUnroll; ++k) samples[k] = to_samples<Sample>(values[k]);

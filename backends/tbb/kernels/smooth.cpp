@@ -22,7 +22,8 @@ class SmoothSum {
 
   HWY_INLINE void start(Vector<float> centre) {
     const auto twice = hn::Add(centre, centre);
-    base_ = hn::IfThenElseZero(hn::IsFinite(twice), twice);
+    base_ =
+        hn::IfThenElseZero(hn::Le(hn::Abs(twice), splat<float>(std::numeric_limits<float>::max())), twice);
     sum_ = splat<float>(0);
   }
 
@@ -52,13 +53,36 @@ class SmoothKernel final : public RowKernel {
 
   void run(const RowCall& call) override {
     // The column comes first and leaves f32.
-    if constexpr (std::is_same_v<Out, float>) {
+    if constexpr (std::is_same_v<Out, float> && std::is_same_v<In, float> && !IMGFILT_AVX512) {
+      if (op_.axis == Axis::y)
+        return op_.centred ? run_column_by_rows<true>(call) : run_column_by_rows<false>(call);
+    } else if constexpr (std::is_same_v<Out, float>) {
       if (op_.axis == Axis::y) return op_.centred ? run_column<true>(call) : run_column<false>(call);
     }
     if constexpr (std::is_same_v<In, float>) op_.centred ? run_row<true>(call) : run_row<false>(call);
   }
 
  private:
+  /// A block of outputs side by side. `samples_at(distance)` points at their samples so far along the axis.
+  template <bool kCentred, class SamplesAt>
+  static HWY_INLINE void sum_block(const float* weights, std::ptrdiff_t radius, const SamplesAt& samples_at,
+                                   Block<float>& values) {
+    const auto one = keep_in_register(splat<float>(1));
+    const float* centre = samples_at(0);
+    SmoothSum<kCentred> sums[kUnroll];
+    for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kCount));
+    for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
+      const float* before = samples_at(-distance);
+      const float* after = samples_at(distance);
+      for (int k = 0; k < kUnroll; ++k) {
+        sums[k].add(splat<float>(weights[distance]),
+                    hn::Add(load_as<float>(before + k * kCount), load_as<float>(after + k * kCount)), one);
+      }
+    }
+    for (int k = 0; k < kUnroll; ++k)
+      values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kCount));
+  }
+
   template <bool kCentred>
   HWY_NOINLINE void run_row(const RowCall& call) const {
     const RowWriter<Out> writer(call, channels_);
@@ -66,24 +90,32 @@ class SmoothKernel final : public RowKernel {
     const auto* row = call.row<float>(0);
     const std::ptrdiff_t channels = channels_;
     const std::ptrdiff_t radius = radius_;
-    const auto one = keep_in_register(splat<float>(1));
     for_each_step<In, kUnroll * kCount>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
-      const float* centre = row + index;
-      SmoothSum<kCentred> sums[kUnroll];
-      for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kCount));
-      for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
-        const float* left = centre - distance * channels;
-        const float* right = centre + distance * channels;
-        for (int k = 0; k < kUnroll; ++k) {
-          sums[k].add(splat<float>(weights[distance]),
-                      hn::Add(load_as<float>(left + k * kCount), load_as<float>(right + k * kCount)), one);
-        }
-      }
       Block<float> values;
-      for (int k = 0; k < kUnroll; ++k)
-        values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kCount));
+      sum_block<kCentred>(
+          weights, radius, [&](std::ptrdiff_t distance) { return row + index + distance * channels; },
+          values);
       put_samples(writer, values, index);
     });
+  }
+
+  /// With few registers, it is faster to load each sample again than to slide it through them.
+  template <bool kCentred>
+  HWY_NOINLINE void run_column_by_rows(const RowCall call) const {
+    const std::ptrdiff_t radius = radius_;
+    const int channels = channels_;
+    const float* weights = op_.weights.data();
+    for_each_step<In, kUnroll * kCount, kColumnRows>(
+        call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
+#pragma GCC unroll 1
+          for (int y = 0; y < call.rows; ++y) {
+            const auto rows = reinterpret_cast<const float* const*>(call.input) + y;
+            Block<float> values;
+            sum_block<kCentred>(
+                weights, radius, [&](std::ptrdiff_t distance) { return rows[distance] + index; }, values);
+            RowWriter<float>(call, channels, y).put_all(values, index);
+          }
+        });
   }
 
   /// As the distance shrinks, the rows above and below slide through registers, one new load each.

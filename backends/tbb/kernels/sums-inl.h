@@ -116,7 +116,10 @@ class RealFinish {
   }
 
   IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<double>& sums, int index) const {
-    for (auto& sum : sums) sum = hn::Add(sum, splat<double>(scaling_.offset));
+    // Sums start from +0, so none is the -0 that adding 0 would change.
+    if (scaling_.offset != 0) {
+      for (auto& sum : sums) sum = hn::Add(sum, splat<double>(scaling_.offset));
+    }
     if (scaling_.magnitude) {
       for (auto& sum : sums) sum = hn::Abs(sum);
     }

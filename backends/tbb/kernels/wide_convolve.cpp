@@ -73,17 +73,26 @@ class RealConvolve final : public RowKernel {
     const RealFinish finish = finish_;
     const std::span<const Taps::Group> weights = taps_.groups();
     const In* const* taps = taps_.locate<In>(call);
-    for_each_step<In, kUnroll * kCount>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
-      Block<double> sums = {splat<double>(0), splat<double>(0), splat<double>(0), splat<double>(0)};
+    // Each addition waits for the last, so it takes two blocks to keep the adders busy.
+    constexpr int kVectors = 2 * kUnroll;
+    for_each_step<In, kVectors * kCount>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+      Vector<double> sums[kVectors];
+#pragma GCC unroll 8
+      for (auto& sum : sums) sum = splat<double>(0);
       for (std::size_t i = 0; i < weights.size(); ++i) {
         const auto weight = splat<double>(weights[i].weight);
-        for (int k = 0; k < kUnroll; ++k) {
+#pragma GCC unroll 8
+        for (int k = 0; k < kVectors; ++k) {
           const auto samples = load_as<double>(taps[i] + index + k * kCount);
           sums[k] = kExactProducts ? hn::MulAdd(weight, samples, sums[k])
                                    : hn::Add(sums[k], hn::Mul(weight, samples));
         }
       }
-      finish.put(call, sums, index);
+#pragma GCC unroll 2
+      for (int k = 0; k < kVectors; k += kUnroll) {
+        Block<double> block = {sums[k], sums[k + 1], sums[k + 2], sums[k + 3]};
+        finish.put(call, block, index + k * kCount);
+      }
     });
   }
 
