@@ -43,6 +43,11 @@ Stage stage_for(const Node& node, const Convolve& op) {
     return tapped(make_quad_convolve, "dot products of four rows of bytes", kQuadRows,
                   groups * kQuadRows * channels);
   if (!suits_paired_convolve(node)) return tapped(make_wide_convolve, "weight groups in 32-bit lanes");
+  if (suits_polyline(node)) {
+    const std::size_t sums = op.width == 1 ? 2 * sizeof(std::int32_t) * channels : 0;
+    return {make_polyline, "two running sums of the weights' bends", 0.8, 1, sums,
+            sums,          64 * (op.weights.size() + channels)};
+  }
   if (op.width == 1 && op.is_mirrored_line() && node.input.type == SampleType::u16)
     return chunked_if_tall(node, tapped(make_paired_column, "mirrored taps, 16 into 32 bits", kColumnRows));
   return tapped(make_paired_convolve, "pairs of weight groups, 16 into 32 bits");

@@ -16,6 +16,7 @@ struct Blur {
   std::vector<double> z{1};
 
   bool is_flat() const { return z.size() == 1; }
+  bool suits_fixed_point() const { return x == y || is_wide_gaussian(x) || is_wide_gaussian(y); }
 };
 
 Blur gaussian_for(SampleType type, Sigmas sigmas) {
@@ -64,36 +65,32 @@ Value add_mean_of_bytes(GraphBuilder& builder, const Blur& blur, SampleType outp
 
 /// Its output is u8 levels, or u16 in the Gaussian's finer units.
 void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, SampleType output) {
-  // The row goes first: its loads are the unaligned ones, and there are half as many of u8 as of u16.
-  const auto size = static_cast<int>(fixed.taps.size());
-  const double last_divisor = fixed.sum * (output == SampleType::u8 ? fixed.fine_level : 1);
-  builder.add(Kernel::centred(size, 1, fixed.taps, fixed.sum / fixed.fine_level).as_convolve(),
-              SampleType::u16);
-  builder.add(Kernel::centred(1, size, fixed.taps, last_divisor).as_convolve(), output);
+  Kernel first = Kernel::centred(static_cast<int>(fixed.across.size()), 1, fixed.across);
+  Kernel second = Kernel::centred(1, static_cast<int>(fixed.down.size()), fixed.down);
+  // There are half as many loads of u8 as of u16. A narrow row gains most by that, since its loads are the
+  // unaligned ones. But a tall column does, since its rows are not in the cache.
+  if (fixed.is_wide) std::swap(first, second);
+  // So large a divisor loses under a tenth of a fine unit by rounding, so flat areas stay flat.
+  first.divisor = std::round(first.sum() / fixed.fine_level);
+  second.divisor = second.sum() * (output == SampleType::u8 ? fixed.fine_level : 1);
+  builder.add(first.as_convolve(), SampleType::u16);
+  builder.add(second.as_convolve(), output);
 }
 
-void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur, bool holds_levels) {
+void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
-  if (holds_levels || !blur.is_flat()) {
-    const Value straight = builder.result();
-    builder.add(Premultiply{}, SampleType::f32);
-    // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
-    add_smooth(builder, blur, !is_integer(type), SampleType::f32);
-    builder.add(Unpremultiply{}, type, straight);
-    return;
-  }
-  // Only f64 holds the product of two floats, and so gives a flat colour back exactly.
-  const std::vector<double> column = mirrored(blur.y);
-  const std::vector<double> row = mirrored(blur.x);
-  add_weighted_passes(builder, {Kernel::centred(1, static_cast<int>(column.size()), column),
-                                Kernel::centred(static_cast<int>(row.size()), 1, row)});
+  const Value straight = builder.result();
+  builder.add(Premultiply{}, SampleType::f32);
+  // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
+  add_smooth(builder, blur, !is_integer(type), SampleType::f32);
+  builder.add(Unpremultiply{}, type, straight);
 }
 
 /// Integers go through f32, so that the blur keeps its fraction of a level.
 void add_visible_unsharp(GraphBuilder& builder, const Blur& blur, const Unsharp& unsharp) {
   const SampleType type = builder.type();
   const Value sharp = builder.hold_as(SampleType::f32);
-  add_weighted_gaussian(builder, blur, is_integer(type));
+  add_weighted_gaussian(builder, blur);
   builder.add(unsharp, SampleType::f32, sharp);
   builder.hold_as(type);
 }
@@ -104,10 +101,10 @@ void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
   const std::vector<std::int16_t> across = fixed_smooth_weights(blur.x);
   const std::vector<std::int16_t> down = fixed_smooth_weights(blur.y);
   const bool has_short_weights = !across.empty() && !down.empty();
-  if (type != SampleType::u8 || !blur.is_flat() || (!has_short_weights && blur.x != blur.y))
+  if (type != SampleType::u8 || !blur.is_flat() || (!has_short_weights && !blur.suits_fixed_point()))
     return void(add_mean(builder, blur, !is_integer(type), type));
   const auto add_fixed = [&] {
-    if (!has_short_weights) return add_fixed_gaussian(builder, fixed_point_gaussian(blur.x), type);
+    if (!has_short_weights) return add_fixed_gaussian(builder, fixed_point_gaussian(blur.x, blur.y), type);
     builder.add(FixedSmooth{Axis::x, across}, SampleType::u16);
     builder.add(FixedSmooth{Axis::y, down}, type);
   };
@@ -134,7 +131,7 @@ Value floats_for(GraphBuilder& builder, bool is_flat) {
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
   const Blur blur = gaussian_for(builder.type(), sigmas);
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
-    return add_weighted_gaussian(builder, blur, is_integer(builder.type()));
+    return add_weighted_gaussian(builder, blur);
   add_plain_gaussian(builder, blur);
 }
 
@@ -146,7 +143,7 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double t
   const Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
   if (builder.hides_transparent_color()) return add_visible_unsharp(builder, blur, unsharp);
   if (alpha == AlphaMode::weight) {
-    add_weighted_gaussian(builder, blur, is_integer(type));
+    add_weighted_gaussian(builder, blur);
     return void(builder.add(unsharp, type, sharp));
   }
   if (type != SampleType::u8) {
@@ -159,12 +156,12 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double t
                      {blurred, builder.hold_as(SampleType::f32)});
     builder.hold_as(type);
   };
-  if (!blur.is_flat() || blur.x != blur.y)
+  if (!blur.is_flat() || !blur.suits_fixed_point())
     return sharpen_in_floats(add_mean(builder, blur, true, SampleType::f32));
   // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
   // also show the roundings of a FixedSmooth, on flat areas too.
   const auto add_fixed = [&] {
-    const FixedGaussian fixed = fixed_point_gaussian(blur.x);
+    const FixedGaussian fixed = fixed_point_gaussian(blur.x, blur.y);
     add_fixed_gaussian(builder, fixed, SampleType::u16);
     builder.add(Unsharp{unsharp.amount, unsharp.threshold, static_cast<float>(1 / fixed.fine_level)}, type,
                 sharp);
@@ -229,7 +226,7 @@ void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
   lower_gray(builder);
   builder.begin_step();
   if (sigma > 0 && builder.hides_transparent_color()) {
-    add_weighted_gaussian(builder, gaussian_for(type, {sigma, sigma}), is_integer(type));
+    add_weighted_gaussian(builder, gaussian_for(type, {sigma, sigma}));
   } else if (sigma > 0) {
     add_plain_gaussian(builder, gaussian_for(type, {sigma, sigma}));
   }

@@ -7,6 +7,9 @@
 namespace imgfilt {
 namespace {
 
+/// A kernel as one pass, or as a column and then a row. The last pass has the divisor and the offset.
+using Passes = std::vector<Kernel>;
+
 Passes passes_for(const Kernel& kernel) {
   const auto taps = std::ranges::count_if(kernel.weights, [](double weight) { return weight != 0; });
   if (taps >= 2 * (std::ptrdiff_t{kernel.width} + kernel.height)) {
@@ -22,15 +25,22 @@ void add_passes(GraphBuilder& builder, const Passes& passes, const Scaling& scal
   builder.add(std::move(last), output);
 }
 
-/// `add_sums` makes f64 sums of the premultiplied samples, with weights that add up to `total`.
-void add_weighted(GraphBuilder& builder, double total, const std::function<void()>& add_sums) {
+/// `add_sums(divisor, type)` makes sums of the premultiplied samples, with weights that add up to `total`.
+/// `are_counts` says that these are whole numbers, and none is negative.
+void add_weighted(GraphBuilder& builder, double total, bool are_counts,
+                  const std::function<void(double, SampleType)>& add_sums) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
+  if (type == SampleType::f32) {
+    builder.add(Premultiply{}, type);
+    add_sums(total, type);
+    return void(builder.add(Unpremultiply{}, type, straight));
+  }
   const int centre = type == SampleType::u16 ? 32768 : 0;
-  builder.add(Premultiply{centre}, type == SampleType::u8    ? SampleType::u16
-                                   : type == SampleType::u16 ? SampleType::i32
-                                                             : SampleType::f64);
-  add_sums();
+  const bool fits = type == SampleType::u8 && are_counts && total == std::floor(total) &&
+                    total <= Unpremultiply::kLargestWholeDivisor;
+  builder.add(Premultiply{centre}, type == SampleType::u8 ? SampleType::u16 : SampleType::i32);
+  add_sums(1, fits ? SampleType::i32 : SampleType::f64);
   builder.add(Unpremultiply{centre, total}, type, straight);
 }
 
@@ -81,7 +91,11 @@ void add_weighted_kernel(GraphBuilder& builder, Kernel kernel) {
   if (kernel.is_average()) kernel.divisor = kernel.sum();
 
   if (through_floats) builder.add_scaling({}, SampleType::f32);
-  add_weighted_passes(builder, passes_for(kernel));
+  const bool are_counts =
+      never_negative && kernel.is_whole() && kernel.sum() <= Unpremultiply::kLargestWholeDivisor;
+  add_weighted(builder, kernel.divisor, are_counts, [&](double divisor, SampleType sums) {
+    add_passes(builder, passes_for(kernel), {.divisor = divisor}, sums);
+  });
   const Value weighted = builder.result();
   if (scales) builder.add_scaling(scaling, builder.type());
   if (fits) builder.add_stretch(builder.type());
@@ -102,7 +116,12 @@ Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor,
   // Up to so many cells, adding each in narrow lanes is faster than sharing sums in wide ones.
   const int most_taps = builder.type() == SampleType::u8 ? 200 : 40;
   const auto [rx, ry] = window.halo();
-  if (window.is_rectangle() && rx > 0 && rx + ry > 2) {
+  // Blocks have their places in the image, which a border that wraps does not keep.
+  if (window.is_rectangle() && rx + ry > 4 && !builder.bounds() && !is_integer(builder.type()) &&
+      !is_integer(output) && builder.settings().border != Border::wrap) {
+    builder.add(BlockSum{Axis::y, ry}, SampleType::f64);
+    builder.add(BlockSum{Axis::x, rx, 1 / divisor}, output);
+  } else if (window.is_rectangle() && rx > 0 && rx + ry > 2) {
     add_passes(builder, {ones_in(Window::centred(1, 2 * ry + 1)), ones_in(Window::centred(2 * rx + 1, 1))},
                {.divisor = divisor}, output);
   } else if (window.is_rectangle() || window.area() <= most_taps) {
@@ -119,10 +138,6 @@ Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor,
 }
 
 }  // namespace
-
-void add_weighted_passes(GraphBuilder& builder, const Passes& passes) {
-  add_weighted(builder, passes.back().divisor, [&] { add_passes(builder, passes, {}, SampleType::f64); });
-}
 
 void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude) {
   add_passes(builder, passes_for(kernel), {kernel.offset, kernel.divisor, magnitude}, builder.type());
@@ -197,8 +212,9 @@ void lower_sharpen(GraphBuilder& builder) {
 void lower_box(GraphBuilder& builder, const Window3d& window) {
   if (window.area() == 1 && window.has_centre()) return;
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
-    return add_weighted(builder, window.area(),
-                        [&] { add_window_sums(builder, window, 1, SampleType::f64); });
+    return add_weighted(builder, window.area(), true, [&](double divisor, SampleType sums) {
+      add_window_sums(builder, window, divisor, sums);
+    });
   const std::optional<Value> voids = builder.voids();
   builder.fill_voids(0);
   add_valid_sums(builder, voids, window, window.area(), builder.type());

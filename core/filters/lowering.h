@@ -62,10 +62,6 @@ void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKerne
 
 // Parts of several filters.
 
-/// A kernel as one pass, or as a column and then a row. The last pass has the divisor and the offset.
-using Passes = std::vector<Kernel>;
-/// Colour weighted by alpha, from sums that are exact wherever the weights are whole.
-void add_weighted_passes(GraphBuilder& builder, const Passes& passes);
 /// The kernel with its divisor and offset, and no regard to alpha or range.
 void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude);
 /// The window's sum over the divisor.

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "core/ops/fixed_smooth.h"
+#include "core/graph/graph.h"
 
 namespace imgfilt {
 namespace {
@@ -47,6 +47,49 @@ bool has_frequent_ties(const Kernel& kernel) {
   return kernel.divisor < 64 * static_cast<double>(common);
 }
 
+/// Whole numbers within `tolerance` of these, on straight lines of which each is as long as it can be.
+std::vector<double> fit_polyline(const std::vector<double>& values, double tolerance) {
+  std::vector<double> line{std::round(values[0])};
+  while (line.size() < values.size()) {
+    const double start = line.back();
+    const double* next = &values[line.size()];
+    Bounds slopes{-INFINITY, INFINITY};
+    std::size_t length = 0;
+    for (; line.size() + length < values.size(); ++length) {
+      const auto steps = static_cast<double>(length + 1);
+      const Bounds left{std::max(slopes.least, std::ceil((next[length] - tolerance - start) / steps)),
+                        std::min(slopes.greatest, std::floor((next[length] + tolerance - start) / steps))};
+      if (left.least > left.greatest) break;
+      slopes = left;
+    }
+    const double chord = std::round((next[length - 1] - start) / static_cast<double>(length));
+    const double slope = std::clamp(chord, slopes.least, slopes.greatest);
+    while (length-- > 0) line.push_back(line.back() + slope);
+  }
+  return line;
+}
+
+/// The taps with about the fewest bends that are accurate enough, or none. Their sum times a fine white fits
+/// 31 bits.
+std::vector<double> polyline_taps(std::vector<double> from_centre, double fine_level) {
+  const double largest_sum = 0x1p31 / (256 * fine_level);
+  const double budget = (kWeightErrorBudget - 0.5 / fine_level) / 2;
+  const std::vector<double> exact = mirrored(from_centre);
+  for (double& weight : from_centre) weight *= 0.99 * largest_sum;
+  for (int shrinkage = 300; from_centre[0] >= shrinkage / 2.0; shrinkage += shrinkage / 40) {
+    std::vector<double> taps = mirrored(fit_polyline(from_centre, from_centre[0] / shrinkage));
+    const double sum = std::reduce(taps.begin(), taps.end());
+    if (sum > largest_sum) continue;
+    std::vector<double> scaled = exact;
+    for (double& weight : scaled) weight *= sum;
+    if (worst_error(scaled, taps) * 255 / sum > budget) continue;
+    taps.insert(taps.begin(), 2, 0);
+    taps.insert(taps.end(), 2, 0);
+    return taps;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<double> gaussian_weights(double sigma, int radius) {
@@ -67,14 +110,24 @@ std::vector<double> mirrored(const std::vector<double>& from_centre) {
   return taps;
 }
 
-FixedGaussian fixed_point_gaussian(const std::vector<double>& from_centre) {
-  // Weights and samples share 31 bits in the second pass. A wide Gaussian's small weights need more of them.
-  const bool is_wide = from_centre[0] < 0.05;
-  FixedGaussian fixed{.sum = is_wide ? 0x1p18 : 0x1p16, .fine_level = is_wide ? 16.0 : 64.0};
+bool is_wide_gaussian(const std::vector<double>& from_centre) {
+  return from_centre.size() - 1 > FixedSmooth::kLargestRadius;
+}
 
-  std::vector<double> side = round_side(from_centre, fixed.sum);
-  side[0] *= 2;
-  fixed.taps = mirrored(side);
+FixedGaussian fixed_point_gaussian(const std::vector<double>& across, const std::vector<double>& down) {
+  // Weights and samples share 31 bits in the second pass. The wider a Gaussian, the more its weights need.
+  const double peak = std::min(across[0], down[0]);
+  const double fine_level = peak < 0.005 ? 4 : peak < 0.05 ? 16 : 64;
+  const auto taps_of = [&](const std::vector<double>& from_centre) {
+    if (is_wide_gaussian(from_centre)) {
+      if (std::vector<double> taps = polyline_taps(from_centre, fine_level); !taps.empty()) return taps;
+    }
+    std::vector<double> side = round_side(from_centre, from_centre[0] < 0.05 ? 0x1p22 / fine_level : 0x1p16);
+    side[0] *= 2;
+    return mirrored(side);
+  };
+  FixedGaussian fixed{taps_of(across), {}, fine_level, is_wide_gaussian(across) || is_wide_gaussian(down)};
+  fixed.down = down == across ? fixed.across : taps_of(down);
   return fixed;
 }
 

@@ -12,7 +12,8 @@ struct Premultiply {
   static constexpr int kPointwiseInputs = 1;
   template <class In, class Out>
   static constexpr bool kAccepts = kIsFileType<In> &&
-                                   (sizeof(Out) == 2 * sizeof(In) || std::is_same_v<Out, float>);
+                                   ((sizeof(Out) == 2 * sizeof(In) && std::is_integral_v<Out>) ||
+                                    std::is_same_v<Out, float>);
   static Description describe() { return {"weight colour by alpha"}; }
 
   template <class Out, class Samples>
@@ -31,20 +32,33 @@ struct Unpremultiply {
   int centre = 0;
   double divisor = 1;  // of the sum of alpha
 
+  /// Sums of u8 are in i32 if the weights are whole, not negative, and add up to no more than this.
+  static constexpr double kLargestWholeDivisor = 32768;
+  /// Colour and alpha are rounded apart. A float that only this sets off from the original is the original,
+  /// so that a flat colour stays exactly flat.
+  static constexpr float kSameColor = 1e-6F;
+
   static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
   template <class In, class Out>
-  static constexpr bool kAccepts = std::is_floating_point_v<In>&& kIsFileType<Out>;
+  static constexpr bool kAccepts = (std::is_same_v<In, float> && kIsFileType<Out>) ||
+                                   (std::is_same_v<In, double> && std::is_unsigned_v<Out>) ||
+                                   (std::is_same_v<In, std::int32_t> && std::is_same_v<Out, std::uint8_t>);
   static Description describe() { return {"divide colour by the filtered alpha"}; }
 
   template <class Out, class Samples>
   constexpr Out at(const Samples& v) const {
-    using Real = decltype(v());
-    if (v.is_alpha) return to_sample<Out>(v() / static_cast<Real>(divisor));
-    if (v.alpha() == 0) return to_sample<Out>(static_cast<Real>(v.second()));
-    Real color = v() / v.alpha();
-    // Rounding before the centre is added keeps the last bits, which decide a near tie.
-    if constexpr (std::is_integral_v<Out>) color = std::floor(color + Real{0.5}) + static_cast<Real>(centre);
+    using Real = std::conditional_t<std::is_same_v<decltype(v()), float>, float, double>;
+    const auto original = static_cast<Real>(v.second());
+    if (v.is_alpha) return to_sample<Out>(static_cast<Real>(v()) / static_cast<Real>(divisor));
+    if (v.alpha() == 0) return to_sample<Out>(original);
+    Real color = static_cast<Real>(v()) / static_cast<Real>(v.alpha());
+    if constexpr (std::is_integral_v<Out>) {
+      // Rounding before the centre is added keeps the last bits, which decide a near tie.
+      color = std::floor(color + Real{0.5}) + static_cast<Real>(centre);
+    } else if (std::fabs(color - original) < std::fabs(original) * kSameColor) {
+      color = original;
+    }
     return to_sample<Out>(color);
   }
 };

@@ -5,6 +5,7 @@
 #include "core/ops/across.h"
 #include "core/ops/alpha.h"
 #include "core/ops/band_mean.h"
+#include "core/ops/block_sum.h"
 #include "core/ops/convolve.h"
 #include "core/ops/crop.h"
 #include "core/ops/edge_candidates.h"
@@ -36,8 +37,8 @@ namespace imgfilt {
 
 /// The few operations that every filter is made of.
 using Operation =
-    std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, Bilateral,
-                 FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
+    std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, BlockSum,
+                 Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
                  Expression, Source, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha,
                  Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Slice, Project,
                  Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids, ValidMean, Shortcut, Recolor>;

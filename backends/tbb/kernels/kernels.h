@@ -17,6 +17,9 @@ MakeKernel make_paired_convolve;
 bool suits_paired_convolve(const Node& node);
 /// A faster form of the last, for a mirrored column of u16.
 MakeKernel make_paired_column;
+/// Needs `integer_sums`, `suits_paired_convolve` and `suits_polyline`.
+MakeKernel make_polyline;
+bool suits_polyline(const Node& node);
 /// Needs `integer_sums` and `suits_quad_convolve`. It makes this many rows at once, from groups of as many.
 MakeKernel make_quad_convolve;
 bool suits_quad_convolve(const Node& node);

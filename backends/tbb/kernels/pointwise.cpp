@@ -208,6 +208,27 @@ struct Kernel<Premultiply, In, Out> final : KernelBase<Premultiply> {
   }
 };
 
+/// A shuffle of bytes brings each sample its alpha, and alpha a 1.
+template <>
+struct Kernel<Premultiply, uint8_t, uint16_t> final : KernelBase<Premultiply> {
+  using KernelBase::KernelBase;
+
+  void run(const RowCall& call) override {
+    const Tag<uint16_t> d;
+    const auto* row = call.row<uint8_t>(0);
+    const int channels = input_.channels();
+    const auto is_alpha = is_alpha_lane<uint16_t>(0, channels);
+    const auto alpha_bytes =
+        hn::And(hn::Or(hn::Iota(Tag<uint8_t>{}, 0), splat<uint8_t>(2 * channels - 2)), splat<uint8_t>(15));
+    map_samples<uint8_t, uint16_t, kLanes<uint16_t>>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
+      const auto samples = load_as<uint16_t>(row + index);
+      const auto alpha =
+          hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(Tag<uint8_t>{}, samples), alpha_bytes));
+      return hn::IfThenElse(is_alpha, samples, hn::Mul(samples, alpha));
+    });
+  }
+};
+
 template <class Real, class Out>
 struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
   using KernelBase::KernelBase;
@@ -218,13 +239,51 @@ struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
     const int channels = input_.channels();
     const auto divisor = splat<Real>(op_.divisor);
     const auto centre = splat<Real>(op_.centre);
+    const auto same_color =
+        hn::IfThenZeroElse(is_alpha_lane<Real>(0, channels), splat<Real>(Unpremultiply::kSameColor));
     map_values<Real, Out, Real>(call, channels, [&](int index) IMGFILT_LOOP_BODY {
       const auto is_alpha = is_alpha_lane<Real>(index, channels);
       const auto below = hn::IfThenElse(is_alpha, divisor, load_alpha<Real>(row, index, channels));
       auto result = hn::Div(load_as<Real>(row + index), below);
       if constexpr (std::is_integral_v<Out>)
         result = hn::Add(hn::Floor(hn::Add(result, splat<Real>(0.5))), hn::IfThenZeroElse(is_alpha, centre));
-      return hn::IfThenElse(hn::Eq(below, splat<Real>(0)), load_as<Real>(original + index), result);
+      const auto before = load_as<Real>(original + index);
+      auto stays = hn::Eq(below, splat<Real>(0));
+      if constexpr (std::is_floating_point_v<Out>)
+        stays = hn::Or(stays, hn::Lt(hn::Abs(hn::Sub(result, before)), hn::Mul(hn::Abs(before), same_color)));
+      return hn::IfThenElse(stays, before, result);
+    });
+  }
+};
+
+/// The quotient in f32 is close enough that the nearest level is its whole part or the next. The remainder
+/// tells which.
+template <>
+struct Kernel<Unpremultiply, int32_t, uint8_t> final : KernelBase<Unpremultiply> {
+  using KernelBase::KernelBase;
+
+  void run(const RowCall& call) override {
+    const Tag<int32_t> d;
+    const auto* row = call.row<int32_t>(0);
+    const auto* original = reinterpret_cast<const uint8_t*>(call.second());
+    const int channels = input_.channels();
+    const auto divisor = splat<int32_t>(op_.divisor);
+    const RowWriter<uint8_t> writer(call, channels);
+    for_each_step<int32_t, kLanes<uint8_t>>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+      Block<int32_t> levels;
+#pragma GCC unroll 4
+      for (int k = 0, at = index; k < kUnroll; ++k, at += kLanes<int32_t>) {
+        const auto below = hn::IfThenElse(is_alpha_lane<int32_t>(at, channels), divisor,
+                                          load_alpha<int32_t>(row, at, channels));
+        const auto sum = load_as<int32_t>(row + at);
+        const auto lower = truncate_in_range(
+            hn::Div(widen(Tag<float>{}, sum), widen(Tag<float>{}, hn::Max(below, splat<int32_t>(1)))));
+        const auto rest = hn::Sub(sum, hn::Mul(lower, below));
+        const auto level = hn::Add(hn::Add(lower, splat<int32_t>(1)),
+                                   hn::VecFromMask(d, hn::Lt(hn::Add(rest, rest), below)));
+        levels[k] = hn::IfThenElse(hn::Eq(below, hn::Zero(d)), load_as<int32_t>(original + at), level);
+      }
+      put_clamped(writer, levels, index);
     });
   }
 };

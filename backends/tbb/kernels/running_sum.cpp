@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/running_sum.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/tbb/kernels/scan-inl.h"
 #include "backends/tbb/kernels/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -106,42 +107,6 @@ class NarrowColumn final : public RowKernel {
   RowBuffer sums_;
 };
 
-/// Turns differences into running sums, channel by channel, a vector at a time.
-template <int kChannels>
-class Scan {
- public:
-  /// `before[c]` is the sum so far of channel c.
-  explicit Scan(const int32_t* before) {
-    int32_t lanes[kCount];
-    for (int lane = 0; lane < kCount; ++lane) lanes[lane] = before[lane % kChannels];
-    carry_ = load_as<int32_t>(lanes);
-    // The last lane before the next vector that is of the same channel as each of its lanes.
-    for (int lane = 0; lane < kCount; ++lane) lanes[lane] = kCount - kChannels + lane % kChannels;
-    last_of_channel_ = hn::SetTableIndices(Tag<int32_t>{}, lanes);
-  }
-
-  HWY_INLINE Vector<int32_t> next(Vector<int32_t> differences) {
-    const auto sums = hn::Add(carry_, add_earlier_lanes<kChannels>(differences));
-    carry_ = hn::TableLookupLanes(sums, last_of_channel_);
-    return sums;
-  }
-
- private:
-  static constexpr int kCount = kLanes<int32_t>;
-
-  template <int kDistance>
-  static HWY_INLINE Vector<int32_t> add_earlier_lanes(Vector<int32_t> values) {
-    if constexpr (kDistance >= kCount) {
-      return values;
-    } else {
-      return add_earlier_lanes<2 * kDistance>(hn::Add(values, slide_up<kDistance>(values)));
-    }
-  }
-
-  Vector<int32_t> carry_;
-  decltype(hn::SetTableIndices(Tag<int32_t>{}, static_cast<const int32_t*>(nullptr))) last_of_channel_;
-};
-
 /// Each sum is the one a pixel to its left, plus the sample that enters, less the one that leaves.
 template <class In, class Lane>
 class RunningRow final : public RowKernel {
@@ -181,31 +146,27 @@ class RunningRow final : public RowKernel {
       return hn::Sub(load_as<int32_t>(entering + at), load_as<int32_t>(leaving + at));
     };
     if constexpr (std::is_integral_v<Lane>) {
-      const auto scan_from = [&](int index) IMGFILT_LOOP_BODY {
-        int32_t first[kChannels];
-        std::fill_n(first, kChannels, hn::GetLane(finish.start()));
-        first_sums<kChannels>(leaving + index, op_.width, first, [](In sample) { return sample; });
-        return Scan<kChannels>(first);
-      };
-      const auto advance = [&](Scan<kChannels>& scan, int index) IMGFILT_LOOP_BODY {
-        const auto difference = difference_at(index);
-        return hn::Sub(scan.next(difference), difference);
-      };
-      // Each step of a scan waits for the last one's carry, so two halves of the row are interleaved.
-      constexpr int kStep = kUnroll * kCount;
-      const int half = round_up(divide_up(count, 2), kStep * kChannels);
-      Scan<kChannels> left_scan = scan_from(0);
-      Scan<kChannels> right_scan = scan_from(half < count ? half : 0);
-      for (int index = 0; index < std::min(half, count); index += kStep) {
-        const int right_index = half + index < count ? half + index : index;
-        Block<int32_t> left;
-        Block<int32_t> right;
-        for (int k = 0; k < kUnroll; ++k) {
-          left[k] = advance(left_scan, index + k * kCount);
-          right[k] = advance(right_scan, right_index + k * kCount);
+      int32_t first[kChannels];
+      std::fill_n(first, kChannels, hn::GetLane(finish.start()));
+      first_sums<kChannels>(leaving, op_.width, first, [](In sample) { return sample; });
+      Scan<kChannels> scan(first);
+      // Scanning and dividing are each a long chain of instructions. Apart, the processor overlaps more of
+      // them.
+      constexpr int kStretch = 512;
+      Block<int32_t> sums[kStretch / kUnroll / kCount];
+      for (int left = 0; left < count; left += kStretch) {
+        const int blocks = divide_up(std::min(kStretch, count - left), kUnroll * kCount);
+        for (int block = 0, at = left; block < blocks; ++block) {
+#pragma GCC unroll 4
+          for (int k = 0; k < kUnroll; ++k, at += kCount) {
+            const auto difference = difference_at(at);
+            sums[block][k] = hn::Sub(scan.next(difference), difference);
+          }
         }
-        finish.put(call, left, index);
-        if (right_index != index) finish.put(call, right, right_index);
+        for (int block = 0; block < blocks; ++block) {
+          Block<int32_t> own = {sums[block][0], sums[block][1], sums[block][2], sums[block][3]};
+          finish.put(call, own, left + block * kUnroll * kCount);
+        }
       }
     } else {
       // Sums past 31 bits: the samples' lower and upper halves are scanned apart.
