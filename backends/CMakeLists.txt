@@ -1,20 +1,14 @@
-imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp tbb/kernels/*.cpp)
+imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp)
+target_sources(imgfilt_backends PRIVATE ${imgfilt_vector_kernels})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 # See tbb/kernels/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
 
 # With this pass, GCC holds a sum twice, as two vector types, and then spills it where there are 16 registers.
-file(GLOB vector_kernels tbb/kernels/*.cpp)
 # Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
-set_source_files_properties(${vector_kernels} PROPERTIES COMPILE_OPTIONS
-                                                         "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math")
-
-set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 or avx2")
-if(IMGFILT_VECTORS STREQUAL avx512)
-  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX2)
-elseif(IMGFILT_VECTORS STREQUAL avx2)
-  target_compile_definitions(imgfilt_backends PRIVATE IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)
-endif()
+set_source_files_properties(
+  ${imgfilt_vector_kernels} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math"
+                                       COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
 
 if(NOT IMGFILT_HAS_CUDA)
   # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.
@@ -23,8 +17,8 @@ if(NOT IMGFILT_HAS_CUDA)
 endif()
 
 # Built apart, so that the slow CPU kernels have the same flags with and without the Toolkit.
-file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu)
-add_library(imgfilt_cuda OBJECT ${cuda_sources})
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
+add_library(imgfilt_cuda OBJECT ${cuda_sources} ${imgfilt_cuda_kernels})
 imgfilt_unite_folders(imgfilt_cuda)
 target_link_libraries(imgfilt_cuda PRIVATE imgfilt_core CUDA::cudart_static)
 imgfilt_use_cuda(imgfilt_cuda -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)

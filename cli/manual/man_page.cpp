@@ -83,6 +83,7 @@ std::string man_page() {
   for (int code = 0; const std::string_view meaning : kExitMeanings)
     text += item(std::to_string(code++), meaning);
   text += ".SH ENVIRONMENT\n" + item("NO_COLOR", "Turns colour off") +
+          item("IMGFILT_VECTORS", "The best instruction set to use: avx512, avx2, sse4 or none") +
           item("TMPDIR", "Where piped images, and those sent to an MPI rank, are kept meanwhile");
   text += ".SH FILES\n" + item(kJournalName, "In the output folder: what --resume may skip");
   text += ".SH EXAMPLES\n";

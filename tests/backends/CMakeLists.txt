@@ -2,8 +2,8 @@ imgfilt_add_tests(tbb_tests tbb tbb_test.cpp)
 target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
 
 # As objects, these take the place of their namesakes in the backends' archive.
-file(GLOB_RECURSE tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
-add_library(sanitized_tbb OBJECT ${tbb_sources})
+file(GLOB tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
+add_library(sanitized_tbb OBJECT ${tbb_sources} ${imgfilt_vector_kernels})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
 # SSE4 reads and writes the same bytes as the portable code, whose vectors are as wide, and takes minutes to build.
@@ -17,9 +17,9 @@ imgfilt_add_tests(sanitized_tbb_tests tbb-sanitized tbb_test.cpp)
 target_link_libraries(sanitized_tbb_tests PRIVATE sanitized_tbb imgfilt_conformance)
 
 if(IMGFILT_HAS_CUDA)
-  file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/kernels/*.cu)
   add_test(NAME "cuda/the PTX has exact floats and wide loads"
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx "${IMGFILT_GPUS}" ${kernels})
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx "${IMGFILT_GPUS}"
+                   ${imgfilt_cuda_kernels})
 else()
   add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND sh -c "echo no CUDA Toolkit; exit 77")
 endif()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: ptx_test.sh FOLDER GPUS KERNEL.cu..., where nvcc kept its PTX for GPUS in FOLDER.
+# Usage: ptx_test.sh FOLDER GPUS SOURCE.cu..., where nvcc kept its PTX for GPUS in FOLDER.
 # The GPU gives the CPU's floats only if no operation is fused, approximate, or flushes denormals.
 set -euo pipefail
 folder=$1
@@ -14,24 +14,23 @@ done
 # A call of host code compiles without a warning, to an unresolved function or a trap.
 unresolved='^\.extern \.func|\btrap;'
 
-status=0
-for kernel in "$@"; do
-  # With several generations of GPU, the files are NAME.compute_90.ptx and the like.
-  for ptx in "$folder/$(basename "$kernel" .cu)".*ptx; do
-    grep -q '\.entry' "$ptx"
-    if grep -HnE -m 5 "$inexact|$unresolved" "$ptx"; then status=1; fi
-  done
-done
+# With several generations of GPU, the files are NAME.compute_90.ptx and the like.
+files=()
+for source in "$@"; do files+=("$folder/$(basename "$source" .cu)".*ptx); done
+ptx_of() { awk -v name="$1" '/\.entry/ { inside = index($0, name) } inside' "${files[@]}"; }
 
-for name in window_3x3 fused_fixed_blur fused_smooth pointwise reduction; do
-  if ! grep -qE 'ld\.global\.nc\.v4\.[ubf]32' "$folder/$name".*ptx; then
-    echo "$name has no 16-byte load"
+status=0
+if grep -HnE -m 5 "$inexact|$unresolved" "${files[@]}"; then status=1; fi
+
+for kernel in slide_3x3 blur_tile smooth_tile map_samples raise_maxima; do
+  if ! grep -qE 'ld\.global\.nc\.v4\.[ubf]32' <(ptx_of $kernel); then
+    echo "$kernel has no 16-byte load"
     status=1
   fi
 done
 
 # From sm_90 on, one instruction takes the greater of two pairs of samples. Only that generation's PTX has it.
-if [[ $gpus == *sm_90* ]] && ! grep -q 'max\.u16x2' "$folder"/median_network.*ptx; then
+if [[ $gpus == *sm_90* ]] && ! grep -q 'max\.u16x2' <(ptx_of select_medians); then
   echo "sm_90 has no packed maximum"
   status=1
 fi

@@ -3,7 +3,7 @@
 //   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
 //   bench_kernels windows [NAME...]  the same for shaped windows, denoisers and edges
 //   bench_kernels tone [NAME...]   the same for thresholds, clahe, resize and expressions
-//   bench_kernels sweep [NAME...]  the cost of each filter across sizes, types, channels and alpha modes
+//   bench_kernels sweep [NAME...]  the cost of each filter across types, channels and alpha modes
 
 #include <fmt/format.h>
 #include <oneapi/tbb/info.h>
@@ -134,12 +134,15 @@ std::vector<Race> races() {
       {"gaussian:1", kRgb, {"gaussian:1"}, gaussian(7, 1)},
       {"gaussian:2", kRgb, {"gaussian:2"}, gaussian(13, 2)},
       {"gaussian:10", kRgb, {"gaussian:10"}, gaussian(61, 10)},
+      {"gaussian:50", kRgb, {"gaussian:50"}, gaussian(301, 50)},
       {"box:3", kRgb, {"box:3"}, box(3)},
       {"box:31", kRgb, {"box:31"}, box(31)},
       {"sobel", kRgb, {"sobel"}, sobel},
       {"median:3", kRgb, {"median:3"}, median(3)},
       {"median:5", kRgb, {"median:5"}, median(5)},
       {"median:7", kRgb, {"median:7"}, median(7)},
+      {"median:11", kRgb, {"median:11"}, median(11)},
+      {"median:15", kRgb, {"median:15"}, median(15)},
       {"median:21", kRgb, {"median:21"}, median(21)},
       {"dilate:3", kRgb, {"dilate:3"}, dilate(3)},
       {"dilate:31", kRgb, {"dilate:31"}, dilate(31)},
@@ -151,6 +154,8 @@ std::vector<Race> races() {
       {"emboss-u16", u16, {"emboss"}, emboss},
       {"gaussian:2-u16", u16, {"gaussian:2"}, gaussian(17, 2)},
       {"gaussian:2-f32", f32, {"gaussian:2"}, gaussian(17, 2)},
+      {"sharpen-f32", f32, {"sharpen"}, sharpen},
+      {"box:31-f32", f32, {"box:31"}, box(31)},
       {"max-f32", f32, {}, maximum},
   };
 }
@@ -289,12 +294,12 @@ void sweep(Backend& backend, const Names& wanted) {
   };
   add("u8 grey", SampleType::u8, Color::gray);
   add("u8 RGB", SampleType::u8, Color::rgb);
-  add("u8 RGBA keep", SampleType::u8, Color::rgba, AlphaMode::keep);
+  add("u8 RGBA plain", SampleType::u8, Color::rgba, AlphaMode::plain);
   add("u8 RGBA weight", SampleType::u8, Color::rgba, AlphaMode::weight);
-  add("u16 RGB", SampleType::u16, Color::rgb);
-  add("u16 grey+alpha weight", SampleType::u16, Color::gray_alpha, AlphaMode::weight);
-  add("f32 grey", SampleType::f32, Color::gray);
-  add("f32 grey+alpha weight", SampleType::f32, Color::gray_alpha, AlphaMode::weight);
+  add("u16 RGBA plain", SampleType::u16, Color::rgba, AlphaMode::plain);
+  add("u16 RGBA weight", SampleType::u16, Color::rgba, AlphaMode::weight);
+  add("f32 RGBA plain", SampleType::f32, Color::rgba, AlphaMode::plain);
+  add("f32 RGBA weight", SampleType::f32, Color::rgba, AlphaMode::weight);
 
   std::vector<std::pair<std::string, std::string>> filters;
   for (const char* name :
@@ -308,10 +313,10 @@ void sweep(Backend& backend, const Names& wanted) {
     }
   };
   add_sizes("kernel", {3, 5, 9, 15});
-  add_sizes("gaussian", {1, 3, 10, 30, 100});
-  add_sizes("box", {3, 5, 9, 31, 101, 301, 1001});
-  add_sizes("dilate", {3, 5, 9, 11, 31, 101, 301, 1001});
-  add_sizes("median", {3, 5, 7, 9, 11, 21, 51, 101, 255});
+  add_sizes("gaussian", {1, 10});
+  add_sizes("box", {3, 31});
+  add_sizes("dilate", {3, 31});
+  add_sizes("median", {3, 11});
   for (const char* name : {"box:31:disk",
                            "dilate:31:disk",
                            "dilate:301:disk",
@@ -371,6 +376,7 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "usage: bench_kernels race|windows|tone|sweep [NAME...]\n");
     return 2;
   }
+  imgfilt::limit_vectors_by_environment();
   const int threads = tbb::info::default_concurrency();
   cv::setNumThreads(threads);
   const auto backend = imgfilt::make_tbb_backend({.threads = threads});

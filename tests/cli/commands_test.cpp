@@ -202,6 +202,20 @@ TEST_CASE("a backend that cannot run is listed with its reason, and is an error 
   CHECK(here.files() == Words{"a.pgm"});
 }
 
+TEST_CASE("IMGFILT_VECTORS holds the CPU to an instruction set") {
+  const Workspace here;
+  const auto held_to = [&](const std::string& name) {
+    return here.run({"backends"}, {.environment = {"IMGFILT_VECTORS=" + name}});
+  };
+  check_says(expect_code(2, held_to("avx9")).err, {"avx9", "avx2"});
+#ifdef __x86_64__
+  check_says(held_to("none").out, {"no vector instructions"});
+  CHECK(held_to("avx2").out.find("AVX-512") == std::string::npos);
+  CHECK(held_to("sse4").out.find("AVX") == std::string::npos);
+  CHECK(held_to("avx512").out == held_to("").out);
+#endif
+}
+
 TEST_CASE("options reach the chain, in the order given") {
   const Workspace here;
   save_row(here, "a,b.pgm", {0, 0, 10, 10});

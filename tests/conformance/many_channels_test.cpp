@@ -33,7 +33,7 @@ TEST_CASE("large windows take many channels") {
   Dice dice(141);
   for (const char* filter :
        {"box:41", "box:21:disk", "median:35x3", "median:11:disk", "dilate:41", "erode:15:disk", "gaussian:9",
-        "stddev:21", "guided", "sharpen", "bilateral:1", "nlmeans:0.2:3:5"}) {
+        "gaussian:15", "median:13", "stddev:21", "guided", "sharpen", "bilateral:1", "nlmeans:0.2:3:5"}) {
     for (const SampleType type : kFileTypes) {
       Trial trial = trial_of_many_channels(dice);
       trial.shape.format.type = type;

@@ -125,6 +125,19 @@ TEST_CASE("box on both sides of every threshold") {
   for (const char* filter : {"box:21", "box:129"}) require_on_all_types(filter, dice, 150, 140);
 }
 
+TEST_CASE("boxes of floats wherever a block begins") {
+  Dice dice(10);
+  for (int round = 0; round < 60; ++round) {
+    Trial trial = random_trial(dice);
+    trial.shape = {dice.between(1, 420), dice.between(1, 50), {SampleType::f32, trial.shape.format.color}};
+    const int width = 2 * dice.between(0, 20) + 1;
+    const std::string size = fmt::format("{}x{}", width, 2 * dice.between(width < 11 ? 5 : 0, 12) + 1);
+    trial.filters = {dice.pick({"box:", "box:", "stddev:"}) + size};
+    if (dice.one_in(3)) trial.filters.emplace_back(dice.pick({"box:7", "box:7:border=wrap", "sobel"}));
+    require_conformance(trial, dice);
+  }
+}
+
 TEST_CASE("morphology on both sides of every threshold") {
   Dice dice(33);
   const std::set sizes{3, 5, 7, 9, 11, 15, 17, 19, 31, 33, 63, 65, 67, 129, 131, 257, 259};
@@ -162,10 +175,10 @@ TEST_CASE("the largest sums of every size of box") {
 
 TEST_CASE("medians on both sides of every threshold") {
   Dice dice(7);
-  const std::set sizes{3, 5, 7, 9, 11, 13, 17};
+  const std::set sizes{3, 5, 7, 9, 11, 13, 17, 23, 25};
   require_both_sides("median", sizes);
   for (const int size : sizes) require_on_all_types(fmt::format("median:{}", size), dice, 45, 39);
-  for (const int size : {31, 33, 65}) require_on_all_types(fmt::format("median:{}", size), dice, 14, 9);
+  for (const int size : {29, 31, 33, 65}) require_on_all_types(fmt::format("median:{}", size), dice, 14, 9);
   require_on_all_types("median:255", dice, 3, 2);
   for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
     for (const SampleType type : kFileTypes)
@@ -180,6 +193,12 @@ TEST_CASE("Gaussians from tiny to the limit") {
        {"1e-9", "0.1", "0.25", "0.6", "1", "2", "4", "4.1", "8", "13.3", "13.4", "40", "80", "250"}) {
     require_on_all_types(fmt::format("gaussian:{}", sigma), dice, 37, 11);
     require_on_all_types(fmt::format("unsharp:{}:1.5", sigma), dice, 20, 7);
+  }
+  for (const Color color : kColors) {
+    for (const char* filter : {"gaussian:20", "gaussian:0x90", "gaussian:30x1"})
+      require_conformance(
+          {{filter}, {.alpha = AlphaMode::plain}, {70, 40, {SampleType::u8, color}}, Content::extremes},
+          dice);
   }
   require_conformance({{"gaussian:40"}, {}, {330, 37, {SampleType::u8, Color::rgb}}}, dice);
   require_conformance({{"gaussian:14"}, {}, {330, 37, {SampleType::f32, Color::rgba}}}, dice);

@@ -42,6 +42,19 @@ TEST_CASE("ranks in every shape, on both sides of every threshold") {
   require_on_all_types("median:255:disk", dice, 3, 2);
 }
 
+TEST_CASE("any rank in any rectangle") {
+  Dice dice(47);
+  for (int round = 0; round < 60; ++round) {
+    Trial trial = random_trial(dice);
+    const int width = 2 * dice.between(0, 15) + 1;
+    const int height = 2 * dice.between(1, std::min(300 / width, 45)) + 1;
+    trial.filters = {fmt::format("percentile:{}:{}x{}", dice.between(0, 100), width, height)};
+    trial.shape.width = dice.between(1, 20);
+    trial.shape.height = dice.one_in(6) ? 135 : trial.shape.height;
+    require_conformance(trial, dice);
+  }
+}
+
 TEST_CASE("ranks across the seams of tiles, from the lowest level to the highest") {
   Dice dice(43);
   for (const Content content : {Content::noise, Content::extremes, Content::smooth, Content::special}) {
@@ -55,11 +68,12 @@ TEST_CASE("ranks across the seams of tiles, from the lowest level to the highest
 TEST_CASE("medians of bytes where flat and busy stretches take turns") {
   Dice dice(46);
   for (const Color color : {Color::gray, Color::rgb}) {
-    require_conformance({{"=x < 200 || x > 1100 ? 99 + v / 64 : v", "percentile:40:13x3"},
-                         {},
-                         {1300, 12, {SampleType::u8, color}},
-                         Content::extremes},
-                        dice);
+    // Where the picture is busy, the first goes to merges and the second to histograms.
+    for (const char* filter : {"percentile:40:13x7", "percentile:40:31x15"}) {
+      const Shape shape{1300, color == Color::gray ? 9 : 2, {SampleType::u8, color}};
+      require_conformance({{"=x < 200 || x > 1100 ? 99 + v / 64 : v", filter}, {}, shape, Content::extremes},
+                          dice);
+    }
   }
 }
 

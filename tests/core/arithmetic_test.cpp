@@ -50,6 +50,7 @@ const std::vector<Case>& cases() {
       {"scharr:y", kernel({3, 3, {-3, -10, -3, 0, 0, 0, 3, 10, 3}})},
       {"box", box(square(3, 3))},
       {"box:13", box(square(13, 13))},
+      {"box:3x15", box(square(3, 15))},
       {"box:7x1", box(square(7, 1))},
       {"box:5:shape=disk", box(disk)},
       {"box:201x3:cross", box(drawn(stem + " " + std::string(201, '#') + " " + stem))},
@@ -228,6 +229,7 @@ TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
       {"gaussian:8.5", gaussian(8.5L, 8.5L)},
       {"gaussian:13.3", gaussian(13.3L, 13.3L)},
       {"gaussian:13.4", gaussian(13.4L, 13.4L)},
+      {"gaussian:20x1", gaussian(20, 1)},
       {"0.5 0.5", kernel({2, 1, {1, 1}, 2})},
       {"0.25 0.5 0.25", kernel({3, 1, {1, 2, 1}, 4})},
       {"0.1 0.2 0.7", kernel({3, 1, {1, 2, 7}, 10})},
@@ -254,37 +256,44 @@ TEST_CASE("Gaussians and decimal kernels are within a level, and unbiased") {
 
 /// In levels, over both passes. The worst image for a pass is white wherever its weights are too large, which
 /// is half of their error.
-double worst_error_of_taps(const std::vector<double>& exact, const std::vector<double>& taps, double sum) {
-  REQUIRE(std::accumulate(taps.begin(), taps.end(), 0.0) == sum);
-  const std::size_t trimmed = (exact.size() - taps.size()) / 2;
+double worst_error_of_taps(const std::vector<double>& exact, const std::vector<double>& taps) {
+  const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
+  const auto weight = [](const std::vector<double>& line, std::ptrdiff_t offset) {
+    return std::abs(offset) <= std::ssize(line) / 2 ? line.begin()[std::ssize(line) / 2 + offset] : 0;
+  };
   double error = 0;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    const bool kept = i >= trimmed && i < exact.size() - trimmed;
-    error += std::fabs(exact[i] - (kept ? taps[i - trimmed] / sum : 0));
-  }
+  for (std::ptrdiff_t offset = -std::ssize(exact); offset <= std::ssize(exact); ++offset)
+    error += std::fabs(weight(exact, offset) - weight(taps, offset) / sum);
   return 2 * (255 * error / 2);
 }
 
 TEST_CASE("no image puts either fixed-point Gaussian a level off, at any sigma") {
   double worst_exact = 0;
   double worst_rounded = 0;
+  int most_bends = 0;
   for (int step = 0; step <= 1500; ++step) {
     const double sigma = limits::kSigma * std::pow(0.9944, step);
     const std::vector<double> side = gaussian_weights(sigma, static_cast<int>(std::ceil(3 * sigma)));
-    const FixedGaussian fixed = fixed_point_gaussian(side);
-    worst_exact = std::max(
-        worst_exact, worst_error_of_taps(mirrored(side), fixed.taps, fixed.sum) + 0.5 / fixed.fine_level);
+    const FixedGaussian fixed = fixed_point_gaussian(side, side);
+    // Rounding the first pass's divisor scales white by under 0.004 levels.
+    worst_exact = std::max(worst_exact,
+                           worst_error_of_taps(mirrored(side), fixed.down) + 0.5 / fixed.fine_level + 0.004);
+    int bends = 0;
+    for (std::size_t i = 2; i < fixed.down.size(); ++i)
+      bends += fixed.down[i - 2] + fixed.down[i] != 2 * fixed.down[i - 1] ? 1 : 0;
+    most_bends = std::max(most_bends, sigma > 13.4 ? bends : 0);
 
     const std::vector<std::int16_t> weights = fixed_smooth_weights(side);
     if (weights.empty()) continue;
     std::vector<double> taps(weights.begin(), weights.end());
     taps[0] *= 2;
+    REQUIRE(2 * std::accumulate(weights.begin(), weights.end(), 0) == 65536);
     // Each term of each pass is off by a quarter of a fine unit at most, and the halving between by a half.
     const double roundings = (0.5 * static_cast<double>(weights.size()) + 0.5) / FixedSmooth::kFineLevel;
-    worst_rounded =
-        std::max(worst_rounded, worst_error_of_taps(mirrored(side), mirrored(taps), 65536) + roundings);
+    worst_rounded = std::max(worst_rounded, worst_error_of_taps(mirrored(side), mirrored(taps)) + roundings);
   }
   CHECK(worst_exact < 0.5);
+  CHECK(most_bends < 100);
   CHECK((worst_rounded > 0 && worst_rounded < 0.5));
 }
 

@@ -9,13 +9,11 @@ target_link_libraries(emulated_runtime PUBLIC Boost::context)
 imgfilt_unite_folders(emulated_runtime)
 target_link_options(emulated_runtime PUBLIC ${imgfilt_sanitizers})
 
-file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/*.cpp
-     ${PROJECT_SOURCE_DIR}/backends/cuda/*.cu)
-set(kernels ${backend_sources} planted_faults.cu)
-list(FILTER kernels INCLUDE REGEX "\\.cu$")
+file(GLOB backend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/*.cpp)
+set(kernels ${imgfilt_cuda_kernels} planted_faults.cu)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
                                                   "-fno-strict-aliasing;-Wno-unknown-pragmas")
-add_library(emulated_backend OBJECT ${backend_sources})
+add_library(emulated_backend OBJECT ${backend_sources} ${imgfilt_cuda_kernels})
 target_link_libraries(emulated_backend PUBLIC emulated_runtime imgfilt_core)
 imgfilt_unite_folders(emulated_backend)
 imgfilt_sanitize(emulated_backend)

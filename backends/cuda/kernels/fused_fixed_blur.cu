@@ -6,14 +6,14 @@
 namespace imgfilt::cuda {
 namespace {
 
-constexpr int kTileWidth = 128;  // samples
-constexpr int kTileHeight = 64;
+constexpr int kBlurTileWidth = 128;  // samples
+constexpr int kBlurTileHeight = 64;
 constexpr int kMargin = kLargestFusedRadius * kMaxChannels;
-constexpr int kMostRows = kTileHeight + 2 * kLargestFusedRadius;
-constexpr int kInputWords = (kTileWidth + 2 * kMargin) / 4;
+constexpr int kMostRows = kBlurTileHeight + 2 * kLargestFusedRadius;
+constexpr int kInputWords = (kBlurTileWidth + 2 * kMargin) / 4;
 /// Rows that a thread works on at once, to share each weight and address.
-constexpr int kRows = Plane::kSlackRows + 1;
-static_assert(kMargin % 16 == 0 && kMostRows % kRows == 0);
+constexpr int kBlurRows = Plane::kSlackRows + 1;
+static_assert(kMargin % 16 == 0 && kMostRows % kBlurRows == 0);
 
 /// With more resident blocks than this, the assembler spills registers on some GPUs.
 [[maybe_unused]] constexpr int kResidentBlocks = 2;
@@ -21,14 +21,14 @@ static_assert(kMargin % 16 == 0 && kMostRows % kRows == 0);
 struct Tiles {
   // Four spare words, for the upper half of the last shifted load.
   alignas(16) uint32_t input[kMostRows * kInputWords + 4];
-  Words filtered[kMostRows][kTileWidth / 8];
+  Words filtered[kMostRows][kBlurTileWidth / 8];
 };
 
-using Weights = uint32_t[kLargestFusedRadius + 1];  // from the centre outwards
+using BlurWeights = uint32_t[kLargestFusedRadius + 1];  // from the centre outwards
 
 /// A mirrored Convolve.
 struct ExactTaps {
-  Weights weights;
+  BlurWeights weights;
   IntegerFinish finish;
 
   explicit ExactTaps(const Node& node) : weights{}, finish(node) {
@@ -67,7 +67,7 @@ struct RoundedTaps {
     }
   };
 
-  Weights weights{};
+  BlurWeights weights{};
   Finish finish;
 
   explicit RoundedTaps(const Node& node) {
@@ -97,7 +97,7 @@ IMGFILT_DEVICE void load_tile(const KernelArgs& args, Place corner, int radius, 
   const int halo = radius * args.channels;
   for (int piece = thread_index(); piece < rows * kAcross; piece += kBlockThreads) {
     const int x = piece % kAcross * 16 - kMargin;
-    if (x + 16 <= -halo || x >= kTileWidth + halo || corner.x + x >= args.samples() + halo) continue;
+    if (x + 16 <= -halo || x >= kBlurTileWidth + halo || corner.x + x >= args.samples() + halo) continue;
     store(tiles.input + 4 * piece,
           load_words(args.input.row<uint8_t>(corner.y - radius + piece / kAcross) + corner.x + x));
   }
@@ -108,15 +108,15 @@ IMGFILT_DEVICE void load_tile(const KernelArgs& args, Place corner, int radius, 
 template <class Taps>
 IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int rows, Tiles& tiles) {
   const int word = thread_index() % kWarp;
-  for (int top = thread_index() / kWarp * kRows; top < rows; top += kBlockThreads / kWarp * kRows) {
+  for (int top = thread_index() / kWarp * kBlurRows; top < rows; top += kBlockThreads / kWarp * kBlurRows) {
     const uint32_t* centre = tiles.input + top * kInputWords + kMargin / 4 + word;
     const auto shifted = [&](int y, int offset) {
       const uint32_t* first = centre + y * kInputWords + (offset >> 2);
       return __funnelshift_r(first[0], first[1], 8 * static_cast<unsigned>(offset & 3));
     };
-    uint32_t sums[kRows][4];
+    uint32_t sums[kBlurRows][4];
 #pragma unroll
-    for (int y = 0; y < kRows; ++y) {
+    for (int y = 0; y < kBlurRows; ++y) {
       const uint32_t samples = centre[y * kInputWords];
       sums[y][0] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0], samples);
       sums[y][1] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
@@ -126,7 +126,7 @@ IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int 
     for (int distance = 1; distance <= radius; ++distance) {
       const uint32_t both = pass.weights[distance] * 0x10001;
 #pragma unroll
-      for (int y = 0; y < kRows; ++y) {
+      for (int y = 0; y < kBlurRows; ++y) {
         const uint32_t left = shifted(y, -distance * channels);
         const uint32_t right = shifted(y, distance * channels);
         const uint32_t low = __byte_perm(left, right, 0x5140);
@@ -138,7 +138,7 @@ IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int 
       }
     }
 #pragma unroll
-    for (int y = 0; y < kRows; ++y) {
+    for (int y = 0; y < kBlurRows; ++y) {
       store_finished<uint16_t>(pass.finish, sums[y], reinterpret_cast<std::byte*>(tiles.filtered[top + y]),
                                4 * word);
     }
@@ -149,21 +149,21 @@ IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int 
 template <class Out, class Taps>
 IMGFILT_DEVICE void filter_columns(const Taps& pass, int radius, const KernelArgs& args, Place corner,
                                    const Tiles& tiles) {
-  constexpr int kAcross = kTileWidth / 8;
-  static_assert(kBlockThreads / kAcross * kRows == kTileHeight);
+  constexpr int kAcross = kBlurTileWidth / 8;
+  static_assert(kBlockThreads / kAcross * kBlurRows == kBlurTileHeight);
   const int piece = thread_index() % kAcross;
-  const int top = thread_index() / kAcross * kRows;
+  const int top = thread_index() / kAcross * kBlurRows;
   if (corner.x + 8 * piece >= args.samples() || corner.y + top >= args.rows) return;
 
   const auto row = [&](int y) { return tiles.filtered[top + radius + y][piece]; };
-  uint32_t sums[kRows][8] = {};
+  uint32_t sums[kBlurRows][8] = {};
   const auto add = [&](int y, uint32_t weight, int word, uint32_t pair) {
     Taps::add_word(sums[y][2 * word], sums[y][2 * word + 1], weight, pair);
   };
-  Words above[kRows];
-  Words below[kRows];
+  Words above[kBlurRows];
+  Words below[kBlurRows];
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) {
+  for (int y = 0; y < kBlurRows; ++y) {
     above[y] = below[y] = row(y);
 #pragma unroll
     for (int word = 0; word < 4; ++word) add(y, pass.weights[0], word, above[y][word]);
@@ -171,18 +171,18 @@ IMGFILT_DEVICE void filter_columns(const Taps& pass, int radius, const KernelArg
 #pragma unroll 4
   for (int distance = 1; distance <= radius; ++distance) {
 #pragma unroll
-    for (int y = 0; y + 1 < kRows; ++y) {
-      above[kRows - 1 - y] = above[kRows - 2 - y];
+    for (int y = 0; y + 1 < kBlurRows; ++y) {
+      above[kBlurRows - 1 - y] = above[kBlurRows - 2 - y];
       below[y] = below[y + 1];
     }
     above[0] = row(-distance);
-    below[kRows - 1] = row(kRows - 1 + distance);
+    below[kBlurRows - 1] = row(kBlurRows - 1 + distance);
 #pragma unroll
-    for (int i = 0; i < 4 * kRows; ++i)
+    for (int i = 0; i < 4 * kBlurRows; ++i)
       add(i / 4, pass.weights[distance], i % 4, above[i / 4][i % 4] + below[i / 4][i % 4]);
   }
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) {
+  for (int y = 0; y < kBlurRows; ++y) {
 #pragma unroll
     for (int low = 0; low < 8; low += 2) pass.end_words(sums[y][low], sums[y][low + 1]);
     store_finished<Out>(pass.finish, sums[y], args.output.row(corner.y + top + y), corner.x + 8 * piece);
@@ -195,7 +195,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
               const __grid_constant__ Taps columns) {
   IMGFILT_SHARED(Tiles, tiles);
   const Place corner = tiling.corner();
-  const int input_rows = min(kTileHeight, args.rows - corner.y) + 2 * radius;
+  const int input_rows = min(kBlurTileHeight, args.rows - corner.y) + 2 * radius;
   load_tile(args, corner, radius, input_rows, tiles);
   __syncthreads();
   filter_rows(rows, radius, args.channels, input_rows, tiles);
@@ -208,7 +208,7 @@ Algorithm blur_with(const Node& row, const Node& column) {
   return {"both passes in a shared tile, packed integers", 1 + 0.25 * row.halo().x,
           [radius = row.halo().x, rows = Taps(row), columns = Taps(column)](const KernelArgs& args,
                                                                             cudaStream_t stream) {
-            const Tiling tiling{args.samples(), args.rows, kTileWidth, kTileHeight};
+            const Tiling tiling{args.samples(), args.rows, kBlurTileWidth, kBlurTileHeight};
             launch(blur_tile<Out, Taps>, tiling.blocks(), kBlockThreads, stream, tiling, args, radius, rows,
                    columns);
           }};

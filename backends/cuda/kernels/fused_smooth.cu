@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kTileWidth = 512;  // samples, with the halo
 constexpr int kTileHeight = 16;
-constexpr int kRows = Plane::kSlackRows + 1;
-constexpr int kCount = 4;  // samples of a row that a thread takes in the column pass
+constexpr int kSmoothRows = Plane::kSlackRows + 1;
+constexpr int kSmoothSamples = 4;  // samples of a row that a thread takes in the column pass
 
 struct Tile {
   alignas(16) float rows[kTileHeight][kTileWidth];
@@ -25,42 +25,44 @@ template <class In, bool kCentred>
 IMGFILT_DEVICE void smooth_columns(const KernelArgs& args, const Weights& weights, Place place,
                                    float* output) {
   const auto row = [&](int y) {
-    const auto samples = load<kCount>(args.input.row<In>(place.y + y) + place.x);
-    Pack<float, kCount> values;
+    const auto samples = load<kSmoothSamples>(args.input.row<In>(place.y + y) + place.x);
+    Pack<float, kSmoothSamples> values;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) values[i] = samples[i];
+    for (int i = 0; i < kSmoothSamples; ++i) values[i] = samples[i];
     return values;
   };
-  SmoothSum sums[kRows][kCount];
-  Pack<float, kCount> above[kRows];
-  Pack<float, kCount> below[kRows];
+  SmoothSum sums[kSmoothRows][kSmoothSamples];
+  Pack<float, kSmoothSamples> above[kSmoothRows];
+  Pack<float, kSmoothSamples> below[kSmoothRows];
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) {
+  for (int y = 0; y < kSmoothRows; ++y) {
     const auto centre = row(y);
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) sums[y][i].start(kCentred, centre[i]);
+    for (int i = 0; i < kSmoothSamples; ++i) sums[y][i].start(kCentred, centre[i]);
     above[y] = row(y - weights.radius);
     below[y] = row(y + weights.radius);
   }
 #pragma unroll 4
   for (int distance = weights.radius; distance > 0; --distance) {
 #pragma unroll
-    for (int i = 0; i < kRows * kCount; ++i) {
-      sums[i / kCount][i % kCount].add(weights.at[distance], above[i / kCount][i % kCount],
-                                       below[i / kCount][i % kCount]);
+    for (int i = 0; i < kSmoothRows * kSmoothSamples; ++i) {
+      sums[i / kSmoothSamples][i % kSmoothSamples].add(weights.at[distance],
+                                                       above[i / kSmoothSamples][i % kSmoothSamples],
+                                                       below[i / kSmoothSamples][i % kSmoothSamples]);
     }
 #pragma unroll
-    for (int y = 0; y + 1 < kRows; ++y) {
+    for (int y = 0; y + 1 < kSmoothRows; ++y) {
       above[y] = above[y + 1];
-      below[kRows - 1 - y] = below[kRows - 2 - y];
+      below[kSmoothRows - 1 - y] = below[kSmoothRows - 2 - y];
     }
-    above[kRows - 1] = row(kRows - distance);
+    above[kSmoothRows - 1] = row(kSmoothRows - distance);
     below[0] = row(distance - 1);
   }
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) {
+  for (int y = 0; y < kSmoothRows; ++y) {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) above[y][i] = sums[y][i].finish(kCentred, weights.at[0], above[y][i]);
+    for (int i = 0; i < kSmoothSamples; ++i)
+      above[y][i] = sums[y][i].finish(kCentred, weights.at[0], above[y][i]);
     store(output + y * kTileWidth, above[y]);
   }
 }
@@ -91,10 +93,11 @@ template <class In, class Out, bool kCentred>
 __global__ void __launch_bounds__(kBlockThreads)
     smooth_tile(Tiling tiling, KernelArgs args, const __grid_constant__ Weights weights) {
   IMGFILT_SHARED(Tile, tile);
-  constexpr int kAcross = kTileWidth / kCount;
+  constexpr int kAcross = kTileWidth / kSmoothSamples;
   const Place corner = tiling.corner();
-  const int x = thread_index() % kAcross * kCount;
-  for (int y = thread_index() / kAcross * kRows; y < kTileHeight; y += kBlockThreads / kAcross * kRows) {
+  const int x = thread_index() % kAcross * kSmoothSamples;
+  for (int y = thread_index() / kAcross * kSmoothRows; y < kTileHeight;
+       y += kBlockThreads / kAcross * kSmoothRows) {
     const Place place{corner.x - weights.margin + x, corner.y + y};
     if (place.x < args.samples() + weights.margin && place.y < args.rows)
       smooth_columns<In, kCentred>(args, weights, place, &tile.rows[y][x]);

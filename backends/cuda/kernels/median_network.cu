@@ -8,21 +8,21 @@
 namespace imgfilt::cuda {
 namespace {
 
-constexpr int kRows = 2;
+constexpr int kMedianRows = 2;
 using Code = NetworkInstruction::Code;
 
 // Device code may use a host constant only if it is a scalar.
 template <Code kCode, int kTarget, int kA, int kB>
 struct Instruction {};
 template <int kSize, int kIndex>
-using InstructionAt = Instruction<kMedianNetwork<kSize, kRows>.instructions[kIndex].code,
-                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].target,
-                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].a,
-                                  kMedianNetwork<kSize, kRows>.instructions[kIndex].b>;
+using InstructionAt = Instruction<kMedianNetwork<kSize, kMedianRows>.instructions[kIndex].code,
+                                  kMedianNetwork<kSize, kMedianRows>.instructions[kIndex].target,
+                                  kMedianNetwork<kSize, kMedianRows>.instructions[kIndex].a,
+                                  kMedianNetwork<kSize, kMedianRows>.instructions[kIndex].b>;
 template <int kSize>
-constexpr int kLength = kMedianNetwork<kSize, kRows>.length;
+constexpr int kLength = kMedianNetwork<kSize, kMedianRows>.length;
 template <int kSize>
-constexpr int kSlots = kMedianNetwork<kSize, kRows>.slots;
+constexpr int kSlots = kMedianNetwork<kSize, kMedianRows>.slots;
 
 /// Runs the network on one part of each word: for u8, its even or its odd samples.
 template <class Sample, int kSize>
@@ -31,7 +31,7 @@ struct Machine {
   Place place;
   int part;
   uint32_t slots[kSlots<kSize>];
-  uint32_t medians[kRows];
+  uint32_t medians[kMedianRows];
 
   template <Code kCode, int kTarget, int kA, int kB>
   IMGFILT_DEVICE void execute(Instruction<kCode, kTarget, kA, kB> /*instruction*/) {
@@ -57,16 +57,17 @@ template <class Sample, int kSize>
 __global__ void __launch_bounds__(kBlockThreads) select_medians(Patches patches, KernelArgs args) {
   Place place;
   if (!patches.find(place)) return;
-  uint32_t words[kRows] = {};
+  uint32_t words[kMedianRows] = {};
 #pragma unroll 1
   for (int part = 0; part < Ranked<Sample>::kParts; ++part) {
     Machine<Sample, kSize> machine{args, place, part, {}, {}};
     machine.run(std::make_integer_sequence<int, kLength<kSize>>{});
 #pragma unroll
-    for (int y = 0; y < kRows; ++y) words[y] |= Ranked<Sample>{{machine.medians[y]}}.word() << (8 * part);
+    for (int y = 0; y < kMedianRows; ++y)
+      words[y] |= Ranked<Sample>{{machine.medians[y]}}.word() << (8 * part);
   }
 #pragma unroll
-  for (int y = 0; y < kRows; ++y) store(args.output.row<Sample>(place.y + y) + place.x, words[y]);
+  for (int y = 0; y < kMedianRows; ++y) store(args.output.row<Sample>(place.y + y) + place.x, words[y]);
 }
 
 }  // namespace
@@ -79,7 +80,7 @@ Algorithm median_network(const Node& node) {
     const int count = kPerWord<Sample>;
     return {"selection network in registers", 0.2 * std::pow(2 * node.halo().x + 1, 2),
             [=](const KernelArgs& args, cudaStream_t stream) {
-              Patches(args.samples(), args.rows, count, kRows).run(kernel, stream, args);
+              Patches(args.samples(), args.rows, count, kMedianRows).run(kernel, stream, args);
             }};
   });
 }

@@ -7,10 +7,10 @@ namespace {
 
 /// Whole pixels, for 1, 2 or 4 channels.
 template <class In>
-constexpr int kCount = kPerWords<In> < 4 ? 4 : kPerWords<In>;
+constexpr int kPointSamples = kPerWords<In> < 4 ? 4 : kPerWords<In>;
 
 template <class In>
-using Samples = Pack<In, kCount<In>>;
+using Samples = Pack<In, kPointSamples<In>>;
 
 /// Selects between constant indices, since a computed one would move the samples out of their registers.
 template <class In>
@@ -36,14 +36,14 @@ template <class In, class Out, class Op>
 __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, KernelArgs args, Op op) {
   Place place;
   if (!patches.find(place)) return;
-  const auto input = load<kCount<In>>(args.input.row<In>(place.y) + place.x);
+  const auto input = load<kPointSamples<In>>(args.input.row<In>(place.y) + place.x);
   using Second = SecondInput<Op, Out>;
-  Pack<Second, kCount<In>> second{};
+  Pack<Second, kPointSamples<In>> second{};
   if constexpr (Op::kPointwiseInputs == 2)
-    second = load<kCount<In>>(args.second.row<Second>(place.y) + place.x);
-  Pack<Out, kCount<In>> samples;
+    second = load<kPointSamples<In>>(args.second.row<Second>(place.y) + place.x);
+  Pack<Out, kPointSamples<In>> samples;
 #pragma unroll
-  for (int i = 0; i < kCount<In>; ++i) {
+  for (int i = 0; i < kPointSamples<In>; ++i) {
     const bool is_alpha = i % 4 == 3 || (i % 2 == 1 && args.channels == 2);
     samples[i] = op.template at<Out>(Pixel<In, Second>{input[i], alpha_of<In>(input, i, args.channels),
                                                        is_alpha, second[i], (place.x + i) % args.channels});
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(kBlockThreads)
                   SampleType output) {
   using Sum = typename Finish::Sum;
   // A thread takes fewer samples in f64, where division dominates the time and the code size.
-  constexpr int kOwn = std::is_integral_v<Sum> ? kCount<In> : 4;
+  constexpr int kOwn = std::is_integral_v<Sum> ? kPointSamples<In> : 4;
   Place place;
   if (!patches.find(place)) return;
   const auto input = load<kOwn>(args.input.row<In>(place.y) + place.x);
@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 template <class Sample, int kIn, bool kIsCmyk>
 __global__ void __launch_bounds__(kBlockThreads) make_gray(Patches patches, KernelArgs args) {
-  constexpr int kPixels = kCount<Sample>;
+  constexpr int kPixels = kPointSamples<Sample>;
   constexpr int kOut = kIsCmyk ? 1 : kIn - 2;
   Place place;
   if (!patches.find(place)) return;
@@ -143,8 +143,8 @@ Algorithm mapping(const Node& node, const Op& op) {
   Algorithm algorithm{"pointwise", streaming_picoseconds(node)};
   with_sample_types<Op>(node, [&](auto in, auto out) {
     const auto kernel = map_samples<decltype(in), decltype(out), Op>;
-    algorithm.launch = [kernel, count = kCount<decltype(in)>, op](const KernelArgs& args,
-                                                                  cudaStream_t stream) {
+    algorithm.launch = [kernel, count = kPointSamples<decltype(in)>, op](const KernelArgs& args,
+                                                                         cudaStream_t stream) {
       Patches(args.samples(), args.rows, count, 1).run(kernel, stream, args, op);
     };
   });
@@ -157,7 +157,7 @@ Algorithm scaling_with(const Node& node, const Finish& finish) {
   const Sum weight = weight_as<Sum>(std::get<Convolve>(node.operation).weights.front());
   return {"pointwise", streaming_picoseconds(node),
           [=, output = node.output.type](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, std::is_integral_v<Sum> ? kCount<In> : 4, 1)
+            Patches(args.samples(), args.rows, std::is_integral_v<Sum> ? kPointSamples<In> : 4, 1)
                 .run(scale_samples<In, Finish>, stream, args, weight, finish, output);
           }};
 }
@@ -169,7 +169,7 @@ Algorithm graying(const Node& node) {
                       : color == Color::cmyk ? make_gray<Sample, 4, true>
                                              : make_gray<Sample, 4, false>;
   return {"pointwise", streaming_picoseconds(node), [kernel](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.width, args.rows, kCount<Sample>, 1).run(kernel, stream, args);
+            Patches(args.width, args.rows, kPointSamples<Sample>, 1).run(kernel, stream, args);
           }};
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 using Key = ReductionKey;
 
-constexpr int kRows = 32;
+constexpr int kReducedRows = 32;
 constexpr Key kSign = Key{1} << 63;
 
 /// Sorts as the number does, with +0 above -0. A NaN gives 0, which is below every number.
@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     Words best = load_row(place.y);
     // A constant count lets the loads go out together. Past the last row it is read again.
 #pragma unroll 8
-    for (int y = 1; y < kRows; ++y) best = larger<Sample>(best, load_row(min(place.y + y, last)));
+    for (int y = 1; y < kReducedRows; ++y) best = larger<Sample>(best, load_row(min(place.y + y, last)));
     const auto samples = bits_as<Pack<Sample, kPerWords<Sample>>>(best);
     int channel = place.x % channels;
 #pragma unroll
@@ -94,7 +94,7 @@ void reduce_plane(Statistic::Kind kind, Plane plane, const Shape& band, Reductio
     const std::uint64_t bits = order_flip<Sample>(kind);
     const auto low = static_cast<uint32_t>(bits);
     const auto high = static_cast<uint32_t>(sizeof(Sample) == 8 ? bits >> 32 : bits);
-    Patches(band.row_samples(), band.height, kPerWords<Sample>, kRows)
+    Patches(band.row_samples(), band.height, kPerWords<Sample>, kReducedRows)
         .run(raise_maxima<Sample>, stream, plane, band.format.channels(), Words{{low, high, low, high}},
              keys);
   });

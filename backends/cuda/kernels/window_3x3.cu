@@ -7,7 +7,7 @@
 namespace imgfilt::cuda {
 namespace {
 
-constexpr int kRows = Plane::kSlackRows + 1;
+constexpr int kPatchRows = Plane::kSlackRows + 1;
 
 /// A word of samples, and the words one pixel to its left and right.
 struct Triple {
@@ -66,14 +66,14 @@ __global__ void __launch_bounds__(kBlockThreads)
   Place place;
   if (!patches.find(place)) return;
   // All the loads that go to memory are issued first; the neighbours then come from the cache.
-  Words centres[kRows + 2];
+  Words centres[kPatchRows + 2];
 #pragma unroll
-  for (int y = 0; y < kRows + 2; ++y)
+  for (int y = 0; y < kPatchRows + 2; ++y)
     centres[y] = load_words(args.input.row<Sample>(place.y + y - 1) + place.x);
 
   typename Op::Row rows[3][4];
 #pragma unroll
-  for (int y = 0; y < kRows + 2; ++y) {
+  for (int y = 0; y < kPatchRows + 2; ++y) {
     Triple triples[4];
     load_triples(args.input.row<Sample>(place.y + y - 1) + place.x, centres[y], args.channels, triples);
 #pragma unroll
@@ -250,7 +250,7 @@ template <class Sample, class Op>
 Algorithm sliding(const Op& op, Words kept) {
   return {"3x3 window sliding through registers", 1.0 * sizeof(Sample),
           [=](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, kPerWords<Sample>, kRows)
+            Patches(args.samples(), args.rows, kPerWords<Sample>, kPatchRows)
                 .run(slide_3x3<Sample, Op>, stream, args, op, kept);
           }};
 }

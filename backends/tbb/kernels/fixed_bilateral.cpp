@@ -19,8 +19,8 @@ namespace {
 using Op = FixedBilateral;
 using Shorts = Vector<uint16_t>;
 
-constexpr int kCount = kLanes<uint16_t>;
-constexpr int kBlock = kUnroll * kCount;
+constexpr int kBilateralLanes = kLanes<uint16_t>;
+constexpr int kBlock = kUnroll * kBilateralLanes;
 /// The columns to each side of a plane.
 constexpr int kMargin = 192;
 
@@ -91,21 +91,21 @@ class FixedBilateralKernel final : public RowKernel {
     // The rows above a band are weighed only against those in it.
     for (int above = call.restart ? op_.radius : 0; above >= 0; --above) {
       point_at(call.y - above);
-      if (above > 0) weigh(above, {-kCount, call.width + kCount});
+      if (above > 0) weigh(above, {-kBilateralLanes, call.width + kBilateralLanes});
     }
     // A piece's weights are used while they are in the first-level cache. Its sums lag behind them.
     constexpr int kPiece = 256;
-    for (int x = -kCount; x < call.width + kCount; x += kPiece) {
-      const Span columns{x, std::min(x + kPiece, call.width + kCount)};
+    for (int x = -kBilateralLanes; x < call.width + kBilateralLanes; x += kPiece) {
+      const Span columns{x, std::min(x + kPiece, call.width + kBilateralLanes)};
       if (call.upcoming != nullptr && x >= 0) prefetch_bytes(call.upcoming[0] + x * all_, kPiece * all_);
       weigh(0, columns);
-      const Span summed = columns.moved(-kCount).within({0, call.width});
+      const Span summed = columns.moved(-kBilateralLanes).within({0, call.width});
       if (op_.channels == 1) put_means<1>(summed);
       if (op_.channels == 2) put_means<2>(summed);
       if (op_.channels == 3) put_means<3>(summed);
       if (op_.channels == 4) put_means<4>(summed);
     }
-    for (int x = 0; all_ > op_.channels && x < call.width; x += kCount) {
+    for (int x = 0; all_ > op_.channels && x < call.width; x += kBilateralLanes) {
       const hn::Rebind<uint8_t, Tag<int16_t>> d;
       hn::StoreU(hn::DemoteTo(d, as<int16_t>(load_as<uint16_t>(own_ + op_.channels * pitch_ + x))), d,
                  bytes_.row<uint8_t>(0) + op_.channels * pitch_ + x);
@@ -155,7 +155,7 @@ class FixedBilateralKernel final : public RowKernel {
     uint8_t* from = narrow(to);
     split_channels(call.row<uint8_t>(dy) - op_.radius * all_, all_, count, from, pitch_);
     for (int c = 0; c < all_; ++c, from += pitch_, to += pitch_) {
-      for (int x = 0; x < count; x += kCount)
+      for (int x = 0; x < count; x += kBilateralLanes)
         hn::StoreU(load_as<uint16_t>(from + x), Tag<uint16_t>{}, to + x);
     }
   }
@@ -201,7 +201,7 @@ class FixedBilateralKernel final : public RowKernel {
       const auto high = entries(table.high);
       hn::Store(as<uint16_t>(hn::InterleaveLower(d, low, high)), Tag<uint16_t>{}, pair.lower_weights + x);
       hn::Store(as<uint16_t>(hn::InterleaveUpper(d, low, high)), Tag<uint16_t>{},
-                pair.lower_weights + x + kCount);
+                pair.lower_weights + x + kBilateralLanes);
     }
   }
 #endif
@@ -233,13 +233,14 @@ class FixedBilateralKernel final : public RowKernel {
               hn::Abs(as<int16_t>(hn::Sub(load_as<uint16_t>(pair.lower + at), load_as<uint16_t>(own + at)))));
         };
         Block<uint16_t> values;
-        for (int k = 0; k < kUnroll; ++k) values[k] = distance(x + k * kCount);
+        for (int k = 0; k < kUnroll; ++k) values[k] = distance(x + k * kBilateralLanes);
         for (std::ptrdiff_t plane = pitch; plane < alpha; plane += pitch) {
-          for (int k = 0; k < kUnroll; ++k) values[k] = hn::Add(values[k], distance(plane + x + k * kCount));
+          for (int k = 0; k < kUnroll; ++k)
+            values[k] = hn::Add(values[k], distance(plane + x + k * kBilateralLanes));
         }
         differences_to_weights(values, tonal, tonal_fraction, largest, spatial);
         for (int k = 0; k < kUnroll; ++k) {
-          const std::ptrdiff_t at = x + k * kCount;
+          const std::ptrdiff_t at = x + k * kBilateralLanes;
           if (HWY_UNLIKELY(hides)) {
             const Shorts alphas =
                 hn::Mul(load_as<uint16_t>(pair.lower + alpha + at), load_as<uint16_t>(own + alpha + at));
@@ -258,7 +259,7 @@ class FixedBilateralKernel final : public RowKernel {
     const std::ptrdiff_t pitch = pitch_;
     const auto at = [](const uint16_t* place)
                         IMGFILT_LOOP_BODY { return keep_in_register(as<int16_t>(load_as<uint16_t>(place))); };
-    for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kCount) {
+    for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kBilateralLanes) {
       Vector<int32_t> low[kChannels + 1], high[kChannels + 1];
       for (int c = 0; c < kChannels; ++c) {
         low[c] =

@@ -5,7 +5,7 @@
 #include <limits>
 #include <span>
 
-#include "backends/tbb/kernels/taps.h"
+#include "backends/tbb/taps.h"
 #include "core/graph/integer_sums.h"
 
 #include "backends/tbb/kernels/targets.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "backends/tbb/kernels/taps.h"
+#include "backends/tbb/taps.h"
 
 #define HWY_WANT_AVX3_DL
 #include "backends/tbb/kernels/targets.h"

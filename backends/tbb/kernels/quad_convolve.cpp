@@ -23,7 +23,7 @@ namespace imgfilt::cpu::HWY_NAMESPACE {
 #ifdef IMGFILT_X86
 namespace {
 
-constexpr int kStep = kLanes<uint8_t>;
+constexpr int kQuadStep = kLanes<uint8_t>;
 /// With four rows, this many vectors of sums fit the registers.
 constexpr int kVectors = IMGFILT_AVX512 ? 4 : 2;
 
@@ -64,7 +64,7 @@ HWY_INLINE void interleave_rows(const uint8_t* const (&rows)[kQuadRows], int ind
   };
   put(hn::InterleaveLower(bytes, in[0], in[1]), hn::InterleaveLower(bytes, in[2], in[3]), quads + index);
   put(hn::InterleaveUpper(bytes, in[0], in[1]), hn::InterleaveUpper(bytes, in[2], in[3]),
-      quads + index + kStep / 2);
+      quads + index + kQuadStep / 2);
 }
 
 class QuadConvolve final : public RowKernel {
@@ -98,21 +98,22 @@ class QuadConvolve final : public RowKernel {
     // The product may wrap, and then the sums wrap back.
     const auto start =
         hn::Sub(finish.start(), hn::Mul(splat<int32_t>(2 * first_partial), splat<int32_t>(runs.size())));
-    for_each_step<uint8_t, kStep, kQuadRows>(call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
-      Block<int32_t> sums[kQuadRows];
+    for_each_step<uint8_t, kQuadStep, kQuadRows>(
+        call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
+          Block<int32_t> sums[kQuadRows];
 #pragma GCC unroll 16
-      for (int i = 0; i < kQuadRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = start;
+          for (int i = 0; i < kQuadRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = start;
 #pragma GCC unroll 2
-      for (int first = 0; first < kUnroll; first += kVectors) {
-        for (const std::span<const Tap> taps : runs) add_run(taps, index, first, first_partial, sums);
-      }
+          for (int first = 0; first < kUnroll; first += kVectors) {
+            for (const std::span<const Tap> taps : runs) add_run(taps, index, first, first_partial, sums);
+          }
 #pragma GCC unroll 4
-      for (int y = 0; y < kQuadRows; ++y) {
-        if (y >= call.rows) break;
-        finish.divide(sums[y]);
-        put_clamped(RowWriter<uint8_t>(call, channels, y), sums[y], index);
-      }
-    });
+          for (int y = 0; y < kQuadRows; ++y) {
+            if (y >= call.rows) break;
+            finish.divide(sums[y]);
+            put_clamped(RowWriter<uint8_t>(call, channels, y), sums[y], index);
+          }
+        });
   }
 
  private:
@@ -195,7 +196,7 @@ class QuadConvolve final : public RowKernel {
           call.row<uint8_t>(std::max(top_ + kQuadRows * group + y, -op_.anchor_y)) - op_.anchor_x * channels_;
     int32_t* quads = row_of(group);
     const int count = (call.width + op_.width - 1) * channels_;
-    for (int index = 0; index < count; index += kStep) interleave_rows(rows, index, quads);
+    for (int index = 0; index < count; index += kQuadStep) interleave_rows(rows, index, quads);
   }
 
   const Convolve& op_;

@@ -12,8 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kCount = kLanes<float>;
-
 /// The sum for one vector of outputs, in the defined order.
 template <bool kCentred>
 class SmoothSum {
@@ -70,17 +68,19 @@ class SmoothKernel final : public RowKernel {
     const auto one = keep_in_register(splat<float>(1));
     const float* centre = samples_at(0);
     SmoothSum<kCentred> sums[kUnroll];
-    for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kCount));
+    for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kLanes<float>));
     for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
       const float* before = samples_at(-distance);
       const float* after = samples_at(distance);
       for (int k = 0; k < kUnroll; ++k) {
-        sums[k].add(splat<float>(weights[distance]),
-                    hn::Add(load_as<float>(before + k * kCount), load_as<float>(after + k * kCount)), one);
+        sums[k].add(
+            splat<float>(weights[distance]),
+            hn::Add(load_as<float>(before + k * kLanes<float>), load_as<float>(after + k * kLanes<float>)),
+            one);
       }
     }
     for (int k = 0; k < kUnroll; ++k)
-      values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kCount));
+      values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kLanes<float>));
   }
 
   template <bool kCentred>
@@ -90,7 +90,7 @@ class SmoothKernel final : public RowKernel {
     const auto* row = call.row<float>(0);
     const std::ptrdiff_t channels = channels_;
     const std::ptrdiff_t radius = radius_;
-    for_each_step<In, kUnroll * kCount>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    for_each_step<In, kUnroll * kLanes<float>>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
       Block<float> values;
       sum_block<kCentred>(
           weights, radius, [&](std::ptrdiff_t distance) { return row + index + distance * channels; },
@@ -105,7 +105,7 @@ class SmoothKernel final : public RowKernel {
     const std::ptrdiff_t radius = radius_;
     const int channels = channels_;
     const float* weights = op_.weights.data();
-    for_each_step<In, kUnroll * kCount, kColumnRows>(
+    for_each_step<In, kUnroll * kLanes<float>, kColumnRows>(
         call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
 #pragma GCC unroll 1
           for (int y = 0; y < call.rows; ++y) {
@@ -126,7 +126,7 @@ class SmoothKernel final : public RowKernel {
     const auto rows = reinterpret_cast<const In* const*>(call.input);
     const float* weights = op_.weights.data();
     const auto one = keep_in_register(splat<float>(1));
-    for_each_step<In, kCount, kRows>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+    for_each_step<In, kLanes<float>, kRows>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
       SmoothSum<kCentred> sums[kRows];
       Vector<float> above[kRows];
       Vector<float> below[kRows];

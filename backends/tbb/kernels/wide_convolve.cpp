@@ -3,7 +3,7 @@
 #include <limits>
 #include <span>
 
-#include "backends/tbb/kernels/taps.h"
+#include "backends/tbb/taps.h"
 
 #include "backends/tbb/kernels/targets.h"
 

@@ -1,4 +1,4 @@
-#include "backends/tbb/kernels/taps.h"
+#include "backends/tbb/taps.h"
 
 namespace imgfilt::cpu {
 
