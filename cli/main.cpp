@@ -23,6 +23,16 @@ void keep_freed_memory(bool has_limit) {
 #endif
 }
 
+std::string filters_text(const Options& options) {
+  std::string text;
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    const bool is_named = std::ranges::count(options.filter_topics, &entry) > 0;
+    if (options.json && (is_named || options.filter_topics.empty())) text += filter_json(entry);
+    if (!options.json && is_named) text += (text.empty() ? "" : "\n") + filter_help(entry);
+  }
+  return text.empty() ? filter_list() : text;
+}
+
 ExitCode run(const Options& options) {
   switch (options.command) {
     case Command::filter: return run_filter(options);
@@ -32,7 +42,7 @@ ExitCode run(const Options& options) {
     case Command::info: return run_info(options);
     case Command::explain: return run_explain(options);
     case Command::backends: return list_backends(options);
-    case Command::filters: print_result(options.json ? filters_json() : filter_list()); break;
+    case Command::filters: print_result(filters_text(options)); break;
     case Command::completions: print_result(completion_script(options.shell)); break;
     case Command::man: print_result(man_page()); break;
     case Command::help: print_result(help_text(options.help_topic)); break;

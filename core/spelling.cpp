@@ -4,8 +4,6 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <numeric>
-#include <utility>
 
 #include "core/error.h"
 
@@ -14,26 +12,33 @@ namespace {
 
 constexpr std::size_t kLongestEcho = 60;
 
+/// Swapping two neighbours is one edit, as is adding, dropping or replacing a letter.
 std::size_t edit_distance(std::string_view typed, std::string_view name) {
-  std::vector<std::size_t> costs(name.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
-  for (const char letter : typed) {
-    std::size_t diagonal = costs[0]++;
-    for (std::size_t i = 0; i < name.size(); ++i) {
-      const std::size_t replaced =
-          diagonal + (std::tolower(static_cast<unsigned char>(letter)) == name[i] ? 0 : 1);
-      diagonal = std::exchange(costs[i + 1], std::min({replaced, costs[i] + 1, costs[i + 1] + 1}));
+  std::vector costs(typed.size() + 1, std::vector<std::size_t>(name.size() + 1));
+  for (std::size_t i = 0; i <= typed.size(); ++i) {
+    for (std::size_t j = 0; j <= name.size(); ++j) {
+      std::size_t& cost = costs[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      cost = std::min({costs[i - 1][j] + 1, costs[i][j - 1] + 1, costs[i - 1][j - 1] + (typed[i - 1] == name[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
+        cost = std::min(cost, costs[i - 2][j - 2] + 1);
     }
   }
-  return costs.back();
+  return costs.back().back();
 }
 
 }  // namespace
 
-std::string_view nearest_name(std::string_view typed, std::span<const std::string_view> names) {
-  return std::ranges::min(names, {}, [&](std::string_view name) {
-    return !typed.empty() && name.starts_with(typed) ? 0 : edit_distance(typed.substr(0, kLongestEcho), name);
-  });
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names, std::string_view pattern) {
+  const std::string word = lower_case(typed.substr(0, std::min(typed.find_first_of("=( "), kLongestEcho)));
+  const auto distance = [&](std::string_view name) {
+    return word.size() >= 3 && name.starts_with(word) ? 0 : edit_distance(word, lower_case(name));
+  };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  // One slip in a short word, and two in a long one. Most words of two letters are one slip from each other.
+  const std::size_t most_slips = word.size() < 3 ? 0 : word.size() < 7 ? 1 : 2;
+  if (nearest == names.end() || distance(*nearest) > most_slips) return ".";
+  return fmt::format("; did you mean {}?", fmt::format(fmt::runtime(pattern), *nearest));
 }
 
 std::string list_choices(std::span<const std::string_view> names) {

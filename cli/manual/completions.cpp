@@ -58,7 +58,12 @@ _imgfilt() {{
       if ((${{#words[@]}} == 2)); then choices='{names}' files=true; fi
       if [[ $current == -* ]]; then choices=$options files=false; fi ;;
   esac
-  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
+  # The keys that follow a filter's name may follow its values too.
+  local name=${{current%%:*}} sought=$current
+  if [[ $current == *:* ]]; then sought=$name:${{current##*:}}; fi
+  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$sought")
+  if [[ $current == *:* ]]; then COMPREPLY=("${{COMPREPLY[@]/#"$name"/"${{current%:*}}"}}"); fi
+  if [[ ${{COMPREPLY[*]}} == *= ]]; then compopt -o nospace; fi
   COMPREPLY=("${{COMPREPLY[@]#"${{current%"$2"}}"}}")
   if $files; then compopt -o default; fi
 }}
@@ -99,7 +104,7 @@ std::string zsh_action(Completer completer) {
 std::string zsh_specification(const OptionEntry& entry) {
   const bool is_flag = entry.value.empty();
   const std::string rest =
-      fmt::format("[{}]{}", with_backslashes(entry.summary, "[]:"),
+      fmt::format("[{}]{}", with_backslashes(entry.summary(), "[]:"),
                   is_flag ? "" : fmt::format(":{}:{}", entry.value, zsh_action(entry.completer)));
   const std::string long_form = fmt::format("--{}{}", entry.name, is_flag ? "" : "=");
   return fmt::format("\n      '*'{}{}",
@@ -152,7 +157,7 @@ std::string fish_option(const OptionEntry& entry) {
   for (const Choice& choice : choices_of(entry.completer))
     choices += fmt::format("\n  {}\\t\"{}\"", choice.word, choice.meaning);
   if (!choices.empty()) line += " -a " + shell_quoted(choices);
-  return fmt::format("{} -d {}\n", line, shell_quoted(entry.summary));
+  return fmt::format("{} -d {}\n", line, shell_quoted(entry.summary()));
 }
 
 std::string fish_script() {

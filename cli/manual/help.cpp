@@ -4,23 +4,30 @@
 namespace imgfilt {
 namespace {
 
-constexpr std::size_t kUsageWidth = 43;
 constexpr std::size_t kTermWidth = 25;
 
-std::string usage_and_examples(std::optional<Command> topic) {
+std::string command_list(std::optional<Command> topic) {
   std::string text = "Usage:\n";
   bool takes_inputs = false;
   for (const CommandEntry& entry : command_table()) {
     if (entry.command != topic.value_or(entry.command)) continue;
-    text += two_columns(usage_of(entry), kUsageWidth, entry.summary);
+    text += two_columns(usage_of(entry), kTermWidth, entry.summary);
     takes_inputs = takes_inputs || entry.arguments.find("INPUT...") != std::string_view::npos;
   }
-  if (takes_inputs) text += fmt::format("\n{}\n", kAboutInputs);
-  std::string examples;
+  return takes_inputs ? fmt::format("{}\n{}\n", text, kAboutInputs) : text;
+}
+
+std::string example_list(std::optional<Command> topic) {
+  std::string text;
   for (const Example& example : kExamples) {
-    if (example.command == topic.value_or(example.command)) examples += fmt::format("  {}\n", example.line);
+    if (example.command == topic.value_or(example.command))
+      text += fmt::format("  # {}\n  {}\n", example.meaning, example.line);
   }
-  return examples.empty() ? text : text + "\nExamples:\n" + examples;
+  return text.empty() ? text : "\nExamples:\n" + text;
+}
+
+std::string option_row(const OptionEntry& entry, std::string_view meaning) {
+  return two_columns((entry.letter.empty() ? "    " : "") + usage_of(entry), kTermWidth, meaning);
 }
 
 std::string option_list(std::optional<Command> topic) {
@@ -29,29 +36,33 @@ std::string option_list(std::optional<Command> topic) {
   for (const OptionEntry& entry : option_table()) {
     if (topic && !entry.applies_to(*topic)) continue;
     if (entry.group != group) text += fmt::format("\n{}:\n", group = entry.group);
-    text += two_columns((entry.letter.empty() ? "    " : "") + usage_of(entry), kTermWidth, entry.summary);
+    text += option_row(entry, entry.help);
   }
   return text;
 }
 
-}  // namespace
-
-std::string filter_list() {
-  std::string text;
-  for (const CatalogueEntry& entry : filter_catalogue())
-    text += two_columns(entry.synopsis(), kTermWidth, meaning_of(entry));
-  return text;
+std::string first_screen() {
+  std::string text = fmt::format("imgfilt: {}\n\n  {}\n", kPurpose, kExamples[0].line);
+  text += "  imgfilt -f resize:1600x1600 shoot/ -o web/ --format avif\n";
+  text += two_columns("imgfilt filters [NAME]", kTermWidth, "Lists the filters, or explains one");
+  text += "\nCommon options:\n";
+  for (const OptionEntry& entry : option_table()) {
+    if ((entry.traits & kCommon) != 0) text += option_row(entry, entry.summary());
+  }
+  return text + "\nBelow are the commands, examples by task, all options, and the filters.\n\n";
 }
 
+}  // namespace
+
 std::string help_text(std::optional<Command> topic) {
-  std::string text = usage_and_examples(topic) + option_list(topic);
+  std::string text = command_list(topic) + example_list(topic) + option_list(topic);
   if (topic) return text;
-  text += fmt::format("\nFilter names:\n{}\nFormats:", filter_list());
-  for (const Format& format : formats()) text += fmt::format(" {}", format.extensions[0]);
-  text += "\n\nExit codes:\n";
+  std::string extensions;
+  for (const Format& format : formats()) extensions += fmt::format("{} ", format.extensions[0]);
+  text += fmt::format("\n{}\nFormats:\n{}\nExit codes:\n", filter_list(), two_columns("", 0, extensions));
   for (int code = 0; const std::string_view meaning : kExitMeanings)
     text += two_columns(std::to_string(code++), 3, meaning);
-  return fmt::format("imgfilt: {}\n\n{}", kPurpose, text);
+  return first_screen() + text;
 }
 
 }  // namespace imgfilt

@@ -49,7 +49,7 @@ std::string commands_and_options() {
   std::string_view group;
   for (const OptionEntry& entry : option_table()) {
     if (entry.group != group) text += fmt::format(".SS {}\n", group = entry.group);
-    text += item(usage_of(entry), fmt::format("{}.{}", entry.summary, commands_taking(entry)));
+    text += item(usage_of(entry), fmt::format("{}.{}{}", entry.summary(), entry.help.substr(entry.summary().size()), commands_taking(entry)));
   }
   return text;
 }
@@ -57,20 +57,20 @@ std::string commands_and_options() {
 std::string filters_and_formats() {
   std::string text = ".SH FILTERS\n";
   text += paragraph("Values may be given in order, as in box:5, or by name. Defaults are shown.");
-  for (const CatalogueEntry& entry : filter_catalogue()) text += item(entry.synopsis(), meaning_of(entry));
+  std::string_view purpose;
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    if (entry.purpose != purpose) text += fmt::format(".SS {}\n", purpose = entry.purpose);
+    text += item(entry.synopsis(), fmt::format("{}.\nExample: {}", meaning_of(entry), example_of(entry))) + ".RS\n";
+    for (const Parameter& parameter : entry.parameters) text += item(parameter.name, meaning_of(parameter));
+    text += ".RE\n";
+  }
   text += ".SH FORMATS\n" +
           paragraph("An input's format is told by its content, and an output's by its extension.");
   for (const Format& format : formats())
     text += item(format.name, fmt::format("{}", fmt::join(format.extensions, ", ")));
   return text + ".SH LIMITS\n" +
-         paragraph(fmt::format("An image may have {} pixels a side, a kernel {}, a median {}, and a box or "
-                               "morphology {}.\nSigma goes up to {}, and a chain to {} filters.\nFor "
-                               "bilateral, sigma goes up to {}; for nlmeans, the patch to {} and the search "
-                               "to {}; for deconvolve, the iterations to {}.",
-                               limits::kImageSide, limits::kKernelSide, limits::kMedianSide,
-                               limits::kWindowSide, limits::kSigma, limits::kChainFilters,
-                               limits::kBilateralSigma, limits::kPatchSide, limits::kSearchSide,
-                               limits::kIterations));
+         paragraph(fmt::format("An image may have {} pixels a side, a kernel {}, and a chain {} filters.",
+                               limits::kImageSide, limits::kKernelSide, limits::kChainFilters));
 }
 
 }  // namespace

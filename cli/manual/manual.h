@@ -9,6 +9,12 @@ namespace imgfilt {
 /// With a topic, only what concerns that command.
 std::string help_text(std::optional<Command> topic);
 std::string filter_list();
+/// A filter's parameters, with their defaults and ranges, and an example.
+std::string filter_help(const CatalogueEntry& entry);
+/// What it does, its default, and what it may be.
+std::string meaning_of(const Parameter& parameter);
+/// As in "-f gray -f otsu".
+std::string example_of(const CatalogueEntry& entry);
 /// In roff.
 std::string man_page();
 std::string completion_script(Shell shell);
@@ -27,16 +33,23 @@ struct Example {
 };
 
 inline constexpr Example kExamples[] = {
-    {Command::filter, "imgfilt -f emboss photo.jpg -o out.png", "One filter, and a change of format"},
-    {Command::filter, "imgfilt -f median:3 -f unsharp:sigma=1.5:amount=0.8 'shoot/**/*.jpg' -o out/",
-     "A chain on a tree of files"},
+    {Command::filter, "imgfilt -f median:3 -f unsharp photo.jpg -o out.png", "Two filters, and a change of format"},
+    {Command::filter, "imgfilt -f resize:1600x1600:shrink -f to-srgb --strip-location --quality 80 shoot/ -r -o web/",
+     "Photographs for the web"},
+    {Command::filter, "imgfilt -f gray -f sauvola --type bit scan.tif -o text.tif", "A scan for OCR"},
+    {Command::filter, "imgfilt -f gaussian:1x1x0.5 -f tophat:31:disk stack.tif -o clean.tif",
+     "A fluorescence stack: a third number reaches across slices"},
+    {Command::filter, "imgfilt -f gaussian:1 -f hillshade dem.tif -o relief.tif", "An elevation model, whose voids stay voids"},
+    {Command::filter, "imgfilt -f f32 -e '(c3 - c0) / (c3 + c0)' bands.tif -o ndvi.tif", "A vegetation index, from bands 4 and 1"},
+    {Command::filter, "ffmpeg -i in.mp4 -f yuv4mpegpipe - | imgfilt -f bilateral - -o - | ffmpeg -i - out.mp4", "A video"},
     {Command::filter, "imgfilt -k '1 2 1; 2 4 2; 1 2 1 / 16' - -o - --format png",
      "Your own kernel, in a pipeline"},
     {Command::filter, "imgfilt -e 'm = median(v, 5); v > m + 40 ? m : v' photo.jpg -o clean.png",
      "Your own formula"},
     {Command::filter, "imgfilt -f emboss images/ -o filteredImages/ --name 'filtered{name}'",
      "A folder, under new names"},
-    {Command::filter, "mpirun -n 16 imgfilt --mpi -f gaussian:2 scans/ -r -o out/", "On a cluster"},
+    {Command::filter, "mpirun --bind-to none -n 16 imgfilt --mpi --resume -f gaussian:2 scans/ -r -o out/", "On a cluster"},
+    {Command::info, "imgfilt info scan.tif", "What is in a file"},
     {Command::compare, "imgfilt compare -f gaussian:2 photo.jpg", "Check and time every backend"},
     {Command::max, "imgfilt max -f sobel scan.tif", "The strongest edge"},
     {Command::explain, "imgfilt explain -f gaussian:2", "How a filter is computed"},

@@ -5,6 +5,7 @@
 
 #include <cxxopts.hpp>
 
+#include "cli/options/other_tools.h"
 #include "core/filters/catalogue.h"
 #include "core/spelling.h"
 
@@ -35,27 +36,30 @@ bool is_bundle(std::string_view letters) {
 }
 
 /// Checks `--name` or `--name=value`. Returns the option if its value is the next word.
-const OptionEntry* check_long_option(std::string_view word) {
+const OptionEntry* check_long_option(std::string_view word, std::string_view next) {
   const std::string_view name = word.substr(2, word.find('=') - 2);
   const OptionEntry* entry = find_option(&OptionEntry::name, name);
   if (entry != nullptr) return entry->value.empty() || word.size() > name.size() + 2 ? nullptr : entry;
   if (name.size() < 2 || std::isalnum(static_cast<unsigned char>(name[0])) == 0) throw_not_understood(word);
-  throw UsageError("unknown option {}; did you mean --{}?", quote(word.substr(0, name.size() + 2)),
-                   nearest_name(name, names_in(option_table())));
+  const std::string_view written = word.substr(0, name.size() + 2);
+  if (const auto advice = advice_for(name, written == word ? next : word.substr(written.size() + 1)))
+    throw UsageError("unknown option {}; {}", quote(written), *advice);
+  throw UsageError("unknown option {}{} 'imgfilt --help' lists them", quote(written),
+                   did_you_mean(name, names_in(option_table()), "--{}"));
 }
 
 /// The same for a bundle of short options, whose last may have its value attached.
-const OptionEntry* check_short_options(std::string_view word) {
+const OptionEntry* check_short_options(std::string_view word, std::string_view next) {
   const std::string_view letters = word.substr(1);
   // As short options, ImageMagick's `-rotate` would be `-r -o tate`.
-  if (letters.size() > 2 &&
+  if ((letters.size() > 2 || letters == "fx") &&
       letters.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string_view::npos &&
       !is_bundle(letters)) {
-    throw UsageError(
-        "{} is not an option; {}", quote(word),
+    const std::string otherwise =
         find_option(&OptionEntry::name, letters) != nullptr
             ? fmt::format("write -{}", word)
-            : "filters go after -f, and the manual's page coming-from.md translates ImageMagick's options");
+            : "filters go after -f, and the manual's page coming-from.md translates ImageMagick's options";
+    throw UsageError("{} is not an option; {}", quote(word), advice_for(letters, next).value_or(otherwise));
   }
   if (!std::ranges::all_of(letters, [](unsigned char letter) { return std::isalnum(letter) != 0; }))
     throw_not_understood(word);
@@ -72,7 +76,8 @@ void check_words(std::span<const char* const> words) {
   for (std::size_t index = 1; index < words.size() && words[index] != std::string_view("--"); ++index) {
     const std::string_view word = words[index];
     if (word.size() < 2 || word[0] != '-') continue;
-    const OptionEntry* awaiting = word[1] == '-' ? check_long_option(word) : check_short_options(word);
+    const std::string_view next = index + 1 < words.size() ? words[index + 1] : "";
+    const OptionEntry* awaiting = word[1] == '-' ? check_long_option(word, next) : check_short_options(word, next);
     if (awaiting != nullptr && ++index == words.size())
       throw UsageError("{} needs a value",
                        word[1] == '-' ? std::string(word) : fmt::format("-{}", awaiting->letter));

@@ -21,6 +21,7 @@ using Choices = std::vector<Choice>;
 using Completer = Choices (*)();
 /// This one stands for the shell's own completion of file names.
 Choices complete_files();
+/// Each name, and each with one of its keys or words.
 Choices complete_filters();
 
 struct CommandEntry {
@@ -40,6 +41,8 @@ inline constexpr unsigned kChangesOutput = 1;
 inline constexpr unsigned kInChain = 2;
 /// A second value is refused, since it would seem to add to the first, or to hold for later filters only.
 inline constexpr unsigned kOnlyOnce = 4;
+/// It is on the first screen of the help.
+inline constexpr unsigned kCommon = 8;
 
 struct OptionEntry {
   std::string_view group;
@@ -47,12 +50,13 @@ struct OptionEntry {
   std::string_view name;
   std::string_view value;  // what help calls it; empty for a flag
   unsigned commands;       // a bit for each Command that takes it
-  std::string_view summary;
+  std::string_view help;  // a short line with its default, and perhaps a paragraph after that
   /// Stores the value, or throws a UsageError that says what it should be.
   void (*parse)(const std::string& value, Options& options);
   unsigned traits = 0;
   Completer completer = nullptr;
 
+  std::string_view summary() const { return help.substr(0, help.find('\n')); }
   bool applies_to(Command command) const { return (commands >> static_cast<int>(command) & 1) != 0; }
 };
 

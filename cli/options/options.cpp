@@ -6,19 +6,23 @@
 
 #include "cli/options/option_table.h"
 #include "cli/options/option_values.h"
+#include "cli/options/other_tools.h"
 #include "cli/terminal/console.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
 
-/// A bare word that is no file, in a command line with no output, was meant as a command.
+/// A bare word that is no file was meant as a command or a filter, unless the rest makes a whole command.
 void check_not_mistyped(const Arguments& arguments, const std::string& word) {
-  const bool is_bare =
-      std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0; });
-  if (!is_bare || arguments.has("output") || arguments.has("in-place") || FileIdentity::of(word)) return;
-  throw UsageError("{} is no file and no command; did you mean {}?", quote(word),
-                   nearest_name(word, names_in(command_table().subspan(1))));
+  const bool is_bare = std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0 || letter == '-'; });
+  const bool has_output = arguments.has("output") || arguments.has("in-place");
+  const bool has_chain = arguments.has("filter") || arguments.has("kernel") || arguments.has("expression");
+  if (!is_bare || word == kStandardStream || (has_output && has_chain) || FileIdentity::of(word)) return;
+  if (const auto advice = advice_for(word, arguments.positional.size() > 1 ? arguments.positional[1] : ""))
+    throw UsageError("{} is no file and no command; {}", quote(word), *advice);
+  const std::string_view meant = word == "identify" || word == "gdalinfo" ? std::string_view("info") : word;
+  throw UsageError("{} is no file and no command{}", quote(word), did_you_mean(meant, names_in(command_table().subspan(1)), "{}"));
 }
 
 /// Removes the command's name from the positional arguments. Empty if there is none.
@@ -40,6 +44,11 @@ std::optional<Command> take_named_command(Arguments& arguments) {
 Options take_command(Arguments& arguments) {
   if (arguments.has("version")) return {Command::version};
   if (arguments.options.empty() && arguments.positional.empty()) return {Command::help};
+  // `imgfilt help NAME`, for a filter, is `imgfilt filters NAME`.
+  const bool starts_with_help = !arguments.positional.empty() && arguments.positional[0] == "help";
+  if (starts_with_help && arguments.positional.size() > 1 &&
+      std::ranges::count(filter_catalogue(), arguments.positional[1], &CatalogueEntry::name) > 0)
+    arguments.positional[0] = arguments.first = "filters";
   std::optional<Command> named = take_named_command(arguments);
   if (named != Command::help && !arguments.has("help")) return {named.value_or(Command::filter)};
   while (named == Command::help) named = take_named_command(arguments);
@@ -50,6 +59,15 @@ Shell take_shell(Arguments& arguments) {
   if (arguments.positional.size() != 1)
     throw UsageError("completions needs one shell: " + list_choices(kShellNames));
   return static_cast<Shell>(parse_choice(std::exchange(arguments.positional, {})[0], kShellNames));
+}
+
+std::vector<const CatalogueEntry*> take_filter_names(Arguments& arguments) {
+  std::vector<const CatalogueEntry*> entries;
+  for (const std::string& text : std::exchange(arguments.positional, {})) {
+    check_filter_name(text);
+    entries.push_back(&find_filter(text.substr(0, text.find(':'))));
+  }
+  return entries;
 }
 
 void refuse_repeats(const Arguments& arguments) {
@@ -170,6 +188,7 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   Options options = take_command(arguments);
   if (options.command == Command::help || options.command == Command::version) return options;
   if (options.command == Command::completions) options.shell = take_shell(arguments);
+  if (options.command == Command::filters) options.filter_topics = take_filter_names(arguments);
   options.kernel_files = std::move(kernel_files);
 
   refuse_repeats(arguments);

@@ -35,11 +35,14 @@ struct Shard {
 /// What the files of `@FILE` hold, in the order named. For an MPI worker, those of `--with` come first.
 using KernelFiles = std::vector<std::string>;
 
+struct CatalogueEntry;
+
 /// The command line, checked.
 struct Options {
   Command command = Command::filter;
   std::optional<Command> help_topic;
   Shell shell = Shell::bash;
+  std::vector<const CatalogueEntry*> filter_topics;  // for `filters`
 
   Recipe recipe;
   KernelFiles kernel_files;

@@ -17,7 +17,7 @@ std::string summary_json(const std::string& path, const Outcome& outcome);
 std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error);
 std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);
-std::string filters_json();
+std::string filter_json(const CatalogueEntry& entry);
 
 /// Plain text with the same replacements.
 std::string valid_utf8(const std::string& text);

@@ -91,9 +91,18 @@ std::string bar(double fraction, int cells) {
 }
 
 std::string two_columns(const std::string& term, std::size_t width, std::string_view meaning) {
-  const std::string gap =
-      term.size() < width ? std::string(width - term.size(), ' ') : "\n" + std::string(width + 2, ' ');
-  return fmt::format("  {}{}{}\n", highlighted(term), gap, meaning);
+  constexpr std::size_t kScreenWidth = 80;
+  const std::size_t room = kScreenWidth - 2 - width;
+  const std::string new_line = "\n" + std::string(width + 2, ' ');
+  std::string text = "  " + (term.empty() ? term : highlighted(term));
+  text += term.empty() || term.size() < width ? std::string(width - term.size(), ' ') : new_line;
+  while (!meaning.empty()) {
+    const std::size_t end = std::min(meaning.find('\n'), meaning.size() > room ? meaning.rfind(' ', room) : meaning.size());
+    text += meaning.substr(0, end);
+    meaning.remove_prefix(end < meaning.size() ? end + 1 : meaning.size());
+    if (!meaning.empty()) text += new_line;
+  }
+  return text + "\n";
 }
 
 }  // namespace imgfilt

@@ -30,6 +30,7 @@ struct Parameter {
   };
 
   std::string_view name;
+  std::string_view meaning;
   Kind kind = Kind::number;
   double fallback = 0;
   double least = 0;
@@ -58,18 +59,23 @@ struct CatalogueEntry {
 
   std::string_view name;
   std::string_view summary;
-  /// Either a kernel in the plain notation, or parameters and what to do with their values.
-  std::string_view kernel;
+  std::string_view example;  // a chain that uses it, with spaces between the filters
+  /// Either parameters and what to do with their values, or a kernel in the plain notation.
   std::vector<Parameter> parameters;
   Lower lower = nullptr;
+  std::string_view kernel;
   Border default_border = Border::replicate;
+  std::string_view purpose;  // the heading of its group
 
   /// The name with its parameters and their defaults, as in `box[:size=3]`.
   std::string synopsis() const;
 };
 
-/// Every named filter. Help and the `filters` command are made from it.
+/// Every named filter, group after group. Help, the man page and completions are made from it.
 const std::vector<CatalogueEntry>& filter_catalogue();
+
+/// Throws a UsageError if there is none.
+const CatalogueEntry& find_filter(std::string_view name);
 
 /// Gives the kernel in the file that follows an @.
 using KernelReader = std::function<Kernel(const std::string& path)>;

@@ -9,19 +9,6 @@
 namespace imgfilt {
 namespace {
 
-const CatalogueEntry& find_entry(std::string_view name) {
-  const std::span<const CatalogueEntry> all = filter_catalogue();
-  if (const auto entry = std::ranges::find(all, name, &CatalogueEntry::name); entry != all.end())
-    return *entry;
-  if (name.find(',') != std::string_view::npos)
-    throw UsageError(quote(name) + " is not one filter", Hint::separate_filters);
-  const std::string_view nearest = name == "edge"   ? "sobel"
-                                   : name == "blur" ? "gaussian"
-                                                    : nearest_name(name, names_in(all));
-  throw UsageError(fmt::format("there is no filter {}; did you mean '{}'?", quote(name), nearest),
-                   Hint::list_filters);
-}
-
 std::string advice_on_number(const CatalogueEntry& entry, std::string_view text) {
   if (text.find(',') != std::string_view::npos) return "; write 1.5, not 1,5";
   if (text.ends_with('%')) return "; write 0.5, not 50%";
@@ -173,7 +160,7 @@ std::vector<Argument> parse_arguments(const CatalogueEntry& entry, std::string_v
 
 Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
   const std::string_view name = text.substr(0, text.find(':'));
-  const CatalogueEntry& entry = find_entry(name);
+  const CatalogueEntry& entry = find_filter(name);
   Filter filter = entry.lower == nullptr ? kernel_filter(parse_kernel(entry.kernel), std::string(text))
                                          : Filter{std::string(text)};
   filter.default_border = entry.default_border;

@@ -202,7 +202,7 @@ class Parser {
     std::vector<std::string_view> all{"v", "white", "width", "height", "x", "y", "r", "g", "b", "a", "c0"};
     for (const auto& entry : names_) all.insert(all.begin(), entry.first);
     scanner_.fail(
-        fmt::format("there is no name {}; did you mean '{}'?", quote(name), nearest_name(name, all)), start,
+        fmt::format("there is no name {}{}", quote(name), did_you_mean(name, all)), start,
         Hint::name_an_image);
   }
 
@@ -216,9 +216,8 @@ class Parser {
   Id call(std::string name, std::size_t start) {
     if (name == "morph_gradient") name = "morph-gradient";
     if (const std::vector<std::string_view> all = function_names(); std::ranges::count(all, name) == 0) {
-      scanner_.fail(fmt::format("there is no function {}; did you mean '{}'?", quote(name),
-                                name == "blur" ? "gaussian" : nearest_name(name, all)),
-                    start);
+      const std::string ending = did_you_mean(name == "blur" ? "gaussian" : name, all);
+      scanner_.fail(fmt::format("there is no function {}{}", quote(name), ending), start);
     }
     count_operation();
     std::vector<Id> arguments{choice()};
