@@ -30,7 +30,7 @@ std::string channel_values(const Statistic& statistic) {
 
 }  // namespace
 
-Comparison compare_backends(const std::vector<BackendStatus>& backends, const Recipe& recipe,
+Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe,
                             RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads,
                             const FrameFacts& facts) {
   const Graph graph = recipe.graph_for(source.shape(), facts);
@@ -50,8 +50,9 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
   std::string first;
   Image expected;
   Statistic expected_maximum;
-  for (const BackendStatus& status : backends) {
-    BackendRun& result = comparison.backends.emplace_back(BackendRun{status});
+  for (const BackendRun& contender : backends) {
+    BackendRun& result = comparison.backends.emplace_back(contender);
+    const BackendStatus& status = contender.status;
     if (!status.available) continue;
     Backend& backend = *status.backend;
     MemoryStore input(Image(graph.input, backend.memory()));
@@ -72,13 +73,16 @@ Comparison compare_backends(const std::vector<BackendStatus>& backends, const Re
     const Context context{
         .prepare = prepare, .memory = memory, .files = recipe.side_images.empty() ? 1U : 2U};
     ReducingSink maximum(Statistic::Kind::maximum);
-    result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
-    result.filter = measure_phases(plan, [&] {
-      const Stopwatch clock;
-      Phases phases = run(context, recipe, input, output).filter;
-      if (has_host_work) phases.compute = clock.seconds() - phases.upload - phases.download;
-      return phases;
-    });
+    const auto time_both = [&] {
+      result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
+      return measure_phases(plan, [&] {
+        const Stopwatch clock;
+        Phases phases = run(context, recipe, input, output).filter;
+        if (has_host_work) phases.compute = clock.seconds() - phases.upload - phases.download;
+        return phases;
+      });
+    };
+    result.filter = result.threads == 0 ? time_both() : ThreadPool(result.threads).run(time_both);
     result.maximum = maximum.statistic.of_color();
 
     if (first.empty()) {

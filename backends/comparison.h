@@ -6,6 +6,7 @@ namespace imgfilt {
 
 struct BackendRun {
   BackendStatus status;
+  int threads = 0;  // if the backend is timed with several counts
   std::vector<Span> parts;
   Measurement filter;
   Measurement max;
@@ -26,7 +27,7 @@ struct Comparison {
 
 /// Times the recipe and the max-reduction on each backend, with the image in memory, and a plain copy of it.
 /// Results are compared with those of the first backend that can run.
-Comparison compare_backends(const std::vector<BackendStatus>& backends, const Recipe& recipe,
+Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe,
                             RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads,
                             const FrameFacts& facts = {});
 

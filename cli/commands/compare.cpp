@@ -1,3 +1,4 @@
+#include "backends/factories.h"
 #include "cli/commands/commands.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
@@ -25,7 +26,8 @@ class Comparer {
     std::vector<std::string> names = options_.backends;
     if (names.empty()) names.assign(kBackendNames.begin(), kBackendNames.end());
     for (const std::string& name : names) {
-      const BackendStatus& status = backends_.emplace_back(engine.status_of(name));
+      const BackendStatus status = engine.status_of(name);
+      name == "tbb" && options.threads.size() > 1 ? add_thread_counts(status) : backends_.push_back({status});
       if (!status.available && !options_.backends.empty()) fail(status.refusal());
     }
   }
@@ -47,6 +49,16 @@ class Comparer {
   }
 
  private:
+  void add_thread_counts(BackendStatus status) {
+    for (const int count : options_.threads) {
+      BackendSettings settings = engine_.settings.backends;
+      settings.threads = std::min(count, settings.threads);
+      status.backend = own_backends_.emplace_back(make_tbb_backend(settings)).get();
+      status.detail = status.backend->device();
+      backends_.push_back({status, settings.threads});
+    }
+  }
+
   void fail(const std::string& message) {
     print_error(message);
     code_ = ExitCode::failed;
@@ -111,7 +123,7 @@ class Comparer {
     }
     all.copy = over_files(all, [](const Comparison& file) { return file.copy; });
     for (std::size_t index = 0; index < backends_.size(); ++index) {
-      BackendRun& run = all.backends.emplace_back(BackendRun{backends_[index]});
+      BackendRun& run = all.backends.emplace_back(backends_[index]);
       if (!run.status.available) continue;
       run.filter = over_files(all, [&](const Comparison& file) { return file.backends[index].filter; });
       run.max = over_files(all, [&](const Comparison& file) { return file.backends[index].max; });
@@ -132,7 +144,8 @@ class Comparer {
   const Options& options_;
   Recipe recipe_;
   MeasurePlan plan_;
-  std::vector<BackendStatus> backends_;
+  std::vector<BackendRun> backends_;  // with no times yet
+  std::vector<std::unique_ptr<Backend>> own_backends_;
   ExitCode code_ = ExitCode::done;
 };
 

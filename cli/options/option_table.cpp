@@ -56,7 +56,6 @@ Choices complete_formats() {
   return choices;
 }
 
-constexpr int kMostThreads = 1024;
 constexpr int kMostRuns = 1'000'000;
 
 constexpr unsigned bit(Command command) { return 1U << static_cast<int>(command); }
@@ -167,7 +166,7 @@ constexpr OptionEntry kOptions[] = {
      0, complete_backends},
     {"Backends", "j", "threads", "N", kRunning,
      "Threads (default: all the cores that it may use)\n" "compare takes a list, as 1,2,4, and times each.",
-     into<whole<1, kMostThreads>, &Options::threads>, kCommon},
+     into<parse_thread_counts, &Options::threads>, kCommon},
     {"Backends", "", "parts", "N", kRunning, "Bands that an image's rows are cut into (default: about one a thread)\n" "Threads or GPU streams take a band each. It changes the speed and never the pixels, so it is for experiments with compare.",
      into<whole<1, limits::kImageSide>, &Options::parts>},
     {"Backends", "", "device", "N", kRunning, "Which GPU, from 0 (default: 0, or by MPI rank)", into<whole<0, INT_MAX>, &Options::device>},

@@ -1,5 +1,8 @@
 #include "cli/options/option_values.h"
 
+#include <set>
+
+#include "cli/options/other_tools.h"
 #include <charconv>
 #include <climits>
 
@@ -131,6 +134,13 @@ std::vector<std::string> parse_backends(std::string_view text) {
   return names;
 }
 
+std::vector<int> parse_thread_counts(std::string_view text) {
+  constexpr int kMostThreads = 1024;
+  std::set<int> counts;
+  for (const std::string_view part : split(text, ',')) counts.insert(parse_whole(part, 1, kMostThreads));
+  return {counts.begin(), counts.end()};
+}
+
 std::string parse_format(std::string_view text) {
   if (text.starts_with('.')) text.remove_prefix(1);
   if (format_by_extension(text) == nullptr) throw UsageError(describe_unwritable(text));
@@ -158,6 +168,7 @@ std::string parse_chart_path(const std::string& path) {
 }
 
 void add_filter(const std::string& text, Options& options) {
+  check_filter_name(text);
   options.recipe.filters.push_back(parse_filter(text, kernel_reader(options)));
 }
 

@@ -20,6 +20,8 @@ WantedType parse_stored_type(std::string_view text);
 std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
+/// From the fewest up.
+std::vector<int> parse_thread_counts(std::string_view text);
 std::string parse_format(std::string_view text);
 std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);

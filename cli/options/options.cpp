@@ -138,6 +138,7 @@ void check_together(const Options& options) {
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
             "only compare takes several backends");
+  refuse_if(options.threads.size() > 1 && command != Command::compare, "only compare takes several thread counts");
   refuse_if(options.recipe.filters.size() > limits::kChainFilters,
             fmt::format("the chain has {} filters; the limit is {}", options.recipe.filters.size(),
                         limits::kChainFilters));
@@ -161,7 +162,7 @@ KernelFiles files_for_workers(const Options& options) {
 }
 
 EngineSettings engine_settings(const Options& options, const HostShare& share) {
-  return {.backends = {.threads = options.threads.value_or(share.cores),
+  return {.backends = {.threads = options.threads.empty() ? share.cores : options.threads.back(),
                        .parts = options.parts,
                        .device = options.device.value_or(share.place),
                        .device_wraps = !options.device,

@@ -17,8 +17,24 @@ TimingTable timing_table(const Comparison& comparison, std::string_view title,
   TimingTable table{title};
   for (const BackendRun& run : comparison.backends) {
     if (!run.status.available) continue;
+    // Of several thread counts, the largest stands for the backend.
+    if (!table.rows.empty() && table.rows.back().name == run.status.name) table.rows.pop_back();
     TimingRow& timing = table.rows.emplace_back(row_of(comparison, run.status.name, run.*which));
     timing.speed_up = describe_ratio(table.rows[0].run.total() / timing.run.total()) + "x";
+  }
+  return table;
+}
+
+/// The efficiency is the speed-up over the fewest threads, as a share of how many times more there are.
+TimingTable scaling_table(const Comparison& comparison) {
+  TimingTable table{"threads"};
+  int fewest = 0;
+  for (const BackendRun& run : comparison.backends) {
+    if (run.threads == 0) continue;
+    if (fewest == 0) fewest = run.threads;
+    TimingRow& timing = table.rows.emplace_back(row_of(comparison, std::to_string(run.threads), run.filter));
+    const double ratio = table.rows[0].run.total() / timing.run.total();
+    timing.speed_up = fmt::format("{}x {:3.0f}%", describe_ratio(ratio), 100 * ratio * fewest / run.threads);
   }
   return table;
 }
@@ -27,7 +43,7 @@ std::string table_of(const TimingTable& table) {
   constexpr int kBarCells = 24;
   const auto row = [](std::string_view name, std::string_view time, std::string_view drawn,
                       std::string_view rate, std::string_view speed_up) {
-    std::string line = fmt::format("{:<9}{:>10}  {}{:>9}{:>10}", name, time, drawn, rate, speed_up);
+    std::string line = fmt::format("{:<9}{:>10}  {}{:>9}{:>11}", name, time, drawn, rate, speed_up);
     return line.erase(line.find_last_not_of(' ') + 1) + "\n";
   };
   double slowest = 0;
@@ -64,7 +80,9 @@ std::vector<TimingTable> timing_tables(const Comparison& comparison) {
   TimingTable filter = timing_table(comparison, "filter", &BackendRun::filter);
   if (filter.rows.empty()) return {};
   filter.rows.push_back(row_of(comparison, "copy", comparison.copy));
-  return {filter, timing_table(comparison, "max", &BackendRun::max)};
+  std::vector tables{filter, timing_table(comparison, "max", &BackendRun::max)};
+  if (const TimingTable scaling = scaling_table(comparison); !scaling.rows.empty()) tables.push_back(scaling);
+  return tables;
 }
 
 std::string verdict_on(const Comparison& comparison) {

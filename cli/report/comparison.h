@@ -25,7 +25,7 @@ struct TimingTable {
 std::string describe_status(const BackendStatus& status);
 /// What was filtered, in words.
 std::string subject_of(const Comparison& comparison);
-/// The filter and the max-reduction, unless no backend ran.
+/// The filter, the max-reduction and perhaps the filter by thread count, unless no backend ran.
 std::vector<TimingTable> timing_tables(const Comparison& comparison);
 /// Empty if there was nothing to compare.
 std::string verdict_on(const Comparison& comparison);

@@ -39,6 +39,7 @@ Json status_object(const BackendStatus& status) {
 Json run_object(const BackendRun& run, const Comparison& comparison) {
   Json json = status_object(run.status);
   if (!run.status.available) return json;
+  if (run.threads > 0) json["threads"] = run.threads;
   for (const Span part : run.parts) json["parts"].push_back({part.begin, part.end});
   const Phases& phases = run.filter.median_run;
   json["filter"] = times(run.filter);

@@ -6,6 +6,7 @@
 #include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
 #include "core/files/file_facts.h"
+#include "core/filters/catalogue.h"
 
 // Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
 namespace imgfilt {

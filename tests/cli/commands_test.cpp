@@ -59,6 +59,21 @@ TEST_CASE("compare gives every backend's parts, times and maximum as JSON") {
              {"emboss on noise, 64x64 RGB u8", "Mpx/s", "\u2588", "1.0x", "  copy ", "Identical"});
 }
 
+TEST_CASE("compare times each thread count of a list, and charts them") {
+  const Workspace here;
+  const Words command{"compare", "-b", "scalar,tbb", "-j", "4,1,2", "--size", "90x40", "--runs", "3"};
+  const Json report = json_of(here, command);
+  CHECK(report.at("identical") == true);
+  REQUIRE(report.at("backends").size() == 4);
+  for (std::size_t place = 1; const std::size_t threads : {1U, 2U, 4U}) {
+    const Json& run = report.at("backends")[place++];
+    CHECK(run.at("threads") == threads);
+    CHECK(run.at("parts").size() == threads);
+  }
+  check_says(expect_code(0, here.run(command + Words{"--chart", "a.svg"})).out, {"\nthreads ", "1.0x 100%", "\n  4  "});
+  check_says(here.read("a.svg"), {"threads: median time", "1.0x 100%"});
+}
+
 TEST_CASE("compare over many files gives the median file, and goes on past a bad one") {
   const Workspace here;
   save_series(here, "in", 3);
@@ -265,7 +280,7 @@ TEST_CASE("wrong usage exits 2, names its cause, and writes nothing") {
       {{"-f", "copy", "a.pgm", "-o", "b.xyz"}, "'xyz' cannot be written"},
       {{"-f", "copy", "-", "-o", "out/"}, "standard input"},
       {{"-f", "copy", "a.pgm", "-o", "-", "--json"}, "--json"},
-      {copy + Words{"-normalize"}, "translates ImageMagick"},
+      {copy + Words{"-swirl"}, "translates ImageMagick"},
       {{"-f", "copy", "-rotate", "a.pgm"}, "'-rotate' is not an option"},
       {copy + Words{"-quality", "80"}, "write --quality"},
       {copy + Words{"-o", "c.png"}, "--output is given twice"},
@@ -285,7 +300,8 @@ TEST_CASE("wrong usage exits 2, names its cause, and writes nothing") {
       {{"max"}, "no input"},
       {{"max", "a.pgm", "-o", "b.png"}, "--output does not apply to max"},
       {{"explain"}, "needs a filter"},
-      {{"filters", "a.pgm"}, "takes no files"},
+      {{"filters", "a.pgm"}, "no filter 'a.pgm'"},
+      {{"backends", "a.pgm"}, "takes no files"},
       {{"completions"}, "bash, zsh or fish"},
       {{"completions", "csh"}, "bash, zsh or fish"},
       {files + Words{"-f", "gausian"}, "did you mean 'gaussian'?"},
@@ -302,6 +318,7 @@ TEST_CASE("wrong usage exits 2, names its cause, and writes nothing") {
       {copy + Words{"--quality", "101"}, "100"},
       {copy + Words{"--threads"}, "--threads needs a value"},
       {copy + Words{"-j", "0"}, "--threads"},
+      {copy + Words{"-j", "1,2"}, "only compare"},
       {copy + Words{"-b", "gpu"}, "auto, scalar, tbb or cuda"},
       {copy + Words{"-b", "tbb,scalar"}, "only compare"},
       {copy + Words{"--border", "mirror"}, "reflect101"},
