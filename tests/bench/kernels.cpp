@@ -1,6 +1,6 @@
 // Filters in memory on the tbb backend. It prints Markdown tables.
 //
-//   bench_kernels race [NAME...]   each filter beside the system's OpenCV and a plain copy
+//   bench_kernels race [NAME...]   each filter beside OpenCV and a plain copy
 //   bench_kernels windows [NAME...]  the same for shaped windows, denoisers and edges
 //   bench_kernels tone [NAME...]   the same for thresholds, clahe, resize and expressions
 //   bench_kernels sweep [NAME...]  the cost of each filter across types, channels and alpha modes
@@ -20,7 +20,6 @@
 #include "core/filters/kernel.h"
 #include "core/run/timing.h"
 #include "tests/support/images.h"
-#include "tests/support/instruction_sets.h"
 
 namespace imgfilt::test {
 namespace {
@@ -252,21 +251,12 @@ bool is_wanted(const Names& wanted, const std::string& name) {
 }
 
 void race(Backend& backend, const std::vector<Race>& entries, const Names& wanted) {
-  // The best instruction set, and the next one with narrower vectors.
-  std::vector<InstructionSet> sets = instruction_sets();
-  if (sets[0].name.ends_with("VNNI")) sets.erase(sets.begin() + 1);
-  const InstructionSet& narrower = sets.size() > 1 ? sets[1] : sets[0];
-  fmt::print(
-      "| filter | {} ms | {} ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|--:|\n",
-      sets[0].name, narrower.name, CV_VERSION);
+  fmt::print("| filter | imgfilt ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|\n", CV_VERSION);
   Image image;
   for (const Race& entry : entries) {
     if (!is_wanted(wanted, entry.name)) continue;
     if (const Shape shape{3 * entry.side, 2 * entry.side, entry.format}; image.shape() != shape)
       image = make_image(shape, Content::smooth, 1);
-    narrower.select();
-    const double second = filter_ms(backend, entry.filters, image);
-    sets[0].select();
     const double best = filter_ms(backend, entry.filters, image);
     const int depth = entry.format.type == SampleType::u8    ? CV_8U
                       : entry.format.type == SampleType::u16 ? CV_16U
@@ -275,7 +265,7 @@ void race(Backend& backend, const std::vector<Race>& entries, const Names& wante
                      image.band().data, image.band().stride);
     cv::Mat out;
     const double rival = median_ms([&] { entry.opencv(in, out); });
-    fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, second, rival,
+    fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, rival,
                rival / best, best / copy_ms(backend, image));
     std::fflush(stdout);
   }

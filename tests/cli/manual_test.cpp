@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/manual/manual.h"
+#include "cli/options/other_tools.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {
@@ -31,10 +32,10 @@ TEST_CASE("the help, the man page and the page on commands name every command an
   std::string page = expect_code(0, here.run({"man"})).out;
   for (std::size_t at = 0; (at = page.find("\\:", at)) != std::string::npos;) page.erase(at, 2);
   std::erase(page, '\\');
-  for (const std::string& text : {help, page}) {
-    check_names_everything(text);
-    for (const CatalogueEntry& entry : filter_catalogue())
-      CHECK_THAT(text, ContainsSubstring(entry.synopsis()));
+  for (const std::string& text : {help, page}) check_names_everything(text);
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    CHECK_THAT(help, ContainsSubstring(fmt::format("\n  {} ", entry.name)));
+    CHECK_THAT(page, ContainsSubstring(entry.synopsis()));
   }
   check_names_everything(here.read(IMGFILT_SOURCE_DIR "/docs/commands.md"));
   CHECK(here.run({}).out == help);
@@ -46,37 +47,57 @@ TEST_CASE("the help, the man page and the page on commands name every command an
   CHECK(here.run({"help", "compare"}).out == topic);
 }
 
-TEST_CASE("the examples in the help run") {
-  const Workspace here;
-  const Image image = make_image({16, 12, {SampleType::u8, Color::rgb}}, Content::smooth, 1);
-  for (const char* name : {"photo.jpg", "scan.tif", "shoot/day/a.jpg", "images/a.png"})
-    here.save(name, image);
-  for (const Example& example : kExamples) {
-    if (example.line.starts_with("mpirun") || example.command == Command::man) continue;  // tested apart
-    INFO(example.line);
-    expect_code(0, here.shell(fmt::format(R"(imgfilt() {{ "$IMGFILT" "$@"; }}; {})", example.line),
-                              {here.read("photo.jpg")}));
-  }
-  for (const char* name : {"out.png", "out/day/a.jpg", "filteredImages/filtereda.png"})
-    CHECK(here.exists(name));
+TEST_CASE("the common options fit the first screen") {
+  std::istringstream help(Workspace().run({"--help"}).out);
+  int lines = 1;
+  for (std::string line; std::getline(help, line) && !line.starts_with("Below"); ++lines) CHECK(line.size() <= 80);
+  CHECK(lines <= 24);
 }
 
-TEST_CASE("the examples in the README run") {
+Result run_line(const Workspace& here, std::string_view line) {
+  return here.shell(fmt::format(R"(imgfilt() {{ "$IMGFILT" "$@"; }}; {})", line));
+}
+
+TEST_CASE("each filter's help gives its parameters, and an example that runs") {
   const Workspace here;
-  fs::create_directory_symlink(IMGFILT_SOURCE_DIR "/data", here.path("data"));
-  std::istringstream readme(here.read(IMGFILT_SOURCE_DIR "/README.md"));
-  bool is_code = false;
-  for (std::string line; std::getline(readme, line);) {
-    if (line.starts_with("```")) {
-      is_code = !is_code;
-    } else if (is_code && !line.starts_with("tests/run")) {
-      INFO(line);
-      expect_code(0, here.shell(R"(imgfilt() { "$IMGFILT" "$@"; }; cli/run() { imgfilt "$@"; }; )" + line));
-    }
+  here.save("in.tif", make_image({240, 150, kRgb}, Content::smooth, 1));
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    INFO(entry.name);
+    const std::string help = expect_code(0, here.run({"filters", std::string(entry.name)})).out;
+    for (const Parameter& parameter : entry.parameters)
+      CHECK_THAT(help, ContainsSubstring(fmt::format("\n  {} ", parameter.name)));
+    const std::string example = help.substr(help.find("  imgfilt -f"));
+    CHECK_THAT(example, ContainsSubstring(fmt::format("-f {}", entry.name)));
+    expect_code(0, run_line(here, example));
   }
-  for (const char* name : {"out.png", "clean.jpg", "soft.png", "edges/scene.png"})
-    CHECK(here.load(name).image.shape() == here.load("data/scene.jpg").image.shape());
-  CHECK(here.exists("times.svg"));
+  CHECK_THAT(here.run({"filters", "median"}).out, ContainsSubstring("Default 3; an odd number from 1 to 255"));
+  CHECK(here.run({"help", "median"}).out == here.run({"filters", "median"}).out);
+  CHECK(json_of(here, {"filters", "median"}).at("purpose") == "Remove noise");
+}
+
+TEST_CASE("other tools' words are answered with options that run") {
+  const Workspace here;
+  here.save("in.tif", make_image({240, 150, {SampleType::u8, Color::rgb_band}}, Content::smooth, 1));
+  for (const Translation& translation : translations()) {
+    INFO(translation.words);
+    if (!translation.options.empty())
+      expect_code(0, run_line(here, fmt::format("imgfilt {} in.tif -o out.tif", translation.options)));
+  }
+  const std::pair<std::string, std::string> cases[] = {
+      {"-f blur", "write -f gaussian:2"},
+      {"-f despeckle", "write -f median:3"},
+      {"-f rolling-ball:50", "write -f tophat:101:disk"},
+      {"-f threshold_local", "-f sauvola"},
+      {"-f GaussianBlur", "-f gaussian"},
+      {"-resize 50%", "write -f resize:50%"},
+      {"--resize=80x60", "write -f resize:80x60"},
+      {"--unsharp 0x2", "write -f unsharp:sigma"},
+      {"-flip", "cannot turn, mirror"},
+      {"denoise", "write -f nlmeans"},
+      {"--restart", "'--restart'. 'imgfilt --help'"},
+      {"--resuem", "did you mean --resume?"}};
+  for (const auto& [words, answer] : cases)
+    CHECK_THAT(expect_code(2, run_line(here, fmt::format("imgfilt {} in.tif -o b.tif", words))).err, ContainsSubstring(answer));
 }
 
 TEST_CASE("the man page renders without a warning, and with its quotes and dashes as typed") {
@@ -92,6 +113,8 @@ const std::pair<std::string, std::string> kCompletions[] = {
     {"imgfilt com", "compare completions"},
     {"imgfilt -f sh", "sharpen"},
     {"imgfilt max a.png -f normalize:", "normalize:batch normalize:stack"},
+    {"imgfilt -f unsharp:a", "unsharp:amount="},
+    {"imgfilt filters sa", "sauvola"},
     {"imgfilt compare --r", "--range --recursive --runs"},
     {"imgfilt --res", "--resume"},
     {"imgfilt --border ref", "reflect reflect101"},
@@ -120,6 +143,8 @@ TEST_CASE("bash completes commands, options and their values") {
     compopt() { :; }
     COMP_LINE=$LINE COMP_POINT=${#LINE} _imgfilt imgfilt "${LINE##* }"
     printf '%s\n' "${COMPREPLY[@]}")");
+  CHECK(run_line(Workspace(), R"(source <(imgfilt completions bash); compopt() { :; }
+    COMP_LINE='imgfilt -f unsharp:2:th' COMP_POINT=23 _imgfilt imgfilt th; echo "${COMPREPLY[@]}")").out == "threshold=\n");
 }
 
 TEST_CASE("fish completes commands, options and their values") {
@@ -159,11 +184,17 @@ TEST_CASE("the installed tree is complete, and works after it is moved") {
     CHECK(here.read("moved tree/share/" + file) == here.run(command).out);
   CHECK(here.exists("moved tree/lib/imgfilt/imgfilt-mpi.so") == has_module("mpi"));
 
-  here.save("a.jpg", make_image({16, 12, {SampleType::u8, Color::rgb}}, Content::smooth, 1));
-  const std::string output = has_module("opencv") ? "webp" : "png";
-  expect_code(0, here.shell("./link -f sharpen a.jpg -o installed." + output));
-  expect_code(0, here.run({"-f", "sharpen", "a.jpg", "-o", "built." + output}));
-  CHECK(here.read("installed." + output) == here.read("built." + output));
+  here.save("a.jpg", make_image({40, 36, kRgb}, Content::smooth, 1));
+  for (const Format& format : formats()) {
+    const std::string extension(format.extensions[0]);
+    INFO(extension);
+    // Some formats take no still picture, or their module was not built.
+    if (here.run({"-f", "sharpen", "a.jpg", "-o", "built." + extension}).code != 0) continue;
+    expect_code(0, here.shell(fmt::format("./link -f sharpen a.jpg -o moved.{0} && ./link max moved.{0}", extension)));
+    CHECK(here.read("moved." + extension) == here.read("built." + extension));
+  }
+  CHECK(here.exists("moved.png"));
+  CHECK(here.exists("moved.webp") == has_module("webp"));
 }
 
 }  // namespace

@@ -37,7 +37,10 @@ TEST_CASE("a mistyped filter gets the nearest name") {
   check_refused({
       {"gausian:2", "there is no filter 'gausian'; did you mean 'gaussian'?"},
       {"gauss", "did you mean 'gaussian'?"},
-      {"blur", "did you mean 'gaussian'?"},
+      {"meidan", "did you mean 'median'?"},
+      {"morph_gradient", "did you mean 'morph-gradient'?"},
+      {"posterize", "there is no filter 'posterize'."},
+      {"solar", "there is no filter 'solar'."},
       {"grey", "did you mean 'gray'?"},
       {"SOBEL", "did you mean 'sobel'?"},
       {"median=3", "did you mean 'median'?"},
@@ -84,7 +87,7 @@ TEST_CASE("a filter past a limit is refused by that limit's name") {
 TEST_CASE("long text is echoed short, and cut between characters") {
   const std::string start(59, 'a');
   CHECK(quote(start + "\u00E9 and so on") == "'" + start + "...'");
-  check_refused({{std::string(100'000, 'x'), "xxx...'; did you mean"}});
+  check_refused({{std::string(100'000, 'x'), "xxx...'."}});
 }
 
 TEST_CASE("the table in docs/filters.md is the catalogue") {

@@ -1,15 +1,67 @@
-"""The commands of docs/measured-data.md, as they are written."""
+"""The commands of the manual and the help, as they are written."""
 
+import os
+import re
+import shutil
+import sys
 import unittest
+from pathlib import Path
 
-from support import Case, need, noise, np, save_tiff, tifffile
+from support import DOCS, Case, need, need_programs, noise, np, program, save_tiff, shell_blocks, tifffile
 
 fits = need("astropy.io.fits")
 Image = need("PIL.Image")
+need("scipy")
+need_programs("ffmpeg")
+
+# The first three have tests of their own. The others build and benchmark the tool.
+ELSEWHERE = {"measured-data", "photos-and-video", "expressions", "benchmarks", "building"}
+# The real launchers have their own tests too. Here one rank runs alone.
+STAND_INS = """
+cli/run() { imgfilt "$@"; }; man() { cat; }; tests/run() { :; }; tests/gpu/pack() { :; }; build/gpu-kit/run() { :; }
+mpirun() { while [[ $1 != imgfilt ]]; do shift; done; "$@"; }; srun() { mpirun "$@"; }
+SLURM_ARRAY_TASK_ID=1
+"""
 
 
 class Manual(Case):
-    def test_every_command(self):
+    def lay_out_samples(self):
+        program(sys.executable, DOCS.parent / "tests/pictures/samples.py", ".")
+        os.symlink(DOCS.parent / "data", "data")
+        for name in ("photo.jpg", "shoot/a.jpg", "images/a.png", "slides/a.png", "form.png", "in.png", "tile.png"):
+            Path(name).parent.mkdir(exist_ok=True)
+            Image.open("photo.png").crop((0, 0, 200, 150)).save(name)
+        Path("scans").mkdir()
+        for name in ("scan.tif", "scans/a.tif"):
+            Image.open("page.png").save(name)
+        shutil.copy("stack.tif", "cells.tif")
+        program("ffmpeg", "-f", "lavfi", "-i", "testsrc=size=64x48:duration=1", "-pix_fmt", "yuv420p", "in.mp4")
+
+    def test_the_help_and_the_other_pages(self):
+        self.lay_out_samples()
+        blocks = re.findall(r"^  # .*\n  (.*)", self.tool("--help"), re.MULTILINE)
+        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+            blocks += shell_blocks(page) if page.stem not in ELSEWHERE else []
+        self.assertGreater(len(blocks), 30)
+        for commands in blocks:
+            Path("out.mp4").unlink(missing_ok=True)
+            with self.subTest(commands), open("photo.jpg", "rb") as piped:
+                done = self.shell(STAND_INS + commands, piped)
+                if "--mpi" not in commands or b"needs MPI" not in done.stderr:
+                    self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual((Image.open("text.tif").mode, Image.open("train/a.png").size), ("1", (256, 256)))
+        self.assertLess(np.median(tifffile.imread("clean.tif")), np.median(tifffile.imread("stack.tif")) / 5)
+
+    def test_links_and_pictures_exist(self):
+        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+            for name, heading in re.findall(r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)[)"]', page.read_text()):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page.name}: {name}")
+                if heading:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    self.assertIn(heading, [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings])
+
+    def test_measured_data(self):
         tifffile.imwrite("cells.tif", noise((2, 6, 2, 40, 40)), imagej=True, metadata={"axes": "TZCYX"})
         heights = noise((30, 40), "i2", 0, 900)
         heights[3:9, 4:7] = -32768

@@ -61,6 +61,10 @@ def nodata_of(name):
         return float(file.pages[0].tags[42113].value)
 
 
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
@@ -78,15 +82,16 @@ class Case(unittest.TestCase):
             self.assertRegex(done.stderr, says)
         return done.stdout
 
+    def shell(self, commands, stdin=subprocess.DEVNULL):
+        path = f"{os.path.dirname(IMGFILT)}:{os.environ['PATH']}"
+        words = ["bash", "-o", "pipefail", "-ec", commands]
+        return subprocess.run(words, env={"PATH": path}, stdin=stdin, capture_output=True, check=False)
+
     def follow_manual(self, page):
         """Every command must succeed without a message."""
-        path = f"{os.path.dirname(IMGFILT)}:{os.environ['PATH']}"
-        for commands in re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
-            words = ["bash", "-o", "pipefail", "-ec", commands]
-            done = subprocess.run(
-                words, env={"PATH": path}, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-            )
-            self.assertEqual((done.returncode, re.sub(r"1 file filtered.*\n", "", done.stderr)), (0, ""), commands)
+        for commands in shell_blocks(DOCS / page):
+            done = self.shell(commands)
+            self.assertEqual((done.returncode, re.sub(rb"1 file filtered.*\n", b"", done.stderr)), (0, b""), commands)
 
     def report(self, *words):
         return json.loads(self.tool(*words, "--json"))
