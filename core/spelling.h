@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,10 @@ std::vector<std::string_view> names_in(std::span<const Row> table) {
   std::vector<std::string_view> names;
   for (const Row& row : table) names.push_back(row.name);
   return names;
+}
+
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> all) {
+  return std::ranges::count(all, word) > 0;
 }
 
 /// "a, b or c".

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "core/formats/exr/library.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -118,21 +119,17 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
   const Imf::Header usual;
   for (auto entry = exr.begin(); entry != exr.end(); ++entry) {
     const std::string name = entry.name();
-    const auto is_among = [&](std::initializer_list<std::string_view> names) {
-      return std::ranges::count(names, name) > 0;
-    };
-    if (is_among(
-            {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version", "preview"}))
+    if (is_among(name, {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version", "preview"}))
       continue;
     Imf::StdOSStream value;
     entry.attribute().writeValueTo(value, Imf::EXR_VERSION);
     Record record{Container::exr, name + '\0' + entry.attribute().typeName(), value.str(),
                   "OpenEXR attributes"};
-    if (is_among({"dataWindow", "displayWindow"})) {
+    if (is_among(name, {"dataWindow", "displayWindow"})) {
       record.name = "display window";
       record.depends = Depends::orientation;
       record.severity = exr.dataWindow() == exr.displayWindow() ? Severity::implied : Severity::appearance;
-    } else if (is_among({"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
+    } else if (is_among(name, {"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
       const bool is_rec709 = name == "chromaticities" && Imf::hasChromaticities(exr) &&
                              Imf::chromaticities(exr) == Imf::Chromaticities();
       record.name = "chromaticities";

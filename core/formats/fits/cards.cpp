@@ -69,18 +69,15 @@ void change_numbers(Metadata& metadata,
 void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
   for (; cards.size() >= kFitsCardBytes; cards.remove_prefix(kFitsCardBytes)) {
     const std::string_view keyword = trimmed(cards.substr(0, kKeywordBytes));
-    const auto is_among = [&](std::initializer_list<std::string_view> keywords) {
-      return std::ranges::count(keywords, keyword) > 0;
-    };
     if (keyword.starts_with("NAXIS") ||
-        is_among({"SIMPLE", "XTENSION", "BITPIX", "EXTEND", "PCOUNT", "GCOUNT", "BZERO", "BSCALE", "BLANK",
+        is_among(keyword, {"SIMPLE", "XTENSION", "BITPIX", "EXTEND", "PCOUNT", "GCOUNT", "BZERO", "BSCALE", "BLANK",
                   "CHECKSUM", "DATASUM", "END"}))
       continue;
     Record record{Container::fits, std::string(keyword), std::string(cards.substr(0, kFitsCardBytes)),
                   "FITS header"};
-    if (is_among({"DATAMIN", "DATAMAX"}))
+    if (is_among(keyword, {"DATAMIN", "DATAMAX"}))
       record.severity = Severity::harmless, record.depends = Depends::values;
-    if (is_among({"DATASEC", "BIASSEC", "TRIMSEC", "CCDSEC"}))
+    if (is_among(keyword, {"DATASEC", "BIASSEC", "TRIMSEC", "CCDSEC"}))
       record.name = "FITS sections, such as DATASEC", record.depends = Depends::orientation;
     if (std::array<int, 2> axis{}; matches(keyword, "CRPIX#", axis)) record.severity = Severity::calibration;
     metadata.records.push_back(std::move(record));

@@ -5,15 +5,12 @@
 
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
 
 constexpr std::size_t kVersionBytes = 4;  // with the flags, at the start of most boxes
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> all) {
-  return std::ranges::count(all, word) > 0;
-}
 
 /// Item numbers have 16 bits in a box of version 0, and else 32.
 std::size_t id_bytes_in(std::string_view box) { return load_big(box, 0, 1) == 0 ? 2 : 4; }

@@ -5,6 +5,7 @@
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -95,16 +96,13 @@ Jp2Contents adopt_boxes(const InputFile& file, Header& header) {
   Jp2Contents contents;
   const std::vector<Box> boxes = list_boxes(file, 0, file.size());
   for (const Box& box : boxes) {
-    const auto is_among = [&](std::initializer_list<std::string_view> types) {
-      return std::ranges::count(types, box.type) > 0;
-    };
     if (box.type == "jp2h") {
       adopt_header_boxes(file, box, contents, header);
     } else if (box.type == "jp2c" && contents.codestream == 0) {
       contents.codestream = box.begin;
-    } else if (is_among({"jp2c", "mdat", "ftbl", "moov", "comp"})) {
+    } else if (is_among(box.type, {"jp2c", "mdat", "ftbl", "moov", "comp"})) {
       header.losses.push_back({"only the first of its images is read", Severity::data});
-    } else if (!is_among({"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
+    } else if (!is_among(box.type, {"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
                           "iptr"})) {  // these describe or index the old codestream
       adopt_other_box(box.type, box.read(file), header);
     }

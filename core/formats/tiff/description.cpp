@@ -83,23 +83,20 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const std::string key = line.substr(0, line.find('='));
-    const auto is_among = [&](std::initializer_list<std::string_view> keys) {
-      return std::ranges::count(keys, key) > 0;
-    };
-    if (is_alone && is_among({"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
+    if (is_alone && is_among(key, {"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
     if (change.projected_axis) {
-      if (is_among({"slices", "spacing"})) continue;
+      if (is_among(key, {"slices", "spacing"})) continue;
       if (key == "images") line = fmt::format("images={}", count_pages(header.axes));
     }
-    if (scale != 1 && is_among({"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
+    if (scale != 1 && is_among(key, {"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
       header.losses.push_back(
           {"the change of sample type outdates its ImageJ calibration of values", Severity::calibration});
       continue;
     }
-    if (scale != 1 && is_among({"min", "max"}))
+    if (scale != 1 && is_among(key, {"min", "max"}))
       line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
     if (const std::size_t axis = key == "xorigin" ? 0 : 1;
-        is_among({"xorigin", "yorigin"}) && change.placement != Placement()) {
+        is_among(key, {"xorigin", "yorigin"}) && change.placement != Placement()) {
       const double origin = parse_real(value_after(line, "=", '\r')).value_or(0);  // in pixels
       line =
           fmt::format("{}={}", key, (origin - change.placement.origin[axis]) / change.placement.scale[axis]);

@@ -67,9 +67,6 @@ Y4mHeader::Y4mHeader(const InputFile& file) {
     if (tag[0] != 'C') continue;
     layout = tag == "C444alpha" ? "444alpha" : tag.substr(1, tag.starts_with("Cmono") ? 4 : 3);
     const std::string rest = tag.substr(1 + layout.size());
-    const auto is_among = [](const std::string& word, std::initializer_list<std::string_view> all) {
-      return std::ranges::count(all, word) > 0;
-    };
     if (!is_among(layout, {"420", "411", "422", "444", "444alpha", "mono"}))
       throw RunError("its colour layout {} is not supported", quote(tag));
     if (!is_among(rest, {"", "jpeg", "mpeg2", "paldv"}))
