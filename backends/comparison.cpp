@@ -30,8 +30,8 @@ std::string channel_values(const Statistic& statistic) {
 
 }  // namespace
 
-Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe,
-                            RowSource& source, MemoryLease& memory, const MeasurePlan& plan, int threads,
+Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe, RowSource& source,
+                            MemoryLease& memory, const MeasurePlan& plan, int threads,
                             const FrameFacts& facts) {
   const Graph graph = recipe.graph_for(source.shape(), facts);
   memory.admit(static_cast<std::uint64_t>(graph.output().width),

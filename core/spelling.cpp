@@ -19,7 +19,8 @@ std::size_t edit_distance(std::string_view typed, std::string_view name) {
     for (std::size_t j = 0; j <= name.size(); ++j) {
       std::size_t& cost = costs[i][j] = i + j;
       if (i == 0 || j == 0) continue;
-      cost = std::min({costs[i - 1][j] + 1, costs[i][j - 1] + 1, costs[i - 1][j - 1] + (typed[i - 1] == name[j - 1] ? 0 : 1)});
+      cost = std::min({costs[i - 1][j] + 1, costs[i][j - 1] + 1,
+                       costs[i - 1][j - 1] + (typed[i - 1] == name[j - 1] ? 0 : 1)});
       if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
         cost = std::min(cost, costs[i - 2][j - 2] + 1);
     }
@@ -29,7 +30,8 @@ std::size_t edit_distance(std::string_view typed, std::string_view name) {
 
 }  // namespace
 
-std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names, std::string_view pattern) {
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names,
+                         std::string_view pattern) {
   const std::string word = lower_case(typed.substr(0, std::min(typed.find_first_of("=( "), kLongestEcho)));
   const auto distance = [&](std::string_view name) {
     return word.size() >= 3 && name.starts_with(word) ? 0 : edit_distance(word, lower_case(name));

@@ -9,9 +9,10 @@
 
 namespace imgfilt {
 
-/// Ends a sentence: with a question that offers the name that was probably meant or, if none is near, with a full
-/// stop. `pattern` says how a name is written.
-std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names, std::string_view pattern = "'{}'");
+/// Ends a sentence: with a question that offers the name that was probably meant or, if none is near, with a
+/// full stop. `pattern` says how a name is written.
+std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names,
+                         std::string_view pattern = "'{}'");
 
 template <class Row>
 std::vector<std::string_view> names_in(std::span<const Row> table) {

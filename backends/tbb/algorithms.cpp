@@ -87,6 +87,7 @@ Stage stage_for(const Node& node, const Rank& op) {
   };
   const std::size_t lists = 48 * static_cast<std::size_t>(cells);  // of the cells, while a kernel is made
   if (is_u8) {
+    constexpr std::size_t kResultBytes = kMaxChannels * kRankCountsRows * kRowAlignment;
     const std::size_t steady_bytes = suits_rank_merges(op) && cells <= kMostSteadyMergeCells ? merge_bytes
                                      : op.window.is_rectangle()
                                          ? histogram_bytes * (kRankHistogramColumns + 32)
@@ -97,7 +98,8 @@ Stage stage_for(const Node& node, const Rank& op) {
             kRankCountsRows,
             0,
             0,
-            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists + steady_bytes};
+            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists + steady_bytes +
+                kResultBytes};
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
   const int side = sorted_tile_side(op.halo());

@@ -12,7 +12,7 @@ constexpr std::size_t kNameWidth = 16;
 std::string allowed_values(const Parameter& parameter) {
   using Kind = Parameter::Kind;
   const bool is_unbounded = parameter.greatest >= 1e9;
-  const std::string range = !is_unbounded        ? fmt::format("from {} to {}", parameter.least, parameter.greatest)
+  const std::string range = !is_unbounded ? fmt::format("from {} to {}", parameter.least, parameter.greatest)
                             : parameter.least < 0 ? "any number"
                                                   : "0 or more";
   switch (parameter.kind) {
@@ -23,16 +23,20 @@ std::string allowed_values(const Parameter& parameter) {
     case Kind::whole: return "a whole number " + range;
     case Kind::odd: return "an odd number " + range;
     case Kind::flat_size: return fmt::format("an odd number {}, or WxH", range);
-    case Kind::size: return fmt::format("an odd number {}, or WxH, or WxHxD across the slices of a stack", range);
+    case Kind::size:
+      return fmt::format("an odd number {}, or WxH, or WxHxD across the slices of a stack", range);
     case Kind::scales:
     case Kind::sigmas:
     case Kind::spread:
-      return fmt::format("up to {}{}. A third number, as in 2x2x1, reaches across the slices of a stack, and 0 "
-                         "leaves an axis alone", parameter.greatest, parameter.kind == Kind::spread ? ", or @FILE" : "");
+      return fmt::format(
+          "up to {}{}. A third number, as in 2x2x1, reaches across the slices of a stack, and 0 "
+          "leaves an axis alone",
+          parameter.greatest, parameter.kind == Kind::spread ? ", or @FILE" : "");
     case Kind::rectangle: return "WxH+X+Y, in pixels";
     case Kind::box: return "WxH, Wx, xH or P%";
     case Kind::word: return list_choices(parameter.words);
-    case Kind::shape: return fmt::format("{}, or @FILE for the cells of a kernel file", fmt::join(parameter.words, ", "));
+    case Kind::shape:
+      return fmt::format("{}, or @FILE for the cells of a kernel file", fmt::join(parameter.words, ", "));
   }
   return range;
 }
@@ -41,9 +45,10 @@ std::string allowed_values(const Parameter& parameter) {
 
 std::string meaning_of(const Parameter& parameter) {
   const std::string start = parameter.is_required()                   ? "Required"
-                            : parameter.kind == Parameter::Kind::word  ? "Optional"
-                            : parameter.kind == Parameter::Kind::shape ? fmt::format("Default {}", parameter.words[0])
-                                                                       : fmt::format("Default {}", parameter.fallback);
+                            : parameter.kind == Parameter::Kind::word ? "Optional"
+                            : parameter.kind == Parameter::Kind::shape
+                                ? fmt::format("Default {}", parameter.words[0])
+                                : fmt::format("Default {}", parameter.fallback);
   return fmt::format("{}.\n{}; {}.", parameter.meaning, start, allowed_values(parameter));
 }
 
@@ -57,7 +62,8 @@ std::string filter_list() {
   std::string text;
   std::string_view purpose;
   for (const CatalogueEntry& entry : filter_catalogue()) {
-    if (entry.purpose != purpose) text += fmt::format("{}{}:\n", text.empty() ? "" : "\n", purpose = entry.purpose);
+    if (entry.purpose != purpose)
+      text += fmt::format("{}{}:\n", text.empty() ? "" : "\n", purpose = entry.purpose);
     text += two_columns(std::string(entry.name), kNameWidth, entry.summary);
   }
   return text + "\n'imgfilt filters NAME' gives a filter's parameters, and an example.\n";
@@ -67,7 +73,8 @@ std::string filter_help(const CatalogueEntry& entry) {
   std::string text = fmt::format("{}\n{}\n", entry.synopsis(), two_columns("", 0, meaning_of(entry)));
   for (const Parameter& parameter : entry.parameters)
     text += two_columns(std::string(parameter.name), kNameWidth, meaning_of(parameter));
-  return fmt::format("{}{}Example:\n  imgfilt {} in.tif -o out.tif\n", text, entry.parameters.empty() ? "" : "\n", example_of(entry));
+  return fmt::format("{}{}Example:\n  imgfilt {} in.tif -o out.tif\n", text,
+                     entry.parameters.empty() ? "" : "\n", example_of(entry));
 }
 
 }  // namespace imgfilt

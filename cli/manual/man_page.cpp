@@ -49,7 +49,9 @@ std::string commands_and_options() {
   std::string_view group;
   for (const OptionEntry& entry : option_table()) {
     if (entry.group != group) text += fmt::format(".SS {}\n", group = entry.group);
-    text += item(usage_of(entry), fmt::format("{}.{}{}", entry.summary(), entry.help.substr(entry.summary().size()), commands_taking(entry)));
+    text +=
+        item(usage_of(entry), fmt::format("{}.{}{}", entry.summary(),
+                                          entry.help.substr(entry.summary().size()), commands_taking(entry)));
   }
   return text;
 }
@@ -60,7 +62,8 @@ std::string filters_and_formats() {
   std::string_view purpose;
   for (const CatalogueEntry& entry : filter_catalogue()) {
     if (entry.purpose != purpose) text += fmt::format(".SS {}\n", purpose = entry.purpose);
-    text += item(entry.synopsis(), fmt::format("{}.\nExample: {}", meaning_of(entry), example_of(entry))) + ".RS\n";
+    text += item(entry.synopsis(), fmt::format("{}.\nExample: {}", meaning_of(entry), example_of(entry))) +
+            ".RS\n";
     for (const Parameter& parameter : entry.parameters) text += item(parameter.name, meaning_of(parameter));
     text += ".RE\n";
   }

@@ -77,7 +77,8 @@ void check_words(std::span<const char* const> words) {
     const std::string_view word = words[index];
     if (word.size() < 2 || word[0] != '-') continue;
     const std::string_view next = index + 1 < words.size() ? words[index + 1] : "";
-    const OptionEntry* awaiting = word[1] == '-' ? check_long_option(word, next) : check_short_options(word, next);
+    const OptionEntry* awaiting =
+        word[1] == '-' ? check_long_option(word, next) : check_short_options(word, next);
     if (awaiting != nullptr && ++index == words.size())
       throw UsageError("{} needs a value",
                        word[1] == '-' ? std::string(word) : fmt::format("-{}", awaiting->letter));

@@ -44,7 +44,8 @@ Choices complete_backends() {
 
 Choices complete_filter_names() {
   Choices choices;
-  for (const CatalogueEntry& entry : filter_catalogue()) choices.push_back({std::string(entry.name), entry.summary});
+  for (const CatalogueEntry& entry : filter_catalogue())
+    choices.push_back({std::string(entry.name), entry.summary});
   return choices;
 }
 
@@ -89,37 +90,65 @@ constexpr CommandEntry kCommands[] = {
 };
 
 constexpr OptionEntry kOptions[] = {
-    {"Filters", "f", "filter", "FILTER", kReading, "NAME[:VALUE][:KEY=VALUE]...; repeat it for a chain\n" "Values go in order or by name: unsharp:2:0.5 is unsharp:amount=0.5:sigma=2. A filter may have its own :border=, :range= and :alpha=.",
+    {"Filters", "f", "filter", "FILTER", kReading,
+     "NAME[:VALUE][:KEY=VALUE]...; repeat it for a chain\n"
+     "Values go in order or by name: unsharp:2:0.5 is unsharp:amount=0.5:sigma=2. A filter may have its own "
+     ":border=, :range= and :alpha=.",
      add_filter, kCommon | kInChain, complete_filters},
-    {"Filters", "k", "kernel", "KERNEL", kReading, "Your own weights, as '1 2 1; 2 4 2; 1 2 1 / 16'\n" "Rows end at a semicolon, and a closing / 16 or / sum divides. @FILE reads them from a file.",
+    {"Filters", "k", "kernel", "KERNEL", kReading,
+     "Your own weights, as '1 2 1; 2 4 2; 1 2 1 / 16'\n"
+     "Rows end at a semicolon, and a closing / 16 or / sum divides. @FILE reads them from a file.",
      add_kernel, kCommon | kInChain},
-    {"Filters", "e", "expression", "TEXT", kReading, "Your own formula, as 'abs(v - v[1,0]) * 4'\n" "v is the sample, from 0 to white, and v[1,0] its right neighbour. r, g, b and c0, c1... are channels or bands; a formula of those alone gives one channel, or one for each part between commas. Filters are functions, as in median(v, 5). For a result with fractions or below 0, put -f f32 first. @FILE reads it from a file.",
+    {"Filters", "e", "expression", "TEXT", kReading,
+     "Your own formula, as 'abs(v - v[1,0]) * 4'\n"
+     "v is the sample, from 0 to white, and v[1,0] its right neighbour. r, g, b and c0, c1... are channels "
+     "or bands; a formula of those alone gives one channel, or one for each part between commas. Filters are "
+     "functions, as in median(v, 5). For a result with fractions or below 0, put -f f32 first. @FILE reads "
+     "it from a file.",
      add_expression, kCommon | kInChain},
     {"Filters", "", "with", "NAME=FILE", kReading, "A second image, which expressions read by that name",
      add_named_image, kChangesOutput},
-    {"Filters", "", "border", "MODE", kReading, "What lies outside the image (default: replicate)\n" "Left of abcd, replicate puts aaa, zero 000, reflect cba, reflect101 dcb and wrap bcd. The default of emboss is zero.",
+    {"Filters", "", "border", "MODE", kReading,
+     "What lies outside the image (default: replicate)\n"
+     "Left of abcd, replicate puts aaa, zero 000, reflect cba, reflect101 dcb and wrap bcd. The default of "
+     "emboss is zero.",
      into<choice<Border, kBorderNames>, &Options::recipe, &Recipe::settings, &FilterSettings::border>,
      kCommon | kChangesOutput | kOnlyOnce, complete<kBorderNames>},
-    {"Filters", "", "range", "MODE", kReading, "What becomes of negative results (default: clip)\n" "For kernels, gradients, dog and log. clip makes them 0, abs drops the sign, shift adds mid-grey, and fit drops the sign and scales the largest to white.",
+    {"Filters", "", "range", "MODE", kReading,
+     "What becomes of negative results (default: clip)\n"
+     "For kernels, gradients, dog and log. clip makes them 0, abs drops the sign, shift adds mid-grey, and "
+     "fit drops the sign and scales the largest to white.",
      into<choice<RangeMode, kRangeNames>, &Options::recipe, &Recipe::settings, &FilterSettings::range>,
      kChangesOutput | kOnlyOnce, complete<kRangeNames>},
-    {"Filters", "", "alpha", "MODE", kReading, "How transparency is treated (default: auto)\n" "weight filters alpha too, and keeps hidden colour out of the result. keep leaves alpha as it is. plain treats it as one more colour. auto is weight for blurs, and keep for the rest.",
+    {"Filters", "", "alpha", "MODE", kReading,
+     "How transparency is treated (default: auto)\n"
+     "weight filters alpha too, and keeps hidden colour out of the result. keep leaves alpha as it is. plain "
+     "treats it as one more colour. auto is weight for blurs, and keep for the rest.",
      into<choice<AlphaMode, kAlphaNames>, &Options::recipe, &Recipe::settings, &FilterSettings::alpha>,
      kChangesOutput | kOnlyOnce, complete<kAlphaNames>},
     {"Filters", "", "flip", "", kReading, "Turn kernels by 180 degrees, for true convolution",
      into<flag, &Options::recipe, &Recipe::settings, &FilterSettings::flip>, kChangesOutput},
 
-    {"Files", "o", "output", "PATH", kFilter, "A file, a folder/ for many, or - for standard output\n" "Missing folders are made. An input is never overwritten, and no file is left half-written.",
+    {"Files", "o", "output", "PATH", kFilter,
+     "A file, a folder/ for many, or - for standard output\n"
+     "Missing folders are made. An input is never overwritten, and no file is left half-written.",
      into<parse_output, &Options::output>, kCommon | kOnlyOnce, complete_files},
     {"Files", "", "in-place", "", kFilter, "Replace each input, instead of -o",
      into<flag, &Options::in_place>, kCommon},
     {"Files", "", "format", "EXT", kFilter, "As png or avif (default: by -o, else the input's)",
      into<parse_format, &Options::format>, kCommon | kChangesOutput, complete_formats},
-    {"Files", "", "quality", "N", kFilter, "Of lossy formats, 1 to 100 (default: 90 or more)\n" "The default is 90, or a JPEG input's own if that is higher. For the web, JPEG suits 80 and AVIF 60 to 70.",
-     into<whole<1, 100>, &Options::file, &FileSettings::encoding, &EncodeSettings::quality>, kCommon | kChangesOutput},
+    {"Files", "", "quality", "N", kFilter,
+     "Of lossy formats, 1 to 100 (default: 90 or more)\n"
+     "The default is 90, or a JPEG input's own if that is higher. For the web, JPEG suits 80 and AVIF 60 to "
+     "70.",
+     into<whole<1, 100>, &Options::file, &FileSettings::encoding, &EncodeSettings::quality>,
+     kCommon | kChangesOutput},
     {"Files", "", "lossless", "", kFilter, "Keep every sample in WebP, AVIF and JPEG XL",
      into<flag, &Options::file, &FileSettings::encoding, &EncodeSettings::is_lossless>, kChangesOutput},
-    {"Files", "", "compression", "LEVEL", kFilter, "none, fast or small (default: by the format)\n" "It trades time for size, and loses nothing. A TIFF keeps its input's compression unless this is given, and a small JPEG is progressive.",
+    {"Files", "", "compression", "LEVEL", kFilter,
+     "none, fast or small (default: by the format)\n"
+     "It trades time for size, and loses nothing. A TIFF keeps its input's compression unless this is given, "
+     "and a small JPEG is progressive.",
      into<choice<Compression, kCompressionNames>, &Options::file, &FileSettings::encoding,
           &EncodeSettings::compression>,
      kChangesOutput, complete<kCompressionNames>},
@@ -131,10 +160,15 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::file, &FileSettings::strips_location>, kChangesOutput},
     {"Files", "", "indexed", "", kFilter, "Filter a palette's indices, and keep the palette",
      into<flag, &Options::file, &FileSettings::keeps_indices>, kChangesOutput},
-    {"Files", "", "nodata", "VALUE", kReading, "The value that marks voids (default: the file's own)\n" "A number, nan or none. Such samples stay voids, and enter no result.",
+    {"Files", "", "nodata", "VALUE", kReading,
+     "The value that marks voids (default: the file's own)\n"
+     "A number, nan or none. Such samples stay voids, and enter no result.",
      into<parse_nodata, &Options::file, &FileSettings::nodata>, kChangesOutput},
     {"Files", "", "type", "TYPE", kFilter,
-     "The type that the output stores (default: the result's)\n" "bit, u8, u16, i16, u32, i32, f16, f32, f64, or same for the input's. Values are rounded but not scaled, where -f u8 takes white to 255. Signed and 32-bit inputs are filtered as floats, so same keeps an i16 elevation model i16. bit suits scans.",
+     "The type that the output stores (default: the result's)\n"
+     "bit, u8, u16, i16, u32, i32, f16, f32, f64, or same for the input's. Values are rounded but not "
+     "scaled, where -f u8 takes white to 255. Signed and 32-bit inputs are filtered as floats, so same keeps "
+     "an i16 elevation model i16. bit suits scans.",
      into<parse_stored_type, &Options::file, &FileSettings::type>, kChangesOutput | kOnlyOnce,
      complete<kTypeNames>},
     {"Files", "", "no-clobber", "", kFilter, "Skip an input whose output exists",
@@ -148,28 +182,43 @@ constexpr OptionEntry kOptions[] = {
      "Read inputs from a file or -, one a line", into<text, &Options::files_from>, kOnlyOnce, complete_files},
     {"Batches", "0", "null", "", kFilter | kInfo | kCompare | kMax, "Names in that list end in NUL",
      into<flag, &Options::null_separated>},
-    {"Batches", "", "name", "PATTERN", kFilter, "Names in the output folder (default: {name})\n" "For a.jpg, {name} is a.jpg, {stem} is a and {ext} is jpg, as in '{stem}-small.{ext}'.",
+    {"Batches", "", "name", "PATTERN", kFilter,
+     "Names in the output folder (default: {name})\n"
+     "For a.jpg, {name} is a.jpg, {stem} is a and {ext} is jpg, as in '{stem}-small.{ext}'.",
      into<text, &Options::name_pattern>},
     {"Batches", "n", "dry-run", "", kFilter, "List what would be written, and stop",
      into<flag, &Options::dry_run>, kCommon},
-    {"Batches", "", "shard", "I/N", kFilter | kMax, "Take part I, from 1, of N equal parts of the inputs\n" "For job arrays. Give each job the same command, with its own I.",
+    {"Batches", "", "shard", "I/N", kFilter | kMax,
+     "Take part I, from 1, of N equal parts of the inputs\n"
+     "For job arrays. Give each job the same command, with its own I.",
      into<parse_shard, &Options::shard>},
-    {"Batches", "", "resume", "", kFilter, "Skip what an earlier run with these options finished\n" "That run may have been killed, and need not have had this option.",
+    {"Batches", "", "resume", "", kFilter,
+     "Skip what an earlier run with these options finished\n"
+     "That run may have been killed, and need not have had this option.",
      into<flag, &Options::resume>, kCommon},
-    {"Batches", "", "mpi", "", kFilter, "Share the files among the ranks of mpirun or srun\n" "Rank 0 reads and writes all files, and sends their bytes to the others.",
+    {"Batches", "", "mpi", "", kFilter,
+     "Share the files among the ranks of mpirun or srun\n"
+     "Rank 0 reads and writes all files, and sends their bytes to the others.",
      into<flag, &Options::mpi>},
     {"Batches", "", "shared-fs", "", kFilter, "With --mpi: every rank sees the files, so only names travel",
      into<flag, &Options::shared_fs>},
 
     {"Backends", "b", "backend", "NAME", kReading,
-     "auto, tbb, cuda or scalar (default: auto)\n" "tbb runs on the CPU, cuda on a GPU, and scalar is the slow reference. All give the same pixels. compare takes a list with commas.", into<parse_backends, &Options::backends>,
-     0, complete_backends},
+     "auto, tbb, cuda or scalar (default: auto)\n"
+     "tbb runs on the CPU, cuda on a GPU, and scalar is the slow reference. All give the same pixels. "
+     "compare takes a list with commas.",
+     into<parse_backends, &Options::backends>, 0, complete_backends},
     {"Backends", "j", "threads", "N", kRunning,
-     "Threads (default: all the cores that it may use)\n" "compare takes a list, as 1,2,4, and times each.",
+     "Threads (default: all the cores that it may use)\n"
+     "compare takes a list, as 1,2,4, and times each.",
      into<parse_thread_counts, &Options::threads>, kCommon},
-    {"Backends", "", "parts", "N", kRunning, "Bands that an image's rows are cut into (default: about one a thread)\n" "Threads or GPU streams take a band each. It changes the speed and never the pixels, so it is for experiments with compare.",
+    {"Backends", "", "parts", "N", kRunning,
+     "Bands that an image's rows are cut into (default: about one a thread)\n"
+     "Threads or GPU streams take a band each. It changes the speed and never the pixels, so it is for "
+     "experiments with compare.",
      into<whole<1, limits::kImageSide>, &Options::parts>},
-    {"Backends", "", "device", "N", kRunning, "Which GPU, from 0 (default: 0, or by MPI rank)", into<whole<0, INT_MAX>, &Options::device>},
+    {"Backends", "", "device", "N", kRunning, "Which GPU, from 0 (default: 0, or by MPI rank)",
+     into<whole<0, INT_MAX>, &Options::device>},
     {"Backends", "", "verify", "", kFilter | kMax,
      "Also run scalar; on a difference, write nothing and exit 3", into<flag, &Options::verify>},
 
@@ -206,7 +255,8 @@ Choices complete_filters() {
       const char* key = parameter.kind == Parameter::Kind::shape ? "shape=" : "";
       for (const std::string_view word : parameter.words)
         choices.push_back({fmt::format("{}:{}{}", entry.name, key, word), parameter.meaning});
-      if (parameter.words.empty()) choices.push_back({fmt::format("{}:{}=", entry.name, parameter.name), parameter.meaning});
+      if (parameter.words.empty())
+        choices.push_back({fmt::format("{}:{}=", entry.name, parameter.name), parameter.meaning});
     }
   }
   return choices;

@@ -50,7 +50,7 @@ struct OptionEntry {
   std::string_view name;
   std::string_view value;  // what help calls it; empty for a flag
   unsigned commands;       // a bit for each Command that takes it
-  std::string_view help;  // a short line with its default, and perhaps a paragraph after that
+  std::string_view help;   // a short line with its default, and perhaps a paragraph after that
   /// Stores the value, or throws a UsageError that says what it should be.
   void (*parse)(const std::string& value, Options& options);
   unsigned traits = 0;

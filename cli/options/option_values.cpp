@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "cli/options/other_tools.h"
 #include <charconv>
 #include <climits>
+#include "cli/options/other_tools.h"
 
 #include "core/filters/catalogue.h"
 #include "core/spelling.h"

@@ -15,14 +15,16 @@ namespace {
 
 /// A bare word that is no file was meant as a command or a filter, unless the rest makes a whole command.
 void check_not_mistyped(const Arguments& arguments, const std::string& word) {
-  const bool is_bare = std::ranges::all_of(word, [](unsigned char letter) { return std::isalpha(letter) != 0 || letter == '-'; });
+  const bool is_bare = std::ranges::all_of(
+      word, [](unsigned char letter) { return std::isalpha(letter) != 0 || letter == '-'; });
   const bool has_output = arguments.has("output") || arguments.has("in-place");
   const bool has_chain = arguments.has("filter") || arguments.has("kernel") || arguments.has("expression");
   if (!is_bare || word == kStandardStream || (has_output && has_chain) || FileIdentity::of(word)) return;
   if (const auto advice = advice_for(word, arguments.positional.size() > 1 ? arguments.positional[1] : ""))
     throw UsageError("{} is no file and no command; {}", quote(word), *advice);
   const std::string_view meant = word == "identify" || word == "gdalinfo" ? std::string_view("info") : word;
-  throw UsageError("{} is no file and no command{}", quote(word), did_you_mean(meant, names_in(command_table().subspan(1)), "{}"));
+  throw UsageError("{} is no file and no command{}", quote(word),
+                   did_you_mean(meant, names_in(command_table().subspan(1)), "{}"));
 }
 
 /// Removes the command's name from the positional arguments. Empty if there is none.
@@ -138,7 +140,8 @@ void check_together(const Options& options) {
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
             "only compare takes several backends");
-  refuse_if(options.threads.size() > 1 && command != Command::compare, "only compare takes several thread counts");
+  refuse_if(options.threads.size() > 1 && command != Command::compare,
+            "only compare takes several thread counts");
   refuse_if(options.recipe.filters.size() > limits::kChainFilters,
             fmt::format("the chain has {} filters; the limit is {}", options.recipe.filters.size(),
                         limits::kChainFilters));

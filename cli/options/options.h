@@ -71,7 +71,7 @@ struct Options {
   bool shared_fs = false;
 
   std::vector<std::string> backends;  // empty for `auto`
-  std::vector<int> threads;  // several only for `compare`
+  std::vector<int> threads;           // several only for `compare`
   int parts = 0;
   std::optional<int> device;
   bool verify = false;

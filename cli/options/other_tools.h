@@ -16,7 +16,8 @@ struct Translation {
 
 std::span<const Translation> translations();
 
-/// What to type instead of a word that is no option, as in "write -f resize:50%". `next` is the word after it.
+/// What to type instead of a word that is no option, as in "write -f resize:50%". `next` is the word after
+/// it.
 std::optional<std::string> advice_for(std::string_view word, std::string_view next = {});
 
 /// Throws a UsageError, with such advice, unless the text starts with a filter's name.

@@ -161,7 +161,10 @@ std::string backend_json(const BackendStatus& status) { return line(status_objec
 std::string valid_utf8(const std::string& text) { return Json::parse(line(text)); }
 
 std::string filter_json(const CatalogueEntry& entry) {
-  return line({{"name", entry.name}, {"synopsis", entry.synopsis()}, {"summary", entry.summary}, {"purpose", entry.purpose}});
+  return line({{"name", entry.name},
+               {"synopsis", entry.synopsis()},
+               {"summary", entry.summary},
+               {"purpose", entry.purpose}});
 }
 
 }  // namespace imgfilt

@@ -134,7 +134,9 @@ void unsharp_mask(GraphBuilder& builder, FilterArguments given) {
   lower_unsharp(builder, sigmas_from(given[0]), given[1].value, given[2].value);
 }
 
-Window rectangle_from(const Argument& size) { return Window::centred(whole(size), static_cast<int>(size.second)); }
+Window rectangle_from(const Argument& size) {
+  return Window::centred(whole(size), static_cast<int>(size.second));
+}
 
 Parameter size_up_to(double greatest, double fallback = 3, Kind kind = Kind::size) {
   return {"size", "The window's side, in pixels", kind, fallback, 1, greatest};
@@ -151,10 +153,12 @@ Parameter one_of(std::string_view name, std::string_view meaning, std::vector<st
 }
 
 Parameter window_shape() {
-  return one_of("shape", "The window's shape", {std::begin(kWindowShapeNames), std::end(kWindowShapeNames)}, Kind::shape);
+  return one_of("shape", "The window's shape", {std::begin(kWindowShapeNames), std::end(kWindowShapeNames)},
+                Kind::shape);
 }
 
-Parameter blur_width(std::string_view meaning, Kind kind = Kind::sigmas, double fallback = 1, std::string_view name = "sigma") {
+Parameter blur_width(std::string_view meaning, Kind kind = Kind::sigmas, double fallback = 1,
+                     std::string_view name = "sigma") {
   return {name, meaning, kind, fallback, 0, limits::kSigma};
 }
 
@@ -162,17 +166,28 @@ using FilterGroup = std::vector<CatalogueEntry>;
 
 FilterGroup blurs_and_sharpeners() {
   return {
-      {"gaussian", "Blurs smoothly", "gaussian:2", {blur_width("The blur's width, in pixels")},
+      {"gaussian",
+       "Blurs smoothly",
+       "gaussian:2",
+       {blur_width("The blur's width, in pixels")},
        [](GraphBuilder& builder, FilterArguments given) { lower_gaussian(builder, sigmas_from(given[0])); }},
-      {"box", "Blurs, by the mean of a window", "box:9:disk", {size_up_to(limits::kWindowSide), window_shape()},
+      {"box",
+       "Blurs, by the mean of a window",
+       "box:9:disk",
+       {size_up_to(limits::kWindowSide), window_shape()},
        [](GraphBuilder& builder, FilterArguments given) { lower_box(builder, window_from(given)); }},
-      {"unsharp", "Sharpens, by an unsharp mask", "unsharp:sigma=1.5:amount=0.8",
+      {"unsharp",
+       "Sharpens, by an unsharp mask",
+       "unsharp:sigma=1.5:amount=0.8",
        {blur_width("The size of the detail to sharpen, in pixels"),
         {"amount", "How much of that detail to add", Kind::number, 1, -100, 100},
-        {"threshold", "Weaker detail, such as noise, is left alone; a fraction of white", Kind::number, 0, 0, 1}},
+        {"threshold", "Weaker detail, such as noise, is left alone; a fraction of white", Kind::number, 0, 0,
+         1}},
        unsharp_mask},
       {"sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen", {}, sharpen},
-      {"deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20",
+      {"deconvolve",
+       "Undoes a known blur (Richardson-Lucy)",
+       "deconvolve:1.5:20",
        {blur_width("The width of a Gaussian blur, in pixels, or the kernel file of any blur", Kind::spread),
         {"iterations", "More give more detail, and more noise", Kind::whole, 10, 1, limits::kIterations}},
        deconvolve},
@@ -180,52 +195,92 @@ FilterGroup blurs_and_sharpeners() {
 }
 
 FilterGroup denoisers() {
-  const Parameter tone = of_white("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise", 0.1, 1e-9);
+  const Parameter tone =
+      of_white("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise",
+               0.1, 1e-9);
   const Parameter size = size_up_to(limits::kMedianSide);
   return {
-      {"nlmeans", "Removes grain, and keeps texture (non-local means)", "nlmeans:0.05",
+      {"nlmeans",
+       "Removes grain, and keeps texture (non-local means)",
+       "nlmeans:0.05",
        {of_white("strength", "About the noise's deviation; a fraction of white", 0.04, 1e-9),
-        {"patch", "The side of the patches that are compared, in pixels", Kind::odd, 7, 1, limits::kPatchSide},
+        {"patch", "The side of the patches that are compared, in pixels", Kind::odd, 7, 1,
+         limits::kPatchSide},
         {"search", "The side of the square in which they are sought", Kind::odd, 21, 3, limits::kSearchSide}},
        [](GraphBuilder& builder, FilterArguments given) {
          lower_nlmeans(builder, given[0].value, whole(given[1]), whole(given[2]));
        }},
-      {"bilateral", "Removes grain, and keeps edges; faster than nlmeans", "bilateral:2:0.15",
+      {"bilateral",
+       "Removes grain, and keeps edges; faster than nlmeans",
+       "bilateral:2:0.15",
        {{"sigma", "How far it smooths, in pixels", Kind::positive, 2, 0, limits::kBilateralSigma}, tone},
-       [](GraphBuilder& builder, FilterArguments given) { lower_bilateral(builder, given[0].value, given[1].value); }},
-      {"guided", "Smooths, and keeps edges; as fast at any size", "guided:9:0.05",
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_bilateral(builder, given[0].value, given[1].value);
+       }},
+      {"guided",
+       "Smooths, and keeps edges; as fast at any size",
+       "guided:9:0.05",
        {size_up_to(limits::kWindowSide, 9, Kind::flat_size), tone},
-       [](GraphBuilder& builder, FilterArguments given) { lower_guided(builder, rectangle_from(given[0]), given[1].value); }},
-      {"median", "Removes specks, by the median of a window", "median:5", {size, window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) { lower_percentile(builder, window_from(given), 50); }},
-      {"outliers", "Removes hot pixels and dust, and leaves the rest alone", "outliers:3:0.2",
-       {size, of_white("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1), window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) { lower_outliers(builder, window_from(given), given[1].value); }},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_guided(builder, rectangle_from(given[0]), given[1].value);
+       }},
+      {"median",
+       "Removes specks, by the median of a window",
+       "median:5",
+       {size, window_shape()},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_percentile(builder, window_from(given), 50);
+       }},
+      {"outliers",
+       "Removes hot pixels and dust, and leaves the rest alone",
+       "outliers:3:0.2",
+       {size,
+        of_white("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1),
+        window_shape()},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_outliers(builder, window_from(given), given[1].value);
+       }},
   };
 }
 
 FilterGroup edge_finders() {
-  const Parameter axis = one_of("axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"});
+  const Parameter axis =
+      one_of("axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"});
   return {
       {"sobel", "Edge strength (1 2 1)", "sobel", {axis}, gradient<1, 2>},
-      {"scharr", "Edge strength (3 10 3), the most even in direction", "scharr:x:range=shift", {axis}, gradient<3, 10>},
+      {"scharr",
+       "Edge strength (3 10 3), the most even in direction",
+       "scharr:x:range=shift",
+       {axis},
+       gradient<3, 10>},
       {"prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", {axis}, gradient<1, 1>},
-      {"canny", "Thin, connected edges, in black and white", "canny:2:0.05:0.15",
+      {"canny",
+       "Thin, connected edges, in black and white",
+       "canny:2:0.05:0.15",
        {blur_width("The blur that comes first, in pixels; 0 for none", Kind::number),
         of_white("low", "An edge goes on while it is this strong; a fraction of white", 0.1),
         of_white("high", "An edge starts where it is this strong", 0.3)},
        canny},
       {"laplacian", "The second derivative", "laplacian:range=shift", {}, nullptr, "0 1 0; 1 -4 1; 0 1 0"},
-      {"log", "Finds blobs (Laplacian of Gaussian); bright ones are negative", "log:3:range=fit",
+      {"log",
+       "Finds blobs (Laplacian of Gaussian); bright ones are negative",
+       "log:3:range=fit",
        {blur_width("About 0.7 of the blobs' radius, in pixels")},
-       [](GraphBuilder& builder, FilterArguments given) { lower_laplacian_of_gaussian(builder, sigmas_from(given[0])); }},
-      {"dog", "Picks out one scale of detail (difference of Gaussians)", "dog:1:4:range=shift",
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_laplacian_of_gaussian(builder, sigmas_from(given[0]));
+       }},
+      {"dog",
+       "Picks out one scale of detail (difference of Gaussians)",
+       "dog:1:4:range=shift",
        {blur_width("Finer detail is removed; in pixels", Kind::scales, 1, "sigma1"),
         blur_width("Coarser detail is removed", Kind::scales, 2, "sigma2")},
        [](GraphBuilder& builder, FilterArguments given) {
          lower_difference_of_gaussians(builder, sigmas_from(given[0]), sigmas_from(given[1]));
        }},
-      {"stddev", "Shows texture, by a window's standard deviation", "stddev:5", {size_up_to(limits::kWindowSide), window_shape()},
+      {"stddev",
+       "Shows texture, by a window's standard deviation",
+       "stddev:5",
+       {size_up_to(limits::kWindowSide), window_shape()},
        [](GraphBuilder& builder, FilterArguments given) { lower_deviation(builder, window_from(given)); }},
       {"emboss", "A relief", "emboss:range=shift", {}, nullptr, "0 1 0; 1 0 -1; 0 -1 0", Border::zero},
   };
@@ -234,46 +289,79 @@ FilterGroup edge_finders() {
 FilterGroup shapes_and_backgrounds() {
   const std::vector window{size_up_to(limits::kWindowSide), window_shape()};
   return {
-      {"flatten", "Evens out the lighting", "flatten:50",
+      {"flatten",
+       "Evens out the lighting",
+       "flatten:50",
        {blur_width("Well above the size of what is to stay, in pixels", Kind::positive, 30)},
        [](GraphBuilder& builder, FilterArguments given) { lower_flatten(builder, given[0].value); }},
       {"tophat", "Removes the background of bright things smaller than the window", "tophat:51:disk", window,
        difference<unchanged, open_or_close<false>>},
       {"blackhat", "The same for dark things, which become bright", "blackhat:51:disk", window,
        difference<open_or_close<true>, unchanged>},
-      {"erode", "Shrinks what is bright, by the minimum of a window", "erode:5:disk", window, extremum<false>},
+      {"erode", "Shrinks what is bright, by the minimum of a window", "erode:5:disk", window,
+       extremum<false>},
       {"dilate", "Grows what is bright, by the maximum of a window", "dilate:5:disk", window, extremum<true>},
       {"open", "Removes bright specks (erode, then dilate)", "open:7:disk", window, open_or_close<false>},
       {"close", "Removes dark specks (dilate, then erode)", "close:7:disk", window, open_or_close<true>},
       {"morph-gradient", "Outlines shapes (dilate less erode)", "morph-gradient:3", window,
        difference<extremum<true>, extremum<false>>},
-      {"percentile", "Any rank of a window, from its minimum to its maximum", "percentile:20:7",
-       {{"percent", "How much of the window lies below the result", Kind::number, 50, 0, 100}, size_up_to(limits::kMedianSide), window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) { lower_percentile(builder, window_from(given, 1), given[0].value); }},
+      {"percentile",
+       "Any rank of a window, from its minimum to its maximum",
+       "percentile:20:7",
+       {{"percent", "How much of the window lies below the result", Kind::number, 50, 0, 100},
+        size_up_to(limits::kMedianSide),
+        window_shape()},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_percentile(builder, window_from(given, 1), given[0].value);
+       }},
   };
 }
 
 FilterGroup tones_and_colors() {
-  const Parameter scope = one_of("scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"});
+  const Parameter scope = one_of(
+      "scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"});
   return {
-      {"stretch", "Raises contrast, by taking two percentiles to black and white", "stretch:1:99",
+      {"stretch",
+       "Raises contrast, by taking two percentiles to black and white",
+       "stretch:1:99",
        {{"low", "The percentile that becomes black", Kind::number, 0.5, 0, 100},
-        {"high", "The percentile that becomes white", Kind::number, 99.5, 0, 100}, scope},
+        {"high", "The percentile that becomes white", Kind::number, 99.5, 0, 100},
+        scope},
        stretch},
       {"normalize", "Brightens until the largest sample is white", "normalize", {scope}, normalize},
-      {"clahe", "Raises local contrast", "clahe:8:3",
+      {"clahe",
+       "Raises local contrast",
+       "clahe:8:3",
        {{"tiles", "How many regions there are along each side", Kind::whole, 8, 1, limits::kTilesASide},
         {"limit", "More gives more contrast, and more noise; 0 is no limit", Kind::number, 2, 0, 65536}},
-       [](GraphBuilder& builder, FilterArguments given) { lower_clahe(builder, whole(given[0]), given[1].value); }},
-      {"gamma", "Brightens or darkens the mid-tones", "gamma:1.5",
-       {{"gamma", "Above 1 brightens, and below 1 darkens", Kind::positive, 2.2, 0.01, 100}}, apply_gamma},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_clahe(builder, whole(given[0]), given[1].value);
+       }},
+      {"gamma",
+       "Brightens or darkens the mid-tones",
+       "gamma:1.5",
+       {{"gamma", "Above 1 brightens, and below 1 darkens", Kind::positive, 2.2, 0.01, 100}},
+       apply_gamma},
       {"invert", "The negative", "invert", {}, invert},
-      {"gray", "Colour to grey (Rec. 601 luma)", "gray", {}, [](GraphBuilder& builder, FilterArguments) { lower_gray(builder); }},
-      {"to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb", {},
+      {"gray",
+       "Colour to grey (Rec. 601 luma)",
+       "gray",
+       {},
+       [](GraphBuilder& builder, FilterArguments) { lower_gray(builder); }},
+      {"to-srgb",
+       "Applies the colour profile, so that it looks right without one",
+       "to-srgb",
+       {},
        [](GraphBuilder& builder, FilterArguments) { builder.add_conversion_to_srgb(); }},
-      {"linear", "From sRGB to linear light, in floats", "linear resize:50% srgb", {},
+      {"linear",
+       "From sRGB to linear light, in floats",
+       "linear resize:50% srgb",
+       {},
        [](GraphBuilder& builder, FilterArguments) { lower_linear_light(builder); }},
-      {"srgb", "From linear light back to sRGB, in the type that linear was given", "linear gaussian:3 srgb", {},
+      {"srgb",
+       "From linear light back to sRGB, in the type that linear was given",
+       "linear gaussian:3 srgb",
+       {},
        [](GraphBuilder& builder, FilterArguments) { lower_srgb(builder); }},
   };
 }
@@ -281,47 +369,78 @@ FilterGroup tones_and_colors() {
 FilterGroup thresholds() {
   constexpr double kLargestFloat = 3e38;
   return {
-      {"sauvola", "At a level that follows the lighting; for pages", "gray sauvola:31",
-       {{"size", "The window's side, in pixels; it should span a few letters", Kind::flat_size, 25, 1, limits::kWindowSide},
+      {"sauvola",
+       "At a level that follows the lighting; for pages",
+       "gray sauvola:31",
+       {{"size", "The window's side, in pixels; it should span a few letters", Kind::flat_size, 25, 1,
+         limits::kWindowSide},
         {"k", "More gives thinner strokes and fewer specks", Kind::number, 0.2, -10, 10}},
-       [](GraphBuilder& builder, FilterArguments given) { lower_sauvola(builder, rectangle_from(given[0]), given[1].value); }},
-      {"otsu", "At the level that best parts the histogram", "gray otsu", {},
+       [](GraphBuilder& builder, FilterArguments given) {
+         lower_sauvola(builder, rectangle_from(given[0]), given[1].value);
+       }},
+      {"otsu",
+       "At the level that best parts the histogram",
+       "gray otsu",
+       {},
        [](GraphBuilder& builder, FilterArguments) { lower_otsu(builder); }},
-      {"threshold", "At a level of your choice", "gray threshold:0.4",
-       {{"level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", Kind::number, 0.5, -kLargestFloat, kLargestFloat}},
+      {"threshold",
+       "At a level of your choice",
+       "gray threshold:0.4",
+       {{"level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", Kind::number,
+         0.5, -kLargestFloat, kLargestFloat}},
        [](GraphBuilder& builder, FilterArguments given) { lower_threshold(builder, given[0].value); }},
   };
 }
 
 FilterGroup sizes_and_types() {
   return {
-      {"resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
+      {"resize",
+       "Fits a box, and keeps the proportions",
+       "resize:1600x1600:shrink",
        {{"size", "The box, or one side of it, or a percentage", Kind::box, 0, 1, limits::kImageSide},
-        one_of("kernel", "The first is the default, and the sharpest; nearest suits label masks", {"lanczos", "cubic", "linear", "box", "nearest"}),
+        one_of("kernel", "The first is the default, and the sharpest; nearest suits label masks",
+               {"lanczos", "cubic", "linear", "box", "nearest"}),
         one_of("aspect", "Fills the box, and so changes the proportions", {"exact"}),
         one_of("direction", "Never enlarges", {"shrink"}),
         one_of("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking", {"fast"})},
        resize},
-      {"crop", "Keeps a rectangle", "crop:200x100+30+40",
-       {{"rectangle", "Its size, and then its top left corner", Kind::rectangle, 0, 1, limits::kImageSide}}, crop},
+      {"crop",
+       "Keeps a rectangle",
+       "crop:200x100+30+40",
+       {{"rectangle", "Its size, and then its top left corner", Kind::rectangle, 0, 1, limits::kImageSide}},
+       crop},
       {"copy", "No change; for converting between formats", "copy", {}, unchanged},
-      {"u8", "To 8-bit samples, white to white; --type u8 keeps the values instead", "stretch u8", {}, conversion<SampleType::u8>},
+      {"u8",
+       "To 8-bit samples, white to white; --type u8 keeps the values instead",
+       "stretch u8",
+       {},
+       conversion<SampleType::u8>},
       {"u16", "To 16-bit samples, likewise", "u16", {}, conversion<SampleType::u16>},
-      {"f32", "To floats from 0 to 1, which later filters neither round nor clip", "f32 gaussian:1 sobel u8", {}, conversion<SampleType::f32>},
+      {"f32",
+       "To floats from 0 to 1, which later filters neither round nor clip",
+       "f32 gaussian:1 sobel u8",
+       {},
+       conversion<SampleType::f32>},
   };
 }
 
 FilterGroup stacks_and_maps() {
   return {
-      {"project", "One image from the slices of a stack", "project:max",
-       {one_of("kind", "How the slices are joined; the first is the default", {std::begin(Project::kNames), std::end(Project::kNames)})},
+      {"project",
+       "One image from the slices of a stack",
+       "project:max",
+       {one_of("kind", "How the slices are joined; the first is the default",
+               {std::begin(Project::kNames), std::end(Project::kNames)})},
        [](GraphBuilder& builder, FilterArguments given) {
          builder.add_projection(static_cast<Project::Kind>(std::max(whole(given[0]) - 1, 0)));
        }},
-      {"hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2",
+      {"hillshade",
+       "Shaded relief of an elevation model, in u8",
+       "hillshade:altitude=30:z=2",
        {{"azimuth", "The sun's direction, in degrees clockwise from north", Kind::number, 315, -360, 360},
         {"altitude", "Its height above the horizon, in degrees", Kind::number, 45, 0, 90},
-        {"z", "Multiplies the heights; for metres on a map in degrees, 0.000009", Kind::number, 1, -1e9, 1e9}},
+        {"z", "Multiplies the heights; for metres on a map in degrees, 0.000009", Kind::number, 1, -1e9,
+         1e9}},
        [](GraphBuilder& builder, FilterArguments given) {
          lower_hillshade(builder, given[0].value, given[1].value, given[2].value);
        }},
@@ -329,10 +448,11 @@ FilterGroup stacks_and_maps() {
 }
 
 FilterGroup make_catalogue() {
-  const std::pair<std::string_view, FilterGroup (*)()> groups[] = {{"Blur and sharpen", blurs_and_sharpeners},
-      {"Remove noise", denoisers}, {"Edges and texture", edge_finders}, {"Backgrounds and shapes", shapes_and_backgrounds},
-      {"Tone and colour", tones_and_colors}, {"Black and white", thresholds}, {"Size and type", sizes_and_types},
-      {"Stacks and maps", stacks_and_maps}};
+  const std::pair<std::string_view, FilterGroup (*)()> groups[] = {
+      {"Blur and sharpen", blurs_and_sharpeners}, {"Remove noise", denoisers},
+      {"Edges and texture", edge_finders},        {"Backgrounds and shapes", shapes_and_backgrounds},
+      {"Tone and colour", tones_and_colors},      {"Black and white", thresholds},
+      {"Size and type", sizes_and_types},         {"Stacks and maps", stacks_and_maps}};
   FilterGroup all;
   for (const auto& [purpose, make_group] : groups) {
     for (CatalogueEntry& entry : make_group()) all.emplace_back(std::move(entry)).purpose = purpose;
@@ -364,10 +484,12 @@ const std::vector<CatalogueEntry>& filter_catalogue() {
 
 const CatalogueEntry& find_filter(std::string_view name) {
   const std::span<const CatalogueEntry> all = filter_catalogue();
-  if (const auto entry = std::ranges::find(all, name, &CatalogueEntry::name); entry != all.end()) return *entry;
+  if (const auto entry = std::ranges::find(all, name, &CatalogueEntry::name); entry != all.end())
+    return *entry;
   if (name.find(',') != std::string_view::npos)
     throw UsageError(quote(name) + " is not one filter", Hint::separate_filters);
-  throw UsageError(fmt::format("there is no filter {}{}", quote(name), did_you_mean(name, names_in(all))), Hint::list_filters);
+  throw UsageError(fmt::format("there is no filter {}{}", quote(name), did_you_mean(name, names_in(all))),
+                   Hint::list_filters);
 }
 
 }  // namespace imgfilt

@@ -31,7 +31,8 @@ void add_weighted(GraphBuilder& builder, double total, bool are_counts,
                   const std::function<void(double, SampleType)>& add_sums) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
-  if (type == SampleType::f32) {
+  // Floats that stand in for an integer image need exact sums, as it would have.
+  if (builder.format_of(builder.source()).type == SampleType::f32) {
     builder.add(Premultiply{}, type);
     add_sums(total, type);
     return void(builder.add(Unpremultiply{}, type, straight));
@@ -39,7 +40,9 @@ void add_weighted(GraphBuilder& builder, double total, bool are_counts,
   const int centre = type == SampleType::u16 ? 32768 : 0;
   const bool fits = type == SampleType::u8 && are_counts && total == std::floor(total) &&
                     total <= Unpremultiply::kLargestWholeDivisor;
-  builder.add(Premultiply{centre}, type == SampleType::u8 ? SampleType::u16 : SampleType::i32);
+  builder.add(Premultiply{centre}, type == SampleType::u8    ? SampleType::u16
+                                   : type == SampleType::u16 ? SampleType::i32
+                                                             : SampleType::f64);
   add_sums(1, fits ? SampleType::i32 : SampleType::f64);
   builder.add(Unpremultiply{centre, total}, type, straight);
 }
@@ -120,7 +123,7 @@ Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor,
   if (window.is_rectangle() && rx + ry > 4 && !builder.bounds() && !is_integer(builder.type()) &&
       !is_integer(output) && builder.settings().border != Border::wrap) {
     builder.add(BlockSum{Axis::y, ry}, SampleType::f64);
-    builder.add(BlockSum{Axis::x, rx, 1 / divisor}, output);
+    builder.add(BlockSum{Axis::x, rx, divisor}, output);
   } else if (window.is_rectangle() && rx > 0 && rx + ry > 2) {
     add_passes(builder, {ones_in(Window::centred(1, 2 * ry + 1)), ones_in(Window::centred(2 * rx + 1, 1))},
                {.divisor = divisor}, output);

@@ -12,8 +12,7 @@ struct Premultiply {
   static constexpr int kPointwiseInputs = 1;
   template <class In, class Out>
   static constexpr bool kAccepts = kIsFileType<In> &&
-                                   ((sizeof(Out) == 2 * sizeof(In) && std::is_integral_v<Out>) ||
-                                    std::is_same_v<Out, float>);
+                                   (sizeof(Out) == 2 * sizeof(In) || std::is_same_v<Out, float>);
   static Description describe() { return {"weight colour by alpha"}; }
 
   template <class Out, class Samples>
@@ -34,15 +33,14 @@ struct Unpremultiply {
 
   /// Sums of u8 are in i32 if the weights are whole, not negative, and add up to no more than this.
   static constexpr double kLargestWholeDivisor = 32768;
-  /// Colour and alpha are rounded apart. A float that only this sets off from the original is the original,
-  /// so that a flat colour stays exactly flat.
-  static constexpr float kSameColor = 1e-6F;
+  /// In f32, colour and alpha are rounded apart. A float that only this sets off from the original is the
+  /// original, so that a flat colour stays exactly flat.
+  static constexpr float kSameColor = 2.5e-7F;
 
   static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 2;
   template <class In, class Out>
-  static constexpr bool kAccepts = (std::is_same_v<In, float> && kIsFileType<Out>) ||
-                                   (std::is_same_v<In, double> && std::is_unsigned_v<Out>) ||
+  static constexpr bool kAccepts = (std::is_floating_point_v<In> && kIsFileType<Out>) ||
                                    (std::is_same_v<In, std::int32_t> && std::is_same_v<Out, std::uint8_t>);
   static Description describe() { return {"divide colour by the filtered alpha"}; }
 
@@ -56,7 +54,8 @@ struct Unpremultiply {
     if constexpr (std::is_integral_v<Out>) {
       // Rounding before the centre is added keeps the last bits, which decide a near tie.
       color = std::floor(color + Real{0.5}) + static_cast<Real>(centre);
-    } else if (std::fabs(color - original) < std::fabs(original) * kSameColor) {
+    } else if (std::is_same_v<Real, float> &&
+               std::fabs(color - original) < std::fabs(original) * kSameColor) {
       color = original;
     }
     return to_sample<Out>(color);

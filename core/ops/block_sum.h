@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-/// The sum of a centred row or column of floats, in f64, times a scale. They come in pairs: y, then x.
+/// The sum of a centred row or column of floats, in f64, over a divisor. They come in pairs: y, then x.
 ///
 /// A running sum of floats would depend on where it started. So the image is cut into blocks as long as the
 /// window, which makes each window the tail of one block and the head of the next. A tail is added up from
@@ -13,7 +13,7 @@ namespace imgfilt {
 struct BlockSum {
   Axis axis = Axis::x;
   int radius = 0;
-  double scale = 1;
+  double divisor = 1;
 
   static constexpr bool kNeedsPosition = true;
   template <class In, class Out>
@@ -23,8 +23,8 @@ struct BlockSum {
   Halo halo() const { return axis == Axis::x ? Halo{radius, 0} : Halo{0, radius}; }
 
   Description describe() const {
-    return {std::string("sum of {0}x{1}, anchor at the centre") + (scale != 1 ? ", divisor {2}" : ""),
-            numbers(2 * halo().x + 1, 2 * halo().y + 1, 1 / scale)};
+    return {std::string("sum of {0}x{1}, anchor at the centre") + (divisor != 1 ? ", divisor {2}" : ""),
+            numbers(2 * halo().x + 1, 2 * halo().y + 1, divisor)};
   }
 
   /// How many samples of the window at this position lie in the second block.
@@ -43,7 +43,7 @@ struct BlockSum {
     double head = 0;
     for (int distance = cut - 1; distance >= -radius; --distance) tail += along(distance);
     for (int distance = cut; distance <= radius; ++distance) head += along(distance);
-    return to_sample<Out>((tail + head) * scale);
+    return to_sample<Out>((tail + head) / divisor);
   }
 };
 

@@ -251,7 +251,8 @@ bool is_wanted(const Names& wanted, const std::string& name) {
 }
 
 void race(Backend& backend, const std::vector<Race>& entries, const Names& wanted) {
-  fmt::print("| filter | imgfilt ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|\n", CV_VERSION);
+  fmt::print("| filter | imgfilt ms | OpenCV {} ms | times faster | plain copies |\n|---|--:|--:|--:|--:|\n",
+             CV_VERSION);
   Image image;
   for (const Race& entry : entries) {
     if (!is_wanted(wanted, entry.name)) continue;
@@ -265,8 +266,8 @@ void race(Backend& backend, const std::vector<Race>& entries, const Names& wante
                      image.band().data, image.band().stride);
     cv::Mat out;
     const double rival = median_ms([&] { entry.opencv(in, out); });
-    fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, rival,
-               rival / best, best / copy_ms(backend, image));
+    fmt::print("| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |\n", entry.name, best, rival, rival / best,
+               best / copy_ms(backend, image));
     std::fflush(stdout);
   }
 }

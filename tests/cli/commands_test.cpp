@@ -70,7 +70,8 @@ TEST_CASE("compare times each thread count of a list, and charts them") {
     CHECK(run.at("threads") == threads);
     CHECK(run.at("parts").size() == threads);
   }
-  check_says(expect_code(0, here.run(command + Words{"--chart", "a.svg"})).out, {"\nthreads ", "1.0x 100%", "\n  4  "});
+  check_says(expect_code(0, here.run(command + Words{"--chart", "a.svg"})).out,
+             {"\nthreads ", "1.0x 100%", "\n  4  "});
   check_says(here.read("a.svg"), {"threads: median time", "1.0x 100%"});
 }
 

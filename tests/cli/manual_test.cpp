@@ -50,7 +50,8 @@ TEST_CASE("the help, the man page and the page on commands name every command an
 TEST_CASE("the common options fit the first screen") {
   std::istringstream help(Workspace().run({"--help"}).out);
   int lines = 1;
-  for (std::string line; std::getline(help, line) && !line.starts_with("Below"); ++lines) CHECK(line.size() <= 80);
+  for (std::string line; std::getline(help, line) && !line.starts_with("Below"); ++lines)
+    CHECK(line.size() <= 80);
   CHECK(lines <= 24);
 }
 
@@ -70,7 +71,8 @@ TEST_CASE("each filter's help gives its parameters, and an example that runs") {
     CHECK_THAT(example, ContainsSubstring(fmt::format("-f {}", entry.name)));
     expect_code(0, run_line(here, example));
   }
-  CHECK_THAT(here.run({"filters", "median"}).out, ContainsSubstring("Default 3; an odd number from 1 to 255"));
+  CHECK_THAT(here.run({"filters", "median"}).out,
+             ContainsSubstring("Default 3; an odd number from 1 to 255"));
   CHECK(here.run({"help", "median"}).out == here.run({"filters", "median"}).out);
   CHECK(json_of(here, {"filters", "median"}).at("purpose") == "Remove noise");
 }
@@ -83,21 +85,21 @@ TEST_CASE("other tools' words are answered with options that run") {
     if (!translation.options.empty())
       expect_code(0, run_line(here, fmt::format("imgfilt {} in.tif -o out.tif", translation.options)));
   }
-  const std::pair<std::string, std::string> cases[] = {
-      {"-f blur", "write -f gaussian:2"},
-      {"-f despeckle", "write -f median:3"},
-      {"-f rolling-ball:50", "write -f tophat:101:disk"},
-      {"-f threshold_local", "-f sauvola"},
-      {"-f GaussianBlur", "-f gaussian"},
-      {"-resize 50%", "write -f resize:50%"},
-      {"--resize=80x60", "write -f resize:80x60"},
-      {"--unsharp 0x2", "write -f unsharp:sigma"},
-      {"-flip", "cannot turn, mirror"},
-      {"denoise", "write -f nlmeans"},
-      {"--restart", "'--restart'. 'imgfilt --help'"},
-      {"--resuem", "did you mean --resume?"}};
+  const std::pair<std::string, std::string> cases[] = {{"-f blur", "write -f gaussian:2"},
+                                                       {"-f despeckle", "write -f median:3"},
+                                                       {"-f rolling-ball:50", "write -f tophat:101:disk"},
+                                                       {"-f threshold_local", "-f sauvola"},
+                                                       {"-f GaussianBlur", "-f gaussian"},
+                                                       {"-resize 50%", "write -f resize:50%"},
+                                                       {"--resize=80x60", "write -f resize:80x60"},
+                                                       {"--unsharp 0x2", "write -f unsharp:sigma"},
+                                                       {"-flip", "cannot turn, mirror"},
+                                                       {"denoise", "write -f nlmeans"},
+                                                       {"--restart", "'--restart'. 'imgfilt --help'"},
+                                                       {"--resuem", "did you mean --resume?"}};
   for (const auto& [words, answer] : cases)
-    CHECK_THAT(expect_code(2, run_line(here, fmt::format("imgfilt {} in.tif -o b.tif", words))).err, ContainsSubstring(answer));
+    CHECK_THAT(expect_code(2, run_line(here, fmt::format("imgfilt {} in.tif -o b.tif", words))).err,
+               ContainsSubstring(answer));
 }
 
 TEST_CASE("the man page renders without a warning, and with its quotes and dashes as typed") {
@@ -144,7 +146,8 @@ TEST_CASE("bash completes commands, options and their values") {
     COMP_LINE=$LINE COMP_POINT=${#LINE} _imgfilt imgfilt "${LINE##* }"
     printf '%s\n' "${COMPREPLY[@]}")");
   CHECK(run_line(Workspace(), R"(source <(imgfilt completions bash); compopt() { :; }
-    COMP_LINE='imgfilt -f unsharp:2:th' COMP_POINT=23 _imgfilt imgfilt th; echo "${COMPREPLY[@]}")").out == "threshold=\n");
+    COMP_LINE='imgfilt -f unsharp:2:th' COMP_POINT=23 _imgfilt imgfilt th; echo "${COMPREPLY[@]}")")
+            .out == "threshold=\n");
 }
 
 TEST_CASE("fish completes commands, options and their values") {
@@ -190,7 +193,8 @@ TEST_CASE("the installed tree is complete, and works after it is moved") {
     INFO(extension);
     // Some formats take no still picture, or their module was not built.
     if (here.run({"-f", "sharpen", "a.jpg", "-o", "built." + extension}).code != 0) continue;
-    expect_code(0, here.shell(fmt::format("./link -f sharpen a.jpg -o moved.{0} && ./link max moved.{0}", extension)));
+    expect_code(0, here.shell(fmt::format("./link -f sharpen a.jpg -o moved.{0} && ./link max moved.{0}",
+                                          extension)));
     CHECK(here.read("moved." + extension) == here.read("built." + extension));
   }
   CHECK(here.exists("moved.png"));

@@ -109,7 +109,7 @@ TEST_CASE("flat ground beside voids stays exactly flat under every mean") {
     Image image = make_image(gray(24, 20, type), Samples{level});
     add_voids(image.band(), 0, 5);
     REQUIRE(has_voids(image.band(), 0));
-    for (const char* filter : {"gaussian:0.6", "gaussian:4", "box:5", "box:41:disk", "unsharp",
+    for (const char* filter : {"gaussian:0.6", "gaussian:4", "box:5", "box:9", "box:41:disk", "unsharp",
                                "1 2 1; 2 4 2; 1 2 1 / 16", "bilateral", "median:5", "close:7"}) {
       INFO(filter << " on " << name_of(type));
       CHECK(samples_of(apply(reference_backend(), {filter}, image, {.frame = {.nodata = 0}}).band()) ==

@@ -37,6 +37,6 @@ EMULATED_LOST_WORK=1 "$tool" -b cuda --verify -f emboss in.pgm -o out/result.png
 
 # Work that `auto` gives to a large GPU, which dies at once.
 { echo "P5 5000 4000 65535" && head -c 40000000 /dev/zero; } >large.pgm
-EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=1 "$tool" -j 1 -f median:11 large.pgm -o auto.pgm 2>message
+EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=1 "$tool" -j 1 -f median:31 large.pgm -o auto.pgm 2>message
 [[ $(grep -c "launch failure; the CPU takes over" message) == 1 ]] || fail "a dead GPU under auto gave: $(<message)"
 cmp <(tail -c 40000000 large.pgm) <(tail -c 40000000 auto.pgm)

@@ -126,7 +126,7 @@ class BlockRow final : public RowKernel {
     const int block = op_.length() * channels;
     const int stretch = stretch_of(op_, channels) * channels;
     const int count = call.width * channels;
-    const Reals scale = splat<double>(op_.scale);
+    const Reals divisor = splat<double>(op_.divisor);
     const double* rows[kReals];
     for (int y = 0; y < kReals; ++y) rows[y] = call.row<double>(top + y) - op_.radius * channels;
     Reals* const samples = sums_.row<Reals>(0);
@@ -152,8 +152,8 @@ class BlockRow final : public RowKernel {
         Reals left[kReals];
         Reals right[kReals];
         for (int i = 0; i < kReals; ++i) {
-          left[i] = hn::Mul(sums[at - done + i], scale);
-          right[i] = hn::Mul(sums[at - done + kReals + i], scale);
+          left[i] = hn::Div(sums[at - done + i], divisor);
+          right[i] = hn::Div(sums[at - done + kReals + i], divisor);
         }
         transpose(left);
         transpose(right);

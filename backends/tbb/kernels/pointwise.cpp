@@ -11,39 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Writes `sample_at(index)`, a vector of kCount samples, along the row.
-template <class In, class Out, int kCount, class SampleAt>
-HWY_INLINE void map_samples(const RowCall& call, int channels, const SampleAt& sample_at) {
-  constexpr int kStep = std::max<int>(kCount, 64 / sizeof(In));
-  const RowWriter<Out> writer(call, channels);
-  for_each_step<In, kStep>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
-    for (int at = index; at < index + kStep; at += kCount) writer.put(sample_at(at), at);
-  });
-}
-
-/// Rounds `value_at(index)`, a vector of Real, into the samples along the row.
-template <class In, class Out, class Real, class ValueAt>
-HWY_INLINE void map_values(const RowCall& call, int channels, const ValueAt& value_at) {
-  const RowWriter<Out> writer(call, channels);
-  for_each_step<In, kUnroll * kLanes<Real>>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
-    Block<Real> values;
-#pragma GCC unroll 4
-    for (int k = 0; k < kUnroll; ++k) values[k] = value_at(index + k * kLanes<Real>);
-    put_samples(writer, values, index);
-  });
-}
-
-/// A vector's worth of pixels, a channel to a vector.
-template <class Real, int kChannels, class Sample>
-HWY_INLINE void load_planes(const Sample* pixels, Vector<Real> (&planes)[kMaxChannels]) {
-  const hn::Rebind<Sample, Tag<Real>> d;
-  hn::Vec<decltype(d)> narrow[kMaxChannels];
-  if constexpr (kChannels == 2) hn::LoadInterleaved2(d, pixels, narrow[0], narrow[1]);
-  if constexpr (kChannels == 3) hn::LoadInterleaved3(d, pixels, narrow[0], narrow[1], narrow[2]);
-  if constexpr (kChannels == 4) hn::LoadInterleaved4(d, pixels, narrow[0], narrow[1], narrow[2], narrow[3]);
-  for (int c = 0; c < kChannels; ++c) planes[c] = widen(Tag<Real>{}, narrow[c]);
-}
-
 /// For a vector of samples from `index` on, the alpha of each one's pixel. Pixels have 2 or 4 channels.
 template <class Lane, class Sample>
 HWY_INLINE Vector<Lane> load_alpha(const Sample* row, int index, int channels) {
@@ -119,51 +86,6 @@ struct Kernel final : KernelBase<Op> {
   }
 
   int channel_of[kStep];
-};
-
-template <class Sample, class /*Out*/>
-class GrayKernel final : public KernelBase<Gray> {
- public:
-  using KernelBase::KernelBase;
-
-  void run(const RowCall& call) override {
-    if (input_.color == Color::rgb) return run_color<Color::rgb>(call);
-    if (input_.color == Color::cmyk) return run_color<Color::cmyk>(call);
-    run_color<Color::rgba>(call);
-  }
-
- private:
-  template <Color kColor>
-  HWY_INLINE void run_color(const RowCall& call) const {
-    // The weighted sum of u8 is exact in f32, and its quotient too far from a tie to be rounded across one.
-    using Real = std::conditional_t<sizeof(Sample) == 1 && kColor != Color::cmyk, float, double>;
-    constexpr int kChannels = kColor == Color::rgb ? 3 : 4;
-    struct Pixel {
-      Sample samples[kChannels];
-    };
-    const RowWriter<Sample> writer(call, kColor == Color::rgba ? 2 : 1);
-    const auto* row = call.row<Sample>(0);
-    for_each_step<Pixel, kLanes<Real>>(call, call.width, [&](int x) IMGFILT_LOOP_BODY {
-      Vector<Real> planes[kMaxChannels];
-      load_planes<Real, kChannels>(row + x * kChannels, planes);
-      auto sum =
-          hn::Add(hn::Mul(splat<Real>(Gray::kRed), planes[0]), hn::Mul(splat<Real>(Gray::kGreen), planes[1]));
-      sum = hn::Add(sum, hn::Mul(splat<Real>(Gray::kBlue), planes[2]));
-      const auto divisor = splat<Real>(Gray::kTotal * (kColor == Color::cmyk ? kWhite<Sample> : 1));
-      if constexpr (kColor == Color::cmyk)
-        sum = hn::Mul(hn::Sub(divisor, sum), hn::Sub(splat<Real>(kWhite<Sample>), planes[3]));
-      const auto gray = to_samples<Sample>(hn::Div(sum, divisor));
-      if constexpr (kColor == Color::rgba) {
-        const hn::Rebind<Sample, Tag<Real>> d;
-        Sample both[2 * kLanes<Real>];
-        hn::StoreInterleaved2(gray, to_samples<Sample>(planes[3]), d, both);
-        writer.put(hn::LoadU(d, both), 2 * x);
-        writer.put(hn::LoadU(d, both + kLanes<Real>), 2 * x + kLanes<Real>);
-      } else {
-        writer.put(gray, x);
-      }
-    });
-  }
 };
 
 template <class Sample, class Out>
@@ -249,7 +171,7 @@ struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
         result = hn::Add(hn::Floor(hn::Add(result, splat<Real>(0.5))), hn::IfThenZeroElse(is_alpha, centre));
       const auto before = load_as<Real>(original + index);
       auto stays = hn::Eq(below, splat<Real>(0));
-      if constexpr (std::is_floating_point_v<Out>)
+      if constexpr (std::is_same_v<Real, float> && std::is_same_v<Out, float>)
         stays = hn::Or(stays, hn::Lt(hn::Abs(hn::Sub(result, before)), hn::Mul(hn::Abs(before), same_color)));
       return hn::IfThenElse(stays, before, result);
     });
@@ -422,38 +344,6 @@ struct Kernel<Gamma, uint8_t, uint8_t> final : KernelBase<Gamma> {
   alignas(16) uint8_t table[256];
 };
 
-/// Floats to order keys, or back. The two differ only in that NaN is made canonical on the way in.
-template <bool kToKeys>
-class KeysKernel final : public RowKernel {
- public:
-  explicit KeysKernel(const Node& node) : channels_(node.input.channels()) {}
-
-  void run(const RowCall& call) override {
-    const auto* row = call.row<float>(0);
-    map_samples<float, int32_t, kLanes<float>>(call, channels_, [&](int index) IMGFILT_LOOP_BODY {
-      const auto value = load_as<float>(row + index);
-      return flip_negative_lanes(hn::BitCast(Tag<int32_t>{}, kToKeys ? to_samples<float>(value) : value));
-    });
-  }
-
- private:
-  int channels_;
-};
-
-class CopyKernel final : public RowKernel {
- public:
-  explicit CopyKernel(const Node& node) : pixel_bytes_(static_cast<int>(node.input.pixel_bytes())) {}
-
-  void run(const RowCall& call) override {
-    const auto* row = call.row<uint8_t>(0);
-    map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(
-        call, pixel_bytes_, [&](int index) IMGFILT_LOOP_BODY { return load_as<uint8_t>(row + index); });
-  }
-
- private:
-  int pixel_bytes_;
-};
-
 }  // namespace
 
 std::unique_ptr<RowKernel> make_pointwise(const Node& node, int /*max_width*/) {
@@ -467,37 +357,11 @@ std::unique_ptr<RowKernel> make_pointwise(const Node& node, int /*max_width*/) {
   return kernel;
 }
 
-std::unique_ptr<RowKernel> make_gray(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<Gray, GrayKernel>(node);
-}
-
-std::unique_ptr<RowKernel> make_keys(const Node& node, int /*max_width*/) {
-  if (node.input.type == SampleType::f32) return std::make_unique<KeysKernel<true>>(node);
-  return std::make_unique<KeysKernel<false>>(node);
-}
-
-std::unique_ptr<RowKernel> make_copy(const Node& node, int /*max_width*/) {
-  return std::make_unique<CopyKernel>(node);
-}
-
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_pointwise)
-IMGFILT_EXPORT_KERNEL(make_keys)
-IMGFILT_EXPORT_KERNEL(make_copy)
-IMGFILT_EXPORT_KERNEL(make_gray)
-
-template <>
-Stage stage_for(const Node& node, const Gray& /*op*/) {
-  return {make_gray, "pointwise", per_byte(node, 0.15)};
-}
-
-template <>
-Stage stage_for(const Node& node, const Crop& /*op*/) {
-  return {make_copy, "copy", per_byte(node, 0.1)};
-}
 }  // namespace imgfilt::cpu
 #endif

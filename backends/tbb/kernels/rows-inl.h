@@ -275,6 +275,28 @@ IMGFILT_BLOCK_INLINE void put_samples(const RowWriter<Sample>& writer, const V (
   }
 }
 
+/// Writes `sample_at(index)`, a vector of kCount samples, along the row.
+template <class In, class Out, int kCount, class SampleAt>
+HWY_INLINE void map_samples(const RowCall& call, int channels, const SampleAt& sample_at) {
+  constexpr int kStep = std::max<int>(kCount, 64 / sizeof(In));
+  const RowWriter<Out> writer(call, channels);
+  for_each_step<In, kStep>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    for (int at = index; at < index + kStep; at += kCount) writer.put(sample_at(at), at);
+  });
+}
+
+/// Rounds `value_at(index)`, a vector of Real, into the samples along the row.
+template <class In, class Out, class Real, class ValueAt>
+HWY_INLINE void map_values(const RowCall& call, int channels, const ValueAt& value_at) {
+  const RowWriter<Out> writer(call, channels);
+  for_each_step<In, kUnroll * kLanes<Real>>(call, writer.count(), [&](int index) IMGFILT_LOOP_BODY {
+    Block<Real> values;
+#pragma GCC unroll 4
+    for (int k = 0; k < kUnroll; ++k) values[k] = value_at(index + k * kLanes<Real>);
+    put_samples(writer, values, index);
+  });
+}
+
 /// `table[index]` where the index is below 16, and else 0.
 HWY_INLINE Vector<uint8_t> look_up_first_16(const uint8_t* table, Vector<uint8_t> indices) {
   // An index whose top bit is set gives 0, and the addition sets it from 16 on.

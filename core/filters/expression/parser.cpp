@@ -201,9 +201,8 @@ class Parser {
       scanner_.fail(fmt::format("{0} is a function, as in {0}(v)", name), start);
     std::vector<std::string_view> all{"v", "white", "width", "height", "x", "y", "r", "g", "b", "a", "c0"};
     for (const auto& entry : names_) all.insert(all.begin(), entry.first);
-    scanner_.fail(
-        fmt::format("there is no name {}{}", quote(name), did_you_mean(name, all)), start,
-        Hint::name_an_image);
+    scanner_.fail(fmt::format("there is no name {}{}", quote(name), did_you_mean(name, all)), start,
+                  Hint::name_an_image);
   }
 
   static std::vector<std::string_view> function_names() {

@@ -119,7 +119,8 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
   const Imf::Header usual;
   for (auto entry = exr.begin(); entry != exr.end(); ++entry) {
     const std::string name = entry.name();
-    if (is_among(name, {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version", "preview"}))
+    if (is_among(name, {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version",
+                        "preview"}))
       continue;
     Imf::StdOSStream value;
     entry.attribute().writeValueTo(value, Imf::EXR_VERSION);

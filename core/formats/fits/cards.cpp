@@ -70,8 +70,8 @@ void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
   for (; cards.size() >= kFitsCardBytes; cards.remove_prefix(kFitsCardBytes)) {
     const std::string_view keyword = trimmed(cards.substr(0, kKeywordBytes));
     if (keyword.starts_with("NAXIS") ||
-        is_among(keyword, {"SIMPLE", "XTENSION", "BITPIX", "EXTEND", "PCOUNT", "GCOUNT", "BZERO", "BSCALE", "BLANK",
-                  "CHECKSUM", "DATASUM", "END"}))
+        is_among(keyword, {"SIMPLE", "XTENSION", "BITPIX", "EXTEND", "PCOUNT", "GCOUNT", "BZERO", "BSCALE",
+                           "BLANK", "CHECKSUM", "DATASUM", "END"}))
       continue;
     Record record{Container::fits, std::string(keyword), std::string(cards.substr(0, kFitsCardBytes)),
                   "FITS header"};

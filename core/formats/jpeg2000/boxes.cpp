@@ -103,7 +103,7 @@ Jp2Contents adopt_boxes(const InputFile& file, Header& header) {
     } else if (is_among(box.type, {"jp2c", "mdat", "ftbl", "moov", "comp"})) {
       header.losses.push_back({"only the first of its images is read", Severity::data});
     } else if (!is_among(box.type, {"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
-                          "iptr"})) {  // these describe or index the old codestream
+                                    "iptr"})) {  // these describe or index the old codestream
       adopt_other_box(box.type, box.read(file), header);
     }
   }

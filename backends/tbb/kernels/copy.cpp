@@ -1,0 +1,70 @@
+// Samples that keep their values: copied, or turned into order keys and back.
+
+#include "backends/tbb/kernels/targets.h"
+
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/copy.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/tbb/kernels/rows-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace imgfilt::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Floats to order keys, or back. The two differ only in that NaN is made canonical on the way in.
+template <bool kToKeys>
+class KeysKernel final : public RowKernel {
+ public:
+  explicit KeysKernel(const Node& node) : channels_(node.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<float>(0);
+    map_samples<float, int32_t, kLanes<float>>(call, channels_, [&](int index) IMGFILT_LOOP_BODY {
+      const auto value = load_as<float>(row + index);
+      return flip_negative_lanes(hn::BitCast(Tag<int32_t>{}, kToKeys ? to_samples<float>(value) : value));
+    });
+  }
+
+ private:
+  int channels_;
+};
+
+class CopyKernel final : public RowKernel {
+ public:
+  explicit CopyKernel(const Node& node) : pixel_bytes_(static_cast<int>(node.input.pixel_bytes())) {}
+
+  void run(const RowCall& call) override {
+    const auto* row = call.row<uint8_t>(0);
+    map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(
+        call, pixel_bytes_, [&](int index) IMGFILT_LOOP_BODY { return load_as<uint8_t>(row + index); });
+  }
+
+ private:
+  int pixel_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowKernel> make_keys(const Node& node, int /*max_width*/) {
+  if (node.input.type == SampleType::f32) return std::make_unique<KeysKernel<true>>(node);
+  return std::make_unique<KeysKernel<false>>(node);
+}
+
+std::unique_ptr<RowKernel> make_copy(const Node& node, int /*max_width*/) {
+  return std::make_unique<CopyKernel>(node);
+}
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+IMGFILT_EXPORT_KERNEL(make_keys)
+IMGFILT_EXPORT_KERNEL(make_copy)
+
+template <>
+Stage stage_for(const Node& node, const Crop& /*op*/) {
+  return {make_copy, "copy", per_byte(node, 0.1)};
+}
+}  // namespace imgfilt::cpu
+#endif
