@@ -28,7 +28,7 @@ std::string filters_text(const Options& options) {
   for (const CatalogueEntry& entry : filter_catalogue()) {
     const bool is_named = std::ranges::count(options.filter_topics, &entry) > 0;
     if (options.json && (is_named || options.filter_topics.empty())) text += filter_json(entry);
-    if (!options.json && is_named) text += (text.empty() ? "" : "\n") + filter_help(entry);
+    if (!options.json && is_named) text.append(text.empty() ? "" : "\n").append(filter_help(entry));
   }
   return text.empty() ? filter_list() : text;
 }

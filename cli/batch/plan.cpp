@@ -21,7 +21,8 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
   const std::pair<std::string_view, std::string> fields[] = {
       {"{name}", format.empty() ? name : stem + "." + format},
       {"{stem}", stem},
-      {"{ext}", format.empty() ? own_extension : format}};
+      {"{ext}", format.empty() ? own_extension : format},
+      {"{inext}", own_extension}};
   std::string result;
   for (std::size_t brace = pattern.find('{'); brace != std::string_view::npos; brace = pattern.find('{')) {
     result += pattern.substr(0, brace);
@@ -29,7 +30,7 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
     const auto* field =
         std::ranges::find_if(fields, [&](const auto& one) { return pattern.starts_with(one.first); });
     if (field == std::end(fields))
-      throw UsageError("--name: {} is not {{name}}, {{stem}} or {{ext}}", quote(pattern));
+      throw UsageError("--name: {} is not {{name}}, {{stem}}, {{ext}} or {{inext}}", quote(pattern));
     result += field->second;
     pattern.remove_prefix(field->first.size());
   }
@@ -139,10 +140,11 @@ void check_collisions(const std::vector<Job>& jobs) {
     if (jobs.size() == 1) break;
     const auto [other, is_new] = outputs.try_emplace(real.of(follow_links(path)), &job);
     if (is_new) continue;
-    throw UsageError(
-        "{} and {} would both be written to {}; name their common folder with -r, or "
-        "tell them apart with --name",
-        other->second->input, job.input, job.output);
+    const std::string& first = other->second->input;
+    throw UsageError("{} and {} would both be written to {}; {}", first, job.input, job.output,
+                     folder_part(first) != folder_part(job.input)
+                         ? "give the folder that holds both, with -r, and their subfolders are kept"
+                         : "tell them apart, as with --name '{stem}-{inext}.{ext}'");
   }
   const auto writer_of = [&](const std::string& input) -> const Job* {
     if (const auto planned = outputs.find(real.of(input)); planned != outputs.end()) return planned->second;

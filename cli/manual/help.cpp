@@ -58,7 +58,8 @@ std::string help_text(std::optional<Command> topic) {
   std::string text = command_list(topic) + example_list(topic) + option_list(topic);
   if (topic) return text;
   std::string extensions;
-  for (const Format& format : formats()) extensions += fmt::format("{} ", format.extensions[0]);
+  for (const Format& format : formats())
+    extensions += fmt::format("{}{} ", format.extensions[0], format.encode == nullptr ? " (read only)" : "");
   text += fmt::format("\n{}\nFormats:\n{}\nExit codes:\n", filter_list(), two_columns("", 0, extensions));
   for (int code = 0; const std::string_view meaning : kExitMeanings)
     text += two_columns(std::to_string(code++), 3, meaning);

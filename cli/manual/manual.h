@@ -36,7 +36,8 @@ inline constexpr Example kExamples[] = {
     {Command::filter, "imgfilt -f median:3 -f unsharp photo.jpg -o out.png",
      "Two filters, and a change of format"},
     {Command::filter,
-     "imgfilt -f resize:1600x1600:shrink -f to-srgb --strip-location --quality 80 shoot/ -r -o web/",
+     "imgfilt -f resize:1600x1600:shrink -f to-srgb --strip-location --quality 80 --format jpg shoot/ -o "
+     "web/",
      "Photographs for the web"},
     {Command::filter, "imgfilt -f gray -f sauvola --type bit scan.tif -o text.tif", "A scan for OCR"},
     {Command::filter, "imgfilt -f gaussian:1x1x0.5 -f tophat:31:disk stack.tif -o clean.tif",
@@ -46,7 +47,11 @@ inline constexpr Example kExamples[] = {
     {Command::filter, "imgfilt -f f32 -e '(c3 - c0) / (c3 + c0)' bands.tif -o ndvi.tif",
      "A vegetation index, from bands 4 and 1"},
     {Command::filter,
-     "ffmpeg -i in.mp4 -f yuv4mpegpipe - | imgfilt -f bilateral - -o - | ffmpeg -i - out.mp4", "A video"},
+     "ffmpeg -i in.mp4 -f yuv4mpegpipe - | imgfilt -f bilateral - -o - | "
+     "ffmpeg -i - -i in.mp4 -map 0 -map '1:a?' -c:a copy out.mp4",
+     "A video, with its sound"},
+    {Command::filter, "imgfilt -f resize:256x256:exact:nearest --indexed images/ -r -o masks/",
+     "Label masks: nearest makes no new labels, and --indexed keeps a palette's"},
     {Command::filter, "imgfilt -k '1 2 1; 2 4 2; 1 2 1 / 16' - -o - --format png",
      "Your own kernel, in a pipeline"},
     {Command::filter, "imgfilt -e 'm = median(v, 5); v > m + 40 ? m : v' photo.jpg -o clean.png",

@@ -101,7 +101,8 @@ constexpr OptionEntry kOptions[] = {
      add_kernel, kCommon | kInChain},
     {"Filters", "e", "expression", "TEXT", kReading,
      "Your own formula, as 'abs(v - v[1,0]) * 4'\n"
-     "v is the sample, from 0 to white, and v[1,0] its right neighbour. r, g, b and c0, c1... are channels "
+     "v is a pixel's value in one channel (0 to 255 in 8 bits), and v[1,0] is its right neighbour's. r, g, b "
+     "and c0, c1... are channels "
      "or bands; a formula of those alone gives one channel, or one for each part between commas. Filters are "
      "functions, as in median(v, 5). For a result with fractions or below 0, put -f f32 first. @FILE reads "
      "it from a file.",
@@ -167,7 +168,8 @@ constexpr OptionEntry kOptions[] = {
     {"Files", "", "type", "TYPE", kFilter,
      "The type that the output stores (default: the result's)\n"
      "bit, u8, u16, i16, u32, i32, f16, f32, f64, or same for the input's. Values are rounded but not "
-     "scaled, where -f u8 takes white to 255. Signed and 32-bit inputs are filtered as floats, so same keeps "
+     "scaled; to scale them, use -f u8 or -f u16. Signed and 32-bit inputs are filtered as floats, so same "
+     "keeps "
      "an i16 elevation model i16. bit suits scans.",
      into<parse_stored_type, &Options::file, &FileSettings::type>, kChangesOutput | kOnlyOnce,
      complete<kTypeNames>},
@@ -184,7 +186,8 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::null_separated>},
     {"Batches", "", "name", "PATTERN", kFilter,
      "Names in the output folder (default: {name})\n"
-     "For a.jpg, {name} is a.jpg, {stem} is a and {ext} is jpg, as in '{stem}-small.{ext}'.",
+     "For a.jpg, {name} is a.jpg, {stem} is a and {ext} is jpg, as in '{stem}-small.{ext}'. --format changes "
+     "the extension in {name} and {ext}, while {inext} is always the input's.",
      into<text, &Options::name_pattern>},
     {"Batches", "n", "dry-run", "", kFilter, "List what would be written, and stop",
      into<flag, &Options::dry_run>, kCommon},
@@ -194,7 +197,8 @@ constexpr OptionEntry kOptions[] = {
      into<parse_shard, &Options::shard>},
     {"Batches", "", "resume", "", kFilter,
      "Skip what an earlier run with these options finished\n"
-     "That run may have been killed, and need not have had this option.",
+     "Every batch records its progress, so this works after a kill or a crash, even if the first run had no "
+     "--resume.",
      into<flag, &Options::resume>, kCommon},
     {"Batches", "", "mpi", "", kFilter,
      "Share the files among the ranks of mpirun or srun\n"

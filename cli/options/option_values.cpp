@@ -155,7 +155,7 @@ std::string parse_output(const std::string& path) {
         "{} names a format as ImageMagick does; use --format {}, or put ./ before a name that is meant so",
         quote(path), path.substr(0, colon));
   }
-  for (const std::string_view field : {"{name}", "{stem}", "{ext}"}) {
+  for (const std::string_view field : {"{name}", "{stem}", "{ext}", "{inext}"}) {
     if (path.find(field) == std::string::npos || FileIdentity::of(path)) continue;
     throw UsageError("{} is filled in by --name only, as in -o out/ --name '{{stem}}.png'", field);
   }

@@ -78,7 +78,7 @@ void refuse_repeats(const Arguments& arguments) {
       return other.first == entry && other.second != value;
     };
     if ((entry->traits & kOnlyOnce) != 0 && std::ranges::any_of(arguments.options, differs))
-      throw UsageError("--{} is given twice; one holds for the whole command", entry->name);
+      throw UsageError("--{} is given twice; give it once, for the whole command", entry->name);
   }
 }
 

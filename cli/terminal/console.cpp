@@ -97,8 +97,8 @@ std::string two_columns(const std::string& term, std::size_t width, std::string_
   std::string text = "  " + (term.empty() ? term : highlighted(term));
   text += term.empty() || term.size() < width ? std::string(width - term.size(), ' ') : new_line;
   while (!meaning.empty()) {
-    const std::size_t end =
-        std::min(meaning.find('\n'), meaning.size() > room ? meaning.rfind(' ', room) : meaning.size());
+    std::size_t end = std::min(meaning.find('\n'), meaning.size());
+    if (end > room) end = std::min(end, meaning.rfind(' ', room));
     text += meaning.substr(0, end);
     meaning.remove_prefix(end < meaning.size() ? end + 1 : meaning.size());
     if (!meaning.empty()) text += new_line;

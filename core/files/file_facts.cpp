@@ -46,7 +46,8 @@ FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryB
   if (pages.size() < facts.pages)
     facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
   if (format.encode == nullptr)
-    facts.losses.push_back({fmt::format("{} cannot be written", format.name), Severity::data});
+    facts.losses.push_back(
+        {fmt::format("{} is only read, so a result needs another format", format.name), Severity::data});
   if (format.capacity.holds(Container::y4m)) facts.pages = count_y4m_frames(document.file());
   std::set<std::string> names;
   for (const PageKey key : pages) {

@@ -50,6 +50,10 @@ Argument parse_argument(const CatalogueEntry& entry, const Parameter& parameter,
     return {.is_given = true, .file = read_kernel(std::string(text.substr(1)))};
   if (parameter.is_required()) {
     if (const std::optional<Argument> geometry = parse_geometry(parameter, text)) return *geometry;
+    if (kind == Kind::box && (text.ends_with('!') || text.ends_with('>')))
+      throw refuse("ends as in ImageMagick; write ",
+                   fmt::format("resize:{}:{}", text.substr(0, text.size() - 1),
+                               text.ends_with('!') ? "exact" : "shrink"));
     throw refuse(kind == Kind::box ? "is not like 800x600, 800x, x600 or 50%, with sides up to the limit of "
                                    : "is not like 640x480+10+20, with whole numbers up to the limit of ",
                  parameter.greatest);

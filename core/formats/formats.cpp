@@ -278,6 +278,10 @@ const Format& format_by_content(std::string_view first_bytes) {
   for (const Format& format : formats()) {
     if (format.matches(start)) return format;
   }
+  // MP4 and QuickTime, Matroska and WebM, and AVI.
+  if (has_brand(start, {"iso", "mp4", "qt  ", "M4V", "avc1", "3gp"}) ||
+      start.starts_with("\x1a\x45\xdf\xa3") || has_at(start, 8, "AVI "))
+    throw RunError("it is a video; pipe it through ffmpeg, as the example in 'imgfilt --help' does");
   throw RunError("not an image, or a damaged one: it does not start like " +
                  list_choices(names_in(formats())));
 }

@@ -12,6 +12,8 @@ if(IMGFILT_OTHER_OPENCV)
   find_package(OpenCV REQUIRED core imgproc photo PATHS ${IMGFILT_OTHER_OPENCV} NO_DEFAULT_PATH)
   add_executable(bench_kernels_other kernels.cpp)
   target_link_libraries(bench_kernels_other PRIVATE imgfilt_test_support ${OpenCV_LIBS})
+  # It may bring a newer C++ library, which the linker must find before the compiler's own.
+  target_link_directories(bench_kernels_other PRIVATE ${IMGFILT_OTHER_OPENCV}/lib)
 endif()
 
 find_package(PNG)

@@ -44,6 +44,13 @@ TEST_CASE("a folder goes into a folder, under a pattern of names") {
   CHECK(here.files("named") == Words{"PNG/B.tif", "pgm/a.tif", "sub/pgm/c.tif"});
   CHECK(expect_code(0, here.run({"-qf", "copy", "images", "-o", "typed/", "--format", "png"})).err.empty());
   CHECK(here.files("typed") == Words{"B.png", "a.png"});
+
+  save_row(here, "images/a.tif", {30});
+  CHECK_THAT(expect_code(2, here.run({"-f", "copy", "images", "-o", "twins/", "--format", "png"})).err,
+             ContainsSubstring("--name '{stem}-{inext}.{ext}'"));
+  expect_code(0, here.run({"-f", "copy", "images", "-o", "twins/", "--format", "png", "--name",
+                           "{stem}-{inext}.{ext}"}));
+  CHECK(here.files("twins") == Words{"B-PNG.png", "a-pgm.png", "a-tif.png"});
 }
 
 TEST_CASE("odd names stay as they are, however they are given") {

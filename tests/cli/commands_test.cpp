@@ -131,7 +131,7 @@ TEST_CASE("a backend that differs is reported with the first pixel and both valu
 
 TEST_CASE("the chart stacks phases to scale, and cuts short a bar that dwarfs the rest") {
   const auto run_of = [](const char* name, Phases phases) {
-    return BackendRun{{name, true}, {}, summarize({phases}), summarize({{.compute = 0.001}})};
+    return BackendRun{{name, true}, 0, {}, summarize({phases}), summarize({{.compute = 0.001}})};
   };
   const Comparison comparison{.shape = gray(1000, 1000),
                               .copy = summarize({{.compute = 0.001}}),

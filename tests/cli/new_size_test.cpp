@@ -143,6 +143,8 @@ TEST_CASE("crop keeps a palette, and nodata") {
   CHECK_THAT(here.run({"-f", "resize:5x", "--indexed", "a.png", "-o", "b.png"}).err,
              ContainsSubstring(":nearest"));
   CHECK(here.run({"-f", "resize:5x:nearest", "--indexed", "a.png", "-o", "b.png"}).err.empty());
+  CHECK_THAT(here.run({"-f", "resize:5x:nearest", "a.png", "-o", "b.png"}).err,
+             ContainsSubstring("--indexed"));
   here.save("a.tif", make_image(gray(5, 2), {9, 9, 9, 9, 9, 99, 10, 0, 30, 50}));
   expect_code(0, here.run({"-f", "crop:4x1+1+1", "-f", "box:3x1", "--nodata", "0", "a.tif", "-o", "b.tif"}));
   CHECK(samples_in(here, "b.tif") == Samples{10, 0, 40, 43});

@@ -197,6 +197,7 @@ TEST_CASE("a file that cannot be read rightly is refused with its cause") {
       {"<html>not found</html>", "not an image"},
       {"GIF89a", "truncated"},
       {"\x1f\x8b\x08", "gzip"},
+      {"....ftypisom", "ffmpeg"},
       {"\0\0\0\30ftypheic\0\0\0\0mif1heic"s, "damaged"},
       {"\0\0\0\34ftypavif\0\0\0\0avifmif1"s, "truncated"},
       {"II*\0\20\0\0\0CR\2\0"s, "camera raw"},

@@ -148,7 +148,9 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
       image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
       std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).nodes,
                           [](const Node& node) { return node.output.type == SampleType::f32; });
-  const double allowed = is_float ? 5e-7 * errors.scale * std::max(tried.levels, tried.float_steps)
+  // Weighted colour is the quotient of two sums, each with an error of its own.
+  const double sums = image.shape().format.has_alpha() && settings.alpha != AlphaMode::plain ? 2 : 1;
+  const double allowed = is_float ? 5e-7 * sums * errors.scale * std::max(tried.levels, tried.float_steps)
                                   : std::max(tried.levels, 0.52);
   INFO(tried.text << " on " << describe(image.shape().format, settings));
   REQUIRE(errors.largest < allowed);

@@ -199,6 +199,10 @@ class Parser {
     const std::vector<std::string_view> functions = function_names();
     if (std::ranges::count(functions, name) > 0)
       scanner_.fail(fmt::format("{0} is a function, as in {0}(v)", name), start);
+    // Remote sensing names bands B1, B2 and so on.
+    if (name.size() > 1 && (name[0] == 'B' || name[0] == 'b') && parse_real(name.substr(1)))
+      scanner_.fail(fmt::format("there is no name {}; a file's first band is c0, its second c1", quote(name)),
+                    start);
     std::vector<std::string_view> all{"v", "white", "width", "height", "x", "y", "r", "g", "b", "a", "c0"};
     for (const auto& entry : names_) all.insert(all.begin(), entry.first);
     scanner_.fail(fmt::format("there is no name {}{}", quote(name), did_you_mean(name, all)), start,
