@@ -12,9 +12,9 @@ constexpr std::size_t kNameWidth = 16;
 std::string allowed_values(const Parameter& parameter) {
   using Kind = Parameter::Kind;
   const bool is_unbounded = parameter.greatest >= 1e9;
-  const std::string range = !is_unbounded ? fmt::format("from {} to {}", parameter.least, parameter.greatest)
-                            : parameter.least < 0 ? "any number"
-                                                  : "0 or more";
+  std::string range = !is_unbounded ? fmt::format("from {} to {}", parameter.least, parameter.greatest)
+                      : parameter.least < 0 ? "any number"
+                                            : "0 or more";
   switch (parameter.kind) {
     case Kind::number: break;
     case Kind::positive:

@@ -53,7 +53,7 @@ std::vector<double> fit_polyline(const std::vector<double>& values, double toler
   while (line.size() < values.size()) {
     const double start = line.back();
     const double* next = &values[line.size()];
-    Bounds slopes{-INFINITY, INFINITY};
+    Bounds slopes{-HUGE_VAL, HUGE_VAL};
     std::size_t length = 0;
     for (; line.size() + length < values.size(); ++length) {
       const auto steps = static_cast<double>(length + 1);

@@ -120,7 +120,7 @@ TEST_CASE("a backend that differs is reported with the first pixel and both valu
   MemoryBudget budget{.memory = 1 << 20};
   MemoryLease memory(budget);
   const Comparison comparison =
-      compare_backends({{"scalar", true, "", 0, &reference_backend()}, {"faulty", true, "", 0, &faulty}},
+      compare_backends({{{"scalar", true, "", 0, &reference_backend()}}, {{"faulty", true, "", 0, &faulty}}},
                        make_recipe({"invert"}, {}, {}), image, memory, {.runs = 1}, 1);
   CHECK(Json::parse(comparison_json(comparison)).at("identical") == false);
   check_says(

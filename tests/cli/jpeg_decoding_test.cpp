@@ -19,7 +19,7 @@ std::string jpeg_with_restarts(const Shape& shape, JpegSampling sampling, unsign
   return make_jpeg(make_image(shape, Content::noise, shape.width), {85, sampling},
                    [&](jpeg_compress_struct& state, ConstBand rows) {
                      state.restart_interval = interval;
-                     state.optimize_coding = interval % 2;
+                     state.optimize_coding = interval % 2 == 1;
                      compress_rows(state, rows);
                    });
 }
