@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""chart.py BENCHMARKS.md: prints an SVG chart of the "times faster" columns of that page's tables."""
+"""chart.py BENCHMARKS.md: prints an SVG chart of the "times faster" columns in that page's first sections."""
 
 import math
 import sys
@@ -7,8 +7,9 @@ from html import escape
 from pathlib import Path
 
 RATIO = "times faster"
-PANEL_WIDTH = 420
-LABEL_WIDTH = 120
+PANELS = 2
+PANEL_WIDTH = 440
+LABEL_WIDTH = 140
 ROW_HEIGHT = 19
 TOP = 52
 DOUBLING_WIDTH = 34
@@ -30,7 +31,7 @@ def read_panels(page: str) -> dict[str, Bars]:
             column = cells.index(RATIO)
         elif column is not None and not cells[0].startswith("-"):
             panels.setdefault(heading, []).append((cells[0], float(cells[column])))
-    return panels
+    return dict(list(panels.items())[:PANELS])
 
 
 def text(x: float, y: float, words: str, look: str = "") -> str:
