@@ -23,7 +23,7 @@ bool is_bundle(std::string_view letters) {
   const OptionEntry* entry = find_option(&OptionEntry::letter, letters.substr(0, 1));
   const std::string_view rest = letters.substr(1);
   if (entry == nullptr || rest.empty()) return entry != nullptr;
-  if (entry->name == "filter") return std::ranges::count(filter_catalogue(), rest, &CatalogueEntry::name) > 0;
+  if (entry->name == "filter") return filter_named(rest) != nullptr;
   if (entry->name == "backend") return rest == "auto" || std::ranges::count(kBackendNames, rest) > 0;
   return entry->value.empty() && is_bundle(rest);
 }

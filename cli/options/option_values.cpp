@@ -1,11 +1,10 @@
 #include "cli/options/option_values.h"
 
-#include <set>
-
 #include <charconv>
 #include <climits>
-#include "cli/options/other_tools.h"
+#include <set>
 
+#include "cli/options/other_tools.h"
 #include "core/filters/catalogue.h"
 #include "core/spelling.h"
 

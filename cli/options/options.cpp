@@ -48,8 +48,7 @@ Options take_command(Arguments& arguments) {
   if (arguments.options.empty() && arguments.positional.empty()) return {Command::help};
   // `imgfilt help NAME`, for a filter, is `imgfilt filters NAME`.
   const bool starts_with_help = !arguments.positional.empty() && arguments.positional[0] == "help";
-  if (starts_with_help && arguments.positional.size() > 1 &&
-      std::ranges::count(filter_catalogue(), arguments.positional[1], &CatalogueEntry::name) > 0)
+  if (starts_with_help && arguments.positional.size() > 1 && filter_named(arguments.positional[1]) != nullptr)
     arguments.positional[0] = arguments.first = "filters";
   std::optional<Command> named = take_named_command(arguments);
   if (named != Command::help && !arguments.has("help")) return {named.value_or(Command::filter)};

@@ -65,11 +65,6 @@ constexpr Translation kTranslations[] = {
     {"rotate flip flop transpose warp reproject deskew", "", "imgfilt cannot turn, mirror or warp a picture"},
 };
 
-const CatalogueEntry* filter_named(std::string_view name) {
-  const auto entry = std::ranges::find(filter_catalogue(), name, &CatalogueEntry::name);
-  return entry == filter_catalogue().end() ? nullptr : &*entry;
-}
-
 bool is_valid_filter(const std::string& text) try {
   parse_filter(text);
   return true;

@@ -487,10 +487,14 @@ const std::vector<CatalogueEntry>& filter_catalogue() {
   return catalogue;
 }
 
+const CatalogueEntry* filter_named(std::string_view name) {
+  const auto entry = std::ranges::find(filter_catalogue(), name, &CatalogueEntry::name);
+  return entry == filter_catalogue().end() ? nullptr : &*entry;
+}
+
 const CatalogueEntry& find_filter(std::string_view name) {
+  if (const CatalogueEntry* entry = filter_named(name)) return *entry;
   const std::span<const CatalogueEntry> all = filter_catalogue();
-  if (const auto entry = std::ranges::find(all, name, &CatalogueEntry::name); entry != all.end())
-    return *entry;
   if (name.find(',') != std::string_view::npos)
     throw UsageError(quote(name) + " is not one filter", Hint::separate_filters);
   throw UsageError(fmt::format("there is no filter {}{}", quote(name), did_you_mean(name, names_in(all))),

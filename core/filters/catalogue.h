@@ -74,6 +74,8 @@ struct CatalogueEntry {
 /// Every named filter, group after group. Help, the man page and completions are made from it.
 const std::vector<CatalogueEntry>& filter_catalogue();
 
+/// Null if there is none.
+const CatalogueEntry* filter_named(std::string_view name);
 /// Throws a UsageError if there is none.
 const CatalogueEntry& find_filter(std::string_view name);
 
