@@ -32,6 +32,9 @@ target_compile_options(imgfilt_conformance PRIVATE -O0)
 imgfilt_unite_folders(imgfilt_conformance)
 target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Catch2)
 
+# cluster/run builds its own copy. This one is for the compiler's warnings and the linter.
+add_library(slow_start OBJECT cluster/slow_start.cpp)
+
 add_subdirectory(backends)
 add_subdirectory(cuda_emulation)
 if(IMGFILT_HAS_CUDA)
