@@ -136,6 +136,11 @@ TEST_CASE("boxes of floats wherever a block begins") {
     if (dice.one_in(3)) trial.filters.emplace_back(dice.pick({"box:7", "box:7:border=wrap", "sobel"}));
     require_conformance(trial, dice);
   }
+  // Rows that a GPU cuts into several segments, which hold all channels or, for the long windows, only one.
+  for (const char* filter : {"box:3x11", "box:31x3", "box:683x3", "box:685x3", "box:2001x3"}) {
+    for (const Color color : {Color::gray, Color::rgb})
+      require_conformance({{filter}, {}, {dice.between(4200, 4400), 2, {SampleType::f32, color}}}, dice);
+  }
 }
 
 TEST_CASE("morphology on both sides of every threshold") {

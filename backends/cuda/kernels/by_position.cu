@@ -69,33 +69,17 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-template <class Out>
-__global__ void __launch_bounds__(kBlockThreads)
-    sum_row_blocks(Patches patches, KernelArgs args, BlockSum op) {
-  Place place;
-  if (!patches.find(place)) return;
-  const double* centre = args.input.row<double>(place.y) + place.x;
-  args.output.row<Out>(place.y)[place.x] =
-      op.sum_of<Out>(place.x / args.channels, [&](int distance) { return centre[distance * args.channels]; });
-}
-
 }  // namespace
 
 template <>
 Algorithm algorithm_for(const Node& node, const BlockSum& op, int /*multiprocessors*/) {
-  if (op.axis == Axis::y) {
-    const auto kernel =
-        node.input.type == SampleType::f32 ? sum_column_blocks<float> : sum_column_blocks<double>;
-    return {"a thread for each block of a column", 2.5 * streaming_picoseconds(node),
-            [=](const KernelArgs& args, cudaStream_t stream) {
-              const int blocks = divide_up(op.head_at(args.top) + args.rows, op.length());
-              Patches(args.samples(), blocks, 1, 1).run(kernel, stream, args, op);
-            }};
-  }
-  const auto kernel = node.output.type == SampleType::f32 ? sum_row_blocks<float> : sum_row_blocks<double>;
-  return {"a thread for each sample", streaming_picoseconds(node) + 0.25 * op.length(),
+  if (op.axis == Axis::x) return row_block_sum(node);
+  const auto kernel =
+      node.input.type == SampleType::f32 ? sum_column_blocks<float> : sum_column_blocks<double>;
+  return {"a thread for each block of a column", 2.5 * streaming_picoseconds(node),
           [=](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, op);
+            const int blocks = divide_up(op.head_at(args.top) + args.rows, op.length());
+            Patches(args.samples(), blocks, 1, 1).run(kernel, stream, args, op);
           }};
 }
 

@@ -28,6 +28,8 @@ using std::uint8_t;
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 inline constexpr int kBlockThreads = 256;
+/// The rows that a thread can make without testing each for the band's end.
+inline constexpr int kPatchRows = Plane::kSlackRows + 1;
 
 IMGFILT_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 IMGFILT_DEVICE int block_index() { return static_cast<int>(blockIdx.x); }

@@ -12,8 +12,7 @@ constexpr int kMargin = kLargestFusedRadius * kMaxChannels;
 constexpr int kMostRows = kBlurTileHeight + 2 * kLargestFusedRadius;
 constexpr int kInputWords = (kBlurTileWidth + 2 * kMargin) / 4;
 /// Rows that a thread works on at once, to share each weight and address.
-constexpr int kBlurRows = Plane::kSlackRows + 1;
-static_assert(kMargin % 16 == 0 && kMostRows % kBlurRows == 0);
+static_assert(kMargin % 16 == 0 && kMostRows % kPatchRows == 0);
 
 /// With more resident blocks than this, the assembler spills registers on some GPUs.
 [[maybe_unused]] constexpr int kResidentBlocks = 2;
@@ -108,15 +107,15 @@ IMGFILT_DEVICE void load_tile(const KernelArgs& args, Place corner, int radius, 
 template <class Taps>
 IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int rows, Tiles& tiles) {
   const int word = thread_index() % kWarp;
-  for (int top = thread_index() / kWarp * kBlurRows; top < rows; top += kBlockThreads / kWarp * kBlurRows) {
+  for (int top = thread_index() / kWarp * kPatchRows; top < rows; top += kBlockThreads / kWarp * kPatchRows) {
     const uint32_t* centre = tiles.input + top * kInputWords + kMargin / 4 + word;
     const auto shifted = [&](int y, int offset) {
       const uint32_t* first = centre + y * kInputWords + (offset >> 2);
       return __funnelshift_r(first[0], first[1], 8 * static_cast<unsigned>(offset & 3));
     };
-    uint32_t sums[kBlurRows][4];
+    uint32_t sums[kPatchRows][4];
 #pragma unroll
-    for (int y = 0; y < kBlurRows; ++y) {
+    for (int y = 0; y < kPatchRows; ++y) {
       const uint32_t samples = centre[y * kInputWords];
       sums[y][0] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0], samples);
       sums[y][1] = Taps::add_low_bytes(pass.finish.start(), pass.weights[0] << 16, samples);
@@ -126,7 +125,7 @@ IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int 
     for (int distance = 1; distance <= radius; ++distance) {
       const uint32_t both = pass.weights[distance] * 0x10001;
 #pragma unroll
-      for (int y = 0; y < kBlurRows; ++y) {
+      for (int y = 0; y < kPatchRows; ++y) {
         const uint32_t left = shifted(y, -distance * channels);
         const uint32_t right = shifted(y, distance * channels);
         const uint32_t low = __byte_perm(left, right, 0x5140);
@@ -138,7 +137,7 @@ IMGFILT_DEVICE void filter_rows(const Taps& pass, int radius, int channels, int 
       }
     }
 #pragma unroll
-    for (int y = 0; y < kBlurRows; ++y) {
+    for (int y = 0; y < kPatchRows; ++y) {
       store_finished<uint16_t>(pass.finish, sums[y], reinterpret_cast<std::byte*>(tiles.filtered[top + y]),
                                4 * word);
     }
@@ -150,20 +149,20 @@ template <class Out, class Taps>
 IMGFILT_DEVICE void filter_columns(const Taps& pass, int radius, const KernelArgs& args, Place corner,
                                    const Tiles& tiles) {
   constexpr int kAcross = kBlurTileWidth / 8;
-  static_assert(kBlockThreads / kAcross * kBlurRows == kBlurTileHeight);
+  static_assert(kBlockThreads / kAcross * kPatchRows == kBlurTileHeight);
   const int piece = thread_index() % kAcross;
-  const int top = thread_index() / kAcross * kBlurRows;
+  const int top = thread_index() / kAcross * kPatchRows;
   if (corner.x + 8 * piece >= args.samples() || corner.y + top >= args.rows) return;
 
   const auto row = [&](int y) { return tiles.filtered[top + radius + y][piece]; };
-  uint32_t sums[kBlurRows][8] = {};
+  uint32_t sums[kPatchRows][8] = {};
   const auto add = [&](int y, uint32_t weight, int word, uint32_t pair) {
     Taps::add_word(sums[y][2 * word], sums[y][2 * word + 1], weight, pair);
   };
-  Words above[kBlurRows];
-  Words below[kBlurRows];
+  Words above[kPatchRows];
+  Words below[kPatchRows];
 #pragma unroll
-  for (int y = 0; y < kBlurRows; ++y) {
+  for (int y = 0; y < kPatchRows; ++y) {
     above[y] = below[y] = row(y);
 #pragma unroll
     for (int word = 0; word < 4; ++word) add(y, pass.weights[0], word, above[y][word]);
@@ -171,18 +170,18 @@ IMGFILT_DEVICE void filter_columns(const Taps& pass, int radius, const KernelArg
 #pragma unroll 4
   for (int distance = 1; distance <= radius; ++distance) {
 #pragma unroll
-    for (int y = 0; y + 1 < kBlurRows; ++y) {
-      above[kBlurRows - 1 - y] = above[kBlurRows - 2 - y];
+    for (int y = 0; y + 1 < kPatchRows; ++y) {
+      above[kPatchRows - 1 - y] = above[kPatchRows - 2 - y];
       below[y] = below[y + 1];
     }
     above[0] = row(-distance);
-    below[kBlurRows - 1] = row(kBlurRows - 1 + distance);
+    below[kPatchRows - 1] = row(kPatchRows - 1 + distance);
 #pragma unroll
-    for (int i = 0; i < 4 * kBlurRows; ++i)
+    for (int i = 0; i < 4 * kPatchRows; ++i)
       add(i / 4, pass.weights[distance], i % 4, above[i / 4][i % 4] + below[i / 4][i % 4]);
   }
 #pragma unroll
-  for (int y = 0; y < kBlurRows; ++y) {
+  for (int y = 0; y < kPatchRows; ++y) {
 #pragma unroll
     for (int low = 0; low < 8; low += 2) pass.end_words(sums[y][low], sums[y][low + 1]);
     store_finished<Out>(pass.finish, sums[y], args.output.row(corner.y + top + y), corner.x + 8 * piece);

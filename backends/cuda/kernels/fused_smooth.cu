@@ -8,7 +8,6 @@ namespace {
 
 constexpr int kTileWidth = 512;  // samples, with the halo
 constexpr int kTileHeight = 16;
-constexpr int kSmoothRows = Plane::kSlackRows + 1;
 constexpr int kSmoothSamples = 4;  // samples of a row that a thread takes in the column pass
 
 struct Tile {
@@ -31,11 +30,11 @@ IMGFILT_DEVICE void smooth_columns(const KernelArgs& args, const Weights& weight
     for (int i = 0; i < kSmoothSamples; ++i) values[i] = samples[i];
     return values;
   };
-  SmoothSum sums[kSmoothRows][kSmoothSamples];
-  Pack<float, kSmoothSamples> above[kSmoothRows];
-  Pack<float, kSmoothSamples> below[kSmoothRows];
+  SmoothSum sums[kPatchRows][kSmoothSamples];
+  Pack<float, kSmoothSamples> above[kPatchRows];
+  Pack<float, kSmoothSamples> below[kPatchRows];
 #pragma unroll
-  for (int y = 0; y < kSmoothRows; ++y) {
+  for (int y = 0; y < kPatchRows; ++y) {
     const auto centre = row(y);
 #pragma unroll
     for (int i = 0; i < kSmoothSamples; ++i) sums[y][i].start(kCentred, centre[i]);
@@ -45,21 +44,21 @@ IMGFILT_DEVICE void smooth_columns(const KernelArgs& args, const Weights& weight
 #pragma unroll 4
   for (int distance = weights.radius; distance > 0; --distance) {
 #pragma unroll
-    for (int i = 0; i < kSmoothRows * kSmoothSamples; ++i) {
+    for (int i = 0; i < kPatchRows * kSmoothSamples; ++i) {
       sums[i / kSmoothSamples][i % kSmoothSamples].add(weights.at[distance],
                                                        above[i / kSmoothSamples][i % kSmoothSamples],
                                                        below[i / kSmoothSamples][i % kSmoothSamples]);
     }
 #pragma unroll
-    for (int y = 0; y + 1 < kSmoothRows; ++y) {
+    for (int y = 0; y + 1 < kPatchRows; ++y) {
       above[y] = above[y + 1];
-      below[kSmoothRows - 1 - y] = below[kSmoothRows - 2 - y];
+      below[kPatchRows - 1 - y] = below[kPatchRows - 2 - y];
     }
-    above[kSmoothRows - 1] = row(kSmoothRows - distance);
+    above[kPatchRows - 1] = row(kPatchRows - distance);
     below[0] = row(distance - 1);
   }
 #pragma unroll
-  for (int y = 0; y < kSmoothRows; ++y) {
+  for (int y = 0; y < kPatchRows; ++y) {
 #pragma unroll
     for (int i = 0; i < kSmoothSamples; ++i)
       above[y][i] = sums[y][i].finish(kCentred, weights.at[0], above[y][i]);
@@ -96,8 +95,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   constexpr int kAcross = kTileWidth / kSmoothSamples;
   const Place corner = tiling.corner();
   const int x = thread_index() % kAcross * kSmoothSamples;
-  for (int y = thread_index() / kAcross * kSmoothRows; y < kTileHeight;
-       y += kBlockThreads / kAcross * kSmoothRows) {
+  for (int y = thread_index() / kAcross * kPatchRows; y < kTileHeight;
+       y += kBlockThreads / kAcross * kPatchRows) {
     const Place place{corner.x - weights.margin + x, corner.y + y};
     if (place.x < args.samples() + weights.margin && place.y < args.rows)
       smooth_columns<In, kCentred>(args, weights, place, &tile.rows[y][x]);

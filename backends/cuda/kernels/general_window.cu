@@ -9,8 +9,6 @@
 namespace imgfilt::cuda {
 namespace {
 
-constexpr int kWindowRows = Plane::kSlackRows + 1;
-
 template <class In>
 struct Window {
   KernelArgs args;
@@ -51,21 +49,21 @@ struct ConvolveOp {
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
     const auto* taps = reinterpret_cast<const Tap<Sum>*>(window.args.table);
-    Sum sums[kWindowRows][kCount];
+    Sum sums[kPatchRows][kCount];
 #pragma unroll
-    for (int i = 0; i < kWindowRows * kCount; ++i) sums[i / kCount][i % kCount] = finish.start();
+    for (int i = 0; i < kPatchRows * kCount; ++i) sums[i / kCount][i % kCount] = finish.start();
 #pragma unroll 2
     for (int index = 0; index < tap_count; ++index) {
       const Tap<Sum> tap = taps[index];
 #pragma unroll
-      for (int y = 0; y < kWindowRows; ++y) {
+      for (int y = 0; y < kPatchRows; ++y) {
         const auto samples = window.at(tap.dx, tap.dy + y);
 #pragma unroll
         for (int i = 0; i < kCount; ++i) sums[y][i] += tap.weight * static_cast<Sum>(samples[i]);
       }
     }
 #pragma unroll
-    for (int y = 0; y < kWindowRows; ++y)
+    for (int y = 0; y < kPatchRows; ++y)
       store_sums(finish, output, sums[y], window.args.output.row(window.place.y + y), window.place.x);
   }
 };
@@ -78,15 +76,15 @@ struct SmoothOp {
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
     const auto* weights = reinterpret_cast<const float*>(window.args.table);
-    SmoothSum sums[kWindowRows][kCount];
+    SmoothSum sums[kPatchRows][kCount];
 #pragma unroll
-    for (int i = 0; i < kWindowRows * kCount; ++i)
+    for (int i = 0; i < kPatchRows * kCount; ++i)
       sums[i / kCount][i % kCount].start(centred, window.at(0, i / kCount)[i % kCount]);
     for (int distance = halo.x + halo.y; distance > 0; --distance) {
       const int dx = halo.x > 0 ? distance : 0;
       const int dy = distance - dx;
 #pragma unroll
-      for (int y = 0; y < kWindowRows; ++y) {
+      for (int y = 0; y < kPatchRows; ++y) {
         const auto before = window.at(-dx, y - dy);
         const auto after = window.at(dx, y + dy);
 #pragma unroll
@@ -94,7 +92,7 @@ struct SmoothOp {
       }
     }
 #pragma unroll
-    for (int y = 0; y < kWindowRows; ++y) {
+    for (int y = 0; y < kPatchRows; ++y) {
       Pack<Out, kCount> samples;
 #pragma unroll
       for (int i = 0; i < kCount; ++i)
@@ -111,13 +109,13 @@ struct FixedSmoothOp {
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
     constexpr int kCount = kPerWord<In>;
     const auto* weights = reinterpret_cast<const std::int16_t*>(window.args.table);
-    uint32_t sums[kWindowRows][kCount] = {};
+    uint32_t sums[kPatchRows][kCount] = {};
     for (int distance = 0; distance <= halo.x + halo.y; ++distance) {
       const int dx = halo.x > 0 ? distance : 0;
       const int dy = distance - dx;
       const auto weight = static_cast<uint32_t>(weights[distance]);
 #pragma unroll
-      for (int y = 0; y < kWindowRows; ++y) {
+      for (int y = 0; y < kPatchRows; ++y) {
         const auto before = window.at(-dx, y - dy);
         const auto after = window.at(dx, y + dy);
 #pragma unroll
@@ -126,7 +124,7 @@ struct FixedSmoothOp {
       }
     }
 #pragma unroll
-    for (int y = 0; y < kWindowRows; ++y) {
+    for (int y = 0; y < kPatchRows; ++y) {
       Pack<Out, kCount> samples;
 #pragma unroll
       for (int i = 0; i < kCount; ++i) samples[i] = FixedSmooth::sample<Out>(sums[y][i]);
@@ -142,7 +140,7 @@ struct WideGradientOp {
 
   IMGFILT_DEVICE void operator()(const Window<In>& window) const {
 #pragma unroll 1
-    for (int y = 0; y < kWindowRows; ++y) {
+    for (int y = 0; y < kPatchRows; ++y) {
       Pack<double, kPerWord<In>> magnitudes;
 #pragma unroll
       for (int i = 0; i < kPerWord<In>; ++i) {
@@ -160,7 +158,7 @@ template <class In, class Op, class Item = int>
 Algorithm windowed(const char* name, double picoseconds, const Op& op, const std::vector<Item>& table = {}) {
   return {name, picoseconds,
           [op](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, kPerWord<In>, kWindowRows)
+            Patches(args.samples(), args.rows, kPerWord<In>, kPatchRows)
                 .run(apply_window<In, Op>, stream, args, op);
           },
           as_table(table)};

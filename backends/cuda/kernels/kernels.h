@@ -85,6 +85,8 @@ Algorithm column_sum(const Node& node, int multiprocessors);
 Algorithm column_extremum(const Node& node, int multiprocessors);
 Algorithm row_sum(const Node& node);
 Algorithm row_extremum(const Node& node);
+/// A BlockSum along x.
+Algorithm row_block_sum(const Node& node);
 
 /// A column that leaves its sums as they are, and a row of the same length with `integer_sums`. The limit is
 /// on the halo to one side.

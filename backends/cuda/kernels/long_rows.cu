@@ -24,6 +24,24 @@ struct Segments {
                1} {}
 };
 
+/// The calling block's segment.
+struct Segment {
+  int y;
+  int first;  // the sample of the row that is its first output
+  int gap;    // from a sample to the same channel of the next pixel
+  int outputs;
+  int inputs;
+
+  IMGFILT_DEVICE Segment(const Segments& all, int channels) {
+    const Place corner = all.tiling.corner();
+    y = corner.y / all.stride;
+    first = corner.x * all.stride + corner.y % all.stride;
+    gap = channels / all.stride;
+    outputs = min(all.tiling.tile_width, all.tiling.width - corner.x);
+    inputs = outputs + (all.length - 1) * gap;
+  }
+};
+
 template <class In, class Finish>
 struct SumOp {
   using Sample = In;
@@ -58,12 +76,7 @@ __global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments,
   using Value = typename Op::Value;
   using Spans = Pack<Value, kSegment>;
   IMGFILT_SHARED(Spans, spans);
-  const Place corner = segments.tiling.corner();
-  const int y = corner.y / segments.stride;
-  const int first = corner.x * segments.stride + corner.y % segments.stride;
-  const int gap = args.channels / segments.stride;
-  const int outputs = min(segments.tiling.tile_width, segments.tiling.width - corner.x);
-  const int inputs = outputs + (segments.length - 1) * gap;
+  const auto [y, first, gap, outputs, inputs] = Segment(segments, args.channels);
   const auto* row = args.input.row<typename Op::Sample>(y) + first - segments.length / 2 * args.channels;
 
   Value own[kPerThread];
@@ -103,6 +116,60 @@ __global__ void __launch_bounds__(kBlockThreads) join_in_rows(Segments segments,
     op.put(spans[i], args.output.row(y), first + i * segments.stride);
 }
 
+/// Turns each sample of a segment into the sum of its BlockSum block up to it: from the block's start for
+/// heads, and from its end for tails. Floats must be added in that order, so one thread takes one channel of
+/// a whole block. The segment starts `lead` samples into a block.
+template <bool kHeads>
+IMGFILT_DEVICE void sum_within_blocks(double* samples, const Segment& segment, int length, int lead) {
+  const int block_samples = length * segment.gap;
+  const int tasks = divide_up(lead + segment.inputs, block_samples) * segment.gap;
+  for (int task = thread_index(); task < tasks; task += kBlockThreads) {
+    const int start = task / segment.gap * block_samples + task % segment.gap - lead;
+    double sum = 0;
+    for (int step = 0; step < length; ++step) {
+      const int i = start + (kHeads ? step : length - 1 - step) * segment.gap;
+      if (i < 0 || i >= segment.inputs) continue;
+      sum += samples[i];
+      // A window that ends with a block starts with it too, so it is all tail.
+      samples[i] = kHeads && step == length - 1 ? 0 : sum;
+    }
+  }
+}
+
+template <class Out>
+__global__ void __launch_bounds__(kBlockThreads)
+    sum_row_blocks(Segments segments, KernelArgs args, BlockSum op) {
+  using Sums = Pack<double, kSegment>;
+  IMGFILT_SHARED(Sums, sums);
+  const Segment segment(segments, args.channels);
+  const double* row = args.input.row<double>(segment.y) + segment.first - op.radius * args.channels;
+  const int lead = op.head_at(segment.first / args.channels) * segment.gap +
+                   segment.first % args.channels / segments.stride;
+  const auto fill = [&] {
+    for (int i = thread_index(); i < segment.inputs; i += kBlockThreads)
+      sums[i] = __ldg(row + i * segments.stride);
+    __syncthreads();
+  };
+
+  // Shared memory has no room for both, so the tails wait in registers while the heads are made.
+  fill();
+  sum_within_blocks<false>(sums.at, segment, op.length(), lead);
+  __syncthreads();
+  double tails[kPerThread];
+#pragma unroll
+  for (int k = 0; k < kPerThread; ++k) tails[k] = sums[k * kBlockThreads + thread_index()];
+  fill();
+  sum_within_blocks<true>(sums.at, segment, op.length(), lead);
+  __syncthreads();
+#pragma unroll
+  for (int k = 0; k < kPerThread; ++k) {
+    const int i = k * kBlockThreads + thread_index();
+    if (i >= segment.outputs) break;
+    args.output.row<Out>(segment.y)[segment.first + i * segments.stride] =
+        to_sample<Out>((tails[k] + sums[i + 2 * op.radius * segment.gap]) / op.divisor);
+  }
+}
+
 template <class Op>
 Algorithm in_rows(const Node& node, const Op& op) {
   return {"doubling spans in shared memory", 4,
@@ -118,6 +185,15 @@ Algorithm row_extremum(const Node& node) {
   return with_extremum(node, [&](auto sample, auto greatest) {
     return in_rows(node, PickOp<decltype(sample), decltype(greatest)::value>{});
   });
+}
+
+Algorithm row_block_sum(const Node& node) {
+  const auto kernel = node.output.type == SampleType::f32 ? sum_row_blocks<float> : sum_row_blocks<double>;
+  return {"blocks in shared memory", 2 * streaming_picoseconds(node),
+          [kernel, op = std::get<BlockSum>(node.operation)](const KernelArgs& args, cudaStream_t stream) {
+            const Segments segments(args, op.length());
+            launch(kernel, segments.tiling.blocks(), kBlockThreads, stream, segments, args, op);
+          }};
 }
 
 Algorithm row_sum(const Node& node) {

@@ -7,8 +7,6 @@
 namespace imgfilt::cuda {
 namespace {
 
-constexpr int kPatchRows = Plane::kSlackRows + 1;
-
 /// A word of samples, and the words one pixel to its left and right.
 struct Triple {
   uint32_t left;
