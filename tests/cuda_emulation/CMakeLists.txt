@@ -21,6 +21,13 @@ imgfilt_sanitize(emulated_backend)
 imgfilt_add_tests(cuda_emulation_tests cuda-emulation auto_test.cpp host_test.cpp work_test.cpp)
 target_link_libraries(cuda_emulation_tests PRIVATE emulated_backend imgfilt_conformance)
 
+# Time on a GPU is scarce, so the kit's race must not meet its first fault there.
+add_executable(race_on_emulated_device ../gpu/race.cpp ../gpu/npp_rival.cpp without_cub.cpp)
+target_link_libraries(race_on_emulated_device PRIVATE emulated_backend imgfilt_test_support)
+add_test(NAME "cuda-emulation/the GPU kit's race" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/race_test.sh
+                                                          $<TARGET_FILE:race_on_emulated_device>)
+set_tests_properties("cuda-emulation/the GPU kit's race" PROPERTIES LABELS cuda-emulation)
+
 add_executable(planted_faults planted_faults.cu)
 target_link_libraries(planted_faults PRIVATE emulated_backend)
 imgfilt_sanitize(planted_faults)

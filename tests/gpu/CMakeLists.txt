@@ -12,6 +12,6 @@ if(NPP_INCLUDE_DIR AND NPP_CORE)
   cmake_path(GET NPP_CORE PARENT_PATH npp)
   target_compile_definitions(gpu_race PRIVATE IMGFILT_HAS_NPP)
   target_include_directories(gpu_race SYSTEM PRIVATE ${NPP_INCLUDE_DIR})
-  target_link_libraries(gpu_race PRIVATE ${npp}/libnppif_static.a ${npp}/libnppim_static.a ${NPP_CORE} CUDA::culibos
-                                         CUDA::cudart_static)
+  target_link_libraries(gpu_race PRIVATE ${npp}/libnppif_static.a ${npp}/libnppig_static.a ${npp}/libnppim_static.a
+                                         ${NPP_CORE} CUDA::culibos CUDA::cudart_static)
 endif()

@@ -24,19 +24,37 @@ def make_image(sample_type: str, side: int, channels: int) -> Any:
     return (noise * 255).astype("uint8") if sample_type == "u8" else (noise * 65535).astype("uint16")
 
 
-def make_call(name: str, size: int, image: Any) -> Callable[[], object] | None:
+def disk(size: int) -> Any:
+    squares = (arrays.arange(size) - size // 2) ** 2
+    return (squares[:, None] + squares[None, :] <= (size // 2) ** 2)[:, :, None]
+
+
+def slope(image: Any, axis: int) -> Any:
+    """ndimage.sobel would also smooth across the channels."""
+    across = ndimage.correlate1d(image, arrays.array([-1, 0, 1], "float32"), axis, "float32", "nearest")
+    return ndimage.correlate1d(across, arrays.array([1, 2, 1], "float32"), 1 - axis, mode="nearest")
+
+
+def make_call(spelled: str, image: Any) -> Callable[[], object] | None:
+    """The nearest call to the filter, if there is one."""
+    name, *values = spelled.split(":")
+    size = int(values[0]) if values and values[0].isdigit() else 1
     window = (size, size, 1)
     common = {"output": arrays.empty_like(image), "mode": "nearest"}
+    shaped = {"footprint": disk(size)} if "disk" in values else {"size": window}
     if name in ("emboss", "sharpen", "kernel"):
         return partial(ndimage.correlate, image, arrays.random.random(window).astype("float32"), **common)
-    if name == "median" and size > LARGEST_MEDIAN:
+    if (name == "median" and size > LARGEST_MEDIAN) or spelled == "box:31:disk":
         return None
     sigmas_to_edge = 3 if image.dtype == "uint8" else 4
     calls: dict[str, Callable[[], object]] = {
         "gaussian": partial(ndimage.gaussian_filter, image, (size, size, 0), truncate=sigmas_to_edge, **common),
         "box": partial(ndimage.uniform_filter, image, window, **common),
         "median": partial(ndimage.median_filter, image, window, **common),
-        "dilate": partial(ndimage.maximum_filter, image, window, **common),
+        "dilate": partial(ndimage.maximum_filter, image, **shaped, **common),
+        "tophat": partial(ndimage.white_tophat, image, **shaped, **common),
+        "morph-gradient": partial(ndimage.morphological_gradient, image, **shaped, **common),
+        "sobel": lambda: arrays.hypot(slope(image, 0), slope(image, 1)),
         "max": image.max,
     }
     return calls.get(name)
@@ -58,12 +76,12 @@ def milliseconds(call: Callable[[], object]) -> float:
 def main() -> None:
     for line in sys.stdin:
         row, side, who, _ = line.split()
-        # CuPy races the rows with a plain size. It cannot weight colour by alpha.
-        plain = re.fullmatch(r"(\w+):(\d+)/(\w+)x([1-3])", row)
+        # CuPy knows neither alpha nor nodata, and these images are no volumes.
+        plain = re.fullmatch(r"([\w-]+(?::\d+)?(?::disk)?)/(\w+)x([1-3])", row)
         if who != "imgfilt" or plain is None:
             continue
-        name, size, sample_type, channels = plain.groups()
-        if call := make_call(name, int(size), make_image(sample_type, int(side), int(channels))):
+        spelled, sample_type, channels = plain.groups()
+        if call := make_call(spelled, make_image(sample_type, int(side), int(channels))):
             after_warm_up = [milliseconds(call) for _ in range(4)][1:]
             print(row, side, "CuPy", statistics.median(after_warm_up), flush=True)
 

@@ -24,7 +24,7 @@ std::vector<Subject> subjects() {
   return {{first->device(), make_cuda_backend}};
 }
 
-TEST_CASE("images large enough to fill the device and overlap its streams") {
+TEST_CASE("images large enough to fill the device and overlap its streams", "[large]") {
   subjects();
   Dice dice(30);
   for (const char* filter :
@@ -32,7 +32,17 @@ TEST_CASE("images large enough to fill the device and overlap its streams") {
     for (const SampleType type : kFileTypes)
       require_conformance({{filter}, {}, {2001, 1103, {type, Color::rgb}}}, dice);
   }
-  require_conformance({{"median:11"}, {}, gray(1500, 700, SampleType::u16)}, dice);
+}
+
+// The reference is slow at these, so the images are smaller. Each still takes many blocks at once.
+TEST_CASE("heavy filters, on many blocks", "[heavy]") {
+  subjects();
+  Dice dice(31);
+  for (const char* filter :
+       {"median:11", "median:15:disk", "tophat:21:disk", "bilateral", "guided", "canny", "nlmeans:0.04:3:7",
+        "sauvola", "clahe", "resize:37%", "=abs(v-v[1,0])*sqrt(v)"}) {
+    for (const SampleType type : kFileTypes) require_conformance({{filter}, {}, gray(701, 403, type)}, dice);
+  }
 }
 
 }  // namespace imgfilt::test

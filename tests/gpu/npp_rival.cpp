@@ -7,6 +7,7 @@ imgfilt::test::Rival imgfilt::test::npp_rival(const Buffers& /*buffers*/) { retu
 #else
 
 #include <nppi_filtering_functions.h>
+#include <nppi_geometry_transforms.h>
 #include <nppi_morphological_operations.h>
 
 #include <memory>
@@ -36,10 +37,8 @@ NppStreamContext context_for(cudaStream_t stream) {
           cudaStreamNonBlocking};
 }
 
-/// Device memory full of one value. NPP's time does not depend on its weights.
 template <class Item>
-std::shared_ptr<const Item> filled(int count, Item value) {
-  const std::vector<Item> items(static_cast<std::size_t>(count), value);
+std::shared_ptr<const Item> on_device(const std::vector<Item>& items) {
   const auto buffer = std::make_shared<cuda::DeviceBuffer>();
   const std::size_t bytes = items.size() * sizeof(Item);
   cuda::check(cudaMemcpy(buffer->reserve(bytes), items.data(), bytes, cudaMemcpyHostToDevice),
@@ -47,30 +46,40 @@ std::shared_ptr<const Item> filled(int count, Item value) {
   return {buffer, reinterpret_cast<const Item*>(buffer->data())};
 }
 
-/// NPP's functions for one pixel format.
-template <class Convolve, class Gauss, class Box, class Dilate3x3, class Max, class Median, class MedianBytes>
-struct Functions {
-  Convolve convolve;
-  Gauss gauss;
-  Box box;
-  Dilate3x3 dilate_3x3;
-  Max max;
-  Median median;
-  MedianBytes median_bytes;
-};
-template <class... Each>
-Functions(Each...) -> Functions<Each...>;
+/// NPP's time does not depend on its weights.
+template <class Item>
+std::shared_ptr<const Item> filled(int count, Item value) {
+  return on_device(std::vector<Item>(static_cast<std::size_t>(count), value));
+}
 
-#define IMGFILT_NPP_FUNCTIONS(format)                                              \
-  Functions {                                                                      \
-    nppiFilterBorder_##format##_Ctx, nppiFilterGaussAdvancedBorder_##format##_Ctx, \
-        nppiFilterBoxBorder_##format##_Ctx, nppiDilate3x3Border_##format##_Ctx,    \
-        nppiFilterMaxBorder_##format##_Ctx, nppiFilterMedianBorder_##format##_Ctx, \
-        nppiFilterMedianBorderGetBufferSize_##format##_Ctx                         \
+std::shared_ptr<const Npp8u> disk_mask(int radius) {
+  std::vector<Npp8u> cells;
+  for (int y = -radius; y <= radius; ++y) {
+    for (int x = -radius; x <= radius; ++x) cells.push_back(x * x + y * y <= radius * radius ? 1 : 0);
   }
+  return on_device(cells);
+}
+
+/// NPP's functions for one pixel format.
+#define IMGFILT_NPP_FUNCTIONS(Name, format)                                                  \
+  struct Name {                                                                              \
+    static constexpr auto kConvolve = nppiFilterBorder_##format##_Ctx;                       \
+    static constexpr auto kGauss = nppiFilterGaussAdvancedBorder_##format##_Ctx;             \
+    static constexpr auto kBox = nppiFilterBoxBorder_##format##_Ctx;                         \
+    static constexpr auto kDilate3x3 = nppiDilate3x3Border_##format##_Ctx;                   \
+    static constexpr auto kDilate = nppiDilateBorder_##format##_Ctx;                         \
+    static constexpr auto kMax = nppiFilterMaxBorder_##format##_Ctx;                         \
+    static constexpr auto kMedian = nppiFilterMedianBorder_##format##_Ctx;                   \
+    static constexpr auto kMedianBytes = nppiFilterMedianBorderGetBufferSize_##format##_Ctx; \
+    static constexpr auto kBilateral = nppiFilterBilateralGaussBorder_##format##_Ctx;        \
+    static constexpr auto kResize = nppiResize_##format##_Ctx;                               \
+  }
+IMGFILT_NPP_FUNCTIONS(RgbBytes, 8u_C3R);
+IMGFILT_NPP_FUNCTIONS(GrayWords, 16u_C1R);
+IMGFILT_NPP_FUNCTIONS(GrayFloats, 32f_C1R);
 
 template <class Sample, class Npp>
-Rival entrant_from(const Npp& npp, const Buffers& buffers) {
+Rival entrant_from(const Buffers& buffers) {
   const NppStreamContext context = context_for(buffers.stream);
   const std::string& filter = buffers.row.filter;
   const int size = buffers.window;
@@ -91,37 +100,57 @@ Rival entrant_from(const Npp& npp, const Buffers& buffers) {
 
   if (filter == "gaussian") {
     return [=, weights = filled(size, 1.0F / static_cast<float>(size))] {
-      call(npp.gauss, size, weights.get());
+      call(Npp::kGauss, size, weights.get());
     };
   }
   if (filter == "emboss" || filter == "sharpen" || filter == "kernel") {
     if constexpr (std::is_integral_v<Sample>) {
       return [=, weights = filled<Npp32s>(size * size, 2)] {
-        call(npp.convolve, weights.get(), window, anchor, size == 3 ? 1 : 2 * size * size);
+        call(Npp::kConvolve, weights.get(), window, anchor, size == 3 ? 1 : 2 * size * size);
       };
     } else {
-      return [=, weights = filled(size * size, 2.0F)] { call(npp.convolve, weights.get(), window, anchor); };
+      return
+          [=, weights = filled(size * size, 2.0F)] { call(Npp::kConvolve, weights.get(), window, anchor); };
     }
   }
-  if (filter == "box") return [=] { size <= 7 ? call(npp.box, window, anchor) : call_separably(npp.box); };
-  if (filter == "dilate") return [=] { size == 3 ? call(npp.dilate_3x3) : call_separably(npp.max); };
+  if (filter == "box")
+    return [=] { size <= 7 ? call(Npp::kBox, window, anchor) : call_separably(Npp::kBox); };
+  if (filter == "dilate") return [=] { size == 3 ? call(Npp::kDilate3x3) : call_separably(Npp::kMax); };
+  if (filter == "dilate:31:disk")
+    return [=, mask = disk_mask(size / 2)] { call(Npp::kDilate, mask.get(), window, anchor); };
+  if (filter == "bilateral") {
+    const auto tone = static_cast<float>(0.1 * white_of(buffers.row.format.type));
+    return [=] { call(Npp::kBilateral, size / 2, 1, tone * tone, 4.0F); };
+  }
+  // NPP does not widen its Lanczos kernel to shrink, so only enlarging is the same work.
+  if (filter == "resize:150%") {
+    const int side = whole.width * 3 / 2;
+    const auto pitch = static_cast<int>(2 * buffers.input.pitch);
+    const auto large = std::make_shared<cuda::DeviceBuffer>();
+    large->reserve(static_cast<std::size_t>(pitch) * static_cast<std::size_t>(side));
+    return [=] {
+      check_npp(Npp::kResize(buffers.input.row<Sample>(0), static_cast<int>(buffers.input.pitch), whole,
+                             {0, 0, whole.width, whole.height}, reinterpret_cast<Sample*>(large->data()),
+                             pitch, {side, side}, {0, 0, side, side}, NPPI_INTER_LANCZOS, context));
+    };
+  }
   // At 101 one call takes many seconds.
   if (filter != "median" || size > 21) return {};
   Npp32u bytes = 0;
-  check_npp(npp.median_bytes(whole, window, &bytes, NPP_BORDER_REPLICATE, context));
+  check_npp(Npp::kMedianBytes(whole, window, &bytes, NPP_BORDER_REPLICATE, context));
   const auto scratch = std::make_shared<cuda::DeviceBuffer>();
   scratch->reserve(bytes);
-  return [=] { call(npp.median, window, anchor, reinterpret_cast<Npp8u*>(scratch->data())); };
+  return [=] { call(Npp::kMedian, window, anchor, reinterpret_cast<Npp8u*>(scratch->data())); };
 }
 
 }  // namespace
 
 Rival npp_rival(const Buffers& buffers) {
   const PixelFormat format = buffers.row.format;
-  if (format.has_alpha()) return {};  // NPP cannot weight colour by alpha
-  if (format.type == SampleType::u8) return entrant_from<Npp8u>(IMGFILT_NPP_FUNCTIONS(8u_C3R), buffers);
-  if (format.type == SampleType::u16) return entrant_from<Npp16u>(IMGFILT_NPP_FUNCTIONS(16u_C1R), buffers);
-  return entrant_from<Npp32f>(IMGFILT_NPP_FUNCTIONS(32f_C1R), buffers);
+  if (format.has_alpha() || buffers.row.has_nodata) return {};  // NPP knows neither
+  if (format.type == SampleType::u8) return entrant_from<Npp8u, RgbBytes>(buffers);
+  if (format.type == SampleType::u16) return entrant_from<Npp16u, GrayWords>(buffers);
+  return entrant_from<Npp32f, GrayFloats>(buffers);
 }
 
 }  // namespace imgfilt::test

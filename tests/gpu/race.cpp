@@ -1,6 +1,6 @@
-// gpu_race [WORD...]: times the kernels on device-resident images, beside a copy and the rivals. With words,
-// only the rows whose names hold one. It prints lines of `name side who milliseconds`, which `run` makes into
-// a table.
+// gpu_race [--side N] [WORD...]: times the kernels on device-resident images, beside a copy and the rivals.
+// With words, only the rows whose names hold one. It prints lines of `name side who milliseconds`, which
+// `run` makes into a table.
 
 #include <algorithm>
 #include <iostream>
@@ -13,7 +13,7 @@
 #include "core/image/band.h"
 #include "core/run/timing.h"
 #include "tests/gpu/rivals.h"
-#include "tests/support/images.h"
+#include "tests/gpu/row_graph.h"
 
 namespace imgfilt::test {
 namespace {
@@ -37,11 +37,10 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const cuda::Event end = cuda::make_event();
   const Shape shape = row.shape();
   const bool is_max = row.filter == "max";
-  Graph wanted = make_graph({is_max ? "invert" : row.spelled()}, {}, shape);
-  std::ranges::for_each(wanted.nodes, &Node::settle_provisionally);
+  const Graph wanted = graph_of(row, shape);
   const cuda::DeviceGraph graph(wanted, multiprocessors);
   cuda::Workspace workspace;
-  const auto layout = graph.lay_out({0, shape.height}, workspace);
+  const auto layout = graph.lay_out({0, wanted.output().height}, workspace);
   // The graph's last plane can be its first again, so the rivals get planes of their own.
   const cuda::Plane input = layout.front().plane;
   const auto pitch = static_cast<std::size_t>(input.pitch);
@@ -106,7 +105,7 @@ void race_host_to_host(const Row& row, Backend& backend, const Image& image) {
           check(cudaMemcpyAsync(result.band().data, device.data() + bytes, bytes, cudaMemcpyDeviceToHost,
                                 down.get()),
                 "download");
-          check(cudaDeviceSynchronize(), "copy");
+          for (cudaStream_t stream : {up.get(), down.get()}) check(cudaStreamSynchronize(stream), "copy");
           return Phases{.compute = clock.seconds()};
         }));
 }
@@ -116,6 +115,10 @@ void race(std::span<char* const> words) {
   const int multiprocessors = cuda::open_device({}).multiprocessors;
   std::vector<Row> rows = benchmark_rows();
   rows.insert(rows.begin(), {"host-to-host", 3, kRgb});
+  if (words.size() >= 2 && std::string_view(words[0]) == "--side") {
+    for (Row& row : rows) row.side = std::stoi(words[1]);
+    words = words.subspan(2);
+  }
   Image noise;
   for (const Row& row : rows) {
     const auto names_row = [&](const char* word) { return row.name().find(word) != std::string::npos; };

@@ -15,6 +15,7 @@ struct Row {
   /// Of the square image. The default is far larger than any L2 cache. Rows that are bound by arithmetic
   /// take a smaller one, or the rivals would need minutes.
   int side = 12000;
+  bool has_nodata = false;
 
   Shape shape() const { return {side, side, format}; }
 
@@ -28,9 +29,11 @@ struct Row {
     return kernel + "/ sum";
   }
 
+  /// One word, since the race's lines are split at spaces.
   std::string name() const {
     const std::string sized = size == 0 ? filter : filter + ":" + std::to_string(size);
-    return sized + "/" + std::string(name_of(format.type)) + "x" + std::to_string(format.channels());
+    return sized + (has_nodata ? "+nodata/" : "/") + std::string(name_of(format.type)) + "x" +
+           std::to_string(format.channels());
   }
 };
 
@@ -80,12 +83,21 @@ inline std::vector<Row> benchmark_rows() {
                                "canny",
                                "sauvola",
                                "hillshade",
+                               "clahe",
+                               "otsu",
+                               "threshold",
+                               "stretch",
+                               "resize:25%",
+                               "resize:150%",
                                "gaussian:2x2x2",
                                "median:3x3x3",
-                               "=abs(v - v[1,0]) * sqrt(v)"})
+                               "=abs(v-v[1,0])*sqrt(v)"})
       rows.push_back({filter, 0, format, kSmall / 2});
+    for (const Row& row : {Row{"gaussian", 2}, {"median", 5}, {"sobel", 3}})
+      rows.push_back({row.filter, row.size, format, kSmall / 2, true});
   }
-  for (const Row& row : {Row{"sharpen", 3}, {"gaussian", 2}, {"box", 31}})
+  for (const Row& row :
+       {Row{"sharpen", 3}, {"gaussian", 2}, {"box", 31}, {"unsharp", 2}, {"median", 5}, {"guided", 9}})
     rows.push_back({row.filter, row.size, {SampleType::u8, Color::rgba}});
   return rows;
 }

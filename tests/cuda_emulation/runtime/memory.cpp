@@ -56,7 +56,7 @@ struct Copy {
   std::size_t from_pitch;
   std::size_t row_bytes;
   std::size_t rows;
-  bool is_upload;
+  cudaMemcpyKind kind;
 
   bool ends_in(const Blocks& blocks) const { return blocks.holds(to, to_pitch * (rows - 1) + row_bytes); }
   bool starts_in(const Blocks& blocks) const {
@@ -64,8 +64,8 @@ struct Copy {
   }
 
   cudaError_t queue_on(cudaStream_t stream) const {
-    if (row_bytes > min(to_pitch, from_pitch) || ends_in(device_blocks) != is_upload ||
-        starts_in(device_blocks) == is_upload) {
+    if (row_bytes > min(to_pitch, from_pitch) || ends_in(device_blocks) == (kind == cudaMemcpyDeviceToHost) ||
+        starts_in(device_blocks) == (kind == cudaMemcpyHostToDevice)) {
       return cudaErrorInvalidValue;
     }
     counts().copied_bytes += row_bytes * rows;
@@ -140,18 +140,16 @@ cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return call(__func__, [&] {
-    return Copy{to, bytes, from, bytes, bytes, 1, kind == cudaMemcpyHostToDevice}.queue_on(stream);
-  });
+  return call(__func__, [&] { return Copy{to, bytes, from, bytes, bytes, 1, kind}.queue_on(stream); });
 }
 
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                               std::size_t row_bytes, std::size_t rows, cudaMemcpyKind kind,
                               cudaStream_t stream) {
   return call(__func__, [&] {
-    const Copy copy{to, to_pitch, from, from_pitch, row_bytes, rows, kind == cudaMemcpyHostToDevice};
+    const Copy copy{to, to_pitch, from, from_pitch, row_bytes, rows, kind};
     if (!copy.starts_in(pinned_blocks) && !copy.ends_in(pinned_blocks)) ++counts().unpinned_row_copies;
-    if (copy.is_upload) counts().uploaded_rows += rows;
+    if (kind == cudaMemcpyHostToDevice) counts().uploaded_rows += rows;
     return copy.queue_on(stream);
   });
 }

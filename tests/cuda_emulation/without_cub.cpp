@@ -1,0 +1,3 @@
+#include "tests/gpu/rivals.h"
+
+imgfilt::test::Rival imgfilt::test::cub_rival(const Buffers& /*buffers*/) { return {}; }

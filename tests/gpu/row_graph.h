@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tests/gpu/rows.h"
+#include "tests/support/images.h"
+
+namespace imgfilt::test {
+
+/// The row's kernels, with stand-ins for the statistics that they await. That of "max" has none.
+inline Graph graph_of(const Row& row, const Shape& shape) {
+  if (row.filter == "max") return {shape, {}};
+  FilterSettings settings;
+  if (row.has_nodata) settings.frame.nodata = 0;
+  Graph graph = make_graph({row.spelled()}, settings, shape).without_shortcuts(false);
+  std::ranges::for_each(graph.nodes, &Node::settle_provisionally);
+  return graph;
+}
+
+}  // namespace imgfilt::test
