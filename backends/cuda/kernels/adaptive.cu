@@ -30,7 +30,7 @@ IMGFILT_DEVICE Neighbours<Sample> neighbours_of(const KernelArgs& args, Place pl
 }
 
 template <class Sample, class Op>
-__global__ void __launch_bounds__(kBlockThreads) define_pixels(Patches patches, KernelArgs args, Op op) {
+__global__ void __launch_bounds__(kBlockThreads, 3) define_pixels(Patches patches, KernelArgs args, Op op) {
   Place place;
   if (!patches.find(place)) return;
   auto v = neighbours_of<Sample>(args, place);

@@ -27,6 +27,8 @@ using std::uint8_t;
 
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+/// A second number in `__launch_bounds__` says how few blocks may share a multiprocessor. Without it, ptxas
+/// may spill registers to fit more.
 inline constexpr int kBlockThreads = 256;
 /// The rows that a thread can make without testing each for the band's end.
 inline constexpr int kPatchRows = Plane::kSlackRows + 1;

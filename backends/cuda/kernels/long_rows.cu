@@ -137,7 +137,7 @@ IMGFILT_DEVICE void sum_within_blocks(double* samples, const Segment& segment, i
 }
 
 template <class Out>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, 3)
     sum_row_blocks(Segments segments, KernelArgs args, BlockSum op) {
   using Sums = Pack<double, kSegment>;
   IMGFILT_SHARED(Sums, sums);

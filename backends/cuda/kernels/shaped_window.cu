@@ -60,7 +60,7 @@ IMGFILT_DEVICE Folded<Sample> join(Folded<Sample> a, Folded<Sample> b, bool grea
 /// shared memory. Each output row goes through the taps in their order, and takes those of the row and level
 /// at hand.
 template <class Sample>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, 3)
     fold_spans(Tiling tiling, KernelArgs args, Halo halo, int levels, bool greatest) {
   IMGFILT_SHARED(Spans<Sample>, spans);
   const Place corner = tiling.corner(block_index() / args.channels);

@@ -57,9 +57,16 @@ IMGFILT_DEVICE void load_triples(const Sample* samples, const Words& centre, int
   find_neighbours<4>(first, centre, 16, triples);
 }
 
+// Left to choose, ptxas spills in one of these kernels for sm_120. Elsewhere it fits more blocks that way.
+#if __CUDA_ARCH__ >= 1200
+constexpr int kFewestSlidingBlocks = 1;
+#else
+constexpr int kFewestSlidingBlocks = 0;
+#endif
+
 /// `kept` has the bits that pass through from the input: those of alpha, or none.
 template <class Sample, class Op>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kFewestSlidingBlocks)
     slide_3x3(Patches patches, KernelArgs args, Op op, Words kept) {
   Place place;
   if (!patches.find(place)) return;
