@@ -130,7 +130,7 @@ IMGFILT_DEVICE void sum_within_blocks(double* samples, const Segment& segment, i
       const int i = start + (kHeads ? step : length - 1 - step) * segment.gap;
       if (i < 0 || i >= segment.inputs) continue;
       sum += samples[i];
-      // A window that ends with a block starts with it too, so it is all tail.
+      // A window that ends at a block's last sample is exactly that block, which its tail has already summed.
       samples[i] = kHeads && step == length - 1 ? 0 : sum;
     }
   }
@@ -143,6 +143,7 @@ __global__ void __launch_bounds__(kBlockThreads, 3)
   IMGFILT_SHARED(Sums, sums);
   const Segment segment(segments, args.channels);
   const double* row = args.input.row<double>(segment.y) + segment.first - op.radius * args.channels;
+  // A segment that holds all channels may start in the middle of a pixel.
   const int lead = op.head_at(segment.first / args.channels) * segment.gap +
                    segment.first % args.channels / segments.stride;
   const auto fill = [&] {
