@@ -32,6 +32,7 @@ TEST_CASE("images large enough to fill the device and overlap its streams", "[la
     for (const SampleType type : kFileTypes)
       require_conformance({{filter}, {}, {2001, 1103, {type, Color::rgb}}}, dice);
   }
+  require_conformance({{"median:11"}, {}, gray(1500, 700, SampleType::u16)}, dice);
 }
 
 // The reference is slow at these, so the images are smaller. Each still takes many blocks at once.
