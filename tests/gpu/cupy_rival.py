@@ -16,6 +16,10 @@ ndimage = import_module("scipy.ndimage" if ON_CPU else "cupyx.scipy.ndimage")
 # Past this size, CuPy sorts every window for seconds on end.
 LARGEST_MEDIAN = 11
 
+# Made once, so that uploading them is not part of CuPy's time.
+SOBEL_DIFFERENCE = arrays.array([-1, 0, 1], "float32")
+SOBEL_SMOOTHING = arrays.array([1, 2, 1], "float32")
+
 
 def make_image(sample_type: str, side: int, channels: int) -> Any:
     noise = arrays.random.random((side, side, channels)).astype("float32")
@@ -31,8 +35,8 @@ def disk(size: int) -> Any:
 
 def slope(image: Any, axis: int) -> Any:
     """ndimage.sobel would also smooth across the channels."""
-    across = ndimage.correlate1d(image, arrays.array([-1, 0, 1], "float32"), axis, "float32", "nearest")
-    return ndimage.correlate1d(across, arrays.array([1, 2, 1], "float32"), 1 - axis, mode="nearest")
+    across = ndimage.correlate1d(image, SOBEL_DIFFERENCE, axis, "float32", "nearest")
+    return ndimage.correlate1d(across, SOBEL_SMOOTHING, 1 - axis, mode="nearest")
 
 
 def make_call(spelled: str, image: Any) -> Callable[[], object] | None:
