@@ -9,10 +9,6 @@
 namespace imgfilt::test {
 namespace {
 
-struct FreshH100 : FreshDevice {
-  FreshH100() { controls().multiprocessors = kH100Multiprocessors; }
-};
-
 Graph on_photo(const char* filter) { return make_graph({filter}, {}, {6000, 4000, kRgb}); }
 
 std::string choice_for(const char* filter, int images, const BackendSettings& settings) {

@@ -22,4 +22,8 @@ inline bool matches_reference(Backend& backend, const std::vector<std::string>& 
                            apply(reference_backend(), filters, image).band());
 }
 
+struct FreshH100 : FreshDevice {
+  FreshH100() { controls().multiprocessors = kH100Multiprocessors; }
+};
+
 }  // namespace imgfilt::test

@@ -16,11 +16,8 @@ namespace {
 constexpr int kHostThreads = 16;
 constexpr int kFillingBlocks = 2 * kH100Multiprocessors;
 
-struct CountingH100 : FreshDevice {
-  CountingH100() {
-    controls().only_counts = true;
-    controls().multiprocessors = kH100Multiprocessors;
-  }
+struct CountingH100 : FreshH100 {
+  CountingH100() { controls().only_counts = true; }
 };
 
 struct KernelWork {

@@ -122,7 +122,7 @@ Rival entrant_from(const Buffers& buffers) {
     const auto tone = static_cast<float>(0.1 * white_of(buffers.row.format.type));
     return [=] { call(Npp::kBilateral, size / 2, 1, tone * tone, 4.0F); };
   }
-  // NPP does not widen its Lanczos kernel to shrink, so only enlarging is the same work.
+  // To shrink, imgfilt widens its kernel and NPP may not. So only enlarging is sure to be the same work.
   if (filter == "resize:150%") {
     const int side = whole.width * 3 / 2;
     const auto pitch = static_cast<int>(2 * buffers.input.pitch);

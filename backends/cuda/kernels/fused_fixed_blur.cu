@@ -11,7 +11,7 @@ constexpr int kBlurTileHeight = 64;
 constexpr int kMargin = kLargestFusedRadius * kMaxChannels;
 constexpr int kMostRows = kBlurTileHeight + 2 * kLargestFusedRadius;
 constexpr int kInputWords = (kBlurTileWidth + 2 * kMargin) / 4;
-/// Rows that a thread works on at once, to share each weight and address.
+// A thread works on kPatchRows rows at once, to share each weight and address.
 static_assert(kMargin % 16 == 0 && kMostRows % kPatchRows == 0);
 
 /// With more resident blocks than this, the assembler spills registers on some GPUs.
