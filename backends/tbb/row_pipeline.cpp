@@ -2,38 +2,58 @@
 
 #include <hwy/cache_control.h>
 
+#include "core/limits.h"
+
 namespace imgfilt::cpu {
 namespace {
+
+/// The rows of a value that may be read while one row of the result is made. They count from the place in the
+/// value that lies level with that row, which a Resample makes a fraction.
+struct Lag {
+  double begin = 0;
+  double end = 0;
+};
 
 /// For each value but the result, the rows that must exist at once.
 std::vector<int> live_rows(const Program& program) {
   const std::vector<Schedule::Slot>& slots = program.schedule.slots;
-  // While one row of the result is made, a value is read from `lag.begin` rows above it to `lag.end` below.
-  std::vector<Span> lags(slots.size());
+  std::vector<Lag> lags(slots.size());
   std::vector<int> counts(slots.size() - 1);
   for (Value value = counts.size(); value-- > 0;) {
-    std::vector<Span> reads;
+    double count = 0;
+    std::vector<Lag> reads;
     for (const std::size_t reader : slots[value].readers) {
-      std::optional<Span> read;
-      for (const auto& [input, window] : slots[reader + 1].inputs) {
-        if (input == value) read = window.rows.hull(read.value_or(window.rows));
+      const Schedule::Slot& made = slots[reader + 1];
+      std::optional<Span> hull;
+      for (const auto& [input, window] : made.inputs) {
+        if (input == value) hull = window.rows.hull(hull.value_or(window.rows));
       }
+      const Span window = hull.value();
       const int batch = program.stages[reader].rows_per_call;
-      Span own = read.value();
-      if (const std::optional<Resample>& resample = slots[reader + 1].resample;
-          resample && resample->axis == Axis::y)
-        own.end += static_cast<int>(std::ceil((batch - 1) * resample->scale));
-      counts[value] = std::max(counts[value], own.size() + batch);
-      reads.push_back({lags[reader + 1].begin + own.begin, lags[reader + 1].end + own.end + batch - 1});
-      lags[value] = reads.size() == 1 ? reads[0] : lags[value].hull(reads.back());
+      const bool resamples = made.resample && made.resample->axis == Axis::y;
+      const double scale = resamples ? made.resample->scale : 1;
+      count = std::max(count, window.size() + 1 + (batch - 1) * scale);
+      // A Resample may skip rows since its last call. Those are made too, from inputs that must still be
+      // there.
+      const double skipped = resamples ? scale : 0;
+      const Lag read{lags[reader + 1].begin * scale + window.begin - skipped,
+                     (lags[reader + 1].end + batch - 1) * scale + window.end};
+      lags[value] = reads.empty()
+                        ? read
+                        : Lag{std::min(lags[value].begin, read.begin), std::max(lags[value].end, read.end)};
+      reads.push_back(read);
     }
-    // Until their branches join, one reader can run ahead while another still needs earlier rows.
-    const int shared = lags[program.schedule.join_after(value)].size();
-    for (const Span& ahead : reads) {
-      for (const Span& behind : reads) {
-        if (&ahead != &behind) counts[value] = std::max(counts[value], ahead.end - behind.begin - shared + 1);
+    // Until their branches join, one reader can run ahead while another still needs earlier rows. The lag of
+    // the join itself moves both alike.
+    const Value join = program.schedule.join_after(value);
+    const double shared =
+        (lags[join].end - lags[join].begin) * (slots[value].density[1] / slots[join].density[1]);
+    for (const Lag& ahead : reads) {
+      for (const Lag& behind : reads) {
+        if (&ahead != &behind) count = std::max(count, ahead.end - behind.begin - shared + 1);
       }
     }
+    counts[value] = static_cast<int>(std::ceil(std::min(count, 4.0 * limits::kImageSide)));
     if (value > 0) counts[value] += program.stages[value - 1].rows_per_call - 1;
   }
   return counts;
@@ -273,6 +293,13 @@ void RowPipeline::call_stage(std::size_t index, int y, int rows) {
                                    : Span{y, y + rows + made.inputs[0].window.rows.end};
   for (const auto& [value, window] : made.inputs)
     make_rows(value, resamples_rows ? read.end : y + rows + window.rows.end);
+  for (const auto& [value, window] : made.inputs) {
+    const Ring& ring = rings_[value];
+    const int first = std::max(resamples_rows ? read.begin : y + window.rows.begin, ring.made.rows.begin);
+    // A ring that is too small would give wrong pixels, and no other sign.
+    if (ring.next_row - first > ring.capacity)
+      throw std::logic_error("a row was overwritten before it was read");
+  }
 
   RowCall call{.inputs = stage.inputs.data(),
                .output = stage.output.data(),

@@ -151,6 +151,28 @@ std::optional<Cut> first_cut(const Graph& graph) {
   return Cut{static_cast<std::size_t>(node - graph.nodes.begin()), start_of_filter(graph, *node)};
 }
 
+std::optional<Value> worth_keeping(const Graph& graph, Value measured) {
+  constexpr int kLongChain = 8;
+  std::vector<int> chain_length{0};
+  for (const Node& node : std::span(graph.nodes).first(measured)) {
+    int length = 0;
+    for (const Value input : node.inputs) length = std::max(length, chain_length[input] + 1);
+    chain_length.push_back(length);
+  }
+  std::vector<bool> is_on_way(graph.nodes.size() + 1);
+  std::vector<bool> is_needed_later(is_on_way.size());
+  is_on_way[measured] = true;
+  for (Value value = graph.nodes.size(); value > 0; --value) {
+    if (is_on_way[value] && is_needed_later[value] && chain_length[value] > kLongChain) return value;
+    const Node& node = graph.nodes[value - 1];
+    const auto* expression = std::get_if<Expression>(&node.operation);
+    for (const Value input :
+         std::span(node.inputs).first(expression ? expression->inputs.size() : node.inputs.size()))
+      (is_on_way[value] ? is_on_way : is_needed_later)[input] = true;
+  }
+  return std::nullopt;
+}
+
 std::optional<Value> first_barrier(const Graph& graph) {
   std::optional<bool> wraps;
   Value last_to_care = 0;

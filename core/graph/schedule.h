@@ -84,6 +84,10 @@ struct Cut {
 /// The first node that awaits one.
 std::optional<Cut> first_cut(const Graph& graph);
 
+/// The last value on the way to `measured` that later nodes need too, and that ends a long chain of nodes.
+/// Unless it is kept, each further statistic computes that chain again.
+std::optional<Value> worth_keeping(const Graph& graph, Value measured);
+
 /// The first value that must exist whole before the graph can go on: one that its node keeps, or one that
 /// lies between a node that wraps and one that does not. A Schedule cannot reach across it.
 std::optional<Value> first_barrier(const Graph& graph);

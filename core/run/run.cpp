@@ -44,6 +44,10 @@ class FrameRun {
         // A large image is not kept for the first statistic: redoing that work once costs neither memory nor
         // disk.
         keep(cut->start);
+      } else if (const std::optional<Value> shared =
+                     worth_keeping(graph_, measured_by(graph_.nodes[cut->node]));
+                 shared && has_measured) {
+        keep(*shared);
       } else {
         measure(graph_.nodes[cut->node]);
         has_measured = true;
@@ -68,14 +72,29 @@ class FrameRun {
     if (!part.nodes.empty() && part.nodes.back().is_traced) times_.filter.compute += finishing.seconds();
   }
 
+  static Value measured_by(const Node& node) { return node.inputs[node.awaited.back().input]; }
+
   void measure(Node& node) {
-    const Graph before = graph_.up_to(node.inputs[node.awaited.back().input]);
+    const Value measured = measured_by(node);
+    const Awaited::Kind kind = node.awaited.back().kind;
+    const Graph before = graph_.up_to(measured);
     context_.advance = advance_;
     const auto feed = [&](FrameSink& sink) {
       pass(before, before.source_ids(), before, sink);
       context_.advance = nullptr;  // progress counts one pass for each statistic
     };
-    settle_by_measuring(node, before.output().format, feed, memory_);
+    const bool is_in_expression = node.is<Expression>();
+    const std::vector<double> numbers = settle_by_measuring(node, before.output().format, feed, memory_);
+    // The nodes of one expression may all use the same statistic.
+    for (Node& other : graph_.nodes) {
+      const auto same = std::ranges::find_if(other.awaited, [&](const Awaited& one) {
+        return is_in_expression && other.is<Expression>() && one.kind == kind &&
+               one.kind <= Awaited::Kind::mean && other.inputs[one.input] == measured;
+      });
+      if (same == other.awaited.end()) continue;
+      std::iter_swap(same, other.awaited.end() - 1);
+      other.settle(numbers);
+    }
     graph_ = graph_.up_to(graph_.nodes.size());
   }
 

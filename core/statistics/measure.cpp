@@ -148,7 +148,8 @@ Histogram count_color(const Feed& feed, const std::vector<float>& opened, Memory
   return counts.of_channel(0);
 }
 
-void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory) {
+std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
+                                        MemoryLease& memory) {
   using enum Awaited::Kind;
   const Awaited awaited = node.awaited.back();
   std::vector<double> numbers;
@@ -178,6 +179,7 @@ void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, Memor
     }
   }
   node.settle(numbers);
+  return numbers;
 }
 
 Summary summarize_samples(const Feed& feed, MemoryLease& memory) {

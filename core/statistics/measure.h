@@ -11,8 +11,10 @@ namespace imgfilt {
 /// Gives the image to a sink. Each call is a pass.
 using Feed = std::function<void(FrameSink&)>;
 
-/// Measures the node's last awaited statistic of an image in this format, and settles it.
-void settle_by_measuring(Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory);
+/// Measures the node's last awaited statistic of an image in this format, settles it, and returns its
+/// numbers.
+std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
+                                        MemoryLease& memory);
 
 /// The histogram of all colour samples, with the buckets of these floats opened.
 Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory);

@@ -42,20 +42,6 @@ class GuardedBand {
   Band band_;
 };
 
-std::string describe(const Trial& trial) {
-  std::string text = fmt::format("{}x{} {} {}, content {}", trial.shape.width, trial.shape.height,
-                                 name_of(trial.shape.format.color), name_of(trial.shape.format.type),
-                                 static_cast<int>(trial.content));
-  for (const std::string& filter : trial.filters) text += fmt::format(" '{}'", filter.substr(0, 400));
-  const FilterSettings& settings = trial.settings;
-  if (settings.frame.nodata) text += fmt::format(" nodata {}", *settings.frame.nodata);
-  if (settings.frame.depth > 1) text += fmt::format(" depth {}", settings.frame.depth);
-  return fmt::format("{} border {} range {} alpha {}{}", text,
-                     settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
-                     kRangeNames[static_cast<int>(settings.range)],
-                     kAlphaNames[static_cast<int>(settings.alpha)], settings.flip ? " flip" : "");
-}
-
 struct Strips {
   int rows;
   std::uint64_t scratch_limit;
@@ -132,6 +118,20 @@ class ObservedReference final : public Backend {
 };
 
 }  // namespace
+
+std::string describe(const Trial& trial) {
+  std::string text = fmt::format("{}x{} {} {}, content {}", trial.shape.width, trial.shape.height,
+                                 name_of(trial.shape.format.color), name_of(trial.shape.format.type),
+                                 static_cast<int>(trial.content));
+  for (const std::string& filter : trial.filters) text += fmt::format(" '{}'", filter.substr(0, 400));
+  const FilterSettings& settings = trial.settings;
+  if (settings.frame.nodata) text += fmt::format(" nodata {}", *settings.frame.nodata);
+  if (settings.frame.depth > 1) text += fmt::format(" depth {}", settings.frame.depth);
+  return fmt::format("{} border {} range {} alpha {}{}", text,
+                     settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
+                     kRangeNames[static_cast<int>(settings.range)],
+                     kAlphaNames[static_cast<int>(settings.alpha)], settings.flip ? " flip" : "");
+}
 
 void require_conformance(const Trial& trial, Dice& dice) {
   std::vector<Image> slices;

@@ -37,6 +37,8 @@ struct Trial {
   Content content = Content::noise;
 };
 
+std::string describe(const Trial& trial);
+
 /// Random settings, format, content and size, for filters that are yet to be named.
 Trial random_trial(Dice& dice);
 std::string random_kernel(Dice& dice);

@@ -111,7 +111,10 @@ class FormulaLowering {
       case image: hold(id, own.index == 0 ? source_ : named_image_(own.index)); break;
       case channel: state = {.stored = shape_.format.type, .white = white_of(shape_.format.type)}; break;
       case filter: apply_filter(id); break;
-      case statistic: marked_image_of(own.operands[0]); break;
+      case statistic:
+        hold_shared_terms(id);
+        marked_image_of(own.operands[0]);
+        break;
       case neighbour:
         if (term(own.operands[0]).kind != channel) image_of(own.operands[0]);
         state = states_[own.operands[0]];
@@ -133,6 +136,21 @@ class FormulaLowering {
       state.image = compute(id, {state.stored.value_or(SampleType::f32),
                                  state.per_channel ? shape_.format.color : Color::gray});
     return *state.image;
+  }
+
+  /// In a chain of statistics, each operand would repeat all the arithmetic of those before it. So once that
+  /// is long, the parts that later terms read become images.
+  void hold_shared_terms(Id statistic) {
+    constexpr std::size_t kManyTerms = 32;
+    const std::vector<Id> terms = terms_under(term(statistic).operands, true);
+    if (terms.size() <= kManyTerms) return;
+    std::set<Id> read_later;
+    for (const Term& later : std::span(formula_.terms).subspan(statistic + 1))
+      read_later.insert(later.operands.begin(), later.operands.end());
+    for (const Id id : terms) {
+      if (term(id).kind == Term::Kind::step && !term(id).operands.empty() && read_later.contains(id))
+        image_of(id);
+    }
   }
 
   /// Filters and statistics know voids by their value.

@@ -1,0 +1,231 @@
+// Whole recipes through the runner, with the features that the other random cases try one at a time.
+
+#include <bitset>
+
+#include "core/error.h"
+#include "core/image/difference.h"
+#include "core/run/thread_pool.h"
+#include "core/run/volume.h"
+#include "tests/conformance/subjects.h"
+#include "tests/conformance/trial.h"
+#include "tests/support/catch.h"
+
+namespace imgfilt::test {
+namespace {
+
+enum Feature { kNodata, kNewSize, kAlpha, kVolume, kSecondImage, kCut, kBarrier, kMemoryLimit, kFeatures };
+using Features = std::bitset<kFeatures>;
+using Slices = std::vector<Image>;
+
+/// An image that the runner must take and give in strips, as it does with a file.
+struct InStrips final : FrameStore {
+  explicit InStrips(const Shape& shape) : image(shape) {}
+
+  Shape shape() const override { return image.shape(); }
+  void read(Band band) override { copy_rows(image.band(), band); }
+  Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
+  void write(ConstBand rows, const Block& /*block*/) override {
+    copy_rows(rows, image.band().part(rows.rows));
+  }
+
+  Image image;
+};
+
+struct Resources {
+  int threads = 1;
+  std::uint64_t memory = kNoMemoryLimit / 2;
+};
+
+Slices run_in_strips(Backend& backend, const Recipe& recipe, const Slices& input, Resources resources = {}) {
+  const Graph graph = recipe.graph_for(input[0].shape(), recipe.settings.frame);
+  MemoryBudget budget{resources.memory};
+  MemoryLease lease(budget);
+  const Context context{
+      .prepare = [&](const Graph& part, std::uint64_t limit) { return backend.prepare(part, limit); },
+      .memory = lease,
+      .threads = resources.threads,
+      .spill = [](const Shape& shape) { return std::make_unique<InStrips>(shape); }};
+  const auto open = [&](int z, const std::function<void(Frame&)>& use) {
+    InStrips frame(input[0].shape());
+    copy_rows(input.begin()[z].band(), frame.image.band());
+    use(frame);
+  };
+  VolumeRun volume(context, recipe, graph, static_cast<int>(input.size()), open);
+  return ThreadPool(resources.threads).run([&] {
+    Slices results;
+    for (int z = 0; z < std::ssize(input); ++z) {
+      InStrips result(graph.output());
+      volume.run(z, result);
+      results.push_back(std::move(result.image));
+    }
+    return results;
+  });
+}
+
+/// With about the least memory that will do, so that strips are low and tiles narrow.
+Slices run_in_little_memory(Backend& backend, const Recipe& recipe, const Slices& input, int threads) {
+  for (std::uint64_t memory = 16 << 10;; memory += memory / 2) {
+    try {
+      return run_in_strips(backend, recipe, input, {threads, memory});
+    } catch (const RunError& error) {
+      if (error.hint != Hint::raise_memory_limit) throw;
+    }
+  }
+}
+
+void require_same(const Slices& expected, const Slices& found, const std::string& name) {
+  REQUIRE(expected.size() == found.size());
+  for (std::size_t z = 0; z < found.size(); ++z) {
+    REQUIRE(expected[z].shape() == found[z].shape());
+    const auto difference = first_difference(expected[z].band(), found[z].band());
+    INFO("slice " << z << ": " << (difference ? difference->describe("scalar", name) : ""));
+    REQUIRE_FALSE(difference);
+  }
+}
+
+std::string random_new_size(Dice& dice, const Shape& image) {
+  const int width = dice.between(1, image.width);
+  const int height = dice.between(divide_up(image.height, 2), image.height);
+  if (dice.one_in(5)) {
+    const int left = dice.between(0, image.width - width);
+    return fmt::format("crop:{}x{}+{}+{}", width, height, left, dice.between(0, image.height - height));
+  }
+  const int percent = dice.pick({7, 25, 25, 30, 50, 80, 130});
+  return fmt::format("resize:{}%:{}", percent, dice.pick({"lanczos", "lanczos", "linear", "box", "nearest"}));
+}
+
+/// A chain that has a step for each feature that needs one, in any order, among other filters.
+struct Crossing {
+  Crossing(Features features, Dice& dice) : trial(random_trial(dice)) {
+    // Rings of rows are only reused in an image that is much higher than the filters reach.
+    trial.shape.width = dice.one_in(8) ? dice.between(65, 140) : dice.between(1, 12);
+    trial.shape.height = dice.between(60, 150) / (trial.shape.width > 12 ? 2 : 1);
+    trial.shape.format.color = features[kAlpha] ? dice.pick({Color::gray_alpha, Color::rgba})
+                                                : dice.pick({Color::gray, Color::gray, Color::rgb});
+    FrameFacts& facts = trial.settings.frame;
+    if (features[kNodata]) facts.nodata = random_nodata(dice, trial.shape.format.type);
+    if (features[kVolume]) facts.depth = dice.between(2, 3);
+    while (std::ssize(input) < facts.depth) {
+      const auto seed = static_cast<std::uint64_t>(dice.between(1, 1 << 19));
+      input.push_back(make_image(trial.shape, trial.content, seed));
+      if (facts.nodata) add_voids(input.back().band(), *facts.nodata, seed);
+    }
+
+    std::vector<Feature> steps{kFeatures};
+    for (const Feature feature : {kNewSize, kVolume, kSecondImage, kCut, kBarrier}) {
+      if (features[feature])
+        steps.insert(steps.begin() + dice.between(0, static_cast<int>(steps.size())), feature);
+    }
+    second_shape = trial.shape;
+    for (const Feature step : steps) {
+      const Shape image = recipe_of(trial.filters).graph_for(trial.shape, facts).output();
+      if (step == kSecondImage) second_shape = image;
+      trial.filters.push_back(random_step(step, image, dice));
+    }
+  }
+
+  static std::string random_step(Feature feature, const Shape& image, Dice& dice) {
+    switch (feature) {
+      case kNewSize: return random_new_size(dice, image);
+      case kVolume: return random_volume_filter(dice);
+      case kSecondImage: return dice.pick({"=v - one[1,-2]", "=max(v[0,3], box(like, 3) / 300)", "=one"});
+      case kCut: return dice.pick({"normalize", "stretch", "otsu", "flatten:2", "=v - image_mean(v[0,1])"});
+      case kBarrier: return dice.pick({"canny", "box:border=wrap", "median:3:border=wrap", "resize:20%"});
+      default: return random_filter(dice);
+    }
+  }
+
+  Recipe recipe_of(const std::vector<std::string>& filters) const {
+    return make_recipe(filters, trial.settings, second_shape);
+  }
+
+  /// Each filter runs alone on the result of the one before, as if that had been written to a file.
+  Slices run_one_by_one() const {
+    Slices images;
+    FrameFacts facts = trial.settings.frame;
+    for (const std::string& filter : trial.filters) {
+      const Slices& before = images.empty() ? input : images;
+      Recipe step = recipe_of({filter});
+      step.settings.frame = facts;
+      const Graph graph = step.graph_for(before[0].shape(), facts);
+      const std::array<double, 2> scale = Placement(graph).scale;
+      facts.nodata = graph.nodata();
+      facts.cell = {facts.cell[0] * scale[0], facts.cell[1] * scale[1]};
+      images = run_in_strips(reference_backend(), step, before);
+    }
+    return images;
+  }
+
+  Trial trial;
+  Slices input;
+  Shape second_shape;
+};
+
+/// Every two features meet in one case, and each of the others joins them by chance.
+void for_each_crossing(Dice& dice, const std::function<void(const Crossing&, Features)>& check) {
+  for (std::size_t first = 0; first < kFeatures; ++first) {
+    for (std::size_t second = 0; second < first; ++second) {
+      Features features;
+      for (std::size_t other = 0; other < kFeatures; ++other) features[other] = dice.one_in(4);
+      const Crossing crossing(features.set(first).set(second), dice);
+      INFO(describe(crossing.trial));
+      check(crossing, features);
+    }
+  }
+}
+
+void require_of_subjects(const Recipe& recipe, const Slices& input, bool limits_memory, Dice& dice) {
+  const Slices expected = run_in_strips(reference_backend(), recipe, input);
+  const BackendSettings settings{.threads = dice.between(1, 3), .parts = dice.pick({0, 0, 1, 3})};
+  for (const Subject& subject : subjects()) {
+    const std::unique_ptr<Backend> backend = subject.make(settings);
+    require_same(expected,
+                 limits_memory ? run_in_little_memory(*backend, recipe, input, settings.threads)
+                               : run_in_strips(*backend, recipe, input, {settings.threads}),
+                 subject.name);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("every feature crossed with every other") {
+  Dice dice(240);
+  for (int round = 0; round < 3; ++round) {
+    for_each_crossing(dice, [&](const Crossing& crossing, Features features) {
+      require_of_subjects(crossing.recipe_of(crossing.trial.filters), crossing.input, features[kMemoryLimit],
+                          dice);
+    });
+  }
+}
+
+TEST_CASE("a chain equals its steps run one by one") {
+  Dice dice(241);
+  for (int round = 0; round < 2; ++round) {
+    for_each_crossing(dice, [&](const Crossing& crossing, Features /*features*/) {
+      const Slices expected = crossing.run_one_by_one();
+      for (const Subject& subject : subjects()) {
+        require_same(
+            expected,
+            run_in_strips(*subject.make({}), crossing.recipe_of(crossing.trial.filters), crossing.input),
+            subject.name);
+      }
+    });
+  }
+}
+
+TEST_CASE("a value that two resamples read keeps its rows for both") {
+  Dice dice(242);
+  Slices model;
+  add_voids(model.emplace_back(make_image(gray(8, 400, SampleType::f32), Content::smooth, 1)).band(), -9999,
+            3);
+  for (const char* first : {"gaussian:1", "invert"}) {
+    for (const char* second :
+         {"resize:25%", "resize:50%", "resize:30%:nearest", "resize:3%:nearest", "resize:170%"}) {
+      CAPTURE(first, second);
+      require_of_subjects(make_recipe({first, second}, {.frame = {.nodata = -9999}}, model[0].shape()), model,
+                          false, dice);
+    }
+  }
+}
+
+}  // namespace imgfilt::test
