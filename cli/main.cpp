@@ -60,6 +60,7 @@ int main(int argc, char** argv) {
   handle_interrupts();
   const auto parse = [&](KernelFiles kernel_files) {
     Options options = parse_options(argc, argv, std::move(kernel_files));
+    silence_libraries();  // not sooner, so that MPI can say why it fails to start
     keep_freed_memory(options.memory.has_value());
     limit_vectors_by_environment();
     return options;

@@ -2,8 +2,7 @@
 
 #include <fnmatch.h>
 
-#include <clocale>
-
+#include "cli/system/utf8_locale.h"
 #include "core/error.h"
 #include "core/spelling.h"
 
@@ -57,12 +56,8 @@ std::vector<std::string> expand_braces(const std::string& pattern) {
 }
 
 bool name_matches(const std::string& pattern, const std::string& name) {
-  // So that ? is one letter, accented or not, whatever the user's locale.
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t before = uselocale(utf8);
-  const bool matches = fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
-  uselocale(before);
-  return matches;
+  const Utf8Locale utf8;  // so that ? is one letter, accented or not
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0;
 }
 
 }  // namespace imgfilt

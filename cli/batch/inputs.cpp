@@ -1,6 +1,7 @@
 #include "cli/batch/inputs.h"
 
 #include <climits>
+#include <set>
 #include <unordered_set>
 
 #include "cli/batch/paths.h"
@@ -84,6 +85,7 @@ class Finder {
       add_folder(folder);
     } else if (!identity && is_glob(argument)) {
       tree_start_ = fixed_length(argument);
+      tried_.clear();
       for (const std::string& pattern : expand_braces(argument)) {
         const std::string fixed = pattern.substr(0, tree_start_);
         walk_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
@@ -143,7 +145,8 @@ class Finder {
 
   /// `pattern` is what is left to match below `folder`.
   void add_matches(const std::string& folder, const std::string& pattern) {
-    if (!FileIdentity::of(folder + ".")) return;
+    // With several `**`, there are many ways to reach one folder with the same rest of the pattern.
+    if (!tried_.emplace(folder, pattern).second || !FileIdentity::of(folder + ".")) return;
     if (pattern.empty()) return add_images(folder);
     const std::size_t slash = pattern.find('/');
     const bool is_last = slash == std::string::npos;
@@ -151,6 +154,7 @@ class Finder {
     const std::string rest = is_last ? "" : pattern.substr(slash + 1);
     if (!is_last && !is_glob(part)) return add_matches(folder + part + "/", rest);
     const bool any_depth = part == "**";
+    if (any_depth && rest.starts_with("**/")) return add_matches(folder, rest);
     if (any_depth && !is_last) add_matches(folder, rest);
     for (const FolderEntry& entry : entries_of(folder)) {
       if (entry.is_special || !name_matches(part, entry.name)) continue;
@@ -167,6 +171,7 @@ class Finder {
   FolderWalk walk_;
   InputList list_;
   std::size_t tree_start_ = 0;
+  std::set<std::pair<std::string, std::string>> tried_;  // the folders and patterns of the current glob
 };
 
 }  // namespace

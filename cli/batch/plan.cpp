@@ -159,14 +159,20 @@ void check_collisions(const std::vector<Job>& jobs) {
   }
 }
 
-void check_side_files_are_spared(const Options& options, const std::vector<Job>& jobs) {
-  for (const std::shared_ptr<SideFile>& side : options.side_files) {
-    for (const Job& job : jobs) {
-      const std::optional<FileIdentity> output = regular_file(job.output, STDOUT_FILENO);
-      if (output && output->place() == side->file().identity().place())
-        throw UsageError("the output {} is also the image {} of --with; keep that apart from the outputs",
-                         job.output, side->path);
-    }
+void check_option_files_are_spared(const Options& options, std::span<const Job> jobs) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> names;
+  const auto add = [&](const std::string& path, std::string_view pattern) {
+    if (const auto file = regular_file(path, STDIN_FILENO))
+      names[file->place()] = fmt::format(fmt::runtime(pattern), path);
+  };
+  for (const std::shared_ptr<SideFile>& side : options.side_files) add(side->path, "the image {} of --with");
+  for (const std::string& path : options.kernel_paths) add(path, "the file of @{}");
+  if (options.files_from) add(*options.files_from, "the list {} of --files-from");
+  for (const Job& job : names.empty() ? std::span<const Job>() : jobs) {
+    const std::optional<FileIdentity> output = regular_file(job.output, STDOUT_FILENO);
+    if (output && names.contains(output->place()))
+      throw UsageError("the output {} is also {}; keep that apart from the outputs", job.output,
+                       names[output->place()]);
   }
 }
 

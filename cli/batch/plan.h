@@ -46,7 +46,7 @@ std::span<const Item> shard_of(const std::vector<Item>& items, Shard shard) {
   return std::span(items).subspan(static_cast<std::size_t>(part.start), part.iterations());
 }
 
-/// Throws a UsageError if an output is an image of `--with`.
-void check_side_files_are_spared(const Options& options, const std::vector<Job>& jobs);
+/// Throws a UsageError if an output is a file that an option reads: `--with`, `--files-from` or an `@FILE`.
+void check_option_files_are_spared(const Options& options, std::span<const Job> jobs);
 
 }  // namespace imgfilt

@@ -1,4 +1,5 @@
 #include "backends/factories.h"
+#include "cli/batch/plan.h"
 #include "cli/commands/commands.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
@@ -33,6 +34,7 @@ class Comparer {
   }
 
   ExitCode run() {
+    check_option_files_are_spared(options_, std::array{Job{.output = options_.chart}});
     const bool has_files = !options_.inputs.empty() || options_.files_from;
     Comparison result = has_files ? compare_files() : compare_noise();
     if (result.copy.times.empty()) {

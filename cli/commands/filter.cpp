@@ -62,7 +62,7 @@ class FilterRun {
       drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
       check_collisions(plan_.jobs);
     }
-    check_side_files_are_spared(options, plan_.jobs);
+    check_option_files_are_spared(options, plan_.jobs);
     jobs_ = shard_of(plan_.jobs, options.shard);
     if (options.in_place && options.shard.count > 1 && options.recipe.batch_question()) {
       throw UsageError("{} reads every shard's files, so it cannot go with --shard and --in-place",

@@ -23,9 +23,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 /// An MPI worker has been sent the files' contents, in the order in which the options name them.
 const std::string& content_of(const std::string& path, std::size_t limit, Options& options) {
-  if (options.kernel_files_used == options.kernel_files.size())
+  if (options.kernel_paths.size() == options.kernel_files.size())
     options.kernel_files.push_back(read_text(path, limit + 1));
-  return options.kernel_files[options.kernel_files_used++];
+  options.kernel_paths.push_back(path);
+  return options.kernel_files[options.kernel_paths.size() - 1];
 }
 
 /// A worker has been sent its bytes, or none if every rank can open it.

@@ -46,7 +46,7 @@ struct Options {
 
   Recipe recipe;
   KernelFiles kernel_files;
-  std::size_t kernel_files_used = 0;
+  std::vector<std::string> kernel_paths;  // of those that the options have read so far
   std::vector<NamedImage> named_images;
   std::vector<std::shared_ptr<SideFile>> side_files;  // one for each of those
   FileSettings file;

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "cli/report/comparison.h"
-#include "cli/report/json.h"
 #include "cli/terminal/console.h"
 
 namespace imgfilt {
@@ -30,7 +29,7 @@ constexpr std::string_view kFaint = R"(font-size="12" fill="#59636e")";
 
 /// One line of well-formed XML text, whatever bytes it is given, of `letters` at most.
 std::string xml_text(std::string_view raw, int letters) {
-  const std::string text = valid_utf8(printable(raw));
+  const std::string text = printable(raw);
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char byte = text[at];

@@ -158,8 +158,6 @@ std::string comparison_json(const Comparison& comparison) { return line(comparis
 
 std::string backend_json(const BackendStatus& status) { return line(status_object(status)); }
 
-std::string valid_utf8(const std::string& text) { return Json::parse(line(text)); }
-
 std::string filter_json(const CatalogueEntry& entry) {
   return line({{"name", entry.name},
                {"synopsis", entry.synopsis()},

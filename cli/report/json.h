@@ -20,7 +20,4 @@ std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);
 std::string filter_json(const CatalogueEntry& entry);
 
-/// Plain text with the same replacements.
-std::string valid_utf8(const std::string& text);
-
 }  // namespace imgfilt

@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
+#include <cwchar>
+#include <iostream>
 #include <mutex>
 
+#include "cli/system/utf8_locale.h"
 #include "core/system/descriptor.h"
 
 namespace imgfilt {
@@ -38,22 +42,33 @@ bool emit(int descriptor, std::string_view text, bool is_status = false) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  const Utf8Locale utf8;
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == '\n' || byte == '\t' || byte == '\r') {
-      result += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : "\\r";
-    } else if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // UTF-8's second set of controls
-      result += fmt::format("\\u{:04x}", next);
-      ++i;
+  while (!text.empty()) {
+    wchar_t letter = 0;
+    std::mbstate_t state{};
+    const std::size_t found = std::mbrtowc(&letter, text.data(), text.size(), &state);
+    const std::size_t size = found == 0 || found > text.size() ? 1 : found;
+    if (letter == '\n' || letter == '\t' || letter == '\r') {
+      result += letter == '\n' ? "\\n" : letter == '\t' ? "\\t" : "\\r";
+    } else if (letter < 0x20 ||
+               letter == 0x7f) {  // or no UTF-8, which an 8-bit terminal may take for a control
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    } else if (letter >= 0x80 && letter < 0xa0) {
+      result += fmt::format("\\u{:04x}", static_cast<int>(letter));
     } else {
-      result += text[i];
+      result += text.substr(0, size);
     }
+    text.remove_prefix(size);
   }
   return result;
+}
+
+void silence_libraries() {
+  std::cerr.setstate(std::ios::failbit);
+  std::cout.setstate(std::ios::failbit);
+  // A stream with no functions drops what it is given. The descriptors stay as they are.
+  if (std::FILE* nowhere = fopencookie(nullptr, "w", {})) stdout = stderr = nowhere;
 }
 
 void print_result(std::string_view text) {

@@ -7,8 +7,13 @@
 
 namespace imgfilt {
 
-/// Control characters become escapes, so that a file's name cannot break a line or steer the terminal.
+/// Control characters and bytes that are not UTF-8 become escapes, so that a file's name cannot break a line
+/// or steer the terminal.
 std::string printable(std::string_view text);
+
+/// Some codecs' libraries print debug lines, and cannot be told not to. This drops all that goes through the
+/// streams of C and C++, which the functions here do not use.
+void silence_libraries();
 
 /// To standard output, as it is. Throws if that fails.
 void print_result(std::string_view text);

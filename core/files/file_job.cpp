@@ -4,6 +4,8 @@
 
 #include "core/files/search.h"
 #include "core/files/spilled_image.h"
+#include "core/formats/codecs.h"
+#include "core/run/frame_stream.h"
 #include "core/run/volume.h"
 
 namespace imgfilt {
@@ -38,9 +40,11 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
 /// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
 std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
   const auto open = [&](AsStored as_stored) {
-    return std::make_unique<Page>(document_, key, as_stored,
-                                  DecodeSettings{.threads = codec_threads(), .is_in_run = is_run()}, recipe_,
-                                  settings_, context_.memory);
+    const DecodeSettings decoding{
+        .threads = codec_threads(),
+        .is_in_run = is_run(),
+        .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
+    return std::make_unique<Page>(document_, key, as_stored, decoding, recipe_, settings_, context_.memory);
   };
   if (output_format_ == nullptr) return open({settings_.keeps_indices});
   const Format& format = *output_format_;
@@ -74,10 +78,12 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
 }
 
 void FileJob::finish_reading(Page& page, std::size_t index) {
-  if (output_format_ == nullptr || (!page.was_read() && !is_run())) return;
-  report(page.late_losses(), index);
+  if (!is_run() && (output_format_ == nullptr || !page.was_read())) return;
+  const Losses losses = page.late_losses();
   last_shape_ = page.shape();
   last_end_ = page.end();
+  if (output_format_ == nullptr) return;
+  report(losses, index);
   if (!page.has_floats_out_of_range) return;
   // Earlier filters may bring the floats within 0..1 before they become levels.
   const Recipe floats = recipe_.before(page.clipping_filter.value());
@@ -165,6 +171,24 @@ void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
   for (std::size_t first_page = 0; const Series& series : series_) {
     for_each_result(recipe, series, first_page, results, visit);
     first_page += static_cast<std::size_t>(count_pages(series.axes));
+  }
+  if (is_run() && output_format_ == nullptr) visit_rest_of_run(recipe, visit);
+}
+
+/// Nothing lists the images of a run, so each is found at the end of the one before.
+void FileJob::visit_rest_of_run(const Recipe& recipe, const Visit& visit) {
+  Context unreported = context_;
+  unreported.advance = nullptr;
+  Losses after_last;
+  while (const std::optional<PageKey> key = next_netpbm_image(document_.file(), last_end_, after_last)) {
+    const std::unique_ptr<Page> page = open_page_at(*key);
+    check_suits_stream(recipe, page->shape());
+    const Graph graph = recipe.graph_for(*page);
+    const auto feed = [&](FrameSink& sink) {
+      times += run_graph(unreported, recipe, graph, {page.get()}, graph, sink);
+    };
+    visit({*page, graph, feed});
+    finish_reading(*page, 0);
   }
 }
 

@@ -41,6 +41,7 @@ class FileJob {
   void for_each_result(const Recipe& recipe, const Visit& visit);
   void for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
                        std::size_t& results, const Visit& visit);
+  void visit_rest_of_run(const Recipe& recipe, const Visit& visit);
   Volumes volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page);
   std::unique_ptr<Page> open_page(std::size_t index) const { return open_page_at(document_.pages()[index]); }
   std::unique_ptr<Page> open_page_at(PageKey key) const;
@@ -48,7 +49,7 @@ class FileJob {
   int codec_threads() const {
     return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
   }
-  /// Whether images may follow the first, and all are to be written.
+  /// Whether images may follow the first, and all are to be written or measured.
   bool is_run() const;
   void filter_rest_of_run(Encoder& encoder);
   void check_page_count(const Format& format) const;

@@ -98,7 +98,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
 }
 
 bool FileJob::is_run() const {
-  return output_format_ != nullptr && output_format_->capacity.holds(Container::netpbm) &&
+  return (output_format_ == nullptr || output_format_->capacity.holds(Container::netpbm)) &&
          document_.format().capacity.holds(Container::netpbm) && !settings_.page;
 }
 

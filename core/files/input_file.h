@@ -29,8 +29,8 @@ class InputFile {
   std::uint64_t size() const { return spool_to(UINT64_MAX); }
   /// Whether it is a pipe whose end has not been seen, so that `size` would wait for it.
   bool is_streaming() const { return static_cast<bool>(pipe_); }
-  /// From now on, bands come straight from the pipe, and cannot be read again.
-  void stop_spooling_rows() const { spools_rows_ = false; }
+  /// While this is off, bands come straight from the pipe, and cannot be read again.
+  void spool_rows(bool spools) const { spools_rows_ = spools; }
   /// A name by which a library can open the same bytes, whatever has become of the file's own.
   std::string reopenable_path() const { return "/dev/fd/" + std::to_string(file_.get()); }
   const FileIdentity& identity() const { return identity_; }

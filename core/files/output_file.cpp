@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -52,19 +54,32 @@ void inherit_attributes(const std::string& path, const struct stat& old, int fil
   fchmod(file, old.st_mode & ALLPERMS);
 }
 
+/// The path, and then each one that its links lead to.
+std::vector<fs::path> chain_of_links(const std::string& path) {
+  constexpr std::size_t kMostLinks = 40;
+  std::vector<fs::path> chain{path};
+  while (chain.size() <= kMostLinks) {
+    std::error_code not_a_link;
+    const fs::path next = fs::read_symlink(chain.back(), not_a_link);
+    if (not_a_link) break;
+    chain.push_back(chain.back().parent_path() / next);
+  }
+  return chain;
+}
+
+/// Whether it stands for a file that some process has open, as /dev/fd/3 and /dev/stdout do. That process
+/// would not see a new file under the old one's name, and the old one may have no name at all.
+bool names_descriptor(const std::string& path) {
+  const std::vector<fs::path> chain = chain_of_links(path);
+  return std::any_of(chain.begin(), chain.end() - 1, [](const fs::path& link) {
+    struct statfs system {};
+    return statfs(folder_of(link).c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+  });
+}
+
 }  // namespace
 
-std::string follow_links(const std::string& path) {
-  constexpr int kMostLinks = 40;
-  fs::path target = path;
-  for (int links = 0; links < kMostLinks; ++links) {
-    std::error_code not_a_link;
-    const fs::path next = fs::read_symlink(target, not_a_link);
-    if (not_a_link) break;
-    target = target.parent_path() / next;
-  }
-  return target;
-}
+std::string follow_links(const std::string& path) { return chain_of_links(path).back(); }
 
 std::string temporary_prefix(const std::string& target) {
   const std::string name = fs::path(target).filename();
@@ -81,12 +96,16 @@ void OutputFile::open() {
   const bool is_standard = path_ == kStandardStream;
   const auto existing = FileIdentity::of(path_);
   check(is_standard || existing || errno == ENOENT);
-  if (!is_standard && (!existing || existing->regular)) return open_temporary();
+  const bool is_file = !is_standard && (!existing || existing->regular);
+  truncates_ = is_file && existing && names_descriptor(path_);
+  if (truncates_ && durable_)
+    throw RunError("it is an open descriptor, which cannot be replaced safely; give the file's own name");
+  if (is_file && !truncates_) return open_temporary();
 
   file_ = Descriptor(is_standard ? dup(STDOUT_FILENO) : ::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   check(static_cast<bool>(file_));
   widen_pipe(file_);
-  if (hold_back_) stream_ = std::exchange(file_, open_scratch_file());
+  if (hold_back_ || truncates_) stream_ = std::exchange(file_, open_scratch_file());
 }
 
 void OutputFile::open_temporary() {
@@ -136,6 +155,7 @@ void OutputFile::seal() {
   if (stream_) {
     constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 20;
     const InputFile held(std::exchange(file_, std::move(stream_)));
+    if (truncates_) check(ftruncate(file_.get(), 0) == 0);
     for (std::uint64_t offset = 0; offset < held.size(); offset += kPieceBytes)
       check(write_fully(file_.get(), held.read_up_to(offset, kPieceBytes)));
   }

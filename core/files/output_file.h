@@ -10,7 +10,7 @@
 namespace imgfilt {
 
 /// A file that takes its name only when it is whole. Until `commit`, whatever has that name is untouched,
-/// and destroying this leaves nothing. Pipes and devices are written directly.
+/// and destroying this leaves nothing. Pipes, devices and open descriptors are written directly.
 class OutputFile {
  public:
   /// Nothing is created before the first write. A `durable` file is synced before it takes its name.
@@ -43,6 +43,7 @@ class OutputFile {
   std::string target_;  // `path_` with links followed
   bool durable_ = false;
   bool hold_back_ = false;
+  bool truncates_ = false;  // `stream_` is a file, whose old bytes stay until the new ones are whole
   Descriptor file_;
   Descriptor stream_;  // the pipe or device that gets the bytes of `file_` at the end
   TemporaryPath temporary_;

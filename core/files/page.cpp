@@ -92,7 +92,7 @@ void Page::open() {
 
 void Page::start_pass(bool is_last) {
   if (std::exchange(was_read_, true)) open();
-  if (is_last) document_.file().stop_spooling_rows();
+  document_.file().spool_rows(!is_last);
 }
 
 void Page::read(Band band) {

@@ -1,6 +1,7 @@
 #include "core/files/side_file.h"
 
 #include "core/files/page.h"
+#include "core/formats/codecs.h"
 #include "core/run/nodata.h"
 
 namespace imgfilt {
@@ -56,7 +57,12 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     // The limits are those of the run, which apply when the pixels are read.
     MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX};
     MemoryLease memory(unlimited);
-    const Picture picture(document, document.pages()[0], memory);
+    Picture picture(document, document.pages()[0], memory);
+    if (document.format().capacity.holds(Container::netpbm)) {
+      Losses after_image = picture.late_losses();
+      if (next_netpbm_image(document.file(), picture.end(), after_image))
+        throw RunError("it holds a run of images, and an image beside the input must be one");
+    }
     shape = picture.shape();
     nodata = facts_of(picture.header(), {}).nodata;
   });

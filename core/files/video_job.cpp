@@ -29,7 +29,7 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
     const std::string line = read_frame_line(input, offset = input.forget_before(offset));
     if (line.empty()) return false;
     offset += line.size();
-    input.stop_spooling_rows();
+    input.spool_rows(false);
     for (std::size_t plane = 0; plane < graphs.size(); ++plane) {
       const Band rows = frame.prepare_plane(plane, graphs[plane]);
       input.read(std::exchange(offset, offset + rows.bytes()), rows);

@@ -165,7 +165,8 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   if (header.stored != kBit || type != kBit) {
     // Faxes and scans have 0 for white, which also suits their compression. A map's numbers must stay as they
     // are.
-    header.storage.tiff_zero_is_white = type == kBit && !has_calibration(header);
+    header.storage.tiff_zero_is_white =
+        type == kBit && !has_calibration(header) && !header.storage.tiff_shows_negative;
   }
   header.stored = edit.type;
   if (type == kBit && edit.nodata) {
@@ -254,6 +255,12 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
 
   header.shape.format = written;
   if (written.color != read.color || !capacity.holds(Container::tiff)) header.storage.tiff_photometric = 0;
+  if (header.storage.tiff_shows_negative &&
+      (written.color != read.color || !capacity.holds(Container::tiff))) {
+    header.storage.tiff_shows_negative = false;
+    header.losses.push_back(
+        {"its numbers are kept, but not the note that low ones are shown as white", Severity::appearance});
+  }
   if (written.channels() != read.channels()) header.storage.exr_channels.clear();
   header.premultiplied = written.has_alpha() && capacity.alpha != Capacity::Alpha::straight &&
                          (header.premultiplied || capacity.alpha == Capacity::Alpha::premultiplied);

@@ -38,9 +38,10 @@ struct AsStored {
 };
 
 struct DecodeSettings {
-  int shrinkage = 1;       // a decoder that can may divide each side by this: 1, 2, 4 or 8
-  int threads = 1;         // that a library may start
-  bool is_in_run = false;  // the caller sees to what follows the image
+  int shrinkage = 1;            // a decoder that can may divide each side by this: 1, 2, 4 or 8
+  int threads = 1;              // that a library may start
+  bool is_in_run = false;       // the caller sees to what follows the image
+  bool is_for_viewing = false;  // the output holds a picture, and no measured numbers
 };
 
 class Player;

@@ -89,6 +89,12 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
 }
 
+int Picture::skip_to(Region wanted) {
+  const int orientation = decoder_->header().orientation;
+  if (orientation == 2) wanted.columns = {0, shape().width};
+  return orientation <= 2 ? decoder_->skip_to(wanted) : 0;
+}
+
 Losses Picture::late_losses() {
   const int row = std::exchange(next_row_, shape().height);
   if (row < shape().height && std::as_const(stored_).band().data == nullptr) decoder_->skip_rest(row);

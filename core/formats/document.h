@@ -51,9 +51,7 @@ class Picture final : public RowSource {
   const Header& header() const { return header_; }
   Shape shape() const override { return header_.shape; }
   void read(Band band) override;
-  int skip_to(Region wanted) override {
-    return decoder_->header().orientation == 1 ? decoder_->skip_to(wanted) : 0;
-  }
+  int skip_to(Region wanted) override;
   bool finds_losses_late() const { return decoder_->finds_losses_late(); }
   /// Those that reading the rows has shown, and the header lacks. No row can be read after this.
   Losses late_losses();

@@ -47,7 +47,8 @@ struct Storage {
   int tiff_photometric = 0;        // of three channels that are Lab or grey bands, and not RGB
   std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
   bool tiff_planar = false;
-  bool tiff_zero_is_white = false;
+  bool tiff_zero_is_white = false;    // so the pixels are the inverse of the stored levels
+  bool tiff_shows_negative = false;   // 0 is white too, but the pixels are the stored numbers
   std::vector<Size> tiff_overviews;   // the largest first
   bool tiff_cloud_optimized = false;  // it says so, in GDAL's way
   bool npy_lists_one_channel = false;

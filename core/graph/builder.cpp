@@ -228,7 +228,9 @@ void GraphBuilder::add_sums(Convolve convolve) {
   convolve.scaling = {};
   SampleType holder = SampleType::f64;
   if (const std::optional<Bounds> sum = next_node(convolve, format()).sum_bounds()) {
-    if (sum->magnitude() <= std::numeric_limits<std::int32_t>::max()) holder = SampleType::i32;
+    // Whole numbers may be held in f64 already, and no kernel takes those to i32.
+    if (is_integer(type()) && sum->magnitude() <= std::numeric_limits<std::int32_t>::max())
+      holder = SampleType::i32;
     if (sum->least == 0 && sum->greatest <= white_of(SampleType::u16)) holder = SampleType::u16;
   }
   add(std::move(convolve), holder);

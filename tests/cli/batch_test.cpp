@@ -152,6 +152,37 @@ TEST_CASE("a plan that would lose a file is refused before anything is written")
   CHECK(here.files("out") == here.files("in"));
 }
 
+TEST_CASE("no output replaces a file that an option reads") {
+  const Workspace here;
+  save_rows(here, {"a.pgm"});
+  const std::pair<Words, std::string> readers[] = {{{"-k", "@t.txt", "a.pgm"}, "1"},
+                                                   {{"-e", "@t.txt", "a.pgm"}, "v"},
+                                                   {{"-f", "erode:shape=@t.txt", "a.pgm"}, "1 1 1"},
+                                                   {{"-f", "copy", "--files-from", "t.txt"}, "a.pgm"}};
+  for (const auto& [arguments, content] : readers) {
+    here.write("t.txt", content);
+    CHECK_THAT(expect_code(2, here.run(arguments + Words{"-o", "./t.txt", "--format", "png"})).err,
+               ContainsSubstring("keep that apart"));
+    expect_code(2, here.run(Words{"compare", "--chart", "t.txt"} + arguments));
+    CHECK(here.read("t.txt") == content);
+  }
+}
+
+TEST_CASE("a glob with many ** does not try every way to share the folders out among them") {
+  const Workspace here;
+  std::string path;
+  std::string pattern;
+  for (int depth = 0; depth < 60; ++depth) path += "d/", pattern += depth % 3 == 0 ? "**/**/d/" : "";
+  save_rows(here, {path + "a.png"});
+  CHECK(found(here, {pattern + "*.png"}) == Words{path + "a.png"});
+}
+
+TEST_CASE("bytes of a name that are not UTF-8 are escaped in messages") {
+  const Workspace here;
+  CHECK_THAT(here.run({"info", "\x9b\xc2\x9b\xc3\xa9\xe2\x82"}).err,
+             ContainsSubstring("\\x9b\\u009b\xc3\xa9\\xe2\\x82"));
+}
+
 TEST_CASE("a failure is told at once, so that a run which is killed has told it") {
   const Workspace here;
   here.write("a.png", "no picture");

@@ -154,7 +154,7 @@ TEST_CASE("a file's name stays text in the chart, and the chart harms no input")
   save_row(here, name, {1});
   expect_code(0, here.run({"compare", name, "--runs", "1", "--chart", "new/c.svg"}));
   check_says(here.read("new/c.svg"),
-             {"<svg ", ">&lt;a&gt;&amp;\\x01\ufffd\ufffd.pgm, 1x1", ">tbb<", "</svg>"});
+             {"<svg ", ">&lt;a&gt;&amp;\\x01\\xff\ufffd.pgm, 1x1", ">tbb<", "</svg>"});
   std::filesystem::create_symlink(name, here.path("link.svg"));
   expect_code(2, here.run({"compare", name, "--chart", "link.svg"}));
   expect_code(1, here.run({"compare", name, "--runs", "1", "--chart", "link.svg/c.svg"}));
@@ -181,6 +181,24 @@ TEST_CASE("max reduces colour channels, ignores NaN, and spells out infinities")
   CHECK(here.run({"max", "-f", "invert", "-"}, {here.read("a.png")}).out ==
         "standard input: 254 (RGBA 254 250 252 255)\n");
   CHECK(json_of(here, {"max", "-k", "2", "-b", "scalar", "a.png"}).at("max") == 18);
+}
+
+TEST_CASE("max and stats read every image of a Netpbm run, from a file or a pipe") {
+  const Workspace here;
+  here.write("run.pgm", "P5 2 1 255\n\1\2P2 1 1 255\n9\nP5 3 1 255\n\3\xc8\3");
+  for (const std::string input : {"run.pgm", "- < <(cat run.pgm)"}) {
+    const auto report = [&](const std::string& words) {
+      return Json::parse(
+          expect_code(0, here.shell(fmt::format("\"$IMGFILT\" {} --json {}", words, input))).out);
+    };
+    CHECK(report("max")["max"] == 200);
+    CHECK(report("max -f crop:1x1")["max"] == 9);
+    CHECK(report("max -e 'v - image_min(v)'")["max"] == 197);
+    CHECK(report("max --page 1")["max"] == 2);
+    CHECK(report("stats")["channels"][0]["count"] == 6);
+  }
+  CHECK_THAT(expect_code(1, here.run({"max", "-e", "other", "--with", "other=run.pgm", "run.pgm"})).err,
+             ContainsSubstring("run of images"));
 }
 
 TEST_CASE("explain shows weights, anchor, border, halo, algorithm, backend and split") {

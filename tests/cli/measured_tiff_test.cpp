@@ -141,8 +141,8 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
 TEST_CASE("measurements are not scaled, inverted or made colours without a word") {
   const Field map = short_field(34735, {1, 1, 0, 0});
   check_lost(raw_tiff({{{map, short_field(TIFFTAG_BITSPERSAMPLE, {4})}}}), "4-bit values are scaled", true);
-  check_lost(raw_tiff({floats_page({1e-8F}, {short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE})})}),
-             "inverted", true);
+  check_lost(raw_tiff({{{map, short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE})}}}), "inverted",
+             true);
   const Directory table{description("ImageJ=1.54\n"), short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_PALETTE}),
                         short_field(TIFFTAG_COLORMAP, std::vector<std::uint64_t>(768, 999))};
   check_lost(raw_tiff({{table}}), "--indexed", true, {"-f", "median"});
@@ -151,6 +151,28 @@ TEST_CASE("measurements are not scaled, inverted or made colours without a word"
   const Workspace here;
   here.write("in.ovr", "");
   CHECK_THAT(convert(here, raw_tiff({{}}), "tif").warnings, ContainsSubstring("side file (.ovr)"));
+}
+
+TEST_CASE("signed, wide and real numbers keep their values in a min-is-white TIFF") {
+  const Workspace here;
+  const Field white = short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE});
+  const auto page_of = [&](std::uint64_t format, std::uint64_t bits, const std::string& sample) {
+    return raw_tiff(
+        {{{white, short_field(TIFFTAG_SAMPLEFORMAT, {format}), short_field(TIFFTAG_BITSPERSAMPLE, {bits})},
+          sample}});
+  };
+  const std::pair<std::string, double> files[] = {
+      {page_of(SAMPLEFORMAT_INT, 16, little_bytes(0xfffb, 2)), -5},
+      {page_of(SAMPLEFORMAT_UINT, 32, little_bytes(70'000, 4)), 70'000},
+      {raw_tiff({floats_page({0.25F}, {white})}), 0.25}};
+  for (const auto& [file, value] : files) {
+    const Converted copy = convert(here, file, "tif", {"-f", "copy", "--strict"});
+    CHECK(samples_in(here, "out.tif") == Samples{value});
+    CHECK(value_in(copy.bytes, TIFFTAG_PHOTOMETRIC) == white.value);
+    CHECK(Json::parse(here.run({"max", "--json", "in"}).out)["max"] == value);
+  }
+  convert(here, files[2].first, "png");
+  CHECK(samples_in(here, "out.png") == Samples{49151});
 }
 
 TEST_CASE("what editors leave behind is no loss") {

@@ -188,6 +188,25 @@ TEST_CASE("an output that is a named pipe is written, not replaced") {
   CHECK(fs::is_fifo(here.path("out.pgm")));
 }
 
+TEST_CASE("an output that names a descriptor reaches whoever holds it, once it is whole") {
+  const Workspace here;
+  here.write("in.pgm", "P5\n1 1\n255\na");
+  here.write("cut.pgm", "P5\n1 9\n255\na");
+  const auto seen_after = [&](const std::string& start, const std::string& input) {
+    return here
+        .shell(fmt::format("echo 'the longer old bytes' >held; exec 3<>held; {}; "
+                           "cat {} | \"$IMGFILT\" -f copy - -o /dev/fd/3; cat <&3; rm -f held",
+                           start, input))
+        .out;
+  };
+  CHECK(seen_after("rm held", "in.pgm") == here.read("in.pgm"));
+  CHECK(seen_after("true", "in.pgm") == here.read("in.pgm"));
+  CHECK(seen_after("true", "cut.pgm") == "the longer old bytes\n");
+  CHECK_THAT(here.shell("\"$IMGFILT\" -f invert --in-place /dev/fd/3 3<in.pgm").err,
+             ContainsSubstring("descriptor"));
+  CHECK(here.files() == Words{"cut.pgm", "in.pgm"});
+}
+
 TEST_CASE("filtering in place keeps a file's mode, its extended attributes and the link to it") {
   const Workspace here;
   here.write("real.pgm", "P5\n1 1\n255\n\1");

@@ -30,6 +30,12 @@ TEST_CASE("ranks skip nodata in windows of every size") {
   }
 }
 
+TEST_CASE("sums across slices that pass 31 bits take a window of one row") {
+  Dice dice(153);
+  require_conformance({{"stddev:9x1x3:diamond"}, {.frame = {.depth = 3}}, gray(20, 2, SampleType::u16)},
+                      dice);
+}
+
 TEST_CASE("filters reach across slices") {
   Dice dice(152);
   for (int round = 0; round < 70; ++round) {

@@ -228,6 +228,32 @@ TEST_CASE_METHOD(Runner,
   CHECK_FALSE(first_difference(expected.band(), sink.image.band()));
 }
 
+TEST_CASE_METHOD(Runner, "an expression's work grows linearly with its chained statistics") {
+  const char* const step =
+      GENERATE("a{1} = a{0} - image_mean(a{0}) / 64;", "a{1} = a{0} - image_max(a{0} * 3) / 999;",
+               "a{1} = a{0} - image_mean(v + image_min(a{0})) / 999;");
+  MemoryStore sink(Image(gray(9, 9, SampleType::f32)));
+  const auto nodes_for = [&](int count) {
+    std::string text = "=a0 = v;";
+    for (int index = 0; index < count; ++index) text += fmt::format(fmt::runtime(step), index, index + 1);
+    MemoryStore frame(make_image(sink.shape(), Content::noise, 1));
+    run(context(), make_recipe({fmt::format("{} a{}", text, count)}, {}, sink.shape()), frame, sink);
+    return std::exchange(backend.nodes, 0);
+  };
+  const std::size_t few = nodes_for(100);
+  CHECK(nodes_for(300) < 4 * few);
+}
+
+TEST_CASE("a chain of statistics gives what its steps give one by one") {
+  const Image image = make_image(gray(9, 9, SampleType::f32), Content::noise, 1);
+  std::string text = "=a0 = v;";
+  for (int index = 0; index < 40; ++index)
+    text += fmt::format("a{1} = a{0} - image_mean(a{0} * a{0}) / 9;", index, index + 1);
+  const std::vector<std::string> steps(40, "=v - image_mean(v * v) / 9");
+  CHECK_FALSE(first_difference(apply(reference_backend(), steps, image).band(),
+                               apply(reference_backend(), {text + "a40"}, image).band()));
+}
+
 TEST_CASE("a difference is named by its pixel, channel and both values") {
   const Shape shape{2, 2, {SampleType::u16, Color::gray_alpha}};
   const Image expected = make_image(shape, {1, 2, 3, 4, 5, 6, 7, 8});

@@ -2,6 +2,7 @@
 
 import os
 import unittest
+from pathlib import Path
 
 from support import Case, need, nodata_of, noise, np
 
@@ -112,6 +113,15 @@ class Fits(Case):
         for size in (20000, 1000):
             os.truncate("in.fits", size)
             self.tool("-f", "copy", "in.fits", "-o", "cut.fits", code=1, says="truncated")
+
+    def test_checksums_are_checked(self):
+        fits.PrimaryHDU(noise((40, 60)), fits.Header({"OBJECT": "M31"})).writeto("in.fits", checksum=True)
+        self.tool("-f", "copy", "in.fits", "-o", "out.fits")
+        whole = Path("in.fits").read_bytes()
+        Path("in.fits").write_bytes(whole.replace(b"M31", b"M32"))
+        self.tool("-f", "copy", "in.fits", "-o", "out.fits", says="warning.*header has changed")
+        Path("in.fits").write_bytes(whole[:3000] + bytes([whole[3000] ^ 1]) + whole[3001:])
+        self.tool("-f", "copy", "in.fits", "-o", "out.fits", code=1, says="fail their checksum")
 
 
 unittest.main()

@@ -135,6 +135,11 @@ std::vector<PageKey> list_fits_pages(const InputFile& file, Losses& losses) {
   for (int number = 0; const std::optional<FitsUnit> unit = fits->move_to(number); ++number) {
     if ((end = unit->end) > file.size()) throw_truncated();
     const std::int64_t planes = planes_in(*unit);
+    const FitsFile::Damage damage = planes > 0 ? fits->verify() : FitsFile::Damage::none;
+    if (damage == FitsFile::Damage::data)
+      throw_damaged("its samples fail their checksum (DATASUM or CHECKSUM)");
+    if (damage == FitsFile::Damage::header)
+      losses.push_back({"its header has changed since its CHECKSUM was made", Severity::calibration});
     for (std::int64_t plane = 0; plane < planes; ++plane)
       pages.push_back(PageKey{1} * number << kPlaneBits | plane);
     if (std::ssize(pages) > limits::kPlanes)

@@ -49,6 +49,15 @@ class File final : public FitsFile {
     return unit;
   }
 
+  Damage verify() override {
+    // Each is 1 if it is right, 0 if it is absent, and -1 if it is wrong. With neither, no data is read.
+    int data = 0;
+    int whole = 0;
+    fits_verify_chksum(file_.get(), &data, &whole, &status_);
+    check();
+    return data < 0 || (data == 0 && whole < 0) ? Damage::data : whole < 0 ? Damage::header : Damage::none;
+  }
+
   void read(std::int64_t first, std::int64_t count, void* numbers) override {
     const int type = bitpix_ == BYTE_IMG       ? TBYTE
                      : bitpix_ == SHORT_IMG    ? TSHORT

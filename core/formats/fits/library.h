@@ -27,6 +27,9 @@ class FitsFile {
 
   /// Moves to the unit with this number, from 0. Empty past the last.
   virtual std::optional<FitsUnit> move_to(int unit) = 0;
+  enum class Damage : std::uint8_t { none, header, data };
+  /// What the current unit's CHECKSUM and DATASUM show, if it has them.
+  virtual Damage verify() = 0;
   /// Its numbers as they are stored, but in this machine's byte order.
   virtual void read(std::int64_t first, std::int64_t count, void* numbers) = 0;
 };

@@ -1,5 +1,4 @@
 #include <climits>
-#include <iostream>
 #include <opencv2/core/utils/logger.hpp>
 #include <opencv2/imgcodecs.hpp>
 
@@ -36,7 +35,6 @@ class Library final : public OpenCvLibrary {
   Library() {
     // OpenCV prints its own account of a failure, which names no file.
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-    std::cerr.setstate(std::ios::failbit);
   }
 
   Raster decode(std::string_view bytes) const override {

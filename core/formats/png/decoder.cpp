@@ -167,6 +167,7 @@ class PngDecoder final : public Decoder {
   }
 
   void read(Band band) override { raster_.read(band); }
+  int skip_to(Region wanted) override { return raster_.skip_to(wanted); }
 
  private:
   PngFile file_;

@@ -1,7 +1,5 @@
 #include "core/formats/png/raster.h"
 
-#include <isa-l/igzip_lib.h>
-
 #include "core/formats/bytes.h"
 #include "core/formats/samples.h"
 
@@ -19,13 +17,9 @@ PixelFormat PngLayout::format() const {
 
 PngRaster::PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width,
                      int height)
-    : file_(file), layout_(layout), shape_{width, height, layout.format()}, inflater_(new inflate_state) {
-  isal_inflate_init(inflater_.get());
-  inflater_->crc_flag = ISAL_ZLIB;
+    : file_(file), layout_(layout), shape_{width, height, layout.format()}, wanted_end_(height) {
   enter(first);
 }
-
-PngRaster::~PngRaster() = default;
 
 void PngRaster::enter(const ChunkPlace& chunk) {
   chunk_ = chunk;
@@ -33,34 +27,25 @@ void PngRaster::enter(const ChunkPlace& chunk) {
   crc_ = update_crc(update_crc(0, chunk.type), file_.read(chunk.data_offset(), chunk_done_));
 }
 
-/// False after the last chunk of the run.
-bool PngRaster::refill() {
+/// The next bytes of the current chunk. Its CRC is checked with the last of them.
+std::string_view PngRaster::read_piece() {
   constexpr std::uint32_t kPieceBytes = 64 << 10;
-  while (chunk_done_ == chunk_.length) {
-    chunk_.check(file_, crc_);
-    const ChunkPlace next = ChunkPlace::at(file_, chunk_.end());
-    if (next.type != chunk_.type) return false;
-    enter(next);
-  }
   input_.resize(std::min(kPieceBytes, chunk_.length - chunk_done_));
   file_.read(chunk_.data_offset() + chunk_done_, input_.data(), input_.size());
   crc_ = update_crc(crc_, input_);
-  inflater_->next_in = unsigned_data(input_);
-  inflater_->avail_in = static_cast<std::uint32_t>(input_.size());
-  chunk_done_ += inflater_->avail_in;
-  return true;
+  chunk_done_ += static_cast<std::uint32_t>(input_.size());
+  if (chunk_done_ == chunk_.length) chunk_.check(file_, crc_);
+  return input_;
 }
 
-/// Fewer bytes only where the stream ends.
-std::size_t PngRaster::inflate_up_to(std::uint8_t* target, std::size_t count) {
-  inflater_->next_out = target;
-  inflater_->avail_out = static_cast<std::uint32_t>(count);
-  for (;;) {
-    if (isal_inflate(inflater_.get()) != ISAL_DECOMP_OK) throw_damaged("its pixels cannot be decompressed");
-    if (inflater_->avail_out == 0 || inflater_->block_state == ISAL_BLOCK_FINISH) break;
-    if (inflater_->avail_in == 0 && !refill()) throw_damaged("its pixels end too soon");
+/// Empty after the last chunk of the run.
+std::string_view PngRaster::refill() {
+  while (chunk_done_ == chunk_.length) {
+    const ChunkPlace next = ChunkPlace::at(file_, chunk_.end());
+    if (next.type != chunk_.type) return {};
+    enter(next);
   }
-  return count - inflater_->avail_out;
+  return read_piece();
 }
 
 void PngRaster::start_pass(int width) {
@@ -71,7 +56,7 @@ void PngRaster::start_pass(int width) {
 void PngRaster::read_row(int width, std::byte* target) {
   const std::size_t size = layout_.row_bytes(width);
   std::uint8_t* const filter = residuals_.data() - 1;
-  if (inflate_up_to(filter, size + 1) <= size) throw_damaged("its pixels end too soon");
+  inflater_.read({filter, size + 1});
   unfilter_row(static_cast<RowFilter>(*filter), residuals_.data(), above_.data(), size, layout_.row_bytes(1),
                row_.data());
   const auto pixels = static_cast<std::size_t>(width);
@@ -156,16 +141,15 @@ void PngRaster::read_interlaced() {
   }
 }
 
-/// The checksums come after the pixels. Some writers leave a little surplus before them.
-void PngRaster::check_end() {
-  std::vector<std::uint8_t> surplus(64 << 10);
-  if (inflate_up_to(surplus.data(), surplus.size()) == surplus.size())
-    throw_damaged("it has too many pixels");
-  while (refill()) {
-  }
+/// Checksums come after what they cover. A crop that ends early still needs the CRC of its last chunk.
+void PngRaster::check_what_was_read() {
+  constexpr std::uint64_t kSurplusBytes = 64 << 10;  // some writers leave a little after the last row
+  if (wanted_end_ == shape_.height || layout_.interlaced) inflater_.finish(kSurplusBytes);
+  while (chunk_done_ < chunk_.length) read_piece();
 }
 
 void PngRaster::read(Band band) {
+  if (band.rows.begin == 0) inflater_.start([this] { return refill(); });
   if (layout_.interlaced) {
     if (band.rows.begin == 0) read_interlaced();
     copy_rows(whole_.band(), band);
@@ -173,7 +157,7 @@ void PngRaster::read(Band band) {
     if (band.rows.begin == 0) start_pass(shape_.width);
     for (int y = band.rows.begin; y < band.rows.end; ++y) read_row(shape_.width, band.row(y));
   }
-  if (band.rows.end == shape_.height) check_end();
+  if (band.rows.end == wanted_end_) check_what_was_read();
 }
 
 }  // namespace imgfilt

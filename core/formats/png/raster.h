@@ -1,14 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
+#include "core/formats/decompressor.h"
 #include "core/formats/png/chunks.h"
 #include "core/formats/png/row_filters.h"
 #include "core/image/image.h"
 #include "core/run/rows.h"
-
-struct inflate_state;
 
 namespace imgfilt {
 
@@ -32,27 +30,28 @@ struct PngLayout {
 class PngRaster final : public RowSource {
  public:
   PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width, int height);
-  ~PngRaster() override;
 
   Shape shape() const override { return shape_; }
   void read(Band band) override;
+  int skip_to(Region wanted) override { return wanted_end_ = wanted.rows.end, 0; }
 
  private:
   void enter(const ChunkPlace& chunk);
-  bool refill();
-  std::size_t inflate_up_to(std::uint8_t* target, std::size_t count);
+  std::string_view read_piece();
+  std::string_view refill();
   void start_pass(int width);
   void read_row(int width, std::byte* target);
   const std::uint8_t* narrow_samples(std::size_t width, int scale);
   void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
   void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
   void read_interlaced();
-  void check_end();
+  void check_what_was_read();
 
   const InputFile& file_;
   const PngLayout& layout_;
   Shape shape_;
-  std::unique_ptr<inflate_state> inflater_;
+  int wanted_end_;  // of the rows that will be read
+  Decompressor inflater_{Decompressor::Scheme::zlib};
   ChunkPlace chunk_;
   std::uint32_t chunk_done_ = 0;
   std::uint32_t crc_ = 0;

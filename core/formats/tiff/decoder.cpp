@@ -2,6 +2,7 @@
 
 #include "core/formats/codecs.h"
 #include "core/formats/samples.h"
+#include "core/formats/tiff/checked_chunk.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
 #include "core/formats/tiff/survey.h"
@@ -19,7 +20,7 @@ class TiffDecoder final : public Decoder {
       : file_(request.file),
         place_(TiffPlace::of(file_, request.page)),
         workers_(1),
-        layout_(tiff(0), request.as_stored) {
+        layout_(tiff(0), request.as_stored, request.settings.is_for_viewing) {
     const TiffHandle& first = tiff(0);
     const auto width = first.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
     const auto height = first.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -87,6 +88,7 @@ class TiffDecoder final : public Decoder {
 
   struct Worker {
     std::unique_ptr<TiffHandle> tiff;
+    std::unique_ptr<CheckedChunk> checked;
     std::vector<std::uint8_t> bytes;
   };
 
@@ -102,6 +104,14 @@ class TiffDecoder final : public Decoder {
         scheme == COMPRESSION_SGILOG || scheme == COMPRESSION_SGILOG24)
       TIFFSetField(handle->get(), TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     return *handle;
+  }
+
+  /// Null if the compression has no checksum, and so is left to libtiff.
+  CheckedChunk* checked_chunk(std::size_t worker) {
+    std::unique_ptr<CheckedChunk>& chunk = workers_[worker].checked;
+    if (!chunk && CheckedChunk::scheme_of(header_.storage.tiff_compression))
+      chunk = std::make_unique<CheckedChunk>(tiff(worker), file_, row_bytes_);
+    return chunk.get();
   }
 
   void measure_chunks() {
@@ -206,8 +216,14 @@ class TiffDecoder final : public Decoder {
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       for (int plane = 0; plane < layout_.planes(); ++plane) {
         const TiffHandle& handle = tiff(plane);
-        handle.check(TIFFReadScanline(handle.get(), stored.data(), y, static_cast<std::uint16_t>(plane)) ==
-                     1);
+        const auto sample = static_cast<std::uint16_t>(plane);
+        if (CheckedChunk* checked = checked_chunk(plane)) {
+          if (y % chunk_height_ == 0) checked->start(TIFFComputeStrip(handle.get(), y, sample));
+          checked->read(stored);
+          if ((y + 1) % chunk_height_ == 0 || y + 1 == wanted_.rows.end) checked->finish();
+        } else {
+          handle.check(TIFFReadScanline(handle.get(), stored.data(), y, sample) == 1);
+        }
         layout_.unpack(stored.data(), plane, width, band.row(y));
       }
       layout_.finish(band.row(y), width);
@@ -244,15 +260,25 @@ class TiffDecoder final : public Decoder {
     stored.resize(row_bytes_ * stored_rows);
     const auto size = static_cast<tmsize_t>(stored.size());
     std::vector<int> absent_planes;
+    TIFF* const raw = handle.get();
+    const bool is_planar = handle.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    const auto chunk_of = [&](std::uint16_t plane) {
+      return tiled_ ? TIFFComputeTile(raw, left, top, 0, plane) : TIFFComputeStrip(raw, top, plane);
+    };
     for (int plane = 0; plane < layout_.planes(); ++plane) {
-      const auto sample = static_cast<std::uint16_t>(plane);
-      TIFF* const raw = handle.get();
-      const std::uint32_t chunk =
-          tiled_ ? TIFFComputeTile(raw, left, top, 0, sample) : TIFFComputeStrip(raw, top, sample);
+      const std::uint32_t chunk = chunk_of(static_cast<std::uint16_t>(plane));
       if (is_sparse_ && TIFFGetStrileByteCount(raw, chunk) == 0) {
         std::ranges::fill(stored, 0);
         absent_planes.push_back(plane);
+      } else if (CheckedChunk* checked = checked_chunk(worker);
+                 checked != nullptr && !layout_.is_raw_ycbcr()) {
+        checked->start(chunk);
+        checked->read(stored);
+        checked->finish();
       } else if (layout_.is_raw_ycbcr()) {
+        // Only libtiff can make pixels of these, so their checksums take a pass of their own.
+        for (std::uint16_t part = 0; checked != nullptr && part < (is_planar ? 3 : 1); ++part)
+          checked->start(chunk_of(part)), checked->finish();
         read_ycbcr(handle, left, top, rows, stored);
       } else if (tiled_) {
         handle.check(TIFFReadEncodedTile(raw, chunk, stored.data(), size) == size);

@@ -33,7 +33,7 @@ void xyz_to_rgb(float* pixel, std::size_t width) {
 
 void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
 
-TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
+TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing)
     : as_stored_(as_stored),
       bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
@@ -48,7 +48,9 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
   if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
   format_.type = stored().read_as();
   choose_color(tiff);
-  if (as_stored.bits && stored().passes_f32() && !zero_is_white_) format_.type = stored().carrier();
+  // Signed, wide and real numbers have no white to be taken from, so they only change for a viewer's sake.
+  inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && (stored().has_levels() || is_for_viewing);
+  if (as_stored.bits && stored().passes_f32() && !inverts_) format_.type = stored().carrier();
 }
 
 StoredType TiffLayout::stored() const {
@@ -64,7 +66,7 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
       tiff.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, samples_ < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
   int colors = 3;
   switch (photometric_) {
-    case PHOTOMETRIC_MINISWHITE: zero_is_white_ = true; [[fallthrough]];
+    case PHOTOMETRIC_MINISWHITE:
     case PHOTOMETRIC_MINISBLACK:
     case PHOTOMETRIC_PALETTE: colors = 1; break;
     case PHOTOMETRIC_RGB: break;
@@ -149,7 +151,8 @@ void TiffLayout::describe(Header& header) {
                                     : is_lab() && as_stored_.lab ? photometric_
                                                                  : 0;
   header.storage.tiff_planar = planes_ > 1;
-  header.storage.tiff_zero_is_white = zero_is_white_;
+  header.storage.tiff_zero_is_white = inverts_;
+  header.storage.tiff_shows_negative = photometric_ == PHOTOMETRIC_MINISWHITE && !inverts_;
   if (colors_.empty() && stored() != StoredType::of(stored().read_as())) header.stored = stored();
   header.premultiplied = premultiplied_ && !stored().has_levels();
   if (is_lab() && !as_stored_.lab)
@@ -164,10 +167,10 @@ void TiffLayout::describe(Header& header) {
   }
   if (stored().is_packed() && colors_.empty())
     header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
-  if (zero_is_white_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
+  if (inverts_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
   if (header.nodata && stored().is_packed() && colors_.empty())
     header.nodata = std::round(*header.nodata / stored().greatest() * white_of(format_.type));
-  if (header.nodata && zero_is_white_) header.nodata = white_of(format_.type) - *header.nodata;
+  if (header.nodata && inverts_) header.nodata = white_of(format_.type) - *header.nodata;
   nodata_ = header.nodata;
 }
 
@@ -253,7 +256,7 @@ void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
   if (is_lab() && !as_stored_.lab)
     lab_to_srgb(pixels, width, format_,
                 photometric_ == PHOTOMETRIC_ICCLAB && bits_ == 16 ? 65280.0 / 65535 : 1);
-  if (zero_is_white_ && format_.channels() == 1 && is_integer(format_.type)) {
+  if (inverts_ && format_.channels() == 1 && is_integer(format_.type)) {
     auto* const bytes = reinterpret_cast<std::uint8_t*>(pixels);
     return invert_bytes(bytes, bytes, width * format_.pixel_bytes());
   }
@@ -263,7 +266,7 @@ void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
       if (premultiplied_ && !unpremultiply(pixel, static_cast<int>(width), format_.color_channels()))
         ++altered_;
     }
-    for (std::size_t x = 0; zero_is_white_ && x < width; ++x, pixel += format_.channels())
+    for (std::size_t x = 0; inverts_ && x < width; ++x, pixel += format_.channels())
       *pixel = static_cast<Sample>(static_cast<Sample>(kWhite<Sample>) - *pixel);
   });
 }

@@ -15,7 +15,7 @@ namespace imgfilt {
 class TiffLayout {
  public:
   /// Throws if the page is of a kind that cannot be read rightly.
-  TiffLayout(const TiffHandle& tiff, AsStored as_stored);
+  TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing);
 
   PixelFormat format() const { return format_; }
   StoredType stored() const;
@@ -54,7 +54,7 @@ class TiffLayout {
   int sample_format_;
   PixelFormat format_;
   bool raw_ycbcr_ = false;
-  bool zero_is_white_ = false;
+  bool inverts_ = false;  // so that 0 is black
   bool premultiplied_ = false;
   Palette colors_;
   std::vector<std::uint8_t> palette_;  // the same as RGB, if indices are to become that

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/formats/decompressor.h"
+#include "core/formats/tiff/handle.h"
+
+namespace imgfilt {
+
+/// Reads the strips or tiles of a compression that ends in a checksum. libtiff stops once it has enough
+/// bytes, so it never sees the checksum of a stream that damage has made longer.
+class CheckedChunk {
+ public:
+  /// Empty for other compressions.
+  static std::optional<Decompressor::Scheme> scheme_of(int compression);
+
+  /// `row_bytes` is the size of one row of one chunk. The handle and the file must outlive it.
+  CheckedChunk(const TiffHandle& tiff, const InputFile& file, std::size_t row_bytes);
+
+  void start(std::uint32_t chunk);
+  /// The next whole rows, as libtiff would give them: in this machine's byte order, and without a predictor.
+  void read(std::span<std::uint8_t> rows);
+  /// Reads on to the checksum.
+  void finish();
+
+ private:
+  void undo_predictor(std::uint8_t* row);
+
+  const TiffHandle& tiff_;
+  const InputFile& file_;
+  std::size_t row_bytes_;
+  int predictor_;
+  std::size_t sample_bytes_;  // 1 if samples are packed
+  std::size_t pixel_samples_;
+  Decompressor stream_;
+  std::string input_;
+  std::vector<std::uint8_t> planes_;  // of one row of floats
+};
+
+}  // namespace imgfilt
