@@ -6,21 +6,25 @@
 namespace imgfilt {
 namespace {
 
-/// Makes each sample the sum of itself and the one `step` before it.
-template <class Word, class Step>
-void add_up_words(Word* row, std::size_t count, Step step) {
-  for (std::size_t i = step; i < count; ++i) row[i] = static_cast<Word>(row[i] + row[i - step]);
+/// With a step that is known when compiling, the running sums stay in registers.
+template <std::size_t kStep, class Word>
+void add_up_pixels(Word* row, std::size_t count) {
+  std::uint64_t sums[kStep] = {};
+  for (Word* const end = row + count; row < end; row += kStep) {
+#pragma GCC unroll 4
+    for (std::size_t c = 0; c < kStep; ++c) row[c] = static_cast<Word>(sums[c] += row[c]);
+  }
 }
 
-/// With a step that is known when compiling, the running sums stay in registers.
+/// Makes each sample the sum of itself and the one `step` before it.
 template <class Word>
 void add_up(std::uint8_t* bytes, std::size_t size, std::size_t step) {
   auto* const row = reinterpret_cast<Word*>(bytes);
   const std::size_t count = size / sizeof(Word);
-  if (step == 1) return add_up_words(row, count, std::integral_constant<std::size_t, 1>());
-  if (step == 3) return add_up_words(row, count, std::integral_constant<std::size_t, 3>());
-  if (step == 4) return add_up_words(row, count, std::integral_constant<std::size_t, 4>());
-  add_up_words(row, count, step);
+  if (step == 1) return add_up_pixels<1>(row, count);
+  if (step == 3) return add_up_pixels<3>(row, count);
+  if (step == 4) return add_up_pixels<4>(row, count);
+  for (std::size_t i = step; i < count; ++i) row[i] = static_cast<Word>(row[i] + row[i - step]);
 }
 
 /// The floating-point predictor stores a row's highest bytes, then its second highest, and so on.
