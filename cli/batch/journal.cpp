@@ -176,6 +176,8 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
     if (job.has_regular_input) check_unchanged(job.input, input);
     if (options_.no_clobber && would_clobber(job))
       throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
+    // GDAL and QGIS would go on showing the earlier picture when zoomed out.
+    if (!sealed.empty() && job.output + ".ovr" != job.input) unlink((job.output + ".ovr").c_str());
     output.commit();
   };
   if (!is_kept_ || sealed.empty()) return rename();

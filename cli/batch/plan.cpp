@@ -180,6 +180,11 @@ bool would_clobber(const Job& job) {
   return job.output != kStandardStream && regular_file(job.output, STDOUT_FILENO).has_value();
 }
 
+bool keeps_name(const Job& job) {
+  return job.input != kStandardStream &&
+         std::filesystem::path(job.input).filename() == std::filesystem::path(job.output).filename();
+}
+
 std::string output_extension(const Options& options, const Job& job) {
   if (!options.format.empty() || options.in_place) return options.format;
   const std::string extension = lower_case(extension_of(job.output));

@@ -37,6 +37,9 @@ void check_collisions(const std::vector<Job>& jobs);
 /// Whether the output would replace a file. Pipes and devices lose nothing.
 bool would_clobber(const Job& job);
 
+/// Whether the output has the name of the input, in whatever folder.
+bool keeps_name(const Job& job);
+
 /// The extension of the format to write, in lower case; empty for the input's own format.
 std::string output_extension(const Options& options, const Job& job);
 

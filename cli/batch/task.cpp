@@ -37,7 +37,7 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
       case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
       case Action::summarize: outcome.summary = work.summarize(); break;
       case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
-      case Action::filter: work.filter(output, output_extension(options, job)); break;
+      case Action::filter: work.filter(output, output_extension(options, job), keeps_name(job)); break;
     }
   } catch (const RunError&) {
     document.file().check_unchanged();  // a file that is being rewritten also looks damaged

@@ -157,7 +157,7 @@ constexpr OptionEntry kOptions[] = {
      into<whole<1, INT_MAX>, &Options::file, &FileSettings::page>, kChangesOutput},
     {"Files", "", "strip", "", kFilter, "Drop all metadata but colour information",
      into<flag, &Options::file, &FileSettings::strips>, kChangesOutput},
-    {"Files", "", "strip-location", "", kFilter, "Drop only the GPS position",
+    {"Files", "", "strip-location", "", kFilter, "Drop coordinates, addresses and place names",
      into<flag, &Options::file, &FileSettings::strips_location>, kChangesOutput},
     {"Files", "", "indexed", "", kFilter, "Filter a palette's indices, and keep the palette",
      into<flag, &Options::file, &FileSettings::keeps_indices>, kChangesOutput},

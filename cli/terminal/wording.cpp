@@ -30,7 +30,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::keep_indices: return "{}, unless --indexed is given";
     case Hint::caused_by_keeping_indices: return "--indexed {}";
     case Hint::caused_by_stripping: return "--strip {}";
-    case Hint::caused_by_stripping_location: return "to drop the position, --strip-location also {}";
+    case Hint::caused_by_stripping_location: return "to hide the location, --strip-location also {}";
   }
   return "{}";
 }

@@ -54,7 +54,7 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
   const std::optional<StoredType> named = settings_.type.named;
   AsStored as_stored{settings_.keeps_indices || (only_copies && !leaves_bmp && !named),
                      suits_lab(recipe_) && format.capacity.holds(Container::tiff) && !named,
-                     only_copies && format.capacity.bands && named != kBit};
+                     only_copies && format.capacity.bands && named != kBit, copies_coded_pixels()};
   std::unique_ptr<Page> page = open(as_stored);
   const PixelFormat read = page->shape().format;
   // Only TIFF says that alpha is premultiplied, and undoing that takes floats.

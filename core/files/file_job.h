@@ -17,7 +17,8 @@ class FileJob {
           std::function<void(const Loss&)> on_loss);
 
   /// Writes the filtered pages, and leaves the output to be sealed. An empty extension is the input's format.
-  void filter(OutputFile& output, std::string extension);
+  /// `keeps_name` says that the output has the input's name, in whatever folder.
+  void filter(OutputFile& output, std::string extension, bool keeps_name);
   /// Of the filtered pages.
   Statistic reduce(Statistic::Kind kind);
   Summary summarize();
@@ -52,6 +53,7 @@ class FileJob {
   /// Whether images may follow the first, and all are to be written or measured.
   bool is_run() const;
   void filter_rest_of_run(Encoder& encoder);
+  bool copies_coded_pixels() const;
   void check_page_count(const Format& format) const;
   void complete_batch();
   std::optional<StoredType> type_for(const Result& result);
@@ -64,6 +66,7 @@ class FileJob {
   const Document& document_;
   std::function<void(const Loss&)> on_loss_;
   const Format* output_format_ = nullptr;
+  bool keeps_name_ = true;
   std::vector<Series> series_;
   Shape last_shape_;  // of the page that was read last
   std::uint64_t last_end_ = 0;

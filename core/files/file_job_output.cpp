@@ -90,6 +90,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .strips = settings_.strips,
                   .strips_location = settings_.strips_location,
                   .replaces_input = settings_.replaces_input,
+                  .keeps_name = keeps_name_,
                   .type = type_for(result),
                   .projected_axis = result.projected_axis};
   PageWriter writer({result.page, recipe_, *output_format_, std::move(header), edit}, encoder,
@@ -150,7 +151,13 @@ void FileJob::check_page_count(const Format& format) const {
                    projects ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
 }
 
-void FileJob::filter(OutputFile& output, std::string extension) {
+bool FileJob::copies_coded_pixels() const {
+  return output_format_ == &document_.format() && output_format_->capacity.holds(Container::jpeg) &&
+         recipe_.has_only({"copy"}) && !settings_.encoding.quality && !settings_.encoding.is_lossless;
+}
+
+void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name) {
+  keeps_name_ = keeps_name;
   if (extension.empty()) extension = document_.format().extensions[0];
   const Format* format = format_by_extension(extension);
   if (format == nullptr) throw RunError(describe_unwritable(extension), Hint::choose_format);
@@ -163,8 +170,9 @@ void FileJob::filter(OutputFile& output, std::string extension) {
   complete_batch();
   output_format_ = format;
   Losses encoding_losses;
-  const auto encoder = format->encode(
-      {output, extension, format->extensions[0], settings_.encoding, encoding_losses, codec_threads()});
+  const EncodeRequest request{output,          extension,      format->extensions[0], settings_.encoding,
+                              encoding_losses, codec_threads()};
+  const auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
   for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
   if (is_run()) filter_rest_of_run(*encoder);
   const Stopwatch clock;

@@ -7,6 +7,7 @@
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/new_size.h"
+#include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/tiff/description.h"
 
@@ -66,20 +67,15 @@ void strip(Header& header) {
         return record.severity != Severity::appearance && record.severity != Severity::implied;
       },
       "drops", Hint::caused_by_stripping);
-  metadata.exif = metadata.icc.empty() ? exif_color_space(metadata.exif) : "";
+  Directory kept = metadata.icc.empty() ? exif_color_space(metadata.exif) : Directory();
+  // Pixels that pass through as they are coded have not been turned upright.
+  if (header.orientation != 1)
+    kept.push_back(
+        Field::of_numbers(kOrientation, FieldType::u16, {static_cast<std::uint64_t>(header.orientation)}));
+  metadata.exif = serialize(std::move(kept));
   metadata.xmp.clear();
   metadata.resolution.reset();
 }
-
-/// ImageMagick and GDAL repeat each EXIF field as a PNG text, and OpenEXR has attributes of its own.
-bool is_location(const Record& record) {
-  const std::string_view key = record.container == Container::exr ? record.type.c_str() : record.data.c_str();
-  if (record.container == Container::exr) return key == "latitude" || key == "longitude" || key == "altitude";
-  return record.container == Container::png && key.find("GPS") != std::string_view::npos;
-}
-
-/// GDAL also repeats them in its own XML.
-bool holds_gdal_location(const Record& record) { return record.data.find("\"EXIF_GPS") != std::string::npos; }
 
 bool has_calibration(const Header& header) {
   return std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
@@ -99,19 +95,6 @@ void note_changed_numbers(Header& header, const Edit& edit) {
     // The indices may be classes, and no copy of them would be left.
     header.losses.push_back({kPaletteBecomesColors, Severity::appearance, Hint::keep_indices});
   }
-}
-
-void strip_location(Header& header) {
-  erase_exif_location(header.metadata.exif);
-  erase_xmp_location(header.metadata.xmp);
-  std::erase_if(header.metadata.records, is_location);
-  drop_records(
-      header,
-      [](const Record& record) { return record.container != Container::tiff && holds_gdal_location(record); },
-      "drops", Hint::caused_by_stripping_location);
-  // Extended XMP is known by its digest, so it cannot be edited.
-  if (std::string extension = xmp_extension(header.metadata); erase_xmp_location(extension))
-    drop_records(header, is_xmp_extension, "drops", Hint::caused_by_stripping_location);
 }
 
 void drop_outdated(Header& header, const Edit& edit, bool changes_format) {
@@ -223,7 +206,9 @@ bool profile_describes_pixels(const Header& header) {
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
   const Size read_size{header.shape.width, header.shape.height};
-  if (edit.result.with(header.shape.format) != header.shape || edit.placement != Placement()) {
+  const bool is_resized =
+      edit.result.with(header.shape.format) != header.shape || edit.placement != Placement();
+  if (is_resized) {
     follow_new_size(header, {edit.result.width, edit.result.height}, edit.placement);
     move_fits_coordinates(header.metadata, edit.placement);
     follow_with_overviews(header, read_size);
@@ -251,7 +236,6 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   note_changed_numbers(header, edit);
   header.storage.jpeg2000_bare &= edit.replaces_input;
   if (edit.strips) strip(header);
-  if (edit.strips_location) strip_location(header);
 
   header.shape.format = written;
   if (written.color != read.color || !capacity.holds(Container::tiff)) header.storage.tiff_photometric = 0;
@@ -275,11 +259,13 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();
   drop_outdated(header, edit, written != read || (edit.type && stored != was_stored));
-  restate_descriptions(header,
-                       {read, was_stored, edit.changes_values || edit.changes_nodata || stored != was_stored,
-                        edit.changes_units, edit.remixes_channels, edit.leaves_other_pages || !capacity.pages,
-                        edit.strips_location, read_size, edit.placement, edit.projected_axis});
+  restate_descriptions(
+      header, {read, was_stored, edit.changes_values || edit.changes_nodata || stored != was_stored,
+               edit.changes_units, edit.remixes_channels, edit.leaves_other_pages || !capacity.pages,
+               edit.strips_location, read_size, edit.placement, edit.projected_axis, edit.keeps_name});
   drop_unheld(header, format);
+  if (edit.changes_values || is_resized) drop_previews(header);
+  if (edit.strips_location) drop_location(header);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
   // A TIFF has EXIF's fields among its own, so they move.
@@ -334,11 +320,7 @@ std::vector<std::string> list_metadata(const Header& header) {
   std::vector<std::string> names;
   if (!metadata.icc.empty()) names.emplace_back("ICC profile");
   if (!metadata.exif.empty()) names.emplace_back("EXIF");
-  std::string xmp = metadata.xmp;
-  if (!first_directory(metadata.exif, [](std::uint16_t tag) { return tag == kGpsDirectory; }).empty() ||
-      erase_xmp_location(xmp) || std::ranges::any_of(metadata.records, is_location) ||
-      std::ranges::any_of(metadata.records, holds_gdal_location))
-    names.emplace_back("GPS position");
+  if (has_position(metadata)) names.emplace_back("GPS position");
   if (!metadata.xmp.empty()) names.emplace_back("XMP");
   if (!header.palette.empty()) names.emplace_back("palette");
   for (const Record& record : metadata.records) names.push_back(record.name);

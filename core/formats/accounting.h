@@ -24,6 +24,7 @@ struct Edit {
   bool strips = false;
   bool strips_location = false;
   bool replaces_input = false;
+  bool keeps_name = true;          // of the input, in its own folder or another
   std::optional<StoredType> type;  // to store the result's values in, which the format must hold
   std::optional<float> nodata;     // of the result
   std::optional<std::size_t> projected_axis;

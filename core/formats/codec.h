@@ -30,11 +30,12 @@ class Decoder : public RowSource {
   Header header_;
 };
 
-/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB, or f32.
+/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB or f32, and upright.
 struct AsStored {
   bool indices = false;
   bool lab = false;
   bool bits = false;  // of numbers that f32 would round
+  bool orientation = false;
 };
 
 struct DecodeSettings {

@@ -13,6 +13,8 @@ Decode decode_y4m;
 Encode refuse_y4m;
 Encode encode_jpeg, encode_png, encode_tiff, encode_netpbm, encode_bmp, encode_webp, encode_jpeg2000,
     encode_exr, encode_npy, encode_fits, encode_gif, encode_avif, encode_jxl;
+/// For an input that is a JPEG too, and is not filtered. Its coded pixels pass through.
+std::unique_ptr<Encoder> copy_jpeg(const EncodeRequest& request, const InputFile& input);
 /// Radiance or PFM, by the extension.
 Encode encode_floats;
 

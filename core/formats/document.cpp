@@ -1,13 +1,17 @@
 #include "core/formats/document.h"
 
 #include "core/formats/metadata/metadata.h"
+#include "core/formats/metadata/xmp.h"
 
 namespace imgfilt {
 namespace {
 
 /// GDAL and QGIS keep overviews, masks, statistics and sometimes the nodata value in files beside a map.
 void note_side_files(const std::string& path, Losses& losses) {
-  for (const char* ending : {".ovr", ".msk", ".aux.xml"}) {
+  if (FileIdentity::of(path + ".ovr"))
+    losses.push_back(
+        {"the overviews in its side file (.ovr) would show the unfiltered picture, and are left out"});
+  for (const char* ending : {".msk", ".aux.xml"}) {
     if (FileIdentity::of(path + ending))
       losses.push_back({fmt::format("its side file ({}) is neither read nor brought up to date", ending)});
   }
@@ -81,18 +85,20 @@ Document::Document(InputFile file, std::optional<int> page)
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,
                  DecodeSettings settings)
     : decoder_(document.decode(page, memory, as_stored, settings)),
-      header_(upright(decoder_->header())),
-      early_losses_(decoder_->header().losses.size()) {
+      header_(decoder_->header()),
+      orientation_(as_stored.orientation ? 1 : header_.orientation),
+      early_losses_(header_.losses.size()) {
+  tidy_xmp(header_.metadata.xmp, header_.losses);
+  if (orientation_ != 1) header_ = upright(std::move(header_));
   if (shape().row_samples() > limits::kRowSamples)
     throw RunError("a row has {} samples; the limit is {}", shape().row_samples(), limits::kRowSamples);
-  if (decoder_->header().orientation > 2)
+  if (orientation_ > 2)
     memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
 }
 
 int Picture::skip_to(Region wanted) {
-  const int orientation = decoder_->header().orientation;
-  if (orientation == 2) wanted.columns = {0, shape().width};
-  return orientation <= 2 ? decoder_->skip_to(wanted) : 0;
+  if (orientation_ == 2) wanted.columns = {0, shape().width};
+  return orientation_ <= 2 ? decoder_->skip_to(wanted) : 0;
 }
 
 Losses Picture::late_losses() {
@@ -103,19 +109,18 @@ Losses Picture::late_losses() {
 }
 
 void Picture::read(Band band) {
-  const int orientation = decoder_->header().orientation;
   next_row_ = band.rows.end;
-  if (orientation == 1) return decoder_->read(band);
-  if (orientation == 2) {
+  if (orientation_ == 1) return decoder_->read(band);
+  if (orientation_ == 2) {
     Image mirrored(shape(), band.rows.size());
     decoder_->read(mirrored.as_rows(band.rows));
-    return turn(mirrored.as_rows(band.rows), orientation, band);
+    return turn(mirrored.as_rows(band.rows), orientation_, band);
   }
   if (band.rows.begin == 0) {
     stored_ = Image(decoder_->shape());
     decoder_->read(stored_.band());
   }
-  turn(stored_.band(), orientation, band);
+  turn(stored_.band(), orientation_, band);
 }
 
 }  // namespace imgfilt

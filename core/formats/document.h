@@ -42,7 +42,7 @@ class Document {
   mutable std::shared_ptr<Player> player_;
 };
 
-/// The rows of one page, upright.
+/// The rows of one page, upright unless they are wanted as stored.
 class Picture final : public RowSource {
  public:
   Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored = {},
@@ -60,6 +60,7 @@ class Picture final : public RowSource {
  private:
   std::unique_ptr<Decoder> decoder_;
   Header header_;
+  int orientation_;  // that the rows are turned by
   std::size_t early_losses_;
   int next_row_ = 0;
   Image stored_;  // all of a page whose first row is not at the top

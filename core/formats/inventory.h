@@ -56,7 +56,18 @@ enum class Container : std::uint8_t {
 /// What must stay the same for a record to stay true.
 enum class Depends : std::uint8_t { nothing, orientation, pixel_format, values, pages };
 
-/// A segment, chunk, field, box or attribute that passes through unread.
+/// What a record is known to hold. That decides whether it outlives a filter, and the stripping of the
+/// location.
+enum class Content : std::uint8_t {
+  unknown,       // it may hold anything
+  unknown_text,  // text, which may mean anything
+  technical,     // settings, measurements, dates and credit
+  prose,         // a title, a caption or a comment
+  place,
+  iptc,  // datasets of all these kinds
+};
+
+/// A segment, chunk, field, box or attribute that passes through as it is.
 struct Record {
   Container container;
   std::string type;  // in the container's own terms
@@ -64,6 +75,10 @@ struct Record {
   std::string name;  // for people; it follows "its"
   Severity severity = Severity::metadata;
   Depends depends = Depends::nothing;
+  Content content = Content::unknown;
+  std::string decoded;  // what `data` holds, if that is compressed, in pieces, or written in digits
+
+  std::string_view plain() const { return decoded.empty() ? data : decoded; }
 };
 
 /// Sorts them, and keeps the gravest of those with one text.

@@ -38,6 +38,19 @@ inline std::string small_jpeg(std::vector<Chunk> segments = {}) {
 inline Chunk exif_of(Directory main) { return {"\xe1", "Exif\0\0"s + serialize(std::move(main))}; }
 inline Chunk xmp_of(const std::string& xmp) { return {"\xe1", "http://ns.adobe.com/xap/1.0/\0"s + xmp}; }
 
+inline std::string png_with_chunks(std::vector<Chunk> chunks) {
+  return make_png({.samples = {1}, .chunks = std::move(chunks)});
+}
+
+inline std::string photoshop_resource(int number, const std::string& data) {
+  return "8BIM" + big_bytes(number, 2) + big_bytes(0, 2) + big_bytes(data.size(), 4) + data +
+         std::string(data.size() % 2, 0);
+}
+
+inline Field pointer_field(std::uint16_t tag, Directory children) {
+  return {.tag = tag, .children = std::move(children)};
+}
+
 /// A loss is named in a warning and by `info`, and fails --strict. A grave one also stops --in-place.
 inline void check_lost(const std::string& bytes, const std::string& words, bool is_grave,
                        const Words& options = {"-f", "copy"}) {

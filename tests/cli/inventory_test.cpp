@@ -5,18 +5,6 @@
 namespace imgfilt::test {
 namespace {
 
-std::string png_with_chunks(std::vector<Chunk> chunks) {
-  return make_png({.samples = {1}, .chunks = std::move(chunks)});
-}
-
-std::string photoshop_resource(int number, const std::string& data) {
-  return "8BIM" + big_bytes(number, 2) + big_bytes(0, 2) + big_bytes(data.size(), 4) + data;
-}
-
-Field pointer_field(std::uint16_t tag, Directory children) {
-  return {.tag = tag, .children = std::move(children)};
-}
-
 TEST_CASE("segments, chunks and comments that are not understood stay in their own format") {
   check_carried(small_jpeg({{"\xe1", "FLIR\0\1\0\0temperatures"s}}), "temperatures", "thermal data");
   check_carried(small_jpeg({{"\xe6", "GoPro\0settings"s}}), "settings", "APP6 segment (GoPro)");
@@ -60,7 +48,7 @@ TEST_CASE("XMP stops announcing what is gone, under any prefix and in either for
           R"( xmlns:c="http://ns.google.com/photos/1.0/camera/" c:MotionPhoto="1" hdrgm:Version='1>0'>)"
           R"(<Container:Directory><Container:Item/></Container:Directory><xmp:Thumbnails a="/>">x</xmp:Thumbnails></d>)")}),
       "jpg");
-  CHECK(here.load("out.jpg").header.metadata.xmp == kept + "></d>");
+  CHECK(here.load("out.jpg").header.metadata.xmp == kept + "/>");
   CHECK_THAT(result.warnings, ContainsSubstring("video") && ContainsSubstring("gain map"));
 
   const auto extended = [](const std::string& packet) {
@@ -80,7 +68,8 @@ TEST_CASE("the option --strip-location leaves no trace of the position, and all 
   const std::string jpeg = small_jpeg(
       {exif_of({text_field(TIFFTAG_MODEL, kCamera),
                 pointer_field(kGpsDirectory, {text_field(18, "the datum")}), text_field(40091, "a title")}),
-       xmp_of(R"(<d exif:GPSLatitude="48,51N" drone-dji:GpsLongitude="+2.35" dc:title="Paris"/>)")});
+       xmp_of(
+           R"(<rdf:Description exif:GPSLatitude="48,51N" drone-dji:GpsLongitude="+2.35" dc:title="Paris"/>)")});
   for (const std::string extension : {"jpg", "png", "tif"}) {
     CHECK_THAT(convert(here, jpeg, extension).bytes, ContainsSubstring("the datum"));
     const Converted result = convert(here, jpeg, extension, {"-f", "copy", "--strip-location", "--strict"});

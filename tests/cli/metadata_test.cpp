@@ -169,7 +169,7 @@ TEST_CASE("whatever else of a file is left out gets a warning") {
              ContainsSubstring("video"));
   CHECK_THAT(warning_for(jpeg_with({xmp_segment("<x hdrgm:Version=\"1.0\"/>")}), "out.jpg"),
              ContainsSubstring("gain map"));
-  const Chunk long_xmp{"iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + std::string(70'000, ' ')};
+  const Chunk long_xmp{"iTXt", "XML:com.adobe.xmp\0\0\0\0\0<x/>"s + std::string(70'000, ' ')};
   CHECK_THAT(warning_for(make_png({.samples = {1}, .chunks = {long_xmp}}), "out.jpg"),
              ContainsSubstring("too large"));
   CHECK_THAT(warning_for(jpeg_with({{"\xfe", "By me"}}), "out.png"), ContainsSubstring("comments"));

@@ -169,7 +169,7 @@ TEST_CASE("a JPEG made in blocks has the pixels of one that libjpeg makes whole,
     here.write("whole.jpg", make_jpeg(decoded, {quality, settings.sampling}));
     CHECK(is_same(here.load("out.jpg").image, here.load("whole.jpg").image));
   };
-  check_equals_whole(std::max(90, settings.quality), {});
+  check_equals_whole(std::max(90, settings.quality), {"-f", "u8"});
   check_equals_whole(30, {"--quality", "30"});
   const std::size_t baseline_size = here.read("out.jpg").size();
   check_equals_whole(30, {"--quality", "30", "--compression", "small"});

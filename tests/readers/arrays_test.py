@@ -114,6 +114,14 @@ class Fits(Case):
             os.truncate("in.fits", size)
             self.tool("-f", "copy", "in.fits", "-o", "cut.fits", code=1, says="truncated")
 
+    def test_strip_location_drops_the_site_and_keeps_the_sky(self):
+        site = {"SITELAT": 48.8, "OBSGEO-X": 4.2e6, "LONG-OBS": 2.3, "XYZ": (48.8, "Observer's latitude")}
+        sky = {"LATPOLE": (90.0, "Native latitude of celestial pole"), "GLAT": 3.0, "FLATCOR": 1, "OBSERVER": "Me"}
+        header = fits.Header([(key, *np.atleast_1d(np.array(value, object))) for key, value in (site | sky).items()])
+        self.save(fits.PrimaryHDU(header=header), fits.ImageHDU(noise((4, 6)), header))
+        for unit in self.result("-f", "copy", "--strip-location"):
+            self.assertEqual([key for key in site | sky if key in unit.header], list(sky))
+
     def test_checksums_are_checked(self):
         fits.PrimaryHDU(noise((40, 60)), fits.Header({"OBJECT": "M31"})).writeto("in.fits", checksum=True)
         self.tool("-f", "copy", "in.fits", "-o", "out.fits")

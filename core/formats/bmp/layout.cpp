@@ -18,8 +18,13 @@ std::uint64_t adopt_color_space(const InputFile& file, std::uint64_t start, std:
   const std::string type = big_bytes(load_little(info, kType, 4), 4);
   const std::string calibration(info.substr(kType + 4, kBmpVersion4Bytes - kType - 4));
   if (type == std::string(4, 0) && calibration.find_first_not_of('\0') != std::string::npos)
-    header.metadata.records.push_back(
-        {Container::bmp, {}, calibration, "primaries and gamma", Severity::appearance});
+    header.metadata.records.push_back({Container::bmp,
+                                       {},
+                                       calibration,
+                                       "primaries and gamma",
+                                       Severity::appearance,
+                                       Depends::nothing,
+                                       Content::technical});
   if (load_little(info, 0, 4) < kBmpVersion5Bytes || (type != "MBED" && type != "LINK")) return 0;
   const std::uint64_t offset = start + load_little(info, kProfile, 4);
   const std::uint64_t size = load_little(info, kProfile + 4, 4);

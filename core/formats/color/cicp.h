@@ -20,7 +20,9 @@ inline void state_cicp(Cicp cicp, Metadata& metadata) {
                               "cICP",
                               {static_cast<char>(cicp.primaries), static_cast<char>(cicp.transfer), 0, 1},
                               "colour space (CICP)",
-                              Severity::appearance});
+                              Severity::appearance,
+                              Depends::nothing,
+                              Content::technical});
 }
 
 inline Cicp cicp_in(const Metadata& metadata) {

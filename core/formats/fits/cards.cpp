@@ -48,6 +48,27 @@ double moved(std::string_view keyword, double value, const Placement& placement)
   return value;
 }
 
+/// Capture programs and observatories each name the observer's place in their own way. Sky coordinates are
+/// latitudes and longitudes too, and must stay.
+Content content_of_card(std::string_view keyword, std::string_view card) {
+  if (is_among(keyword, {"", "COMMENT", "HISTORY", "CONTINUE"})) return Content::prose;
+  std::string name = lower_case(
+      keyword == "HIERARCH" ? card.substr(kKeywordBytes, card.find('=') - kKeywordBytes) : keyword);
+  std::erase_if(name, [](unsigned char letter) { return std::isalpha(letter) == 0; });
+  const std::string remark = lower_case(card.substr(std::min(card.find('/'), card.size())));
+  const auto has = [](std::string_view text, std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
+  };
+  const bool is_site =
+      is_among(name, {"lat", "lon", "long", "latitude", "longitud", "altitude", "elevatio", "observat",
+                      "location", "city", "country", "address"}) ||
+      has(name,
+          {"site", "obsgeo", "gpsl", "gpsalt", "geolat", "geolon", "geoele", "obslat", "obslon", "obsele",
+           "obsalt", "latobs", "lonobs", "longobs", "altobs", "elevobs", "tellat", "tellon"}) ||
+      (has(remark, {"latitude", "longitude"}) && has(remark, {"site", "observ", "telescope", "geo"}));
+  return is_site ? Content::place : Content::technical;
+}
+
 void change_numbers(Metadata& metadata,
                     const std::function<double(std::string_view keyword, double)>& change) {
   for (Record& record : metadata.records) {
@@ -75,6 +96,7 @@ void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
       continue;
     Record record{Container::fits, std::string(keyword), std::string(cards.substr(0, kFitsCardBytes)),
                   "FITS header"};
+    record.content = content_of_card(keyword, record.data);
     if (is_among(keyword, {"DATAMIN", "DATAMAX"}))
       record.severity = Severity::harmless, record.depends = Depends::values;
     if (is_among(keyword, {"DATASEC", "BIASSEC", "TRIMSEC", "CCDSEC"}))

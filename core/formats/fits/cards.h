@@ -8,7 +8,7 @@ namespace imgfilt {
 
 inline constexpr std::size_t kFitsCardBytes = 80;
 inline constexpr std::size_t kFitsBlockBytes = 2880;
-/// The type of the record that holds a whole primary header with no data, which comes before the first image.
+/// The type of the records of a primary header with no data, which comes before the first image.
 inline constexpr char kFitsPrimary[] = "primary header";
 
 /// Makes a record of each card, but for those that say how the data is stored.

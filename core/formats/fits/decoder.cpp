@@ -48,10 +48,18 @@ class FitsDecoder final : public Decoder {
     if (number > 0 && primary.lengths.empty()) {
       Metadata own;
       adopt_fits_cards(primary.cards, own);
-      Record& whole = header_.metadata.records.emplace_back(
-          Record{Container::fits, kFitsPrimary, "", "FITS header",
-                 own.records.empty() ? Severity::harmless : Severity::metadata});
-      for (const Record& card : own.records) whole.data += card.data;
+      // One without a card stands for the header itself, which is written even if it has no others.
+      own.records.push_back(
+          {Container::fits, {}, {}, "FITS header", Severity::harmless, {}, Content::technical});
+      for (const Record& card : own.records) {
+        header_.metadata.records.push_back({Container::fits,
+                                            kFitsPrimary,
+                                            card.data,
+                                            "FITS header",
+                                            card.data.empty() ? Severity::harmless : Severity::metadata,
+                                            {},
+                                            card.content});
+      }
     }
   }
 

@@ -65,10 +65,11 @@ class FitsEncoder final : public Encoder {
     type_ = header.stored_type();
     pages_left_ = count_pages(header.axes);
     const std::vector<Record>& records = header.metadata.records;
-    if (const auto primary = std::ranges::find(records, kFitsPrimary, &Record::type);
-        end_ == 0 && primary != records.end())
+    std::string primary;
+    for (const Record& record : records) primary += record.type == kFitsPrimary ? record.data : "";
+    if (end_ == 0 && std::ranges::count(records, kFitsPrimary, &Record::type) > 0)
       append(end_fits_header(fits_card("SIMPLE", "T") + fits_card("BITPIX", 8) + fits_card("NAXIS", 0.0) +
-                             fits_card("EXTEND", "T") + primary->data));
+                             fits_card("EXTEND", "T") + primary));
 
     std::vector<std::int64_t> lengths{shape_.width, shape_.height};
     if (shape_.format.channels() > 1) lengths.push_back(shape_.format.channels());

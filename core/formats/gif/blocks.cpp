@@ -1,6 +1,7 @@
 #include "core/formats/gif/blocks.h"
 
 #include "core/formats/bytes.h"
+#include "core/formats/metadata/clues.h"
 
 namespace imgfilt {
 namespace {
@@ -93,9 +94,10 @@ class BlockReader {
                name == kGifXmp && whole.ends_with(gif_xmp_trailer())) {
       metadata.xmp = whole.substr(14, whole.size() - 14 - gif_xmp_trailer().size());
     } else if (label == kComment || label == kApplication) {
-      metadata.records.push_back({Container::gif, name, whole,
-                                  label == kComment ? "comments" : readable(name) + " extension",
-                                  name == "ImageMagick" ? Severity::harmless : Severity::metadata});
+      metadata.records.push_back(
+          {Container::gif, name, whole, label == kComment ? "comments" : readable(name) + " extension",
+           name == "ImageMagick" ? Severity::harmless : Severity::metadata, Depends::nothing,
+           label == kComment && is_text(data) ? Content::prose : Content::unknown, data});
     } else if (!std::exchange(has_text_, true)) {
       header_.losses.push_back({"the text that it draws over the picture is left out", Severity::data});
     }

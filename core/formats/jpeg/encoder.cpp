@@ -21,27 +21,6 @@ std::size_t find_segment(std::string_view jpeg, int marker) {
   return at;
 }
 
-struct StringDestination : jpeg_destination_mgr {
-  std::string bytes;
-
-  explicit StringDestination(std::size_t expected) : jpeg_destination_mgr{}, bytes(expected, 0) {
-    next_output_byte = unsigned_data(bytes);
-    free_in_buffer = bytes.size();
-    init_destination = [](j_compress_ptr) {};
-    empty_output_buffer = [](j_compress_ptr info) -> boolean {
-      auto& self = *static_cast<StringDestination*>(info->dest);
-      self.free_in_buffer = self.bytes.size();
-      self.bytes.resize(2 * self.free_in_buffer);
-      self.next_output_byte = unsigned_data(self.bytes) + self.free_in_buffer;
-      return TRUE;
-    };
-    term_destination = [](j_compress_ptr info) {
-      auto& self = *static_cast<StringDestination*>(info->dest);
-      self.bytes.resize(self.bytes.size() - self.free_in_buffer);
-    };
-  }
-};
-
 class JpegEncoder final : public Encoder {
  public:
   explicit JpegEncoder(const EncodeRequest& request)

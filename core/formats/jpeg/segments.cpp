@@ -23,18 +23,13 @@ constexpr std::string_view kIccPrefix = "ICC_PROFILE\0"sv;
 constexpr std::string_view kPhotoshopPrefix = "Photoshop 3.0\0"sv;
 constexpr std::string_view kPicturesPrefix = "MPF\0"sv;
 constexpr std::string_view kGainMapPrefix = "urn:iso:std:iso:ts:21496:-1";
+constexpr std::string_view kJpegStart = "\xff\xd8\xff";
 constexpr std::size_t kSegmentBytes = 65533;
 constexpr std::size_t kMoreXmpHeaderBytes =
     kMoreXmpPrefix.size() + 32 + 4 + 4;  // a digest, a size, an offset
 
 bool is_segment(const Chunk& segment, std::string_view type, std::string_view prefix) {
   return segment.type == type && segment.data.starts_with(prefix);
-}
-
-bool holds_jpeg(std::string_view bytes) {
-  return std::ranges::any_of(
-      std::array{"\xff\xd8\xff\xdb"sv, "\xff\xd8\xff\xe0"sv, "\xff\xd8\xff\xe1"sv, "\xff\xd8\xff\xc4"sv},
-      [&](std::string_view start) { return bytes.find(start) != std::string_view::npos; });
 }
 
 /// They describe how the old pixels were coded, or are thumbnails of them. What the two indexes list is named
@@ -64,7 +59,9 @@ void adopt_other_segments(const std::vector<const Chunk*>& segments, Header& hea
   std::set<std::string> markers_with_picture;
   for (const Chunk* segment : segments) {
     bytes_of_marker[segment->type] += segment->data.size();
-    if (!is_thermal(*segment) && holds_jpeg(segment->data)) markers_with_picture.insert(segment->type);
+    if (!is_thermal(*segment) && segment->data.find(kJpegStart) != std::string::npos &&
+        holds_picture(segment->data))
+      markers_with_picture.insert(segment->type);
   }
   for (const Chunk* segment : segments) {
     Record record{Container::jpeg, segment->type, segment->data, segment_name(*segment)};
@@ -82,8 +79,10 @@ void adopt_other_segments(const std::vector<const Chunk*>& segments, Header& hea
                                            unsigned_data(segment->type)[0] & 15),
                                is_segment(*segment, kApp2, "FPXR") ? Severity::metadata : Severity::data});
       continue;
+    } else if (segment->type == kComment && is_text(segment->data)) {
+      record.content = Content::prose;
     } else if (segment->type != kComment && bytes_of_marker[segment->type] > kMostSettingsBytes) {
-      record.severity = Severity::data;
+      record.severity = Severity::calibration;
     } else if (segment->data.find_first_not_of('\0') == std::string::npos) {
       continue;
     }
@@ -117,6 +116,25 @@ std::vector<std::uint64_t> preview_sizes(const std::vector<Chunk>& segments) {
   return sizes;
 }
 
+void adopt_xmp_extension(Header& header) {
+  std::vector<Record>& records = header.metadata.records;
+  if (std::ranges::none_of(records, is_xmp_extension)) return;
+  const XmpExtension extension(xmp_extension(header.metadata));
+  for (Record& record : records) {
+    if (is_xmp_extension(record) && extension.has_depths) {
+      record.severity = Severity::data;
+      record.depends = Depends::orientation;
+    }
+  }
+  if (!extension.is_damaged && !extension.has_thumbnail && !extension.has_original) return;
+  std::erase_if(records, is_xmp_extension);
+  header.losses.push_back(
+      {extension.is_damaged
+           ? "its extended XMP is damaged, and is left out"
+           : "its extended XMP holds the unfiltered original or another picture, and is left out",
+       extension.has_depths || extension.has_original ? Severity::data : Severity::metadata});
+}
+
 }  // namespace
 
 bool is_xmp_extension(const Record& record) {
@@ -139,7 +157,7 @@ void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file
                        Header& header) {
   constexpr std::uint64_t kSearchedBytes = 1 << 20;
   for (const std::uint64_t size : preview_sizes(segments)) {
-    const std::size_t start = file.read_up_to(image_end, kSearchedBytes).find("\xff\xd8\xff");
+    const std::size_t start = file.read_up_to(image_end, kSearchedBytes).find(kJpegStart);
     if (start != std::string::npos) image_end += start + size;
   }
   const std::string trailer = file.read_up_to(image_end, kSearchedBytes);
@@ -151,7 +169,7 @@ void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file
     return lose("the video of this motion photo is left out");
   if (holds("hdrgm:") || holds("HDRGainMap") || holds(kGainMapPrefix))
     return lose("its HDR gain map is left out");
-  if (holds("\xff\xd8\xff")) return lose("only the first of its images is read");
+  if (holds(kJpegStart)) return lose("only the first of its images is read");
   if (trailer.ends_with("SEFT") && trailer.size() <= kMostNoteBytes)
     return header.losses.push_back({"Samsung's notes after its image are left out"});
   note_trailer(file, image_end, header.losses);
@@ -186,21 +204,7 @@ void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
   }
   adopt_photoshop_resources(resources, header);
   adopt_other_segments(others, header);
-  // The extension is known by its digest, so it cannot be edited.
-  const std::string extension = xmp_extension(metadata);
-  const bool has_depths = extension.find("GDepth:Data") != std::string::npos;
-  for (Record& record : metadata.records) {
-    if (is_xmp_extension(record) && has_depths) {
-      record.severity = Severity::data;
-      record.depends = Depends::orientation;
-    }
-  }
-  if (xmp_holds_picture(extension)) {
-    std::erase_if(metadata.records, is_xmp_extension);
-    header.losses.push_back(
-        {"its extended XMP holds the unfiltered original or another picture, and is left out",
-         has_depths || extension.find("GImage:") != std::string::npos ? Severity::data : Severity::metadata});
-  }
+  adopt_xmp_extension(header);
   if (icc_parts.size() < icc_count)
     return header.losses.push_back({"its ICC profile is incomplete, and is left out", Severity::appearance});
   for (const auto& part : icc_parts) metadata.icc += part.second;

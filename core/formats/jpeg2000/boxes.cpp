@@ -68,7 +68,7 @@ void adopt_other_box(const std::string& type, const std::string& data, Header& h
     header.metadata.xmp = data.substr(kXmpUuid.size());
   } else if (is_uuid(kGeoTiffUuid) || (type == "asoc" && data.find("gml.data") != std::string::npos)) {
     header.metadata.records.push_back({Container::jpeg2000, type, data, "georeferencing (GeoJP2 or GML)",
-                                       Severity::calibration, Depends::orientation});
+                                       Severity::calibration, Depends::orientation, Content::place});
   } else {
     header.metadata.records.push_back(
         {Container::jpeg2000, type, data, type.substr(0, type.find(' ')) + " box"});

@@ -13,7 +13,7 @@ namespace {
 std::size_t value_bytes(FieldType type) {
   constexpr std::size_t kSizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
   const auto index = static_cast<std::size_t>(type);
-  return index < std::size(kSizes) ? kSizes[index] : 0;
+  return index < std::size(kSizes) ? kSizes[index] : type == FieldType::utf8 ? 1 : 0;
 }
 
 /// Text and pixel patterns that TIFF calls bytes, but that follow the file's byte order all the same.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -21,7 +22,8 @@ enum class FieldType : std::uint16_t {
   undefined = 7,
   directory = 13,
   u64 = 16,
-  directory64 = 18
+  directory64 = 18,
+  utf8 = 129,  // of EXIF 3
 };
 
 struct Field {
@@ -52,6 +54,9 @@ struct Field {
 
 using Directory = std::vector<Field>;
 
+/// Of a directory's entry, other than in BigTIFF.
+inline constexpr std::size_t kEntryBytes = 12;
+
 inline constexpr std::uint16_t kExifDirectory = 34665;
 inline constexpr std::uint16_t kGpsDirectory = 34853;
 inline constexpr std::uint16_t kInteroperabilityDirectory = 40965;
@@ -59,6 +64,16 @@ inline constexpr std::uint16_t kInteroperabilityDirectory = 40965;
 constexpr bool points_to_directory(std::uint16_t tag) {
   return tag == kExifDirectory || tag == kGpsDirectory || tag == kInteroperabilityDirectory;
 }
+
+struct TagRange {
+  std::uint16_t first;
+  std::uint16_t last = first;
+
+  bool has(std::uint16_t tag) const { return tag >= first && tag <= last; }
+  static bool any_has(std::initializer_list<TagRange> ranges, std::uint16_t tag) {
+    return std::ranges::any_of(ranges, [&](TagRange range) { return range.has(tag); });
+  }
+};
 
 inline bool any_tag(std::uint16_t /*tag*/) { return true; }
 
@@ -127,5 +142,10 @@ inline constexpr std::uint16_t kMakerNote = 37500;
 /// Most maker notes are a directory of their own, whose offsets count from the start of the EXIF data. This
 /// readies one to be moved into a little-endian file, or marks it as immovable.
 void find_pointers(Field& note, bool is_in_big_endian_file);
+
+/// Writes a maker note anew, without the bytes that its directories do not list, and without the values that
+/// may hold a preview. `position` is where it lies in the EXIF data. A note of no known layout becomes empty,
+/// unless it is harmless. Returns whether anything was lost that is not plainly a picture.
+bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file);
 
 }  // namespace imgfilt

@@ -6,7 +6,6 @@ namespace imgfilt {
 namespace {
 
 constexpr std::uint16_t kColorSpace = 40961;
-constexpr std::uint16_t kOrientation = 274;
 constexpr std::uint16_t kXResolution = 282;
 constexpr std::uint16_t kYResolution = 283;
 constexpr std::uint16_t kResolutionUnit = 296;
@@ -16,31 +15,11 @@ constexpr std::uint16_t kPixelHeight = 40963;
 constexpr std::uint16_t kSubjectArea = 37396;
 constexpr std::uint16_t kSubjectLocation = 41492;
 
-void drop_thumbnail(std::string& exif) {
-  constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetAndLength[] = {{513, 514}, {273, 279}};
-  const std::string original = exif;
-  const DirectoryReader reader(original);
-  const std::uint64_t link = reader.link_position(reader.first());
-  if (link + 4 > exif.size()) return;
-  exif.replace(link, 4, 4, 0);
-  try {
-    const std::uint64_t second = reader.next(reader.first());
-    const Directory thumbnail = second == 0 ? Directory() : reader.read(second, any_tag);
-    for (const auto& [offset_tag, length_tag] : kOffsetAndLength) {
-      const auto size = static_cast<double>(exif.size());
-      const auto offset = static_cast<std::size_t>(std::min(field_number(thumbnail, offset_tag, 0), size));
-      const auto length = static_cast<std::size_t>(std::min(field_number(thumbnail, length_tag, 0), size));
-      const bool is_apart = offset > link || original.compare(offset, 2, "\xff\xd8") == 0;
-      if (!is_apart || length == 0) continue;
-      if (offset + length + 1 >= exif.size()) {
-        if (offset > link) exif.resize(std::min(offset, exif.size()));
-      } else {
-        exif.replace(offset, length, length, 0);
-      }
-    }
-  } catch (const RunError&) {
-    // A link that leads nowhere is common, and leaves no thumbnail to erase.
-  }
+/// Fields that point to pixels, or to directories that hold some.
+bool points_to_picture(const TagCopy::Entry& entry) {
+  constexpr std::uint16_t kTags[] = {273, 279, 324, 325, 330, 513, 514};
+  return entry.type == FieldType::directory ||
+         (entry.directory != kGpsDirectory && std::ranges::count(kTags, entry.tag) > 0);
 }
 
 /// The subject is a point, which a diameter or a width and a height may follow.
@@ -78,13 +57,23 @@ Directory color_fields(std::string_view exif) {
 
 }  // namespace
 
+std::string rewrite_exif(std::string_view exif, const std::function<bool(TagCopy::Entry&)>& keeps) {
+  const DirectoryReader reader(exif);
+  if (reader.header_bytes() != 8 || reader.first() < 8) throw_damaged("its EXIF has no proper header");
+  TagCopy fresh(exif, reader.is_big_endian(), 0, reader.header_bytes());
+  fresh.copy(reader.first(), [&](TagCopy::Entry& entry) {
+    const bool is_pointer = points_to_directory(entry.tag);
+    if ((!is_pointer && points_to_picture(entry)) || !keeps(entry)) return TagCopy::Verdict::drop;
+    return is_pointer ? TagCopy::Verdict::enter : TagCopy::Verdict::keep;
+  });
+  return fresh.result();
+}
+
 void adopt_exif(std::string_view exif, Header& header) {
   if (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
   try {
-    std::string kept(exif);
-    drop_thumbnail(kept);
+    std::string kept = rewrite_exif(exif, [](const TagCopy::Entry&) { return true; });
     const DirectoryReader reader(kept);
-    if (kept[2] + kept[3] != 42) throw_damaged("EXIF is never BigTIFF");
     const Directory main = reader.read(reader.first(), any_tag);
     header.orientation = orientation_in(main);
     std::optional<Resolution>& resolution = header.metadata.resolution;
@@ -170,31 +159,6 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
   }
 }
 
-void erase_exif_location(std::string& exif) {
-  constexpr std::size_t kEntryBytes = 12;
-  if (exif.empty()) return;
-  const std::string original = exif;
-  const DirectoryReader reader(original);
-  const auto blank = [&](std::uint64_t begin, std::uint64_t bytes) {
-    if (begin < exif.size())
-      std::fill_n(&exif[begin], std::min<std::uint64_t>(bytes, exif.size() - begin), 0);
-  };
-  for (const Field& gps :
-       reader.read(reader.first(), [](std::uint16_t tag) { return tag == kGpsDirectory; })) {
-    for (const Field& field : gps.children) blank(field.position, field.bytes());
-    const std::uint64_t table = gps.numbers()[0];
-    blank(table, reader.link_position(table) - table);
-  }
-  // The entries after the pointer move up, and with them the link, which is 0.
-  const Directory entries = reader.entries(reader.first());
-  const auto pointer = std::ranges::find(entries, kGpsDirectory, &Field::tag);
-  if (pointer == entries.end()) return;
-  const std::size_t link = reader.link_position(reader.first());
-  exif.insert(link, kEntryBytes, 0)
-      .erase(reader.first() + 2 + kEntryBytes * (pointer - entries.begin()), kEntryBytes);
-  exif.replace(reader.first(), 2, number_bytes(entries.size() - 1, 2, reader.is_big_endian()));
-}
-
 /// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
 bool names_adobe_rgb(std::string_view exif) {
   return std::ranges::any_of(
@@ -208,7 +172,7 @@ void state_srgb_in_exif(std::string& exif) {
   }
 }
 
-std::string exif_color_space(std::string_view exif) {
+Directory exif_color_space(std::string_view exif) {
   constexpr std::uint16_t kVersion = 36864;
   constexpr std::uint16_t kGamma = 42240;
   constexpr std::uint16_t kTransferFunction = 301;
@@ -228,7 +192,7 @@ std::string exif_color_space(std::string_view exif) {
     });
     if (!names_one) main.erase(details);
   }
-  return serialize(std::move(main));
+  return main;
 }
 
 std::string lay_out_exif(Directory main, Losses& losses) {

@@ -4,10 +4,10 @@
 #include <string_view>
 
 #include "core/formats/header.h"
-#include "core/formats/metadata/directory.h"
+#include "core/formats/metadata/tag_copy.h"
 #include "core/graph/graph.h"
 
-// EXIF is edited where it lies wherever that will do, because maker notes hold offsets into it.
+// Values keep their places in the EXIF data wherever that will do, because maker notes hold offsets into it.
 namespace imgfilt {
 
 /// What JPEG, and some writers of other formats, put before EXIF's own header.
@@ -22,17 +22,22 @@ constexpr bool reverses_stored_columns(int orientation) {
   return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
 }
 
-/// Takes EXIF into the header, with its orientation and, if the header has none, its resolution. The
-/// thumbnail is dropped.
+inline constexpr std::uint16_t kOrientation = 274;
+
+/// Writes it anew from the fields that `keeps` accepts, without a thumbnail or any byte that no tag points
+/// to. Throws a RunError if it is damaged.
+std::string rewrite_exif(std::string_view exif, const std::function<bool(TagCopy::Entry&)>& keeps);
+
+/// Takes EXIF into the header, written anew, with its orientation and, if the header has none, its
+/// resolution.
 void adopt_exif(std::string_view exif, Header& header);
 
 void turn_exif_upright(std::string& exif, int orientation, const Shape& stored);
 /// Also moves the subject, and scales the sensor's resolution and, if asked, that for printing.
 void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution);
-void erase_exif_location(std::string& exif);
 
 /// Only the fields that name a colour space. Empty if that is sRGB, which readers assume anyway.
-std::string exif_color_space(std::string_view exif);
+Directory exif_color_space(std::string_view exif);
 /// Cameras mark it this way, and embed no profile.
 bool names_adobe_rgb(std::string_view exif);
 void state_srgb_in_exif(std::string& exif);

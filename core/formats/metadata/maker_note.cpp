@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "core/formats/bytes.h"
+#include "core/formats/metadata/clues.h"
+#include "core/formats/metadata/tag_copy.h"
 
 namespace imgfilt {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kNoteEntryBytes = 12;
-
 /// The directory at `start`, in which each field's position is that of its entry. Empty if there is none.
 Directory entries_in_note(std::string_view note, std::size_t start, bool big) {
   if (start + 2 > note.size()) return {};
-  const std::size_t end = start + 2 + kNoteEntryBytes * load_number(note, start, 2, big);
+  const std::size_t end = start + 2 + kEntryBytes * load_number(note, start, 2, big);
   Directory entries;
-  for (std::size_t at = start + 2; at < end && end <= note.size(); at += kNoteEntryBytes) {
+  for (std::size_t at = start + 2; at < end && end <= note.size(); at += kEntryBytes) {
     const Field entry{.type = static_cast<FieldType>(load_number(note, at + 2, 2, big)),
                       .count = load_number(note, at + 4, 4, big),
                       .position = at};
@@ -71,21 +72,83 @@ void adopt_note_directory(Field& note, std::size_t start, bool big, const Direct
   if (big && !note.has_big_endian_pointers) reverse_note(note, start, entries);
 }
 
+/// A kind of note that states its byte order, and counts offsets from a place within itself.
+struct SelfContained {
+  std::string_view maker;
+  std::size_t directory;
+  std::int64_t origin = 0;
+};
+
+constexpr SelfContained kSelfContained[] = {{"Nikon\0\2"sv, 18, 10}, {"FUJIFILM"sv, 12},
+                                            {"OLYMPUS\0"sv, 12},     {"OM SYSTEM"sv, 16},
+                                            {"Apple iOS"sv, 14},     {"PENTAX \0"sv, 10}};
+
+struct NoteDirectory {
+  std::size_t start;
+  bool big;
+  Directory entries;
+  const SelfContained* kind;  // or null
+};
+
+std::optional<NoteDirectory> directory_in_note(std::string_view note, bool is_in_big_endian_file) {
+  const auto* kind =
+      std::ranges::find_if(kSelfContained, [&](const auto& one) { return note.starts_with(one.maker); });
+  if (kind == std::end(kSelfContained)) kind = nullptr;
+  // The directory follows the maker's name, whose length differs.
+  for (const std::size_t start :
+       kind ? std::vector{kind->directory} : std::vector<std::size_t>{0, 6, 8, 10, 12, 14, 18, 20}) {
+    for (const bool big : {is_in_big_endian_file, !is_in_big_endian_file}) {
+      Directory entries = entries_in_note(note, start, big);
+      if (!entries.empty()) return NoteDirectory{start, big, std::move(entries), kind};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The offset that the note's first byte has in its own pointers. Those count from the start of the EXIF data
+/// or of the note, and the right choice finds most of the values.
+std::optional<std::int64_t> base_of_note(std::string_view note, const NoteDirectory& directory,
+                                         std::uint64_t position) {
+  if (directory.kind != nullptr) return -directory.kind->origin;
+  const auto is_apart = [](const Field& entry) { return entry.bytes() > 4; };
+  const auto found_with = [&](std::uint64_t base) {
+    return std::ranges::count_if(directory.entries, [&](const Field& entry) {
+      const std::uint64_t offset = load_number(note, entry.position + 8, 4, directory.big);
+      return is_apart(entry) && offset >= base + directory.entries.back().position + kEntryBytes &&
+             offset + entry.bytes() <= base + note.size();
+    });
+  };
+  const std::uint64_t base = found_with(0) > found_with(position) ? 0 : position;
+  if (2 * found_with(base) < std::ranges::count_if(directory.entries, is_apart)) return std::nullopt;
+  return static_cast<std::int64_t>(base);
+}
+
 }  // namespace
 
 void find_pointers(Field& note, bool is_in_big_endian_file) {
-  // These state their byte order, and count offsets from their own start.
-  for (const std::string_view maker :
-       {"Nikon\0\2"sv, "FUJIFILM"sv, "OLYMPUS\0"sv, "OM SYSTEM"sv, "Apple iOS"sv, "PENTAX \0"sv}) {
-    if (note.value.starts_with(maker)) return;
-  }
-  // The directory follows the maker's name, whose length differs.
-  for (const std::size_t start : {0, 6, 8, 10, 12, 14, 18, 20}) {
-    for (const bool big : {is_in_big_endian_file, !is_in_big_endian_file}) {
-      const Directory entries = entries_in_note(note.value, start, big);
-      if (!entries.empty()) return adopt_note_directory(note, start, big, entries);
-    }
-  }
+  const std::optional<NoteDirectory> found = directory_in_note(note.value, is_in_big_endian_file);
+  if (found && found->kind == nullptr) adopt_note_directory(note, found->start, found->big, found->entries);
+}
+
+bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file) try {
+  if (!may_hold_picture(note)) return false;
+  const std::optional<NoteDirectory> found = directory_in_note(note, is_in_big_endian_file);
+  const std::optional<std::int64_t> base = found ? base_of_note(note, *found, position) : std::nullopt;
+  if (!found || !base) return note.clear(), true;
+  bool has_lost = false;
+  TagCopy fresh(note, found->big, *base, found->start);
+  fresh.copy(found->start, [&](const TagCopy::Entry& entry) {
+    if (entry.type == FieldType::directory) return TagCopy::Verdict::enter;
+    if (!may_hold_picture(entry.value)) return TagCopy::Verdict::keep;
+    has_lost = has_lost || !holds_picture(entry.value);
+    return TagCopy::Verdict::drop;
+  });
+  const std::size_t size = note.size();
+  (note = fresh.result()).resize(size);
+  return has_lost;
+} catch (const RunError&) {
+  note.clear();
+  return true;
 }
 
 }  // namespace imgfilt

@@ -15,8 +15,6 @@ constexpr double kMetresAnInch = 0.0254;
 Header upright(Header stored) {
   Metadata& metadata = stored.metadata;
   const bool transposed = transposes(stored.orientation);
-  erase_xmp_attachments(metadata.xmp, stored.losses);
-  if (stored.orientation == 1) return stored;
   if (!metadata.exif.empty()) turn_exif_upright(metadata.exif, stored.orientation, stored.shape);
   turn_xmp_upright(metadata.xmp, transposed, stored.losses);
   drop_records(

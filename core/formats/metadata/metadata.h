@@ -24,8 +24,14 @@ std::optional<Resolution> from_pixels_a_metre(double x, double y);
 /// Whether whole numbers up to `largest` hold both to within a thousandth.
 bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 
-// Photoshop's image resources, which JPEG and TIFF both hold: captions, paths, guides and settings.
-void adopt_photoshop_resources(std::string_view resources, Header& header);
+// Photoshop's image resources: captions, paths, guides and settings. Each becomes a record of this type.
+inline constexpr char kPhotoshopResource[] = "8BIM resource";
+inline constexpr std::uint32_t kIptcResource = 1028;
+/// They pass between JPEG and TIFF. Those that ImageMagick has put in a PNG stay in that container.
+void adopt_photoshop_resources(std::string_view resources, Header& header,
+                               Container container = Container::photoshop);
 std::string photoshop_resources(const Metadata& metadata);
+std::string make_photoshop_resource(std::uint32_t number, std::string_view content);
+std::string_view photoshop_resource_content(std::string_view resource);
 
 }  // namespace imgfilt

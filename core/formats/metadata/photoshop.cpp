@@ -7,12 +7,13 @@ namespace {
 
 /// The numbers are those of Adobe's "Photoshop File Formats Specification".
 std::optional<Record> describe_resource(std::uint32_t number) {
-  const auto named = [](const char* name, Severity severity = Severity::metadata,
+  const auto named = [](const char* name, Content content, Severity severity = Severity::metadata,
                         Depends depends = Depends::nothing) {
-    return Record{Container::photoshop, {}, {}, name, severity, depends};
+    return Record{Container::photoshop, kPhotoshopResource, {}, name, severity, depends, content};
   };
+  using enum Content;
   if (number == 1025 || (number >= 2000 && number <= 2999))
-    return named("Photoshop paths", Severity::metadata, Depends::orientation);
+    return named("Photoshop paths", technical, Severity::metadata, Depends::orientation);
   switch (number) {
     case 1033:
     case 1036:  // thumbnails
@@ -20,26 +21,39 @@ std::optional<Record> describe_resource(std::uint32_t number) {
     case 1058:
     case 1059:
     case 1060: return std::nullopt;  // second copies of the ICC profile, EXIF and XMP
-    case 1028: return named("IPTC captions");
-    case 1061: return named("IPTC digest", Severity::harmless);
-    case 1005: return named("Photoshop resolution", Severity::harmless, Depends::orientation);
+    case kIptcResource: return named("IPTC captions", iptc);
+    case 1061: return named("IPTC digest", technical, Severity::harmless);
+    case 1005: return named("Photoshop resolution", technical, Severity::harmless, Depends::orientation);
     case 1032:
-    case 1050: return named("Photoshop guides and slices", Severity::metadata, Depends::orientation);
-    default: return named("Photoshop settings");
+    case 1050:
+      return named("Photoshop guides and slices", technical, Severity::metadata, Depends::orientation);
+    case 1008:
+    case 1086: return named("Photoshop settings", prose);  // a caption, and the path of a file
+    default:
+      // Most of the others belong to plug-ins.
+      const bool is_specified = (number >= 1000 && number <= 1088) || number == 3000 || number == 10000;
+      return is_specified ? named("Photoshop settings", technical) : named("Photoshop plug-in data", unknown);
   }
+}
+
+/// A resource has a signature of four letters, a number, a counted name and counted content, the last two
+/// padded to even.
+std::size_t content_offset(std::string_view resource) {
+  return 6 + round_up<std::size_t>(1 + load_big(resource, 6, 1), 2) + 4;
 }
 
 }  // namespace
 
-void adopt_photoshop_resources(std::string_view resources, Header& header) {
-  // Each has a signature of four letters, a number, a counted name and counted data, the last two padded to
-  // even.
+void adopt_photoshop_resources(std::string_view resources, Header& header, Container container) {
   while (resources.size() >= 12 && resources[0] != 0) {
-    const std::size_t length_at = 6 + round_up<std::size_t>(1 + load_big(resources, 6, 1), 2);
-    if (length_at + 4 > resources.size()) break;
-    const std::size_t size = length_at + 4 + round_up<std::size_t>(load_big(resources, length_at, 4), 2);
+    const std::size_t start = content_offset(resources);
+    if (start > resources.size()) break;
+    const std::size_t size = start + round_up<std::size_t>(load_big(resources, start - 4, 4), 2);
     if (size > resources.size() + 1) break;
-    if (std::optional<Record> record = describe_resource(load_big(resources, 4, 2))) {
+    // Other programs sign their resources otherwise, and number them in their own way.
+    if (std::optional<Record> record =
+            describe_resource(resources.starts_with("8BIM") ? load_big(resources, 4, 2) : 0)) {
+      record->container = container;
       record->data = resources.substr(0, size);
       record->data.resize(size);
       header.metadata.records.push_back(std::move(*record));
@@ -53,9 +67,19 @@ void adopt_photoshop_resources(std::string_view resources, Header& header) {
 std::string photoshop_resources(const Metadata& metadata) {
   std::string bytes;
   for (const Record& record : metadata.records) {
-    if (record.container == Container::photoshop) bytes += record.data;
+    if (record.type == kPhotoshopResource) bytes += record.data;
   }
   return bytes;
+}
+
+std::string make_photoshop_resource(std::uint32_t number, std::string_view content) {
+  std::string resource = "8BIM" + big_bytes(number, 2) + big_bytes(0, 2) + big_bytes(content.size(), 4);
+  return resource.append(content).append(content.size() % 2, 0);
+}
+
+std::string_view photoshop_resource_content(std::string_view resource) {
+  const std::size_t start = content_offset(resource);
+  return resource.substr(start, load_big(resource, start - 4, 4));
 }
 
 }  // namespace imgfilt

@@ -1,12 +1,12 @@
 #include "core/formats/metadata/xmp.h"
 
-#include <set>
+#include <map>
+
+#include "core/formats/metadata/xml.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
-
-constexpr std::string_view kXmlSpace = " \t\r\n";
-constexpr std::size_t kNowhere = std::string_view::npos;
 
 /// A packet may bind any prefix to the namespace whose address ends so.
 struct Schema {
@@ -14,151 +14,285 @@ struct Schema {
   std::string_view address_end;
 };
 
-constexpr Schema kBasicSchema{"xmp", "ns.adobe.com/xap/1.0/"};
-constexpr Schema kTiffSchema{"tiff", "ns.adobe.com/tiff/1.0/"};
-constexpr Schema kExifSchema{"exif", "ns.adobe.com/exif/1.0/"};
-constexpr Schema kCameraSchema{"GCamera", "ns.google.com/photos/1.0/camera/"};
+/// Those in which a field about a place can be told by its name.
+constexpr Schema kSchemas[] = {{"x", "adobe:ns:meta/"},
+                               {"rdf", "www.w3.org/1999/02/22-rdf-syntax-ns#"},
+                               {"xml", "www.w3.org/XML/1998/namespace"},
+                               {"dc", "purl.org/dc/elements/1.1/"},
+                               {"cc", "creativecommons.org/ns#"},
+                               {"plus", "ns.useplus.org/ldf/xmp/1.0/"},
+                               {"Iptc4xmpCore", "iptc.org/std/Iptc4xmpCore/1.0/xmlns/"},
+                               {"Iptc4xmpExt", "iptc.org/std/Iptc4xmpExt/2008-02-29/"},
+                               {"xmp", "ns.adobe.com/xap/1.0/"},
+                               {"xmpGImg", "ns.adobe.com/xap/1.0/g/img/"},
+                               {"xmpRights", "ns.adobe.com/xap/1.0/rights/"},
+                               {"xmpMM", "ns.adobe.com/xap/1.0/mm/"},
+                               {"stEvt", "ns.adobe.com/xap/1.0/sType/ResourceEvent#"},
+                               {"stRef", "ns.adobe.com/xap/1.0/sType/ResourceRef#"},
+                               {"stDim", "ns.adobe.com/xap/1.0/sType/Dimensions#"},
+                               {"stArea", "ns.adobe.com/xmp/sType/Area#"},
+                               {"xmpNote", "ns.adobe.com/xmp/note/"},
+                               {"tiff", "ns.adobe.com/tiff/1.0/"},
+                               {"exif", "ns.adobe.com/exif/1.0/"},
+                               {"exifEX", "cipa.jp/exif/1.0/"},
+                               {"aux", "ns.adobe.com/exif/1.0/aux/"},
+                               {"photoshop", "ns.adobe.com/photoshop/1.0/"},
+                               {"crs", "ns.adobe.com/camera-raw-settings/1.0/"},
+                               {"lr", "ns.adobe.com/lightroom/1.0/"},
+                               {"hdrgm", "ns.adobe.com/hdr-gain-map/1.0/"},
+                               {"HDRGainMap", "ns.apple.com/HDRGainMap/1.0/"},
+                               {"mwg-rs", "www.metadataworkinggroup.com/schemas/regions/"},
+                               {"MP", "ns.microsoft.com/photo/1.2/"},
+                               {"GCamera", "ns.google.com/photos/1.0/camera/"},
+                               {"GPano", "ns.google.com/photos/1.0/panorama/"},
+                               {"GImage", "ns.google.com/photos/1.0/image/"},
+                               {"GDepth", "ns.google.com/photos/1.0/depthmap/"},
+                               {"Container", "ns.google.com/photos/1.0/container/"},
+                               {"Device", "ns.google.com/photos/dd/1.0/device/"}};
 
-std::set<std::string> prefixes_of(std::string_view xmp, const Schema& schema) {
-  constexpr std::size_t kMostPrefixes = 4;
-  constexpr std::size_t kLongestDeclaration = 200;
-  constexpr std::string_view kDeclaration = "xmlns:";
-  std::set<std::string> prefixes{std::string(schema.usual_prefix)};
-  for (std::size_t at = xmp.find(schema.address_end); at != kNowhere && prefixes.size() < kMostPrefixes;
-       at = xmp.find(schema.address_end, at + 1)) {
-    const std::size_t length = std::min(at, kLongestDeclaration);
-    std::string_view before = xmp.substr(at - length, length);
-    const bool is_whole = xmp.substr(at + schema.address_end.size(), 1).find_first_of("\"'") == 0;
-    if (!is_whole || before.rfind(kDeclaration) == kNowhere) continue;
-    before.remove_prefix(before.rfind(kDeclaration) + kDeclaration.size());
-    prefixes.emplace(before.substr(0, before.find_first_of("= \t\r\n")));
+/// An element or an attribute.
+struct Property {
+  std::string name;  // with the usual prefix of its schema, or with none if that is unknown
+  pugi::xml_node element;
+  pugi::xml_attribute attribute;
+
+  std::string_view value() const { return attribute ? attribute.value() : element.text().get(); }
+  bool starts_with(std::initializer_list<std::string_view> starts) const {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return name.starts_with(start); });
   }
-  return prefixes;
-}
+};
 
-std::size_t end_of_quotes(std::string_view xmp, std::size_t opening) {
-  const std::size_t closing = opening == kNowhere ? kNowhere : xmp.find(xmp[opening], opening + 1);
-  return closing == kNowhere ? kNowhere : closing + 1;
-}
+using PropertyTest = std::function<bool(const Property&)>;
 
-/// `name` is where the element's name starts.
-std::size_t end_of_element(std::string_view xmp, std::size_t name) {
-  std::size_t at = xmp.find_first_of("\"'>", name);
-  while (at != kNowhere && xmp[at] != '>') at = xmp.find_first_of("\"'>", end_of_quotes(xmp, at));
-  if (at != kNowhere && xmp[at - 1] != '/') {
-    const std::string closing =
-        "</" + std::string(xmp.substr(name, xmp.find_first_of("> \t\r\n", name) - name));
-    at = xmp.find('>', xmp.find(closing, at));
+/// Takes each property of a packet to a test, and erases those that pass it.
+class PropertyWalk {
+ public:
+  PropertyWalk(pugi::xml_node top, const PropertyTest& is_erased) : is_erased_(is_erased) {
+    visit_children(top);
+    // A schema that is gone is no longer announced.
+    for (auto& [element, declaration] : declarations_) {
+      const std::string prefix(local_name(declaration.name()));
+      if (erased_.contains(prefix) && !kept_.contains(prefix)) element.remove_attribute(declaration);
+    }
   }
-  return at == kNowhere ? kNowhere : at + 1;
-}
 
-/// Erases the elements and attributes whose qualified names start so.
-bool erase_named(std::string& xmp, const std::string& start) {
-  std::string kept;
-  std::size_t done = 0;
-  for (std::size_t at = xmp.find(start, 1); at != kNowhere;
-       at = xmp.find(start, std::max(at + 1, done + 1))) {
-    const bool is_element = xmp[at - 1] == '<';
-    if (!is_element && kXmlSpace.find(xmp[at - 1]) == kNowhere) continue;
-    const std::size_t sign = xmp.find_first_not_of(kXmlSpace, xmp.find_first_of("=<> \t\r\n", at));
-    if (!is_element && (sign == kNowhere || xmp[sign] != '=')) continue;
-    const std::size_t end =
-        is_element ? end_of_element(xmp, at) : end_of_quotes(xmp, xmp.find_first_of("\"'", sign));
-    if (end == kNowhere) break;
-    kept.append(xmp, done, at - 1 - done);
-    done = end;
+  bool has_erased() const { return !erased_.empty(); }
+
+ private:
+  static bool is_declaration(pugi::xml_attribute attribute) {
+    const std::string_view name = attribute.name();
+    return name == "xmlns" || name.starts_with("xmlns:");
   }
-  if (done > 0) xmp = kept.append(xmp, done);
-  return done > 0;
-}
 
-bool uses_prefix(std::string_view xmp, const std::string& prefix) {
-  return std::ranges::any_of(std::string_view("< \t\r\n"),
-                             [&](char before) { return xmp.find(before + prefix + ":") != kNowhere; });
-}
-
-/// Erases the properties whose names start with one of `starts`, or else the whole schema.
-bool erase_properties(std::string& xmp, const Schema& schema,
-                      std::initializer_list<std::string_view> starts = {""}) {
-  bool erased = false;
-  for (const std::string& prefix : prefixes_of(xmp, schema)) {
-    for (const std::string_view start : starts) erased |= erase_named(xmp, prefix + ":" + std::string(start));
-    if (erased && !uses_prefix(xmp, prefix)) erase_named(xmp, "xmlns:" + prefix + "=");
+  static std::string prefix_of(std::string_view name) {
+    return std::string(name.substr(0, name.find(':') == name.npos ? 0 : name.find(':')));
   }
-  return erased;
+
+  static std::string declared_by(pugi::xml_attribute declaration) {
+    return prefix_of(declaration.name()).empty() ? "" : std::string(local_name(declaration.name()));
+  }
+
+  /// Writers forget to declare the usual prefixes, and readers take them all the same.
+  std::string usual_name(std::string_view name) {
+    const std::string prefix = prefix_of(name);
+    const std::vector<std::string_view>& addresses = scopes_[prefix];
+    const auto* schema = std::ranges::find_if(kSchemas, [&](const Schema& one) {
+      return addresses.empty() ? one.usual_prefix == prefix : addresses.back().ends_with(one.address_end);
+    });
+    return fmt::format("{}:{}", schema != std::end(kSchemas) ? schema->usual_prefix : "", local_name(name));
+  }
+
+  bool erases(std::string_view name, pugi::xml_node element, pugi::xml_attribute attribute = {}) {
+    const bool is_erased = is_erased_({usual_name(name), element, attribute});
+    (is_erased ? erased_ : kept_).insert(prefix_of(name));
+    return is_erased;
+  }
+
+  void visit_children(pugi::xml_node parent) {
+    for (pugi::xml_node next = parent.first_child(); next;) {
+      const pugi::xml_node node = std::exchange(next, next.next_sibling());
+      if (node.type() == pugi::node_element && !visit(node)) parent.remove_child(node);
+    }
+  }
+
+  /// False if the element is to be erased.
+  bool visit(pugi::xml_node element) {
+    std::vector<pugi::xml_attribute> declarations;
+    std::vector<pugi::xml_attribute> properties;
+    for (const pugi::xml_attribute one : element.attributes())
+      (is_declaration(one) ? declarations : properties).push_back(one);
+    for (const pugi::xml_attribute one : declarations) scopes_[declared_by(one)].emplace_back(one.value());
+    const bool is_kept = !erases(element.name(), element);
+    if (is_kept) {
+      for (const pugi::xml_attribute one : declarations) declarations_.emplace_back(element, one);
+      for (const pugi::xml_attribute one : properties) {
+        if (erases(one.name(), element, one)) element.remove_attribute(one);
+      }
+      visit_children(element);
+    }
+    for (const pugi::xml_attribute one : declarations) scopes_[declared_by(one)].pop_back();
+    return is_kept;
+  }
+
+  const PropertyTest& is_erased_;
+  std::map<std::string, std::vector<std::string_view>>
+      scopes_;  // the addresses of each prefix, the innermost last
+  std::vector<std::pair<pugi::xml_node, pugi::xml_attribute>> declarations_;
+  std::set<std::string> erased_;  // prefixes
+  std::set<std::string> kept_;
+};
+
+/// Says whether it has erased any.
+bool erase_properties(std::string& xmp, const PropertyTest& is_erased) {
+  if (xmp.empty()) return false;
+  const Xml packet(xmp);
+  if (!PropertyWalk(packet.top(), is_erased).has_erased()) return false;
+  xmp = packet.text();
+  return true;
+}
+
+bool erase_properties(std::string& xmp, std::initializer_list<std::string_view> starts) {
+  return erase_properties(xmp, [&](const Property& property) { return property.starts_with(starts); });
+}
+
+void visit_properties(const Xml& packet, const std::function<void(const Property&)>& visit) {
+  const PropertyWalk walk(packet.top(), [&](const Property& property) { return visit(property), false; });
+}
+
+bool is_blank(std::string_view text) {
+  return text.find_first_not_of(std::string_view(" \t\r\n\0", 5)) == text.npos;
+}
+
+/// Comments, and whatever stands outside the elements but for the packet's own marks.
+bool is_stray(pugi::xml_node node) {
+  if (node.type() == pugi::node_element || node.type() == pugi::node_declaration) return false;
+  if (node.type() == pugi::node_pi) return std::string_view(node.name()) != "xpacket";
+  const bool has_letters = node.type() == pugi::node_pcdata || node.type() == pugi::node_cdata;
+  return !has_letters || (node.parent().type() == pugi::node_document && !is_blank(node.value()));
+}
+
+bool is_credit(const Property& property) {
+  return property.starts_with({"dc:creator", "dc:rights", "dc:publisher", "photoshop:Credit",
+                               "photoshop:Source", "tiff:Artist", "tiff:Copyright",
+                               "xmpRights:", "cc:", "plus:"});
 }
 
 }  // namespace
 
-void erase_xmp_attachments(std::string& xmp, Losses& losses) {
+void tidy_xmp(std::string& xmp, Losses& losses) {
   if (xmp.empty()) return;
-  const auto says = [&](std::string_view text) { return xmp.find(text) != kNowhere; };
-  const bool has_video = says("Photo=\"1\"") || says("Photo>1<") || says("Video=\"1\"") || says("Video>1<");
-  if (erase_properties(xmp, kCameraSchema, {"MotionPhoto", "MicroVideo"}) && has_video)
-    losses.push_back({"the video of this motion photo is left out"});
-  const bool has_adobe_map = erase_properties(xmp, {"hdrgm", "ns.adobe.com/hdr-gain-map/1.0/"});
-  if (erase_properties(xmp, {"HDRGainMap", "ns.apple.com/HDRGainMap/1.0/"}) || has_adobe_map)
-    losses.push_back({"its HDR gain map is left out"});
-  if (erase_properties(xmp, {"GImage", "ns.google.com/photos/1.0/image/"}))
-    losses.push_back({"the second picture in its XMP is left out", Severity::data});
-  // These list the files that follow the image, which are named when they are found.
-  erase_properties(xmp, {"Container", "ns.google.com/photos/1.0/container/"});
-  erase_properties(xmp, {"Device", "ns.google.com/photos/dd/1.0/device/"}, {"Container"});
-  erase_properties(xmp, kBasicSchema, {"Thumbnails", "PageInfo"});
-  erase_named(xmp, "xap:Thumbnails");
+  const Xml packet(xmp);
+  if (!packet.top().find_child([](pugi::xml_node node) { return node.type() == pugi::node_element; })) {
+    if (!is_blank(xmp)) losses.push_back({"its XMP data is damaged, and is left out"});
+    return xmp.clear();
+  }
+  const std::vector<pugi::xml_node> strays = find_nodes(packet.top(), is_stray);
+  std::ranges::for_each(strays, remove_node);
+  Losses found;
+  const PropertyWalk walk(packet.top(), [&](const Property& property) {
+    const auto lose = [&](const char* text, Severity severity = Severity::metadata) {
+      if (std::ranges::count(found, text, &Loss::text) == 0) found.push_back({text, severity});
+    };
+    if (is_among(property.name, {"GCamera:MotionPhoto", "GCamera:MicroVideo"}) && property.value() == "1")
+      lose("the video of this motion photo is left out");
+    if (property.starts_with({"hdrgm:", "HDRGainMap:"})) lose("its HDR gain map is left out");
+    if (property.starts_with({"GImage:"})) lose("the second picture in its XMP is left out", Severity::data);
+    // The containers list the files that follow the image, which are named when they are found.
+    return property.starts_with({"GCamera:MotionPhoto", "GCamera:MicroVideo",
+                                 "hdrgm:", "HDRGainMap:", "GImage:", "Container:", "Device:Container",
+                                 "xmp:Thumbnails", "xmp:PageInfo", "xmpGImg:"});
+  });
+  losses.insert(losses.end(), found.begin(), found.end());
+  // The parser stops at a zero, so more may be hidden after one.
+  const bool has_tail = !is_blank(std::string_view(xmp).substr(std::min(xmp.find('\0'), xmp.size())));
+  if (walk.has_erased() || !strays.empty() || has_tail || !packet.was_utf8()) xmp = packet.text();
 }
 
-bool xmp_holds_picture(std::string_view xmp) {
-  return xmp.find("photos/1.0/image/") != kNowhere || xmp.find("GImg:image") != kNowhere;
+XmpExtension::XmpExtension(std::string_view xmp) {
+  const Xml packet(xmp);
+  is_damaged = !packet.is_sound();
+  visit_properties(packet, [&](const Property& property) {
+    has_thumbnail |= property.starts_with({"xmpGImg:"});
+    has_original |= property.starts_with({"GImage:"});
+    has_depths |= property.name == "GDepth:Data";
+  });
 }
 
 void erase_xmp_extension_note(std::string& xmp) {
-  if (erase_properties(xmp, {"xmpNote", "ns.adobe.com/xmp/note/"}, {"HasExtendedXMP"}) &&
-      xmp.find("GDepth:Data") == kNowhere)
-    erase_properties(xmp, {"GDepth", "ns.google.com/photos/1.0/depthmap/"});
+  if (erase_properties(xmp, {"xmpNote:HasExtendedXMP"}) && !XmpExtension(xmp).has_depths)
+    erase_properties(xmp, {"GDepth:"});
 }
 
 void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses) {
-  const bool has_regions = erase_properties(xmp, {"mwg-rs", "www.metadataworkinggroup.com/schemas/regions/"});
-  if (erase_properties(xmp, {"MP", "ns.microsoft.com/photo/1.2/"}, {"RegionInfo"}) || has_regions)
+  if (erase_properties(xmp, {"mwg-rs:", "MP:RegionInfo", "Iptc4xmpExt:ImageRegion"}))
     losses.push_back({fmt::format("{} leaves out the regions that its XMP marks, such as faces", cause)});
 }
 
 void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
   erase_xmp_regions(xmp, "turning it upright", losses);
-  for (const std::string& prefix : prefixes_of(xmp, kTiffSchema)) {
-    const std::string name = prefix + ":Orientation";
-    for (std::size_t at = xmp.find(name); at != kNowhere; at = xmp.find(name, at + 1)) {
-      const std::size_t value = xmp.find_first_not_of(" \t\r\n=\"'>", at + name.size());
-      if (value != kNowhere && xmp[value] >= '2' && xmp[value] <= '8') xmp[value] = '1';
-    }
-  }
+  const Xml packet(xmp);
+  bool has_turned = false;
+  visit_properties(packet, [&](Property property) {
+    if (property.name != "tiff:Orientation") return;
+    has_turned = property.attribute ? property.attribute.set_value(1) : property.element.text().set(1);
+  });
+  if (has_turned) xmp = packet.text();
   if (transposed) erase_xmp_size(xmp);
 }
 
 void erase_xmp_size(std::string& xmp) {
   // They only repeat what the file says elsewhere.
-  erase_properties(xmp, kTiffSchema, {"ImageWidth", "ImageLength", "XResolution", "YResolution"});
-  erase_properties(xmp, kExifSchema, {"PixelXDimension", "PixelYDimension"});
+  erase_properties(xmp, {"tiff:ImageWidth", "tiff:ImageLength", "tiff:XResolution", "tiff:YResolution",
+                         "exif:PixelXDimension", "exif:PixelYDimension"});
 }
 
 void erase_xmp_pixel_format(std::string& xmp) {
-  erase_properties(xmp, kTiffSchema, {"BitsPerSample", "SamplesPerPixel", "PhotometricInterpretation"});
-  erase_properties(xmp, {"photoshop", "ns.adobe.com/photoshop/1.0/"}, {"ColorMode", "ICCProfile"});
+  erase_properties(xmp, {"tiff:BitsPerSample", "tiff:SamplesPerPixel", "tiff:PhotometricInterpretation",
+                         "photoshop:ColorMode", "photoshop:ICCProfile"});
 }
 
-bool erase_xmp_location(std::string& xmp) {
-  const std::size_t size = xmp.size();
-  erase_properties(xmp, kExifSchema, {"GPS"});
-  // Drones repeat their position under their makers' names.
-  for (const Schema& schema : {Schema{"drone-dji", "www.dji.com/drone-dji/1.0/"},
-                               {"Camera", "pix4d.com/camera/1.0/"},
-                               {"drone", "www.autelrobotics.com/drone/1.0/"},
-                               {"drone-parrot", "www.parrot.com/drone-parrot/1.0/"}}) {
-    erase_properties(xmp, schema, {"GPS", "Gps", "Latitude", "Longitude", "AbsoluteAltitude", "LRFTargetL"});
-  }
-  return xmp.size() < size;
+bool erase_xmp_pictures(std::string& xmp) {
+  return erase_properties(xmp, [](const Property& property) { return holds_picture(property.value()); });
+}
+
+bool erase_xmp_places(std::string& xmp, Places& places) {
+  const auto add_values = [&](pugi::xml_node node) {
+    if (node.type() == pugi::node_pcdata) places.add(node.value());
+    for (const pugi::xml_attribute field : node.attributes()) {
+      if (names_place(local_name(field.name()))) places.add(field.value());
+    }
+    return false;
+  };
+  return erase_properties(xmp, [&](const Property& property) {
+    const std::string_view field = local_name(property.name);
+    if (!names_place(field) && !(property.starts_with({"plus:"}) && field.ends_with("Region"))) return false;
+    // A position's references, such as "N" or "WGS-84", are no place names.
+    if (tells_coordinates(field)) return true;
+    if (property.attribute) return places.add(property.value()), true;
+    add_values(property.element);
+    find_nodes(property.element, add_values);
+    return true;
+  });
+}
+
+bool erase_xmp_mentions(std::string& xmp, const Places& places) {
+  std::set<pugi::xml_node> credits;  // with the lists and items within them
+  return erase_properties(xmp, [&](const Property& property) {
+    const bool is_kept = is_credit(property) || credits.contains(property.element.parent());
+    if (is_kept && !property.attribute) credits.insert(property.element);
+    // Camera Raw's settings are full of pairs of decimals.
+    return !is_kept && !property.starts_with({"crs:", "x:"}) && places.are_told_by(property.value());
+  });
+}
+
+bool erase_unknown_xmp(std::string& xmp) { return erase_properties(xmp, {":"}); }
+
+bool xmp_has_position(std::string_view xmp) {
+  bool has_position = false;
+  visit_properties(Xml(xmp), [&](const Property& property) {
+    has_position = has_position || tells_coordinates(local_name(property.name));
+  });
+  return has_position;
 }
 
 }  // namespace imgfilt

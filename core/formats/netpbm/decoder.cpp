@@ -3,6 +3,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
+#include "core/formats/metadata/clues.h"
 #include "core/formats/samples.h"
 #include "core/spelling.h"
 
@@ -174,12 +175,13 @@ class NetpbmDecoder final : public Decoder {
     for (const std::string& comment : scanner_.take_comments()) {
       const bool is_signature = lower_case(comment).find("creat") <= 1;  // as in "Created by" and "CREATOR:"
       records.push_back({Container::netpbm, "#", comment, "comments",
-                         is_signature ? Severity::harmless : Severity::metadata});
+                         is_signature ? Severity::harmless : Severity::metadata, Depends::nothing,
+                         is_text(comment) ? Content::prose : Content::unknown});
     }
     if (!tuple_type.empty() && tuple_type != pam_tuple_type(shape().format) &&
         !tuple_type.starts_with("BLACKANDWHITE"))
       records.push_back({Container::netpbm, "TUPLTYPE", tuple_type, "tuple type", Severity::metadata,
-                         Depends::pixel_format});
+                         Depends::pixel_format, Content::technical});
   }
 
   void read_rows(Band band) {

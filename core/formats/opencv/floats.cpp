@@ -5,6 +5,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
+#include "core/formats/metadata/clues.h"
 #include "core/formats/opencv/library.h"
 #include "core/formats/whole_image.h"
 
@@ -41,9 +42,11 @@ void adopt_radiance_lines(const std::string& text, Header& header) {
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("#?") || line.starts_with("FORMAT=")) continue;
     Record record{Container::radiance, {}, line, "Radiance header"};
+    record.content = names_place(line.substr(0, line.find('='))) ? Content::place : Content::prose;
     if (line.starts_with("PRIMARIES=") || line.starts_with("COLORCORR=") || line.starts_with("EXPOSURE=")) {
       record.name = "exposure and primaries";
       record.severity = Severity::appearance;
+      record.content = Content::technical;
     } else if (line.starts_with("SOFTWARE=") || line.starts_with("# Made with") || line == "GAMMA=1") {
       record.severity = Severity::harmless;
     }

@@ -9,8 +9,10 @@
 #include <set>
 
 #include "core/formats/bytes.h"
+#include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/samples.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -20,6 +22,7 @@ using namespace std::string_view_literals;
 constexpr std::size_t kMostMetadataBytes = std::size_t{64} << 20;
 constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
 constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
+constexpr std::string_view kRawProfile = "Raw profile type ";
 constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
 
 std::optional<std::string> inflate_all(std::string_view packed) {
@@ -67,51 +70,80 @@ std::string from_raw_profile(std::string_view text) {
   return bytes;
 }
 
-/// Nearly every PNG names its software and date, which is harmless to lose. ImageMagick also repeats EXIF as
-/// texts.
-Record text_record(const Chunk& chunk) {
+/// ImageMagick and GDAL repeat each EXIF field as a text.
+Content content_for_keyword(std::string_view keyword) {
+  if (names_place(keyword)) return Content::place;
+  if (keyword.starts_with("date:") ||
+      is_among(keyword, {"Author", "Copyright", "Creation Time", "Software", "Disclaimer", "Source",
+                         "exif:Artist", "exif:Copyright", "Raw profile type icc", "Raw profile type icm"}))
+    return Content::technical;
+  const bool repeats_exif = keyword.starts_with("exif:") || keyword.starts_with("EXIF_");
+  if ((repeats_exif && !keyword.ends_with("MakerNote")) ||
+      is_among(lower_case(keyword), {"title", "description", "comment", "warning"}))
+    return Content::prose;
+  return keyword.starts_with(kRawProfile) ? Content::unknown : Content::unknown_text;
+}
+
+/// Nearly every PNG names its software and date, which is harmless to lose, as are the repeats of EXIF.
+Record text_record(const Chunk& chunk, std::string content) {
   const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
+  const std::string_view keyword = chunk.data.c_str();
   const bool is_geometry =
       is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") || is("exif:ExifImage");
   const bool is_harmless = is("Software") || is("date:") || is("exif:");
+  // A maker note is written as a list of numbers, in which a preview cannot be seen.
+  const Depends depends = is_geometry                      ? Depends::orientation
+                          : keyword.ends_with("MakerNote") ? Depends::values
+                                                           : Depends::nothing;
+  const Content kind = content_for_keyword(keyword);
   return {Container::png,
           chunk.type,
           chunk.data,
           "PNG text",
           is_harmless ? Severity::harmless : Severity::metadata,
-          is_geometry ? Depends::orientation : Depends::nothing};
+          depends,
+          kind == Content::place || is(kRawProfile) || is_text(content) ? kind : Content::unknown,
+          is(kRawProfile) ? from_raw_profile(content) : std::move(content)};
 }
 
-/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF.
-void adopt_raw_resources(const Chunk& chunk, Header& header) {
-  Header found;
-  adopt_photoshop_resources(from_raw_profile(content_of(chunk).value_or("")), found);
-  const std::string resources = photoshop_resources(found.metadata);
-  if (resources.empty()) return;
-  const bool has_places =
-      std::ranges::count(found.metadata.records, Depends::orientation, &Record::depends) > 0;
-  const std::string text =
-      fmt::format("{}{}\n8bim\n{:8}\n{:02x}\n", chunk.data.c_str(), '\0', resources.size(),
-                  fmt::join(std::span(unsigned_data(resources), resources.size()), ""));
-  header.metadata.records.push_back({Container::png, "tEXt", text, "Photoshop resources", Severity::metadata,
-                                     has_places ? Depends::orientation : Depends::nothing});
+/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF. It may have
+/// IPTC's datasets a second time, bare or as a resource.
+void adopt_raw_resources(std::string_view bytes, Header& header) {
+  std::vector<Record>& records = header.metadata.records;
+  const std::size_t earlier = records.size();
+  adopt_photoshop_resources(
+      bytes.starts_with('\x1c') ? make_photoshop_resource(kIptcResource, bytes) : std::string(bytes), header,
+      Container::png);
+  const auto added = records.begin() + static_cast<std::ptrdiff_t>(earlier);
+  if (std::ranges::find(records.begin(), added, Content::iptc, &Record::content) != added)
+    records.erase(
+        std::remove_if(added, records.end(), [](const Record& one) { return one.content == Content::iptc; }),
+        records.end());
 }
 
-void adopt_text(const Chunk& chunk, std::set<std::string_view>& seen, Header& header) {
+std::string raw_resources_chunk(const Metadata& metadata) {
+  const std::string resources = photoshop_resources(metadata);
+  if (resources.empty()) return {};
+  return make_chunk("tEXt",
+                    fmt::format("{}8bim{}\n8bim\n{:8}\n{:02x}\n", kRawProfile, '\0', resources.size(),
+                                fmt::join(std::span(unsigned_data(resources), resources.size()), "")));
+}
+
+void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header) {
   const std::string_view keyword = chunk.data.c_str();
-  const bool is_exif = keyword == "Raw profile type exif" || keyword == "Raw profile type APP1";
-  if (keyword == "Raw profile type 8bim" && seen.insert("8bim").second)
-    return adopt_raw_resources(chunk, header);
-  const bool is_raw_xmp = keyword == "Raw profile type xmp";
-  if (!is_exif && !is_raw_xmp && keyword != kXmpKeyword)
-    return header.metadata.records.push_back(text_record(chunk));
-  // Later chunks of a kind are repeats. Inflating them all would let a small file take any amount of time.
-  const std::string name = is_exif ? "EXIF" : "XMP";
-  if (!seen.emplace(is_exif ? "EXIF" : "XMP").second || (is_exif && !header.metadata.exif.empty())) return;
-  const std::optional<std::string> content = content_of(chunk);
+  const std::string profile(keyword.starts_with(kRawProfile) ? keyword.substr(kRawProfile.size()) : "");
+  std::optional<std::string> content = content_of(chunk);
+  const std::string name = profile == "exif" || profile == "APP1"       ? "EXIF"
+                           : profile == "xmp" || keyword == kXmpKeyword ? "XMP"
+                           : profile == "8bim" || profile == "iptc"     ? profile
+                                                                        : "text";
   if (!content) return header.losses.push_back({"its " + name + " data is damaged, and is left out"});
-  if (is_exif) return adopt_exif(from_raw_profile(*content), header);
-  header.metadata.xmp = is_raw_xmp ? from_raw_profile(*content) : *content;
+  if (name == "text") return header.metadata.records.push_back(text_record(chunk, std::move(*content)));
+  // Later chunks of a kind are repeats.
+  if (!seen.insert(name).second || (name == "EXIF" && !header.metadata.exif.empty())) return;
+  if (!profile.empty()) *content = from_raw_profile(*content);
+  if (name == "EXIF") return adopt_exif(*content, header);
+  name == "XMP" ? void(header.metadata.xmp = std::move(*content)) : adopt_raw_resources(*content, header);
 }
 
 /// Readers assume sRGB by default, so dropping a chunk that describes sRGB loses nothing.
@@ -171,6 +203,7 @@ void adopt_other_chunk(const Chunk& chunk, Header& header) {
     record.name = known->name;
     record.severity = known->severity;
     record.depends = known->depends;
+    record.content = Content::technical;
   } else if (chunk.type == "iDOT" || chunk.type == "orNT") {
     return;  // Apple's index of the old pixels, and ImageMagick's copy of the orientation
   } else if (chunk.type == "caBX" || chunk.type == "dSIG") {
@@ -235,7 +268,7 @@ std::string make_chunk(std::string_view type, std::string_view data) {
 
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
   Metadata& metadata = header.metadata;
-  std::set<std::string_view> seen;
+  std::set<std::string> seen;
   for (const Chunk& chunk : chunks) {
     if (chunk.type == "iCCP") {
       if (!seen.insert("ICC").second) continue;
@@ -251,7 +284,8 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
           chunk.type == "cICP" && chunk.data.size() == 4 && chunk.data.ends_with("\0\1"sv);
       metadata.records.push_back({is_full_range_cicp ? Container::cicp : Container::png, chunk.type,
                                   chunk.data, "PNG colour chunks",
-                                  describes_srgb(chunk) ? Severity::implied : Severity::appearance});
+                                  describes_srgb(chunk) ? Severity::implied : Severity::appearance,
+                                  Depends::nothing, Content::technical});
     } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
       adopt_text(chunk, seen, header);
     } else {
@@ -275,7 +309,7 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
       const bool is_after =
           record.type == "bKGD" || record.type == "hIST" || std::ranges::count(kTextTypes, record.type) > 0;
       if ((record.container == Container::png || record.container == Container::cicp) &&
-          is_after == are_after_palette)
+          record.type != kPhotoshopResource && is_after == are_after_palette)
         bytes += make_chunk(record.type, record.data);
     }
   };
@@ -292,7 +326,7 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
   if (!metadata.xmp.empty())
     bytes += make_chunk("iTXt", std::string(kXmpKeyword) + std::string(5, 0) + metadata.xmp);
   add_records(true);
-  return bytes;
+  return bytes + raw_resources_chunk(metadata);
 }
 
 }  // namespace imgfilt

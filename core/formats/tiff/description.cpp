@@ -5,10 +5,11 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/tiff/fields.h"
+#include "core/formats/tiff/gdal.h"
 #include "core/formats/tiff/ome.h"
-#include "core/formats/tiff/text.h"
 #include "core/spelling.h"
 
 namespace imgfilt {
@@ -16,7 +17,19 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::uint16_t kGdalMetadata = 42112;
+/// What lies between `key` and the next `end`.
+std::string_view value_after(std::string_view text, std::string_view key, char end) {
+  const std::size_t at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + key.size());
+  return text.substr(0, text.find(end));
+}
+
+/// It is 1 if there is none.
+std::int64_t count_after(std::string_view text, std::string_view key, char end) {
+  return static_cast<std::int64_t>(
+      std::clamp<double>(parse_real(value_after(text, key, end)).value_or(1), 1, INT32_MAX));
+}
 
 std::string description_in(const Metadata& metadata) {
   const Directory fields =
@@ -25,7 +38,6 @@ std::string description_in(const Metadata& metadata) {
 }
 
 bool is_imagej(std::string_view text) { return text.starts_with("ImageJ=") || text.starts_with("SCIFIO="); }
-bool is_ome(std::string_view text) { return text.find("OME>") != std::string_view::npos; }
 
 /// Null unless it is an object with a shape of positive whole numbers.
 Json shape_description(std::string_view text) {
@@ -84,6 +96,7 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
   for (std::string line; std::getline(lines, line);) {
     const std::string key = line.substr(0, line.find('='));
     if (is_alone && is_among(key, {"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
+    if (change.strips_location && names_place(key)) continue;
     if (change.projected_axis) {
       if (is_among(key, {"slices", "spacing"})) continue;
       if (key == "images") line = fmt::format("images={}", count_pages(header.axes));
@@ -106,35 +119,17 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
   return result == text + "\n" ? text : result;
 }
 
-/// GDAL keeps each band's statistics, scale and offset as `Item` elements.
-void restate_gdal(std::string& xml, Header& header, const Restatement& change) {
-  const bool changes_format = header.shape.format != change.read;
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t start = xml.find("<Item "); start != std::string::npos; start = xml.find("<Item ", done)) {
-    const std::size_t end = xml.find('>', xml.find("</Item", start));
-    if (end == std::string::npos) break;
-    const std::string_view item = std::string_view(xml).substr(start, end + 1 - start);
-    const std::string_view role = value_after(item, " role=\"", '"');
-    const std::string_view name = value_after(item, " name=\"", '"');
-    const bool is_unwanted = (name.starts_with("STATISTICS_") && change.changes_values) ||
-                             (name.starts_with("EXIF_GPS") && change.strips_location);
-    if (name == "NODATA_VALUES" && change.changes_values && !header.nodata)
-      header.losses.push_back(
-          {"its nodata colour is filtered like any other", Severity::data, Hint::give_nodata});
-    const bool is_scale = (role == "scale" || role == "offset" || role == "unittype") &&
-                          (changes_format || change.changes_units);
-    const bool is_of_old_band = item.find(" sample=") != std::string::npos &&
-                                (header.shape.format.color != change.read.color || change.remixes_channels);
-    if (is_scale)
-      header.losses.push_back({fmt::format("the change of {} outdates its scale and offset",
-                                           changes_format ? "sample type or channels" : "units"),
-                               Severity::calibration});
-    result.append(xml, done, start - done);
-    if (!is_unwanted && !is_scale && !is_of_old_band) result += item;
-    done = end + 1;
+/// tifffile lets the user add keys of their own.
+bool erase_places(Json& json) {
+  if (!json.is_structured()) return false;
+  bool has_erased = false;
+  for (auto item = json.begin(); item != json.end();) {
+    const bool tells = (json.is_object() && names_place(item.key())) ||
+                       (item->is_string() && tells_coordinates(item->get<std::string>()));
+    has_erased |= tells || erase_places(*item);
+    item = tells ? json.erase(item) : std::next(item);
   }
-  xml = result.append(xml, done);
+  return has_erased;
 }
 
 void restate_records(Header& header, const Restatement& change) {
@@ -144,13 +139,17 @@ void restate_records(Header& header, const Restatement& change) {
       continue;
     Directory fields = first_directory(record.data, any_tag);
     if (is_gdal) {
-      restate_gdal(fields.at(0).value, header, change);
-      fields[0] = Field::of_bytes(kGdalMetadata, FieldType::text, fields[0].value);
+      const std::string xml =
+          restate_gdal(fields.at(0).value.c_str(), header, change);  // NOLINT: up to its 0
+      fields.assign(xml.empty() ? 0 : 1, Field::of_bytes(kGdalMetadata, FieldType::text, xml + '\0'));
     } else {
       scale_imagej_ranges(fields, white_of(header.shape.format.type) / white_of(change.read.type));
     }
     record.data = serialize(std::move(fields));
   }
+  std::erase_if(header.metadata.records, [](const Record& record) {
+    return record.container == Container::tiff && record.data.empty();
+  });
 }
 
 }  // namespace
@@ -167,9 +166,10 @@ void restate_descriptions(Header& header, const Restatement& change) {
     restated = restate_imagej(text, header, change);
   } else if (is_ome(text)) {
     restated = restate_ome(text, header, change);
-  } else if (const Json json = shape_description(text); !json.is_null()) {
+  } else if (Json json = shape_description(text); !json.is_null()) {
+    const bool had_places = change.strips_location && erase_places(json);
     restated = restate_shape(json, header, change);
-    if (restated == json.dump()) return;
+    if (restated == json.dump() && !had_places) return;
   } else if (text.starts_with("shape=(") &&
              (header.shape != Shape{change.read_size.width, change.read_size.height, change.read} ||
               change.is_lone_page || header.storage.tiff_planar || change.projected_axis)) {
@@ -181,6 +181,12 @@ void restate_descriptions(Header& header, const Restatement& change) {
   if (!restated.empty())
     fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, restated + '\0'));
   header.metadata.exif = lay_out_exif(std::move(fields), header.losses);
+}
+
+bool is_restated_description(std::string_view value) {
+  const std::string_view text = value.substr(0, value.find('\0'));
+  const bool has_tail = value.find_first_not_of('\0', text.size()) != value.npos;
+  return !has_tail && (is_imagej(text) || is_ome(text) || !shape_description(text).is_null());
 }
 
 bool is_imagej_stack(const Metadata& metadata) { return is_imagej(description_in(metadata)); }

@@ -21,11 +21,14 @@ struct Restatement {
   Size read_size;  // the header has the size that is written
   Placement placement;
   std::optional<std::size_t> projected_axis;  // among those of the series
+  bool keeps_name = true;
 };
 
 /// Rewrites them to fit the page that is written. One that cannot be rewritten becomes a loss.
 void restate_descriptions(Header& header, const Restatement& change);
 
+/// Whether the value of a description field is of a kind that is restated, and so is no prose.
+bool is_restated_description(std::string_view value);
 bool is_imagej_stack(const Metadata& metadata);
 /// Whether its description is ImageJ's or OME's.
 bool is_from_microscope(const Metadata& metadata);

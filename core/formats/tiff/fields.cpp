@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/survey.h"
@@ -15,65 +16,54 @@ namespace {
 constexpr std::uint16_t kGdalNodata = 42113;
 constexpr std::string_view kGeoreferencing = "georeferencing";
 
-struct TagRange {
-  std::uint16_t first;
-  std::uint16_t last = first;
-
-  bool has(std::uint16_t tag) const { return tag >= first && tag <= last; }
-};
-
-bool is_in(std::initializer_list<TagRange> ranges, std::uint16_t tag) {
-  return std::ranges::any_of(ranges, [&](TagRange range) { return range.has(tag); });
-}
-
 /// Size, sample layout, strips, tiles, compression, free space and subdirectories: the encoder writes these.
 bool is_storage_field(std::uint16_t tag) {
-  return is_in({{254, 259},
-                {262, 266},
-                {273},
-                {277, 279},
-                {284},
-                {288, 289},
-                {292, 293},
-                {317},
-                {322, 328},
-                {330},
-                {332},
-                {338, 339},
-                {347},
-                {512, 521},
-                {529, 532},
-                {32995, 32998},
-                {50674}},
-               tag);
+  return TagRange::any_has({{254, 259},
+                            {262, 266},
+                            {273},
+                            {277, 279},
+                            {284},
+                            {288, 289},
+                            {292, 293},
+                            {317},
+                            {322, 328},
+                            {330},
+                            {332},
+                            {338, 339},
+                            {347},
+                            {512, 521},
+                            {529, 532},
+                            {32995, 32998},
+                            {50674}},
+                           tag);
 }
 
 /// Those that become members of the header.
 bool is_shared_field(std::uint16_t tag) {
-  return is_in({{TIFFTAG_ORIENTATION},
-                {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION},
-                {TIFFTAG_RESOLUTIONUNIT},
-                {TIFFTAG_ICCPROFILE},
-                {TIFFTAG_XMLPACKET},
-                {TIFFTAG_PHOTOSHOP},
-                {kGdalNodata}},
-               tag);
+  return TagRange::any_has({{TIFFTAG_ORIENTATION},
+                            {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION},
+                            {TIFFTAG_RESOLUTIONUNIT},
+                            {TIFFTAG_ICCPROFILE},
+                            {TIFFTAG_XMLPACKET},
+                            {TIFFTAG_PHOTOSHOP},
+                            {kGdalNodata}},
+                           tag);
 }
 
 /// Those that EXIF's first directory has too: description, camera, software, date, authors, white point,
 /// primaries, Windows' ratings and texts, and the pointers.
 bool is_exif_field(std::uint16_t tag) {
-  return is_in({{270, 272},
-                {305, 306},
-                {315, 316},
-                {318, 319},
-                {18246},
-                {18249},
-                {33432},
-                {40091, 40095},
-                {kExifDirectory},
-                {kGpsDirectory}},
-               tag);
+  return TagRange::any_has({{270, 272},
+                            {305, 306},
+                            {315, 316},
+                            {318, 319},
+                            {18246},
+                            {18249},
+                            {33432},
+                            {40091, 40095},
+                            {kExifDirectory},
+                            {kGpsDirectory}},
+                           tag);
 }
 
 struct KnownField {
@@ -81,11 +71,12 @@ struct KnownField {
   std::string_view name;
   Severity severity = Severity::metadata;
   Depends depends = Depends::nothing;
+  Content content = Content::technical;
   bool is_carried = true;
 };
 
 constexpr KnownField kKnownFields[] = {
-    {{TIFFTAG_DOCUMENTNAME}, "document name", Severity::harmless},
+    {{TIFFTAG_DOCUMENTNAME}, "document name", Severity::harmless, {}, Content::prose},
     {{TIFFTAG_MINSAMPLEVALUE, TIFFTAG_MAXSAMPLEVALUE},
      "range of values",
      Severity::harmless,
@@ -94,7 +85,7 @@ constexpr KnownField kKnownFields[] = {
      "range of values",
      Severity::harmless,
      Depends::values},
-    {{TIFFTAG_PAGENAME}, "page name"},
+    {{TIFFTAG_PAGENAME}, "page name", Severity::metadata, {}, Content::prose},
     {{TIFFTAG_PAGENUMBER}, "page number", Severity::harmless, Depends::pages},
     {{TIFFTAG_XPOSITION, TIFFTAG_YPOSITION},
      "position on the page",
@@ -108,19 +99,20 @@ constexpr KnownField kKnownFields[] = {
     {{TIFFTAG_COLORMAP}, "colour table", Severity::appearance, Depends::pixel_format},
     {{TIFFTAG_INKNAMES, TIFFTAG_DOTRANGE}, "inks", Severity::appearance, Depends::pixel_format},
     {{TIFFTAG_CLIPPATH, TIFFTAG_YCLIPPATHUNITS}, "clipping path", Severity::metadata, Depends::orientation},
-    {{TIFFTAG_RICHTIFFIPTC}, "IPTC captions"},
-    {{33550}, kGeoreferencing, Severity::calibration, Depends::orientation},
-    {{33920, 33922}, kGeoreferencing, Severity::calibration, Depends::orientation},
-    {{34264}, kGeoreferencing, Severity::calibration, Depends::orientation},
-    {{34735, 34737}, kGeoreferencing, Severity::calibration, Depends::orientation},
-    {{50844}, kGeoreferencing, Severity::calibration, Depends::orientation},
+    {{TIFFTAG_RICHTIFFIPTC}, "IPTC captions", Severity::metadata, {}, Content::iptc},
+    {{50341}, "print settings (PrintIM)"},
+    {{33550}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
+    {{33920, 33922}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
+    {{34264}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
+    {{34735, 34737}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
+    {{50844}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
     {{42112}, "GDAL metadata", Severity::calibration},
     // These hold offsets into the old file, or pictures.
-    {{33560}, "Olympus SIS measurements", Severity::calibration, {}, false},
-    {{33628, 33631}, "MetaMorph planes and measurements", Severity::data, {}, false},
-    {{34412}, "Zeiss LSM measurements", Severity::calibration, {}, false},
-    {{37724}, "Photoshop layers", Severity::data, {}, false},
-    {{52545}, "content credentials", Severity::metadata, {}, false}};
+    {{33560}, "Olympus SIS measurements", Severity::calibration, {}, {}, false},
+    {{33628, 33631}, "MetaMorph planes and measurements", Severity::data, {}, {}, false},
+    {{34412}, "Zeiss LSM measurements", Severity::calibration, {}, {}, false},
+    {{37724}, "Photoshop layers", Severity::data, {}, {}, false},
+    {{52545}, "content credentials", Severity::metadata, {}, {}, false}};
 
 void adopt_own_field(Field field, Header& header) {
   const std::string tag = std::to_string(field.tag);
@@ -138,6 +130,9 @@ void adopt_own_field(Field field, Header& header) {
     record.name = known->name;
     record.severity = known->severity;
     record.depends = known->depends;
+    record.content = known->content;
+  } else if (count_binary(record.data) > kHarmlessBinaryBytes) {
+    record.severity = Severity::calibration;  // instruments keep their measurements so
   }
   header.metadata.records.push_back(std::move(record));
 }
@@ -203,7 +198,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
   make_imagej_little_endian(imagej);
   header.metadata.records.push_back(
       {Container::tiff, std::to_string(kImageJData), serialize(std::move(imagej)),
-       "ImageJ colour tables, labels and overlays", Severity::metadata, Depends::pages});
+       "ImageJ colour tables, labels and overlays", Severity::metadata, Depends::pages, Content::prose});
 }
 
 Directory metadata_fields(const Header& header) {

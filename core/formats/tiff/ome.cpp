@@ -1,76 +1,43 @@
 #include "core/formats/tiff/ome.h"
 
-#include "core/formats/tiff/text.h"
+#include <set>
+
+#include "core/formats/metadata/clues.h"
+#include "core/formats/metadata/xml.h"
+#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
 
-using Rewrite = std::function<std::string(std::string)>;
-
-/// Gives each element of this name, with or without a prefix, to `rewrite`. Such elements do not nest.
-std::string rewrite_elements(std::string_view xml, std::string_view name, const Rewrite& rewrite) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t start = xml.find('<'); start != std::string::npos;
-       start = xml.find('<', std::max(done, start + 1))) {
-    const std::string_view tag =
-        xml.substr(start + 1, xml.find_first_of(" \t\r\n/<>", start + 1) - start - 1);
-    if (tag.substr(tag.find(':') + 1) != name) continue;
-    std::size_t end = xml.find('>', start);
-    if (end != std::string::npos && xml[end - 1] != '/')
-      end = xml.find('>', xml.find(fmt::format("</{}", tag), end));
-    if (end == std::string::npos) break;
-    result.append(xml.substr(done, start - done))
-        .append(rewrite(std::string(xml.substr(start, end + 1 - start))));
-    done = end + 1;
-  }
-  return result.append(xml.substr(done));
+pugi::xml_node ome_root(const Xml& xml) {
+  return xml.top().find_child([](pugi::xml_node node) {
+    return node.type() == pugi::node_element && local_name(node.name()) == "OME";
+  });
 }
 
-/// Where the element's own attribute of this name is, from the space before it to the closing quote.
-std::pair<std::size_t, std::size_t> find_attribute(std::string_view element, std::string_view name) {
-  const std::string_view tag = element.substr(0, element.find('>'));
-  const std::string key = fmt::format("{}=", name);
-  for (std::size_t at = tag.find(key); at != std::string::npos && at + key.size() < tag.size();
-       at = tag.find(key, at + 1)) {
-    const std::size_t end = tag.find(tag[at + key.size()], at + key.size() + 1);
-    if (at > 0 && std::isspace(static_cast<unsigned char>(tag[at - 1])) != 0 && end != std::string::npos)
-      return {at - 1, end + 2 - at};
-  }
-  return {};
+pugi::xml_node first_element(pugi::xml_node parent, std::string_view name) {
+  return parent.find_child([&](pugi::xml_node node) { return local_name(node.name()) == name; });
 }
 
-std::string_view attribute(std::string_view element, std::string_view name) {
-  const auto [start, size] = find_attribute(element, name);
-  return size == 0 ? "" : element.substr(start + name.size() + 3, size - name.size() - 4);
+std::int64_t count_in(pugi::xml_node element, const std::string& name) {
+  return std::clamp<std::int64_t>(element.attribute(name.c_str()).as_llong(1), 1, INT32_MAX);
 }
 
-std::int64_t count_in(std::string_view element, std::string_view name) {
-  return static_cast<std::int64_t>(
-      std::clamp<double>(parse_real(attribute(element, name)).value_or(1), 1, INT32_MAX));
-}
-
-/// An empty value removes it. One that is absent stays so, unless it `is_needed`.
-void set_attribute(std::string& element, std::string_view name, std::string_view value,
+/// One that is absent stays so, unless it `is_needed`.
+void set_attribute(pugi::xml_node element, const std::string& name, const std::string& value,
                    bool is_needed = false) {
-  auto [start, size] = find_attribute(element, name);
-  if (size == 0 && !is_needed) return;
-  if (size == 0) start = element.find_first_of(" \t\r\n/>");
-  element.replace(start, size, value.empty() ? "" : fmt::format(" {}=\"{}\"", name, value));
+  pugi::xml_attribute attribute = element.attribute(name.c_str());
+  if (!attribute && is_needed) attribute = element.append_attribute(name.c_str());
+  attribute.set_value(value.c_str());
 }
 
 /// Those of a page. RGB is three channels in one page.
-std::int64_t samples_in(const std::string& pixels) {
-  std::int64_t samples = 1;
-  rewrite_elements(pixels, "Channel", [&](const std::string& channel) {
-    samples = count_in(channel, "SamplesPerPixel");
-    return "";
-  });
-  return samples;
+std::int64_t samples_in(pugi::xml_node pixels) {
+  return count_in(first_element(pixels, "Channel"), "SamplesPerPixel");
 }
 
-StackAxes axes_of(const std::string& pixels) {
-  const std::string_view order = attribute(pixels, "DimensionOrder");
+StackAxes axes_of(pugi::xml_node pixels) {
+  const std::string_view order = pixels.attribute("DimensionOrder").value();
   StackAxes axes;
   for (const char letter : order.size() == 5 ? order.substr(2) : "ZCT") {
     const std::int64_t length = count_in(pixels, fmt::format("Size{}", letter));
@@ -87,99 +54,189 @@ std::string ome_name_of(StoredType type) {
   return fmt::format("{}int{}", type.kind == StoredType::Kind::whole ? "u" : "", 8 * type.bytes());
 }
 
+/// Which of the described planes lie in this file, and which in others of its set.
+class FileSet {
+ public:
+  explicit FileSet(pugi::xml_node root) : root_(root), own_(root.attribute("UUID").value()) {
+    std::set<std::string> files;
+    for (const pugi::xml_node link : find_elements(root, "UUID")) files.insert(file_of(link));
+    // A file may lack its own number. If only one is named, that can be no other.
+    if (own_.empty() && files.size() == 1) own_ = *files.begin();
+    has_others_ = first_element(root, "BinaryOnly") || files.size() > (files.contains(own_) ? 1U : 0U);
+  }
+
+  bool has_others() const { return has_others_; }
+  bool is_all_elsewhere(pugi::xml_node pixels) const {
+    const std::vector<pugi::xml_node> planes = find_elements(pixels, "TiffData");
+    return !planes.empty() &&
+           std::ranges::all_of(planes, [&](pugi::xml_node data) { return is_elsewhere(data); });
+  }
+
+  /// Makes the description name no file. False if it cannot, since an image lies only partly in this one.
+  bool leave() const {
+    if (first_element(root_, "BinaryOnly")) return false;
+    std::set<std::string> gone;
+    for (const pugi::xml_node image : find_elements(root_, "Image")) {
+      if (!is_all_elsewhere(image)) continue;
+      gone.insert(image.attribute("ID").value());
+      remove_node(image);
+    }
+    for (const pugi::xml_node reference : find_elements(root_, "ImageRef")) {
+      if (gone.contains(reference.attribute("ID").value())) remove_node(reference);
+    }
+    const std::vector<pugi::xml_node> planes = find_elements(root_, "TiffData");
+    if (std::ranges::any_of(planes, [&](pugi::xml_node data) { return is_elsewhere(data); })) return false;
+    std::ranges::for_each(find_elements(root_, "UUID"), remove_node);
+    return gone.empty() || !planes.empty();
+  }
+
+ private:
+  static std::string file_of(pugi::xml_node link) {
+    return link.text() ? link.text().get() : link.attribute("FileName").value();
+  }
+
+  bool is_elsewhere(pugi::xml_node data) const {
+    const pugi::xml_node link = first_element(data, "UUID");
+    return link && file_of(link) != own_;
+  }
+
+  pugi::xml_node root_;
+  std::string own_;
+  bool has_others_;
+};
+
 /// Leaves the first slice of each volume, and states where those pages are now.
-void remove_slices(std::string& pixels, std::int64_t& pages_before) {
+void remove_slices(pugi::xml_node pixels, std::int64_t& pages_before) {
   set_attribute(pixels, "SizeZ", "1");
-  set_attribute(pixels, "PhysicalSizeZ", "");
-  set_attribute(pixels, "PhysicalSizeZUnit", "");
-  const std::int64_t pages = count_pages(axes_of(pixels));
-  bool is_first = true;
-  pixels = rewrite_elements(pixels, "TiffData", [&](const std::string& old) {
-    const std::string_view tag = std::string_view(old).substr(0, old.find_first_of(" \t\r\n/>"));
-    return std::exchange(is_first, false)
-               ? fmt::format("{} IFD=\"{}\" PlaneCount=\"{}\"/>", tag, pages_before, pages)
-               : "";
-  });
-  pixels = rewrite_elements(
-      pixels, "Plane", [](const std::string& plane) { return attribute(plane, "TheZ") == "0" ? plane : ""; });
-  pages_before += pages;
+  pixels.remove_attribute("PhysicalSizeZ");
+  pixels.remove_attribute("PhysicalSizeZUnit");
+  double pages = 1;
+  for (const StackAxis& axis : axes_of(pixels)) pages *= static_cast<double>(axis.length);
+  const auto count = static_cast<std::int64_t>(std::min<double>(pages, INT32_MAX));
+  for (bool is_first = true; pugi::xml_node data : find_elements(pixels, "TiffData")) {
+    if (std::exchange(is_first, false)) {
+      data.remove_attributes();
+      set_attribute(data, "IFD", std::to_string(pages_before), true);
+      set_attribute(data, "PlaneCount", std::to_string(count), true);
+    } else {
+      remove_node(data);
+    }
+  }
+  for (const pugi::xml_node plane : find_elements(pixels, "Plane")) {
+    if (plane.attribute("TheZ").as_int() != 0) remove_node(plane);
+  }
+  pages_before += count;
 }
 
-void set_samples(std::string& pixels, int samples) {
+void set_samples(pugi::xml_node pixels, int samples) {
   set_attribute(pixels, "SizeC",
                 std::to_string(divide_up(count_in(pixels, "SizeC"), samples_in(pixels)) * samples));
-  set_attribute(pixels, "Interleaved", samples > 1 ? "true" : "", samples > 1);
-  pixels = rewrite_elements(pixels, "Channel", [&](std::string channel) {
+  if (samples > 1) set_attribute(pixels, "Interleaved", "true", true);
+  if (samples == 1) pixels.remove_attribute("Interleaved");
+  for (const pugi::xml_node channel : find_elements(pixels, "Channel"))
     set_attribute(channel, "SamplesPerPixel", std::to_string(samples), true);
-    return channel;
-  });
+}
+
+/// False if it cannot be made true.
+bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restatement& change) {
+  const Storage& storage = header.storage;
+  const std::array before{change.read_size.width, change.read_size.height};
+  const std::array after{header.shape.width, header.shape.height};
+  const StackAxes axes = axes_of(pixels);
+  if (change.is_lone_page && std::ranges::count(axes, 1, &StackAxis::length) < std::ssize(axes)) return false;
+  // Only the first page's new size and format are known here, so the other images must be like that one.
+  for (std::size_t axis = 0; (before != after || change.placement != Placement()) && axis < 2; ++axis) {
+    const std::string side = fmt::format("Size{}", "XY"[axis]);
+    const std::string physical = "Physical" + side;
+    if (count_in(pixels, side) != before[axis]) return false;
+    set_attribute(pixels, side, std::to_string(after[axis]));
+    set_attribute(
+        pixels, physical,
+        fmt::to_string(pixels.attribute(physical.c_str()).as_double(1) * change.placement.scale[axis]));
+  }
+  if (const int samples = header.shape.format.channels();
+      storage.tiff_page[2] > 0 && samples != storage.tiff_page[2]) {
+    if (samples_in(pixels) != storage.tiff_page[2] || !first_element(pixels, "Channel")) return false;
+    set_samples(pixels, samples);
+  }
+  set_attribute(pixels, "BigEndian", "false");
+  if (storage.tiff_planar) set_attribute(pixels, "Interleaved", "true");
+  const bool is_retyped = header.stored_type() != change.was_stored;
+  if (is_retyped) set_attribute(pixels, "Type", ome_name_of(header.stored_type()));
+  if (change.changes_values || is_retyped) pixels.remove_attribute("SignificantBits");
+  return !is_retyped || !ome_name_of(header.stored_type()).empty();
+}
+
+/// Annotations may hold whole files, and the fields of the format that the image was converted from.
+void screen_annotations(pugi::xml_node root, const Restatement& change, Losses& losses) {
+  const auto is_unwanted = [&](pugi::xml_node node) {
+    if (node.type() != pugi::node_element || local_name(node.parent().name()) == "Mask") return false;
+    const std::string_view name = local_name(node.name());
+    const bool is_unread = name == "BinaryFile" || name == "Thumbnail" || holds_picture(node.text().get());
+    if (is_unread || !change.strips_location) return is_unread;
+    return names_place(name) || names_place(node.attribute("K").value()) ||
+           names_place(first_element(node, "Key").text().get()) || tells_coordinates(node.text().get()) ||
+           std::ranges::any_of(node.attributes(),
+                               [](pugi::xml_attribute one) { return tells_coordinates(one.name()); });
+  };
+  const std::vector<pugi::xml_node> unwanted = find_nodes(root, is_unwanted);
+  std::ranges::for_each(unwanted, remove_node);
+  if (unwanted.empty()) return;
+  losses.push_back({fmt::format("the OME annotations that may hold {} are left out",
+                                change.strips_location ? "a place or a picture" : "an unfiltered picture")});
 }
 
 }  // namespace
 
+bool is_ome(std::string_view description) {
+  return description.substr(0, 16).find('<') != description.npos && ome_root(Xml(description));
+}
+
 std::vector<Series> ome_series(std::string_view xml) {
+  const Xml document(xml);
+  const FileSet files(ome_root(document));
   std::vector<Series> all;
-  rewrite_elements(xml, "Pixels", [&](const std::string& pixels) {
-    all.push_back({axes_of(pixels), true});
-    return "";
-  });
+  for (const pugi::xml_node pixels : find_elements(document.top(), "Pixels")) {
+    if (!files.is_all_elsewhere(pixels)) all.push_back({axes_of(pixels), true});
+  }
   return all;
 }
 
-std::string restate_ome(const std::string& xml, Header& header, const Restatement& change) {
-  const Storage& storage = header.storage;
-  const std::array before{change.read_size.width, change.read_size.height};
-  const std::array after{header.shape.width, header.shape.height};
-  const int samples = header.shape.format.channels();
-  const bool is_resized = before != after || change.placement != Placement();
-  const bool is_retyped = header.stored_type() != change.was_stored;
+std::string restate_ome(std::string_view xml, Header& header, const Restatement& change) {
+  const Xml document(xml);
+  pugi::xml_node root = ome_root(document);
+  // Under its old name, a file of a set names its neighbours in the output's folder. Under a new one it would
+  // name the inputs, whose unfiltered pixels a reader would then show.
+  const FileSet files(root);
+  if (files.has_others() && change.keeps_name && !change.projected_axis) {
+    header.losses.push_back({"its OME description names other files of its set, which must be filtered too"});
+  } else if (!files.leave()) {
+    header.losses.push_back(
+        {"its OME description is that of a set of files, which it leaves, and so is left out",
+         Severity::calibration});
+    return {};
+  }
+  if (!change.keeps_name) root.remove_attribute("UUID");
+
   // A page that was turned upright has swapped its sides.
+  const std::array<int, 3>& stored = header.storage.tiff_page;
   bool holds =
-      storage.tiff_page[0] == 0 || (storage.tiff_page[0] == before[1] && storage.tiff_page[1] == before[0]);
-  std::int64_t pages_before = 0;
-  std::string restated = rewrite_elements(xml, "Pixels", [&](std::string pixels) {
-    const StackAxes axes = axes_of(pixels);
-    holds = holds &&
-            (!change.is_lone_page || std::ranges::count(axes, 1, &StackAxis::length) == std::ssize(axes));
-    // Only the first page's new size and format are known here, so the other images must be like that one.
-    for (std::size_t axis = 0; is_resized && axis < 2; ++axis) {
-      const std::string side = fmt::format("Size{}", "XY"[axis]);
-      holds = holds && count_in(pixels, side) == before[axis];
-      set_attribute(pixels, side, std::to_string(after[axis]));
-      set_attribute(pixels, "Physical" + side,
-                    fmt::to_string(parse_real(attribute(pixels, "Physical" + side)).value_or(1) *
-                                   change.placement.scale[axis]));
-    }
-    if (storage.tiff_page[2] > 0 && samples != storage.tiff_page[2]) {
-      holds =
-          holds && samples_in(pixels) == storage.tiff_page[2] && pixels.find("Channel") != std::string::npos;
-      set_samples(pixels, samples);
-    }
+      stored[0] == 0 || (stored[0] == change.read_size.height && stored[1] == change.read_size.width);
+  for (std::int64_t pages_before = 0; const pugi::xml_node pixels : find_elements(root, "Pixels")) {
+    holds = holds && restate_pixels(pixels, header, change);
     if (change.projected_axis) remove_slices(pixels, pages_before);
-    set_attribute(pixels, "BigEndian", "false");
-    if (storage.tiff_planar) set_attribute(pixels, "Interleaved", "true");
-    if (is_retyped) {
-      holds = holds && !ome_name_of(header.stored_type()).empty();
-      set_attribute(pixels, "Type", ome_name_of(header.stored_type()));
-    }
-    if (change.changes_values || is_retyped) set_attribute(pixels, "SignificantBits", "");
-    return pixels;
-  });
+  }
   if (!holds) {
     header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
     return {};
   }
-  if (is_resized && xml.find("<ROI ") != std::string::npos)
+  const bool is_resized = change.read_size.width != header.shape.width ||
+                          change.read_size.height != header.shape.height || change.placement != Placement();
+  if (is_resized && first_element(root, "ROI"))
     header.losses.push_back(
         {"the regions in its OME description still count the old pixels", Severity::calibration});
-  const std::size_t last_name = xml.rfind(" FileName=\"");
-  if (last_name != std::string::npos &&
-      value_after(xml, " FileName=\"", '"') !=
-          value_after(std::string_view(xml).substr(last_name), " FileName=\"", '"'))
-    header.losses.push_back(
-        {"its OME description names other files of its set, which must be filtered too and keep their "
-         "names"});
-  return restated;
+  if (change.changes_values || change.strips_location) screen_annotations(root, change, header.losses);
+  return document.text();
 }
 
 }  // namespace imgfilt

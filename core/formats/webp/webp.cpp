@@ -30,14 +30,15 @@ void adopt_webp_chunks(const InputFile& file, Header& header) {
   std::set<std::string> seen;
   for_each_riff_chunk(file, [&](const std::string& type, std::uint64_t offset, std::uint64_t size) {
     if (type.starts_with("VP8") || type == "ALPH" || type == "ANIM" || type == "ANMF") return;
-    std::string* const shared = type == "ICCP"   ? &metadata.icc
-                                : type == "EXIF" ? &metadata.exif
-                                : type == "XMP " ? &metadata.xmp
-                                                 : nullptr;
+    // ImageMagick 6 ends the name of the XMP chunk with a 0.
+    std::string* const shared = type == "ICCP"            ? &metadata.icc
+                                : type == "EXIF"          ? &metadata.exif
+                                : type.starts_with("XMP") ? &metadata.xmp
+                                                          : nullptr;
     if (type == "C2PA")
       return header.losses.push_back({"its content credentials no longer hold, and are left out"});
     // libwebp writes one chunk of each type.
-    if (!seen.insert(type).second)
+    if (!seen.insert(shared == &metadata.xmp ? "XMP " : type).second)
       return header.losses.push_back(
           {"its second " + readable(type) + " chunk is left out", Severity::calibration});
     if (shared == nullptr)

@@ -1,0 +1,54 @@
+#include "core/formats/metadata/iptc.h"
+
+#include "core/formats/bytes.h"
+#include "core/formats/metadata/metadata.h"
+
+namespace imgfilt {
+namespace {
+
+/// Record 1 is the envelope, and record 2 describes the picture.
+Content content_of_dataset(std::uint32_t record, std::uint32_t number) {
+  const auto is = [&](std::initializer_list<std::uint32_t> all) {
+    return std::ranges::count(all, number) > 0;
+  };
+  if (record != 2) return record == 1 ? Content::technical : Content::unknown;
+  // The places that are shown, the city to the country, and the address to contact.
+  if (is({26, 27, 90, 92, 95, 100, 101, 118})) return Content::place;
+  // The version, dates, the program, and the lines of credit and copyright.
+  if (is({0, 10, 30, 35, 37, 38, 55, 60, 62, 63, 65, 70, 80, 85, 110, 115, 116, 122}))
+    return Content::technical;
+  return number < 125 || is({130, 131, 135}) ? Content::prose : Content::unknown;
+}
+
+std::string filter_datasets(std::string_view all,
+                            const std::function<bool(Content, std::string_view)>& keeps) {
+  constexpr std::size_t kHeadBytes = 5;        // a mark, the record, the dataset, and the size
+  constexpr std::uint32_t kLongSize = 0x8000;  // set if the rest says how many further bytes hold the size
+  std::string kept;
+  while (all.size() >= kHeadBytes && all[0] == '\x1c') {
+    const std::uint32_t stated = load_big(all, 3, 2);
+    const std::size_t head = kHeadBytes + (stated >= kLongSize ? stated - kLongSize : 0);
+    if (head > std::min(all.size(), kHeadBytes + 4)) break;
+    const std::size_t size = stated >= kLongSize ? load_big(all, kHeadBytes, head - kHeadBytes) : stated;
+    if (size > all.size() - head) break;
+    if (keeps(content_of_dataset(load_big(all, 1, 1), load_big(all, 2, 1)), all.substr(head, size)))
+      kept += all.substr(0, head + size);
+    all.remove_prefix(head + size);
+  }
+  return kept;
+}
+
+}  // namespace
+
+void filter_iptc(Record& record, const std::function<bool(Content, std::string_view)>& keeps) {
+  const bool is_resource = record.type == kPhotoshopResource;
+  const Field field = is_resource ? Field() : first_directory(record.data, any_tag).at(0);
+  const std::string_view all = is_resource ? photoshop_resource_content(record.data) : field.value;
+  const std::string kept = filter_datasets(all, keeps);
+  if (all.starts_with(kept) && all.find_first_not_of('\0', kept.size()) == all.npos) return;
+  record.data = kept.empty()  ? ""
+                : is_resource ? make_photoshop_resource(kIptcResource, kept)
+                              : serialize({Field::of_bytes(field.tag, FieldType::undefined, kept)});
+}
+
+}  // namespace imgfilt

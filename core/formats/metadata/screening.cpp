@@ -1,0 +1,195 @@
+#include "core/formats/metadata/screening.h"
+
+#include <map>
+
+#include "core/formats/jpeg/segments.h"
+#include "core/formats/metadata/iptc.h"
+#include "core/formats/metadata/metadata.h"
+#include "core/formats/metadata/xmp.h"
+#include "core/formats/tiff/gdal.h"
+#include "core/formats/tiff/ome.h"
+
+namespace imgfilt {
+namespace {
+
+/// Of the tags that the EXIF standard, and Windows, define.
+Content content_of_tag(const TagCopy::Entry& entry) {
+  constexpr std::uint16_t kDescription = 270;
+  const auto is_in = [&](std::initializer_list<TagRange> ranges) {
+    return TagRange::any_has(ranges, entry.tag);
+  };
+  if (entry.tag == kGpsDirectory || entry.directory == kGpsDirectory) return Content::place;
+  if (entry.directory == kInteroperabilityDirectory && is_in({{1, 2}, {4096, 4098}}))
+    return Content::technical;
+  if (entry.tag == kDescription && is_restated_description(entry.value)) return Content::technical;
+  if (is_in({{269, 270}, {285}, {37510}, {40091, 40092}, {40094, 40095}, {42038}})) return Content::prose;
+  const bool is_technical = is_in({{11},
+                                   {254, 259},
+                                   {262},
+                                   {271, 272},
+                                   {274},
+                                   {277},
+                                   {282, 284},
+                                   {296},
+                                   {301},
+                                   {305, 306},
+                                   {315, 316},
+                                   {318, 319},
+                                   {529, 532},
+                                   {18246},
+                                   {18249},
+                                   {33432},
+                                   {33434},
+                                   {33437},
+                                   {kExifDirectory},
+                                   {34850, 34869},
+                                   {36864},
+                                   {36867, 36868},
+                                   {36880, 36882},
+                                   {37121, 37122},
+                                   {37377, 37386},
+                                   {37396},
+                                   {37520, 37522},
+                                   {37888, 37893},
+                                   {40093},
+                                   {40960, 40965},
+                                   {41483, 41495},
+                                   {41728, 41730},
+                                   {41985, 41996},
+                                   {42016},
+                                   {42032, 42044},
+                                   {42080, 42082},
+                                   {42240},
+                                   {50341},
+                                   {59932, 59933}});
+  return is_technical ? Content::technical : Content::unknown;
+}
+
+void filter_exif(std::string& exif, const std::function<bool(TagCopy::Entry&)>& keeps) {
+  if (!exif.empty()) exif = rewrite_exif(exif, keeps);
+}
+
+void filter_all_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view)>& keeps) {
+  for (Record& record : metadata.records) {
+    if (record.content == Content::iptc) filter_iptc(record, keeps);
+  }
+  std::erase_if(metadata.records,
+                [](const Record& record) { return record.content == Content::iptc && record.data.empty(); });
+}
+
+bool shows_picture(Content content, std::string_view bytes) {
+  return content == Content::unknown ? may_hold_picture(bytes) : holds_picture(bytes);
+}
+
+Loss as_possible_preview(std::string_view what) {
+  return {fmt::format("filtering leaves out {}, which may hold an unfiltered picture", what)};
+}
+
+void drop_exif_previews(Header& header) {
+  std::string& exif = header.metadata.exif;
+  filter_exif(exif, [&](TagCopy::Entry& entry) {
+    if (entry.tag == kMakerNote) {
+      if (drop_note_previews(entry.value, entry.position, exif.starts_with('M')))
+        header.losses.push_back(
+            as_possible_preview(entry.value.empty() ? "its maker note" : "some of its maker note"));
+      return !entry.value.empty();
+    }
+    const Content content = content_of_tag(entry);
+    // OME keeps the masks of its regions in base64.
+    if (!shows_picture(content, entry.value) || is_ome(entry.value)) return true;
+    header.losses.push_back(as_possible_preview(fmt::format("its EXIF tag {}", entry.tag)));
+    return false;
+  });
+}
+
+void drop_record_previews(Header& header) {
+  // A picture may go on in further pieces of the same type, each of which is small.
+  std::map<std::pair<Container, std::string>, std::size_t> binary_bytes;
+  for (const Record& record : header.metadata.records) {
+    if (record.content == Content::unknown)
+      binary_bytes[{record.container, record.type}] += count_binary(record.plain());
+  }
+  std::string extension = xmp_extension(header.metadata);
+  const bool drops_extension = erase_xmp_pictures(extension);
+  const std::size_t earlier_losses = header.losses.size();
+  drop_records(
+      header,
+      [&](const Record& record) {
+        if (is_xmp_extension(record)) return drops_extension;
+        return holds_picture(record.plain()) ||
+               (record.content == Content::unknown && count_binary(record.plain()) > 0 &&
+                binary_bytes[{record.container, record.type}] > kHarmlessBinaryBytes);
+      },
+      "filtering leaves out");
+  for (Loss& loss : std::span(header.losses).subspan(earlier_losses))
+    loss.text += ", which may hold an unfiltered picture";
+}
+
+/// Drops the fields of XMP and IPTC that are about a place, and returns the names that they held.
+Places drop_place_fields(Metadata& metadata) {
+  Places places;
+  erase_xmp_places(metadata.xmp, places);
+  filter_all_iptc(metadata, [&](Content content, std::string_view value) {
+    if (content == Content::place) places.add(value);
+    return content != Content::place;
+  });
+  return places;
+}
+
+}  // namespace
+
+void drop_previews(Header& header) {
+  drop_exif_previews(header);
+  if (erase_xmp_pictures(header.metadata.xmp))
+    header.losses.push_back(as_possible_preview("the encoded data in its XMP"));
+  filter_all_iptc(header.metadata, [&](Content content, std::string_view value) {
+    const bool is_dropped = shows_picture(content, value);
+    if (is_dropped && !holds_picture(value))
+      header.losses.push_back(as_possible_preview("some of its IPTC data"));
+    return !is_dropped;
+  });
+  drop_record_previews(header);
+  drop_repeated_losses(header.losses);
+}
+
+void drop_location(Header& header) {
+  Metadata& metadata = header.metadata;
+  Places places = drop_place_fields(metadata);
+  std::string extension = xmp_extension(metadata);
+  const bool drops_extension = erase_xmp_places(extension, places) || erase_unknown_xmp(extension) ||
+                               erase_xmp_pictures(extension) || erase_xmp_mentions(extension, places);
+  erase_unknown_xmp(metadata.xmp);
+  erase_xmp_pictures(metadata.xmp);
+  bool has_dropped_prose = erase_xmp_mentions(metadata.xmp, places);
+  const auto keeps = [&](Content content, std::string_view bytes) {
+    if (content != Content::prose) return content == Content::technical || content == Content::iptc;
+    if (!places.are_told_by(bytes)) return true;
+    has_dropped_prose = true;
+    return false;
+  };
+  filter_all_iptc(metadata, keeps);
+  filter_exif(metadata.exif,
+              [&](const TagCopy::Entry& entry) { return keeps(content_of_tag(entry), entry.value); });
+  // All this was asked for. What is told is what the user may not expect: a caption, a map's place, a
+  // measurement.
+  const auto is_dropped = [&](const Record& record) {
+    return is_xmp_extension(record) ? drops_extension : !keeps(record.content, record.plain());
+  };
+  std::erase_if(metadata.records, [&](const Record& record) {
+    return record.severity <= Severity::metadata && is_dropped(record);
+  });
+  drop_records(header, is_dropped, "drops", Hint::caused_by_stripping_location);
+  if (has_dropped_prose)
+    header.losses.push_back({"drops the captions, comments and keywords that tell it", Severity::metadata,
+                             Hint::caused_by_stripping_location});
+}
+
+bool has_position(const Metadata& metadata) {
+  return !first_directory(metadata.exif, [](std::uint16_t tag) { return tag == kGpsDirectory; }).empty() ||
+         xmp_has_position(metadata.xmp) || std::ranges::any_of(metadata.records, [](const Record& record) {
+           return (record.content == Content::place && record.severity < Severity::calibration) ||
+                  gdal_has_position(record);
+         });
+}
+
+}  // namespace imgfilt
