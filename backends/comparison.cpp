@@ -31,15 +31,18 @@ std::string channel_values(const Statistic& statistic) {
 }  // namespace
 
 Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe, RowSource& source,
-                            MemoryLease& memory, const MeasurePlan& plan, int threads,
-                            const FrameFacts& facts) {
+                            MemoryLease& memory, const MeasurePlan& plan, int threads, FrameFacts facts) {
+  facts.memory = &memory;
   const Graph graph = recipe.graph_for(source.shape(), facts);
   memory.admit(static_cast<std::uint64_t>(graph.output().width),
                static_cast<std::uint64_t>(graph.output().height), "result");
   memory.take(2 * (graph.input.bytes() + graph.output().bytes()), "compare holds whole images, and");
   Image image(graph.input);
-  source.read(image.band());
-  Comparison comparison{.shape = graph.input, .copy = time_copy(image.band(), plan, threads)};
+  Comparison comparison{.shape = graph.input};
+  if (!memory.is_rehearsal()) {
+    source.read(image.band());
+    comparison.copy = time_copy(image.band(), plan, threads);
+  }
   // The runner itself traces edges and takes most statistics, and that time counts for every backend.
   const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
     return node.is_traced || node.is<Recolor>() ||
@@ -57,12 +60,7 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
     Backend& backend = *status.backend;
     MemoryStore input(Image(graph.input, backend.memory()));
     MemoryStore output(Image(graph.output(), backend.memory()));
-    copy_rows(image.band(), input.image.band());
     input.facts = facts;
-    // Reused memory may hold another backend's result, which would hide pixels that this one leaves out.
-    std::memset(output.image.band().data, static_cast<int>(0x55 * comparison.backends.size()),
-                Image::bytes_for(output.shape(), output.shape().height));
-
     // The runner gets one thread, so that only the backend's own threads are timed.
     const auto prepare = [&](const Graph& part, std::uint64_t scratch_limit) {
       auto prepared = backend.prepare(part, scratch_limit);
@@ -72,6 +70,15 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
     // Side images are decoded once, as for a batch.
     const Context context{
         .prepare = prepare, .memory = memory, .files = recipe.side_images.empty() ? 1U : 2U};
+    if (memory.is_rehearsal()) {
+      run(context, recipe, input, output);
+      continue;
+    }
+    copy_rows(image.band(), input.image.band());
+    // Reused memory may hold another backend's result, which would hide pixels that this one leaves out.
+    std::memset(output.image.band().data, static_cast<int>(0x55 * comparison.backends.size()),
+                Image::bytes_for(output.shape(), output.shape().height));
+
     ReducingSink maximum(Statistic::Kind::maximum);
     const auto time_both = [&] {
       result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });

@@ -35,6 +35,10 @@ class Engine {
   /// For one file, whose memory the lease counts.
   Context context(MemoryLease& memory);
 
+  /// Gives `work` the memory of one file. If that is too little, it rehearses the work, so that the amount
+  /// which the MemoryShortage names is enough for all of it.
+  void with_memory(const std::function<void(MemoryLease&)>& work);
+
   /// Throws unless the backend that the settings name, if any, can run.
   void check_backend();
   /// Whether the backend that the settings name has lost its device.
@@ -43,6 +47,7 @@ class Engine {
   }
   BackendStatus status_of(std::string_view name);
 
+  const int wanted_threads;
   const EngineSettings settings;
   ThreadPool pool;
   MemoryBudget budget;

@@ -88,7 +88,11 @@ class CudaBackend final : public Backend {
     }
     std::vector<std::string> algorithms() const override { return graph_.algorithms(); }
     /// Its scratch is on the device. On the host, pinning rounds the strips up to a whole slab.
-    std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return PinnedPool::kSlabBytes; }
+    /// Each stream keeps a copy of the tables that it has uploaded.
+    std::uint64_t scratch_bytes(int /*rows*/, int calls) const override {
+      return PinnedPool::kSlabBytes +
+             graph_.table_bytes() * (1 + kStreamsPerCall * static_cast<std::size_t>(calls));
+    }
 
    private:
     CudaBackend& cuda_;

@@ -42,7 +42,10 @@ DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     }
     halos_[launch.last_node + 1] = Halo{};
     scratch_bytes_ = std::max(scratch_bytes_, launch.algorithm.scratch_bytes);
+    table_offsets_.push_back(tables_.size());
     tables_.insert(tables_.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
+    for (const std::span<const std::byte> table : launch.algorithm.borrowed_tables)
+      tables_.insert(tables_.end(), table.begin(), table.end());
     tables_.resize(round_up(tables_.size(), kTableAlignment));
   }
 }
@@ -83,7 +86,7 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
                           tables_.size(), cudaMemcpyHostToDevice, stream),
           "upload weights");
   }
-  const std::byte* table = workspace.tables.data();
+  const std::size_t* table_offset = table_offsets_.data();
   for (const Launch& launch : launches_) {
     const Node& node = graph_.nodes[launch.first_node];
     if (node.is_source()) continue;
@@ -94,7 +97,7 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
                     .width = schedule_.slots[launch.last_node + 1].shape.width,
                     .rows = output.span.size(),
                     .channels = node.input.channels(),
-                    .table = table,
+                    .table = workspace.tables.data() + *table_offset++,
                     .scratch = workspace.scratch.reserve(scratch_bytes_)};
     std::vector<Plane> inputs;
     for (const Value input : node.inputs) {
@@ -107,7 +110,6 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
     args.second = inputs.back();
     args.inputs = inputs.data();
     launch.algorithm.launch(args, stream);
-    table += round_up(launch.algorithm.table.size(), kTableAlignment);
   }
 }
 

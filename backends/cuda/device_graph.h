@@ -37,6 +37,7 @@ class DeviceGraph {
 
   /// What a workspace must hold for a band of this many rows. Its buffers never shrink.
   std::size_t bytes_for(int output_rows, const Workspace& workspace = {}) const;
+  std::size_t table_bytes() const { return tables_.size(); }
   std::vector<std::string> algorithms() const;
 
  private:
@@ -50,6 +51,7 @@ class DeviceGraph {
   std::vector<std::optional<Halo>> halos_;  // around each value; none for one inside a fused kernel
   std::size_t scratch_bytes_ = 0;
   std::vector<std::byte> tables_;  // those of all launches, one after another
+  std::vector<std::size_t> table_offsets_;
 };
 
 }  // namespace imgfilt::cuda

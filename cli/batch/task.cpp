@@ -17,6 +17,22 @@ void take_loss(const Options& options, const Loss& loss, std::vector<std::string
   if (place == warnings.end() || *place != text) warnings.insert(place, text);  // pages repeat them
 }
 
+void act(const Context& context, const Round& round, const Job& job, const Document& document,
+         OutputFile& output, Outcome& outcome) {
+  const Options& options = round.options;
+  Recipe recipe = options.recipe;
+  recipe.batch = round.statistics;
+  FileJob work(context, std::move(recipe), options.file, document,
+               [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
+  switch (round.action) {
+    case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
+    case Action::summarize: outcome.summary = work.summarize(); break;
+    case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
+    case Action::filter: work.filter(output, output_extension(options, job), keeps_name(job)); break;
+  }
+  outcome.stages = work.times;
+}
+
 }  // namespace
 
 void perform(Engine& engine, const Round& round, const Job& job, const Document& document, OutputFile& output,
@@ -25,27 +41,23 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
   if (options.in_place && document.has_other_pages())
     throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
   if (options.verify || options.strict) output.hold_back();
-  MemoryLease memory(engine.budget);
-  Context context = engine.context(memory);
-  context.advance = advance;
-  Recipe recipe = options.recipe;
-  recipe.batch = round.statistics;
-  FileJob work(context, std::move(recipe), options.file, document,
-               [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
   try {
-    switch (round.action) {
-      case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
-      case Action::summarize: outcome.summary = work.summarize(); break;
-      case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
-      case Action::filter: work.filter(output, output_extension(options, job), keeps_name(job)); break;
-    }
+    engine.with_memory([&](MemoryLease& memory) {
+      Context context = engine.context(memory);
+      if (!memory.is_rehearsal()) {
+        context.advance = advance;
+        return act(context, round, job, document, output, outcome);
+      }
+      OutputFile nowhere(open_scratch_file());
+      Outcome unused;
+      act(context, round, job, document, nowhere, unused);
+    });
   } catch (const RunError&) {
     document.file().check_unchanged();  // a file that is being rewritten also looks damaged
     throw;
   }
   document.file().check_unchanged();
   for (const std::shared_ptr<SideFile>& side : options.side_files) side->check_unchanged();
-  outcome.stages = work.times;
   if (round.action == Action::filter) output.seal();
 }
 

@@ -86,11 +86,14 @@ class Comparer {
 
   Comparison compare_noise() {
     const Shape shape = shape_without_file(options_);
-    MemoryLease memory(engine_.budget);
-    memory.admit(shape.width, shape.height);
-    Noise noise(shape);
-    return compare_backends(backends_, recipe_, noise, memory, plan_, engine_.threads(),
-                            facts_of({shape}, options_.file));
+    Comparison result;
+    engine_.with_memory([&](MemoryLease& memory) {
+      memory.admit(shape.width, shape.height);
+      Noise noise(shape);
+      result = compare_backends(backends_, recipe_, noise, memory, plan_, engine_.threads(),
+                                facts_of({shape}, options_.file));
+    });
+    return result;
   }
 
   Comparison compare_file(const Input& input) {
@@ -98,10 +101,11 @@ class Comparer {
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options_.file.page);
-      MemoryLease memory(engine_.budget);
-      Picture picture(document, document.pages()[0], memory);
-      result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads(),
-                                facts_of(picture.header(), options_.file));
+      engine_.with_memory([&](MemoryLease& memory) {
+        Picture picture(document, document.pages()[0], memory);
+        result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads(),
+                                  facts_of(picture.header(), options_.file));
+      });
     });
     result.path = input.path;
     result.error = outcome.error;

@@ -91,9 +91,13 @@ Graph graph_to_explain(const Options& options, Engine& engine) {
   if (options.inputs.empty()) return graph_for({shape_without_file(options)}, 2);
   try {
     const Document document(options.inputs[0], options.file.page);
-    MemoryLease memory(engine.budget);
-    const int depth = Volumes(list_series(document, memory)[0]).depth;
-    return graph_for(Picture(document, document.pages()[0], memory).header(), depth);
+    Header header;
+    int depth = 1;
+    engine.with_memory([&](MemoryLease& memory) {
+      depth = Volumes(list_series(document, memory)[0]).depth;
+      header = Picture(document, document.pages()[0], memory).header();
+    });
+    return graph_for(header, depth);
   } catch (const RunError& error) {
     throw RunError(about(options.inputs[0], describe_exception(error)));
   }

@@ -39,7 +39,8 @@ ExitCode run_info(const Options& options) {
     FileFacts facts;
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
-      facts = inspect_file(input.path, options.file.page, engine.budget);
+      const Document document(input.path, options.file.page);
+      engine.with_memory([&](MemoryLease& memory) { facts = inspect_file(document, memory); });
     });
     if (options.json) print_result(facts_json(input.path, facts, outcome.error));
     if (outcome.failed()) {

@@ -36,42 +36,39 @@ void describe_axes(FileFacts& facts, const std::vector<Series>& series, bool has
 
 }  // namespace
 
-FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryBudget& budget) {
-  const Document document(path, page.value_or(1));
+FileFacts inspect_file(const Document& document, MemoryLease& file_memory) {
   const Format& format = document.format();
-  const std::vector<PageKey>& pages =
-      page || (!format.capacity.pages && !format.capacity.frames) ? document.pages() : document.all_pages();
-  FileFacts facts{
-      .format = format.name, .pages = page ? 1 : document.all_pages().size(), .losses = document.losses()};
-  if (pages.size() < facts.pages)
-    facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
+  const PageList& pages = document.pages();
+  FileFacts facts{.format = format.name, .pages = pages.size(), .losses = document.losses()};
+  const bool loses_frames = document.is_animation() && !format.capacity.frames;
+  if (loses_frames) facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
   if (format.encode == nullptr)
     facts.losses.push_back(
         {fmt::format("{} is only read, so a result needs another format", format.name), Severity::data});
   if (format.capacity.holds(Container::y4m)) facts.pages = count_y4m_frames(document.file());
   std::set<std::string> names;
-  for (const PageKey key : pages) {
-    MemoryLease memory(budget);
-    Picture picture(document, key, memory, {.indices = true, .lab = true, .bits = true});
+  for (std::size_t index = 0; index < (loses_frames ? 1 : pages.size()); ++index) {
+    MemoryLease memory(&file_memory);
+    Picture picture(document, pages[index], memory, {.indices = true, .lab = true, .bits = true});
     const Header& read = picture.header();
     const Header copy = output_header(
         read,
         {.result = read.shape,
-         .leaves_other_pages = pages.size() < document.all_pages().size(),
+         .leaves_other_pages = loses_frames || document.has_other_pages(),
          .type = read.stored == kBit || StoredType::of(read.shape.format.type).passes_f32() ? read.stored
                                                                                             : std::nullopt},
         format);
-    if (key == pages[0]) facts.first_page = read;
+    if (index == 0) facts.first_page = read;
     for (const std::string& name : list_metadata(copy)) names.insert(name);
-    for (const Losses& losses : {copy.losses, read_for_losses(picture)})
+    for (const Losses& losses : {copy.losses, memory.is_rehearsal() ? Losses() : read_for_losses(picture)})
       facts.losses.insert(facts.losses.end(), losses.begin(), losses.end());
     drop_repeated_losses(facts.losses);
   }
-  MemoryLease memory(budget);
+  MemoryLease memory(&file_memory);
   if (!facts.first_page.palette.empty() || facts.first_page.stored)
     facts.first_page.shape = Picture(document, pages[0], memory).shape();  // as filters see it
   facts.metadata.assign(names.begin(), names.end());
-  describe_axes(facts, pages.size() > 1 ? list_series(Document(path, {}), memory) : std::vector<Series>(1),
+  describe_axes(facts, pages.size() > 1 ? list_series(document, memory) : std::vector<Series>(1),
                 format.capacity.pages);
   return facts;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/header.h"
+#include "core/formats/document.h"
 #include "core/run/memory_budget.h"
 
 namespace imgfilt {
@@ -21,6 +21,6 @@ struct FileFacts {
 };
 
 /// Pixels are decoded only where they can show a loss.
-FileFacts inspect_file(const std::string& path, std::optional<int> page, MemoryBudget& budget);
+FileFacts inspect_file(const Document& document, MemoryLease& file_memory);
 
 }  // namespace imgfilt

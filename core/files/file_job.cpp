@@ -1,7 +1,5 @@
 #include "core/files/file_job.h"
 
-#include <numeric>
-
 #include "core/files/search.h"
 #include "core/files/spilled_image.h"
 #include "core/formats/codecs.h"
@@ -121,16 +119,14 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
   const Volumes volumes = volumes_for(recipe, series, first_page);
   const bool projects = recipe.has_any({"project"}) && volumes.depth > 1;
   const StackAxes axes = projects ? volumes.projected(series.axes) : series.axes;
-  std::vector<std::size_t> pages(static_cast<std::size_t>(count_pages(series.axes)));
-  std::iota(pages.begin(), pages.end(), 0);
+  const auto pages = static_cast<std::size_t>(count_pages(series.axes));
   // Volumes whose pages alternate each hold their slices at once, unless they can go one after the other.
-  if (series.allows_any_order &&
-      (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff)))
-    std::stable_sort(pages.begin(), pages.end(),
-                     [&](auto a, auto b) { return volumes.first_of(a) < volumes.first_of(b); });
+  const bool goes_by_volume = series.allows_any_order &&
+                              (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff));
 
   std::map<std::size_t, VolumeRun> runs;
-  for (std::size_t projected = 0; const std::size_t index : pages) {
+  for (std::size_t turn = 0, projected = 0; turn < pages; ++turn) {
+    const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
     const int z = volumes.slice_of(index);
     if (projects && z > 0) continue;
     const std::size_t volume = volumes.first_of(index);
@@ -182,7 +178,7 @@ void FileJob::visit_rest_of_run(const Recipe& recipe, const Visit& visit) {
   Losses after_last;
   while (const std::optional<PageKey> key = next_netpbm_image(document_.file(), last_end_, after_last)) {
     const std::unique_ptr<Page> page = open_page_at(*key);
-    check_suits_stream(recipe, page->shape());
+    check_suits_stream(recipe, page->shape(), context_.memory);
     const Graph graph = recipe.graph_for(*page);
     const auto feed = [&](FrameSink& sink) {
       times += run_graph(unreported, recipe, graph, {page.get()}, graph, sink);

@@ -112,12 +112,15 @@ void FileJob::filter_rest_of_run(Encoder& encoder) {
   const auto find_next = [&] { return next_netpbm_image(file, file.forget_before(last_end_), after_last); };
   std::optional<PageKey> second = find_next();
   const auto read = [&](StreamFrame& frame) {
-    const std::optional<PageKey> key = second ? std::exchange(second, {}) : find_next();
+    const bool rehearses = context_.memory.is_rehearsal();
+    const std::optional<PageKey> key = rehearses ? second : second ? std::exchange(second, {}) : find_next();
     if (!key) return false;
     const std::shared_ptr<Page> page = open_page_at(*key);
-    check_suits_stream(recipe_, page->shape());
+    check_suits_stream(recipe_, page->shape(), context_.memory);
     page->start_pass(true);
-    page->read(frame.prepare_plane(0, recipe_.graph_for(*page)));
+    const Band rows = frame.prepare_plane(0, recipe_.graph_for(*page));
+    if (rehearses) return true;
+    page->read(rows);
     last_end_ = page->end();
     frame.write = [this, page, &encoder, &plane = frame.planes[0], losses = page->late_losses()] {
       const Graph copy{.input = plane.graph.output()};
@@ -170,11 +173,12 @@ void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name)
   complete_batch();
   output_format_ = format;
   Losses encoding_losses;
-  const EncodeRequest request{output,          extension,      format->extensions[0], settings_.encoding,
-                              encoding_losses, codec_threads()};
+  const EncodeRequest request{output,          extension,       format->extensions[0], settings_.encoding,
+                              encoding_losses, context_.memory, codec_threads()};
   const auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
   for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
   if (is_run()) filter_rest_of_run(*encoder);
+  if (context_.memory.is_rehearsal()) return;
   const Stopwatch clock;
   encoder->finish();
   times.encode += clock.seconds();

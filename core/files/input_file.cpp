@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <isa-l/crc64.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -130,6 +131,18 @@ void InputFile::read(std::uint64_t offset, Band band) const {
     identity_.size += streamed;
     offset += count;
   }
+}
+
+FileBytes InputFile::read_all(bool maps) const {
+  const std::size_t bytes = size();
+  if (!maps) {
+    const auto all = std::make_shared<const std::string>(read(0, bytes));
+    return {*all, all};
+  }
+  void* const start = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, file_.get(), 0);
+  if (start == MAP_FAILED) throw_system_error("cannot be read");
+  return {{static_cast<const char*>(start), bytes},
+          {start, [bytes](void* mapped) { munmap(mapped, bytes); }}};
 }
 
 std::string InputFile::read_up_to(std::uint64_t offset, std::uint64_t count) const {

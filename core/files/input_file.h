@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,12 @@ inline constexpr std::string_view kStandardStream = "-";
 [[noreturn]] void throw_truncated();
 /// `cause` completes "the file is damaged: ".
 [[noreturn]] void throw_damaged(std::string_view cause);
+
+/// All of a file in memory.
+struct FileBytes {
+  std::string_view view;
+  std::shared_ptr<const void> owner;
+};
 
 /// Bytes that any number of threads may read at any offset. Reading past the end throws.
 class InputFile {
@@ -42,6 +49,9 @@ class InputFile {
   std::string read(std::uint64_t offset, std::uint64_t count) const;
   /// Rows that follow one another in the file.
   void read(std::uint64_t offset, Band band) const;
+  /// Only the parts of a mapped file that are looked at take memory. But if another program cuts it short
+  /// meanwhile, looking at them ends the process.
+  FileBytes read_all(bool maps) const;
   /// Fewer bytes if the file ends sooner.
   std::string read_up_to(std::uint64_t offset, std::uint64_t count) const;
   /// Fewer also if a pipe has no more yet. It is empty only at the end.
@@ -64,7 +74,7 @@ class InputFile {
   mutable bool spools_rows_ = true;
 };
 
-/// Resume journals hold it, so it must not change.
+/// The CRC-64 of all its bytes.
 std::uint64_t checksum_of(const InputFile& file);
 
 /// Throws unless `path` still leads to the file that was read, and that is untouched.

@@ -10,6 +10,8 @@ template <class Action>
 auto SideFile::naming_errors(const Action& action) const {
   try {
     return action();
+  } catch (const MemoryShortage&) {
+    throw;
   } catch (const RunError& error) {
     throw RunError(fmt::format("{}: {}", path, error.what()), error.hint);
   }
@@ -54,8 +56,9 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     if (document.has_other_pages())
       throw RunError("it has {} pages, and an image beside the input must have one",
                      document.all_pages().size());
-    // The limits are those of the run, which apply when the pixels are read.
-    MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX};
+    // The limits are those of the run, which apply when the pixels are read. Until then, a rehearsal will do.
+    constexpr std::uint64_t kHeaderMemory = 16 << 20;
+    MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX, .real_memory = kHeaderMemory};
     MemoryLease memory(unlimited);
     Picture picture(document, document.pages()[0], memory);
     if (document.format().capacity.holds(Container::netpbm)) {
@@ -76,6 +79,10 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
   if (!decoded_ && (is_reused || bytes <= kSmallBytes) && bytes <= memory.spare() / 4) {
     Stream whole(*this, memory, true);
     whole.start_pass(true);
+    if (memory.is_rehearsal()) {
+      memory.take(bytes, path);
+      return std::make_unique<MemoryStore>(Image(shape));
+    }
     Image image;
     {
       // Only an image that could be read takes memory for good.

@@ -11,12 +11,12 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
     throw RunError("a video has no pages, nodata or other stored types; -f u8 and -f u16 change its depth");
   const Y4mHeader read(input);
   context.memory.admit(read.size.width, read.size.height);
-  check_suits_stream(recipe, read.shape_of(0));
+  check_suits_stream(recipe, read.shape_of(0), context.memory);
   std::vector<Graph> graphs;
   while (graphs.size() < read.planes())
-    graphs.push_back(
-        recipe.graph_for(read.shape_of(graphs.size()),
-                         {.full_size = read.size, .subsampling = read.subsampling(graphs.size())}));
+    graphs.push_back(recipe.graph_for(
+        read.shape_of(graphs.size()),
+        {.full_size = read.size, .subsampling = read.subsampling(graphs.size()), .memory = &context.memory}));
   Y4mHeader written = read;
   written.follow(graphs[0].output());
   output.write(written.line());
@@ -26,6 +26,10 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
       has_known_size ? static_cast<double>(read.frame_bytes()) / static_cast<double>(input.size()) : 0;
   std::uint64_t offset = read.first_frame;
   return run_frame_stream(context, recipe, read.frame_bytes(), [&](StreamFrame& frame) {
+    if (context.memory.is_rehearsal()) {
+      for (std::size_t plane = 0; plane < graphs.size(); ++plane) frame.prepare_plane(plane, graphs[plane]);
+      return true;
+    }
     const std::string line = read_frame_line(input, offset = input.forget_before(offset));
     if (line.empty()) return false;
     offset += line.size();

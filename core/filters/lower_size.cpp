@@ -4,7 +4,7 @@
 
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
-#include "core/limits.h"
+#include "core/run/memory_budget.h"
 
 namespace imgfilt {
 namespace {
@@ -31,12 +31,19 @@ double weight_at(ResizeKernel kernel, double offset) {
 }
 
 /// The kernel is widened when shrinking, cut off at the image's edges, and scaled to sum 1.
-Resample::Taps taps_for(ResizeKernel kernel, int from, int to) {
+Resample::Taps taps_for(ResizeKernel kernel, int from, int to, MemoryLease* memory) {
+  const auto take = [&](std::size_t bytes_each) {
+    if (memory != nullptr)
+      memory->take(bytes_each * static_cast<std::size_t>(to),
+                   "resize has weights for each row and column, and");
+  };
   const double scale = static_cast<double>(from) / to;
   const double widening = std::max(scale, 1.0);
   const double reach = support_of(kernel) * widening;
   const bool is_nearest = kernel == ResizeKernel::nearest;
   Resample::Taps taps;
+  take(sizeof(Span));
+  taps.spans.reserve(static_cast<std::size_t>(to));
   for (int index = 0; index < to; ++index) {
     const double centre = (index + 0.5) * scale;
     const Span span = is_nearest ? Span{0, 1}.moved(static_cast<int>((index + 0.5) * from / to))
@@ -44,6 +51,8 @@ Resample::Taps taps_for(ResizeKernel kernel, int from, int to) {
                                         static_cast<int>(std::floor(centre + reach + 0.5))};
     taps.longest = std::max(taps.longest, taps.spans.emplace_back(span.within({0, from})).size());
   }
+  take(sizeof(float) * static_cast<std::size_t>(taps.longest));
+  if (memory != nullptr && memory->is_rehearsal()) return taps;
   taps.weights.reserve(taps.spans.size() * static_cast<std::size_t>(taps.longest));
   std::vector<double> weights;
   for (double index = 0; const Span span : taps.spans) {
@@ -62,6 +71,7 @@ Resample::Taps taps_for(ResizeKernel kernel, int from, int to) {
 /// what 1 stands for, or else 0.
 float make_whole(Resample::Taps& taps) {
   constexpr double kLargestSum = 1 << 22;  // times white, and with the negative lobes, it fits an i32
+  if (taps.weights.empty()) return 1;      // a rehearsal, which assumes the kernel that needs more memory
   const double largest = std::ranges::max(taps.weights);
   const double sum = std::min(std::exp2(std::floor(std::log2(32000 / largest))), kLargestSum);
   if (taps.longest * white_of(SampleType::u8) / 2 > sum / 10) return 0;
@@ -83,12 +93,22 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
   const int from = axis == Axis::x ? image.width : image.height;
   if (from == length) return;
   if (axis == Axis::x && is_integer(builder.type())) add_expression(builder, "v", SampleType::f32);
-  Resample::Taps taps = taps_for(kernel, from, length);
+  struct CountedTaps {
+    std::optional<MemoryLease> memory;
+    Resample::Taps taps;
+  };
+  const auto counted = std::make_shared<CountedTaps>();
+  MemoryLease* const memory = builder.settings().frame.memory;
+  Resample::Taps& taps = counted->taps =
+      taps_for(kernel, from, length, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
   const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
   centred = centred && taps.longest > 1;
-  builder.add(Resample{axis, axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
-                       static_cast<double>(from) / length, std::make_shared<Resample::Taps>(std::move(taps)),
-                       unit, centred},
+  builder.add(Resample{axis,
+                       axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
+                       static_cast<double>(from) / length,
+                       {counted, &taps},
+                       unit,
+                       centred},
               SampleType::f32);
 }
 

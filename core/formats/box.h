@@ -12,10 +12,10 @@ struct Box {
   std::uint64_t begin;  // of its content
   std::uint64_t end;
 
-  std::string read(const InputFile& file) const {
-    constexpr std::uint64_t kMostBytes = 64 << 20;
-    if (end - begin > kMostBytes) throw_damaged("its metadata is too large");
-    return file.read(begin, end - begin);
+  std::string read(const InputFile& file) const { return file.read(begin, end - begin); }
+  /// For a box that is no metadata, and has what matters at its start.
+  std::string read_start(const InputFile& file) const {
+    return file.read(begin, std::min<std::uint64_t>(end - begin, 256 << 10));
   }
 };
 

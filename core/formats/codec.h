@@ -5,13 +5,12 @@
 #include "core/files/input_file.h"
 #include "core/files/output_file.h"
 #include "core/formats/header.h"
+#include "core/formats/metadata/meter.h"
+#include "core/formats/page_list.h"
 #include "core/run/memory_budget.h"
 #include "core/run/rows.h"
 
 namespace imgfilt {
-
-/// Where a page or a frame is, in a way that its codec understands.
-using PageKey = std::uint64_t;
 
 /// The rows of one page as they are stored. Reading the last of them also checks the rest of the page,
 /// and may add to the header's losses.
@@ -19,6 +18,13 @@ class Decoder : public RowSource {
  public:
   Shape shape() const final { return header_.shape; }
   const Header& header() const { return header_; }
+  /// The decoder keeps all of it but the metadata, which may be large.
+  Header take_header() {
+    Metadata metadata = std::exchange(header_.metadata, {});
+    Header whole = header_;
+    whole.metadata = std::move(metadata);
+    return whole;
+  }
   /// Whether only reading the rows can tell all of the losses.
   virtual bool finds_losses_late() const { return false; }
   /// Called instead of reading the rows from this one on. It finds what follows them in the file.
@@ -57,6 +63,7 @@ struct DecodeRequest {
   const InputFile& file;
   PageKey page;
   MemoryLease& memory;
+  MetadataMeter& metadata;
   AsStored as_stored;
   DecodeSettings settings;
   Rearranged& rearranged;
@@ -81,7 +88,8 @@ struct EncodeRequest {
   std::string_view usual_extension;  // of its format
   EncodeSettings settings;
   Losses& losses;
-  int threads = 1;  // that a library may start
+  MemoryLease& memory;  // for what is kept from page to page
+  int threads = 1;      // that a library may start
 };
 
 class Encoder : public RowSink {
@@ -95,7 +103,7 @@ class Encoder : public RowSink {
 using Decode = std::unique_ptr<Decoder>(const DecodeRequest&);
 using Encode = std::unique_ptr<Encoder>(const EncodeRequest&);
 /// Also notes what the file holds outside of its pages.
-using ListPages = std::vector<PageKey>(const InputFile&, Losses&);
+using ListPages = PageList(const InputFile&, Losses&);
 
 /// Rows that fit a core's cache along with their source.
 inline int usual_block_rows(const Shape& shape) {

@@ -74,20 +74,22 @@ Document::Document(const std::string& path, std::optional<int> page) : Document(
 Document::Document(InputFile file, std::optional<int> page)
     : file_(std::move(file)),
       format_(identify(file_)),
-      all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
-                                               : std::vector<PageKey>{0}),
-      pages_(all_pages_) {
+      all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_) : PageList(0, 1)) {
   if (!page) return;
-  if (*page > std::ssize(pages_)) throw RunError("there is no page {}; the last is {}", *page, pages_.size());
-  pages_ = {pages_[static_cast<std::size_t>(*page - 1)]};
+  if (*page > std::ssize(all_pages_))
+    throw RunError("there is no page {}; the last is {}", *page, all_pages_.size());
+  one_page_.emplace(all_pages_[static_cast<std::size_t>(*page - 1)], 1);
 }
 
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,
                  DecodeSettings settings)
-    : decoder_(document.decode(page, memory, as_stored, settings)),
-      header_(decoder_->header()),
+    : metadata_(memory),
+      decoder_(document.decode(page, memory, metadata_, as_stored, settings)),
+      header_(decoder_->take_header()),
       orientation_(as_stored.orientation ? 1 : header_.orientation),
       early_losses_(header_.losses.size()) {
+  memory.take(document.all_pages().bytes(), "the list of its pages");
+  if (!metadata_.admit_rest(header_.metadata)) header_.metadata = {};
   tidy_xmp(header_.metadata.xmp, header_.losses);
   if (orientation_ != 1) header_ = upright(std::move(header_));
   if (shape().row_samples() > limits::kRowSamples)

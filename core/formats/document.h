@@ -20,24 +20,24 @@ class Document {
   const InputFile& file() const { return file_; }
   const Format& format() const { return format_; }
   /// The wanted ones.
-  const std::vector<PageKey>& pages() const { return pages_; }
-  const std::vector<PageKey>& all_pages() const { return all_pages_; }
-  bool has_other_pages() const { return pages_.size() < all_pages_.size(); }
+  const PageList& pages() const { return one_page_ ? *one_page_ : all_pages_; }
+  const PageList& all_pages() const { return all_pages_; }
+  bool has_other_pages() const { return pages().size() < all_pages_.size(); }
   /// What the file holds outside of its pages.
   const Losses& losses() const { return losses_; }
-  bool is_animation() const { return pages_.size() > 1 && !format_.capacity.pages; }
+  bool is_animation() const { return pages().size() > 1 && !format_.capacity.pages; }
 
-  std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, AsStored as_stored,
-                                  DecodeSettings settings) const {
-    return format_.decode({file_, page, memory, as_stored, settings, *rearranged_, player_});
+  std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, MetadataMeter& metadata,
+                                  AsStored as_stored, DecodeSettings settings) const {
+    return format_.decode({file_, page, memory, metadata, as_stored, settings, *rearranged_, player_});
   }
 
  private:
   InputFile file_;
   const Format& format_;
   Losses losses_;
-  std::vector<PageKey> all_pages_;
-  std::vector<PageKey> pages_;
+  PageList all_pages_;
+  std::optional<PageList> one_page_;
   std::unique_ptr<Rearranged> rearranged_ = std::make_unique<Rearranged>();
   mutable std::shared_ptr<Player> player_;
 };
@@ -58,6 +58,7 @@ class Picture final : public RowSource {
   std::uint64_t end() const { return decoder_->end(); }
 
  private:
+  MetadataMeter metadata_;
   std::unique_ptr<Decoder> decoder_;
   Header header_;
   int orientation_;  // that the rows are turned by

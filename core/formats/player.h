@@ -22,6 +22,7 @@ class Player {
   Header header;
   std::vector<Duration> durations;  // of each frame; a still image needs none
   std::uint64_t working_bytes = 0;  // that decoding will take
+  std::uint64_t file_bytes = 0;     // that it holds
   bool finds_losses_late = false;   // decoding may still add to the header's
 
  protected:

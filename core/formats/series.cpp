@@ -5,7 +5,7 @@
 namespace imgfilt {
 
 std::vector<Series> list_series(const Document& document, MemoryLease& memory) {
-  const std::vector<PageKey>& pages = document.pages();
+  const PageList& pages = document.pages();
   if (document.is_animation()) return {{{{'T', std::ssize(pages)}}}};
   if (document.has_other_pages() || !document.format().capacity.pages) return {{}};
   const bool is_tiff = document.format().capacity.holds(Container::tiff);

@@ -31,6 +31,12 @@ struct Volumes {
   std::size_t first_of(std::size_t page) const {
     return page - stride * static_cast<std::size_t>(slice_of(page));
   }
+  /// The page that has this turn if each volume comes whole before the next.
+  std::size_t page_by_volume(std::size_t turn) const {
+    const auto slices = static_cast<std::size_t>(depth);
+    const std::size_t volume = turn / slices;
+    return volume / stride * stride * slices + volume % stride + turn % slices * stride;
+  }
   /// With one page for each volume.
   StackAxes projected(StackAxes axes) const;
 

@@ -1,7 +1,5 @@
 #include "core/formats/whole_image.h"
 
-#include <numeric>
-
 #include "core/formats/metadata/exif.h"
 #include "core/formats/metadata/xmp.h"
 
@@ -32,25 +30,26 @@ class FrameDecoder final : public Decoder {
 
 }  // namespace
 
-std::string admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
-                        std::uint64_t bytes_a_pixel) {
+FileBytes admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
+                      std::uint64_t bytes_a_pixel) {
   request.memory.admit(width, height);
   request.memory.take(request.file.size() + width * height * bytes_a_pixel, kHeldWhole);
-  return request.file.read(0, request.file.size());
+  return request.file.read_all(request.memory.is_rehearsal());
 }
 
-std::vector<PageKey> number_frames(std::uint64_t count) {
+PageList number_frames(std::uint64_t count) {
   check_frame_count(count);
-  std::vector<PageKey> frames(std::max<std::uint64_t>(count, 1));
-  std::iota(frames.begin(), frames.end(), 0);
-  return frames;
+  return {0, std::max<std::uint64_t>(count, 1)};
 }
 
 std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
                                       const std::function<std::shared_ptr<Player>()>& open) {
-  const std::shared_ptr<Player> player = request.player ? request.player : open();
+  const bool is_open = request.player != nullptr;
+  const std::shared_ptr<Player> player = is_open ? request.player : open();
+  // A library has read the metadata, or an earlier frame has.
+  if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
   request.memory.admit(player->header.shape.width, player->header.shape.height);
-  request.memory.take(player->working_bytes, kHeldWhole);
+  request.memory.take(player->working_bytes + (is_open ? player->file_bytes : 0), kHeldWhole);
   if (index > 0 && index >= player->durations.size()) throw_damaged("it has fewer frames than it says");
   if (player->durations.size() > 1) request.player = player;
   return std::make_unique<FrameDecoder>(player, index);
@@ -88,6 +87,8 @@ int WholeImageEncoder::begin_page(const Header& header, MemoryLease& memory) {
   // The image, and the file in up to three copies.
   memory.take(4 * shape.bytes() + a_pixel * shape.pixels() + working_.fixed,
               "this format cannot be written in strips, and");
+  if (memory.is_rehearsal() && !header.is_alone())
+    request_.memory.take(working_.kept_a_pixel * shape.pixels(), "");
   image_ = Image(shape);
   return usual_block_rows(shape);
 }

@@ -15,6 +15,9 @@ class RasterDecoder final : public Decoder {
     header_.shape = raster_.band.shape;
   }
 
+  /// For a rehearsal, which reads no rows.
+  RasterDecoder(const Shape& shape, Header header) : RasterDecoder(Raster{{shape}}, std::move(header)) {}
+
   void read(Band band) override { copy_rows(raster_.band, band); }
 
  private:
@@ -22,11 +25,11 @@ class RasterDecoder final : public Decoder {
 };
 
 /// The file's bytes, once the limits allow them and an image of this size.
-std::string admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
-                        std::uint64_t bytes_a_pixel);
+FileBytes admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
+                      std::uint64_t bytes_a_pixel);
 
 /// The keys of so many frames, from 0, once the limit allows them.
-std::vector<PageKey> number_frames(std::uint64_t count);
+PageList number_frames(std::uint64_t count);
 
 /// The frames of an animation share the player that `open` gives, so each is decoded once.
 std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
@@ -43,6 +46,8 @@ Coding coding_for(const EncodeRequest& request, const Header& header);
 struct WorkingMemory {
   std::uint64_t fixed = 0;
   std::uint64_t a_pixel = 0;  // if 0, what WebP, JPEG 2000 and OpenEXR need
+  /// The most that it keeps of each frame until the last. It takes what it really keeps by itself.
+  std::uint64_t kept_a_pixel = 0;
 };
 
 /// Gathers the rows of each page, and writes the bytes that `make_bytes` makes of them.

@@ -8,6 +8,8 @@
 
 namespace imgfilt {
 
+class MemoryLease;
+
 enum class RangeMode : std::uint8_t { clip, abs, shift, fit };
 inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"};
 
@@ -31,6 +33,7 @@ struct FrameFacts {
   std::array<int, 2> subsampling{1, 1};  // of chroma, across and down, which results keep
   /// The way to sRGB for pixels of this format, or nothing if they are there.
   std::function<Recoloring(PixelFormat)> to_srgb;
+  MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
 };
 
 /// The choices that hold for every filter of a chain that has none of its own.

@@ -26,9 +26,9 @@ Band StreamFrame::prepare_plane(std::size_t index, Graph graph) {
   return static_cast<MemoryStore&>(*planes[index].input.store).image.band();
 }
 
-void check_suits_stream(const Recipe& recipe, const Shape& shape) {
+void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory) {
   if (recipe.batch_question() || !recipe.batch.empty() ||
-      reads_other_slices(recipe.graph_for(shape, {.depth = 2})))
+      reads_other_slices(recipe.graph_for(shape, {.depth = 2, .memory = &memory})))
     throw RunError("its frames are filtered one at a time, so no filter can reach across them");
 }
 
@@ -58,6 +58,12 @@ StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::u
     for (const auto& [graph, input, output] : frame.planes)
       frame.times += run_graph(own, recipe, graph, {input.store.get()}, graph, *output.store);
   };
+  if (context.memory.is_rehearsal()) {
+    for (int slot = 0; slot < std::ssize(frames); ++slot) {
+      if (read_frame(slot)) filter_frame(slot);
+    }
+    return times;
+  }
   run_open_pipeline(static_cast<int>(frames.size()), read_frame, filter_frame, [&](int slot) {
     StreamFrame& frame = frames.begin()[slot];
     const Stopwatch clock;

@@ -31,7 +31,7 @@ class StreamFrame {
 };
 
 /// Throws if a filter needs other frames than its own.
-void check_suits_stream(const Recipe& recipe, const Shape& shape);
+void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory);
 
 /// Reads, filters and writes different frames at the same time, until `read` returns false. No frame waits
 /// for a later one, and if reading fails, the frames before are still written. `frame_bytes` is a typical

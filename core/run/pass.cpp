@@ -28,6 +28,7 @@ class Pass {
     plan_within(memory.spare());
     memory.take(bytes_for(plan_), must_be_whole() ? "a border that wraps cannot work in strips, and"
                                                   : "even one strip at a time");
+    if (memory.is_rehearsal()) return {};
     for (const Value source : schedule_.sources)
       readers_.emplace_back(schedule_, source, *frames_[readers_.size()], plan_, prepared_->backend.memory());
     std::vector<Strip> strips(static_cast<std::size_t>(plan_.in_flight));
@@ -187,7 +188,7 @@ StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame*
   Frame& frame = *frames[0];
   if (graph.nodes.empty() && frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
     const Stopwatch clock;
-    frame.read(delivery.in_memory);
+    if (!context.memory.is_rehearsal()) frame.read(delivery.in_memory);
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
   }

@@ -67,6 +67,7 @@ class FrameRun {
     for (const std::size_t id : part.source_ids())
       frames.emplace_back(frames_[id])->start_pass(std::ranges::count(needed_later, id) == 0);
     times_ += run_pass(context_, part, frames, sink.begin_frame(origin), sink);
+    if (memory_.is_rehearsal()) return;
     const Stopwatch finishing;
     sink.end_frame();
     if (!part.nodes.empty() && part.nodes.back().is_traced) times_.filter.compute += finishing.seconds();

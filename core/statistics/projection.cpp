@@ -11,6 +11,7 @@ class Projection final : public FrameStore {
       : shape_(shape), nodata_(nodata) {
     const std::size_t samples = shape.bytes() / sizeof(Sample);
     memory.take(samples * (sizeof(Total) + (nodata ? sizeof(int) : 0)), "a projection is held whole, and");
+    if (memory.is_rehearsal()) return;
     using Limits = std::numeric_limits<Total>;
     totals_.assign(samples, kIsMean ? 0 : kKind == Project::Kind::max ? Limits::lowest() : Limits::max());
     voids_.resize(nodata ? samples : 0);

@@ -71,7 +71,7 @@ Delivery SampleCounts::begin_frame(const Graph& graph) {
   const std::size_t threads =
       std::clamp<std::size_t>(memory_.spare() / 8 / bytes, 1, static_cast<std::size_t>(available_threads()));
   memory_.take(threads * bytes, "counting its samples");
-  counts_by_thread_.resize(threads);
+  counts_by_thread_.resize(memory_.is_rehearsal() ? 0 : threads);
   for (Counts& counts : counts_by_thread_) counts.resize(count);
   return {};
 }

@@ -15,7 +15,7 @@ TileCounts::TileCounts(const Equalize& op, SampleType type, MemoryLease& memory)
   const std::size_t entries = levels_ * static_cast<std::size_t>(op.grid.tiles * op.grid.tiles);
   memory.take(entries * sizeof(std::uint16_t), "clahe has a table for each tile, which");
   memory_.take(entries * sizeof(std::uint64_t), "clahe has a histogram for each tile, which");
-  counts_.resize(entries);
+  if (!memory.is_rehearsal()) counts_.resize(entries);
 }
 
 void TileCounts::count(ConstBand rows, int tile_row, int tile_column) {
@@ -59,7 +59,7 @@ void TileCounts::end_frame() {
 std::vector<std::uint16_t> TileCounts::tables() const {
   const auto levels = static_cast<double>(levels_);
   std::vector<std::uint16_t> tables(counts_.size() + 1);
-  for_each_in_parallel(op_.grid.tiles * op_.grid.tiles, [&](int tile) {
+  for_each_in_parallel(static_cast<int>(counts_.size() / levels_), [&](int tile) {
     const std::size_t first = levels_ * static_cast<std::size_t>(tile);
     const std::span<const std::uint64_t> counts(&counts_[first], levels_);
     const auto area = static_cast<double>(std::reduce(counts.begin(), counts.end()));

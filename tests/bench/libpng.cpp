@@ -52,7 +52,7 @@ void encode_with_libpng(Band image) {
 void encode_with_imgfilt(ConstBand image, MemoryLease& memory) {
   OutputFile file("/dev/null");
   Losses losses;
-  const auto encoder = encode_png({file, "png", "png", {}, losses});
+  const auto encoder = encode_png({file, "png", "png", {}, losses, memory});
   const int block_rows = encoder->begin_page({.shape = image.shape}, memory);
   for (int top = 0; top < image.rows.end; top += block_rows) {
     const ConstBand rows = image.part(Span{top, top + block_rows}.within(image.rows));

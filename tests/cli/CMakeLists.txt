@@ -9,18 +9,17 @@ add_dependencies(cli_tests imgfilt)
 
 option(IMGFILT_FUZZ "Build the decoders' fuzzer, which needs Clang" OFF)
 if(IMGFILT_FUZZ)
-  # The codecs are built again, for libFuzzer to see into them. Without the OpenCV module beside it, it spends
-  # its time in the project's own parsers.
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libjpeg libtiff-4 libisal zlib fmt tbb libhwy)
-  file(GLOB_RECURSE fuzzed CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/core/formats/*.cpp
-       ${PROJECT_SOURCE_DIR}/core/files/*.cpp)
-  list(FILTER fuzzed EXCLUDE REGEX "_module\\.cpp$")
-  add_executable(decoders_fuzzer decoders_fuzzer.cpp support/damage.cpp ${fuzzed})
-  set_target_properties(decoders_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
-  target_compile_options(decoders_fuzzer PRIVATE -fsanitize=fuzzer -Wno-sign-conversion)
+  # libFuzzer sees into the codecs and their modules, though not into the libraries below them.
+  get_property(modules GLOBAL PROPERTY imgfilt_modules)
+  foreach(target imgfilt_files ${modules})
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  add_executable(decoders_fuzzer decoders_fuzzer.cpp support/damage.cpp
+                                 ${PROJECT_SOURCE_DIR}/backends/scalar/scalar_backend.cpp)
+  add_dependencies(decoders_fuzzer ${modules})
+  set_target_properties(decoders_fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_options(decoders_fuzzer PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(decoders_fuzzer PRIVATE imgfilt_core PkgConfig::libraries ${CMAKE_DL_LIBS})
+  target_link_libraries(decoders_fuzzer PRIVATE imgfilt_files)
 else()
   add_library(decoders_fuzzer OBJECT decoders_fuzzer.cpp) # so that it keeps compiling
   target_link_libraries(decoders_fuzzer PRIVATE imgfilt_core)

@@ -155,16 +155,24 @@ TEST_CASE("a maker note keeps its settings under a filter, and they stay where i
   const Converted nikon = convert(here, jpeg_with_details({nikon_note({blob(0x99, picture)}, picture)}),
                                   "jpg", {"-f", "invert", "--strict"});
   const Directory fields = fields_in(nikon.bytes.substr(nikon.bytes.find("Nikon") + 10));
-  REQUIRE(fields.size() == 1);
-  CHECK(fields[0].value == "the lens\0"s);
+  CHECK(find_field(fields, 0x99) == nullptr);
+  CHECK(fields.at(0).value == "the lens\0"s);
 
   // Canon's offsets count from the start of the EXIF data, where this note lies at 44.
   const std::string note = serialize({text_field(6, "the lens"), blob(7, picture)}, 44, false, true);
   convert(here, small_jpeg({exif_of({pointer_field(kExifDirectory, {blob(kMakerNote, note)})})}), "jpg",
           {"-f", "invert"});
   const Directory canon = DirectoryReader(here.load("out.jpg").header.metadata.exif).read(44, any_tag);
-  REQUIRE(canon.size() == 1);
-  CHECK(canon[0].value == "the lens\0"s);
+  CHECK(find_field(canon, 7) == nullptr);
+  CHECK(canon.at(0).value == "the lens\0"s);
+
+  // Sigma's software states a size that leaves the note's last value outside.
+  const std::string texts =
+      serialize({text_field(6, "the lens"), text_field(7, "the program")}, 44, false, true);
+  Chunk exif =
+      exif_of({pointer_field(kExifDirectory, {blob(kMakerNote, texts.substr(0, texts.size() - 12))})});
+  exif.data += texts.substr(texts.size() - 12);
+  CHECK(holds(convert(here, small_jpeg({exif}), "jpg").bytes, "the program"));
 }
 
 TEST_CASE("text and small blocks outlive a filter") {

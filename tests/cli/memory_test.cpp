@@ -1,5 +1,6 @@
 // What a run holds in memory, and what it keeps on disk.
 
+#include "core/limits.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -55,6 +56,58 @@ TEST_CASE("an image 60,000 pixels wide goes through each windowed filter in stri
     CAPTURE(filter, result);
     CHECK(result.code == 0);
     CHECK(result.peak_kibibytes <= (16 + 32) * 1024);
+  }
+}
+
+TEST_CASE("a refusal stays within the limit, and the amount that it names is enough") {
+#ifdef IMGFILT_SANITIZE
+  return report_skipped("ASan's own memory would count");
+#endif
+  const Workspace here;
+  const Image dot = make_image(gray(4, 4), Samples{1});
+  const Image picture = make_image({1500, 1000, kRgb}, Content::smooth, 1);
+  const std::string xmp = "<x:xmpmeta xmlns:x='adobe:ns:meta/'>" + std::string(6 << 20, ' ') + "</x:xmpmeta>";
+  for (const char* name : {"xmp.png", "xmp.tif"}) here.save(name, dot, {.xmp = xmp});
+  here.write("comments.jpg",
+             make_jpeg(dot, {.segments = std::vector(100, Chunk{"\xfe", std::string(65000, 'a')})}));
+  here.write("progressive.jpg",
+             make_jpeg(picture, {.progressive = true,
+                                 .segments = {{"\xe1", std::string("Exif\0\0", 6) + make_exif(6)}}}));
+  here.write("pages.tif", make_tiff(std::vector(3000, tiff_page(dot))));
+  TiffPage tiled = tiff_page(picture, {{TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE}});
+  tiled.tile_side = 1024;
+  here.write("tiles.tif", make_tiff({tiled}));
+  here.shell("{ echo P5 1000000 4 255; head -c 4000000 /dev/zero; } >wide.pgm");
+  for (const char* arguments :
+       {"-f copy xmp.png -o a.png", "-f invert xmp.png -o a.tif", "-f copy xmp.tif -o a.png", "info xmp.png",
+        "-f invert comments.jpg -o a.jpg", "-f gaussian:9 -f normalize progressive.jpg -o a.png",
+        "-f box:301:border=wrap tiles.tif -o a.tif", "-f copy pages.tif -o a.tif",
+        "-f resize:50% wide.pgm -o a.pgm", "compare -b tbb --runs 1 -f box progressive.jpg"}) {
+    const Result refusal = here.shell(fmt::format("exec \"$IMGFILT\" {} --memory 2M", arguments));
+    CAPTURE(arguments, refusal);
+    CHECK(refusal.peak_kibibytes <= (2 + 32) * 1024);
+    const std::size_t needs = refusal.err.find(" needs ");
+    REQUIRE(needs != std::string::npos);
+    const double mebibytes = std::stod(refusal.err.substr(needs + 7));
+    const Result second = here.shell(fmt::format("exec \"$IMGFILT\" {} --memory {}M", arguments, mebibytes));
+    CAPTURE(second);
+    CHECK(second.code == 0);
+    CHECK(static_cast<double>(second.peak_kibibytes) <= (mebibytes + 32) * 1024);
+  }
+}
+
+TEST_CASE("metadata past a limit, or of a size that the file cannot hold, is refused unread") {
+  const Workspace here;
+  const Image dot = make_image(gray(4, 4), Samples{1});
+  here.save("large.png", dot, {.xmp = std::string(limits::kMetadataBytes + 1, ' ')});
+  here.write("many.jpg",
+             make_jpeg(dot, {.segments = std::vector(limits::kMetadataPieces + 1, Chunk{"\xfe", "a"})}));
+  here.write("claims.exr", std::string("v/1\1\2\0\0\0owner\0string\0\0\0\0\x40text", 29));
+  for (const auto& [name, cause] : {std::pair{"large.png", "limit of 64 MiB"},
+                                    {"many.jpg", "limit of 100000"},
+                                    {"claims.exr", "truncated"}}) {
+    const Result result = expect_code(1, here.shell(fmt::format("exec \"$IMGFILT\" info {}", name)));
+    CHECK_THAT(result.err, ContainsSubstring(cause));
   }
 }
 

@@ -90,25 +90,28 @@ Algorithm algorithm_for(const Node& node, const Resample& op, int /*multiprocess
                       : node.input.type == SampleType::u8  ? resample<uint8_t, Axis::y>
                       : node.input.type == SampleType::u16 ? resample<uint16_t, Axis::y>
                                                            : resample<float, Axis::y>;
-  std::vector<std::byte> table = as_table(op.taps->spans);
-  const auto weights = std::as_bytes(std::span(op.taps->weights));
-  table.insert(table.end(), weights.begin(), weights.end());
-  return {"a thread for each sample", streaming_picoseconds(node) + 0.25 * layout.longest,
+  return {"a thread for each sample",
+          streaming_picoseconds(node) + 0.25 * layout.longest,
           [=](const KernelArgs& args, cudaStream_t stream) {
             Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, layout);
           },
-          std::move(table)};
+          {},
+          0,
+          {std::as_bytes(std::span(op.taps->spans)), std::as_bytes(std::span(op.taps->weights))}};
 }
 
 template <>
 Algorithm algorithm_for(const Node& node, const Equalize& op, int /*multiprocessors*/) {
   const auto kernel = node.input.type == SampleType::u8 ? equalize<uint8_t> : equalize<uint16_t>;
   const int count = 16 / static_cast<int>(size_of(node.input.type));
-  return {"looks up the tables", streaming_picoseconds(node) + 3,
+  return {"looks up the tables",
+          streaming_picoseconds(node) + 3,
           [=, grid = op.grid](const KernelArgs& args, cudaStream_t stream) {
             Patches(args.width, args.rows, count, 1).run(kernel, stream, args, grid);
           },
-          as_table(*op.tables)};
+          {},
+          0,
+          {std::as_bytes(std::span(*op.tables))}};
 }
 
 }  // namespace imgfilt::cuda

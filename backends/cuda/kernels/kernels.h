@@ -51,6 +51,8 @@ struct Algorithm {
   std::function<void(const KernelArgs&, cudaStream_t)> launch;
   std::vector<std::byte> table;  // weights that are too many to be a kernel's parameters
   std::size_t scratch_bytes = 0;
+  /// What follows in the table, and is the graph's own. Pricing an algorithm should not copy it.
+  std::vector<std::span<const std::byte>> borrowed_tables;
 };
 
 /// Each operation that is not pointwise defines this, in algorithms.cpp if it has several kernels and else in

@@ -9,7 +9,8 @@ namespace {
 
 class BmpDecoder final : public Decoder {
  public:
-  explicit BmpDecoder(const DecodeRequest& request) : file_(request.file), layout_(file_, header_) {
+  explicit BmpDecoder(const DecodeRequest& request)
+      : file_(request.file), layout_(file_, header_, request.metadata) {
     request.memory.admit(layout_.width, layout_.height);
     header_.shape = {static_cast<int>(layout_.width),
                      static_cast<int>(layout_.height),
@@ -25,7 +26,7 @@ class BmpDecoder final : public Decoder {
     if (layout_.has_runs()) {
       request.memory.take(file_.size() + shape().pixels(),
                           "a BMP of run lengths cannot be read in strips, and");
-      end = expand_runs();
+      end = request.memory.is_rehearsal() ? file_.size() : expand_runs();
     }
     if (end > file_.size()) throw_truncated();
     note_trailer(file_, std::max(end, layout_.profile_end), header_.losses);

@@ -12,7 +12,7 @@ bool is_bmp_depth(std::uint32_t bits) { return bits == 24 || (std::has_single_bi
 
 /// `info` starts at the header whose offsets these are, and `start` is where that lies in the file.
 std::uint64_t adopt_color_space(const InputFile& file, std::uint64_t start, std::string_view info,
-                                Header& header) {
+                                Header& header, MetadataMeter& meter) {
   constexpr std::size_t kType = 56;
   constexpr std::size_t kProfile = 112;
   const std::string type = big_bytes(load_little(info, kType, 4), 4);
@@ -29,7 +29,7 @@ std::uint64_t adopt_color_space(const InputFile& file, std::uint64_t start, std:
   const std::uint64_t offset = start + load_little(info, kProfile, 4);
   const std::uint64_t size = load_little(info, kProfile + 4, 4);
   if (type == "MBED" && offset + size <= file.size()) {
-    header.metadata.icc = file.read(offset, size);
+    if (meter.admit(size)) header.metadata.icc = file.read(offset, size);
   } else {
     header.losses.push_back(
         {"its ICC profile is not within the file, and is left out", Severity::appearance});
@@ -49,7 +49,7 @@ bool is_bmp(std::string_view start) {
          is_bmp_depth(load_little(start, planes + 2, 2));
 }
 
-BmpLayout::BmpLayout(const InputFile& file, Header& header) {
+BmpLayout::BmpLayout(const InputFile& file, Header& header, MetadataMeter& meter) {
   const std::uint64_t start = file.read(0, 2) == "BM" ? kBmpFileHeaderBytes : 0;
   const std::string info = file.read_up_to(start, 256);
   const auto field = [&](std::size_t offset, std::size_t size = 4) {
@@ -94,7 +94,7 @@ BmpLayout::BmpLayout(const InputFile& file, Header& header) {
   }
 
   if (!is_os2) header.metadata.resolution = from_pixels_a_metre(field(24), field(28));
-  if (header_bytes >= kBmpVersion4Bytes) profile_end = adopt_color_space(file, start, info, header);
+  if (header_bytes >= kBmpVersion4Bytes) profile_end = adopt_color_space(file, start, info, header, meter);
   const std::uint64_t gap =
       std::max(palette_offset + entries * entry_bytes, profile_end <= pixels_offset ? profile_end : 0);
   if (!is_padding(file, gap, pixels_offset))

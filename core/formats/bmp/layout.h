@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/codecs.h"
+#include "core/formats/metadata/meter.h"
 
 namespace imgfilt {
 
@@ -17,7 +18,7 @@ enum class BmpCompression : std::uint32_t { none, runs8, runs4, bit_fields, alph
 /// How a BMP's pixels are stored.
 struct BmpLayout {
   /// Reads the headers and the palette, and puts the metadata in `header`.
-  BmpLayout(const InputFile& file, Header& header);
+  BmpLayout(const InputFile& file, Header& header, MetadataMeter& meter);
 
   bool has_runs() const {
     return compression == BmpCompression::runs8 || compression == BmpCompression::runs4;

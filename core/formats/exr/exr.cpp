@@ -1,6 +1,7 @@
 #include "core/formats/codecs.h"
 
 #include "core/files/module.h"
+#include "core/formats/bytes.h"
 #include "core/formats/exr/library.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/whole_image.h"
@@ -22,16 +23,42 @@ Content content_of_attribute(const Record& record) {
   return is_numbers ? Content::technical : Content::unknown;
 }
 
+/// The library allocates whatever size an attribute claims, so each is checked and counted first. Returns the
+/// header without those that a rehearsal has no room for.
+std::string admit_attributes(std::string_view file, MetadataMeter& meter) {
+  constexpr std::size_t kStartBytes = 8;
+  constexpr std::size_t kLayoutBytes = 1024;  // what describes the pixels is no larger, but for the channels
+  std::string header(file.substr(0, kStartBytes));
+  for (std::string_view rest = file.substr(header.size()); !rest.starts_with('\0');) {
+    const std::size_t name_end = rest.find('\0');
+    const std::size_t type_end =
+        name_end == std::string_view::npos ? name_end : rest.find('\0', name_end + 1);
+    if (type_end == std::string_view::npos) throw_truncated();
+    const std::uint64_t size = type_end + 5 + load_little(rest, type_end + 1, 4);
+    if (size > rest.size()) throw_truncated();
+    if (meter.admit(size) || size <= kLayoutBytes || rest.substr(0, name_end) == "channels")
+      header += rest.substr(0, size);
+    rest.remove_prefix(size);
+  }
+  return header + '\0';
+}
+
 }  // namespace
 
 std::unique_ptr<Decoder> decode_exr(const DecodeRequest& request) {
   const auto admit = [&](std::uint64_t width, std::uint64_t height, std::uint64_t bytes_a_pixel) {
     request.memory.admit(width, height);
     request.memory.take(width * height * bytes_a_pixel, "OpenEXR cannot be read in strips, and");
+    return !request.memory.is_rehearsal();
   };
   Header header;
   std::uint64_t end = 0;
-  Raster raster = module_library<ExrLibrary>("exr").decode(admit_whole(request, 1, 1, 0), admit, header, end);
+  const FileBytes file = admit_whole(request, 1, 1, 0);
+  const std::string attributes = admit_attributes(file.view, request.metadata);
+  const bool is_rehearsal = request.memory.is_rehearsal();
+  Raster raster =
+      module_library<ExrLibrary>("exr").decode(is_rehearsal ? attributes : file.view, admit, header, end);
+  if (is_rehearsal) end = file.view.size();
   for (Record& record : header.metadata.records) record.content = content_of_attribute(record);
   note_trailer(request.file, end, header.losses);
   return std::make_unique<RasterDecoder>(std::move(raster), std::move(header));

@@ -146,18 +146,23 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
 
 class Library final : public ExrLibrary {
  public:
-  Raster decode(const std::string& bytes, const Admit& admit, Header& header,
-                std::uint64_t& end) const override try {
+  Raster decode(std::string_view bytes, const Admit& admit, Header& header, std::uint64_t& end) const override
+      try {
     MemoryStream stream(bytes);
     const Imf::Header exr = read_header(stream);
     const Imath::Box2i& window = exr.dataWindow();
     const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
     const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
     const Names names = choose_channels(exr.channels());
-    admit(width, height, names.size() * sizeof(float));
+    const bool decodes = admit(width, height, names.size() * sizeof(float));
     const Shape shape{static_cast<int>(width),
                       static_cast<int>(height),
                       {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
+    if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
+    header.premultiplied = shape.format.has_alpha();
+    adopt_attributes(exr, header);
+    end = bytes.size();
+    if (!decodes) return {{shape}};
     const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
     const Band image{
         shape, {0, shape.height}, reinterpret_cast<std::byte*>(samples->data()), shape.row_bytes()};
@@ -170,15 +175,12 @@ class Library final : public ExrLibrary {
       file.readPixels(window.min.y, window.max.y);
       header.storage.exr_channels = names;
     }
-    if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
-    header.premultiplied = shape.format.has_alpha();
     header.storage.exr_compression = exr.compression();
     note_channels(exr.channels(), names, image, header.losses);
-    adopt_attributes(exr, header);
     const bool has_levels = exr.hasTileDescription() && exr.tileDescription().mode != Imf::ONE_LEVEL;
     if (has_levels)
       header.losses.push_back({"its smaller levels would show the unfiltered picture, and are left out"});
-    end = has_levels ? bytes.size() : stream.reached();
+    if (!has_levels) end = stream.reached();
     return {image, samples};
   } catch (const Iex::BaseExc& error) {
     throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());

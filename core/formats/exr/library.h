@@ -10,11 +10,11 @@ namespace imgfilt {
 /// What the module offers. It works on bytes, and throws a RunError with the cause.
 class ExrLibrary {
  public:
-  /// Called before the pixels are allocated; it may throw.
-  using Admit = std::function<void(std::uint64_t width, std::uint64_t height, std::uint64_t bytes_a_pixel)>;
+  /// Called before the pixels are allocated. It may throw, or return false if only their shape is wanted.
+  using Admit = std::function<bool(std::uint64_t width, std::uint64_t height, std::uint64_t bytes_a_pixel)>;
 
   /// Also fills `header`, but for its shape. `end` becomes the offset of the first byte that was not read.
-  virtual Raster decode(const std::string& bytes, const Admit& admit, Header& header,
+  virtual Raster decode(std::string_view bytes, const Admit& admit, Header& header,
                         std::uint64_t& end) const = 0;
   virtual std::string encode(ConstBand image, const Header& header) const = 0;
 

@@ -42,12 +42,13 @@ class FitsDecoder final : public Decoder {
     request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1), "a strip");
 
     header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
-    adopt_fits_cards(unit.cards, header_.metadata);
+    adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
     // Of a whole cube, only the first plane's cards are written.
     move_fits_coordinates_to_plane(header_, static_cast<std::int64_t>(request.page & UINT32_MAX));
     if (number > 0 && primary.lengths.empty()) {
       Metadata own;
-      adopt_fits_cards(primary.cards, own);
+      adopt_fits_cards(cards_of(file_->move_to(0).value(), request.metadata), own);
+      file_->move_to(number);
       // One without a card stands for the header itself, which is written even if it has no others.
       own.records.push_back(
           {Container::fits, {}, {}, "FITS header", Severity::harmless, {}, Content::technical});
@@ -87,6 +88,11 @@ class FitsDecoder final : public Decoder {
   }
 
  private:
+  /// Of the current unit.
+  std::string cards_of(const FitsUnit& unit, MetadataMeter& meter) {
+    return meter.admit(unit.header_bytes, unit.header_bytes / kFitsCardBytes) ? file_->cards() : "";
+  }
+
   void choose_type(const FitsUnit& unit, bool keeps_bits) {
     using enum StoredType::Kind;
     const StoredType own{unit.bitpix < 0    ? real
@@ -136,9 +142,9 @@ class FitsDecoder final : public Decoder {
 
 }  // namespace
 
-std::vector<PageKey> list_fits_pages(const InputFile& file, Losses& losses) {
+PageList list_fits_pages(const InputFile& file, Losses& losses) {
   const std::unique_ptr<FitsFile> fits = open_fits(file);
-  std::vector<PageKey> pages;
+  PageList pages;
   std::uint64_t end = 0;
   for (int number = 0; const std::optional<FitsUnit> unit = fits->move_to(number); ++number) {
     if ((end = unit->end) > file.size()) throw_truncated();
@@ -148,8 +154,7 @@ std::vector<PageKey> list_fits_pages(const InputFile& file, Losses& losses) {
       throw_damaged("its samples fail their checksum (DATASUM or CHECKSUM)");
     if (damage == FitsFile::Damage::header)
       losses.push_back({"its header has changed since its CHECKSUM was made", Severity::calibration});
-    for (std::int64_t plane = 0; plane < planes; ++plane)
-      pages.push_back(PageKey{1} * number << kPlaneBits | plane);
+    pages.add(PageKey{1} * number << kPlaneBits, planes);
     if (std::ssize(pages) > limits::kPlanes)
       throw RunError("it has more planes than the limit of {}", limits::kPlanes);
     if (planes == 0 && (number > 0 || !unit->lengths.empty()))
@@ -158,7 +163,7 @@ std::vector<PageKey> list_fits_pages(const InputFile& file, Losses& losses) {
                         unit->is_image && number > 0 ? Severity::metadata : Severity::data});
   }
   if (file.read_up_to(end, 8) == "XTENSION") throw_truncated();
-  if (pages.empty()) throw RunError("it holds no image");
+  if (pages.size() == 0) throw RunError("it holds no image");
   note_trailer(file, end, losses);
   return pages;
 }

@@ -27,11 +27,15 @@ class File final : public FitsFile {
       fits_clear_errmsg();
       return std::nullopt;
     }
+    LONGLONG start = 0;
+    LONGLONG data = 0;
     LONGLONG end = 0;
-    fits_get_hduaddrll(file_.get(), nullptr, nullptr, &end, &status_);
+    fits_get_hduaddrll(file_.get(), &start, &data, &end, &status_);
     is_compressed_ = fits_is_compressed_image(file_.get(), &status_) != 0;
     check();
-    FitsUnit unit{.is_image = kind == IMAGE_HDU, .cards = cards(), .end = static_cast<std::uint64_t>(end)};
+    FitsUnit unit{.is_image = kind == IMAGE_HDU,
+                  .header_bytes = static_cast<std::uint64_t>(data - start),
+                  .end = static_cast<std::uint64_t>(end)};
     if (!unit.is_image) return unit;
 
     constexpr int kMostAxes = 999;
@@ -92,7 +96,7 @@ class File final : public FitsFile {
     throw RunError("the file is damaged or truncated: {}", cause);
   }
 
-  std::string cards() {
+  std::string cards() override {
     // A compressed image lies in a table, which these describe. The # stands for any number.
     std::vector<std::string> of_table{"TFIELDS",  "TTYPE#",   "TFORM#",   "THEAP",    "ZIMAGE",   "ZSIMPLE",
                                       "ZTENSION", "ZEXTEND",  "ZBLOCKED", "ZBITPIX",  "ZNAXIS",   "ZNAXIS#",

@@ -16,7 +16,7 @@ struct FitsUnit {
   double zero = 0;
   double scale = 1;
   std::optional<double> blank;
-  std::string cards;      // of 80 characters each, and perhaps the END
+  std::uint64_t header_bytes = 0;
   std::uint64_t end = 0;  // in the file
 };
 
@@ -27,6 +27,8 @@ class FitsFile {
 
   /// Moves to the unit with this number, from 0. Empty past the last.
   virtual std::optional<FitsUnit> move_to(int unit) = 0;
+  /// Those of the current unit, of 80 characters each, and perhaps the END.
+  virtual std::string cards() = 0;
   enum class Damage : std::uint8_t { none, header, data };
   /// What the current unit's CHECKSUM and DATASUM show, if it has them.
   virtual Damage verify() = 0;

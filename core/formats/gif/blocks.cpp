@@ -8,7 +8,8 @@ namespace {
 
 class BlockReader {
  public:
-  BlockReader(const InputFile& file, Header& header) : file_(file), header_(header) {}
+  BlockReader(const InputFile& file, Header& header, MetadataMeter* meter)
+      : file_(file), header_(header), meter_(meter) {}
 
   std::vector<GifImage> read() {
     const std::string screen(take(13));
@@ -72,17 +73,20 @@ class BlockReader {
 
   void read_extension(GifImage& next) {
     constexpr std::uint8_t kControl = 0xf9, kComment = 0xfe, kApplication = 0xff;
-    constexpr std::size_t kMostMetadataBytes = 16 << 20;
     const std::uint64_t begin = offset_ - 1;
     const auto label = static_cast<std::uint8_t>(take(1)[0]);
     std::string data;
-    for (std::string_view piece; !(piece = take_sub_block()).empty(); data += piece) {
-      if (label != kControl && (metadata_bytes_ += piece.size() + 1) > kMostMetadataBytes)
-        throw RunError("its metadata passes the limit of 16 MiB");
+    const auto admit = [&](std::size_t bytes, int pieces) {
+      return label == kControl || (meter_ != nullptr && meter_->admit(bytes, pieces));
+    };
+    bool is_read = admit(0, 1);
+    for (std::string_view piece; !(piece = take_sub_block()).empty();) {
       if (label == kControl && !data.empty()) throw_damaged("a frame's timing is too long");
+      is_read = admit(piece.size() + 1, 0) && is_read;
+      if (is_read) data += piece;
     }
     if (label == kControl) return adopt_control(data, next);
-    if (data.empty()) return;
+    if (data.empty() || !is_read) return;
     Metadata& metadata = header_.metadata;
     const std::string name = label == kApplication ? data.substr(0, kGifLoop.size()) : "";
     if ((name == kGifLoop || name == "ANIMEXTS1.0") && data.size() == 14 && data[11] == 1) {
@@ -115,10 +119,10 @@ class BlockReader {
 
   const InputFile& file_;
   Header& header_;
+  MetadataMeter* meter_;
   std::string buffer_;
   std::uint64_t start_ = 0;  // of the buffer
   std::uint64_t offset_ = 0;
-  std::size_t metadata_bytes_ = 0;
   bool has_text_ = false;
 };
 
@@ -130,8 +134,8 @@ std::string gif_xmp_trailer() {
   return bytes + '\0';
 }
 
-std::vector<GifImage> read_gif_blocks(const InputFile& file, Header& header) {
-  return BlockReader(file, header).read();
+std::vector<GifImage> read_gif_blocks(const InputFile& file, Header& header, MetadataMeter* meter) {
+  return BlockReader(file, header, meter).read();
 }
 
 }  // namespace imgfilt

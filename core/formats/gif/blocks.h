@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/canvas.h"
+#include "core/formats/metadata/meter.h"
 
 // After its header, a GIF is a row of blocks: images, and extensions with timing and metadata.
 namespace imgfilt {
@@ -23,7 +24,7 @@ struct GifImage {
   std::uint64_t end = 0;
 };
 
-/// The header gets the size and all metadata. There is at least one image.
-std::vector<GifImage> read_gif_blocks(const InputFile& file, Header& header);
+/// The header gets the size, and with a meter all metadata. There is at least one image.
+std::vector<GifImage> read_gif_blocks(const InputFile& file, Header& header, MetadataMeter* meter = nullptr);
 
 }  // namespace imgfilt

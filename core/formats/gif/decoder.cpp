@@ -11,7 +11,7 @@ namespace {
 class GifPlayer final : public Canvas {
  public:
   explicit GifPlayer(const DecodeRequest& request)
-      : file_(request.file), images_(read_gif_blocks(file_, header)) {
+      : file_(request.file), images_(read_gif_blocks(file_, header, &request.metadata)) {
     const GifImage& first = images_[0];
     const bool is_covered = first.patch.area.columns.size() == header.shape.width &&
                             first.patch.area.rows.size() == header.shape.height;
@@ -85,7 +85,7 @@ class GifPlayer final : public Canvas {
 
 }  // namespace
 
-std::vector<PageKey> list_gif_frames(const InputFile& file, Losses& /*losses*/) {
+PageList list_gif_frames(const InputFile& file, Losses& /*losses*/) {
   Header header;
   return number_frames(read_gif_blocks(file, header).size());
 }

@@ -80,11 +80,12 @@ int orientation_of(const avifImage& image) {
 
 class AvifPlayer final : public Player {
  public:
-  AvifPlayer(std::string bytes, int threads) : bytes_(std::move(bytes)) {
+  AvifPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
+    file_bytes = bytes_.view.size();
     decoder_->maxThreads = threads;
     decoder_->strictFlags = AVIF_STRICT_DISABLED;  // older libheif wrote files that break its rules
     decoder_->imageCountLimit = limits::kFrames;
-    check(avifDecoderSetIOMemory(decoder_.get(), unsigned_data(bytes_), bytes_.size()));
+    check(avifDecoderSetIOMemory(decoder_.get(), unsigned_data(bytes_.view), bytes_.view.size()));
     check(avifDecoderParse(decoder_.get()));
     const avifImage& image = *decoder_->image;
     coded_ = coded_shape();
@@ -150,7 +151,7 @@ class AvifPlayer final : public Player {
     return rows_in(grays_, header.shape);
   }
 
-  std::string bytes_;
+  FileBytes bytes_;
   std::unique_ptr<avifDecoder, void (*)(avifDecoder*)> decoder_ =
       owned(avifDecoderCreate(), avifDecoderDestroy);
   Shape coded_;
@@ -176,7 +177,7 @@ void put_bytes(avifRWData& target, std::string_view bytes) {
 
 class Library final : public AvifLibrary {
  public:
-  std::shared_ptr<Player> open(std::string bytes, int threads) const override {
+  std::shared_ptr<Player> open(FileBytes bytes, int threads) const override {
     return std::make_shared<AvifPlayer>(std::move(bytes), threads);
   }
 

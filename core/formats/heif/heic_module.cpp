@@ -20,10 +20,11 @@ void check(const heif_error& error) {
 
 class HeicPlayer final : public Player {
  public:
-  HeicPlayer(std::string bytes, int threads) : bytes_(std::move(bytes)) {
+  HeicPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
     heif_context_set_max_decoding_threads(context_.get(),
                                           threads > 1 ? threads : 0);  // 0 is this thread alone
-    check(heif_context_read_from_memory_without_copy(context_.get(), bytes_.data(), bytes_.size(), nullptr));
+    check(heif_context_read_from_memory_without_copy(context_.get(), bytes_.view.data(), bytes_.view.size(),
+                                                     nullptr));
     heif_image_handle* primary = nullptr;
     check(heif_context_get_primary_image_handle(context_.get(), &primary));
     handle_.reset(primary, heif_image_handle_release);
@@ -95,7 +96,7 @@ class HeicPlayer final : public Player {
     return rows;
   }
 
-  std::string bytes_;
+  FileBytes bytes_;
   std::shared_ptr<heif_context> context_{heif_context_alloc(), heif_context_free};
   std::shared_ptr<heif_image_handle> handle_;
   std::shared_ptr<heif_image> image_;
@@ -103,7 +104,7 @@ class HeicPlayer final : public Player {
 
 class Library final : public HeicLibrary {
  public:
-  std::shared_ptr<Player> open(std::string bytes, int threads) const override {
+  std::shared_ptr<Player> open(FileBytes bytes, int threads) const override {
     [[maybe_unused]] static const heif_error loads_plugins = heif_init(nullptr);
     return std::make_shared<HeicPlayer>(std::move(bytes), threads);
   }

@@ -17,6 +17,7 @@ std::unique_ptr<Decoder> decode_heif(const DecodeRequest& request, const std::st
     std::shared_ptr<Player> player =
         module_library<Library>(module).open(admit_whole(request, 1, 1, 0), request.settings.threads);
     player->header.losses = std::move(losses);
+    if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
     adopt_repeated_exif(player->header, !kIsAvif);
     return player;
   });
@@ -37,7 +38,7 @@ std::string make_avif(const EncodeRequest& request, Header& header, Band image) 
 
 }  // namespace
 
-std::vector<PageKey> list_avif_frames(const InputFile& file, Losses& /*losses*/) {
+PageList list_avif_frames(const InputFile& file, Losses& /*losses*/) {
   return number_frames(count_track_frames(file));
 }
 

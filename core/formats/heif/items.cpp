@@ -20,7 +20,7 @@ void note_properties(const InputFile& file, const Box& container, Losses& losses
     if (box.type == "clli" || box.type == "mdcv")
       losses.push_back({"the brightness that it was graded for (HDR) is left out"});
     if (box.type != "auxC") continue;
-    const std::string kind = box.read(file);
+    const std::string kind = box.read_start(file);
     const auto says = [&](std::string_view word) { return kind.find(word) != std::string::npos; };
     if (says(":alpha") || says(":auxid:1")) continue;
     const char* name = says("depth") || says(":auxid:2") ? "depth map"
@@ -40,7 +40,7 @@ void note_items(const InputFile& file, const Box& meta, Losses& losses) {
       accounted.insert(load_big(start, kVersionBytes, id_bytes_in(start)));
     } else if (box.type == "iinf") {
       for (const Box& entry : list_boxes(file, box.begin + kVersionBytes + id_bytes_in(start), box.end)) {
-        const std::string fields = entry.read(file);
+        const std::string fields = entry.read_start(file);
         const std::size_t id_bytes = load_big(fields, 0, 1) < 3 ? 2 : 4;
         items[load_big(fields, kVersionBytes, id_bytes)] =
             fields.substr(std::min(kVersionBytes + id_bytes + 2, fields.size()));
@@ -48,7 +48,7 @@ void note_items(const InputFile& file, const Box& meta, Losses& losses) {
     } else if (box.type == "iref") {
       const std::size_t size = id_bytes_in(start);
       for (const Box& link : list_boxes(file, box.begin + kVersionBytes, box.end)) {
-        const std::string ids = link.read(file);
+        const std::string ids = link.read_start(file);
         if (link.type == "thmb" || link.type == "auxl") accounted.insert(load_big(ids, 0, size));
         for (std::size_t at = size + 2; link.type == "dimg" && at + size <= ids.size(); at += size)
           accounted.insert(load_big(ids, at, size));

@@ -8,7 +8,7 @@ namespace imgfilt {
 
 class AvifLibrary {
  public:
-  virtual std::shared_ptr<Player> open(std::string bytes, int threads) const = 0;
+  virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
   /// The header's `bits` are 8, 10 or 12.
   virtual std::string encode(ConstBand image, const Header& header, const Coding& coding) const = 0;
 
@@ -19,7 +19,7 @@ class AvifLibrary {
 class HeicLibrary {
  public:
   /// Its pixels are upright.
-  virtual std::shared_ptr<Player> open(std::string bytes, int threads) const = 0;
+  virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
 
  protected:
   ~HeicLibrary() = default;

@@ -33,11 +33,10 @@ int estimate_quality(const JQUANT_TBL& table) {
 class JpegDecoder final : public Decoder {
  public:
   explicit JpegDecoder(const DecodeRequest& request)
-      : file_(request.file), buffer_(std::min(kBufferBytes, request.file.size()), 0) {
+      : file_(request.file),
+        meter_(request.metadata),
+        buffer_(std::min(kBufferBytes, request.file.size()), 0) {
     connect();
-    for (int marker = JPEG_APP0; marker < JPEG_APP0 + 16; ++marker)
-      jpeg_save_markers(&state_, marker, 0xffff);
-    jpeg_save_markers(&state_, JPEG_COM, 0xffff);
     jpeg_read_header(&state_, TRUE);
     request.memory.admit(state_.image_width, state_.image_height);
     if (state_.jpeg_color_space == JCS_UNKNOWN)
@@ -62,9 +61,8 @@ class JpegDecoder final : public Decoder {
     if (band.rows.end < shape().height) return;
     if (intervals_) return note_end(intervals_->offset(), false);
     while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
-    const bool has_late_segments = saved_segments().size() > segments_.size();
     jpeg_finish_decompress(&state_);
-    note_end(offset_ - source_.bytes_in_buffer, has_late_segments);
+    note_end(offset_ - source_.bytes_in_buffer, late_segments_ > 0);
   }
 
   /// Looks for the end of the scan without decoding it. A file of several scans has been read whole already.
@@ -83,7 +81,7 @@ class JpegDecoder final : public Decoder {
       source_.bytes_in_buffer = static_cast<std::size_t>(end - next - 1);
     }
     note_end(marker == JPEG_EOI ? offset_ - source_.bytes_in_buffer : file_.size(),
-             marker != JPEG_EOI || saved_segments().size() > segments_.size());
+             marker != JPEG_EOI || late_segments_ > 0);
   }
 
   bool finds_losses_late() const override { return true; }
@@ -146,6 +144,13 @@ class JpegDecoder final : public Decoder {
     state_.client_data = this;
     state_.src = &source_;
     state_.progress = &progress_;
+    const jpeg_marker_parser_method read = [](j_decompress_ptr info) -> boolean {
+      owner(info).read_segment(info->unread_marker);
+      return TRUE;
+    };
+    for (int marker = JPEG_APP0; marker < JPEG_APP0 + 16; ++marker)
+      jpeg_set_marker_processor(&state_, marker, read);
+    jpeg_set_marker_processor(&state_, JPEG_COM, read);
     source_.init_source = source_.term_source = [](j_decompress_ptr) {};
     source_.resync_to_restart = jpeg_resync_to_restart;
     source_.fill_input_buffer = [](j_decompress_ptr info) -> boolean {
@@ -185,7 +190,7 @@ class JpegDecoder final : public Decoder {
   /// libjpeg only warns of damage, and makes up the pixels.
   void judge_warning(j_common_ptr info) {
     const int code = info->err->msg_code;
-    if (code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL) return;
+    if (code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL) return;
     if (code == JWRN_EXTRANEOUS_DATA && (state_.input_scan_number == 0 || skipped_only_padding())) return;
     throw_damaged(jpeg_message(info));
   }
@@ -222,20 +227,36 @@ class JpegDecoder final : public Decoder {
                                      static_cast<double>(state_.Y_density),
                                      static_cast<Resolution::Unit>(state_.density_unit)};
     }
-    segments_ = saved_segments();
-    adopt_segments(segments_, header_);
+    adopt_segments(segments_, header_, meter_);
   }
 
-  std::vector<Chunk> saved_segments() const {
-    std::vector<Chunk> segments;
-    for (jpeg_saved_marker_ptr saved = state_.marker_list; saved != nullptr; saved = saved->next)
-      segments.push_back(
-          {big_bytes(saved->marker, 1), std::string(as_text(saved->data, saved->data_length))});
-    return segments;
+  /// libjpeg would keep them in a list that it walks for each new one. JFIF's and Adobe's also tell it what
+  /// the components are.
+  void read_segment(int marker) {
+    const std::uint64_t start = offset_ - source_.bytes_in_buffer;
+    const std::uint32_t size = std::max(load_big(file_.read(start, 2), 0, 2), 2U);
+    source_.skip_input_data(&state_, size);
+    if (state_.input_scan_number > 0) {
+      return check_piece_count(segments_.size() + ++late_segments_);
+    }
+    if (!meter_.admit(size)) return;
+    const std::string& data =
+        segments_.emplace_back(Chunk{big_bytes(marker, 1), file_.read(start + 2, size - 2)}).data;
+    if (marker == JPEG_APP0 && data.size() >= 14 && data.starts_with(std::string_view("JFIF\0", 5))) {
+      state_.saw_JFIF_marker = TRUE;
+      state_.density_unit = static_cast<UINT8>(load_big(data, 7, 1));
+      state_.X_density = static_cast<UINT16>(load_big(data, 8, 2));
+      state_.Y_density = static_cast<UINT16>(load_big(data, 10, 2));
+    } else if (marker == JPEG_APP0 + 14 && data.size() >= 12 && data.starts_with("Adobe")) {
+      state_.saw_Adobe_marker = TRUE;
+      state_.Adobe_transform = static_cast<UINT8>(load_big(data, 11, 1));
+    }
   }
 
   const InputFile& file_;
+  MetadataMeter& meter_;
   std::vector<Chunk> segments_;
+  std::size_t late_segments_ = 0;  // that follow the start of the first scan
   std::string buffer_;
   std::uint64_t offset_ = 0;  // of the first byte that is not yet in the buffer
   jpeg_source_mgr source_{};

@@ -175,7 +175,7 @@ void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file
   note_trailer(file, image_end, header.losses);
 }
 
-void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
+void adopt_segments(const std::vector<Chunk>& segments, Header& header, MetadataMeter& meter) {
   Metadata& metadata = header.metadata;
   std::map<std::uint32_t, std::string_view> icc_parts;
   std::uint32_t icc_count = 0;
@@ -202,7 +202,7 @@ void adopt_segments(const std::vector<Chunk>& segments, Header& header) {
       others.push_back(&segment);
     }
   }
-  adopt_photoshop_resources(resources, header);
+  adopt_photoshop_resources(resources, header, meter);
   adopt_other_segments(others, header);
   adopt_xmp_extension(header);
   if (icc_parts.size() < icc_count)

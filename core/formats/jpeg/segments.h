@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "core/formats/header.h"
+#include "core/formats/metadata/meter.h"
 
 // The metadata in a JPEG file's APPn and comment segments. A segment's type is its marker's second byte.
 namespace imgfilt {
 
-void adopt_segments(const std::vector<Chunk>& segments, Header& header);
+void adopt_segments(const std::vector<Chunk>& segments, Header& header, MetadataMeter& meter);
 
 /// Cameras and phones put previews, videos and more pictures after the end of the image.
 void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file, std::uint64_t image_end,

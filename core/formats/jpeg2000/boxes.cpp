@@ -92,19 +92,19 @@ std::string channel_box(PixelFormat format) {
 
 }  // namespace
 
-Jp2Contents adopt_boxes(const InputFile& file, Header& header) {
+Jp2Contents adopt_boxes(const InputFile& file, Header& header, MetadataMeter& meter) {
   Jp2Contents contents;
   const std::vector<Box> boxes = list_boxes(file, 0, file.size());
   for (const Box& box : boxes) {
     if (box.type == "jp2h") {
-      adopt_header_boxes(file, box, contents, header);
+      if (meter.admit(box.end - box.begin)) adopt_header_boxes(file, box, contents, header);
     } else if (box.type == "jp2c" && contents.codestream == 0) {
       contents.codestream = box.begin;
     } else if (is_among(box.type, {"jp2c", "mdat", "ftbl", "moov", "comp"})) {
       header.losses.push_back({"only the first of its images is read", Severity::data});
     } else if (!is_among(box.type, {"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
                                     "iptr"})) {  // these describe or index the old codestream
-      adopt_other_box(box.type, box.read(file), header);
+      if (meter.admit(box.end - box.begin)) adopt_other_box(box.type, box.read(file), header);
     }
   }
   if (contents.codestream == 0) throw_truncated();

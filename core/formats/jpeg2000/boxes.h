@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/files/input_file.h"
-#include "core/formats/header.h"
+#include "core/formats/metadata/meter.h"
 
 // The boxes that a JP2 file wraps its codestream in.
 namespace imgfilt {
@@ -19,7 +19,7 @@ struct Jp2Contents {
 };
 
 /// Puts the metadata in `header`.
-Jp2Contents adopt_boxes(const InputFile& file, Header& header);
+Jp2Contents adopt_boxes(const InputFile& file, Header& header, MetadataMeter& meter);
 
 /// The whole file.
 std::string wrap_in_boxes(std::string_view codestream, const Header& header);

@@ -30,7 +30,8 @@ class Jpeg2000Decoder final : public Decoder {
   explicit Jpeg2000Decoder(const DecodeRequest& request) {
     constexpr std::uint64_t kHeaderBytes = 256 << 10;
     const bool is_boxed = request.file.read(0, 1)[0] == 0;
-    const Jp2Contents contents = is_boxed ? adopt_boxes(request.file, header_) : Jp2Contents();
+    const Jp2Contents contents =
+        is_boxed ? adopt_boxes(request.file, header_, request.metadata) : Jp2Contents();
     // The codestream starts with its SIZ segment: the grid, the image's offset in it, and the components.
     const std::string start = request.file.read_up_to(contents.codestream, kHeaderBytes);
     const std::uint32_t width = load_big(start, 8, 4) - load_big(start, 16, 4);
@@ -39,10 +40,17 @@ class Jpeg2000Decoder final : public Decoder {
     check_channels(components);
     header_.storage.jpeg2000_bare = !is_boxed;
     note_comments(start, header_.losses);
-    image_ = jpeg2000_library().decode(
-        admit_whole(request, width, height,
-                    6 * (components + (contents.has_palette ? std::uint64_t{kMaxChannels} : 0))),
-        is_boxed);
+    const FileBytes file = admit_whole(
+        request, width, height, 6 * (components + (contents.has_palette ? std::uint64_t{kMaxChannels} : 0)));
+    if (request.memory.is_rehearsal()) {
+      // The first component's depth and sign follow their count. A palette may give any number of any depth.
+      const std::uint32_t depth = contents.has_palette ? 15 : load_big(start, 42, 1);
+      image_.components.assign(
+          contents.has_palette ? kMaxChannels : components,
+          {.step_x = 1, .step_y = 1, .bits = static_cast<int>(depth % 128) + 1, .is_signed = depth >= 128});
+    } else {
+      image_ = jpeg2000_library().decode(file.view, is_boxed);
+    }
     check_channels(image_.components.size());
     header_.shape = {
         static_cast<int>(width), static_cast<int>(height), {choose_type(), choose_color(contents, is_boxed)}};

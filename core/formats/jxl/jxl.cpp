@@ -47,7 +47,7 @@ std::string make_jxl(const EncodeRequest& request, Header& header, Band image) {
 
 }  // namespace
 
-std::vector<PageKey> list_jxl_frames(const InputFile& file, Losses& /*losses*/) {
+PageList list_jxl_frames(const InputFile& file, Losses& /*losses*/) {
   JxlHost host = host_for(&file);
   // To count frames, the library makes room for one, and the run's own limits are not known here.
   host.admit = [](const Shape& shape, bool is_animation) {
@@ -66,6 +66,7 @@ std::unique_ptr<Decoder> decode_jxl(const DecodeRequest& request) {
       MemoryLease(&request.memory)
           .take(jxl_working_bytes(shape), "this format cannot be read in strips, and");
     };
+    host.admit_metadata = std::bind_front(&MetadataMeter::admit, &request.metadata);
     std::shared_ptr<Player> player = jxl_library().open(std::move(host));
     adopt_repeated_exif(player->header, true);
     return player;

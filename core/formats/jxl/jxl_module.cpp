@@ -116,7 +116,8 @@ class JxlPlayer final : public Player {
     // Only decoding tells where a file without boxes ends.
     finds_losses_late = info_.have_container == 0;
     if (durations.empty()) throw RunError("the file is truncated; fetch or copy it again");
-    host_.admit = nullptr;  // it is valid while the file is opened only
+    host_.admit_metadata = nullptr;
+    host_.admit = nullptr;  // these are valid while the file is opened only
     header.storage.is_lossless = info_.uses_original_profile != 0 && !was_jpeg_;
     header.storage.is_lossy = !header.storage.is_lossless;
   }
@@ -184,11 +185,11 @@ class JxlPlayer final : public Player {
   }
 
   void grow_box(JxlDecoder* decoder) {
-    constexpr std::size_t kMostMetadataBytes = 64 << 20;
-    const std::size_t used = box_.data.size() - JxlDecoderReleaseBoxBuffer(decoder);
-    const std::size_t room = std::max<std::size_t>(used, 4096);
-    if ((metadata_bytes_ += room) > kMostMetadataBytes)
-      throw RunError("its metadata passes the limit of 64 MiB");
+    constexpr std::size_t kMostRoom = 1 << 20;
+    std::size_t used = box_.data.size() - JxlDecoderReleaseBoxBuffer(decoder);
+    const std::size_t room = std::clamp<std::size_t>(used, 4096, kMostRoom);
+    // What is only counted takes the place of the bytes before it.
+    if (!host_.admit_metadata(room, used == 0 ? 1 : 0)) used -= std::min(used, room);
     box_.data.resize(used + room);
     check(JxlDecoderSetBoxBuffer(decoder, unsigned_data(box_.data) + used, room));
   }
@@ -241,7 +242,6 @@ class JxlPlayer final : public Player {
   JxlHost host_;
   JxlBasicInfo info_{};
   Chunk box_;  // that is being read
-  std::size_t metadata_bytes_ = 0;
   bool was_jpeg_ = false;
   bool needs_profile_ = false;
   std::optional<Reading> reading_;

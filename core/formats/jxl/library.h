@@ -15,6 +15,8 @@ struct JxlHost {
   std::function<void(std::uint64_t end, Losses&)> note_trailer;
   /// Throws unless an image may have this shape. It is asked before the library allocates for one.
   std::function<void(const Shape&, bool is_animation)> admit;
+  /// As `MetadataMeter::admit`.
+  std::function<bool(std::uint64_t bytes, std::uint64_t pieces)> admit_metadata;
   /// Of the pool's threads, so that the library starts none.
   void (*for_each_in_parallel)(int count, const std::function<void(int)>& work) = nullptr;
   int threads = 1;

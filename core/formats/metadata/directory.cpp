@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/formats/bytes.h"
+#include "core/limits.h"
 
 namespace imgfilt {
 namespace {
@@ -165,8 +166,7 @@ std::uint64_t DirectoryReader::next(std::uint64_t offset) const {
 
 Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted) const {
   // Fields may all point to the same bytes, so a small file could ask for any amount of memory.
-  constexpr std::uint64_t kMostBytes = std::uint64_t{64} << 20;
-  std::uint64_t room = std::min(kMostBytes, 4 * size_);
+  std::uint64_t room = 4 * size_;
   return read(offset, wanted, 0, room);
 }
 
@@ -187,16 +187,46 @@ Directory DirectoryReader::entries(std::uint64_t offset) const {
   return directory;
 }
 
+bool DirectoryReader::lies_within(const Field& entry, int depth) const {
+  const std::uint64_t bytes = entry.bytes();
+  if (bytes > 0 && entry.position <= size_ && bytes <= size_ - entry.position) return true;
+  // A value that the end of the file cuts off means truncation, and must not be skipped as a bad pointer.
+  if (is_file_ && depth == 0 && bytes > 0 && bytes < size_ && entry.position <= size_ + 1) throw_truncated();
+  return false;
+}
+
+Field DirectoryReader::part_of(Field entry, std::uint64_t first, std::uint64_t count) const {
+  const std::size_t size = value_bytes(entry.type);
+  entry.count = lies_within(entry, 0) && first < entry.count ? std::min(count, entry.count - first) : 0;
+  if (entry.count > 0) entry.value = bytes_at_(entry.position + first * size, entry.bytes());
+  if (big_endian_) entry.reverse_numbers();
+  return entry;
+}
+
+std::uint64_t DirectoryReader::bytes_to_read(std::uint64_t offset, const Wanted& wanted, int depth) const {
+  std::uint64_t bytes = 0;
+  for (const Field& entry : entries(offset)) {
+    if (!wanted(entry.tag) || !lies_within(entry, depth)) continue;
+    if ((bytes += sizeof(Field) + entry.bytes()) > limits::kMetadataBytes) break;
+    const std::vector<std::uint64_t> below = points_to_directory(entry.tag) && depth < kDeepestDirectory
+                                                 ? part_of(entry, 0, 1).numbers()
+                                                 : std::vector<std::uint64_t>();
+    try {
+      if (!below.empty() && below[0] != 0) bytes += bytes_to_read(below[0], any_tag, depth + 1);
+    } catch (const RunError&) {
+      // `read` passes over it too.
+    }
+  }
+  return bytes;
+}
+
 Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int depth,
                                 std::uint64_t& room) const {
   Directory directory;
   for (Field& field : entries(offset)) {
     if (!wanted(field.tag) || field.count == 0) continue;
     const std::uint64_t bytes = field.bytes();
-    if (bytes == 0 || field.position > size_ || bytes > size_ - field.position) {
-      // A value that the end of the file cuts off means truncation, and must not be skipped as a bad pointer.
-      if (is_file_ && depth == 0 && bytes > 0 && bytes < size_ && field.position <= size_ + 1)
-        throw_truncated();
+    if (!lies_within(field, depth)) {
       met_damage_ = true;
       continue;
     }
@@ -212,9 +242,8 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
 }
 
 bool DirectoryReader::read_children(Field& field, int depth, std::uint64_t& room) const {
-  constexpr int kDeepest = 2;
   const std::vector<std::uint64_t> offsets = field.numbers();
-  if (depth == kDeepest || offsets.empty() || offsets[0] == 0) return false;
+  if (depth == kDeepestDirectory || offsets.empty() || offsets[0] == 0) return false;
   try {
     field.children = read(offsets[0], any_tag, depth + 1, room);
   } catch (const RunError&) {

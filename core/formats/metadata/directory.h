@@ -57,6 +57,9 @@ using Directory = std::vector<Field>;
 /// Of a directory's entry, other than in BigTIFF.
 inline constexpr std::size_t kEntryBytes = 12;
 
+/// EXIF's directory lies below the first one, and the interoperability directory below that.
+inline constexpr int kDeepestDirectory = 2;
+
 inline constexpr std::uint16_t kExifDirectory = 34665;
 inline constexpr std::uint16_t kGpsDirectory = 34853;
 inline constexpr std::uint16_t kInteroperabilityDirectory = 40965;
@@ -102,6 +105,11 @@ class DirectoryReader {
 
   /// Every field, with its position and without its value.
   Directory entries(std::uint64_t offset) const;
+  /// Some of the values of one of those entries, so that a long list need not be held. It is empty if the
+  /// entry points nowhere.
+  Field part_of(Field entry, std::uint64_t first, std::uint64_t count) const;
+  /// Of all values of the wanted fields and their children.
+  std::uint64_t bytes_to_read(std::uint64_t offset, const Wanted& wanted, int depth = 0) const;
   /// The wanted fields, with their children. Editors leave fields that point nowhere, so those are passed
   /// over. A tag that stands twice is given twice.
   Directory read(std::uint64_t offset, const Wanted& wanted) const;
@@ -112,6 +120,7 @@ class DirectoryReader {
   void read_header();
   std::uint64_t number_at(std::uint64_t offset, std::size_t size) const;
   std::uint64_t entry_count(std::uint64_t offset) const;
+  bool lies_within(const Field& entry, int depth) const;
   Directory read(std::uint64_t offset, const Wanted& wanted, int depth, std::uint64_t& room) const;
   bool read_children(Field& field, int depth, std::uint64_t& room) const;
 
@@ -142,6 +151,9 @@ inline constexpr std::uint16_t kMakerNote = 37500;
 /// Most maker notes are a directory of their own, whose offsets count from the start of the EXIF data. This
 /// readies one to be moved into a little-endian file, or marks it as immovable.
 void find_pointers(Field& note, bool is_in_big_endian_file);
+
+/// Some programs state too small a size for a maker note, whose last values then follow it in the EXIF data.
+std::uint64_t size_of_note(std::string_view exif, const Field& note, bool is_in_big_endian_file);
 
 /// Writes a maker note anew, without the bytes that its directories do not list, and without the values that
 /// may hold a preview. `position` is where it lies in the EXIF data. A note of no known layout becomes empty,

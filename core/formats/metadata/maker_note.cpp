@@ -94,33 +94,39 @@ std::optional<NoteDirectory> directory_in_note(std::string_view note, bool is_in
   const auto* kind =
       std::ranges::find_if(kSelfContained, [&](const auto& one) { return note.starts_with(one.maker); });
   if (kind == std::end(kSelfContained)) kind = nullptr;
-  // The directory follows the maker's name, whose length differs.
+  // The directory follows the maker's name, whose length differs. A wrong start may look like a short one.
+  std::optional<NoteDirectory> longest;
   for (const std::size_t start :
        kind ? std::vector{kind->directory} : std::vector<std::size_t>{0, 6, 8, 10, 12, 14, 18, 20}) {
     for (const bool big : {is_in_big_endian_file, !is_in_big_endian_file}) {
       Directory entries = entries_in_note(note, start, big);
-      if (!entries.empty()) return NoteDirectory{start, big, std::move(entries), kind};
+      if (entries.size() > (longest ? longest->entries.size() : 0))
+        longest = {start, big, std::move(entries), kind};
     }
   }
-  return std::nullopt;
+  return longest;
 }
 
 /// The offset that the note's first byte has in its own pointers. Those count from the start of the EXIF data
-/// or of the note, and the right choice finds most of the values.
+/// or of the note. With the right choice most values lie within the note, and the first is near the table.
 std::optional<std::int64_t> base_of_note(std::string_view note, const NoteDirectory& directory,
                                          std::uint64_t position) {
   if (directory.kind != nullptr) return -directory.kind->origin;
-  const auto is_apart = [](const Field& entry) { return entry.bytes() > 4; };
-  const auto found_with = [&](std::uint64_t base) {
-    return std::ranges::count_if(directory.entries, [&](const Field& entry) {
+  const std::uint64_t table_end = directory.entries.back().position + kEntryBytes;
+  const auto gap_with = [&](std::uint64_t base) {
+    std::uint64_t gap = note.size();
+    std::int64_t balance = 0;
+    for (const Field& entry : directory.entries) {
+      if (entry.bytes() <= 4) continue;
       const std::uint64_t offset = load_number(note, entry.position + 8, 4, directory.big);
-      return is_apart(entry) && offset >= base + directory.entries.back().position + kEntryBytes &&
-             offset + entry.bytes() <= base + note.size();
-    });
+      const bool is_within = offset >= base + table_end && offset + entry.bytes() <= base + note.size();
+      balance += is_within ? 1 : -1;
+      if (is_within) gap = std::min(gap, offset - base - table_end);
+    }
+    return balance < 0 ? UINT64_MAX : gap;
   };
-  const std::uint64_t base = found_with(0) > found_with(position) ? 0 : position;
-  if (2 * found_with(base) < std::ranges::count_if(directory.entries, is_apart)) return std::nullopt;
-  return static_cast<std::int64_t>(base);
+  const std::uint64_t base = gap_with(0) < gap_with(position) ? 0 : position;
+  return gap_with(base) == UINT64_MAX ? std::nullopt : std::optional<std::int64_t>(base);
 }
 
 }  // namespace
@@ -130,6 +136,19 @@ void find_pointers(Field& note, bool is_in_big_endian_file) {
   if (found && found->kind == nullptr) adopt_note_directory(note, found->start, found->big, found->entries);
 }
 
+std::uint64_t size_of_note(std::string_view exif, const Field& note, bool is_in_big_endian_file) {
+  std::uint64_t end = note.position + note.bytes();
+  const std::string_view bytes = exif.substr(note.position, note.bytes());
+  const std::optional<NoteDirectory> found = directory_in_note(bytes, is_in_big_endian_file);
+  if (!found || base_of_note(bytes, *found, note.position) != note.position) return note.bytes();
+  for (const Field& entry : found->entries) {
+    const std::uint64_t offset = load_number(bytes, entry.position + 8, 4, found->big);
+    if (entry.bytes() > 4 && offset <= end + 1 && offset + entry.bytes() <= exif.size())
+      end = std::max(end, offset + entry.bytes());
+  }
+  return end - note.position;
+}
+
 bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file) try {
   if (!may_hold_picture(note)) return false;
   const std::optional<NoteDirectory> found = directory_in_note(note, is_in_big_endian_file);
@@ -137,6 +156,7 @@ bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_bi
   if (!found || !base) return note.clear(), true;
   bool has_lost = false;
   TagCopy fresh(note, found->big, *base, found->start);
+  fresh.keep_tables();
   fresh.copy(found->start, [&](const TagCopy::Entry& entry) {
     if (entry.type == FieldType::directory) return TagCopy::Verdict::enter;
     if (!may_hold_picture(entry.value)) return TagCopy::Verdict::keep;

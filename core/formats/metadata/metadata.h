@@ -6,6 +6,7 @@
 
 #include "core/formats/header.h"
 #include "core/formats/metadata/exif.h"
+#include "core/formats/metadata/meter.h"
 
 namespace imgfilt {
 
@@ -28,7 +29,7 @@ bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 inline constexpr char kPhotoshopResource[] = "8BIM resource";
 inline constexpr std::uint32_t kIptcResource = 1028;
 /// They pass between JPEG and TIFF. Those that ImageMagick has put in a PNG stay in that container.
-void adopt_photoshop_resources(std::string_view resources, Header& header,
+void adopt_photoshop_resources(std::string_view resources, Header& header, MetadataMeter& meter,
                                Container container = Container::photoshop);
 std::string photoshop_resources(const Metadata& metadata);
 std::string make_photoshop_resource(std::uint32_t number, std::string_view content);

@@ -44,7 +44,8 @@ std::size_t content_offset(std::string_view resource) {
 
 }  // namespace
 
-void adopt_photoshop_resources(std::string_view resources, Header& header, Container container) {
+void adopt_photoshop_resources(std::string_view resources, Header& header, MetadataMeter& meter,
+                               Container container) {
   while (resources.size() >= 12 && resources[0] != 0) {
     const std::size_t start = content_offset(resources);
     if (start > resources.size()) break;
@@ -53,6 +54,7 @@ void adopt_photoshop_resources(std::string_view resources, Header& header, Conta
     // Other programs sign their resources otherwise, and number them in their own way.
     if (std::optional<Record> record =
             describe_resource(resources.starts_with("8BIM") ? load_big(resources, 4, 2) : 0)) {
+      if (!meter.admit(0)) return;
       record->container = container;
       record->data = resources.substr(0, size);
       record->data.resize(size);

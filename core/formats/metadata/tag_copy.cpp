@@ -26,8 +26,12 @@ std::size_t TagCopy::copy(std::uint64_t position, const Judge& judge, std::uint1
   spend(size);
   std::string table;
   for (std::uint64_t at = position + 2; at < position + 2 + size; at += kEntryBytes) {
-    const std::string_view stored = bytes_.substr(at, kEntryBytes);
-    if (keeps(stored, at, judge, parent, depth)) table += stored;
+    std::string stored(bytes_.substr(at, kEntryBytes));
+    if (keeps(stored, at, judge, parent, depth)) {
+      table += stored;
+    } else if (keeps_tables_) {
+      table.append("\xff\xff").append(stored.substr(2));
+    }
   }
   if (table.empty() && depth > 0) return 0;
   put(position, number_bytes(table.size() / kEntryBytes, 2, big_) + table);
@@ -37,25 +41,28 @@ std::size_t TagCopy::copy(std::uint64_t position, const Judge& judge, std::uint1
   return table.size() / kEntryBytes;
 }
 
-bool TagCopy::keeps(std::string_view stored, std::uint64_t at, const Judge& judge, std::uint16_t parent,
+bool TagCopy::keeps(std::string& stored, std::uint64_t at, const Judge& judge, std::uint16_t parent,
                     int depth) {
-  constexpr int kDeepest = 2;
   const auto number = [&](std::size_t skip, std::size_t size) {
     return load_number(stored, skip, size, big_);
   };
-  const Field field{static_cast<std::uint16_t>(number(0, 2)), static_cast<FieldType>(number(2, 2)),
-                    number(4, 4)};
+  Field field{static_cast<std::uint16_t>(number(0, 2)), static_cast<FieldType>(number(2, 2)), number(4, 4)};
   const std::uint64_t pointed = number(8, 4) - base_;
   const std::uint64_t position = field.bytes() > 4 ? pointed : at + 8;
   if (field.bytes() == 0 || position > bytes_.size() || field.bytes() > bytes_.size() - position)
     return false;
+  if (field.tag == kMakerNote && parent == kExifDirectory && field.bytes() == field.count &&
+      field.count > 4) {
+    field.position = position;
+    stored.replace(4, 4, number_bytes(field.count = size_of_note(bytes_, field, big_), 4, big_));
+  }
   spend(field.bytes());
   Entry entry{parent, field.tag, field.type, position, std::string(bytes_.substr(position, field.bytes()))};
   const Verdict verdict = judge(entry);
   if (verdict == Verdict::keep && field.bytes() > 4) put(position, entry.value);
   if (verdict != Verdict::enter) return verdict == Verdict::keep;
   try {
-    return depth < kDeepest && field.bytes() == 4 && number(8, 4) != 0 &&
+    return depth < kDeepestDirectory && field.bytes() == 4 && number(8, 4) != 0 &&
            copy(pointed, judge, field.tag, depth + 1) > 0;
   } catch (const RunError&) {
     return false;

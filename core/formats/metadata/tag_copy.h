@@ -29,19 +29,24 @@ class TagCopy {
   /// Copies the directory at this place of the bytes, without its link to a next one. Fields that point
   /// nowhere are dropped. Throws a RunError if the directory itself is damaged.
   void copy(std::uint64_t position, const Judge& judge) { copy(position, judge, 0, 0); }
+  /// From now on, a dropped field leaves its entry, under a tag that means nothing. Readers of maker notes
+  /// infer where offsets count from by the gap between the table and the first value, so the table must keep
+  /// its shape.
+  void keep_tables() { keeps_tables_ = true; }
   /// They end with the last byte that was copied.
   std::string result() const { return fresh_.substr(0, end_); }
 
  private:
   /// Returns how many fields it kept.
   std::size_t copy(std::uint64_t position, const Judge& judge, std::uint16_t parent, int depth);
-  bool keeps(std::string_view stored, std::uint64_t at, const Judge& judge, std::uint16_t parent, int depth);
+  bool keeps(std::string& stored, std::uint64_t at, const Judge& judge, std::uint16_t parent, int depth);
   void put(std::uint64_t position, std::string_view bytes);
   void spend(std::uint64_t bytes);
 
   std::string_view bytes_;
   bool big_;
   std::int64_t base_;
+  bool keeps_tables_ = false;
   std::string fresh_;
   std::size_t end_ = 0;
   std::uint64_t room_;  // fields may all point to the same bytes, so the work has a limit

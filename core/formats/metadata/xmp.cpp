@@ -276,12 +276,13 @@ bool erase_xmp_places(std::string& xmp, Places& places) {
 }
 
 bool erase_xmp_mentions(std::string& xmp, const Places& places) {
-  std::set<pugi::xml_node> credits;  // with the lists and items within them
+  std::set<pugi::xml_node> spared;  // with the lists and items within them
   return erase_properties(xmp, [&](const Property& property) {
-    const bool is_kept = is_credit(property) || credits.contains(property.element.parent());
-    if (is_kept && !property.attribute) credits.insert(property.element);
     // Camera Raw's settings are full of pairs of decimals.
-    return !is_kept && !property.starts_with({"crs:", "x:"}) && places.are_told_by(property.value());
+    const bool is_spared =
+        is_credit(property) || property.starts_with({"crs:"}) || spared.contains(property.element.parent());
+    if (is_spared && !property.attribute) spared.insert(property.element);
+    return !is_spared && !property.starts_with({"x:"}) && places.are_told_by(property.value());
   });
 }
 

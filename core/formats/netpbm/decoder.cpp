@@ -13,7 +13,8 @@ namespace {
 /// Reads the words of a header or of a plain raster.
 class Scanner {
  public:
-  Scanner(const InputFile& file, std::uint64_t start) : file_(file), start_(start) {}
+  Scanner(const InputFile& file, std::uint64_t start, MetadataMeter& meter)
+      : file_(file), meter_(&meter), start_(start) {}
 
   std::uint64_t offset() const { return start_ + used_; }
 
@@ -47,8 +48,9 @@ class Scanner {
     return static_cast<std::uint32_t>(value);
   }
 
-  /// Those that were passed since the last call.
-  std::vector<std::string> take_comments() { return std::exchange(comments_, {}); }
+  /// Those of the header. Later ones are not kept.
+  std::vector<std::string> take_comments() { return meter_ = nullptr, std::move(comments_); }
+  bool has_later_comments() const { return has_later_comments_; }
 
   bool is_within_crlf() { return delimiter_ == '\r' && file_.read_up_to(offset(), 1) == "\n"; }
 
@@ -58,9 +60,11 @@ class Scanner {
     int next = take_byte();
     if (next != '#') return next;
     std::string comment;
+    bool is_new = true;
     for (next = take_byte(); next != '\n' && next != '\r' && next != EOF; next = take_byte()) {
-      comment += static_cast<char>(next);
-      if (++comment_bytes_ > kMostCommentBytes) throw RunError("its comments pass the limit of 16 MiB");
+      has_later_comments_ = meter_ == nullptr;
+      if (meter_ != nullptr && meter_->admit(1, std::exchange(is_new, false) ? 1 : 0))
+        comment += static_cast<char>(next);
     }
     if (!comment.empty()) comments_.push_back(std::move(comment));
     return next;
@@ -75,11 +79,10 @@ class Scanner {
     return buffer_.empty() ? EOF : static_cast<std::uint8_t>(buffer_[used_++]);
   }
 
-  static constexpr std::size_t kMostCommentBytes = 16 << 20;
-
   const InputFile& file_;
+  MetadataMeter* meter_;
   std::vector<std::string> comments_;
-  std::size_t comment_bytes_ = 0;
+  bool has_later_comments_ = false;
   std::string buffer_;
   std::uint64_t start_;
   std::size_t used_ = 0;
@@ -116,7 +119,9 @@ Fields read_pam_fields(Scanner& scanner) {
 class NetpbmDecoder final : public Decoder {
  public:
   explicit NetpbmDecoder(const DecodeRequest& request)
-      : file_(request.file), scanner_(request.file, request.page), is_in_run_(request.settings.is_in_run) {
+      : file_(request.file),
+        scanner_(request.file, request.page, request.metadata),
+        is_in_run_(request.settings.is_in_run) {
     const std::string magic = scanner_.word();
     if (magic.size() != 2 || magic[1] < '1' || magic[1] > '7')
       throw_damaged(quote(magic) + " starts no Netpbm image");
@@ -212,7 +217,7 @@ class NetpbmDecoder final : public Decoder {
   }
 
   void note_rest() {
-    if (!scanner_.take_comments().empty())
+    if (scanner_.has_later_comments())
       header_.losses.push_back({"the comments among its pixels are left out"});
     if (!is_in_run_ && next_netpbm_image(file_, end(), header_.losses))
       header_.losses.push_back(

@@ -114,13 +114,11 @@ class NpyDecoder final : public Decoder {
 
 }  // namespace
 
-std::vector<PageKey> list_npy_pages(const InputFile& file, Losses& losses) {
+PageList list_npy_pages(const InputFile& file, Losses& losses) {
   const NpyDescription array = NpyDescription::read(file);
   if ((file.size() - array.start) / array.slices() / array.height() < array.row_bytes()) throw_truncated();
   note_trailer(file, array.start + array.slices() * array.height() * array.row_bytes(), losses);
-  std::vector<PageKey> pages(array.slices());
-  std::iota(pages.begin(), pages.end(), 0);
-  return pages;
+  return {0, array.slices()};
 }
 
 std::unique_ptr<Decoder> decode_npy(const DecodeRequest& request) {

@@ -37,6 +37,10 @@ std::uint64_t end_of_radiance_rows(std::string_view bytes, std::uint64_t at, std
   return at;
 }
 
+Shape float_shape(std::uint64_t width, std::uint64_t height, Color color) {
+  return {static_cast<int>(width), static_cast<int>(height), {SampleType::f32, color}};
+}
+
 void adopt_radiance_lines(const std::string& text, Header& header) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
@@ -82,7 +86,11 @@ std::unique_ptr<Decoder> decode_radiance(const DecodeRequest& request) {
   Header header{.storage = {.radiance = true}};
   adopt_radiance_lines(start.substr(0, header_end), header);
   request.memory.take(kOpenCvBytes, "loading OpenCV");
-  std::string bytes = admit_whole(request, width, height, kFloatBytesAPixel);
+  request.memory.take(request.file.size(), "a copy of the file");
+  const FileBytes file = admit_whole(request, width, height, kFloatBytesAPixel);
+  if (request.memory.is_rehearsal())
+    return std::make_unique<RasterDecoder>(float_shape(width, height, Color::rgb), header);
+  std::string bytes(file.view);
   const std::uint64_t rows = start.find('\n', header_end + 2) + 1;
   note_trailer(request.file, end_of_radiance_rows(bytes, rows, width, height), header.losses);
   // OpenCV knows only some of the orders that the lines may come in.
@@ -98,8 +106,12 @@ std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request) {
   double scale = 0;
   if (!(words >> kind >> width >> height >> scale)) throw_damaged("its header gives no size");
   request.memory.take(kOpenCvBytes, "loading OpenCV");
-  Raster raster = opencv_library().decode(admit_whole(request, width, height, kFloatBytesAPixel));
+  const FileBytes file = admit_whole(request, width, height, kFloatBytesAPixel);
   Header header;
+  if (request.memory.is_rehearsal())
+    return std::make_unique<RasterDecoder>(
+        float_shape(width, height, kind == "PF" ? Color::rgb : Color::gray), header);
+  Raster raster = opencv_library().decode(file.view);
   if (std::fabs(scale) != 1)
     header.losses.push_back(
         {fmt::format("its samples are divided by its scale of {}, which is left out", std::fabs(scale)),

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/formats/bytes.h"
+#include "core/formats/decompressor.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/samples.h"
@@ -19,21 +20,26 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kMostMetadataBytes = std::size_t{64} << 20;
 constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
 constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
 constexpr std::string_view kRawProfile = "Raw profile type ";
 constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
 
-std::optional<std::string> inflate_all(std::string_view packed) {
-  for (std::size_t room = std::size_t{64} << 10; room <= kMostMetadataBytes; room *= 4) {
-    std::string bytes(room, 0);
-    uLongf size = room;
-    const int status = uncompress(unsigned_data(bytes), &size, unsigned_data(packed), packed.size());
-    if (status == Z_OK) return bytes.substr(0, size);
-    if (status != Z_BUF_ERROR) break;
+/// Empty if the stream is damaged. It is counted as it grows, since a small one can hold very much.
+std::optional<std::string> inflate_all(std::string_view packed, MetadataMeter& meter) {
+  Decompressor stream(Decompressor::Scheme::zlib);
+  stream.start([&] { return std::exchange(packed, {}); });
+  std::string bytes;
+  std::uint8_t piece[16 << 10];
+  for (std::size_t size = sizeof piece; size == sizeof piece;) {
+    try {
+      size = stream.read_up_to(piece);
+    } catch (const RunError&) {
+      return std::nullopt;
+    }
+    if (meter.admit(size, 0)) bytes += as_text(piece, size);
   }
-  return std::nullopt;
+  return bytes;
 }
 
 std::string deflate_all(std::string_view bytes) {
@@ -51,13 +57,13 @@ std::string_view past(std::string_view text, char terminator) {
 }
 
 /// The content of a text or iCCP chunk.
-std::optional<std::string> content_of(const Chunk& chunk) {
+std::optional<std::string> content_of(const Chunk& chunk, MetadataMeter& meter) {
   const std::string_view rest = past(chunk.data, 0);
   if (chunk.type == "tEXt") return std::string(rest);
   if (rest.size() < 2) return std::nullopt;
-  if (chunk.type != "iTXt") return inflate_all(rest.substr(1));
+  if (chunk.type != "iTXt") return inflate_all(rest.substr(1), meter);
   const std::string_view text = past(past(rest.substr(2), 0), 0);
-  return rest[0] == 0 ? std::string(text) : inflate_all(text);
+  return rest[0] == 0 ? std::string(text) : inflate_all(text, meter);
 }
 
 /// ImageMagick and GIMP keep profiles as text: a name and a length on a line each, then hexadecimal digits.
@@ -108,12 +114,12 @@ Record text_record(const Chunk& chunk, std::string content) {
 
 /// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF. It may have
 /// IPTC's datasets a second time, bare or as a resource.
-void adopt_raw_resources(std::string_view bytes, Header& header) {
+void adopt_raw_resources(std::string_view bytes, Header& header, MetadataMeter& meter) {
   std::vector<Record>& records = header.metadata.records;
   const std::size_t earlier = records.size();
   adopt_photoshop_resources(
       bytes.starts_with('\x1c') ? make_photoshop_resource(kIptcResource, bytes) : std::string(bytes), header,
-      Container::png);
+      meter, Container::png);
   const auto added = records.begin() + static_cast<std::ptrdiff_t>(earlier);
   if (std::ranges::find(records.begin(), added, Content::iptc, &Record::content) != added)
     records.erase(
@@ -129,10 +135,10 @@ std::string raw_resources_chunk(const Metadata& metadata) {
                                 fmt::join(std::span(unsigned_data(resources), resources.size()), "")));
 }
 
-void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header) {
+void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header, MetadataMeter& meter) {
   const std::string_view keyword = chunk.data.c_str();
   const std::string profile(keyword.starts_with(kRawProfile) ? keyword.substr(kRawProfile.size()) : "");
-  std::optional<std::string> content = content_of(chunk);
+  std::optional<std::string> content = content_of(chunk, meter);
   const std::string name = profile == "exif" || profile == "APP1"       ? "EXIF"
                            : profile == "xmp" || keyword == kXmpKeyword ? "XMP"
                            : profile == "8bim" || profile == "iptc"     ? profile
@@ -143,7 +149,8 @@ void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header)
   if (!seen.insert(name).second || (name == "EXIF" && !header.metadata.exif.empty())) return;
   if (!profile.empty()) *content = from_raw_profile(*content);
   if (name == "EXIF") return adopt_exif(*content, header);
-  name == "XMP" ? void(header.metadata.xmp = std::move(*content)) : adopt_raw_resources(*content, header);
+  name == "XMP" ? void(header.metadata.xmp = std::move(*content))
+                : adopt_raw_resources(*content, header, meter);
 }
 
 /// Readers assume sRGB by default, so dropping a chunk that describes sRGB loses nothing.
@@ -239,10 +246,15 @@ ChunkPlace ChunkPlace::at(const InputFile& file, std::uint64_t offset) {
 }
 
 std::string ChunkPlace::read(const InputFile& file) const {
-  if (length > kMostMetadataBytes) throw_damaged("its " + type + " chunk is too large");
   std::string data = file.read(data_offset(), length);
   check(file, update_crc(update_crc(0, type), data));
   return data;
+}
+
+std::string ChunkPlace::read_small(const InputFile& file) const {
+  constexpr std::uint32_t kMostBytes = 64 << 10;
+  if (length > kMostBytes) throw_damaged("its " + type + " chunk is too large");
+  return read(file);
 }
 
 void ChunkPlace::check(const InputFile& file, std::uint32_t crc) const {
@@ -266,13 +278,13 @@ std::string make_chunk(std::string_view type, std::string_view data) {
   return end_chunk(start_chunk(type).append(data));
 }
 
-void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
+void adopt_chunks(const std::vector<Chunk>& chunks, Header& header, MetadataMeter& meter) {
   Metadata& metadata = header.metadata;
   std::set<std::string> seen;
   for (const Chunk& chunk : chunks) {
     if (chunk.type == "iCCP") {
       if (!seen.insert("ICC").second) continue;
-      metadata.icc = content_of(chunk).value_or("");
+      metadata.icc = content_of(chunk, meter).value_or("");
       if (metadata.icc.empty())
         header.losses.push_back({"its ICC profile is damaged, and is left out", Severity::appearance});
     } else if (chunk.type == "eXIf") {
@@ -287,7 +299,7 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header) {
                                   describes_srgb(chunk) ? Severity::implied : Severity::appearance,
                                   Depends::nothing, Content::technical});
     } else if (std::ranges::count(kTextTypes, chunk.type) > 0) {
-      adopt_text(chunk, seen, header);
+      adopt_text(chunk, seen, header, meter);
     } else {
       adopt_other_chunk(chunk, header);
     }

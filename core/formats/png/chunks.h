@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/files/input_file.h"
-#include "core/formats/header.h"
+#include "core/formats/metadata/meter.h"
 
 namespace imgfilt {
 
@@ -23,6 +23,8 @@ struct ChunkPlace {
   std::uint64_t end() const { return data_offset() + length + 4; }
   /// The data, once its CRC is checked.
   std::string read(const InputFile& file) const;
+  /// For a chunk that the standard gives a small size: a palette, or a part of an animation.
+  std::string read_small(const InputFile& file) const;
   /// For data read piece by piece: `crc` is that of the type and the data.
   void check(const InputFile& file, std::uint32_t crc) const;
 };
@@ -35,7 +37,7 @@ std::string end_chunk(std::string chunk);
 std::string make_chunk(std::string_view type, std::string_view data);
 
 /// Every ancillary chunk but those of transparency and animation.
-void adopt_chunks(const std::vector<Chunk>& chunks, Header& header);
+void adopt_chunks(const std::vector<Chunk>& chunks, Header& header, MetadataMeter& meter);
 /// What goes between IHDR and the first IDAT.
 std::string chunks_before_pixels(Header header, Losses& losses);
 

@@ -1,5 +1,4 @@
 #include <cctype>
-#include <numeric>
 
 #include "core/formats/bytes.h"
 #include "core/formats/canvas.h"
@@ -26,7 +25,7 @@ class PngFile {
     read_layout(first.read(file_), request.memory);
     layout_.keeps_indices = request.as_stored.indices && layout_.is_indexed() && !is_animation_;
     header_.storage.had_palette = layout_.is_indexed() && !layout_.keeps_indices;
-    read_chunks(first.end());
+    read_chunks(first.end(), request.metadata);
     PixelFormat& format = header_.shape.format = layout_.format();
     if (is_animation_) {
       format.color = color_with_channels(format.color_channels() + 1);
@@ -35,7 +34,7 @@ class PngFile {
     }
   }
 
-  const Header& header() const { return header_; }
+  Header take_header() { return std::exchange(header_, {header_.shape}); }
   bool is_interlaced() const { return layout_.interlaced; }
   const std::vector<Frame>& frames() const { return frames_; }
 
@@ -60,7 +59,7 @@ class PngFile {
     layout_ = {static_cast<int>(depth), static_cast<int>(type), fields[12] == 1};
   }
 
-  void read_chunks(std::uint64_t offset) {
+  void read_chunks(std::uint64_t offset, MetadataMeter& meter) {
     std::vector<Chunk> metadata;
     ChunkPlace chunk = ChunkPlace::at(file_, offset);
     bool has_further_frames = false;
@@ -70,16 +69,16 @@ class PngFile {
         if (chunk.type == "IDAT" && !pixels_) pixels_ = chunk;
         if (!frames_.empty() && !frames_.back().data) frames_.back().data = chunk;
       } else if (chunk.type == "PLTE") {
-        layout_.palette = chunk.read(file_);
+        layout_.palette = chunk.read_small(file_);
       } else if (chunk.type == "tRNS") {
-        layout_.transparency = chunk.read(file_);
+        layout_.transparency = chunk.read_small(file_);
       } else if (chunk.type == "fcTL") {
-        if (is_animation_) add_frame(chunk.read(file_));
+        if (is_animation_) add_frame(chunk.read_small(file_));
       } else if (chunk.type == "acTL") {
-        if (is_animation_) header_.plays = load_big(chunk.read(file_), 4, 4);
+        if (is_animation_) header_.plays = load_big(chunk.read_small(file_), 4, 4);
       } else if (std::isupper(chunk.type[0]) != 0) {
         throw RunError("its " + chunk.type + " chunk is not part of the PNG standard, and cannot be skipped");
-      } else {
+      } else if (meter.admit(chunk.length)) {
         read_ancillary(chunk, metadata);
       }
     }
@@ -97,7 +96,7 @@ class PngFile {
       throw_damaged("its tRNS chunk has the wrong length");
     }
     std::erase_if(metadata, [&](Chunk& one) { return !restate_for_pixels(one); });
-    adopt_chunks(metadata, header_);
+    adopt_chunks(metadata, header_, meter);
     for (std::size_t index = 0;
          layout_.keeps_indices && index < std::min<std::size_t>(layout_.palette.size() / 3, 256); ++index) {
       const auto level = [](char byte) {
@@ -115,7 +114,7 @@ class PngFile {
       metadata.push_back({chunk.type, chunk.read(file_)});
     } catch (const RunError&) {
       header_.losses.push_back(
-          {"its " + chunk.type + " chunk is damaged or too large, and is left out", Severity::calibration});
+          {"its " + chunk.type + " chunk is damaged, and is left out", Severity::calibration});
     }
   }
 
@@ -161,7 +160,7 @@ class PngFile {
 class PngDecoder final : public Decoder {
  public:
   explicit PngDecoder(const DecodeRequest& request) : file_(request), raster_(file_.still_pixels()) {
-    header_ = file_.header();
+    header_ = file_.take_header();
     if (file_.is_interlaced())
       request.memory.take(shape().bytes(), "an interlaced PNG cannot be read in strips, and");
   }
@@ -177,7 +176,7 @@ class PngDecoder final : public Decoder {
 class PngPlayer final : public Canvas {
  public:
   explicit PngPlayer(const DecodeRequest& request) : file_(request) {
-    header = file_.header();
+    header = file_.take_header();
     working_bytes = 4 * header.shape.bytes();
     for (const PngFile::Frame& frame : file_.frames()) {
       patches_.push_back(frame.patch);
@@ -198,23 +197,23 @@ class PngPlayer final : public Canvas {
 
 }  // namespace
 
-std::vector<PageKey> list_png_frames(const InputFile& file, Losses& losses) {
+PageList list_png_frames(const InputFile& file, Losses& losses) {
   constexpr std::uint64_t kLeastFrameBytes = 38;
   std::uint32_t count = 0;
+  std::uint64_t chunks = 0;
   bool is_default_a_frame = false;
   for (ChunkPlace chunk = ChunkPlace::at(file, kPngSignature.size());
        chunk.type != "IDAT" && chunk.type != "IEND"; chunk = ChunkPlace::at(file, chunk.end())) {
-    if (chunk.type == "acTL") count = load_big(chunk.read(file), 0, 4);
+    check_piece_count(++chunks);
+    if (chunk.type == "acTL") count = load_big(chunk.read_small(file), 0, 4);
     is_default_a_frame |= chunk.type == "fcTL";
   }
   check_frame_count(count);
   if (count > file.size() / kLeastFrameBytes) throw_damaged("it has fewer frames than it says");
-  if (count == 0 || (count == 1 && is_default_a_frame)) return {0};
+  if (count == 0 || (count == 1 && is_default_a_frame)) return {0, 1};
   if (!is_default_a_frame)
     losses.push_back({"its default image, which is no frame of the animation, is left out", Severity::data});
-  std::vector<PageKey> frames(count);
-  std::iota(frames.begin(), frames.end(), 1);
-  return frames;
+  return {1, count};
 }
 
 std::unique_ptr<Decoder> decode_png(const DecodeRequest& request) {

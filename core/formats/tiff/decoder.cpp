@@ -40,11 +40,11 @@ class TiffDecoder final : public Decoder {
     }
     header_.storage.tiff_page = {shape().height, shape().width,
                                  first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
-    adopt_fields(file_, place_.directory, header_);
+    adopt_fields(file_, place_.directory, header_, request.metadata);
     if (place_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
     find_overviews(file_, place_.directory, header_.storage);
     layout_.describe(header_);
-    measure_chunks();
+    measure_chunks(request.memory);
     wanted_ = {{0, shape().width}, {0, shape().height}};
     if (tiled_) header_.storage.tiff_tile = {chunk_width_, chunk_height_};
     choose_method(request.memory);
@@ -114,7 +114,7 @@ class TiffDecoder final : public Decoder {
     return chunk.get();
   }
 
-  void measure_chunks() {
+  void measure_chunks(MemoryLease& memory) {
     const TiffHandle& first = tiff(0);
     tiled_ = TIFFIsTiled(first.get()) != 0;
     const auto side = [&](std::uint32_t tag, int most) {
@@ -129,6 +129,13 @@ class TiffDecoder final : public Decoder {
       throw_damaged("its strips or tiles have no proper size");
 
     const std::uint32_t count = tiled_ ? TIFFNumberOfTiles(first.get()) : TIFFNumberOfStrips(first.get());
+    // Each handle comes to hold every chunk's offset and size, in lists that grow by doubling.
+    table_bytes_ = 4 * sizeof(std::uint64_t) * count;
+    memory.take(table_bytes_, "the list of its strips or tiles");
+    const std::uint64_t listed =
+        first.stored_entry(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).value_or(Field()).count;
+    if (!memory.can_hold(table_bytes_))
+      return void(largest_stored_ = std::min(2 * row_bytes_ * chunk_height_ + kMebibyte, file_.size()));
     for (std::uint32_t chunk = 0; chunk < count; ++chunk) {
       const std::uint64_t bytes = TIFFGetStrileByteCount(first.get(), chunk);
       const std::uint64_t offset = TIFFGetStrileOffset(first.get(), chunk);
@@ -140,9 +147,7 @@ class TiffDecoder final : public Decoder {
     }
     first.check(true);
     // libtiff pads a list that is too short with zeros, which must not be mistaken for a sparse file.
-    if (is_sparse_ &&
-        first.stored_numbers(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).size() < count)
-      throw_damaged("one of its strips or tiles is missing");
+    if (is_sparse_ && listed < count) throw_damaged("one of its strips or tiles is missing");
   }
 
   bool is_compressed() const { return header_.storage.tiff_compression != COMPRESSION_NONE; }
@@ -152,26 +157,34 @@ class TiffDecoder final : public Decoder {
     const auto planes = static_cast<std::size_t>(layout_.planes());
     const std::size_t chunk_bytes = row_bytes_ * chunk_height_;
     const std::size_t chunk_row_bytes = shape().row_bytes() * std::min(chunk_height_, shape().height);
+    // zstd and xz look back over what they have given, and subsampled colour goes through a copy in RGBA.
+    const int compression = header_.storage.tiff_compression;
+    const bool holds_copy = compression == COMPRESSION_ZSTD || compression == COMPRESSION_LZMA ||
+                            compression == COMPRESSION_LERC || compression == COMPRESSION_WEBP ||
+                            layout_.is_raw_ycbcr();
+    const std::uint64_t codec_bytes =
+        largest_stored_ + (holds_copy ? (layout_.is_raw_ycbcr() ? 2 : 1) * chunk_bytes : 0);
     const bool has_plain_strips = !tiled_ && !layout_.is_raw_ycbcr() && !is_sparse_;
     if (has_plain_strips && !is_compressed()) {
       method_ = Method::direct;
       swaps_ = TIFFIsByteSwapped(first.get()) != 0;
       reverses_bits_ = first.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB;
-    } else if (has_plain_strips && chunk_bytes > 16 * kMebibyte &&
-               header_.storage.tiff_compression != COMPRESSION_JBIG) {
+    } else if (has_plain_strips && chunk_bytes > 16 * kMebibyte && compression != COMPRESSION_JBIG) {
       method_ = Method::scanlines;
       workers_.resize(planes);  // a handle can be within one strip only
-      memory.take(planes * largest_stored_, "a compressed strip is read whole, and");
+      memory.take(planes * (codec_bytes + table_bytes_) - table_bytes_,
+                  "a compressed strip is read whole, and");
     } else {
       const auto threads = static_cast<std::size_t>(available_threads());
       const std::size_t across = divide_up(shape().width, chunk_width_);
-      const bool has_room = threads * (chunk_row_bytes + chunk_bytes + largest_stored_) < memory.spare() / 4;
+      const std::uint64_t worker_bytes = chunk_bytes + codec_bytes + table_bytes_;
+      const bool has_room = threads * (chunk_row_bytes + worker_bytes) < memory.spare() / 4;
       workers_.resize(has_room ? threads : 1);
       const std::size_t group_bytes =
           std::min<std::size_t>(workers_.size() * kMebibyte / 2, memory.spare() / 8);
       const std::size_t down = std::max(divide_up(workers_.size(), across), group_bytes / chunk_row_bytes);
       group_height_ = static_cast<int>(std::min<std::size_t>(down * chunk_height_, shape().height));
-      memory.take(shape().row_bytes() * group_height_ + workers_.size() * (chunk_bytes + largest_stored_),
+      memory.take(shape().row_bytes() * group_height_ + workers_.size() * worker_bytes - table_bytes_,
                   "its strips or tiles are read whole, which");
     }
   }
@@ -337,6 +350,7 @@ class TiffDecoder final : public Decoder {
   int chunk_height_ = 0;
   std::size_t row_bytes_ = 0;  // of one plane of a chunk
   std::uint64_t largest_stored_ = 0;
+  std::uint64_t table_bytes_ = 0;
   int group_height_ = 0;
   Region wanted_;
   Image group_;

@@ -19,14 +19,19 @@ namespace {
 class TiffWriter : public Encoder {
  public:
   explicit TiffWriter(const EncodeRequest& request)
-      : file_(request.file), wanted_(request.settings.compression), always_big_(request.extension == "btf") {}
+      : file_(request.file),
+        memory_(request.memory),
+        wanted_(request.settings.compression),
+        always_big_(request.extension == "btf") {}
 
   Block encode(ConstBand rows) const override { return page_->encode(rows); }
 
  protected:
   TiffImage& add_image(std::size_t number, const Header& header, Directory fields) {
-    TiffImage& image =
-        images_.insert_or_assign(number, TiffImage(header, wanted_, std::move(fields))).first->second;
+    TiffImage fresh(header, wanted_, std::move(fields));
+    memory_.take(fresh.bytes_kept(header.shape), "a TIFF's directories are held until its last page, and");
+    if (memory_.is_rehearsal()) images_.erase(images_.upper_bound(0), images_.end());
+    TiffImage& image = images_.insert_or_assign(number, std::move(fresh)).first->second;
     always_big_ = always_big_ || image.needs_big_tiff();
     return image;
   }
@@ -39,6 +44,7 @@ class TiffWriter : public Encoder {
   }
 
   OutputFile& file_;
+  MemoryLease& memory_;
   std::optional<Compression> wanted_;
   bool always_big_;
   std::map<std::size_t, TiffImage> images_;
@@ -127,7 +133,7 @@ class DirectoriesFirst final : public TiffWriter {
       fields.push_back(Field::of_numbers(TIFFTAG_SUBFILETYPE, FieldType::u32, {FILETYPE_REDUCEDIMAGE}));
       const int rows = add_image(images_.size(), smaller, std::move(fields)).block_rows();
       memory.take(Overview::bytes_for(smaller.shape, larger_width, rows), "making its overviews");
-      overviews_.emplace_back(smaller, larger_width, rows);
+      if (!memory.is_rehearsal()) overviews_.emplace_back(smaller, larger_width, rows);
     }
     return page_->block_rows();
   }

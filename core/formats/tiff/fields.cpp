@@ -16,28 +16,6 @@ namespace {
 constexpr std::uint16_t kGdalNodata = 42113;
 constexpr std::string_view kGeoreferencing = "georeferencing";
 
-/// Size, sample layout, strips, tiles, compression, free space and subdirectories: the encoder writes these.
-bool is_storage_field(std::uint16_t tag) {
-  return TagRange::any_has({{254, 259},
-                            {262, 266},
-                            {273},
-                            {277, 279},
-                            {284},
-                            {288, 289},
-                            {292, 293},
-                            {317},
-                            {322, 328},
-                            {330},
-                            {332},
-                            {338, 339},
-                            {347},
-                            {512, 521},
-                            {529, 532},
-                            {32995, 32998},
-                            {50674}},
-                           tag);
-}
-
 /// Those that become members of the header.
 bool is_shared_field(std::uint16_t tag) {
   return TagRange::any_has({{TIFFTAG_ORIENTATION},
@@ -137,14 +115,14 @@ void adopt_own_field(Field field, Header& header) {
   header.metadata.records.push_back(std::move(record));
 }
 
-void adopt_shared_fields(const Directory& fields, Header& header) {
+void adopt_shared_fields(const Directory& fields, Header& header, MetadataMeter& meter) {
   Metadata& metadata = header.metadata;
   header.orientation = orientation_in(fields);
   metadata.resolution = resolution_in(fields);
   if (const Field* icc = find_field(fields, TIFFTAG_ICCPROFILE)) metadata.icc = icc->value;
   if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
   if (const Field* resources = find_field(fields, TIFFTAG_PHOTOSHOP))
-    adopt_photoshop_resources(resources->value, header);
+    adopt_photoshop_resources(resources->value, header, meter);
   if (const Field* nodata = find_field(fields, kGdalNodata)) {
     std::string text = nodata->value;
     std::ranges::replace(text, ',', '.');  // GDAL once wrote it in the user's locale
@@ -168,12 +146,38 @@ void drop_repeats(Directory& fields, Losses& losses) {
 
 }  // namespace
 
-void adopt_fields(const InputFile& file, std::uint64_t page, Header& header) {
+bool is_storage_field(std::uint16_t tag) {
+  return TagRange::any_has({{254, 259},
+                            {262, 266},
+                            {273},
+                            {277, 279},
+                            {284},
+                            {288, 289},
+                            {292, 293},
+                            {317},
+                            {322, 328},
+                            {330},
+                            {332},
+                            {338, 339},
+                            {347},
+                            {512, 521},
+                            {529, 532},
+                            {32995, 32998},
+                            {50674}},
+                           tag);
+}
+
+void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, MetadataMeter& meter) {
   const DirectoryReader reader(file);
-  Directory fields = reader.read(page, [](std::uint16_t tag) { return !is_storage_field(tag); });
+  const auto is_metadata = [](std::uint16_t tag) { return !is_storage_field(tag); };
+  // A rehearsal that has no room for them all still needs those that decide how the pixels are filtered.
+  const bool has_room = meter.admit(reader.bytes_to_read(page, is_metadata));
+  Directory fields = reader.read(page, [&](std::uint16_t tag) {
+    return has_room ? is_metadata(tag) : tag == TIFFTAG_ORIENTATION || tag == kGdalNodata;
+  });
   if (reader.met_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
   drop_repeats(fields, header.losses);
-  adopt_shared_fields(fields, header);
+  adopt_shared_fields(fields, header, meter);
 
   if (page == reader.first() && lacks_promised_planes(file)) {
     header.losses.push_back({"only the first frame of this stack is read", Severity::data});

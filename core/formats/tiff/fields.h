@@ -1,13 +1,16 @@
 #pragma once
 
-#include "core/formats/header.h"
 #include "core/formats/metadata/directory.h"
+#include "core/formats/metadata/meter.h"
 
 // A page's metadata, to and from the fields of its directory.
 namespace imgfilt {
 
 /// Every field but those that say how the pixels are stored.
-void adopt_fields(const InputFile& file, std::uint64_t page, Header& header);
+void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, MetadataMeter& meter);
+
+/// Size, sample layout, strips, tiles, compression, free space and subdirectories: the encoder writes these.
+bool is_storage_field(std::uint16_t tag);
 
 Directory metadata_fields(const Header& header);
 

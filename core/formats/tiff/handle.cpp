@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/formats/bytes.h"
-#include "core/formats/metadata/directory.h"
+#include "core/formats/tiff/fields.h"
 
 namespace imgfilt {
 namespace {
@@ -38,7 +38,19 @@ TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page)
   const bool is_big_tiff = load_number(file_header_, 2, 2, is_big_endian) == TIFF_VERSION_BIG;
   if (is_big_tiff) file_header_ = file.read(0, 8);
   file_header_ += number_bytes(page, is_big_tiff ? 8 : 4, is_big_endian);
-  open("rmc");  // neither mapped nor with its strips chopped
+  // It is also shown none of the metadata, of which each handle would keep a copy.
+  const DirectoryReader reader(file);
+  const std::size_t count_bytes = is_big_tiff ? 8 : 2;
+  const std::size_t entry_bytes = is_big_tiff ? 20 : kEntryBytes;
+  const std::string table = file.read(page, reader.link_position(page) - page);
+  for (std::size_t at = count_bytes; at < table.size(); at += entry_bytes) {
+    const auto tag = static_cast<std::uint16_t>(load_number(table, at, 2, is_big_endian));
+    if (is_storage_field(tag) || tag == TIFFTAG_COLORMAP) directory_.append(table, at, entry_bytes);
+  }
+  directory_.insert(0, number_bytes(directory_.size() / entry_bytes, count_bytes, is_big_endian));
+  directory_.resize(table.size());
+  directory_offset_ = page;
+  open("rmcO");  // neither mapped nor with its strips chopped, and their lists are read as they are needed
 }
 
 TiffHandle::TiffHandle() { open("wl"); }
@@ -82,15 +94,25 @@ tmsize_t TiffHandle::read(void* target, tmsize_t count) {
     complaint = error.what();
     return -1;
   }
-  if (position_ < file_header_.size()) file_header_.copy(static_cast<char*>(target), size, position_);
+  const auto lay_over = [&](std::uint64_t offset, const std::string& shown) {
+    const std::uint64_t first = std::max(offset, position_);
+    if (first < std::min(offset + shown.size(), position_ + size))
+      shown.copy(static_cast<char*>(target) + (first - position_), position_ + size - first, first - offset);
+  };
+  lay_over(directory_offset_, directory_);
+  lay_over(0, file_header_);
   position_ += size;
   return static_cast<tmsize_t>(size);
 }
 
+std::optional<Field> TiffHandle::stored_entry(std::uint16_t tag) const {
+  const Directory entries = DirectoryReader(*file_).entries(directory_offset_);
+  const Field* entry = find_field(entries, tag);
+  return entry != nullptr ? std::optional(*entry) : std::nullopt;
+}
+
 std::vector<std::uint64_t> TiffHandle::stored_numbers(std::uint16_t tag) const {
-  const Directory fields = DirectoryReader(*file_).read(TIFFCurrentDirOffset(get()),
-                                                        [&](std::uint16_t other) { return other == tag; });
-  return fields.empty() ? std::vector<std::uint64_t>() : fields[0].numbers();
+  return DirectoryReader(*file_).part_of(stored_entry(tag).value_or(Field()), 0, limits::kChannels).numbers();
 }
 
 void TiffHandle::check(bool succeeded) const {

@@ -4,10 +4,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/files/input_file.h"
+#include "core/formats/metadata/directory.h"
 
 namespace imgfilt {
 
@@ -29,7 +30,9 @@ class TiffHandle {
     return fallback;
   }
 
-  /// A field's numbers as the file has them. libtiff makes up some that are missing.
+  /// A field as the file has it, without its value. libtiff makes up some that are missing.
+  std::optional<Field> stored_entry(std::uint16_t tag) const;
+  /// Of a field that has a number for each channel at most.
   std::vector<std::uint64_t> stored_numbers(std::uint16_t tag) const;
 
   /// Throws if the call failed, or if a codec met damage and carried on.
@@ -43,7 +46,11 @@ class TiffHandle {
   tmsize_t read(void* target, tmsize_t count);
 
   const InputFile* file_ = nullptr;
+  // What libtiff is shown in place of the file's own:
   std::string file_header_;
+  std::string directory_;
+  std::uint64_t directory_offset_ = 0;
+
   std::uint64_t position_ = 0;
   std::string written_;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFCleanup};

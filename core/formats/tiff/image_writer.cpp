@@ -54,6 +54,20 @@ bool TiffImage::needs_big_tiff() const {
       fields_, [](const Field& field) { return field.type >= FieldType::u64 && field.children.empty(); });
 }
 
+std::uint64_t TiffImage::bytes_kept(const Shape& image) const {
+  // Each offset and size is in a list that grows by doubling, and then in several copies as it is written.
+  constexpr std::uint64_t kBytesAChunk = 96;
+  constexpr std::uint64_t kCopies = 3;
+  std::uint64_t bytes = sizeof(TiffImage) + kBytesAChunk * divide_up(image.width, chunk_.width) *
+                                                divide_up(image.height, chunk_.height);
+  for (const Field& field : fields_) {
+    bytes += sizeof(Field) + kCopies * (kEntryBytes + field.value.size());
+    for (const Field& child : field.children)
+      bytes += sizeof(Field) + kCopies * (kEntryBytes + child.value.size());
+  }
+  return bytes;
+}
+
 Block TiffImage::encode(ConstBand rows) const {
   if (is_plain()) return {};
   if (!is_tiled_ && !has_signed_lab_) return {compress_strip(rows, scheme_)};

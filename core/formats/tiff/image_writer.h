@@ -17,6 +17,8 @@ class TiffImage {
   }
   /// Only BigTIFF has fields of 64-bit integers.
   bool needs_big_tiff() const;
+  /// The most memory that its directory takes until it is written.
+  std::uint64_t bytes_kept(const Shape& image) const;
 
   /// Each chunk is compressed on its own, so that many threads can. A plain image's rows need no encoding.
   Block encode(ConstBand rows) const;

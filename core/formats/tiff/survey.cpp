@@ -3,6 +3,7 @@
 #include "core/formats/tiff/survey.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -21,14 +22,54 @@ constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetsAndSizes[] = {
     {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
     {TIFFTAG_JPEGIFOFFSET, TIFFTAG_JPEGIFBYTECOUNT}};
 
-bool is_surveyed(std::uint16_t tag) {
-  constexpr std::uint16_t kTags[] = {TIFFTAG_SUBFILETYPE, TIFFTAG_IMAGEWIDTH,  TIFFTAG_IMAGELENGTH,
-                                     TIFFTAG_SUBIFD,      TIFFTAG_PHOTOMETRIC, TIFFTAG_DNGVERSION,
-                                     TIFFTAG_TILEWIDTH};
-  return std::ranges::count(kTags, tag) > 0 || points_to_directory(tag) ||
-         std::ranges::any_of(kOffsetsAndSizes,
-                             [&](auto pair) { return tag == pair.first || tag == pair.second; });
+/// A directory's entries. Only those that the survey looks into have a value, and that is only its start.
+Directory survey_fields(const DirectoryReader& reader, std::uint64_t offset, bool with_description = false) {
+  constexpr std::uint16_t kTags[] = {TIFFTAG_SUBFILETYPE,  TIFFTAG_IMAGEWIDTH,  TIFFTAG_IMAGELENGTH,
+                                     TIFFTAG_SUBIFD,       TIFFTAG_COMPRESSION, TIFFTAG_SAMPLESPERPIXEL,
+                                     TIFFTAG_BITSPERSAMPLE};
+  constexpr std::uint64_t kMostValues = 1 << 20;
+  Directory fields = reader.entries(offset);
+  std::set<std::uint16_t> seen;
+  for (Field& field : fields) {
+    const bool is_description =
+        with_description && field.tag == TIFFTAG_IMAGEDESCRIPTION && field.type == FieldType::text;
+    if ((is_description || std::ranges::count(kTags, field.tag) > 0 || points_to_directory(field.tag)) &&
+        seen.insert(field.tag).second)
+      field.value = reader.part_of(field, 0, is_description ? kMostValues : limits::kChannels).value;
+  }
+  return fields;
 }
+
+/// Calls `visit(offset, size)` for each strip or tile, without holding their lists. A size that is missing is
+/// 0.
+template <class Visit>
+void for_each_listed(const DirectoryReader& reader, const Field& offsets, const Field* sizes,
+                     const Visit& visit) {
+  constexpr std::uint64_t kAtOnce = 4096;
+  for (std::uint64_t first = 0;; first += kAtOnce) {
+    const std::vector<std::uint64_t> starts = reader.part_of(offsets, first, kAtOnce).numbers();
+    std::vector<std::uint64_t> lengths =
+        reader.part_of(sizes != nullptr ? *sizes : Field(), first, kAtOnce).numbers();
+    lengths.resize(starts.size());
+    for (std::size_t index = 0; index < starts.size(); ++index) visit(starts[index], lengths[index]);
+    if (starts.size() < kAtOnce) return;
+  }
+}
+
+/// Tells whether a chain of directories has come back to one of its own, without remembering them all
+/// (Brent).
+class LoopFinder {
+ public:
+  bool has_met(std::uint64_t offset) {
+    if (offset == mark_) return true;
+    if (std::has_single_bit(++steps_)) mark_ = offset;
+    return false;
+  }
+
+ private:
+  std::uint64_t mark_ = 0;
+  std::uint64_t steps_ = 0;
+};
 
 std::uint32_t kind_of(const Directory& fields) {
   return static_cast<std::uint32_t>(
@@ -47,11 +88,7 @@ struct Planes {
   explicit Planes(const InputFile& file) {
     const DirectoryReader reader(file);
     if (reader.next(reader.first()) != 0) return;
-    const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) {
-      return tag == TIFFTAG_IMAGEDESCRIPTION || tag == TIFFTAG_COMPRESSION || tag == TIFFTAG_IMAGEWIDTH ||
-             tag == TIFFTAG_IMAGELENGTH || tag == TIFFTAG_SAMPLESPERPIXEL || tag == TIFFTAG_BITSPERSAMPLE ||
-             tag == TIFFTAG_STRIPOFFSETS || tag == TIFFTAG_STRIPBYTECOUNTS;
-    });
+    const Directory fields = survey_fields(reader, reader.first(), true);
     const auto number = [&](std::uint16_t tag) { return field_number(fields, tag, 1); };
     const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
     const double samples =
@@ -63,12 +100,14 @@ struct Planes {
     if (promised == 1 || offsets == nullptr || sizes == nullptr || offsets->count != sizes->count ||
         number(TIFFTAG_COMPRESSION) != COMPRESSION_NONE)
       return;
-    first = static_cast<std::uint64_t>(std::min(offsets->number(), static_cast<double>(file.size())));
-    const std::vector<std::uint64_t> lengths = sizes->numbers();
-    for (std::size_t strip = 0; const std::uint64_t offset : offsets->numbers()) {
-      if (offset != first + bytes || strip == lengths.size()) return;
-      bytes += std::min(lengths[strip++], file.size());
-    }
+    first = static_cast<std::uint64_t>(
+        std::min(reader.part_of(*offsets, 0, 1).number(), static_cast<double>(file.size())));
+    bool are_joined = true;
+    for_each_listed(reader, *offsets, sizes, [&](std::uint64_t offset, std::uint64_t size) {
+      are_joined = are_joined && offset == first + bytes;
+      bytes += std::min(size, file.size());
+    });
+    if (!are_joined) return;
     // With less than a second plane, it is one page that was taken from a stack, description and all.
     const std::uint64_t end = reader.first() > first ? reader.first() : file.size();
     if (static_cast<double>(bytes) != samples * number(TIFFTAG_BITSPERSAMPLE) / 8 || bytes == 0 ||
@@ -89,36 +128,38 @@ class Survey {
  public:
   Survey(const InputFile& file, Losses& losses) : file_(file), reader_(file), losses_(losses) {}
 
-  std::vector<PageKey> list_pages() {
-    std::vector<PageKey> pages;
-    std::vector<std::uint64_t> others;
+  PageList list_pages() {
+    PageList pages;
+    std::deque<std::uint64_t> others;
+    std::deque<std::uint64_t> parents;  // of subdirectories
+    LoopFinder loop;
     for (std::uint64_t offset = reader_.first(); offset != 0; offset = reader_.next(offset)) {
-      if (seen_.contains(offset)) throw_damaged("its pages form a loop");
+      if (loop.has_met(offset)) throw_damaged("its pages form a loop");
       const Directory fields = visit(offset);
-      const Field* below = find_field(fields, TIFFTAG_SUBIFD);
+      const bool has_below = find_field(fields, TIFFTAG_SUBIFD) != nullptr;
       // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
       if (find_field(fields, TIFFTAG_DNGVERSION) != nullptr ||
-          (!is_page(fields) && pages.empty() && below != nullptr))
+          (!is_page(fields) && pages.size() == 0 && has_below))
         throw_camera_raw();
-      (is_page(fields) ? pages : others).push_back(offset);
-      if (below != nullptr) std::ranges::copy(below->numbers(), std::back_inserter(below_));
+      is_page(fields) ? pages.add(offset) : others.push_back(offset);
+      if (has_below) parents.push_back(offset);
     }
-    if (seen_.empty()) throw_damaged("it has no pages");
-    if (pages.empty()) {
-      pages.push_back(others[0]);
-      others.erase(others.begin());
+    if (directories_ == 0) throw_damaged("it has no pages");
+    if (pages.size() == 0) {
+      pages.add(others.front());
+      others.pop_front();
     }
     try {
-      visit_subdirectories(others);
-      const Directory page = reader_.read(pages[0], is_surveyed);
+      for (const std::uint64_t parent : parents) visit_subdirectories(parent, others);
+      const Directory page = survey_fields(reader_, pages[0]);
       for (const std::uint64_t offset : others)
-        note_other_picture(offset, page, pages.size() == 1 && below_.empty());
+        note_other_picture(offset, page, pages.size() == 1 && parents.empty());
     } catch (const RunError&) {
       losses_.push_back({"one of its subdirectories is damaged, and is left out"});
     }
     const Planes planes(file_);
     claim(planes.first, planes.held > 1 ? planes.held * planes.bytes : 0);
-    for (std::uint64_t plane = 1; plane < planes.held; ++plane) pages.push_back(kUnlistedPlane | plane);
+    pages.add(kUnlistedPlane | 1, planes.held - 1);
     note_unlisted_bytes();
     return pages;
   }
@@ -126,49 +167,78 @@ class Survey {
   std::vector<Size> overviews;  // that can be made again
 
  private:
+  using Stretch = std::pair<std::uint64_t, std::uint64_t>;
+  static constexpr std::uint64_t kSlack =
+      16;  // the file's header, alignment, and GDAL's marks around each tile
+
   void claim(std::uint64_t offset, std::uint64_t bytes) {
-    // Directories could all point to one long list of strips, and so take any amount of memory.
-    if (claimed_.size() > file_.size() / 2 + 16) throw_damaged("its directories list too much");
+    constexpr std::size_t kMostStretches = 500'000;
+    // Directories could all point to one long list of strips, and so take any amount of time.
+    if (++claims_ > file_.size() / 2 + 16) throw_damaged("its directories list too much");
     if (offset < file_.size()) claimed_.emplace_back(offset, offset + std::min(bytes, file_.size()));
+    if (claimed_.size() < kMostStretches) return;
+    // Most neighbours touch, or have only padding between them.
+    std::ranges::sort(claimed_);
+    std::size_t kept = 0;
+    for (const Stretch& next : claimed_) {
+      Stretch& last = claimed_[kept];
+      if (next.first > last.second + kSlack && !is_padding(file_, last.second + kSlack / 2, next.first))
+        claimed_[++kept] = next;
+      claimed_[kept].second = std::max(claimed_[kept].second, next.second);
+    }
+    claimed_.resize(kept + 1);
+    if (claimed_.size() > kMostStretches / 2)
+      throw RunError("its strips and fields lie apart in more places than the limit of {}",
+                     kMostStretches / 2);
   }
 
-  void claim_directory(std::uint64_t offset, const Directory& fields) {
+  void claim_directory(std::uint64_t offset, const Directory& fields, int depth) {
     const std::uint64_t table = reader_.end(offset) - offset;
     claim(offset, table);
     directory_bytes_ += table;
-    for (const Field& entry : reader_.entries(offset)) {
-      if (entry.position >= offset && entry.position < offset + table) continue;
-      claim(entry.position, entry.bytes());
-      directory_bytes_ += std::min(entry.bytes(), file_.size());
-    }
     for (const Field& field : fields) {
-      if (!field.children.empty()) claim_directory(field.numbers()[0], field.children);
+      if (field.position < offset || field.position >= offset + table) {
+        claim(field.position, field.bytes());
+        directory_bytes_ += std::min(field.bytes(), file_.size());
+      }
+      const std::vector<std::uint64_t> below =
+          points_to_directory(field.tag) ? field.numbers() : std::vector<std::uint64_t>();
+      if (depth == kDeepestDirectory || below.empty() || below[0] == 0) continue;
+      Directory children;
+      try {
+        children = survey_fields(reader_, below[0]);
+      } catch (const RunError&) {
+        continue;  // the decoder tells of it
+      }
+      claim_directory(below[0], children, depth + 1);
     }
   }
 
   Directory visit(std::uint64_t offset) {
-    seen_.insert(offset);
-    Directory fields = reader_.read(offset, is_surveyed);
-    claim_directory(offset, fields);
+    if (++directories_ > limits::kTiffDirectories)
+      throw RunError("it has more pages and overviews than the limit of {}", limits::kTiffDirectories);
+    Directory fields = survey_fields(reader_, offset);
+    claim_directory(offset, fields, 0);
     for (const auto& [offset_tag, size_tag] : kOffsetsAndSizes) {
-      const Field* offset_field = find_field(fields, offset_tag);
-      const Field* size_field = find_field(fields, size_tag);
-      if (offset_field == nullptr) continue;
-      const std::vector<std::uint64_t> sizes =
-          size_field != nullptr ? size_field->numbers() : std::vector<std::uint64_t>();
+      const Field* offsets = find_field(fields, offset_tag);
+      if (offsets == nullptr) continue;
       // Where a size is missing, libtiff works it out, and the pixels may reach to the end.
-      for (std::size_t index = 0; const std::uint64_t start : offset_field->numbers()) {
-        if (start != 0) claim(start, index < sizes.size() && sizes[index] > 0 ? sizes[index] : file_.size());
-        ++index;
-      }
+      for_each_listed(reader_, *offsets, find_field(fields, size_tag),
+                      [&](std::uint64_t start, std::uint64_t size) {
+                        if (start != 0) claim(start, size > 0 ? size : file_.size());
+                      });
     }
     return fields;
   }
 
-  void visit_subdirectories(std::vector<std::uint64_t>& others) {
-    for (const std::uint64_t first : below_) {
-      for (std::uint64_t offset = first; offset != 0 && !seen_.contains(offset);
-           offset = reader_.next(offset)) {
+  /// Each may be listed by the parent, and by the one before it too.
+  void visit_subdirectories(std::uint64_t parent, std::deque<std::uint64_t>& others) {
+    constexpr std::size_t kMostBelow = 1024;
+    std::set<std::uint64_t> seen{0, parent};
+    const Directory fields = survey_fields(reader_, parent);
+    for (const std::uint64_t first : find_field(fields, TIFFTAG_SUBIFD)->numbers()) {
+      for (std::uint64_t offset = first; seen.insert(offset).second; offset = reader_.next(offset)) {
+        if (seen.size() > kMostBelow) throw_damaged("a page has too many subdirectories");
         visit(offset);
         others.push_back(offset);
       }
@@ -176,8 +246,7 @@ class Survey {
   }
 
   void note_other_picture(std::uint64_t offset, const Directory& page, bool is_only_page) {
-    const Directory fields = reader_.read(
-        offset, [](std::uint16_t tag) { return is_surveyed(tag) || tag == TIFFTAG_IMAGEDESCRIPTION; });
+    const Directory fields = survey_fields(reader_, offset, true);
     const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
     const std::string words = description != nullptr ? lower_case(description->value) : "";
     const auto width = [](const Directory& of) { return field_number(of, TIFFTAG_IMAGEWIDTH, 1); };
@@ -214,7 +283,6 @@ class Survey {
   }
 
   void note_unlisted_bytes() {
-    constexpr std::uint64_t kSlack = 16;  // the file's header, alignment, and GDAL's marks around each tile
     std::ranges::sort(claimed_);
     std::uint64_t reached = 0;
     std::uint64_t between = 0;
@@ -248,7 +316,7 @@ class Survey {
   bool repeats_earlier_bytes(std::uint64_t trailer) const {
     constexpr std::uint64_t kSearchedBytes = 64 << 10;
     const std::uint64_t searched = std::min(trailer, kSearchedBytes);
-    return seen_.size() > 1 && file_.size() - trailer <= directory_bytes_ / seen_.size() &&
+    return directories_ > 1 && file_.size() - trailer <= directory_bytes_ / directories_ &&
            file_.read(trailer - searched, searched).find(file_.read_up_to(trailer, kSearchedBytes)) !=
                std::string::npos;
   }
@@ -256,9 +324,9 @@ class Survey {
   const InputFile& file_;
   DirectoryReader reader_;
   Losses& losses_;
-  std::set<std::uint64_t> seen_;
-  std::vector<std::uint64_t> below_;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> claimed_;
+  std::uint64_t directories_ = 0;
+  std::uint64_t claims_ = 0;
+  std::vector<Stretch> claimed_;
   std::uint64_t directory_bytes_ = 0;
 };
 
@@ -279,8 +347,7 @@ void find_overviews(const InputFile& file, std::uint64_t directory, Storage& sto
   if (directory != reader.first()) return;
   const std::uint64_t next = reader.next(directory);
   bool is_only_page = next == 0;
-  if (next != 0 &&
-      !is_page(reader.read(next, [](std::uint16_t tag) { return tag == TIFFTAG_SUBFILETYPE; }))) {
+  if (next != 0 && !is_page(survey_fields(reader, next))) {
     Losses noted_already;
     Survey survey(file, noted_already);
     is_only_page = survey.list_pages().size() == 1;
@@ -294,8 +361,6 @@ void find_overviews(const InputFile& file, std::uint64_t directory, Storage& sto
       is_only_page && file.read_up_to(reader.header_bytes(), kLayoutNoteStart.size()) == kLayoutNoteStart;
 }
 
-std::vector<PageKey> list_tiff_pages(const InputFile& file, Losses& losses) {
-  return Survey(file, losses).list_pages();
-}
+PageList list_tiff_pages(const InputFile& file, Losses& losses) { return Survey(file, losses).list_pages(); }
 
 }  // namespace imgfilt

@@ -14,7 +14,7 @@ struct WebpFrame {
 class WebpLibrary {
  public:
   /// Its header lacks the metadata.
-  virtual std::shared_ptr<Player> open(std::string bytes) const = 0;
+  virtual std::shared_ptr<Player> open(FileBytes bytes) const = 0;
   /// Without a quality it is lossless.
   virtual std::string compress(ConstBand image, std::optional<int> quality) const = 0;
   /// Several frames make an animation.

@@ -25,11 +25,12 @@ std::uint64_t for_each_riff_chunk(const InputFile& file, const Visit& visit) {
   return end;
 }
 
-void adopt_webp_chunks(const InputFile& file, Header& header) {
+void adopt_webp_chunks(const InputFile& file, Header& header, MetadataMeter& meter) {
   Metadata& metadata = header.metadata;
   std::set<std::string> seen;
   for_each_riff_chunk(file, [&](const std::string& type, std::uint64_t offset, std::uint64_t size) {
-    if (type.starts_with("VP8") || type == "ALPH" || type == "ANIM" || type == "ANMF") return;
+    if (type.starts_with("VP8") || type == "ALPH" || type == "ANIM" || type == "ANMF" || !meter.admit(size))
+      return;
     // ImageMagick 6 ends the name of the XMP chunk with a 0.
     std::string* const shared = type == "ICCP"            ? &metadata.icc
                                 : type == "EXIF"          ? &metadata.exif
@@ -62,6 +63,10 @@ class WebpWriter {
         {webp_library().compress(
              image, !settings.quality && was_lossy && may_lose ? kUsualQuality : settings.quality),
          static_cast<int>(std::min(clock_.advance(header.duration, 1000), kLongestMilliseconds))});
+    // The frames are copied twice as the file is put together.
+    if (!header.is_alone())
+      request.memory.take(3 * frames_.back().bytes.size(),
+                          "an animated WebP is held until its last frame, and");
     if (!header.is_last()) return {};
     Metadata& metadata = header.metadata;
     state_resolution_in_exif(metadata, request.losses);
@@ -79,11 +84,12 @@ class WebpWriter {
 
 }  // namespace
 
-std::vector<PageKey> list_webp_frames(const InputFile& file, Losses& losses) {
+PageList list_webp_frames(const InputFile& file, Losses& losses) {
   std::uint64_t frames = 0;
+  std::uint64_t others = 0;
   const std::uint64_t end =
       for_each_riff_chunk(file, [&](const std::string& type, std::uint64_t, std::uint64_t) {
-        if (type == "ANMF") check_frame_count(++frames);
+        type == "ANMF" ? check_frame_count(++frames) : check_piece_count(++others);
       });
   note_trailer(file, end, losses);
   return number_frames(frames);
@@ -92,13 +98,13 @@ std::vector<PageKey> list_webp_frames(const InputFile& file, Losses& losses) {
 std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request) {
   return decode_frame(request, request.page, [&] {
     std::shared_ptr<Player> player = webp_library().open(admit_whole(request, 1, 1, 0));
-    adopt_webp_chunks(request.file, player->header);
+    adopt_webp_chunks(request.file, player->header, request.metadata);
     return player;
   });
 }
 
 std::unique_ptr<Encoder> encode_webp(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, WebpWriter());
+  return std::make_unique<WholeImageEncoder>(request, WebpWriter(), WorkingMemory{.kept_a_pixel = 13});
 }
 
 }  // namespace imgfilt

@@ -49,7 +49,8 @@ std::string compress_webp(ConstBand image, std::optional<int> quality) {
 
 class WebpPlayer final : public Player {
  public:
-  explicit WebpPlayer(std::string bytes) : bytes_(std::move(bytes)), data_(webp_data(bytes_)) {
+  explicit WebpPlayer(FileBytes bytes) : bytes_(std::move(bytes)), data_(webp_data(bytes_.view)) {
+    file_bytes = bytes_.view.size();
     const auto file = owned(WebPDemux(&data_), WebPDemuxDelete);
     const auto feature = [&](WebPFormatFeature which) {
       return static_cast<int>(WebPDemuxGetI(file.get(), which));
@@ -89,7 +90,7 @@ class WebpPlayer final : public Player {
     return {shape, {0, shape.height}, reinterpret_cast<std::byte*>(pixels), shape.row_bytes()};
   }
 
-  std::string bytes_;
+  FileBytes bytes_;
   WebPData data_;
   bool is_animated_ = false;
   std::shared_ptr<WebPAnimDecoder> animation_;
@@ -98,7 +99,7 @@ class WebpPlayer final : public Player {
 
 class Library final : public WebpLibrary {
  public:
-  std::shared_ptr<Player> open(std::string bytes) const override {
+  std::shared_ptr<Player> open(FileBytes bytes) const override {
     return std::make_shared<WebpPlayer>(std::move(bytes));
   }
   std::string compress(ConstBand image, std::optional<int> quality) const override {

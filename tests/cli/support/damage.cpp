@@ -2,68 +2,67 @@
 
 #include <sys/mman.h>
 
+#include "backends/factories.h"
 #include "core/error.h"
-#include "core/formats/accounting.h"
+#include "core/files/file_facts.h"
+#include "core/files/file_job.h"
+#include "core/filters/catalogue.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/formats/document.h"
-#include "core/formats/jpeg/segments.h"
-#include "core/formats/metadata/metadata.h"
 #include "core/formats/png/chunks.h"
-#include "core/formats/tiff/description.h"
-#include "core/formats/tiff/fields.h"
 
 namespace imgfilt::test {
 namespace {
 
-void read_page(const Document& document, PageKey page) {
-  MemoryBudget budget{.memory = std::uint64_t{64} << 20, .pixels = 1 << 20};
-  MemoryLease memory(budget);
-  Picture picture(document, page, memory);
-  for (const Format& format : formats()) {
-    if (!format.capacity.metadata.exif_and_xmp ||
-        std::max(picture.shape().width, picture.shape().height) > format.capacity.side)
-      continue;
-    const bool is_tiff = format.capacity.pages;
-    Header header =
-        output_header(picture.header(),
-                      {.result = picture.shape().with({SampleType::u16, picture.shape().format.color}),
-                       .changes_values = true,
-                       .strips_location = !is_tiff},
-                      format);
-    metadata_segments(header.metadata, header.losses);
-    chunks_before_pixels(header, header.losses);
-    serialize(metadata_fields(header));
-  }
-  exif_color_space(picture.header().metadata.exif);
-  describe_series(picture.header(), 2);
+struct Trial {
+  std::vector<std::string_view> filters;
+  std::string extension;  // empty for the input's
+  bool strips_location = false;
+};
 
-  constexpr int kStripRows = 7;
-  Image strip(picture.shape(), kStripRows);
-  for (int y = 0; y < picture.shape().height; y += kStripRows) {
-    picture.read(strip.as_rows({y, std::min(y + kStripRows, picture.shape().height)}));
+Descriptor file_in_memory() { return Descriptor(memfd_create("image", MFD_CLOEXEC)); }
+
+/// False if the work was refused.
+bool attempt(const Document& document, const Trial& trial, const std::function<void(FileJob&)>& work) {
+  static const auto backend = make_scalar_backend({});
+  MemoryBudget budget{.memory = std::uint64_t{256} << 20, .pixels = 1 << 14};
+  MemoryLease memory(budget);
+  const auto prepare = [](const Graph& graph, std::uint64_t limit) { return backend->prepare(graph, limit); };
+  Recipe recipe;
+  for (const std::string_view filter : trial.filters) recipe.filters.push_back(parse_filter(filter));
+  const FileSettings settings{.strips_location = trial.strips_location};
+  try {
+    FileJob job({.prepare = prepare, .memory = memory}, recipe, settings, document, [](const Loss&) {});
+    work(job);
+    inspect_file(document, memory);
+    return true;
+  } catch (const RunError&) {
+    return false;
   }
 }
 
 }  // namespace
 
-bool try_to_read(const std::string& bytes) {
-  constexpr int kMostPages = 3;
-  const auto open = [&](std::optional<int> page) {
-    Descriptor file(memfd_create("image", MFD_CLOEXEC));
-    if (!write_fully(file.get(), bytes)) throw std::logic_error("cannot make a file in memory");
-    return Document(InputFile(std::move(file)), page);
-  };
-  try {
-    for (int page = 1; page <= kMostPages; ++page) {
-      const Document document = open(page);
-      read_page(document, document.pages()[0]);
-      if (!document.has_other_pages()) break;
-    }
-    return true;
-  } catch (const RunError& error) {
-    return std::string_view(error.what()).starts_with("there is no page");
+bool try_to_read(const std::string& bytes) try {
+  Descriptor file = file_in_memory();
+  if (!write_fully(file.get(), bytes)) throw std::logic_error("cannot make a file in memory");
+  const Document document(InputFile(std::move(file)), std::nullopt);
+  // Video is filtered but never measured.
+  const bool is_read = attempt(document, {}, [](FileJob& job) { job.reduce(Statistic::Kind::maximum); });
+  if (!is_read && !document.format().capacity.holds(Container::y4m)) return false;
+  for (const Trial& trial : {Trial{{"copy"}, "", true},
+                             {{"invert", "crop:2x2+1+1", "resize:200%"}, ""},
+                             {{"project:max"}, "tif"},
+                             {{"copy"}, "png"},
+                             {{"crop:2x2"}, "jpg", true}}) {
+    attempt(document, trial, [&](FileJob& job) {
+      OutputFile output(file_in_memory());
+      job.filter(output, trial.extension, true);
+    });
   }
+  return is_read;
+} catch (const RunError&) {
+  return false;
 }
 
 void mend_png_checksums(std::string& bytes) {

@@ -158,7 +158,7 @@ void Workspace::save(const std::string& name, const Image& image, const Metadata
   Losses losses;
   const std::string extension = lower_case(extension_of(name));
   const Format& format = *format_by_extension(extension);
-  const auto encoder = format.encode({file, extension, format.extensions[0], {}, losses});
+  const auto encoder = format.encode({file, extension, format.extensions[0], {}, losses, memory});
   const int block_rows = encoder->begin_page({.shape = image.shape(), .metadata = metadata}, memory);
   const ConstBand all = image.band();
   for (int top = 0; top < all.rows.end; top += block_rows) {
