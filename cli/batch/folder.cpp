@@ -20,6 +20,12 @@ std::vector<FolderEntry> list_folder(const std::string& folder) {
   return entries;
 }
 
+std::vector<FolderEntry> entries_if_any(const std::string& folder) try {
+  return list_folder(folder);
+} catch (const RunError&) {
+  return {};
+}
+
 void FolderWalk::enter(const std::string& folder, const std::function<void()>& visit) {
   const auto identity = FileIdentity::of(folder + ".");
   if (!identity) return visit();  // which finds out why

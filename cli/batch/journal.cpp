@@ -2,41 +2,29 @@
 
 #include <unistd.h>
 
-#include "core/formats/bytes.h"
+#include "cli/batch/journal_version_1.h"
 
 namespace imgfilt {
 namespace {
 
-/// Made only of what a rename leaves unchanged.
-std::uint64_t output_stamp(const FileIdentity& file) {
-  return stable_hash(fmt::format("{} {} {}", file.inode, file.size, file.modified_ns));
-}
-
 std::uint64_t input_stamp(const FileIdentity& file) {
-  return stable_hash(fmt::format("{} {}", output_stamp(file), file.changed_ns));
+  return stable_hash(fmt::format("{} {}", stamp_of(file), file.changed_ns));
 }
 
-std::uint64_t content_stamp(const std::string& path) { return checksum_of(InputFile(path)); }
-
-/// Below the journal's folder it is relative, so the two can be moved together.
-std::uint64_t key_of(std::string_view real_path, const std::string& home) {
-  return stable_hash(real_path.starts_with(home) ? real_path.substr(home.size()) : real_path);
-}
-
-/// Empty where the folder is missing or cannot be listed.
-std::vector<FolderEntry> entries_if_any(const std::string& folder) {
-  try {
-    return list_folder(folder);
-  } catch (const RunError&) {
-    return {};
+/// Removes the journal, unless another run is using it or a later one may need it. A finished batch makes
+/// other runs' records obsolete, except those of files filtered in place.
+void forget_run(JournalWriter& writer, std::uint64_t run, bool is_batch, bool holds_other_steps) {
+  bool is_needed = holds_other_steps || !writer.take_over();
+  if (!is_needed && writer.is_shared()) {
+    std::unordered_map<std::uint64_t, bool> is_remembered;  // by name; the latest record counts
+    for (JournalRecord& record : JournalContents::read(writer.path()).records) {
+      if (record.run == run) record.forget_own_step();
+      is_remembered[record.name] = !record.history.empty() && (record.is_in_place() || !is_batch);
+    }
+    is_needed = std::ranges::any_of(is_remembered, [](const auto& entry) { return entry.second; });
   }
-}
-
-/// The hash of the options, then the statistics.
-std::vector<std::uint64_t> numbers_of(const Options& options, const BatchStatistics& statistics) {
-  std::vector<std::uint64_t> numbers{stable_hash(options.fingerprint)};
-  for (const double number : statistics) numbers.push_back(std::bit_cast<std::uint64_t>(number));
-  return numbers;
+  if (is_needed) return writer.add_forget(run);
+  unlink(writer.path().c_str());
 }
 
 }  // namespace
@@ -44,30 +32,25 @@ std::vector<std::uint64_t> numbers_of(const Options& options, const BatchStatist
 Journal::Journal(const Options& options, const BatchPlan& plan)
     : options_(options),
       is_batch_(plan.is_batch),
-      run_(stable_hash(
-          fmt::format("{} {}", getpid(), std::chrono::system_clock::now().time_since_epoch().count()))),
-      home_(real_.of(plan.home)),
-      path_(plan.home + std::string(kJournalName)) {
+      step_{stable_hash(
+                fmt::format("{} {}", getpid(), std::chrono::system_clock::now().time_since_epoch().count())),
+            stable_hash(options.fingerprint)},
+      migrated_options_(version_1_options(options)),
+      home_(real_.of(plan.home)) {
   // Appends from several hosts to one file are not safe on NFS.
   if (const Shard shard = options.shard; shard.count > 1)
-    path_ += fmt::format("-{}-of-{}", shard.index + 1, shard.count);
-  is_kept_ = plan.is_batch || options.in_place || options.resume || FileIdentity::of(path_);
-  if (!options.resume && !options.in_place) return;
-  load_folder(home_);
-  if (!options.in_place) return;
-  // The same files may have been named by a folder above or below.
+    file_name_ += fmt::format("-{}-of-{}", shard.index + 1, shard.count);
+  is_kept_ = plan.is_batch || options.in_place || options.resume || FileIdentity::of(home_ + file_name_);
+  if (!options.in_place) {
+    if (options.resume) earlier_.load(home_);
+    return;
+  }
+  // A migrated journal may lie in any folder on the way to its files.
+  earlier_.load(real_.of(""));
   for (const Job& job : plan.jobs) {
     if (job.output.empty()) continue;
-    for (const std::string& folder : folders_above(real_path(job.output))) load_folder(folder);
-  }
-}
-
-void Journal::load_folder(const std::string& folder) {
-  const auto [place, is_new] = earlier_.try_emplace(folder);
-  if (!is_new) return;
-  for (const FolderEntry& entry : entries_if_any(folder)) {
-    if (!entry.name.starts_with(kJournalName) || entry.is_folder || entry.is_special) continue;
-    place->second.push_back(JournalContents::read(folder + entry.name));
+    for (const std::string& folder : folders_above(real_path(job.output))) earlier_.load(folder);
+    for (const std::string& folder : folders_above(job.output)) earlier_.load(real_.of(folder));
   }
 }
 
@@ -75,145 +58,152 @@ std::string Journal::real_path(const std::string& output) {
   return real_.of(options_.in_place ? follow_links(output) : output);
 }
 
-std::uint64_t Journal::recipe_with(const BatchStatistics& statistics) const {
-  std::string text;
-  for (const std::uint64_t number : numbers_of(options_, statistics)) text += fmt::format("{:x} ", number);
-  return stable_hash(text);
-}
-
-std::vector<Journal::Trace> Journal::traces_of(const std::string& output) {
-  if (earlier_.empty() || output.empty()) return {};
-  const std::string path = real_path(output);
-  std::vector<std::string> folders = folders_above(path);
-  if (!path.starts_with(home_)) folders.push_back(home_);
-  std::vector<Trace> traces;
-  for (const std::string& folder : folders) {
-    const auto journals = earlier_.find(folder);
-    if (journals == earlier_.end()) continue;
-    for (const JournalContents& journal : journals->second) {
-      for (auto [entry, end] = journal.done.equal_range(key_of(path, folder)); entry != end; ++entry)
-        traces.push_back({entry->second, journal.unfinished.contains(entry->second.recipe)});
-    }
-  }
-  const auto file = traces.empty() ? std::nullopt : FileIdentity::of(output);
-  if (!file || !file->regular) return {};
-
-  std::vector<Trace> matches;
-  const auto by_stamp = [&](const Trace& trace) { return trace.record.output == output_stamp(*file); };
-  std::ranges::copy_if(traces, std::back_inserter(matches), by_stamp);
-  if (!matches.empty() || !options_.in_place || access(output.c_str(), R_OK) != 0) return matches;
-  const std::uint64_t content = content_stamp(output);
-  std::erase_if(traces, [&](const Trace& trace) { return trace.record.content != content; });
-  return traces;
+const JournalRecord* Journal::record_of_output(const std::string& path) {
+  return earlier_.is_empty() || path.empty() ? nullptr : earlier_.record_of_output(real_path(path));
 }
 
 std::optional<BatchStatistics> Journal::statistics_in_use(std::span<const Job> jobs) {
-  if (!options_.in_place || !options_.resume) return std::nullopt;
-  std::map<std::uint64_t, BatchStatistics> by_recipe;
-  for (const auto& [folder, journals] : earlier_) {
-    for (const JournalContents& journal : journals) {
-      for (const std::vector<std::uint64_t>& numbers : journal.maxima) {
-        BatchStatistics statistics;
-        for (const std::uint64_t word : std::span(numbers).subspan(1))
-          statistics.push_back(std::bit_cast<double>(word));
-        if (numbers == numbers_of(options_, statistics)) by_recipe[recipe_with(statistics)] = statistics;
-      }
-    }
-  }
-  for (const Job& job : by_recipe.empty() ? std::span<const Job>() : jobs) {
-    for (const Trace& trace : traces_of(job.output)) {
-      if (by_recipe.contains(trace.record.recipe)) return by_recipe[trace.record.recipe];
+  if (!options_.in_place || !options_.resume || !options_.recipe.batch_question()) return std::nullopt;
+  for (const Job& job : jobs) {
+    if (job.output.empty()) continue;
+    for (const JournalStep& step : earlier_.history_of(real_path(job.output)).steps) {
+      if (is_own(step.options)) return step.statistics;
     }
   }
   return std::nullopt;
 }
 
-bool Journal::is_finished(const Job& job) {
-  const std::vector<Trace> traces = traces_of(job.output);
-  const auto input = traces.empty() ? std::nullopt : FileIdentity::of(job.input);
-  if (!input) return false;
-  const std::uint64_t recipe = recipe_with(statistics_);
-  const std::uint64_t stamp = options_.in_place ? 0 : input_stamp(*input);
-  const auto is_same = [&](const Trace& trace) {
-    return trace.record.recipe == recipe && trace.record.input == stamp;
-  };
-  if (!options_.resume) {
-    if (std::ranges::none_of(traces,
-                             [&](const Trace& trace) { return is_same(trace) && trace.is_unfinished; }))
-      return false;
-    throw UsageError(job.input +
-                     " was already filtered like this by a run that did not finish; add --resume to finish "
-                     "it, or delete its " +
-                     std::string(kJournalName) + " to filter every file once more");
-  }
-  if (std::ranges::any_of(traces, is_same)) return true;
-  const auto is_half_done = [](const Trace& trace) {
-    return trace.record.is_in_place() && trace.is_unfinished;
-  };
-  if (!options_.in_place || std::ranges::none_of(traces, is_half_done)) return false;
-  throw UsageError(job.input +
-                   " was filtered in place by an unfinished run with other options; give the same ones, or "
-                   "leave out --resume to filter it once more");
+std::optional<Outcome> Journal::settle(const Job& job) {
+  if (options_.in_place) return job.output.empty() ? std::nullopt : settle_in_place(job);
+  const JournalRecord* record = record_of_output(job.output);
+  const auto input = record == nullptr ? std::nullopt : FileIdentity::of(job.input);
+  if (!input || record->input != input_stamp(*input)) return std::nullopt;
+  const JournalStep& step = record->history.back();
+  if (!is_own(step.options) || step.statistics != step_.statistics) return std::nullopt;
+  return Outcome{Status::skipped};
 }
 
-JournalWriter& Journal::writer() {
-  if (writer_) return *writer_;
-  auto writer = std::make_shared<JournalWriter>(path_);
-  if (!statistics_.empty()) writer->add_maxima(numbers_of(options_, statistics_));
-  writer_ = std::move(writer);
+std::optional<Outcome> Journal::settle_in_place(const Job& job) {
+  const EarlierRuns::History history = earlier_.history_of(real_path(job.output));
+  std::optional<Outcome> outcome;
+  std::vector<JournalStep> others;
+  for (const JournalStep& step : history.steps) {
+    if (!is_own(step.options)) {
+      others.push_back(step);
+    } else if (options_.resume) {
+      if (history.is_unfinished(step)) open_runs_[history.folder->path].insert(step.run);
+      outcome =
+          step.is_certain
+              ? Outcome{Status::skipped}
+              : Outcome{Status::failed,
+                        "it may be a changed or copied file that was already filtered like this; if it is "
+                        "not, filter it without --resume"};
+    } else if (history.is_unfinished(step)) {
+      throw UsageError(
+          "{} was already filtered like this by a run that did not finish; add --resume to finish it, or "
+          "delete {}{} to filter every file once more",
+          job.input, history.folder->path, kJournalName);
+    }
+  }
+  if (outcome) return outcome;
+  if (options_.resume && earlier_.was_closing(step_.options)) {
+    throw UsageError(
+        "a run like this had filtered all of its files when it was stopped, and {} may be one of them; to "
+        "filter it, leave out --resume",
+        job.input);
+  }
+  if (options_.resume &&
+      std::ranges::any_of(others, [&](const JournalStep& step) { return history.is_unfinished(step); })) {
+    throw UsageError(
+        "{} was filtered in place by an unfinished run with other options; give the same ones, or leave out "
+        "--resume to filter it once more",
+        job.input);
+  }
+  if (!others.empty()) other_steps_[&job] = std::move(others);
+  return std::nullopt;
+}
+
+JournalWriter& Journal::writer_in(const std::string& folder) {
+  if (!writer_ || writer_->path() != folder + file_name_)
+    writer_ = std::make_shared<JournalWriter>(folder + file_name_);
   return *writer_;
 }
 
-void Journal::record(const Job& job, DoneRecord record) {
+void Journal::record(const Job& job, const FileIdentity& input, const std::string& sealed) {
+  const auto file = FileIdentity::of(sealed);
+  if (!file) throw_system_error("cannot find " + sealed);
+  // The file system's clock is the one that later files are compared with.
+  JournalRecord record{.run = step_.run,
+                       .stamp = stamp_of(*file),
+                       .size = file->size,
+                       .time_ns = static_cast<std::uint64_t>(file->changed_ns)};
+  if (const auto earlier = other_steps_.find(&job); earlier != other_steps_.end())
+    record.history = earlier->second;
+  record.history.push_back(step_);
+  if (options_.in_place) {
+    check_unchanged(job.input, input);
+    record.before = checksum_of(InputFile(job.input));
+    record.after = checksum_of(InputFile(sealed));
+    attach_record(sealed, record);
+  } else {
+    record.input = input_stamp(input);
+  }
   const std::scoped_lock lock(mutex_);
-  record.key = key_of(real_path(job.output), home_);
-  writer().add_done(record);
+  const std::string path = real_path(job.output);
+  const std::string folder = options_.in_place ? path.substr(0, path.rfind('/') + 1) : home_;
+  record.name = journal_name(path, folder);
+  writer_in(folder).add_record(record);
+  open_runs_[folder].insert(step_.run);
 }
 
 void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& output) {
   const std::string& sealed = output.temporary_path();
-  const auto rename = [&] {
-    if (job.has_regular_input) check_unchanged(job.input, input);
-    if (options_.no_clobber && would_clobber(job))
-      throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
-    // GDAL and QGIS would go on showing the earlier picture when zoomed out.
-    if (!sealed.empty() && job.output + ".ovr" != job.input) unlink((job.output + ".ovr").c_str());
-    output.commit();
-  };
-  if (!is_kept_ || sealed.empty()) return rename();
   try {
-    const auto file = FileIdentity::of(sealed);
-    if (!file) throw_system_error("cannot find " + sealed);
-    record(job, {run_, 0, recipe_with(statistics_), options_.in_place ? 0 : input_stamp(input),
-                 output_stamp(*file), options_.in_place ? content_stamp(sealed) : 0});
+    if (is_kept_ && !sealed.empty()) record(job, input, sealed);
   } catch (const RunError&) {
     if (options_.in_place) throw;  // elsewhere a missing record costs only the work done again
   }
-  rename();
+  if (job.has_regular_input) check_unchanged(job.input, input);
+  if (options_.no_clobber && would_clobber(job))
+    throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
+  // GDAL and QGIS would go on showing the earlier picture when zoomed out.
+  if (!sealed.empty() && job.output + ".ovr" != job.input) unlink((job.output + ".ovr").c_str());
+  output.commit();
 }
 
-/// A finished batch makes other runs' records obsolete, except those of files filtered in place.
-bool Journal::is_needed_by_others() {
-  if (!writer_->take_over()) return true;
-  return writer_->is_shared() &&
-         std::ranges::any_of(JournalContents::read(path_, run_).done,
-                             [&](const auto& entry) { return !is_batch_ || entry.second.is_in_place(); });
-}
-
-std::function<void()> Journal::finish() {
-  // Every file is done, so trouble with the journal is no failure.
-  std::function<void()> forget;
-  attempt([&](Outcome&) {
-    // A job whose other shards failed is submitted again, and this one must then stay finished.
-    if (options_.resume || (options_.in_place && options_.shard.is_given)) {
-      if (options_.in_place && FileIdentity::of(path_)) writer().add_finished(recipe_with(statistics_));
-    } else if (writer_ && is_needed_by_others()) {
-      forget = [writer = writer_, run = run_] { attempt([&](Outcome&) { writer->add_end(run); }); };
-    } else if (writer_) {
-      forget = [lock = writer_, path = path_] { unlink(path.c_str()); };
+std::function<void()> Journal::finish(std::span<const Job> jobs) {
+  // Every file is done, so trouble with a journal is no failure.
+  const auto in_each_folder = [&](const auto& add) {
+    for (const auto& entry : open_runs_)
+      attempt([&](Outcome&) { add(writer_in(entry.first), entry.second); });
+  };
+  // A job whose other shards failed is submitted again, and this one must then stay finished.
+  if (options_.resume || (options_.in_place && options_.shard.is_given)) {
+    if (!options_.in_place) return {};
+    in_each_folder([](JournalWriter& writer, const std::set<std::uint64_t>& runs) {
+      for (const std::uint64_t run : runs) writer.add_complete(run);
+    });
+    return {};
+  }
+  for (const Job& job : options_.in_place ? jobs : std::span<const Job>()) {
+    std::optional<JournalRecord> record = attached_record(job.output);
+    if (!record || record->run != step_.run) continue;
+    record->forget_own_step();
+    attach_record(job.output, *record);
+  }
+  // Several journals cannot go in one step. Those that a kill leaves must tell that others are missing.
+  if (open_runs_.size() > 1)
+    in_each_folder([&](JournalWriter& writer, const auto&) { writer.add_closing(step_.run, step_.options); });
+  return [open_runs = open_runs_, name = file_name_, writer = writer_, run = step_.run, is_batch = is_batch_,
+          holds_other_steps = !other_steps_.empty()]() mutable {
+    for (const auto& entry : open_runs) {
+      attempt([&](Outcome&) {
+        if (writer->path() != entry.first + name)
+          writer = std::make_shared<JournalWriter>(entry.first + name);
+        forget_run(*writer, run, is_batch, holds_other_steps);
+      });
     }
-  });
-  return forget;
+  };
 }
 
 void remove_leftovers(std::span<const Job> jobs) {

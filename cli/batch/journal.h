@@ -1,22 +1,19 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
-#include "cli/batch/journal_file.h"
+#include "cli/batch/earlier_runs.h"
 #include "cli/batch/outcome.h"
 #include "cli/batch/paths.h"
 #include "cli/batch/plan.h"
 
 namespace imgfilt {
 
-/// Remembers which outputs are finished, so that `--resume` can skip them.
+/// Remembers which outputs are finished, so that `--resume` can skip them. In place, each file is recorded
+/// in its own folder, so it makes no difference how the files were named.
 class Journal {
  public:
   /// With `--resume` or in place, it reads what earlier runs of any shard left. It writes nothing before the
@@ -25,46 +22,45 @@ class Journal {
 
   /// The statistics of a run that filtered some of these files in place, which cannot be measured again.
   std::optional<BatchStatistics> statistics_in_use(std::span<const Job> jobs);
-  /// They count among the options from here on.
-  void set_statistics(const BatchStatistics& statistics) { statistics_ = statistics; }
+  void set_statistics(const BatchStatistics& statistics) { step_.statistics = statistics; }
 
   /// Whether an earlier run wrote this very file, with whatever options.
-  bool is_own_output(const std::string& path) { return !traces_of(path).empty(); }
-  /// Throws a UsageError if an unfinished run has filtered it in place, unless this one resumes that one.
-  bool is_finished(const Job& job);
+  bool is_own_output(const std::string& path) { return record_of_output(path) != nullptr; }
+  /// Empty if the job is to be done. Otherwise it is skipped, or it fails since it may have been done. Throws
+  /// a UsageError if an unfinished run has filtered it in place, unless this one resumes that one.
+  std::optional<Outcome> settle(const Job& job);
 
   /// Records the sealed output, then gives it its name, unless the input has changed. From any thread.
   void commit(const Job& job, const FileIdentity& input, OutputFile& output);
-  /// After a run with no failure. What is returned takes one system call, and makes the journal forget the
-  /// run; with `--resume`, and for a shard in place, it is empty.
-  std::function<void()> finish();
+  /// After a run of these jobs with no failure. What is returned makes the journals forget the run; with
+  /// `--resume`, and for a shard in place, it is empty.
+  std::function<void()> finish(std::span<const Job> jobs);
 
  private:
-  /// A record of the file that is there now.
-  struct Trace {
-    DoneRecord record;
-    bool is_unfinished;
-  };
-
-  void load_folder(const std::string& folder);
   std::string real_path(const std::string& output);
-  std::vector<Trace> traces_of(const std::string& output);
-  std::uint64_t recipe_with(const BatchStatistics& statistics) const;
-  JournalWriter& writer();
-  void record(const Job& job, DoneRecord record);
-  bool is_needed_by_others();
+  const JournalRecord* record_of_output(const std::string& path);
+  bool is_own(std::uint64_t options) const {
+    return options == step_.options || options == migrated_options_;
+  }
+  std::optional<Outcome> settle_in_place(const Job& job);
+  JournalWriter& writer_in(const std::string& folder);
+  void record(const Job& job, const FileIdentity& input, const std::string& sealed);
 
   const Options& options_;
   bool is_batch_;
-  std::uint64_t run_;
+  JournalStep step_;  // this run's
+  std::uint64_t migrated_options_;
   RealPaths real_;
   std::string home_;
-  std::string path_;
+  std::string file_name_{kJournalName};
   bool is_kept_;
-  BatchStatistics statistics_;
-  std::map<std::string, std::vector<JournalContents>> earlier_;  // by folder
+  EarlierRuns earlier_;
+  std::unordered_map<const Job*, std::vector<JournalStep>>
+      other_steps_;  // that files to be filtered have had
+  /// By folder, the runs whose work there is done when this one's is.
+  std::map<std::string, std::set<std::uint64_t>> open_runs_;
   std::mutex mutex_;
-  std::shared_ptr<JournalWriter> writer_;
+  std::shared_ptr<JournalWriter> writer_;  // of the folder that was written to last
 };
 
 /// Removes the temporary files that a killed run left for these outputs.

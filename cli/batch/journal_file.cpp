@@ -2,66 +2,104 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <fstream>
+#include <map>
 #include <sstream>
 
+#include "cli/batch/journal_version_1.h"
 #include "core/error.h"
 #include "core/files/file_identity.h"
 
 namespace imgfilt {
 namespace {
 
-constexpr std::string_view kVersionLine = "imgfilt-journal 1";
+constexpr std::string_view kVersionLine = "imgfilt-journal 2";
+constexpr const char* kAttribute = "user.imgfilt";
 
-std::string checksum_of(std::string_view text) { return fmt::format(" {:x}", stable_hash(text)); }
-
-/// A first line that a crash cut short is accepted as this version's.
-void check_version(const std::string& path) {
+/// A first line that a crash cut short is accepted.
+std::string checked_first_line(const std::string& path) {
   std::string line;
   std::getline(std::ifstream(path), line);
-  if (kVersionLine.starts_with(line)) return;
+  if (kVersionLine.starts_with(line) || line == kVersion1Line) return line;
   throw RunError(path + " is not a journal that this version of imgfilt can use; delete it to start afresh");
+}
+
+std::string with_checksum(std::string_view text) { return fmt::format("{} {:x}", text, stable_hash(text)); }
+
+std::string text_of(const JournalLine& line) {
+  return with_checksum(fmt::format("{} {:x}", line.word, fmt::join(line.numbers, " ")));
+}
+
+/// Empty if it fails its checksum.
+JournalLine parse_line(const std::string& whole) {
+  const std::string text = whole.substr(0, whole.rfind(' '));
+  JournalLine line;
+  if (whole != with_checksum(text)) return line;
+  std::istringstream words(text);
+  words >> line.word;
+  for (std::uint64_t number = 0; words >> std::hex >> number;) line.numbers.push_back(number);
+  return line;
+}
+
+JournalLine line_of(const JournalRecord& it) {
+  JournalLine line{"file", {it.run, it.name, it.stamp, it.input, it.before, it.after, it.size, it.time_ns}};
+  for (const JournalStep& step : it.history) {
+    line.numbers.insert(line.numbers.end(),
+                        {step.run, step.options, step.is_certain ? 1U : 0U, step.statistics.size()});
+    for (const double number : step.statistics) line.numbers.push_back(std::bit_cast<std::uint64_t>(number));
+  }
+  return line;
+}
+
+std::optional<JournalRecord> record_of(const JournalLine& line) {
+  std::span<const std::uint64_t> rest = line.numbers;
+  if (line.word != "file" || rest.size() < 8) return std::nullopt;
+  JournalRecord record{rest[0], rest[1], rest[2], rest[3], rest[4], rest[5], rest[6], rest[7]};
+  for (rest = rest.subspan(8); !rest.empty(); rest = rest.subspan(4 + rest[3])) {
+    if (rest.size() < 4 || rest[3] > rest.size() - 4) return std::nullopt;
+    record.history.push_back({rest[0], rest[1], rest[2] != 0});
+    for (const std::uint64_t bits : rest.subspan(4, rest[3]))
+      record.history.back().statistics.push_back(std::bit_cast<double>(bits));
+  }
+  return record;
 }
 
 }  // namespace
 
-JournalContents JournalContents::read(const std::string& path, std::optional<std::uint64_t> ending_run) {
-  check_version(path);
+JournalContents JournalContents::read(const std::string& path) {
+  checked_first_line(path);
   std::ifstream file(path);
   if (!file) throw_system_error("cannot read " + path);
   JournalContents contents;
-  std::unordered_map<std::uint64_t, std::vector<std::uint64_t>> keys_of_run;
-  const auto end_run = [&](std::uint64_t run) {
-    for (const std::uint64_t key : keys_of_run[run]) contents.done.erase(key);
-  };
-  std::istringstream words;
-  for (std::string line; std::getline(file, line);) {
-    const std::string text = line.substr(0, line.rfind(' '));
-    if (line != text + checksum_of(text)) continue;
-    words.clear();
-    words.str(text);
-    std::string word;
-    words >> word;
-    std::vector<std::uint64_t> numbers;
-    for (std::uint64_t number = 0; words >> std::hex >> number;) numbers.push_back(number);
-
-    if (word == "done" && numbers.size() == 6) {
-      const DoneRecord record{numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5]};
-      contents.done.emplace(record.key, record);
-      contents.unfinished.insert(record.recipe);
-      keys_of_run[record.run].push_back(record.key);
-    } else if (word == "maxima" && !numbers.empty()) {
-      contents.maxima.push_back(numbers);
-    } else if (word == "finished" && numbers.size() == 1) {
-      contents.unfinished.erase(numbers[0]);
-    } else if (word == "end" && numbers.size() == 1) {
-      end_run(numbers[0]);
+  std::vector<JournalLine> others;
+  std::set<std::uint64_t> forgotten;
+  std::map<std::uint64_t, std::uint64_t> closing;
+  for (std::string text; std::getline(file, text);) {
+    JournalLine line = parse_line(text);
+    if (std::optional<JournalRecord> record = record_of(line)) {
+      contents.records.push_back(std::move(*record));
+    } else if (line.word == "complete" && line.numbers.size() == 1) {
+      contents.complete.insert(line.numbers[0]);
+    } else if (line.word == "closing" && line.numbers.size() == 2) {
+      closing[line.numbers[0]] = line.numbers[1];
+    } else if (line.word == "forget" && line.numbers.size() == 1) {
+      forgotten.insert(line.numbers[0]);
+    } else {
+      others.push_back(std::move(line));
     }
   }
-  if (ending_run) end_run(*ending_run);
+  for (JournalRecord& record : contents.records) {
+    if (forgotten.contains(record.run)) record.forget_own_step();
+  }
+  for (const auto& [run, options] : closing) {
+    if (!forgotten.contains(run)) contents.closing.insert(options);
+  }
+  migrate_version_1(others, contents);
   return contents;
 }
 
@@ -74,10 +112,17 @@ JournalWriter::JournalWriter(std::string path) : path_(std::move(path)) {
     flock(file_.get(), LOCK_SH);
     named = FileIdentity::of(path_);
   }
-  check_version(path_);
-  // The empty line parts this run's records from a last one that was cut short.
-  const bool is_new = lseek(file_.get(), 0, SEEK_END) == 0;
-  append(fmt::format("{}\n", is_new ? kVersionLine : ""));
+  // A program that knows only version 1 must refuse the journal from now on, and not skip the new lines.
+  if (checked_first_line(path_) == kVersion1Line)
+    check(
+        write_fully(Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW)).get(), kVersionLine));
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  char last = 0;
+  if (size == 0) {
+    append(fmt::format("{}\n", kVersionLine));
+  } else {
+    torn_ = pread(file_.get(), &last, 1, size - 1) != 1 || last != '\n';
+  }
 }
 
 void JournalWriter::check(bool succeeded) const {
@@ -90,28 +135,32 @@ void JournalWriter::append(const std::string& text) {
   written_ += text.size();
 }
 
-void JournalWriter::add(std::string_view word, const std::vector<std::uint64_t>& numbers) {
-  std::string line(word);
-  for (const std::uint64_t number : numbers) line += fmt::format(" {:x}", number);
-  append(fmt::format("{}{}{}\n", torn_ ? "\n" : "", line, checksum_of(line)));
+void JournalWriter::add(const JournalLine& line) {
+  append(fmt::format("{}{}\n", torn_ ? "\n" : "", text_of(line)));
 }
 
-void JournalWriter::add_done(const DoneRecord& record) {
-  add("done", {record.run, record.key, record.recipe, record.input, record.output, record.content});
+void JournalWriter::add_record(const JournalRecord& record) {
+  add(line_of(record));
   // A power cut must not keep the rename and lose the record.
   if (record.is_in_place()) check(fdatasync(file_.get()) == 0);
 }
-
-void JournalWriter::add_maxima(const std::vector<std::uint64_t>& numbers) { add("maxima", numbers); }
-
-void JournalWriter::add_finished(std::uint64_t recipe) { add("finished", {recipe}); }
-
-void JournalWriter::add_end(std::uint64_t run) { add("end", {run}); }
 
 bool JournalWriter::take_over() { return flock(file_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
 bool JournalWriter::is_shared() const {
   return FileIdentity::of(file_.get()).value_or(FileIdentity()).size != written_;
+}
+
+std::optional<JournalRecord> attached_record(const std::string& path) {
+  std::string text(std::max<ssize_t>(getxattr(path.c_str(), kAttribute, nullptr, 0), 0), 0);
+  if (text.empty() || getxattr(path.c_str(), kAttribute, text.data(), text.size()) < 0) return std::nullopt;
+  return record_of(parse_line(text));
+}
+
+void attach_record(const std::string& path, const JournalRecord& record) {
+  const std::string text = text_of(line_of(record));
+  if (record.history.empty() || setxattr(path.c_str(), kAttribute, text.data(), text.size(), 0) != 0)
+    removexattr(path.c_str(), kAttribute);
 }
 
 }  // namespace imgfilt

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "core/run/recipe.h"
 #include "core/system/descriptor.h"
 
 // The format is described in docs/batches.md. A journal is only ever appended to, and a line that fails its
@@ -16,28 +16,47 @@ namespace imgfilt {
 
 inline constexpr std::string_view kJournalName = ".imgfilt-journal";
 
-/// Written just before an output takes its name, so it counts only if that very file is found there.
-struct DoneRecord {
+/// One filtering that a file has had.
+struct JournalStep {
   std::uint64_t run = 0;
-  std::uint64_t key = 0;  // of the output's path
-  std::uint64_t recipe = 0;
-  std::uint64_t input = 0;  // a stamp of its state; 0 in place
-  std::uint64_t output = 0;
-  std::uint64_t content = 0;  // in place only: knows the output even after it was copied or touched
-
-  bool is_in_place() const { return input == 0; }
+  std::uint64_t options = 0;  // their hash
+  bool is_certain = true;     // or else another program has changed the file since, or replaced it
+  BatchStatistics statistics;
 };
 
-/// What one journal says, less the outputs of runs that ended cleanly.
-struct JournalContents {
-  std::unordered_multimap<std::uint64_t, DoneRecord> done;  // by key
-  /// The bits of a batch's maxima, after the hash of the options that they belong to.
-  std::vector<std::vector<std::uint64_t>> maxima;
-  /// The recipes whose last run was killed or had failures.
-  std::set<std::uint64_t> unfinished;
+/// Written just before an output takes its name, so the file that is there may be the earlier one.
+struct JournalRecord {
+  std::uint64_t run = 0;
+  std::uint64_t name = 0;   // a hash of the path, from the journal's folder if it lies below that
+  std::uint64_t stamp = 0;  // of the output's inode, size and time
+  std::uint64_t input = 0;  // the input's stamp; 0 in place
+  // Only in place. The checksums know a file even after it was copied or touched.
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+  std::uint64_t size = 0;
+  std::uint64_t time_ns = 0;
+  std::vector<JournalStep> history;  // in place, those of earlier runs too
 
-  /// Throws if it is of another version. `ending_run` is taken to have ended cleanly.
-  static JournalContents read(const std::string& path, std::optional<std::uint64_t> ending_run = {});
+  bool is_in_place() const { return input == 0; }
+  void forget_own_step() {
+    std::erase_if(history, [&](const JournalStep& step) { return step.run == run; });
+  }
+};
+
+struct JournalLine {
+  std::string word;
+  std::vector<std::uint64_t> numbers;
+};
+
+/// What one journal says.
+struct JournalContents {
+  std::vector<JournalRecord> records;  // the oldest first
+  std::set<std::uint64_t> complete;    // the runs that left nothing undone, or whose work another finished
+  /// The options of runs that were done with every file, and were stopped while removing their journals.
+  std::set<std::uint64_t> closing;
+
+  /// Throws if it is of a later version.
+  static JournalContents read(const std::string& path);
 };
 
 /// Several processes may append to one journal at once.
@@ -46,27 +65,33 @@ class JournalWriter {
   /// Creates the file if need be.
   explicit JournalWriter(std::string path);
 
-  void add_done(const DoneRecord& record);
-  void add_maxima(const std::vector<std::uint64_t>& numbers);
-  /// A run with `--resume` left no file undone.
-  void add_finished(std::uint64_t recipe);
-  /// A run without it left no file undone, so nothing that it wrote needs remembering.
-  void add_end(std::uint64_t run);
+  const std::string& path() const { return path_; }
+  void add_record(const JournalRecord& record);
+  void add_complete(std::uint64_t run) { add({"complete", {run}}); }
+  void add_closing(std::uint64_t run, std::uint64_t options) { add({"closing", {run, options}}); }
+  /// The run's own steps need no remembering.
+  void add_forget(std::uint64_t run) { add({"forget", {run}}); }
 
   /// True if no other process has the journal open. None can open it from then on.
   bool take_over();
-  /// Whether any other run has written to it.
+  /// Whether the journal holds anything that this writer did not add.
   bool is_shared() const;
 
  private:
-  void add(std::string_view word, const std::vector<std::uint64_t>& numbers);
+  void add(const JournalLine& line);
   void append(const std::string& text);
   void check(bool succeeded) const;
 
   std::string path_;
   Descriptor file_;
   std::uint64_t written_ = 0;
-  bool torn_ = false;  // the last write failed, perhaps halfway
+  bool torn_ = false;  // the last line may be cut short
 };
+
+/// A file that is filtered in place also carries its record as an extended attribute, which follows it out of
+/// the folder. That works only where the file system has them.
+std::optional<JournalRecord> attached_record(const std::string& path);
+/// A record with no history removes the attribute.
+void attach_record(const std::string& path, const JournalRecord& record);
 
 }  // namespace imgfilt

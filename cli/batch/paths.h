@@ -23,6 +23,9 @@ struct FolderEntry {
 /// `folder` is empty or ends in a slash. Throws a RunError if it cannot be listed.
 std::vector<FolderEntry> list_folder(const std::string& folder);
 
+/// Empty where the folder is missing or cannot be listed.
+std::vector<FolderEntry> entries_if_any(const std::string& folder);
+
 /// Keeps a descent out of the output folder, and out of links that lead back up.
 class FolderWalk {
  public:

@@ -95,7 +95,6 @@ BatchPlan make_plan(const Options& options) {
   BatchPlan plan{{}, list.is_batch, folder.empty() ? folder_part(options.output) : folder};
   plan.jobs.reserve(list.inputs.size());
   const std::string pattern = options.name_pattern.value_or("{name}");
-  bool has_home = !options.in_place;
   for (Input& input : list.inputs) {
     std::string output = options.in_place ? input.path : options.output;
     if (!input.error.empty()) {
@@ -104,9 +103,6 @@ BatchPlan make_plan(const Options& options) {
       const std::string tree = folder_part(input.tree_name());
       output = folder + tree +
                fill_pattern(pattern, std::string(input.tree_name().substr(tree.size())), options.format);
-    } else if (!has_home && FileIdentity::of(input.path)) {
-      plan.home = input.path.substr(0, input.tree_start);
-      has_home = true;
     }
     plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error), input.is_regular});
     check_extension(options, plan.jobs.back());

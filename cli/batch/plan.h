@@ -21,7 +21,7 @@ struct Job {
 struct BatchPlan {
   std::vector<Job> jobs;  // of every shard
   bool is_batch = false;
-  /// Where the run's own files go: the output folder, or that of the first input.
+  /// The output folder, which gets the journal and the lock. In place, each input's folder does.
   std::string home;
 };
 

@@ -83,8 +83,9 @@ class FilterRun {
     return std::optional<RunLock>(std::in_place, options_, plan_, jobs);
   }
 
-  bool is_skipped(const Job& job) {
-    return (options_.no_clobber && would_clobber(job)) || journal_.is_finished(job);
+  /// Empty if the job is to be done.
+  std::optional<Outcome> settle(const Job& job) {
+    return options_.no_clobber && would_clobber(job) ? Outcome{Status::skipped} : journal_.settle(job);
   }
 
   BatchStatistics settle_statistics(const Executor& executor) {
@@ -99,8 +100,11 @@ class FilterRun {
     ExitCode code = ExitCode::done;
     for (const Job& job : jobs_) {
       const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
-      const std::string error = job.error.empty() && is_missing ? "there is no such file" : job.error;
-      if (is_skipped(job)) continue;
+      const std::optional<Outcome> settled = settle(job);
+      if (settled && !settled->failed()) continue;
+      const std::string error = settled                           ? settled->error
+                                : job.error.empty() && is_missing ? "there is no such file"
+                                                                  : job.error;
       if (options_.json) print_result(planned_json({job.input, job.output, error}));
       if (!error.empty()) {
         print_error(about(job.input, error));
@@ -116,10 +120,16 @@ class FilterRun {
     const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
     const BatchStatistics statistics = settle_statistics(executor);
-    std::vector<const Job*> finished;
+    std::vector<std::pair<const Job*, Outcome>> settled;
     std::vector<const Job*> pending;
-    for (const Job& job : jobs_) (is_skipped(job) ? finished : pending).push_back(&job);
-    for (const Job* job : finished) report.add(*job, {Status::skipped});
+    for (const Job& job : jobs_) {
+      if (std::optional<Outcome> outcome = settle(job)) {
+        settled.emplace_back(&job, std::move(*outcome));
+      } else {
+        pending.push_back(&job);
+      }
+    }
+    for (const auto& [job, outcome] : settled) report.add(*job, outcome);
     if (options_.resume) remove_leftovers(jobs_);
     executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {
@@ -127,7 +137,7 @@ class FilterRun {
               },
               [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
     const ExitCode code = report.close();
-    if (code == ExitCode::done) at_exit.action = journal_.finish();
+    if (code == ExitCode::done) at_exit.action = journal_.finish(jobs_);
     return code;
   }
 

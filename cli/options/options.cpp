@@ -81,23 +81,31 @@ void refuse_repeats(const Arguments& arguments) {
   }
 }
 
-/// Resume journals hold its hash, so for any command that works today it must never change.
-std::string fingerprint_of(Arguments arguments, const Options& options) {
-  // The chain keeps its order and comes first. The other options follow in the table's order.
-  const auto place = [](const auto& option) {
-    return (option.first->traits & kInChain) != 0 ? option_table().data() : option.first;
-  };
-  std::ranges::stable_sort(arguments.options, {}, place);
-  std::string text;
+/// Files count by their contents, so it makes no difference how their paths were typed.
+std::string_view without_path(const OutputOption& option) {
+  const std::string_view value = option.value;
+  return option.name == "with" ? value.substr(0, value.find('=')) : value.starts_with('@') ? "@" : value;
+}
+
+void take_fingerprint(const Arguments& arguments, Options& options) {
   for (const auto& [entry, value] : arguments.options) {
     if ((entry->traits & (kInChain | kChangesOutput)) != 0)
-      text += fmt::format("\n{}={}", entry->name, value);
+      options.output_options.push_back({entry->name, value, (entry->traits & kInChain) != 0});
   }
-  for (const std::string& content : options.kernel_files) text += fmt::format("\n@{}", content);
+  for (const std::string& content : options.kernel_files)
+    options.named_contents += fmt::format("\n@{}", content);
   for (const std::shared_ptr<SideFile>& side : options.side_files)
-    text += fmt::format("\n{:x}", checksum_of(side->file()));
+    options.named_contents += fmt::format("\n{:x}", checksum_of(side->file()));
+
+  // Only the chain's order matters.
+  std::vector<OutputOption> sorted = options.output_options;
+  std::ranges::stable_sort(sorted, {},
+                           [](const OutputOption& one) { return one.is_in_chain ? "" : one.name; });
+  for (const OutputOption& option : sorted)
+    options.fingerprint += fmt::format("\n{}={}", option.name, without_path(option));
+  options.fingerprint += options.named_contents;
   // This changes no byte, but a file that was written with a loss would now fail. In place that is too late.
-  return options.strict && !options.in_place ? text + "\nstrict" : text;
+  if (options.strict && !options.in_place) options.fingerprint += "\nstrict";
 }
 
 const CommandEntry& entry_of(Command command) { return command_table()[static_cast<std::size_t>(command)]; }
@@ -212,7 +220,7 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
       throw UsageError("--{}: {}", entry->name, describe_exception(error));
     }
   }
-  if (options.command == Command::filter) options.fingerprint = fingerprint_of(arguments, options);
+  if (options.command == Command::filter) take_fingerprint(arguments, options);
   options.file.replaces_input = options.in_place;
   options.inputs = std::move(arguments.positional);
   check_together(options);

@@ -38,6 +38,13 @@ using KernelFiles = std::vector<std::string>;
 struct CatalogueEntry;
 
 /// The command line, checked.
+/// An option that an output's bytes depend on, as it was typed.
+struct OutputOption {
+  std::string_view name;
+  std::string value;
+  bool is_in_chain;
+};
+
 struct Options {
   Command command = Command::filter;
   std::optional<Command> help_topic;
@@ -84,7 +91,9 @@ struct Options {
   bool json = false;
   bool quiet = false;
 
-  /// Every choice that an output's bytes depend on, kernel files' contents included.
+  std::vector<OutputOption> output_options;  // in the order given
+  std::string named_contents;                // of the kernel files, and the checksums of the side files
+  /// Of both. It is equal for commands that give the same bytes from the same input.
   std::string fingerprint;
 };
 

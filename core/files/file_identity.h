@@ -32,7 +32,7 @@ struct FileIdentity {
   }
 };
 
-/// FNV-1a. Journals and the names of temporary files hold it, so it must never change.
+/// FNV-1a, which is the same in every process and release.
 std::uint64_t stable_hash(std::string_view text);
 
 }  // namespace imgfilt

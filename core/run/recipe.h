@@ -16,8 +16,7 @@ class SideImage {
 };
 
 /// What the rounds over a batch have found so far. A maximum is one number, on the scale of u16. Two
-/// percentiles are four, as fractions of white: first their buckets, and then themselves. Resume journals
-/// store these, so none of this may change.
+/// percentiles are four, as fractions of white: first their buckets, and then themselves.
 using BatchStatistics = std::vector<double>;
 
 /// What every file of a batch is asked in one round.

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -16,6 +17,9 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::string kJournal = ".imgfilt-journal";
+constexpr const char* kAttribute = "user.imgfilt";
+const Words kAddOne{"-e", "v + 1", "--in-place"};
+const Words kResume{"--resume", "--json"};
 
 /// Kills the run with SIGKILL, `delay` after it has reported so many files.
 void kill_after(const Workspace& here, const Words& command, int files,
@@ -139,24 +143,11 @@ TEST_CASE("a journal that is cut short anywhere is survived") {
     fs::remove_all(here.path("out"));
     expect_code(0, here.run(command));
     const std::string journal = here.read("out/" + kJournal);
-    REQUIRE(journal.starts_with("imgfilt-journal 1\ndone "));
+    REQUIRE(journal.starts_with("imgfilt-journal 2\nfile "));
     here.write("out/" + kJournal, journal.substr(0, kept < 0 ? journal.size() + kept : kept));
     CHECK(inputs_with("skipped", expect_code(0, here.run(command))).size() == (kept < 0 ? 1U : 0U));
     CHECK(inputs_with("skipped", expect_code(0, here.run(command))).size() == 2);
   }
-}
-
-TEST_CASE("a journal of version 1 is read, and one of another version is refused") {
-  const Workspace here;
-  here.write("in/a.pgm", "P5\n1 1\n255\n\xf5");
-  const Words command{"-f", "invert", "--in-place", "in", "--resume", "--json"};
-  here.write("in/" + kJournal,
-             "imgfilt-journal 1\ndone b4543e88c611d9da a27a2fb56b940cf6 83c8bc4d1fc5db8b "
-             "0 be2fa6b2f3db5c24 9176b4138eca5d5 f9079eb496d997aa\n");
-  CHECK(inputs_with("skipped", expect_code(0, here.run(command))) == Words{"in/a.pgm"});
-  here.write("in/" + kJournal, "imgfilt-journal 2\n");
-  CHECK_THAT(expect_code(1, here.run(command)).err, ContainsSubstring(kJournal));
-  CHECK(samples_in(here, "in/a.pgm") == Samples{245});
 }
 
 TEST_CASE("a clean run without --resume removes the journal") {
@@ -208,6 +199,19 @@ TEST_CASE("resuming never filters a file twice in place") {
     expect_code(0, here.run(resume + Words{"-r", "."}));
     expect_code(0, here.run(resume + Words{here.path("in/c.pgm"), "in/a.pgm"}));
   }
+  SECTION("when the folder is named through a link") {
+    fs::create_directory(here.path("far"));
+    fs::create_directory_symlink("../in", here.path("far/link"));
+    expect_code(0, here.run(resume + Words{"-r", "far"}));
+  }
+  SECTION("when the folder and a file have been renamed") {
+    fs::rename(here.path("in"), here.path("new"));
+    fs::rename(here.path("new/a.pgm"), here.path("new/z.pgm"));
+    removexattr(here.path("new/z.pgm").c_str(), kAttribute);
+    expect_code(0, here.run(resume + Words{"new"}));
+    fs::rename(here.path("new/z.pgm"), here.path("new/a.pgm"));
+    fs::rename(here.path("new"), here.path("in"));
+  }
   SECTION("when the command is repeated without the flag") {
     CHECK_THAT(expect_code(2, here.run({"-f", "invert", "--in-place", "in"})).err,
                ContainsSubstring("add --resume"));
@@ -238,6 +242,98 @@ TEST_CASE("resuming never filters a file twice in place") {
     CHECK(inputs_with("ok", here.run({"-f", "copy", "--in-place", "--resume", "--json", "in"})).size() == 3);
   }
   CHECK(three_samples(here) == inverted);
+}
+
+TEST_CASE("a file stays done whichever inputs come before it") {
+  const Workspace here;
+  here.write("a/bad.pgm", "P5 4 4 255\nx");
+  save_row(here, "real/b.pgm", {10});
+  fs::create_symlink("../real/b.pgm", here.path("a/link.pgm"));
+  expect_code(1, here.run(kAddOne + kResume + Words{"a/bad.pgm", "a/link.pgm"}));
+  fs::remove_all(here.path("a"));
+  removexattr(here.path("real/b.pgm").c_str(), kAttribute);
+  CHECK(inputs_with("skipped", expect_code(0, here.run(kAddOne + kResume + Words{"real"}))).size() == 1);
+  CHECK(samples_in(here, "real/b.pgm") == Samples{11});
+}
+
+TEST_CASE("a folder that cannot be written fails its own files alone") {
+  if (geteuid() == 0) return report_skipped("root may write anywhere");
+  const Workspace here;
+  for (const char* name : {"a/a.pgm", "b/b.pgm"}) save_row(here, name, {10});
+  fs::permissions(here.path("a"), fs::perms::owner_write, fs::perm_options::remove);
+  const Result result = here.run(kAddOne + Words{"a", "b", "--json"});
+  fs::permissions(here.path("a"), fs::perms::owner_write, fs::perm_options::add);
+  CHECK(inputs_with("ok", result) == Words{"b/b.pgm"});
+}
+
+TEST_CASE("a file stays done when it moves to another folder") {
+  const Workspace here;
+  for (const char* name : {"in/a.pgm", "far/b.pgm"}) save_row(here, name, {10});
+  if (setxattr(here.path("far").c_str(), "user.test", "", 0, 0) != 0)
+    return report_skipped("this file system has no extended attributes");
+  expect_code(0, here.run(kAddOne + kResume + Words{"in"}));
+  fs::rename(here.path("in/a.pgm"), here.path("far/new.pgm"));
+  CHECK(inputs_with("ok", expect_code(0, here.run(kAddOne + kResume + Words{"far"}))) == Words{"far/b.pgm"});
+  expect_code(0, here.run(kAddOne + Words{"far"}));
+  CHECK(samples_in(here, "far/new.pgm") == Samples{12});
+  CHECK(getxattr(here.path("far/new.pgm").c_str(), kAttribute, nullptr, 0) < 0);
+}
+
+TEST_CASE("a script of several steps in place can be submitted again") {
+  const Workspace here;
+  save_row(here, "in/a.pgm", {10});
+  here.write("k.txt", "2");
+  const auto submit = [&](const std::string& kernel) {
+    expect_code(0, here.run(kAddOne + kResume + Words{"in"}));
+    expect_code(0, here.run(kResume + Words{"-k", kernel, "--in-place", "in"}));
+  };
+  submit("@k.txt");
+  save_row(here, "in/b.pgm", {20});
+  submit("@" + here.path("k.txt"));
+  CHECK(samples_in(here, "in/a.pgm") == Samples{22});
+  // A clean run forgets only itself.
+  expect_code(0, here.run({"-e", "v + 100", "--in-place", "in"}));
+  submit("@k.txt");
+  CHECK(samples_in(here, "in/a.pgm") == Samples{122});
+  CHECK(samples_in(here, "in/b.pgm") == Samples{142});
+  // A file that is restored from a backup has had no step.
+  save_row(here, "in/a.pgm", {10});
+  submit("@k.txt");
+  CHECK(samples_in(here, "in/a.pgm") == Samples{22});
+}
+
+TEST_CASE("a file that may have been filtered is refused, and the others are done") {
+  const Workspace here;
+  save_row(here, "in/a.pgm", {10});
+  expect_code(0, here.run(kAddOne + kResume + Words{"in"}));
+  const std::string name = GENERATE("in/a.pgm", "in/copy.pgm");
+  const std::string bytes = here.read("in/a.pgm").insert(3, name == "in/a.pgm" ? "# a caption\n" : "");
+  here.write(name, bytes);
+  save_row(here, "in/b.pgm", {20});
+  Result result = expect_code(1, here.run(kAddOne + kResume + Words{"in"}));
+  CHECK(inputs_with("failed", result) == Words{name});
+  CHECK(inputs_with("ok", result) == Words{"in/b.pgm"});
+  CHECK(here.read(name) == bytes);
+  // The doubt outlasts another step.
+  expect_code(0, here.run({"-e", "v * 2", "--in-place", name}));
+  expect_code(1, here.run(kAddOne + kResume + Words{name, "-n"}));
+  expect_code(0, here.run(kAddOne + Words{name}));
+  CHECK(samples_in(here, name) == Samples{23});
+}
+
+TEST_CASE("a run that was killed while it removed its journals is not resumed") {
+  const Workspace here;
+  save_row(here, "a/a.pgm", {10});
+  save_row(here, "b/b.pgm", {20});
+  // A second name for the journal shows what it said last.
+  here.write("b/" + kJournal, "");
+  fs::create_hard_link(here.path("b/" + kJournal), here.path("kept"));
+  expect_code(0, here.run(kAddOne + Words{"a", "b"}));
+  CHECK(here.files("a") + here.files("b") == Words{"a.pgm", "b.pgm"});
+  fs::rename(here.path("kept"), here.path("b/" + kJournal));
+  CHECK_THAT(expect_code(2, here.run(kAddOne + kResume + Words{"a", "b"})).err,
+             ContainsSubstring("had filtered all of its files"));
+  CHECK(samples_in(here, "a/a.pgm") == Samples{11});
 }
 
 TEST_CASE("normalize:batch in place resumes with the maximum that it began with") {

@@ -47,7 +47,7 @@ inline void save_series(const Workspace& here, const std::string& folder, int co
 inline Tree tree_of(const Workspace& here, const std::string& folder, bool with_journals = true) {
   Tree tree;
   for (const std::string& name : here.files(folder)) {
-    if (with_journals || !name.starts_with(".imgfilt-journal")) {
+    if (with_journals || name.find(".imgfilt-journal") == std::string::npos) {
       tree[name] = stable_hash(here.read(fmt::format("{}/{}", folder, name)));
     }
   }

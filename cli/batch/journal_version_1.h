@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "cli/batch/journal_file.h"
+#include "cli/options/options.h"
+
+// All that is known of journals of version 1, which releases up to 0.2.0 wrote.
+namespace imgfilt {
+
+inline constexpr std::string_view kVersion1Line = "imgfilt-journal 1";
+
+/// Puts what such lines say before the rest of `contents`. Other lines are ignored.
+void migrate_version_1(std::span<const JournalLine> lines, JournalContents& contents);
+
+/// What a migrated step has as its `options`, if it was made by this command.
+std::uint64_t version_1_options(const Options& options);
+
+}  // namespace imgfilt
