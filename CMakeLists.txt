@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(imgfilt VERSION 0.2.0 LANGUAGES CXX)
+project(imgfilt VERSION 0.3.0 LANGUAGES CXX)
 
 option(IMGFILT_TESTS "Build the tests and benchmarks" OFF)
 option(IMGFILT_CLI "Build the command-line tool" ON)

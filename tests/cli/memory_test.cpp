@@ -66,8 +66,10 @@ TEST_CASE("a refusal stays within the limit, and the amount that it names is eno
   const Workspace here;
   const Image dot = make_image(gray(4, 4), Samples{1});
   const Image picture = make_image({1500, 1000, kRgb}, Content::smooth, 1);
-  const std::string xmp = "<x:xmpmeta xmlns:x='adobe:ns:meta/'>" + std::string(6 << 20, ' ') + "</x:xmpmeta>";
+  const std::string xmp =
+      "<x:xmpmeta xmlns:x='adobe:ns:meta/'>" + std::string(12 << 20, ' ') + "</x:xmpmeta>";
   for (const char* name : {"xmp.png", "xmp.tif"}) here.save(name, dot, {.xmp = xmp});
+  expect_code(0, here.run({"-f", "copy", "xmp.png", "-o", "xmp.avif"}));
   here.write("comments.jpg",
              make_jpeg(dot, {.segments = std::vector(100, Chunk{"\xfe", std::string(65000, 'a')})}));
   here.write("progressive.jpg",
@@ -80,9 +82,10 @@ TEST_CASE("a refusal stays within the limit, and the amount that it names is eno
   here.shell("{ echo P5 1000000 4 255; head -c 4000000 /dev/zero; } >wide.pgm");
   for (const char* arguments :
        {"-f copy xmp.png -o a.png", "-f invert xmp.png -o a.tif", "-f copy xmp.tif -o a.png", "info xmp.png",
-        "-f invert comments.jpg -o a.jpg", "-f gaussian:9 -f normalize progressive.jpg -o a.png",
-        "-f box:301:border=wrap tiles.tif -o a.tif", "-f copy pages.tif -o a.tif",
-        "-f resize:50% wide.pgm -o a.pgm", "compare -b tbb --runs 1 -f box progressive.jpg"}) {
+        "-f copy xmp.avif -o a.png", "-f invert comments.jpg -o a.jpg",
+        "-f gaussian:9 -f normalize progressive.jpg -o a.png", "-f box:301:border=wrap tiles.tif -o a.tif",
+        "-f copy pages.tif -o a.tif", "-f resize:50% wide.pgm -o a.pgm",
+        "compare -b tbb --runs 1 -f box progressive.jpg"}) {
     const Result refusal = here.shell(fmt::format("exec \"$IMGFILT\" {} --memory 2M", arguments));
     CAPTURE(arguments, refusal);
     CHECK(refusal.peak_kibibytes <= (2 + 32) * 1024);

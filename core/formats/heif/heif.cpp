@@ -8,16 +8,27 @@
 namespace imgfilt {
 namespace {
 
+/// A library copies the metadata as it opens the file. A rehearsal with no room for that gets this, which
+/// needs at least the memory of the real image.
+struct StandIn final : Player {
+  explicit StandIn(Size size) {
+    header.shape = {size.width, size.height, {SampleType::u16, Color::rgba}};
+    working_bytes = 12 * header.shape.bytes() + (32 << 20);
+  }
+  ConstBand decode(std::size_t /*index*/) override { throw std::logic_error("a rehearsal has read pixels"); }
+};
+
 template <class Library>
 std::unique_ptr<Decoder> decode_heif(const DecodeRequest& request, const std::string& module) {
   constexpr bool kIsAvif = std::is_same_v<Library, AvifLibrary>;
-  return decode_frame(request, request.page, [&] {
-    Losses losses;
-    note_unread_items(request.file, kIsAvif, losses);
+  return decode_frame(request, request.page, [&]() -> std::shared_ptr<Player> {
+    HeifSurvey survey = survey_items(request.file, kIsAvif);
+    FileBytes bytes = admit_whole(request, 1, 1, 0);
+    if (!request.metadata.admit(survey.metadata_bytes))
+      return std::make_shared<StandIn>(survey.largest_image);
     std::shared_ptr<Player> player =
-        module_library<Library>(module).open(admit_whole(request, 1, 1, 0), request.settings.threads);
-    player->header.losses = std::move(losses);
-    if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
+        module_library<Library>(module).open(std::move(bytes), request.settings.threads);
+    player->header.losses = std::move(survey.losses);
     adopt_repeated_exif(player->header, !kIsAvif);
     return player;
   });
