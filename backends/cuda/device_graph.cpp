@@ -86,8 +86,8 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
                           tables_.size(), cudaMemcpyHostToDevice, stream),
           "upload weights");
   }
-  const std::size_t* table_offset = table_offsets_.data();
-  for (const Launch& launch : launches_) {
+  for (std::size_t index = 0; const Launch& launch : launches_) {
+    const std::byte* const table = workspace.tables.data() + table_offsets_[index++];
     const Node& node = graph_.nodes[launch.first_node];
     if (node.is_source()) continue;
     const Schedule::Slot& made = schedule_.slots[launch.first_node + 1];
@@ -97,7 +97,7 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
                     .width = schedule_.slots[launch.last_node + 1].shape.width,
                     .rows = output.span.size(),
                     .channels = node.input.channels(),
-                    .table = workspace.tables.data() + *table_offset++,
+                    .table = table,
                     .scratch = workspace.scratch.reserve(scratch_bytes_)};
     std::vector<Plane> inputs;
     for (const Value input : node.inputs) {

@@ -1,5 +1,7 @@
 #include "core/run/frame_stream.h"
 
+#include <utility>
+
 #include "core/error.h"
 #include "core/graph/slice_plan.h"
 #include "core/run/thread_pool.h"

@@ -65,13 +65,17 @@ TEST_CASE("a refusal stays within the limit, and the amount that it names is eno
 #endif
   const Workspace here;
   const Image dot = make_image(gray(4, 4), Samples{1});
-  const Image picture = make_image({1500, 1000, kRgb}, Content::smooth, 1);
-  const std::string xmp =
-      "<x:xmpmeta xmlns:x='adobe:ns:meta/'>" + std::string(12 << 20, ' ') + "</x:xmpmeta>";
-  for (const char* name : {"xmp.png", "xmp.tif"}) here.save(name, dot, {.xmp = xmp});
-  expect_code(0, here.run({"-f", "copy", "xmp.png", "-o", "xmp.avif"}));
+  const Image picture = make_image({1100, 800, kRgb}, Content::smooth, 1);
+  // A child's peak includes that of this process, so the large files are made by children.
+  here.shell(R"sh({
+    printf 'GIF89a\1\0\1\0\x80\0\0abcdef!\xff\x0bXMP DataXMP<x:xmpmeta xmlns:x="adobe:ns:meta/">%12000000s</x:xmpmeta>\1'
+    for n in {255..0}; do printf "\\$(printf %o $n)"; done
+    printf '\0,\0\0\0\0\1\0\1\0\0\2\2D\1\0;'
+  } >xmp.gif)sh");
+  for (const char* name : {"xmp.png", "xmp.tif", "xmp.avif"})
+    expect_code(0, here.run({"-f", "copy", "xmp.gif", "-o", name}));
   here.write("comments.jpg",
-             make_jpeg(dot, {.segments = std::vector(100, Chunk{"\xfe", std::string(65000, 'a')})}));
+             make_jpeg(dot, {.segments = std::vector(20, Chunk{"\xfe", std::string(65000, 'a')})}));
   here.write("progressive.jpg",
              make_jpeg(picture, {.progressive = true,
                                  .segments = {{"\xe1", std::string("Exif\0\0", 6) + make_exif(6)}}}));
@@ -81,7 +85,7 @@ TEST_CASE("a refusal stays within the limit, and the amount that it names is eno
   here.write("tiles.tif", make_tiff({tiled}));
   here.shell("{ echo P5 1000000 4 255; head -c 4000000 /dev/zero; } >wide.pgm");
   for (const char* arguments :
-       {"-f copy xmp.png -o a.png", "-f invert xmp.png -o a.tif", "-f copy xmp.tif -o a.png", "info xmp.png",
+       {"-f copy xmp.png -o a.png", "-f invert xmp.png -o a.tif", "-f copy xmp.tif -o a.png", "info xmp.gif",
         "-f copy xmp.avif -o a.png", "-f invert comments.jpg -o a.jpg",
         "-f gaussian:9 -f normalize progressive.jpg -o a.png", "-f box:301:border=wrap tiles.tif -o a.tif",
         "-f copy pages.tif -o a.tif", "-f resize:50% wide.pgm -o a.pgm",

@@ -94,6 +94,13 @@ class Fits(Case):
         self.same(got["ERR"].data, second)
         self.tool("-f", "copy", "in.fits", "--in-place", code=1, says="would lose data")
 
+    def test_a_large_tile_counts_towards_memory(self):
+        pixels = noise((2000, 2000))
+        tile = "tile_shape" if hasattr(fits.CompImageHDU, "tile_shape") else "tile_size"
+        self.save(fits.PrimaryHDU(), fits.CompImageHDU(pixels, **{tile: pixels.shape}))
+        self.tool("max", "in.fits", "--memory", "16M", code=1, says="memory limit")
+        self.same(self.result("-f", "crop:9x1500+0+300")[1].data, pixels[300:1800, :9])
+
     def test_the_sky_stays_in_place(self):
         sky = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 10.0, "CRVAL2": 41.0, "CRPIX1": 7.0, "CRPIX2": 9.0}
         for matrix in (

@@ -38,8 +38,10 @@ class FitsDecoder final : public Decoder {
     for (std::size_t axis = unit.lengths.size(); axis-- > 2;)
       header_.axes.push_back({axis == 2 ? 'Z' : 'I', unit.lengths[axis]});
     choose_type(unit, request.as_stored.bits);
-    rows_at_once_ = usual_block_rows(shape());
-    request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1), "a strip");
+    // CFITSIO decodes a whole tile for any part of it, so whole rows of tiles are read and kept.
+    rows_at_once_ =
+        static_cast<int>(std::min(round_up<std::int64_t>(usual_block_rows(shape()), unit.tile_rows), height));
+    request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1) + unit.tile_bytes, "a strip");
 
     header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
     adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
@@ -67,14 +69,15 @@ class FitsDecoder final : public Decoder {
   void read(Band band) override {
     const auto width = static_cast<std::size_t>(shape().width);
     const StoredType type = header_.stored_type();
-    for (int top = band.rows.begin; top < band.rows.end; top += rows_at_once_) {
-      const int rows = std::min(rows_at_once_, band.rows.end - top);
-      numbers_.resize(rows * width * type.bytes());
-      file_->read(first_ + std::int64_t{top} * shape().width, std::int64_t{rows} * shape().width,
-                  numbers_.data());
-      if (flips_) flip_top_bits(numbers_.data(), type.bytes(), rows * width);
-      for (int y = 0; y < rows; ++y)
-        unpack({type, &numbers_[y * width * type.bytes()], width}, band.row(top + y));
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      if (y < held_.begin || y >= held_.end) {
+        held_ = Span{0, rows_at_once_}.moved(y - y % rows_at_once_).within({0, shape().height});
+        numbers_.resize(held_.size() * width * type.bytes());
+        file_->read(first_ + std::int64_t{held_.begin} * shape().width,
+                    std::int64_t{held_.size()} * shape().width, numbers_.data());
+        if (flips_) flip_top_bits(numbers_.data(), type.bytes(), held_.size() * width);
+      }
+      unpack({type, &numbers_[(y - held_.begin) * width * type.bytes()], width}, band.row(y));
     }
     if (band.rows.end == shape().height) skip_rest(band.rows.end);
   }
@@ -135,6 +138,7 @@ class FitsDecoder final : public Decoder {
   std::int64_t first_ = 0;  // of the plane's samples
   bool flips_ = false;
   int rows_at_once_ = 1;
+  Span held_;  // the rows in `numbers_`
   std::vector<std::byte> numbers_;
   std::vector<double> values_;
   std::uint64_t rounded_ = 0;

@@ -1,6 +1,7 @@
 #include <fitsio.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/error.h"
@@ -47,6 +48,7 @@ class File final : public FitsFile {
     unit.scale = number_of("BSCALE").value_or(1);
     if (unit.bitpix > 0) unit.blank = number_of("BLANK");
     if (unit.bitpix > 0 && is_compressed_ && !unit.blank) unit.blank = number_of("ZBLANK");
+    if (is_compressed_ && axes > 0) describe_tiles(unit);
     bitpix_ = unit.bitpix;
     if (axes > 0) fits_set_bscale(file_.get(), 1, 0, &status_);
     check();
@@ -114,6 +116,20 @@ class File final : public FitsFile {
     std::string all = text;
     fits_free_memory(text, &status_);
     return all;
+  }
+
+  /// CFITSIO keeps a row of decoded tiles, with a flag for each sample, and decodes one in a few buffers.
+  void describe_tiles(FitsUnit& unit) {
+    const auto width = static_cast<double>(unit.lengths[0]);
+    const double tile_width = number_of("ZTILE1").value_or(width);
+    double tile_rows = 1;
+    for (std::size_t axis = 2; axis <= unit.lengths.size(); ++axis)
+      tile_rows *= number_of(fmt::format("ZTILE{}", axis).c_str()).value_or(1);
+    const double sample_bytes = std::max(std::abs(unit.bitpix) / 8, 4) + 1;
+    unit.tile_rows =
+        static_cast<std::int64_t>(std::fmin(std::fmax(number_of("ZTILE2").value_or(1), 1), 0x1p30));
+    unit.tile_bytes = static_cast<std::uint64_t>(
+        std::fmin(std::fabs(tile_rows * (width + 4 * tile_width) * sample_bytes), 0x1p60));
   }
 
   std::optional<double> number_of(const char* key) {

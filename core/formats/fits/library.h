@@ -17,7 +17,10 @@ struct FitsUnit {
   double scale = 1;
   std::optional<double> blank;
   std::uint64_t header_bytes = 0;
-  std::uint64_t end = 0;  // in the file
+  // Of a compressed image:
+  std::int64_t tile_rows = 1;
+  std::uint64_t tile_bytes = 0;  // the memory that decoding takes
+  std::uint64_t end = 0;         // in the file
 };
 
 /// For one thread at a time. It throws a RunError with the cause.
