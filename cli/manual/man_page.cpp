@@ -88,7 +88,9 @@ std::string man_page() {
   text += ".SH ENVIRONMENT\n" + item("NO_COLOR", "Turns colour off") +
           item("IMGFILT_VECTORS", "The best instruction set to use: avx512, avx2, sse4 or none") +
           item("TMPDIR", "Where piped images, and those sent to an MPI rank, are kept meanwhile");
-  text += ".SH FILES\n" + item(kJournalName, "In the output folder, or beside files filtered in place: what --resume may skip");
+  text +=
+      ".SH FILES\n" +
+      item(kJournalName, "In the output folder, or beside files filtered in place: what --resume may skip");
   text += ".SH EXAMPLES\n";
   for (const Example& example : kExamples) text += item(example.line, example.meaning);
   return text + ".SH SEE ALSO\n" +
