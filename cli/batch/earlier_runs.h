@@ -34,7 +34,8 @@ class EarlierRuns {
     }
   };
 
-  void load(const std::string& folder);
+  /// Reads the journals of one folder, once.
+  void load(const std::string& path);
   bool is_empty() const { return by_name_.empty(); }
   /// See JournalContents.
   bool was_closing(std::uint64_t options) const { return closing_.contains(options); }

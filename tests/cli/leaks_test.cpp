@@ -244,7 +244,9 @@ TEST_CASE("the option --strip-location drops places from every container, and ke
 TEST_CASE("XMP that cannot be parsed is left out") {
   check_lost(small_jpeg({xmp_of("<d exif:GPSLatitude='48'><open></d>")}), "XMP data is damaged", false);
   std::string deep;
-  for (int level = 0; level < 9000; ++level) deep = "<a>" + deep + "</a>";
+  for (const char* tag : {"<a>", "</a>"}) {
+    for (int level = 0; level < 9000; ++level) deep += tag;
+  }
   check_lost(small_jpeg({xmp_of(deep)}), "XMP data is damaged", false);
 }
 

@@ -110,9 +110,13 @@ TEST_CASE("metadata past a limit, or of a size that the file cannot hold, is ref
   here.write("many.jpg",
              make_jpeg(dot, {.segments = std::vector(limits::kMetadataPieces + 1, Chunk{"\xfe", "a"})}));
   here.write("claims.exr", std::string("v/1\1\2\0\0\0owner\0string\0\0\0\0\x40text", 29));
+  here.write("hides.exr", std::string("v/1\1\2\0\0\0a\0int\0\x11\0\0\0"
+                                      "1234b\0string\0\0\0\0\x40\0",
+                                      36));
   for (const auto& [name, cause] : {std::pair{"large.png", "limit of 64 MiB"},
                                     {"many.jpg", "limit of 100000"},
-                                    {"claims.exr", "truncated"}}) {
+                                    {"claims.exr", "truncated"},
+                                    {"hides.exr", "larger than its value"}}) {
     const Result result = expect_code(1, here.shell(fmt::format("exec \"$IMGFILT\" info {}", name)));
     CHECK_THAT(result.err, ContainsSubstring(cause));
   }

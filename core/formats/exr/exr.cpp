@@ -36,8 +36,12 @@ std::string admit_attributes(std::string_view file, MetadataMeter& meter) {
     if (type_end == std::string_view::npos) throw_truncated();
     const std::uint64_t size = type_end + 5 + load_little(rest, type_end + 1, 4);
     if (size > rest.size()) throw_truncated();
-    if (meter.admit(size) || size <= kLayoutBytes || rest.substr(0, name_end) == "channels")
+    if (meter.admit(size) || size <= kLayoutBytes || rest.substr(0, name_end) == "channels") {
+      module_library<ExrLibrary>("exr").check_attribute(
+          std::string(rest.substr(name_end + 1, type_end - name_end - 1)),
+          rest.substr(type_end + 5, size - type_end - 5));
       header += rest.substr(0, size);
+    }
     rest.remove_prefix(size);
   }
   return header + '\0';

@@ -146,6 +146,17 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
 
 class Library final : public ExrLibrary {
  public:
+  void check_attribute(const std::string& type, std::string_view value) const override try {
+    Imf::staticInitialize();
+    if (!Imf::Attribute::knownType(type.c_str())) return;
+    MemoryStream stream(value);
+    const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::newAttribute(type.c_str()));
+    attribute->readValueFrom(stream, static_cast<int>(value.size()), Imf::EXR_VERSION);
+    if (stream.tellg() != value.size()) throw Iex::InputExc("an attribute is larger than its value");
+  } catch (const Iex::BaseExc& error) {
+    throw RunError("the file is damaged: {}", error.what());
+  }
+
   Raster decode(std::string_view bytes, const Admit& admit, Header& header, std::uint64_t& end) const override
       try {
     MemoryStream stream(bytes);
