@@ -99,12 +99,11 @@ class FilterRun {
     if (options_.resume) settle_statistics(executor);
     ExitCode code = ExitCode::done;
     for (const Job& job : jobs_) {
-      const bool is_missing = job.input != kStandardStream && !FileIdentity::of(job.input);
       const std::optional<Outcome> settled = settle(job);
       if (settled && !settled->failed()) continue;
-      const std::string error = settled                           ? settled->error
-                                : job.error.empty() && is_missing ? "there is no such file"
-                                                                  : job.error;
+      std::string error = settled ? settled->error : job.error;
+      if (error.empty() && job.input != kStandardStream && !FileIdentity::of(job.input))
+        error = "there is no such file";
       if (options_.json) print_result(planned_json({job.input, job.output, error}));
       if (!error.empty()) {
         print_error(about(job.input, error));
@@ -120,16 +119,17 @@ class FilterRun {
     const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
     const BatchStatistics statistics = settle_statistics(executor);
-    std::vector<std::pair<const Job*, Outcome>> settled;
+    std::vector<std::pair<const Job*, std::string>> settled;  // with the error of one that fails
     std::vector<const Job*> pending;
     for (const Job& job : jobs_) {
       if (std::optional<Outcome> outcome = settle(job)) {
-        settled.emplace_back(&job, std::move(*outcome));
+        settled.emplace_back(&job, std::move(outcome->error));
       } else {
         pending.push_back(&job);
       }
     }
-    for (const auto& [job, outcome] : settled) report.add(*job, outcome);
+    for (const auto& [job, error] : settled)
+      report.add(*job, {error.empty() ? Status::skipped : Status::failed, error});
     if (options_.resume) remove_leftovers(jobs_);
     executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {

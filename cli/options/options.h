@@ -37,7 +37,6 @@ using KernelFiles = std::vector<std::string>;
 
 struct CatalogueEntry;
 
-/// The command line, checked.
 /// An option that an output's bytes depend on, as it was typed.
 struct OutputOption {
   std::string_view name;
@@ -45,6 +44,7 @@ struct OutputOption {
   bool is_in_chain;
 };
 
+/// The command line, checked.
 struct Options {
   Command command = Command::filter;
   std::optional<Command> help_topic;
