@@ -1,7 +1,7 @@
 imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp)
 target_sources(imgfilt_backends PRIVATE ${imgfilt_vector_kernels})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
-# See tbb/kernels/targets.h.
+# See core/base/vectors/targets.h.
 target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing>)
 
 # With this pass, GCC holds a sum twice, as two vector types, and then spills it where there are 16 registers.

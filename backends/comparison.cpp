@@ -1,8 +1,8 @@
 #include "backends/comparison.h"
 
-#include "core/error.h"
-#include "core/image/difference.h"
-#include "core/run/equal_split.h"
+#include "core/base/difference.h"
+#include "core/base/equal_split.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {
@@ -46,8 +46,8 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
   // The runner itself traces edges and takes most statistics, and that time counts for every backend.
   const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
     return node.is_traced || node.is<Recolor>() ||
-           std::ranges::any_of(node.awaited, [](const Awaited& statistic) {
-             return statistic.kind > Awaited::Kind::minimum;
+           std::ranges::any_of(node.pending, [](const PendingStatistic& statistic) {
+             return statistic.kind > PendingStatistic::Kind::minimum;
            });
   });
   std::string first;

@@ -1,6 +1,6 @@
 #include "backends/engine.h"
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {

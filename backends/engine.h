@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backends/registry.h"
-#include "core/run/run.h"
-#include "core/run/thread_pool.h"
+#include "core/base/thread_pool.h"
+#include "core/plan/run.h"
 
 namespace imgfilt {
 

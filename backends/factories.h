@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/backend.h"
+#include "core/plan/backend.h"
 
 namespace imgfilt {
 

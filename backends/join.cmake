@@ -32,7 +32,7 @@ foreach(source ${plain})
 endforeach()
 list(REMOVE_ITEM plain ${with_vnni})
 set(name_itself "#undef HWY_TARGET_INCLUDE\n#define HWY_TARGET_INCLUDE \"@file@\"\n")
-set(for_each_set "#include \"backends/tbb/kernels/targets.h\"\n${name_itself}#include <hwy/foreach_target.h>\n")
+set(for_each_set "#include \"core/base/vectors/targets.h\"\n${name_itself}#include <hwy/foreach_target.h>\n")
 imgfilt_join(imgfilt_vector_kernels vectors 4 "${for_each_set}" "${name_itself}" ${plain})
 imgfilt_join(imgfilt_vector_kernels vnni 1 "#define HWY_WANT_AVX3_DL\n${for_each_set}" "${name_itself}" ${with_vnni})
 

@@ -1,7 +1,7 @@
 #include "backends/registry.h"
 
 #include "backends/factories.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {

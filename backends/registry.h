@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "core/run/backend.h"
+#include "core/plan/backend.h"
 
 namespace imgfilt {
 

@@ -1,7 +1,7 @@
 // Takes the place of backends/cuda where there is no CUDA Toolkit to build it with.
 
 #include "backends/factories.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 

@@ -1,7 +1,7 @@
-imgfilt_add_library(imgfilt_core *.cpp filters/*.cpp filters/*/*.cpp graph/*.cpp image/*.cpp ops/*.cpp run/*.cpp
-                    statistics/*.cpp system/*.cpp)
+imgfilt_add_library(imgfilt_core base/*.cpp io/*.cpp ops/*.cpp meaning/*.cpp graph/*.cpp filters/*.cpp filters/*/*.cpp
+                    global/*.cpp plan/*.cpp)
 target_include_directories(imgfilt_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb)
+target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 if(NOT IMGFILT_CLI)
   return()
 endif()
@@ -11,7 +11,7 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libtiff-4 libisal zlib liblzma libzstd pugixml)
 
-imgfilt_add_library(imgfilt_files files/*.cpp formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp)
+imgfilt_add_library(imgfilt_files formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp jobs/*.cpp)
 # These folders are so small that each alone would spend most of its time on headers.
 foreach(folders "bmp;fits;netpbm;npy;y4m" "color;exr;gif;heif;jpeg2000;jxl;opencv;webp")
   list(GET folders 0 group)
@@ -23,8 +23,8 @@ target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSI
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
 target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Threads::Threads imgfilt_highway
-                                           ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
-# See backends/tbb/kernels/targets.h.
+                                           PRIVATE nlohmann_json::nlohmann_json)
+# See core/base/vectors/targets.h.
 set_source_files_properties(formats/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing
                                                                     COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
 

@@ -7,8 +7,8 @@
 #include "backends/cuda/device.h"
 #include "backends/cuda/pinned_pool.h"
 #include "backends/cuda/streams.h"
-#include "core/error.h"
-#include "core/run/equal_split.h"
+#include "core/base/equal_split.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace cuda {

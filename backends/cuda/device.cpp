@@ -1,7 +1,7 @@
 #include "backends/cuda/device.h"
 
 #include "backends/cuda/resources.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "core/run/backend.h"
+#include "core/plan/backend.h"
 
 namespace imgfilt::cuda {
 

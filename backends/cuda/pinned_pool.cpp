@@ -2,7 +2,7 @@
 
 #include <cuda_runtime.h>
 
-#include "core/image/image.h"
+#include "core/base/image.h"
 
 namespace imgfilt::cuda {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "backends/cuda/device_graph.h"
 #include "backends/cuda/timeline.h"
-#include "core/image/band.h"
+#include "core/base/band.h"
 
 namespace imgfilt::cuda {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/cuda/resources.h"
-#include "core/run/timing.h"
+#include "core/base/timing.h"
 
 namespace imgfilt::cuda {
 

@@ -1,7 +1,7 @@
 #include "backends/factories.h"
 
+#include "core/base/equal_split.h"
 #include "core/graph/schedule.h"
-#include "core/run/equal_split.h"
 
 namespace imgfilt {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/image/band.h"
+#include "core/base/band.h"
 
 namespace imgfilt::cpu {
 

@@ -2,7 +2,7 @@
 
 #include <hwy/cache_control.h>
 
-#include "core/limits.h"
+#include "core/base/limits.h"
 
 namespace imgfilt::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
-#include "core/run/backend.h"
+#include "core/plan/backend.h"
 
 namespace imgfilt::cpu {
 

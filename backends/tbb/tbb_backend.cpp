@@ -8,9 +8,9 @@
 
 #include "backends/tbb/kernels/kernels.h"
 #include "backends/tbb/row_pipeline.h"
-#include "core/error.h"
-#include "core/limits.h"
-#include "core/run/equal_split.h"
+#include "core/base/equal_split.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 
 namespace imgfilt {
 namespace {

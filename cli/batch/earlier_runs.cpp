@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cli/batch/paths.h"
-#include "core/files/input_file.h"
+#include "core/formats/inventory.h"
 
 namespace imgfilt {
 namespace {

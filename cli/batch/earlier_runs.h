@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "cli/batch/journal_file.h"
-#include "core/files/file_identity.h"
+#include "core/io/file_identity.h"
 
 namespace imgfilt {
 

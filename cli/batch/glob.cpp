@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "cli/system/utf8_locale.h"
-#include "core/error.h"
-#include "core/spelling.h"
+#include "core/base/error.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -12,8 +12,8 @@
 #include <sstream>
 
 #include "cli/batch/journal_version_1.h"
-#include "core/error.h"
-#include "core/files/file_identity.h"
+#include "core/base/error.h"
+#include "core/io/file_identity.h"
 
 namespace imgfilt {
 namespace {

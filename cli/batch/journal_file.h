@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/run/recipe.h"
-#include "core/system/descriptor.h"
+#include "core/io/descriptor.h"
+#include "core/plan/recipe.h"
 
 // The format is described in docs/batches.md. A journal is only ever appended to, and a line that fails its
 // checksum is skipped.

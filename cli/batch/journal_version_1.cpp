@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "core/files/file_identity.h"
+#include "core/io/file_identity.h"
 
 namespace imgfilt {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/run/run.h"
-#include "core/statistics/measure.h"
+#include "core/global/measure.h"
+#include "core/plan/run.h"
 
 namespace imgfilt {
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/files/file_identity.h"
-#include "core/system/descriptor.h"
+#include "core/io/descriptor.h"
+#include "core/io/file_identity.h"
 
 namespace imgfilt {
 

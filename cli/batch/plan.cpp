@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "cli/batch/paths.h"
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

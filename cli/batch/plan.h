@@ -7,7 +7,7 @@
 
 #include "cli/batch/inputs.h"
 #include "cli/options/options.h"
-#include "core/run/equal_split.h"
+#include "core/base/equal_split.h"
 
 namespace imgfilt {
 

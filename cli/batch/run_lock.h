@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cli/batch/plan.h"
-#include "core/system/descriptor.h"
-#include "core/system/interrupts.h"
+#include "core/io/descriptor.h"
+#include "core/io/interrupts.h"
 
 namespace imgfilt {
 

@@ -2,7 +2,7 @@
 
 #include "cli/terminal/progress.h"
 #include "cli/terminal/wording.h"
-#include "core/files/file_job.h"
+#include "core/jobs/file_job.h"
 
 namespace imgfilt {
 namespace {

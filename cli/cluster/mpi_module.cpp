@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/cluster/transport.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {

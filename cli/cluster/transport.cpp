@@ -1,8 +1,8 @@
 #include "cli/cluster/transport.h"
 
-#include "core/error.h"
-#include "core/files/module.h"
-#include "core/system/descriptor.h"
+#include "core/base/error.h"
+#include "core/io/descriptor.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 

@@ -4,7 +4,7 @@
 #include "cli/terminal/console.h"
 #include "core/formats/series.h"
 #include "core/graph/schedule.h"
-#include "core/graph/slice_plan.h"
+#include "core/plan/slice_plan.h"
 
 namespace imgfilt {
 namespace {
@@ -32,8 +32,8 @@ std::string describe_matrix(const std::vector<double>& weights, int height) {
   return height > kMostShown ? fmt::format("{}{}...", text, kIndent) : text;
 }
 
-std::string describe_awaited(const Awaited& statistic) {
-  using enum Awaited::Kind;
+std::string describe_pending(const PendingStatistic& statistic) {
+  using enum PendingStatistic::Kind;
   switch (statistic.kind) {
     case maximum: return "the max-reduction";
     case minimum: return "the min-reduction";
@@ -47,9 +47,10 @@ std::string describe_awaited(const Awaited& statistic) {
 }
 
 std::string describe_operation(const Node& node) {
-  if (!node.awaited.empty() && std::holds_alternative<Convolve>(node.operation))
-    return node.awaited[0].kind == Awaited::Kind::maximum ? "scale the largest colour sample to white"
-                                                          : "map two levels to 0 and white";
+  if (!node.pending.empty() && std::holds_alternative<Convolve>(node.operation))
+    return node.pending[0].kind == PendingStatistic::Kind::maximum
+               ? "scale the largest colour sample to white"
+               : "map two levels to 0 and white";
   const Description words = std::visit([](const auto& op) { return op.describe(); }, node.operation);
   fmt::dynamic_format_arg_store<fmt::format_context> numbers;
   for (const double number : words.numbers) numbers.push_back(number);
@@ -62,9 +63,9 @@ std::string describe_operation(const Node& node) {
 std::string describe_node(const Node& node, const std::string& algorithm) {
   if (node.is_source()) return "  step " + describe_operation(node) + "\n";
   std::string text = "  step " + describe_operation(node);
-  for (const Awaited& statistic : node.awaited)
+  for (const PendingStatistic& statistic : node.pending)
     text += fmt::format(
-        "{}after a pass of {}{}", kIndent, describe_awaited(statistic),
+        "{}after a pass of {}{}", kIndent, describe_pending(statistic),
         std::array{"", " of all inputs", " of all slices"}.at(static_cast<std::size_t>(statistic.scope)));
   text += fmt::format("{}samples {} to {}", kIndent, name_of(node.input.type), name_of(node.output.type));
   if (const Halo halo = node.halo(); halo.x + halo.y > 0)

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/manual/manual.h"
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/manual/manual.h"
 #include "cli/terminal/console.h"
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -50,12 +50,6 @@ std::string meaning_of(const Parameter& parameter) {
                                 ? fmt::format("Default {}", parameter.words[0])
                                 : fmt::format("Default {}", parameter.fallback);
   return fmt::format("{}.\n{}; {}.", parameter.meaning, start, allowed_values(parameter));
-}
-
-std::string example_of(const CatalogueEntry& entry) {
-  std::string options = "-f ";
-  for (const char letter : entry.example) options += letter == ' ' ? " -f " : std::string(1, letter);
-  return options;
 }
 
 std::string filter_list() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options/option_table.h"
+#include "cli/options/other_tools.h"
 #include "core/filters/catalogue.h"
 
 // What the tool says of itself. All of it is made from the tables of options, filters and formats.
@@ -13,8 +14,6 @@ std::string filter_list();
 std::string filter_help(const CatalogueEntry& entry);
 /// What it does, its default, and what it may be.
 std::string meaning_of(const Parameter& parameter);
-/// As in "-f gray -f otsu".
-std::string example_of(const CatalogueEntry& entry);
 /// In roff.
 std::string man_page();
 std::string completion_script(Shell shell);

@@ -6,8 +6,8 @@
 #include <cxxopts.hpp>
 
 #include "cli/options/other_tools.h"
+#include "core/base/spelling.h"
 #include "core/filters/catalogue.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

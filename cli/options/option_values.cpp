@@ -5,8 +5,8 @@
 #include <set>
 
 #include "cli/options/other_tools.h"
+#include "core/base/spelling.h"
 #include "core/filters/catalogue.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

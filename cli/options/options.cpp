@@ -8,7 +8,7 @@
 #include "cli/options/option_values.h"
 #include "cli/options/other_tools.h"
 #include "cli/terminal/console.h"
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "backends/engine.h"
 #include "cli/system/resources.h"
-#include "core/files/page.h"
-#include "core/files/side_file.h"
 #include "core/filters/expression/expression.h"
+#include "core/jobs/page.h"
+#include "core/jobs/side_file.h"
 
 namespace imgfilt {
 

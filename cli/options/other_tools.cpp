@@ -1,8 +1,8 @@
 #include "cli/options/other_tools.h"
 
-#include "cli/manual/manual.h"
-#include "core/error.h"
-#include "core/spelling.h"
+#include "core/base/error.h"
+#include "core/base/spelling.h"
+#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
@@ -88,6 +88,12 @@ std::optional<std::string> advice_for(std::string_view word, std::string_view ne
   if (filter == nullptr) return std::nullopt;
   const std::string with_value = fmt::format("{}:{}", word, next);
   return "write " + (is_valid_filter(with_value) ? "-f " + with_value : example_of(*filter));
+}
+
+std::string example_of(const CatalogueEntry& entry) {
+  std::string options = "-f ";
+  for (const char letter : entry.example) options += letter == ' ' ? " -f " : std::string(1, letter);
+  return options;
 }
 
 void check_filter_name(std::string_view text) {

@@ -23,4 +23,8 @@ std::optional<std::string> advice_for(std::string_view word, std::string_view ne
 /// Throws a UsageError, with such advice, unless the text starts with a filter's name.
 void check_filter_name(std::string_view text);
 
+struct CatalogueEntry;
+/// The options of a filter's example, as in "-f gray -f otsu".
+std::string example_of(const CatalogueEntry& entry);
+
 }  // namespace imgfilt

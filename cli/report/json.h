@@ -5,8 +5,8 @@
 #include "backends/comparison.h"
 #include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
-#include "core/files/file_facts.h"
 #include "core/filters/catalogue.h"
+#include "core/jobs/file_facts.h"
 
 // Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
 namespace imgfilt {

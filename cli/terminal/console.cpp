@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "cli/system/utf8_locale.h"
-#include "core/system/descriptor.h"
+#include "core/io/descriptor.h"
 
 namespace imgfilt {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "core/run/timing.h"
+#include "core/base/timing.h"
 
 namespace imgfilt {
 

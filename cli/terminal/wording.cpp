@@ -1,6 +1,6 @@
 #include "cli/terminal/wording.h"
 
-#include "core/files/input_file.h"
+#include "core/io/input_file.h"
 
 namespace imgfilt {
 namespace {

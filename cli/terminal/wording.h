@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/error.h"
-#include "core/image/pixel_format.h"
+#include "core/base/error.h"
+#include "core/base/pixel_format.h"
 
 namespace imgfilt {
 

@@ -1,9 +1,9 @@
 #include "core/filters/catalogue.h"
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/spelling.h"
 #include "core/filters/lowering.h"
-#include "core/limits.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -34,7 +34,9 @@ Window3d window_from(FilterArguments given, std::size_t size_place = 0) {
 
 Sigmas sigmas_from(const Argument& argument) { return {argument.value, argument.second, argument.third}; }
 
-Awaited::Scope scope_from(const Argument& argument) { return static_cast<Awaited::Scope>(whole(argument)); }
+PendingStatistic::Scope scope_from(const Argument& argument) {
+  return static_cast<PendingStatistic::Scope>(whole(argument));
+}
 
 template <int kSide, int kMiddle>
 void gradient(GraphBuilder& builder, FilterArguments given) {
@@ -88,15 +90,16 @@ void deconvolve(GraphBuilder& builder, FilterArguments given) {
 
 void normalize(GraphBuilder& builder, FilterArguments given) {
   builder.choose_pointwise_alpha();
-  builder.add_stretch(builder.type(), {Awaited::Kind::maximum, scope_from(given[0])});
+  builder.add_stretch(builder.type(), {PendingStatistic::Kind::maximum, scope_from(given[0])});
 }
 
 void stretch(GraphBuilder& builder, FilterArguments given) {
   if (given[0].value >= given[1].value)
     throw UsageError("low is {}, and must be below high, which is {}", given[0].value, given[1].value);
   builder.choose_pointwise_alpha();
-  builder.add_stretch(builder.type(),
-                      {Awaited::Kind::percentiles, scope_from(given[2]), {given[0].value, given[1].value}});
+  builder.add_stretch(
+      builder.type(),
+      {PendingStatistic::Kind::percentiles, scope_from(given[2]), {given[0].value, given[1].value}});
 }
 
 void crop(GraphBuilder& builder, FilterArguments given) {

@@ -29,7 +29,7 @@ void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>&
   add_channels(builder, made, {static_cast<int>(made.size()), model, format.has_alpha()});
 }
 
-void add_by_channel(GraphBuilder& builder, Awaited::Kind kind, Value measured, SampleType output,
+void add_by_channel(GraphBuilder& builder, PendingStatistic::Kind kind, Value measured, SampleType output,
                     const std::function<int(Assembler&, int channel, int statistic)>& step) {
   const Color color = builder.format_of(measured).color;
   Assembler code(builder);

@@ -20,7 +20,7 @@ void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>&
 
 /// Adds an Expression with a step for each channel, which is given the channel and its statistic of
 /// `measured`.
-void add_by_channel(GraphBuilder& builder, Awaited::Kind kind, Value measured, SampleType output,
+void add_by_channel(GraphBuilder& builder, PendingStatistic::Kind kind, Value measured, SampleType output,
                     const std::function<int(Assembler&, int channel, int statistic)>& step);
 
 }  // namespace imgfilt

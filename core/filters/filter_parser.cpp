@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/spelling.h"
 #include "core/filters/catalogue.h"
 #include "core/filters/lowering.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -178,9 +178,9 @@ Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
   try {
     // Lowering finds the arguments that do not go together, and this is before any file is touched.
     for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
-      if (node.awaited.empty()) continue;
-      if (node.awaited[0].scope == Awaited::Scope::batch) filter.of_batch = node.awaited[0];
-      filter.is_of_stack = node.awaited[0].scope == Awaited::Scope::stack;
+      if (node.pending.empty()) continue;
+      if (node.pending[0].scope == PendingStatistic::Scope::batch) filter.of_batch = node.pending[0];
+      filter.is_of_stack = node.pending[0].scope == PendingStatistic::Scope::stack;
     }
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", name, error.what());

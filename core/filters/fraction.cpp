@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

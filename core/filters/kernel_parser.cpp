@@ -6,10 +6,10 @@
 #include <numeric>
 #include <span>
 
+#include "core/base/limits.h"
+#include "core/base/spelling.h"
 #include "core/filters/fraction.h"
 #include "core/filters/kernel_tokens.h"
-#include "core/limits.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -216,9 +216,9 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
     return code.step(Opcode::select, {light, code.step(Opcode::multiply, {ratio, mean}), code.number(0)});
   };
   if (builder.format().has_many_channels())
-    return add_by_channel(builder, Awaited::Kind::channel_means, builder.source(), type, flatten);
+    return add_by_channel(builder, PendingStatistic::Kind::channel_means, builder.source(), type, flatten);
   builder.add(Flatten{}, type, builder.source());
-  builder.await({.kind = Awaited::Kind::channel_means, .input = 1});
+  builder.await({.kind = PendingStatistic::Kind::channel_means, .input = 1});
 }
 
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {

@@ -1,10 +1,10 @@
 // Rank filters and pointwise filters.
 
+#include "core/base/limits.h"
 #include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 #include "core/filters/valid_samples.h"
-#include "core/limits.h"
 
 namespace imgfilt {
 namespace {

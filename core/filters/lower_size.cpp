@@ -2,9 +2,9 @@
 
 #include <numbers>
 
+#include "core/base/memory_budget.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
-#include "core/run/memory_budget.h"
 
 namespace imgfilt {
 namespace {

@@ -16,7 +16,7 @@ void add_equalize(GraphBuilder& builder, int tiles, double limit) {
   const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
   builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
               builder.type());
-  builder.await({Awaited::Kind::tile_histograms});
+  builder.await({PendingStatistic::Kind::tile_histograms});
   lower_conversion(builder, image.format.type);
 }
 
@@ -47,9 +47,9 @@ void lower_otsu(GraphBuilder& builder) {
     return code.step(Opcode::multiply, {is_above, code.number(static_cast<float>(white_of(builder.type())))});
   };
   if (builder.format().has_many_channels())
-    return add_by_channel(builder, Awaited::Kind::otsu_levels, source, builder.type(), threshold);
+    return add_by_channel(builder, PendingStatistic::Kind::otsu_levels, source, builder.type(), threshold);
   builder.add(ChannelThreshold{}, builder.type());
-  builder.await({Awaited::Kind::otsu_levels});
+  builder.await({PendingStatistic::Kind::otsu_levels});
 }
 
 void lower_clahe(GraphBuilder& builder, int tiles, double limit) {

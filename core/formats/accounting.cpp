@@ -167,7 +167,7 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   if (header.stored_scale != StoredScale{})
     nodata = std::round((nodata - header.stored_scale.zero) / header.stored_scale.scale);
   if (is_real && (capacity.holds(Container::fits) || !type.holds(nodata))) nodata = NAN;
-  if (!type.holds(nodata) && !edit.nodata && !type.passes_f32() && capacity.holds(Container::tiff)) {
+  if (!type.holds(nodata) && !edit.nodata && !type.exceeds_f32() && capacity.holds(Container::tiff)) {
     if (header.stored) header.nodata.reset();  // no sample has it
     return;
   }
@@ -235,7 +235,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
         {fmt::format("{} is written with fewer bits than its samples have", format.name), Severity::data});
   note_changed_numbers(header, edit);
   header.storage.jpeg2000_bare &= edit.replaces_input;
-  if (edit.strips) strip(header);
+  if (edit.strip_metadata) strip(header);
 
   header.shape.format = written;
   if (written.color != read.color || !capacity.holds(Container::tiff)) header.storage.tiff_photometric = 0;
@@ -262,10 +262,10 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   restate_descriptions(
       header, {read, was_stored, edit.changes_values || edit.changes_nodata || stored != was_stored,
                edit.changes_units, edit.remixes_channels, edit.leaves_other_pages || !capacity.pages,
-               edit.strips_location, read_size, edit.placement, edit.projected_axis, edit.keeps_name});
+               edit.strip_location, read_size, edit.placement, edit.projected_axis, edit.keeps_name});
   drop_unheld(header, format);
   if (edit.changes_values || is_resized) drop_previews(header);
-  if (edit.strips_location) drop_location(header);
+  if (edit.strip_location) drop_location(header);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
   // A TIFF has EXIF's fields among its own, so they move.
@@ -276,7 +276,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
 
 std::optional<Storer> storer_for(const Header& input, const Edit& edit, const Header& output) {
   const SampleType rows = output.shape.format.type;
-  const bool keeps_bits = StoredType::of(rows).passes_f32();
+  const bool keeps_bits = StoredType::of(rows).exceeds_f32();
   const StoredType from = keeps_bits ? input.stored_type() : StoredType::of(rows);
   // A format that needs another type has had the nodata value scaled like any other.
   const std::optional<double> nodata = keeps_bits                        ? input.nodata
@@ -289,8 +289,8 @@ std::optional<Storer> storer_for(const Header& input, const Edit& edit, const He
   return Storer{output.stored_type(), output.stored_scale, output.nodata, nodata};
 }
 
-Losses unasked_losses(Losses losses, bool strips) {
-  if (strips)
+Losses unasked_losses(Losses losses, bool strip_metadata) {
+  if (strip_metadata)
     std::erase_if(losses, [](const Loss& loss) {
       return loss.severity != Severity::appearance && loss.severity != Severity::data;
     });

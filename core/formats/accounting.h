@@ -21,8 +21,8 @@ struct Edit {
   bool makes_srgb = false;
   bool is_mask = false;  // its values are 0 and 1, whatever white is
   bool leaves_other_pages = false;
-  bool strips = false;
-  bool strips_location = false;
+  bool strip_metadata = false;
+  bool strip_location = false;
   bool replaces_input = false;
   bool keeps_name = true;          // of the input, in its own folder or another
   std::optional<StoredType> type;  // to store the result's values in, which the format must hold
@@ -35,7 +35,7 @@ struct Edit {
 Header output_header(Header header, const Edit& edit, const Format& format);
 
 /// The losses to report: all but those that the user asked for by stripping metadata.
-Losses unasked_losses(Losses losses, bool strips);
+Losses unasked_losses(Losses losses, bool strip_metadata);
 
 /// How the rows of the result, once they have the output's channels, become what it stores. Empty if they are
 /// that.

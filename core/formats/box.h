@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/files/input_file.h"
+#include "core/io/input_file.h"
 
 namespace imgfilt {
 

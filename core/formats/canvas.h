@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/image.h"
 #include "core/formats/player.h"
-#include "core/image/image.h"
 
 namespace imgfilt {
 

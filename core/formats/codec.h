@@ -2,13 +2,13 @@
 
 #include <mutex>
 
-#include "core/files/input_file.h"
-#include "core/files/output_file.h"
+#include "core/base/memory_budget.h"
+#include "core/base/rows.h"
 #include "core/formats/header.h"
 #include "core/formats/metadata/meter.h"
 #include "core/formats/page_list.h"
-#include "core/run/memory_budget.h"
-#include "core/run/rows.h"
+#include "core/io/input_file.h"
+#include "core/io/output_file.h"
 
 namespace imgfilt {
 
@@ -47,7 +47,7 @@ struct AsStored {
 struct DecodeSettings {
   int shrinkage = 1;            // a decoder that can may divide each side by this: 1, 2, 4 or 8
   int threads = 1;              // that a library may start
-  bool is_in_run = false;       // the caller sees to what follows the image
+  bool is_in_sequence = false;  // the caller sees to what follows the image
   bool is_for_viewing = false;  // the output holds a picture, and no measured numbers
 };
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/image/image.h"
-#include "core/limits.h"
+#include "core/base/image.h"
+#include "core/base/limits.h"
 #include "core/ops/gray.h"
 
 namespace imgfilt {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/image/band.h"
+#include "core/base/band.h"
 
 namespace imgfilt {
 

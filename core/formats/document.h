@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/image.h"
 #include "core/formats/formats.h"
-#include "core/image/image.h"
 
 namespace imgfilt {
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "core/base/spelling.h"
 #include "core/formats/codecs.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

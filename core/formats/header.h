@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "core/image/band.h"
+#include "core/base/band.h"
 
 #include "core/formats/inventory.h"
 #include "core/formats/stored_type.h"
-#include "core/image/pixel_format.h"
+#include "core/meaning/placement.h"
 
 namespace imgfilt {
 
@@ -124,7 +124,7 @@ struct Header {
   StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
   /// For a decoder. With `keeps_bits`, numbers that f32 would round are given in their carrier.
   void store_as(StoredType type, bool keeps_bits = false) {
-    shape.format.type = keeps_bits && type.passes_f32() ? type.carrier() : type.read_as();
+    shape.format.type = keeps_bits && type.exceeds_f32() ? type.carrier() : type.read_as();
     if (type != StoredType::of(type.read_as())) stored = type;
   }
 };

@@ -1,5 +1,7 @@
 #include "core/formats/inventory.h"
 
+#include <isa-l/crc64.h>
+
 namespace imgfilt {
 
 void drop_repeated_losses(Losses& losses) {
@@ -10,6 +12,16 @@ void drop_repeated_losses(Losses& losses) {
     return one.text == other.text && one.hint == other.hint;
   };
   losses.erase(std::unique(losses.begin(), losses.end(), has_same_text), losses.end());
+}
+
+std::uint64_t checksum_of(const InputFile& file) {
+  constexpr std::uint64_t kPieceBytes = 256 << 10;
+  std::uint64_t crc = file.size();
+  for (std::uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+    const std::string piece = file.read_up_to(offset, kPieceBytes);
+    crc = crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(piece.data()), piece.size());
+  }
+  return crc;
 }
 
 bool is_padding(const InputFile& file, std::uint64_t begin, std::uint64_t end) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
-#include "core/files/input_file.h"
+#include "core/base/error.h"
+#include "core/io/input_file.h"
 
 // A reader puts everything of a file that is not a pixel in one of three places: the metadata that several
 // formats share, a Record, or a Loss. `output_header` then ticks off what the output holds.
@@ -83,6 +83,9 @@ struct Record {
 
 /// Sorts them, and keeps the gravest of those with one text.
 void drop_repeated_losses(Losses& losses);
+
+/// The CRC-64 of all of a file's bytes.
+std::uint64_t checksum_of(const InputFile& file);
 
 /// Whether the bytes are all zeros, all 0xff or white space.
 bool is_padding(const InputFile& file, std::uint64_t begin, std::uint64_t end);

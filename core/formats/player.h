@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "core/base/limits.h"
 #include "core/formats/header.h"
-#include "core/limits.h"
 
 namespace imgfilt {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "core/base/sample.h"
 #include "core/formats/samples.h"
-#include "core/image/sample.h"
 
 namespace imgfilt {
 namespace {

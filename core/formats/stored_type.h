@@ -3,8 +3,9 @@
 #include <optional>
 #include <span>
 
+#include "core/base/band.h"
+#include "core/base/sample.h"
 #include "core/formats/inventory.h"
-#include "core/image/band.h"
 
 // Files store numbers in more types than filters work on.
 namespace imgfilt {
@@ -26,7 +27,7 @@ struct StoredType {
   /// values.
   constexpr bool has_levels() const { return kind == Kind::whole && bits <= 16; }
   constexpr bool is_packed() const { return has_levels() && bits != 8 && bits != 16; }
-  constexpr bool passes_f32() const { return bits >= 32 && *this != of(SampleType::f32); }
+  constexpr bool exceeds_f32() const { return bits >= 32 && *this != of(SampleType::f32); }
   /// What filters see.
   constexpr SampleType read_as() const { return has_levels() ? carrier() : SampleType::f32; }
   /// A type of its size, in which rows hold its bits. Packed levels take a whole one each.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/base/image.h"
 #include "core/formats/codec.h"
 #include "core/formats/player.h"
-#include "core/image/image.h"
 
 // For the formats whose libraries take and give whole images.
 namespace imgfilt {

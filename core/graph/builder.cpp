@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {
@@ -20,7 +20,7 @@ std::optional<Bounds> output_bounds(const Node& node) {
     return Bounds{-premultiply->centre * white, (white - premultiply->centre) * white};
   }
   const std::optional<Bounds> sum = node.sum_bounds();
-  if (!sum || !node.awaited.empty()) return of_type;
+  if (!sum || !node.pending.empty()) return of_type;
   const Scaling& scaling = std::get<Convolve>(node.operation).scaling;
   if (of_type) {
     const double greatest = (sum->magnitude() + std::fabs(scaling.offset)) / scaling.divisor;
@@ -117,7 +117,7 @@ void GraphBuilder::finish_range() {
   if (step_.settings.range == RangeMode::fit) add_stretch(step_.source_type);
 }
 
-void GraphBuilder::add_stretch(SampleType output, const Awaited& statistic) {
+void GraphBuilder::add_stretch(SampleType output, const PendingStatistic& statistic) {
   // Only magnitudes are not marked, and none of those is below 0.
   if (!nodata()) keep_voids_of_source(), fill_voids(0);
   add_scaling({}, output);
@@ -125,7 +125,7 @@ void GraphBuilder::add_stretch(SampleType output, const Awaited& statistic) {
 }
 
 std::array<double, 2> GraphBuilder::cell() const {
-  const Placement placement(finish());
+  const Placement placement = placement_of(finish());
   return {chain_.frame.cell[0] * placement.scale[0], chain_.frame.cell[1] * placement.scale[1]};
 }
 

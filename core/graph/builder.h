@@ -56,10 +56,10 @@ struct Filter {
   std::optional<RangeMode> own_range;
   std::optional<AlphaMode> own_alpha;
   /// What it needs to know of all inputs together, if anything.
-  std::optional<Awaited> of_batch;
+  std::optional<PendingStatistic> of_batch;
   bool is_of_stack = false;  // it takes a statistic of all slices
   bool lets_decoder_shrink = false;
-  bool gives_truth = false;     // it is an expression whose result is 0 or 1
+  bool is_boolean = false;      // it is an expression whose result is 0 or 1
   bool lists_channels = false;  // it is one with a part for each
 
   FilterSettings settings_within(FilterSettings chain) const;
@@ -116,7 +116,7 @@ class GraphBuilder {
   void trace_edges() { step_.traces_edges = true; }
 
   /// The last node needs this statistic before it can run.
-  void await(const Awaited& statistic) { graph_.nodes.back().awaited.push_back(statistic); }
+  void await(const PendingStatistic& statistic) { graph_.nodes.back().pending.push_back(statistic); }
   /// The last node's output is computed whole before anything reads it.
   void keep_result() { graph_.nodes.back().is_kept = true; }
 
@@ -135,7 +135,7 @@ class GraphBuilder {
   /// Adds a Convolve that neither scales nor clamps, into the narrowest type that holds its sums.
   void add_sums(Convolve convolve);
   /// Scales the largest colour sample to white, or what lies between two percentiles to 0..white.
-  void add_stretch(SampleType output, const Awaited& statistic = {});
+  void add_stretch(SampleType output, const PendingStatistic& statistic = {});
 
   /// A further image. Each id has one node, since its rows come only once.
   Value add_source(std::size_t id, const Shape& shape, std::optional<float> nodata);

@@ -58,8 +58,8 @@ std::optional<Bounds> Node::sum_bounds() const {
 }
 
 void Node::settle(std::span<const double> numbers) {
-  const Awaited settled = awaited.back();
-  awaited.pop_back();
+  const PendingStatistic settled = pending.back();
+  pending.pop_back();
   const auto fill = [&](float* each) {
     for (const double number : numbers) *each++ = static_cast<float>(number);
   };
@@ -69,7 +69,7 @@ void Node::settle(std::span<const double> numbers) {
     for (auto step = expression->instructions.begin() + settled.instruction; const double number : numbers)
       step++->number = static_cast<float>(number);
     // The other inputs were there only to be measured.
-    if (awaited.empty()) inputs.resize(expression->inputs.size());
+    if (pending.empty()) inputs.resize(expression->inputs.size());
   }
   if (auto* scaling = std::get_if<Convolve>(&operation)) {
     // It takes the last number to white, and the one before it, or else 0, to 0.
@@ -84,7 +84,7 @@ void Node::settle(std::span<const double> numbers) {
 
 void Node::settle_provisionally() {
   const std::vector<Value> all = inputs;
-  while (!awaited.empty()) settle(std::array{white_of(input.type)});
+  while (!pending.empty()) settle(std::array{white_of(input.type)});
   inputs = all;
   if (auto* equalize = std::get_if<Equalize>(&operation)) {
     const auto tiles = static_cast<std::size_t>(equalize->grid.tiles);
@@ -154,7 +154,7 @@ Graph Graph::without_shortcuts(bool takes_them) const {
   return all.up_to(resolved(nodes.size()));
 }
 
-Placement::Placement(const Graph& graph) {
+Placement placement_of(const Graph& graph) {
   // Branches that join have come the same way. Further images have no place of their own.
   std::vector<std::optional<Placement>> all{Placement()};
   for (const Node& node : graph.nodes) {
@@ -167,7 +167,7 @@ Placement::Placement(const Graph& graph) {
                      own->origin[1] + crop->kept.rows.begin * own->scale[1]};
     all.push_back(own);
   }
-  *this = all.back().value_or(Placement());
+  return all.back().value_or(Placement());
 }
 
 }  // namespace imgfilt

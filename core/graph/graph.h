@@ -5,7 +5,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "core/image/border.h"
+#include "core/base/border.h"
+#include "core/meaning/placement.h"
 #include "core/ops/operations.h"
 
 namespace imgfilt {
@@ -22,7 +23,7 @@ struct Bounds {
 };
 
 /// A statistic of a whole image, which a node needs before it can run.
-struct Awaited {
+struct PendingStatistic {
   enum class Kind : std::uint8_t {
     // Over all colour channels:
     maximum,
@@ -58,7 +59,7 @@ struct Node {
   /// Which of the user's filters the node belongs to.
   std::size_t filter = 0;
   /// The operation's numbers are provisional until each of these is settled, from the last to the first.
-  std::vector<Awaited> awaited;
+  std::vector<PendingStatistic> pending;
   /// The output is computed whole before anything reads it.
   bool is_kept = false;
   /// The output holds EdgeCandidates, which the runner traces while it keeps them.
@@ -82,7 +83,7 @@ struct Node {
   Region window(std::size_t place = 0) const;
   /// For a Convolve of whole numbers: bounds on its sum and every partial sum, before the offset.
   std::optional<Bounds> sum_bounds() const;
-  /// Gives the operation the numbers of the last awaited statistic. NaN stands for none.
+  /// Gives the operation the numbers of the last pending statistic. NaN stands for none.
   void settle(std::span<const double> numbers);
   /// Settles all with numbers that are typical, for what only asks how the node would run.
   void settle_provisionally();
@@ -120,15 +121,8 @@ struct Graph {
   Graph without_shortcuts(bool takes_them) const;
 };
 
-/// Where a graph's result lies in its input: pixel edge e of the result is at `origin + e * scale`.
-struct Placement {
-  explicit Placement(const Graph& graph);
-  Placement() = default;
-  bool operator==(const Placement&) const = default;
-
-  std::array<double, 2> origin{};  // across and down
-  std::array<double, 2> scale{1, 1};
-};
+/// Where the graph's result lies in its input.
+Placement placement_of(const Graph& graph);
 
 /// Calls `action(In{}, Out{})` with the node's sample types. It is compiled only for those that `Op` accepts.
 template <class Op, class Action>

@@ -1,6 +1,6 @@
 #include "core/graph/schedule.h"
 
-#include "core/limits.h"
+#include "core/base/limits.h"
 
 namespace imgfilt {
 namespace {
@@ -146,7 +146,7 @@ Value Schedule::join_after(Value value) const {
 }
 
 std::optional<Cut> first_cut(const Graph& graph) {
-  const auto node = std::ranges::find_if(graph.nodes, [](const Node& one) { return !one.awaited.empty(); });
+  const auto node = std::ranges::find_if(graph.nodes, [](const Node& one) { return !one.pending.empty(); });
   if (node == graph.nodes.end()) return std::nullopt;
   return Cut{static_cast<std::size_t>(node - graph.nodes.begin()), start_of_filter(graph, *node)};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/image/sample.h"
+#include "core/base/sample.h"
 
 // exp, log, pow and atan2 of floats. Libraries' versions differ between CPU and GPU, so these are made of
 // operations that round alike on both. They work in f64, so a result that a float can hold comes out exactly.

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/image/sample.h"
-#include "core/image/span.h"
+#include "core/base/sample.h"
+#include "core/base/span.h"
 
 // An operation is a struct of parameters, with these members:
 //

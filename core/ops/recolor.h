@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/image/band.h"
+#include "core/base/band.h"
 #include "core/ops/operation.h"
 
 namespace imgfilt {

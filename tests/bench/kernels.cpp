@@ -17,8 +17,8 @@
 #include <random>
 
 #include "backends/factories.h"
+#include "core/base/timing.h"
 #include "core/filters/kernel.h"
-#include "core/run/timing.h"
 #include "tests/support/images.h"
 
 namespace imgfilt::test {

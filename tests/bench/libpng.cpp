@@ -3,9 +3,9 @@
 
 #include <png.h>
 
+#include "core/base/timing.h"
 #include "core/formats/codecs.h"
 #include "core/formats/document.h"
-#include "core/run/timing.h"
 
 namespace imgfilt {
 namespace {

@@ -6,7 +6,7 @@
 #include "backends/comparison.h"
 #include "cli/report/comparison.h"
 #include "cli/report/json.h"
-#include "core/run/timing.h"
+#include "core/base/timing.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "core/files/output_file.h"
 #include "core/formats/bytes.h"
+#include "core/io/output_file.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

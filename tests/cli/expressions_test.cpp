@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/image/difference.h"
+#include "core/base/difference.h"
 #include "tests/cli/series.h"
 #include "tests/cli/support/files.h"
 

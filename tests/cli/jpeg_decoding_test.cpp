@@ -1,8 +1,8 @@
 // Rows that are made from planes, and from restart intervals on several threads, against libjpeg's own.
 
+#include "core/base/thread_pool.h"
 #include "core/formats/jpeg/intervals.h"
 #include "core/formats/jpeg/kernels/ycc.h"
-#include "core/run/thread_pool.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"

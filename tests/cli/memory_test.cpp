@@ -1,6 +1,6 @@
 // What a run holds in memory, and what it keeps on disk.
 
-#include "core/limits.h"
+#include "core/base/limits.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"

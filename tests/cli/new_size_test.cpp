@@ -1,7 +1,7 @@
 // Cropping and resizing files: what is read, and what becomes of the metadata.
 
+#include "core/base/difference.h"
 #include "core/formats/metadata/exif.h"
-#include "core/image/difference.h"
 #include "tests/cli/series.h"
 #include "tests/cli/support/files.h"
 

@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "core/files/output_file.h"
+#include "core/io/output_file.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

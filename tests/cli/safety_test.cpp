@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <random>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/bytes.h"
 #include "tests/cli/support/damage.h"
 #include "tests/cli/support/files.h"

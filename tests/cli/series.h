@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "core/files/file_identity.h"
+#include "core/io/file_identity.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

@@ -1,6 +1,6 @@
 // Shape files and a filter's own settings, from the command line.
 
-#include "core/image/difference.h"
+#include "core/base/difference.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

@@ -2,10 +2,10 @@
 
 #include <bitset>
 
-#include "core/error.h"
-#include "core/image/difference.h"
-#include "core/run/thread_pool.h"
-#include "core/run/volume.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
+#include "core/base/thread_pool.h"
+#include "core/plan/volume.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"

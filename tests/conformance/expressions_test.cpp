@@ -1,6 +1,6 @@
 // Expressions, tone and size: every subject must give the bytes of `scalar`.
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
 

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/filters/catalogue.h"
 #include "tests/conformance/trial.h"
 

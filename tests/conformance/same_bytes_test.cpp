@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/run/backend.h"
+#include "core/plan/backend.h"
 
 namespace imgfilt::test {
 

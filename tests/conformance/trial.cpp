@@ -4,10 +4,10 @@
 #include <cstring>
 #include <utility>
 
-#include "core/error.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/graph/schedule.h"
-#include "core/image/difference.h"
-#include "core/limits.h"
 #include "tests/conformance/subjects.h"
 #include "tests/support/catch.h"
 

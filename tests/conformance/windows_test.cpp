@@ -1,6 +1,6 @@
 // Shaped windows and adaptive filters: every subject must give the bytes of `scalar`.
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
 

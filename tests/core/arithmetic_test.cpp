@@ -7,12 +7,12 @@
 #include <numeric>
 #include <set>
 
-#include "core/error.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/filters/catalogue.h"
 #include "core/filters/kernel.h"
 #include "core/filters/quantize.h"
-#include "core/image/difference.h"
-#include "core/limits.h"
 #include "tests/core/definitions.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
@@ -144,7 +144,7 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
   const bool is_float = tried.text == "f32" ||
                         (!is_integer(image.shape().format.type) && tried.text != "u8" && tried.text != "u16");
   // Weighted colour that still has a range to go through is held in f32, which may tip a near tie.
-  const bool passes_f32 =
+  const bool exceeds_f32 =
       image.shape().format.has_alpha() && settings.range != RangeMode::clip &&
       std::ranges::any_of(make_graph({tried.text}, settings, image.shape()).nodes,
                           [](const Node& node) { return node.output.type == SampleType::f32; });
@@ -154,7 +154,7 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
                                   : std::max(tried.levels, 0.52);
   INFO(tried.text << " on " << describe(image.shape().format, settings));
   REQUIRE(errors.largest < allowed);
-  if (tried.levels == 0 && !passes_f32) REQUIRE(errors.misrounded == 0);
+  if (tried.levels == 0 && !exceeds_f32) REQUIRE(errors.misrounded == 0);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/base/band.h"
 #include "core/graph/builder.h"
-#include "core/image/band.h"
 
 // Images in long double, and the steps that the definitions are made of.
 namespace imgfilt::test {

@@ -2,8 +2,8 @@
 
 #include "core/filters/expression/expression.h"
 #include <set>
+#include "core/base/difference.h"
 #include "core/filters/catalogue.h"
-#include "core/image/difference.h"
 #include "tests/conformance/trial.h"
 #include "tests/core/parsers_fuzzer.h"
 #include "tests/support/catch.h"

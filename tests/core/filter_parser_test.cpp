@@ -1,8 +1,8 @@
 #include <fstream>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/spelling.h"
 #include "core/filters/catalogue.h"
-#include "core/spelling.h"
 #include "tests/core/parsers_fuzzer.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/core/parsers_fuzzer.h"
 #include "tests/support/catch.h"
 

@@ -8,13 +8,13 @@
 #include <optional>
 #include <stdexcept>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/filters/catalogue.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
 #include "core/graph/integer_sums.h"
 #include "core/graph/schedule.h"
-#include "core/limits.h"
 #include "tests/core/definitions.h"
 #include "tests/support/images.h"
 

@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "core/image/band.h"
-#include "core/image/difference.h"
-#include "core/run/equal_split.h"
-#include "core/run/timing.h"
+#include "core/base/band.h"
+#include "core/base/difference.h"
+#include "core/base/equal_split.h"
+#include "core/base/timing.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
 

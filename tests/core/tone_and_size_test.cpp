@@ -3,9 +3,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/error.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
 #include "core/filters/catalogue.h"
-#include "core/image/difference.h"
 #include "tests/core/exact.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

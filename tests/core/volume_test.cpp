@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "core/graph/slice_plan.h"
-#include "core/image/difference.h"
+#include "core/base/difference.h"
+#include "core/plan/slice_plan.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
 

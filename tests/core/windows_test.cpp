@@ -1,10 +1,10 @@
 // What the filters with shaped windows, the denoisers and canny promise beyond their definitions.
 
-#include "core/error.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
 #include "core/filters/catalogue.h"
-#include "core/image/difference.h"
+#include "core/global/edge_tiles.h"
 #include "core/ops/similarity.h"
-#include "core/run/edge_tiles.h"
 #include "tests/core/definitions.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

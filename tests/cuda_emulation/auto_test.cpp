@@ -1,8 +1,8 @@
 // When `auto` takes the GPU, and what it does when that fails.
 
 #include "backends/registry.h"
-#include "core/error.h"
-#include "core/image/difference.h"
+#include "core/base/difference.h"
+#include "core/base/error.h"
 #include "tests/cuda_emulation/fresh_device.h"
 #include "tests/support/catch.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/image/difference.h"
+#include "core/base/difference.h"
 #include "tests/cuda_emulation/runtime/controls.h"
 #include "tests/support/images.h"
 

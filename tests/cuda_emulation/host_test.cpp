@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "backends/factories.h"
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/cuda_emulation/fresh_device.h"
 #include "tests/support/catch.h"

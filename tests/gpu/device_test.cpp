@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "backends/factories.h"
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"

@@ -14,7 +14,7 @@ imgfilt::test::Rival imgfilt::test::npp_rival(const Buffers& /*buffers*/) { retu
 #include <vector>
 
 #include "backends/cuda/resources.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace imgfilt::test {
 namespace {

@@ -9,9 +9,9 @@
 #include "backends/cuda/device.h"
 #include "backends/cuda/device_graph.h"
 #include "backends/factories.h"
-#include "core/error.h"
-#include "core/image/band.h"
-#include "core/run/timing.h"
+#include "core/base/band.h"
+#include "core/base/error.h"
+#include "core/base/timing.h"
 #include "tests/gpu/rivals.h"
 #include "tests/gpu/row_graph.h"
 

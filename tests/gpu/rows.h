@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/image/pixel_format.h"
+#include "core/base/pixel_format.h"
 
 namespace imgfilt::test {
 

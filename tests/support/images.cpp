@@ -7,11 +7,11 @@
 #include <random>
 
 #include "backends/factories.h"
+#include "core/base/band.h"
 #include "core/filters/catalogue.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
-#include "core/image/band.h"
-#include "core/run/volume.h"
+#include "core/plan/volume.h"
 #include "tests/support/random_graph.h"
 
 namespace imgfilt::test {

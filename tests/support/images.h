@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/run/run.h"
+#include "core/plan/run.h"
 
 namespace imgfilt::test {
 

@@ -2,7 +2,7 @@
 // Canny's peaks. They run the definitions' own code, and read their samples through the cache.
 
 #include "backends/cuda/kernels/common.cuh"
-#include "core/limits.h"
+#include "core/base/limits.h"
 
 namespace imgfilt::cuda {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <vector>
 
+#include "core/base/statistic.h"
 #include "core/graph/graph.h"
-#include "core/graph/statistic.h"
 
 // What the host sees of the kernels.
 namespace imgfilt::cuda {

@@ -4,7 +4,7 @@
 // is where the count passes the rank.
 
 #include "backends/cuda/kernels/common.cuh"
-#include "core/limits.h"
+#include "core/base/limits.h"
 
 namespace imgfilt::cuda {
 namespace {

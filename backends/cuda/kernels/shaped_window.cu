@@ -1,7 +1,7 @@
 // Windows of any shape.
 
 #include "backends/cuda/kernels/common.cuh"
-#include "core/limits.h"
+#include "core/base/limits.h"
 
 namespace imgfilt::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // Across: the same vectors of each input in turn.
 
-#include "backends/tbb/kernels/targets.h"
 #include "backends/tbb/row_kernel.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/across.cpp"
 #include <hwy/foreach_target.h>

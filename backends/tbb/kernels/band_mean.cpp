@@ -2,7 +2,7 @@
 
 #include "backends/tbb/row_kernel.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/band_mean.cpp"
 #include <hwy/foreach_target.h>

@@ -1,6 +1,6 @@
 // Samples that keep their values: copied, or turned into order keys and back.
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/copy.cpp"
 #include <hwy/foreach_target.h>

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_smooth.cpp"
 #include <hwy/foreach_target.h>

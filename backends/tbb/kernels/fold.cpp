@@ -2,7 +2,7 @@
 
 #include "backends/tbb/row_buffer.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fold.cpp"
 #include <hwy/foreach_target.h>

@@ -1,6 +1,6 @@
 // The magnitude of a 3x3 gradient.
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/gradient.cpp"
 #include <hwy/foreach_target.h>

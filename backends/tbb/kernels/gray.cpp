@@ -1,6 +1,6 @@
 // Colour to grey.
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/gray.cpp"
 #include <hwy/foreach_target.h>

@@ -4,7 +4,7 @@
 
 #include "core/ops/median_network.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_network.cpp"
 #include <hwy/foreach_target.h>

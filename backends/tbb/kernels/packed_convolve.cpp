@@ -8,7 +8,7 @@
 #include "backends/tbb/taps.h"
 #include "core/graph/integer_sums.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/packed_convolve.cpp"
 #include <hwy/foreach_target.h>

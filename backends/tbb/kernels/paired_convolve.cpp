@@ -7,7 +7,7 @@
 #include "backends/tbb/taps.h"
 
 #define HWY_WANT_AVX3_DL
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/paired_convolve.cpp"
 #include <hwy/foreach_target.h>

@@ -1,6 +1,6 @@
 // The operations that read no neighbours, on vectors.
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/pointwise.cpp"
 #include <hwy/foreach_target.h>

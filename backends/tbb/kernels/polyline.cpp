@@ -8,7 +8,7 @@
 #include "backends/tbb/row_buffer.h"
 
 #define HWY_WANT_AVX3_DL
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/polyline.cpp"
 #include <hwy/foreach_target.h>

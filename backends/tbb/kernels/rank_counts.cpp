@@ -8,7 +8,7 @@
 #include "backends/tbb/algorithms.h"
 #include "backends/tbb/row_buffer.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_counts.cpp"
 #include <hwy/foreach_target.h>

@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_histogram.cpp"
 #include <hwy/foreach_target.h>

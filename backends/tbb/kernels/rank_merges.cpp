@@ -3,7 +3,7 @@
 #include "backends/tbb/merge_plan.h"
 #include "backends/tbb/row_buffer.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_merges.cpp"
 #include <hwy/foreach_target.h>

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_sorted_tile.cpp"
 #include <hwy/foreach_target.h>

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/reduction.cpp"
 #include <hwy/foreach_target.h>

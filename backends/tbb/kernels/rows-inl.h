@@ -10,18 +10,12 @@
 #include <stdexcept>
 #include <utility>
 
-#include "backends/tbb/kernels/intrinsics-inl.h"
 #include "backends/tbb/kernels/kernels.h"
+#include "core/base/vectors/intrinsics-inl.h"
 
 // Walking a row in vectors: loading, converting, prefetching and storing.
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
-
-using std::int16_t;
-using std::int32_t;
-using std::int8_t;
-using std::uint16_t;
-using std::uint8_t;
 
 /// Vectors that a kernel keeps in flight, to hide latencies and to share its loop's overhead.
 inline constexpr int kUnroll = 4;
@@ -116,34 +110,6 @@ HWY_INLINE void for_each_step(const RowCall& call, int count, const Body& body) 
     }
     body(index);
   }
-}
-
-/// Widens without changing any value.
-template <class D, class V>
-HWY_INLINE hn::Vec<D> widen(D d, V samples) {
-  using From = hn::TFromV<V>;
-  using To = hn::TFromD<D>;
-  if constexpr (std::is_same_v<From, To>) {
-    return samples;
-  } else if constexpr (sizeof(From) == sizeof(To) && std::is_integral_v<To>) {
-    return hn::BitCast(d, samples);
-  } else if constexpr (sizeof(From) == sizeof(To)) {
-    return hn::ConvertTo(d, samples);
-  } else if constexpr (std::is_floating_point_v<To> && sizeof(From) < 4) {
-    return widen(d, hn::PromoteTo(hn::Rebind<int32_t, D>{}, samples));
-  } else {
-    return hn::PromoteTo(d, samples);
-  }
-}
-
-template <class Lane, class Sample>
-HWY_INLINE Vector<Lane> load_as(const Sample* samples) {
-  return widen(Tag<Lane>{}, hn::LoadU(hn::Rebind<Sample, Tag<Lane>>{}, samples));
-}
-
-template <class Lane, class Number>
-HWY_INLINE Vector<Lane> splat(Number value) {
-  return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
 /// Copies `count` samples from one spacing to another.

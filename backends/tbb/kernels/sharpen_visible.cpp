@@ -1,6 +1,6 @@
 // SharpenVisible. Integers are summed in lanes twice as wide as their samples.
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/sharpen_visible.cpp"
 #include <hwy/foreach_target.h>

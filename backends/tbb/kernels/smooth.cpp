@@ -1,7 +1,7 @@
 // Smooth in f32 lanes.
 
-#include "backends/tbb/kernels/targets.h"
 #include "backends/tbb/row_kernel.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/smooth.cpp"
 #include <hwy/foreach_target.h>

@@ -5,7 +5,7 @@
 
 #include "backends/tbb/taps.h"
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/wide_convolve.cpp"
 #include <hwy/foreach_target.h>

@@ -25,12 +25,12 @@ int Assembler::load(Value image, int channel, int dx, int dy) {
       {.code = Opcode::load, .input = static_cast<int>(image), .channel = channel, .dx = dx, .dy = dy});
 }
 
-int Assembler::statistic(Awaited::Kind kind, Value image) {
+int Assembler::statistic(PendingStatistic::Kind kind, Value image) {
   // Until `finish`, the fields of a load say what it is a statistic of, and `dx` in which channel.
   return add({.is_measured = true, .input = static_cast<int>(image), .channel = static_cast<int>(kind)});
 }
 
-int Assembler::channel_statistics(Awaited::Kind kind, Value image) {
+int Assembler::channel_statistics(PendingStatistic::Kind kind, Value image) {
   const int first = statistic(kind, image);
   for (int c = 1; c < builder_.format_of(image).channels(); ++c) add({.is_measured = true, .dx = c});
   return first;
@@ -81,7 +81,7 @@ Value Assembler::finish(const std::vector<int>& results, PixelFormat output, Val
   builder_.resume_from(inputs[0]);
   Expression op{.period = {builder_.shape().width, builder_.shape().height}};
   for (const Value image : inputs) op.inputs.push_back({builder_.format_of(image)});
-  std::vector<Awaited> awaited;
+  std::vector<PendingStatistic> pending;
   std::vector<int> renamed(instructions_.size());
   for (int index = 0; index < std::ssize(instructions_); ++index) {
     if (!is_used.begin()[index]) continue;
@@ -89,7 +89,7 @@ Value Assembler::finish(const std::vector<int>& results, PixelFormat output, Val
     Instruction& step = op.instructions.emplace_back(instructions_.begin()[index]);
     for (int& operand : step.operands) operand = renamed.begin()[operand];
     if (step.is_measured && step.dx == 0) {
-      awaited.push_back({.kind = static_cast<Awaited::Kind>(step.channel),
+      pending.push_back({.kind = static_cast<PendingStatistic::Kind>(step.channel),
                          .input = inputs.size(),
                          .instruction = renamed.begin()[index]});
       inputs.push_back(static_cast<Value>(step.input));
@@ -104,7 +104,7 @@ Value Assembler::finish(const std::vector<int>& results, PixelFormat output, Val
   if (inputs.size() == 1 && builder_.format() == output && add_as_kernel(builder_, op, output.type))
     return builder_.result();
   builder_.add_node(std::move(op), output, inputs);
-  for (const Awaited& statistic : awaited) builder_.await(statistic);
+  for (const PendingStatistic& statistic : pending) builder_.await(statistic);
   return builder_.result();
 }
 

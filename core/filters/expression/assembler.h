@@ -15,9 +15,9 @@ class Assembler {
   // Each returns the index of the instruction that gives the value.
   int number(float value) { return add({.number = value}); }
   int load(Value image, int channel, int dx = 0, int dy = 0);
-  int statistic(Awaited::Kind kind, Value image);
+  int statistic(PendingStatistic::Kind kind, Value image);
   /// A statistic for each channel. Those of the others follow that of the first, and all must be used.
-  int channel_statistics(Awaited::Kind kind, Value image);
+  int channel_statistics(PendingStatistic::Kind kind, Value image);
   int step(Opcode code, std::array<int, 3> operands = {});
 
   /// Adds the nodes that compute the results. They also depend on `anchor`, if they would not read any image

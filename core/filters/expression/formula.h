@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/graph/builder.h"
 
 namespace imgfilt {
@@ -28,7 +28,8 @@ struct Term {
   Opcode code = Opcode::number;
   std::vector<std::size_t> operands;  // earlier terms
   float number = 0;
-  /// Which image (0 is v, and then the named ones), which channel, which filter, or which Awaited::Kind.
+  /// Which image (0 is v, and then the named ones), which channel, which filter, or which
+  /// PendingStatistic::Kind.
   int index = 0;
   int dx = 0;
   int dy = 0;

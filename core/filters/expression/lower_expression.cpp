@@ -3,9 +3,9 @@
 
 #include <set>
 
+#include "core/base/spelling.h"
 #include "core/filters/expression/assembler.h"
 #include "core/filters/expression/expression.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -214,7 +214,8 @@ class FormulaLowering {
       case Term::Kind::neighbour:
         return assemble_leaf(code, own.operands[0], channel, own.dx, own.dy, own.dz);
       case Term::Kind::statistic:
-        return code.statistic(static_cast<Awaited::Kind>(own.index), states_[own.operands[0]].image.value());
+        return code.statistic(static_cast<PendingStatistic::Kind>(own.index),
+                              states_[own.operands[0]].image.value());
       default: return own.code == Opcode::number ? code.number(own.number) : code.step(own.code);
     }
   }
@@ -301,7 +302,7 @@ bool gives_number(const Formula& formula, float number) {
   return false;
 }
 
-bool gives_truth(const Formula& formula) {
+bool is_boolean(const Formula& formula) {
   return std::ranges::all_of(formula.results, [&](std::size_t id) {
     const Term& term = formula.terms[id];
     return term.kind == Term::Kind::step && term.code >= Opcode::less && term.code <= Opcode::either;
@@ -328,7 +329,7 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
             nodata && (is_nan(*nodata) || gives_number(*formula, *nodata)))
           builder.allow_new_voids();
         // A mask needs both of its values, so its voids are marked otherwise.
-        if (gives_truth(*formula) && (builder.nodata() == 0.0F || builder.nodata() == 1.0F))
+        if (is_boolean(*formula) && (builder.nodata() == 0.0F || builder.nodata() == 1.0F))
           builder.choose_nodata(
               is_integer(input.format.type) ? static_cast<float>(white_of(input.format.type)) : NAN);
         const auto image = [&](int index) {
@@ -336,7 +337,7 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
         };
         builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
       }};
-  filter.gives_truth = gives_truth(*formula);
+  filter.is_boolean = is_boolean(*formula);
   filter.lists_channels = formula->results.size() > 1;
   return filter;
 }

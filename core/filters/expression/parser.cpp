@@ -1,9 +1,9 @@
 #include <map>
 
+#include "core/base/limits.h"
+#include "core/base/spelling.h"
 #include "core/filters/catalogue.h"
 #include "core/filters/expression/scanner.h"
-#include "core/limits.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -32,7 +32,7 @@ constexpr Function kFunctions[] = {{"abs", Opcode::abs},     {"min", Opcode::min
                                    {"pow", Opcode::pow},     {"exp", Opcode::exp},     {"log", Opcode::log},
                                    {"atan2", Opcode::atan2}, {"clamp", Opcode::select}};
 
-/// In the order of Awaited::Kind.
+/// In the order of PendingStatistic::Kind.
 constexpr std::string_view kStatistics[] = {"image_max", "image_min", "image_mean"};
 
 std::optional<Term> built_in(std::string_view name) {

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "core/limits.h"
-#include "core/spelling.h"
+#include "core/base/limits.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

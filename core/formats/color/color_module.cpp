@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/color/library.h"
 
 namespace imgfilt {

@@ -3,11 +3,11 @@
 #include <deque>
 #include <mutex>
 
-#include "core/files/module.h"
 #include "core/formats/bytes.h"
 #include "core/formats/conversion.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/metadata/xmp.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

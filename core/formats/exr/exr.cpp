@@ -1,11 +1,11 @@
 #include "core/formats/codecs.h"
 
-#include "core/files/module.h"
+#include "core/base/spelling.h"
 #include "core/formats/bytes.h"
 #include "core/formats/exr/library.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/whole_image.h"
-#include "core/spelling.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

@@ -15,8 +15,8 @@
 #include <cstring>
 #include <vector>
 
+#include "core/base/spelling.h"
 #include "core/formats/exr/library.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

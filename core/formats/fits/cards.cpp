@@ -1,6 +1,6 @@
 #include "core/formats/fits/cards.h"
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/header.h"
-#include "core/graph/graph.h"
+#include "core/meaning/placement.h"
 
 // A FITS header is made of cards of 80 characters, each of which starts with its keyword.
 namespace imgfilt {

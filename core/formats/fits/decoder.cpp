@@ -1,9 +1,9 @@
 // Rows are given in the order of the file, as astropy gives them. Viewers show the first at the bottom.
 
-#include "core/files/module.h"
 #include "core/formats/codecs.h"
 #include "core/formats/fits/cards.h"
 #include "core/formats/fits/library.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {
@@ -84,7 +84,7 @@ class FitsDecoder final : public Decoder {
 
   int skip_to(Region wanted) override { return wanted.rows.begin; }
   bool finds_losses_late() const override {
-    return header_.stored_type().passes_f32() && shape().format.type == SampleType::f32;
+    return header_.stored_type().exceeds_f32() && shape().format.type == SampleType::f32;
   }
   void skip_rest(int /*row*/) override {
     if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(header_.stored_type(), rounded_));

@@ -1,9 +1,9 @@
-#include "core/files/module.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/gif/blocks.h"
 #include "core/formats/gif/library.h"
 #include "core/formats/whole_image.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

@@ -1,4 +1,3 @@
-#include "core/files/module.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/gif/blocks.h"
@@ -6,6 +5,7 @@
 #include "core/formats/gif/quantizer.h"
 #include "core/formats/samples.h"
 #include "core/formats/whole_image.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

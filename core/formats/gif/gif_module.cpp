@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/gif/library.h"
 
 namespace imgfilt {

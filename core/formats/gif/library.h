@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/image/span.h"
+#include "core/base/span.h"
 
 namespace imgfilt {
 

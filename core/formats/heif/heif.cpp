@@ -1,9 +1,9 @@
-#include "core/files/module.h"
 #include "core/formats/codecs.h"
 #include "core/formats/heif/items.h"
 #include "core/formats/heif/library.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/whole_image.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

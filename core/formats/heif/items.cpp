@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "core/base/spelling.h"
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/base/thread_pool.h"
 #include "core/formats/bytes.h"
-#include "core/run/thread_pool.h"
 
 #include <jerror.h>  // after jpeglib.h, which it needs
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/files/input_file.h"
+#include "core/base/memory_budget.h"
 #include "core/formats/jpeg/planes.h"
-#include "core/run/memory_budget.h"
+#include "core/io/input_file.h"
 
 namespace imgfilt {
 

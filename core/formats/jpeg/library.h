@@ -6,9 +6,9 @@
 
 #include <jpeglib.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/image.h"
 #include "core/formats/bytes.h"
-#include "core/image/image.h"
 
 namespace imgfilt {
 

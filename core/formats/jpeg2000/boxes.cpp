@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "core/base/spelling.h"
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/metadata.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

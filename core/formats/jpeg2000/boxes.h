@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/files/input_file.h"
 #include "core/formats/metadata/meter.h"
+#include "core/io/input_file.h"
 
 // The boxes that a JP2 file wraps its codestream in.
 namespace imgfilt {

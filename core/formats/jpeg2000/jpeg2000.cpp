@@ -1,11 +1,11 @@
 #include "core/formats/codecs.h"
 
-#include "core/files/module.h"
 #include "core/formats/bytes.h"
 #include "core/formats/jpeg2000/boxes.h"
 #include "core/formats/jpeg2000/library.h"
 #include "core/formats/samples.h"
 #include "core/formats/whole_image.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/jpeg2000/library.h"
 
 namespace imgfilt {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/image/band.h"
+#include "core/base/band.h"
 
 namespace imgfilt {
 

@@ -1,11 +1,11 @@
-#include "core/files/module.h"
+#include "core/base/thread_pool.h"
 #include "core/formats/codecs.h"
 #include "core/formats/color/color_space.h"
 #include "core/formats/conversion.h"
 #include "core/formats/jxl/library.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/whole_image.h"
-#include "core/run/thread_pool.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

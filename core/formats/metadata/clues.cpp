@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/spelling.h"
+#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {

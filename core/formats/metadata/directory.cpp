@@ -3,9 +3,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/error.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/formats/bytes.h"
-#include "core/limits.h"
 
 namespace imgfilt {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/files/input_file.h"
+#include "core/io/input_file.h"
 
 // The image file directories that both TIFF and EXIF are made of. libtiff and libexif each rewrite only the
 // fields that they know, and move maker notes whose offsets then point astray; these keep every field.

@@ -5,7 +5,7 @@
 
 #include "core/formats/header.h"
 #include "core/formats/metadata/tag_copy.h"
-#include "core/graph/graph.h"
+#include "core/meaning/placement.h"
 
 // Values keep their places in the EXIF data wherever that will do, because maker notes hold offsets into it.
 namespace imgfilt {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/tag_copy.h"

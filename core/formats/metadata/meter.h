@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/base/memory_budget.h"
 #include "core/formats/header.h"
-#include "core/run/memory_budget.h"
 
 namespace imgfilt {
 

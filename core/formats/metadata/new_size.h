@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/formats/header.h"
-#include "core/graph/graph.h"
+#include "core/meaning/placement.h"
 
 namespace imgfilt {
 

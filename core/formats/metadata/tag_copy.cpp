@@ -1,6 +1,6 @@
 #include "core/formats/metadata/tag_copy.h"
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/bytes.h"
 
 namespace imgfilt {

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "core/base/spelling.h"
 #include "core/formats/metadata/xml.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

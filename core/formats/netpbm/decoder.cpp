@@ -1,11 +1,11 @@
 #include <cctype>
 #include <cstdio>
 
+#include "core/base/spelling.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/samples.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -121,7 +121,7 @@ class NetpbmDecoder final : public Decoder {
   explicit NetpbmDecoder(const DecodeRequest& request)
       : file_(request.file),
         scanner_(request.file, request.page, request.metadata),
-        is_in_run_(request.settings.is_in_run) {
+        is_in_run_(request.settings.is_in_sequence) {
     const std::string magic = scanner_.word();
     if (magic.size() != 2 || magic[1] < '1' || magic[1] > '7')
       throw_damaged(quote(magic) + " starts no Netpbm image");

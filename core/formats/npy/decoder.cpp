@@ -96,7 +96,7 @@ class NpyDecoder final : public Decoder {
 
   int skip_to(Region wanted) override { return wanted.rows.begin; }
   bool finds_losses_late() const override {
-    return array_.type.passes_f32() && shape().format.type == SampleType::f32;
+    return array_.type.exceeds_f32() && shape().format.type == SampleType::f32;
   }
   void skip_rest(int /*row*/) override {
     if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(array_.type, rounded_));

@@ -4,9 +4,9 @@
 
 #include <charconv>
 
+#include "core/base/spelling.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

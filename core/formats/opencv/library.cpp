@@ -6,8 +6,8 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "core/files/module.h"
-#include "core/system/interrupts.h"
+#include "core/io/interrupts.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

@@ -8,12 +8,12 @@
 #include <new>
 #include <set>
 
+#include "core/base/spelling.h"
 #include "core/formats/bytes.h"
 #include "core/formats/decompressor.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/samples.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

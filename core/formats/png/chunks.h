@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/files/input_file.h"
 #include "core/formats/metadata/meter.h"
+#include "core/io/input_file.h"
 
 namespace imgfilt {
 

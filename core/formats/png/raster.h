@@ -2,11 +2,11 @@
 
 #include <string>
 
+#include "core/base/image.h"
+#include "core/base/rows.h"
 #include "core/formats/decompressor.h"
 #include "core/formats/png/chunks.h"
 #include "core/formats/png/row_filters.h"
-#include "core/image/image.h"
-#include "core/run/rows.h"
 
 namespace imgfilt {
 

@@ -1,12 +1,12 @@
 #include <atomic>
 
+#include "core/base/thread_pool.h"
 #include "core/formats/codecs.h"
 #include "core/formats/samples.h"
 #include "core/formats/tiff/checked_chunk.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
 #include "core/formats/tiff/survey.h"
-#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 namespace {
@@ -310,10 +310,10 @@ class TiffDecoder final : public Decoder {
   void fill_with_nodata(std::byte* pixels, std::size_t width, int plane) const {
     if (!header_.nodata) return;
     const StoredType own = StoredType::of(shape().format.type);
-    const StoredType type = own.passes_f32() ? layout_.stored() : own;
+    const StoredType type = own.exceeds_f32() ? layout_.stored() : own;
     // A double that is past the floats becomes an infinity, as such samples do.
     double value =
-        own.bits == 32 && !own.passes_f32() ? static_cast<float>(*header_.nodata) : *header_.nodata;
+        own.bits == 32 && !own.exceeds_f32() ? static_cast<float>(*header_.nodata) : *header_.nodata;
     alignas(double) std::byte sample[sizeof(double)];
     Storer{type}.store({&value, 1}, sample);
     for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())

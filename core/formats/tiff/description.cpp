@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "core/base/spelling.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/gdal.h"
 #include "core/formats/tiff/ome.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -96,7 +96,7 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
   for (std::string line; std::getline(lines, line);) {
     const std::string key = line.substr(0, line.find('='));
     if (is_alone && is_among(key, {"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
-    if (change.strips_location && names_place(key)) continue;
+    if (change.strip_location && names_place(key)) continue;
     if (change.projected_axis) {
       if (is_among(key, {"slices", "spacing"})) continue;
       if (key == "images") line = fmt::format("images={}", count_pages(header.axes));
@@ -167,7 +167,7 @@ void restate_descriptions(Header& header, const Restatement& change) {
   } else if (is_ome(text)) {
     restated = restate_ome(text, header, change);
   } else if (Json json = shape_description(text); !json.is_null()) {
-    const bool had_places = change.strips_location && erase_places(json);
+    const bool had_places = change.strip_location && erase_places(json);
     restated = restate_shape(json, header, change);
     if (restated == json.dump() && !had_places) return;
   } else if (text.starts_with("shape=(") &&

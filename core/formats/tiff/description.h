@@ -4,7 +4,7 @@
 
 #include "core/formats/metadata/directory.h"
 #include "core/formats/series.h"
-#include "core/graph/graph.h"
+#include "core/meaning/placement.h"
 
 // ImageJ, OME, tifffile and GDAL describe a page's samples in text, and their readers trust that over the
 // fields.
@@ -17,7 +17,7 @@ struct Restatement {
   bool changes_units = false;
   bool remixes_channels = false;
   bool is_lone_page = false;
-  bool strips_location = false;
+  bool strip_location = false;
   Size read_size;  // the header has the size that is written
   Placement placement;
   std::optional<std::size_t> projected_axis;  // among those of the series

@@ -1,14 +1,14 @@
 #include "core/formats/tiff/gdal.h"
 
+#include "core/base/spelling.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/xml.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 
 std::string restate_gdal(const std::string& xml, Header& header, const Restatement& change) {
   const bool changes_format = header.shape.format != change.read;
-  if (!change.changes_values && !changes_format && !change.strips_location) return xml;
+  if (!change.changes_values && !changes_format && !change.strip_location) return xml;
   const Xml document(xml);
   if (!document.is_sound()) {
     header.losses.push_back({"its GDAL metadata is damaged, and is left out", Severity::calibration});
@@ -35,7 +35,7 @@ std::string restate_gdal(const std::string& xml, Header& header, const Restateme
     const bool shows_old_pixels = change.changes_values && (name.starts_with("STATISTICS_") ||
                                                             name == "EXIF_MakerNote" || holds_picture(text));
     const bool tells_place =
-        change.strips_location && (is_unread || names_place(name) || tells_coordinates(text));
+        change.strip_location && (is_unread || names_place(name) || tells_coordinates(text));
     if (!is_scale && !is_of_old_band && !shows_old_pixels && !tells_place) continue;
     if (is_unread && !name.starts_with("EXIF_"))
       header.losses.push_back(

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/tiff/fields.h"
 

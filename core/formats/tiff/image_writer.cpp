@@ -1,7 +1,7 @@
 #include "core/formats/tiff/image_writer.h"
 
+#include "core/base/thread_pool.h"
 #include "core/formats/tiff/layout.h"
-#include "core/run/thread_pool.h"
 
 namespace imgfilt {
 namespace {

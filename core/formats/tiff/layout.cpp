@@ -50,7 +50,7 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_v
   choose_color(tiff);
   // Signed, wide and real numbers have no white to be taken from, so they only change for a viewer's sake.
   inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && (stored().has_levels() || is_for_viewing);
-  if (as_stored.bits && stored().passes_f32() && !inverts_) format_.type = stored().carrier();
+  if (as_stored.bits && stored().exceeds_f32() && !inverts_) format_.type = stored().carrier();
 }
 
 StoredType TiffLayout::stored() const {
@@ -175,7 +175,7 @@ void TiffLayout::describe(Header& header) {
 }
 
 bool TiffLayout::may_alter_values() const {
-  return stored().has_levels() ? premultiplied_ : format_.type == SampleType::f32 && stored().passes_f32();
+  return stored().has_levels() ? premultiplied_ : format_.type == SampleType::f32 && stored().exceeds_f32();
 }
 
 std::optional<Loss> TiffLayout::altered_values() const {
@@ -191,7 +191,7 @@ std::size_t TiffLayout::row_bytes(std::size_t width) const {
 
 bool TiffLayout::is_verbatim() const {
   const bool is_same_type =
-      stored() == StoredType::of(format_.type) || StoredType::of(format_.type).passes_f32();
+      stored() == StoredType::of(format_.type) || StoredType::of(format_.type).exceeds_f32();
   return is_same_type && planes_ == 1 && palette_.empty() && !raw_ycbcr_;
 }
 

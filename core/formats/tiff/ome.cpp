@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "core/base/spelling.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/xml.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -173,7 +173,7 @@ void screen_annotations(pugi::xml_node root, const Restatement& change, Losses& 
     if (node.type() != pugi::node_element || local_name(node.parent().name()) == "Mask") return false;
     const std::string_view name = local_name(node.name());
     const bool is_unread = name == "BinaryFile" || name == "Thumbnail" || holds_picture(node.text().get());
-    if (is_unread || !change.strips_location) return is_unread;
+    if (is_unread || !change.strip_location) return is_unread;
     return names_place(name) || names_place(node.attribute("K").value()) ||
            names_place(first_element(node, "Key").text().get()) || tells_coordinates(node.text().get()) ||
            std::ranges::any_of(node.attributes(),
@@ -183,7 +183,7 @@ void screen_annotations(pugi::xml_node root, const Restatement& change, Losses& 
   std::ranges::for_each(unwanted, remove_node);
   if (unwanted.empty()) return;
   losses.push_back({fmt::format("the OME annotations that may hold {} are left out",
-                                change.strips_location ? "a place or a picture" : "an unfiltered picture")});
+                                change.strip_location ? "a place or a picture" : "an unfiltered picture")});
 }
 
 }  // namespace
@@ -235,7 +235,7 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
   if (is_resized && first_element(root, "ROI"))
     header.losses.push_back(
         {"the regions in its OME description still count the old pixels", Severity::calibration});
-  if (change.changes_values || change.strips_location) screen_annotations(root, change, header.losses);
+  if (change.changes_values || change.strip_location) screen_annotations(root, change, header.losses);
   return document.text();
 }
 

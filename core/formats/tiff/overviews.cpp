@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/image/sample.h"
+#include "core/base/sample.h"
 
 namespace imgfilt {
 namespace {

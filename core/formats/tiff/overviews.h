@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "core/base/image.h"
 #include "core/formats/header.h"
-#include "core/image/image.h"
 
 namespace imgfilt {
 

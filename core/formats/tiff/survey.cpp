@@ -7,11 +7,11 @@
 #include <cmath>
 #include <set>
 
+#include "core/base/spelling.h"
 #include "core/formats/codecs.h"
 #include "core/formats/metadata/directory.h"
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/layout.h"
-#include "core/spelling.h"
 
 namespace imgfilt {
 namespace {

@@ -1,11 +1,11 @@
 #include <set>
 
-#include "core/files/module.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/webp/library.h"
 #include "core/formats/whole_image.h"
+#include "core/io/module.h"
 
 namespace imgfilt {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/files/input_file.h"
+#include "core/io/input_file.h"
 
 // YUV4MPEG2 is a line of tags, and then frames: each a line that starts with FRAME, and its planes.
 namespace imgfilt {

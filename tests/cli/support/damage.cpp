@@ -3,13 +3,13 @@
 #include <sys/mman.h>
 
 #include "backends/factories.h"
-#include "core/error.h"
-#include "core/files/file_facts.h"
-#include "core/files/file_job.h"
+#include "core/base/error.h"
 #include "core/filters/catalogue.h"
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/png/chunks.h"
+#include "core/jobs/file_facts.h"
+#include "core/jobs/file_job.h"
 
 namespace imgfilt::test {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 struct Trial {
   std::vector<std::string_view> filters;
   std::string extension;  // empty for the input's
-  bool strips_location = false;
+  bool strip_location = false;
 };
 
 Descriptor file_in_memory() { return Descriptor(memfd_create("image", MFD_CLOEXEC)); }
@@ -30,7 +30,7 @@ bool attempt(const Document& document, const Trial& trial, const std::function<v
   const auto prepare = [](const Graph& graph, std::uint64_t limit) { return backend->prepare(graph, limit); };
   Recipe recipe;
   for (const std::string_view filter : trial.filters) recipe.filters.push_back(parse_filter(filter));
-  const FileSettings settings{.strips_location = trial.strips_location};
+  const FileSettings settings{.strip_location = trial.strip_location};
   try {
     FileJob job({.prepare = prepare, .memory = memory}, recipe, settings, document, [](const Loss&) {});
     work(job);

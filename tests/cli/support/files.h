@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/image.h"
 #include "core/formats/header.h"
 #include "core/formats/metadata/directory.h"
-#include "core/image/image.h"
 
 struct jpeg_compress_struct;
 

@@ -12,8 +12,8 @@
 #include <limits>
 #include <thread>
 
+#include "core/base/spelling.h"
 #include "core/formats/document.h"
-#include "core/spelling.h"
 
 namespace imgfilt::test {
 namespace {

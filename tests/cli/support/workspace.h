@@ -10,9 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/image.h"
 #include "core/formats/header.h"
-#include "core/image/image.h"
-#include "core/system/descriptor.h"
+#include "core/io/descriptor.h"
 
 namespace imgfilt::test {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "backends/tbb/kernels/targets.h"
+#include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "core/formats/jpeg/kernels/ycc.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/tbb/kernels/rows-inl.h"
+#include "core/base/vectors/intrinsics-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::HWY_NAMESPACE {

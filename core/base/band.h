@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "core/base/pixel_format.h"
+#include "core/base/span.h"
+
+namespace imgfilt {
+
+/// Every row starts on a multiple of this many bytes.
+inline constexpr std::size_t kRowAlignment = 64;
+/// This many bytes past the end of any row may be read, and their values ignored. They may not be written.
+inline constexpr std::size_t kReadSlack = 1024;
+
+/// A view of some whole rows of an image. It knows the image's height, so a seam is never taken for an edge.
+template <class Byte>
+struct BasicBand {
+  Shape shape;           // of the whole image
+  Span rows;             // in the whole image
+  Byte* data = nullptr;  // row `rows.begin`
+  std::size_t stride = 0;
+
+  /// `y` counts from the top of the image, not of the band.
+  template <class Sample = std::byte>
+  auto* row(int y) const {
+    using Result = std::conditional_t<std::is_const_v<Byte>, const Sample, Sample>;
+    return reinterpret_cast<Result*>(data + static_cast<std::size_t>(y - rows.begin) * stride);
+  }
+
+  BasicBand part(Span part_rows) const { return {shape, part_rows, row(part_rows.begin), stride}; }
+  std::size_t bytes() const { return shape.row_bytes() * static_cast<std::size_t>(rows.size()); }
+
+  operator BasicBand<const std::byte>() const { return {shape, rows, data, stride}; }
+};
+
+using Band = BasicBand<std::byte>;
+using ConstBand = BasicBand<const std::byte>;
+
+/// Copies the rows of `target` from `source`, which must hold them.
+inline void copy_rows(ConstBand source, Band target) {
+  for (int y = target.rows.begin; y < target.rows.end; ++y)
+    std::memcpy(target.row(y), source.row(y), target.shape.row_bytes());
+}
+
+/// Whether `test` holds for any sample of a band whose type is one that files hold.
+template <class Test>
+bool any_sample(ConstBand band, Test test) {
+  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    int found = 0;  // with no early exit, the loop is vectorised
+    for (int y = band.rows.begin; y < band.rows.end && found == 0; ++y) {
+      const auto* row = band.row<Sample>(y);
+      for (int i = 0; i < band.shape.row_samples(); ++i) found |= test(row[i]) ? 1 : 0;
+    }
+    return found != 0;
+  });
+}
+
+/// Uniform samples from black to white. A row depends on nothing but the seed and its place in the image.
+void fill_with_noise(Band band, std::uint64_t seed);
+
+}  // namespace imgfilt

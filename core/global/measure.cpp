@@ -1,0 +1,193 @@
+#include "core/global/measure.h"
+
+#include "core/global/sample_counts.h"
+#include "core/global/sample_sums.h"
+#include "core/global/tile_counts.h"
+
+namespace imgfilt {
+namespace {
+
+std::vector<double> exact_percentiles(const Feed& feed, std::array<double, 2> percents, MemoryLease& memory) {
+  Histogram found = count_color(feed, {}, memory);
+  if (found.has_buckets)
+    found = count_color(feed, {found.percentile(percents[0]), found.percentile(percents[1])}, memory);
+  return {found.percentile(percents[0]), found.percentile(percents[1])};
+}
+
+/// The lowest level that gives the largest variance between the samples above it and the others.
+float otsu_level(const Histogram& histogram) {
+  __int128 total = 0;
+  for (const auto [level, count] : histogram.bins) total += static_cast<__int128>(level) * count;
+  const std::uint64_t all = histogram.count();
+  __int128 lower_total = 0;
+  std::uint64_t lower = 0;
+  long double best_variance = 0;
+  float best = 0;
+  for (const auto [level, count] : histogram.bins) {
+    lower_total += static_cast<__int128>(level) * count;
+    lower += count;
+    if (lower == all) break;
+    const auto gap = static_cast<long double>(total * lower - lower_total * all);
+    const long double variance =
+        gap * gap / static_cast<long double>(static_cast<__int128>(lower) * (all - lower));
+    if (variance > best_variance) std::tie(best_variance, best) = std::tuple(variance, level);
+  }
+  return best;
+}
+
+/// A picture's floats get the bins of u16. Those of measurements are spread over their own finite range.
+SampleCounts::Levels levels_for(Histogram buckets) {
+  std::erase_if(buckets.bins, [](const Histogram::Bin& bin) { return std::isinf(bin.value); });
+  if (buckets.bins.empty()) return {};
+  const float low = buckets.bins.front().value;
+  const float high = buckets.bins.back().value;
+  if (low >= 0 && high <= 1 && high - low >= 1.0 / 256) return {};
+  return {low, from_order_key<float>(order_key(high) | 0xFFFF)};
+}
+
+float largest_float_of(const SampleCounts::Levels& levels, float level) {
+  std::int64_t low = order_key(static_cast<float>(levels.low));
+  for (std::int64_t high = order_key(static_cast<float>(levels.high)); low < high;) {
+    const std::int64_t middle = low + (high - low + 1) / 2;
+    if (levels.of(from_order_key<float>(static_cast<std::int32_t>(middle))) > static_cast<int>(level))
+      high = middle - 1;
+    else
+      low = middle;
+  }
+  return from_order_key<float>(static_cast<std::int32_t>(low));
+}
+
+std::vector<double> otsu_levels(PixelFormat format, const Feed& feed, MemoryLease& memory) {
+  std::vector<double> found;
+  while (std::ssize(found) < format.channels()) {
+    SampleCounts counts(memory);
+    const int first = counts.channels.begin = static_cast<int>(found.size());
+    if (format.type == SampleType::f32) {
+      SampleCounts buckets(memory);
+      buckets.channels = counts.channels;
+      feed(buckets);
+      counts.channels = buckets.channels;
+      for (int c = first; c < counts.channels.end; ++c)
+        counts.levels.push_back(levels_for(buckets.of_channel(c)));
+    }
+    feed(counts);
+    for (int c = first; c < counts.channels.end; ++c) {
+      const float level = otsu_level(counts.of_channel(c));
+      found.push_back(counts.levels.empty() ? level
+                                            : largest_float_of(counts.levels.begin()[c - first], level));
+    }
+  }
+  return found;
+}
+
+/// Counts the samples, and if they are floats sums them too.
+struct FirstPass final : FrameSink {
+  explicit FirstPass(MemoryLease& memory) : counts(memory) {}
+
+  Delivery begin_frame(const Graph& graph) override {
+    sums.begin_frame(graph);
+    return counts.begin_frame(graph);
+  }
+  Block encode(ConstBand rows) const override {
+    return is_integer(rows.shape.format.type) ? Block{} : sums.encode(rows);
+  }
+  void write(ConstBand rows, const Block& block) override { counts.write(rows, block); }
+
+  SampleCounts counts;
+  SampleSums sums;
+};
+
+ChannelSummary summary_of(const Histogram& histogram) {
+  ChannelSummary summary{histogram.count(), histogram.percentile(0), histogram.percentile(100)};
+  for (auto percentile = summary.percentiles.begin(); const int percent : kSummaryPercents)
+    *percentile++ = histogram.percentile(percent);
+  const auto mean_of = [&](const auto& term) {
+    long double sum = 0;
+    for (const auto [value, count] : histogram.bins) sum += term(value) * static_cast<long double>(count);
+    return static_cast<double>(sum / static_cast<long double>(summary.count));
+  };
+  summary.mean = mean_of([](double value) { return value; });
+  summary.deviation = std::sqrt(mean_of([&](double value) { return std::pow(value - summary.mean, 2); }));
+  return summary;
+}
+
+/// As many as the memory suits.
+void summarize_next_channels(const Feed& feed, MemoryLease& memory, Summary& summary) {
+  FirstPass first(memory);
+  first.counts.channels.begin = static_cast<int>(summary.channels.size());
+  feed(first);
+  summary.format = first.counts.format();
+  SampleCounts second(memory);
+  const Span channels = second.channels = first.counts.channels;
+  for (int c = channels.begin; c < channels.end; ++c) {
+    const ChannelSummary& found = summary.channels.emplace_back(summary_of(first.counts.of_channel(c)));
+    std::vector<float>& opened =
+        second.opened.emplace_back(found.percentiles.begin(), found.percentiles.end());
+    opened.insert(opened.end(), {static_cast<float>(found.least), static_cast<float>(found.greatest)});
+  }
+  if (is_integer(summary.format.type)) return;
+
+  feed(second);
+  for (int c = channels.begin; c < channels.end; ++c) {
+    // That of the buckets is only good for telling what infinities, or no samples at all, make of the mean.
+    ChannelSummary& channel = summary.channels.begin()[c] = summary_of(second.of_channel(c));
+    if (std::isfinite(channel.mean)) {
+      channel.mean = first.sums.mean({c, c + 1});
+      channel.deviation = channel.least == channel.greatest ? 0 : first.sums.deviation(c);
+    }
+  }
+}
+
+}  // namespace
+
+Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory) {
+  SampleCounts counts(memory);
+  counts.pools_color = true;
+  counts.opened = {opened};
+  feed(counts);
+  return counts.of_channel(0);
+}
+
+std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
+                                        MemoryLease& memory) {
+  using enum PendingStatistic::Kind;
+  const PendingStatistic pending = node.pending.back();
+  std::vector<double> numbers;
+  switch (pending.kind) {
+    case maximum:
+    case minimum: {
+      ReducingSink sink(pending.kind == maximum ? Statistic::Kind::maximum : Statistic::Kind::minimum);
+      feed(sink);
+      numbers = {sink.statistic.of_color().value_or(NAN)};
+      break;
+    }
+    case mean:
+    case channel_means: {
+      SampleSums sums;
+      feed(sums);
+      for (int c = 0; c < format.channels(); ++c) numbers.push_back(sums.mean({c, c + 1}));
+      if (pending.kind == mean) numbers = {sums.mean({0, format.color_channels()})};
+      break;
+    }
+    case percentiles: numbers = exact_percentiles(feed, pending.percents, memory); break;
+    case PendingStatistic::Kind::otsu_levels: numbers = imgfilt::otsu_levels(format, feed, memory); break;
+    case tile_histograms: {
+      auto& op = std::get<Equalize>(node.operation);
+      TileCounts counts(op, format.type, memory);
+      feed(counts);
+      op.tables = std::make_shared<std::vector<std::uint16_t>>(counts.tables());
+    }
+  }
+  node.settle(numbers);
+  return numbers;
+}
+
+Summary summarize_samples(const Feed& feed, MemoryLease& memory) {
+  Summary summary;
+  do {
+    summarize_next_channels(feed, memory, summary);
+  } while (std::ssize(summary.channels) < summary.format.channels());
+  return summary;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "core/base/memory_budget.h"
+#include "core/global/frames.h"
+
+// Whole-image statistics, each from as many passes as it takes.
+namespace imgfilt {
+
+/// Gives the image to a sink. Each call is a pass.
+using Feed = std::function<void(FrameSink&)>;
+
+/// Measures the node's last pending statistic of an image in this format, settles it, and returns its
+/// numbers.
+std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
+                                        MemoryLease& memory);
+
+/// The histogram of all colour samples, with the buckets of these floats opened.
+Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory);
+
+inline constexpr std::array kSummaryPercents{1, 50, 99};
+
+/// Of one channel. What does not exist, such as the mean of no samples, is NaN.
+struct ChannelSummary {
+  std::uint64_t count = 0;
+  double least = 0;
+  double greatest = 0;
+  double mean = 0;
+  double deviation = 0;
+  std::array<double, kSummaryPercents.size()> percentiles{};
+};
+
+struct Summary {
+  PixelFormat format;
+  std::vector<ChannelSummary> channels;
+};
+
+/// It leaves out NaN and nodata.
+Summary summarize_samples(const Feed& feed, MemoryLease& memory);
+
+}  // namespace imgfilt

@@ -1,0 +1,103 @@
+#include "core/global/projection.h"
+
+namespace imgfilt {
+namespace {
+
+/// A total is a sum in f64, which is exact for integers, or an order key.
+template <class Sample, Project::Kind kKind>
+class Projection final : public FrameStore {
+ public:
+  Projection(const Shape& shape, std::optional<float> nodata, MemoryLease& memory)
+      : shape_(shape), nodata_(nodata) {
+    const std::size_t samples = shape.bytes() / sizeof(Sample);
+    memory.take(samples * (sizeof(Total) + (nodata ? sizeof(int) : 0)), "a projection is held whole, and");
+    if (memory.is_rehearsal()) return;
+    using Limits = std::numeric_limits<Total>;
+    totals_.assign(samples, kIsMean ? 0 : kKind == Project::Kind::max ? Limits::lowest() : Limits::max());
+    voids_.resize(nodata ? samples : 0);
+  }
+
+  Shape shape() const override { return shape_; }
+
+  Delivery begin_frame(const Graph& /*graph*/) override {
+    ++slices_;
+    return {.block_rows = 16};
+  }
+
+  /// Blocks have different rows, so threads do not meet.
+  Block encode(ConstBand rows) const override {
+    const int count = shape_.row_samples();
+    for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+      const auto* samples = rows.row<Sample>(y);
+      Total* totals = &totals_[first_of(y)];
+      if (!nodata_) {
+        for (int i = 0; i < count; ++i) totals[i] = with(totals[i], samples[i]);
+        continue;
+      }
+      const float nodata = *nodata_;
+      int* voids = &voids_[first_of(y)];
+      for (int i = 0; i < count; ++i) {
+        const bool is_left_out = is_void(samples[i], nodata);
+        voids[i] += is_left_out ? 1 : 0;
+        totals[i] = is_left_out ? totals[i] : with(totals[i], samples[i]);
+      }
+    }
+    return {};
+  }
+
+  void read(Band band) override {
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      for (int i = 0; i < shape_.row_samples(); ++i)
+        band.row<Sample>(y)[i] = result_at(first_of(y) + static_cast<std::size_t>(i));
+    }
+  }
+
+ private:
+  static constexpr bool kIsMean = kKind == Project::Kind::mean;
+  using Total = std::conditional_t<kIsMean, double, decltype(order_key(Sample{}))>;
+
+  static Total with(Total total, Sample sample) {
+    if constexpr (kIsMean)
+      return total + sample;
+    else
+      return kKind == Project::Kind::max ? std::max(total, order_key(sample))
+                                         : std::min(total, order_key(sample));
+  }
+
+  std::size_t first_of(int y) const {
+    return static_cast<std::size_t>(y) * static_cast<std::size_t>(shape_.row_samples());
+  }
+
+  Sample result_at(std::size_t index) const {
+    const int count = slices_ - (nodata_ ? voids_[index] : 0);
+    if (nodata_ && count == 0) return static_cast<Sample>(*nodata_);
+    if constexpr (kIsMean) {
+      const auto mean = to_sample<Sample>(totals_[index] / count);
+      return nodata_ && is_void(mean, *nodata_)
+                 ? static_cast<Sample>(beside_nodata(*nodata_, shape_.format.type))
+                 : mean;
+    } else {
+      return from_order_key<Sample>(totals_[index]);
+    }
+  }
+
+  Shape shape_;
+  std::optional<float> nodata_;
+  int slices_ = 0;
+  mutable std::vector<Total> totals_;
+  mutable std::vector<int> voids_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameStore> make_projection(Project::Kind kind, const Shape& shape,
+                                            std::optional<float> nodata, MemoryLease& memory) {
+  using enum Project::Kind;
+  return with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) -> std::unique_ptr<FrameStore> {
+    if (kind == max) return std::make_unique<Projection<Sample, max>>(shape, nodata, memory);
+    if (kind == min) return std::make_unique<Projection<Sample, min>>(shape, nodata, memory);
+    return std::make_unique<Projection<Sample, mean>>(shape, nodata, memory);
+  });
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/base/memory_budget.h"
+#include "core/global/frames.h"
+
+namespace imgfilt {
+
+/// Makes a histogram of each channel over the frames that it takes, which have one format. It leaves out NaN
+/// and voids.
+class SampleCounts final : public FrameSink {
+ public:
+  /// Equal steps from `low` to `high`, each counted as a level of u16.
+  struct Levels {
+    double low = 0;
+    double high = 1;
+
+    std::uint16_t of(float value) const {
+      return to_sample<std::uint16_t>((value - low) * (65535 / (high - low)));
+    }
+  };
+
+  static constexpr int kNoEnd = INT32_MAX;
+
+  explicit SampleCounts(MemoryLease& memory) : memory_(&memory) {}
+
+  Delivery begin_frame(const Graph& graph) override;
+  void write(ConstBand rows, const Block& block) override;
+
+  PixelFormat format() const { return format_; }
+  Histogram of_channel(int channel) const;
+
+  // Set these before the first frame. Without the last two, floats are counted in buckets.
+  /// Those that are counted. If there is no end, the first frame sets it, to as many as the memory suits.
+  Span channels{0, kNoEnd};
+  bool pools_color = false;  // counts all colour channels, as channel 0
+  /// For each channel from the first that is counted, some floats whose buckets are counted float by float.
+  std::vector<std::vector<float>> opened;
+  std::vector<Levels> levels;
+
+ private:
+  using Counts = std::vector<std::uint64_t>;
+
+  template <class Sample>
+  void count_samples(ConstBand rows, Counts& counts) const;
+  void count_pixels_of_bytes(ConstBand rows, Counts& counts) const;
+  /// Which histogram a channel is counted in.
+  std::size_t slot_of(int channel) const {
+    return pools_color ? 0 : static_cast<std::size_t>(channel - channels.begin);
+  }
+
+  MemoryLease memory_;
+  PixelFormat format_;
+  std::optional<float> nodata_;
+  std::size_t bins_ = 0;                  // of each channel
+  std::vector<Counts> counts_by_thread_;  // channel after channel
+};
+
+/// Adds to `counts[(i % period) * 256 + sample]` for each byte i. The period is 1 to 4.
+void count_bytes(ConstBand rows, Span samples, int period, std::uint64_t* counts);
+
+}  // namespace imgfilt

@@ -1,0 +1,85 @@
+// The tiles, the clipping and the tables are those of OpenCV's CLAHE. Tiles that pass the image's right or
+// lower edge are filled by `reflect101`.
+
+#include "core/global/tile_counts.h"
+
+#include <numeric>
+
+#include "core/base/thread_pool.h"
+#include "core/global/sample_counts.h"
+
+namespace imgfilt {
+
+TileCounts::TileCounts(const Equalize& op, SampleType type, MemoryLease& memory)
+    : op_(op), levels_(std::size_t{1} << 8 * size_of(type)), memory_(&memory) {
+  const std::size_t entries = levels_ * static_cast<std::size_t>(op.grid.tiles * op.grid.tiles);
+  memory.take(entries * sizeof(std::uint16_t), "clahe has a table for each tile, which");
+  memory_.take(entries * sizeof(std::uint64_t), "clahe has a histogram for each tile, which");
+  if (!memory.is_rehearsal()) counts_.resize(entries);
+}
+
+void TileCounts::count(ConstBand rows, int tile_row, int tile_column) {
+  std::uint64_t* counts =
+      &counts_[levels_ * static_cast<std::size_t>(tile_row * op_.grid.tiles + tile_column)];
+  const Span columns = Span{0, op_.grid.tile.width}.moved(tile_column * op_.grid.tile.width);
+  const Span inside = columns.within({0, rows.shape.width});
+  const bool has_bytes = rows.shape.format.type == SampleType::u8;
+  if (has_bytes && !inside.empty()) count_bytes(rows, inside, 1, counts);
+  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+    const auto* words = rows.row<std::uint16_t>(y);
+    for (int x = inside.begin; !has_bytes && x < inside.end; ++x) ++counts[words[x]];
+    for (int x = std::max(columns.begin, inside.end); x < columns.end; ++x) {
+      const int from = map_border(Border::reflect101, x, rows.shape.width);
+      ++counts[has_bytes ? rows.row<std::uint8_t>(y)[from] : words[from]];
+    }
+  }
+}
+
+void TileCounts::write(ConstBand rows, const Block& /*block*/) {
+  const int height = op_.grid.tile.height;
+  for_each_in_parallel(op_.grid.tiles, [&](int column) {
+    for (int row = rows.rows.begin / height; row * height < rows.rows.end; ++row)
+      count(rows.part(Span{0, height}.moved(row * height).within(rows.rows)), row, column);
+    for (int y = rows.shape.height; y < height * op_.grid.tiles; ++y) {
+      const Span from = Span{0, 1}.moved(map_border(Border::reflect101, y, rows.shape.height));
+      if (rows.rows.contains(from)) count(rows.part(from), y / height, column);
+    }
+  });
+}
+
+void TileCounts::end_frame() {
+  for (std::size_t first = 0; nodata_ && first < counts_.size(); first += levels_) {
+    const std::span<std::uint64_t> counts(&counts_[first], levels_);
+    counts[static_cast<std::size_t>(*nodata_)] = 0;
+    // Its neighbours blend with the table of a tile of voids, so that one changes nothing.
+    if (std::ranges::max(counts) == 0) std::ranges::fill(counts, 1);
+  }
+}
+
+std::vector<std::uint16_t> TileCounts::tables() const {
+  const auto levels = static_cast<double>(levels_);
+  std::vector<std::uint16_t> tables(counts_.size() + 1);
+  for_each_in_parallel(static_cast<int>(counts_.size() / levels_), [&](int tile) {
+    const std::size_t first = levels_ * static_cast<std::size_t>(tile);
+    const std::span<const std::uint64_t> counts(&counts_[first], levels_);
+    const auto area = static_cast<double>(std::reduce(counts.begin(), counts.end()));
+    const auto limit =
+        static_cast<std::uint64_t>(op_.limit > 0 ? std::max(op_.limit * area / levels, 1.0) : area);
+    const float to_level = static_cast<float>(levels - 1) / static_cast<float>(area);
+    std::uint64_t excess = 0;
+    for (const std::uint64_t count : counts) excess += count - std::min(count, limit);
+    // Every level gets an equal share of the excess, and the rest goes to levels at even steps.
+    const std::uint64_t share = excess / levels_;
+    std::uint64_t rest = excess % levels_;
+    const std::size_t step = levels_ / std::max<std::size_t>(rest, 1);
+    std::uint64_t sum = 0;
+    for (std::size_t level = 0, next = 0; level < levels_; ++level) {
+      sum += std::min(counts[level], limit) + share;
+      if (level == next && rest > 0) ++sum, --rest, next += step;
+      tables[first + level] = static_cast<std::uint16_t>(std::rint(static_cast<float>(sum) * to_level));
+    }
+  });
+  return tables;
+}
+
+}  // namespace imgfilt

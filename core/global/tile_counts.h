@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/base/memory_budget.h"
+#include "core/global/frames.h"
+
+namespace imgfilt {
+
+/// The first half of CLAHE: takes a frame, and makes a histogram of each tile.
+class TileCounts final : public FrameSink {
+ public:
+  /// The memory for the tables stays taken when this object is gone.
+  TileCounts(const Equalize& op, SampleType type, MemoryLease& memory);
+
+  Delivery begin_frame(const Graph& graph) override {
+    nodata_ = graph.nodata();
+    return {};
+  }
+  void end_frame() override;
+  void write(ConstBand rows, const Block& block) override;
+
+  /// As `Equalize::tables`.
+  std::vector<std::uint16_t> tables() const;
+
+ private:
+  void count(ConstBand rows, int tile_row, int tile_column);
+
+  const Equalize& op_;
+  std::size_t levels_;
+  std::optional<float> nodata_;
+  MemoryLease memory_;
+  std::vector<std::uint64_t> counts_;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/io/descriptor.h"
+#include "core/io/interrupts.h"
+
+namespace imgfilt {
+
+/// A file that takes its name only when it is whole. Until `commit`, whatever has that name is untouched,
+/// and destroying this leaves nothing. Pipes, devices and open descriptors are written directly.
+class OutputFile {
+ public:
+  /// Nothing is created before the first write. A `durable` file is synced before it takes its name.
+  explicit OutputFile(std::string path, bool durable = false) : path_(std::move(path)), durable_(durable) {}
+  /// Writes to a regular file that is open already, and has no name to take.
+  explicit OutputFile(Descriptor scratch) : path_("a temporary file"), file_(std::move(scratch)) {}
+
+  /// Call before the first write if `overwrite` will be used, or if nothing may reach a pipe before the end.
+  void hold_back() { hold_back_ = true; }
+  void write(std::string_view bytes);
+  void write(ConstBand rows);
+  void overwrite(std::uint64_t offset, std::string_view bytes);
+  std::uint64_t size() const { return size_; }
+
+  /// Ends writing. What is left to `commit` is one rename.
+  void seal();
+  /// Where the sealed file is, or empty if it was written directly.
+  const std::string& temporary_path() const { return temporary_.path(); }
+  /// Leaves the sealed file for another process to `adopt`.
+  void hand_over() { temporary_.release(); }
+  void adopt(const std::string& temporary_path);
+  void commit();
+
+ private:
+  void open();
+  void open_temporary();
+  void check(bool succeeded) const;
+
+  std::string path_;
+  std::string target_;  // `path_` with links followed
+  bool durable_ = false;
+  bool hold_back_ = false;
+  bool truncates_ = false;  // `stream_` is a file, whose old bytes stay until the new ones are whole
+  Descriptor file_;
+  Descriptor stream_;  // the pipe or device that gets the bytes of `file_` at the end
+  TemporaryPath temporary_;
+  std::uint64_t size_ = 0;
+};
+
+/// The file that writing to `path` changes: a link's target, even if that does not exist yet.
+std::string follow_links(const std::string& path);
+
+/// How the names of the temporary files for `target` start, folder included.
+std::string temporary_prefix(const std::string& target);
+
+}  // namespace imgfilt

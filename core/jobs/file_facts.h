@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/memory_budget.h"
+#include "core/formats/document.h"
+
+namespace imgfilt {
+
+/// What `info` tells of a file.
+struct FileFacts {
+  std::string_view format;
+  Header first_page;
+  std::size_t pages = 0;
+  std::string axes;  // a letter each, the slowest first; S is the samples of a pixel
+  std::vector<std::int64_t> lengths;
+  std::vector<std::string> metadata;  // that a copy in the same format keeps
+  Losses losses;                      // of such a copy
+};
+
+/// Pixels are decoded only where they can show a loss.
+FileFacts inspect_file(const Document& document, MemoryLease& file_memory);
+
+}  // namespace imgfilt

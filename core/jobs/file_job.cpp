@@ -1,0 +1,237 @@
+#include "core/jobs/file_job.h"
+
+#include "core/formats/codecs.h"
+#include "core/jobs/search.h"
+#include "core/jobs/spilled_image.h"
+#include "core/plan/frame_stream.h"
+#include "core/plan/volume.h"
+
+namespace imgfilt {
+namespace {
+
+/// Lab can go through the filters that leave flat areas as they are, and so need not know where a and b are
+/// neutral.
+bool suits_lab(const Recipe& recipe) {
+  return recipe.has_only({"copy", "crop", "resize", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
+         std::ranges::none_of(recipe.filters, [&](const Filter& filter) {
+           const FilterSettings own = filter.settings_within(recipe.settings);
+           return own.border == Border::zero || own.range != RangeMode::clip;
+         });
+}
+
+}  // namespace
+
+FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, const Document& document,
+                 std::function<void(const Loss&)> on_loss)
+    : context_(std::move(context)),
+      recipe_(std::move(recipe)),
+      settings_(settings),
+      document_(document),
+      on_loss_(std::move(on_loss)) {
+  context_.spill = [](const Shape& shape) { return std::make_unique<SpilledImage>(shape); };
+  if (!context_.advance) return;
+  context_.advance = [advance = context_.advance, pages = document.pages().size()](double part) {
+    advance(part / static_cast<double>(pages));
+  };
+}
+
+/// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
+std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
+  const auto open = [&](AsStored as_stored) {
+    const DecodeSettings decoding{
+        .threads = codec_threads(),
+        .is_in_sequence = is_sequence(),
+        .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
+    return std::make_unique<Page>(document_, key, as_stored, decoding, recipe_, settings_, context_.memory);
+  };
+  if (output_format_ == nullptr) return open({settings_.keeps_indices});
+  const Format& format = *output_format_;
+  const bool only_copies = recipe_.has_only({"copy", "crop"});
+  // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
+  const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
+  const std::optional<StoredType> named = settings_.type.named;
+  AsStored as_stored{settings_.keeps_indices || (only_copies && !leaves_bmp && !named),
+                     suits_lab(recipe_) && format.capacity.holds(Container::tiff) && !named,
+                     only_copies && format.capacity.bands && named != kBit, copies_coded_pixels()};
+  std::unique_ptr<Page> page = open(as_stored);
+  const PixelFormat read = page->shape().format;
+  // Only TIFF says that alpha is premultiplied, and undoing that takes floats.
+  if (as_stored.bits && page->header.premultiplied && !format.capacity.holds(Container::tiff))
+    return page.reset(), open({});
+  if (page->header.palette.empty()) return page;
+  if (recipe_.graph_for(*page).output().format != read || (named && named != StoredType::of(read.type)))
+    throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
+  if (holds_palette(format, page->header)) return page;
+  if (settings_.keeps_indices) {
+    throw RunError(
+        fmt::format(
+            "keeps its palette, which {} cannot hold{}; write {}", format.name,
+            format.capacity.palettes == Capacity::Palettes::none ? "" : " with its transparency or depth",
+            document_.format().name),
+        Hint::caused_by_keeping_indices);
+  }
+  page.reset();
+  as_stored.indices = false;
+  return open(as_stored);
+}
+
+void FileJob::finish_reading(Page& page, std::size_t index) {
+  if (!is_sequence() && (output_format_ == nullptr || !page.was_read())) return;
+  const Losses losses = page.late_losses();
+  last_shape_ = page.shape();
+  last_end_ = page.end();
+  if (output_format_ == nullptr) return;
+  report(losses, index);
+  if (!page.has_floats_out_of_range) return;
+  // Earlier filters may bring the floats within 0..1 before they become levels.
+  const Recipe floats = recipe_.before(page.clipping_filter.value());
+  Search range(any_out_of_range);
+  Context unreported = context_;
+  unreported.advance = nullptr;
+  page.facts.depth = 1;
+  const bool is_filtered_first = !floats.graph_for(page).nodes.empty();
+  if (is_filtered_first) times += run(unreported, floats, page, range);
+  if (!is_filtered_first || range.has_found)
+    report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
+}
+
+/// Time points stay apart. But if a file has no slices, one scale for a stack can only mean one for all
+/// times.
+Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
+  const Volumes volumes(series, document_.is_animation() ? 'T' : 0);
+  const bool is_lone = count_pages(series.axes) == 1;
+  const bool is_array = document_.format().capacity.holds(Container::npy);
+  if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
+  const std::unique_ptr<Page> page = open_page(first_page);
+  page->facts.depth = 2;
+  const Graph graph = recipe.graph_for(*page);
+  if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
+  const char* cause = document_.has_other_pages() ? "one page is taken before it is filtered"
+                      : is_array ? "an array of under four axes is one image (a grey volume is Z x H x W x 1)"
+                                 : "its pages are channels or time points";
+  if (output_format_ != nullptr)
+    report({{fmt::format("{}, so there are no slices to filter across", cause), Severity::appearance}});
+  return volumes;
+}
+
+void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
+                              std::size_t& results, const Visit& visit) {
+  const Volumes volumes = volumes_for(recipe, series, first_page);
+  const bool projects = recipe.has_any({"project"}) && volumes.depth > 1;
+  const StackAxes axes = projects ? volumes.projected(series.axes) : series.axes;
+  const auto pages = static_cast<std::size_t>(count_pages(series.axes));
+  // Volumes whose pages alternate each hold their slices at once, unless they can go one after the other.
+  const bool goes_by_volume = series.allows_any_order &&
+                              (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff));
+
+  std::map<std::size_t, VolumeRun> runs;
+  for (std::size_t turn = 0, projected = 0; turn < pages; ++turn) {
+    const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
+    const int z = volumes.slice_of(index);
+    if (projects && z > 0) continue;
+    const std::size_t volume = volumes.first_of(index);
+    const std::unique_ptr<Page> page = open_page(first_page + index);
+    page->facts.depth = volumes.depth;
+    const Graph graph = recipe.graph_for(*page);
+    if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
+      const auto open_slice = [=, this, shape = graph.input](int other,
+                                                             const std::function<void(Frame&)>& use) {
+        const std::size_t number = first_page + volume + volumes.stride * static_cast<std::size_t>(other);
+        const std::unique_ptr<Page> slice = open_page(number);
+        if (slice->shape() != shape)
+          throw RunError(
+              "page {} differs from page {} in size, channels or sample type, so they make no volume",
+              number + 1, first_page + volume + 1);
+        use(*slice);
+        finish_reading(*slice, number);
+      };
+      runs.try_emplace(volume, context_, recipe, graph, volumes.depth, open_slice);
+    }
+    const auto feed = [&](FrameSink& sink) {
+      times += runs.contains(volume) ? runs.at(volume).run(z, sink)
+                                     : run_graph(context_, recipe, graph, {page.get()}, graph, sink);
+    };
+    visit({*page, graph, feed, results + (projects ? projected++ : index), axes,
+           projects ? std::optional(volumes.axis) : std::nullopt});
+    finish_reading(*page, first_page + index);
+    if (projects || z + 1 == volumes.depth) runs.erase(volume);
+  }
+  results += static_cast<std::size_t>(count_pages(axes));
+}
+
+void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
+  if (document_.format().capacity.holds(Container::y4m))
+    throw RunError("it is a video, which can only be filtered into YUV4MPEG2, a frame at a time");
+  if (series_.empty()) series_ = list_series(document_, context_.memory);
+  std::size_t results = 0;
+  for (std::size_t first_page = 0; const Series& series : series_) {
+    for_each_result(recipe, series, first_page, results, visit);
+    first_page += static_cast<std::size_t>(count_pages(series.axes));
+  }
+  if (is_sequence() && output_format_ == nullptr) visit_rest_of_sequence(recipe, visit);
+}
+
+/// Nothing lists the images of a run, so each is found at the end of the one before.
+void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
+  Context unreported = context_;
+  unreported.advance = nullptr;
+  Losses after_last;
+  while (const std::optional<PageKey> key = next_netpbm_image(document_.file(), last_end_, after_last)) {
+    const std::unique_ptr<Page> page = open_page_at(*key);
+    check_suits_stream(recipe, page->shape(), context_.memory);
+    const Graph graph = recipe.graph_for(*page);
+    const auto feed = [&](FrameSink& sink) {
+      times += run_graph(unreported, recipe, graph, {page.get()}, graph, sink);
+    };
+    visit({*page, graph, feed});
+    finish_reading(*page, 0);
+  }
+}
+
+Statistic FileJob::reduce_for_batch() {
+  const BatchQuestion question = recipe_.batch_question().value();
+  Statistic all;
+  for_each_result(recipe_.before(question.filter), [&](const Result& result) {
+    if (question.statistic.kind == PendingStatistic::Kind::maximum) {
+      ReducingSink sink(Statistic::Kind::maximum);
+      result.feed(sink);
+      return all.merge(sink.statistic.pooled());
+    }
+    Histogram histogram = count_color(result.feed, question.buckets, context_.memory);
+    const auto white = static_cast<float>(white_of(result.graph.output().format.type));
+    for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
+    all.histogram.merge(histogram);
+  });
+  return all;
+}
+
+/// If no batch statistics were supplied, this file's pages are the batch. The runner sees to a lone page.
+void FileJob::complete_batch() {
+  for (std::optional<BatchQuestion> question;
+       document_.pages().size() > 1 && (question = recipe_.batch_question());)
+    question->add_answer(reduce_for_batch(), recipe_.batch);
+}
+
+Summary FileJob::summarize() {
+  document_.file().size();  // it may take several passes, so all of a pipe is spooled
+  complete_batch();
+  const auto feed = [&](FrameSink& sink) {
+    for_each_result(recipe_, [&](const Result& result) { result.feed(sink); });
+  };
+  return summarize_samples(feed, context_.memory);
+}
+
+Statistic FileJob::reduce(Statistic::Kind kind) {
+  complete_batch();
+  Statistic all;
+  for_each_result(recipe_, [&](const Result& result) {
+    ReducingSink sink(kind);
+    result.feed(sink);
+    if (!all.channels.empty() && sink.statistic.format != all.format)
+      throw RunError("its pages differ in channels or sample type", Hint::pick_page);
+    all.merge(sink.statistic);
+  });
+  return all;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,195 @@
+// The half of a FileJob that writes results, and reports what they lose.
+
+#include "core/base/spelling.h"
+#include "core/formats/codecs.h"
+#include "core/jobs/file_job.h"
+#include "core/jobs/page_writer.h"
+#include "core/jobs/search.h"
+#include "core/jobs/video_job.h"
+#include "core/plan/frame_stream.h"
+
+namespace imgfilt {
+namespace {
+
+bool any_grey(ConstBand band, std::optional<float> /*nodata*/) {
+  return any_sample(band, []<class Sample>(Sample sample) {
+    return sample != 0 && sample != static_cast<Sample>(kWhite<Sample>);
+  });
+}
+
+}  // namespace
+
+void FileJob::report(const Losses& losses, std::size_t page) {
+  for (const Loss& loss : unasked_losses(losses, settings_.strip_metadata)) {
+    if (loss.samples == 0) {
+      on_loss_(loss);
+      continue;
+    }
+    auto& [counted, counts] = counted_[loss.text];
+    counted = loss;
+    counts[page] = loss.samples;  // a page that is read twice counts once
+  }
+}
+
+/// The type to store the result's values in, if it is not simply theirs.
+std::optional<StoredType> FileJob::type_for(const Result& result) {
+  const Capacity& capacity = output_format_->capacity;
+  const StoredType read = result.page.header.stored_type();
+  const PixelFormat made = result.graph.output().format;
+  if (settings_.type.named || settings_.type.is_same) {
+    StoredType type = settings_.type.named.value_or(read);
+    if (settings_.type.is_same && type.is_packed() && !capacity.holds(type))
+      type = StoredType::of(type.read_as());
+    // Only FITS has a place for the scale that gives such numbers their values.
+    if (settings_.type.is_same && result.page.header.stored_scale != StoredScale{} &&
+        !capacity.holds(Container::fits))
+      type = StoredType::of(SampleType::f32);
+    if (capacity.holds(type)) return type;
+    std::vector<std::string_view> others;
+    for (const Format& format : formats()) {
+      if (format.capacity.holds(type)) others.push_back(format.name);
+    }
+    throw RunError("{} holds no {} samples; write {}", output_format_->name, name_of(type),
+                   list_choices(others));
+  }
+  if (StoredType::of(made.type).exceeds_f32()) return read;
+  if (read != kBit || !capacity.holds(kBit) || made != result.page.shape().format || recipe_.has_any({"u8"}))
+    return std::nullopt;
+
+  // Only the pixels tell whether other filters have left it black and white.
+  if (!result.graph.nodata() &&
+      recipe_.has_only({"copy", "crop", "invert", "gray", "median", "percentile", "outliers", "erode",
+                        "dilate", "open", "close", "tophat", "blackhat", "morph-gradient", "threshold",
+                        "otsu", "sauvola", "canny"}))
+    return kBit;
+  Search grey(any_grey);
+  const auto advance = std::exchange(context_.advance, nullptr);
+  result.feed(grey);
+  context_.advance = advance;
+  return grey.has_found ? std::nullopt : std::optional(kBit);
+}
+
+void FileJob::write(const Result& result, Encoder& encoder) {
+  Header header = result.page.header;
+  header.number = result.number;
+  header.axes = result.axes;
+  // The filters state a value that the user gave. It is no loss if the output cannot.
+  const bool is_carried = StoredType::of(header.shape.format.type).exceeds_f32();
+  Nodata nodata = nodata_of(header, settings_);
+  if (settings_.nodata && nodata && !is_carried && !result.page.facts.nodata) {
+    report({{fmt::format("no {} sample can be {}, so --nodata marks none", name_of(header.stored_type()),
+                         *nodata),
+             Severity::appearance}});
+    nodata.reset();
+  }
+  const bool changes_nodata = settings_.nodata && nodata != header.nodata;
+  if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
+  const Edit edit{.stays_in_format = output_format_ == &document_.format(),
+                  .changes_nodata = changes_nodata,
+                  .leaves_other_pages = document_.has_other_pages(),
+                  .strip_metadata = settings_.strip_metadata,
+                  .strip_location = settings_.strip_location,
+                  .replaces_input = settings_.replaces_input,
+                  .keeps_name = keeps_name_,
+                  .type = type_for(result),
+                  .projected_axis = result.projected_axis};
+  PageWriter writer({result.page, recipe_, *output_format_, std::move(header), edit}, encoder,
+                    context_.memory, [&](const Losses& losses) { report(losses, result.number); });
+  result.feed(writer);
+}
+
+bool FileJob::is_sequence() const {
+  return (output_format_ == nullptr || output_format_->capacity.holds(Container::netpbm)) &&
+         document_.format().capacity.holds(Container::netpbm) && !settings_.page;
+}
+
+/// The first image may be of any size, so it has gone in strips. The others are whole before they are
+/// written.
+void FileJob::filter_rest_of_sequence(Encoder& encoder) {
+  const InputFile& file = document_.file();
+  context_.advance = nullptr;
+  Losses after_last;
+  const auto find_next = [&] { return next_netpbm_image(file, file.forget_before(last_end_), after_last); };
+  std::optional<PageKey> second = find_next();
+  const auto read = [&](StreamFrame& frame) {
+    const bool rehearses = context_.memory.is_rehearsal();
+    const std::optional<PageKey> key = rehearses ? second : second ? std::exchange(second, {}) : find_next();
+    if (!key) return false;
+    const std::shared_ptr<Page> page = open_page_at(*key);
+    check_suits_stream(recipe_, page->shape(), context_.memory);
+    page->start_pass(true);
+    const Band rows = frame.prepare_plane(0, recipe_.graph_for(*page));
+    if (rehearses) return true;
+    page->read(rows);
+    last_end_ = page->end();
+    frame.write = [this, page, &encoder, &plane = frame.planes[0], losses = page->late_losses()] {
+      const Graph copy{.input = plane.graph.output()};
+      const auto feed = [&](FrameSink& sink) {
+        run_graph(context_, recipe_, copy, {plane.output.store.get()}, plane.graph, sink);
+      };
+      report(losses);
+      write({*page, plane.graph, feed, 1}, encoder);
+      // All frames share two counts, so that memory does not grow with their number.
+      for (auto& [text, counted] : counted_) counted.second[0] += std::exchange(counted.second[1], 0);
+    };
+    return true;
+  };
+  if (second) times += run_frame_stream(context_, recipe_, last_shape_.bytes(), read);
+  report(after_last);
+}
+
+void FileJob::check_page_count(const Format& format) const {
+  const bool projects = recipe_.has_any({"project"});
+  if (document_.is_animation()) {
+    if (format.capacity.frames || projects) return;
+    throw RunError(fmt::format("it is an animation of {} frames, which only GIF, PNG and WebP keep",
+                               document_.pages().size()),
+                   Hint::pick_page);
+  }
+  std::int64_t pages = 0;
+  for (const Series& series : series_)
+    pages += count_pages(projects ? Volumes(series).projected(series.axes) : series.axes);
+  if (pages > 1 && !format.capacity.pages)
+    throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format.name),
+                   projects ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
+}
+
+bool FileJob::copies_coded_pixels() const {
+  return output_format_ == &document_.format() && output_format_->capacity.holds(Container::jpeg) &&
+         recipe_.has_only({"copy"}) && !settings_.encoding.quality && !settings_.encoding.is_lossless;
+}
+
+void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name) {
+  keeps_name_ = keeps_name;
+  if (extension.empty()) extension = document_.format().extensions[0];
+  const Format* format = format_by_extension(extension);
+  if (format == nullptr) throw RunError(describe_unwritable(extension), Hint::choose_format);
+  if (format == &document_.format() && format->capacity.holds(Container::y4m))
+    return void(times += filter_video(context_, recipe_, settings_, document_.file(), output));
+  series_ = list_series(document_, context_.memory);
+  check_page_count(*format);
+  report(document_.losses());
+  report(losses_of_taking_page(document_, context_.memory));
+  complete_batch();
+  output_format_ = format;
+  Losses encoding_losses;
+  const EncodeRequest request{output,          extension,       format->extensions[0], settings_.encoding,
+                              encoding_losses, context_.memory, codec_threads()};
+  const auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
+  for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
+  if (is_sequence()) filter_rest_of_sequence(*encoder);
+  if (context_.memory.is_rehearsal()) return;
+  const Stopwatch clock;
+  encoder->finish();
+  times.encode += clock.seconds();
+  report(encoding_losses);
+  for (auto& [text, counted] : counted_) {
+    auto& [loss, counts] = counted;
+    loss.samples = 0;
+    for (const auto& [page, samples] : counts) loss.samples += samples;
+    loss.text = fmt::format("{} ({} sample{})", text, loss.samples, loss.samples == 1 ? "" : "s");
+    on_loss_(loss);
+  }
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,107 @@
+#include "core/jobs/page.h"
+
+#include "core/formats/color/color_space.h"
+#include "core/formats/tiff/georeferencing.h"
+
+namespace imgfilt {
+namespace {
+
+/// Whether a band of premultiplied floats has colour where alpha is 0, as fire and glows do.
+bool any_light_without_alpha(ConstBand band) {
+  const int colors = band.shape.format.color_channels();
+  for (int y = band.rows.begin; y < band.rows.end; ++y) {
+    const auto* pixel = band.row<float>(y);
+    for (int x = 0; x < band.shape.width; ++x, pixel += colors + 1) {
+      if (pixel[colors] == 0 && std::any_of(pixel, pixel + colors, [](float light) { return light != 0; }))
+        return true;
+    }
+  }
+  return false;
+}
+
+/// The most that leaves the resize nothing to enlarge. A decoder rounds each side up, which stretches the
+/// picture, and that may move its far edge by half a pixel of the result.
+int shrinkage_for(const Graph& resize) {
+  const auto suits = [](int factor, int from, int to) {
+    return from / to >= std::max(factor, 2 * (round_up(from, factor) - from));
+  };
+  const Shape result = resize.output();
+  int factor = 8;
+  while (factor > 1 && !(suits(factor, resize.input.width, result.width) &&
+                         suits(factor, resize.input.height, result.height)))
+    factor /= 2;
+  return factor;
+}
+
+}  // namespace
+
+bool any_out_of_range(ConstBand band, std::optional<float> nodata) {
+  constexpr float kHalfLevel = 0.5F / 65535;
+  return any_sample(band, [mark = nodata.value_or(0)](auto sample) {
+    const auto value = static_cast<float>(sample);
+    return !(std::fabs(value - 0.5F) <= 0.5F + kHalfLevel) && !is_void(value, mark);
+  });
+}
+
+Nodata nodata_of(const Header& header, const FileSettings& settings) {
+  if (!settings.nodata) return header.nodata;
+  const Nodata given = *settings.nodata;
+  const StoredType type = header.stored_type();
+  if (!given || !type.is_packed() || !type.holds(*given)) return given;
+  return std::round(*given * white_of(header.shape.format.type) / type.greatest());
+}
+
+FrameFacts facts_of(const Header& header, const FileSettings& settings) {
+  FrameFacts facts{header.premultiplied ? AlphaMeaning::premultiplied : AlphaMeaning::straight};
+  const SampleType type = header.shape.format.type;
+  const Nodata nodata = nodata_of(header, settings);
+  // Rows that only carry bits are not filtered.
+  if (nodata && !StoredType::of(type).exceeds_f32() && holds_value(type, *nodata))
+    facts.nodata = to_sample<float>(*nodata);
+  facts.cell = cell_size(header.metadata);
+  facts.full_size = header.full_size;
+  facts.to_srgb = [own = std::make_shared<const Header>(header)](PixelFormat format) {
+    return recoloring_to_srgb(*own, format);
+  };
+  return facts;
+}
+
+Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
+           const Recipe& recipe, const FileSettings& settings, MemoryLease& memory)
+    : document_(document), key_(key), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
+  open();
+  if (!recipe.filters.empty() && recipe.filters[0].lets_decoder_shrink &&
+      document.format().capacity.holds(Container::jpeg)) {
+    decoding_.shrinkage = shrinkage_for(recipe.before(1).graph_for(picture_->shape(), {}));
+    open();
+  }
+  header = picture_->header();
+  facts = facts_of(header, settings);
+  facts.memory = &memory;
+  if (shape().format.type != SampleType::f32 || !recipe.has_any({"u8", "u16"})) return;
+  const Graph graph = recipe.graph_for(*this);
+  const auto clipping = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    return recipe.filters[node.filter].is_among({"u8", "u16"});
+  });
+  if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
+}
+
+void Page::open() {
+  picture_.reset();
+  picture_.emplace(document_, key_, memory_.emplace(&file_memory_), as_stored_, decoding_);
+}
+
+void Page::start_pass(bool is_last) {
+  if (std::exchange(was_read_, true)) open();
+  document_.file().spool_rows(!is_last);
+}
+
+void Page::read(Band band) {
+  picture_->read(band);
+  has_floats_out_of_range =
+      has_floats_out_of_range || (clipping_filter && any_out_of_range(band, facts.nodata));
+  const bool may_have_light = header.premultiplied && band.shape.format.type == SampleType::f32;
+  has_light_without_alpha = has_light_without_alpha || (may_have_light && any_light_without_alpha(band));
+}
+
+}  // namespace imgfilt

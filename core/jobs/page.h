@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/formats/document.h"
+#include "core/plan/run.h"
+
+namespace imgfilt {
+
+/// Empty for none.
+using Nodata = std::optional<double>;
+
+/// With neither, the type is that of the filters' result, unless that would lose the input's bits.
+struct WantedType {
+  std::optional<StoredType> named;
+  bool is_same = false;  // as the input's
+};
+
+/// What the user chose for reading and writing a file.
+struct FileSettings {
+  std::optional<int> page;  // from 1
+  bool keeps_indices = false;
+  std::optional<Nodata> nodata;  // else the file's own
+  WantedType type;
+  EncodeSettings encoding;
+  bool strip_metadata = false;
+  bool strip_location = false;
+  bool replaces_input = false;
+};
+
+/// The user's or else the file's, on the scale of the pixels.
+Nodata nodata_of(const Header& header, const FileSettings& settings);
+
+/// Of a page that stands alone.
+FrameFacts facts_of(const Header& header, const FileSettings& settings);
+
+/// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
+class Page final : public Frame {
+ public:
+  Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
+       const Recipe& recipe, const FileSettings& settings, MemoryLease& memory);
+
+  Shape shape() const override { return header.shape; }
+  void start_pass(bool is_last) override;
+  void read(Band band) override;
+  int skip_to(Region wanted) override { return picture_->skip_to(wanted); }
+  /// Those that reading the rows has shown, and the header lacks.
+  Losses late_losses() { return picture_->late_losses(); }
+  std::uint64_t end() const { return picture_->end(); }
+
+  bool was_read() const { return was_read_; }
+
+  Header header;
+  /// The filter that turns the page's own floats into levels, if one does.
+  std::optional<std::size_t> clipping_filter;
+  // What the rows have shown:
+  bool has_floats_out_of_range = false;  // only looked for if there is such a filter
+  bool has_light_without_alpha = false;
+
+ private:
+  void open();
+
+  const Document& document_;
+  PageKey key_;
+  AsStored as_stored_;
+  DecodeSettings decoding_;
+  MemoryLease& file_memory_;
+  std::optional<MemoryLease> memory_;
+  std::optional<Picture> picture_;
+  bool was_read_ = false;
+};
+
+/// Whether a band of floats has NaN, or a number that is outside 0..1 by more than 16 bits round away.
+/// Voids do not count.
+bool any_out_of_range(ConstBand band, std::optional<float> nodata);
+
+}  // namespace imgfilt

@@ -1,0 +1,131 @@
+#include "core/jobs/page_writer.h"
+
+#include "core/formats/color/color_space.h"
+#include "core/jobs/surprises.h"
+
+namespace imgfilt {
+namespace {
+
+/// For CMYK that the format cannot hold. Nobody asked for it, so a profile that cannot be applied is only a
+/// loss.
+Recoloring forced_recoloring(const Header& header, PixelFormat made, const Capacity& capacity) {
+  if (made.color != Color::cmyk || capacity.bands || std::ranges::count(capacity.colors, Color::cmyk) > 0 ||
+      !profile_describes_pixels(header))
+    return nullptr;
+  try {
+    return recoloring_to_srgb(header, made);
+  } catch (const RunError&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
+                       std::function<void(const Losses&)> report)
+    : task_(std::move(task)), encoder_(encoder), memory_(&memory), report_(std::move(report)) {}
+
+Delivery PageWriter::begin_frame(const Graph& graph) {
+  Edit& edit = task_.edit;
+  edit.result = graph.output();
+  edit.placement = placement_of(graph);
+  if (Shape& read = task_.header.shape; task_.header.full_size) {
+    const Size full = *task_.header.full_size;
+    const std::array factors{1.0 * full.width / read.width, 1.0 * full.height / read.height};
+    for (const std::size_t axis : {0, 1})
+      edit.placement.origin[axis] *= factors[axis], edit.placement.scale[axis] *= factors[axis];
+    read = {full.width, full.height, read.format};
+  }
+  recoloring_ = forced_recoloring(task_.header, edit.result.format, task_.format.capacity);
+  edit.makes_srgb = graph.has<Recolor>() || recoloring_;
+  edit.changes_values = !graph.nodes.empty();
+  const Recipe& recipe = task_.recipe;
+  edit.changes_units = std::ranges::any_of(recipe.filters, &Filter::is_boolean) ||
+                       recipe.has_any({"normalize", "stretch", "clahe", "gamma", "threshold", "otsu",
+                                       "sauvola", "canny", "hillshade", "sobel", "scharr", "prewitt",
+                                       "laplacian", "emboss", "dog", "log", "stddev"});
+  edit.remixes_channels = std::ranges::any_of(recipe.filters, &Filter::lists_channels);
+  edit.is_mask = edit.type == kBit && !recipe.filters.empty() && recipe.filters.back().is_boolean;
+  edit.nodata = graph.nodata();
+  Header header = output_header(task_.header, edit, task_.format);
+  // Filters can make any index.
+  if (!header.palette.empty() && !std::ranges::all_of(graph.nodes, &Node::is<Crop>))
+    header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
+  warn_of_surprises(task_.recipe, graph, header);
+  report_(header.losses);
+
+  alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
+  if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
+  storer_ = storer_for(task_.header, edit, header);
+  // The encoded rows, and any that are converted or stored.
+  std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;
+  header.shape.format.type = header.stored_type().carrier();
+  const int block_rows = encoder_.begin_page(header, memory_);
+  // The encoder's working copy counts if it is too large for a thread's reserve.
+  row_bytes += (1 + (storer_ ? 1 : 0) + (block_rows > usual_block_rows(header.shape) ? 1 : 0)) *
+               Image::stride_for(header.shape);
+  return {block_rows, row_bytes};
+}
+
+Block PageWriter::encode(ConstBand rows) const {
+  Image ready;
+  const auto change = [&](const Shape& shape, const auto& fill) {
+    Image next(shape, rows.rows.size());
+    fill(next.as_rows(rows.rows));
+    rows = (ready = std::move(next)).as_rows(rows.rows);
+  };
+  if (recoloring_)
+    change(rows.shape.with({rows.shape.format.type, Color::rgb}),
+           [&](Band target) { recoloring_(rows, target); });
+  if (converted_ && (!recoloring_ || rows.shape != converted_))
+    change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
+  if (storer_) {
+    const StoredType own = StoredType::of(rows.shape.format.type);
+    change(rows.shape.with({storer_->type.carrier(), rows.shape.format.color}), [&](Band target) {
+      const auto [clamped, rounded] =
+          storer_->store(rows, own.exceeds_f32() ? task_.header.stored_type() : own, target);
+      clamped_ += clamped;
+      rounded_ += rounded;
+    });
+  }
+  Block block = encoder_.encode(rows);
+  block.converted = std::move(ready);
+  return block;
+}
+
+void PageWriter::write(ConstBand rows, const Block& block) {
+  encoder_.write(converted_ || storer_ ? block.converted.as_rows(rows.rows) : rows, block);
+}
+
+void PageWriter::end_frame() {
+  Losses late;
+  if (alpha_change_ == AlphaChange::straighten && task_.page.has_light_without_alpha)
+    late.push_back(
+        {fmt::format("{} has straight alpha, which hides its light where alpha is 0", task_.format.name),
+         Severity::data});
+  if (!storer_) return report_(late);
+  const StoredType type = storer_->type;
+  if (clamped_ > 0) {
+    const auto [zero, scale] = storer_->scale;
+    late.push_back({fmt::format("values outside the range of {}, {:.10g} to {:.10g}, are clamped",
+                                name_of(type), zero + scale * type.least(), zero + scale * type.greatest()),
+                    Severity::data, Hint::choose_wider_type, clamped_});
+  }
+  // Every filter rounds its results to the input's precision, which is no loss.
+  const StoredType read = task_.header.stored_type();
+  const bool keeps_units = task_.edit.result.format.type == task_.header.shape.format.type;
+  const bool is_coarser =
+      type.kind == StoredType::Kind::real
+          ? type != read
+          : read.kind == StoredType::Kind::real || task_.header.stored_scale != storer_->scale;
+  if (rounded_ > 0 && type == kBit) {
+    late.push_back(
+        {"greys become black or white", Severity::appearance, Hint::make_black_and_white, rounded_});
+  } else if (rounded_ > 0 && !type.is_packed() && (is_coarser || !keeps_units)) {
+    late.push_back(
+        {fmt::format("values are rounded to {}", name_of(type)), Severity::data, Hint::none, rounded_});
+  }
+  report_(late);
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/formats/document.h"
+#include "core/plan/recipe.h"
+
+namespace imgfilt {
+
+/// An image file that expressions read beside each input. Its errors start with its path.
+class SideFile final : public SideImage {
+ public:
+  SideFile(std::string path, const std::function<InputFile()>& open_file);
+
+  /// The first call decodes it for all, if it fits the memory and is either small or reused.
+  std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
+  /// Throws if the file has been written to since it was opened.
+  void check_unchanged() const;
+
+  const InputFile& file() const { return document_->file(); }
+
+  const std::string path;
+  Shape shape;
+  std::optional<float> nodata;
+
+ private:
+  class Stream;
+
+  [[noreturn]] void refuse_voids() const;
+  template <class Action>
+  auto naming_errors(const Action& action) const;
+
+  std::optional<Document> document_;
+  std::mutex mutex_;
+  std::optional<Image> decoded_;
+  bool has_voids_ = false;  // in that
+};
+
+}  // namespace imgfilt

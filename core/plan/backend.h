@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "core/base/image.h"
+#include "core/base/statistic.h"
+#include "core/base/timing.h"
+#include "core/graph/graph.h"
+
+namespace imgfilt {
+
+class Backend;
+
+inline constexpr std::uint64_t kNoMemoryLimit = UINT64_MAX;
+
+/// A band of each of a graph's sources, in their order.
+struct Sources {
+  Sources() = default;
+  template <class Byte>
+  Sources(BasicBand<Byte> only) : bands{only} {}
+
+  std::vector<ConstBand> bands;
+};
+
+/// A graph made ready for one backend, which must outlive it. Several threads may call it at once, on
+/// different targets.
+class PreparedGraph {
+ public:
+  explicit PreparedGraph(Backend& backend) : backend(backend) {}
+  virtual ~PreparedGraph() = default;
+
+  /// Fills `target` from the sources, each of which holds at least its `Schedule::source_rows(target.rows)`.
+  virtual Phases filter(const Sources& sources, Band target) = 0;
+  /// The statistic of the rows that `filter` would give. The target is only scratch, so a device need not
+  /// send the rows back. A graph with no nodes leaves it untouched.
+  virtual Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) = 0;
+
+  /// If this is true, `filter_columns` fills only those of the target. They start at a multiple of
+  /// kRowAlignment.
+  virtual bool can_filter_columns() const { return false; }
+  virtual void filter_columns(const Sources& /*sources*/, Band /*target*/, Span /*columns*/) {}
+
+  /// The equal split by which a call for these rows is run.
+  virtual std::vector<Span> split(Span rows) const = 0;
+  /// A few words for each node of the graph, on how it is computed.
+  virtual std::vector<std::string> algorithms() const = 0;
+  /// The most host memory that it allocates while this many calls run at once, each for this many rows.
+  virtual std::uint64_t scratch_bytes(int rows, int calls) const = 0;
+
+  Backend& backend;
+};
+
+/// A base for those that add something to another prepared graph.
+class WrappedGraph : public PreparedGraph {
+ public:
+  explicit WrappedGraph(std::unique_ptr<PreparedGraph> inner)
+      : PreparedGraph(inner->backend), inner_(std::move(inner)) {}
+
+  std::vector<Span> split(Span rows) const override { return inner_->split(rows); }
+  std::vector<std::string> algorithms() const override { return inner_->algorithms(); }
+
+ protected:
+  std::unique_ptr<PreparedGraph> inner_;
+};
+
+/// Does what `tested` does, then the same on `reference`, and throws a MismatchError where they differ.
+std::unique_ptr<PreparedGraph> verified(std::unique_ptr<PreparedGraph> tested, Backend& reference,
+                                        const Graph& graph);
+
+struct BackendSettings {
+  int threads = 1;
+  int parts = 0;  // of the equal split; 0: the backend's choice
+  int device = 0;
+  bool device_wraps = false;  // take the device modulo their count, as ranks on one host do
+  int processes = 1;          // that share this host's devices
+  bool times_phases = false;  // else all of a call's time counts as compute, which spares a GPU its events
+};
+
+/// Every member may be called from several threads at once.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string_view name() const = 0;
+  /// What it runs on, in words.
+  virtual std::string device() const = 0;
+  /// It gives up speed to keep its scratch memory under the limit, as far as it can.
+  virtual std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit) = 0;
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph) { return prepare(graph, kNoMemoryLimit); }
+  Statistic reduce(Statistic::Kind kind, ConstBand band) {
+    return prepare({band.shape})->reduce(kind, band, {band.shape, band.rows});
+  }
+  /// Rough seconds for one image, good enough to tell which backend will be done first.
+  virtual std::optional<double> cost(const Graph& /*graph*/) const { return std::nullopt; }
+
+  /// The memory that it reads and writes fastest. Any other works too.
+  virtual std::pmr::memory_resource& memory() { return host_memory(); }
+  /// The bytes of rows that it is best given at a time: for a core, what stays in its cache.
+  virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
+  /// The one-off cost of starting it, which no other time includes.
+  virtual double startup_seconds() const { return 0; }
+  /// Whether its device has failed a call. Most such failures repeat until the process ends.
+  virtual bool has_failed() const { return false; }
+};
+
+}  // namespace imgfilt

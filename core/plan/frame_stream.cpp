@@ -1,0 +1,80 @@
+#include "core/plan/frame_stream.h"
+
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/thread_pool.h"
+#include "core/plan/slice_plan.h"
+
+namespace imgfilt {
+
+Band StreamFrame::prepare_plane(std::size_t index, Graph graph) {
+  if (index < planes.size() &&
+      (planes[index].graph.input != graph.input || planes[index].graph.output() != graph.output())) {
+    while (planes.size() > index) planes.pop_back();
+  }
+  if (index == planes.size()) {
+    Plane& plane = planes.emplace_back(memory);
+    const auto allocate = [](KeptImage& kept, const Shape& shape) {
+      kept.memory.take(Image::bytes_for(shape, shape.height), "a stream is filtered in whole frames, and");
+      kept.store = std::make_unique<MemoryStore>(Image(shape));
+    };
+    memory.admit(static_cast<std::uint64_t>(graph.output().width),
+                 static_cast<std::uint64_t>(graph.output().height), "result");
+    allocate(plane.input, graph.input);
+    allocate(plane.output, graph.output());
+  }
+  planes[index].graph = std::move(graph);
+  return static_cast<MemoryStore&>(*planes[index].input.store).image.band();
+}
+
+void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory) {
+  if (recipe.batch_question() || !recipe.batch.empty() ||
+      reads_other_slices(recipe.graph_for(shape, {.depth = 2, .memory = &memory})))
+    throw RunError("its frames are filtered one at a time, so no filter can reach across them");
+}
+
+StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::uint64_t frame_bytes,
+                            const std::function<bool(StreamFrame&)>& read) {
+  // One frame for each stage. The threads also share each frame's filters.
+  constexpr std::uint64_t kStages = 3;
+  const bool overlaps = context.threads > 1 && 4 * kStages * frame_bytes <= context.memory.spare();
+  std::deque<StreamFrame> frames;
+  while (frames.size() < (overlaps ? kStages : 1)) frames.emplace_back(context.memory);
+  StageTimes times;
+  std::exception_ptr failure;
+  const auto read_frame = [&](int slot) {
+    const Stopwatch clock;
+    try {
+      if (!read(frames.begin()[slot])) return false;
+    } catch (const RunError&) {
+      failure = std::current_exception();
+      return false;
+    }
+    frames.begin()[slot].times = {.decode = clock.seconds()};
+    return true;
+  };
+  const auto filter_frame = [&](int slot) {
+    StreamFrame& frame = frames.begin()[slot];
+    const Context own{context.prepare, frame.memory, context.threads, context.files, context.spill};
+    for (const auto& [graph, input, output] : frame.planes)
+      frame.times += run_graph(own, recipe, graph, {input.store.get()}, graph, *output.store);
+  };
+  if (context.memory.is_rehearsal()) {
+    for (int slot = 0; slot < std::ssize(frames); ++slot) {
+      if (read_frame(slot)) filter_frame(slot);
+    }
+    return times;
+  }
+  run_open_pipeline(static_cast<int>(frames.size()), read_frame, filter_frame, [&](int slot) {
+    StreamFrame& frame = frames.begin()[slot];
+    const Stopwatch clock;
+    std::exchange(frame.write, nullptr)();
+    frame.times.encode += clock.seconds();
+    times += frame.times;
+  });
+  if (failure) std::rethrow_exception(failure);
+  return times;
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+
+#include "core/plan/run.h"
+
+namespace imgfilt {
+
+/// A frame of a stream on its way, whose planes are filtered apart. Its memory serves later frames too.
+class StreamFrame {
+ public:
+  struct Plane {
+    explicit Plane(MemoryLease& parent) : input(parent), output(parent) {}
+    Band result() const { return static_cast<MemoryStore&>(*output.store).image.band(); }
+
+    Graph graph;
+    KeptImage input;
+    KeptImage output;
+  };
+
+  explicit StreamFrame(MemoryLease& parent) : memory(&parent) {}
+
+  /// Readies a plane for this graph, and returns where its rows are to be read to.
+  Band prepare_plane(std::size_t index, Graph graph);
+
+  MemoryLease memory;
+  std::deque<Plane> planes;
+  StageTimes times;
+  /// Set by the reader, and called once the planes are filtered.
+  std::function<void()> write;
+};
+
+/// Throws if a filter needs other frames than its own.
+void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory);
+
+/// Reads, filters and writes different frames at the same time, until `read` returns false. No frame waits
+/// for a later one, and if reading fails, the frames before are still written. `frame_bytes` is a typical
+/// size.
+StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::uint64_t frame_bytes,
+                            const std::function<bool(StreamFrame&)>& read);
+
+}  // namespace imgfilt

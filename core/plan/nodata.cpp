@@ -1,0 +1,220 @@
+#include "core/plan/nodata.h"
+
+#include <atomic>
+
+#include "core/base/thread_pool.h"
+#include "core/graph/schedule.h"
+
+namespace imgfilt {
+namespace {
+
+template <class Sample, class Test>
+bool all_in(ConstBand band, Region region, Test test) {
+  using Flag = std::conditional_t<std::is_integral_v<Sample>, Sample, std::uint32_t>;
+  const int channels = band.shape.format.channels();
+  const int count = region.columns.size() * channels;
+  Flag failed = 0;  // with no early exit from a row, the loop is vectorised
+  for (int y = region.rows.begin; y < region.rows.end && failed == 0; ++y) {
+    const Sample* row = band.row<Sample>(y) + region.columns.begin * channels;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) failed |= test(row[i]) ? Flag{0} : std::numeric_limits<Flag>::max();
+  }
+  return failed == 0;
+}
+
+/// If all samples lie on one side of the nodata value, no mean or rank of them comes to it. For NaN they must
+/// be finite, since infinities can make one.
+bool is_clear_of(float nodata, ConstBand band, Region region) {
+  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    if constexpr (std::is_floating_point_v<Sample>) {
+      if (is_nan(nodata))
+        return all_in<float>(band, region, [](float one) { return one - one == 0; });  // NOLINT
+    }
+    const auto mark = static_cast<Sample>(nodata);
+    if (band.row<Sample>(region.rows.begin)[region.columns.begin * band.shape.format.channels()] > mark)
+      return all_in<Sample>(band, region, [mark](Sample one) { return one > mark; });
+    return all_in<Sample>(band, region, [mark](Sample one) { return one < mark; });
+  });
+}
+
+/// One of the graph's two forms, which may read fewer of its sources.
+struct Form {
+  Form(const Prepare& prepare, const Graph& graph, bool takes_shortcuts, std::uint64_t scratch_limit) {
+    const Graph own = graph.without_shortcuts(takes_shortcuts);
+    const std::vector<std::size_t> all = graph.source_ids();
+    for (const std::size_t id : own.source_ids()) places.push_back(std::ranges::find(all, id) - all.begin());
+    prepared = prepare(own, scratch_limit);
+  }
+
+  Sources pick(const Sources& all) const {
+    Sources own;
+    for (const std::ptrdiff_t place : places) own.bands.push_back(all.bands.begin()[place]);
+    return own;
+  }
+
+  std::unique_ptr<PreparedGraph> prepared;
+  std::vector<std::ptrdiff_t> places;
+};
+
+/// Voids mostly come as large areas. So it looks at the result in blocks, and most of those take the
+/// shortcuts or are void throughout.
+class ShortcutGraph final : public PreparedGraph {
+ public:
+  ShortcutGraph(const Graph& graph, Form near_voids, Form clear)
+      : PreparedGraph(near_voids.prepared->backend),
+        graph_(graph),
+        schedule_(graph),
+        near_voids_(std::move(near_voids)),
+        clear_(std::move(clear)),
+        keeps_voids_in_place_(keeps_voids_in_place(graph)) {}
+
+  Phases filter(const Sources& sources, Band target) override {
+    const Stopwatch clock;
+    if (!works_in_blocks()) {
+      const Form& form = form_for(sources, target);
+      const double seconds = clock.seconds();
+      Phases phases = form.prepared->filter(form.pick(sources), target);
+      phases.compute += seconds;
+      return phases;
+    }
+    // A stripe is filtered as soon as it has been looked at, while it is still in the cache.
+    for_each_stripe(target.rows, [&](Span rows) {
+      for (const auto& [columns, kind] : blocks_of(sources, rows, target.shape.width)) {
+        const Form& form = kind == Kind::clear ? clear_ : near_voids_;
+        kind == Kind::all_void
+            ? fill(target.part(rows), columns)
+            : form.prepared->filter_columns(form.pick(sources), target.part(rows), columns);
+      }
+    });
+    return {.compute = clock.seconds()};
+  }
+
+  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
+    const Form& form = form_for(sources, target);
+    return form.prepared->reduce(kind, form.pick(sources), target);
+  }
+
+  std::vector<Span> split(Span rows) const override { return clear_.prepared->split(rows); }
+  std::vector<std::string> algorithms() const override { return near_voids_.prepared->algorithms(); }
+  std::uint64_t scratch_bytes(int rows, int calls) const override {
+    return near_voids_.prepared->scratch_bytes(rows, calls) + clear_.prepared->scratch_bytes(rows, calls);
+  }
+
+ private:
+  enum class Kind : std::uint8_t { clear, near_voids, all_void };
+
+  static bool keeps_voids_in_place(const Graph& graph) {
+    return graph.nodata() && !graph.input.format.has_alpha() &&
+           std::ranges::all_of(graph.nodes, [&](const Node& node) {
+             return node.is_source() ||
+                    (!node.size() && (!node.nodata || node.output.color == graph.input.format.color));
+           });
+  }
+
+  void for_each_stripe(Span rows, const std::function<void(Span)>& work) const {
+    constexpr int kLowest = 32;
+    const int height = schedule_.slots[0].is_resampled
+                           ? rows.size()
+                           : std::max(2 * kRowsPerHaloRow * schedule_.halo().y, kLowest);
+    for_each_in_parallel(divide_up(rows.size(), height), [&](int index) {
+      work(Span{0, height}.moved(rows.begin + index * height).within(rows));
+    });
+  }
+
+  const Form& form_for(const Sources& sources, ConstBand target) const {
+    std::atomic<bool> all_clear = true;
+    for_each_stripe(target.rows, [&](Span rows) {
+      if (all_clear && !is_clear(sources, {{0, target.shape.width}, rows})) all_clear = false;
+    });
+    return all_clear ? clear_ : near_voids_;
+  }
+
+  bool works_in_blocks() const {
+    return !schedule_.slots[0].is_resampled && near_voids_.prepared->can_filter_columns() &&
+           clear_.prepared->can_filter_columns();
+  }
+
+  bool is_clear(const Sources& sources, Region made) const {
+    for (auto band = sources.bands.begin(); const Value source : schedule_.sources) {
+      const Schedule::Slot& slot = schedule_.slots[source];
+      const Region held{{0, slot.shape.width}, band->rows};
+      const Region read{
+          {made.columns.begin + slot.reach.columns.begin, made.columns.end + slot.reach.columns.end},
+          {made.rows.begin + slot.reach.rows.begin, made.rows.end + slot.reach.rows.end}};
+      if (!is_clear_of(graph_.nodata_of(source).value(), *band++,
+                       slot.is_resampled ? held : read.within(held)))
+        return false;
+    }
+    return true;
+  }
+
+  Kind kind_of(const Sources& sources, Region made) const {
+    const ConstBand input = sources.bands[0];
+    const bool is_all_void =
+        keeps_voids_in_place_ && with_file_sample_type(input.shape.format.type, [&]<class Sample>(Sample) {
+          return all_in<Sample>(input, made, [nodata = graph_.input_nodata.value()](Sample one) {
+            return is_void(one, nodata);
+          });
+        });
+    return is_all_void ? Kind::all_void : is_clear(sources, made) ? Kind::clear : Kind::near_voids;
+  }
+
+  /// No two neighbours are of one kind.
+  std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, int image_width) const {
+    const Span across{0, image_width};
+    if (is_clear(sources, {across, rows})) return {{across, Kind::clear}};
+    std::vector<std::pair<Span, Kind>> blocks;
+    const int width = round_up(2 * schedule_.halo().x + 1, static_cast<int>(kRowAlignment));
+    for (int left = 0; left < across.end; left += width) {
+      const Span columns = Span{left, left + width}.within(across);
+      const Kind kind = kind_of(sources, {columns, rows});
+      if (blocks.empty() || blocks.back().second != kind) blocks.emplace_back(columns, kind);
+      blocks.back().first.end = columns.end;
+    }
+    return blocks;
+  }
+
+  void fill(Band rows, Span columns) const {
+    const int channels = rows.shape.format.channels();
+    with_file_sample_type(rows.shape.format.type, [&]<class Sample>(Sample) {
+      for (int y = rows.rows.begin; y < rows.rows.end; ++y)
+        std::fill_n(rows.row<Sample>(y) + columns.begin * channels, columns.size() * channels,
+                    static_cast<Sample>(graph_.nodata().value()));
+    });
+  }
+
+  Graph graph_;
+  Schedule schedule_;
+  Form near_voids_;
+  Form clear_;
+  bool keeps_voids_in_place_;
+};
+
+}  // namespace
+
+bool has_voids(ConstBand band, float nodata) {
+  return any_sample(band, [nodata](auto sample) { return is_void(sample, nodata); });
+}
+
+Graph with_voids_as_nan(Graph graph) {
+  const float nodata = graph.nodata().value();
+  const PixelFormat format = graph.output().format;
+  if (!is_nan(nodata))
+    graph.nodes.push_back(
+        {ReplaceVoids{nodata, NAN}, {graph.nodes.size()}, {}, format, {SampleType::f32, format.color}});
+  return graph;
+}
+
+std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
+                                                      std::uint64_t scratch_limit) {
+  if (!graph.has<Shortcut>()) return prepare(graph, scratch_limit);
+  // A source that is not marked may be a mask, or be made from one.
+  const Schedule schedule(graph);
+  if (schedule.wraps ||
+      !std::ranges::all_of(schedule.sources, [&](Value one) { return graph.nodata_of(one).has_value(); }))
+    return prepare(graph.without_shortcuts(false), scratch_limit);
+  return std::make_unique<ShortcutGraph>(graph, Form(prepare, graph, false, scratch_limit / 4 * 3),
+                                         Form(prepare, graph, true, scratch_limit / 4));
+}
+
+}  // namespace imgfilt

@@ -1,0 +1,56 @@
+#include "core/plan/recipe.h"
+
+namespace imgfilt {
+namespace {
+
+std::size_t numbers_for(const PendingStatistic& statistic) {
+  return statistic.kind == PendingStatistic::Kind::maximum ? 1 : 4;
+}
+
+}  // namespace
+
+void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) const {
+  if (statistic.kind == PendingStatistic::Kind::maximum) return known.push_back(all.of_color().value_or(0));
+  // Without floats, the first round is exact already.
+  for (int rounds = buckets.empty() && !all.histogram.has_buckets ? 2 : 1; rounds > 0; --rounds) {
+    for (const double percent : statistic.percents) known.push_back(all.histogram.percentile(percent));
+  }
+}
+
+Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
+  FilterSettings for_frame = settings;
+  for_frame.frame = facts;
+  Graph graph = build_graph(filters, for_frame, shape);
+  std::span<const double> known = batch;
+  for (Node& node : graph.nodes) {
+    if (node.pending.empty() || node.pending[0].scope != PendingStatistic::Scope::batch) continue;
+    const std::size_t count = numbers_for(node.pending[0]);
+    if (known.size() < count) break;
+    const double white = white_of(node.input.type);
+    const auto level = [&](double fraction) { return white > 1 ? std::round(fraction * white) : fraction; };
+    node.settle(count == 1 ? std::vector{known[0] / (white_of(SampleType::u16) / white)}
+                           : std::vector{level(known[2]), level(known[3])});
+    known = known.subspan(count);
+  }
+  return graph;
+}
+
+std::optional<BatchQuestion> Recipe::batch_question() const {
+  std::span<const double> known = batch;
+  for (std::size_t index = 0; index < filters.size(); ++index) {
+    const std::optional<PendingStatistic>& statistic = filters[index].of_batch;
+    if (!statistic) continue;
+    if (known.size() < numbers_for(*statistic))
+      return BatchQuestion{index, *statistic, {known.begin(), known.end()}};
+    known = known.subspan(numbers_for(*statistic));
+  }
+  return std::nullopt;
+}
+
+Recipe Recipe::before(std::size_t filter) const {
+  Recipe shorter = *this;
+  shorter.filters.resize(filter);
+  return shorter;
+}
+
+}  // namespace imgfilt
