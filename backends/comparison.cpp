@@ -8,12 +8,12 @@ namespace imgfilt {
 namespace {
 
 /// One memcpy a thread, which is the fastest that the C library can do it.
-Measurement time_copy(ConstBand image, const MeasurePlan& plan, int threads) {
+Measurement time_copy(ConstBand image, const MeasurePlan& timing, int threads) {
   Image copy(image.shape);
   const Band target = copy.band();
   copy_rows(image, target);  // so that no run pays for fresh pages
   const std::vector<Span> parts = equal_split(image.rows, threads);
-  return measure(plan, [&] {
+  return measure(timing, [&] {
     for_each_in_parallel(threads, [&](int index) {
       const Span rows = parts[static_cast<std::size_t>(index)];
       std::memcpy(target.row(rows.begin), image.row(rows.begin),
@@ -31,7 +31,7 @@ std::string channel_values(const Statistic& statistic) {
 }  // namespace
 
 Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe, RowSource& source,
-                            MemoryLease& memory, const MeasurePlan& plan, int threads, FrameFacts facts) {
+                            MemoryLease& memory, const MeasurePlan& timing, int threads, FrameFacts facts) {
   facts.memory = &memory;
   const Graph graph = recipe.graph_for(source.shape(), facts);
   memory.admit(static_cast<std::uint64_t>(graph.output().width),
@@ -41,15 +41,16 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
   Comparison comparison{.shape = graph.input};
   if (!memory.is_rehearsal()) {
     source.read(image.band());
-    comparison.copy = time_copy(image.band(), plan, threads);
+    comparison.copy = time_copy(image.band(), timing, threads);
   }
-  // The runner itself traces edges and takes most statistics, and that time counts for every backend.
-  const bool has_host_work = std::ranges::any_of(graph.nodes, [](const Node& node) {
-    return node.is_traced || node.is<Recolor>() ||
-           std::ranges::any_of(node.pending, [](const PendingStatistic& statistic) {
-             return statistic.kind > PendingStatistic::Kind::minimum;
-           });
+  // Only a maximum or a minimum is a backend's own work. The time of the host's other steps counts for every
+  // backend.
+  const Plan plan(graph, recipe, 1, memory.spare());
+  const bool has_host_work = std::ranges::any_of(plan.steps, [](const Step& step) {
+    return step.kind == Step::Kind::measure ? step.node.planned.back().kind > PendingStatistic::Kind::minimum
+                                            : step.kind != Step::Kind::stream;
   });
+  const Graph copy{.input = graph.input, .input_nodata = graph.input_nodata};
   std::string first;
   Image expected;
   Statistic expected_maximum;
@@ -60,7 +61,6 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
     Backend& backend = *status.backend;
     MemoryStore input(Image(graph.input, backend.memory()));
     MemoryStore output(Image(graph.output(), backend.memory()));
-    input.facts = facts;
     // The runner gets one thread, so that only the backend's own threads are timed.
     const auto prepare = [&](const Graph& part, std::uint64_t scratch_limit) {
       auto prepared = backend.prepare(part, scratch_limit);
@@ -71,7 +71,7 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
     const Context context{
         .prepare = prepare, .memory = memory, .files = recipe.side_images.empty() ? 1U : 2U};
     if (memory.is_rehearsal()) {
-      run(context, recipe, input, output);
+      run(context, plan, input, output);
       continue;
     }
     copy_rows(image.band(), input.image.band());
@@ -81,10 +81,10 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
 
     ReducingSink maximum(Statistic::Kind::maximum);
     const auto time_both = [&] {
-      result.max = measure_phases(plan, [&] { return run(context, {}, input, maximum).filter; });
-      return measure_phases(plan, [&] {
+      result.max = measure_phases(timing, [&] { return run(context, {}, copy, input, maximum).filter; });
+      return measure_phases(timing, [&] {
         const Stopwatch clock;
-        Phases phases = run(context, recipe, input, output).filter;
+        Phases phases = run(context, plan, input, output).filter;
         if (has_host_work) phases.compute = clock.seconds() - phases.upload - phases.download;
         return phases;
       });

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "backends/registry.h"
-#include "core/base/thread_pool.h"
-#include "core/plan/run.h"
+#include "core/plan/resources.h"
 
 namespace imgfilt {
 
@@ -25,19 +24,10 @@ struct BackendStatus {
   std::string refusal() const { return "the " + name + " backend cannot run: " + detail; }
 };
 
-/// What the files of one run share: threads, backends and memory.
-class Engine {
+/// The resources of a run, with the backends that compute for it.
+class Engine : public Resources {
  public:
-  /// It takes fewer threads than the settings ask for if the memory would not hold them.
-  explicit Engine(EngineSettings wanted);
-
-  int threads() const { return settings.backends.threads; }
-  /// For one file, whose memory the lease counts.
-  Context context(MemoryLease& memory);
-
-  /// Gives `work` the memory of one file. If that is too little, it rehearses the work, so that the amount
-  /// which the MemoryShortage names is enough for all of it.
-  void with_memory(const std::function<void(MemoryLease&)>& work);
+  explicit Engine(const EngineSettings& wanted);
 
   /// Throws unless the backend that the settings name, if any, can run.
   void check_backend();
@@ -47,13 +37,11 @@ class Engine {
   }
   BackendStatus status_of(std::string_view name);
 
-  const int wanted_threads;
   const EngineSettings settings;
-  ThreadPool pool;
-  MemoryBudget budget;
   BackendRegistry registry;
-  /// How many files the run has. That decides which backend repays its start, and how files share threads.
-  std::atomic<std::size_t> files = 1;
+
+ private:
+  std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit);
 };
 
 }  // namespace imgfilt

@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <tbb/global_control.h>
 
 #include <cstdlib>
 
@@ -58,11 +59,14 @@ int main(int argc, char** argv) {
   using namespace imgfilt;
   prepare_opencv_environment();
   handle_interrupts();
+  std::optional<tbb::global_control> thread_limit;  // without it, TBB would not start more threads than cores
   const auto parse = [&](KernelFiles kernel_files) {
     Options options = parse_options(argc, argv, std::move(kernel_files));
     silence_libraries();  // not sooner, so that MPI can say why it fails to start
     keep_freed_memory(options.memory.has_value());
     limit_vectors_by_environment();
+    if (!options.threads.empty())
+      thread_limit.emplace(tbb::global_control::max_allowed_parallelism, options.threads.back());
     return options;
   };
   const ExitCode code =

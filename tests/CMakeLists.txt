@@ -3,7 +3,7 @@ include(Catch)
 
 add_library(imgfilt_test_main STATIC support/main.cpp)
 target_compile_options(imgfilt_test_main PRIVATE -O0)
-target_link_libraries(imgfilt_test_main PUBLIC Catch2::Catch2 imgfilt_core)
+target_link_libraries(imgfilt_test_main PUBLIC Catch2::Catch2 imgfilt_core TBB::tbb)
 
 # imgfilt_add_tests(NAME LABEL SOURCE...): one Catch2 program, each of whose cases is a CTest test.
 function(imgfilt_add_tests name label)

@@ -134,13 +134,12 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
         return alpha_by_definition(node);
       if constexpr (Pointwise<Op>)
         return pointwise(node);
-      else if constexpr (ForRunner<Op>)
-        return Algorithm{"upload"};
+
       else
         return algorithm_for(node, op, multiprocessors);
     };
-    const std::optional<Algorithm> small = in_registers(node, false);
-    launches.push_back({small ? *small : std::visit(alone, node.operation), index, index, node.halo()});
+    const std::optional<Algorithm> small = node.is_source() ? Algorithm{"upload"} : in_registers(node, false);
+    launches.push_back({small ? *small : visit_operation(node, alone), index, index, node.halo()});
   }
   return launches;
 }

@@ -60,7 +60,7 @@ void apply_node(const Node& node, const std::vector<ConstBand>& values, Band out
         for (v.x = 0; v.x < output.shape.width; ++v.x) {
           if constexpr (MakesWholePixels<Op>) {
             op.put_pixel(v, sample + v.x * node.output.channels());
-          } else if constexpr (!ForRunner<Op>) {
+          } else {
             for (v.channel = 0; v.channel < node.output.channels(); ++v.channel) {
               v.is_alpha = v.channel == node.output.channels() - 1;
               *sample++ = op.template at<Out>(v);
@@ -70,7 +70,7 @@ void apply_node(const Node& node, const std::vector<ConstBand>& values, Band out
       }
     });
   };
-  std::visit(apply, node.operation);
+  visit_operation(node, apply);
 }
 
 class ScalarGraph final : public PreparedGraph {

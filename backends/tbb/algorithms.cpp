@@ -141,18 +141,15 @@ void shorten_to_image(Node& node, const Graph& graph, Value value) {
 }
 
 Stage any_stage_for(const Node& node) {
-  return std::visit(
-      [&]<class Op>(const Op& op) {
-        if (ReadsAlpha<Op> && node.input.has_many_channels() && node.input.has_alpha())
-          return Stage{make_alpha_by_definition, "sample by sample", 2};
-        if constexpr (Pointwise<Op>)
-          return Stage{make_pointwise, "pointwise", per_byte(node, 0.15)};
-        else if constexpr (ForRunner<Op>)
-          return Stage{nullptr, "read where it is"};
-        else
-          return stage_for(node, op);
-      },
-      node.operation);
+  if (node.is_source()) return {nullptr, "read where it is"};
+  return visit_operation(node, [&]<class Op>(const Op& op) {
+    if (ReadsAlpha<Op> && node.input.has_many_channels() && node.input.has_alpha())
+      return Stage{make_alpha_by_definition, "sample by sample", 2};
+    if constexpr (Pointwise<Op>)
+      return Stage{make_pointwise, "pointwise", per_byte(node, 0.15)};
+    else
+      return stage_for(node, op);
+  });
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/global/measure.h"
-#include "core/plan/run.h"
+#include "core/jobs/task.h"
 
 namespace imgfilt {
 
@@ -16,9 +15,7 @@ struct Outcome {
   std::string error;
   std::vector<std::string> warnings;
   double seconds = 0;
-  StageTimes stages;
-  Statistic statistic;
-  Summary summary;
+  Findings found;
   std::optional<int> rank;  // of the cluster's process that did the work
 
   bool failed() const { return status == Status::failed || status == Status::mismatch; }

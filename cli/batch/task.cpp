@@ -2,7 +2,6 @@
 
 #include "cli/terminal/progress.h"
 #include "cli/terminal/wording.h"
-#include "core/jobs/file_job.h"
 
 namespace imgfilt {
 namespace {
@@ -17,22 +16,6 @@ void take_loss(const Options& options, const Loss& loss, std::vector<std::string
   if (place == warnings.end() || *place != text) warnings.insert(place, text);  // pages repeat them
 }
 
-void act(const Context& context, const Round& round, const Job& job, const Document& document,
-         OutputFile& output, Outcome& outcome) {
-  const Options& options = round.options;
-  Recipe recipe = options.recipe;
-  recipe.batch = round.statistics;
-  FileJob work(context, std::move(recipe), options.file, document,
-               [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); });
-  switch (round.action) {
-    case Action::find_maximum: outcome.statistic = work.reduce(Statistic::Kind::maximum); break;
-    case Action::summarize: outcome.summary = work.summarize(); break;
-    case Action::reduce_for_batch: outcome.statistic = work.reduce_for_batch(); break;
-    case Action::filter: work.filter(output, output_extension(options, job), keeps_name(job)); break;
-  }
-  outcome.stages = work.times;
-}
-
 }  // namespace
 
 void perform(Engine& engine, const Round& round, const Job& job, const Document& document, OutputFile& output,
@@ -41,24 +24,12 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
   if (options.in_place && document.has_other_pages())
     throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
   if (options.verify || options.strict) output.hold_back();
-  try {
-    engine.with_memory([&](MemoryLease& memory) {
-      Context context = engine.context(memory);
-      if (!memory.is_rehearsal()) {
-        context.advance = advance;
-        return act(context, round, job, document, output, outcome);
-      }
-      OutputFile nowhere(open_scratch_file());
-      Outcome unused;
-      act(context, round, job, document, nowhere, unused);
-    });
-  } catch (const RunError&) {
-    document.file().check_unchanged();  // a file that is being rewritten also looks damaged
-    throw;
-  }
-  document.file().check_unchanged();
-  for (const std::shared_ptr<SideFile>& side : options.side_files) side->check_unchanged();
-  if (round.action == Action::filter) output.seal();
+  Task task{round.action,    options.recipe,
+            options.file,    output_extension(options, job),
+            keeps_name(job), [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); },
+            advance};
+  task.recipe.batch = round.statistics;
+  outcome.found = perform(engine, task, document, output);
 }
 
 Outcome perform_here(Engine& engine, const Round& round, const Job& job, const Advance& advance) {
@@ -95,23 +66,14 @@ std::vector<const Job*> pointers_to(std::span<const Job> jobs) {
 }
 
 BatchStatistics reduce_batch(const Options& options, std::span<const Job> jobs, const Executor& executor) {
-  Recipe recipe = options.recipe;
-  // A lone file finds its own, and so may be a pipe, which can be opened only once.
-  for (std::optional<BatchQuestion> question; jobs.size() > 1 && (question = recipe.batch_question());) {
-    std::mutex mutex;
-    Statistic all;
-    executor({options,
-              Action::reduce_for_batch,
-              pointers_to(jobs),
-              recipe.batch,
-              {},
-              [&](std::size_t, const Outcome& outcome) {
-                const std::scoped_lock lock(mutex);
-                if (!outcome.failed()) all.merge(outcome.statistic);
-              }});
-    question->add_answer(all, recipe.batch);
-  }
-  return recipe.batch;
+  // A lone file finds its own statistics, so that it may be a pipe, which can be opened only once.
+  if (jobs.size() <= 1) return {};
+  return gather_batch_statistics(options.recipe, [&](const BatchStatistics& known, const MergeAnswer& merge) {
+    const auto done = [&](std::size_t /*index*/, const Outcome& outcome) {
+      if (!outcome.failed()) merge(outcome.found.statistic);
+    };
+    executor({options, Action::reduce_for_batch, pointers_to(jobs), known, {}, done});
+  });
 }
 
 }  // namespace imgfilt

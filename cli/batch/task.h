@@ -6,8 +6,6 @@
 
 namespace imgfilt {
 
-enum class Action : std::uint8_t { filter, find_maximum, summarize, reduce_for_batch };
-
 /// One action on each of several files. The calls may come from several threads at once.
 struct Round {
   const Options& options;

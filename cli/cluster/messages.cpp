@@ -14,7 +14,7 @@ auto members(Result& it) { return std::tie(it.index, it.outcome, it.input, it.se
 auto members(Statistic& it) { return it.members(); }
 auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
 auto members(Outcome& it) {
-  return std::tie(it.status, it.error, it.warnings, it.seconds, it.stages, it.statistic);
+  return std::tie(it.status, it.error, it.warnings, it.seconds, it.found.stages, it.found.statistic);
 }
 
 /// `copy(address, size)` moves the bytes one way or the other.

@@ -4,7 +4,6 @@
 #include "cli/terminal/console.h"
 #include "core/formats/series.h"
 #include "core/graph/schedule.h"
-#include "core/plan/slice_plan.h"
 
 namespace imgfilt {
 namespace {
@@ -47,11 +46,11 @@ std::string describe_pending(const PendingStatistic& statistic) {
 }
 
 std::string describe_operation(const Node& node) {
-  if (!node.pending.empty() && std::holds_alternative<Convolve>(node.operation))
-    return node.pending[0].kind == PendingStatistic::Kind::maximum
+  if (!node.planned.empty() && node.is<Convolve>())
+    return node.planned[0].kind == PendingStatistic::Kind::maximum
                ? "scale the largest colour sample to white"
                : "map two levels to 0 and white";
-  const Description words = std::visit([](const auto& op) { return op.describe(); }, node.operation);
+  const Description words = node.describe();
   fmt::dynamic_format_arg_store<fmt::format_context> numbers;
   for (const double number : words.numbers) numbers.push_back(number);
   std::string text;
@@ -61,12 +60,10 @@ std::string describe_operation(const Node& node) {
 }
 
 std::string describe_node(const Node& node, const std::string& algorithm) {
-  if (node.is_source()) return "  step " + describe_operation(node) + "\n";
-  std::string text = "  step " + describe_operation(node);
-  for (const PendingStatistic& statistic : node.pending)
-    text += fmt::format(
-        "{}after a pass of {}{}", kIndent, describe_pending(statistic),
-        std::array{"", " of all inputs", " of all slices"}.at(static_cast<std::size_t>(statistic.scope)));
+  std::string text = "  node " + describe_operation(node);
+  if (node.is_source()) return text + "\n";
+  for (const PendingStatistic& statistic : node.planned)
+    text += fmt::format("{}with {} from step {}", kIndent, describe_pending(statistic), statistic.step + 1);
   text += fmt::format("{}samples {} to {}", kIndent, name_of(node.input.type), name_of(node.output.type));
   if (const Halo halo = node.halo(); halo.x + halo.y > 0)
     text +=
@@ -82,14 +79,39 @@ std::string describe_split(const std::vector<Span>& parts) {
   return parts.size() > kMostShown ? text + " ..." : text;
 }
 
+std::string describe_step(const Step& step, bool is_last) {
+  const std::string_view slices = step.slices > 0 ? " of all slices" : "";
+  switch (step.kind) {
+    case Step::Kind::measure: {
+      const PendingStatistic& statistic = step.node.planned.back();
+      return fmt::format("measure {}{}", describe_pending(statistic),
+                         statistic.scope == PendingStatistic::Scope::batch ? " of all inputs" : slices);
+    }
+    case Step::Kind::global: return fmt::format("absorb the rows{} on the host, and solve", slices);
+    case Step::Kind::recolor: return "convert the rows on the host, as later steps read them";
+    case Step::Kind::stream: break;
+  }
+  return fmt::format("stream rows [{}, {}) to {}", step.rows.begin, step.rows.end,
+                     is_last              ? "the output"
+                     : step.ring_size > 0 ? "a ring of " + counted(step.ring_size, "slice")
+                                          : "a store");
+}
+
+/// The graph as a backend would get it near voids, with typical numbers in place of the statistics.
+Graph runnable(const Step& step) {
+  Graph graph = step.graph.without_shortcuts(false);
+  std::ranges::for_each(graph.nodes, &Node::fill_in_provisionally);
+  return graph;
+}
+
 /// Without a file, the image is taken to be a slice of a volume.
-Graph graph_to_explain(const Options& options, Engine& engine) {
-  const auto graph_for = [&](const Header& header, int depth) {
+Plan plan_to_explain(const Options& options, Engine& engine) {
+  const auto plan_for = [&](const Header& header, int depth) {
     FrameFacts facts = facts_of(header, options.file);
     facts.depth = depth;
-    return options.recipe.graph_for(header.shape, facts).without_shortcuts(false);
+    return Plan(options.recipe.graph_for(header.shape, facts), options.recipe, depth, engine.budget.memory);
   };
-  if (options.inputs.empty()) return graph_for({shape_without_file(options)}, 2);
+  if (options.inputs.empty()) return plan_for({shape_without_file(options)}, 2);
   try {
     const Document document(options.inputs[0], options.file.page);
     Header header;
@@ -98,7 +120,7 @@ Graph graph_to_explain(const Options& options, Engine& engine) {
       depth = Volumes(list_series(document, memory)[0]).depth;
       header = Picture(document, document.pages()[0], memory).header();
     });
-    return graph_for(header, depth);
+    return plan_for(header, depth);
   } catch (const RunError& error) {
     throw RunError(about(options.inputs[0], describe_exception(error)));
   }
@@ -121,33 +143,38 @@ ExitCode run_explain(const Options& options) {
   Engine engine(engine_settings(options));
   engine.check_backend();
   const std::vector<Filter>& filters = options.recipe.filters;
-  const Graph graph = graph_to_explain(options, engine);
-  const SlicePlan plan(graph, options.side_files.size());
-  std::vector<Graph> parts;
-  for (const Graph& part : plan.parts())
-    std::ranges::move(split_at_barriers(part, plan.first_id + graph.nodes.size() + 1),
-                      std::back_inserter(parts));
-  std::vector<Graph> runnable = parts;
-  for (Graph& part : runnable) std::ranges::for_each(part.nodes, &Node::settle_provisionally);
+  const Plan plan = plan_to_explain(options, engine);
+  const Graph& graph = plan.graph;
+  const auto first_work =
+      std::ranges::find_if(plan.steps, [](const Step& step) { return !step.graph.nodes.empty(); });
   const BackendChoice choice =
       options.backends.empty()
-          ? engine.registry.choose(runnable[0])
+          ? engine.registry.choose(runnable(first_work != plan.steps.end() ? *first_work : plan.steps[0]))
           : BackendChoice{engine.registry.get(options.backends[0]), "named by --backend"};
+
   std::unique_ptr<PreparedGraph> prepared;
-  std::vector<std::string> steps(filters.size());
+  std::string steps;
   Halo halo;
-  for (auto part = parts.begin(); const Graph& settled : runnable) {
-    prepared = choice.backend.prepare(settled);
+  for (std::size_t number = 1; const Step& step : plan.steps) {
+    steps += fmt::format("\nstep {:<4}{}\n", number, describe_step(step, number == plan.steps.size()));
+    ++number;
+    std::optional<std::size_t> filter;
+    const auto add = [&](const Node& node, const std::string& algorithm) {
+      if (std::exchange(filter, node.filter) != node.filter)
+        steps += highlighted(printable(filters[node.filter].text)) + "\n";
+      steps += describe_node(node, algorithm);
+    };
+    const Graph part = runnable(step);
+    prepared = choice.backend.prepare(part);
     const std::vector<std::string> algorithms = prepared->algorithms();
-    for (auto algorithm = algorithms.begin(); const Node& node : part++->nodes)
-      steps[node.filter] += describe_node(node, *algorithm++);
-    const Halo own = Schedule(settled).halo();
+    for (auto algorithm = algorithms.begin(); const Node& node : part.nodes) add(node, *algorithm++);
+    if (step.kind == Step::Kind::global || step.kind == Step::Kind::recolor) add(step.node, "on the host");
+    const Halo own = Schedule(part).halo();
     halo = {std::max(halo.x, own.x), std::max(halo.y, own.y)};
   }
-
-  for (const Node& node : graph.nodes) {
-    if (node.is<Project>() || node.is<Recolor>())
-      steps[node.filter] = "  step " + describe_operation(node) + ", on the host\n";
+  for (std::size_t index = 0; index < filters.size(); ++index) {
+    if (std::ranges::count(graph.nodes, index, &Node::filter) == 0)
+      steps += "\n" + highlighted(printable(filters[index].text)) + "\n  changes nothing\n";
   }
 
   const bool is_assumed = options.inputs.empty() && !options.noise;
@@ -157,11 +184,7 @@ ExitCode run_explain(const Options& options) {
   text +=
       fmt::format("backend  {} ({}): {}\n", choice.backend.name(), choice.backend.device(), choice.reason);
   text += fmt::format("split    {}\n", describe_split(prepared->split({0, graph.output().height})));
-  for (auto own = steps.begin(); const Filter& filter : filters) {
-    text += "\n" + highlighted(printable(filter.text)) + "\n" + (own->empty() ? "  changes nothing\n" : *own);
-    ++own;
-  }
-  print_result(text);
+  print_result(text + steps);
   return ExitCode::done;
 }
 

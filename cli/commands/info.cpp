@@ -40,7 +40,9 @@ ExitCode run_info(const Options& options) {
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options.file.page);
-      engine.with_memory([&](MemoryLease& memory) { facts = inspect_file(document, memory); });
+      engine.with_memory([&](MemoryLease& memory) {
+        facts = engine.pool.run([&] { return inspect_file(document, memory); });
+      });
     });
     if (options.json) print_result(facts_json(input.path, facts, outcome.error));
     if (outcome.failed()) {

@@ -17,7 +17,7 @@ void print_maximum(const Options& options, const Job& job, const Outcome& outcom
   if (options.json) print_result(maximum_json(job.input, outcome));
   if (outcome.failed()) return print_error(about(job.input, outcome.error));
   if (options.json) return;
-  const Statistic& found = outcome.statistic;
+  const Statistic& found = outcome.found.statistic;
   std::string line = about(job.input, describe_sample(found.of_color()));
   if (found.format.channels() > 1) {
     line += fmt::format(" ({}", name_of(found.format.color));
@@ -31,13 +31,13 @@ void print_summary(const Options& options, const Job& job, const Outcome& outcom
   if (options.json) print_result(summary_json(job.input, outcome));
   if (outcome.failed()) return print_error(about(job.input, outcome.error));
   if (options.json) return;
-  const PixelFormat format = outcome.summary.format;
+  const PixelFormat format = outcome.found.summary.format;
   constexpr std::string_view kRow = "  {:<7} {:>8} {:>8} {:>8} {:>8} {:>8} {:>9} {:>9} {:>10}\n";
   std::string text =
       printable(about(job.input, fmt::format("{} {}", name_of(format.color), name_of(format.type)))) + "\n";
   text += fmt::format(kRow, "channel", "min", "1%", "median", "99%", "max", "mean", "stddev", "count");
   const auto shown = [](double value) { return std::isnan(value) ? "none" : fmt::format("{:.6g}", value); };
-  for (int index = 0; const ChannelSummary& channel : outcome.summary.channels) {
+  for (int index = 0; const ChannelSummary& channel : outcome.found.summary.channels) {
     const auto [low, median, high] = channel.percentiles;
     text += fmt::format(kRow, fmt::format("c{}", index++), shown(channel.least), shown(low), shown(median),
                         shown(high), shown(channel.greatest), shown(channel.mean), shown(channel.deviation),

@@ -15,7 +15,7 @@ void BatchReport::add(const Job& job, const Outcome& outcome) {
   }
   if (outcome.status != Status::ok) return;
   for (const std::string& warning : outcome.warnings) warnings_.push_back(about(job.input, warning));
-  if (options_.time) timings_.push_back({outcome.seconds, outcome.stages});
+  if (options_.time) timings_.push_back({outcome.seconds, outcome.found.stages});
 }
 
 ExitCode BatchReport::close() {

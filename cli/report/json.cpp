@@ -81,7 +81,7 @@ std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times
             {"warnings", outcome.warnings},
             {"seconds", outcome.seconds}};
   if (outcome.rank) json["rank"] = *outcome.rank;
-  if (const StageTimes& stages = outcome.stages; with_times) {
+  if (const StageTimes& stages = outcome.found.stages; with_times) {
     json["phases_s"] = {
         {"decode", stages.decode}, {"filter", stages.filter.total()}, {"encode", stages.encode}};
   }
@@ -99,7 +99,7 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
     json["error"] = outcome.error;
     return line(json);
   }
-  const Statistic& found = outcome.statistic;
+  const Statistic& found = outcome.found.statistic;
   json["max"] = sample(found.of_color(), found.format.type);
   for (const auto& value : found.channels) json["channels"].push_back(sample(value, found.format.type));
   return line(json);
@@ -108,8 +108,8 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
 std::string summary_json(const std::string& path, const Outcome& outcome) {
   if (outcome.failed()) return line({{"path", path}, {"error", outcome.error}});
   Json json{{"path", path}};
-  const SampleType type = outcome.summary.format.type;
-  for (const ChannelSummary& channel : outcome.summary.channels) {
+  const SampleType type = outcome.found.summary.format.type;
+  for (const ChannelSummary& channel : outcome.found.summary.channels) {
     Json percentiles;
     for (auto value = channel.percentiles.begin(); const int percent : kSummaryPercents)
       percentiles[std::to_string(percent)] = sample(*value++, type);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <type_traits>
 
 #include "core/base/pixel_format.h"
@@ -36,6 +37,9 @@ struct BasicBand {
 
 using Band = BasicBand<std::byte>;
 using ConstBand = BasicBand<const std::byte>;
+
+/// Converts the colours of `source` into the same rows of `target`. Several threads may call it at once.
+using Recoloring = std::function<void(ConstBand source, Band target)>;
 
 /// Copies the rows of `target` from `source`, which must hold them.
 inline void copy_rows(ConstBand source, Band target) {

@@ -61,6 +61,11 @@ struct DeviceError : RunError {
   using RunError::RunError;
 };
 
+/// The caller asked the work to stop.
+struct Cancelled : std::runtime_error {
+  Cancelled() : runtime_error("it was cancelled") {}
+};
+
 /// Two backends gave different results.
 struct MismatchError : Error {
   using Error::Error;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "core/base/image.h"
+#include "core/base/statistic.h"
 
 // Where pixels come from, and where they go.
 namespace imgfilt {
@@ -14,11 +14,20 @@ class RowSource {
   virtual ~RowSource() = default;
 
   virtual Shape shape() const = 0;
-  /// Fills `band`, which starts where the last one ended.
+  /// Fills `band`, which starts at the row where the previous band ended.
   virtual void read(Band band) = 0;
-  /// Says, before the first band, that only these pixels will be used. Others may then be given as 0. Returns
-  /// the row at which the first band must start.
+  /// Announces, before the first band, that only these pixels will be used, so the others may be left out.
+  /// Returns the row at which the first band must start.
   virtual int skip_to(Region /*wanted*/) { return 0; }
+};
+
+/// An image whose rows can be read in more than one pass.
+class Frame : public RowSource {
+ public:
+  /// Called before each pass over the rows. No other pass follows the last.
+  virtual void start_pass(bool /*is_last*/) {}
+
+  ConstBand in_memory;  // all the rows, if a backend can read them where they are
 };
 
 /// Some rows, made ready for writing.
@@ -38,6 +47,34 @@ class RowSink {
   virtual Block encode(ConstBand /*rows*/) const { return {}; }
   /// Called for each block in order, with what `encode` made of it.
   virtual void write(ConstBand /*rows*/, const Block& /*block*/) {}
+};
+
+/// How a sink wants to be given the rows of one frame.
+struct Delivery {
+  int block_rows = 0;              // 0 allows any height
+  std::size_t row_bytes = 0;       // the memory that `encode` keeps for each row until it is written
+  Band in_memory;                  // if set, the backend puts the rows here, and no blocks come
+  Statistic* statistic = nullptr;  // if set, the rows are only reduced into this, and no blocks come
+};
+
+/// Takes whole frames, one after another.
+class FrameSink : public RowSink {
+ public:
+  /// `nodata` is the value that marks the frame's voids, if it can have any.
+  virtual Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) { return {}; }
+  virtual void end_frame() {}
+};
+
+/// Finds the maximum or the minimum over frames of one format.
+struct ReducingSink final : FrameSink {
+  explicit ReducingSink(Statistic::Kind kind) { statistic.kind = kind; }
+
+  Delivery begin_frame(const Shape& shape, std::optional<float> /*nodata*/) override {
+    if (statistic.channels.empty()) statistic = {statistic.kind, shape.format};
+    return {.statistic = &statistic};
+  }
+
+  Statistic statistic;
 };
 
 }  // namespace imgfilt

@@ -10,9 +10,11 @@
 
 namespace imgfilt {
 
-struct ThreadPool::Arena : tbb::global_control, tbb::task_arena {
+struct ThreadPool::Arena : tbb::task_arena {
+  // TBB prints a warning if an arena asks for more threads than the process allows.
   explicit Arena(int threads)
-      : global_control(max_allowed_parallelism, static_cast<std::size_t>(threads)), task_arena(threads) {}
+      : task_arena(std::min(threads, static_cast<int>(tbb::global_control::active_value(
+                                         tbb::global_control::max_allowed_parallelism)))) {}
 };
 
 ThreadPool::ThreadPool(int threads) : arena_(std::make_unique<Arena>(threads)) {}

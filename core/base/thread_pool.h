@@ -5,7 +5,7 @@
 
 namespace imgfilt {
 
-/// A fixed number of threads, even if there are fewer cores.
+/// Threads for one run. There are no more than TBB allows the process, which is the program's own choice.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);

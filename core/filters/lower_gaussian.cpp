@@ -239,7 +239,10 @@ void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
                            ? Region{kEverywhere, kEverywhere}
                            : Region{{0, builder.shape().width}, {0, builder.shape().height}};
   builder.add(EdgeCandidates{squared(low), squared(high), image}, type);
-  builder.trace_edges();
+  builder.fill_voids(0);
+  // Edges of the alpha channel are of no use, so it is kept under every alpha mode.
+  if (builder.format().has_alpha()) builder.add(KeepAlpha{}, type, builder.source());
+  builder.add(Hysteresis{}, type);
 }
 
 void lower_deconvolve(GraphBuilder& builder, Sigmas sigmas, const Kernel* kernel, int iterations) {

@@ -1,13 +1,12 @@
-#include "core/global/hysteresis.h"
-
 #include "core/base/thread_pool.h"
 #include "core/global/edge_tiles.h"
+#include "core/global/global_step.h"
 
 namespace imgfilt {
 namespace {
 
 constexpr int kTileSide = EdgeTile::kSide;
-/// A tile's rows are too many for the processor to see that each is read in order.
+/// How far ahead rows are prefetched. A tile has more rows than the processor's own prefetcher can follow.
 constexpr int kAhead = 2 * kTileSide;
 
 /// For each byte of bits, its eight pixels.
@@ -23,7 +22,7 @@ std::uint64_t low_bits(std::uint64_t bytes) {
   return (bytes & 0x0101010101010101) * 0x0102040810204080 >> 56;
 }
 
-/// `count` samples, `step` apart, into one row of a tile.
+/// Packs `count` samples, which lie `step` apart, into one row of a tile.
 template <class Sample>
 void pack_row(const Sample* samples, int count, int step, std::uint64_t& candidates_out,
               std::uint64_t& edges_out) {
@@ -58,62 +57,21 @@ void unpack_row(std::uint64_t edges, int count, int step, Sample* samples) {
   }
 }
 
-class Hysteresis final : public FrameStore {
+/// Keeps two bits a sample, in tiles. An image with alpha is also kept as it is, to give that channel back.
+class EdgeTracer final : public GlobalStep {
  public:
-  Hysteresis(const Shape& shape, MemoryLease& memory, std::unique_ptr<FrameStore> with_alpha)
-      : shape_(shape), with_alpha_(std::move(with_alpha)) {
-    for (int c = 0; c < shape.format.color_channels(); ++c)
-      channels_.emplace_back(shape.width, shape.height, memory);
-    is_parallel_ = std::ranges::all_of(channels_, &EdgeTiles::are_all_in_memory);
+  explicit EdgeTracer(const Request& request) : GlobalStep(request, kTileSide), shape_(request.input) {
+    if (shape_.format.has_alpha()) with_alpha_ = request.make_store();
+    for (int c = 0; c < shape_.format.color_channels(); ++c)
+      channels_.emplace_back(shape_.width, shape_.height, request.memory);
   }
 
-  Delivery begin_frame(const Graph& graph) override {
-    if (with_alpha_) alpha_rows_ = with_alpha_->begin_frame(graph).in_memory;
-    return {.block_rows = kTileSide};
+  bool absorbs_in_parallel() const override {
+    return std::ranges::all_of(channels_, &EdgeTiles::are_all_in_memory);
   }
 
-  Block encode(ConstBand rows) const override {
-    if (is_parallel_) pack(rows);
-    return {};
-  }
-
-  void write(ConstBand rows, const Block& block) override {
-    if (!is_parallel_) pack(rows);
-    if (alpha_rows_.data != nullptr) return copy_rows(rows, alpha_rows_.part(rows.rows));
-    if (with_alpha_) with_alpha_->write(rows, block);
-  }
-
-  void end_frame() override { std::ranges::for_each(channels_, &EdgeTiles::trace); }
-
-  Shape shape() const override { return shape_; }
-
-  void read(Band band) override {
-    if (with_alpha_) with_alpha_->read(band);
-    const int first = band.rows.begin / kTileSide;
-    const int count = divide_up(band.rows.end, kTileSide) - first;
-    const auto unpack_part = [&](int index) {
-      unpack(band.part(Span{0, kTileSide}.moved((first + index) * kTileSide).within(band.rows)));
-    };
-    if (is_parallel_) return for_each_in_parallel(count, unpack_part);
-    for (int index = 0; index < count; ++index) unpack_part(index);
-  }
-
- private:
-  /// Calls `work(Sample{}, tile, its first sample in a row, its width)` along one row of tiles.
-  template <class Work>
-  void for_each_tile(int top, const Work& work) const {
-    with_file_sample_type(shape_.format.type, [&](auto sample) {
-      for (int c = 0; EdgeTiles & tiles : channels_) {
-        for (int x = 0; x < shape_.width; x += kTileSide) {
-          work(sample, tiles.at(x / kTileSide, top / kTileSide), x * shape_.format.channels() + c,
-               std::min(kTileSide, shape_.width - x));
-        }
-        ++c;
-      }
-    });
-  }
-
-  void pack(ConstBand rows) const {
+  void absorb(ConstBand rows) override {
+    if (with_alpha_) with_alpha_->write_rows(rows);
     for_each_tile(rows.rows.begin, [&]<class Sample>(Sample, EdgeTile& tile, int first, int width) {
       if (rows.rows.size() < kTileSide) tile = {};
       for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
@@ -126,7 +84,35 @@ class Hysteresis final : public FrameStore {
     });
   }
 
-  void unpack(Band rows) const {
+  void solve() override { std::ranges::for_each(channels_, &EdgeTiles::trace); }
+
+  void emit(Band band) override {
+    if (with_alpha_) with_alpha_->read_region(0, band);
+    const int first = band.rows.begin / kTileSide;
+    const int count = divide_up(band.rows.end, kTileSide) - first;
+    const auto unpack_part = [&](int index) {
+      unpack(band.part(Span{0, kTileSide}.moved((first + index) * kTileSide).within(band.rows)));
+    };
+    if (absorbs_in_parallel()) return for_each_in_parallel(count, unpack_part);
+    for (int index = 0; index < count; ++index) unpack_part(index);
+  }
+
+ private:
+  /// Calls `work(Sample{}, tile, its first sample in a row, its width)` along one row of tiles.
+  template <class Work>
+  void for_each_tile(int top, const Work& work) {
+    with_file_sample_type(shape_.format.type, [&](auto sample) {
+      for (int c = 0; EdgeTiles & tiles : channels_) {
+        for (int x = 0; x < shape_.width; x += kTileSide) {
+          work(sample, tiles.at(x / kTileSide, top / kTileSide), x * shape_.format.channels() + c,
+               std::min(kTileSide, shape_.width - x));
+        }
+        ++c;
+      }
+    });
+  }
+
+  void unpack(Band rows) {
     for_each_tile(rows.rows.begin, [&]<class Sample>(Sample, const EdgeTile& tile, int first, int width) {
       for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
         __builtin_prefetch(rows.row<Sample>(y) + first + kAhead, 1);
@@ -137,17 +123,16 @@ class Hysteresis final : public FrameStore {
   }
 
   Shape shape_;
-  std::unique_ptr<FrameStore> with_alpha_;
-  Band alpha_rows_;  // if `with_alpha_` is in memory
-  mutable std::vector<EdgeTiles> channels_;
-  bool is_parallel_ = false;
+  std::unique_ptr<Store> with_alpha_;
+  std::vector<EdgeTiles> channels_;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameStore> make_hysteresis(const Shape& shape, MemoryLease& memory,
-                                            std::unique_ptr<FrameStore> with_alpha) {
-  return std::make_unique<Hysteresis>(shape, memory, std::move(with_alpha));
+template <>
+std::unique_ptr<GlobalStep> make_global_step(const Hysteresis& /*directive*/,
+                                             const GlobalStep::Request& request) {
+  return std::make_unique<EdgeTracer>(request);
 }
 
 }  // namespace imgfilt

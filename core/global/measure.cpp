@@ -84,9 +84,9 @@ std::vector<double> otsu_levels(PixelFormat format, const Feed& feed, MemoryLeas
 struct FirstPass final : FrameSink {
   explicit FirstPass(MemoryLease& memory) : counts(memory) {}
 
-  Delivery begin_frame(const Graph& graph) override {
-    sums.begin_frame(graph);
-    return counts.begin_frame(graph);
+  Delivery begin_frame(const Shape& shape, std::optional<float> nodata) override {
+    sums.begin_frame(shape, nodata);
+    return counts.begin_frame(shape, nodata);
   }
   Block encode(ConstBand rows) const override {
     return is_integer(rows.shape.format.type) ? Block{} : sums.encode(rows);
@@ -148,38 +148,32 @@ Histogram count_color(const Feed& feed, const std::vector<float>& opened, Memory
   return counts.of_channel(0);
 }
 
-std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
-                                        MemoryLease& memory) {
+Measured measure_statistic(const Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory) {
   using enum PendingStatistic::Kind;
-  const PendingStatistic pending = node.pending.back();
-  std::vector<double> numbers;
-  switch (pending.kind) {
+  const PendingStatistic& statistic = node.planned.back();
+  switch (statistic.kind) {
     case maximum:
     case minimum: {
-      ReducingSink sink(pending.kind == maximum ? Statistic::Kind::maximum : Statistic::Kind::minimum);
+      ReducingSink sink(statistic.kind == maximum ? Statistic::Kind::maximum : Statistic::Kind::minimum);
       feed(sink);
-      numbers = {sink.statistic.of_color().value_or(NAN)};
-      break;
+      return {{sink.statistic.of_color().value_or(NAN)}};
     }
     case mean:
     case channel_means: {
       SampleSums sums;
       feed(sums);
-      for (int c = 0; c < format.channels(); ++c) numbers.push_back(sums.mean({c, c + 1}));
-      if (pending.kind == mean) numbers = {sums.mean({0, format.color_channels()})};
-      break;
+      if (statistic.kind == mean) return {{sums.mean({0, format.color_channels()})}};
+      Measured means;
+      for (int c = 0; c < format.channels(); ++c) means.numbers.push_back(sums.mean({c, c + 1}));
+      return means;
     }
-    case percentiles: numbers = exact_percentiles(feed, pending.percents, memory); break;
-    case PendingStatistic::Kind::otsu_levels: numbers = imgfilt::otsu_levels(format, feed, memory); break;
-    case tile_histograms: {
-      auto& op = std::get<Equalize>(node.operation);
-      TileCounts counts(op, format.type, memory);
-      feed(counts);
-      op.tables = std::make_shared<std::vector<std::uint16_t>>(counts.tables());
-    }
+    case percentiles: return {exact_percentiles(feed, statistic.percents, memory)};
+    case PendingStatistic::Kind::otsu_levels: return {imgfilt::otsu_levels(format, feed, memory)};
+    case tile_histograms: break;
   }
-  node.settle(numbers);
-  return numbers;
+  TileCounts counts(std::get<Equalize>(node.operation), format.type, memory);
+  feed(counts);
+  return {.tables = std::make_shared<std::vector<std::uint16_t>>(counts.tables())};
 }
 
 Summary summarize_samples(const Feed& feed, MemoryLease& memory) {

@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "core/base/memory_budget.h"
-#include "core/global/frames.h"
+#include "core/base/rows.h"
+#include "core/graph/graph.h"
 
 // Whole-image statistics, each from as many passes as it takes.
 namespace imgfilt {
@@ -11,10 +12,8 @@ namespace imgfilt {
 /// Gives the image to a sink. Each call is a pass.
 using Feed = std::function<void(FrameSink&)>;
 
-/// Measures the node's last pending statistic of an image in this format, settles it, and returns its
-/// numbers.
-std::vector<double> settle_by_measuring(Node& node, PixelFormat format, const Feed& feed,
-                                        MemoryLease& memory);
+/// Measures the node's last planned statistic, on an image of this format.
+Measured measure_statistic(const Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory);
 
 /// The histogram of all colour samples, with the buckets of these floats opened.
 Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory);

@@ -1,31 +1,24 @@
-#include "core/global/projection.h"
+#include "core/global/global_step.h"
 
 namespace imgfilt {
 namespace {
 
-/// A total is a sum in f64, which is exact for integers, or an order key.
+/// Keeps a running total for each sample: a sum in f64, which is exact for integers, or an order key.
 template <class Sample, Project::Kind kKind>
-class Projection final : public FrameStore {
+class Projection final : public GlobalStep {
  public:
-  Projection(const Shape& shape, std::optional<float> nodata, MemoryLease& memory)
-      : shape_(shape), nodata_(nodata) {
-    const std::size_t samples = shape.bytes() / sizeof(Sample);
-    memory.take(samples * (sizeof(Total) + (nodata ? sizeof(int) : 0)), "a projection is held whole, and");
-    if (memory.is_rehearsal()) return;
+  explicit Projection(const Request& request)
+      : GlobalStep(request, 16), shape_(request.input), nodata_(request.nodata), slices_(request.slices) {
+    const std::size_t samples = shape_.bytes() / sizeof(Sample);
+    request.memory.take(samples * (sizeof(Total) + (nodata_ ? sizeof(int) : 0)),
+                        "a projection is held whole, and");
+    if (request.memory.is_rehearsal()) return;
     using Limits = std::numeric_limits<Total>;
     totals_.assign(samples, kIsMean ? 0 : kKind == Project::Kind::max ? Limits::lowest() : Limits::max());
-    voids_.resize(nodata ? samples : 0);
+    voids_.resize(nodata_ ? samples : 0);
   }
 
-  Shape shape() const override { return shape_; }
-
-  Delivery begin_frame(const Graph& /*graph*/) override {
-    ++slices_;
-    return {.block_rows = 16};
-  }
-
-  /// Blocks have different rows, so threads do not meet.
-  Block encode(ConstBand rows) const override {
+  void absorb(ConstBand rows) override {
     const int count = shape_.row_samples();
     for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
       const auto* samples = rows.row<Sample>(y);
@@ -42,10 +35,9 @@ class Projection final : public FrameStore {
         totals[i] = is_left_out ? totals[i] : with(totals[i], samples[i]);
       }
     }
-    return {};
   }
 
-  void read(Band band) override {
+  void emit(Band band) override {
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       for (int i = 0; i < shape_.row_samples(); ++i)
         band.row<Sample>(y)[i] = result_at(first_of(y) + static_cast<std::size_t>(i));
@@ -83,21 +75,24 @@ class Projection final : public FrameStore {
 
   Shape shape_;
   std::optional<float> nodata_;
-  int slices_ = 0;
-  mutable std::vector<Total> totals_;
-  mutable std::vector<int> voids_;
+  int slices_;
+  std::vector<Total> totals_;
+  std::vector<int> voids_;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameStore> make_projection(Project::Kind kind, const Shape& shape,
-                                            std::optional<float> nodata, MemoryLease& memory) {
+template <>
+std::unique_ptr<GlobalStep> make_global_step(const Project& directive, const GlobalStep::Request& request) {
   using enum Project::Kind;
-  return with_file_sample_type(shape.format.type, [&]<class Sample>(Sample) -> std::unique_ptr<FrameStore> {
-    if (kind == max) return std::make_unique<Projection<Sample, max>>(shape, nodata, memory);
-    if (kind == min) return std::make_unique<Projection<Sample, min>>(shape, nodata, memory);
-    return std::make_unique<Projection<Sample, mean>>(shape, nodata, memory);
-  });
+  return with_file_sample_type(request.input.format.type,
+                               [&]<class Sample>(Sample) -> std::unique_ptr<GlobalStep> {
+                                 if (directive.kind == max)
+                                   return std::make_unique<Projection<Sample, max>>(request);
+                                 if (directive.kind == min)
+                                   return std::make_unique<Projection<Sample, min>>(request);
+                                 return std::make_unique<Projection<Sample, mean>>(request);
+                               });
 }
 
 }  // namespace imgfilt

@@ -49,11 +49,11 @@ void count_bytes(ConstBand rows, Span samples, int period, std::uint64_t* counts
   }
 }
 
-Delivery SampleCounts::begin_frame(const Graph& graph) {
-  const PixelFormat format = graph.output().format;
+Delivery SampleCounts::begin_frame(const Shape& shape, std::optional<float> nodata) {
+  const PixelFormat format = shape.format;
   if (bins_ > 0 && format != format_)
     throw RunError("its pages differ in channels or sample type", Hint::pick_page);
-  nodata_ = graph.nodata();
+  nodata_ = nodata;
   if (bins_ > 0) return {};
   format_ = format;
   bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + (opened.empty() ? 0 : opened[0].size()));

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/base/memory_budget.h"
-#include "core/global/frames.h"
+#include "core/base/rows.h"
+#include "core/base/sample.h"
 
 namespace imgfilt {
 
@@ -23,7 +24,7 @@ class SampleCounts final : public FrameSink {
 
   explicit SampleCounts(MemoryLease& memory) : memory_(&memory) {}
 
-  Delivery begin_frame(const Graph& graph) override;
+  Delivery begin_frame(const Shape& shape, std::optional<float> nodata) override;
   void write(ConstBand rows, const Block& block) override;
 
   PixelFormat format() const { return format_; }

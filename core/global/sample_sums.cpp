@@ -1,5 +1,7 @@
 #include "core/global/sample_sums.h"
 
+#include "core/ops/voids.h"
+
 namespace imgfilt {
 namespace {
 

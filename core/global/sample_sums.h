@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "core/global/frames.h"
+#include "core/base/rows.h"
 
 namespace imgfilt {
 
@@ -11,8 +11,8 @@ namespace imgfilt {
 /// exact, so they do not depend on the order in which blocks come.
 class SampleSums final : public FrameSink {
  public:
-  Delivery begin_frame(const Graph& graph) override {
-    nodata_ = graph.nodata().value_or(NAN);
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> nodata) override {
+    nodata_ = nodata.value_or(NAN);
     return {.block_rows = 32};
   }
   Block encode(ConstBand rows) const override;

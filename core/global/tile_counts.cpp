@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "core/base/border.h"
 #include "core/base/thread_pool.h"
 #include "core/global/sample_counts.h"
 

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/base/memory_budget.h"
-#include "core/global/frames.h"
+#include "core/base/rows.h"
+#include "core/ops/equalize.h"
 
 namespace imgfilt {
 
@@ -11,8 +12,8 @@ class TileCounts final : public FrameSink {
   /// The memory for the tables stays taken when this object is gone.
   TileCounts(const Equalize& op, SampleType type, MemoryLease& memory);
 
-  Delivery begin_frame(const Graph& graph) override {
-    nodata_ = graph.nodata();
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> nodata) override {
+    nodata_ = nodata;
     return {};
   }
   void end_frame() override;

@@ -67,13 +67,7 @@ void GraphBuilder::add_inner_filter(const Filter& filter) {
   const Value source = result_;
   begin_step();
   filter.lower(*this);
-  if (step_.traces_edges) {
-    fill_voids(0);
-    // The edges of alpha are of no use, whatever the mode.
-    step_.restores_alpha = format().has_alpha();
-  }
   if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);
-  if (step_.traces_edges) graph_.nodes[result_ - 1].is_kept = graph_.nodes[result_ - 1].is_traced = true;
   if (graph_.nodata_of(source)) finish_voids(filter, source);
   step_ = outer;
 }
@@ -150,7 +144,7 @@ std::optional<Bounds> GraphBuilder::bounds() const {
                                             : output_bounds(graph_.nodes[result_ - 1]);
 }
 
-Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
+Node GraphBuilder::next_node(OperationOrDirective operation, PixelFormat output) const {
   return {std::move(operation),
           {result_},
           step_.settings.border.value_or(Border::replicate),
@@ -160,7 +154,7 @@ Node GraphBuilder::next_node(Operation operation, PixelFormat output) const {
           filters_added_};
 }
 
-Value GraphBuilder::add_node(Operation operation, PixelFormat output, std::vector<Value> inputs) {
+Value GraphBuilder::add_node(OperationOrDirective operation, PixelFormat output, std::vector<Value> inputs) {
   if (!inputs.empty()) result_ = inputs[0];
   Node node = next_node(std::move(operation), output);
   node.inputs = std::move(inputs);
@@ -172,13 +166,12 @@ Value GraphBuilder::add_node(Operation operation, PixelFormat output, std::vecto
     resume_from(input);
     input = add_scaling({}, type());
   }
-  if (node.is<Crop>() || node.is<Slice>() || node.is<Project>() || node.is<Shortcut>())
-    node.nodata = graph_.nodata_of(node.inputs[0]);
+  if (node.keeps_voids()) node.nodata = graph_.nodata_of(node.inputs[0]);
   graph_.nodes.push_back(std::move(node));
   return result_ = graph_.nodes.size();
 }
 
-Value GraphBuilder::add(Operation operation, PixelFormat output, std::optional<Value> second) {
+Value GraphBuilder::add(OperationOrDirective operation, PixelFormat output, std::optional<Value> second) {
   return add_node(std::move(operation), output,
                   second ? std::vector{result_, *second} : std::vector{result_});
 }

@@ -112,8 +112,6 @@ class GraphBuilder {
   void declare_bounds(Bounds bounds) { declared_bounds_[result_] = bounds; }
   /// Makes the result the source of the rest of this filter.
   void begin_step();
-  /// The filter's output will be EdgeCandidates.
-  void trace_edges() { step_.traces_edges = true; }
 
   /// The last node needs this statistic before it can run.
   void await(const PendingStatistic& statistic) { graph_.nodes.back().pending.push_back(statistic); }
@@ -121,10 +119,10 @@ class GraphBuilder {
   void keep_result() { graph_.nodes.back().is_kept = true; }
 
   /// Adds a node whose output is the new result.
-  Value add_node(Operation operation, PixelFormat output, std::vector<Value> inputs);
+  Value add_node(OperationOrDirective operation, PixelFormat output, std::vector<Value> inputs);
   /// For one that reads the result, and perhaps a second value.
-  Value add(Operation operation, PixelFormat output, std::optional<Value> second = {});
-  Value add(Operation operation, SampleType output, std::optional<Value> second = {}) {
+  Value add(OperationOrDirective operation, PixelFormat output, std::optional<Value> second = {});
+  Value add(OperationOrDirective operation, SampleType output, std::optional<Value> second = {}) {
     return add(std::move(operation), {output, format().color}, second);
   }
   Value add_scaling(const Scaling& scaling, SampleType output) {
@@ -189,13 +187,12 @@ class GraphBuilder {
     FilterSettings settings;
     Value source = 0;
     SampleType source_type = SampleType::u8;
-    bool traces_edges = false;
     bool restores_alpha = false;
     std::optional<float> nodata;  // of the result, if the filter chose it
     bool makes_voids = false;
   };
 
-  Node next_node(Operation operation, PixelFormat output) const;
+  Node next_node(OperationOrDirective operation, PixelFormat output) const;
 
   std::optional<Value> trace_voids(Value value);
   std::optional<Value> join_voids(const std::vector<std::optional<Value>>& masks);

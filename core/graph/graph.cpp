@@ -5,7 +5,7 @@ namespace imgfilt {
 Halo Node::halo(std::size_t place) const {
   return std::visit(
       [place]<class Op>(const Op& op) {
-        if constexpr (Pointwise<Op>)
+        if constexpr (Pointwise<Op> || !IsOperation<Op>)
           return Halo{};
         else if constexpr (std::is_same_v<Op, Expression>)
           return place < op.inputs.size() ? op.inputs[place].halo : Halo{};
@@ -22,7 +22,8 @@ std::optional<bool> Node::wraps() const {
     if (const Halo own = halo(place); own.x + own.y > 0) return border == Border::wrap;
   }
   const bool needs_position = std::visit([]<class Op>(const Op&) { return NeedsPosition<Op>; }, operation);
-  return needs_position || (size() && !is_source()) ? std::optional(false) : std::nullopt;
+  return needs_position || (size() && !is_source() && global() == nullptr) ? std::optional(false)
+                                                                           : std::nullopt;
 }
 
 std::optional<Size> Node::size() const {
@@ -34,15 +35,30 @@ std::optional<Size> Node::size() const {
       operation);
 }
 
+const Global* Node::global() const {
+  return std::visit(
+      []<class Op>(const Op& op) -> const Global* {
+        if constexpr (std::is_base_of_v<Global, Op>) return &op;
+        return nullptr;
+      },
+      operation);
+}
+
+bool Node::keeps_voids() const {
+  return std::visit([]<class Op>(const Op&) { return KeepsVoids<Op>; }, operation);
+}
+
+Description Node::describe() const {
+  return std::visit([](const auto& op) { return op.describe(); }, operation);
+}
+
 Region Node::window(std::size_t place) const {
-  if (const auto* crop = std::get_if<Crop>(&operation))
-    return {Span{}.moved(crop->kept.columns.begin), Span{}.moved(crop->kept.rows.begin)};
-  if (const auto* resample = std::get_if<Resample>(&operation)) {
-    const Span taps{0, resample->taps->longest + 1};
-    return resample->axis == Axis::x ? Region{taps, {}} : Region{{}, taps};
-  }
-  const Halo own = halo(place);
-  return {Span{}.grown(own.x), Span{}.grown(own.y)};
+  return std::visit(
+      [own = halo(place)]<class Op>(const Op& op) -> Region {
+        if constexpr (IsOperation<Op> && HasOwnSize<Op>) return op.window();
+        return {Span{}.grown(own.x), Span{}.grown(own.y)};
+      },
+      operation);
 }
 
 std::optional<Bounds> Node::sum_bounds() const {
@@ -57,22 +73,28 @@ std::optional<Bounds> Node::sum_bounds() const {
   return sum;
 }
 
-void Node::settle(std::span<const double> numbers) {
-  const PendingStatistic settled = pending.back();
+PendingStatistic Node::take_pending() {
+  const PendingStatistic last = pending.back();
   pending.pop_back();
+  if (const auto* expression = std::get_if<Expression>(&operation); expression && pending.empty())
+    inputs.resize(expression->inputs.size());
+  return last;
+}
+
+void Node::fill_in(const PendingStatistic& statistic, const Measured& measured) {
+  const std::vector<double>& numbers = measured.numbers;
+  if (auto* equalize = std::get_if<Equalize>(&operation)) equalize->tables = measured.tables;
   const auto fill = [&](float* each) {
     for (const double number : numbers) *each++ = static_cast<float>(number);
   };
   if (auto* flatten = std::get_if<Flatten>(&operation)) fill(flatten->means);
   if (auto* threshold = std::get_if<ChannelThreshold>(&operation)) fill(threshold->levels);
   if (auto* expression = std::get_if<Expression>(&operation)) {
-    for (auto step = expression->instructions.begin() + settled.instruction; const double number : numbers)
+    for (auto step = expression->instructions.begin() + statistic.instruction; const double number : numbers)
       step++->number = static_cast<float>(number);
-    // The other inputs were there only to be measured.
-    if (pending.empty()) inputs.resize(expression->inputs.size());
   }
   if (auto* scaling = std::get_if<Convolve>(&operation)) {
-    // It takes the last number to white, and the one before it, or else 0, to 0.
+    // The last number becomes white. The first becomes black if there are two, and else 0 stays black.
     const double low = numbers.size() > 1 ? numbers[0] : 0;
     const double range = numbers.back() - low;
     const double white = white_of(output.type);
@@ -82,10 +104,10 @@ void Node::settle(std::span<const double> numbers) {
   }
 }
 
-void Node::settle_provisionally() {
-  const std::vector<Value> all = inputs;
-  while (!pending.empty()) settle(std::array{white_of(input.type)});
-  inputs = all;
+void Node::fill_in_provisionally() {
+  for (const auto& statistics : {pending, planned}) {
+    for (const PendingStatistic& statistic : statistics) fill_in(statistic, {{white_of(input.type)}});
+  }
   if (auto* equalize = std::get_if<Equalize>(&operation)) {
     const auto tiles = static_cast<std::size_t>(equalize->grid.tiles);
     equalize->tables = std::make_shared<std::vector<std::uint16_t>>(tiles * tiles << 8 * size_of(input.type));
@@ -129,6 +151,7 @@ Graph Graph::up_to(Value last) const {
 }
 
 void Graph::read_instead(Value value, std::size_t id, std::string what) {
+  if (value == 0) return void(input_id = id);
   const Shape shape = shape_of(value);
   Node& node = nodes[value - 1];
   node = {.operation = Source{id, {shape.width, shape.height}, std::move(what)},
@@ -136,12 +159,6 @@ void Graph::read_instead(Value value, std::size_t id, std::string what) {
           .output = shape.format,
           .filter = node.filter,
           .nodata = node.nodata};
-}
-
-Graph Graph::after_keeping(Value kept, std::size_t id) const {
-  Graph rest = *this;
-  rest.read_instead(kept, id, "an earlier result");
-  return rest.up_to(nodes.size());
 }
 
 Graph Graph::without_shortcuts(bool takes_them) const {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/base/border.h"
+#include "core/graph/directives.h"
 #include "core/meaning/placement.h"
-#include "core/ops/operations.h"
 
 namespace imgfilt {
 
@@ -42,12 +42,19 @@ struct PendingStatistic {
   Kind kind = Kind::maximum;
   Scope scope = Scope::image;
   std::array<double, 2> percents{};
-  std::size_t input = 0;  // which of the node's it is a statistic of
-  int instruction = 0;    // of an Expression: the first of the numbers that it gives
+  std::size_t input = 0;  // which of the node's inputs is measured
+  int instruction = 0;    // in an Expression, the first instruction that takes one of its numbers
+  std::size_t step = 0;   // of the plan, which measures it
+};
+
+/// The value of a PendingStatistic. NaN stands for a number that does not exist.
+struct Measured {
+  std::vector<double> numbers;
+  std::shared_ptr<const std::vector<std::uint16_t>> tables;  // for an Equalize
 };
 
 struct Node {
-  Operation operation;
+  OperationOrDirective operation;
   /// Earlier values. The first is read through the operation's window, and a second at the same pixel. An
   /// Expression and a RankAcross have a window for each.
   std::vector<Value> inputs;
@@ -58,12 +65,12 @@ struct Node {
   std::optional<Bounds> input_bounds;
   /// Which of the user's filters the node belongs to.
   std::size_t filter = 0;
-  /// The operation's numbers are provisional until each of these is settled, from the last to the first.
+  /// The statistics that the operation still lacks numbers from. A plan takes them from the last to the
+  /// first, and moves each to `planned` when it has a step to measure it.
   std::vector<PendingStatistic> pending;
+  std::vector<PendingStatistic> planned;
   /// The output is computed whole before anything reads it.
   bool is_kept = false;
-  /// The output holds EdgeCandidates, which the runner traces while it keeps them.
-  bool is_traced = false;
   /// Present if the output marks its voids with this value, as every filter's result does if the input has
   /// one.
   std::optional<float> nodata;
@@ -76,6 +83,11 @@ struct Node {
     return std::holds_alternative<Op>(operation);
   }
   bool is_source() const { return inputs.empty(); }
+  /// Null unless the node is a global directive.
+  const Global* global() const;
+  bool spans_slices() const { return global() != nullptr && global()->spans_slices; }
+  bool keeps_voids() const;
+  Description describe() const;
   /// Present if it need not be that of the first input.
   std::optional<Size> size() const;
   /// What is read of an input, as offsets from the two ends of what is made. For a Resample only the size of
@@ -83,10 +95,13 @@ struct Node {
   Region window(std::size_t place = 0) const;
   /// For a Convolve of whole numbers: bounds on its sum and every partial sum, before the offset.
   std::optional<Bounds> sum_bounds() const;
-  /// Gives the operation the numbers of the last pending statistic. NaN stands for none.
-  void settle(std::span<const double> numbers);
-  /// Settles all with numbers that are typical, for what only asks how the node would run.
-  void settle_provisionally();
+  /// Removes the last pending statistic, and with the last of all the inputs that were only there to be
+  /// measured.
+  PendingStatistic take_pending();
+  /// Gives the operation the numbers of one of its statistics.
+  void fill_in(const PendingStatistic& statistic, const Measured& measured);
+  /// Gives it typical numbers for all of them, for a caller that only asks how the node would run.
+  void fill_in_provisionally();
 };
 
 /// What is to be computed from an image of one shape, and perhaps from further ones. Every node leads to the
@@ -113,9 +128,7 @@ struct Graph {
   /// The graph that makes this value, and nothing else. If the value does not depend on the input, the first
   /// Source that it does depend on becomes the input.
   Graph up_to(Value last) const;
-  /// The graph that is left when a value has been computed, and can be read as the source with this id.
-  Graph after_keeping(Value kept, std::size_t id) const;
-  /// Makes a value's node a Source. Nodes that only it read are left for `up_to` to remove.
+  /// Has the value be read from the source with this id. `up_to` then removes the nodes that computed it.
   void read_instead(Value value, std::size_t id, std::string what);
   /// With each Shortcut replaced by its first input, or by its second if `takes_them`.
   Graph without_shortcuts(bool takes_them) const;
@@ -123,6 +136,19 @@ struct Graph {
 
 /// Where the graph's result lies in its input.
 Placement placement_of(const Graph& graph);
+
+/// Calls `visit` with the node's operation, and returns its result. The node must not be a directive.
+template <class Visitor>
+auto visit_operation(const Node& node, const Visitor& visit) {
+  return std::visit(
+      [&]<class Op>(const Op& op) -> std::invoke_result_t<Visitor, Convolve> {
+        if constexpr (IsOperation<Op>)
+          return visit(op);
+        else
+          throw std::logic_error("a backend was given a directive");
+      },
+      node.operation);
+}
 
 /// Calls `action(In{}, Out{})` with the node's sample types. It is compiled only for those that `Op` accepts.
 template <class Op, class Action>

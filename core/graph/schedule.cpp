@@ -10,20 +10,6 @@ Region offset_by(Region region, Region reach) {
           {region.rows.begin + reach.rows.begin, region.rows.end + reach.rows.end}};
 }
 
-/// The input of the node's filter.
-Value start_of_filter(const Graph& graph, const Node& node) {
-  return static_cast<Value>(std::ranges::find(graph.nodes, node.filter, &Node::filter) - graph.nodes.begin());
-}
-
-/// The first of the marked values that a node after `place` reads.
-Value first_read_after(const Graph& graph, Value place, const std::vector<bool>& is_marked) {
-  Value first = place;
-  for (const Node& node : std::span(graph.nodes).subspan(place)) {
-    for (const Value input : node.inputs) first = input < first && is_marked[input] ? input : first;
-  }
-  return first;
-}
-
 }  // namespace
 
 int Schedule::scaled(int count, double factor) {
@@ -143,66 +129,6 @@ Value Schedule::join_after(Value value) const {
   Value join = value + 1;
   for (; value < join; ++value) join = std::max(join, slots[value].readers.back() + 1);
   return join;
-}
-
-std::optional<Cut> first_cut(const Graph& graph) {
-  const auto node = std::ranges::find_if(graph.nodes, [](const Node& one) { return !one.pending.empty(); });
-  if (node == graph.nodes.end()) return std::nullopt;
-  return Cut{static_cast<std::size_t>(node - graph.nodes.begin()), start_of_filter(graph, *node)};
-}
-
-std::optional<Value> worth_keeping(const Graph& graph, Value measured) {
-  constexpr int kLongChain = 8;
-  std::vector<int> chain_length{0};
-  for (const Node& node : std::span(graph.nodes).first(measured)) {
-    int length = 0;
-    for (const Value input : node.inputs) length = std::max(length, chain_length[input] + 1);
-    chain_length.push_back(length);
-  }
-  std::vector<bool> is_on_way(graph.nodes.size() + 1);
-  std::vector<bool> is_needed_later(is_on_way.size());
-  is_on_way[measured] = true;
-  for (Value value = graph.nodes.size(); value > 0; --value) {
-    if (is_on_way[value] && is_needed_later[value] && chain_length[value] > kLongChain) return value;
-    const Node& node = graph.nodes[value - 1];
-    const auto* expression = std::get_if<Expression>(&node.operation);
-    for (const Value input :
-         std::span(node.inputs).first(expression ? expression->inputs.size() : node.inputs.size()))
-      (is_on_way[value] ? is_on_way : is_needed_later)[input] = true;
-  }
-  return std::nullopt;
-}
-
-std::optional<Value> first_barrier(const Graph& graph) {
-  std::optional<bool> wraps;
-  Value last_to_care = 0;
-  std::vector<bool> depends_on_wrapping{false};
-  for (const Node& node : graph.nodes) {
-    const Value value = depends_on_wrapping.size();
-    const std::optional<bool> own = node.wraps();
-    if (own && wraps && own != wraps) {
-      // Cut between two filters where that is enough.
-      const Value start = start_of_filter(graph, node);
-      return first_read_after(graph, last_to_care <= start ? start : value - 1, depends_on_wrapping);
-    }
-    if (node.is_kept || node.is<Recolor>()) return value;
-    if (own) std::tie(wraps, last_to_care) = std::tuple(own, value);
-    depends_on_wrapping.push_back(own || std::ranges::any_of(node.inputs, [&](Value input) -> bool {
-                                    return depends_on_wrapping[input];
-                                  }));
-  }
-  return std::nullopt;
-}
-
-std::vector<Graph> split_at_barriers(Graph graph, std::size_t first_id) {
-  std::vector<Graph> parts;
-  while (const std::optional<Value> barrier = first_barrier(graph)) {
-    const Node& node = graph.nodes[*barrier - 1];
-    parts.push_back(graph.up_to(node.is<Recolor>() ? node.inputs[0] : *barrier));
-    graph = graph.after_keeping(*barrier, first_id++);
-  }
-  if (parts.empty() || !graph.nodes.empty()) parts.push_back(graph);
-  return parts;
 }
 
 }  // namespace imgfilt

@@ -74,26 +74,4 @@ struct Schedule {
   void assign_buffers(const std::vector<bool>& fused);
 };
 
-/// A place where a graph cannot go on in strips, because a node needs a statistic of a whole image.
-struct Cut {
-  std::size_t node;
-  /// The input of the node's filter. Keeping it spares later passes the work of earlier filters.
-  Value start;
-};
-
-/// The first node that awaits one.
-std::optional<Cut> first_cut(const Graph& graph);
-
-/// The last value on the way to `measured` that later nodes need too, and that ends a long chain of nodes.
-/// Unless it is kept, each further statistic computes that chain again.
-std::optional<Value> worth_keeping(const Graph& graph, Value measured);
-
-/// The first value that must exist whole before the graph can go on: one that its node keeps, or one that
-/// lies between a node that wraps and one that does not. A Schedule cannot reach across it.
-std::optional<Value> first_barrier(const Graph& graph);
-
-/// The graphs that run one after the other. There is at least one. The result of the first is the source
-/// `first_id` of later ones, and so on.
-std::vector<Graph> split_at_barriers(Graph graph, std::size_t first_id);
-
 }  // namespace imgfilt

@@ -169,8 +169,9 @@ void GraphBuilder::finish_voids(const Filter& filter, Value source) {
 /// Lowers the filter again, as if there were no voids. One that needs whole images would need them twice.
 void GraphBuilder::add_shortcut(const Filter& filter, Value source) {
   const auto needs_whole_images = [&](const Node& node) {
-    return node.filter == filters_added_ && (!node.pending.empty() || node.is_kept || node.is<Slice>() ||
-                                             node.is<Project>() || node.is<Crop>() || node.wraps() == true);
+    return node.filter == filters_added_ &&
+           (!node.pending.empty() || node.is_kept || node.global() != nullptr || node.keeps_voids() ||
+            node.wraps() == true);
   };
   if (std::ranges::any_of(graph_.nodes, needs_whole_images)) return;
   const Value near_voids = std::exchange(result_, source);

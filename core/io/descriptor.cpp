@@ -75,7 +75,7 @@ bool write_fully(int descriptor, std::span<iovec> pieces) {
     const ssize_t written = writev(descriptor, pieces.data(), count);
     if (written >= 0) {
       pieces = after(pieces, static_cast<std::size_t>(written));
-    } else if (errno == EPIPE) {
+    } else if (errno == EPIPE && handles_interrupts()) {
       die_by_signal(SIGPIPE);
     } else if (errno == EAGAIN) {
       pollfd writable{descriptor, POLLOUT, 0};

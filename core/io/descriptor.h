@@ -47,7 +47,8 @@ std::string temporary_folder();
 /// A file with no name in that folder.
 Descriptor open_scratch_file();
 
-/// Writes everything, or returns false with errno set. A closed pipe ends the process quietly.
+/// Writes everything, or returns false with errno set. After `handle_interrupts`, a closed pipe ends the
+/// process quietly.
 bool write_fully(int descriptor, std::span<iovec> pieces);
 bool write_fully(int descriptor, std::string_view bytes);
 

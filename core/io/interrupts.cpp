@@ -14,6 +14,7 @@ namespace imgfilt {
 namespace {
 
 struct Registry {
+  bool handles_interrupts = false;
   std::shared_mutex creating;  // shared by those who create paths; taken for good by an interrupt
   std::mutex changing;
   std::map<std::string, std::function<void()>> paths;  // with what removes each
@@ -32,7 +33,10 @@ void remove_path(const std::string& path) {
 
 }  // namespace
 
+bool handles_interrupts() { return registry().handles_interrupts; }
+
 void handle_interrupts() {
+  registry().handles_interrupts = true;
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   sigset_t signals;

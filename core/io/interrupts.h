@@ -6,8 +6,10 @@
 namespace imgfilt {
 
 /// From now on SIGINT, SIGTERM and SIGHUP remove the temporary paths before they end the process, and a
-/// closed pipe or a file-size limit fails the write. Call it before any other thread starts.
+/// closed pipe or a file-size limit fails the write. Only a program's `main` calls this, before any other
+/// thread starts.
 void handle_interrupts();
+bool handles_interrupts();
 
 /// Removes the temporary paths and ends the process as the signal would have.
 [[noreturn]] void die_by_signal(int signal);

@@ -2,9 +2,7 @@
 
 #include "core/formats/codecs.h"
 #include "core/jobs/search.h"
-#include "core/jobs/spilled_image.h"
 #include "core/plan/frame_stream.h"
-#include "core/plan/volume.h"
 
 namespace imgfilt {
 namespace {
@@ -19,6 +17,15 @@ bool suits_lab(const Recipe& recipe) {
          });
 }
 
+/// A runner together with the plan that it refers to.
+struct VolumeRun {
+  VolumeRun(const Context& context, Plan own, OpenSlice open)
+      : plan(std::move(own)), runner(context, plan, std::move(open)) {}
+
+  Plan plan;
+  Runner runner;
+};
+
 }  // namespace
 
 FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, const Document& document,
@@ -28,7 +35,7 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
       settings_(settings),
       document_(document),
       on_loss_(std::move(on_loss)) {
-  context_.spill = [](const Shape& shape) { return std::make_unique<SpilledImage>(shape); };
+  context_.spills = true;
   if (!context_.advance) return;
   context_.advance = [advance = context_.advance, pages = document.pages().size()](double part) {
     advance(part / static_cast<double>(pages));
@@ -59,7 +66,7 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
   if (as_stored.bits && page->header.premultiplied && !format.capacity.holds(Container::tiff))
     return page.reset(), open({});
   if (page->header.palette.empty()) return page;
-  if (recipe_.graph_for(*page).output().format != read || (named && named != StoredType::of(read.type)))
+  if (page->graph_of(recipe_).output().format != read || (named && named != StoredType::of(read.type)))
     throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
   if (holds_palette(format, page->header)) return page;
   if (settings_.keeps_indices) {
@@ -89,8 +96,8 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
   Context unreported = context_;
   unreported.advance = nullptr;
   page.facts.depth = 1;
-  const bool is_filtered_first = !floats.graph_for(page).nodes.empty();
-  if (is_filtered_first) times += run(unreported, floats, page, range);
+  const bool is_filtered_first = !page.graph_of(floats).nodes.empty();
+  if (is_filtered_first) times += run(unreported, floats, page.graph_of(floats), page, range);
   if (!is_filtered_first || range.has_found)
     report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }
@@ -104,7 +111,7 @@ Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::si
   if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
   const std::unique_ptr<Page> page = open_page(first_page);
   page->facts.depth = 2;
-  const Graph graph = recipe.graph_for(*page);
+  const Graph graph = page->graph_of(recipe);
   if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
   const char* cause = document_.has_other_pages() ? "one page is taken before it is filtered"
                       : is_array ? "an array of under four axes is one image (a grey volume is Z x H x W x 1)"
@@ -132,7 +139,7 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
     const std::size_t volume = volumes.first_of(index);
     const std::unique_ptr<Page> page = open_page(first_page + index);
     page->facts.depth = volumes.depth;
-    const Graph graph = recipe.graph_for(*page);
+    const Graph graph = page->graph_of(recipe);
     if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
       const auto open_slice = [=, this, shape = graph.input](int other,
                                                              const std::function<void(Frame&)>& use) {
@@ -145,11 +152,12 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
         use(*slice);
         finish_reading(*slice, number);
       };
-      runs.try_emplace(volume, context_, recipe, graph, volumes.depth, open_slice);
+      runs.try_emplace(volume, context_, Plan(graph, recipe, volumes.depth, context_.memory.spare()),
+                       open_slice);
     }
     const auto feed = [&](FrameSink& sink) {
-      times += runs.contains(volume) ? runs.at(volume).run(z, sink)
-                                     : run_graph(context_, recipe, graph, {page.get()}, graph, sink);
+      times += runs.contains(volume) ? runs.at(volume).runner.run(z, sink)
+                                     : run(context_, recipe, graph, *page, sink);
     };
     visit({*page, graph, feed, results + (projects ? projected++ : index), axes,
            projects ? std::optional(volumes.axis) : std::nullopt});
@@ -179,10 +187,8 @@ void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
   while (const std::optional<PageKey> key = next_netpbm_image(document_.file(), last_end_, after_last)) {
     const std::unique_ptr<Page> page = open_page_at(*key);
     check_suits_stream(recipe, page->shape(), context_.memory);
-    const Graph graph = recipe.graph_for(*page);
-    const auto feed = [&](FrameSink& sink) {
-      times += run_graph(unreported, recipe, graph, {page.get()}, graph, sink);
-    };
+    const Graph graph = page->graph_of(recipe);
+    const auto feed = [&](FrameSink& sink) { times += run(unreported, recipe, graph, *page, sink); };
     visit({*page, graph, feed});
     finish_reading(*page, 0);
   }

@@ -93,7 +93,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .keeps_name = keeps_name_,
                   .type = type_for(result),
                   .projected_axis = result.projected_axis};
-  PageWriter writer({result.page, recipe_, *output_format_, std::move(header), edit}, encoder,
+  PageWriter writer({result.page, recipe_, result.graph, *output_format_, std::move(header), edit}, encoder,
                     context_.memory, [&](const Losses& losses) { report(losses, result.number); });
   result.feed(writer);
 }
@@ -118,23 +118,23 @@ void FileJob::filter_rest_of_sequence(Encoder& encoder) {
     const std::shared_ptr<Page> page = open_page_at(*key);
     check_suits_stream(recipe_, page->shape(), context_.memory);
     page->start_pass(true);
-    const Band rows = frame.prepare_plane(0, recipe_.graph_for(*page));
+    const Band rows = frame.prepare_plane(
+        0, std::make_shared<Plan>(page->graph_of(recipe_), recipe_, 1, context_.memory.spare()));
     if (rehearses) return true;
     page->read(rows);
     last_end_ = page->end();
     frame.write = [this, page, &encoder, &plane = frame.planes[0], losses = page->late_losses()] {
-      const Graph copy{.input = plane.graph.output()};
-      const auto feed = [&](FrameSink& sink) {
-        run_graph(context_, recipe_, copy, {plane.output.store.get()}, plane.graph, sink);
-      };
+      const Graph& graph = plane.plan->graph;
+      const Graph copy{.input = graph.output(), .input_nodata = graph.nodata()};
+      const auto feed = [&](FrameSink& sink) { run(context_, {}, copy, plane.output, sink); };
       report(losses);
-      write({*page, plane.graph, feed, 1}, encoder);
+      write({*page, graph, feed, 1}, encoder);
       // All frames share two counts, so that memory does not grow with their number.
       for (auto& [text, counted] : counted_) counted.second[0] += std::exchange(counted.second[1], 0);
     };
     return true;
   };
-  if (second) times += run_frame_stream(context_, recipe_, last_shape_.bytes(), read);
+  if (second) times += run_frame_stream(context_, last_shape_.bytes(), read);
   report(after_last);
 }
 

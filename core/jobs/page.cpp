@@ -79,7 +79,7 @@ Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSett
   facts = facts_of(header, settings);
   facts.memory = &memory;
   if (shape().format.type != SampleType::f32 || !recipe.has_any({"u8", "u16"})) return;
-  const Graph graph = recipe.graph_for(*this);
+  const Graph graph = graph_of(recipe);
   const auto clipping = std::ranges::find_if(graph.nodes, [&](const Node& node) {
     return recipe.filters[node.filter].is_among({"u8", "u16"});
   });

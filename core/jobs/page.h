@@ -42,6 +42,7 @@ class Page final : public Frame {
   void start_pass(bool is_last) override;
   void read(Band band) override;
   int skip_to(Region wanted) override { return picture_->skip_to(wanted); }
+  Graph graph_of(const Recipe& recipe) const { return recipe.graph_for(shape(), facts); }
   /// Those that reading the rows has shown, and the header lacks.
   Losses late_losses() { return picture_->late_losses(); }
   std::uint64_t end() const { return picture_->end(); }
@@ -49,6 +50,7 @@ class Page final : public Frame {
   bool was_read() const { return was_read_; }
 
   Header header;
+  FrameFacts facts;
   /// The filter that turns the page's own floats into levels, if one does.
   std::optional<std::size_t> clipping_filter;
   // What the rows have shown:

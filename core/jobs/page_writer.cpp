@@ -25,9 +25,10 @@ PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
                        std::function<void(const Losses&)> report)
     : task_(std::move(task)), encoder_(encoder), memory_(&memory), report_(std::move(report)) {}
 
-Delivery PageWriter::begin_frame(const Graph& graph) {
+Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata) {
+  const Graph& graph = task_.graph;
   Edit& edit = task_.edit;
-  edit.result = graph.output();
+  edit.result = shape;
   edit.placement = placement_of(graph);
   if (Shape& read = task_.header.shape; task_.header.full_size) {
     const Size full = *task_.header.full_size;
@@ -46,7 +47,7 @@ Delivery PageWriter::begin_frame(const Graph& graph) {
                                        "laplacian", "emboss", "dog", "log", "stddev"});
   edit.remixes_channels = std::ranges::any_of(recipe.filters, &Filter::lists_channels);
   edit.is_mask = edit.type == kBit && !recipe.filters.empty() && recipe.filters.back().is_boolean;
-  edit.nodata = graph.nodata();
+  edit.nodata = nodata;
   Header header = output_header(task_.header, edit, task_.format);
   // Filters can make any index.
   if (!header.palette.empty() && !std::ranges::all_of(graph.nodes, &Node::is<Crop>))

@@ -13,6 +13,7 @@ class PageWriter final : public FrameSink {
   struct Task {
     const Page& page;
     const Recipe& recipe;
+    const Graph& graph;
     const Format& format;
     Header header;  // of the input, with the page's place in the output
     Edit edit;      // all but what only the graph tells
@@ -20,7 +21,7 @@ class PageWriter final : public FrameSink {
 
   PageWriter(Task task, Encoder& encoder, MemoryLease& memory, std::function<void(const Losses&)> report);
 
-  Delivery begin_frame(const Graph& graph) override;
+  Delivery begin_frame(const Shape& shape, std::optional<float> nodata) override;
   Block encode(ConstBand rows) const override;
   void write(ConstBand rows, const Block& block) override;
   void end_frame() override;

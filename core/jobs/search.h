@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/global/frames.h"
+#include "core/base/rows.h"
 
 namespace imgfilt {
 
@@ -10,8 +10,8 @@ namespace imgfilt {
 struct Search final : FrameSink {
   explicit Search(std::function<bool(ConstBand, std::optional<float> nodata)> test) : test(std::move(test)) {}
 
-  Delivery begin_frame(const Graph& graph) override {
-    nodata = graph.nodata();
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> mark) override {
+    nodata = mark;
     return {};
   }
   void write(ConstBand rows, const Block& /*block*/) override { has_found = has_found || test(rows, nodata); }

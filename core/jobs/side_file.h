@@ -14,8 +14,7 @@ class SideFile final : public SideImage {
 
   /// The first call decodes it for all, if it fits the memory and is either small or reused.
   std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
-  /// Throws if the file has been written to since it was opened.
-  void check_unchanged() const;
+  void check_unchanged() const override;
 
   const InputFile& file() const { return document_->file(); }
 

@@ -12,38 +12,40 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
   const Y4mHeader read(input);
   context.memory.admit(read.size.width, read.size.height);
   check_suits_stream(recipe, read.shape_of(0), context.memory);
-  std::vector<Graph> graphs;
-  while (graphs.size() < read.planes())
-    graphs.push_back(recipe.graph_for(
-        read.shape_of(graphs.size()),
-        {.full_size = read.size, .subsampling = read.subsampling(graphs.size()), .memory = &context.memory}));
+  std::vector<std::shared_ptr<const Plan>> plans;
+  for (std::size_t plane = 0; plane < read.planes(); ++plane) {
+    const FrameFacts facts{
+        .full_size = read.size, .subsampling = read.subsampling(plane), .memory = &context.memory};
+    plans.push_back(std::make_shared<Plan>(recipe.graph_for(read.shape_of(plane), facts), recipe, 1,
+                                           context.memory.spare()));
+  }
   Y4mHeader written = read;
-  written.follow(graphs[0].output());
+  written.follow(plans[0]->graph.output());
   output.write(written.line());
 
   const bool has_known_size = context.advance && !input.is_streaming();
   const double share =
       has_known_size ? static_cast<double>(read.frame_bytes()) / static_cast<double>(input.size()) : 0;
   std::uint64_t offset = read.first_frame;
-  return run_frame_stream(context, recipe, read.frame_bytes(), [&](StreamFrame& frame) {
+  return run_frame_stream(context, read.frame_bytes(), [&](StreamFrame& frame) {
     if (context.memory.is_rehearsal()) {
-      for (std::size_t plane = 0; plane < graphs.size(); ++plane) frame.prepare_plane(plane, graphs[plane]);
+      for (std::size_t plane = 0; plane < plans.size(); ++plane) frame.prepare_plane(plane, plans[plane]);
       return true;
     }
     const std::string line = read_frame_line(input, offset = input.forget_before(offset));
     if (line.empty()) return false;
     offset += line.size();
     input.spool_rows(false);
-    for (std::size_t plane = 0; plane < graphs.size(); ++plane) {
-      const Band rows = frame.prepare_plane(plane, graphs[plane]);
+    for (std::size_t plane = 0; plane < plans.size(); ++plane) {
+      const Band rows = frame.prepare_plane(plane, plans[plane]);
       input.read(std::exchange(offset, offset + rows.bytes()), rows);
       expand_depth(rows, read.bits);
     }
     frame.write = [&, line] {
       output.write(line);
-      for (const StreamFrame::Plane& plane : frame.planes) {
-        reduce_depth(plane.result(), written.bits);
-        output.write(plane.result());
+      for (StreamFrame::Plane& plane : frame.planes) {
+        reduce_depth(plane.output.image.band(), written.bits);
+        output.write(plane.output.image.band());
       }
       if (has_known_size) context.advance(share);
     };

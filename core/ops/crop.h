@@ -9,9 +9,11 @@ struct Crop {
   Region kept;
   Size size{kept.columns.size(), kept.rows.size()};
 
+  static constexpr bool kKeepsVoids = true;
   template <class In, class Out>
   static constexpr bool kAccepts = std::is_same_v<In, Out>;
   static Halo halo() { return {}; }
+  Region window() const { return {Span{}.moved(kept.columns.begin), Span{}.moved(kept.rows.begin)}; }
 
   Description describe() const {
     return {"the {}x{} pixels from ({}, {})",

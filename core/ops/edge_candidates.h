@@ -21,7 +21,7 @@ struct EdgeCandidates {
   static Halo halo() { return {2, 2}; }
 
   Description describe() const {
-    return {"peaks of the gradient above {:.4g}, then traced over the whole image from those above {:.4g}",
+    return {"peaks of the gradient, weak above {:.4g} and strong above {:.4g}",
             numbers(std::sqrt(low), std::sqrt(high))};
   }
 

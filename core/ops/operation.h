@@ -11,10 +11,10 @@
 //   kAccepts<In, Out>  Whether it occurs with these sample types. Backends compile only those.
 //   halo()             How far its window reaches. An operation that reads only its own pixel, and keeps the
 //                      channels, has `kPointwiseInputs` instead: its number of inputs, 1 or 2.
-//   size               Only if it changes the size: that of its output.
+//   size, window()     Only if it changes the size: the size of its output, and what `Node::window` gives.
 //   kNeedsPosition     Only if it depends on `v.x` and `v.y`, and so cannot be computed outside the image.
 //   kReadsAlpha        Only if it reads `v.alpha` or `v.is_alpha`. Its kernels then take 2 or 4 channels.
-//   kIsForRunner       Only if the runner does its work, so that no backend computes it.
+//   kKeepsVoids        Only if it moves samples unchanged, so that voids keep their nodata value.
 //   describe()         Its words for `explain`.
 //   at<Out>(v)         The definition of one output sample. Backends may compute it in any way that gives the
 //                      same bits. `v(dx, dy)` is the input in the same channel, with the border applied, and
@@ -63,7 +63,7 @@ concept ReadsAlpha = Op::kReadsAlpha;
 template <class Op>
 concept MakesWholePixels = Op::kMakesWholePixels;
 template <class Op>
-concept ForRunner = Op::kIsForRunner;
+concept KeepsVoids = Op::kKeepsVoids;
 
 template <class Op, class Out>
 struct SecondOf {

@@ -21,13 +21,10 @@
 #include "core/ops/gray.h"
 #include "core/ops/moments.h"
 #include "core/ops/rank.h"
-#include "core/ops/recolor.h"
 #include "core/ops/resample.h"
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
-#include "core/ops/slices.h"
 #include "core/ops/smooth.h"
-#include "core/ops/source.h"
 #include "core/ops/subtract.h"
 #include "core/ops/threshold.h"
 #include "core/ops/unsharp.h"
@@ -35,12 +32,13 @@
 
 namespace imgfilt {
 
-/// The few operations that every filter is made of.
-using Operation =
+/// The few operations that every filter is made of. A backend computes each of them.
+template <class... Directives>
+using OperationOr =
     std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, BlockSum,
                  Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
-                 Expression, Source, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha,
-                 Unsharp, Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Slice, Project,
-                 Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids, ValidMean, Shortcut, Recolor>;
+                 Expression, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp,
+                 Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Across, RankAcross,
+                 FindVoids, ReplaceVoids, MarkVoids, ValidMean, Directives...>;
 
 }  // namespace imgfilt

@@ -34,6 +34,10 @@ struct Resample {
   template <class In, class Out>
   static constexpr bool kAccepts = kIsFileType<In>&& std::is_same_v<Out, float>;
   static Halo halo() { return {}; }
+  Region window() const {
+    const Span longest{0, taps->longest + 1};
+    return axis == Axis::x ? Region{longest, {}} : Region{{}, longest};
+  }
 
   Description describe() const {
     return {axis == Axis::x ? "resample to {} columns, from up to {} each"

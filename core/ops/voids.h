@@ -97,14 +97,4 @@ struct ValidMean {
   }
 };
 
-/// The first input. The second is the same, and cheaper, wherever all that is read of the sources lies on one
-/// side of their nodata value.
-struct Shortcut {
-  static constexpr bool kIsForRunner = true;
-  template <class In, class Out>
-  static constexpr bool kAccepts = false;
-  static Description describe() { return {"take the cheaper way where no void is near"}; }
-  static Halo halo() { return {}; }
-};
-
 }  // namespace imgfilt

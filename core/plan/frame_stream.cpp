@@ -4,28 +4,30 @@
 
 #include "core/base/error.h"
 #include "core/base/thread_pool.h"
-#include "core/plan/slice_plan.h"
 
 namespace imgfilt {
+namespace {
 
-Band StreamFrame::prepare_plane(std::size_t index, Graph graph) {
-  if (index < planes.size() &&
-      (planes[index].graph.input != graph.input || planes[index].graph.output() != graph.output())) {
-    while (planes.size() > index) planes.pop_back();
-  }
-  if (index == planes.size()) {
-    Plane& plane = planes.emplace_back(memory);
-    const auto allocate = [](KeptImage& kept, const Shape& shape) {
-      kept.memory.take(Image::bytes_for(shape, shape.height), "a stream is filtered in whole frames, and");
-      kept.store = std::make_unique<MemoryStore>(Image(shape));
-    };
-    memory.admit(static_cast<std::uint64_t>(graph.output().width),
-                 static_cast<std::uint64_t>(graph.output().height), "result");
-    allocate(plane.input, graph.input);
-    allocate(plane.output, graph.output());
-  }
-  planes[index].graph = std::move(graph);
-  return static_cast<MemoryStore&>(*planes[index].input.store).image.band();
+Image whole_frame(const Shape& shape, MemoryLease& memory) {
+  memory.admit(static_cast<std::uint64_t>(shape.width), static_cast<std::uint64_t>(shape.height), "result");
+  memory.take(Image::bytes_for(shape, shape.height), "a stream is filtered in whole frames, and");
+  return Image(shape);
+}
+
+}  // namespace
+
+StreamFrame::Plane::Plane(const Plan& first, MemoryLease& outer)
+    : memory(&outer),
+      input(whole_frame(first.graph.input, memory)),
+      output(whole_frame(first.graph.output(), memory)) {}
+
+Band StreamFrame::prepare_plane(std::size_t index, std::shared_ptr<const Plan> plan) {
+  const bool fits = index < planes.size() && planes[index].input.shape() == plan->graph.input &&
+                    planes[index].output.shape() == plan->graph.output();
+  while (!fits && planes.size() > index) planes.pop_back();
+  if (!fits) planes.emplace_back(*plan, memory);
+  planes[index].plan = std::move(plan);
+  return planes[index].input.image.band();
 }
 
 void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory) {
@@ -34,7 +36,7 @@ void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& m
     throw RunError("its frames are filtered one at a time, so no filter can reach across them");
 }
 
-StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::uint64_t frame_bytes,
+StageTimes run_frame_stream(const Context& context, std::uint64_t frame_bytes,
                             const std::function<bool(StreamFrame&)>& read) {
   // One frame for each stage. The threads also share each frame's filters.
   constexpr std::uint64_t kStages = 3;
@@ -56,9 +58,10 @@ StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::u
   };
   const auto filter_frame = [&](int slot) {
     StreamFrame& frame = frames.begin()[slot];
-    const Context own{context.prepare, frame.memory, context.threads, context.files, context.spill};
-    for (const auto& [graph, input, output] : frame.planes)
-      frame.times += run_graph(own, recipe, graph, {input.store.get()}, graph, *output.store);
+    const Context own{context.prepare, frame.memory, context.threads, context.files,
+                      context.spills,  nullptr,      context.stop};
+    for (StreamFrame::Plane& plane : frame.planes)
+      frame.times += run(own, *plane.plan, plane.input, plane.output);
   };
   if (context.memory.is_rehearsal()) {
     for (int slot = 0; slot < std::ssize(frames); ++slot) {

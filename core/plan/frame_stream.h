@@ -10,18 +10,19 @@ namespace imgfilt {
 class StreamFrame {
  public:
   struct Plane {
-    explicit Plane(MemoryLease& parent) : input(parent), output(parent) {}
-    Band result() const { return static_cast<MemoryStore&>(*output.store).image.band(); }
+    /// Takes the memory for the input and the output of the plan.
+    Plane(const Plan& first, MemoryLease& outer);
 
-    Graph graph;
-    KeptImage input;
-    KeptImage output;
+    MemoryLease memory;
+    std::shared_ptr<const Plan> plan;
+    MemoryStore input;
+    MemoryStore output;
   };
 
   explicit StreamFrame(MemoryLease& parent) : memory(&parent) {}
 
-  /// Readies a plane for this graph, and returns where its rows are to be read to.
-  Band prepare_plane(std::size_t index, Graph graph);
+  /// Readies a plane for this plan, and returns where its rows are to be read to.
+  Band prepare_plane(std::size_t index, std::shared_ptr<const Plan> plan);
 
   MemoryLease memory;
   std::deque<Plane> planes;
@@ -36,7 +37,7 @@ void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& m
 /// Reads, filters and writes different frames at the same time, until `read` returns false. No frame waits
 /// for a later one, and if reading fails, the frames before are still written. `frame_bytes` is a typical
 /// size.
-StageTimes run_frame_stream(const Context& context, const Recipe& recipe, std::uint64_t frame_bytes,
+StageTimes run_frame_stream(const Context& context, std::uint64_t frame_bytes,
                             const std::function<bool(StreamFrame&)>& read);
 
 }  // namespace imgfilt

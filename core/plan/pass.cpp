@@ -13,12 +13,13 @@ constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
 class Pass {
  public:
-  Pass(const Context& context, const Graph& graph, std::span<Frame* const> frames, const Delivery& delivery,
-       RowSink& sink)
+  Pass(const Context& context, const Graph& graph, Span rows, std::span<Frame* const> frames,
+       const Delivery& delivery, RowSink& sink)
       : context_(context),
         graph_(graph),
         schedule_(graph),
         output_(graph.output()),
+        rows_(rows),
         frames_(frames),
         delivery_(delivery),
         sink_(sink) {}
@@ -30,7 +31,8 @@ class Pass {
                                                   : "even one strip at a time");
     if (memory.is_rehearsal()) return {};
     for (const Value source : schedule_.sources)
-      readers_.emplace_back(schedule_, source, *frames_[readers_.size()], plan_, prepared_->backend.memory());
+      readers_.emplace_back(schedule_, source, rows_, *frames_[readers_.size()], plan_,
+                            prepared_->backend.memory());
     std::vector<Strip> strips(static_cast<std::size_t>(plan_.in_flight));
     for (Strip& strip : strips) {
       if (needs_targets()) strip.room = Image(output_, plan_.rows, prepared_->backend.memory());
@@ -39,9 +41,9 @@ class Pass {
       return strips[static_cast<std::size_t>(index % plan_.in_flight)];
     };
     run_pipeline(
-        divide_up(output_.height, plan_.rows), plan_.in_flight,
+        divide_up(rows_.size(), plan_.rows), plan_.in_flight,
         [&](int index) {
-          decode(Span{0, plan_.rows}.moved(index * plan_.rows), strip(index));
+          decode(Span{0, plan_.rows}.moved(rows_.begin + index * plan_.rows), strip(index));
         },
         [&](int index) { transform(strip(index)); }, [&](int index) { write(strip(index)); });
     return times_;
@@ -76,15 +78,16 @@ class Pass {
   }
 
   StripPlan plan_for(int rows, int in_flight) const {
-    rows = std::min(round_up(std::max(rows, 1), std::max(delivery_.block_rows, 1)), output_.height);
-    return {rows, std::min(in_flight, divide_up(output_.height, rows))};
+    rows = std::min(round_up(std::max(rows, 1), std::max(delivery_.block_rows, 1)), rows_.size());
+    return {rows, std::min(in_flight, divide_up(rows_.size(), rows))};
   }
 
   /// The plan that is fastest when memory is no concern.
   StripPlan fastest_plan() const {
     const bool copies_nothing =
         is_all_in_memory() && !needs_targets() && (!takes_blocks() || delivery_.block_rows == 0);
-    if (must_be_whole() || copies_nothing) return {output_.height, 1};
+    // A stop is only seen between two strips.
+    if (must_be_whole() || (copies_nothing && !context_.stop.stop_possible())) return {rows_.size(), 1};
     // Each strip redoes some work for its halo, so strips grow with it.
     const int halo_rows = kRowsPerHaloRow * schedule_.halo().y;
     const auto input_bytes = static_cast<std::size_t>(static_cast<double>(graph_.input.row_bytes()) *
@@ -122,8 +125,9 @@ class Pass {
   }
 
   void decode(Span rows, Strip& strip) {
+    if (context_.stop.stop_requested()) throw Cancelled();
     const Stopwatch clock;
-    rows = rows.within({0, output_.height});
+    rows = rows.within(rows_);
     strip.sources.bands.clear();
     for (StripReader& reader : readers_) strip.sources.bands.push_back(reader.read(rows));
     strip.target = needs_targets()                       ? strip.room.as_rows(rows)
@@ -165,13 +169,14 @@ class Pass {
       sink_.write(block_of(strip, index++), block);
     strip.times.encode += clock.seconds();
     times_ += strip.times;
-    if (context_.advance) context_.advance(static_cast<double>(strip.target.rows.size()) / output_.height);
+    if (context_.advance) context_.advance(static_cast<double>(strip.target.rows.size()) / rows_.size());
   }
 
   const Context& context_;
   const Graph& graph_;
   Schedule schedule_;
   Shape output_;
+  Span rows_;  // of the output, which this pass makes
   std::span<Frame* const> frames_;
   const Delivery& delivery_;
   RowSink& sink_;
@@ -183,18 +188,21 @@ class Pass {
 
 }  // namespace
 
-StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame* const> frames,
+StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::span<Frame* const> frames,
                     const Delivery& delivery, RowSink& sink) {
+  if (rows.empty()) return {};
+  // A plain copy into memory needs no strips.
   Frame& frame = *frames[0];
-  if (graph.nodes.empty() && frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
+  if (graph.nodes.empty() && rows.size() == graph.input.height && !context.stop.stop_possible() &&
+      frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
     const Stopwatch clock;
     if (!context.memory.is_rehearsal()) frame.read(delivery.in_memory);
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
   }
   if (delivery.statistic != nullptr && graph.nodata())
-    return Pass(context, with_voids_as_nan(graph), frames, delivery, sink).run();
-  return Pass(context, graph, frames, delivery, sink).run();
+    return Pass(context, with_voids_as_nan(graph), rows, frames, delivery, sink).run();
+  return Pass(context, graph, rows, frames, delivery, sink).run();
 }
 
 }  // namespace imgfilt

@@ -28,8 +28,9 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
     if (known.size() < count) break;
     const double white = white_of(node.input.type);
     const auto level = [&](double fraction) { return white > 1 ? std::round(fraction * white) : fraction; };
-    node.settle(count == 1 ? std::vector{known[0] / (white_of(SampleType::u16) / white)}
-                           : std::vector{level(known[2]), level(known[3])});
+    node.fill_in(node.take_pending(),
+                 {count == 1 ? std::vector{known[0] / (white_of(SampleType::u16) / white)}
+                             : std::vector{level(known[2]), level(known[3])}});
     known = known.subspan(count);
   }
   return graph;

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "core/base/memory_budget.h"
-#include "core/global/frames.h"
+#include "core/base/rows.h"
+#include "core/graph/builder.h"
 
 namespace imgfilt {
 
@@ -13,6 +14,8 @@ class SideImage {
   /// For one input's passes. Several threads may call it at once. Unless the graph knows of its nodata,
   /// reading a void is an error.
   virtual std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) = 0;
+  /// Throws if the image has been changed since it was opened.
+  virtual void check_unchanged() const {}
 };
 
 /// What the rounds over a batch have found so far. A maximum is one number, on the scale of u16. Two
@@ -38,7 +41,6 @@ struct Recipe {
 
   /// With what `batch` knows settled.
   Graph graph_for(const Shape& shape, const FrameFacts& facts) const;
-  Graph graph_for(const Frame& frame) const { return graph_for(frame.shape(), frame.facts); }
   /// Whether any filter is one of these of the catalogue, and whether all are.
   bool has_any(std::initializer_list<std::string_view> names) const {
     return std::ranges::any_of(filters, [&](const Filter& filter) { return filter.is_among(names); });

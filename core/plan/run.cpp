@@ -1,150 +1,42 @@
 #include "core/plan/run.h"
 
-#include "core/global/hysteresis.h"
-#include "core/global/measure.h"
-#include "core/graph/schedule.h"
+#include <set>
+
+#include "core/global/global_step.h"
 #include "core/plan/recolored.h"
 
 namespace imgfilt {
 namespace {
 
-/// One frame's way through its graph: a pass for each cut and each barrier, and then the last one.
-class FrameRun {
+/// A slice that a zero border supplies.
+class Zeros final : public Frame {
  public:
-  FrameRun(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
-           bool knows_nodata)
-      : context_(context), memory_(&context.memory), graph_(std::move(graph)), frames_(std::move(frames)) {
-    const Shape output = graph_.output();
-    if (output.pixels() > graph_.input.pixels())
-      memory_.admit(static_cast<std::uint64_t>(output.width), static_cast<std::uint64_t>(output.height),
-                    "result");
-    frames_.resize(std::max(frames_.size(), recipe.side_images.size() + 1));
-    for (const std::size_t id : graph_.source_ids()) {
-      if (frames_[id] != nullptr) continue;
-      own_frames_.push_back(recipe.side_images[id - 1]->open(memory_, context.files > 1, knows_nodata));
-      frames_[id] = own_frames_.back().get();
-    }
-    double passes = 1;
-    for (const Node& node : graph_.nodes)
-      passes += static_cast<double>(node.pending.size()) + (node.is_kept ? 1 : 0);
-    if (context.advance) advance_ = [&context, passes](double part) { context.advance(part / passes); };
-  }
+  explicit Zeros(const Shape& shape) : shape_(shape) {}
 
-  StageTimes run(const Graph& whole, FrameSink& sink) {
-    bool has_measured = false;
-    for (;;) {
-      const std::optional<Cut> cut = first_cut(graph_);
-      const std::optional<Value> barrier = first_barrier(graph_);
-      const bool follows_work = cut && cut->start > 0 && !graph_.nodes[cut->start - 1].is_source();
-      if (barrier && (!cut || *barrier <= cut->node)) {
-        graph_.nodes[*barrier - 1].is<Recolor>() ? recolor(*barrier) : keep(*barrier);
-      } else if (!cut) {
-        break;
-      } else if (follows_work && (has_measured || is_small(graph_.shape_of(cut->start)))) {
-        // A large image is not kept for the first statistic: redoing that work once costs neither memory nor
-        // disk.
-        keep(cut->start);
-      } else if (const std::optional<Value> shared =
-                     worth_keeping(graph_, measured_by(graph_.nodes[cut->node]));
-                 shared && has_measured) {
-        keep(*shared);
-      } else {
-        measure(graph_.nodes[cut->node]);
-        has_measured = true;
-      }
-    }
-    context_.advance = advance_;
-    pass(graph_, {}, whole, sink);
-    return times_;
+  Shape shape() const override { return shape_; }
+  void read(Band band) override {
+    for (int y = band.rows.begin; y < band.rows.end; ++y) std::memset(band.row(y), 0, shape_.row_bytes());
   }
 
  private:
-  /// Runs one part of the graph. Later passes read the sources in `needed_later`, and the sink is told that
-  /// its frame comes from `origin`.
-  void pass(const Graph& part, const std::vector<std::size_t>& needed_later, const Graph& origin,
-            FrameSink& sink) {
-    std::vector<Frame*> frames;
-    for (const std::size_t id : part.source_ids())
-      frames.emplace_back(frames_[id])->start_pass(std::ranges::count(needed_later, id) == 0);
-    times_ += run_pass(context_, part, frames, sink.begin_frame(origin), sink);
-    if (memory_.is_rehearsal()) return;
-    const Stopwatch finishing;
-    sink.end_frame();
-    if (!part.nodes.empty() && part.nodes.back().is_traced) times_.filter.compute += finishing.seconds();
-  }
-
-  static Value measured_by(const Node& node) { return node.inputs[node.pending.back().input]; }
-
-  void measure(Node& node) {
-    const Value measured = measured_by(node);
-    const PendingStatistic::Kind kind = node.pending.back().kind;
-    const Graph before = graph_.up_to(measured);
-    context_.advance = advance_;
-    const auto feed = [&](FrameSink& sink) {
-      pass(before, before.source_ids(), before, sink);
-      context_.advance = nullptr;  // progress counts one pass for each statistic
-    };
-    const bool is_in_expression = node.is<Expression>();
-    const std::vector<double> numbers = settle_by_measuring(node, before.output().format, feed, memory_);
-    // The nodes of one expression may all use the same statistic.
-    for (Node& other : graph_.nodes) {
-      const auto same = std::ranges::find_if(other.pending, [&](const PendingStatistic& one) {
-        return is_in_expression && other.is<Expression>() && one.kind == kind &&
-               one.kind <= PendingStatistic::Kind::mean && other.inputs[one.input] == measured;
-      });
-      if (same == other.pending.end()) continue;
-      std::iter_swap(same, other.pending.end() - 1);
-      other.settle(numbers);
-    }
-    graph_ = graph_.up_to(graph_.nodes.size());
-  }
-
-  bool is_small(const Shape& shape) const {
-    constexpr std::uint64_t kLargestInMemory = 32 << 20;
-    return Image::bytes_for(shape, shape.height) <= std::min(kLargestInMemory, context_.memory.spare() / 4);
-  }
-
-  /// Computes a value once and makes it a source, so that later passes do not redo the work before it.
-  void keep(Value value) {
-    const Graph before = graph_.up_to(value);
-    const Shape shape = before.output();
-    const bool is_traced = before.nodes.back().is_traced;
-    const std::size_t id = frames_.size();
-    KeptImage& kept = kept_.try_emplace(id, memory_).first->second;
-    if (!is_traced || shape.format.has_alpha()) kept.make_store(context_, shape, is_small(shape));
-    if (is_traced) kept.store = make_hysteresis(shape, kept.memory, std::move(kept.store));
-    frames_.push_back(kept.store.get());
-    graph_ = graph_.after_keeping(value, id);
-    const std::vector<std::size_t> needed = graph_.source_ids();
-    context_.advance = before.nodes.back().is_kept ? advance_ : nullptr;
-    pass(before, needed, before, *kept.store);
-    std::erase_if(kept_, [&](const auto& entry) { return std::ranges::count(needed, entry.first) == 0; });
-  }
-
-  /// The rows of a source are converted as they are read, so any work before that is kept first.
-  void recolor(Value value) {
-    const Node& node = graph_.nodes[value - 1];
-    const Graph before = graph_.up_to(node.inputs[0]);
-    if (!before.nodes.empty()) return keep(node.inputs[0]);
-    const std::size_t id = frames_.size();
-    frames_.push_back(
-        own_frames_.emplace_back(std::make_unique<Recolored>(*frames_[before.input_id], node)).get());
-    if (auto kept = kept_.extract(before.input_id)) {
-      kept.key() = id;
-      kept_.insert(std::move(kept));
-    }
-    graph_ = graph_.after_keeping(value, id);
-  }
-
-  Context context_;
-  MemoryLease memory_;
-  std::function<void(double)> advance_;
-  Graph graph_;                 // what is left to compute
-  std::vector<Frame*> frames_;  // by id: the input, the side images, and the values that were kept
-  std::vector<std::unique_ptr<Frame>> own_frames_;
-  std::map<std::size_t, KeptImage> kept_;
-  StageTimes times_;
+  Shape shape_;
 };
+
+/// Calls `make` with a lease of its own, which ends when the last owner lets go of what `make` returned.
+template <class Make>
+auto with_own_lease(MemoryLease& outer, const Make& make) {
+  const auto lease = std::make_shared<MemoryLease>(&outer);
+  auto made = make(*lease);
+  return std::shared_ptr<typename decltype(made)::element_type>(made.release(),
+                                                                [lease](auto* one) { delete one; });
+}
+
+std::unique_ptr<Store> make_store(const Context& context, const Shape& shape, bool suits_memory,
+                                  MemoryLease& memory) {
+  if (!suits_memory && context.spills) return file_store(shape);
+  memory.take(Image::bytes_for(shape, shape.height), "keeping an image between two passes");
+  return std::make_unique<MemoryStore>(Image(shape));
+}
 
 }  // namespace
 
@@ -156,21 +48,176 @@ StageTimes& StageTimes::operator+=(const StageTimes& other) {
   return *this;
 }
 
-void KeptImage::make_store(const Context& context, const Shape& shape, bool in_memory) {
-  if (!in_memory && context.spill) return void(store = context.spill(shape));
-  memory.take(Image::bytes_for(shape, shape.height), "keeping an image between two passes");
-  store = std::make_unique<MemoryStore>(Image(shape));
+StageTimes Runner::run(int z, FrameSink& sink) {
+  // The first call runs the steps that take in all slices.
+  while (steps_begun_ < plan_.steps.size()) {
+    const std::size_t index = steps_begun_++;
+    const Step& step = plan_.steps[index];
+    const Shape made = step.graph.output();
+    if (made.pixels() > plan_.graph.input.pixels())
+      memory_.admit(static_cast<std::uint64_t>(made.width), static_cast<std::uint64_t>(made.height),
+                    "result");
+    if (step.slices == 0) continue;
+    const auto feed = [&](FrameSink& taker) {
+      for (int slice = 0; slice < step.slices; ++slice) run_stage(index, slice, taker);
+    };
+    if (step.kind == Step::Kind::measure) {
+      statistics_[index] = measure_statistic(step.node, made.format, feed, memory_);
+    } else {
+      of_all_slices_[index] = run_global(step, feed);
+      rings_.clear();
+    }
+  }
+  run_stage(plan_.steps.size() - 1, z, sink);
+  return std::exchange(times_, {});
 }
 
-StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink) {
-  const Graph graph = recipe.graph_for(frame);
-  return run_graph(context, recipe, graph, {&frame}, graph, sink);
+/// Gathers the input and the results of other stages that this stage reads, and then runs its steps.
+void Runner::run_stage(std::size_t last, int z, FrameSink& sink) {
+  // Rings are filled in the order of their slices, so that they also drop the slices in that order.
+  std::set<std::pair<int, std::size_t>> linked;
+  bool reads_input = false;
+  for (std::size_t index = plan_.steps[last].first_of_stage; index <= last; ++index) {
+    for (const std::size_t id : plan_.steps[index].last_reads) {
+      reads_input = reads_input || id == 0;
+      if (!plan_.links.contains(id)) continue;
+      const auto [step, dz, border] = plan_.links.at(id);
+      linked.emplace(border == Border::wrap ? z + dz : map_border(border, z + dz, plan_.depth), id);
+    }
+  }
+  Frames frames;
+  for (const auto& [slice, id] : linked) frames[id] = follow(plan_.links.at(id), z);
+  if (!reads_input) return run_steps(last, std::move(frames), sink);
+  open_(z, [&](Frame& input) {
+    frames[0] = {&input, [](Frame* /*owned by the caller*/) {}};
+    run_steps(last, std::move(frames), sink);
+  });
 }
 
-StageTimes run_graph(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
-                     const Graph& origin, FrameSink& sink) {
-  const bool knows_nodata = origin.input_nodata.has_value();
-  return FrameRun(context, recipe, std::move(graph), std::move(frames), knows_nodata).run(origin, sink);
+void Runner::run_steps(std::size_t last, Frames frames, FrameSink& sink) {
+  const std::size_t first = plan_.steps[last].first_of_stage;
+  MemoryLease memory(&memory_);
+  Frames sources = std::move(frames);  // they must end before the lease does
+  Statistics statistics = statistics_;
+  for (std::size_t index = first; index <= last; ++index) {
+    const Step& step = plan_.steps[index];
+    Graph graph = step.graph;
+    for (Node& node : graph.nodes) {
+      for (const PendingStatistic& statistic : node.planned)
+        node.fill_in(statistic, statistics.at(statistic.step));
+    }
+    for (const std::size_t id : graph.source_ids()) {
+      if (sources.contains(id)) continue;
+      sources[id] =
+          plan_.side_images[id - 1]->open(memory, context_.files > 1, plan_.graph.input_nodata.has_value());
+    }
+
+    // Each step of the last stage is an equal share of the progress, which its first pass reports.
+    Context context = context_;
+    context.advance = nullptr;
+    if (context_.advance && last + 1 == plan_.steps.size())
+      context.advance = [&](double part) { context_.advance(part / static_cast<double>(last + 1 - first)); };
+    const auto feed = [&](FrameSink& taker) {
+      const bool may_repeat = step.kind == Step::Kind::measure && index < last;
+      std::vector<Frame*> read;
+      for (const std::size_t id : graph.source_ids())
+        read.emplace_back(sources[id].get())
+            ->start_pass(!may_repeat && std::ranges::count(step.last_reads, id) > 0);
+      times_ +=
+          run_pass(context, graph, step.rows, read, taker.begin_frame(graph.output(), graph.nodata()), taker);
+      if (!memory.is_rehearsal()) taker.end_frame();
+      context.advance = nullptr;
+    };
+
+    const Shape made = graph.output();
+    if (index == last) {
+      feed(sink);
+    } else if (step.kind == Step::Kind::measure) {
+      statistics[index] = measure_statistic(step.node, made.format, feed, memory);
+    } else if (step.kind == Step::Kind::global) {
+      sources[step.result] = run_global(step, feed);
+    } else if (step.kind == Step::Kind::recolor) {
+      sources[step.result] = std::make_shared<Recolored>(sources[graph.input_id], step.node);
+      if (context.advance) context.advance(1);
+    } else {
+      const std::shared_ptr<Store> store = with_own_lease(memory_, [&](MemoryLease& own) {
+        return make_store(context_, made, is_small(made, own.spare()), own);
+      });
+      feed(*store);
+      sources[step.result] = store;
+    }
+    for (const std::size_t id : step.last_reads) sources.erase(id);
+  }
+}
+
+std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
+  const Shape input = step.graph.output();
+  const Size size = step.node.size().value_or(Size{input.width, input.height});
+  const std::shared_ptr<GlobalStep> global = with_own_lease(memory_, [&](MemoryLease& memory) {
+    const GlobalStep::Request request{
+        input,
+        {size.width, size.height, step.node.output},
+        step.graph.nodata(),
+        std::max(step.slices, 1),
+        memory,
+        [&] { return make_store(context_, input, is_small(input, memory.spare()), memory); }};
+    return std::visit(
+        [&]<class Op>(const Op& op) -> std::unique_ptr<GlobalStep> {
+          if constexpr (std::is_base_of_v<Global, Op>) return make_global_step(op, request);
+          return nullptr;
+        },
+        step.node.operation);
+  });
+  feed(*global);
+  const Stopwatch clock;
+  if (!memory_.is_rehearsal()) global->solve();
+  times_.filter.compute += clock.seconds();
+  return global;
+}
+
+std::shared_ptr<Frame> Runner::follow(const Link& link, int z) {
+  if (of_all_slices_.contains(link.step)) return of_all_slices_[link.step];
+  const int slice = map_border(link.border, z + link.dz, plan_.depth);
+  if (slice == kOutside) return std::make_shared<Zeros>(plan_.steps[link.step].graph.output());
+  return from_ring(link.step, slice);
+}
+
+std::shared_ptr<Store> Runner::from_ring(std::size_t step, int z) {
+  auto& ring = rings_[step];
+  for (const auto& [slice, store] : ring) {
+    if (slice == z) return store;
+  }
+  // At the first slices, a border that reflects asks for a later slice first. Computing the slices in their
+  // order anyway keeps the rings of earlier stages from dropping one that is still needed.
+  const int size = plan_.steps[step].ring_size;
+  const int newest = ring.empty() ? -1 : ring.back().first;
+  if (z - newest > 1 && z - newest <= size) from_ring(step, z - 1);
+
+  std::shared_ptr<Store> store;
+  if (std::ssize(ring) == size) {
+    store = std::move(ring.front().second);
+    ring.pop_front();
+  }
+  // The oldest slice's store is used again if nothing reads it, which saves mapping fresh memory.
+  if (store.use_count() != 1 || store->in_memory.data == nullptr) {
+    constexpr std::uint64_t kLeftForStrips = 16 << 20;
+    const Shape shape = plan_.steps[step].graph.output();
+    store.reset();
+    store = with_own_lease(memory_, [&](MemoryLease& own) {
+      return make_store(context_, shape,
+                        2 * Image::bytes_for(shape, shape.height) + kLeftForStrips <= own.spare(), own);
+    });
+  }
+  run_stage(step, z, *store);
+  return ring.emplace_back(z, std::move(store)).second;
+}
+
+StageTimes run(const Context& context, const Plan& plan, Frame& frame, FrameSink& sink) {
+  return Runner(context, plan, [&](int /*z*/, const auto& use) { use(frame); }).run(0, sink);
+}
+
+StageTimes run(const Context& context, const Recipe& recipe, Graph graph, Frame& frame, FrameSink& sink) {
+  return run(context, Plan(std::move(graph), recipe, 1, context.memory.spare()), frame, sink);
 }
 
 }  // namespace imgfilt

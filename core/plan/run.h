@@ -1,22 +1,28 @@
 #pragma once
 
+#include <deque>
+#include <stop_token>
+
+#include "core/global/measure.h"
+#include "core/io/store.h"
 #include "core/plan/backend.h"
-#include "core/plan/recipe.h"
+#include "core/plan/plan.h"
 
 // The one path for pixels. Files, batches, `max`, `compare` and MPI ranks all take it.
 namespace imgfilt {
 
+/// Readies a graph on the backend that is to compute it.
 using Prepare = std::function<std::unique_ptr<PreparedGraph>(const Graph&, std::uint64_t scratch_limit)>;
 
-/// What to compute it with.
+/// What a plan is run with.
 struct Context {
-  Prepare prepare;  // picks the backend
+  Prepare prepare;
   MemoryLease& memory;
   int threads = 1;
   std::size_t files = 1;  // of the batch, which share the threads and the memory
-  /// Keeps an intermediate image that is too large for memory. If this is empty, all stay in memory.
-  std::function<std::unique_ptr<FrameStore>(const Shape&)> spill;
-  std::function<void(double fraction_of_frame)> advance;  // may be empty
+  bool spills = false;    // a large image between two steps goes to a temporary file
+  std::function<void(double fraction_of_frame)> advance;  // reports progress, unless it is empty
+  std::stop_token stop;  // once a stop is requested, the next strip throws Cancelled
 };
 
 /// The seconds that threads spent in each stage. Stages overlap, so the sum may pass the clock's time.
@@ -28,28 +34,50 @@ struct StageTimes {
   StageTimes& operator+=(const StageTimes& other);
 };
 
-/// For a frame that stands alone. A slice of a volume takes a VolumeRun.
-StageTimes run(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink);
+/// Calls `use` with the slice of this number, which is valid during that call.
+using OpenSlice = std::function<void(int z, const std::function<void(Frame&)>& use)>;
 
-/// Runs a graph of the recipe that reads no other slices. The frames are by id, and those of the side images
-/// are left null. The sink is told that its frame comes from `origin`.
-StageTimes run_graph(const Context& context, const Recipe& recipe, Graph graph, std::vector<Frame*> frames,
-                     const Graph& origin, FrameSink& sink);
+/// Carries out a plan. Of a volume it holds only as many slices as the plan's rings ask for.
+class Runner {
+ public:
+  /// The context and the plan must outlive the runner.
+  Runner(const Context& context, const Plan& plan, OpenSlice open)
+      : context_(context), plan_(plan), open_(std::move(open)), memory_(&context.memory) {}
 
-/// An image between two passes, with the memory that it takes.
-struct KeptImage {
-  explicit KeptImage(MemoryLease& parent) : memory(&parent) {}
+  /// Gives the sink one slice of the result. Any slice can be asked for, but the next one is the cheapest.
+  StageTimes run(int z, FrameSink& sink);
 
-  /// It goes to a temporary file unless it is to be `in_memory`, or the context has none.
-  void make_store(const Context& context, const Shape& shape, bool in_memory);
+ private:
+  using Frames = std::map<std::size_t, std::shared_ptr<Frame>>;  // by the ids of the sources
+  using Statistics = std::map<std::size_t, Measured>;            // by the steps that measured them
 
-  MemoryLease memory;
-  std::unique_ptr<FrameStore> store;
+  void run_stage(std::size_t last, int z, FrameSink& sink);
+  void run_steps(std::size_t last, Frames frames, FrameSink& sink);
+  std::shared_ptr<Frame> follow(const Link& link, int z);
+  std::shared_ptr<Store> from_ring(std::size_t step, int z);
+  std::shared_ptr<Frame> run_global(const Step& step, const Feed& feed);
+
+  const Context& context_;
+  const Plan& plan_;
+  OpenSlice open_;
+  MemoryLease memory_;
+  std::size_t steps_begun_ = 0;
+  // What the last steps of stages have made:
+  std::map<std::size_t, std::deque<std::pair<int, std::shared_ptr<Store>>>> rings_;  // the oldest slice first
+  Frames of_all_slices_;
+  Statistics statistics_;
+  StageTimes times_;
 };
 
-/// Carries the graph's sources once through it, if it awaits nothing. Different strips are decoded, filtered
-/// and encoded at the same time, in memory that does not grow with the frame's height.
-StageTimes run_pass(const Context& context, const Graph& graph, std::span<Frame* const> frames,
+/// Runs the plan of an image that stands alone.
+StageTimes run(const Context& context, const Plan& plan, Frame& frame, FrameSink& sink);
+/// Plans the graph first.
+StageTimes run(const Context& context, const Recipe& recipe, Graph graph, Frame& frame, FrameSink& sink);
+
+/// Makes some rows of a graph that holds only operations and Sources, from a frame for each of its sources.
+/// Different strips are decoded, filtered and encoded at the same time, in memory that does not grow with the
+/// frame's height.
+StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::span<Frame* const> frames,
                     const Delivery& delivery, RowSink& sink);
 
 }  // namespace imgfilt

@@ -2,14 +2,14 @@
 
 namespace imgfilt {
 
-StripReader::StripReader(const Schedule& schedule, Value source, Frame& frame, StripPlan plan,
-                         std::pmr::memory_resource& memory)
+StripReader::StripReader(const Schedule& schedule, Value source, Span result_rows, Frame& frame,
+                         StripPlan plan, std::pmr::memory_resource& memory)
     : schedule_(schedule), source_(source), frame_(frame) {
   for (int strip = 0; frame.in_memory.data == nullptr && strip < plan.in_flight; ++strip)
     buffers_.emplace_back(frame.shape(), schedule.most_rows(source, plan.rows), memory);
   if (schedule.wraps) return;
-  const Shape& result = schedule.slots.back().shape;
-  last_.rows.end = frame.skip_to(schedule.extents({{0, result.width}, {0, result.height}})[source].computed);
+  const Span columns{0, schedule.slots.back().shape.width};
+  last_.rows.end = frame.skip_to(schedule.extents({columns, result_rows})[source].computed);
 }
 
 std::uint64_t StripReader::bytes_for(const Schedule& schedule, Value source, const Frame& frame,

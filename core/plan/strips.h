@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/global/frames.h"
+#include "core/base/rows.h"
 #include "core/graph/schedule.h"
 
 namespace imgfilt {
@@ -13,7 +13,8 @@ struct StripPlan {
 /// Reads one source's rows for each strip in turn, with the halo that it shares with its neighbours.
 class StripReader {
  public:
-  StripReader(const Schedule& schedule, Value source, Frame& frame, StripPlan plan,
+  /// `result_rows` are those of all strips together.
+  StripReader(const Schedule& schedule, Value source, Span result_rows, Frame& frame, StripPlan plan,
               std::pmr::memory_resource& memory);
 
   static std::uint64_t bytes_for(const Schedule& schedule, Value source, const Frame& frame, StripPlan plan);

@@ -5,7 +5,6 @@
 #include "core/base/difference.h"
 #include "core/base/error.h"
 #include "core/base/thread_pool.h"
-#include "core/plan/volume.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
@@ -18,12 +17,11 @@ using Features = std::bitset<kFeatures>;
 using Slices = std::vector<Image>;
 
 /// An image that the runner must take and give in strips, as it does with a file.
-struct InStrips final : FrameStore {
+struct InStrips final : Frame, FrameSink {
   explicit InStrips(const Shape& shape) : image(shape) {}
 
   Shape shape() const override { return image.shape(); }
   void read(Band band) override { copy_rows(image.band(), band); }
-  Delivery begin_frame(const Graph& /*graph*/) override { return {}; }
   void write(ConstBand rows, const Block& /*block*/) override {
     copy_rows(rows, image.band().part(rows.rows));
   }
@@ -31,27 +29,28 @@ struct InStrips final : FrameStore {
   Image image;
 };
 
-struct Resources {
+struct Limits {
   int threads = 1;
   std::uint64_t memory = kNoMemoryLimit / 2;
 };
 
-Slices run_in_strips(Backend& backend, const Recipe& recipe, const Slices& input, Resources resources = {}) {
+Slices run_in_strips(Backend& backend, const Recipe& recipe, const Slices& input, Limits limits = {}) {
   const Graph graph = recipe.graph_for(input[0].shape(), recipe.settings.frame);
-  MemoryBudget budget{resources.memory};
+  MemoryBudget budget{limits.memory};
   MemoryLease lease(budget);
   const Context context{
       .prepare = [&](const Graph& part, std::uint64_t limit) { return backend.prepare(part, limit); },
       .memory = lease,
-      .threads = resources.threads,
-      .spill = [](const Shape& shape) { return std::make_unique<InStrips>(shape); }};
+      .threads = limits.threads,
+      .spills = true};
   const auto open = [&](int z, const std::function<void(Frame&)>& use) {
     InStrips frame(input[0].shape());
     copy_rows(input.begin()[z].band(), frame.image.band());
     use(frame);
   };
-  VolumeRun volume(context, recipe, graph, static_cast<int>(input.size()), open);
-  return ThreadPool(resources.threads).run([&] {
+  const Plan plan(graph, recipe, static_cast<int>(input.size()), lease.spare());
+  Runner volume(context, plan, open);
+  return ThreadPool(limits.threads).run([&] {
     Slices results;
     for (int z = 0; z < std::ssize(input); ++z) {
       InStrips result(graph.output());
@@ -148,7 +147,7 @@ struct Crossing {
       Recipe step = recipe_of({filter});
       step.settings.frame = facts;
       const Graph graph = step.graph_for(before[0].shape(), facts);
-      const std::array<double, 2> scale = Placement(graph).scale;
+      const std::array<double, 2> scale = placement_of(graph).scale;
       facts.nodata = graph.nodata();
       facts.cell = {facts.cell[0] * scale[0], facts.cell[1] * scale[1]};
       images = run_in_strips(reference_backend(), step, before);

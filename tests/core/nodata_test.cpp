@@ -53,8 +53,8 @@ TEST_CASE("shortcuts around voids change no sample") {
     MemoryStore expected(Image(graph.output()));
     MemoryBudget budget{1 << 30};
     MemoryLease memory(budget);
-    run_graph({[&](const Graph& part, std::uint64_t) { return backend->prepare(part); }, memory}, recipe,
-              graph, {&input}, graph, expected);
+    run({[&](const Graph& part, std::uint64_t) { return backend->prepare(part); }, memory}, recipe, graph,
+        input, expected);
     const auto difference =
         first_difference(expected.image.band(), apply(*backend, filters, image, holed.trial.settings).band());
     INFO((difference ? difference->describe("the long way", "the shortcut") : ""));

@@ -22,7 +22,7 @@ std::vector<std::int64_t> values_of(const Range& range) {
 }
 
 /// Insists on what a decoder or an encoder needs: each row once in a pass, from the top down.
-class Sequential final : public FrameStore {
+class Sequential final : public Frame, public FrameSink {
  public:
   explicit Sequential(const Shape& shape, int block_rows = 0) : image(shape), block_rows_(block_rows) {}
 
@@ -33,7 +33,9 @@ class Sequential final : public FrameStore {
     rows_done = 0;
   }
   void read(Band band) override { copy_rows(image.band(), band.part(advance(band.rows))); }
-  Delivery begin_frame(const Graph& /*graph*/) override { return {block_rows_}; }
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) override {
+    return {block_rows_};
+  }
   void write(ConstBand band, const Block& /*block*/) override {
     copy_rows(band, image.band().part(advance(band.rows)));
   }
@@ -82,10 +84,14 @@ struct CountingBackend final : Backend {
   std::size_t nodes = 0;
 };
 
-struct Runner {
+struct CountedRun {
   Context context(int threads = 1) {
     return {[this](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); }, memory,
             threads};
+  }
+
+  static void apply_with(const Context& context, const Recipe& recipe, Frame& frame, FrameSink& sink) {
+    run(context, recipe, recipe.graph_for(frame.shape(), {}), frame, sink);
   }
 
   CountingBackend backend;
@@ -179,7 +185,7 @@ TEST_CASE("warm-up runs are not counted, and the rest keep to their budget") {
   CHECK(runs_of(60) == 3);
 }
 
-TEST_CASE_METHOD(Runner, "strips give the whole image's result, with each row read once in a pass") {
+TEST_CASE_METHOD(CountedRun, "strips give the whole image's result, with each row read once in a pass") {
   std::vector<std::vector<std::string>> chains = {{"copy"},
                                                   {"gray", "u16"},
                                                   {"emboss"},
@@ -196,7 +202,7 @@ TEST_CASE_METHOD(Runner, "strips give the whole image's result, with each row re
       Sequential source(image.shape());
       copy_rows(image.band(), source.image.band());
       Sequential sink(whole.shape(), round % 3 * 2);
-      run(context(round % 2 + 1), make_recipe(filters, {border}, image.shape()), source, sink);
+      apply_with(context(round % 2 + 1), make_recipe(filters, {border}, image.shape()), source, sink);
       CAPTURE(filters, border);
       REQUIRE((source.is_orderly && sink.is_orderly && sink.rows_done == whole.shape().height));
       REQUIRE_FALSE(first_difference(whole.band(), sink.image.band()));
@@ -205,7 +211,7 @@ TEST_CASE_METHOD(Runner, "strips give the whole image's result, with each row re
   CHECK(budget.memory_taken == 0);
 }
 
-TEST_CASE_METHOD(Runner,
+TEST_CASE_METHOD(CountedRun,
                  "a chain's work grows linearly with its maxima, whether results are kept or spilled") {
   const std::vector<std::string> filters(64, "sobel");
   const FilterSettings fit{.range = RangeMode::fit};
@@ -213,22 +219,23 @@ TEST_CASE_METHOD(Runner,
   fill_with_noise(source.image.band(), 1);
   const bool is_tight = GENERATE(false, true);
   if (is_tight) budget.memory = 45'000;
-  int spills = 0;
+  if (is_tight) {
+    Sequential unused(source.shape());
+    CHECK_THROWS_AS(apply_with(context(), make_recipe(filters, fit, source.shape()), unused, unused),
+                    MemoryShortage);
+    backend.nodes = 0;
+  }
   Context spilling = context();
-  spilling.spill = [&](const Shape& shape) {
-    ++spills;
-    return std::make_unique<Sequential>(shape);
-  };
+  spilling.spills = true;
   Sequential sink(source.shape());
-  run(spilling, make_recipe(filters, fit, source.shape()), source, sink);
+  apply_with(spilling, make_recipe(filters, fit, source.shape()), source, sink);
   CHECK(backend.nodes == 3 * 64);
-  CHECK(spills == (is_tight ? 63 : 0));
   Image expected = std::move(source.image);
   for (const std::string& filter : filters) expected = apply(reference_backend(), {filter}, expected, fit);
   CHECK_FALSE(first_difference(expected.band(), sink.image.band()));
 }
 
-TEST_CASE_METHOD(Runner, "an expression's work grows linearly with its chained statistics") {
+TEST_CASE_METHOD(CountedRun, "an expression's work grows linearly with its chained statistics") {
   const char* const step =
       GENERATE("a{1} = a{0} - image_mean(a{0}) / 64;", "a{1} = a{0} - image_max(a{0} * 3) / 999;",
                "a{1} = a{0} - image_mean(v + image_min(a{0})) / 999;");
@@ -237,7 +244,7 @@ TEST_CASE_METHOD(Runner, "an expression's work grows linearly with its chained s
     std::string text = "=a0 = v;";
     for (int index = 0; index < count; ++index) text += fmt::format(fmt::runtime(step), index, index + 1);
     MemoryStore frame(make_image(sink.shape(), Content::noise, 1));
-    run(context(), make_recipe({fmt::format("{} a{}", text, count)}, {}, sink.shape()), frame, sink);
+    apply_with(context(), make_recipe({fmt::format("{} a{}", text, count)}, {}, sink.shape()), frame, sink);
     return std::exchange(backend.nodes, 0);
   };
   const std::size_t few = nodes_for(100);

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "core/base/difference.h"
-#include "core/plan/slice_plan.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
 
@@ -47,10 +46,11 @@ TEST_CASE("each slice is read once, and few are held") {
     apply_to_volume(reference_backend(), filters, noise_volume(shape, 60), {border}, &opened);
     CHECK(opened == 60);
   }
-  const std::vector<int> rings =
-      SlicePlan(make_graph({"gaussian:2x2x2", "median:3x3x3"}, {.frame = {.depth = 1000}}, shape), 0)
-          .ring_sizes;
-  CHECK(std::reduce(rings.begin(), rings.end()) == 17 + 3);
+  const Plan plan(make_graph({"gaussian:2x2x2", "median:3x3x3"}, {.frame = {.depth = 1000}}, shape), {}, 1000,
+                  0);
+  int held = 0;
+  for (const Step& step : plan.steps) held += step.ring_size;
+  CHECK(held == 17 + 3);
 }
 
 }  // namespace imgfilt::test

@@ -89,7 +89,7 @@ struct StreamedFile final : Frame, RowSink {
 std::set<std::size_t> operations_of(const Graph& graph) {
   std::set<std::size_t> operations;
   for (const Node& node : graph.nodes) {
-    if (!node.is<Recolor>()) operations.insert(node.operation.index());  // the CPU does that one
+    if (!node.is<Recolor>() && node.global() == nullptr) operations.insert(node.operation.index());
   }
   return operations;
 }
@@ -154,7 +154,8 @@ TEST_CASE_METHOD(CountingH100, "the strips of a photograph's file, together, fil
       return backend->prepare(part, limit);
     };
     const std::size_t before = counts().copied_bytes;
-    run_pass({prepare, memory, kHostThreads}, graph, std::array<Frame*, 1>{&file}, {}, file);
+    run_pass({prepare, memory, kHostThreads}, graph, {0, graph.output().height}, std::array<Frame*, 1>{&file},
+             {}, file);
     const std::size_t copied = counts().copied_bytes - before;
     const int strips = std::min(static_cast<int>(file.strips_in_flight.size()), kHostThreads);
     const std::vector<KernelWork> kernels = kernels_of(graph, file.strip_rows);

@@ -11,7 +11,9 @@ inline Graph graph_of(const Row& row, const Shape& shape) {
   FilterSettings settings;
   if (row.has_nodata) settings.frame.nodata = 0;
   Graph graph = make_graph({row.spelled()}, settings, shape).without_shortcuts(false);
-  std::ranges::for_each(graph.nodes, &Node::settle_provisionally);
+  std::ranges::for_each(graph.nodes, &Node::fill_in_provisionally);
+  // No backend runs a global step, such as the one that ends canny.
+  if (!graph.nodes.empty() && graph.nodes.back().global() != nullptr) graph.nodes.pop_back();
   return graph;
 }
 

@@ -11,7 +11,6 @@
 #include "core/filters/catalogue.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
-#include "core/plan/volume.h"
 #include "tests/support/random_graph.h"
 
 namespace imgfilt::test {
@@ -143,11 +142,10 @@ Image apply(Backend& backend, const std::vector<std::string>& filters, const Ima
 void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink& sink,
            std::uint64_t memory) {
   Borrowed frame(image.band());
-  frame.facts = recipe.settings.frame;
   MemoryBudget budget{memory};
   MemoryLease lease(budget);
   const auto prepare = [&](const Graph& graph, std::uint64_t limit) { return backend.prepare(graph, limit); };
-  run({prepare, lease}, recipe, frame, sink);
+  run({prepare, lease}, recipe, recipe.graph_for(image.shape(), recipe.settings.frame), frame, sink);
 }
 
 std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::string>& filters,
@@ -159,12 +157,12 @@ std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::stri
   MemoryLease lease(budget);
   const Context context{[&](const Graph& part, std::uint64_t limit) { return backend.prepare(part, limit); },
                         lease};
-  VolumeRun volume(context, recipe, graph, settings.frame.depth,
-                   [&](int z, const std::function<void(Frame&)>& use) {
-                     Borrowed frame(slices.begin()[z].band());
-                     if (opened != nullptr) ++*opened;
-                     use(frame);
-                   });
+  const Plan plan(graph, recipe, settings.frame.depth, lease.spare());
+  Runner volume(context, plan, [&](int z, const std::function<void(Frame&)>& use) {
+    Borrowed frame(slices.begin()[z].band());
+    if (opened != nullptr) ++*opened;
+    use(frame);
+  });
   std::vector<Image> results;
   for (int z = 0; z < (graph.has<Project>() ? 1 : settings.frame.depth); ++z) {
     MemoryStore result(Image(graph.output()));

@@ -5,7 +5,7 @@
 namespace imgfilt::test {
 namespace {
 
-Operation random_window(Dice& dice) {
+OperationOrDirective random_window(Dice& dice) {
   const int length = dice.pick({3, 5, 9, 13});
   const int side = dice.pick({3, 5, 11});
   switch (dice.between(0, 6)) {

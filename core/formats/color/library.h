@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/ops/recolor.h"
+#include "core/base/band.h"
 
 namespace imgfilt {
 

@@ -2,7 +2,6 @@
 
 #include <cstdarg>
 #include <cstdio>
-#include <mutex>
 
 #include "core/base/error.h"
 #include "core/formats/bytes.h"
@@ -11,20 +10,19 @@
 namespace imgfilt {
 namespace {
 
-// libtiff reports on the thread that called it.
-thread_local std::string complaint;
-
-void note_error(const char* /*module*/, const char* format, va_list arguments) {
+/// Keeps the first complaint about a handle. Returning 1 keeps libtiff's process-wide handlers out of it.
+int note_error(TIFF* /*tiff*/, void* first, const char* /*module*/, const char* format, va_list arguments) {
   char text[256];
   std::vsnprintf(text, sizeof text, format, arguments);
-  if (complaint.empty()) complaint = text;
+  if (auto& complaint = *static_cast<std::string*>(first); complaint.empty()) complaint = text;
+  return 1;
 }
 
-/// These codecs only warn of damage, and make up the pixels.
-void note_warning(const char* module, const char* format, va_list arguments) {
+/// These codecs only warn of damage, and make up the pixels, so their warnings count as errors.
+int note_warning(TIFF* tiff, void* first, const char* module, const char* format, va_list arguments) {
   const std::string_view source = module != nullptr ? module : "";
-  if (source == "JPEGLib" || source == "PackBitsDecode" || source.starts_with("Fax"))
-    note_error(module, format, arguments);
+  const bool is_damage = source == "JPEGLib" || source == "PackBitsDecode" || source.starts_with("Fax");
+  return is_damage ? note_error(tiff, first, module, format, arguments) : 1;
 }
 
 TiffHandle& handle_of(thandle_t client) { return *static_cast<TiffHandle*>(client); }
@@ -56,11 +54,10 @@ TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page)
 TiffHandle::TiffHandle() { open("wl"); }
 
 void TiffHandle::open(const char* mode) {
-  static std::once_flag handlers;
-  std::call_once(handlers, [] {
-    TIFFSetErrorHandler(note_error);
-    TIFFSetWarningHandler(note_warning);
-  });
+  const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                             TIFFOpenOptionsFree);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, &complaint_);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), note_warning, &complaint_);
   const TIFFSizeProc size = [](thandle_t client) -> toff_t {
     const TiffHandle& self = handle_of(client);
     return self.file_ != nullptr ? self.file_->size() : self.position_;
@@ -78,10 +75,10 @@ void TiffHandle::open(const char* mode) {
     handle_of(client).position_ += static_cast<std::uint64_t>(count);
     return count;
   };
-  complaint.clear();
-  tiff_.reset(TIFFClientOpen(
-      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr));
-  if (tiff_) complaint.clear();  // complaints that did not stop it from opening the file
+  tiff_.reset(TIFFClientOpenExt(
+      "TIFF", mode, this, read, write, seek, [](thandle_t) { return 0; }, size, nullptr, nullptr,
+      options.get()));
+  if (tiff_) complaint_.clear();  // complaints that did not stop it from opening the file
   check(tiff_ != nullptr);
 }
 
@@ -91,7 +88,7 @@ tmsize_t TiffHandle::read(void* target, tmsize_t count) {
   try {
     file_->read(position_, target, size);
   } catch (const RunError& error) {
-    complaint = error.what();
+    complaint_ = error.what();
     return -1;
   }
   const auto lay_over = [&](std::uint64_t offset, const std::string& shown) {
@@ -116,8 +113,8 @@ std::vector<std::uint64_t> TiffHandle::stored_numbers(std::uint16_t tag) const {
 }
 
 void TiffHandle::check(bool succeeded) const {
-  if (succeeded && complaint.empty()) return;
-  const std::string cause = complaint.empty() ? "libtiff gives no reason" : std::exchange(complaint, {});
+  if (succeeded && complaint_.empty()) return;
+  const std::string cause = complaint_.empty() ? "libtiff gives no reason" : std::exchange(complaint_, {});
   if (file_ == nullptr) throw RunError("cannot compress the TIFF: " + cause);
   throw_damaged(cause);
 }

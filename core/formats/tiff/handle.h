@@ -53,6 +53,7 @@ class TiffHandle {
 
   std::uint64_t position_ = 0;
   std::string written_;
+  mutable std::string complaint_;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFCleanup};
 };
 

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "core/base/band.h"
+#include "core/ops/operations.h"
+
+// A directive is a node that no backend computes. The plan carries it out, and gives a backend only graphs of
+// operations and Sources.
+namespace imgfilt {
+
+/// A further image that the graph reads. Its node has no inputs: the plan supplies the rows.
+struct Source {
+  std::size_t id = 0;
+  Size size;
+  std::string what = "a further image";
+
+  Description describe() const { return {"read " + what}; }
+};
+
+/// The input as it is in the slice `dz` further on. The node's border applies past the first and last slices.
+struct Slice {
+  int dz = 0;
+
+  static constexpr bool kKeepsVoids = true;
+  Description describe() const { return {"the slice at {:+}", numbers(dz)}; }
+};
+
+/// Offers two ways to one result. The first input is always right. The second is cheaper, and gives the same
+/// samples wherever all that it reads of the sources lies on one side of their nodata value.
+struct Shortcut {
+  static constexpr bool kKeepsVoids = true;
+  static Description describe() { return {"take the cheaper way where no void is near"}; }
+};
+
+/// Takes each pixel to another colour space. A library does that on the host, so all backends agree.
+struct Recolor {
+  Recoloring apply;
+
+  static Description describe() { return {"convert the colours to sRGB"}; }
+};
+
+/// The base of the directives that need their whole input before they can give any row. Each runs on the host
+/// as a GlobalStep, which has a file of its own in core/global. One that changes the size has a member
+/// `size`.
+struct Global {
+  bool spans_slices = false;  // its input is all slices of a volume, and its result is one image
+};
+
+/// Takes EdgeCandidates, and gives white where a candidate is joined to a strong one, through any number of
+/// others and in any of the eight directions. Other colour samples become 0, and alpha passes through.
+struct Hysteresis : Global {
+  static Description describe() { return {"trace the edges from the strong peaks through the weak ones"}; }
+};
+
+/// One image from the slices of a volume. It leaves out voids, and has one only where every slice does.
+struct Project : Global {
+  enum class Kind : std::uint8_t { max, min, mean };
+  static constexpr std::string_view kNames[] = {"max", "min", "mean"};
+
+  explicit Project(Kind kind) : Global{true}, kind(kind) {}
+
+  Kind kind;
+
+  static constexpr bool kKeepsVoids = true;
+  Description describe() const {
+    return {"the " + std::string(kNames[static_cast<int>(kind)]) + " of all slices"};
+  }
+};
+
+using OperationOrDirective = OperationOr<Source, Slice, Shortcut, Recolor, Hysteresis, Project>;
+
+template <class Op>
+concept IsOperation = requires {
+  Op::template kAccepts<float, float>;
+};
+
+}  // namespace imgfilt

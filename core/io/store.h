@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/base/rows.h"
+
+namespace imgfilt {
+
+/// Holds a whole image, of which any region can be read. Several threads may read at once, or write different
+/// rows at once. A store also serves as the source or the sink of a pass.
+class Store : public Frame, public FrameSink {
+ public:
+  explicit Store(const Shape& shape) : shape_(shape) {}
+
+  /// Fills `target` from the region that has the target's rows and width, and starts at the column `left`.
+  virtual void read_region(int left, Band target) const = 0;
+  virtual void write_rows(ConstBand rows) = 0;
+
+  Shape shape() const final { return shape_; }
+  void start_pass(bool /*is_last*/) final { columns_ = {0, shape_.width}; }
+  int skip_to(Region wanted) final;
+  void read(Band band) final;
+  void write(ConstBand rows, const Block& /*block*/) final { write_rows(rows); }
+
+ private:
+  Shape shape_;
+  Span columns_{0, shape_.width};  // that the current pass uses
+};
+
+/// Owns its pixels, which a backend reads and writes where they are.
+class MemoryStore final : public Store {
+ public:
+  explicit MemoryStore(Image own) : Store(own.shape()), image(std::move(own)) { in_memory = image.band(); }
+
+  void read_region(int left, Band target) const override;
+  void write_rows(ConstBand rows) override { copy_rows(rows, image.band().part(rows.rows)); }
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) override {
+    return {.in_memory = image.band()};
+  }
+
+  Image image;
+};
+
+/// The distances in bytes from a sample to the same one in the next row, the next pixel and the next channel.
+struct Strides {
+  std::ptrdiff_t row = 0;
+  std::ptrdiff_t pixel = 0;
+  std::ptrdiff_t channel = 0;
+};
+
+/// An array that the caller owns. Its strides may be negative and need no alignment, and no byte outside of
+/// its samples is touched. `first` is the first channel of the top left pixel.
+std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides strides);
+
+/// Keeps the image in a temporary file that has no name.
+std::unique_ptr<Store> file_store(const Shape& shape);
+
+}  // namespace imgfilt

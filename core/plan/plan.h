@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+
+#include "core/plan/recipe.h"
+
+namespace imgfilt {
+
+/// One pass of a plan. A backend computes `graph` in strips, and `kind` says what becomes of the rows.
+struct Step {
+  enum class Kind : std::uint8_t {
+    stream,   // they go into a store or, in the plan's last step, to the sink
+    measure,  // they give the last planned statistic of `node`
+    global,   // the GlobalStep of `node` absorbs them
+    recolor,  // no pass is made: `node` converts the rows of the graph's input as later steps read them
+  };
+
+  Kind kind = Kind::stream;
+  Graph graph;
+  Span rows;  // of the graph's result, which are all of them in every step but the last
+  Node node;
+  std::size_t result = 0;  // the id of the Source as which later steps of the same stage read the result
+  std::vector<std::size_t> last_reads;  // the ids of the sources that no later step of the stage reads
+
+  // A *stage* is a run of steps that are done together for one slice. These are set in its last step:
+  std::size_t first_of_stage = 0;
+  int ring_size = 0;  // if the result is kept for other stages, for how many slices at a time
+  int slices = 0;     // if the step takes in all slices of a volume, their number
+};
+
+/// A Source that is the result of an earlier stage, in the slice `dz` further on than its reader's.
+struct Link {
+  std::size_t step = 0;
+  int dz = 0;
+  Border border = Border::replicate;
+};
+
+/// A graph cut into steps. An image that stands alone has one stage. In a volume, each value that is read
+/// across slices has a stage of its own, so that it is computed once for each slice.
+struct Plan {
+  /// A lone image has a depth of 1. `spare_memory` decides whether a value that two steps need is kept or
+  /// computed twice. With `rows`, the plan gives only those rows of the result.
+  Plan(Graph whole, const Recipe& recipe, int depth, std::uint64_t spare_memory,
+       std::optional<Span> rows = {});
+
+  Graph graph;
+  int depth;
+  std::vector<Step> steps;
+  /// The source with the id 0 is the input. The side images come next, and then the links and steps' results.
+  std::vector<std::shared_ptr<SideImage>> side_images;
+  std::map<std::size_t, Link> links;
+};
+
+/// Whether the graph of one slice needs anything of the other slices.
+bool reads_other_slices(const Graph& graph);
+
+/// Whether an image is small enough to be kept in memory between two steps.
+bool is_small(const Shape& shape, std::uint64_t spare_memory);
+
+}  // namespace imgfilt
