@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <numeric>
 
 #include "core/formats/bytes.h"
@@ -236,9 +235,7 @@ class JpegDecoder final : public Decoder {
     const std::uint64_t start = offset_ - source_.bytes_in_buffer;
     const std::uint32_t size = std::max(load_big(file_.read(start, 2), 0, 2), 2U);
     source_.skip_input_data(&state_, size);
-    if (state_.input_scan_number > 0) {
-      return check_piece_count(segments_.size() + ++late_segments_);
-    }
+    if (state_.input_scan_number > 0) return check_piece_count(segments_.size() + ++late_segments_);
     if (!meter_.admit(size)) return;
     const std::string& data =
         segments_.emplace_back(Chunk{big_bytes(marker, 1), file_.read(start + 2, size - 2)}).data;

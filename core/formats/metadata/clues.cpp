@@ -1,10 +1,8 @@
 #include "core/formats/metadata/clues.h"
 
+#include <algorithm>
 #include <cctype>
 #include <optional>
-#include <vector>
-
-#include "core/base/spelling.h"
 
 namespace imgfilt {
 namespace {
@@ -29,12 +27,6 @@ std::string plain_words(std::string_view text) {
     }
   }
   return words.back() == ' ' ? words : words + ' ';
-}
-
-std::string without_zeros(std::string_view text) {
-  std::string letters(text);
-  std::erase(letters, '\0');
-  return letters;
 }
 
 /// Whether two numbers that could be degrees, with three decimals or more, stand close together.
@@ -95,7 +87,8 @@ bool names_place(std::string_view field) {
 }
 
 bool tells_coordinates(std::string_view text) {
-  const std::string letters = without_zeros(text);
+  std::string letters(text);
+  std::erase(letters, '\0');
   // The degree sign is this byte in Latin-1 and UTF-16, and ends with it in UTF-8.
   const auto is_degrees = [](char before, char sign) {
     return (is_digit(before) || before == '\xc2') && sign == '\xb0';

@@ -1,19 +1,11 @@
 #include "core/formats/metadata/exif.h"
 
+#include <tiff.h>
+
 #include "core/formats/bytes.h"
 
 namespace imgfilt {
 namespace {
-
-constexpr std::uint16_t kColorSpace = 40961;
-constexpr std::uint16_t kXResolution = 282;
-constexpr std::uint16_t kYResolution = 283;
-constexpr std::uint16_t kResolutionUnit = 296;
-
-constexpr std::uint16_t kPixelWidth = 40962;
-constexpr std::uint16_t kPixelHeight = 40963;
-constexpr std::uint16_t kSubjectArea = 37396;
-constexpr std::uint16_t kSubjectLocation = 41492;
 
 /// Fields that point to pixels, or to directories that hold some.
 bool points_to_picture(const TagCopy::Entry& entry) {
@@ -22,11 +14,13 @@ bool points_to_picture(const TagCopy::Entry& entry) {
          (entry.directory != kGpsDirectory && std::ranges::count(kTags, entry.tag) > 0);
 }
 
+bool is_subject(const Field& field) {
+  return field.tag == EXIFTAG_SUBJECTAREA || field.tag == EXIFTAG_SUBJECTLOCATION;
+}
+
 /// The subject is a point, which a diameter or a width and a height may follow.
 void turn_subject(const Field& field, int orientation, const Shape& stored, bool big, std::string& exif) {
-  if ((field.tag != kSubjectArea && field.tag != kSubjectLocation) || field.type != FieldType::u16 ||
-      field.count < 2)
-    return;
+  if (!is_subject(field) || field.type != FieldType::u16 || field.count < 2) return;
   std::vector<std::uint64_t> numbers = field.numbers();
   const auto reversed = [](std::uint64_t place, int side) {
     return std::max<std::int64_t>(side - 1 - static_cast<std::int64_t>(place), 0);
@@ -46,7 +40,7 @@ Directory color_fields(std::string_view exif) {
   for (const Field& details :
        first_directory(exif, [](std::uint16_t tag) { return tag == kExifDirectory; })) {
     for (const Field& field : details.children) {
-      if (field.tag == kColorSpace && field.value.size() == 2) found.push_back(field);
+      if (field.tag == EXIFTAG_COLORSPACE && field.value.size() == 2) found.push_back(field);
       const Field* index =
           field.tag == kInteroperabilityDirectory ? find_field(field.children, kIndex) : nullptr;
       if (index != nullptr && index->value.starts_with("R03")) found.push_back(*index);
@@ -98,30 +92,26 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
                  number_bytes(whole, field->value.size(), reader.is_big_endian()));
   };
   set_number(find_field(main, kOrientation), 1);
-  if (const Field* details = find_field(main, kExifDirectory)) {
-    for (const Field& field : details->children)
-      turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
-  }
+  const Directory none;
+  const Field* const pointer = find_field(main, kExifDirectory);
+  const Directory& details = pointer != nullptr ? pointer->children : none;
+  for (const Field& field : details) turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
   if (!transposes(orientation)) return;
 
-  const Field* across = find_field(main, kXResolution);
-  const Field* down = find_field(main, kYResolution);
+  const Field* across = find_field(main, TIFFTAG_XRESOLUTION);
+  const Field* down = find_field(main, TIFFTAG_YRESOLUTION);
   if (across != nullptr && down != nullptr && across->value.size() == down->value.size()) {
     exif.replace(across->position, across->value.size(), original, down->position, down->value.size());
     exif.replace(down->position, down->value.size(), original, across->position, across->value.size());
   }
-  if (const Field* details = find_field(main, kExifDirectory)) {
-    const Field* width = find_field(details->children, kPixelWidth);
-    const Field* height = find_field(details->children, kPixelHeight);
-    if (width == nullptr || height == nullptr) return;
-    set_number(width, height->number());
-    set_number(height, width->number());
-  }
+  const Field* width = find_field(details, EXIFTAG_PIXELXDIMENSION);
+  const Field* height = find_field(details, EXIFTAG_PIXELYDIMENSION);
+  if (width == nullptr || height == nullptr) return;
+  set_number(width, height->number());
+  set_number(height, width->number());
 }
 
 void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution) {
-  constexpr std::uint16_t kImageWidth = 256;
-  constexpr std::uint16_t kSensorXResolution = 41486;
   const std::string original = exif;
   const DirectoryReader reader(original);
   const std::array sides{size.width, size.height};
@@ -133,13 +123,14 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
     };
     const std::size_t bytes = field.value.size();
     const bool is_whole = field.type == FieldType::u16 || field.type == FieldType::u32;
-    if (const std::size_t axis = std::min(axis_of(kImageWidth), axis_of(kPixelWidth)); axis < 2 && is_whole) {
+    if (const std::size_t axis = std::min(axis_of(TIFFTAG_IMAGEWIDTH), axis_of(EXIFTAG_PIXELXDIMENSION));
+        axis < 2 && is_whole) {
       set_numbers({static_cast<std::uint64_t>(sides[axis])});
-    } else if (const std::size_t along =
-                   std::min(axis_of(kSensorXResolution), scales_resolution ? axis_of(kXResolution) : 2);
+    } else if (const std::size_t along = std::min(axis_of(EXIFTAG_FOCALPLANEXRESOLUTION),
+                                                  scales_resolution ? axis_of(TIFFTAG_XRESOLUTION) : 2);
                along < 2 && field.type == FieldType::rational) {
       field.value = Field::of_ratio(field.tag, field.number() / placement.scale[along]).value;
-    } else if ((field.tag == kSubjectArea || field.tag == kSubjectLocation) && is_whole) {
+    } else if (is_subject(field) && is_whole) {
       std::vector<std::uint64_t> numbers = field.numbers();
       for (std::size_t i = 0; i < numbers.size(); ++i) {
         const double moved =
@@ -159,36 +150,33 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
   }
 }
 
-/// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
 bool names_adobe_rgb(std::string_view exif) {
-  return std::ranges::any_of(
-      color_fields(exif), [](const Field& field) { return field.tag != kColorSpace || field.number() == 2; });
+  return std::ranges::any_of(color_fields(exif), [](const Field& field) {
+    return field.tag != EXIFTAG_COLORSPACE || field.number() == 2;
+  });
 }
 
 void state_srgb_in_exif(std::string& exif) {
   for (const Field& field : color_fields(exif)) {
-    const std::string value = field.tag == kColorSpace ? number_bytes(1, 2, exif[0] == 'M') : "R98";
+    const std::string value = field.tag == EXIFTAG_COLORSPACE ? number_bytes(1, 2, exif[0] == 'M') : "R98";
     exif.replace(field.position, value.size(), value);
   }
 }
 
 Directory exif_color_space(std::string_view exif) {
-  constexpr std::uint16_t kVersion = 36864;
   constexpr std::uint16_t kGamma = 42240;
-  constexpr std::uint16_t kTransferFunction = 301;
-  constexpr std::uint16_t kWhitePoint = 318;
-  constexpr std::uint16_t kPrimaries = 319;
   Directory main = first_directory(exif, [](std::uint16_t tag) {
-    return tag == kExifDirectory || tag == kTransferFunction || tag == kWhitePoint || tag == kPrimaries;
+    return tag == kExifDirectory || tag == TIFFTAG_TRANSFERFUNCTION || tag == TIFFTAG_WHITEPOINT ||
+           tag == TIFFTAG_PRIMARYCHROMATICITIES;
   });
   const auto details = std::ranges::find(main, kExifDirectory, &Field::tag);
   if (details != main.end()) {
-    const double space = field_number(details->children, kColorSpace, 1);
+    const double space = field_number(details->children, EXIFTAG_COLORSPACE, 1);
     const bool names_one =
         space == 2 || (space != 1 && find_field(details->children, kInteroperabilityDirectory) != nullptr);
     std::erase_if(details->children, [](const Field& field) {
-      return std::ranges::count(std::array{kVersion, kColorSpace, kGamma, kInteroperabilityDirectory},
-                                field.tag) == 0;
+      return !TagRange::any_has(
+          {{EXIFTAG_EXIFVERSION}, {EXIFTAG_COLORSPACE}, {kGamma}, {kInteroperabilityDirectory}}, field.tag);
     });
     if (!names_one) main.erase(details);
   }
@@ -210,7 +198,8 @@ void state_resolution_in_exif(Metadata& metadata, Losses& losses) {
   Directory main = first_directory(metadata.exif, any_tag);
   if (resolution_in(main)) return;
   std::erase_if(main, [](const Field& field) {
-    return field.tag == kXResolution || field.tag == kYResolution || field.tag == kResolutionUnit;
+    return field.tag == TIFFTAG_XRESOLUTION || field.tag == TIFFTAG_YRESOLUTION ||
+           field.tag == TIFFTAG_RESOLUTIONUNIT;
   });
   set_resolution(main, *metadata.resolution);
   metadata.exif = lay_out_exif(std::move(main), losses);
@@ -223,18 +212,18 @@ int orientation_in(const Directory& directory) {
 
 std::optional<Resolution> resolution_in(const Directory& directory) {
   using enum Resolution::Unit;
-  const double x = field_number(directory, kXResolution, 0);
-  const double y = field_number(directory, kYResolution, x);
-  const double unit = field_number(directory, kResolutionUnit, 2);
+  const double x = field_number(directory, TIFFTAG_XRESOLUTION, 0);
+  const double y = field_number(directory, TIFFTAG_YRESOLUTION, x);
+  const double unit = field_number(directory, TIFFTAG_RESOLUTIONUNIT, 2);
   if (x <= 0 || y <= 0) return std::nullopt;
   return Resolution{x, y, unit == 2 ? inch : unit == 3 ? centimetre : none};
 }
 
 void set_resolution(Directory& directory, const Resolution& resolution) {
-  directory.push_back(Field::of_ratio(kXResolution, resolution.x));
-  directory.push_back(Field::of_ratio(kYResolution, resolution.y));
-  directory.push_back(
-      Field::of_numbers(kResolutionUnit, FieldType::u16, {static_cast<std::uint64_t>(resolution.unit) + 1}));
+  directory.push_back(Field::of_ratio(TIFFTAG_XRESOLUTION, resolution.x));
+  directory.push_back(Field::of_ratio(TIFFTAG_YRESOLUTION, resolution.y));
+  directory.push_back(Field::of_numbers(TIFFTAG_RESOLUTIONUNIT, FieldType::u16,
+                                        {static_cast<std::uint64_t>(resolution.unit) + 1}));
 }
 
 }  // namespace imgfilt

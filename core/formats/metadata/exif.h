@@ -38,7 +38,7 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
 
 /// Only the fields that name a colour space. Empty if that is sRGB, which readers assume anyway.
 Directory exif_color_space(std::string_view exif);
-/// Cameras mark it this way, and embed no profile.
+/// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
 bool names_adobe_rgb(std::string_view exif);
 void state_srgb_in_exif(std::string& exif);
 

@@ -1,7 +1,5 @@
 #include "core/formats/metadata/directory.h"
 
-#include <algorithm>
-
 #include "core/base/error.h"
 #include "core/formats/bytes.h"
 #include "core/formats/metadata/clues.h"

@@ -96,12 +96,11 @@ class TiffDecoder final : public Decoder {
     std::unique_ptr<TiffHandle>& handle = workers_[worker].tiff;
     if (handle) return *handle;
     handle = std::make_unique<TiffHandle>(file_, place_.directory);
-    if (handle->field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
-        handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG) {
+    const auto scheme = handle->field<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (scheme == COMPRESSION_JPEG &&
+        handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG)
       TIFFSetField(handle->get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    }
-    if (const auto scheme = handle->field<std::uint16_t>(TIFFTAG_COMPRESSION);
-        scheme == COMPRESSION_SGILOG || scheme == COMPRESSION_SGILOG24)
+    if (scheme == COMPRESSION_SGILOG || scheme == COMPRESSION_SGILOG24)
       TIFFSetField(handle->get(), TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     return *handle;
   }
@@ -293,10 +292,9 @@ class TiffDecoder final : public Decoder {
         for (std::uint16_t part = 0; checked != nullptr && part < (is_planar ? 3 : 1); ++part)
           checked->start(chunk_of(part)), checked->finish();
         read_ycbcr(handle, left, top, rows, stored);
-      } else if (tiled_) {
-        handle.check(TIFFReadEncodedTile(raw, chunk, stored.data(), size) == size);
       } else {
-        handle.check(TIFFReadEncodedStrip(raw, chunk, stored.data(), size) == size);
+        handle.check((tiled_ ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(raw, chunk, stored.data(), size) ==
+                     size);
       }
       for (int y = 0; y < rows; ++y) layout_.unpack(&stored[y * row_bytes_], plane, width, pixels(y));
     }

@@ -102,14 +102,12 @@ void TiffImage::add_block(const Block& block, std::uint64_t offset, std::uint64_
 }
 
 void TiffImage::describe_pixels(const Header& header) {
-  const Shape& shape = header.shape;
-  Directory& fields = fields_;
   const auto add = [&](std::uint16_t tag, FieldType type, int value, int count = 1) {
-    fields.push_back(Field::of_numbers(tag, type, std::vector<std::uint64_t>(count, value)));
+    fields_.push_back(Field::of_numbers(tag, type, std::vector<std::uint64_t>(count, value)));
   };
-  const PixelFormat format = shape.format;
-  add(TIFFTAG_IMAGEWIDTH, FieldType::u32, shape.width);
-  add(TIFFTAG_IMAGELENGTH, FieldType::u32, shape.height);
+  const PixelFormat format = header.shape.format;
+  add(TIFFTAG_IMAGEWIDTH, FieldType::u32, header.shape.width);
+  add(TIFFTAG_IMAGELENGTH, FieldType::u32, header.shape.height);
   if (is_tiled_) add(TIFFTAG_TILEWIDTH, FieldType::u32, chunk_.width);
   add(is_tiled_ ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, FieldType::u32, chunk_.height);
   add(TIFFTAG_SAMPLESPERPIXEL, FieldType::u16, format.channels());
@@ -120,7 +118,7 @@ void TiffImage::describe_pixels(const Header& header) {
   add(TIFFTAG_COMPRESSION, FieldType::u16, scheme_.compression);
   const int photometric = scheme_.inverts ? PHOTOMETRIC_MINISWHITE : photometric_of(header);
   add(TIFFTAG_PHOTOMETRIC, FieldType::u16, photometric);
-  if (photometric == PHOTOMETRIC_PALETTE) fields.push_back(color_map(header.palette, scheme_.type.bits));
+  if (photometric == PHOTOMETRIC_PALETTE) fields_.push_back(color_map(header.palette, scheme_.type.bits));
   if (scheme_.predictor != PREDICTOR_NONE) add(TIFFTAG_PREDICTOR, FieldType::u16, scheme_.predictor);
   const int colors = photometric == PHOTOMETRIC_SEPARATED                             ? 4
                      : photometric <= PHOTOMETRIC_MINISBLACK || format.channels() < 3 ? 1
@@ -128,7 +126,7 @@ void TiffImage::describe_pixels(const Header& header) {
   std::vector<std::uint64_t> extras(format.channels() - colors, EXTRASAMPLE_UNSPECIFIED);
   if (format.has_alpha())
     extras.back() = header.premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
-  if (!extras.empty()) fields.push_back(Field::of_numbers(TIFFTAG_EXTRASAMPLES, FieldType::u16, extras));
+  if (!extras.empty()) fields_.push_back(Field::of_numbers(TIFFTAG_EXTRASAMPLES, FieldType::u16, extras));
 }
 
 std::string TiffImage::directory(std::uint64_t offset, bool big_tiff, bool is_last) const {

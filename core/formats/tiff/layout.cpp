@@ -1,7 +1,6 @@
 #include "core/formats/tiff/layout.h"
 
 #include "core/formats/samples.h"
-#include "core/formats/tiff/compression.h"
 
 namespace imgfilt {
 namespace {
