@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// The same coefficients, in progressive scans with Huffman tables of their own.
+/// Transcodes a JPEG losslessly into progressive scans with optimised Huffman tables.
 InputFile as_progressive(const InputFile& file) {
   const std::string bytes = file.read(0, file.size());
   JpegState<jpeg_decompress_struct> source;
@@ -30,8 +30,7 @@ InputFile as_progressive(const InputFile& file) {
   return InputFile(std::move(scratch));
 }
 
-/// It is given the decoded rows like any encoder, and ignores them. Decoding has shown that the file is
-/// whole.
+/// The copier ignores the decoded rows that it is given. Decoding them has shown that the file is intact.
 class JpegCopier final : public Encoder {
  public:
   JpegCopier(const EncodeRequest& request, const InputFile& input) : request_(request), input_(input) {}
@@ -57,21 +56,21 @@ class JpegCopier final : public Encoder {
   void copy(const InputFile& file) {
     request_.file.write(marker_bytes(kStartOfImage));
     for (std::uint64_t offset = 2;;) {
-      offset = pass_to_marker(file, offset, false);
+      offset = advance_to_marker(file, offset, false);
       const std::uint32_t marker = load_big(file.read(offset, 2), 1, 1);
       if (marker == JPEG_EOI) break;
       const std::string data =
           file.read(offset + 4, std::max(load_big(file.read(offset + 2, 2), 0, 2), 2U) - 2);
       offset += 4 + data.size();
       write_segment(static_cast<int>(marker), data);
-      if (marker == kStartOfScan) offset = pass_to_marker(file, offset, true);
+      if (marker == kStartOfScan) offset = advance_to_marker(file, offset, true);
     }
     request_.file.write(marker_bytes(JPEG_EOI));
   }
 
   /// JFIF's and Adobe's segments stay, since they tell a decoder what the components are.
   void write_segment(int marker, std::string data) {
-    constexpr std::size_t kSettingsBytes = 12;  // of each of those; in JFIF a thumbnail may follow
+    constexpr std::size_t kSettingsBytes = 12;  // in both segments; in JFIF a thumbnail may follow
     const bool is_jfif = marker == JPEG_APP0 && data.starts_with("JFIF\0"sv) && data.size() >= kSettingsBytes;
     const bool is_adobe =
         marker == JPEG_APP0 + 14 && data.starts_with("Adobe") && data.size() >= kSettingsBytes;
@@ -86,9 +85,9 @@ class JpegCopier final : public Encoder {
     request_.file.write(segment_bytes(marker, data));
   }
 
-  /// Returns where the next marker is that starts a segment or ends the image. Within a scan, the bytes
-  /// before it are written. Elsewhere they are stray.
-  std::uint64_t pass_to_marker(const InputFile& file, std::uint64_t offset, bool is_in_scan) {
+  /// Returns the offset of the next marker that starts a segment or ends the image. Within a scan, the bytes
+  /// before the marker are copied to the output. Elsewhere they are stray bytes, and are skipped.
+  std::uint64_t advance_to_marker(const InputFile& file, std::uint64_t offset, bool is_in_scan) {
     const auto ends_scan = [](unsigned char code) {
       return code >= kStartOfFrame && code != 0xff && (code < JPEG_RST0 || code > kStartOfImage);
     };

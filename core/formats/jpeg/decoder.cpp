@@ -50,7 +50,7 @@ class JpegDecoder final : public Decoder {
                      {SampleType::u8, channels == 4 ? Color::cmyk : color_with_channels(channels)}};
     describe_storage(request.memory);
     read_metadata();
-    if (!JpegPlanes::suit(state_)) return;
+    if (!JpegPlanes::supports(state_)) return;
     state_.raw_data_out = TRUE;
     intervals_ = RestartIntervals::open(file_, offset_ - source_.bytes_in_buffer, state_, request.memory);
   }
@@ -108,7 +108,7 @@ class JpegDecoder final : public Decoder {
   void read_mcu_rows() {
     if (const std::optional<int> read = intervals_ ? intervals_->read_group(*planes_) : std::nullopt)
       return void(mcu_rows_read_ = *read);
-    // If the intervals have failed, this starts from the top, and finds what is wrong.
+    // If parallel decoding has failed, the serial decoder starts from the top and reports any damage.
     intervals_.reset();
     start();
     ++mcu_rows_read_;
@@ -118,7 +118,7 @@ class JpegDecoder final : public Decoder {
 
   void read_scanlines(Band band) {
     start();
-    // libjpeg-turbo stores aligned rows past the caches, from where the filter would have to fetch them.
+    // libjpeg-turbo writes aligned rows with non-temporal stores, which would make the filter miss the cache.
     const std::size_t bytes = shape().row_bytes();
     std::vector<JSAMPLE> room(bytes + 1);
     JSAMPROW unaligned = room.data() + 1;
@@ -229,8 +229,8 @@ class JpegDecoder final : public Decoder {
     adopt_segments(segments_, header_, meter_);
   }
 
-  /// libjpeg would keep them in a list that it walks for each new one. JFIF's and Adobe's also tell it what
-  /// the components are.
+  /// Reads an APPn or COM segment, because libjpeg would keep them in a list that it walks for each new one.
+  /// JFIF's and Adobe's segments tell the colour space, so their values are passed on to libjpeg.
   void read_segment(int marker) {
     const std::uint64_t start = offset_ - source_.bytes_in_buffer;
     const std::uint32_t size = std::max(load_big(file_.read(start, 2), 0, 2), 2U);
@@ -253,7 +253,7 @@ class JpegDecoder final : public Decoder {
   const InputFile& file_;
   MetadataMeter& meter_;
   std::vector<Chunk> segments_;
-  std::size_t late_segments_ = 0;  // that follow the start of the first scan
+  std::size_t late_segments_ = 0;  // counts the segments after the start of the first scan
   std::string buffer_;
   std::uint64_t offset_ = 0;  // of the first byte that is not yet in the buffer
   jpeg_source_mgr source_{};

@@ -41,11 +41,11 @@ class JpegEncoder final : public Encoder {
     for (const auto& factors : sampling_)
       unit = {std::max(unit[0], factors[0]), std::max(unit[1], factors[1])};
     // A block always has far fewer MCUs than the 65,535 that a restart interval allows.
-    const int units_down =
+    const int mcu_rows =
         std::max(1, usual_block_rows({round_up(shape_.width, DCTSIZE), INT16_MAX, shape_.format}) /
                         (unit[1] * DCTSIZE));
-    interval_ = units_down * divide_up(shape_.width, unit[0] * DCTSIZE);
-    return block_rows_ = units_down * unit[1] * DCTSIZE;
+    interval_ = mcu_rows * divide_up(shape_.width, unit[0] * DCTSIZE);
+    return block_rows_ = mcu_rows * unit[1] * DCTSIZE;
   }
 
   Block encode(ConstBand rows) const override {
@@ -76,10 +76,10 @@ class JpegEncoder final : public Encoder {
 
   void choose_sampling(const Storage& storage) {
     const auto channels = static_cast<std::size_t>(shape_.format.channels());
-    int blocks_a_unit = 0;
-    for (const auto& factors : storage.jpeg_sampling) blocks_a_unit += factors[0] * factors[1];
+    int blocks_per_mcu = 0;
+    for (const auto& factors : storage.jpeg_sampling) blocks_per_mcu += factors[0] * factors[1];
     sampling_.assign(channels, {1, 1});
-    if (channels > 1 && storage.jpeg_sampling.size() == channels && blocks_a_unit <= C_MAX_BLOCKS_IN_MCU) {
+    if (channels > 1 && storage.jpeg_sampling.size() == channels && blocks_per_mcu <= C_MAX_BLOCKS_IN_MCU) {
       sampling_ = storage.jpeg_sampling;
     } else if (channels == 3 && quality_ < kUsualQuality) {
       sampling_[0] = {2, 2};
@@ -107,7 +107,7 @@ class JpegEncoder final : public Encoder {
     state.Y_density = static_cast<UINT16>(std::lround(resolution_->y));
   }
 
-  /// Turns a block's own file into its part of the whole one.
+  /// Turns the JPEG file of one block into that block's part of the whole file.
   std::string splice(std::string jpeg, Span rows) const {
     const bool is_last = rows.end == shape_.height;
     const int index = rows.begin / block_rows_;

@@ -11,10 +11,10 @@
 namespace imgfilt {
 namespace {
 
-/// Noise at quality 100 takes under half of this.
+/// Even noise at quality 100 compresses to under half of this size.
 constexpr std::size_t kMostBytesPerSample = 4;
 
-/// Zeros before a marker are padding. The plain decoder judges any other warning.
+/// Zeros before a marker are padding. Any other warning throws, so that the serial decoder takes over.
 void refuse_warning(j_common_ptr info, int level) {
   if (level >= 0) return;
   const JOCTET* marker = reinterpret_cast<j_decompress_ptr>(info)->src->next_input_byte;
@@ -60,7 +60,8 @@ std::unique_ptr<RestartIntervals> RestartIntervals::open(const InputFile& file, 
   return intervals;
 }
 
-/// The tables are in the state already. libjpeg-turbo decodes faster if an image has no restart intervals.
+/// Returns a piece's headers, without the tables, which the state already has. A piece of one interval
+/// declares no restart interval, because libjpeg-turbo then decodes faster.
 std::string RestartIntervals::start_of_image(int mcu_rows) const {
   std::string frame = big_bytes(BITS_IN_JSAMPLE, 1) +
                       big_bytes(mcu_rows * header_.max_v_samp_factor * DCTSIZE, 2) +
@@ -80,7 +81,7 @@ std::string RestartIntervals::start_of_image(int mcu_rows) const {
          segment_bytes(kStartOfScan, scan + big_bytes(kAllCoefficients, 3));
 }
 
-/// Adds the data up to the next marker, and the marker's first byte. Returns its second.
+/// Appends the data up to the next marker, and the marker's first byte. Returns the marker's second byte.
 char RestartIntervals::next_marker(std::string& piece, std::size_t limit) {
   constexpr std::size_t kReadBytes = 64 << 10;
   for (bool is_escaped = false;;) {

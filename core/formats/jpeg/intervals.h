@@ -9,21 +9,21 @@
 
 namespace imgfilt {
 
-/// Decodes a scan's restart intervals on several threads. They are cut into pieces of whole rows of MCUs, and
-/// each piece is given to libjpeg as an image of its own. Whatever is unusual is left to the plain decoder.
+/// Decodes a scan's restart intervals on several threads. They are grouped into pieces of whole MCU rows, and
+/// libjpeg gets each piece as an image of its own. Anything unusual is left to the serial decoder.
 class RestartIntervals {
  public:
-  /// `header` has read up to the scan's data, at `offset`. Null unless the file and the memory allow it.
+  /// `header` has read up to the scan's data at `offset`. Returns null unless file and memory allow this.
   static std::unique_ptr<RestartIntervals> open(const InputFile& file, std::uint64_t offset,
                                                 const jpeg_decompress_struct& header, MemoryLease& memory);
   RestartIntervals(const InputFile& file, std::uint64_t offset, const jpeg_decompress_struct& header);
 
-  /// The most rows of MCUs that one call reads.
+  /// The most rows of MCUs that one call of `read_group` reads.
   int group_rows() const { return group_pieces_ * piece_rows_; }
-  /// Reads the next group. Returns how many rows of MCUs have then been read in all, or nothing if the data
-  /// is not as it should be.
+  /// Reads the next group of pieces. Returns the total number of MCU rows read so far, or nothing if the data
+  /// is damaged or unusual.
   std::optional<int> read_group(JpegPlanes& planes);
-  /// Just after the last marker that was found.
+  /// The file offset just after the last marker that was found.
   std::uint64_t offset() const { return offset_; }
 
  private:
@@ -38,7 +38,7 @@ class RestartIntervals {
   const jpeg_decompress_struct& header_;
   std::uint64_t offset_;
   std::string ahead_;        // bytes that were read from the file
-  std::string_view unused_;  // those of them from `offset_` on
+  std::string_view unused_;  // the part of `ahead_` from `offset_` on
   int mcus_across_;
   int mcu_rows_;
   int piece_rows_ = 0;

@@ -30,8 +30,8 @@ inline std::string jpeg_message(j_common_ptr info) {
   return text;
 }
 
-/// Owns libjpeg's state. Its errors are thrown through its C frames, which hold nothing that destroying the
-/// state does not free.
+/// Owns libjpeg's state. Errors are thrown through libjpeg's C frames, which is safe because destroying the
+/// state frees everything that those frames hold.
 template <class Info>
 struct JpegState : Info {
   jpeg_error_mgr errors{};
@@ -71,7 +71,7 @@ struct StringDestination : jpeg_destination_mgr {
   }
 };
 
-/// 4:4:4, 4:2:2 or 4:2:0.
+/// Whether the chroma subsampling is 4:4:4, 4:2:2 or 4:2:0.
 inline bool has_usual_sampling(std::span<const jpeg_component_info> parts) {
   const auto is_single = [](const jpeg_component_info& part) {
     return part.h_samp_factor * part.v_samp_factor == 1;

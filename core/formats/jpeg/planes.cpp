@@ -5,12 +5,12 @@
 namespace imgfilt {
 namespace {
 
-/// To each side of a row is room for a vector, and for its end sample once more.
+/// Each row has a margin on both sides, with room for a vector and for a copy of the edge sample.
 std::size_t pitch_of(int width) { return round_up(width, kYccPixels) + 2 * kYccPixels; }
 
 }  // namespace
 
-bool JpegPlanes::suit(const jpeg_decompress_struct& state) {
+bool JpegPlanes::supports(const jpeg_decompress_struct& state) {
   // libjpeg does not interpolate the chroma of the narrowest images.
   if (state.scale_denom != 1 || state.image_width <= 4) return false;
   if (state.num_components == 1) return state.max_h_samp_factor * state.max_v_samp_factor == 1;
@@ -33,7 +33,7 @@ JpegPlanes::JpegPlanes(const jpeg_decompress_struct& state, int mcu_rows)
       samples_(mcu_row_bytes_ * capacity_) {}
 
 int JpegPlanes::ready_rows(int mcu_rows) const {
-  // Where chroma has half the rows, the last row of pixels also needs the next one of chroma.
+  // With vertical subsampling, the last row of pixels also needs the next row of chroma.
   return mcu_rows * mcu_height() >= size_.height ? size_.height : mcu_rows * mcu_height() - (down_ - 1);
 }
 

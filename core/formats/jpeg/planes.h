@@ -6,19 +6,19 @@
 
 namespace imgfilt {
 
-/// A JPEG's luma and chroma as they are coded, for the last few rows of MCUs. Rows of pixels are made from
-/// them in one pass, with the same samples as libjpeg-turbo gives.
+/// Holds a JPEG's luma and chroma planes, still subsampled, for the last few rows of MCUs. It converts them
+/// to rows of pixels in one pass, with the same results as libjpeg-turbo.
 class JpegPlanes {
  public:
-  /// Whether it is grey, or YCbCr in 4:4:4, 4:2:2 or 4:2:0, and is decoded at its full size.
-  static bool suit(const jpeg_decompress_struct& state);
+  /// Whether the image is grey, or YCbCr in 4:4:4, 4:2:2 or 4:2:0, and is decoded at its full size.
+  static bool supports(const jpeg_decompress_struct& state);
 
-  /// It holds so many rows of MCUs, and the one before them.
+  /// The planes hold `mcu_rows` rows of MCUs, and the row before them.
   JpegPlanes(const jpeg_decompress_struct& state, int mcu_rows);
 
   static std::size_t bytes_per_mcu_row(const jpeg_decompress_struct& state);
   int mcu_height() const { return down_ * DCTSIZE; }
-  /// The rows of pixels that can be made when so many rows of MCUs have been read.
+  /// Returns how many rows of pixels can be made once `mcu_rows` rows of MCUs have been read.
   int ready_rows(int mcu_rows) const;
 
   /// Takes the next row of MCUs from a state that gives raw data. Threads may read different rows at once.

@@ -28,7 +28,7 @@ void write_planes(jpeg_compress_struct& state, ConstBand rows) {
                  .red = start + (down + 1) * pitch};
         convert_to_ycc(group, rows.shape.width, across, down);
       } else {
-        group.luma[0] = group.luma[1];  // each plane's last row fills the unit
+        group.luma[0] = group.luma[1];  // each plane's last row is repeated to fill the MCU
       }
       std::copy_n(group.luma, down, luma + index * down);
       blue[index] = group.blue;

@@ -21,7 +21,7 @@ constexpr std::string_view kXmpPrefix = "http://ns.adobe.com/xap/1.0/\0"sv;
 constexpr std::string_view kMoreXmpPrefix = "http://ns.adobe.com/xmp/extension/\0"sv;
 constexpr std::string_view kIccPrefix = "ICC_PROFILE\0"sv;
 constexpr std::string_view kPhotoshopPrefix = "Photoshop 3.0\0"sv;
-constexpr std::string_view kPicturesPrefix = "MPF\0"sv;
+constexpr std::string_view kMultiPicturePrefix = "MPF\0"sv;
 constexpr std::string_view kGainMapPrefix = "urn:iso:std:iso:ts:21496:-1";
 constexpr std::string_view kJpegStart = "\xff\xd8\xff";
 constexpr std::size_t kSegmentBytes = 65533;
@@ -32,12 +32,12 @@ bool is_segment(const Chunk& segment, std::string_view type, std::string_view pr
   return segment.type == type && segment.data.starts_with(prefix);
 }
 
-/// They describe how the old pixels were coded, or are thumbnails of them. What the two indexes list is named
-/// when it is found after the image.
+/// Whether the segment describes how the input's pixels were coded, or is a thumbnail of them. The pictures
+/// that MPF and gain-map segments list are reported when they are found after the image.
 bool is_about_old_pixels(const Chunk& segment) {
   return is_segment(segment, "\xe0", "JFIF\0"sv) || is_segment(segment, "\xe0", "JFXX\0"sv) ||
          is_segment(segment, "\xe0", "AVI1") || is_segment(segment, "\xe8", "SPIFF\0"sv) ||
-         is_segment(segment, "\xee", "Adobe") || is_segment(segment, kApp2, kPicturesPrefix) ||
+         is_segment(segment, "\xee", "Adobe") || is_segment(segment, kApp2, kMultiPicturePrefix) ||
          is_segment(segment, kApp2, kGainMapPrefix);
 }
 
@@ -52,7 +52,7 @@ std::string segment_name(const Chunk& segment) {
 }
 
 void adopt_other_segments(const std::vector<const Chunk*>& segments, Header& header) {
-  // A picture or a sensor's data goes on in further segments of its marker, which show nothing by themselves.
+  // A picture or sensor data continues in further segments with the same marker, so all are judged together.
   constexpr std::size_t kMostSettingsBytes = 16 << 10;
   const auto is_thermal = [](const Chunk& segment) { return is_segment(segment, kApp1, "FLIR\0"sv); };
   std::map<std::string, std::size_t> bytes_of_marker;
@@ -69,7 +69,7 @@ void adopt_other_segments(const std::vector<const Chunk*>& segments, Header& hea
       record.name = "FLIR thermal data";
       record.severity = Severity::data;
     } else if (is_segment(*segment, "\xeb", "JP")) {
-      // Content credentials sign the old pixels, and JPEG XT's further bits refine them.
+      // Content credentials sign the input's pixels, and JPEG XT's extension layer refines those pixels.
       const bool signs = segment->data.substr(0, 16).ends_with("jumb");
       header.losses.push_back(signs ? Loss{"its content credentials (APP11) no longer hold, and are left out"}
                                     : Loss{"its JPEG XT layer (APP11) is left out", Severity::data});
@@ -97,11 +97,11 @@ std::vector<std::uint64_t> preview_sizes(const std::vector<Chunk>& segments) {
   constexpr std::size_t kEntryBytes = 16;
   constexpr std::uint32_t kPreviewClass = 1;
   const auto index = std::ranges::find_if(
-      segments, [](const Chunk& segment) { return is_segment(segment, kApp2, kPicturesPrefix); });
+      segments, [](const Chunk& segment) { return is_segment(segment, kApp2, kMultiPicturePrefix); });
   if (index == segments.end()) return {};
   std::vector<std::uint64_t> sizes;
   try {
-    const DirectoryReader reader(std::string_view(index->data).substr(kPicturesPrefix.size()));
+    const DirectoryReader reader(std::string_view(index->data).substr(kMultiPicturePrefix.size()));
     const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) { return tag == kEntries; });
     for (std::size_t at = kEntryBytes; !fields.empty() && at < fields[0].value.size(); at += kEntryBytes) {
       const auto word = [&](std::size_t skip) {

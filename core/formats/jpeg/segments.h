@@ -14,10 +14,10 @@ void adopt_segments(const std::vector<Chunk>& segments, Header& header, Metadata
 void note_jpeg_trailer(const std::vector<Chunk>& segments, const InputFile& file, std::uint64_t image_end,
                        Header& header);
 
-/// The segments for the metadata, markers and lengths included.
+/// Encodes the metadata as segments, with their markers and lengths.
 std::string metadata_segments(const Metadata& metadata, Losses& losses);
 
-/// XMP that does not fit one segment goes on in others, as a second packet.
+/// XMP that does not fit one segment continues in further segments, as a second packet ("extended XMP").
 bool is_xmp_extension(const Record& record);
 std::string xmp_extension(const Metadata& metadata);
 

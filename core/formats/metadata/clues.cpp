@@ -15,9 +15,9 @@ bool has_any(std::string_view text, std::initializer_list<std::string_view> part
 
 bool is_digit(unsigned char letter) { return std::isdigit(letter) != 0; }
 
-/// In small letters, and with each run of other bytes as one space. So UTF-8, Latin-1 and UTF-16 come out
-/// alike, though without their accented letters.
-std::string plain_words(std::string_view text) {
+/// Converts text to lower case, drops zeros, and turns each run of other non-alphanumeric bytes into one
+/// space. UTF-8, Latin-1 and UTF-16 thus give the same words, though without their accented letters.
+std::string normalized_words(std::string_view text) {
   std::string words = " ";
   for (const unsigned char letter : text) {
     if (std::isalnum(letter) != 0) {
@@ -49,7 +49,7 @@ bool has_pair_of_degrees(std::string_view text) {
 
 bool holds_picture(std::string_view bytes) {
   constexpr std::size_t kLongestWord = 256;
-  // Minolta spoils the first byte of its previews, so JPEG is also known by its table of quantisers.
+  // Minolta corrupts the first byte of its previews, so JPEG is also recognised by its quantisation table.
   if (has_any(bytes, {"\xff\xd8\xff\xe0"sv, "\xff\xd8\xff\xe1"sv, "\xff\xd8\xff\xc4"sv, "\xff\xd8\xff\xdb"sv,
                       "\xff\xdb\0\x43"sv, "\xff\xdb\0\x84"sv, "\x89PNG"sv, "GIF87a"sv, "GIF89a"sv,
                       "WEBPVP8"sv, "ftypavif"sv, "ftypheic"sv, "\xff\x4f\xff\x51"sv, "data:image/"sv}))
@@ -80,7 +80,7 @@ bool names_place(std::string_view field) {
     spaced += static_cast<char>(before = letter);
   }
   return has_any(
-      plain_words(spaced),
+      normalized_words(spaced),
       {"gps",     "latitud", "longitud", "altitud",  "location",   "address",        "country",   "province",
        "postal",  " lat ",   " lon ",    " lng ",    " city ",     " state ",        " street ",  " zip ",
        " place ", " site ",  " adr ",    " geotag ", " coverage ", " world region ", " landmark "});
@@ -89,7 +89,7 @@ bool names_place(std::string_view field) {
 bool tells_coordinates(std::string_view text) {
   std::string letters(text);
   std::erase(letters, '\0');
-  // The degree sign is this byte in Latin-1 and UTF-16, and ends with it in UTF-8.
+  // The degree sign is the byte 0xb0 in Latin-1 and UTF-16, and the bytes 0xc2 0xb0 in UTF-8.
   const auto is_degrees = [](char before, char sign) {
     return (is_digit(before) || before == '\xc2') && sign == '\xb0';
   };
@@ -97,12 +97,13 @@ bool tells_coordinates(std::string_view text) {
   const bool has_two_angles =
       first != letters.end() && std::adjacent_find(first + 1, letters.end(), is_degrees) != letters.end();
   return has_two_angles || has_pair_of_degrees(letters) ||
-         has_any(plain_words(letters), {" gps", "latitude", "longitude", " lat ", " geotagged ", " geo lat"});
+         has_any(normalized_words(letters),
+                 {" gps", "latitude", "longitude", " lat ", " geotagged ", " geo lat"});
 }
 
-void Places::add(std::string_view name) {
-  // A name in another script has no plain words, and is sought as it is.
-  const std::string words = plain_words(name);
+void PlaceNames::add(std::string_view name) {
+  // A name in a non-Latin script has no ASCII words, so its raw bytes are searched for instead.
+  const std::string words = normalized_words(name);
   if (words.size() > 3 &&
       std::ranges::any_of(words, [](unsigned char letter) { return std::isalpha(letter) != 0; })) {
     names_.insert(words);
@@ -111,10 +112,10 @@ void Places::add(std::string_view name) {
   }
 }
 
-bool Places::are_told_by(std::string_view text) const {
-  constexpr std::size_t kMostSought = 100;  // with more, every text is taken to tell one
-  const std::string both = plain_words(text).append(text);
-  return names_.size() > kMostSought || tells_coordinates(text) ||
+bool PlaceNames::are_mentioned_in(std::string_view text) const {
+  constexpr std::size_t kMostNames = 100;  // with more names, every text is assumed to mention one
+  const std::string both = normalized_words(text).append(text);
+  return names_.size() > kMostNames || tells_coordinates(text) ||
          std::ranges::any_of(names_, [&](const std::string& name) { return both.find(name) != both.npos; });
 }
 

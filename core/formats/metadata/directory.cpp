@@ -10,16 +10,16 @@
 namespace imgfilt {
 namespace {
 
-/// The bytes of one value of each type, by its number. 0 marks an unknown type.
+/// Returns the size of one value of the type, or 0 if the type is unknown.
 std::size_t value_bytes(FieldType type) {
   constexpr std::size_t kSizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
   const auto index = static_cast<std::size_t>(type);
   return index < std::size(kSizes) ? kSizes[index] : type == FieldType::utf8 ? 1 : 0;
 }
 
-/// Text and pixel patterns that TIFF calls bytes, but that follow the file's byte order all the same.
+/// Also swaps Unicode text, CFA patterns and device settings, which are typed as bytes but have an order.
 void make_little_endian(Field& field) {
-  constexpr std::uint16_t kIptc = 33723;  // the other way round: bytes that are often called 32-bit numbers
+  constexpr std::uint16_t kIptc = 33723;  // holds bytes, but is often typed as 32-bit numbers
   constexpr std::uint16_t kColorFilterPattern = 41730;
   constexpr std::uint16_t kDeviceSettings = 41995;
   if (field.tag != kIptc) field.reverse_numbers();
@@ -61,7 +61,7 @@ Field Field::of_numbers(std::uint16_t tag, FieldType type, const std::vector<std
   return of_bytes(tag, type, std::move(bytes));
 }
 
-/// The continued fraction finds a ratio that was one of 32-bit numbers, such as 1/3, exactly.
+/// A continued fraction recovers exactly any ratio of 32-bit numbers, such as 1/3.
 Field Field::of_ratio(std::uint16_t tag, double ratio) {
   constexpr double kLargest = UINT32_MAX;
   ratio = std::clamp(ratio, 1 / (kLargest - 1), kLargest);
@@ -214,7 +214,7 @@ std::uint64_t DirectoryReader::bytes_to_read(std::uint64_t offset, const Wanted&
     try {
       if (!below.empty() && below[0] != 0) bytes += bytes_to_read(below[0], any_tag, depth + 1);
     } catch (const RunError&) {
-      // `read` passes over it too.
+      // `read` skips a damaged subdirectory too.
     }
   }
   return bytes;
@@ -227,14 +227,14 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     if (!wanted(field.tag) || field.count == 0) continue;
     const std::uint64_t bytes = field.bytes();
     if (!lies_within(field, depth)) {
-      met_damage_ = true;
+      found_damage_ = true;
       continue;
     }
     if (bytes > room) throw_damaged("its metadata is too large");
     room -= bytes;
     field.value = bytes_at_(field.position, bytes);
     if (big_endian_) make_little_endian(field);
-    if (field.tag == kMakerNote) find_pointers(field, big_endian_);
+    if (field.tag == kMakerNote) prepare_maker_note_move(field, big_endian_);
     if (!points_to_directory(field.tag) || read_children(field, depth, room))
       directory.push_back(std::move(field));
   }
@@ -247,7 +247,7 @@ bool DirectoryReader::read_children(Field& field, int depth, std::uint64_t& room
   try {
     field.children = read(offsets[0], any_tag, depth + 1, room);
   } catch (const RunError&) {
-    met_damage_ = true;
+    found_damage_ = true;
   }
   return !field.children.empty();
 }

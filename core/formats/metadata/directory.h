@@ -9,8 +9,8 @@
 
 #include "core/io/input_file.h"
 
-// The image file directories that both TIFF and EXIF are made of. libtiff and libexif each rewrite only the
-// fields that they know, and move maker notes whose offsets then point astray; these keep every field.
+// TIFF and EXIF are both made of image file directories. libtiff and libexif rewrite only the fields that
+// they know, and move maker notes without correcting their offsets. This code keeps every field.
 namespace imgfilt {
 
 enum class FieldType : std::uint16_t {
@@ -31,9 +31,9 @@ struct Field {
   FieldType type = FieldType::undefined;
   std::uint64_t count = 0;
   std::string value;            // little-endian
-  std::uint64_t position = 0;   // of the value, where it was read
-  std::vector<Field> children;  // of a field that points to an EXIF, GPS or interoperability directory
-  /// Where a maker note's value holds 32-bit offsets into the file, which must follow it when it moves.
+  std::uint64_t position = 0;   // the offset from which the value was read
+  std::vector<Field> children;  // the EXIF, GPS or interoperability directory that it points to
+  /// The positions in a maker note's value of 32-bit file offsets, which must be adjusted when it moves.
   std::vector<std::size_t> pointers;
   bool has_big_endian_pointers = false;
   bool is_immovable = false;  // a maker note that would be broken at any other position
@@ -46,18 +46,18 @@ struct Field {
   double number() const;
   /// All values, if they are unsigned whole numbers.
   std::vector<std::uint64_t> numbers() const;
-  /// Of the value; 0 if the type is unknown.
+  /// The size of the value, or 0 if the type is unknown.
   std::uint64_t bytes() const;
-  /// Turns each number of the value to the other byte order.
+  /// Reverses the byte order of each number in the value.
   void reverse_numbers();
 };
 
 using Directory = std::vector<Field>;
 
-/// Of a directory's entry, other than in BigTIFF.
+/// The size of a directory entry in classic TIFF, as opposed to BigTIFF.
 inline constexpr std::size_t kEntryBytes = 12;
 
-/// EXIF's directory lies below the first one, and the interoperability directory below that.
+/// The EXIF directory is a child of the first directory, and the interoperability directory a grandchild.
 inline constexpr int kDeepestDirectory = 2;
 
 inline constexpr std::uint16_t kExifDirectory = 34665;
@@ -84,7 +84,7 @@ const Field* find_field(const Directory& directory, std::uint16_t tag);
 /// The field's first number, or `fallback` if it is absent.
 double field_number(const Directory& directory, std::uint16_t tag, double fallback);
 
-/// Throws a RunError wherever the structure is damaged. What it reads must outlive it.
+/// Throws a RunError wherever the structure is damaged. The file or the bytes must outlive the reader.
 class DirectoryReader {
  public:
   using Wanted = std::function<bool(std::uint16_t tag)>;
@@ -95,26 +95,26 @@ class DirectoryReader {
   bool is_big_endian() const { return big_endian_; }
   std::uint64_t header_bytes() const { return 2 * offset_bytes_; }
   std::uint64_t first() const { return first_; }
-  /// Where the offset of the directory after the one at `offset` is kept.
+  /// Returns the position of the link from the directory at `offset` to the next directory.
   std::uint64_t link_position(std::uint64_t offset) const;
-  /// 0 after the last.
+  /// Returns the offset of the next directory, or 0 after the last.
   std::uint64_t next(std::uint64_t offset) const;
 
   /// Where the directory's table ends.
   std::uint64_t end(std::uint64_t offset) const { return link_position(offset) + offset_bytes_; }
 
-  /// Every field, with its position and without its value.
+  /// Returns every field of the directory, with its position but without its value.
   Directory entries(std::uint64_t offset) const;
-  /// Some of the values of one of those entries, so that a long list need not be held. It is empty if the
-  /// entry points nowhere.
+  /// Reads `count` of an entry's values from index `first` on, so that a long list need not be held whole.
+  /// The value is empty if the entry points outside the file.
   Field part_of(Field entry, std::uint64_t first, std::uint64_t count) const;
-  /// Of all values of the wanted fields and their children.
+  /// The memory that `read` needs for the wanted fields and their children.
   std::uint64_t bytes_to_read(std::uint64_t offset, const Wanted& wanted, int depth = 0) const;
-  /// The wanted fields, with their children. Editors leave fields that point nowhere, so those are passed
-  /// over. A tag that stands twice is given twice.
+  /// Reads the wanted fields, with their children. Editors leave fields that point outside the file, so such
+  /// fields are skipped. A tag that occurs twice is returned twice.
   Directory read(std::uint64_t offset, const Wanted& wanted) const;
-  /// Whether `read` has passed over a field.
-  bool met_damage() const { return met_damage_; }
+  /// Whether `read` has skipped a damaged field.
+  bool found_damage() const { return found_damage_; }
 
  private:
   void read_header();
@@ -127,37 +127,37 @@ class DirectoryReader {
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
   std::uint64_t size_;
   bool is_file_ = false;
-  mutable bool met_damage_ = false;
+  mutable bool found_damage_ = false;
   bool big_endian_ = false;
   std::size_t offset_bytes_ = 4;  // 8 in BigTIFF
   std::uint64_t first_ = 0;
 };
 
-/// The wanted fields of bytes laid out like EXIF, which may be empty.
+/// Reads the wanted fields of the first directory in EXIF-style bytes. The bytes may be empty.
 Directory first_directory(std::string_view bytes, const DirectoryReader::Wanted& wanted);
 
 /// A little-endian file header that points to a directory at `first`.
 std::string directory_file_header(std::uint64_t first, bool big_tiff);
 
-/// A directory and its values, to be put at `offset`, which is even. Unless it is the last, it points to
-/// whatever comes right after it.
+/// Encodes a directory and its values for writing at `offset`, which must be even. Unless `is_last` is set,
+/// the directory links to the bytes that follow it.
 std::string serialize(Directory directory, std::uint64_t offset, bool big_tiff, bool is_last);
 
-/// A header and one directory, as in EXIF. Empty if the directory is.
+/// Encodes a header and one directory, as in EXIF. An empty directory gives an empty string.
 std::string serialize(Directory directory);
 
 inline constexpr std::uint16_t kMakerNote = 37500;
 
 /// Most maker notes are a directory of their own, whose offsets count from the start of the EXIF data. This
-/// readies one to be moved into a little-endian file, or marks it as immovable.
-void find_pointers(Field& note, bool is_in_big_endian_file);
+/// function prepares a note to be moved into a little-endian file, or marks the note as immovable.
+void prepare_maker_note_move(Field& note, bool is_in_big_endian_file);
 
-/// Some programs state too small a size for a maker note, whose last values then follow it in the EXIF data.
-std::uint64_t size_of_note(std::string_view exif, const Field& note, bool is_in_big_endian_file);
+/// Returns a maker note's true size. Some programs state a size that leaves out the note's last values.
+std::uint64_t maker_note_size(std::string_view exif, const Field& note, bool is_in_big_endian_file);
 
-/// Writes a maker note anew, without the bytes that its directories do not list, and without the values that
-/// may hold a preview. `position` is where it lies in the EXIF data. A note of no known layout becomes empty,
-/// unless it is harmless. Returns whether anything was lost that is not plainly a picture.
-bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file);
+/// Rewrites a maker note without the bytes that its directories do not list, and without the values that may
+/// hold a preview. `position` is the note's offset in the EXIF data. A note of unknown layout is emptied if
+/// it may hold a picture. Returns whether anything was dropped that is not certainly a picture.
+bool drop_maker_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file);
 
 }  // namespace imgfilt

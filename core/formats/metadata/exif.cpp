@@ -7,20 +7,20 @@
 namespace imgfilt {
 namespace {
 
-/// Fields that point to pixels, or to directories that hold some.
+/// Whether the field points to pixels, or to a directory that holds pixels.
 bool points_to_picture(const TagCopy::Entry& entry) {
   constexpr std::uint16_t kTags[] = {273, 279, 324, 325, 330, 513, 514};
   return entry.type == FieldType::directory ||
          (entry.directory != kGpsDirectory && std::ranges::count(kTags, entry.tag) > 0);
 }
 
-bool is_subject(const Field& field) {
+bool is_subject_area(const Field& field) {
   return field.tag == EXIFTAG_SUBJECTAREA || field.tag == EXIFTAG_SUBJECTLOCATION;
 }
 
 /// The subject is a point, which a diameter or a width and a height may follow.
 void turn_subject(const Field& field, int orientation, const Shape& stored, bool big, std::string& exif) {
-  if (!is_subject(field) || field.type != FieldType::u16 || field.count < 2) return;
+  if (!is_subject_area(field) || field.type != FieldType::u16 || field.count < 2) return;
   std::vector<std::uint64_t> numbers = field.numbers();
   const auto reversed = [](std::uint64_t place, int side) {
     return std::max<std::int64_t>(side - 1 - static_cast<std::int64_t>(place), 0);
@@ -33,7 +33,7 @@ void turn_subject(const Field& field, int orientation, const Shape& stored, bool
     exif.replace(field.position + 2 * i, 2, number_bytes(numbers[i], 2, big));
 }
 
-/// Its colour space, and the index of the rules that it follows, where it has them.
+/// Returns the ColorSpace field, if any, and the interoperability index if that is R03 (Adobe RGB).
 Directory color_fields(std::string_view exif) {
   constexpr std::uint16_t kIndex = 1;
   Directory found;
@@ -54,13 +54,13 @@ Directory color_fields(std::string_view exif) {
 std::string rewrite_exif(std::string_view exif, const std::function<bool(TagCopy::Entry&)>& keeps) {
   const DirectoryReader reader(exif);
   if (reader.header_bytes() != 8 || reader.first() < 8) throw_damaged("its EXIF has no proper header");
-  TagCopy fresh(exif, reader.is_big_endian(), 0, reader.header_bytes());
-  fresh.copy(reader.first(), [&](TagCopy::Entry& entry) {
+  TagCopy copier(exif, reader.is_big_endian(), 0, reader.header_bytes());
+  copier.copy(reader.first(), [&](TagCopy::Entry& entry) {
     const bool is_pointer = points_to_directory(entry.tag);
     if ((!is_pointer && points_to_picture(entry)) || !keeps(entry)) return TagCopy::Verdict::drop;
     return is_pointer ? TagCopy::Verdict::enter : TagCopy::Verdict::keep;
   });
-  return fresh.result();
+  return copier.result();
 }
 
 void adopt_exif(std::string_view exif, Header& header) {
@@ -115,7 +115,7 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
   const std::string original = exif;
   const DirectoryReader reader(original);
   const std::array sides{size.width, size.height};
-  // In each pair of tags, the one for the height follows the one for the width.
+  // In each pair of tags, the tag for the height is one greater than the tag for the width.
   const auto restate = [&](Field field) {
     const auto axis_of = [&](int first) { return static_cast<std::size_t>(field.tag - first); };
     const auto set_numbers = [&](const std::vector<std::uint64_t>& numbers) {
@@ -130,7 +130,7 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
                                                   scales_resolution ? axis_of(TIFFTAG_XRESOLUTION) : 2);
                along < 2 && field.type == FieldType::rational) {
       field.value = Field::of_ratio(field.tag, field.number() / placement.scale[along]).value;
-    } else if (is_subject(field) && is_whole) {
+    } else if (is_subject_area(field) && is_whole) {
       std::vector<std::uint64_t> numbers = field.numbers();
       for (std::size_t i = 0; i < numbers.size(); ++i) {
         const double moved =
@@ -172,13 +172,13 @@ Directory exif_color_space(std::string_view exif) {
   const auto details = std::ranges::find(main, kExifDirectory, &Field::tag);
   if (details != main.end()) {
     const double space = field_number(details->children, EXIFTAG_COLORSPACE, 1);
-    const bool names_one =
+    const bool names_other_space =
         space == 2 || (space != 1 && find_field(details->children, kInteroperabilityDirectory) != nullptr);
     std::erase_if(details->children, [](const Field& field) {
       return !TagRange::any_has(
           {{EXIFTAG_EXIFVERSION}, {EXIFTAG_COLORSPACE}, {kGamma}, {kInteroperabilityDirectory}}, field.tag);
     });
-    if (!names_one) main.erase(details);
+    if (!names_other_space) main.erase(details);
   }
   return main;
 }

@@ -12,9 +12,9 @@ Content content_of_dataset(std::uint32_t record, std::uint32_t number) {
     return std::ranges::count(all, number) > 0;
   };
   if (record != 2) return record == 1 ? Content::technical : Content::unknown;
-  // The places that are shown, the city to the country, and the address to contact.
+  // These datasets hold the locations shown, the city, sublocation, state and country, and the contact.
   if (is({26, 27, 90, 92, 95, 100, 101, 118})) return Content::place;
-  // The version, dates, the program, and the lines of credit and copyright.
+  // These datasets hold the version, dates, the program, the credit and the copyright.
   if (is({0, 10, 30, 35, 37, 38, 55, 60, 62, 63, 65, 70, 80, 85, 110, 115, 116, 122}))
     return Content::technical;
   return number < 125 || is({130, 131, 135}) ? Content::prose : Content::unknown;
@@ -22,8 +22,8 @@ Content content_of_dataset(std::uint32_t record, std::uint32_t number) {
 
 std::string filter_datasets(std::string_view all,
                             const std::function<bool(Content, std::string_view)>& keeps) {
-  constexpr std::size_t kHeadBytes = 5;        // a mark, the record, the dataset, and the size
-  constexpr std::uint32_t kLongSize = 0x8000;  // set if the rest says how many further bytes hold the size
+  constexpr std::size_t kHeadBytes = 5;        // a marker, the record, the dataset, and the size
+  constexpr std::uint32_t kLongSize = 0x8000;  // if set, the other bits give the length of the size
   std::string kept;
   while (all.size() >= kHeadBytes && all[0] == '\x1c') {
     const std::uint32_t stated = load_big(all, 3, 2);

@@ -5,10 +5,10 @@
 
 #include "core/formats/inventory.h"
 
-// IPTC's older captions (IIM), which lie in a Photoshop resource or in a TIFF field of their own.
+// IPTC's older format for captions (IIM) is stored in a Photoshop resource or in a TIFF field of its own.
 namespace imgfilt {
 
-/// Keeps the datasets of a record of `Content::iptc` that `keeps` accepts. Bytes that are no dataset go too.
+/// Keeps only the datasets that `keeps` accepts in a `Content::iptc` record. Stray bytes are dropped too.
 void filter_iptc(Record& record, const std::function<bool(Content, std::string_view value)>& keeps);
 
 }  // namespace imgfilt

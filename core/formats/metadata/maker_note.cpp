@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// The directory at `start`, in which each field's position is that of its entry. Empty if there is none.
+/// Returns the directory at `start`, or an empty one. Each field's `position` is that of its table entry.
 Directory entries_in_note(std::string_view note, std::size_t start, bool big) {
   if (start + 2 > note.size()) return {};
   const std::size_t end = start + 2 + kEntryBytes * load_number(note, start, 2, big);
@@ -26,7 +26,7 @@ Directory entries_in_note(std::string_view note, std::size_t start, bool big) {
   return entries;
 }
 
-/// Readers take a note that states no byte order to have the file's.
+/// Reverses a note's byte order, since readers assume the file's order for a note that states none.
 void reverse_note(Field& note, std::size_t start, const Directory& entries) {
   const std::string original = note.value;
   const auto reverse = [&](std::size_t at, FieldType type, std::size_t bytes) {
@@ -66,11 +66,11 @@ void adopt_note_directory(Field& note, std::size_t start, bool big, const Direct
   // Canon ends its note with a TIFF header that holds the note's own offset.
   if (!big && note.value.ends_with(directory_file_header(note.position, false)))
     note.pointers.push_back(note.value.size() - 4);
-  note.has_big_endian_pointers = big && note.value.starts_with("AOC\0MM"sv);  // Pentax states its order
+  note.has_big_endian_pointers = big && note.value.starts_with("AOC\0MM"sv);  // Pentax states its byte order
   if (big && !note.has_big_endian_pointers) reverse_note(note, start, entries);
 }
 
-/// A kind of note that states its byte order, and counts offsets from a place within itself.
+/// A kind of maker note that states its byte order, and counts offsets from a position within itself.
 struct SelfContained {
   std::string_view maker;
   std::size_t directory;
@@ -92,7 +92,8 @@ std::optional<NoteDirectory> directory_in_note(std::string_view note, bool is_in
   const auto* kind =
       std::ranges::find_if(kSelfContained, [&](const auto& one) { return note.starts_with(one.maker); });
   if (kind == std::end(kSelfContained)) kind = nullptr;
-  // The directory follows the maker's name, whose length differs. A wrong start may look like a short one.
+  // The directory follows the maker's name, whose length varies. A wrong start may parse as a short
+  // directory, so the longest directory wins.
   std::optional<NoteDirectory> longest;
   for (const std::size_t start :
        kind ? std::vector{kind->directory} : std::vector<std::size_t>{0, 6, 8, 10, 12, 14, 18, 20}) {
@@ -105,8 +106,8 @@ std::optional<NoteDirectory> directory_in_note(std::string_view note, bool is_in
   return longest;
 }
 
-/// The offset that the note's first byte has in its own pointers. Those count from the start of the EXIF data
-/// or of the note. With the right choice most values lie within the note, and the first is near the table.
+/// Returns the offset that the note's own pointers give its first byte. They count from the start of the EXIF
+/// data or of the note. With the right choice most values lie within the note, the first near the table.
 std::optional<std::int64_t> base_of_note(std::string_view note, const NoteDirectory& directory,
                                          std::uint64_t position) {
   if (directory.kind != nullptr) return -directory.kind->origin;
@@ -129,12 +130,12 @@ std::optional<std::int64_t> base_of_note(std::string_view note, const NoteDirect
 
 }  // namespace
 
-void find_pointers(Field& note, bool is_in_big_endian_file) {
+void prepare_maker_note_move(Field& note, bool is_in_big_endian_file) {
   const std::optional<NoteDirectory> found = directory_in_note(note.value, is_in_big_endian_file);
   if (found && found->kind == nullptr) adopt_note_directory(note, found->start, found->big, found->entries);
 }
 
-std::uint64_t size_of_note(std::string_view exif, const Field& note, bool is_in_big_endian_file) {
+std::uint64_t maker_note_size(std::string_view exif, const Field& note, bool is_in_big_endian_file) {
   std::uint64_t end = note.position + note.bytes();
   const std::string_view bytes = exif.substr(note.position, note.bytes());
   const std::optional<NoteDirectory> found = directory_in_note(bytes, is_in_big_endian_file);
@@ -147,22 +148,22 @@ std::uint64_t size_of_note(std::string_view exif, const Field& note, bool is_in_
   return end - note.position;
 }
 
-bool drop_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file) try {
+bool drop_maker_note_previews(std::string& note, std::uint64_t position, bool is_in_big_endian_file) try {
   if (!may_hold_picture(note)) return false;
   const std::optional<NoteDirectory> found = directory_in_note(note, is_in_big_endian_file);
   const std::optional<std::int64_t> base = found ? base_of_note(note, *found, position) : std::nullopt;
   if (!found || !base) return note.clear(), true;
   bool has_lost = false;
-  TagCopy fresh(note, found->big, *base, found->start);
-  fresh.keep_tables();
-  fresh.copy(found->start, [&](const TagCopy::Entry& entry) {
+  TagCopy copier(note, found->big, *base, found->start);
+  copier.keep_tables();
+  copier.copy(found->start, [&](const TagCopy::Entry& entry) {
     if (entry.type == FieldType::directory) return TagCopy::Verdict::enter;
     if (!may_hold_picture(entry.value)) return TagCopy::Verdict::keep;
     has_lost = has_lost || !holds_picture(entry.value);
     return TagCopy::Verdict::drop;
   });
   const std::size_t size = note.size();
-  (note = fresh.result()).resize(size);
+  (note = copier.result()).resize(size);
   return has_lost;
 } catch (const RunError&) {
   note.clear();

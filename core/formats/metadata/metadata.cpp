@@ -8,7 +8,7 @@
 namespace imgfilt {
 namespace {
 
-constexpr double kMetresAnInch = 0.0254;
+constexpr double kMetresPerInch = 0.0254;
 
 }  // namespace
 
@@ -43,7 +43,7 @@ void drop_records(Header& header, const std::function<bool(const Record&)>& is_d
 
 std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution) {
   using enum Resolution::Unit;
-  const double scale = resolution.unit == inch ? 1 / kMetresAnInch : resolution.unit == centimetre ? 100 : 1;
+  const double scale = resolution.unit == inch ? 1 / kMetresPerInch : resolution.unit == centimetre ? 100 : 1;
   return {resolution.x * scale, resolution.y * scale};
 }
 
@@ -64,8 +64,8 @@ std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution) {
 
 std::optional<Resolution> from_pixels_a_metre(double x, double y) {
   if (x == 0 || y == 0) return std::nullopt;
-  // Most often they are a whole number an inch, rounded.
-  const Resolution by_inch{std::round(x * kMetresAnInch), std::round(y * kMetresAnInch),
+  // The values are most often a whole number of pixels per inch, rounded to pixels per metre.
+  const Resolution by_inch{std::round(x * kMetresPerInch), std::round(y * kMetresPerInch),
                            Resolution::Unit::inch};
   const auto [rounded_x, rounded_y] = pixels_a_metre(by_inch);
   const bool is_whole = rounded_x == x && rounded_y == y && by_inch.x > 0 && by_inch.y > 0;

@@ -13,22 +13,22 @@ namespace imgfilt {
 /// The header of the same page once it is turned upright.
 Header upright(Header stored);
 
-/// Turns records into losses, unless they are harmless. `cause` is followed by "its" and a record's name.
+/// Drops the chosen records. Each one that matters becomes a loss that reads "<cause> its <record name>".
 void drop_records(Header& header, const std::function<bool(const Record&)>& is_dropped,
                   std::string_view cause, Hint hint = Hint::none);
 
-/// As PNG, BMP and JPEG 2000 hold it. Without a unit, the numbers stay as they are.
+/// PNG, BMP and JPEG 2000 store a resolution in pixels per metre. One without a unit keeps its numbers.
 std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution);
 std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);
 std::optional<Resolution> from_pixels_a_metre(double x, double y);
 
-/// Whether whole numbers up to `largest` hold both to within a thousandth.
+/// Whether both densities round to whole numbers of at most `largest`, with an error of at most 0.1%.
 bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 
-// Photoshop's image resources: captions, paths, guides and settings. Each becomes a record of this type.
+// Each of Photoshop's image resources (captions, paths, guides, settings) becomes a record of this type.
 inline constexpr char kPhotoshopResource[] = "8BIM resource";
 inline constexpr std::uint32_t kIptcResource = 1028;
-/// They pass between JPEG and TIFF. Those that ImageMagick has put in a PNG stay in that container.
+/// Resources pass between JPEG and TIFF. Resources that ImageMagick has put in a PNG stay in that container.
 void adopt_photoshop_resources(std::string_view resources, Header& header, MetadataMeter& meter,
                                Container container = Container::photoshop);
 std::string photoshop_resources(const Metadata& metadata);

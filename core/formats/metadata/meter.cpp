@@ -17,7 +17,7 @@ bool MetadataMeter::admit(std::uint64_t bytes, std::uint64_t pieces) {
   const std::uint64_t needed = kCopies * (bytes + pieces * sizeof(Record));
   memory_.take(needed, "its metadata is held whole, and");
   if (!memory_.can_hold(held_ + needed)) {
-    // The encoder will not see it, so this stands in for the copies that one keeps to the end of the file.
+    // The encoder will not see skipped metadata, so this accounts for the copies that it would have kept.
     constexpr std::uint64_t kEncoderCopies = 4;
     memory_.take_for_run(kEncoderCopies * needed / kCopies, "");
     return false;

@@ -30,14 +30,14 @@ std::optional<Record> describe_resource(std::uint32_t number) {
     case 1008:
     case 1086: return named("Photoshop settings", prose);  // a caption, and the path of a file
     default:
-      // Most of the others belong to plug-ins.
+      // Most resources that the specification does not list belong to plug-ins.
       const bool is_specified = (number >= 1000 && number <= 1088) || number == 3000 || number == 10000;
       return is_specified ? named("Photoshop settings", technical) : named("Photoshop plug-in data", unknown);
   }
 }
 
-/// A resource has a signature of four letters, a number, a counted name and counted content, the last two
-/// padded to even.
+/// A resource has a four-letter signature, a number, a name and content. The name and the content each follow
+/// their length, and are padded to an even size.
 std::size_t content_offset(std::string_view resource) {
   return 6 + round_up<std::size_t>(1 + load_big(resource, 6, 1), 2) + 4;
 }
@@ -51,7 +51,7 @@ void adopt_photoshop_resources(std::string_view resources, Header& header, Metad
     if (start > resources.size()) break;
     const std::size_t size = start + round_up<std::size_t>(load_big(resources, start - 4, 4), 2);
     if (size > resources.size() + 1) break;
-    // Other programs sign their resources otherwise, and number them in their own way.
+    // Other programs use other signatures, and number their resources in their own way.
     if (std::optional<Record> record =
             describe_resource(resources.starts_with("8BIM") ? load_big(resources, 4, 2) : 0)) {
       if (!meter.admit(0)) return;

@@ -12,7 +12,7 @@
 namespace imgfilt {
 namespace {
 
-/// Of the tags that the EXIF standard, and Windows, define.
+/// Classifies the tags that the EXIF standard and Windows define. Any other tag has unknown content.
 Content content_of_tag(const TagCopy::Entry& entry) {
   constexpr std::uint16_t kDescription = 270;
   const auto is_in = [&](std::initializer_list<TagRange> ranges) {
@@ -89,7 +89,7 @@ void drop_exif_previews(Header& header) {
   std::string& exif = header.metadata.exif;
   filter_exif(exif, [&](TagCopy::Entry& entry) {
     if (entry.tag == kMakerNote) {
-      if (drop_note_previews(entry.value, entry.position, exif.starts_with('M')))
+      if (drop_maker_note_previews(entry.value, entry.position, exif.starts_with('M')))
         header.losses.push_back(
             as_possible_preview(entry.value.empty() ? "its maker note" : "some of its maker note"));
       return !entry.value.empty();
@@ -103,7 +103,7 @@ void drop_exif_previews(Header& header) {
 }
 
 void drop_record_previews(Header& header) {
-  // A picture may go on in further pieces of the same type, each of which is small.
+  // A picture may be split over several small records of one type, so their binary bytes are added up.
   std::map<std::pair<Container, std::string>, std::size_t> binary_bytes;
   for (const Record& record : header.metadata.records) {
     if (record.content == Content::unknown)
@@ -126,8 +126,8 @@ void drop_record_previews(Header& header) {
 }
 
 /// Drops the fields of XMP and IPTC that are about a place, and returns the names that they held.
-Places drop_place_fields(Metadata& metadata) {
-  Places places;
+PlaceNames drop_place_fields(Metadata& metadata) {
+  PlaceNames places;
   erase_xmp_places(metadata.xmp, places);
   filter_all_iptc(metadata, [&](Content content, std::string_view value) {
     if (content == Content::place) places.add(value);
@@ -154,7 +154,7 @@ void drop_previews(Header& header) {
 
 void drop_location(Header& header) {
   Metadata& metadata = header.metadata;
-  Places places = drop_place_fields(metadata);
+  PlaceNames places = drop_place_fields(metadata);
   std::string extension = xmp_extension(metadata);
   const bool drops_extension = erase_xmp_places(extension, places) || erase_unknown_xmp(extension) ||
                                erase_xmp_pictures(extension) || erase_xmp_mentions(extension, places);
@@ -163,15 +163,15 @@ void drop_location(Header& header) {
   bool has_dropped_prose = erase_xmp_mentions(metadata.xmp, places);
   const auto keeps = [&](Content content, std::string_view bytes) {
     if (content != Content::prose) return content == Content::technical || content == Content::iptc;
-    if (!places.are_told_by(bytes)) return true;
+    if (!places.are_mentioned_in(bytes)) return true;
     has_dropped_prose = true;
     return false;
   };
   filter_all_iptc(metadata, keeps);
   filter_exif(metadata.exif,
               [&](const TagCopy::Entry& entry) { return keeps(content_of_tag(entry), entry.value); });
-  // All this was asked for. What is told is what the user may not expect: a caption, a map's place, a
-  // measurement.
+  // The user asked for these removals, so only the losses that may be a surprise are reported: captions,
+  // georeferencing and measurements.
   const auto is_dropped = [&](const Record& record) {
     return is_xmp_extension(record) ? drops_extension : !keeps(record.content, record.plain());
   };

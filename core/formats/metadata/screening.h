@@ -2,18 +2,17 @@
 
 #include "core/formats/header.h"
 
-// Metadata must not give away what the user has hidden. So a piece is kept because it is known to be safe,
-// and never because it is unknown. The descriptions of OME, ImageJ, tifffile and GDAL are screened as they
-// are restated.
+// Metadata must not give away what the user has hidden, so a piece is kept only if it is known to be safe.
+// The descriptions of OME, ImageJ, tifffile and GDAL are screened when they are rewritten for the output.
 namespace imgfilt {
 
-/// For pixels that a filter has changed. It drops every second picture, and whatever could hold one.
+/// Drops every embedded picture, and whatever could hold one. Call it when a filter has changed the pixels.
 void drop_previews(Header& header);
 
 /// Drops coordinates, addresses and place names, and whatever could hold them. Credit and copyright stay.
 void drop_location(Header& header);
 
-/// Whether it says where the camera was.
+/// Whether the metadata says where the camera was.
 bool has_position(const Metadata& metadata);
 
 }  // namespace imgfilt

@@ -6,7 +6,7 @@
 namespace imgfilt {
 
 TagCopy::TagCopy(std::string_view bytes, bool is_big_endian, std::int64_t base, std::size_t header)
-    : bytes_(bytes), big_(is_big_endian), base_(base), fresh_(bytes.size(), 0), room_(4 * bytes.size()) {
+    : bytes_(bytes), big_(is_big_endian), base_(base), output_(bytes.size(), 0), room_(4 * bytes.size()) {
   put(0, bytes.substr(0, header));
 }
 
@@ -16,7 +16,7 @@ void TagCopy::spend(std::uint64_t bytes) {
 }
 
 void TagCopy::put(std::uint64_t position, std::string_view bytes) {
-  fresh_.replace(position, bytes.size(), bytes);
+  output_.replace(position, bytes.size(), bytes);
   end_ = std::max(end_, position + bytes.size());
 }
 
@@ -35,9 +35,9 @@ std::size_t TagCopy::copy(std::uint64_t position, const Judge& judge, std::uint1
   }
   if (table.empty() && depth > 0) return 0;
   put(position, number_bytes(table.size() / kEntryBytes, 2, big_) + table);
-  // The link stays blank. Some writers leave it out, and put a value there.
+  // The link to the next directory is not written, since some writers omit it and put a value in its place.
   end_ = std::max(end_, position + 2 + table.size() + 4);
-  fresh_.resize(std::max(fresh_.size(), end_));
+  output_.resize(std::max(output_.size(), end_));
   return table.size() / kEntryBytes;
 }
 
@@ -54,7 +54,7 @@ bool TagCopy::keeps(std::string& stored, std::uint64_t at, const Judge& judge, s
   if (field.tag == kMakerNote && parent == kExifDirectory && field.bytes() == field.count &&
       field.count > 4) {
     field.position = position;
-    stored.replace(4, 4, number_bytes(field.count = size_of_note(bytes_, field, big_), 4, big_));
+    stored.replace(4, 4, number_bytes(field.count = maker_note_size(bytes_, field, big_), 4, big_));
   }
   spend(field.bytes());
   Entry entry{parent, field.tag, field.type, position, std::string(bytes_.substr(position, field.bytes()))};

@@ -6,7 +6,7 @@
 namespace imgfilt {
 namespace {
 
-/// pugixml frees nodes by recursion, and seeks an attribute through all those of its element.
+/// Limits depth and attributes, since pugixml frees nodes by recursion and finds attributes by linear search.
 struct ShapeCheck final : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& node) override {
     constexpr int kDeepest = 64;
@@ -27,9 +27,9 @@ void collect_nodes(pugi::xml_node top, const std::function<bool(pugi::xml_node)>
 Xml::Xml(std::string_view text) {
   // A node takes 64 bytes however short its text is, and the memory budget counts only the text.
   constexpr std::size_t kFreeMarks = 20'000;
-  constexpr std::size_t kBytesAMark = 8;
+  constexpr std::size_t kBytesPerMark = 8;
   const auto marks = std::ranges::count_if(text, [](char letter) { return letter == '<' || letter == '='; });
-  if (static_cast<std::size_t>(marks) > kFreeMarks + text.size() / kBytesAMark) return;
+  if (static_cast<std::size_t>(marks) > kFreeMarks + text.size() / kBytesPerMark) return;
   const pugi::xml_parse_result result = document_.load_buffer(
       text.data(), text.size(), pugi::parse_full | pugi::parse_ws_pcdata | pugi::parse_fragment);
   ShapeCheck check;

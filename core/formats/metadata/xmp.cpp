@@ -8,13 +8,13 @@
 namespace imgfilt {
 namespace {
 
-/// A packet may bind any prefix to the namespace whose address ends so.
+/// A packet may bind any prefix to a namespace, so a schema is recognised by the end of its URI.
 struct Schema {
   std::string_view usual_prefix;
-  std::string_view address_end;
+  std::string_view uri_suffix;
 };
 
-/// Those in which a field about a place can be told by its name.
+/// In these schemas, a property that holds a location can be recognised by its name.
 constexpr Schema kSchemas[] = {{"x", "adobe:ns:meta/"},
                                {"rdf", "www.w3.org/1999/02/22-rdf-syntax-ns#"},
                                {"xml", "www.w3.org/XML/1998/namespace"},
@@ -64,12 +64,12 @@ struct Property {
 
 using PropertyTest = std::function<bool(const Property&)>;
 
-/// Takes each property of a packet to a test, and erases those that pass it.
+/// Applies a test to each property of a packet, and erases the properties that pass it.
 class PropertyWalk {
  public:
   PropertyWalk(pugi::xml_node top, const PropertyTest& is_erased) : is_erased_(is_erased) {
     visit_children(top);
-    // A schema that is gone is no longer announced.
+    // A namespace declaration is removed once all the properties that used it are erased.
     for (auto& [element, declaration] : declarations_) {
       const std::string prefix(local_name(declaration.name()));
       if (erased_.contains(prefix) && !kept_.contains(prefix)) element.remove_attribute(declaration);
@@ -92,12 +92,12 @@ class PropertyWalk {
     return prefix_of(declaration.name()).empty() ? "" : std::string(local_name(declaration.name()));
   }
 
-  /// Writers forget to declare the usual prefixes, and readers take them all the same.
+  /// Writers forget to declare the usual prefixes, and readers accept those prefixes anyway.
   std::string usual_name(std::string_view name) {
     const std::string prefix = prefix_of(name);
-    const std::vector<std::string_view>& addresses = scopes_[prefix];
+    const std::vector<std::string_view>& uris = scopes_[prefix];
     const auto* schema = std::ranges::find_if(kSchemas, [&](const Schema& one) {
-      return addresses.empty() ? one.usual_prefix == prefix : addresses.back().ends_with(one.address_end);
+      return uris.empty() ? one.usual_prefix == prefix : uris.back().ends_with(one.uri_suffix);
     });
     return fmt::format("{}:{}", schema != std::end(kSchemas) ? schema->usual_prefix : "", local_name(name));
   }
@@ -115,7 +115,7 @@ class PropertyWalk {
     }
   }
 
-  /// False if the element is to be erased.
+  /// Returns false if the element is to be erased.
   bool visit(pugi::xml_node element) {
     std::vector<pugi::xml_attribute> declarations;
     std::vector<pugi::xml_attribute> properties;
@@ -135,14 +135,14 @@ class PropertyWalk {
   }
 
   const PropertyTest& is_erased_;
-  std::map<std::string, std::vector<std::string_view>>
-      scopes_;  // the addresses of each prefix, the innermost last
+  /// The URIs that each prefix is bound to, with the innermost binding last.
+  std::map<std::string, std::vector<std::string_view>> scopes_;
   std::vector<std::pair<pugi::xml_node, pugi::xml_attribute>> declarations_;
-  std::set<std::string> erased_;  // prefixes
+  std::set<std::string> erased_;  // the prefixes of the erased properties
   std::set<std::string> kept_;
 };
 
-/// Says whether it has erased any.
+/// Returns whether any property was erased.
 bool erase_properties(std::string& xmp, const PropertyTest& is_erased) {
   if (xmp.empty()) return false;
   const Xml packet(xmp);
@@ -163,7 +163,7 @@ bool is_blank(std::string_view text) {
   return text.find_first_not_of(std::string_view(" \t\r\n\0", 5)) == text.npos;
 }
 
-/// Comments, and whatever stands outside the elements but for the packet's own marks.
+/// Whether the node is a comment, a processing instruction other than xpacket, or text outside any element.
 bool is_stray(pugi::xml_node node) {
   if (node.type() == pugi::node_element || node.type() == pugi::node_declaration) return false;
   if (node.type() == pugi::node_pi) return std::string_view(node.name()) != "xpacket";
@@ -197,13 +197,13 @@ void tidy_xmp(std::string& xmp, Losses& losses) {
       lose("the video of this motion photo is left out");
     if (property.starts_with({"hdrgm:", "HDRGainMap:"})) lose("its HDR gain map is left out");
     if (property.starts_with({"GImage:"})) lose("the second picture in its XMP is left out", Severity::data);
-    // The containers list the files that follow the image, which are named when they are found.
+    // Container properties list the files after the image. Those losses are reported with the trailer.
     return property.starts_with({"GCamera:MotionPhoto", "GCamera:MicroVideo",
                                  "hdrgm:", "HDRGainMap:", "GImage:", "Container:", "Device:Container",
                                  "xmp:Thumbnails", "xmp:PageInfo", "xmpGImg:"});
   });
   losses.insert(losses.end(), found.begin(), found.end());
-  // The parser stops at a zero, so more may be hidden after one.
+  // The parser stops at a zero byte, so more data may be hidden after it.
   const bool has_tail = !is_blank(std::string_view(xmp).substr(std::min(xmp.find('\0'), xmp.size())));
   if (walk.has_erased() || !strays.empty() || has_tail || !packet.was_utf8()) xmp = packet.text();
 }
@@ -241,7 +241,7 @@ void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
 }
 
 void erase_xmp_size(std::string& xmp) {
-  // They only repeat what the file says elsewhere.
+  // These properties only repeat what the file says elsewhere.
   erase_properties(xmp, {"tiff:ImageWidth", "tiff:ImageLength", "tiff:XResolution", "tiff:YResolution",
                          "exif:PixelXDimension", "exif:PixelYDimension"});
 }
@@ -255,7 +255,7 @@ bool erase_xmp_pictures(std::string& xmp) {
   return erase_properties(xmp, [](const Property& property) { return holds_picture(property.value()); });
 }
 
-bool erase_xmp_places(std::string& xmp, Places& places) {
+bool erase_xmp_places(std::string& xmp, PlaceNames& places) {
   const auto add_values = [&](pugi::xml_node node) {
     if (node.type() == pugi::node_pcdata) places.add(node.value());
     for (const pugi::xml_attribute field : node.attributes()) {
@@ -266,7 +266,7 @@ bool erase_xmp_places(std::string& xmp, Places& places) {
   return erase_properties(xmp, [&](const Property& property) {
     const std::string_view field = local_name(property.name);
     if (!names_place(field) && !(property.starts_with({"plus:"}) && field.ends_with("Region"))) return false;
-    // A position's references, such as "N" or "WGS-84", are no place names.
+    // The values of GPS properties, such as "N" or "WGS-84", are not place names.
     if (tells_coordinates(field)) return true;
     if (property.attribute) return places.add(property.value()), true;
     add_values(property.element);
@@ -275,14 +275,14 @@ bool erase_xmp_places(std::string& xmp, Places& places) {
   });
 }
 
-bool erase_xmp_mentions(std::string& xmp, const Places& places) {
-  std::set<pugi::xml_node> spared;  // with the lists and items within them
+bool erase_xmp_mentions(std::string& xmp, const PlaceNames& places) {
+  std::set<pugi::xml_node> spared;  // these elements are kept, with the lists and items within them
   return erase_properties(xmp, [&](const Property& property) {
-    // Camera Raw's settings are full of pairs of decimals.
+    // Camera Raw's settings are full of pairs of decimals, which would be mistaken for coordinates.
     const bool is_spared =
         is_credit(property) || property.starts_with({"crs:"}) || spared.contains(property.element.parent());
     if (is_spared && !property.attribute) spared.insert(property.element);
-    return !is_spared && !property.starts_with({"x:"}) && places.are_told_by(property.value());
+    return !is_spared && !property.starts_with({"x:"}) && places.are_mentioned_in(property.value());
   });
 }
 

@@ -25,7 +25,7 @@ constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
 constexpr std::string_view kRawProfile = "Raw profile type ";
 constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
 
-/// Empty if the stream is damaged. It is counted as it grows, since a small one can hold very much.
+/// Returns nothing if the stream is damaged. The output is metered as it grows, since it can be huge.
 std::optional<std::string> inflate_all(std::string_view packed, MetadataMeter& meter) {
   Decompressor stream(Decompressor::Scheme::zlib);
   stream.start([&] { return std::exchange(packed, {}); });
@@ -50,25 +50,24 @@ std::string deflate_all(std::string_view bytes) {
   return packed.substr(0, size);
 }
 
-/// What follows the first `terminator`.
-std::string_view past(std::string_view text, char terminator) {
+std::string_view text_after(std::string_view text, char terminator) {
   const std::size_t at = text.find(terminator);
   return at == std::string_view::npos ? std::string_view() : text.substr(at + 1);
 }
 
-/// The content of a text or iCCP chunk.
+/// Returns the decompressed content of a text or iCCP chunk, or nothing if the chunk is damaged.
 std::optional<std::string> content_of(const Chunk& chunk, MetadataMeter& meter) {
-  const std::string_view rest = past(chunk.data, 0);
+  const std::string_view rest = text_after(chunk.data, 0);
   if (chunk.type == "tEXt") return std::string(rest);
   if (rest.size() < 2) return std::nullopt;
   if (chunk.type != "iTXt") return inflate_all(rest.substr(1), meter);
-  const std::string_view text = past(past(rest.substr(2), 0), 0);
+  const std::string_view text = text_after(text_after(rest.substr(2), 0), 0);
   return rest[0] == 0 ? std::string(text) : inflate_all(text, meter);
 }
 
 /// ImageMagick and GIMP keep profiles as text: a name and a length on a line each, then hexadecimal digits.
 std::string from_raw_profile(std::string_view text) {
-  std::string digits(past(past(past(text, '\n'), '\n'), '\n'));
+  std::string digits(text_after(text_after(text_after(text, '\n'), '\n'), '\n'));
   std::erase(digits, '\n');
   std::string bytes(digits.size() / 2, 0);
   for (std::size_t i = 0; i < bytes.size(); ++i)
@@ -76,7 +75,7 @@ std::string from_raw_profile(std::string_view text) {
   return bytes;
 }
 
-/// ImageMagick and GDAL repeat each EXIF field as a text.
+/// ImageMagick and GDAL repeat each EXIF field as a text chunk.
 Content content_for_keyword(std::string_view keyword) {
   if (names_place(keyword)) return Content::place;
   if (keyword.starts_with("date:") ||
@@ -90,14 +89,14 @@ Content content_for_keyword(std::string_view keyword) {
   return keyword.starts_with(kRawProfile) ? Content::unknown : Content::unknown_text;
 }
 
-/// Nearly every PNG names its software and date, which is harmless to lose, as are the repeats of EXIF.
+/// Nearly every PNG names its software and date. Losing those texts, or the copies of EXIF, is harmless.
 Record text_record(const Chunk& chunk, std::string content) {
   const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
   const std::string_view keyword = chunk.data.c_str();
   const bool is_geometry =
       is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") || is("exif:ExifImage");
   const bool is_harmless = is("Software") || is("date:") || is("exif:");
-  // A maker note is written as a list of numbers, in which a preview cannot be seen.
+  // A maker note is written as a list of decimal numbers, in which a preview cannot be detected.
   const Depends depends = is_geometry                      ? Depends::orientation
                           : keyword.ends_with("MakerNote") ? Depends::values
                                                            : Depends::nothing;
@@ -112,8 +111,8 @@ Record text_record(const Chunk& chunk, std::string content) {
           is(kRawProfile) ? from_raw_profile(content) : std::move(content)};
 }
 
-/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF. It may have
-/// IPTC's datasets a second time, bare or as a resource.
+/// ImageMagick keeps Photoshop's resources whole, with their thumbnail and their copy of EXIF. It may also
+/// store the IPTC datasets a second time, either bare or wrapped in a resource.
 void adopt_raw_resources(std::string_view bytes, Header& header, MetadataMeter& meter) {
   std::vector<Record>& records = header.metadata.records;
   const std::size_t earlier = records.size();
@@ -145,7 +144,7 @@ void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header,
                                                                         : "text";
   if (!content) return header.losses.push_back({"its " + name + " data is damaged, and is left out"});
   if (name == "text") return header.metadata.records.push_back(text_record(chunk, std::move(*content)));
-  // Later chunks of a kind are repeats.
+  // Only the first chunk of each kind is used, since later ones repeat it.
   if (!seen.insert(name).second || (name == "EXIF" && !header.metadata.exif.empty())) return;
   if (!profile.empty()) *content = from_raw_profile(*content);
   if (name == "EXIF") return adopt_exif(*content, header);
@@ -156,7 +155,7 @@ void adopt_text(const Chunk& chunk, std::set<std::string>& seen, Header& header,
 /// Readers assume sRGB by default, so dropping a chunk that describes sRGB loses nothing.
 bool describes_srgb(const Chunk& chunk) {
   const auto is_near = [&](std::initializer_list<int> expected) {
-    constexpr int kTolerance = 1000;  // of 100,000
+    constexpr int kTolerance = 1000;  // in units of 1/100,000
     std::size_t offset = 0;
     return chunk.data.size() == 4 * expected.size() && std::ranges::all_of(expected, [&](std::int64_t value) {
              return std::abs(load_big(chunk.data, std::exchange(offset, offset + 4), 4) - value) <=
@@ -203,7 +202,7 @@ constexpr KnownChunk kKnownChunks[] = {
 
 void adopt_other_chunk(const Chunk& chunk, Header& header) {
   Record record{Container::png, chunk.type, chunk.data, chunk.type + " chunk"};
-  // The standard lets an editor copy a chunk that it does not know only if the fourth letter is a small one.
+  // The standard lets an editor copy an unknown chunk only if the fourth letter of its type is lower case.
   const bool is_safe_to_copy = std::islower(chunk.type[3]) != 0;
   if (const auto* known = std::ranges::find(kKnownChunks, chunk.type, &KnownChunk::type);
       known != std::end(kKnownChunks)) {
@@ -236,28 +235,28 @@ std::string palette_chunks(const Palette& palette) {
 
 }  // namespace
 
-ChunkPlace ChunkPlace::at(const InputFile& file, std::uint64_t offset) {
+ChunkHeader ChunkHeader::at(const InputFile& file, std::uint64_t offset) {
   const std::string head = file.read(offset, 8);
-  ChunkPlace place{offset, load_big(head, 0, 4), head.substr(4)};
-  if (!std::ranges::all_of(place.type, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
+  ChunkHeader chunk{offset, load_big(head, 0, 4), head.substr(4)};
+  if (!std::ranges::all_of(chunk.type, [](unsigned char letter) { return std::isalpha(letter) != 0; }))
     throw_damaged("a chunk has no proper type");
-  if (place.end() > file.size()) throw_truncated();
-  return place;
+  if (chunk.end() > file.size()) throw_truncated();
+  return chunk;
 }
 
-std::string ChunkPlace::read(const InputFile& file) const {
+std::string ChunkHeader::read(const InputFile& file) const {
   std::string data = file.read(data_offset(), length);
   check(file, update_crc(update_crc(0, type), data));
   return data;
 }
 
-std::string ChunkPlace::read_small(const InputFile& file) const {
+std::string ChunkHeader::read_small(const InputFile& file) const {
   constexpr std::uint32_t kMostBytes = 64 << 10;
   if (length > kMostBytes) throw_damaged("its " + type + " chunk is too large");
   return read(file);
 }
 
-void ChunkPlace::check(const InputFile& file, std::uint32_t crc) const {
+void ChunkHeader::check(const InputFile& file, std::uint32_t crc) const {
   if (crc != load_big(file.read(end() - 4, 4), 0, 4))
     throw_damaged("its " + type + " chunk fails its checksum");
 }
@@ -311,7 +310,7 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header, MetadataMete
 
 std::string chunks_before_pixels(Header header, Losses& losses) {
   Metadata& metadata = header.metadata;
-  // These count in bytes, as the decoder gives them.
+  // bKGD and sBIT describe the decoder's 8-bit samples, so they would be wrong for packed samples.
   if (header.stored_type().is_packed())
     std::erase_if(metadata.records,
                   [](const Record& record) { return record.type == "bKGD" || record.type == "sBIT"; });

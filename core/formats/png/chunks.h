@@ -11,21 +11,21 @@
 namespace imgfilt {
 
 /// A chunk in a file, of which only the length and the type have been read.
-struct ChunkPlace {
+struct ChunkHeader {
   std::uint64_t offset = 0;
   std::uint32_t length = 0;
   std::string type;
 
   /// Throws unless all of the chunk is in the file.
-  static ChunkPlace at(const InputFile& file, std::uint64_t offset);
+  static ChunkHeader at(const InputFile& file, std::uint64_t offset);
 
   std::uint64_t data_offset() const { return offset + 8; }
   std::uint64_t end() const { return data_offset() + length + 4; }
-  /// The data, once its CRC is checked.
+  /// Reads the chunk's data and checks its CRC.
   std::string read(const InputFile& file) const;
-  /// For a chunk that the standard gives a small size: a palette, or a part of an animation.
+  /// Like `read`, but throws if the chunk is large. It is for palettes and animation control chunks.
   std::string read_small(const InputFile& file) const;
-  /// For data read piece by piece: `crc` is that of the type and the data.
+  /// Checks a chunk that was read piece by piece. `crc` must cover the chunk's type and data.
   void check(const InputFile& file, std::uint32_t crc) const;
 };
 
@@ -36,9 +36,9 @@ std::string start_chunk(std::string_view type);
 std::string end_chunk(std::string chunk);
 std::string make_chunk(std::string_view type, std::string_view data);
 
-/// Every ancillary chunk but those of transparency and animation.
+/// Reads into the header every ancillary chunk, except the chunks for transparency and animation.
 void adopt_chunks(const std::vector<Chunk>& chunks, Header& header, MetadataMeter& meter);
-/// What goes between IHDR and the first IDAT.
+/// Returns the chunks that go between IHDR and the first IDAT.
 std::string chunks_before_pixels(Header header, Losses& losses);
 
 }  // namespace imgfilt

@@ -9,17 +9,17 @@
 namespace imgfilt {
 namespace {
 
-/// All but the pixels. Only one that is read as an animation has frames.
+/// Holds everything in a PNG except its pixels. It lists frames only if the file is read as an animation.
 class PngFile {
  public:
   struct Frame {
     Patch patch;
     Duration duration;
-    std::optional<ChunkPlace> data;
+    std::optional<ChunkHeader> data;
   };
 
   explicit PngFile(const DecodeRequest& request) : file_(request.file), is_animation_(request.page > 0) {
-    const ChunkPlace first = ChunkPlace::at(file_, kPngSignature.size());
+    const ChunkHeader first = ChunkHeader::at(file_, kPngSignature.size());
     if (first.type == "CgBI") throw RunError("Apple's own kind of PNG (CgBI) is not supported");
     if (first.type != "IHDR" || first.length != 13) throw_damaged("it does not start with an IHDR chunk");
     read_layout(first.read(file_), request.memory);
@@ -61,9 +61,9 @@ class PngFile {
 
   void read_chunks(std::uint64_t offset, MetadataMeter& meter) {
     std::vector<Chunk> metadata;
-    ChunkPlace chunk = ChunkPlace::at(file_, offset);
+    ChunkHeader chunk = ChunkHeader::at(file_, offset);
     bool has_further_frames = false;
-    for (; chunk.type != "IEND"; chunk = ChunkPlace::at(file_, chunk.end())) {
+    for (; chunk.type != "IEND"; chunk = ChunkHeader::at(file_, chunk.end())) {
       if (chunk.type == "IDAT" || chunk.type == "fdAT") {
         has_further_frames |= chunk.type == "fdAT";
         if (chunk.type == "IDAT" && !pixels_) pixels_ = chunk;
@@ -109,7 +109,7 @@ class PngFile {
     }
   }
 
-  void read_ancillary(const ChunkPlace& chunk, std::vector<Chunk>& metadata) {
+  void read_ancillary(const ChunkHeader& chunk, std::vector<Chunk>& metadata) {
     try {
       metadata.push_back({chunk.type, chunk.read(file_)});
     } catch (const RunError&) {
@@ -118,8 +118,8 @@ class PngFile {
     }
   }
 
-  /// Some chunks are in terms of the stored samples, which palettes and small depths do not keep. False for
-  /// one that is dropped.
+  /// Some chunks refer to the stored samples, which change when a palette or a small depth is expanded. This
+  /// converts such a chunk, or returns false if the chunk must be dropped.
   bool restate_for_pixels(Chunk& chunk) {
     if (chunk.type == "hIST") return layout_.keeps_indices;
     if (chunk.type == "sBIT")
@@ -153,7 +153,7 @@ class PngFile {
   bool is_animation_;
   Header header_;
   PngLayout layout_;
-  std::optional<ChunkPlace> pixels_;
+  std::optional<ChunkHeader> pixels_;
   std::vector<Frame> frames_;
 };
 
@@ -202,8 +202,8 @@ PageList list_png_frames(const InputFile& file, Losses& losses) {
   std::uint32_t count = 0;
   std::uint64_t chunks = 0;
   bool is_default_a_frame = false;
-  for (ChunkPlace chunk = ChunkPlace::at(file, kPngSignature.size());
-       chunk.type != "IDAT" && chunk.type != "IEND"; chunk = ChunkPlace::at(file, chunk.end())) {
+  for (ChunkHeader chunk = ChunkHeader::at(file, kPngSignature.size());
+       chunk.type != "IDAT" && chunk.type != "IEND"; chunk = ChunkHeader::at(file, chunk.end())) {
     check_piece_count(++chunks);
     if (chunk.type == "acTL") count = load_big(chunk.read_small(file), 0, 4);
     is_default_a_frame |= chunk.type == "fcTL";

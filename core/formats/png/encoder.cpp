@@ -13,7 +13,7 @@
 namespace imgfilt {
 namespace {
 
-/// The standard's own measure of how well a filter did.
+/// The PNG standard suggests this measure for choosing a row's filter.
 std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size) {
   std::uint32_t sum = 0;
   for (std::size_t i = 0; i < size; ++i)
@@ -27,7 +27,7 @@ class PngEncoder final : public Encoder {
       : file_(request.file),
         losses_(request.losses),
         compression_(request.settings.compression.value_or(Compression::fast)),
-        is_chosen_(request.settings.compression.has_value()) {}
+        has_explicit_compression_(request.settings.compression.has_value()) {}
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     constexpr std::uint8_t kColorTypes[] = {0, 4, 2, 6};
@@ -61,7 +61,7 @@ class PngEncoder final : public Encoder {
     const std::string_view plain = as_text(filtered.get(), size);
     std::string chunk = start_pixels(first_sequence_ + rows.rows.begin / block_rows_);
     if (rows.rows.begin == 0) chunk += kZlibHeader;
-    append_deflated(plain, type_ == kBit && !is_chosen_ ? Compression::small : compression_,
+    append_deflated(plain, type_ == kBit && !has_explicit_compression_ ? Compression::small : compression_,
                     rows.rows.end == rows.shape.height, chunk);
     return {end_chunk(std::move(chunk)), adler32_of(plain)};
   }
@@ -78,7 +78,7 @@ class PngEncoder final : public Encoder {
   }
 
  private:
-  /// After the first frame, each chunk of an animation has a number.
+  /// After the first frame, each data chunk of an animation starts with a sequence number.
   std::string start_pixels(std::uint32_t sequence) const {
     return is_first_frame_ ? start_chunk("IDAT") : start_chunk("fdAT") + big_bytes(sequence, 4);
   }
@@ -91,7 +91,7 @@ class PngEncoder final : public Encoder {
   /// Each frame covers the canvas, and replaces it.
   std::string frame_control(const Header& header) {
     Duration delay = header.duration;
-    // Its two numbers have 16 bits.
+    // The delay's numerator and denominator have 16 bits each.
     for (std::uint64_t unit = 10'000; std::max(delay.ticks, delay.ticks_a_second) > UINT16_MAX && unit > 0;
          unit /= 10)
       delay = {
@@ -130,7 +130,7 @@ class PngEncoder final : public Encoder {
         return sum_of_magnitudes(target + 1, size);
       };
       using enum RowFilter;
-      // The differences of packed bytes mean nothing.
+      // Packed rows are not filtered, since differences between their bytes mean nothing.
       RowFilter best = compression_ == Compression::none || type_.is_packed() ? none : sub;
       if (best == sub && compression_ == Compression::small && y > rows.rows.begin) {
         std::uint32_t least = cost(sub);
@@ -147,13 +147,13 @@ class PngEncoder final : public Encoder {
   OutputFile& file_;
   Losses& losses_;
   Compression compression_;
-  bool is_chosen_;  // else bits, which are few, take the slower and smaller way
+  bool has_explicit_compression_;  // if not, bilevel images are small enough to get `Compression::small`
   StoredType type_;
   int block_rows_ = 1;
   uLong adler_ = 1;
   bool is_first_frame_ = true;
   std::uint32_t sequence_ = 0;
-  std::uint32_t first_sequence_ = 0;  // of this frame's pixels
+  std::uint32_t first_sequence_ = 0;  // the sequence number of this frame's first data chunk
 };
 
 }  // namespace

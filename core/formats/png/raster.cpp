@@ -15,19 +15,19 @@ PixelFormat PngLayout::format() const {
   return {depth == 16 ? SampleType::u16 : SampleType::u8, color_with_channels(channels)};
 }
 
-PngRaster::PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width,
+PngRaster::PngRaster(const InputFile& file, const ChunkHeader& first, const PngLayout& layout, int width,
                      int height)
     : file_(file), layout_(layout), shape_{width, height, layout.format()}, wanted_end_(height) {
   enter(first);
 }
 
-void PngRaster::enter(const ChunkPlace& chunk) {
+void PngRaster::enter(const ChunkHeader& chunk) {
   chunk_ = chunk;
-  chunk_done_ = chunk.type == "fdAT" ? std::min(4U, chunk.length) : 0;  // its sequence number
+  chunk_done_ = chunk.type == "fdAT" ? std::min(4U, chunk.length) : 0;  // skips fdAT's sequence number
   crc_ = update_crc(update_crc(0, chunk.type), file_.read(chunk.data_offset(), chunk_done_));
 }
 
-/// The next bytes of the current chunk. Its CRC is checked with the last of them.
+/// Returns the next bytes of the current chunk. The CRC is checked when the last bytes are read.
 std::string_view PngRaster::read_piece() {
   constexpr std::uint32_t kPieceBytes = 64 << 10;
   input_.resize(std::min(kPieceBytes, chunk_.length - chunk_done_));
@@ -38,10 +38,10 @@ std::string_view PngRaster::read_piece() {
   return input_;
 }
 
-/// Empty after the last chunk of the run.
+/// Returns the next compressed bytes, or none after the last chunk of the run.
 std::string_view PngRaster::refill() {
   while (chunk_done_ == chunk_.length) {
-    const ChunkPlace next = ChunkPlace::at(file_, chunk_.end());
+    const ChunkHeader next = ChunkHeader::at(file_, chunk_.end());
     if (next.type != chunk_.type) return {};
     enter(next);
   }
@@ -63,11 +63,11 @@ void PngRaster::read_row(int width, std::byte* target) {
   auto* const bytes = reinterpret_cast<std::uint8_t*>(target);
   const bool has_key = !layout_.transparency.empty();
   if (layout_.is_indexed()) {
-    look_up(narrow_samples(pixels, 1), pixels, bytes);
+    look_up(samples_as_bytes(pixels, 1), pixels, bytes);
   } else if (layout_.depth < 8) {
     const int scale = 255 / ((1 << layout_.depth) - 1);
     if (has_key) {
-      add_alpha(narrow_samples(pixels, scale), pixels, bytes);
+      add_alpha(samples_as_bytes(pixels, scale), pixels, bytes);
     } else {
       spread_samples(row_.data(), layout_.depth, pixels, scale, bytes);
     }
@@ -82,8 +82,8 @@ void PngRaster::read_row(int width, std::byte* target) {
   std::swap(row_, above_);
 }
 
-/// The samples of a row of one channel and up to 8 bits, a byte each.
-const std::uint8_t* PngRaster::narrow_samples(std::size_t width, int scale) {
+/// Returns the current row with one byte per sample. The row must have one channel of up to 8 bits.
+const std::uint8_t* PngRaster::samples_as_bytes(std::size_t width, int scale) {
   if (layout_.depth == 8) return row_.data();
   spread_.resize(width);
   spread_samples(row_.data(), layout_.depth, width, scale, spread_.data());
@@ -105,7 +105,7 @@ void PngRaster::look_up(const std::uint8_t* indices, std::size_t width, std::uin
   }
 }
 
-/// The pixels that equal the key become transparent. Samples keep the file's byte order.
+/// Pixels that equal the tRNS colour key become transparent. Samples keep the file's byte order.
 void PngRaster::add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const {
   const std::size_t sample_bytes = size_of(shape_.format.type);
   const std::uint32_t stored_white = (1U << layout_.depth) - 1;
@@ -141,9 +141,9 @@ void PngRaster::read_interlaced() {
   }
 }
 
-/// Checksums come after what they cover. A crop that ends early still needs the CRC of its last chunk.
+/// Checksums follow the data that they cover. A crop that ends early still checks its last chunk's CRC.
 void PngRaster::check_what_was_read() {
-  constexpr std::uint64_t kSurplusBytes = 64 << 10;  // some writers leave a little after the last row
+  constexpr std::uint64_t kSurplusBytes = 64 << 10;  // some writers leave data after the last row
   if (wanted_end_ == shape_.height || layout_.interlaced) inflater_.finish(kSurplusBytes);
   while (chunk_done_ < chunk_.length) read_piece();
 }

@@ -22,26 +22,26 @@ struct PngLayout {
   bool is_indexed() const { return color_type == 3; }
   int stored_channels() const { return is_indexed() ? 1 : 1 + (color_type & 2) + (color_type >> 2); }
   std::size_t row_bytes(int width) const;
-  /// What the pixels become.
+  /// The format of the decoded pixels.
   PixelFormat format() const;
 };
 
-/// The pixels in a run of IDAT or fdAT chunks: the image, or one frame. An interlaced one is held whole.
+/// Decodes a run of IDAT or fdAT chunks: the image, or one frame. An interlaced image is held whole.
 class PngRaster final : public RowSource {
  public:
-  PngRaster(const InputFile& file, const ChunkPlace& first, const PngLayout& layout, int width, int height);
+  PngRaster(const InputFile& file, const ChunkHeader& first, const PngLayout& layout, int width, int height);
 
   Shape shape() const override { return shape_; }
   void read(Band band) override;
   int skip_to(Region wanted) override { return wanted_end_ = wanted.rows.end, 0; }
 
  private:
-  void enter(const ChunkPlace& chunk);
+  void enter(const ChunkHeader& chunk);
   std::string_view read_piece();
   std::string_view refill();
   void start_pass(int width);
   void read_row(int width, std::byte* target);
-  const std::uint8_t* narrow_samples(std::size_t width, int scale);
+  const std::uint8_t* samples_as_bytes(std::size_t width, int scale);
   void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
   void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
   void read_interlaced();
@@ -50,9 +50,9 @@ class PngRaster final : public RowSource {
   const InputFile& file_;
   const PngLayout& layout_;
   Shape shape_;
-  int wanted_end_;  // of the rows that will be read
+  int wanted_end_;  // the end of the rows that will be read
   Decompressor inflater_{Decompressor::Scheme::zlib};
-  ChunkPlace chunk_;
+  ChunkHeader chunk_;
   std::uint32_t chunk_done_ = 0;
   std::uint32_t crc_ = 0;
   std::string input_;

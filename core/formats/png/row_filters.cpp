@@ -7,7 +7,7 @@
 namespace imgfilt {
 namespace {
 
-// The compiler's own vectors: these 128 bits are in every x86-64 and arm64, and the codec waits on deflate.
+// Compiler vectors suffice here: every x86-64 and arm64 has 128-bit vectors, and deflate is the bottleneck.
 using Bytes = std::uint8_t __attribute__((vector_size(8)));
 using Words = std::int16_t __attribute__((vector_size(16)));
 
@@ -36,7 +36,7 @@ Words predict(Words left, Words above, Words corner) {
   return from_left <= (from_above < from_corner ? from_above : from_corner) ? left : other;
 }
 
-/// Each pixel waits for the one before it, so a vector holds one pixel's bytes.
+/// Each pixel depends on the pixel before it, so a vector holds the bytes of only one pixel.
 template <RowFilter kFilter>
 void unfilter_pixels(const std::uint8_t* residuals, const std::uint8_t* above, std::size_t size,
                      std::size_t step, std::uint8_t* row) {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-// PNG's five predictors. `step` is the bytes of a pixel, rounded up. `row` and `above` are PaddedRows, and so
-// are the residuals that are unfiltered.
+// These are PNG's five row filters. `step` is the size of a pixel in bytes, rounded up. `row` and `above`
+// must point into PaddedRows, and so must the residuals that `unfilter_row` is given.
 namespace imgfilt {
 
 enum class RowFilter : std::uint8_t { none, sub, up, average, paeth };

@@ -8,7 +8,7 @@ namespace {
 
 /// With a step that is known when compiling, the running sums stay in registers.
 template <std::size_t kStep, class Word>
-void add_up_pixels(Word* row, std::size_t count) {
+void prefix_sum_pixels(Word* row, std::size_t count) {
   std::uint64_t sums[kStep] = {};
   for (Word* const end = row + count; row < end; row += kStep) {
 #pragma GCC unroll 4
@@ -18,16 +18,16 @@ void add_up_pixels(Word* row, std::size_t count) {
 
 /// Makes each sample the sum of itself and the one `step` before it.
 template <class Word>
-void add_up(std::uint8_t* bytes, std::size_t size, std::size_t step) {
+void prefix_sum(std::uint8_t* bytes, std::size_t size, std::size_t step) {
   auto* const row = reinterpret_cast<Word*>(bytes);
   const std::size_t count = size / sizeof(Word);
-  if (step == 1) return add_up_pixels<1>(row, count);
-  if (step == 3) return add_up_pixels<3>(row, count);
-  if (step == 4) return add_up_pixels<4>(row, count);
+  if (step == 1) return prefix_sum_pixels<1>(row, count);
+  if (step == 3) return prefix_sum_pixels<3>(row, count);
+  if (step == 4) return prefix_sum_pixels<4>(row, count);
   for (std::size_t i = step; i < count; ++i) row[i] = static_cast<Word>(row[i] + row[i - step]);
 }
 
-/// The floating-point predictor stores a row's highest bytes, then its second highest, and so on.
+/// The floating-point predictor stores the highest byte of each sample in a row, then the next, and so on.
 template <std::size_t kSize>
 void join_byte_planes(const std::uint8_t* planes, std::size_t count, std::uint8_t* floats) {
   for (std::size_t i = 0; i < count; ++i) {
@@ -88,13 +88,13 @@ void CheckedChunk::read(std::span<std::uint8_t> rows) {
 
 void CheckedChunk::undo_predictor(std::uint8_t* row) {
   if (predictor_ == PREDICTOR_HORIZONTAL) {
-    return sample_bytes_ == 1   ? add_up<std::uint8_t>(row, row_bytes_, pixel_samples_)
-           : sample_bytes_ == 2 ? add_up<std::uint16_t>(row, row_bytes_, pixel_samples_)
-           : sample_bytes_ == 4 ? add_up<std::uint32_t>(row, row_bytes_, pixel_samples_)
-                                : add_up<std::uint64_t>(row, row_bytes_, pixel_samples_);
+    return sample_bytes_ == 1   ? prefix_sum<std::uint8_t>(row, row_bytes_, pixel_samples_)
+           : sample_bytes_ == 2 ? prefix_sum<std::uint16_t>(row, row_bytes_, pixel_samples_)
+           : sample_bytes_ == 4 ? prefix_sum<std::uint32_t>(row, row_bytes_, pixel_samples_)
+                                : prefix_sum<std::uint64_t>(row, row_bytes_, pixel_samples_);
   }
   planes_.assign(row, row + row_bytes_);
-  add_up<std::uint8_t>(planes_.data(), row_bytes_, pixel_samples_);
+  prefix_sum<std::uint8_t>(planes_.data(), row_bytes_, pixel_samples_);
   const auto join = sample_bytes_ == 2   ? join_byte_planes<2>
                     : sample_bytes_ == 4 ? join_byte_planes<4>
                                          : join_byte_planes<8>;
@@ -102,7 +102,7 @@ void CheckedChunk::undo_predictor(std::uint8_t* row) {
 }
 
 void CheckedChunk::finish() {
-  // Some writers fill the last strip up to the height of the others, or of their own usual strip.
+  // Some writers pad the last strip to the height of the other strips, or to their default strip size.
   constexpr std::uint64_t kUsualStripBytes = 1 << 20;
   TIFF* const raw = tiff_.get();
   stream_.finish(kUsualStripBytes + (TIFFIsTiled(raw) != 0 ? TIFFTileSize64(raw) : TIFFStripSize64(raw)));

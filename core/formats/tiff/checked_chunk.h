@@ -5,20 +5,20 @@
 
 namespace imgfilt {
 
-/// Reads the strips or tiles of a compression that ends in a checksum. libtiff stops once it has enough
-/// bytes, so it never sees the checksum of a stream that damage has made longer.
+/// Decompresses strips or tiles whose stream ends in a checksum. libtiff stops once it has enough bytes, so
+/// it never sees the checksum of a stream that damage has made longer.
 class CheckedChunk {
  public:
-  /// Empty for other compressions.
+  /// Returns nothing for a compression that has no checksum.
   static std::optional<Decompressor::Scheme> scheme_of(int compression);
 
-  /// `row_bytes` is the size of one row of one chunk. The handle and the file must outlive it.
+  /// `row_bytes` is the size of one row of one chunk. The handle and the file must outlive this object.
   CheckedChunk(const TiffHandle& tiff, const InputFile& file, std::size_t row_bytes);
 
   void start(std::uint32_t chunk);
-  /// The next whole rows, as libtiff would give them: in this machine's byte order, and without a predictor.
+  /// Reads the next whole rows as libtiff would: in native byte order, and with the predictor undone.
   void read(std::span<std::uint8_t> rows);
-  /// Reads on to the checksum.
+  /// Reads the rest of the stream and verifies its checksum.
   void finish();
 
  private:
@@ -32,7 +32,7 @@ class CheckedChunk {
   std::size_t pixel_samples_;
   Decompressor stream_;
   std::string input_;
-  std::vector<std::uint8_t> planes_;  // of one row of floats
+  std::vector<std::uint8_t> planes_;  // the byte planes of one row of floats
 };
 
 }  // namespace imgfilt

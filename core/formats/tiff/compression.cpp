@@ -8,14 +8,14 @@
 namespace imgfilt {
 namespace {
 
-/// Each sample less the one `step` before it.
+/// Subtracts from each sample the sample that lies `step` before it.
 template <class Sample>
 void differences(const Sample* row, std::size_t count, std::size_t step, Sample* target) {
   std::copy_n(row, step, target);
   for (std::size_t i = step; i < count; ++i) target[i] = static_cast<Sample>(row[i] - row[i - step]);
 }
 
-/// The floating-point predictor works on a row's highest bytes, then its second highest, and so on.
+/// The floating-point predictor takes the highest byte of each sample in a row, then the next, and so on.
 template <std::size_t kSize>
 std::vector<std::uint8_t> byte_planes(const std::uint8_t* floats, std::size_t count) {
   std::vector<std::uint8_t> planes(kSize * count);
@@ -56,7 +56,7 @@ std::string deflate_quickly(std::string_view strip) {
   return stream;
 }
 
-/// The strip is written as an image of its own, of plain bytes or, for Group 4, of bits.
+/// libtiff is given the strip as an image of its own, with 8-bit samples or, for Group 4, 1-bit samples.
 std::string compress_with_libtiff(std::string& strip, ConstBand rows, int compression) {
   const bool has_bits = compression == COMPRESSION_CCITTFAX4;
   constexpr int kSmallestDeflate = 9;
@@ -71,7 +71,7 @@ std::string compress_with_libtiff(std::string& strip, ConstBand rows, int compre
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   set(TIFFTAG_COMPRESSION, compression);
   if (compression == COMPRESSION_ADOBE_DEFLATE) set(TIFFTAG_ZIPQUALITY, kSmallestDeflate);
-  handle.take_written();  // its file header
+  handle.take_written();  // discards the file header
   handle.check(TIFFWriteEncodedStrip(handle.get(), 0, strip.data(), static_cast<tmsize_t>(strip.size())) >=
                0);
   return handle.take_written();
@@ -79,7 +79,7 @@ std::string compress_with_libtiff(std::string& strip, ConstBand rows, int compre
 
 TiffScheme compression_for(const Header& header, std::optional<Compression> wanted) {
   const StoredType type = header.stored_type();
-  // Older versions of libtiff cannot undo the differences of 64-bit integers.
+  // Older versions of libtiff cannot undo the horizontal predictor on 64-bit integers.
   const int predictor = type.kind == StoredType::Kind::real   ? PREDICTOR_FLOATINGPOINT
                         : type.is_packed() || type.bits == 64 ? PREDICTOR_NONE
                                                               : PREDICTOR_HORIZONTAL;
@@ -95,7 +95,7 @@ TiffScheme compression_for(const Header& header, std::optional<Compression> want
     case COMPRESSION_DEFLATE:
     case COMPRESSION_LZMA:
     case COMPRESSION_ZSTD: return {kept, header.storage.tiff_predictor ? predictor : PREDICTOR_NONE};
-    default: return {COMPRESSION_ADOBE_DEFLATE, predictor};  // the input's is lossy, or for one bit only
+    default: return {COMPRESSION_ADOBE_DEFLATE, predictor};  // the input's codec is lossy or bilevel only
   }
 }
 

@@ -15,13 +15,13 @@ struct TiffScheme {
   int predictor = PREDICTOR_NONE;
   bool smallest = false;
   StoredType type;
-  bool inverts = false;  // bits, so that 0 is white
+  bool inverts = false;  // whether packed samples are inverted, so that 0 is white
 
-  /// Unless another is wanted, that of a TIFF input if it is lossless, and Group 4 for one bit.
+  /// By default, bilevel images get Group 4, and others keep a TIFF input's compression if it is lossless.
   static TiffScheme choose(const Header& header, std::optional<Compression> wanted);
 };
 
-/// Packs and compresses rows in the carrier of the scheme's type. Any number of threads may call it at once.
+/// Packs and compresses rows whose sample type is `scheme.type.carrier()`. It is thread-safe.
 std::string compress_strip(ConstBand rows, const TiffScheme& scheme);
 
 }  // namespace imgfilt

@@ -18,7 +18,7 @@ class TiffDecoder final : public Decoder {
  public:
   explicit TiffDecoder(const DecodeRequest& request)
       : file_(request.file),
-        place_(TiffPlace::of(file_, request.page)),
+        location_(TiffPageLocation::of(file_, request.page)),
         workers_(1),
         layout_(tiff(0), request.as_stored, request.settings.is_for_viewing) {
     const TiffHandle& first = tiff(0);
@@ -33,16 +33,16 @@ class TiffDecoder final : public Decoder {
     if (compression != COMPRESSION_NONE) {
       std::uint16_t predictor = PREDICTOR_NONE;
       const TIFFField* known = TIFFFindField(first.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
-      // Under a codec that has no predictor, libtiff takes the field for an unknown list.
+      // If the codec has no predictor, libtiff treats the field as an unknown tag that holds a list.
       if (known != nullptr && TIFFFieldPassCount(known) == 0)
         TIFFGetField(first.get(), TIFFTAG_PREDICTOR, &predictor);
       header_.storage.tiff_predictor = predictor > PREDICTOR_NONE;
     }
     header_.storage.tiff_page = {shape().height, shape().width,
                                  first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
-    adopt_fields(file_, place_.directory, header_, request.metadata);
-    if (place_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
-    find_overviews(file_, place_.directory, header_.storage);
+    adopt_fields(file_, location_.directory, header_, request.metadata);
+    if (location_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
+    find_overviews(file_, location_.directory, header_.storage);
     layout_.describe(header_);
     measure_chunks(request.memory);
     wanted_ = {{0, shape().width}, {0, shape().height}};
@@ -81,9 +81,9 @@ class TiffDecoder final : public Decoder {
 
  private:
   enum class Method : std::uint8_t {
-    direct,     // uncompressed strips, from the file into the band
-    scanlines,  // strips too tall to hold
-    chunks,     // several at once, on several threads
+    direct,     // uncompressed strips are read from the file straight into the band
+    scanlines,  // strips that are too large to hold are decoded row by row
+    chunks,     // several whole chunks are decoded at once, on several threads
   };
 
   struct Worker {
@@ -95,7 +95,7 @@ class TiffDecoder final : public Decoder {
   const TiffHandle& tiff(std::size_t worker) {
     std::unique_ptr<TiffHandle>& handle = workers_[worker].tiff;
     if (handle) return *handle;
-    handle = std::make_unique<TiffHandle>(file_, place_.directory);
+    handle = std::make_unique<TiffHandle>(file_, location_.directory);
     const auto scheme = handle->field<std::uint16_t>(TIFFTAG_COMPRESSION);
     if (scheme == COMPRESSION_JPEG &&
         handle->field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG)
@@ -105,7 +105,7 @@ class TiffDecoder final : public Decoder {
     return *handle;
   }
 
-  /// Null if the compression has no checksum, and so is left to libtiff.
+  /// Returns null if the compression has no checksum, in which case libtiff decodes the chunks.
   CheckedChunk* checked_chunk(std::size_t worker) {
     std::unique_ptr<CheckedChunk>& chunk = workers_[worker].checked;
     if (!chunk && CheckedChunk::scheme_of(header_.storage.tiff_compression))
@@ -123,12 +123,12 @@ class TiffDecoder final : public Decoder {
     chunk_height_ = tiled_ ? side(TIFFTAG_TILELENGTH, 2 * limits::kImageSide)
                            : side(TIFFTAG_ROWSPERSTRIP, shape().height);
     row_bytes_ = layout_.row_bytes(static_cast<std::size_t>(chunk_width_));
-    const std::uint64_t theirs = tiled_ ? TIFFTileSize64(first.get()) : TIFFStripSize64(first.get());
-    if (!layout_.is_raw_ycbcr() && theirs != row_bytes_ * chunk_height_)
+    const std::uint64_t libtiff_bytes = tiled_ ? TIFFTileSize64(first.get()) : TIFFStripSize64(first.get());
+    if (!layout_.is_raw_ycbcr() && libtiff_bytes != row_bytes_ * chunk_height_)
       throw_damaged("its strips or tiles have no proper size");
 
     const std::uint32_t count = tiled_ ? TIFFNumberOfTiles(first.get()) : TIFFNumberOfStrips(first.get());
-    // Each handle comes to hold every chunk's offset and size, in lists that grow by doubling.
+    // Each libtiff handle ends up holding every chunk's offset and size, in lists that grow by doubling.
     table_bytes_ = 4 * sizeof(std::uint64_t) * count;
     memory.take(table_bytes_, "the list of its strips or tiles");
     const std::uint64_t listed =
@@ -156,7 +156,7 @@ class TiffDecoder final : public Decoder {
     const auto planes = static_cast<std::size_t>(layout_.planes());
     const std::size_t chunk_bytes = row_bytes_ * chunk_height_;
     const std::size_t chunk_row_bytes = shape().row_bytes() * std::min(chunk_height_, shape().height);
-    // zstd and xz look back over what they have given, and subsampled colour goes through a copy in RGBA.
+    // zstd and xz keep a window of their output, and subsampled YCbCr is decoded through an RGBA copy.
     const int compression = header_.storage.tiff_compression;
     const bool holds_copy = compression == COMPRESSION_ZSTD || compression == COMPRESSION_LZMA ||
                             compression == COMPRESSION_LERC || compression == COMPRESSION_WEBP ||
@@ -170,7 +170,7 @@ class TiffDecoder final : public Decoder {
       reverses_bits_ = first.field<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB;
     } else if (has_plain_strips && chunk_bytes > 16 * kMebibyte && compression != COMPRESSION_JBIG) {
       method_ = Method::scanlines;
-      workers_.resize(planes);  // a handle can be within one strip only
+      workers_.resize(planes);  // a handle can read only one strip at a time
       memory.take(planes * (codec_bytes + table_bytes_) - table_bytes_,
                   "a compressed strip is read whole, and");
     } else {
@@ -198,24 +198,24 @@ class TiffDecoder final : public Decoder {
           TIFFComputeStrip(first.get(), band.rows.begin, static_cast<std::uint16_t>(plane));
       if (TIFFGetStrileByteCount(first.get(), strip) < skipped + row_bytes_ * band.rows.size())
         throw_truncated();
-      std::uint64_t offset = TIFFGetStrileOffset(first.get(), strip) + place_.shift + skipped;
+      std::uint64_t offset = TIFFGetStrileOffset(first.get(), strip) + location_.shift + skipped;
       if (layout_.is_verbatim()) file_.read(offset, band);
       for (int y = band.rows.begin; y < band.rows.end; ++y, offset += row_bytes_) {
         if (layout_.is_verbatim()) {
-          put_in_order(band.row<std::uint8_t>(y));
+          to_native_order(band.row<std::uint8_t>(y));
           continue;
         }
         stored.resize(row_bytes_);
         file_.read(offset, stored.data(), row_bytes_);
-        put_in_order(stored.data());
+        to_native_order(stored.data());
         layout_.unpack(stored.data(), plane, width, band.row(y));
       }
     }
     for (int y = band.rows.begin; y < band.rows.end; ++y) layout_.finish(band.row(y), width);
   }
 
-  /// What libtiff does to the rows that it reads.
-  void put_in_order(std::uint8_t* row) const {
+  /// Puts a row's bits and bytes in native order, as libtiff does for the rows that it reads.
+  void to_native_order(std::uint8_t* row) const {
     const auto bytes = static_cast<tmsize_t>(row_bytes_);
     if (reverses_bits_) TIFFReverseBits(row, bytes);
     const StoredType type = layout_.stored();
@@ -288,7 +288,7 @@ class TiffDecoder final : public Decoder {
         checked->read(stored);
         checked->finish();
       } else if (layout_.is_raw_ycbcr()) {
-        // Only libtiff can make pixels of these, so their checksums take a pass of their own.
+        // Only libtiff can convert subsampled YCbCr, so the checksums are verified in a separate pass.
         for (std::uint16_t part = 0; checked != nullptr && part < (is_planar ? 3 : 1); ++part)
           checked->start(chunk_of(part)), checked->finish();
         read_ycbcr(handle, left, top, rows, stored);
@@ -309,7 +309,7 @@ class TiffDecoder final : public Decoder {
     if (!header_.nodata) return;
     const StoredType own = StoredType::of(shape().format.type);
     const StoredType type = own.exceeds_f32() ? layout_.stored() : own;
-    // A double that is past the floats becomes an infinity, as such samples do.
+    // A nodata value beyond the range of f32 becomes an infinity, as samples of that value do.
     double value =
         own.bits == 32 && !own.exceeds_f32() ? static_cast<float>(*header_.nodata) : *header_.nodata;
     alignas(double) std::byte sample[sizeof(double)];
@@ -323,7 +323,7 @@ class TiffDecoder final : public Decoder {
     TIFFRGBAImage image{};
     char reason[1024] = "";
     if (TIFFRGBAImageBegin(&image, handle.get(), 1, reason) == 0) throw RunError(reason);
-    image.req_orientation = image.orientation;  // as stored
+    image.req_orientation = image.orientation;  // so that libtiff does not flip the pixels
     image.col_offset = left;
     image.row_offset = top;
     const int width = std::min(chunk_width_, shape().width - left);
@@ -336,7 +336,7 @@ class TiffDecoder final : public Decoder {
   }
 
   const InputFile& file_;
-  TiffPlace place_;
+  TiffPageLocation location_;
   std::vector<Worker> workers_;
   TiffLayout layout_;
   Method method_ = Method::chunks;

@@ -1,6 +1,6 @@
-// Where a TIFF's directories and pixels go. Usually the pixels come first, as they are made, and the
-// directories at the end, when it is known whether their offsets need BigTIFF. Two kinds of file need another
-// order.
+// This file decides the order of a TIFF's directories and pixels. Usually the pixels come first, as they are
+// made, and the directories at the end, when it is known whether their offsets need BigTIFF. Large ImageJ
+// stacks and files with overviews or a cloud-optimised layout need another order.
 
 #include <map>
 
@@ -15,7 +15,7 @@
 namespace imgfilt {
 namespace {
 
-/// What the layouts share.
+/// The base class of the three file layouts below.
 class TiffWriter : public Encoder {
  public:
   explicit TiffWriter(const EncodeRequest& request)
@@ -29,7 +29,8 @@ class TiffWriter : public Encoder {
  protected:
   TiffImage& add_image(std::size_t number, const Header& header, Directory fields) {
     TiffImage fresh(header, wanted_, std::move(fields));
-    memory_.take(fresh.bytes_kept(header.shape), "a TIFF's directories are held until its last page, and");
+    memory_.take(fresh.directory_memory(header.shape),
+                 "a TIFF's directories are held until its last page, and");
     if (memory_.is_rehearsal()) images_.erase(images_.upper_bound(0), images_.end());
     TiffImage& image = images_.insert_or_assign(number, std::move(fresh)).first->second;
     always_big_ = always_big_ || image.needs_big_tiff();
@@ -63,7 +64,7 @@ class PixelsFirst final : public TiffWriter {
 
   void write(ConstBand rows, const Block& block) override {
     const std::uint64_t offset = file_.size();
-    page_->is_plain() ? file_.write(rows) : file_.write(block.bytes);
+    page_->is_verbatim() ? file_.write(rows) : file_.write(block.bytes);
     page_->add_block(block, offset, file_.size() - offset);
   }
 
@@ -78,19 +79,18 @@ class PixelsFirst final : public TiffWriter {
   }
 };
 
-/// ImageJ reads no BigTIFF. Its own stacks past 4 GiB have one directory, and then all planes one after
-/// another.
+/// ImageJ cannot read BigTIFF. It writes a stack of over 4 GiB as one directory followed by all the planes.
 class LargeImageJStack final : public TiffWriter {
  public:
   using TiffWriter::TiffWriter;
 
   static bool suits(const Header& header, const EncodeRequest& request) {
-    constexpr std::uint64_t kDirectoryBytes = 1024;  // at most, and with 8 more for every 128 KiB of pixels
+    constexpr std::uint64_t kDirectoryBytes = 1024;  // at most, plus 8 for every 128 KiB of pixels
     const auto pages = static_cast<std::uint64_t>(count_pages(header.axes));
     const std::uint64_t page_bytes = header.shape.bytes() + (header.shape.bytes() >> 14) + kDirectoryBytes;
     return pages > 1 && pages * page_bytes > UINT32_MAX && page_bytes < INT32_MAX &&
            request.extension != "btf" && is_imagej_stack(header.metadata) &&
-           TiffImage(header, request.settings.compression, {}).is_plain();
+           TiffImage(header, request.settings.compression, {}).is_verbatim();
   }
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
@@ -115,14 +115,14 @@ class LargeImageJStack final : public TiffWriter {
   Shape shape_;
 };
 
-/// One page and its overviews, in the order of a cloud-optimised GeoTIFF: all directories, and then the
-/// pixels from the smallest image to the largest. Until the end, those wait in a temporary file.
+/// Writes one page and its overviews in the order of a cloud-optimised GeoTIFF: all directories, then the
+/// pixels from the smallest image to the largest. Until `finish`, the pixels wait in a temporary file.
 class DirectoriesFirst final : public TiffWriter {
  public:
   using TiffWriter::TiffWriter;
 
   int begin_page(const Header& header, MemoryLease& memory) override {
-    states_layout_ = header.storage.tiff_cloud_optimized;
+    is_cog_ = header.storage.tiff_cloud_optimized;
     page_ = &add_image(0, header, metadata_fields(header));
     Header smaller = header;
     smaller.metadata = {};
@@ -150,7 +150,7 @@ class DirectoriesFirst final : public TiffWriter {
       const TiffImage& image = waiting.at(level);
       for (std::size_t chunk = 0; chunk < image.offsets.size(); ++chunk) {
         std::string bytes = pixels.read(image.offsets[chunk], image.sizes[chunk]);
-        if (states_layout_) {
+        if (is_cog_) {
           bytes.insert(0, little_bytes(bytes.size(), kMarkBytes));
           bytes += bytes.substr(bytes.size() - kMarkBytes);
         }
@@ -160,15 +160,16 @@ class DirectoriesFirst final : public TiffWriter {
   }
 
  private:
-  /// Where the layout is stated, each chunk follows its size, and its last bytes are repeated.
+  /// In a cloud-optimised file, each chunk has a leader with its size and a trailer that repeats its end.
   static constexpr std::size_t kMarkBytes = 4;
 
   void write(std::size_t level, ConstBand rows, const Block& block) {
     TiffImage& image = images_.at(level);
     std::vector<iovec> pieces = pieces_of(rows);
-    if (!(image.is_plain() ? write_fully(scratch_.get(), pieces) : write_fully(scratch_.get(), block.bytes)))
+    if (!(image.is_verbatim() ? write_fully(scratch_.get(), pieces)
+                              : write_fully(scratch_.get(), block.bytes)))
       throw_system_error("cannot keep its pixels in a temporary file (TMPDIR)");
-    const std::uint64_t bytes = image.is_plain() ? rows.bytes() : block.bytes.size();
+    const std::uint64_t bytes = image.is_verbatim() ? rows.bytes() : block.bytes.size();
     image.add_block(block, std::exchange(scratch_bytes_, scratch_bytes_ + bytes), bytes);
     if (level == overviews_.size()) return;
     overviews_[level].add(
@@ -176,20 +177,20 @@ class DirectoriesFirst final : public TiffWriter {
   }
 
   std::string start_of_file(bool big_tiff) const {
-    // The space at the end leaves an editor room for the word YES.
+    // The final space leaves room for a program that edits the file to replace NO with YES.
     constexpr std::string_view kLayout =
         "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
         "BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n ";
     std::string note =
-        states_layout_ ? fmt::format("{}{:06} bytes\n{}", kLayoutNoteStart, kLayout.size(), kLayout) : "";
+        is_cog_ ? fmt::format("{}{:06} bytes\n{}", kLayoutNoteStart, kLayout.size(), kLayout) : "";
     note.resize(round_up<std::size_t>(note.size(), 2));
     const std::size_t first = directory_file_header(0, big_tiff).size() + note.size();
     return directory_file_header(first, big_tiff) + note + directories(first, big_tiff);
   }
 
-  /// Gives each chunk its place in the file, and returns the file's size.
+  /// Assigns each chunk its offset in the file, and returns the file's size.
   std::uint64_t lay_out(bool big_tiff) {
-    const std::size_t mark = states_layout_ ? kMarkBytes : 0;
+    const std::size_t mark = is_cog_ ? kMarkBytes : 0;
     std::uint64_t end = start_of_file(big_tiff).size();
     for (std::size_t level = images_.size(); level-- > 0;) {
       TiffImage& image = images_.at(level);
@@ -199,13 +200,13 @@ class DirectoriesFirst final : public TiffWriter {
     return end;
   }
 
-  bool states_layout_ = false;
+  bool is_cog_ = false;  // whether the file declares itself a cloud-optimised GeoTIFF
   std::vector<Overview> overviews_;
   Descriptor scratch_ = open_scratch_file();
   std::uint64_t scratch_bytes_ = 0;
 };
 
-/// The first page tells which layout the file needs.
+/// Chooses the file's layout from the first page, and forwards every call to that layout's writer.
 class TiffEncoder final : public Encoder {
  public:
   explicit TiffEncoder(const EncodeRequest& request) : request_(request) {}

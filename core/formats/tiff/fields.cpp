@@ -16,8 +16,8 @@ namespace {
 constexpr std::uint16_t kGdalNodata = 42113;
 constexpr std::string_view kGeoreferencing = "georeferencing";
 
-/// Those that become members of the header.
-bool is_shared_field(std::uint16_t tag) {
+/// Whether the field's value goes into a member of the Header.
+bool is_header_field(std::uint16_t tag) {
   return TagRange::any_has({{TIFFTAG_ORIENTATION},
                             {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION},
                             {TIFFTAG_RESOLUTIONUNIT},
@@ -28,8 +28,8 @@ bool is_shared_field(std::uint16_t tag) {
                            tag);
 }
 
-/// Those that EXIF's first directory has too: description, camera, software, date, authors, white point,
-/// primaries, Windows' ratings and texts, and the pointers.
+/// Whether EXIF's first directory has the field too: description, camera, software, date, authors, white
+/// point, primaries, Windows' ratings and texts, and the pointers to the EXIF and GPS directories.
 bool is_exif_field(std::uint16_t tag) {
   return TagRange::any_has({{270, 272},
                             {305, 306},
@@ -85,7 +85,7 @@ constexpr KnownField kKnownFields[] = {
     {{34735, 34737}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
     {{50844}, kGeoreferencing, Severity::calibration, Depends::orientation, Content::place},
     {{42112}, "GDAL metadata", Severity::calibration},
-    // These hold offsets into the old file, or pictures.
+    // The fields below hold offsets into the input file, or pictures, so they are not copied.
     {{33560}, "Olympus SIS measurements", Severity::calibration, {}, {}, false},
     {{33628, 33631}, "MetaMorph planes and measurements", Severity::data, {}, {}, false},
     {{34412}, "Zeiss LSM measurements", Severity::calibration, {}, {}, false},
@@ -110,7 +110,7 @@ void adopt_own_field(Field field, Header& header) {
     record.depends = known->depends;
     record.content = known->content;
   } else if (count_binary(record.data) > kHarmlessBinaryBytes) {
-    record.severity = Severity::calibration;  // instruments keep their measurements so
+    record.severity = Severity::calibration;  // instruments keep their measurements in such binary fields
   }
   header.metadata.records.push_back(std::move(record));
 }
@@ -133,7 +133,7 @@ void adopt_shared_fields(const Directory& fields, Header& header, MetadataMeter&
   }
 }
 
-/// Only the first field of a tag counts. tifffile adds its shape after the user's own description.
+/// Keeps the first field of each tag. tifffile writes the array's shape as a second description field.
 void drop_repeats(Directory& fields, Losses& losses) {
   std::set<std::uint16_t> seen;
   std::erase_if(fields, [&](const Field& field) {
@@ -170,12 +170,12 @@ bool is_storage_field(std::uint16_t tag) {
 void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, MetadataMeter& meter) {
   const DirectoryReader reader(file);
   const auto is_metadata = [](std::uint16_t tag) { return !is_storage_field(tag); };
-  // A rehearsal that has no room for them all still needs those that decide how the pixels are filtered.
+  // A rehearsal without memory for all fields still needs the orientation and nodata, which affect filtering.
   const bool has_room = meter.admit(reader.bytes_to_read(page, is_metadata));
   Directory fields = reader.read(page, [&](std::uint16_t tag) {
     return has_room ? is_metadata(tag) : tag == TIFFTAG_ORIENTATION || tag == kGdalNodata;
   });
-  if (reader.met_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
+  if (reader.found_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
   drop_repeats(fields, header.losses);
   adopt_shared_fields(fields, header, meter);
 
@@ -193,7 +193,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, Met
       exif.push_back(std::move(field));
     } else if (field.tag == kImageJSizes || field.tag == kImageJData) {
       imagej.push_back(std::move(field));
-    } else if (!is_shared_field(field.tag) && !(is_palette && field.tag == TIFFTAG_COLORMAP)) {
+    } else if (!is_header_field(field.tag) && !(is_palette && field.tag == TIFFTAG_COLORMAP)) {
       adopt_own_field(std::move(field), header);
     }
   }
@@ -208,7 +208,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, Met
 Directory metadata_fields(const Header& header) {
   const Metadata& metadata = header.metadata;
   Directory fields = first_directory(metadata.exif, [](std::uint16_t tag) {
-    return !is_storage_field(tag) && !is_shared_field(tag) && tag != TIFFTAG_COLORMAP;
+    return !is_storage_field(tag) && !is_header_field(tag) && tag != TIFFTAG_COLORMAP;
   });
   for (const Record& record : metadata.records) {
     if (record.container == Container::tiff)

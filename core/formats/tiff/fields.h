@@ -3,13 +3,13 @@
 #include "core/formats/metadata/directory.h"
 #include "core/formats/metadata/meter.h"
 
-// A page's metadata, to and from the fields of its directory.
+// These functions convert between a page's metadata and the fields of its TIFF directory.
 namespace imgfilt {
 
-/// Every field but those that say how the pixels are stored.
+/// Reads into the header every field of the page, except the fields that say how the pixels are stored.
 void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, MetadataMeter& meter);
 
-/// Size, sample layout, strips, tiles, compression, free space and subdirectories: the encoder writes these.
+/// The encoder writes these fields itself: size, samples, strips, tiles, compression, free space, SubIFDs.
 bool is_storage_field(std::uint16_t tag);
 
 Directory metadata_fields(const Header& header);
@@ -18,11 +18,11 @@ Directory metadata_fields(const Header& header);
 inline constexpr std::uint16_t kImageJSizes = 50838;
 inline constexpr std::uint16_t kImageJData = 50839;
 
-/// Though TIFF calls them bytes, they follow the byte order of their file.
+/// ImageJ's data has the TIFF type BYTE, but the numbers and text in it follow the file's byte order.
 void make_imagej_little_endian(Directory& fields);
 void scale_imagej_ranges(Directory& fields, double factor);
 
-/// Drops the entries of these types, and notes the loss if there were any.
+/// Drops ImageJ's entries of the given types, and records `loss` if there were any.
 void drop_imagej_entries(Header& header, std::initializer_list<std::string_view> types,
                          const std::string& loss);
 

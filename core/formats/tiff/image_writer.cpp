@@ -19,7 +19,7 @@ int photometric_of(const Header& header) {
   return header.shape.format.color.model == Color::Model::rgb ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK;
 }
 
-/// All reds, then all greens, then all blues, for every index that the samples can hold.
+/// A ColorMap lists all reds, then all greens, then all blues, for every index that the samples can hold.
 Field color_map(Palette palette, int bits) {
   palette.resize(std::size_t{1} << bits);
   std::vector<std::uint64_t> levels;
@@ -30,7 +30,7 @@ Field color_map(Palette palette, int bits) {
 }
 
 bool has_proper_tiles(const Storage& storage) {
-  constexpr int kTileStep = 16;  // of the sides that TIFF allows
+  constexpr int kTileStep = 16;  // TIFF requires a tile's sides to be multiples of this
   const auto [width, height] = storage.tiff_tile;
   return width > 0 && width % kTileStep == 0 && height % kTileStep == 0;
 }
@@ -54,11 +54,11 @@ bool TiffImage::needs_big_tiff() const {
       fields_, [](const Field& field) { return field.type >= FieldType::u64 && field.children.empty(); });
 }
 
-std::uint64_t TiffImage::bytes_kept(const Shape& image) const {
-  // Each offset and size is in a list that grows by doubling, and then in several copies as it is written.
-  constexpr std::uint64_t kBytesAChunk = 96;
+std::uint64_t TiffImage::directory_memory(const Shape& image) const {
+  // Each chunk's offset and size is kept in a list that grows by doubling, and is copied again for writing.
+  constexpr std::uint64_t kBytesPerChunk = 96;
   constexpr std::uint64_t kCopies = 3;
-  std::uint64_t bytes = sizeof(TiffImage) + kBytesAChunk * divide_up(image.width, chunk_.width) *
+  std::uint64_t bytes = sizeof(TiffImage) + kBytesPerChunk * divide_up(image.width, chunk_.width) *
                                                 divide_up(image.height, chunk_.height);
   for (const Field& field : fields_) {
     bytes += sizeof(Field) + kCopies * (kEntryBytes + field.value.size());
@@ -69,7 +69,7 @@ std::uint64_t TiffImage::bytes_kept(const Shape& image) const {
 }
 
 Block TiffImage::encode(ConstBand rows) const {
-  if (is_plain()) return {};
+  if (is_verbatim()) return {};
   if (!is_tiled_ && !has_signed_lab_) return {compress_strip(rows, scheme_)};
   const int height = is_tiled_ ? chunk_.height : rows.rows.size();
   const std::size_t size = chunk_.row_bytes();

@@ -5,24 +5,24 @@
 
 namespace imgfilt {
 
-/// A page or an overview on its way into a file: its fields, and its strips or tiles, which are its "chunks".
+/// A page or an overview that is being written: its fields, and its "chunks", which are strips or tiles.
 class TiffImage {
  public:
   TiffImage(const Header& header, std::optional<Compression> wanted, Directory fields);
 
   int block_rows() const { return chunk_.height; }
-  bool is_plain() const {
+  bool is_verbatim() const {
     return !is_tiled_ && !has_signed_lab_ && !scheme_.type.is_packed() &&
            scheme_.compression == COMPRESSION_NONE;
   }
   /// Only BigTIFF has fields of 64-bit integers.
   bool needs_big_tiff() const;
-  /// The most memory that its directory takes until it is written.
-  std::uint64_t bytes_kept(const Shape& image) const;
+  /// The most memory that the image's directory takes until it is written.
+  std::uint64_t directory_memory(const Shape& image) const;
 
-  /// Each chunk is compressed on its own, so that many threads can. A plain image's rows need no encoding.
+  /// Chunks are compressed independently, so threads can share them. A verbatim image gives an empty block.
   Block encode(ConstBand rows) const;
-  /// Notes that a block of so many bytes was written here.
+  /// Records that the block was written at `offset`, where it takes `bytes` bytes.
   void add_block(const Block& block, std::uint64_t offset, std::uint64_t bytes);
 
   std::string directory(std::uint64_t offset, bool big_tiff, bool is_last) const;

@@ -8,8 +8,9 @@
 namespace imgfilt {
 namespace {
 
-/// The data starts with an index: a mark, then a type and a count for each kind of entry. The first size is
-/// the index's, and the others are the entries'. `visit` gets the type as a big-endian file spells it.
+/// ImageJ's data starts with an index: a magic number (`mark`), then a type and a count for each kind of
+/// entry. The field of sizes gives the index's size first, then each entry's. `visit` gets the type as a
+/// big-endian file spells it.
 template <class Visit>
 void for_each_imagej_entry(Directory& fields, std::string_view mark, const Visit& visit) {
   const Field* size_field = find_field(fields, kImageJSizes);

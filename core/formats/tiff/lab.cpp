@@ -5,7 +5,7 @@
 namespace imgfilt {
 namespace {
 
-/// The inverse of the cube root, with its straight foot, that CIE 1976 applies to X, Y and Z.
+/// Inverts the function that CIE 1976 applies to X, Y and Z: a cube root with a linear segment near 0.
 double relative_light(double root) {
   constexpr double kKnee = 6.0 / 29;
   return root > kKnee ? root * root * root : 3 * kKnee * kKnee * (root - 4.0 / 29);
@@ -26,7 +26,7 @@ void flip_lab_signs(std::byte* pixels, std::size_t width, PixelFormat format) {
 }
 
 void lab_to_srgb(std::byte* pixels, std::size_t width, PixelFormat format, double lightest) {
-  // From XYZ under D50, adapted by Bradford's method.
+  // This matrix converts XYZ under D50 to linear sRGB, with Bradford's chromatic adaptation.
   constexpr double kToRgb[3][3] = {{3.1338561, -1.6168667, -0.4906146},
                                    {-0.9787684, 1.9161415, 0.0334540},
                                    {0.0719453, -0.2289914, 1.4052427}};

@@ -16,7 +16,7 @@ Value load(const std::uint8_t* row, std::size_t index) {
   return value;
 }
 
-/// libtiff gives LogLuv as XYZ. OpenCV stores float RGB so by default, from sRGB's primaries.
+/// libtiff decodes LogLuv to XYZ. OpenCV stores float RGB as LogLuv by default, assuming sRGB's primaries.
 void xyz_to_rgb(float* pixel, std::size_t width) {
   constexpr float kToRgb[3][3] = {{3.240479F, -1.537150F, -0.498535F},
                                   {-0.969256F, 1.875991F, 0.041556F},
@@ -47,7 +47,8 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_v
   if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
   format_.type = stored().read_as();
   choose_color(tiff);
-  // Signed, wide and real numbers have no white to be taken from, so they only change for a viewer's sake.
+  // Signed, wide and float samples have no white level, so they are inverted only if the output is for
+  // viewing.
   inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && (stored().has_levels() || is_for_viewing);
   if (as_stored.bits && stored().exceeds_f32() && !inverts_) format_.type = stored().carrier();
 }
@@ -107,7 +108,7 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
 void TiffLayout::choose_extra_samples(const TiffHandle& tiff, int colors) {
   const std::vector<std::uint64_t> kinds = tiff.stored_numbers(TIFFTAG_EXTRASAMPLES);
   const auto is_alpha = [](std::uint64_t kind) { return kind != EXTRASAMPLE_UNSPECIFIED; };
-  // OpenCV writes RGBA without the field, and libtiff takes that for alpha too.
+  // OpenCV writes RGBA without ExtraSamples, and libtiff also takes the fourth sample for alpha then.
   const bool has_alpha =
       samples_ > colors && (kinds.empty() ? samples_ == 4 && colors == 3 : is_alpha(kinds.back()));
   if (samples_ > colors && std::ranges::count_if(kinds, is_alpha) > (has_alpha ? 1 : 0))

@@ -14,29 +14,28 @@ namespace imgfilt {
 /// How a page's samples are stored, and how they become pixels.
 class TiffLayout {
  public:
-  /// Throws if the page is of a kind that cannot be read rightly.
+  /// Throws if the page's sample format or colour model is not supported.
   TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing);
 
   PixelFormat format() const { return format_; }
   StoredType stored() const;
   int planes() const { return planes_; }
-  /// Subsampled colour that libtiff alone can decode, into 8-bit RGBA.
+  /// Whether the page is YCbCr that only libtiff's RGBA interface can decode, into 8-bit RGBA.
   bool is_raw_ycbcr() const { return raw_ycbcr_; }
-  /// Of one plane.
+  /// The size of a stored row of one plane.
   std::size_t row_bytes(std::size_t width) const;
-  /// True if a stored row is a row of pixels as it is.
+  /// Whether a stored row is already a row of pixels, and needs no unpacking.
   bool is_verbatim() const;
 
-  /// Adds what it knows to a header that has the page's fields already, and brings its nodata to the pixels'
-  /// scale.
+  /// Completes a header that already has the page's fields, and converts its nodata to the pixels' scale.
   void describe(Header& header);
-  /// Whether `unpack` and `finish` can lose values of this kind, and whether they have lost any.
+  /// Whether `unpack` and `finish` can round or clip this page's samples, and the loss if they have done so.
   bool may_alter_values() const;
   std::optional<Loss> altered_values() const;
 
-  /// Puts one plane's samples, in this machine's byte order, in their places among `width` pixels.
+  /// Copies one plane's samples, which are in native byte order, into their channels of `width` pixels.
   void unpack(const std::uint8_t* stored, int plane, std::size_t width, std::byte* pixels) const;
-  /// Once all planes are in place: makes 0 black, the alpha of integers straight, and Lab what was asked for.
+  /// After all planes are unpacked, this makes 0 black, unpremultiplies integers, and converts Lab if asked.
   void finish(std::byte* pixels, std::size_t width) const;
 
  private:
@@ -57,13 +56,13 @@ class TiffLayout {
   bool inverts_ = false;  // so that 0 is black
   bool premultiplied_ = false;
   Palette colors_;
-  std::vector<std::uint8_t> palette_;  // the same as RGB, if indices are to become that
+  std::vector<std::uint8_t> palette_;  // `colors_` as 8-bit RGB, if indices are converted to colours
   std::optional<double> nodata_;
   mutable std::atomic<std::uint64_t> altered_ = 0;
 };
 
-// In memory, a and b count up from the middle of their range, so that filters can average them.
-/// From signed a and b, as most files have them, or back.
+/// Converts Lab's a and b between signed values, which most files store, and values offset by half their
+/// range. The offset form is used in memory, so that filters can average it.
 void flip_lab_signs(std::byte* pixels, std::size_t width, PixelFormat format);
 
 /// `lightest` is the fraction of white at which L is 100. Colours outside sRGB are clipped.

@@ -23,7 +23,7 @@ std::int64_t count_in(pugi::xml_node element, const std::string& name) {
   return std::clamp<std::int64_t>(element.attribute(name.c_str()).as_llong(1), 1, INT32_MAX);
 }
 
-/// One that is absent stays so, unless it `is_needed`.
+/// An attribute that is absent is added only if `is_needed` is set.
 void set_attribute(pugi::xml_node element, const std::string& name, const std::string& value,
                    bool is_needed = false) {
   pugi::xml_attribute attribute = element.attribute(name.c_str());
@@ -31,7 +31,7 @@ void set_attribute(pugi::xml_node element, const std::string& name, const std::s
   attribute.set_value(value.c_str());
 }
 
-/// Those of a page. RGB is three channels in one page.
+/// Returns the samples per pixel of one page. OME counts an RGB page as three channels.
 std::int64_t samples_in(pugi::xml_node pixels) {
   return count_in(first_element(pixels, "Channel"), "SamplesPerPixel");
 }
@@ -46,7 +46,7 @@ StackAxes axes_of(pugi::xml_node pixels) {
   return axes;
 }
 
-/// Empty if OME has no such type.
+/// Returns an empty string if OME has no such type.
 std::string ome_name_of(StoredType type) {
   if (type == kBit) return "bit";
   if (type.kind == StoredType::Kind::real) return type.bits == 32 ? "float" : type.bits == 64 ? "double" : "";
@@ -54,13 +54,13 @@ std::string ome_name_of(StoredType type) {
   return fmt::format("{}int{}", type.kind == StoredType::Kind::whole ? "u" : "", 8 * type.bytes());
 }
 
-/// Which of the described planes lie in this file, and which in others of its set.
+/// Tells which planes of an OME description lie in this file, and which in other files of its set.
 class FileSet {
  public:
   explicit FileSet(pugi::xml_node root) : root_(root), own_(root.attribute("UUID").value()) {
     std::set<std::string> files;
     for (const pugi::xml_node link : find_elements(root, "UUID")) files.insert(file_of(link));
-    // A file may lack its own number. If only one is named, that can be no other.
+    // The root may lack a UUID. If the description names only one file, that file must be this one.
     if (own_.empty() && files.size() == 1) own_ = *files.begin();
     has_others_ = first_element(root, "BinaryOnly") || files.size() > (files.contains(own_) ? 1U : 0U);
   }
@@ -72,8 +72,8 @@ class FileSet {
            std::ranges::all_of(planes, [&](pugi::xml_node data) { return is_elsewhere(data); });
   }
 
-  /// Makes the description name no file. False if it cannot, since an image lies only partly in this one.
-  bool leave() const {
+  /// Removes all references to files. Returns false if that is impossible, as when an image spans files.
+  bool detach() const {
     if (first_element(root_, "BinaryOnly")) return false;
     std::set<std::string> gone;
     for (const pugi::xml_node image : find_elements(root_, "Image")) {
@@ -105,7 +105,7 @@ class FileSet {
   bool has_others_;
 };
 
-/// Leaves the first slice of each volume, and states where those pages are now.
+/// Keeps only the first Z slice of each volume, and rewrites TiffData to point to the remaining pages.
 void remove_slices(pugi::xml_node pixels, std::int64_t& pages_before) {
   set_attribute(pixels, "SizeZ", "1");
   pixels.remove_attribute("PhysicalSizeZ");
@@ -137,14 +137,14 @@ void set_samples(pugi::xml_node pixels, int samples) {
     set_attribute(channel, "SamplesPerPixel", std::to_string(samples), true);
 }
 
-/// False if it cannot be made true.
+/// Updates a Pixels element to match the output. Returns false if the element cannot describe the output.
 bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restatement& change) {
   const Storage& storage = header.storage;
   const std::array before{change.read_size.width, change.read_size.height};
   const std::array after{header.shape.width, header.shape.height};
   const StackAxes axes = axes_of(pixels);
   if (change.is_lone_page && std::ranges::count(axes, 1, &StackAxis::length) < std::ssize(axes)) return false;
-  // Only the first page's new size and format are known here, so the other images must be like that one.
+  // Only the first page's new size and format are known here, so every other image must match that page.
   for (std::size_t axis = 0; (before != after || change.placement != Placement()) && axis < 2; ++axis) {
     const std::string side = fmt::format("Size{}", "XY"[axis]);
     const std::string physical = "Physical" + side;
@@ -205,12 +205,12 @@ std::vector<Series> ome_series(std::string_view xml) {
 std::string restate_ome(std::string_view xml, Header& header, const Restatement& change) {
   const Xml document(xml);
   pugi::xml_node root = ome_root(document);
-  // Under its old name, a file of a set names its neighbours in the output's folder. Under a new one it would
-  // name the inputs, whose unfiltered pixels a reader would then show.
+  // An output that keeps its name refers to the other outputs of its set. A renamed output would refer to the
+  // inputs, whose unfiltered pixels a reader would then show.
   const FileSet files(root);
   if (files.has_others() && change.keeps_name && !change.projected_axis) {
     header.losses.push_back({"its OME description names other files of its set, which must be filtered too"});
-  } else if (!files.leave()) {
+  } else if (!files.detach()) {
     header.losses.push_back(
         {"its OME description is that of a set of files, which it leaves, and so is left out",
          Severity::calibration});
@@ -218,7 +218,7 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
   }
   if (!change.keeps_name) root.remove_attribute("UUID");
 
-  // A page that was turned upright has swapped its sides.
+  // A page that was turned upright may have swapped its width and height.
   const std::array<int, 3>& stored = header.storage.tiff_page;
   bool holds =
       stored[0] == 0 || (stored[0] == change.read_size.height && stored[1] == change.read_size.width);

@@ -8,10 +8,10 @@ namespace imgfilt {
 
 bool is_ome(std::string_view description);
 
-/// One for each image of this file, whose pages are taken to follow each other.
+/// Returns a series for each image in this file. The images' pages are assumed to be consecutive.
 std::vector<Series> ome_series(std::string_view xml);
 
-/// Empty if it cannot be made true.
+/// Rewrites the description to match the output. Returns an empty string if that is impossible.
 std::string restate_ome(std::string_view xml, Header& header, const Restatement& change);
 
 }  // namespace imgfilt

@@ -7,9 +7,9 @@
 namespace imgfilt {
 namespace {
 
-/// The pixel that holds the centre of one of a larger image. Each gets at least one.
-int covering(int place, int larger_side, int side) {
-  return static_cast<int>((2 * std::int64_t{place} + 1) * side / (2 * std::int64_t{larger_side}));
+/// Maps a pixel of the larger image to the overview pixel that holds its centre. The mapping has no gaps.
+int covering_pixel(int position, int larger_side, int side) {
+  return static_cast<int>((2 * std::int64_t{position} + 1) * side / (2 * std::int64_t{larger_side}));
 }
 
 }  // namespace
@@ -24,11 +24,12 @@ Overview::Overview(const Header& header, int larger_width, int block_rows)
       sums_(header.shape.row_samples()),
       weights_(sums_.size()) {
   if (storer_.nodata && !storer_.type.holds(*storer_.nodata)) storer_.nodata.reset();
-  for (int x = 0; x < larger_width; ++x) columns_.push_back(covering(x, larger_width, header.shape.width));
+  for (int x = 0; x < larger_width; ++x)
+    columns_.push_back(covering_pixel(x, larger_width, header.shape.width));
 }
 
 std::uint64_t Overview::bytes_for(const Shape& shape, int larger_width, int block_rows) {
-  // A block and its encoded copies, and the rows of doubles.
+  // An overview holds a block, the block's encoded copies, and some rows of doubles.
   return 3 * Image::bytes_for(shape, block_rows) +
          4 * sizeof(double) * larger_width * shape.format.channels();
 }
@@ -52,7 +53,7 @@ void Overview::add_row(const std::byte* row, bool is_first) {
 void Overview::add(ConstBand larger, const std::function<void(ConstBand)>& take) {
   const int height = block_.shape().height;
   const auto row_for = [&](int y) {
-    return y < 0 ? -1 : y == larger.shape.height ? height : covering(y, larger.shape.height, height);
+    return y < 0 ? -1 : y == larger.shape.height ? height : covering_pixel(y, larger.shape.height, height);
   };
   for (int y = larger.rows.begin; y < larger.rows.end; ++y) {
     const int own = row_for(y);

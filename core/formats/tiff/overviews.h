@@ -7,11 +7,11 @@
 
 namespace imgfilt {
 
-/// Makes the rows of one overview from those of the next larger image, both as they are stored. A pixel is
-/// the mean of the valid ones that it covers, weighted by alpha. Of a palette's indices it is the first.
+/// Makes the rows of one overview from the next larger image, both in their stored type. Each pixel is the
+/// alpha-weighted mean of the valid pixels that it covers or, in a palette image, the first of them.
 class Overview {
  public:
-  /// The header is its own.
+  /// `header` describes the overview, not the larger image.
   Overview(const Header& header, int larger_width, int block_rows);
 
   static std::uint64_t bytes_for(const Shape& shape, int larger_width, int block_rows);
@@ -27,7 +27,7 @@ class Overview {
   bool weighs_by_alpha_;
   int block_rows_;
   Image block_;
-  std::vector<int> columns_;  // for each of the larger image, the one here
+  std::vector<int> columns_;  // the overview's column for each column of the larger image
   std::vector<double> values_;
   std::vector<double> sums_;
   std::vector<double> weights_;

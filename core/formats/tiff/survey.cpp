@@ -22,7 +22,7 @@ constexpr std::pair<std::uint16_t, std::uint16_t> kOffsetsAndSizes[] = {
     {TIFFTAG_FREEOFFSETS, TIFFTAG_FREEBYTECOUNTS},
     {TIFFTAG_JPEGIFOFFSET, TIFFTAG_JPEGIFBYTECOUNT}};
 
-/// A directory's entries. Only those that the survey looks into have a value, and that is only its start.
+/// Reads a directory's entries. Only the fields that the survey needs get a value, and only its start.
 Directory survey_fields(const DirectoryReader& reader, std::uint64_t offset, bool with_description = false) {
   constexpr std::uint16_t kTags[] = {TIFFTAG_SUBFILETYPE,  TIFFTAG_IMAGEWIDTH,  TIFFTAG_IMAGELENGTH,
                                      TIFFTAG_SUBIFD,       TIFFTAG_COMPRESSION, TIFFTAG_SAMPLESPERPIXEL,
@@ -40,11 +40,10 @@ Directory survey_fields(const DirectoryReader& reader, std::uint64_t offset, boo
   return fields;
 }
 
-/// Calls `visit(offset, size)` for each strip or tile, without holding their lists. A size that is missing is
-/// 0.
+/// Calls `visit(offset, size)` for each strip or tile, reading the lists in parts. A missing size is 0.
 template <class Visit>
-void for_each_listed(const DirectoryReader& reader, const Field& offsets, const Field* sizes,
-                     const Visit& visit) {
+void for_each_chunk(const DirectoryReader& reader, const Field& offsets, const Field* sizes,
+                    const Visit& visit) {
   constexpr std::uint64_t kAtOnce = 4096;
   for (std::uint64_t first = 0;; first += kAtOnce) {
     const std::vector<std::uint64_t> starts = reader.part_of(offsets, first, kAtOnce).numbers();
@@ -56,11 +55,10 @@ void for_each_listed(const DirectoryReader& reader, const Field& offsets, const 
   }
 }
 
-/// Tells whether a chain of directories has come back to one of its own, without remembering them all
-/// (Brent).
-class LoopFinder {
+/// Detects a cycle in a chain of directories in constant memory, by Brent's algorithm.
+class CycleDetector {
  public:
-  bool has_met(std::uint64_t offset) {
+  bool closes_cycle(std::uint64_t offset) {
     if (offset == mark_) return true;
     if (std::has_single_bit(++steps_)) mark_ = offset;
     return false;
@@ -71,21 +69,21 @@ class LoopFinder {
   std::uint64_t steps_ = 0;
 };
 
-std::uint32_t kind_of(const Directory& fields) {
+std::uint32_t subfile_type(const Directory& fields) {
   return static_cast<std::uint32_t>(
       std::min<double>(field_number(fields, TIFFTAG_SUBFILETYPE, 0), UINT32_MAX));
 }
 
 bool is_page(const Directory& fields) {
-  return (kind_of(fields) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+  return (subfile_type(fields) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
 }
 
-/// In the key of a plane that no directory lists, beside its number.
+/// A page key with this bit set holds the number of a plane that has no directory of its own.
 constexpr PageKey kUnlistedPlane = PageKey{1} << 63;
 
-/// The planes that a lone directory stands for.
-struct Planes {
-  explicit Planes(const InputFile& file) {
+/// A stack whose planes lie one after another, in a file that has a directory for the first plane only.
+struct ContiguousStack {
+  explicit ContiguousStack(const InputFile& file) {
     const DirectoryReader reader(file);
     if (reader.next(reader.first()) != 0) return;
     const Directory fields = survey_fields(reader, reader.first(), true);
@@ -103,12 +101,12 @@ struct Planes {
     first = static_cast<std::uint64_t>(
         std::min(reader.part_of(*offsets, 0, 1).number(), static_cast<double>(file.size())));
     bool are_joined = true;
-    for_each_listed(reader, *offsets, sizes, [&](std::uint64_t offset, std::uint64_t size) {
+    for_each_chunk(reader, *offsets, sizes, [&](std::uint64_t offset, std::uint64_t size) {
       are_joined = are_joined && offset == first + bytes;
       bytes += std::min(size, file.size());
     });
     if (!are_joined) return;
-    // With less than a second plane, it is one page that was taken from a stack, description and all.
+    // A file with no room for a second plane is one page that was copied from a stack with its description.
     const std::uint64_t end = reader.first() > first ? reader.first() : file.size();
     if (static_cast<double>(bytes) != samples * number(TIFFTAG_BITSPERSAMPLE) / 8 || bytes == 0 ||
         first + 2 * bytes > end)
@@ -121,7 +119,7 @@ struct Planes {
   std::uint64_t promised = 1;
   std::uint64_t held = 1;
   std::uint64_t first = 0;  // where the pixels start
-  std::uint64_t bytes = 0;  // of each
+  std::uint64_t bytes = 0;  // of each plane
 };
 
 class Survey {
@@ -131,18 +129,18 @@ class Survey {
   PageList list_pages() {
     PageList pages;
     std::deque<std::uint64_t> others;
-    std::deque<std::uint64_t> parents;  // of subdirectories
-    LoopFinder loop;
+    std::deque<std::uint64_t> parents;  // the directories that have SubIFDs
+    CycleDetector loop;
     for (std::uint64_t offset = reader_.first(); offset != 0; offset = reader_.next(offset)) {
-      if (loop.has_met(offset)) throw_damaged("its pages form a loop");
+      if (loop.closes_cycle(offset)) throw_damaged("its pages form a loop");
       const Directory fields = visit(offset);
-      const bool has_below = find_field(fields, TIFFTAG_SUBIFD) != nullptr;
-      // Most cameras' raw files are TIFFs that show a preview, and keep the sensor's data below it.
+      const bool has_subifds = find_field(fields, TIFFTAG_SUBIFD) != nullptr;
+      // Most camera raw files are TIFFs whose first directory is a preview, with the sensor data in a SubIFD.
       if (find_field(fields, TIFFTAG_DNGVERSION) != nullptr ||
-          (!is_page(fields) && pages.size() == 0 && has_below))
+          (!is_page(fields) && pages.size() == 0 && has_subifds))
         throw_camera_raw();
       is_page(fields) ? pages.add(offset) : others.push_back(offset);
-      if (has_below) parents.push_back(offset);
+      if (has_subifds) parents.push_back(offset);
     }
     if (directories_ == 0) throw_damaged("it has no pages");
     if (pages.size() == 0) {
@@ -157,39 +155,38 @@ class Survey {
     } catch (const RunError&) {
       losses_.push_back({"one of its subdirectories is damaged, and is left out"});
     }
-    const Planes planes(file_);
+    const ContiguousStack planes(file_);
     claim(planes.first, planes.held > 1 ? planes.held * planes.bytes : 0);
     pages.add(kUnlistedPlane | 1, planes.held - 1);
     note_unlisted_bytes();
     return pages;
   }
 
-  std::vector<Size> overviews;  // that can be made again
+  std::vector<Size> overviews;  // the sizes of the overviews that the encoder can regenerate
 
  private:
-  using Stretch = std::pair<std::uint64_t, std::uint64_t>;
-  static constexpr std::uint64_t kSlack =
-      16;  // the file's header, alignment, and GDAL's marks around each tile
+  using ByteRange = std::pair<std::uint64_t, std::uint64_t>;
+  /// A gap of this size may be the file's header, alignment, or GDAL's leader and trailer around a tile.
+  static constexpr std::uint64_t kSlack = 16;
 
   void claim(std::uint64_t offset, std::uint64_t bytes) {
-    constexpr std::size_t kMostStretches = 500'000;
+    constexpr std::size_t kMostRanges = 500'000;
     // Directories could all point to one long list of strips, and so take any amount of time.
     if (++claims_ > file_.size() / 2 + 16) throw_damaged("its directories list too much");
     if (offset < file_.size()) claimed_.emplace_back(offset, offset + std::min(bytes, file_.size()));
-    if (claimed_.size() < kMostStretches) return;
-    // Most neighbours touch, or have only padding between them.
+    if (claimed_.size() < kMostRanges) return;
+    // Most neighbouring ranges touch, or have only padding between them, so merging them shortens the list.
     std::ranges::sort(claimed_);
     std::size_t kept = 0;
-    for (const Stretch& next : claimed_) {
-      Stretch& last = claimed_[kept];
+    for (const ByteRange& next : claimed_) {
+      ByteRange& last = claimed_[kept];
       if (next.first > last.second + kSlack && !is_padding(file_, last.second + kSlack / 2, next.first))
         claimed_[++kept] = next;
       claimed_[kept].second = std::max(claimed_[kept].second, next.second);
     }
     claimed_.resize(kept + 1);
-    if (claimed_.size() > kMostStretches / 2)
-      throw RunError("its strips and fields lie apart in more places than the limit of {}",
-                     kMostStretches / 2);
+    if (claimed_.size() > kMostRanges / 2)
+      throw RunError("its strips and fields lie apart in more places than the limit of {}", kMostRanges / 2);
   }
 
   void claim_directory(std::uint64_t offset, const Directory& fields, int depth) {
@@ -208,7 +205,7 @@ class Survey {
       try {
         children = survey_fields(reader_, below[0]);
       } catch (const RunError&) {
-        continue;  // the decoder tells of it
+        continue;  // the decoder reports the damage
       }
       claim_directory(below[0], children, depth + 1);
     }
@@ -222,23 +219,23 @@ class Survey {
     for (const auto& [offset_tag, size_tag] : kOffsetsAndSizes) {
       const Field* offsets = find_field(fields, offset_tag);
       if (offsets == nullptr) continue;
-      // Where a size is missing, libtiff works it out, and the pixels may reach to the end.
-      for_each_listed(reader_, *offsets, find_field(fields, size_tag),
-                      [&](std::uint64_t start, std::uint64_t size) {
-                        if (start != 0) claim(start, size > 0 ? size : file_.size());
-                      });
+      // Where a size is missing, libtiff estimates it, and the pixels may reach to the end of the file.
+      for_each_chunk(reader_, *offsets, find_field(fields, size_tag),
+                     [&](std::uint64_t start, std::uint64_t size) {
+                       if (start != 0) claim(start, size > 0 ? size : file_.size());
+                     });
     }
     return fields;
   }
 
-  /// Each may be listed by the parent, and by the one before it too.
+  /// A subdirectory may be listed both by its parent and by the link of the subdirectory before it.
   void visit_subdirectories(std::uint64_t parent, std::deque<std::uint64_t>& others) {
-    constexpr std::size_t kMostBelow = 1024;
+    constexpr std::size_t kMostSubifds = 1024;
     std::set<std::uint64_t> seen{0, parent};
     const Directory fields = survey_fields(reader_, parent);
     for (const std::uint64_t first : find_field(fields, TIFFTAG_SUBIFD)->numbers()) {
       for (std::uint64_t offset = first; seen.insert(offset).second; offset = reader_.next(offset)) {
-        if (seen.size() > kMostBelow) throw_damaged("a page has too many subdirectories");
+        if (seen.size() > kMostSubifds) throw_damaged("a page has too many subdirectories");
         visit(offset);
         others.push_back(offset);
       }
@@ -251,18 +248,19 @@ class Survey {
     const std::string words = description != nullptr ? lower_case(description->value) : "";
     const auto width = [](const Directory& of) { return field_number(of, TIFFTAG_IMAGEWIDTH, 1); };
     const auto height = [](const Directory& of) { return field_number(of, TIFFTAG_IMAGELENGTH, 1); };
-    // A thumbnail may have been rounded, or have bars at its sides.
+    // A thumbnail's size may have been rounded, or the thumbnail may have bars at its sides.
     const double expected_height = height(page) * width(fields) / width(page);
-    const bool shows_page = (kind_of(fields) & FILETYPE_REDUCEDIMAGE) != 0 &&
+    const bool shows_page = (subfile_type(fields) & FILETYPE_REDUCEDIMAGE) != 0 &&
                             std::fabs(height(fields) - expected_height) <= 1 + 0.15 * expected_height;
     const auto is_tiled = [](const Directory& of) { return find_field(of, TIFFTAG_TILEWIDTH) != nullptr; };
-    if ((kind_of(fields) & FILETYPE_MASK) != 0) {
+    if ((subfile_type(fields) & FILETYPE_MASK) != 0) {
       note("its transparency mask is left out", Severity::data);
     } else if (words.find("label") != std::string::npos || words.find("macro") != std::string::npos) {
       note("the slide's label and macro images are left out", Severity::data);
     } else if (!shows_page) {
       note("a further image, which is neither a page nor a preview, is left out", Severity::data);
-    } else if (is_tiled(page) || is_tiled(fields) || width(fields) * 2 + 1 >= width(page) || has_map()) {
+    } else if (is_tiled(page) || is_tiled(fields) || width(fields) * 2 + 1 >= width(page) ||
+               is_georeferenced()) {
       const bool is_smaller = width(fields) <= width(page) && height(fields) <= height(page) &&
                               width(page) <= limits::kImageSide && height(page) <= limits::kImageSide;
       if (!is_only_page || !is_smaller || width(fields) * height(fields) == 0)
@@ -271,7 +269,7 @@ class Survey {
     }
   }
 
-  bool has_map() const {
+  bool is_georeferenced() const {
     constexpr std::uint16_t kGeoKeys = 34735;
     constexpr std::uint16_t kPixelScale = 33550;
     const Directory entries = reader_.entries(reader_.first());
@@ -292,7 +290,7 @@ class Survey {
         between += begin - reached;
       reached = std::max(reached, end);
     }
-    // Editors also leave the old values of fields behind.
+    // Editors leave the old values of fields behind, so a small amount of unlisted data is not reported.
     if (between > 2 * directory_bytes_)
       note(fmt::format("{} bytes of data that none of its directories lists are left out", between),
            Severity::data);
@@ -312,7 +310,7 @@ class Survey {
     return false;
   }
 
-  /// tifffile follows every directory of a stack with the same values, though some of them go unused.
+  /// tifffile writes the same field values after every directory of a stack, even values that go unused.
   bool repeats_earlier_bytes(std::uint64_t trailer) const {
     constexpr std::uint64_t kSearchedBytes = 64 << 10;
     const std::uint64_t searched = std::min(trailer, kSearchedBytes);
@@ -326,19 +324,19 @@ class Survey {
   Losses& losses_;
   std::uint64_t directories_ = 0;
   std::uint64_t claims_ = 0;
-  std::vector<Stretch> claimed_;
+  std::vector<ByteRange> claimed_;
   std::uint64_t directory_bytes_ = 0;
 };
 
 }  // namespace
 
-TiffPlace TiffPlace::of(const InputFile& file, PageKey page) {
+TiffPageLocation TiffPageLocation::of(const InputFile& file, PageKey page) {
   if ((page & kUnlistedPlane) == 0) return {page};
-  return {DirectoryReader(file).first(), (page ^ kUnlistedPlane) * Planes(file).bytes};
+  return {DirectoryReader(file).first(), (page ^ kUnlistedPlane) * ContiguousStack(file).bytes};
 }
 
 bool lacks_promised_planes(const InputFile& file) {
-  const Planes planes(file);
+  const ContiguousStack planes(file);
   return planes.held < planes.promised;
 }
 

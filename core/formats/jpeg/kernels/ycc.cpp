@@ -20,8 +20,8 @@ using V = Vector<int16_t>;
 constexpr int kPixels = kLanes<uint8_t>;
 static_assert(kYccPixels % kPixels == 0);
 
-/// (kRed * red + kBlue * blue + kBias) >> 16, exactly. Each weight's two bytes are multiplied apart, so that
-/// for JFIF's weights and differences from green all fits 16 bits.
+/// Computes (kRed * red + kBlue * blue + kBias) >> 16 exactly. Each weight's two bytes are multiplied
+/// separately, so that with JFIF's weights and differences from green every value fits 16 bits.
 template <int kRed, int kBlue, int kBias>
 HWY_INLINE V mix(V red, V blue) {
   constexpr int kRedHigh = (kRed + 128) >> 8;
@@ -50,7 +50,7 @@ HWY_INLINE void store_chroma(const V (&sums)[2], uint8_t* target) {
   if constexpr (kAcross == 1) {
     store_pairs(hn::Add(sums[0], splat<int16_t>(128)), hn::Add(sums[1], splat<int16_t>(128)), target);
   } else {
-    // Ties go down and up in turn.
+    // Ties are rounded down and up in alternate columns.
     const V bias = hn::OddEven(splat<int16_t>(256 * kDown + kDown), splat<int16_t>(256 * kDown + kDown - 1));
     const V mean = hn::ShiftRight<kDown>(hn::Add(hn::Add(sums[0], sums[1]), bias));
     const hn::Rebind<uint8_t, Words> narrow;
@@ -91,8 +91,8 @@ void convert(const YccRows rows, int width) {
   }
 }
 
-/// The chroma of the even and of the odd pixels from `x` on, centred on 0. The nearest sample along each
-/// halved axis weighs 3, and the next 1. Ties go down and up in turn.
+/// Interpolates the chroma of the even and of the odd pixels from `x` on, centred on 0. Along each halved
+/// axis the nearest sample weighs 3, and the next 1. Ties are rounded down and up in alternate columns.
 template <int kAcross, int kDown>
 HWY_INLINE void load_chroma(const uint8_t* const (&rows)[2], int x, V (&chroma)[2]) {
   if constexpr (kAcross == 1) {
@@ -112,7 +112,7 @@ HWY_INLINE void load_chroma(const uint8_t* const (&rows)[2], int x, V (&chroma)[
   }
 }
 
-/// (kWeight * value + 32768) >> 16, exactly.
+/// Computes (kWeight * value + 32768) >> 16 exactly.
 template <int kWeight>
 HWY_INLINE V scaled(V value) {
   return hn::ShiftRight<1>(
@@ -134,7 +134,7 @@ void convert_back(const YccSources sources, int width, uint8_t* rgb) {
     load_chroma<kAcross, kDown>(sources.red, x, red);
 #pragma GCC unroll 2
     for (int parity = 0; parity < 2; ++parity) {
-      // Of JFIF's weights, the nearest whole numbers are added apart.
+      // Each of JFIF's weights is split into the nearest whole number and a remainder that fits 16 bits.
       const V luma = half_of(load_as<uint8_t>(sources.luma + x), parity);
       const V cb = blue[parity];
       const V cr = red[parity];

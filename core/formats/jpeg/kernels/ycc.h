@@ -19,15 +19,15 @@ struct YccRows {
 /// covers `across` x `down` pixels: 1x1, 2x1 or 2x2. The last pixel is repeated to the end of its vector.
 void convert_to_ycc(const YccRows& rows, int width, int across, int down);
 
-/// What a row of pixels is made from. Chroma has its nearest row, and then the next nearest. Its first and
-/// its last sample are repeated to each side.
+/// The rows from which one row of pixels is made. Each chroma plane gives its nearest row, then the next
+/// nearest. A chroma row must have a copy of its edge sample on each side.
 struct YccSources {
   const std::uint8_t* luma;
   const std::uint8_t* blue[2];
   const std::uint8_t* red[2];
 };
 
-/// The way back, with libjpeg's "fancy" interpolation of chroma. It writes exactly `width` pixels.
+/// Converts back to RGB, with libjpeg's "fancy" chroma upsampling. It writes exactly `width` pixels.
 void convert_to_rgb(const YccSources& sources, int width, int across, int down, std::uint8_t* rgb);
 
 }  // namespace imgfilt
