@@ -9,10 +9,10 @@ enum class Border : std::uint8_t { replicate, zero, reflect, reflect101, wrap };
 
 inline constexpr std::string_view kBorderNames[] = {"replicate", "zero", "reflect", "reflect101", "wrap"};
 
-/// What `map_border` gives for a place that reads as zero.
+/// What `map_border` returns for a position that reads as zero.
 inline constexpr int kOutside = -1;
 
-/// The index in [0, size) that stands in for `index`, however far outside that is.
+/// The index in [0, size) that stands in for `index`, however far outside the range `index` is.
 constexpr int map_border(Border border, int index, int size) {
   if (index >= 0 && index < size) return index;
   if (border == Border::zero) return kOutside;

@@ -17,7 +17,7 @@ struct Difference {
   std::string describe(std::string_view expected_from, std::string_view actual_from) const;
 };
 
-/// The first sample in the rows of `actual` whose bytes are not those in `expected`.
+/// Finds the first sample in the rows of `actual` whose bytes differ from those in `expected`.
 std::optional<Difference> first_difference(ConstBand expected, ConstBand actual);
 
 }  // namespace imgfilt

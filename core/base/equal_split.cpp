@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-// Distances are unsigned throughout: the one between two int64 values may not fit an int64.
+// Distances are unsigned throughout, because the distance between two int64 values may not fit an int64.
 
 std::uint64_t Range::iterations() const {
   if (end <= start) return 0;

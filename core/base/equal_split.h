@@ -17,8 +17,8 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-/// Part `index` (from 0) of `parts` contiguous parts that differ by at most one iteration, the larger first.
-/// Surplus parts are empty, and none passes the end.
+/// Splits the range into `parts` contiguous parts, and returns part `index`, from 0. Sizes differ by at most
+/// one iteration, with the larger parts first. Surplus parts are empty, and no part passes the range's end.
 Range equal_part(const Range& range, int parts, int index);
 
 std::vector<Span> equal_split(Span span, int parts);

@@ -7,18 +7,18 @@ namespace imgfilt {
 
 /// How many samples have each value. Histograms merge in any order.
 ///
-/// There are too many floats to count each apart, so a first pass counts them in buckets of 65,536
-/// neighbours. That tells which bucket holds a percentile, and a second pass counts the floats of that bucket
-/// apart.
+/// There are too many floats to count each separately, so a first pass counts them in buckets of 65,536
+/// neighbours. The buckets show which one holds a percentile, and a second pass counts each float of that
+/// bucket separately.
 struct Histogram {
   struct Bin {
-    float value;  // for a bucket, its lowest
+    float value;  // for a bucket, the lowest value in it
     std::uint64_t count;
   };
 
   void merge(const Histogram& other);
   std::uint64_t count() const;
-  /// Of n sorted samples, number floor(n * percent / 100) from 0, or the last. NaN if there are none.
+  /// The sample at index floor(n * percent / 100) of the n sorted samples, or the last. NaN if n is 0.
   float percentile(double percent) const;
 
   std::vector<Bin> bins;  // in rising order, and none empty

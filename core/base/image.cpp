@@ -17,8 +17,8 @@ class HostMemory final : public std::pmr::memory_resource {
   static bool is_huge(std::size_t bytes) { return bytes >= 4 * kHugePage; }
 
   /// Before glibc 2.38, a freed aligned block is too small for the next request of the same size, so a long
-  /// stack would grow the heap at each slice. This aligns within a plain block, whose address it keeps just
-  /// before.
+  /// stack of slices would grow the heap at each slice. This function therefore aligns the data within a
+  /// plain block, and stores the block's address just before the data.
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {
     const std::size_t step = std::max(is_huge(bytes) ? kHugePage : alignment, sizeof(void*));
     auto* block = static_cast<std::byte*>(::operator new(bytes + step));

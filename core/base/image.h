@@ -11,7 +11,7 @@ namespace imgfilt {
 /// Ordinary memory; large blocks ask the system for huge pages.
 std::pmr::memory_resource& host_memory();
 
-/// Owns uninitialised room for an image, or for a strip of one.
+/// Owns uninitialised memory for an image, or for a strip of one.
 class Image {
  public:
   Image() = default;
@@ -26,7 +26,7 @@ class Image {
 
   const Shape& shape() const { return shape_; }
 
-  /// The room seen as holding `rows`, which may not outnumber its capacity.
+  /// Views the memory as holding `rows`, which must not be more than the row capacity.
   Band as_rows(Span rows);
   Band band() { return as_rows({0, row_capacity_}); }
   ConstBand as_rows(Span rows) const { return {shape_, rows, data_.get(), stride_for(shape_)}; }

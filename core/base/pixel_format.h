@@ -8,7 +8,7 @@
 
 namespace imgfilt {
 
-/// Files hold the first three. i32 and f64 carry exact sums between the steps of one filter.
+/// Files hold u8, u16 and f32. The types i32 and f64 carry exact sums between the steps of one filter.
 enum class SampleType : std::uint8_t { u8, u16, f32, i32, f64 };
 
 /// How many channels a pixel has, and what they mean. Samples are interleaved: first the model's own
@@ -16,7 +16,7 @@ enum class SampleType : std::uint8_t { u8, u16, f32, i32, f64 };
 struct Color {
   enum class Model : std::uint8_t { gray, rgb, cmyk };  // in CMYK, 0 is no ink
 
-  int channels = 1;  // all of them
+  int channels = 1;  // including bands and alpha
   Model model = Model::gray;
   bool has_alpha = false;
 
@@ -31,7 +31,7 @@ inline constexpr Color Color::rgb{3, Model::rgb}, Color::rgba{4, Model::rgb, tru
     Color::rgb_band{4, Model::rgb};
 inline constexpr Color Color::cmyk{4, Model::cmyk};
 
-/// The most that a picture has. Some kernels keep a pixel in registers, and have a slower form for more.
+/// The most channels in an ordinary picture. Some kernels keep a pixel in registers, and are slower for more.
 inline constexpr int kMaxChannels = 4;
 
 /// Calls `action` with a zero of the C++ type that `type` names.
@@ -47,7 +47,7 @@ constexpr decltype(auto) with_sample_type(SampleType type, Action&& action) {
   return action(double{});
 }
 
-/// The same, where `type` is known to be one that files hold.
+/// Like `with_sample_type`, for a `type` that is known to be u8, u16 or f32.
 template <class Action>
 constexpr decltype(auto) with_file_sample_type(SampleType type, Action&& action) {
   if (type == SampleType::u8) return action(std::uint8_t{});
@@ -91,7 +91,7 @@ constexpr Color color_without_alpha(int channels) {
   return {channels, channels < 3 || channels > kMaxChannels ? Color::Model::gray : Color::Model::rgb};
 }
 
-/// A second or a fourth channel is taken for alpha.
+/// The last of two or four channels is taken to be alpha.
 constexpr Color color_with_channels(int channels) {
   return {channels, color_without_alpha(channels).model, channels == 2 || channels == 4};
 }
@@ -102,7 +102,7 @@ struct PixelFormat {
 
   constexpr int channels() const { return color.channels; }
   constexpr bool has_extra_band() const { return color_channels() > color.model_channels(); }
-  /// Two bands and alpha count too, since the kernels for pictures find alpha among 2 or 4 channels.
+  /// Two bands with alpha also count as many, because the picture kernels expect alpha in 2 or 4 channels.
   constexpr bool has_many_channels() const {
     return channels() > kMaxChannels || (has_alpha() && channels() == 3);
   }

@@ -20,8 +20,8 @@ constexpr bool is_nan(Real value) {
   return value != value;  // NOLINT(misc-redundant-expression)
 }
 
-/// An integer is rounded, ties up, and clamped, with NaN as 0. An i32 is given whole numbers that fit, except
-/// in lanes past the end of a row.
+/// For u8 and u16 the value is rounded, ties up, and clamped, and NaN becomes 0. For i32 the caller passes
+/// whole numbers that fit, except in vector lanes past the end of a row.
 template <class Sample, class Real>
 constexpr Sample to_sample(Real value) {
   if constexpr (std::is_floating_point_v<Sample>) {

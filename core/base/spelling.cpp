@@ -37,9 +37,9 @@ std::string did_you_mean(std::string_view typed, std::span<const std::string_vie
     return word.size() >= 3 && name.starts_with(word) ? 0 : edit_distance(word, lower_case(name));
   };
   const auto nearest = std::ranges::min_element(names, {}, distance);
-  // One slip in a short word, and two in a long one. Most words of two letters are one slip from each other.
-  const std::size_t most_slips = word.size() < 3 ? 0 : word.size() < 7 ? 1 : 2;
-  if (nearest == names.end() || distance(*nearest) > most_slips) return ".";
+  // Allow one typo in a short word and two in a long one, but none in two letters, where most would match.
+  const std::size_t most_typos = word.size() < 3 ? 0 : word.size() < 7 ? 1 : 2;
+  if (nearest == names.end() || distance(*nearest) > most_typos) return ".";
   return fmt::format("; did you mean {}?", fmt::format(fmt::runtime(pattern), *nearest));
 }
 

@@ -9,8 +9,8 @@
 
 namespace imgfilt {
 
-/// Ends a sentence: with a question that offers the name that was probably meant or, if none is near, with a
-/// full stop. `pattern` says how a name is written.
+/// Returns the end of an error message: "; did you mean NAME?" if a name is close to `typed`, or else a full
+/// stop. `pattern` is the format string for the name.
 std::string did_you_mean(std::string_view typed, std::span<const std::string_view> names,
                          std::string_view pattern = "'{}'");
 
@@ -25,7 +25,7 @@ inline bool is_among(std::string_view word, std::initializer_list<std::string_vi
   return std::ranges::count(all, word) > 0;
 }
 
-/// "a, b or c".
+/// Joins the names as in "a, b or c".
 std::string list_choices(std::span<const std::string_view> names);
 
 /// What the user typed, quoted, and cut short if it is long.
@@ -33,7 +33,7 @@ std::string quote(std::string_view typed);
 
 std::string lower_case(std::string_view text);
 
-/// A finite decimal number that fills all of `text`.
+/// Parses a finite decimal number that fills all of `text`.
 std::optional<double> parse_real(std::string_view text);
 
 }  // namespace imgfilt

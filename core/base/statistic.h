@@ -23,25 +23,25 @@ struct Statistic {
   /// A default-constructed statistic takes the other's kind and format.
   void merge(const Statistic& other);
 
-  /// Over the colour channels; empty when they hold no number.
+  /// The extremum over the colour channels, or nothing if they hold no number.
   std::optional<double> of_color() const;
-  /// `of_color` as one channel of u16, whose scale holds every sample type exactly. Files of any format can
-  /// be merged in this form.
+  /// Returns `of_color` as one channel of u16, whose scale holds every sample type exactly. The statistics of
+  /// files of any format can be merged in this form.
   Statistic pooled() const;
 
-  /// Tells -0 from +0.
+  /// The comparison distinguishes -0 from +0.
   bool operator==(const Statistic& other) const;
-  /// For serialisers.
+  /// Lists the fields for serialisation.
   auto members() { return std::tie(kind, format, channels, histogram.bins, histogram.has_buckets); }
 
   Kind kind = Kind::maximum;
   PixelFormat format;
   std::vector<std::optional<double>> channels;
-  /// Only for a batch's percentiles: all colour samples, as fractions of white. Backends leave it empty.
+  /// All colour samples, as fractions of white. Only a batch's percentiles use it; backends leave it empty.
   Histogram histogram;
 };
 
-/// Backends find a minimum as the maximum of the samples XORed with this, which reverses their order.
+/// Backends find a minimum as the maximum of the samples XORed with this mask, which reverses their order.
 template <class Sample>
 constexpr std::uint64_t order_flip(Statistic::Kind kind) {
   if (kind == Statistic::Kind::maximum) return 0;

@@ -10,7 +10,7 @@
 
 namespace imgfilt {
 
-/// Where the seconds of one run went. Time in which phases overlap counts once, so they add up to the whole.
+/// The seconds of one run, by phase. Overlapping time counts once, so the phases sum to the total.
 struct Phases {
   double upload = 0;
   double compute = 0;
@@ -28,7 +28,7 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// The two middle items by `key`; of an odd count, the middle one twice.
+/// Returns the two middle items in the order of `key`. For an odd count, both are the same item.
 template <class Item, class Key = std::identity>
 std::pair<Item, Item> middle_pair(std::vector<Item> items, Key key = {}) {
   if (items.empty()) throw std::invalid_argument("nothing has no median");
@@ -44,13 +44,13 @@ Number median(std::vector<Number> values) {
 
 struct MeasurePlan {
   int warmup = 1;
-  /// Without a count: up to 50 runs within about two seconds, three at least.
+  /// If this is empty, there are up to 50 runs within about two seconds, and at least three.
   std::optional<int> runs;
 };
 
 struct Measurement {
-  std::vector<double> times;  // in the order run
-  Phases median_run;          // of an even count, the mean of the middle two
+  std::vector<double> times;  // in the order of the runs
+  Phases median_run;          // for an even count, the mean of the middle two runs
 
   double median() const { return imgfilt::median(times); }
   double least() const { return std::ranges::min(times); }
@@ -59,7 +59,7 @@ struct Measurement {
 
 Measurement summarize(const std::vector<Phases>& runs);
 
-/// Repeats `run`, which says how long it took.
+/// Repeats `run`, which returns its own timings.
 Measurement measure_phases(const MeasurePlan& plan, const std::function<Phases()>& run);
 
 /// Repeats `run` and times it by the clock.

@@ -11,15 +11,15 @@ struct Channel {
   int index = 0;
 };
 
-/// An image of these channels, in the type of the first.
+/// Adds an image made of these channels, in the sample type of the first channel.
 Value add_channels(GraphBuilder& builder, const std::vector<Channel>& channels, Color color);
 
-/// Runs `lower` on the result's own grey or colour channels, and on each further band as a grey image. It
-/// may make grey of colour. Alpha passes through.
+/// Runs `lower` on the grey or colour channels of the builder's result, and then on each further band as a
+/// grey image. `lower` may turn colour into grey. Alpha passes through.
 void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>& lower);
 
-/// Adds an Expression with a step for each channel, which is given the channel and its statistic of
-/// `measured`.
+/// Adds an Expression in which `step` builds each channel's result. `step` is given the channel, and the
+/// instruction that holds that channel's statistic of `measured`.
 void add_by_channel(GraphBuilder& builder, PendingStatistic::Kind kind, Value measured, SampleType output,
                     const std::function<int(Assembler&, int channel, int statistic)>& step);
 

@@ -29,7 +29,7 @@ Fraction::Fraction(Wide numerator, Wide denominator, double approximate, bool ha
 std::optional<Fraction> Fraction::parse_decimal(std::string_view text) {
   const std::optional<double> value = parse_real(text);
   if (!value) return std::nullopt;
-  // The shortest decimal that reads as this f64 is the one written, if that had up to 15 digits.
+  // The shortest decimal that parses to this f64 is the one that was written, if it had at most 15 digits.
   for (std::int64_t power = 1; power < kLargestTerm; power *= 10) {
     const double scaled = std::round(*value * static_cast<double>(power));
     if (std::fabs(scaled) > static_cast<double>(kLargestTerm)) break;

@@ -6,24 +6,24 @@
 
 namespace imgfilt {
 
-/// A number that stays an exact fraction in lowest terms while its terms fit 52 bits, and is a plain f64
-/// after.
+/// A number that stays an exact fraction in lowest terms while its numerator and denominator fit 52 bits.
+/// Beyond that it becomes a plain f64.
 class Fraction {
  public:
   Fraction(std::int64_t whole = 0) : numerator_(whole), value_(static_cast<double>(whole)) {}
 
-  /// An integer, a decimal (with or without an exponent), or one over another.
+  /// Parses an integer, a decimal with an optional exponent, or a quotient of two such numbers.
   static std::optional<Fraction> parse(std::string_view text);
 
   double value() const { return value_; }
   bool is_exact() const { return denominator_ != 0; }
   std::int64_t denominator() const { return denominator_; }
-  /// A decimal that is not a whole number went into it.
+  /// Whether the value was computed from a decimal that is not a whole number.
   bool has_decimals() const { return has_decimals_; }
 
   friend Fraction operator+(const Fraction& a, const Fraction& b);
   friend Fraction operator*(const Fraction& a, const Fraction& b);
-  /// `b` is not 0.
+  /// `b` must not be 0.
   friend Fraction operator/(const Fraction& a, const Fraction& b);
 
  private:
@@ -34,7 +34,7 @@ class Fraction {
   Fraction(Wide numerator, Wide denominator, double approximate, bool has_decimals);
 
   std::int64_t numerator_ = 0;
-  std::int64_t denominator_ = 1;  // 0 once the terms are lost
+  std::int64_t denominator_ = 1;  // 0 once the value is no longer exact
   double value_ = 0;
   bool has_decimals_ = false;
 };

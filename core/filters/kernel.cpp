@@ -17,7 +17,7 @@ bool Kernel::is_whole() const {
 }
 
 bool Kernel::is_average() const {
-  // Nine times 0.1111 is meant as a mean.
+  // Decimals get a wider tolerance, because nine weights of 0.1111 are meant as a mean.
   const double tolerance = has_decimals ? 2e-3 : 1e-12;
   return std::ranges::min(weights) >= 0 && std::fabs(sum() / divisor - 1) <= tolerance;
 }

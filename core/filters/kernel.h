@@ -18,30 +18,30 @@ struct Kernel {
   std::vector<double> weights;  // row by row; whole numbers wherever a common denominator allows
   double divisor = 1;           // positive
   double offset = 0;
-  /// Decimals promise one level of accuracy, not exactness, so their weights may be rounded for speed.
+  /// A kernel with decimals need only be accurate to one level, so its weights may be rounded for speed.
   bool has_decimals = false;
 
   double sum() const;
   double absolute_sum() const;
   bool is_whole() const;
-  /// No negative weight, and a sum of 1.
+  /// Whether no weight is negative, and the weights over the divisor sum to 1.
   bool is_average() const;
 
-  /// Turned by 180°, anchor included.
+  /// Returns the kernel turned by 180°, including its anchor.
   Kernel flipped() const;
   Convolve as_convolve() const;
 
   static Kernel centred(int width, int height, std::vector<double> weights, double divisor = 1);
 };
 
-/// A column and a row of whole weights whose product is the kernel's; the row has its divisor and offset.
+/// Factors the kernel into a column and a row of whole weights. The row gets the divisor and the offset.
 std::optional<std::pair<Kernel, Kernel>> separate(const Kernel& kernel);
 
-// Both throw a UsageError that starts with the line and column.
-/// The plain notation or ImageMagick's, told apart by the latter's `WxH:`.
+// Both parsers throw a UsageError that starts with the line and column.
+/// Parses the plain notation, or ImageMagick's, which is recognised by its leading `WxH:`.
 Kernel parse_kernel(std::string_view text);
 
-/// A libvips matrix file: `width height [scale [offset]]`, then the rows.
+/// Parses a libvips matrix file: `width height [scale [offset]]`, then the rows.
 Kernel parse_vips_matrix(std::string_view text);
 
 }  // namespace imgfilt

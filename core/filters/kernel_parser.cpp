@@ -17,7 +17,7 @@ namespace {
 using After = Token::After;
 using Tokens = std::span<const Token>;
 
-/// What a notation yields: the result is the cells' sum / divisor + offset.
+/// A parsed kernel in any notation. Its result is the weighted sum / divisor + offset.
 struct Grid {
   int width = 0;
   int height = 0;
@@ -52,9 +52,9 @@ void check_size(const Token& at, double width, double height) {
     throw at.error("the width and the height must be whole numbers from 1");
 }
 
-/// Whole weights over one divisor where that is exact, else the weights as they are.
+/// Makes whole weights over a common divisor if that is exact, and otherwise keeps the weights as reals.
 Kernel to_kernel(const Grid& grid, const Token& first) {
-  // Sums of u16 samples are exact in f64 up to here.
+  // Up to this total weight, sums of u16 samples are exact in f64.
   constexpr double kLargestAbsoluteSum = 0x1p36;
   std::vector<Fraction> terms;
   for (const Fraction& cell : grid.cells) terms.push_back(cell / grid.divisor);
@@ -104,8 +104,8 @@ bool any_after(Tokens tokens, After separator) {
   return std::ranges::find(tokens, separator, &Token::after) != tokens.end();
 }
 
-/// Commas separate cells, but much of the world writes a half as 0,5. Where the text looks like that, it is
-/// refused.
+/// Commas separate cells, but much of the world writes a half as 0,5. Text that seems to use decimal commas
+/// is refused.
 void refuse_decimal_commas(Tokens tokens, bool is_table) {
   const auto after_comma = [&](std::size_t i) { return i < tokens.size() && tokens[i].after_bare_comma; };
   std::vector<Tokens> pairs;
@@ -117,7 +117,7 @@ void refuse_decimal_commas(Tokens tokens, bool is_table) {
   const auto below_one = [](Tokens pair) { return pair[0].text == "0" || pair[0].text == "-0"; };
   const bool has_columns = any_after(tokens, After::tab) || (is_table && any_after(tokens, After::semicolon));
   const bool has_spaces = any_after(tokens, After::space);
-  // 1,5 2,5 has no other use, and 0,25;0,5;0,25 would be two columns of which the first does nothing.
+  // "1,5 2,5" can only mean decimals. As cells, "0,25;0,5;0,25" would have a useless first column of zeros.
   const bool all_look_decimal =
       2 * pairs.size() == tokens.size() && (has_spaces || std::ranges::all_of(pairs, below_one));
   for (const Tokens pair : pairs) {
@@ -132,7 +132,7 @@ void refuse_decimal_commas(Tokens tokens, bool is_table) {
   }
 }
 
-/// Spreadsheets part cells with semicolons where 1.400 means 1400. Any other use of a point rules that out.
+/// Where semicolons separate cells, 1.400 may mean 1400. Any other use of a point rules that reading out.
 void refuse_thousands_points(Tokens tokens) {
   const Token* suspect = nullptr;
   for (const Token& token : tokens) {
@@ -151,7 +151,7 @@ void refuse_thousands_points(Tokens tokens) {
 
 /// A spreadsheet saves a blank cell as nothing. Dropping it would move the cells after it.
 void refuse_empty_cells(Tokens row, const Token& first_of_all) {
-  // Tabs in a row may only be aligning the columns; if a cell is missing, the row comes out short.
+  // Repeated tabs may only be aligning the columns. If a cell is really missing, the row comes out short.
   auto cell = std::ranges::find_if(
       row.subspan(1), [](const Token& token) { return token.after_empty_cell && token.after != After::tab; });
   const Token* after_empty = cell == row.end() ? nullptr : &*cell;
@@ -175,7 +175,7 @@ void refuse_commas_between_rows(Tokens tokens) {
   throw second_row->error("a comma parts cells, not rows; end each row with ';'");
 }
 
-/// Rows of equal length. A semicolon ends a row, except in a table where nothing else parts cells.
+/// Reads rows of equal length. A semicolon ends a row, except in a table whose only separator it is.
 Grid read_rows(Tokens tokens, bool is_table) {
   refuse_decimal_commas(tokens, is_table);
   refuse_commas_between_rows(tokens);
@@ -252,7 +252,7 @@ Grid read_imagemagick(Tokens tokens) {
   return grid;
 }
 
-std::vector<Token> tokenize_some(std::string_view text) {
+std::vector<Token> tokenize_non_empty(std::string_view text) {
   std::vector<Token> tokens = tokenize_kernel(text);
   if (tokens.empty())
     throw Token{}.error("the kernel is empty; write rows such as '1 2 1; 2 4 2; 1 2 1 / 16'");
@@ -262,7 +262,7 @@ std::vector<Token> tokenize_some(std::string_view text) {
 }  // namespace
 
 Kernel parse_kernel(std::string_view text) {
-  std::vector<Token> all = tokenize_some(text);
+  std::vector<Token> all = tokenize_non_empty(text);
   if (all.size() > 1 && all[1].text == ":") {  // `3x3 :`
     all[0].text += ':';
     all.erase(all.begin() + 1);
@@ -277,7 +277,7 @@ Kernel parse_kernel(std::string_view text) {
 }
 
 Kernel parse_vips_matrix(std::string_view text) {
-  const std::vector<Token> all = tokenize_some(text);
+  const std::vector<Token> all = tokenize_non_empty(text);
   const auto body = std::ranges::find(all.begin() + 1, all.end(), After::newline, &Token::after);
   const Tokens header(all.begin(), body);
   if (header.size() < 2 || header.size() > 4 || body == all.end()) {

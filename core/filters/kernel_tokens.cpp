@@ -8,7 +8,7 @@
 namespace imgfilt {
 namespace {
 
-/// Takes one character off the front, as the ASCII one that it stands for where there is such.
+/// Takes one character off the front of `text`, and replaces a typographic one by its ASCII equivalent.
 char take_character(std::string_view& text) {
   static constexpr std::pair<std::string_view, char> kStandIns[] = {
       {"\r\n", '\n'},  {"\r", '\n'},    {"\u00A0", ' '}, {"\u202F", ' '}, {"\u2009", ' '}, {"\u200B", ' '},
@@ -24,7 +24,7 @@ char take_character(std::string_view& text) {
   return character;
 }
 
-/// Such a cell starts with '#', and as a comment would take the rest of its row away.
+/// A spreadsheet error starts with '#', and if read as a comment it would hide the rest of its row.
 std::string_view spreadsheet_error_at(std::string_view text) {
   for (const std::string_view name : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
     if (text.starts_with(name)) return name;
@@ -120,7 +120,7 @@ class Tokenizer {
 std::vector<Token> tokenize_kernel(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\uFEFF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  // Excel's way to name the separator. The line's end stays, and so do the line numbers.
+  // Excel names the separator in a "sep=" line. Its line break is kept, so that line numbers stay right.
   if (text.starts_with("sep=")) text.remove_prefix(std::min(text.size(), text.find_first_of("\r\n")));
   return Tokenizer().run(text);
 }

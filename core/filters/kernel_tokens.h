@@ -18,11 +18,11 @@ struct Token {
   int line = 1;
   int column = 1;
   After after = After::newline;
-  /// Nothing but one comma parts it from the token before, as in 0,5.
+  /// A single comma and nothing else separates the token from the one before, as in 0,5.
   bool after_bare_comma = false;
-  /// Both are inside one pair of quotes.
+  /// The token and the one before it are inside the same pair of quotes.
   bool shares_quotes = false;
-  /// Commas, tabs or semicolons in a row leave a cell empty before it.
+  /// Consecutive commas, tabs or semicolons leave an empty cell before the token.
   bool after_empty_cell = false;
   /// For the first token of a line: how many commas, tabs or semicolons precede it, and the last of them.
   int indent = 0;

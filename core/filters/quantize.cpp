@@ -10,7 +10,7 @@ namespace {
 // Rounding to the nearest level may cost half a level, so the weights may cost the other half.
 constexpr double kWeightErrorBudget = 0.48;
 
-/// Rounds so that the total is `total`: each weight goes down, then those that lost most go up.
+/// Rounds the weights so that they sum to `total`: all are rounded down, then those that lost most go up.
 std::vector<double> round_to_total(const std::vector<double>& scaled, double total) {
   std::vector<double> whole(scaled.size());
   std::ranges::transform(scaled, whole.begin(), [](double weight) { return std::floor(weight); });
@@ -22,7 +22,7 @@ std::vector<double> round_to_total(const std::vector<double>& scaled, double tot
   return whole;
 }
 
-/// One side of a symmetric line whose taps add up to `sum`, with half of its centre and no zeros at its end.
+/// Rounds one side of a symmetric kernel scaled to `sum`, with the centre halved and no trailing zeros.
 std::vector<double> round_side(std::vector<double> from_centre, double sum) {
   for (double& weight : from_centre) weight *= sum;
   from_centre[0] /= 2;
@@ -31,7 +31,7 @@ std::vector<double> round_side(std::vector<double> from_centre, double sum) {
   return side;
 }
 
-/// The error on the worst image: white wherever the weights erred one way, black elsewhere.
+/// The error on the worst image, which is white wherever the weights erred one way, and black elsewhere.
 double worst_error(const std::vector<double>& scaled, const std::vector<double>& whole) {
   double over = 0;
   double under = 0;
@@ -40,14 +40,14 @@ double worst_error(const std::vector<double>& scaled, const std::vector<double>&
   return std::max(over, under);
 }
 
-/// Whether whole weights over a power of two leave so few remainders that ties, all going up, bias the mean.
+/// Whether the quotient has so few possible remainders that ties, which all round up, would bias the mean.
 bool has_frequent_ties(const Kernel& kernel) {
   auto common = static_cast<std::int64_t>(kernel.divisor);
   for (const double weight : kernel.weights) common = std::gcd(common, static_cast<std::int64_t>(weight));
   return kernel.divisor < 64 * static_cast<double>(common);
 }
 
-/// Whole numbers within `tolerance` of these, on straight lines of which each is as long as it can be.
+/// Fits whole numbers within `tolerance` of `values`, along straight segments that are as long as possible.
 std::vector<double> fit_polyline(const std::vector<double>& values, double tolerance) {
   std::vector<double> line{std::round(values[0])};
   while (line.size() < values.size()) {
@@ -69,8 +69,8 @@ std::vector<double> fit_polyline(const std::vector<double>& values, double toler
   return line;
 }
 
-/// The taps with about the fewest bends that are accurate enough, or none. Their sum times a fine white fits
-/// 31 bits.
+/// Returns piecewise linear taps with about the fewest bends that are accurate enough, or none if no fit is.
+/// The sum of the taps, times white in fine units, fits 31 bits.
 std::vector<double> polyline_taps(std::vector<double> from_centre, double fine_level) {
   const double largest_sum = 0x1p31 / (256 * fine_level);
   const double budget = (kWeightErrorBudget - 0.5 / fine_level) / 2;
@@ -115,7 +115,7 @@ bool is_wide_gaussian(const std::vector<double>& from_centre) {
 }
 
 FixedGaussian fixed_point_gaussian(const std::vector<double>& across, const std::vector<double>& down) {
-  // Weights and samples share 31 bits in the second pass. The wider a Gaussian, the more its weights need.
+  // Weights and samples share 31 bits in the second pass. A wider Gaussian needs more for its weights.
   const double peak = std::min(across[0], down[0]);
   const double fine_level = peak < 0.005 ? 4 : peak < 0.05 ? 16 : 64;
   const auto taps_of = [&](const std::vector<double>& from_centre) {

@@ -12,14 +12,14 @@ Value add_valid_mean(GraphBuilder& builder, const std::function<Value()>& blur, 
   builder.fill_voids(0);
   const Value sum = blur();
   const Value near = builder.voids().value();
-  // The zeros of a border are valid, so there the weight of the valid samples is what the voids leave.
+  // A zero border counts as valid, so the weight of the valid samples is then 1 less the weight of the voids.
   const bool weighs_voids = builder.settings().border == Border::zero;
   builder.resume_from(mask);
   builder.add(weighs_voids ? Convolve{.weights = {1}} : Convolve{.weights = {-1}, .scaling = {.offset = 1}},
               SampleType::u16);
   const Value share = blur();
-  // The two sums are rounded apart. A mean that only this sets off from its sample is that sample, so that
-  // flat floats stay exactly flat.
+  // The two sums are rounded separately. A mean that differs from its sample by no more than that rounding is
+  // replaced by the sample, so that flat floats stay exactly flat.
   const char* mean = is_integer(builder.format_of(input).type)
                          ? "sum / weight"
                          : "abs(sum / weight - v) <= abs(v) * 4e-6 ? v : sum / weight";
@@ -44,7 +44,7 @@ void add_plain_elsewhere(GraphBuilder& builder, Value near, Value input, const s
 Value add_valid_sums(GraphBuilder& builder, std::optional<Value> mask, const Window3d& window, double divisor,
                      SampleType output) {
   if (!mask) return add_window_sums(builder, window, divisor, output);
-  // Up to this, a quotient that is no tie is too far from one for f32 to round it across.
+  // Up to 2^22, a quotient that is not a tie is too far from a tie for f32 to round it to the wrong side.
   const bool is_small = output == builder.type() && is_integer(output) && divisor == window.area() &&
                         divisor * white_of(output) <= 0x1p22;
   const bool is_short = is_small && divisor * white_of(output) <= white_of(SampleType::u16);

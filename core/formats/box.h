@@ -6,20 +6,20 @@
 
 namespace imgfilt {
 
-/// A part of a JPEG 2000, AVIF, HEIC or JPEG XL file, which may hold further ones.
+/// A box is the unit of a JPEG 2000, AVIF, HEIC or JPEG XL file. It may contain further boxes.
 struct Box {
   std::string type;
-  std::uint64_t begin;  // of its content
+  std::uint64_t begin;  // the offset of the content, after the box's header
   std::uint64_t end;
 
   std::string read(const InputFile& file) const { return file.read(begin, end - begin); }
-  /// For a box that is no metadata, and has what matters at its start.
+  /// Reads at most 256 KiB. This suits a box that is not metadata and has its important fields first.
   std::string read_start(const InputFile& file) const {
     return file.read(begin, std::min<std::uint64_t>(end - begin, 256 << 10));
   }
 };
 
-/// Stops at whatever is no box.
+/// Lists the boxes between two offsets. The list ends at the first bytes that are not a valid box.
 std::vector<Box> list_boxes(const InputFile& file, std::uint64_t begin, std::uint64_t end);
 
 }  // namespace imgfilt

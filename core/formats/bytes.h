@@ -43,7 +43,7 @@ inline std::string little_bytes(std::uint64_t value, std::size_t size) {
   return number_bytes(value, size, false);
 }
 
-/// For C libraries.
+/// These casts convert between strings and the byte pointers that C libraries use.
 inline std::uint8_t* unsigned_data(std::string& bytes) {
   return reinterpret_cast<std::uint8_t*>(bytes.data());
 }

@@ -5,20 +5,20 @@
 
 namespace imgfilt {
 
-/// A frame as GIF and PNG store it: a rectangle that is drawn on what the frames before have left.
+/// A frame as GIF and PNG store it: a rectangle that is drawn over the result of the earlier frames.
 struct Patch {
-  /// What becomes of its rectangle before the next is drawn.
+  /// What happens to the rectangle before the next frame is drawn.
   enum class Disposal : std::uint8_t { keep, clear, restore };
 
-  Region area;  // it may pass the canvas
+  Region area;  // may extend past the canvas
   Disposal disposal = Disposal::keep;
   bool blends = true;
 };
 
-/// Composes such frames. The canvas has the header's shape, and starts clear.
+/// Composes patches into whole frames. The canvas has the header's shape, and starts transparent.
 class Canvas : public Player {
  protected:
-  /// With the canvas's type and colours. Either may have alpha.
+  /// Decodes a patch in the canvas's sample type and colours. The patch and the canvas may each have alpha.
   virtual Image pixels_of(std::size_t index) = 0;
 
   std::vector<Patch> patches_;
@@ -28,7 +28,7 @@ class Canvas : public Player {
   void clear(Region area);
 
   Image canvas_;
-  Image before_;  // the last patch, if that is to be undone
+  Image before_;  // the canvas before the last patch was drawn, for Disposal::restore
 };
 
 }  // namespace imgfilt

@@ -18,42 +18,42 @@ class Decoder : public RowSource {
  public:
   Shape shape() const final { return header_.shape; }
   const Header& header() const { return header_; }
-  /// The decoder keeps all of it but the metadata, which may be large.
+  /// Returns the header. The decoder keeps a copy of everything but the metadata, which may be large.
   Header take_header() {
     Metadata metadata = std::exchange(header_.metadata, {});
     Header whole = header_;
     whole.metadata = std::move(metadata);
     return whole;
   }
-  /// Whether only reading the rows can tell all of the losses.
+  /// Whether some losses can be found only by reading the rows.
   virtual bool finds_losses_late() const { return false; }
-  /// Called instead of reading the rows from this one on. It finds what follows them in the file.
+  /// Called instead of reading the rows from `row` on, so that the decoder still checks what follows them.
   virtual void skip_rest(int /*row*/) {}
-  /// Where the next image of a run may start, once the rows are read or skipped.
+  /// The offset at which the next image of a sequence may start. Valid once all rows are read or skipped.
   virtual std::uint64_t end() const { return 0; }
 
  protected:
   Header header_;
 };
 
-/// Which kinds of sample are to be given as the file has them. Otherwise they become RGB or f32, and upright.
+/// What the decoder is to leave as the file has it. By default, samples become RGB or f32, and upright.
 struct AsStored {
   bool indices = false;
   bool lab = false;
-  bool bits = false;  // of numbers that f32 would round
+  bool bits = false;  // keep the bits of numbers that f32 would round
   bool orientation = false;
 };
 
 struct DecodeSettings {
-  int shrinkage = 1;            // a decoder that can may divide each side by this: 1, 2, 4 or 8
-  int threads = 1;              // that a library may start
-  bool is_in_sequence = false;  // the caller sees to what follows the image
-  bool is_for_viewing = false;  // the output holds a picture, and no measured numbers
+  int shrinkage = 1;            // 1, 2, 4 or 8: a decoder may divide each side by this factor
+  int threads = 1;              // how many threads a library may start
+  bool is_in_sequence = false;  // the caller handles whatever follows the image
+  bool is_for_viewing = false;  // the output is a picture, not measurements
 };
 
 class Player;
 
-/// A copy of the file's samples in a better order, which the first decoder that needs it makes for all.
+/// A copy of the file's samples in row order. The first decoder that needs it makes it for all pages.
 struct Rearranged {
   std::once_flag is_made;
   std::optional<InputFile> file;
@@ -67,13 +67,13 @@ struct DecodeRequest {
   AsStored as_stored;
   DecodeSettings settings;
   Rearranged& rearranged;
-  std::shared_ptr<Player>& player;  // of an animation, which the first decoder leaves for the next
+  std::shared_ptr<Player>& player;  // an animation's player, which each frame's decoder passes to the next
 };
 
 enum class Compression : std::uint8_t { none, fast, small };
 inline constexpr std::string_view kCompressionNames[] = {"none", "fast", "small"};
 
-/// Of lossy formats, unless the input or the user asks for another.
+/// The default quality of lossy formats, unless the input or the user asks for another.
 inline constexpr int kUsualQuality = 90;
 
 struct EncodeSettings {
@@ -85,11 +85,11 @@ struct EncodeSettings {
 struct EncodeRequest {
   OutputFile& file;
   std::string_view extension;
-  std::string_view usual_extension;  // of its format
+  std::string_view usual_extension;  // the format's first extension in the table
   EncodeSettings settings;
   Losses& losses;
-  MemoryLease& memory;  // for what is kept from page to page
-  int threads = 1;      // that a library may start
+  MemoryLease& memory;  // for data that is kept from page to page
+  int threads = 1;      // how many threads a library may start
 };
 
 class Encoder : public RowSink {
@@ -102,16 +102,16 @@ class Encoder : public RowSink {
 
 using Decode = std::unique_ptr<Decoder>(const DecodeRequest&);
 using Encode = std::unique_ptr<Encoder>(const EncodeRequest&);
-/// Also notes what the file holds outside of its pages.
+/// Lists a file's pages, and records as losses whatever the file holds outside of them.
 using ListPages = PageList(const InputFile&, Losses&);
 
-/// Rows that fit a core's cache along with their source.
+/// The number of rows in a block that fits a core's cache along with the rows that it is made from.
 inline int usual_block_rows(const Shape& shape) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   return std::clamp(static_cast<int>(kBlockBytes / shape.row_bytes()), 1, shape.height);
 }
 
-/// Bits compress so well that each block's own start would show in the file's size.
+/// One-bit images get taller blocks: they compress so well that each block's overhead would show in the size.
 inline int usual_block_rows(const Shape& shape, StoredType type) {
   return std::min(usual_block_rows(shape) * (type == kBit ? 8 : 1), shape.height);
 }

@@ -14,7 +14,7 @@ namespace {
 constexpr int kSamplesAtATime = 2 * limits::kChannels;
 using Floats = std::array<float, kSamplesAtATime>;
 
-/// Gives `kOut` channels of grey or RGB, with alpha if that number is even. Colour never becomes grey here.
+/// Converts pixels to grey or RGB, with alpha if `kOut` is even. Colour is never reduced to grey here.
 template <int kIn, int kOut>
 void recolor(const float* in, int pixels, Color from, float white, float* out) {
   constexpr int kColors = kOut > 2 ? 3 : 1;
@@ -72,7 +72,7 @@ void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaC
   }
 }
 
-/// With the model's own channels and alpha only.
+/// Copies the rows with only the colour model's own channels and alpha.
 Image without_bands(ConstBand source) {
   const PixelFormat from = source.shape.format;
   const int colors = from.color.model_channels();

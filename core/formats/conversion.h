@@ -8,7 +8,7 @@ namespace imgfilt {
 
 enum class AlphaChange : std::uint8_t { none, straighten, premultiply };
 
-/// White stays white, alpha that the target lacks is laid on white, and an extra band is left out.
+/// White stays white, an extra band is left out, and a target without alpha gets the image laid over white.
 void convert_rows(ConstBand source, Band target, AlphaChange change = AlphaChange::none);
 
 }  // namespace imgfilt

@@ -13,7 +13,7 @@ class Decompressor::Library {
   virtual ~Library() = default;
 
   virtual void reset() = 0;
-  /// Takes what it can from the front of both. Returns whether the stream has ended.
+  /// Decompresses some data, and advances both arguments past it. Returns whether the stream has ended.
   virtual bool step(std::string_view& input, std::span<std::uint8_t>& output) = 0;
 
  protected:
@@ -31,7 +31,7 @@ class ZlibStream final : public Decompressor::Library {
   }
 
   bool step(std::string_view& input, std::span<std::uint8_t>& output) override {
-    // ISA-L does not change its input, though it does not say const.
+    // ISA-L does not change its input, although its pointer is not const.
     state_->next_in = const_cast<std::uint8_t*>(unsigned_data(input));
     state_->avail_in = static_cast<std::uint32_t>(input.size());
     state_->next_out = output.data();

@@ -13,19 +13,19 @@ namespace imgfilt {
 class Decompressor {
  public:
   enum class Scheme : std::uint8_t { zlib, xz, zstd };
-  /// Gives the next compressed bytes, which stay valid until its next call, or none at the end.
+  /// Returns the next compressed bytes, which stay valid until the next call, or an empty view at the end.
   using Refill = std::function<std::string_view()>;
   class Library;
 
   explicit Decompressor(Scheme scheme);
   ~Decompressor();
 
-  /// Begins a stream. The working memory of an earlier one is used again.
+  /// Begins a stream, and reuses the working memory of the previous stream.
   void start(Refill refill);
-  /// Fewer bytes only where the stream ends.
+  /// Returns the number of bytes read, which is less than the target's size only at the end of the stream.
   std::size_t read_up_to(std::span<std::uint8_t> target);
   void read(std::span<std::uint8_t> target);
-  /// Reads on to the checksum, past no more than `surplus` bytes that are not wanted.
+  /// Reads on to the checksum, and throws if more than `surplus` unwanted bytes come before it.
   void finish(std::uint64_t surplus);
 
  private:

@@ -11,7 +11,7 @@ namespace {
 using Bytes = std::span<std::uint8_t>;
 
 std::size_t deflate_fast(Bytes plain, bool is_last, Bytes packed) {
-  // Zeroed, because the init of ISA-L 2.30 leaves a setting as it finds it.
+  // The struct is zeroed because the init function of ISA-L 2.30 leaves one setting uninitialised.
   const auto stream = std::make_unique<isal_zstream>();
   const auto workspace = std::make_unique_for_overwrite<std::uint8_t[]>(ISAL_DEF_LVL1_DEFAULT);
   isal_deflate_stateless_init(stream.get());
@@ -48,7 +48,7 @@ void append_deflated(std::string_view plain, Compression compression, bool is_la
   const std::size_t start = stream.size();
   const std::size_t room = plain.size() + plain.size() / 8 + 1024;
   stream.resize(start + room);
-  // Neither library changes its input, though neither says const.
+  // Neither library changes its input, although neither takes a const pointer.
   const Bytes source(const_cast<std::uint8_t*>(unsigned_data(plain)), plain.size());
   const Bytes target(unsigned_data(stream) + start, room);
   const int level = compression == Compression::none ? 0 : kSmallLevel;

@@ -6,8 +6,8 @@
 
 #include "core/formats/codec.h"
 
-// A zlib stream in pieces. Each is deflated without looking at another and ends on a byte boundary, so
-// threads can make them side by side. The stream is the header, the pieces and the Adler-32 of all.
+// These write a zlib stream in pieces. Each piece is deflated independently and ends on a byte boundary, so
+// threads can work in parallel. The stream is the header, the pieces and the Adler-32 of all the plain data.
 namespace imgfilt {
 
 inline constexpr std::string_view kZlibHeader = "\x78\x01";

@@ -16,7 +16,7 @@ bool has_at(Start start, std::size_t offset, std::string_view text) {
   return start.size() >= offset && start.substr(offset).starts_with(text);
 }
 
-/// "P", one of the `kinds`, then white space or a comment.
+/// Whether the file starts with "P", one of the `kinds`, and then white space or a comment.
 bool is_netpbm(Start start, std::string_view kinds) {
   return start.size() > 2 && start[0] == 'P' && kinds.find(start[1]) != Start::npos &&
          " \t\r\n#"sv.find(start[2]) != Start::npos;
@@ -45,7 +45,7 @@ std::vector<Format> make_formats() {
     capacity.containers = {Container::netpbm};
     return Format{name, {extension}, matches, std::move(capacity), decode_netpbm, encode_netpbm};
   };
-  // libavif, and with it every browser, reads no longer side.
+  // libavif, and therefore every browser, refuses an image with a side longer than this.
   const Capacity heif{.types = {u8, u16},
                       .colors = {gray, gray_alpha, rgb, rgba},
                       .side = 32768,
@@ -245,7 +245,7 @@ const std::vector<RefusedFormat>& refused_formats() {
   static const std::vector<RefusedFormat> refused = {
       {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
       {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
-      {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // which is read as FITS
+      {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // readable as FITS, but not writable
       {"PDF", {}, [](Start start) { return start.starts_with("%PDF"); }},
   };
   return refused;
@@ -278,7 +278,7 @@ const Format& format_by_content(std::string_view first_bytes) {
   for (const Format& format : formats()) {
     if (format.matches(start)) return format;
   }
-  // MP4 and QuickTime, Matroska and WebM, and AVI.
+  // These are the signatures of MP4 and QuickTime, Matroska and WebM, and AVI.
   if (has_brand(start, {"iso", "mp4", "qt  ", "M4V", "avc1", "3gp"}) ||
       start.starts_with("\x1a\x45\xdf\xa3") || has_at(start, 8, "AVI "))
     throw RunError("it is a video; pipe it through ffmpeg, as the example in 'imgfilt --help' does");

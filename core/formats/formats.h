@@ -9,7 +9,7 @@
 
 namespace imgfilt {
 
-/// What a file of some extension can hold.
+/// What a file of one format can hold.
 struct Capacity {
   std::vector<SampleType> types;  // from narrow to wide
   std::vector<Color> colors;
@@ -21,10 +21,10 @@ struct Capacity {
   enum class Palettes : std::uint8_t { none, opaque, one_clear, with_alpha } palettes = Palettes::none;
   enum class Alpha : std::uint8_t { straight, premultiplied, either } alpha = Alpha::straight;
   bool pages = false;
-  bool bands = false;                   // any number of them, whatever `colors` says
-  std::vector<StoredType> other_types;  // that it stores, though filters do not work on them
+  bool bands = false;                   // any number of bands, whatever `colors` says
+  std::vector<StoredType> other_types;  // types that the format stores but filters do not work on
   bool nodata = false;
-  bool frames = false;  // of an animation
+  bool frames = false;  // the frames of an animation
 
   bool holds(StoredType type) const {
     return std::ranges::count(other_types, type) + std::ranges::count(types, type, StoredType::of) > 0;
@@ -39,29 +39,29 @@ struct Format {
   bool (*matches)(std::string_view first_bytes);
   Capacity capacity;
   Decode* decode;
-  Encode* encode;  // null if no image can be written in it
-  /// Null where there is always one page. If the format holds no pages, these are an animation's frames.
+  Encode* encode;  // null if the format cannot be written
+  /// Null if a file always has one page. For a format without `capacity.pages`, it lists animation frames.
   ListPages* list_pages = nullptr;
 };
 
 std::span<const Format> formats();
 
-/// How much of a file's start tells its format.
+/// How many bytes from the start of a file are needed to identify its format.
 inline constexpr std::size_t kSignatureBytes = 32;
 
-/// Throws a RunError if there is none, naming the format if it is a known one.
+/// Throws a RunError if no supported format matches. The error names a known but unsupported format.
 const Format& format_by_content(std::string_view first_bytes);
 
-/// Of an output, in any letter case and without the dot. Null if there is none that can be written.
+/// Finds an output's format by its extension, in any case and without the dot. Null if it is not writable.
 const Format* format_by_extension(std::string_view extension);
 
-/// Why an extension that no format has cannot be written.
+/// The error message for an extension that `format_by_extension` does not accept.
 std::string describe_unwritable(std::string_view extension);
 
-/// Also true of formats that are refused by name, so that a folder's photographs are never silently skipped.
+/// Also true for known but unsupported formats, so that a folder's photographs are never silently skipped.
 bool is_image_extension(std::string_view extension);
 
-/// Of the last part of a path, as typed and without the dot.
+/// The extension of the last part of a path, as typed and without the dot.
 std::string extension_of(const std::string& path);
 
 }  // namespace imgfilt

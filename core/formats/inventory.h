@@ -7,33 +7,33 @@
 #include "core/base/error.h"
 #include "core/io/input_file.h"
 
-// A reader puts everything of a file that is not a pixel in one of three places: the metadata that several
-// formats share, a Record, or a Loss. `output_header` then ticks off what the output holds.
+// A decoder puts everything in a file that is not a pixel in one of three places: the metadata that several
+// formats share, a Record, or a Loss. `output_header` then works out which of these the output can hold.
 namespace imgfilt {
 
 /// How much it matters if something does not reach the output.
 enum class Severity : std::uint8_t {
-  harmless,     // not at all
-  implied,      // not at all, since readers assume the same; stripping keeps it
-  metadata,     // it gets a warning
-  appearance,   // it gets a warning, since the picture looks otherwise without it; stripping keeps it
-  calibration,  // it gives samples their place or their unit, so the input may not be replaced
-  data,         // likewise for a picture or a measurement, even when metadata is stripped
+  harmless,     // the loss does not matter
+  implied,      // readers assume the same value, so the loss does not matter; stripping keeps the item
+  metadata,     // the loss gets a warning
+  appearance,   // the picture looks different, so the loss gets a warning; stripping keeps the item
+  calibration,  // samples lose their position or unit, so the input may not be replaced
+  data,         // pictures or measurements are lost; the input may not be replaced, even when stripping
 };
 
-/// Something of the input that is not in the output.
+/// Something in the input that is not in the output.
 struct Loss {
   std::string text;  // a clause, as in "its mask is left out"
   Severity severity = Severity::metadata;
   Hint hint = Hint::none;
-  std::uint64_t samples = 0;  // that it affects, if those were counted
+  std::uint64_t samples = 0;  // how many samples are affected, if they were counted
 
   bool stops_in_place() const { return severity >= Severity::calibration; }
 };
 
 using Losses = std::vector<Loss>;
 
-/// The kinds of place that hold records. JPEG and TIFF both have one for Photoshop's.
+/// The kinds of container that hold records. Both JPEG and TIFF files can have a Photoshop container.
 enum class Container : std::uint8_t {
   jpeg,
   png,
@@ -50,21 +50,21 @@ enum class Container : std::uint8_t {
   gif,
   jxl,
   y4m,
-  cicp,  // the formats that state colour by code points share that record
+  cicp,  // shared by all formats that describe colour by CICP code points
 };
 
-/// What must stay the same for a record to stay true.
+/// What must stay unchanged for a record to remain valid.
 enum class Depends : std::uint8_t { nothing, orientation, pixel_format, values, pages };
 
-/// What a record is known to hold. That decides whether it outlives a filter, and the stripping of the
-/// location.
+/// What a record is known to hold. This decides whether the record is kept after filtering, and when the
+/// location is stripped.
 enum class Content : std::uint8_t {
-  unknown,       // it may hold anything
-  unknown_text,  // text, which may mean anything
+  unknown,       // any data
+  unknown_text,  // text of unknown meaning
   technical,     // settings, measurements, dates and credit
   prose,         // a title, a caption or a comment
   place,
-  iptc,  // datasets of all these kinds
+  iptc,  // IPTC datasets, which may be of any of these kinds
 };
 
 /// A segment, chunk, field, box or attribute that passes through as it is.
@@ -72,28 +72,28 @@ struct Record {
   Container container;
   std::string type;  // in the container's own terms
   std::string data;
-  std::string name;  // for people; it follows "its"
+  std::string name;  // for messages, where it follows "its"
   Severity severity = Severity::metadata;
   Depends depends = Depends::nothing;
   Content content = Content::unknown;
-  std::string decoded;  // what `data` holds, if that is compressed, in pieces, or written in digits
+  std::string decoded;  // the plain form of `data`, if `data` is compressed, split or written in digits
 
   std::string_view plain() const { return decoded.empty() ? data : decoded; }
 };
 
-/// Sorts them, and keeps the gravest of those with one text.
+/// Sorts the losses, and keeps only the most severe of those with the same text and hint.
 void drop_repeated_losses(Losses& losses);
 
 /// The CRC-64 of all of a file's bytes.
 std::uint64_t checksum_of(const InputFile& file);
 
-/// Whether the bytes are all zeros, all 0xff or white space.
+/// Whether each byte in the range is 0, 0xff or white space.
 bool is_padding(const InputFile& file, std::uint64_t begin, std::uint64_t end);
 
-/// Notes what follows the image's end, unless that is padding.
+/// Records a loss for any bytes after the image's end, unless they are padding.
 void note_trailer(const InputFile& file, std::uint64_t image_end, Losses& losses);
 
-/// A type's bytes as a name: they are kept if they are printable, and else become dots.
+/// Makes a chunk or box type fit for a message: at most 40 bytes, with dots for unprintable ones.
 std::string readable(std::string_view bytes);
 
 }  // namespace imgfilt

@@ -6,11 +6,11 @@
 
 namespace imgfilt {
 
-/// Where a page or a frame is, in a way that its codec understands.
+/// Identifies a page or a frame within its file. Each codec decides what the number means.
 using PageKey = std::uint64_t;
 
-/// Keys that follow one another are kept as a range, so the planes of an array take no memory however many
-/// they are.
+/// The keys of a file's pages. Consecutive keys are kept as one range, so an array with any number of planes
+/// takes almost no memory.
 class PageList {
  public:
   PageList() = default;
@@ -28,8 +28,8 @@ class PageList {
 
  private:
   struct Range {
-    PageKey shift;    // from a page's index to its key
-    std::size_t end;  // of the indices
+    PageKey shift;    // a page's key less its index
+    std::size_t end;  // one past the range's last page index
   };
 
   std::deque<Range> ranges_;

@@ -12,7 +12,7 @@ class Player {
  public:
   virtual ~Player() = default;
 
-  /// Its rows are valid until the next call.
+  /// Decodes up to the frame with this index. The rows are valid until the next call.
   ConstBand frame(std::size_t index) {
     if (index + 1 < played_) played_ = 0;
     for (; played_ <= index; ++played_) shown_ = decode(played_);
@@ -20,13 +20,13 @@ class Player {
   }
 
   Header header;
-  std::vector<Duration> durations;  // of each frame; a still image needs none
-  std::uint64_t working_bytes = 0;  // that decoding will take
-  std::uint64_t file_bytes = 0;     // that it holds
-  bool finds_losses_late = false;   // decoding may still add to the header's
+  std::vector<Duration> durations;  // one for each frame; a still image needs none
+  std::uint64_t working_bytes = 0;  // the memory that decoding will take
+  std::uint64_t file_bytes = 0;     // how much of the file the player keeps in memory
+  bool finds_losses_late = false;   // decoding may still add to `header.losses`
 
  protected:
-  /// The index is 0, or follows that of the last call.
+  /// Decodes one frame. `index` is 0, or one more than in the last call.
   virtual ConstBand decode(std::size_t index) = 0;
 
  private:
@@ -38,7 +38,7 @@ inline void check_frame_count(std::uint64_t frames) {
   if (frames > limits::kFrames) throw RunError("it has more frames than the limit of {}", limits::kFrames);
 }
 
-/// Rounds durations to a format's ticks so that the errors do not add up.
+/// Rounds durations to a format's ticks so that the rounding errors do not accumulate.
 class FrameClock {
  public:
   double advance(Duration duration, double ticks_a_second) {
@@ -51,21 +51,21 @@ class FrameClock {
   double ticks_ = 0;
 };
 
-/// How a library is to write a lossy format.
+/// The settings with which a library writes a format that can be lossy.
 struct Coding {
-  std::optional<int> quality;  // without one it is lossless
+  std::optional<int> quality;  // empty for lossless
   int effort = 1;              // from 0 to 2, as in Compression
   int threads = 1;
 };
 
-/// HEIC and JPEG XL put four bytes before EXIF, which say how many more are to be skipped.
+/// Strips the prefix that HEIC and JPEG XL put before EXIF: four bytes that count further bytes to skip.
 inline std::string exif_after_offset(std::string_view stored) {
   std::size_t offset = 0;
   for (const char byte : stored.substr(0, 4)) offset = offset << 8 | static_cast<std::uint8_t>(byte);
   return std::string(offset + 4 < stored.size() ? stored.substr(offset + 4) : stored);
 }
 
-/// Makes `pixels` hold the rows of an image, without padding.
+/// Resizes `pixels` to hold an image without row padding, and returns a view of it.
 inline Band rows_in(std::vector<std::byte>& pixels, const Shape& shape) {
   pixels.resize(shape.bytes());
   return {shape, {0, shape.height}, pixels.data(), shape.row_bytes()};

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-// What several formats do to samples on the way in or out.
+// Conversions of samples that several codecs share.
 namespace imgfilt {
 
 /// Sample `index` of a row whose samples have 1 to 16 bits each, the highest bit first.
@@ -18,12 +18,12 @@ inline std::uint32_t packed_sample(const std::uint8_t* row, std::size_t index, i
   return window >> (-end % 8) & ((1U << bits) - 1);
 }
 
-/// The inverse, for a whole row. It returns the end of the packed bytes, whose last is filled up with zeros.
+/// Packs a row as `packed_sample` reads it, with zeros to fill the last byte. Returns the end of the bytes.
 template <class Sample>
 std::uint8_t* pack_samples(const Sample* samples, std::size_t count, int bits, std::uint8_t* packed) {
   std::size_t index = 0;
   for (; sizeof(Sample) == 1 && bits == 1 && index + 8 <= count; index += 8) {
-    // The product has the lowest bit of each byte in its top byte, with the first highest.
+    // The product gathers the lowest bit of each byte in its top byte, with the first sample highest.
     std::uint64_t eight = 0;
     std::memcpy(&eight, samples + index, sizeof eight);
     *packed++ = static_cast<std::uint8_t>(eight * 0x8040201008040201 >> 56);
@@ -74,13 +74,13 @@ void reverse_colors(const std::uint8_t* in, std::size_t pixels, std::uint8_t* ou
   }
 }
 
-/// The nearest level on a scale whose white is `to`.
+/// Converts a level from a scale whose white is `from` to the nearest on a scale whose white is `to`.
 constexpr std::uint32_t rescale(std::uint32_t value, std::uint32_t from, std::uint32_t to) {
   return (value * to + from / 2) / from;
 }
 
-/// Makes the alpha of a row of integers straight. Where it is 0 the colour stays. False if some colour was
-/// brighter than its alpha allows, by more than rounding explains.
+/// Divides the colours of a row of integers by alpha, except where alpha is 0. Returns false if some colour
+/// was brighter than its alpha allows, by more than rounding explains.
 template <class Sample>
 bool unpremultiply(Sample* pixel, int width, int colors) {
   bool fits = true;
@@ -96,7 +96,7 @@ bool unpremultiply(Sample* pixel, int width, int colors) {
   return fits;
 }
 
-/// Turns 16-bit samples to the other byte order. `source` may be `target`.
+/// Swaps the byte order of 16-bit samples. `source` may be `target`.
 inline void swap_bytes(const void* source, void* target, std::size_t bytes) {
   for (std::size_t offset = 0; offset < bytes; offset += 2) {
     std::uint16_t sample = 0;

@@ -10,12 +10,12 @@ namespace {
 
 using Kind = StoredType::Kind;
 
-/// IEEE's binary16.
+/// An IEEE 754 binary16 number.
 struct Half {
   static constexpr double kLargest = 65504;
 
   Half() = default;
-  /// To the nearest, with ties to even. The value is at most the largest, or not finite.
+  /// Rounds to the nearest, with ties to even. A finite `value` must be within ±kLargest.
   explicit Half(double value) {
     const double size = std::fabs(value);
     const int exponent = std::isfinite(size) ? std::max(std::ilogb(size), -14) : 16;
@@ -61,32 +61,32 @@ Number number_at(const void* first, std::size_t index) {
   return std::bit_cast<Number>(bytes);
 }
 
-/// With ties up. Adding and taking away so large a number rounds, in vectors that have no instruction for
-/// that.
+/// Rounds with ties up. Adding and subtracting 1.5 * 2^52 rounds to a whole number, and vectorises even where
+/// there is no rounding instruction.
 double nearest_whole(double value) {
   constexpr double kShift = 0x1.8p52;
   const double even = std::fabs(value) < 0x1p51 ? value + kShift - kShift : value;
   return value - even == 0.5 ? even + 1 : even;
 }
 
-/// To a value that the type holds, if it is within the range.
-double nearest_held(StoredType type, double value) {
+/// Rounds `value`, which must be within the type's range, to the nearest value that the type holds.
+double nearest_storable(StoredType type, double value) {
   if (type.kind != Kind::real) return nearest_whole(value);
   return type.bits == 16   ? static_cast<double>(Half(value))
          : type.bits == 32 ? static_cast<float>(value)
                            : value;
 }
 
-/// What a valid value becomes if it would be stored as the nodata value.
-double next_to(StoredType type, double nodata) {
+/// The value that is stored instead of a valid value that would equal `nodata`.
+double substitute_for_nodata(StoredType type, double nodata) {
   const double way = nodata > 0 || nodata == type.greatest() ? -1 : 1;
   if (type.kind != Kind::real) return nodata + way * std::max(1.0, std::fabs(nodata) * 0x1p-52);
   const double step = type.bits == 16 ? 0x1p-10 : type.bits == 32 ? 0x1p-23 : 0x1p-52;
   if (nodata == 0) return type.bits == 16 ? 0x1p-24 : std::numeric_limits<float>::min();
-  return nearest_held(type, std::isinf(nodata) ? -way * type.greatest() : nodata * (1 - step));
+  return nearest_storable(type, std::isinf(nodata) ? -way * type.greatest() : nodata * (1 - step));
 }
 
-/// Black and white pages are large, and need none of the general work.
+/// A fast path from u8 to one bit: black and white pages are large, and need none of the general work.
 Storer::Changes store_bits(ConstBand source, Band target) {
   Storer::Changes changes;
   for (int y = source.rows.begin; y < source.rows.end; ++y) {
@@ -118,7 +118,7 @@ double StoredType::least() const {
 
 bool StoredType::holds(double value) const {
   if (!std::isfinite(value)) return kind == Kind::real;
-  return value >= least() && value <= greatest() && nearest_held(*this, value) == value;
+  return value >= least() && value <= greatest() && nearest_storable(*this, value) == value;
 }
 
 std::string name_of(StoredType type) {
@@ -158,7 +158,7 @@ std::uint64_t load_numbers(const StoredRow& row, std::optional<double> nodata, f
       } else {
         const auto value = static_cast<double>(number);
         const float held = values[i * step] = static_cast<float>(value);
-        // Past 2^53, a 64-bit integer may have been rounded on its way here already.
+        // Past 2^53, the conversion to double may already have rounded a 64-bit integer.
         const bool is_inexact = std::islessgreater(value, double{held}) ||
                                 (std::is_integral_v<Number> && std::fabs(value) > 0x1p53);
         rounded += is_inexact && value != mark ? 1 : 0;
@@ -177,8 +177,8 @@ Storer::Changes Storer::store(std::span<double> values, std::byte* target) const
   const double least = type.least();
   const double greatest = type.greatest();
   const double mark = nodata.value_or(NAN);
-  const double substitute = nodata && !is_nan(mark) ? next_to(type, mark) : mark;
-  // These count in floats, so that the loop is vectorised.
+  const double substitute = nodata && !is_nan(mark) ? substitute_for_nodata(type, mark) : mark;
+  // The counters are doubles so that the loop is vectorised.
   double clamped = 0;
   double rounded = 0;
   const auto fit = [&](bool is_real, const auto& nearest) {
@@ -196,7 +196,7 @@ Storer::Changes Storer::store(std::span<double> values, std::byte* target) const
     }
   };
   if (type.kind == Kind::real)
-    fit(true, [this](double value) { return nearest_held(type, value); });
+    fit(true, [this](double value) { return nearest_storable(type, value); });
   else
     fit(false, nearest_whole);
   with_stored_type(type, [&]<class Number>(Number) {

@@ -23,14 +23,14 @@ struct StoredType {
             static_cast<int>(8 * size_of(type))};
   }
 
-  /// Levels run from black to white, and are scaled to the full range of u8 or u16. Other numbers keep their
-  /// values.
+  /// Whether the numbers are levels from black to white, which are scaled to the full range of u8 or u16.
+  /// Other numbers keep their values.
   constexpr bool has_levels() const { return kind == Kind::whole && bits <= 16; }
   constexpr bool is_packed() const { return has_levels() && bits != 8 && bits != 16; }
   constexpr bool exceeds_f32() const { return bits >= 32 && *this != of(SampleType::f32); }
-  /// What filters see.
+  /// The sample type that filters see.
   constexpr SampleType read_as() const { return has_levels() ? carrier() : SampleType::f32; }
-  /// A type of its size, in which rows hold its bits. Packed levels take a whole one each.
+  /// The sample type of the same size, in which rows carry the raw bits. A packed level takes a whole sample.
   constexpr SampleType carrier() const {
     return bits <= 8            ? SampleType::u8
            : bits <= 16         ? SampleType::u16
@@ -48,7 +48,7 @@ struct StoredType {
 
 inline constexpr StoredType kBit{StoredType::Kind::whole, 1};
 
-/// As in "i16", "bit" or "u12".
+/// Returns a name such as "i16", "bit" or "u12".
 std::string name_of(StoredType type);
 
 /// A stored number n stands for `zero + scale * n`.
@@ -59,10 +59,10 @@ struct StoredScale {
   bool operator==(const StoredScale&) const = default;
 };
 
-/// Turns `count` numbers of this size to the other byte order.
+/// Reverses the byte order of `count` numbers of `size` bytes each.
 void reverse_numbers(void* numbers, std::size_t size, std::size_t count);
 
-/// Numbers that lie `step` apart, in this machine's byte order and perhaps not aligned.
+/// Numbers that lie `step` apart, in native byte order and perhaps not aligned.
 struct StoredRow {
   StoredType type;
   const void* first;
@@ -71,27 +71,27 @@ struct StoredRow {
 };
 
 void load_numbers(const StoredRow& row, double* values);
-/// Puts them `step` apart. Returns how many, other than nodata, f32 does not hold.
+/// Writes the values `step` apart. Returns how many of them, nodata aside, were rounded to fit f32.
 std::uint64_t load_numbers(const StoredRow& row, std::optional<double> nodata, float* values,
                            std::size_t step = 1);
 Loss rounding_to_floats(StoredType type, std::uint64_t count);
 
-/// Writes values in a type: rounded, with ties up, and clamped.
+/// Converts values to a stored type: rounded, with ties up, and clamped.
 struct Storer {
-  /// How many values it could not store as they were.
+  /// How many values could not be stored exactly.
   struct Changes {
     std::uint64_t clamped = 0;
     std::uint64_t rounded = 0;
   };
 
-  /// The target has the carrier's type.
+  /// The samples of `target` have the type `type.carrier()`.
   Changes store(ConstBand source, StoredType from, Band target) const;
-  /// It changes the values. If there is nodata, NaN stands for it.
+  /// Overwrites `values` as it works. If there is a nodata value, NaN is stored as that value.
   Changes store(std::span<double> values, std::byte* target) const;
 
   StoredType type;
   StoredScale scale;
-  std::optional<double> nodata;  // as it is stored; a valid value that comes to it takes the next
+  std::optional<double> nodata;  // as stored; a valid value that would equal it is moved one step away
   std::optional<double> source_nodata;
 };
 

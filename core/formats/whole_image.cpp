@@ -46,7 +46,7 @@ std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t 
                                       const std::function<std::shared_ptr<Player>()>& open) {
   const bool is_open = request.player != nullptr;
   const std::shared_ptr<Player> player = is_open ? request.player : open();
-  // A library has read the metadata, or an earlier frame has.
+  // The metadata is already in memory: a library has read it, or an earlier frame's decoder has.
   if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
   request.memory.admit(player->header.shape.width, player->header.shape.height);
   request.memory.take(player->working_bytes + (is_open ? player->file_bytes : 0), kHeldWhole);
@@ -80,22 +80,22 @@ Coding coding_for(const EncodeRequest& request, const Header& header) {
 int WholeImageEncoder::begin_page(const Header& header, MemoryLease& memory) {
   header_ = header;
   const Shape& shape = header.shape;
-  const std::uint64_t a_pixel =
-      working_.a_pixel > 0
-          ? working_.a_pixel
+  const std::uint64_t bytes_a_pixel =
+      working_.bytes_a_pixel > 0
+          ? working_.bytes_a_pixel
           : std::uint64_t{is_integer(shape.format.type) ? 11U : 4U} * shape.format.channels();
-  // The image, and the file in up to three copies.
-  memory.take(4 * shape.bytes() + a_pixel * shape.pixels() + working_.fixed,
+  // The memory covers the image and up to three copies of the file.
+  memory.take(4 * shape.bytes() + bytes_a_pixel * shape.pixels() + working_.fixed,
               "this format cannot be written in strips, and");
   if (memory.is_rehearsal() && !header.is_alone())
-    request_.memory.take(working_.kept_a_pixel * shape.pixels(), "");
+    request_.memory.take(working_.kept_bytes_a_pixel * shape.pixels(), "");
   image_ = Image(shape);
   return usual_block_rows(shape);
 }
 
 void WholeImageEncoder::write(ConstBand rows, const Block& /*block*/) {
   copy_rows(rows, image_.band().part(rows.rows));
-  // Not in `finish`, since the page's memory lease has ended by then.
+  // The file is written here and not in `finish`, because the page's memory lease has ended by then.
   if (rows.rows.end == rows.shape.height) request_.file.write(make_bytes_(request_, header_, image_.band()));
 }
 

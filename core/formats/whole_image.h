@@ -4,7 +4,7 @@
 #include "core/formats/codec.h"
 #include "core/formats/player.h"
 
-// For the formats whose libraries take and give whole images.
+// Adapters for the formats whose libraries decode and encode only whole images.
 namespace imgfilt {
 
 /// Gives out the rows of an image that was decoded whole.
@@ -15,7 +15,7 @@ class RasterDecoder final : public Decoder {
     header_.shape = raster_.band.shape;
   }
 
-  /// For a rehearsal, which reads no rows.
+  /// Makes a decoder without pixels for a rehearsal, which reads no rows.
   RasterDecoder(const Shape& shape, Header header) : RasterDecoder(Raster{{shape}}, std::move(header)) {}
 
   void read(Band band) override { copy_rows(raster_.band, band); }
@@ -24,33 +24,33 @@ class RasterDecoder final : public Decoder {
   Raster raster_;
 };
 
-/// The file's bytes, once the limits allow them and an image of this size.
+/// Checks the file and an image of this size against the limits, and returns the file's bytes.
 FileBytes admit_whole(const DecodeRequest& request, std::uint64_t width, std::uint64_t height,
                       std::uint64_t bytes_a_pixel);
 
-/// The keys of so many frames, from 0, once the limit allows them.
+/// Checks `count` against the frame limit, and returns keys from 0 for that many frames, or at least one.
 PageList number_frames(std::uint64_t count);
 
-/// The frames of an animation share the player that `open` gives, so each is decoded once.
+/// Returns a frame's decoder. All frames share the player that `open` returns, so each is decoded once.
 std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
                                       const std::function<std::shared_ptr<Player>()>& open);
 
-/// For a format that turns the picture by its own means, so that EXIF's orientation only repeats it. Takes
-/// the EXIF data as the library gave it. `is_turned` says that the library has applied the orientation.
+/// Adopts the raw EXIF in `header` for a format that has its own orientation field, which EXIF's orientation
+/// only repeats. `is_turned` says that the library has already turned the pixels upright.
 void adopt_repeated_exif(Header& header, bool is_turned);
 
-/// For AVIF and JPEG XL. Like JPEG they are lossy, unless the input or the user chose otherwise.
+/// The settings for AVIF and JPEG XL, which are lossy like JPEG unless the input or the user chose otherwise.
 Coding coding_for(const EncodeRequest& request, const Header& header);
 
-/// What a library needs while it writes, as measured on noise.
+/// The memory that a library needs while it encodes, as measured on noise.
 struct WorkingMemory {
   std::uint64_t fixed = 0;
-  std::uint64_t a_pixel = 0;  // if 0, what WebP, JPEG 2000 and OpenEXR need
-  /// The most that it keeps of each frame until the last. It takes what it really keeps by itself.
-  std::uint64_t kept_a_pixel = 0;
+  std::uint64_t bytes_a_pixel = 0;  // 0 selects a default that suits WebP, JPEG 2000 and OpenEXR
+  /// A rehearsal's bound on what is kept of each frame until the last. A real run reserves the actual size.
+  std::uint64_t kept_bytes_a_pixel = 0;
 };
 
-/// Gathers the rows of each page, and writes the bytes that `make_bytes` makes of them.
+/// Collects the rows of each page, and writes the bytes that `make_bytes` returns for the whole page.
 class WholeImageEncoder final : public Encoder {
  public:
   using MakeBytes = std::function<std::string(const EncodeRequest&, Header&, Band image)>;

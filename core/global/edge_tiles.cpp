@@ -7,10 +7,10 @@ namespace {
 
 constexpr std::size_t kLastRow = EdgeTile::kSide - 1;
 
-std::uint64_t widened(std::uint64_t bits) { return bits | bits << 1 | bits >> 1; }
+std::uint64_t dilated(std::uint64_t bits) { return bits | bits << 1 | bits >> 1; }
 
-/// Makes edges of the candidates among `touched`, and says whether any is new.
-bool reach(EdgeTile& tile, std::size_t row, std::uint64_t touched) {
+/// Turns the row's candidates among `touched` into edges, and returns whether any edge is new.
+bool promote(EdgeTile& tile, std::size_t row, std::uint64_t touched) {
   const std::uint64_t fresh = touched & tile.candidates[row] & ~tile.edges[row];
   tile.edges[row] |= fresh;
   return fresh != 0;
@@ -27,10 +27,10 @@ void EdgeTile::flood() {
     const std::uint64_t own = std::uint64_t{1} << row;
     const std::uint64_t near =
         edges[row - (row > 0 ? 1 : 0)] | edges[row] | edges[std::min(row + 1, kLastRow)];
-    if (reach(*this, row, widened(near))) {
-      while (reach(*this, row, widened(edges[row]))) {
+    if (promote(*this, row, dilated(near))) {
+      while (promote(*this, row, dilated(edges[row]))) {
       }
-      waiting |= widened(own) & open;
+      waiting |= dilated(own) & open;
     }
     waiting &= ~own;
   }
@@ -42,7 +42,7 @@ EdgeTiles::EdgeTiles(int width, int height, MemoryLease& memory)
   const std::uint64_t tiles = static_cast<std::uint64_t>(across_) * static_cast<std::uint64_t>(down_);
   const std::uint64_t slots =
       std::min({tiles, kMostInMemory, std::max<std::uint64_t>(memory.spare() / 4 / sizeof(EdgeTile), 16)});
-  // `trace` may list every tile.
+  // Besides the slots, `trace` needs a list entry and a flag for every tile.
   memory.take(slots * (sizeof(EdgeTile) + sizeof(int)) + tiles * (sizeof(int) + 1), "tracing its edges");
   slots_ = std::make_unique_for_overwrite<EdgeTile[]>(slots);
   if (slots == tiles) return;
@@ -74,17 +74,17 @@ void EdgeTiles::spread_from(int index, std::vector<int>& changed, std::vector<bo
     for (int dx = -1; dx <= 1; ++dx) {
       // The pixels of the neighbour's row that a row of this tile touches.
       const auto touched = [dx](std::uint64_t bits) {
-        return dx == 0 ? widened(bits) : dx < 0 ? bits << 63 : bits >> 63;
+        return dx == 0 ? dilated(bits) : dx < 0 ? bits << 63 : bits >> 63;
       };
       const std::uint64_t facing = touched(dy == 0 ? columns_with_edges : edges[dy < 0 ? 0 : kLastRow]);
       const bool exists = Span{0, across_}.contains({column + dx, column + dx + 1}) &&
                           Span{0, down_}.contains({row + dy, row + dy + 1});
       if ((dx == 0 && dy == 0) || facing == 0 || !exists) continue;
       EdgeTile& other = at(column + dx, row + dy);
-      bool grew = dy != 0 && reach(other, dy < 0 ? kLastRow : 0, facing);
+      bool grew = dy != 0 && promote(other, dy < 0 ? kLastRow : 0, facing);
       for (std::size_t y = 0; dy == 0 && y <= kLastRow; ++y)
-        grew |= reach(other, y,
-                      touched(edges[y - (y > 0 ? 1 : 0)] | edges[y] | edges[std::min(y + 1, kLastRow)]));
+        grew |= promote(other, y,
+                        touched(edges[y - (y > 0 ? 1 : 0)] | edges[y] | edges[std::min(y + 1, kLastRow)]));
       if (!grew) continue;
       other.flood();
       const int place = index + dy * across_ + dx;
@@ -95,7 +95,7 @@ void EdgeTiles::spread_from(int index, std::vector<int>& changed, std::vector<bo
 }
 
 void EdgeTiles::trace() {
-  // The tiles that the outer loop has yet to come to count as listed.
+  // Tiles that the outer loop has not reached yet count as listed, because it will visit them anyway.
   std::vector<bool> is_listed(static_cast<std::size_t>(across_) * static_cast<std::size_t>(down_), true);
   std::vector<int> changed;
   changed.reserve(is_listed.size());

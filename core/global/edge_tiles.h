@@ -22,17 +22,17 @@ struct EdgeTile {
   void flood();
 };
 
-/// One channel's tiles, in reading order. Those that the memory cannot hold wait in a temporary file.
+/// One channel's tiles, in reading order. Tiles that do not fit in memory are kept in a temporary file.
 class EdgeTiles {
  public:
   EdgeTiles(int width, int height, MemoryLease& memory);
 
   int across() const { return across_; }
-  /// If so, several threads may use different tiles at once.
+  /// If all tiles are in memory, several threads may use different tiles at once.
   bool are_all_in_memory() const { return !file_; }
-  /// Valid until the next call. A tile is undefined until it is first written.
+  /// The reference is valid until the next call. A tile's content is undefined until it is first written.
   EdgeTile& at(int column, int row);
-  /// Carries the edges from tile to tile. Each must have been flooded.
+  /// Propagates the edges from tile to tile. `flood` must have been called on every tile.
   void trace();
 
  private:

@@ -49,8 +49,8 @@ std::optional<PackedSums> packed_sums(const Node& node) {
   }
   if (sums->divisor == 1) return PackedSums{*sums};
 
-  // Rounded up, the reciprocal is too large by `excess` parts. That is harmless while it adds less than one
-  // to the dividend, and past white, where the result is clamped.
+  // The reciprocal is rounded up, so it is too large by `excess` parts in `scale`. The error is harmless
+  // while it adds less than one to the dividend, and also past white, where the result is clamped.
   const double largest = std::min(sums->greatest(), 256.0 * sums->divisor);
   for (int shift = 0; shift < 16; ++shift) {
     const double scale = std::ldexp(1, 16 + shift);

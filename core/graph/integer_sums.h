@@ -11,14 +11,14 @@ namespace imgfilt {
 /// Whether every partial sum is a whole number that f64 holds, so that the order of the taps is free.
 bool is_exact_in_f64(const Node& node);
 
-/// The node in i32: the sum starts at `start`, takes its magnitude if asked, gains `bias`, and is divided
-/// rounding down. An i32 or f64 output has a divisor of 1.
+/// How to compute the node in i32: start the sum at `start`, take its magnitude if asked, add `bias`, and
+/// divide, rounding down. An i32 or f64 output has a divisor of 1.
 struct IntegerSums {
   std::int32_t start = 0;
   std::int32_t bias = 0;
   std::int32_t divisor = 1;
   bool magnitude = false;
-  /// Bounds on the sum with its start.
+  /// Bounds on the sum, including `start`.
   Bounds bounds;
 
   /// The greatest dividend.
@@ -27,8 +27,8 @@ struct IntegerSums {
 
 std::optional<IntegerSums> integer_sums(const Node& node);
 
-/// A node from u8 to u8 in 16-bit lanes that may wrap on the way. The final sum fits an i16 or, if it is
-/// never negative, a u16. Up to white, its quotient is `(dividend * multiplier) >> (16 + shift)`.
+/// How to compute a u8 to u8 node in 16-bit lanes, whose partial sums may wrap. The final sum fits an i16 or,
+/// if it is never negative, a u16. Up to white, the quotient is `(dividend * multiplier) >> (16 + shift)`.
 struct PackedSums {
   IntegerSums sums;
   std::uint16_t multiplier = 0;  // 0 if the divisor is 1

@@ -26,7 +26,7 @@ Descriptor open_for_reading(const std::string& path) {
   return file;
 }
 
-/// Fewer than `least` bytes only where the stream ends.
+/// Reads up to `count` bytes. It returns fewer than min(count, least) only at the end of the stream.
 std::size_t read_stream(const Descriptor& stream, char* target, std::size_t count,
                         std::size_t least = SIZE_MAX) {
   std::size_t filled = 0;
@@ -132,9 +132,9 @@ void InputFile::read(std::uint64_t offset, Band band) const {
   }
 }
 
-FileBytes InputFile::read_all(bool maps) const {
+FileBytes InputFile::read_all(bool use_mmap) const {
   const std::size_t bytes = size();
-  if (!maps) {
+  if (!use_mmap) {
     const auto all = std::make_shared<const std::string>(read(0, bytes));
     return {*all, all};
   }

@@ -27,18 +27,18 @@ struct FileBytes {
 /// Bytes that any number of threads may read at any offset. Reading past the end throws.
 class InputFile {
  public:
-  /// A pipe is copied to a scratch file as far as it is read. Until its size has been asked for, it is for
-  /// one thread only.
+  /// A pipe is spooled: copied to a scratch file as far as it is read. Only one thread may use a pipe until
+  /// `size` has been called.
   explicit InputFile(const std::string& path);
-  /// All of a regular file.
+  /// Takes an open regular file, whose offsets count from its start.
   explicit InputFile(Descriptor file);
 
   std::uint64_t size() const { return spool_to(UINT64_MAX); }
-  /// Whether it is a pipe whose end has not been seen, so that `size` would wait for it.
+  /// Whether the input is a pipe whose end has not been seen, so that `size` would wait for the end.
   bool is_streaming() const { return static_cast<bool>(pipe_); }
-  /// While this is off, bands come straight from the pipe, and cannot be read again.
+  /// While spooling is off, bands come straight from the pipe, and cannot be read again.
   void spool_rows(bool spools) const { spools_rows_ = spools; }
-  /// A name by which a library can open the same bytes, whatever has become of the file's own.
+  /// A path by which a library can open the same bytes, even if the file has been renamed or deleted.
   std::string reopenable_path() const { return "/dev/fd/" + std::to_string(file_.get()); }
   const FileIdentity& identity() const { return identity_; }
 
@@ -47,17 +47,17 @@ class InputFile {
 
   void read(std::uint64_t offset, void* target, std::size_t count) const;
   std::string read(std::uint64_t offset, std::uint64_t count) const;
-  /// Rows that follow one another in the file.
+  /// Reads a band whose rows follow one another in the file.
   void read(std::uint64_t offset, Band band) const;
-  /// Only the parts of a mapped file that are looked at take memory. But if another program cuts it short
-  /// meanwhile, looking at them ends the process.
-  FileBytes read_all(bool maps) const;
-  /// Fewer bytes if the file ends sooner.
+  /// With `use_mmap` the file is mapped, so only the parts that are read take memory. But if another program
+  /// then truncates the file, reading the lost part kills the process.
+  FileBytes read_all(bool use_mmap) const;
+  /// Returns fewer than `count` bytes if the file ends sooner.
   std::string read_up_to(std::uint64_t offset, std::uint64_t count) const;
-  /// Fewer also if a pipe has no more yet. It is empty only at the end.
+  /// Like `read_up_to`, but returns what a pipe has so far. The result is empty only at the end of the file.
   std::string read_some(std::uint64_t offset, std::size_t count) const;
-  /// Lets go of a pipe's bytes before `offset`, so that an endless one fills no disk. Returns the offset that
-  /// the same byte has from now on.
+  /// Discards a pipe's bytes before `offset`, so that an endless pipe does not fill the disk. Returns the new
+  /// offset of the byte that was at `offset`.
   std::uint64_t forget_before(std::uint64_t offset) const;
 
  private:
@@ -74,7 +74,7 @@ class InputFile {
   mutable bool spools_rows_ = true;
 };
 
-/// Throws unless `path` still leads to the file that was read, and that is untouched.
+/// Throws unless `path` still leads to the file that was read, and that file is unchanged.
 void check_unchanged(const std::string& path, const FileIdentity& read);
 
 /// Gives a file or standard input to `take` piece by piece, until it ends or `take` returns false.

@@ -37,12 +37,12 @@ bool can_name_later() {
   return answer;
 }
 
-/// As far as it can: only root may keep another's ownership, and some file systems have none of these.
+/// Copies owner, attributes and mode where possible: only root may set an owner, and file systems differ.
 void inherit_attributes(const std::string& path, const struct stat& old, int file) {
   [[maybe_unused]] const bool owner_kept =
       fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
-  // The extended ones hold the access list and the user's tags. A new file starts with its folder's default
-  // list.
+  // Extended attributes hold the ACL and the user's tags. A new file starts with its folder's default ACL,
+  // which is removed first.
   fremovexattr(file, "system.posix_acl_access");
   std::string names(std::max<ssize_t>(listxattr(path.c_str(), nullptr, 0), 0), 0);
   names.resize(names.empty() ? 0 : std::max<ssize_t>(listxattr(path.c_str(), names.data(), names.size()), 0));
@@ -54,7 +54,7 @@ void inherit_attributes(const std::string& path, const struct stat& old, int fil
   fchmod(file, old.st_mode & ALLPERMS);
 }
 
-/// The path, and then each one that its links lead to.
+/// Returns the path, followed by each path that its chain of symbolic links leads to.
 std::vector<fs::path> chain_of_links(const std::string& path) {
   constexpr std::size_t kMostLinks = 40;
   std::vector<fs::path> chain{path};
@@ -67,8 +67,8 @@ std::vector<fs::path> chain_of_links(const std::string& path) {
   return chain;
 }
 
-/// Whether it stands for a file that some process has open, as /dev/fd/3 and /dev/stdout do. That process
-/// would not see a new file under the old one's name, and the old one may have no name at all.
+/// Whether the path stands for a file that some process has open, as /dev/fd/3 and /dev/stdout do. That
+/// process would not see a new file renamed over the old one, and the old file may have no name at all.
 bool names_descriptor(const std::string& path) {
   const std::vector<fs::path> chain = chain_of_links(path);
   return std::any_of(chain.begin(), chain.end() - 1, [](const fs::path& link) {
@@ -120,7 +120,7 @@ void OutputFile::open_temporary() {
   }
 
   const mode_t mode = replaces ? 0600 : 0666;
-  // With no name, the file vanishes even after kill -9. Not every file system can do that.
+  // An unnamed file vanishes even after kill -9, but not every file system supports O_TMPFILE.
   if (can_name_later()) file_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (!file_) {
     const std::string name = fresh_temporary_name(target_);

@@ -9,13 +9,13 @@
 
 namespace imgfilt {
 
-/// A file that takes its name only when it is whole. Until `commit`, whatever has that name is untouched,
-/// and destroying this leaves nothing. Pipes, devices and open descriptors are written directly.
+/// A file that gets its name only when it is complete. Until `commit`, any file of that name is untouched,
+/// and the destructor leaves nothing behind. Pipes, devices and open descriptors are written directly.
 class OutputFile {
  public:
   /// Nothing is created before the first write. A `durable` file is synced before it takes its name.
   explicit OutputFile(std::string path, bool durable = false) : path_(std::move(path)), durable_(durable) {}
-  /// Writes to a regular file that is open already, and has no name to take.
+  /// Writes to a regular file that is already open, and that is never renamed.
   explicit OutputFile(Descriptor scratch) : path_("a temporary file"), file_(std::move(scratch)) {}
 
   /// Call before the first write if `overwrite` will be used, or if nothing may reach a pipe before the end.
@@ -25,9 +25,9 @@ class OutputFile {
   void overwrite(std::uint64_t offset, std::string_view bytes);
   std::uint64_t size() const { return size_; }
 
-  /// Ends writing. What is left to `commit` is one rename.
+  /// Ends writing. After this, `commit` has only one rename to do.
   void seal();
-  /// Where the sealed file is, or empty if it was written directly.
+  /// The path of the sealed file, or an empty string if the output was written directly.
   const std::string& temporary_path() const { return temporary_.path(); }
   /// Leaves the sealed file for another process to `adopt`.
   void hand_over() { temporary_.release(); }
@@ -43,7 +43,7 @@ class OutputFile {
   std::string target_;  // `path_` with links followed
   bool durable_ = false;
   bool hold_back_ = false;
-  bool truncates_ = false;  // `stream_` is a file, whose old bytes stay until the new ones are whole
+  bool truncates_ = false;  // `stream_` is a file, which keeps its old bytes until the new ones are complete
   Descriptor file_;
   Descriptor stream_;  // the pipe or device that gets the bytes of `file_` at the end
   TemporaryPath temporary_;
@@ -53,7 +53,7 @@ class OutputFile {
 /// The file that writing to `path` changes: a link's target, even if that does not exist yet.
 std::string follow_links(const std::string& path);
 
-/// How the names of the temporary files for `target` start, folder included.
+/// The common prefix of the paths of the temporary files for `target`, including the folder.
 std::string temporary_prefix(const std::string& target);
 
 }  // namespace imgfilt

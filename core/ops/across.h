@@ -9,15 +9,15 @@
 // Operations on any number of inputs of one format, which are mostly the slices of a volume.
 namespace imgfilt {
 
-/// Joins the inputs' samples at one place, in their order.
+/// Combines the samples that the inputs have at one position, in the order of the inputs.
 struct Across {
   enum class Kind : std::uint8_t { least, greatest, sum, smooth };
 
   Kind kind = Kind::sum;
-  int count = 1;  // of the inputs
-  Smooth smooth;  // for that kind, whose centre is the middle input
+  int count = 1;  // the number of inputs
+  Smooth smooth;  // used by Kind::smooth, and centred on the middle input
 
-  /// Extrema keep a type that files hold, a smooth makes f32 of one, and sums are in i32 or f64.
+  /// Extrema keep the input's type (u8, u16 or f32), smoothing gives f32, and sums are in i32 or f64.
   template <class In, class Out>
   static constexpr bool kAccepts = std::is_same_v<Out, double> ||
                                    (std::is_integral_v<In> && std::is_same_v<Out, std::int32_t>) ||
@@ -34,7 +34,7 @@ struct Across {
             numbers(count)};
   }
 
-  /// For all kinds but the smooth.
+  /// Computes every kind except Kind::smooth.
   template <class Out, class Input>
   static constexpr Out join(Kind kind, int count, const Input& input) {
     if constexpr (kIsFileType<Out>) {
@@ -61,8 +61,8 @@ struct Across {
   }
 };
 
-/// A percentile, by `order_key`, of the samples in a window of each input. It leaves out nodata, and gives
-/// the largest key if nothing is left.
+/// A percentile, by `order_key`, of the samples in a window of each input. Nodata samples are left out, and
+/// the result is the largest key if no sample remains.
 struct RankAcross {
   std::vector<Window> windows;
   double percent = 50;

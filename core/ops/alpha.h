@@ -6,7 +6,7 @@ namespace imgfilt {
 
 /// Weights colour by alpha.
 struct Premultiply {
-  int centre = 0;  // taken from the colour first, so that products of u16 samples fit an i32
+  int centre = 0;  // subtracted from the colour first, so that products of u16 samples fit an i32
 
   static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 1;
@@ -25,16 +25,16 @@ struct Premultiply {
   }
 };
 
-/// From sums of premultiplied samples back to straight colour. Where the sum of alpha is 0, the colour is
-/// that of the second input.
+/// Converts sums of premultiplied samples back to straight colour. Where the sum of alpha is 0, the colour
+/// comes from the second input.
 struct Unpremultiply {
   int centre = 0;
-  double divisor = 1;  // of the sum of alpha
+  double divisor = 1;  // divides the sum of alpha
 
   /// Sums of u8 are in i32 if the weights are whole, not negative, and add up to no more than this.
   static constexpr double kLargestWholeDivisor = 32768;
-  /// In f32, colour and alpha are rounded apart. A float that only this sets off from the original is the
-  /// original, so that a flat colour stays exactly flat.
+  /// In f32, colour and alpha are rounded separately. A result within this relative distance of the original
+  /// is replaced by the original, so that a flat colour stays exactly flat.
   static constexpr float kSameColor = 2.5e-7F;
 
   static constexpr bool kReadsAlpha = true;

@@ -7,11 +7,11 @@ namespace imgfilt {
 /// The bilateral filter or non-local means, for floats with any number of channels. A pixel that has a NaN or
 /// is hidden has no weight, is left out of every patch, and is copied.
 struct BandMean : SimilarityMean {
-  /// Over a disk, by the square of the sum of absolute differences. Else it is over a square, by the patches'
-  /// mean of the sum of squared differences.
+  /// The bilateral filter covers a disk, and measures the squared sum of absolute differences. Non-local
+  /// means covers a square, and measures the mean over two patches of the sum of squared differences.
   bool is_bilateral = true;
   int patch_radius = 0;
-  // The exponent is `spatial * distance² + tonal * that measure`.
+  // A weight's exponent is `spatial * distance² + tonal * measure`, with the measure described above.
   float spatial = 0;
   float tonal = 0;
 
@@ -29,7 +29,7 @@ struct BandMean : SimilarityMean {
     return is_bilateral ? std::fabs(difference) : difference * difference;
   }
 
-  /// `sum` is over the `count` pairs of the two patches that have a distance.
+  /// `sum` adds up the distances of the `count` valid pairs of pixels in the two patches.
   constexpr float weight(int dx, int dy, float sum, float count) const {
     return SimilarityWeight::of<float>((is_bilateral ? sum * sum : sum / count) * tonal +
                                        static_cast<float>(dx * dx + dy * dy) * spatial);
@@ -59,7 +59,7 @@ struct BandMean : SimilarityMean {
     return weight(dx, dy, sum, count);
   }
 
-  /// The sums gather in the output, since no array of a fixed size would hold them.
+  /// The sums accumulate in `out`, because no array of a fixed size could hold any number of channels.
   template <class Samples>
   constexpr void put_pixel(const Samples& v, float* out) const {
     for (int c = 0; c < v.channels(); ++c) out[c] = 0;

@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-/// The sum of a centred row or column of floats, in f64, over a divisor. They come in pairs: y, then x.
+/// The sum of a centred row or column of floats, in f64, over a divisor. A box uses two of these: y, then x.
 ///
 /// A running sum of floats would depend on where it started. So the image is cut into blocks as long as the
 /// window, which makes each window the tail of one block and the head of the next. A tail is added up from

@@ -20,8 +20,8 @@ constexpr Sample scale_sum(double sum, const Scaling& scaling) {
   return to_sample<Sample>(scaling.ties_to_even ? std::rint(value) : value);
 }
 
-/// Correlation, summed in f64. With whole weights on integer samples that is exact, so a backend may then use
-/// any order and any type that is wide enough.
+/// Correlation, summed in f64. With whole weights on integer samples the sum is exact, so a backend may then
+/// use any order and any type that is wide enough.
 struct Convolve {
   int width = 1;
   int height = 1;
@@ -57,7 +57,7 @@ struct Convolve {
     return scale_sum<Out>(sum, scaling);
   }
 
-  /// A column or a row of three or more weights, symmetric about its anchor.
+  /// Whether the kernel is a column or a row of three or more weights, symmetric about its anchor.
   bool is_mirrored_line() const {
     const auto length = static_cast<int>(weights.size());
     return std::min(width, height) == 1 && length > 1 && length == 2 * (anchor_x + anchor_y) + 1 &&

@@ -29,9 +29,9 @@ constexpr double exp_series(double x, int k = 0, double factorial = 1) {
 }
 
 constexpr double exp(double x) {
-  constexpr double kLargest = 200;  // past this, a float is 0 or infinite anyway
+  constexpr double kLargest = 200;  // beyond this exponent, the float result is 0 or infinite anyway
   const double bounded = x < -kLargest ? -kLargest : x > kLargest ? kLargest : x;
-  // Adding this rounds to a whole number, which is then in the lowest bits.
+  // Adding this constant rounds to a whole number, which is then in the lowest bits of the sum.
   constexpr double kRounder = 0x1.8p52;
   const double raised = bounded * (1 / kLn2) + kRounder;
   const auto power_of_two = std::bit_cast<double>((std::bit_cast<std::uint64_t>(raised) + 1023) << 52);
@@ -39,7 +39,7 @@ constexpr double exp(double x) {
 }
 
 constexpr double log(double x) {
-  // x = m * 2^e, with m between the roots of 1/2 and 2. The exponent is counted from -1023.
+  // x = m * 2^e, with m between sqrt(1/2) and sqrt(2). `exponent` is e + 1023.
   constexpr std::uint64_t kOne = std::uint64_t{1023} << 52;
   constexpr std::uint64_t kRootHalf = 0x3FE6A09E667F3BCD;
   const auto bits = std::bit_cast<std::uint64_t>(x);
@@ -61,7 +61,7 @@ constexpr float pow(float base, float exponent) {
   return ((exponent == 0) | (base == 1)) != 0 ? 1 : base < 0 ? of_negative : magnitude;
 }
 
-/// The angle of (x, y), from -pi to pi. It takes -0 for 0.
+/// The angle of (x, y), from -pi to pi. Unlike std::atan2, it treats -0 as +0.
 constexpr float atan2(float y, float x) {
   const double across = std::fabs(x);
   const double up = std::fabs(y);

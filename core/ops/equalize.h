@@ -6,10 +6,10 @@
 
 namespace imgfilt {
 
-/// The second half of CLAHE, on one channel. Each tile has a table of levels, and a sample blends those of
-/// the four tiles whose centres are around it.
+/// The second half of CLAHE, on one channel. Each tile has a table of levels, and each sample blends the
+/// tables of the four tiles whose centres surround it.
 struct Equalize {
-  /// The two tiles around a place on one axis, and the share of the second.
+  /// The two tiles around a position on one axis, and the weight of the second tile.
   struct Between {
     int first;
     int second;
@@ -42,8 +42,8 @@ struct Equalize {
   };
 
   Grid grid;
-  double limit = 0;  // on a level's count, as a multiple of the mean count; 0 for none
-  /// Tile by tile in reading order, with an entry for each level, and then a spare one for loads of 32 bits.
+  double limit = 0;  // caps a level's count, as a multiple of the mean count; 0 for no cap
+  /// One table for each tile in reading order, with an entry a level. A last spare entry allows 32-bit loads.
   std::shared_ptr<const std::vector<std::uint16_t>> tables;
 
   static constexpr bool kNeedsPosition = true;

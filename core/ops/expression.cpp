@@ -49,7 +49,7 @@ struct Interval {
   double greatest;
 };
 
-/// Of a step on whole numbers. It is unbounded for a step that may give a fraction.
+/// The range of a step's result for whole operands in these ranges. It is unbounded if a fraction may result.
 Interval interval_of(Opcode code, Interval a, Interval b, Interval c) {
   const auto hull = [](std::initializer_list<double> ends) {
     return Interval{std::min(ends), std::max(ends)};

@@ -11,10 +11,10 @@ struct Instruction {
   static constexpr int kOwnChannel = -1;
 
   Opcode code = Opcode::number;
-  int operands[3] = {};  // earlier instructions
+  int operands[3] = {};  // the indices of earlier instructions
   float number = 0;
   bool is_measured = false;  // the number is a statistic, which the runner fills in
-  // For a load:
+  // The remaining fields apply to a load.
   int input = 0;
   int channel = kOwnChannel;
   int dx = 0;
@@ -32,9 +32,9 @@ struct Expression {
 
   std::vector<Input> inputs;
   std::vector<Instruction> instructions;
-  /// The instruction that gives each channel. If there is only one, it is run for every channel.
+  /// The instruction that gives each channel. If there is only one result, it is computed for every channel.
   std::vector<int> results;
-  /// Of the image. Where the graph wraps, x and y are brought back into it.
+  /// The size of the image. With a wrapping border, x and y are reduced modulo this size.
   Size period;
 
   static constexpr bool kMakesWholePixels = true;
@@ -71,7 +71,7 @@ struct Expression {
   }
 };
 
-/// Where each instruction's value is held. No instruction writes a register that it reads.
+/// Assigns a register to each instruction's value. No instruction writes a register that it reads.
 struct Registers {
   explicit Registers(const Expression& expression);
 

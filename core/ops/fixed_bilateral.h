@@ -7,7 +7,7 @@ namespace imgfilt {
 /// The bilateral filter of u8 with 15-bit weights, which run in 16-bit lanes. Its sums are exact, so they may
 /// be added in any order.
 struct FixedBilateral : SimilarityMean {
-  /// Up to these, the roundings of all weights together stay under half a level.
+  /// Within these limits, the rounding errors of all weights together stay under half a level.
   static constexpr int kLargestRadius = 6;
   static constexpr double kLargestTone = 0.25;
 

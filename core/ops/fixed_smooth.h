@@ -4,15 +4,15 @@
 
 namespace imgfilt {
 
-/// A symmetric blur of u8 along one axis, in 16-bit fixed point. They come in pairs: x from levels into finer
-/// units in u16, then y back into levels.
+/// A symmetric blur of u8 along one axis, in 16-bit fixed point. A 2-D blur uses two: the x pass turns levels
+/// into finer units in u16, and the y pass turns those back into levels.
 struct FixedSmooth {
   static constexpr int kFineLevel = 64;  // the fine units in a level
   /// Up to this radius, all roundings together stay under half a level.
   static constexpr int kLargestRadius = 40;
 
   Axis axis = Axis::x;
-  /// From the centre outwards. They add up to 2^15, and each multiplies two samples: the centre counts twice.
+  /// The weights from the centre outwards sum to 2^15. Each multiplies two samples; the centre counts twice.
   std::vector<std::int16_t> weights;
 
   template <class In, class Out>
@@ -28,7 +28,7 @@ struct FixedSmooth {
     return same.describe();
   }
 
-  /// From the sum of two samples as they are stored, to half fine units.
+  /// Weights the sum of two stored samples, and returns the product in halves of a fine unit.
   template <class In>
   static constexpr std::uint32_t term(std::uint32_t pair, std::uint32_t weight) {
     return (pair * (weight * (sizeof(In) == 1 ? kFineLevel : 1)) + (1U << 14)) >> 15;

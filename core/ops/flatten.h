@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-/// The second input, times its channel's mean, over the first input, which is its blur. 0 where that is 0.
+/// The second input times its channel's mean, divided by its blur, the first input. A blur of 0 gives 0.
 struct Flatten {
   float means[kMaxChannels] = {1, 1, 1, 1};  // the runner measures them
 

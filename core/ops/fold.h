@@ -10,7 +10,7 @@ namespace imgfilt {
 struct Fold {
   enum class Kind : std::uint8_t { least, greatest, sum };
 
-  /// 2^level cells of a row, from `dx` on. Spans of one level are made from pairs of the level below.
+  /// A span of 2^level cells of a row, starting at `dx`. Each span is made from two spans of the level below.
   struct Tap {
     int dy = 0;
     int level = 0;

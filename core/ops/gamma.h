@@ -7,7 +7,7 @@
 namespace imgfilt {
 
 /// white * (v / white)^exponent, in f32. A negative float keeps its sign. Libraries' `pow` differs between
-/// CPU and GPU, so this one is made of operations that round alike on both.
+/// CPU and GPU, so the power is computed here from operations that round alike on both.
 struct Gamma {
   float exponent = 1;  // positive
 
@@ -28,11 +28,11 @@ struct Gamma {
             5.5504109e-2F, 0.24022651F,   0.69314718F,   1};
   }
   static constexpr std::int32_t kRootHalfBits = 0x3F3504F3;
-  static constexpr float kLargestLog = 200;  // past this, the result is 0 or infinite anyway
+  static constexpr float kLargestLog = 200;  // beyond this logarithm, the result is 0 or infinite anyway
 
-  /// For a positive, finite x.
+  /// Returns x^exponent for a positive, finite x.
   constexpr float power(float x) const {
-    // x = m * 2^e, with m between the roots of 1/2 and 2. A denormal is scaled up first.
+    // x = m * 2^e, with m between sqrt(1/2) and sqrt(2). A denormal is scaled up first.
     const bool is_tiny = x < 0x1p-126F;
     const auto bits = std::bit_cast<std::int32_t>(is_tiny ? x * 0x1p24F : x);
     const std::int32_t e = (bits - kRootHalfBits) >> 23;
@@ -45,7 +45,7 @@ struct Gamma {
     const float whole = std::floor(y + 0.5F);
     series = 0;
     for (const float term : exp2_terms()) series = series * (y - whole) + term;
-    // 2^whole may not fit a float, but each half of it does.
+    // 2^whole may not fit a float, so it is applied as two factors with half the exponent each.
     const auto n = static_cast<std::int32_t>(whole);
     return series * std::bit_cast<float>(((n >> 1) + 127) << 23) *
            std::bit_cast<float>((n - (n >> 1) + 127) << 23);

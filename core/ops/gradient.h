@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-/// sqrt(gx² + gy²) in f64. Each is a 3x3 difference whose three rows or columns weigh `side, middle, side`.
+/// sqrt(gx² + gy²) in f64. gx and gy are 3x3 differences whose rows or columns weigh `side, middle, side`.
 struct Gradient {
   int side = 1;
   int middle = 2;
@@ -17,7 +17,7 @@ struct Gradient {
     return {"gradient magnitude 3x3, anchor (1, 1), weights {0} {1} {0}", numbers(side, middle)};
   }
 
-  /// One direction, from the differences along its three rows or columns.
+  /// Computes gx or gy from the differences along the three rows or columns.
   template <class Number>
   constexpr Number weigh(Number first, Number centre, Number last) const {
     return static_cast<Number>(side) * (first + last) + static_cast<Number>(middle) * centre;

@@ -26,7 +26,7 @@ class MedianNetwork {
   int length = 0;
   int slots = 0;
 
-  /// For `rows` windows of `size` x `size`. `rows` is a power of two, and at most `size`.
+  /// Builds the network for `rows` windows of `size` x `size`. `rows` is a power of two, and at most `size`.
   constexpr MedianNetwork(int size, int rows) : size_(size) {
     solve(0, rows - 1, {}, 0, 0, size * size / 2);
     drop_unused();

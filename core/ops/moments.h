@@ -7,7 +7,7 @@ namespace imgfilt {
 
 /// v * (v - centre), exactly.
 struct Square {
-  /// Centred, the squares of u16 fit an i32.
+  /// With this centre, the products for u16 samples fit an i32.
   template <class Sample>
   static constexpr int kCentre = std::is_same_v<Sample, std::uint16_t> ? 65536 : 0;
 
@@ -26,7 +26,7 @@ struct Square {
   }
 };
 
-/// Zeroes each pixel whose alpha is 0, and gives the others an alpha of 1, so that its sum counts them.
+/// Zeroes each pixel whose alpha is 0, and gives the others an alpha of 1, so that summed alpha counts them.
 struct HideColor {
   static constexpr bool kReadsAlpha = true;
   static constexpr int kPointwiseInputs = 1;
@@ -40,7 +40,7 @@ struct HideColor {
   }
 };
 
-/// For an operation whose first input is the sums of samples, and whose second is the sums of their Squares.
+/// Shared by operations whose first input is the sums of samples, and whose second is the sums of Squares.
 struct Moments {
   double cells = 1;
   double centre = 0;
@@ -69,11 +69,11 @@ struct Deviation {
   }
 };
 
-/// The guided filter fits gain * v + offset to each window. This is one of the two, times `unit`.
+/// The guided filter fits gain * v + offset to each window. This gives the gain or the offset, times `unit`.
 struct GuidedFit {
   Moments moments;
   double epsilon = 1;
-  bool counts_by_alpha = false;  // after HideColor
+  bool counts_by_alpha = false;  // the input went through HideColor, so alpha holds the count
   bool is_offset = false;
   double unit = 1;
 

@@ -5,7 +5,7 @@
 // The steps that an expression is made of, and what each computes.
 namespace imgfilt {
 
-/// In the order of how many operands they take.
+/// The opcodes are sorted by their number of operands, which `operands_of` relies on.
 enum class Opcode : std::uint8_t {
   number,
   load,
@@ -43,7 +43,7 @@ constexpr int operands_of(Opcode code) {
   return code < Opcode::negate ? 0 : code < Opcode::add ? 1 : code < Opcode::select ? 2 : 3;
 }
 
-/// The definition of each step that has operands. Anything but 0 is true, and a test gives 1 or 0.
+/// Defines each step that has operands. Any value but 0 is true, and a comparison gives 1 or 0.
 constexpr float evaluate(Opcode code, float a, float b, float c) {
   switch (code) {
     case Opcode::number:

@@ -21,7 +21,7 @@ struct Rank {
             numbers(rank)};
   }
 
-  /// Whether it is the median of a square whose side is from 3 up to this.
+  /// Whether this is the median of a square whose side is from 3 to `largest_side`.
   bool is_square_median(int largest_side) const {
     const auto [x, y] = halo();
     return x == y && x > 0 && 2 * x < largest_side && window.is_rectangle() && rank == window.area() / 2;

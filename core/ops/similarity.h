@@ -4,11 +4,11 @@
 
 #include "core/ops/operation.h"
 
-// Means in which each neighbour weighs as much as it is like the pixel.
+// Means in which a neighbour's weight grows with its similarity to the centre pixel.
 namespace imgfilt {
 
-/// Weights are powers of two. Their exponents are negative, and counted in the units of a float's bits, so
-/// that a conversion to an integer does most of the work. Libraries' `exp` differs between CPU and GPU.
+/// Computes weights as powers of two, since libraries' `exp` differs between CPU and GPU. An exponent is
+/// negative and scaled by 2^23, as in a float's bits, so a conversion to an integer does most of the work.
 struct SimilarityWeight {
   static constexpr float kUnit = 1 << 23;
   static constexpr float kNaturalUnit = kUnit * 1.44269504F;  // for a power of e
@@ -45,7 +45,7 @@ struct SimilarityWeight {
 /// GPU keeps their arrays in registers.
 struct SimilarityMean {
   int radius = 0;
-  int channels = 1;    // that are compared and filtered; a further one is alpha, and is copied
+  int channels = 1;    // how many are compared and filtered; a further channel is alpha, and is copied
   bool hides = false;  // a pixel whose alpha is 0 is copied, has no weight, and is black in a patch
 
   static constexpr bool kMakesWholePixels = true;
@@ -72,8 +72,8 @@ struct SimilarityMean {
     return pixel;
   }
 
-  /// Wide samples are summed less the centre's, so that a flat area stays exactly flat. Bytes have bits to
-  /// spare.
+  /// Samples wider than a byte are summed as differences from the centre, so that a flat area stays exactly
+  /// flat. Bytes do not need this, because a float has bits to spare for them.
   struct Sums {
     float weight = 0;
     float samples[kMaxChannels] = {};
@@ -103,7 +103,7 @@ struct SimilarityMean {
 };
 
 // Neighbours are summed in reading order, except that the centre row has its right half first. Two pixels
-// have one weight, and this order lets a CPU compute it once. These give the steps along one row.
+// give each other the same weight, and this order lets a CPU compute it once. These functions walk one row.
 constexpr int first_step(int reach, int dy) { return dy == 0 ? 1 : -reach; }
 constexpr int last_step(int reach, int dy) { return dy == 0 ? 2 * reach : reach; }
 constexpr int offset_of_step(int reach, int step) { return step > reach ? step - 2 * reach - 1 : step; }
@@ -117,7 +117,7 @@ constexpr void for_each_neighbour(const Op& op, const Visit& visit) {
   }
 }
 
-/// Over a disk. The exponent is `spatial * distance² + tonal * (sum of absolute differences)²`.
+/// A mean over a disk. A weight's exponent is `spatial * distance² + tonal * (sum of absolute differences)²`.
 struct Bilateral : SimilarityMean {
   float spatial = 0;
   float tonal = 0;
@@ -149,14 +149,14 @@ struct Bilateral : SimilarityMean {
   }
 };
 
-/// Over a square. The exponent is `per_term` times the sum of the terms of two patches. Terms are whole
-/// numbers, so they may be added in any order, and by running sums.
+/// A mean over a square. A weight's exponent is `per_term` times the sum of `term` over two patches. Terms
+/// are whole numbers, so they may be added in any order, and by running sums.
 struct NlMeans : SimilarityMean {
   int patch_radius = 0;
   float per_term = 0;
-  // For samples that are wider than bytes:
+  // These two fields apply to samples that are wider than bytes.
   float term_scale = 1;
-  float largest_term = 0;  // alone it reaches the cutoff, and a patch of them fits an i32
+  float largest_term = 0;  // one such term reaches the cutoff, and a patch of them fits an i32
 
   Halo halo() const { return {radius + patch_radius, radius + patch_radius}; }
   Description describe() const {

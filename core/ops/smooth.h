@@ -12,7 +12,7 @@ constexpr float smooth_base(float centre) {
   return std::fabs(twice) <= std::numeric_limits<float>::max() ? twice : 0;
 }
 
-/// A symmetric blur along one axis, in f32. Smooths come in pairs: y into f32, then x.
+/// A symmetric blur along one axis, in f32. A 2-D blur uses two of these: y into f32, then x.
 struct Smooth {
   Axis axis = Axis::x;
   std::vector<float> weights;  // from the centre outwards

@@ -18,7 +18,7 @@ struct Threshold {
   }
 };
 
-/// The same with a level for each channel, which the runner measures.
+/// A Threshold with a separate level for each channel, which the runner measures.
 struct ChannelThreshold {
   float levels[kMaxChannels] = {};
 

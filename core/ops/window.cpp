@@ -7,8 +7,9 @@
 namespace imgfilt {
 namespace {
 
-/// Each offset is at least 0 and at most its radius.
-bool holds(WindowShape shape, std::array<std::int64_t, 3> radii, std::array<std::int64_t, 3> offsets) {
+/// Whether the shape contains the cell at `offsets`. Each offset is from 0 to its radius.
+bool shape_contains(WindowShape shape, std::array<std::int64_t, 3> radii,
+                    std::array<std::int64_t, 3> offsets) {
   // These are the offsets as fractions of their radii, over a common denominator.
   std::int64_t whole = 1;
   for (std::int64_t& radius : radii) whole *= radius = std::max<std::int64_t>(radius, 1);
@@ -26,8 +27,8 @@ bool holds(WindowShape shape, std::array<std::int64_t, 3> radii, std::array<std:
 Window layer_of(WindowShape shape, std::array<std::int64_t, 3> radii, int dz) {
   std::vector<int> reaches;
   auto reach = static_cast<int>(radii[0]);
-  for (int dy = 0; dy <= radii[1] && holds(shape, radii, {0, dy, dz}); ++dy) {
-    while (!holds(shape, radii, {reach, dy, dz})) --reach;
+  for (int dy = 0; dy <= radii[1] && shape_contains(shape, radii, {0, dy, dz}); ++dy) {
+    while (!shape_contains(shape, radii, {reach, dy, dz})) --reach;
     reaches.push_back(reach);
   }
   Window window;

@@ -1,6 +1,6 @@
-// What Highway's dispatch needs from its library. Version 1.0.3 of that calibrates a timer as it loads, which
-// takes longer than filtering a small picture, so a build against that version on x86 links this file
-// instead.
+// The functions that Highway's dynamic dispatch needs from libhwy. Version 1.0.3 of libhwy calibrates a timer
+// as it loads, which takes longer than filtering a small picture, so an x86 build against that version links
+// this file instead.
 
 #include <hwy/targets.h>
 
@@ -12,8 +12,8 @@ namespace {
 std::int64_t disabled_targets = 0;
 std::int64_t targets_for_test = 0;
 
-/// The builtin also checks that the system saves the wide registers. The features that not every compiler can
-/// ask about (F16C, LZCNT, VAES) are on every processor that has the others of their set.
+/// __builtin_cpu_supports also checks that the system saves the wide registers. Some compilers cannot test
+/// for F16C, LZCNT or VAES, but every processor with the other features of a target has those too.
 std::int64_t detect_targets() {
 #define HAS(feature) (__builtin_cpu_supports(feature) != 0)
   std::int64_t targets = HWY_EMU128 | HWY_SCALAR;

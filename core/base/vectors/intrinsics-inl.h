@@ -58,8 +58,8 @@ HWY_INLINE Vector<Lane> splat(Number value) {
   return hn::Set(Tag<Lane>{}, static_cast<Lane>(value));
 }
 
-// For a function that takes its vectors by reference. Emulated or sanitized vectors are in memory anyway, and
-// there a call halves the time to build.
+// IMGFILT_BLOCK_INLINE marks a function that takes its vectors by reference. Emulated or sanitized vectors
+// are in memory anyway, so those builds do not inline it, which halves their compile time.
 #undef IMGFILT_BLOCK_INLINE
 #if HWY_TARGET == HWY_EMU128 || defined(IMGFILT_SANITIZE)
 #define IMGFILT_BLOCK_INLINE HWY_NOINLINE
@@ -99,7 +99,7 @@ HWY_INLINE Vector<std::int32_t> add_multiplied_pairs(Vector<std::int32_t> sum, V
 #endif
 }
 
-/// Each result lane is the sum of the products of two neighbouring bytes, which must fit it.
+/// Each result lane is the sum of the products of two neighbouring bytes. The sum must fit an i16.
 HWY_INLINE Vector<std::int16_t> multiply_byte_pairs(Vector<std::uint8_t> bytes, Vector<std::int8_t> weights) {
 #ifdef IMGFILT_X86
   return {IMGFILT_X86(maddubs_epi16)(bytes.raw, weights.raw)};
@@ -135,7 +135,7 @@ HWY_INLINE Vector<std::uint8_t> look_up_128(const std::uint8_t* table, Vector<st
 }
 #endif
 
-/// The 16-byte blocks of `a` and `b` in turn: the first half of that sequence, or the second.
+/// Interleaves the 16-byte blocks of `a` and `b`, and returns the first or second half of that sequence.
 template <bool kSecondHalf, class V>
 HWY_INLINE V interleave_blocks(V a, V b) {
 #if IMGFILT_AVX512
@@ -164,8 +164,8 @@ HWY_INLINE Vector<Narrow> pack_blocks(Wide a, Wide b) {
 #endif
 }
 
-/// After `pack_blocks` has narrowed kSources whole vectors into one, puts their lanes back in order.
-/// The inverse: spreads the lanes over the blocks, so that interleaving leaves kSources vectors in order.
+/// After `pack_blocks` has narrowed kSources whole vectors into one, this puts their lanes back in order.
+/// With kInverse it spreads the lanes over the blocks, so that interleaving leaves kSources vectors in order.
 template <int kSources, bool kInverse = false, class V>
 HWY_INLINE V unshuffle_blocks(V packed) {
   constexpr int kWords = kLanes<std::uint32_t>;
@@ -213,7 +213,7 @@ HWY_INLINE V keep_in_register(V vector) {
   return vector;
 }
 
-/// Rounds towards zero. Unlike ConvertTo it spends nothing on values past the range of i32.
+/// Rounds towards zero. Unlike ConvertTo, it does not spend time on values outside the range of i32.
 HWY_INLINE Vector<std::int32_t> truncate_in_range(Vector<float> value) {
 #ifdef IMGFILT_X86
   return {IMGFILT_X86(cvttps_epi32)(value.raw)};
@@ -222,7 +222,7 @@ HWY_INLINE Vector<std::int32_t> truncate_in_range(Vector<float> value) {
 #endif
 }
 
-/// As a cast does it. Emulated, DemoteTo stops at the largest float instead of going on to infinity.
+/// Narrows like a cast. The emulated DemoteTo would stop at the largest float instead of giving infinity.
 HWY_INLINE auto narrow_to_float(Vector<double> value) {
   const hn::Rebind<float, Tag<double>> d;
 #if HWY_TARGET == HWY_EMU128
@@ -233,7 +233,7 @@ HWY_INLINE auto narrow_to_float(Vector<double> value) {
 #endif
 }
 
-/// The place of the set bit that has `rank` set bits below it.
+/// The index of the set bit that has `rank` set bits below it.
 HWY_INLINE int select_bit(std::uint64_t bits, int rank) {
 #if IMGFILT_AVX512 || HWY_TARGET == HWY_AVX2
   bits = _pdep_u64(std::uint64_t{1} << rank, bits);

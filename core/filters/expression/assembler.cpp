@@ -26,7 +26,7 @@ int Assembler::load(Value image, int channel, int dx, int dy) {
 }
 
 int Assembler::statistic(PendingStatistic::Kind kind, Value image) {
-  // Until `finish`, the fields of a load say what it is a statistic of, and `dx` in which channel.
+  // Until `finish`, a statistic keeps its image in `input`, its kind in `channel`, and its channel in `dx`.
   return add({.is_measured = true, .input = static_cast<int>(image), .channel = static_cast<int>(kind)});
 }
 
@@ -50,7 +50,7 @@ int Assembler::step(Opcode code, std::array<int, 3> operands) {
   const auto [a, b, c] = numbers;
   if (a && b && c) return number(evaluate(code, *a, *b, *c));
 
-  // Cheaper steps that give the same bits.
+  // Replace the step by a cheaper one that gives the same bits.
   const Instruction first = instructions_.begin()[operands[0]];
   int exponent = 0;
   if (code == Opcode::select && a) return operands[*a != 0 ? 1 : 2];
@@ -59,7 +59,7 @@ int Assembler::step(Opcode code, std::array<int, 3> operands) {
     return step(Opcode::multiply, {operands[0], number(1 / *b)});
   if (code == Opcode::abs && first.code == Opcode::subtract)
     return step(Opcode::distance, {first.operands[0], first.operands[1]});
-  // These are the true powers rounded once, which `pow` only comes very near.
+  // A product and a square root are correctly rounded, whereas `pow` only comes very close.
   if (code == Opcode::pow && b == 2) return step(Opcode::multiply, {operands[0], operands[0]});
   if (code == Opcode::pow && b == 0.5F) return step(Opcode::sqrt, {operands[0]});
   return add({code, {operands[0], operands[1], operands[2]}});

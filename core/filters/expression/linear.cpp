@@ -4,8 +4,8 @@
 namespace imgfilt {
 namespace {
 
-/// A value that is a whole multiple of `unit`, a power of two, and at most `bound` from 0.
-struct Grain {
+/// What is known of a value: it is a multiple of `unit`, a power of two, and at most `bound` in magnitude.
+struct Granularity {
   double unit;
   double bound;
 };
@@ -16,32 +16,32 @@ double unit_of(float number) {
   return unit;
 }
 
-/// The unit of the sum, if every step up to it is linear and is exact in f32.
+/// Returns the finest unit among the steps, or nothing unless every step is linear and exact in f32.
 std::optional<double> exact_unit(std::span<const Instruction> steps, double white) {
-  std::vector<Grain> grains;
+  std::vector<Granularity> known;
   double finest = 1;
   for (const Instruction& step : steps) {
     const auto is_number = [&](int place) {
       return steps.begin()[step.operands[place]].code == Opcode::number;
     };
-    const Grain a = step.read().empty() ? Grain{} : grains.begin()[step.operands[0]];
-    const Grain b = step.read().empty() ? Grain{} : grains.begin()[step.operands[1]];
+    const Granularity a = step.read().empty() ? Granularity{} : known.begin()[step.operands[0]];
+    const Granularity b = step.read().empty() ? Granularity{} : known.begin()[step.operands[1]];
     if (step.code == Opcode::number && std::isfinite(step.number)) {
-      grains.push_back({unit_of(step.number), std::fabs(step.number)});
+      known.push_back({unit_of(step.number), std::fabs(step.number)});
     } else if (step.code == Opcode::load && step.channel == Instruction::kOwnChannel) {
-      grains.push_back({1, white});
+      known.push_back({1, white});
     } else if (step.code == Opcode::negate) {
-      grains.push_back(a);
+      known.push_back(a);
     } else if (step.code == Opcode::add || step.code == Opcode::subtract ||
                (step.code == Opcode::distance && &step == &steps.back())) {
-      grains.push_back({std::min(a.unit, b.unit), a.bound + b.bound});
+      known.push_back({std::min(a.unit, b.unit), a.bound + b.bound});
     } else if (step.code == Opcode::multiply && (is_number(0) || is_number(1))) {
-      grains.push_back({a.unit * b.unit, a.bound * b.bound});
+      known.push_back({a.unit * b.unit, a.bound * b.bound});
     } else {
       return std::nullopt;
     }
-    finest = std::min(finest, grains.back().unit);
-    if (grains.back().bound > 0x1p24 * grains.back().unit || finest < 0x1p-20) return std::nullopt;
+    finest = std::min(finest, known.back().unit);
+    if (known.back().bound > 0x1p24 * known.back().unit || finest < 0x1p-20) return std::nullopt;
   }
   return finest;
 }
@@ -92,7 +92,7 @@ bool add_as_kernel(GraphBuilder& builder, const Expression& expression, SampleTy
   const std::span<const Instruction> steps(all.begin(), all.begin() + sum + 1);
   const std::optional<double> unit = exact_unit(steps, white_of(output));
   if (!unit || !(divisor >= 1) || divisor != std::floor(divisor)) return false;
-  // Up to this, a quotient that is no tie is too far from one for f32 to round it across.
+  // Up to 2^22, a quotient that is not a tie is too far from a tie for f32 to round it to the wrong side.
   if (divisor > 1 && divisor / *unit * white_of(output) > 0x1p22) return false;
 
   Kernel kernel = kernel_of(steps, expression.halo(), *unit);

@@ -23,22 +23,22 @@ class BmpDecoder final : public Decoder {
     }
     if (!layout_.palette.empty()) choose_palette_use(request.as_stored.indices);
     std::uint64_t end = layout_.pixels_offset + layout_.row_bytes() * layout_.height;
-    if (layout_.has_runs()) {
+    if (layout_.is_rle()) {
       request.memory.take(file_.size() + shape().pixels(),
                           "a BMP of run lengths cannot be read in strips, and");
-      end = request.memory.is_rehearsal() ? file_.size() : expand_runs();
+      end = request.memory.is_rehearsal() ? file_.size() : decode_rle();
     }
     if (end > file_.size()) throw_truncated();
     note_trailer(file_, std::max(end, layout_.profile_end), header_.losses);
   }
 
   void read(Band band) override {
-    const std::size_t stride = layout_.has_runs() ? layout_.width : layout_.row_bytes();
+    const std::size_t stride = layout_.is_rle() ? layout_.width : layout_.row_bytes();
     const std::size_t first =
         stride * (layout_.is_top_down ? band.rows.begin : shape().height - band.rows.end);
     const std::string stored =
-        layout_.has_runs() ? "" : file_.read(layout_.pixels_offset + first, stride * band.rows.size());
-    const std::string_view rows = layout_.has_runs() ? std::string_view(indices_).substr(first) : stored;
+        layout_.is_rle() ? "" : file_.read(layout_.pixels_offset + first, stride * band.rows.size());
+    const std::string_view rows = layout_.is_rle() ? std::string_view(indices_).substr(first) : stored;
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       const std::string_view row =
           rows.substr(stride * (layout_.is_top_down ? y - band.rows.begin : band.rows.end - 1 - y), stride);
@@ -67,14 +67,14 @@ class BmpDecoder final : public Decoder {
       is_gray &= color[0] == color[1] && color[1] == color[2];
       is_ramp &= color[0] == 257 * index++;
     }
-    // A grey BMP has no other way to be stored than with a palette of every level in order.
+    // BMP stores grey as a palette of every level in order, so such a palette is not treated as one.
     if (wants_indices && !(is_gray && is_ramp)) header_.palette = layout_.palette;
     header_.storage.had_palette = !wants_indices && !(is_gray && is_ramp);
     if (is_gray || !header_.palette.empty()) header_.shape.format.color = Color::gray;
   }
 
-  /// Returns where the runs end. Pixels that they skip have index 0.
-  std::uint64_t expand_runs() {
+  /// Decodes the run lengths into `indices_`, and returns their end offset. Skipped pixels get index 0.
+  std::uint64_t decode_rle() {
     const std::string runs = file_.read_up_to(layout_.pixels_offset, file_.size());
     indices_.resize(shape().pixels());
     const auto bits = static_cast<int>(layout_.bits);
@@ -114,7 +114,7 @@ class BmpDecoder final : public Decoder {
   }
 
   void look_up(const std::uint8_t* row, std::uint8_t* out) const {
-    const int bits = layout_.has_runs() ? 8 : static_cast<int>(layout_.bits);
+    const int bits = layout_.is_rle() ? 8 : static_cast<int>(layout_.bits);
     const int channels = shape().format.channels();
     const bool keeps_indices = !header_.palette.empty();
     for (std::size_t x = 0; x < layout_.width; ++x) {
@@ -124,7 +124,7 @@ class BmpDecoder final : public Decoder {
     }
   }
 
-  /// Blue comes first.
+  /// Converts a row of BGR or BGRX to RGB, and records which bits of the fourth byte are set and clear.
   void reorder(const std::uint8_t* row, std::uint8_t* out) {
     const std::size_t width = layout_.width;
     if (layout_.bits == 24) return reverse_colors<3, 3>(row, width, out);
@@ -150,7 +150,7 @@ class BmpDecoder final : public Decoder {
 
   const InputFile& file_;
   BmpLayout layout_;
-  std::string indices_;  // of the whole image, if it has runs
+  std::string indices_;  // the whole image, if it is run-length encoded
   unsigned spare_bits_set_ = 0;
   unsigned spare_bits_clear_ = 0;
 };

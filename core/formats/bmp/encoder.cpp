@@ -59,7 +59,7 @@ class BmpEncoder final : public Encoder {
       info += has_alpha ? little_words({0xff0000, 0xff00, 0xff, 0xff000000}) : std::string(16, 0);
       info += is_calibrated          ? little_words({0}) + calibration->data
               : metadata.icc.empty() ? "BGRs"
-                                     : "DEBM";  // backwards
+                                     : "DEBM";  // "sRGB" and "MBED", little-endian
       info.resize(kBmpVersion4Bytes);
       info += little_words(
           {kPerceptual, metadata.icc.empty() ? 0 : end_ - kBmpFileHeaderBytes, metadata.icc.size(), 0});
@@ -97,7 +97,7 @@ class BmpEncoder final : public Encoder {
 
   EncodeRequest request_;
   std::size_t stride_ = 0;
-  std::uint64_t end_ = 0;  // of the pixels
+  std::uint64_t end_ = 0;  // the offset at which the pixels end
 };
 
 }  // namespace

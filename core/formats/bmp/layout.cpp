@@ -10,7 +10,7 @@ namespace {
 
 bool is_bmp_depth(std::uint32_t bits) { return bits == 24 || (std::has_single_bit(bits) && bits <= 32); }
 
-/// `info` starts at the header whose offsets these are, and `start` is where that lies in the file.
+/// `info` is the info header, at offset `start` in the file. Returns where the ICC profile ends, or 0.
 std::uint64_t adopt_color_space(const InputFile& file, std::uint64_t start, std::string_view info,
                                 Header& header, MetadataMeter& meter) {
   constexpr std::size_t kType = 56;
@@ -67,7 +67,7 @@ BmpLayout::BmpLayout(const InputFile& file, Header& header, MetadataMeter& meter
   const bool is_os2_version2 = !is_os2 && (header_bytes < kBmpVersion3Bytes || header_bytes == 64);
   if (is_os2_version2 || (compression > bit_fields && compression != alpha_bit_fields))
     throw RunError("a BMP from OS/2 2, or with a JPEG or a PNG inside, is not supported");
-  if (!is_bmp_depth(bits) || (has_runs() && bits != (compression == runs8 ? 8 : 4)))
+  if (!is_bmp_depth(bits) || (is_rle() && bits != (compression == rle8 ? 8 : 4)))
     throw_damaged(fmt::format("it has {} bits a pixel", bits));
 
   std::uint64_t palette_offset = start + header_bytes;

@@ -10,7 +10,7 @@
 namespace imgfilt {
 namespace {
 
-/// An attribute's record has its name and its type, with a 0 between them.
+/// The `type` of an attribute's record is the attribute's name, a NUL, and the attribute's type.
 Content content_of_attribute(const Record& record) {
   const std::string_view name = record.type.c_str();
   const std::string_view type = std::string_view(record.type).substr(name.size() + 1);
@@ -23,11 +23,11 @@ Content content_of_attribute(const Record& record) {
   return is_numbers ? Content::technical : Content::unknown;
 }
 
-/// The library allocates whatever size an attribute claims, so each is checked and counted first. Returns the
-/// header without those that a rehearsal has no room for.
+/// OpenEXR allocates whatever size an attribute claims, so each attribute is checked and metered first.
+/// Returns the file's header without the attributes that a rehearsal has no memory for.
 std::string admit_attributes(std::string_view file, MetadataMeter& meter) {
   constexpr std::size_t kStartBytes = 8;
-  constexpr std::size_t kLayoutBytes = 1024;  // what describes the pixels is no larger, but for the channels
+  constexpr std::size_t kLayoutBytes = 1024;  // bounds every layout attribute except "channels"
   std::string header(file.substr(0, kStartBytes));
   for (std::string_view rest = file.substr(header.size()); !rest.starts_with('\0');) {
     const std::size_t name_end = rest.find('\0');

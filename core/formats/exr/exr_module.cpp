@@ -23,7 +23,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// Remembers how far it has been read.
+/// An input stream over bytes in memory that remembers the furthest offset read.
 class MemoryStream final : public Imf::IStream {
  public:
   explicit MemoryStream(std::string_view bytes) : Imf::IStream(""), bytes_(bytes) {}
@@ -46,7 +46,7 @@ class MemoryStream final : public Imf::IStream {
   std::uint64_t reached_ = 0;
 };
 
-/// The colours of the main layer or else of the first that has some, or else one channel; then their alpha.
+/// Picks the main layer's colours, else the first RGB layer, else one channel; then adds that layer's alpha.
 Names choose_channels(const Imf::ChannelList& channels) {
   const auto has = [&](const std::string& name) { return channels.findChannel(name) != nullptr; };
   const auto with_alpha = [&](Names names, const std::string& layer) {
@@ -68,7 +68,7 @@ Names choose_channels(const Imf::ChannelList& channels) {
   return {"A"};
 }
 
-/// Halves are carried in u16.
+/// Half floats are carried in u16 samples.
 Imf::PixelType type_in(ConstBand image) {
   return is_integer(image.shape.format.type) ? Imf::HALF : Imf::FLOAT;
 }
@@ -83,7 +83,7 @@ Imf::FrameBuffer slices_of(ConstBand image, const Names& names, const Imath::Box
   return slices;
 }
 
-/// Only the library's interface for halves makes RGB of luminance and subsampled chroma.
+/// Only OpenEXR's RGBA interface, which gives half floats, converts luminance and subsampled chroma to RGB.
 void read_luminance_and_chroma(MemoryStream& stream, Band image) {
   Imf::RgbaInputFile file(stream);
   const Imath::Box2i window = file.dataWindow();
@@ -199,7 +199,7 @@ class Library final : public ExrLibrary {
 
   std::string encode(ConstBand image, const Header& header) const override try {
     Imf::Header exr(image.shape.width, image.shape.height);
-    // The later schemes lose precision.
+    // The compression schemes numbered after PIZ lose precision.
     if (const int kept = header.storage.exr_compression; kept >= 0 && kept <= Imf::PIZ_COMPRESSION)
       exr.compression() = static_cast<Imf::Compression>(kept);
     for (const Record& record : header.metadata.records) {
@@ -219,7 +219,7 @@ class Library final : public ExrLibrary {
     for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(type_in(image)));
     Imf::StdOSStream stream;
     {
-      Imf::OutputFile file(stream, exr);  // it ends the file as it is destroyed
+      Imf::OutputFile file(stream, exr);  // its destructor completes the file
       file.setFrameBuffer(slices_of(image, names, exr.dataWindow()));
       file.writePixels(image.shape.height);
     }

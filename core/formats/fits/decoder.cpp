@@ -1,4 +1,4 @@
-// Rows are given in the order of the file, as astropy gives them. Viewers show the first at the bottom.
+// Rows are given in file order, as astropy gives them. FITS viewers show the first row at the bottom.
 
 #include "core/formats/codecs.h"
 #include "core/formats/fits/cards.h"
@@ -8,14 +8,14 @@
 namespace imgfilt {
 namespace {
 
-/// A page's key is the number of its unit, and then of its plane.
+/// A page's key has the number of its unit (HDU) in the high bits, and of its plane in the low bits.
 constexpr int kPlaneBits = 32;
 
 std::unique_ptr<FitsFile> open_fits(const InputFile& file) {
   return module_library<FitsLibrary>("fits").open(file.reopenable_path());
 }
 
-/// 0 unless the unit is an image with samples. One of a single axis is a row.
+/// Returns 0 unless the unit is an image with samples. An image with a single axis is one row.
 std::int64_t planes_in(const FitsUnit& unit) {
   if (!unit.is_image || unit.lengths.empty() || std::ranges::min(unit.lengths) < 1) return 0;
   double planes = 1;
@@ -45,13 +45,13 @@ class FitsDecoder final : public Decoder {
 
     header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
     adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
-    // Of a whole cube, only the first plane's cards are written.
+    // When a whole cube is written, only the cards of its first plane are used.
     move_fits_coordinates_to_plane(header_, static_cast<std::int64_t>(request.page & UINT32_MAX));
     if (number > 0 && primary.lengths.empty()) {
       Metadata own;
       adopt_fits_cards(cards_of(file_->move_to(0).value(), request.metadata), own);
       file_->move_to(number);
-      // One without a card stands for the header itself, which is written even if it has no others.
+      // An empty record stands for the primary header itself, which is written even if it has no cards.
       own.records.push_back(
           {Container::fits, {}, {}, "FITS header", Severity::harmless, {}, Content::technical});
       for (const Record& card : own.records) {
@@ -75,7 +75,7 @@ class FitsDecoder final : public Decoder {
         numbers_.resize(held_.size() * width * type.bytes());
         file_->read(first_ + std::int64_t{held_.begin} * shape().width,
                     std::int64_t{held_.size()} * shape().width, numbers_.data());
-        if (flips_) flip_top_bits(numbers_.data(), type.bytes(), held_.size() * width);
+        if (flips_sign_) flip_top_bits(numbers_.data(), type.bytes(), held_.size() * width);
       }
       unpack({type, &numbers_[(y - held_.begin) * width * type.bytes()], width}, band.row(y));
     }
@@ -91,7 +91,7 @@ class FitsDecoder final : public Decoder {
   }
 
  private:
-  /// Of the current unit.
+  /// Returns the cards of `unit`, which must be the current unit, or nothing if the meter refuses them.
   std::string cards_of(const FitsUnit& unit, MetadataMeter& meter) {
     return meter.admit(unit.header_bytes, unit.header_bytes / kFitsCardBytes) ? file_->cards() : "";
   }
@@ -105,9 +105,9 @@ class FitsDecoder final : public Decoder {
     const StoredType other{own.kind == whole ? signed_whole : whole, own.bits};
     if (!std::isfinite(unit.zero) || !std::isnormal(unit.scale))
       throw_damaged("its BZERO or BSCALE is no usable number");
-    flips_ = own.kind != real && unit.scale == 1 && unit.zero == fits_zero_of(other);
-    header_.store_as(flips_ ? other : own, keeps_bits);
-    if (!flips_ && (unit.zero != 0 || unit.scale != 1)) {
+    flips_sign_ = own.kind != real && unit.scale == 1 && unit.zero == fits_zero_of(other);
+    header_.store_as(flips_sign_ ? other : own, keeps_bits);
+    if (!flips_sign_ && (unit.zero != 0 || unit.scale != 1)) {
       header_.shape.format.type = SampleType::f32;
       header_.stored = own;
       header_.stored_scale = {unit.zero, unit.scale};
@@ -124,7 +124,7 @@ class FitsDecoder final : public Decoder {
       for (const double value : values_) {
         const double meant = zero + scale * value;
         const float held = *floats++ = static_cast<float>(meant);
-        // It is lost only if the stored number can no longer be told from it.
+        // A sample counts as rounded only if the stored number cannot be recovered from the float.
         rounded_ += std::fabs(held - meant) >= std::fabs(scale) / 2 && meant != header_.nodata ? 1 : 0;
       }
     } else if (shape().format.type == SampleType::f32 && header_.stored) {
@@ -135,8 +135,8 @@ class FitsDecoder final : public Decoder {
   }
 
   std::unique_ptr<FitsFile> file_;
-  std::int64_t first_ = 0;  // of the plane's samples
-  bool flips_ = false;
+  std::int64_t first_ = 0;  // the index of the plane's first sample in the unit
+  bool flips_sign_ = false;
   int rows_at_once_ = 1;
   Span held_;  // the rows in `numbers_`
   std::vector<std::byte> numbers_;

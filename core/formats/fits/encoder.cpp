@@ -1,5 +1,5 @@
-// CFITSIO writes only to a file that it has made itself. A header and big-endian rows are little work, and
-// this way they go through the safe output like those of every format.
+// CFITSIO is not used here, because it writes only to a file that it has created itself. A header and
+// big-endian rows are easy to write, and this way they go through OutputFile like every other format.
 
 #include "core/formats/codecs.h"
 #include "core/formats/fits/cards.h"
@@ -23,7 +23,7 @@ class FitsEncoder final : public Encoder {
     return usual_block_rows(shape_);
   }
 
-  /// Each channel is a plane of its own.
+  /// Writes each channel as a separate plane.
   Block encode(ConstBand rows) const override {
     const std::size_t size = type_.bytes();
     const int channels = shape_.format.channels();
@@ -37,7 +37,7 @@ class FitsEncoder final : public Encoder {
           to = std::copy_n(rows.row(y) + (x * channels + c) * size, size, to);
       }
     }
-    if (flips_) flip_top_bits(first, size, rows.bytes() / size);
+    if (flips_sign_) flip_top_bits(first, size, rows.bytes() / size);
     reverse_numbers(first, size, rows.bytes() / size);
     return block;
   }
@@ -90,8 +90,8 @@ class FitsEncoder final : public Encoder {
     cards += end_ == 0 ? fits_card("EXTEND", "T") : fits_card("PCOUNT", 0.0) + fits_card("GCOUNT", 1);
 
     const double own_zero = fits_zero_of(type_);
-    flips_ = own_zero != 0;
-    if (const auto [zero, scale] = header.stored_scale; flips_ || header.stored_scale != StoredScale{})
+    flips_sign_ = own_zero != 0;
+    if (const auto [zero, scale] = header.stored_scale; flips_sign_ || header.stored_scale != StoredScale{})
       cards += fits_card("BSCALE", scale) + fits_card("BZERO", zero + own_zero);
     if (header.nodata && type_.kind != StoredType::Kind::real)
       cards += fits_card("BLANK", *header.nodata - own_zero);
@@ -103,8 +103,8 @@ class FitsEncoder final : public Encoder {
   Losses& losses_;
   Shape shape_;
   StoredType type_;
-  bool flips_ = false;
-  std::int64_t pages_left_ = 0;  // of the unit
+  bool flips_sign_ = false;
+  std::int64_t pages_left_ = 0;  // in the current unit
   std::uint64_t page_start_ = 0;
   std::uint64_t end_ = 0;
 };

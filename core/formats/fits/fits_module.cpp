@@ -13,7 +13,7 @@ namespace {
 class File final : public FitsFile {
  public:
   explicit File(const std::string& path) {
-    // Unlike the usual way to open one, this takes no part of the name for a command.
+    // Unlike fits_open_file, this function does not interpret any part of the name as a command.
     fitsfile* opened = nullptr;
     fits_open_diskfile(&opened, path.c_str(), READONLY, &status_);
     file_.reset(opened);
@@ -56,7 +56,7 @@ class File final : public FitsFile {
   }
 
   Damage verify() override {
-    // Each is 1 if it is right, 0 if it is absent, and -1 if it is wrong. With neither, no data is read.
+    // Each checksum gives 1 if right, 0 if absent, and -1 if wrong. If both are absent, no data is read.
     int data = 0;
     int whole = 0;
     fits_verify_chksum(file_.get(), &data, &whole, &status_);
@@ -71,7 +71,7 @@ class File final : public FitsFile {
                      : bitpix_ == LONGLONG_IMG ? TLONGLONG
                      : bitpix_ == FLOAT_IMG    ? TFLOAT
                                                : TDOUBLE;
-    // Compressed floats have a code for NaN. In others, asking for it would also turn infinities into NaN.
+    // Compressed floats have a code for NaN. In plain floats, a null value would also replace infinities.
     float nan = std::numeric_limits<float>::quiet_NaN();
     double long_nan = nan;
     void* null = !is_compressed_ || bitpix_ > 0 ? nullptr
@@ -99,7 +99,7 @@ class File final : public FitsFile {
   }
 
   std::string cards() override {
-    // A compressed image lies in a table, which these describe. The # stands for any number.
+    // A compressed image is stored in a table, which these keywords describe. The # stands for any number.
     std::vector<std::string> of_table{"TFIELDS",  "TTYPE#",   "TFORM#",   "THEAP",    "ZIMAGE",   "ZSIMPLE",
                                       "ZTENSION", "ZEXTEND",  "ZBLOCKED", "ZBITPIX",  "ZNAXIS",   "ZNAXIS#",
                                       "ZPCOUNT",  "ZGCOUNT",  "ZTILE#",   "ZCMPTYPE", "ZMASKCMP", "ZNAME#",
@@ -140,7 +140,7 @@ class File final : public FitsFile {
   }
 
   std::unique_ptr<fitsfile, Close> file_;
-  int status_ = 0;  // after a failure, each call returns at once
+  int status_ = 0;  // once this holds an error, each CFITSIO call returns at once
   int bitpix_ = 0;
   bool is_compressed_ = false;
 };

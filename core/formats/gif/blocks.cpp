@@ -42,7 +42,7 @@ class BlockReader {
   }
 
  private:
-  /// Valid until the next call.
+  /// Consumes `count` bytes. The view is valid until the next call.
   std::string_view take(std::size_t count) {
     if (offset_ + count > start_ + buffer_.size()) buffer_ = file_.read_up_to(start_ = offset_, 64 << 10);
     if (offset_ + count > start_ + buffer_.size()) throw_truncated();
@@ -114,14 +114,14 @@ class BlockReader {
                            : disposal == 3 ? Patch::Disposal::restore
                                            : Patch::Disposal::keep;
     image.duration.ticks = load_little(fields, 1, 2);
-    if ((flags & 1) != 0) image.clear_index = load_little(fields, 3, 1);
+    if ((flags & 1) != 0) image.transparent_index = load_little(fields, 3, 1);
   }
 
   const InputFile& file_;
   Header& header_;
   MetadataMeter* meter_;
   std::string buffer_;
-  std::uint64_t start_ = 0;  // of the buffer
+  std::uint64_t start_ = 0;  // the file offset of `buffer_`
   std::uint64_t offset_ = 0;
   bool has_text_ = false;
 };

@@ -15,7 +15,7 @@ class GifPlayer final : public Canvas {
     const GifImage& first = images_[0];
     const bool is_covered = first.patch.area.columns.size() == header.shape.width &&
                             first.patch.area.rows.size() == header.shape.height;
-    bool has_holes = !is_covered || first.clear_index ||
+    bool has_holes = !is_covered || first.transparent_index ||
                      (images_.size() > 1 && first.patch.disposal == Patch::Disposal::restore);
     for (const GifImage& image : images_) {
       patches_.push_back(image.patch);
@@ -35,7 +35,7 @@ class GifPlayer final : public Canvas {
     header.shape.format.color = Color::gray;
     const std::array<Rgba, 256> colors = colors_of(first);
     const auto level = [](std::uint8_t value) { return static_cast<std::uint16_t>(257 * value); };
-    // An index may lie past the file's table, where it is black.
+    // An index may lie past the end of the file's colour table. Its colour is then black.
     for (const Rgba& color : colors)
       header.palette.push_back({level(color[0]), level(color[1]), level(color[2]), level(color[3])});
   }
@@ -49,7 +49,7 @@ class GifPlayer final : public Canvas {
     std::array<Rgba, 256> colors{};
     for (int index = 0; index < 256; ++index) {
       std::copy_n(unsigned_data(stored) + 3 * index, 3, colors[index].data());
-      colors[index][3] = index == image.clear_index ? 0 : 255;
+      colors[index][3] = index == image.transparent_index ? 0 : 255;
     }
     return colors;
   }

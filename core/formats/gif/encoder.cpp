@@ -34,17 +34,17 @@ std::string start_gif(const Header& header, Losses& losses) {
   if (!metadata.icc.empty()) bytes += application_extension(kGifProfile, metadata.icc);
   if (!metadata.xmp.empty())
     bytes +=
-        "!\xff\x0b"s.append(kGifXmp) + metadata.xmp.c_str() + gif_xmp_trailer();  // NOLINT: it may hold no 0
+        "!\xff\x0b"s.append(kGifXmp) + metadata.xmp.c_str() + gif_xmp_trailer();  // NOLINT: stop at a NUL
   if (!metadata.exif.empty()) losses.push_back({"GIF is written without its metadata (EXIF)"});
   for (const Record& record : metadata.records) bytes += record.data;
   return bytes;
 }
 
 std::string image_block(Region area, Quantized image, double hundredths, bool is_cleared_after) {
-  const int flags = (is_cleared_after ? 2 : 1) << 2 | (image.clear_index >= 0 ? 1 : 0);
+  const int flags = (is_cleared_after ? 2 : 1) << 2 | (image.transparent_index >= 0 ? 1 : 0);
   return "!\xf9\4" + little_bytes(flags, 1) +
          little_bytes(static_cast<std::uint64_t>(std::min(hundredths, 65535.0)), 2) +
-         little_bytes(std::max(image.clear_index, 0), 1) + '\0' +
+         little_bytes(std::max(image.transparent_index, 0), 1) + '\0' +
          module_library<GifLibrary>("gif").pack_image(area, std::move(image.colors),
                                                       std::move(image.indices));
 }
@@ -52,15 +52,15 @@ std::string image_block(Region area, Quantized image, double hundredths, bool is
 Quantized with_own_palette(const Palette& palette, ConstBand image) {
   Quantized own;
   for (const auto& entry : palette) {
-    if (entry[3] == 0) own.clear_index = static_cast<int>(own.colors.size() / 3);
+    if (entry[3] == 0) own.transparent_index = static_cast<int>(own.colors.size() / 3);
     for (std::size_t c = 0; c < 3; ++c) own.colors += static_cast<char>(rescale(entry[c], 65535, 255));
   }
   for (int y = 0; y < image.shape.height; ++y) own.indices.append(image.row<char>(y), image.shape.width);
   return own;
 }
 
-/// A frame holds only the pixels that change, so those have all 256 colours. It is written when the next is
-/// known, since a pixel can become clear only if the frame before asks for that.
+/// A frame holds only the pixels that change, so they get all 256 colours. Each frame is written once the
+/// next is known, because only the previous frame's disposal can make a pixel transparent.
 class GifWriter {
  public:
   std::string operator()(const EncodeRequest& request, Header& header, Band image) {
@@ -71,10 +71,11 @@ class GifWriter {
       return bytes + image_block(whole_, with_own_palette(header.palette, image), 0, false) + ';';
     Pixels next = pixels_in(image);
     if (header.number == 0) {
-      shown_.assign(next.size(), kClearPixel);
+      shown_.assign(next.size(), kTransparentPixel);
     } else {
-      bytes += flush(!std::ranges::equal(
-          waiting_, next, [](auto now, auto then) { return now == kClearPixel || then != kClearPixel; }));
+      bytes += flush(!std::ranges::equal(waiting_, next, [](auto now, auto then) {
+        return now == kTransparentPixel || then != kTransparentPixel;
+      }));
     }
     waiting_ = std::move(next);
     hundredths_ = clock_.advance(header.duration, 100);
@@ -82,7 +83,7 @@ class GifWriter {
   }
 
  private:
-  void lose(const std::string& text) const {
+  void note_loss(const std::string& text) const {
     if (request_->settings.is_lossless)
       throw RunError("{}, so it cannot be lossless; write PNG or WebP", text);
     if (std::ranges::count(request_->losses, text, &Loss::text) == 0)
@@ -99,18 +100,18 @@ class GifWriter {
       for (int x = 0; x < image.shape.width; ++x, pixel += channels) {
         const int alpha = channels == 4 ? pixel[3] : 255;
         has_soft_alpha |= alpha != 0 && alpha != 255;
-        *target++ = alpha < 128     ? kClearPixel
+        *target++ = alpha < 128     ? kTransparentPixel
                     : channels == 1 ? pixel[0] * 0x10101
                                     : pixel[0] | pixel[1] << 8 | pixel[2] << 16;
       }
     }
-    if (has_soft_alpha) lose("GIF's pixels are either clear or opaque");
+    if (has_soft_alpha) note_loss("GIF's pixels are either clear or opaque");
     return pixels;
   }
 
   std::size_t place_of(int x, int y) const { return std::size_t{1} * y * whole_.columns.end + x; }
 
-  /// At least one pixel.
+  /// The bounding box of the pixels that the waiting frame changes. It has at least one pixel.
   Region changed_area() const {
     std::optional<Region> area;
     for (int y = 0; y < whole_.rows.end; ++y) {
@@ -133,24 +134,24 @@ class GifWriter {
       pixels.reserve(place_of(0, area.rows.size()));
       for (int y = area.rows.begin; y < area.rows.end; ++y) {
         for (std::size_t i = place_of(area.columns.begin, y); i < place_of(area.columns.end, y); ++i)
-          pixels.push_back(skips_same && waiting_[i] == shown_[i] ? kClearPixel : waiting_[i]);
+          pixels.push_back(skips_same && waiting_[i] == shown_[i] ? kTransparentPixel : waiting_[i]);
       }
       return quantize_colors(pixels);
     };
     Quantized image = gather(true);
-    // The clear index may be just the one too many.
-    if (!image.is_exact && image.clear_index >= 0) {
+    // The transparent index may be the 257th colour, so the frame may be exact with all its pixels drawn.
+    if (!image.is_exact && image.transparent_index >= 0) {
       if (Quantized all = gather(false); all.is_exact) image = std::move(all);
     }
-    if (!image.is_exact) lose("GIF holds 256 colours a frame");
+    if (!image.is_exact) note_loss("GIF holds 256 colours a frame");
     std::swap(shown_, waiting_);
-    if (clears) std::ranges::fill(shown_, kClearPixel);
+    if (clears) std::ranges::fill(shown_, kTransparentPixel);
     return image_block(area, std::move(image), hundredths_, clears);
   }
 
   const EncodeRequest* request_ = nullptr;
   Region whole_;
-  Pixels shown_;  // before the waiting frame is drawn, and as if no colour had been lost
+  Pixels shown_;  // the picture before the waiting frame is drawn, without quantisation
   Pixels waiting_;
   double hundredths_ = 0;
   bool is_first_ = true;

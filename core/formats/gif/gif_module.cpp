@@ -19,7 +19,7 @@ std::string_view cause_in(const GifFile& file) {
 class Library final : public GifLibrary {
  public:
   std::string unpack_image(std::string_view image) const override {
-    // giflib reads whole files, so it is first given the start of one.
+    // giflib reads only whole files, so a file header is put before the image.
     std::string_view pieces[] = {"GIF89a\xff\xff\xff\xff\0\0\0"sv, image};
     const auto read = [](GifFileType* file, GifByteType* target, int count) {
       auto* piece = static_cast<std::string_view*>(file->UserData);
@@ -60,7 +60,7 @@ class Library final : public GifLibrary {
     for (std::size_t done = 0; is_written && done < indices.size(); done += width)
       is_written = EGifPutLine(file.get(), reinterpret_cast<GifPixelType*>(&indices[done]), width) == GIF_OK;
     if (!is_written) throw RunError("giflib cannot encode it: {}", cause_in(file));
-    return std::string(bytes);  // a copy, since closing the file adds its end
+    return std::string(bytes);  // a copy, because closing the file appends a trailer to `bytes`
   }
 };
 

@@ -7,10 +7,10 @@
 
 namespace imgfilt {
 
-/// What the module offers. An image is a block of a file: its descriptor, its own colours, and its LZW codes.
+/// The giflib module's interface. An image is one block of a file: descriptor, colour table and LZW codes.
 class GifLibrary {
  public:
-  /// An index for each pixel, in the order of the rows in the file. Throws a RunError with the cause.
+  /// Returns an index for each pixel, with the rows in file order. Throws a RunError that gives the cause.
   virtual std::string unpack_image(std::string_view image) const = 0;
   /// The colours have three bytes each.
   virtual std::string pack_image(Region area, std::string colors, std::string indices) const = 0;

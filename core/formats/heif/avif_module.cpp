@@ -17,12 +17,12 @@ std::unique_ptr<Object, void (*)(Object*)> owned(Object* object, void (*destroy)
 
 std::string text_of(const avifRWData& data) { return std::string(as_text(data.data, data.size)); }
 
-Shape in_color(Shape shape) {
+Shape as_rgb(Shape shape) {
   shape.format.color = shape.format.has_alpha() ? Color::rgba : Color::rgb;
   return shape;
 }
 
-/// Between grey and RGB, which is all that libavif 0.11 takes and gives. Alpha passes.
+/// Copies grey to RGB or back, and keeps alpha. libavif 0.11 takes and gives only RGB.
 void copy_gray(ConstBand source, Band target) {
   const PixelFormat from = source.shape.format;
   const PixelFormat to = target.shape.format;
@@ -48,7 +48,7 @@ avifRGBImage view_of(ConstBand rows, const avifImage& image) {
   return view;
 }
 
-/// The clean aperture has a size, and an offset from the centre.
+/// The area within the clean aperture, which the file gives as a size and an offset from the centre.
 Region shown_area(const avifImage& image) {
   const Region whole{{0, static_cast<int>(image.width)}, {0, static_cast<int>(image.height)}};
   if ((image.transformFlags & AVIF_TRANSFORM_CLAP) == 0) return whole;
@@ -67,8 +67,8 @@ Region shown_area(const avifImage& image) {
 }
 
 int orientation_of(const avifImage& image) {
-  // By quarter turns to the left, and then with no mirror, with top and bottom swapped, and with left and
-  // right.
+  // The EXIF orientation. The row is the number of quarter turns to the left, and the column is the
+  // mirroring: none, top to bottom, or left to right.
   constexpr int kOrientations[4][3] = {{1, 4, 2}, {8, 5, 7}, {3, 2, 4}, {6, 7, 5}};
   const int turns = (image.transformFlags & AVIF_TRANSFORM_IROT) != 0 ? image.irot.angle & 3 : 0;
   // The mirror's only field is `mode` before libavif 1.0, and `axis` since.
@@ -83,7 +83,7 @@ class AvifPlayer final : public Player {
   AvifPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
     file_bytes = bytes_.view.size();
     decoder_->maxThreads = threads;
-    decoder_->strictFlags = AVIF_STRICT_DISABLED;  // older libheif wrote files that break its rules
+    decoder_->strictFlags = AVIF_STRICT_DISABLED;  // older libheif wrote files that fail strict checks
     decoder_->imageCountLimit = limits::kFrames;
     check(avifDecoderSetIOMemory(decoder_.get(), unsigned_data(bytes_.view), bytes_.view.size()));
     check(avifDecoderParse(decoder_.get()));
@@ -115,7 +115,7 @@ class AvifPlayer final : public Player {
 #endif
     // A frame of a video refers to up to eight others.
     working_bytes = (durations.size() > 1 ? 12 : 4) * coded_.bytes() + (32 << 20);
-    // The AV1 data has a size of its own, which the limits have not seen. A tile may pass the image.
+    // The AV1 data states a size of its own, which no limit has checked. A tile may extend past the image.
     decoder_->imageSizeLimit = static_cast<std::uint32_t>(
         std::min<std::int64_t>(decoder_->imageSizeLimit, coded_.pixels() + (1 << 22)));
   }
@@ -142,7 +142,7 @@ class AvifPlayer final : public Player {
     const Band all = rows_in(colors_, coded_);
     avifRGBImage view = view_of(all, *decoder_->image);
     check(avifImageYUVToRGB(decoder_->image, &view));
-    const ConstBand shown{in_color(header.shape),
+    const ConstBand shown{as_rgb(header.shape),
                           {0, header.shape.height},
                           all.row(area_.rows.begin) + area_.columns.begin * coded_.format.pixel_bytes(),
                           all.stride};
@@ -160,7 +160,7 @@ class AvifPlayer final : public Player {
   std::vector<std::byte> grays_;
 };
 
-/// As for JPEG, colour has half the resolution if the input's had, or below the usual quality.
+/// As in JPEG, chroma is subsampled if the input's was or, for other inputs, below the default quality.
 avifPixelFormat sampling_for(const Header& header, const Coding& coding) {
   if (header.shape.format.color.model == Color::Model::gray) return AVIF_PIXEL_FORMAT_YUV400;
   const auto& read = header.storage.jpeg_sampling;
@@ -170,7 +170,7 @@ avifPixelFormat sampling_for(const Header& header, const Coding& coding) {
 }
 
 void put_bytes(avifRWData& target, std::string_view bytes) {
-  // It returns nothing before libavif 1.0.
+  // avifRWDataSet returns nothing before libavif 1.0, so the size is checked instead.
   static_cast<void>(avifRWDataSet(&target, unsigned_data(bytes), bytes.size()));
   if (target.size != bytes.size()) throw std::bad_alloc();
 }
@@ -199,14 +199,14 @@ class Library final : public AvifLibrary {
     put_bytes(image->exif, metadata.exif);
     put_bytes(image->xmp, metadata.xmp);
     std::vector<std::byte> colors;
-    if (is_gray) copy_gray(rows, rows_in(colors, in_color(rows.shape)));
-    avifRGBImage view = view_of(is_gray ? rows_in(colors, in_color(rows.shape)) : rows, *image);
+    if (is_gray) copy_gray(rows, rows_in(colors, as_rgb(rows.shape)));
+    avifRGBImage view = view_of(is_gray ? rows_in(colors, as_rgb(rows.shape)) : rows, *image);
     view.avoidLibYUV = coding.quality ? AVIF_FALSE : AVIF_TRUE;
 
     const auto encoder = owned(avifEncoderCreate(), avifEncoderDestroy);
     encoder->maxThreads = coding.threads;
     encoder->speed = std::array{10, 8, 5}.at(coding.effort);
-    // Threads share the tiles. If they shared rows too, one thread would give other pixels than several.
+    // Threads share out the tiles. Row threading is off because the pixels would depend on the thread count.
     encoder->autoTiling = AVIF_TRUE;
     if (avifCodecName(AVIF_CODEC_CHOICE_AOM, AVIF_CODEC_FLAG_CAN_ENCODE) != nullptr)
       static_cast<void>(avifEncoderSetCodecSpecificOption(encoder.get(), "row-mt", "0"));

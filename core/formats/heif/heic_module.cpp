@@ -22,7 +22,7 @@ class HeicPlayer final : public Player {
  public:
   HeicPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
     heif_context_set_max_decoding_threads(context_.get(),
-                                          threads > 1 ? threads : 0);  // 0 is this thread alone
+                                          threads > 1 ? threads : 0);  // 0 means this thread only
     check(heif_context_read_from_memory_without_copy(context_.get(), bytes_.view.data(), bytes_.view.size(),
                                                      nullptr));
     heif_image_handle* primary = nullptr;

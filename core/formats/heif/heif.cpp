@@ -8,10 +8,10 @@
 namespace imgfilt {
 namespace {
 
-/// A library copies the metadata as it opens the file. A rehearsal with no room for that gets this, which
-/// needs at least the memory of the real image.
-struct StandIn final : Player {
-  explicit StandIn(Size size) {
+/// libavif and libheif copy the metadata as they open a file. A rehearsal with no memory for that copy uses
+/// this player instead, which claims at least as much memory as the real image needs.
+struct RehearsalPlayer final : Player {
+  explicit RehearsalPlayer(Size size) {
     header.shape = {size.width, size.height, {SampleType::u16, Color::rgba}};
     working_bytes = 12 * header.shape.bytes() + (32 << 20);
   }
@@ -25,7 +25,7 @@ std::unique_ptr<Decoder> decode_heif(const DecodeRequest& request, const std::st
     HeifSurvey survey = survey_items(request.file, kIsAvif);
     FileBytes bytes = admit_whole(request, 1, 1, 0);
     if (!request.metadata.admit(survey.metadata_bytes))
-      return std::make_shared<StandIn>(survey.largest_image);
+      return std::make_shared<RehearsalPlayer>(survey.largest_image);
     std::shared_ptr<Player> player =
         module_library<Library>(module).open(std::move(bytes), request.settings.threads);
     player->header.losses = std::move(survey.losses);

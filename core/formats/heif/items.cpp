@@ -11,9 +11,9 @@
 namespace imgfilt {
 namespace {
 
-constexpr std::size_t kVersionBytes = 4;  // with the flags, at the start of most boxes
+constexpr std::size_t kVersionBytes = 4;  // the version and flags that start most boxes
 
-/// Item numbers have 16 bits in a box of version 0, and else 32.
+/// Item numbers have 16 bits in a box of version 0, and 32 bits otherwise.
 std::size_t id_bytes_in(std::string_view box) { return load_big(box, 0, 1) == 0 ? 2 : 4; }
 
 void note_properties(const InputFile& file, const Box& container, HeifSurvey& survey) {
@@ -42,9 +42,9 @@ void note_properties(const InputFile& file, const Box& container, HeifSurvey& su
   }
 }
 
-/// The bytes of each item, by the box `iloc`. Its parts may overlap, and so be more than the file.
+/// The size of each item according to the `iloc` box. Extents may overlap, so a size may exceed the file's.
 std::map<std::uint32_t, std::uint64_t> sizes_of_items(const InputFile& file, const Box& locations) {
-  constexpr std::uint64_t kMostBytes = 1 << 20;  // room for far more items than the libraries take
+  constexpr std::uint64_t kMostBytes = 1 << 20;  // enough for far more items than the libraries accept
   const std::string table = file.read(locations.begin, std::min(locations.end - locations.begin, kMostBytes));
   std::size_t at = kVersionBytes;
   const auto next = [&](std::size_t bytes) {
@@ -52,7 +52,7 @@ std::map<std::uint32_t, std::uint64_t> sizes_of_items(const InputFile& file, con
   };
   const std::uint32_t version = load_big(table, 0, 1);
   const std::size_t id_bytes = version < 2 ? 2 : 4;
-  // A hexadecimal digit each: the bytes of an offset, a length, a base offset and an index.
+  // Each hexadecimal digit is a width in bytes: of an offset, a length, a base offset and an index.
   const std::uint64_t widths = next(2);
   const std::size_t before_length = (widths >> 12) + (version > 0 ? widths & 15 : 0);
   const std::size_t length_bytes = std::min<std::size_t>(widths >> 8 & 15, 8);
@@ -70,7 +70,7 @@ std::map<std::uint32_t, std::uint64_t> sizes_of_items(const InputFile& file, con
 
 void note_items(const InputFile& file, const Box& meta, HeifSurvey& survey) {
   std::map<std::uint32_t, std::uint64_t> sizes;
-  std::map<std::uint32_t, std::string> items;  // each one's type, and then its name and the like
+  std::map<std::uint32_t, std::string> items;  // each item's type, followed by its name and other fields
   std::set<std::uint32_t> accounted;           // the primary image, tiles, thumbnails and auxiliary images
   for (const Box& box : list_boxes(file, meta.begin + kVersionBytes, meta.end)) {
     const std::string start = file.read(box.begin, std::min<std::uint64_t>(box.end - box.begin, 8));

@@ -2,14 +2,14 @@
 
 #include "core/formats/player.h"
 
-// What the two modules offer. They work on bytes, leave EXIF as the file has it, and throw a RunError with
-// the cause.
+// The interfaces of the AVIF and HEIC modules. They work on bytes in memory, leave EXIF as the file has it,
+// and throw a RunError that gives the cause.
 namespace imgfilt {
 
 class AvifLibrary {
  public:
   virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
-  /// The header's `bits` are 8, 10 or 12.
+  /// `header.storage.bits` must be 8, 10 or 12.
   virtual std::string encode(ConstBand image, const Header& header, const Coding& coding) const = 0;
 
  protected:
@@ -18,7 +18,7 @@ class AvifLibrary {
 
 class HeicLibrary {
  public:
-  /// Its pixels are upright.
+  /// The player gives pixels that are already turned upright.
   virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
 
  protected:

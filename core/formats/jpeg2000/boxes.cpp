@@ -14,7 +14,7 @@ constexpr std::string_view kExifUuid = "JpgTiffExif->JP2";
 constexpr std::string_view kXmpUuid = "\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
 constexpr std::string_view kGeoTiffUuid = "\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
 
-/// Each of the two, the vertical one first, is a fraction times a power of ten, in pixels a metre.
+/// The box holds two densities in pixels a metre, the vertical first. Each is a fraction times a power of 10.
 std::optional<Resolution> resolution_in_box(std::string_view fields) {
   const auto density = [&](std::size_t axis) {
     const double denominator = load_big(fields, 4 * axis + 2, 2);
@@ -41,7 +41,7 @@ void adopt_header_boxes(const InputFile& file, const Box& parent, Jp2Contents& c
   bool has_color = false;
   for (const Box& box : list_boxes(file, parent.begin, parent.end)) {
     if (box.type == "colr") {
-      // Later ones say the same in other ways.
+      // Further colr boxes describe the same colour space in other ways.
       if (std::exchange(has_color, true)) continue;
       const std::string color = box.read(file);
       if (load_big(color, 0, 1) == 1)
@@ -79,7 +79,7 @@ std::string make_box(std::string_view type, std::string_view content) {
   return big_bytes(8 + content.size(), 4).append(type).append(content);
 }
 
-/// Says which channels are colours, and whether the last is alpha or a band of no stated meaning.
+/// The cdef box says which channels are colours, and whether the last is alpha or an unspecified band.
 std::string channel_box(PixelFormat format) {
   if (!format.has_alpha() && !format.has_extra_band()) return {};
   std::string fields = big_bytes(format.channels(), 2);
@@ -103,7 +103,7 @@ Jp2Contents adopt_boxes(const InputFile& file, Header& header, MetadataMeter& me
     } else if (is_among(box.type, {"jp2c", "mdat", "ftbl", "moov", "comp"})) {
       header.losses.push_back({"only the first of its images is read", Severity::data});
     } else if (!is_among(box.type, {"jP  ", "ftyp", "rreq", "free", "jpch", "jplh", "cidx", "fidx",
-                                    "iptr"})) {  // these describe or index the old codestream
+                                    "iptr"})) {  // these boxes describe or index the old codestream
       if (meter.admit(box.end - box.begin)) adopt_other_box(box.type, box.read(file), header);
     }
   }
@@ -136,7 +136,7 @@ std::string wrap_in_boxes(std::string_view codestream, const Header& header) {
   if (!metadata.exif.empty()) bytes += make_box("uuid", std::string(kExifUuid) + metadata.exif);
   if (!metadata.xmp.empty()) bytes += make_box("uuid", std::string(kXmpUuid) + metadata.xmp);
   for (const Record& record : metadata.records) bytes += make_box(record.type, record.data);
-  // A length of 0 reaches to the end of the file.
+  // A box length of 0 means that the box extends to the end of the file.
   return bytes.append(big_bytes(codestream.size() + 8 > UINT32_MAX ? 0 : codestream.size() + 8, 4))
       .append("jp2c")
       .append(codestream);

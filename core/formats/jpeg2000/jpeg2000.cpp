@@ -12,7 +12,7 @@ namespace {
 
 const Jpeg2000Library& jpeg2000_library() { return module_library<Jpeg2000Library>("jpeg2000"); }
 
-/// `start` is that of the codestream. Encoders sign it with comments, and nobody misses those.
+/// Records a loss if the codestream that begins with `start` has a comment other than an encoder's signature.
 void note_comments(std::string_view start, Losses& losses) {
   constexpr std::uint32_t kCommentMarker = 0xff64;
   constexpr std::uint32_t kTileMarker = 0xff90;
@@ -43,7 +43,7 @@ class Jpeg2000Decoder final : public Decoder {
     const FileBytes file = admit_whole(
         request, width, height, 6 * (components + (contents.has_palette ? std::uint64_t{kMaxChannels} : 0)));
     if (request.memory.is_rehearsal()) {
-      // The first component's depth and sign follow their count. A palette may give any number of any depth.
+      // The first component's depth and sign follow the count. A palette may give any channels of any depth.
       const std::uint32_t depth = contents.has_palette ? 15 : load_big(start, 42, 1);
       image_.components.assign(
           contents.has_palette ? kMaxChannels : components,
@@ -61,7 +61,7 @@ class Jpeg2000Decoder final : public Decoder {
       for (int y = band.rows.begin; y < band.rows.end; ++y) {
         auto* const row = band.row<Sample>(y);
         for (int channel = 0; channel < shape().format.channels(); ++channel)
-          spread(image_.components[channel], y, row + channel);
+          upsample_row(image_.components[channel], y, row + channel);
         if constexpr (std::is_integral_v<Sample>) {
           if (is_ycc_) ycc_to_rgb(row);
           if (image_.components.back().alpha == Jpeg2000Component::Alpha::premultiplied)
@@ -112,7 +112,7 @@ class Jpeg2000Decoder final : public Decoder {
     const bool has_ink_profile =
         header_.metadata.icc.size() > 20 && header_.metadata.icc.compare(16, 4, "CMYK") == 0;
     if (channels == 4 && (space == cmyk || has_ink_profile)) return Color::cmyk;
-    // Pillow writes alpha, and does not say so. In a map, a further channel is a band.
+    // Pillow writes alpha without declaring it. In a georeferenced file, an undeclared channel is a band.
     const bool is_map =
         std::ranges::count(header_.metadata.records, Severity::calibration, &Record::severity) > 0;
     const bool implies_alpha =
@@ -123,7 +123,7 @@ class Jpeg2000Decoder final : public Decoder {
 
   /// A subsampled component repeats each sample over the pixels that it covers.
   template <class Sample>
-  void spread(const Jpeg2000Component& part, int y, Sample* out) const {
+  void upsample_row(const Jpeg2000Component& part, int y, Sample* out) const {
     const std::int32_t* const row =
         part.samples +
         part.width * std::clamp<std::int64_t>((image_.top + y) / part.step_y - part.top, 0, part.height - 1);

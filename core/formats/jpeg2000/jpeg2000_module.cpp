@@ -10,7 +10,7 @@
 namespace imgfilt {
 namespace {
 
-/// One of OpenJPEG's codecs, with its stream and its first complaint.
+/// An OpenJPEG codec, with its stream and its first error message.
 struct Codec {
   Codec(opj_codec_t* made, bool reads)
       : codec(made, opj_destroy_codec), stream(opj_stream_default_create(reads ? 1 : 0), opj_stream_destroy) {
@@ -18,7 +18,7 @@ struct Codec {
     opj_set_error_handler(
         codec.get(),
         [](const char* text, void* self) {
-          std::string& first = static_cast<Codec*>(self)->complaint;
+          std::string& first = static_cast<Codec*>(self)->first_error;
           if (first.empty()) first.assign(text, std::string_view(text).find_last_not_of('\n') + 1);
         },
         this);
@@ -26,7 +26,7 @@ struct Codec {
 
   std::unique_ptr<opj_codec_t, void (*)(opj_codec_t*)> codec;
   std::unique_ptr<opj_stream_t, void (*)(opj_stream_t*)> stream;
-  std::string complaint;
+  std::string first_error;
   std::string_view input;
   std::size_t position = 0;
   std::string output;
@@ -90,7 +90,7 @@ class Library final : public Jpeg2000Library {
                          opj_read_header(state.stream.get(), state.codec.get(), &image) != 0 &&
                          opj_decode(state.codec.get(), state.stream.get(), image) != 0;
     const std::shared_ptr<opj_image_t> owner(image, opj_image_destroy);
-    if (!is_read) throw RunError("the file is damaged, truncated or of a rare kind: " + state.complaint);
+    if (!is_read) throw RunError("the file is damaged, truncated or of a rare kind: " + state.first_error);
     Jpeg2000Image result{image->x0, image->y0, {}, owner};
     for (const opj_image_comp_t& part : std::span(image->comps, image->numcomps)) {
       if (part.data == nullptr || part.w == 0 || part.h == 0)
@@ -107,7 +107,7 @@ class Library final : public Jpeg2000Library {
     const std::shared_ptr<opj_image_t> planes = planes_of(image);
     opj_cparameters_t settings;
     opj_set_default_encoder_parameters(&settings);
-    settings.tcp_numlayers = 1;  // whose rate of 0 is lossless
+    settings.tcp_numlayers = 1;  // the layer's default rate of 0 means lossless
     settings.cp_disto_alloc = 1;
     settings.tcp_mct = image.shape.format.channels() >= 3 ? 1 : 0;
     const auto side = static_cast<unsigned>(std::min(image.shape.width, image.shape.height));
@@ -122,7 +122,7 @@ class Library final : public Jpeg2000Library {
     if (opj_setup_encoder(codec, &settings, planes.get()) == 0 ||
         opj_start_compress(codec, planes.get(), stream) == 0 || opj_encode(codec, stream) == 0 ||
         opj_end_compress(codec, stream) == 0) {
-      throw RunError("OpenJPEG cannot encode it: " + state.complaint);
+      throw RunError("OpenJPEG cannot encode it: " + state.first_error);
     }
     return std::move(state.output);
   }

@@ -14,7 +14,7 @@ struct Jpeg2000Component {
   enum class Alpha : std::uint8_t { none, straight, premultiplied };
 
   const std::int32_t* samples;
-  std::int64_t left, top, width, height;  // in its own samples
+  std::int64_t left, top, width, height;  // counted in the component's own samples
   std::int64_t step_x, step_y;            // the pixels that one sample covers
   int bits;
   bool is_signed;
@@ -27,11 +27,11 @@ struct Jpeg2000Image {
   std::shared_ptr<void> owner;
 };
 
-/// What the module offers. It works on bytes, and throws a RunError with the cause.
+/// The OpenJPEG module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
 class Jpeg2000Library {
  public:
   virtual Jpeg2000Image decode(std::string_view bytes, bool is_boxed) const = 0;
-  /// A lossless codestream, without boxes.
+  /// Returns a lossless codestream, without boxes.
   virtual std::string encode(ConstBand image) const = 0;
 
  protected:

@@ -13,7 +13,7 @@ namespace {
 const JxlLibrary& jxl_library() { return module_library<JxlLibrary>("jxl"); }
 
 void apply_profile(ConstBand linear, std::string_view profile, Band target) {
-  constexpr ToneCurve kLinear{1, 1, 0, 1, 0};  // below 0 too, where the colours outside sRGB are
+  constexpr ToneCurve kLinear{1, 1, 0, 1, 0};  // linear below 0 too, for colours outside sRGB
   const PixelFormat format = linear.shape.format;
   const std::string source =
       color_library().make_profile(kSrgbColors, kLinear, format.color.model == Color::Model::gray);
@@ -36,7 +36,7 @@ JxlHost host_for(const InputFile* file) {
 }
 
 std::string make_jxl(const EncodeRequest& request, Header& header, Band image) {
-  if (header.metadata.icc.empty() && !jxl_states(cicp_in(header.metadata))) {
+  if (header.metadata.icc.empty() && !jxl_can_express(cicp_in(header.metadata))) {
     replace_cicp_by_profile(header);
     if (header.metadata.icc.empty())
       request.losses.push_back({"JPEG XL is written without its colour space (CICP)", Severity::appearance});
@@ -49,7 +49,7 @@ std::string make_jxl(const EncodeRequest& request, Header& header, Band image) {
 
 PageList list_jxl_frames(const InputFile& file, Losses& /*losses*/) {
   JxlHost host = host_for(&file);
-  // To count frames, the library makes room for one, and the run's own limits are not known here.
+  // libjxl allocates a frame even to count frames, and the job's own limits are not known here.
   host.admit = [](const Shape& shape, bool is_animation) {
     constexpr std::int64_t kMostPixels = 1 << 26;
     if (is_animation && shape.pixels() > kMostPixels)

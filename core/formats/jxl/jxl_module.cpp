@@ -28,7 +28,7 @@ JxlPixelFormat layout_of(PixelFormat format, std::size_t alignment = 0) {
   return {static_cast<std::uint32_t>(format.channels()), type, JXL_NATIVE_ENDIAN, alignment};
 }
 
-/// libjxl 0.9 took an unused argument out of the functions that give colour.
+/// Calls a libjxl colour query with or without the unused argument that version 0.9 removed.
 template <class Function, class... Rest>
 bool ask_color(Function function, const JxlDecoder* decoder, JxlColorProfileTarget target, Rest... rest) {
   if constexpr (std::is_invocable_v<Function, const JxlDecoder*, JxlColorProfileTarget, Rest...>)
@@ -43,7 +43,7 @@ void check(JxlDecoderStatus status) {
   if (status != JXL_DEC_SUCCESS) throw_unreadable();
 }
 
-/// One way through the file, which is given to the library piece by piece.
+/// One pass of the decoder over the file, which is fed to libjxl piece by piece.
 class Reading {
  public:
   Reading(const JxlHost& host, int events) : host_(host) {
@@ -73,10 +73,10 @@ class Reading {
     }
   }
 
-  /// Of what was read, once the last event has come.
+  /// The offset at which the image's data ends. Valid after the last event.
   std::uint64_t end() { return offset_ - JxlDecoderReleaseInput(get()); }
 
-  /// Of the upright image.
+  /// Returns the basic info, and sets `shape` to that of the upright image. Throws if the host refuses it.
   JxlBasicInfo admitted_info(Shape& shape) const {
     JxlBasicInfo info{};
     check(JxlDecoderGetBasicInfo(get(), &info));
@@ -117,7 +117,7 @@ class JxlPlayer final : public Player {
     finds_losses_late = info_.have_container == 0;
     if (durations.empty()) throw RunError("the file is truncated; fetch or copy it again");
     host_.admit_metadata = nullptr;
-    host_.admit = nullptr;  // these are valid while the file is opened only
+    host_.admit = nullptr;  // both callbacks are valid only while the file is being opened
     header.storage.is_lossless = info_.uses_original_profile != 0 && !was_jpeg_;
     header.storage.is_lossy = !header.storage.is_lossless;
   }
@@ -149,14 +149,14 @@ class JxlPlayer final : public Player {
                           : color.primaries == JXL_PRIMARIES_CUSTOM ? 0
                                                                     : color.primaries;
     const Cicp cicp{primaries, color.transfer_function};
-    if (is_encoded && color.white_point == JXL_WHITE_POINT_D65 && jxl_states(cicp))
+    if (is_encoded && color.white_point == JXL_WHITE_POINT_D65 && jxl_can_express(cicp))
       return state_cicp(cicp, header.metadata);
     std::size_t size = 0;
     std::string& icc = header.metadata.icc;
     if (ask_color(JxlDecoderGetICCProfileSize, decoder, kOriginal, &size)) icc.resize(size);
     if (!ask_color(JxlDecoderGetColorAsICCProfile, decoder, kOriginal, unsigned_data(icc), size))
       throw_unreadable();
-    // Lossy files hold colours of their own, which the library cannot take to an ICC profile.
+    // Lossy files are coded in XYB, which libjxl cannot convert to an ICC profile.
     needs_profile_ = !is_encoded && info_.uses_original_profile == 0;
   }
 
@@ -173,7 +173,7 @@ class JxlPlayer final : public Player {
     std::string type(4, 0);
     check(JxlDecoderGetBoxType(decoder, type.data(), JXL_TRUE));
     if (type == "jbrd") {
-      was_jpeg_ = true;  // that it restores a JPEG's bytes is only a way to store these pixels
+      was_jpeg_ = true;  // the box only helps to restore the original JPEG, so dropping it is no loss
     } else if (type == "jhgm") {
       header.losses.push_back({"its gain map is left out", Severity::data});
     } else if (type == "jumb") {
@@ -188,7 +188,7 @@ class JxlPlayer final : public Player {
     constexpr std::size_t kMostRoom = 1 << 20;
     std::size_t used = box_.data.size() - JxlDecoderReleaseBoxBuffer(decoder);
     const std::size_t room = std::clamp<std::size_t>(used, 4096, kMostRoom);
-    // What is only counted takes the place of the bytes before it.
+    // If the meter refuses more memory, further bytes are only counted, and overwrite the previous ones.
     if (!host_.admit_metadata(room, used == 0 ? 1 : 0)) used -= std::min(used, room);
     box_.data.resize(used + room);
     check(JxlDecoderSetBoxBuffer(decoder, unsigned_data(box_.data) + used, room));
@@ -241,7 +241,7 @@ class JxlPlayer final : public Player {
 
   JxlHost host_;
   JxlBasicInfo info_{};
-  Chunk box_;  // that is being read
+  Chunk box_;  // the box that is being read
   bool was_jpeg_ = false;
   bool needs_profile_ = false;
   std::optional<Reading> reading_;
@@ -257,7 +257,7 @@ JxlColorEncoding color_of(const Header& header) {
   const bool is_light = header.shape.format.type == SampleType::f32 &&
                         (header.storage.exr_compression >= 0 || header.storage.radiance);
   if (is_light) color.transfer_function = JXL_TRANSFER_FUNCTION_LINEAR;
-  if (cicp.is_srgb() || !jxl_states(cicp)) return color;
+  if (cicp.is_srgb() || !jxl_can_express(cicp)) return color;
   color.primaries = cicp.primaries == 12  ? JXL_PRIMARIES_P3
                     : cicp.primaries == 9 ? JXL_PRIMARIES_2100
                                           : JXL_PRIMARIES_SRGB;
@@ -330,7 +330,7 @@ class Library final : public JxlLibrary {
     require(JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_EFFORT,
                                              std::array{1, 3, 7}.at(coding.effort)),
             "pixels");
-    // This is the line by which cjxl makes a quality match JPEG's.
+    // cjxl uses this formula to turn a JPEG-like quality into a distance.
     require(coding.quality ? JxlEncoderSetFrameDistance(
                                  settings, 0.1F + 0.09F * static_cast<float>(100 - *coding.quality))
                            : JxlEncoderSetFrameLossless(settings, JXL_TRUE),

@@ -7,42 +7,42 @@
 
 namespace imgfilt {
 
-/// What the module needs of the program.
+/// The services that the module needs from the program.
 struct JxlHost {
-  /// Fewer bytes where the file ends.
+  /// Reads from the input file, and returns fewer bytes at its end.
   std::function<std::string(std::uint64_t offset, std::uint64_t count)> read;
-  /// Is told where the image ends.
+  /// Records a loss for any bytes after `end`, where the image ends.
   std::function<void(std::uint64_t end, Losses&)> note_trailer;
-  /// Throws unless an image may have this shape. It is asked before the library allocates for one.
+  /// Throws unless an image may have this shape. It is called before libjxl allocates the image.
   std::function<void(const Shape&, bool is_animation)> admit;
-  /// As `MetadataMeter::admit`.
+  /// Forwards to `MetadataMeter::admit`.
   std::function<bool(std::uint64_t bytes, std::uint64_t pieces)> admit_metadata;
-  /// Of the pool's threads, so that the library starts none.
+  /// Runs work on the program's thread pool, so that libjxl starts no threads.
   void (*for_each_in_parallel)(int count, const std::function<void(int)>& work) = nullptr;
   int threads = 1;
   /// Turns linear sRGB floats into the colours of a profile.
   void (*apply_profile)(ConstBand linear, std::string_view profile, Band target) = nullptr;
 };
 
-/// Whether its headers have these code points. They have Display P3's primaries as 11, with a white of their
-/// own.
-inline bool jxl_states(Cicp cicp) {
+/// Whether a JPEG XL header can express these code points. It stores Display P3 (12) as primaries 11 with a
+/// separate white point.
+inline bool jxl_can_express(Cicp cicp) {
   return std::ranges::count(std::array{1, 2, 9, 12}, cicp.primaries) > 0 &&
          std::ranges::count(std::array{1, 2, 8, 13, 16, 18}, cicp.transfer) > 0;
 }
 
-/// The library's planes of floats, a frame of floats, and the pixels.
+/// The memory that decoding takes: libjxl's planes of floats, a frame of floats, and the pixels.
 inline std::uint64_t jxl_working_bytes(const Shape& shape) {
   return 56 * shape.pixels() + shape.bytes() + (16 << 20);
 }
 
-/// What the module offers. It leaves EXIF as the file has it, and throws a RunError with the cause.
+/// The libjxl module's interface. It leaves EXIF as the file has it, and throws a RunError with the cause.
 class JxlLibrary {
  public:
   virtual std::size_t count_frames(const JxlHost& host) const = 0;
-  /// Its pixels are upright.
+  /// The player gives pixels that are already turned upright.
   virtual std::shared_ptr<Player> open(JxlHost host) const = 0;
-  /// The rows are aligned as an Image's are.
+  /// The rows must be aligned like those of an Image.
   virtual std::string encode(ConstBand image, const Header& header, const Coding& coding,
                              const JxlHost& host) const = 0;
 

@@ -26,7 +26,7 @@ class Scanner {
     return static_cast<char>(next);
   }
 
-  /// Also takes the one character of white space after the word.
+  /// Reads a word, and consumes the one white space character after it.
   std::string word() {
     constexpr std::size_t kLongest = 64;
     std::string text(1, symbol());
@@ -48,14 +48,14 @@ class Scanner {
     return static_cast<std::uint32_t>(value);
   }
 
-  /// Those of the header. Later ones are not kept.
+  /// Returns the header's comments. Comments after this call are not kept.
   std::vector<std::string> take_comments() { return meter_ = nullptr, std::move(comments_); }
   bool has_later_comments() const { return has_later_comments_; }
 
   bool is_within_crlf() { return delimiter_ == '\r' && file_.read_up_to(offset(), 1) == "\n"; }
 
  private:
-  /// A comment reads as the end of its line.
+  /// Returns the next character. A comment reads as the line break that ends it.
   int take() {
     int next = take_byte();
     if (next != '#') return next;
@@ -121,7 +121,7 @@ class NetpbmDecoder final : public Decoder {
   explicit NetpbmDecoder(const DecodeRequest& request)
       : file_(request.file),
         scanner_(request.file, request.page, request.metadata),
-        is_in_run_(request.settings.is_in_sequence) {
+        is_in_sequence_(request.settings.is_in_sequence) {
     const std::string magic = scanner_.word();
     if (magic.size() != 2 || magic[1] < '1' || magic[1] > '7')
       throw_damaged(quote(magic) + " starts no Netpbm image");
@@ -211,7 +211,7 @@ class NetpbmDecoder final : public Decoder {
 
   void locate_raster() {
     raster_ = scanner_.offset();
-    // Only the file's length tells the LF of a header's CRLF from a first sample of 10.
+    // Only the file's length distinguishes the LF of a header's CRLF from a first sample with the value 10.
     if (scanner_.is_within_crlf() && file_.size() > row_offset(shape().height)) ++raster_;
     if (!file_.is_streaming() && file_.size() < row_offset(shape().height)) throw_truncated();
   }
@@ -219,7 +219,7 @@ class NetpbmDecoder final : public Decoder {
   void note_rest() {
     if (scanner_.has_later_comments())
       header_.losses.push_back({"the comments among its pixels are left out"});
-    if (!is_in_run_ && next_netpbm_image(file_, end(), header_.losses))
+    if (!is_in_sequence_ && next_netpbm_image(file_, end(), header_.losses))
       header_.losses.push_back(
           {"only the first of its images is read, unless the output is Netpbm", Severity::data});
   }
@@ -250,7 +250,7 @@ class NetpbmDecoder final : public Decoder {
 
   const InputFile& file_;
   Scanner scanner_;
-  bool is_in_run_;
+  bool is_in_sequence_;
   bool bilevel_ = false;
   std::uint32_t maxval_ = 0;
   std::uint64_t raster_ = 0;

@@ -1,4 +1,4 @@
-// The text is a Python dictionary, as in {'descr': '<u2', 'fortran_order': False, 'shape': (480, 640), }.
+// The header is a Python dictionary, as in {'descr': '<u2', 'fortran_order': False, 'shape': (480, 640), }.
 
 #include "core/formats/npy/description.h"
 
@@ -11,7 +11,7 @@
 namespace imgfilt {
 namespace {
 
-/// All that follows the key and its colon.
+/// Returns the rest of the text after the key and its colon.
 std::string_view npy_value(std::string_view text, std::string_view key) {
   const std::size_t value = text.find_first_not_of(" \t", text.find(':', text.find(key)) + 1);
   if (text.find(key) == std::string_view::npos || value == std::string_view::npos || value == 0)

@@ -4,18 +4,18 @@
 
 namespace imgfilt {
 
-/// What the text at the start of an NPY file says.
+/// The header of an NPY file.
 struct NpyDescription {
-  /// Throws unless it is an array of numbers with 2 to 4 axes.
+  /// Throws unless the file holds an array of numbers with 2 to 4 axes.
   static NpyDescription read(const InputFile& file);
-  /// All before the samples, for little-endian ones in C order.
+  /// Returns the bytes that precede the samples, for a little-endian array in C order.
   std::string text() const;
 
-  StoredType type;  // a bit takes a byte
+  StoredType type;  // a boolean is `kBit`, and takes a whole byte
   std::vector<std::uint64_t> shape;
   bool is_big_endian = false;
   bool is_in_fortran_order = false;
-  std::uint64_t start = 0;  // of the samples
+  std::uint64_t start = 0;  // the offset of the samples
 
   // An array is H x W, H x W x C or Z x H x W x C.
   std::uint64_t slices() const { return shape.size() == 4 ? shape[0] : 1; }

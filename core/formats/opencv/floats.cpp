@@ -15,8 +15,8 @@ namespace {
 constexpr std::uint64_t kTextHeaderBytes = 64 << 10;
 constexpr std::uint64_t kFloatBytesAPixel = sizeof(float) * 3 * 2;  // OpenCV makes a copy
 
-/// Where the rows that start at `at` end. A row is four bytes a pixel or, after a mark, runs of each of the
-/// four.
+/// Returns the offset at which the rows that start at `at` end. A row is either four bytes a pixel, or a
+/// marker followed by each of the four components, run-length encoded.
 std::uint64_t end_of_radiance_rows(std::string_view bytes, std::uint64_t at, std::uint64_t width,
                                    std::uint64_t height) {
   constexpr std::uint32_t kLongestLiteral = 128;
@@ -93,7 +93,7 @@ std::unique_ptr<Decoder> decode_radiance(const DecodeRequest& request) {
   std::string bytes(file.view);
   const std::uint64_t rows = start.find('\n', header_end + 2) + 1;
   note_trailer(request.file, end_of_radiance_rows(bytes, rows, width, height), header.losses);
-  // OpenCV knows only some of the orders that the lines may come in.
+  // OpenCV accepts the header lines only in certain orders, so it is given a minimal header.
   bytes.replace(0, header_end, "#?RADIANCE\nFORMAT=32-bit_rle_rgbe");
   return std::make_unique<RasterDecoder>(opencv_library().decode(bytes), std::move(header));
 }

@@ -12,7 +12,7 @@
 namespace imgfilt {
 namespace {
 
-// Some of OpenCV's codecs go through a file. In a folder of ours, an interrupt leaves none behind.
+// Some OpenCV codecs use a temporary file. It goes in a folder of ours, which an interrupt removes.
 const std::string& scratch_folder() {
   static const std::string path = fmt::format("{}/imgfilt-{:x}-{:x}", temporary_folder(), getpid(),
                                               std::chrono::system_clock::now().time_since_epoch().count());

@@ -7,7 +7,7 @@
 namespace imgfilt {
 namespace {
 
-/// OpenCV keeps blue first.
+/// OpenCV stores colours in BGR order.
 void swap_red_and_blue(Band band) {
   const int channels = band.shape.format.channels();
   if (channels < 3) return;
@@ -19,7 +19,7 @@ void swap_red_and_blue(Band band) {
   });
 }
 
-/// Empty if OpenCV fails, which it reports in several ways.
+/// Returns an empty matrix on failure, which OpenCV itself reports in several ways.
 cv::Mat try_decode(const void* bytes, std::size_t size) {
   if (size > INT_MAX) throw RunError("the limit for a file of this format is 2 GiB; use TIFF or PNG");
   try {
@@ -33,7 +33,7 @@ cv::Mat try_decode(const void* bytes, std::size_t size) {
 class Library final : public OpenCvLibrary {
  public:
   Library() {
-    // OpenCV prints its own account of a failure, which names no file.
+    // OpenCV would print its own error messages, which do not name the file.
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   }
 
@@ -67,7 +67,7 @@ class Library final : public OpenCvLibrary {
     } catch (const cv::Exception&) {
       bytes.clear();
     }
-    // It writes through a temporary file, and takes no notice if its disk is full.
+    // OpenCV writes through a temporary file and ignores a full disk, so the result is decoded as a check.
     if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty())
       throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
     return {bytes.begin(), bytes.end()};

@@ -4,20 +4,20 @@
 
 namespace imgfilt {
 
-/// A whole file of one picture, as `compress` makes it.
+/// One frame, held as the complete still WebP file that `compress` returns.
 struct WebpFrame {
   std::string bytes;
   int milliseconds = 0;
 };
 
-/// What the module offers. It works on bytes, and throws a RunError with the cause.
+/// The libwebp module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
 class WebpLibrary {
  public:
-  /// Its header lacks the metadata.
+  /// The player's header has no metadata.
   virtual std::shared_ptr<Player> open(FileBytes bytes) const = 0;
-  /// Without a quality it is lossless.
+  /// Compression is lossless if `quality` is empty.
   virtual std::string compress(ConstBand image, std::optional<int> quality) const = 0;
-  /// Several frames make an animation.
+  /// Builds the file, which is an animation if there are several frames.
   virtual std::string assemble(const std::vector<WebpFrame>& frames, int plays,
                                const std::vector<Chunk>& chunks) const = 0;
 

@@ -12,7 +12,7 @@ namespace {
 
 const WebpLibrary& webp_library() { return module_library<WebpLibrary>("webp"); }
 
-/// Calls `visit(type, offset, size)` for each of RIFF's chunks, and returns where they end.
+/// Calls `visit(type, offset, size)` for each RIFF chunk, and returns the offset at which the chunks end.
 template <class Visit>
 std::uint64_t for_each_riff_chunk(const InputFile& file, const Visit& visit) {
   const std::uint64_t end = std::uint64_t{8} + load_little(file.read(4, 4), 0, 4);
@@ -50,7 +50,7 @@ void adopt_webp_chunks(const InputFile& file, Header& header, MetadataMeter& met
   });
 }
 
-/// Holds the compressed frames until the last, since the file starts with its size.
+/// Keeps the compressed frames until the last one arrives, because the file starts with its total size.
 class WebpWriter {
  public:
   std::string operator()(const EncodeRequest& request, Header& header, Band image) {
@@ -104,7 +104,7 @@ std::unique_ptr<Decoder> decode_webp(const DecodeRequest& request) {
 }
 
 std::unique_ptr<Encoder> encode_webp(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, WebpWriter(), WorkingMemory{.kept_a_pixel = 13});
+  return std::make_unique<WholeImageEncoder>(request, WebpWriter(), WorkingMemory{.kept_bytes_a_pixel = 13});
 }
 
 }  // namespace imgfilt

@@ -6,18 +6,18 @@
 
 #include "core/io/input_file.h"
 
-// YUV4MPEG2 is a line of tags, and then frames: each a line that starts with FRAME, and its planes.
+// A YUV4MPEG2 stream is a line of tags, then frames. A frame is a line that starts with FRAME, then planes.
 namespace imgfilt {
 
 struct Y4mHeader {
   explicit Y4mHeader(const InputFile& file);
 
   std::size_t planes() const { return layout == "mono" ? 1 : layout == "444alpha" ? 4 : 3; }
-  /// Across and down.
+  /// The plane's horizontal and vertical subsampling factors.
   std::array<int, 2> subsampling(std::size_t plane) const;
   Shape shape_of(std::size_t plane) const;
   std::uint64_t frame_bytes() const;
-  /// Takes the size and the type of filtered luma.
+  /// Updates the header to the size and sample type of the filtered luma plane.
   void follow(const Shape& luma);
   std::string line() const;
 
@@ -25,10 +25,10 @@ struct Y4mHeader {
   std::string layout = "420";
   int bits = 8;
   std::vector<std::string> tags;
-  std::uint64_t first_frame = 0;  // its offset
+  std::uint64_t first_frame = 0;  // the offset of the first FRAME line
 };
 
-/// The line that starts the frame at this offset, with its end. It is empty where the stream ends.
+/// Returns the FRAME line at this offset, including its newline, or an empty string at the end of the stream.
 std::string read_frame_line(const InputFile& file, std::uint64_t offset);
 std::size_t count_y4m_frames(const InputFile& file);
 
