@@ -1,6 +1,5 @@
 #include "core/base/spelling.h"
 
-#include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cmath>

@@ -13,9 +13,9 @@ struct Box {
   std::uint64_t end;
 
   std::string read(const InputFile& file) const { return file.read(begin, end - begin); }
-  /// Reads at most 256 KiB. This suits a box that is not metadata and has its important fields first.
-  std::string read_start(const InputFile& file) const {
-    return file.read(begin, std::min<std::uint64_t>(end - begin, 256 << 10));
+  /// Reads at most `limit` bytes. This suits a box that is not metadata and has its important fields first.
+  std::string read_start(const InputFile& file, std::uint64_t limit = 256 << 10) const {
+    return file.read(begin, std::min(end - begin, limit));
   }
 };
 

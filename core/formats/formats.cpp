@@ -228,12 +228,6 @@ std::vector<Format> make_formats() {
   };
 }
 
-struct RefusedFormat {
-  std::string_view name;
-  std::vector<std::string_view> extensions;
-  bool (*matches)(Start);
-};
-
 bool is_camera_raw(Start start) {
   return (start.starts_with("II*\0"sv) && has_at(start, 8, "CR\2")) || has_brand(start, {"crx "}) ||
          start.starts_with("FUJIFILMCCD-RAW") || start.starts_with("IIRO") || start.starts_with("IIRS") ||
@@ -241,8 +235,9 @@ bool is_camera_raw(Start start) {
          has_at(start, 6, "HEAPCCDR");
 }
 
-const std::vector<RefusedFormat>& refused_formats() {
-  static const std::vector<RefusedFormat> refused = {
+/// These formats have no codec. They are listed so that an error can name them.
+std::span<const Format> refused_formats() {
+  static const std::vector<Format> refused = {
       {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
       {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
       {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // readable as FITS, but not writable
@@ -251,11 +246,12 @@ const std::vector<RefusedFormat>& refused_formats() {
   return refused;
 }
 
-template <class Row>
-const Row* with_extension(std::span<const Row> table, std::string_view extension) {
+const Format* known_format(std::string_view extension) {
   const std::string wanted = lower_case(extension);
-  for (const Row& row : table) {
-    if (std::ranges::count(row.extensions, wanted) > 0) return &row;
+  for (const std::span<const Format> table : {formats(), refused_formats()}) {
+    for (const Format& format : table) {
+      if (std::ranges::count(format.extensions, wanted) > 0) return &format;
+    }
   }
   return nullptr;
 }
@@ -271,9 +267,9 @@ const Format& format_by_content(std::string_view first_bytes) {
   if (first_bytes.empty()) throw RunError("the file is empty");
   const Start start = first_bytes.substr(0, kSignatureBytes);
   if (start.starts_with("\x1f\x8b")) throw RunError("it is compressed with gzip; unpack it first");
-  for (const RefusedFormat& format : refused_formats()) {
-    if (!format.matches(start)) continue;
-    throw RunError("{} is not supported; convert it to PNG or TIFF first", format.name);
+  for (const Format& format : refused_formats()) {
+    if (format.matches(start))
+      throw RunError("{} is not supported; convert it to PNG or TIFF first", format.name);
   }
   for (const Format& format : formats()) {
     if (format.matches(start)) return format;
@@ -287,27 +283,21 @@ const Format& format_by_content(std::string_view first_bytes) {
 }
 
 const Format* format_by_extension(std::string_view extension) {
-  const Format* format = with_extension(formats(), extension);
+  const Format* format = known_format(extension);
   return format != nullptr && format->encode != nullptr ? format : nullptr;
 }
 
 std::string describe_unwritable(std::string_view extension) {
-  const Format* read_only = with_extension(formats(), extension);
-  const RefusedFormat* refused = with_extension<RefusedFormat>(refused_formats(), extension);
+  const Format* known = known_format(extension);
   std::vector<std::string_view> extensions;
   for (const Format& format : formats()) {
     if (format.encode != nullptr) extensions.push_back(format.extensions[0]);
   }
-  return fmt::format("{} cannot be written; use {}",
-                     read_only ? std::string(read_only->name)
-                     : refused ? std::string(refused->name)
-                               : quote(extension),
+  return fmt::format("{} cannot be written; use {}", known ? std::string(known->name) : quote(extension),
                      list_choices(extensions));
 }
 
-bool is_image_extension(std::string_view extension) {
-  return with_extension(formats(), extension) || with_extension<RefusedFormat>(refused_formats(), extension);
-}
+bool is_image_extension(std::string_view extension) { return known_format(extension) != nullptr; }
 
 std::string extension_of(const std::string& path) {
   const std::string dotted = std::filesystem::path(path).extension();

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "core/base/sample.h"
 #include "core/formats/samples.h"
 
 namespace imgfilt {

@@ -15,9 +15,6 @@ class RasterDecoder final : public Decoder {
     header_.shape = raster_.band.shape;
   }
 
-  /// Makes a decoder without pixels for a rehearsal, which reads no rows.
-  RasterDecoder(const Shape& shape, Header header) : RasterDecoder(Raster{{shape}}, std::move(header)) {}
-
   void read(Band band) override { copy_rows(raster_.band, band); }
 
  private:

@@ -119,9 +119,8 @@ class GifWriter {
       const auto is_same = [&](int x) { return waiting_[place_of(x, y)] == shown_[place_of(x, y)]; };
       while (!columns.empty() && is_same(columns.begin)) ++columns.begin;
       while (!columns.empty() && is_same(columns.end - 1)) --columns.end;
-      if (!columns.empty())
-        area = area ? Region{area->columns.hull(columns), {area->rows.begin, y + 1}}
-                    : Region{columns, {y, y + 1}};
+      const Region row{columns, {y, y + 1}};
+      if (!columns.empty()) area = row.hull(area.value_or(row));
     }
     return area.value_or(Region{{0, 1}, {0, 1}});
   }

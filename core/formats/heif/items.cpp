@@ -45,7 +45,7 @@ void note_properties(const InputFile& file, const Box& container, HeifSurvey& su
 /// The size of each item according to the `iloc` box. Extents may overlap, so a size may exceed the file's.
 std::map<std::uint32_t, std::uint64_t> sizes_of_items(const InputFile& file, const Box& locations) {
   constexpr std::uint64_t kMostBytes = 1 << 20;  // enough for far more items than the libraries accept
-  const std::string table = file.read(locations.begin, std::min(locations.end - locations.begin, kMostBytes));
+  const std::string table = locations.read_start(file, kMostBytes);
   std::size_t at = kVersionBytes;
   const auto next = [&](std::size_t bytes) {
     return load_number(table, std::exchange(at, at + bytes), bytes, true);
@@ -73,7 +73,7 @@ void note_items(const InputFile& file, const Box& meta, HeifSurvey& survey) {
   std::map<std::uint32_t, std::string> items;  // each item's type, followed by its name and other fields
   std::set<std::uint32_t> accounted;           // the primary image, tiles, thumbnails and auxiliary images
   for (const Box& box : list_boxes(file, meta.begin + kVersionBytes, meta.end)) {
-    const std::string start = file.read(box.begin, std::min<std::uint64_t>(box.end - box.begin, 8));
+    const std::string start = box.read_start(file, 8);
     if (box.type == "pitm") {
       accounted.insert(load_big(start, kVersionBytes, id_bytes_in(start)));
     } else if (box.type == "iloc") {

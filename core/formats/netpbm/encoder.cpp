@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <atomic>
 
 #include "core/formats/codecs.h"

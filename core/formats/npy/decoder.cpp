@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <numeric>
-
 #include "core/formats/codecs.h"
 #include "core/formats/npy/description.h"
 

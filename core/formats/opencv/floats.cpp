@@ -37,8 +37,9 @@ std::uint64_t end_of_radiance_rows(std::string_view bytes, std::uint64_t at, std
   return at;
 }
 
-Shape float_shape(std::uint64_t width, std::uint64_t height, Color color) {
-  return {static_cast<int>(width), static_cast<int>(height), {SampleType::f32, color}};
+/// A raster without pixels, for a rehearsal, which reads no rows.
+Raster shape_only(std::uint64_t width, std::uint64_t height, Color color) {
+  return {{Shape{static_cast<int>(width), static_cast<int>(height), {SampleType::f32, color}}}};
 }
 
 void adopt_radiance_lines(const std::string& text, Header& header) {
@@ -89,7 +90,7 @@ std::unique_ptr<Decoder> decode_radiance(const DecodeRequest& request) {
   request.memory.take(request.file.size(), "a copy of the file");
   const FileBytes file = admit_whole(request, width, height, kFloatBytesAPixel);
   if (request.memory.is_rehearsal())
-    return std::make_unique<RasterDecoder>(float_shape(width, height, Color::rgb), header);
+    return std::make_unique<RasterDecoder>(shape_only(width, height, Color::rgb), header);
   std::string bytes(file.view);
   const std::uint64_t rows = start.find('\n', header_end + 2) + 1;
   note_trailer(request.file, end_of_radiance_rows(bytes, rows, width, height), header.losses);
@@ -109,8 +110,8 @@ std::unique_ptr<Decoder> decode_pfm(const DecodeRequest& request) {
   const FileBytes file = admit_whole(request, width, height, kFloatBytesAPixel);
   Header header;
   if (request.memory.is_rehearsal())
-    return std::make_unique<RasterDecoder>(
-        float_shape(width, height, kind == "PF" ? Color::rgb : Color::gray), header);
+    return std::make_unique<RasterDecoder>(shape_only(width, height, kind == "PF" ? Color::rgb : Color::gray),
+                                           header);
   Raster raster = opencv_library().decode(file.view);
   if (std::fabs(scale) != 1)
     header.losses.push_back(

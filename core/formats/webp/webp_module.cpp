@@ -22,31 +22,6 @@ std::string_view text_of(const WebPData& data) {
   return {reinterpret_cast<const char*>(data.bytes), data.size};
 }
 
-std::string compress_webp(ConstBand image, std::optional<int> quality) {
-  WebPConfig settings;
-  WebPPicture picture;
-  if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
-    throw RunError("libwebp has another version");
-  const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
-  if (quality) settings.quality = static_cast<float>(*quality);
-  settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
-  WebPMemoryWriter writer;
-  WebPMemoryWriterInit(&writer);
-  const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
-                                                                                   WebPMemoryWriterClear);
-  picture.width = image.shape.width;
-  picture.height = image.shape.height;
-  picture.writer = WebPMemoryWrite;
-  picture.custom_ptr = &writer;
-  const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
-  if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
-      WebPEncode(&settings, &picture) == 0) {
-    throw RunError("libwebp cannot encode it (error {}); write PNG or JPEG",
-                   static_cast<int>(picture.error_code));
-  }
-  return std::string(text_of({writer.mem, writer.size}));
-}
-
 class WebpPlayer final : public Player {
  public:
   explicit WebpPlayer(FileBytes bytes) : bytes_(std::move(bytes)), data_(webp_data(bytes_.view)) {
@@ -102,8 +77,30 @@ class Library final : public WebpLibrary {
   std::shared_ptr<Player> open(FileBytes bytes) const override {
     return std::make_shared<WebpPlayer>(std::move(bytes));
   }
+
   std::string compress(ConstBand image, std::optional<int> quality) const override {
-    return compress_webp(image, quality);
+    WebPConfig settings;
+    WebPPicture picture;
+    if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
+      throw RunError("libwebp has another version");
+    const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
+    if (quality) settings.quality = static_cast<float>(*quality);
+    settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
+    WebPMemoryWriter writer;
+    WebPMemoryWriterInit(&writer);
+    const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
+                                                                                     WebPMemoryWriterClear);
+    picture.width = image.shape.width;
+    picture.height = image.shape.height;
+    picture.writer = WebPMemoryWrite;
+    picture.custom_ptr = &writer;
+    const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
+    if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
+        WebPEncode(&settings, &picture) == 0) {
+      throw RunError("libwebp cannot encode it (error {}); write PNG or JPEG",
+                     static_cast<int>(picture.error_code));
+    }
+    return std::string(text_of({writer.mem, writer.size}));
   }
 
   std::string assemble(const std::vector<WebpFrame>& frames, int plays,
