@@ -1,14 +1,7 @@
 // BandMean on a few columns at a time, with the channels apart, in loops that the compiler vectorises.
 
-#include "backends/tbb/row_kernel.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/band_mean.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-#include "backends/tbb/kernels/kernels.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -121,10 +114,10 @@ std::unique_ptr<RowKernel> make_band_mean(const Node& node, int /*max_width*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_band_mean)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const BandMean& op) {
   const auto margin = static_cast<std::size_t>(2 * op.halo().x);

@@ -1,13 +1,7 @@
 // BlockSum. A column's sums run side by side in a vector. A row's do too, once several rows are transposed.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/block_sum.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -211,10 +205,10 @@ std::unique_ptr<RowKernel> make_block_sum(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_block_sum)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const BlockSum& op) {
   constexpr const char* kAlgorithm = "tails and heads of blocks";

@@ -1,11 +1,7 @@
 // Samples that keep their values: copied, or turned into order keys and back.
 
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/copy.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -57,11 +53,11 @@ std::unique_ptr<RowKernel> make_copy(const Node& node, int /*max_width*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_keys)
 IMGFILT_EXPORT_KERNEL(make_copy)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const Crop& /*op*/) {
   return {make_copy, "copy", per_byte(node, 0.1)};

@@ -1,13 +1,7 @@
 // Canny's gradient and its peaks.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/edge_candidates.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -139,10 +133,10 @@ std::unique_ptr<RowKernel> make_edge_candidates(const Node& node, int max_width)
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_edge_candidates)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
   const std::size_t state = 9 * sizeof(float) * static_cast<std::size_t>(node.input.channels());

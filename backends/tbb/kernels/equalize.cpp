@@ -1,13 +1,9 @@
 // Equalize, by gathering from the tables.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
+#include <utility>
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/equalize.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -110,10 +106,10 @@ std::unique_ptr<RowKernel> make_equalize(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_equalize)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const Equalize& op) {
   constexpr std::size_t kPerColumn = 3 * sizeof(float);

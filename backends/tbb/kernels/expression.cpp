@@ -1,20 +1,10 @@
 // An interpreter of expressions. Each instruction works through a few hundred samples, which stay in the
 // first-level cache, so choosing the next instruction costs next to nothing.
 
-#include "backends/tbb/row_buffer.h"
-#include "backends/tbb/row_kernel.h"
-
-#include "core/base/vectors/targets.h"
+#include <utility>
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/expression.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
-
-namespace imgfilt::cpu {
-/// The narrowest lanes that give the result of f32.
-int expression_lane_bytes(const Node& node);
-}  // namespace imgfilt::cpu
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -364,6 +354,17 @@ class Interpreter final : public RowKernel {
   const std::byte* split_from_ = nullptr;
 };
 
+/// The size of the narrowest lanes that give the same result as f32 lanes.
+int expression_lane_bytes(const Node& node) {
+  const auto& op = std::get<Expression>(node.operation);
+  if (node.output.type != SampleType::u8 || !fits_16_bits(op)) return sizeof(float);
+  const auto stays_a_byte = [](const Instruction& step) {
+    return step.code == Opcode::number ? step.number >= 0 && step.number <= 255
+                                       : step.code == Opcode::load || step.code >= Opcode::distance;
+  };
+  return std::ranges::all_of(op.instructions, stays_a_byte) ? 1 : 2;
+}
+
 }  // namespace
 
 std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) {
@@ -376,23 +377,13 @@ std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_expression)
 
-int expression_lane_bytes(const Node& node) {
-  const auto& op = std::get<Expression>(node.operation);
-  if (node.output.type != SampleType::u8 || !fits_16_bits(op)) return sizeof(float);
-  const auto stays_a_byte = [](const Instruction& step) {
-    return step.code == Opcode::number ? step.number >= 0 && step.number <= 255
-                                       : step.code == Opcode::load || step.code >= Opcode::distance;
-  };
-  return std::ranges::all_of(op.instructions, stays_a_byte) ? 1 : 2;
-}
-
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const Expression& op) {
-  const int bytes = expression_lane_bytes(node);
+  const int bytes = HWY_NAMESPACE::expression_lane_bytes(node);
   const double per_instruction = 0.01 * bytes / (op.is_by_sample() ? 1 : node.input.channels());
   return {.make_kernel = make_expression,
           .algorithm = bytes == 1   ? "interpreted, in 8-bit lanes"

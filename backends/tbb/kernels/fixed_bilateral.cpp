@@ -2,15 +2,9 @@
 // row is weighed only against itself and the rows below, and each weight is kept until the lower row needs
 // it.
 
-#include "backends/tbb/row_buffer.h"
-
 #define HWY_WANT_AVX3_DL
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_bilateral.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -322,10 +316,10 @@ std::unique_ptr<RowKernel> make_fixed_bilateral(const Node& node, int max_width)
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_fixed_bilateral)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const FixedBilateral& op) {
   int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;

@@ -4,12 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/fixed_smooth.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -146,10 +142,10 @@ std::unique_ptr<RowKernel> make_fixed_smooth(const Node& node, int /*max_width*/
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_fixed_smooth)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& /*node*/, const FixedSmooth& op) {
   return {make_fixed_smooth, "mirrored taps in 16-bit lanes", 0.025 * (op.radius() + 1),

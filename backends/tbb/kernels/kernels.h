@@ -4,13 +4,6 @@
 #include "core/base/band.h"
 #include "core/base/statistic.h"
 
-/// Defines a MakeKernel that calls the one of the same name in the best target's namespace.
-#define IMGFILT_EXPORT_KERNEL(name)                                  \
-  HWY_EXPORT(name);                                                  \
-  std::unique_ptr<RowKernel> name(const Node& node, int max_width) { \
-    return HWY_DYNAMIC_DISPATCH(name)(node, max_width);              \
-  }
-
 // Each is built for every instruction set, and picks the best that the CPU has when it is called.
 namespace imgfilt::cpu {
 

@@ -2,14 +2,9 @@
 
 #include <utility>
 
-#include "core/ops/median_network.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/median_network.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
+#include "core/ops/median_network.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -107,10 +102,10 @@ std::unique_ptr<RowKernel> make_median_network(const Node& node, int /*max_width
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_median_network)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 HWY_EXPORT(largest_median_network);
 int largest_median_network() { return HWY_DYNAMIC_DISPATCH(largest_median_network)(); }
 }  // namespace imgfilt::cpu

@@ -5,15 +5,10 @@
 #include <limits>
 #include <span>
 
+#define HWY_TARGET_INCLUDE "backends/tbb/kernels/packed_convolve.cpp"
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/taps.h"
 #include "core/graph/integer_sums.h"
-
-#include "core/base/vectors/targets.h"
-
-#define HWY_TARGET_INCLUDE "backends/tbb/kernels/packed_convolve.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -149,8 +144,4 @@ std::unique_ptr<RowKernel> make_packed_convolve(const Node& node, int /*max_widt
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_packed_convolve)
-}  // namespace imgfilt::cpu
-#endif

@@ -4,15 +4,11 @@
 #include <algorithm>
 #include <span>
 
-#include "backends/tbb/taps.h"
-
 #define HWY_WANT_AVX3_DL
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/paired_convolve.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/pairs-inl.h"
+#include "backends/tbb/taps.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -261,11 +257,11 @@ std::unique_ptr<RowKernel> make_paired_convolve(const Node& node, int /*max_widt
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_paired_convolve)
 IMGFILT_EXPORT_KERNEL(make_paired_column)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 bool suits_paired_convolve(const Node& node) {
   constexpr double kLargest = 32767;
   const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;

@@ -5,14 +5,9 @@
 
 #include <span>
 
-#include "backends/tbb/row_buffer.h"
-
 #define HWY_WANT_AVX3_DL
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/polyline.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/pairs-inl.h"
 #include "backends/tbb/kernels/scan-inl.h"
 
@@ -235,10 +230,10 @@ std::unique_ptr<RowKernel> make_polyline(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_polyline)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 bool suits_polyline(const Node& node) {
   const auto& op = std::get<Convolve>(node.operation);
   const std::vector<double>& weights = op.weights;

@@ -7,14 +7,9 @@
 #include <span>
 #include <vector>
 
-#include "backends/tbb/row_buffer.h"
-
 #define HWY_WANT_AVX3_DL
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/quad_convolve.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/sums-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -229,9 +224,10 @@ std::unique_ptr<RowKernel> make_quad_convolve(const Node& /*node*/, int /*max_wi
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+IMGFILT_EXPORT_KERNEL(make_quad_convolve)
+
 #if HWY_ONCE
 namespace imgfilt::cpu {
-IMGFILT_EXPORT_KERNEL(make_quad_convolve)
 HWY_EXPORT(has_byte_products);
 
 bool suits_quad_convolve(const Node& node) {

@@ -5,15 +5,11 @@
 // for every eight levels that its results span, and most tiles span few. Where they span many, as along the
 // strokes of a scanned page, a rectangle is handed to a kernel whose cost is the same on any picture.
 
-#include "backends/tbb/algorithms.h"
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
+#include <cstring>
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_counts.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/algorithms.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -296,8 +292,4 @@ std::unique_ptr<RowKernel> make_rank_counts(const Node& node, int /*max_width*/)
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_rank_counts)
-}  // namespace imgfilt::cpu
-#endif

@@ -1,14 +1,8 @@
 // Ranks in rectangles of middling size. It runs a MergePlan down each column of vectors.
 
-#include "backends/tbb/merge_plan.h"
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_merges.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
+#include "backends/tbb/merge_plan.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -220,8 +214,4 @@ std::unique_ptr<RowKernel> make_rank_merges(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_rank_merges)
-}  // namespace imgfilt::cpu
-#endif

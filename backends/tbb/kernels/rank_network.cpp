@@ -1,14 +1,8 @@
 // Any rank of any cells, which are first copied side by side. A few go through Batcher's sorting network,
 // less the steps that the rank does not depend on. Of many, the result is found a bit at a time, by counting.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_network.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -183,8 +177,4 @@ std::unique_ptr<RowKernel> make_rank_network(const Node& node, int /*max_width*/
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_rank_network)
-}  // namespace imgfilt::cpu
-#endif

@@ -6,12 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/rank_sorted_tile.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -232,8 +228,4 @@ std::unique_ptr<RowKernel> make_rank_sorted_tile(const Node& node, int max_width
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_rank_sorted_tile)
-}  // namespace imgfilt::cpu
-#endif

@@ -2,12 +2,8 @@
 
 #include <limits>
 
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/reduction.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {

@@ -1,15 +1,9 @@
 // Resample. Down the columns, a lane is a sample of the row. Along the rows each output has weights of its
 // own, so there a batch of rows is transposed, and a lane is a row.
 
-#include "backends/tbb/row_buffer.h"
-
 #define HWY_WANT_AVX3_DL
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/resample.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -306,10 +300,10 @@ std::unique_ptr<RowKernel> make_resample(const Node& node, int /*max_width*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_resample)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const Resample& op) {
   constexpr int kMostLanes = 16;

@@ -6,11 +6,10 @@
 #define IMGFILT_ROWS_INL_H
 #endif
 
-#include <cstring>
 #include <stdexcept>
-#include <utility>
 
 #include "backends/tbb/kernels/kernels.h"
+#include "backends/tbb/row_buffer.h"
 #include "core/base/vectors/intrinsics-inl.h"
 
 // Walking a row in vectors: loading, converting, prefetching and storing.

@@ -1,12 +1,7 @@
 // Sums of a column or a row of samples, at a cost that does not depend on its length.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/running_sum.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/scan-inl.h"
 #include "backends/tbb/kernels/sums-inl.h"
 
@@ -279,9 +274,5 @@ std::unique_ptr<RowKernel> make_running_row(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_running_column)
 IMGFILT_EXPORT_KERNEL(make_running_row)
-}  // namespace imgfilt::cpu
-#endif

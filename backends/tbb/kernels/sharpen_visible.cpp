@@ -1,11 +1,7 @@
 // SharpenVisible. Integers are summed in lanes twice as wide as their samples.
 
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/sharpen_visible.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -86,10 +82,10 @@ std::unique_ptr<RowKernel> make_sharpen_visible(const Node& node, int /*max_widt
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_sharpen_visible)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
   return {make_sharpen_visible, "neighbours masked by their alpha", per_byte(node, 0.15)};

@@ -7,7 +7,6 @@
 #endif
 
 #include "backends/tbb/kernels/rows-inl.h"
-#include "backends/tbb/row_buffer.h"
 
 // What the kernels of a SimilarityMean share. Rows are kept as floats, a channel to a plane. Two pixels have
 // one weight, so each row is compared only with itself and the rows below. It adds each weighted difference

@@ -1,12 +1,7 @@
 // The bilateral filter and non-local means.
 
-#include "backends/tbb/row_buffer.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/similarity.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/similarity-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -208,11 +203,11 @@ std::unique_ptr<RowKernel> make_nlmeans(const Node& node, int max_width) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_bilateral)
 IMGFILT_EXPORT_KERNEL(make_nlmeans)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 namespace {
 
 /// `more_planes` are those that the measure keeps.

@@ -1,12 +1,7 @@
 // Smooth in f32 lanes.
 
-#include "backends/tbb/row_kernel.h"
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/smooth.cpp"
-#include <hwy/foreach_target.h>
-
-#include "backends/tbb/kernels/rows-inl.h"
+#include "backends/tbb/kernels/each_target-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -169,10 +164,10 @@ std::unique_ptr<RowKernel> make_smooth(const Node& node, int /*max_width*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_smooth)
 
+#if HWY_ONCE
+namespace imgfilt::cpu {
 template <>
 Stage stage_for(const Node& node, const Smooth& op) {
   return chunked_if_tall(node, {make_smooth, "mirrored taps in f32 lanes", 0.06 * (op.radius() + 1),

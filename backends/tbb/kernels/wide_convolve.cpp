@@ -3,14 +3,10 @@
 #include <limits>
 #include <span>
 
-#include "backends/tbb/taps.h"
-
-#include "core/base/vectors/targets.h"
-
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/wide_convolve.cpp"
-#include <hwy/foreach_target.h>
-
+#include "backends/tbb/kernels/each_target-inl.h"
 #include "backends/tbb/kernels/sums-inl.h"
+#include "backends/tbb/taps.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -125,9 +121,5 @@ std::unique_ptr<RowKernel> make_real_convolve(const Node& node, int /*max_width*
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace imgfilt::cpu {
 IMGFILT_EXPORT_KERNEL(make_wide_convolve)
 IMGFILT_EXPORT_KERNEL(make_real_convolve)
-}  // namespace imgfilt::cpu
-#endif
