@@ -92,9 +92,7 @@ Algorithm algorithm_for(const Node& node, const Resample& op, int /*multiprocess
                                                            : resample<float, Axis::y>;
   return {"a thread for each sample",
           streaming_picoseconds(node) + 0.25 * layout.longest,
-          [=](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, layout);
-          },
+          patch_launcher(kernel, 1, 1, layout),
           {},
           0,
           {std::as_bytes(std::span(op.taps->spans)), std::as_bytes(std::span(op.taps->weights))}};

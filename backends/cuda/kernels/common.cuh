@@ -120,6 +120,15 @@ struct Patches {
   }
 };
 
+/// An `Algorithm::launch` that gives each thread a patch of `columns` samples by `rows` rows. The kernel's
+/// parameters are the Patches, the KernelArgs and then `arguments`.
+template <class Kernel, class... Arguments>
+auto patch_launcher(Kernel kernel, int columns, int rows, const Arguments&... arguments) {
+  return [=](const KernelArgs& args, cudaStream_t stream) {
+    Patches(args.samples(), args.rows, columns, rows).run(kernel, stream, args, arguments...);
+  };
+}
+
 /// Samples that move together, in pieces of up to 16 bytes.
 template <class Sample, int kCount>
 struct alignas(sizeof(Sample) * kCount % 16 == 0 ? 16 : sizeof(Sample) * kCount) Pack {

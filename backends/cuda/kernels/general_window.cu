@@ -156,11 +156,7 @@ struct WideGradientOp {
 
 template <class In, class Op, class Item = int>
 Algorithm windowed(const char* name, double picoseconds, const Op& op, const std::vector<Item>& table = {}) {
-  return {name, picoseconds,
-          [op](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, kPerWord<In>, kPatchRows)
-                .run(apply_window<In, Op>, stream, args, op);
-          },
+  return {name, picoseconds, patch_launcher(apply_window<In, Op>, kPerWord<In>, kPatchRows, op),
           as_table(table)};
 }
 

@@ -77,11 +77,8 @@ Algorithm median_network(const Node& node) {
     using Sample = decltype(sample);
     const auto kernel =
         node.halo().x == 2 ? select_medians<Sample, 5> : select_medians<Sample, kLargestMedianNetwork>;
-    const int count = kPerWord<Sample>;
     return {"selection network in registers", 0.2 * std::pow(2 * node.halo().x + 1, 2),
-            [=](const KernelArgs& args, cudaStream_t stream) {
-              Patches(args.samples(), args.rows, count, kMedianRows).run(kernel, stream, args);
-            }};
+            patch_launcher(kernel, kPerWord<Sample>, kMedianRows)};
   });
 }
 

@@ -84,10 +84,7 @@ Algorithm defining(const Node& node, const Op& op) {
   void (*kernel)(Patches, KernelArgs, Op) = nullptr;
   with_sample_types<Op>(node,
                         [&](auto in, auto out) { kernel = define_samples<decltype(in), decltype(out), Op>; });
-  return {"a thread for each sample", 2 * streaming_picoseconds(node),
-          [=](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, op);
-          }};
+  return {"a thread for each sample", 2 * streaming_picoseconds(node), patch_launcher(kernel, 1, 1, op)};
 }
 
 template <class In, class Finish>
@@ -143,10 +140,7 @@ Algorithm mapping(const Node& node, const Op& op) {
   Algorithm algorithm{"pointwise", streaming_picoseconds(node)};
   with_sample_types<Op>(node, [&](auto in, auto out) {
     const auto kernel = map_samples<decltype(in), decltype(out), Op>;
-    algorithm.launch = [kernel, count = kPointSamples<decltype(in)>, op](const KernelArgs& args,
-                                                                         cudaStream_t stream) {
-      Patches(args.samples(), args.rows, count, 1).run(kernel, stream, args, op);
-    };
+    algorithm.launch = patch_launcher(kernel, kPointSamples<decltype(in)>, 1, op);
   });
   return algorithm;
 }
@@ -156,10 +150,8 @@ Algorithm scaling_with(const Node& node, const Finish& finish) {
   using Sum = typename Finish::Sum;
   const Sum weight = weight_as<Sum>(std::get<Convolve>(node.operation).weights.front());
   return {"pointwise", streaming_picoseconds(node),
-          [=, output = node.output.type](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, std::is_integral_v<Sum> ? kPointSamples<In> : 4, 1)
-                .run(scale_samples<In, Finish>, stream, args, weight, finish, output);
-          }};
+          patch_launcher(scale_samples<In, Finish>, std::is_integral_v<Sum> ? kPointSamples<In> : 4, 1,
+                         weight, finish, node.output.type)};
 }
 
 template <class Sample>

@@ -113,10 +113,7 @@ Algorithm rank_by_bits(const Node& node) {
       with_file_sample_type(node.input.type, [](auto sample) { return &select_by_bits<decltype(sample)>; });
   const auto bytes = static_cast<int>(size_of(node.input.type));
   return {"count below each bit of the result", 1.2 * bytes * op.window.area(),
-          [=, runs = static_cast<int>(op.window.runs.size()), rank = op.rank](const KernelArgs& args,
-                                                                              cudaStream_t stream) {
-            Patches(args.samples(), args.rows, 4 / bytes, 1).run(kernel, stream, args, runs, rank);
-          },
+          patch_launcher(kernel, 4 / bytes, 1, static_cast<int>(op.window.runs.size()), op.rank),
           as_table(op.window.runs)};
 }
 

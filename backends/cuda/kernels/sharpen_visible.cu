@@ -39,9 +39,7 @@ Algorithm algorithm_for(const Node& node, const SharpenVisible& /*op*/, int /*mu
   return with_file_sample_type(node.input.type, [&]<class Sample>(Sample) {
     const auto kernel = node.input.channels() == 2 ? sharpen_pixels<Sample, 2> : sharpen_pixels<Sample, 4>;
     return Algorithm{"whole pixels in registers", streaming_picoseconds(node),
-                     [kernel](const KernelArgs& args, cudaStream_t stream) {
-                       Patches(args.samples(), args.rows, kPerWords<Sample>, 1).run(kernel, stream, args);
-                     }};
+                     patch_launcher(kernel, kPerWords<Sample>, 1)};
   });
 }
 

@@ -254,10 +254,7 @@ Words alpha_bits(PixelFormat format, bool keep_alpha) {
 template <class Sample, class Op>
 Algorithm sliding(const Op& op, Words kept) {
   return {"3x3 window sliding through registers", 1.0 * sizeof(Sample),
-          [=](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.samples(), args.rows, kPerWords<Sample>, kPatchRows)
-                .run(slide_3x3<Sample, Op>, stream, args, op, kept);
-          }};
+          patch_launcher(slide_3x3<Sample, Op>, kPerWords<Sample>, kPatchRows, op, kept)};
 }
 
 template <class Sample, class Op>
