@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/io/descriptor.h"
 #include "core/io/file_identity.h"
 
 namespace imgfilt {

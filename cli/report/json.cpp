@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/terminal/wording.h"
-#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
@@ -94,11 +93,8 @@ std::string planned_json(const Job& job) {
 }
 
 std::string maximum_json(const std::string& path, const Outcome& outcome) {
+  if (outcome.failed()) return line({{"path", path}, {"error", outcome.error}});
   Json json{{"path", path}};
-  if (outcome.failed()) {
-    json["error"] = outcome.error;
-    return line(json);
-  }
   const Statistic& found = outcome.found.statistic;
   json["max"] = sample(found.of_color(), found.format.type);
   for (const auto& value : found.channels) json["channels"].push_back(sample(value, found.format.type));

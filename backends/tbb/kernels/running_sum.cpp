@@ -241,11 +241,6 @@ class RealRow final : public RowKernel {
   RowBuffer sums_;
 };
 
-template <class In>
-using ShortRow = RunningRow<In, int32_t>;
-template <class In>
-using LongRow = RunningRow<In, double>;
-
 }  // namespace
 
 std::unique_ptr<RowKernel> make_running_column(const Node& node, int max_width) {
@@ -264,11 +259,11 @@ std::unique_ptr<RowKernel> make_running_row(const Node& node, int max_width) {
     return make_for_integer_input<RealRow>(node, max_width);
   const bool is_short = integer_sums(node).has_value();
   if (node.input.type == SampleType::u16) {
-    if (is_short) return std::make_unique<ShortRow<uint16_t>>(node, max_width);
-    return std::make_unique<LongRow<uint16_t>>(node, max_width);
+    if (is_short) return std::make_unique<RunningRow<uint16_t, int32_t>>(node, max_width);
+    return std::make_unique<RunningRow<uint16_t, double>>(node, max_width);
   }
-  if (is_short) return std::make_unique<ShortRow<int32_t>>(node, max_width);
-  return std::make_unique<LongRow<int32_t>>(node, max_width);
+  if (is_short) return std::make_unique<RunningRow<int32_t, int32_t>>(node, max_width);
+  return std::make_unique<RunningRow<int32_t, double>>(node, max_width);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

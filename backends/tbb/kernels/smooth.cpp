@@ -40,9 +40,7 @@ template <class In, class Out>
 class SmoothKernel final : public RowKernel {
  public:
   explicit SmoothKernel(const Node& node)
-      : op_(std::get<Smooth>(node.operation)),
-        radius_(static_cast<int>(op_.weights.size()) - 1),
-        channels_(node.input.channels()) {}
+      : op_(std::get<Smooth>(node.operation)), radius_(op_.radius()), channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
     // The column comes first and leaves f32.
