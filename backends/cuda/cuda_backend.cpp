@@ -16,7 +16,7 @@ namespace {
 
 /// Small enough that every thread has a strip of a photograph, and large enough to repay its calls.
 constexpr std::size_t kStripBytes = std::size_t{1} << 20;
-/// For one call: one context uploads, one computes and one downloads.
+/// A call uses three contexts, so that one uploads while one computes and one downloads.
 constexpr std::size_t kStreamsPerCall = 3;
 constexpr std::size_t kMostStreams = 16;
 /// The first upload and the last download overlap with nothing, so there should be many bands; but a band
@@ -50,7 +50,8 @@ class CudaBackend final : public Backend {
         contexts_(std::clamp(static_cast<std::size_t>(settings.threads), kStreamsPerCall, kMostStreams)),
         startup_seconds_(since_start_.seconds()) {}
 
-  // The current device is a setting of each thread. Releasing the contexts without it would open device 0.
+  // The current device is a setting of each thread. Releasing the contexts without setting it would open
+  // device 0.
   ~CudaBackend() override { cudaSetDevice(device_.index); }
 
   std::string_view name() const override { return "cuda"; }
@@ -87,8 +88,8 @@ class CudaBackend final : public Backend {
       return cuda_.cut_into_bands({output_, rows}, graph_);
     }
     std::vector<std::string> algorithms() const override { return graph_.algorithms(); }
-    /// Its scratch is on the device. On the host, pinning rounds the strips up to a whole slab.
-    /// Each stream keeps a copy of the tables that it has uploaded.
+    /// The kernels' scratch is on the device. On the host, pinning rounds the strips up to a whole slab. Each
+    /// stream keeps a copy of the tables that it has uploaded.
     std::uint64_t scratch_bytes(int /*rows*/, int calls) const override {
       return PinnedPool::kSlabBytes +
              graph_.table_bytes() * (1 + kStreamsPerCall * static_cast<std::size_t>(calls));

@@ -26,7 +26,7 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 Stream make_stream();
 Event make_event();
 void record(const Event& event, cudaStream_t stream);
-/// Both have happened.
+/// Both events must have completed.
 double seconds_between(const Event& start, const Event& end);
 
 /// Device memory that is kept from use to use, and grows when it must, losing its contents.

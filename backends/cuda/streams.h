@@ -27,7 +27,7 @@ class StreamContext {
 
   /// After a failure: waits until the device has let go of the caller's memory.
   void abandon() noexcept;
-  /// The context is idle.
+  /// The context must be idle.
   void release_device_memory() { workspace_ = {}; }
 
  private:
@@ -40,7 +40,7 @@ class StreamContext {
 /// together. A context is made when it is first needed. The calling thread must have selected the device.
 class StreamPool {
  public:
-  /// Lanes that are one thread's until this is destroyed.
+  /// Contexts that belong to one thread until the lease is destroyed.
   class Lease {
    public:
     Lease(const Lease&) = delete;

@@ -15,7 +15,7 @@ class Timeline {
   void start(cudaStream_t stream);
   /// Called before and after each band's kernels.
   void mark(cudaStream_t stream);
-  /// All streams are done.
+  /// Call this only after all streams have finished.
   Phases phases() const;
 
  private:

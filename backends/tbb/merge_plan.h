@@ -23,8 +23,7 @@ struct MergeStep {
     exchange,
     /// Ends a merge of `stride` interleaved lists, by all exchanges at shorter distances. It goes through
     /// `count` groups of `stride` slots after `out`. The `a_count` slots before `a` are first set to the
-    /// lowest
-    /// value, and the `b_count` from `b` on to the highest.
+    /// lowest value, and the `b_count` from `b` on to the highest.
     finish,
     /// Output row `out` is the least of max(a[i], b[-i]) for i below `count`, and of a[count] if `a_count` is
     /// 1, and of b[1] if `b_count` is.
@@ -48,7 +47,7 @@ struct MergePlan {
   static constexpr int kLongestList = 7;
   static constexpr int kWidestFinish = 8;
 
-  /// The window is a rectangle of several rows.
+  /// The window must be a rectangle of several rows.
   explicit MergePlan(const Rank& op);
 
   /// A bound on the memory for the steps and the slots.

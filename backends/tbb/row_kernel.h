@@ -51,11 +51,11 @@ struct Stage {
   std::function<MakeKernel> make_kernel;
   std::string algorithm;
   double nanoseconds = 0;  // for each input sample on one core, rounded from the kernel benchmark's sweep
-  /// Only the last call of a band has fewer. Its input still has rows for all, so it can compute and drop
-  /// them.
+  /// Only the last call of a band has fewer rows. Its input is still that of a full call, so the kernel may
+  /// compute the extra rows and drop them.
   int rows_per_call = 1;
-  /// What the kernel keeps and revisits for each column, beside its input rows. If that is nothing, a row may
-  /// come to it in several pieces.
+  /// What the kernel keeps and revisits for each column, beside its input rows. If this is 0, a row may reach
+  /// the kernel in several pieces.
   std::size_t state_bytes_per_pixel = 0;
   /// All that the kernel allocates: so much for each column of its input, and so much besides.
   std::size_t scratch_bytes_per_pixel = 0;
@@ -71,8 +71,8 @@ inline double per_byte(const Node& node, double nanoseconds) {
 template <class Op>
 Stage stage_for(const Node& node, const Op& op);
 
-/// For a stage that keeps no state. If its column of input rows is too tall for the cache, the stage is made
-/// to work on many rows at a time, in narrow chunks of columns. Each chunk then comes from memory only once.
+/// The stage must keep no state. If its column of input rows is too tall for the cache, the stage is made to
+/// work on many rows at a time, in narrow chunks of columns. Each chunk then comes from memory only once.
 Stage chunked_if_tall(const Node& node, Stage stage);
 
 }  // namespace imgfilt::cpu

@@ -42,8 +42,8 @@ class RowPipeline {
     int next_row = 0;
     std::vector<std::byte*> rows;  // each of `read.rows`, at the first column of `made`
     std::vector<BorderCopy> border_copies;
-    ConstBand source;                  // if the value is one; most of it is read in place
-    std::vector<Span> copied_columns;  // of that, into the ring
+    ConstBand source;                  // set if the value is a source, most of which is read in place
+    std::vector<Span> copied_columns;  // the columns of the source that are copied into the ring
 
     std::byte* row(int y) const { return rows[static_cast<std::size_t>(y - read.rows.begin)]; }
     std::ptrdiff_t offset_of(int x) const { return (x - made.columns.begin) * pixel_bytes; }

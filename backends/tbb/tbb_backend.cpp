@@ -130,7 +130,7 @@ class TbbGraph final : public PreparedGraph {
     return std::clamp(rows.size() / (kRowsPerHaloRow * program_.schedule.halo().y + 1), 1, most_pipelines_);
   }
 
-  /// Those of `split` that are not empty.
+  /// The parts that `split` gives, less the empty ones.
   std::vector<Span> filled_parts(Span rows) const {
     return equal_split(rows, std::min(part_count(rows), rows.size()));
   }

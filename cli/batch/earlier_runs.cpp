@@ -17,7 +17,7 @@ const auto& find(const Index& index, std::uint64_t key) {
   return place != index.end() ? place->second : none;
 }
 
-/// Of the entries whose record passes the test, or null.
+/// The latest of the entries whose record passes the test, or null if none does.
 template <class Entry>
 const Entry* latest(const std::vector<Entry>& entries, const auto& test) {
   const Entry* found = nullptr;
@@ -87,7 +87,7 @@ EarlierRuns::History EarlierRuns::history_of(const std::string& path) const {
   if (const Entry* same = latest(find(by_stamp_, stamp_of(*file)), any))
     return {same->record->history, same->folder};
 
-  // It has been copied, touched or changed, or it has come from another folder.
+  // No stamp matches, so the file has been copied, touched or changed, or has come from another folder.
   std::vector<Entry> own = entries_named(path);
   std::erase_if(own, [](const Entry& entry) { return !entry.record->is_in_place(); });
   const std::optional<JournalRecord> attached = attached_record(path);
@@ -102,8 +102,8 @@ EarlierRuns::History EarlierRuns::history_of(const std::string& path) const {
     return {record.history, known->folder};
   }
 
-  // It may be a filtered file that was edited, or a copy of one, and it may be a new file. A migrated record
-  // casts no doubt: it lacks `before`, so the file may simply not have been replaced yet.
+  // The file may be new, or a filtered file that was edited or copied. A migrated record casts no doubt: it
+  // lacks `before`, so the file may simply not have been replaced yet.
   History doubtful;
   for (const Entry* entry : {latest(own, [](const JournalRecord& record) { return record.time_ns != 0; }),
                              latest(find(by_content_, content), [&](const JournalRecord& record) {

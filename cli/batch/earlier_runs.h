@@ -9,10 +9,10 @@
 
 namespace imgfilt {
 
-/// Made only of what a rename leaves unchanged.
+/// A hash of the file's inode, size and modification time, all of which a rename leaves unchanged.
 std::uint64_t stamp_of(const FileIdentity& file);
 
-/// Below the journal's folder it is relative, so the two can be moved together.
+/// A hash of the path. A path below the journal's folder is made relative, so that the folder can be moved.
 std::uint64_t journal_name(std::string_view real_path, std::string_view folder);
 
 /// What the journals of some folders say about files. All paths are real ones.
@@ -27,7 +27,7 @@ class EarlierRuns {
 
   struct History {
     std::vector<JournalStep> steps;
-    const Folder* folder = nullptr;  // whose journal tells it, if one does
+    const Folder* folder = nullptr;  // whose journal holds these steps, if any does
 
     bool is_unfinished(const JournalStep& step) const {
       return step.is_certain && folder != nullptr && folder->unfinished.contains(step.run);
@@ -37,7 +37,7 @@ class EarlierRuns {
   /// Reads the journals of one folder, once.
   void load(const std::string& path);
   bool is_empty() const { return by_name_.empty(); }
-  /// See JournalContents.
+  /// Whether a run with these options was stopped while removing its journals, with every file done.
   bool was_closing(std::uint64_t options) const { return closing_.contains(options); }
 
   /// The record of the run that wrote the very file which is there now, or null.
@@ -56,9 +56,9 @@ class EarlierRuns {
 
   std::map<std::string, Folder> folders_;
   std::set<std::uint64_t> closing_;
-  Index by_name_;  // and folder
+  Index by_name_;  // keyed by name and folder together
   Index by_name_alone_;
-  // These have only what was done in place.
+  // The next three cover only the files that were filtered in place.
   Index by_stamp_;
   Index by_content_;
   std::unordered_set<std::uint64_t> sizes_;

@@ -28,7 +28,7 @@ std::vector<FolderEntry> entries_if_any(const std::string& folder) try {
 
 void FolderWalk::enter(const std::string& folder, const std::function<void()>& visit) {
   const auto identity = FileIdentity::of(folder + ".");
-  if (!identity) return visit();  // which finds out why
+  if (!identity) return visit();  // which reports why the folder cannot be read
   const bool is_output = !above_.empty() && output_ && output_->place() == identity->place();
   if (is_output || std::ranges::count(above_, identity->place()) > 0) return;
   above_.push_back(identity->place());

@@ -109,7 +109,7 @@ class Finder {
     list_.is_batch = list_.is_batch || inputs.size() != 1 || options_.files_from;
     if (inputs.size() == 1) return std::move(list_);
     std::ranges::sort(inputs, {}, [](const Input& input) { return std::tie(input.path, input.tree_start); });
-    // A link gets an output of its own, but in place it would have its target filtered again.
+    // A link gets an output of its own, but with --in-place its target would be filtered twice.
     RealPaths real;
     std::unordered_set<std::string> seen;
     std::erase_if(inputs, [&](const Input& input) {

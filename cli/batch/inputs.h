@@ -19,11 +19,11 @@ struct Input {
 
 struct InputList {
   std::vector<Input> inputs;  // sorted, and each once
-  /// False if it is one file that was named as such.
+  /// False if the only input is a file that was named directly, and not by a folder, a glob or a list.
   bool is_batch = false;
 };
 
-/// What the arguments and the list of files come to.
+/// Expands the arguments and the list of --files-from into the files to be read.
 InputList find_inputs(const Options& options);
 
 }  // namespace imgfilt

@@ -161,7 +161,7 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   try {
     if (is_kept_ && !sealed.empty()) record(job, input, sealed);
   } catch (const RunError&) {
-    if (options_.in_place) throw;  // elsewhere a missing record costs only the work done again
+    if (options_.in_place) throw;  // otherwise a missing record only means that the file is redone
   }
   if (job.has_regular_input) check_unchanged(job.input, input);
   if (options_.no_clobber && would_clobber(job))
@@ -177,7 +177,7 @@ std::function<void()> Journal::finish(std::span<const Job> jobs) {
     for (const auto& entry : open_runs_)
       attempt([&](Outcome&) { add(writer_in(entry.first), entry.second); });
   };
-  // A job whose other shards failed is submitted again, and this one must then stay finished.
+  // A job whose other shards failed is submitted again, and this shard must then stay finished.
   if (options_.resume || (options_.in_place && options_.shard.is_given)) {
     if (!options_.in_place) return {};
     in_each_folder([](JournalWriter& writer, const std::set<std::uint64_t>& runs) {
@@ -191,7 +191,7 @@ std::function<void()> Journal::finish(std::span<const Job> jobs) {
     record->forget_own_step();
     attach_record(job.output, *record);
   }
-  // Several journals cannot go in one step. Those that a kill leaves must tell that others are missing.
+  // Several journals cannot be removed atomically, so each first records that the removal has begun.
   if (open_runs_.size() > 1)
     in_each_folder([&](JournalWriter& writer, const auto&) { writer.add_closing(step_.run, step_.options); });
   return [open_runs = open_runs_, name = file_name_, writer = writer_, run = step_.run, is_batch = is_batch_,

@@ -16,8 +16,8 @@ namespace imgfilt {
 /// in its own folder, so it makes no difference how the files were named.
 class Journal {
  public:
-  /// With `--resume` or in place, it reads what earlier runs of any shard left. It writes nothing before the
-  /// first commit.
+  /// With `--resume` or `--in-place`, reads the journals that earlier runs of any shard left. Nothing is
+  /// written before the first commit.
   Journal(const Options& options, const BatchPlan& plan);
 
   /// The statistics of a run that filtered some of these files in place, which cannot be measured again.
@@ -26,14 +26,14 @@ class Journal {
 
   /// Whether an earlier run wrote this very file, with whatever options.
   bool is_own_output(const std::string& path) { return record_of_output(path) != nullptr; }
-  /// Empty if the job is to be done. Otherwise it is skipped, or it fails since it may have been done. Throws
-  /// a UsageError if an unfinished run has filtered it in place, unless this one resumes that one.
+  /// Empty if the job is to be done. Otherwise the job is skipped, or fails since it may have been done.
+  /// Throws a UsageError if an unfinished run filtered the file in place, unless that run is being resumed.
   std::optional<Outcome> settle(const Job& job);
 
-  /// Records the sealed output, then gives it its name, unless the input has changed. From any thread.
+  /// Records the sealed output, then renames it, unless the input has changed. Any thread may call this.
   void commit(const Job& job, const FileIdentity& input, OutputFile& output);
-  /// After a run of these jobs with no failure. What is returned makes the journals forget the run; with
-  /// `--resume`, and for a shard in place, it is empty.
+  /// Call this after the jobs have run with no failure. The returned function makes the journals forget the
+  /// run. With `--resume`, and for a shard with `--in-place`, that function is empty.
   std::function<void()> finish(std::span<const Job> jobs);
 
  private:
@@ -55,9 +55,9 @@ class Journal {
   std::string file_name_{kJournalName};
   bool is_kept_;
   EarlierRuns earlier_;
-  std::unordered_map<const Job*, std::vector<JournalStep>>
-      other_steps_;  // that files to be filtered have had
-  /// By folder, the runs whose work there is done when this one's is.
+  /// The steps with other options that the files to be filtered have already had.
+  std::unordered_map<const Job*, std::vector<JournalStep>> other_steps_;
+  /// For each folder, the runs whose work in that folder is complete once this run has finished.
   std::map<std::string, std::set<std::uint64_t>> open_runs_;
   std::mutex mutex_;
   std::shared_ptr<JournalWriter> writer_;  // of the folder that was written to last

@@ -21,7 +21,7 @@ namespace {
 constexpr std::string_view kVersionLine = "imgfilt-journal 2";
 constexpr const char* kAttribute = "user.imgfilt";
 
-/// A first line that a crash cut short is accepted.
+/// Throws unless the first line names a known version. A line that a crash cut short is accepted.
 std::string checked_first_line(const std::string& path) {
   std::string line;
   std::getline(std::ifstream(path), line);
@@ -35,7 +35,7 @@ std::string text_of(const JournalLine& line) {
   return with_checksum(fmt::format("{} {:x}", line.word, fmt::join(line.numbers, " ")));
 }
 
-/// Empty if it fails its checksum.
+/// The result is empty if the line fails its checksum.
 JournalLine parse_line(const std::string& whole) {
   const std::string text = whole.substr(0, whole.rfind(' '));
   JournalLine line;

@@ -24,13 +24,13 @@ struct JournalStep {
   BatchStatistics statistics;
 };
 
-/// Written just before an output takes its name, so the file that is there may be the earlier one.
+/// A record is written just before its output is renamed, so the path may still hold the earlier file.
 struct JournalRecord {
   std::uint64_t run = 0;
   std::uint64_t name = 0;   // a hash of the path, from the journal's folder if it lies below that
   std::uint64_t stamp = 0;  // of the output's inode, size and time
   std::uint64_t input = 0;  // the input's stamp; 0 in place
-  // Only in place. The checksums know a file even after it was copied or touched.
+  // These are set only with --in-place. The checksums identify a file even after it was copied or touched.
   std::uint64_t before = 0;
   std::uint64_t after = 0;
   std::uint64_t size = 0;
@@ -55,7 +55,7 @@ struct JournalContents {
   /// The options of runs that were done with every file, and were stopped while removing their journals.
   std::set<std::uint64_t> closing;
 
-  /// Throws if it is of a later version.
+  /// Throws if the journal is of a later version.
   static JournalContents read(const std::string& path);
 };
 
@@ -69,7 +69,7 @@ class JournalWriter {
   void add_record(const JournalRecord& record);
   void add_complete(std::uint64_t run) { add({"complete", {run}}); }
   void add_closing(std::uint64_t run, std::uint64_t options) { add({"closing", {run, options}}); }
-  /// The run's own steps need no remembering.
+  /// Tells later readers to drop the run's own steps from its records.
   void add_forget(std::uint64_t run) { add({"forget", {run}}); }
 
   /// True if no other process has the journal open. None can open it from then on.
@@ -89,7 +89,7 @@ class JournalWriter {
 };
 
 /// A file that is filtered in place also carries its record as an extended attribute, which follows it out of
-/// the folder. That works only where the file system has them.
+/// the folder. That works only on file systems with extended attributes.
 std::optional<JournalRecord> attached_record(const std::string& path);
 /// A record with no history removes the attribute.
 void attach_record(const std::string& path, const JournalRecord& record);

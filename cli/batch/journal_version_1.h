@@ -10,10 +10,10 @@ namespace imgfilt {
 
 inline constexpr std::string_view kVersion1Line = "imgfilt-journal 1";
 
-/// Puts what such lines say before the rest of `contents`. Other lines are ignored.
+/// Converts the lines of version 1, and puts their records first in `contents`. Other lines are ignored.
 void migrate_version_1(std::span<const JournalLine> lines, JournalContents& contents);
 
-/// What a migrated step has as its `options`, if it was made by this command.
+/// The `options` hash that a migrated step has if version 1 ran it with these options.
 std::uint64_t version_1_options(const Options& options);
 
 }  // namespace imgfilt

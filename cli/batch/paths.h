@@ -30,7 +30,7 @@ class FolderWalk {
  public:
   explicit FolderWalk(const std::string& output_folder) : output_(FileIdentity::of(output_folder)) {}
 
-  /// Calls `visit` unless the folder is one of those.
+  /// Calls `visit` unless the folder is the output folder, or the walk is already inside it.
   void enter(const std::string& folder, const std::function<void()>& visit);
 
  private:
@@ -46,10 +46,10 @@ std::size_t fixed_length(std::string_view pattern);
 /// The patterns that `{a,b}` stands for. Throws a UsageError if they are too many.
 std::vector<std::string> expand_braces(const std::string& pattern);
 
-/// One part of a path against one part of a pattern. A wildcard never matches a leading dot.
+/// Whether one component of a path matches one of a pattern. A wildcard never matches a leading dot.
 bool name_matches(const std::string& pattern, const std::string& name);
 
-/// The real path's folder and those above it.
+/// The folders on the way to `path`, from the topmost down, each with a slash at its end.
 inline std::vector<std::string> folders_above(const std::string& path) {
   std::vector<std::string> folders;
   for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))

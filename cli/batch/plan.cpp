@@ -37,7 +37,7 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
   return result.append(pattern);
 }
 
-/// With a slash at its end; empty if the output is not a folder.
+/// The output folder with a slash at its end, or an empty string if the output is not a folder.
 std::string output_folder(const Options& options) {
   if (options.output.ends_with('/')) return options.output;
   const auto existing = FileIdentity::of(options.output);

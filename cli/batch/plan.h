@@ -21,17 +21,17 @@ struct Job {
 struct BatchPlan {
   std::vector<Job> jobs;  // of every shard
   bool is_batch = false;
-  /// The output folder, which gets the journal and the lock. In place, each input's folder does.
+  /// The output folder, which gets the journal and the lock. With --in-place, each input's folder does.
   std::string home;
 };
 
 /// Gives each input its output.
 BatchPlan make_plan(const Options& options);
 
-/// Outputs that lie beside their inputs are found as inputs when a run is resumed. This drops those.
+/// Outputs that lie beside their inputs are found as inputs when a run is resumed. This drops their jobs.
 void drop_own_outputs(std::vector<Job>& jobs, const std::function<bool(const std::string&)>& is_own_output);
 
-/// Throws a UsageError if two jobs share an output, or if one's output is an input.
+/// Throws a UsageError if two jobs share an output, or if a job's output is also an input.
 void check_collisions(const std::vector<Job>& jobs);
 
 /// Whether the output would replace a file. Pipes and devices lose nothing.

@@ -25,7 +25,7 @@ using Claimed = std::unordered_map<std::uint64_t, const Job*>;  // by the hash o
 
 constexpr off_t kToTheEnd = 0;
 
-/// Locks of the open file, and not of the process, so that closing another descriptor does not undo them.
+/// The lock belongs to the open file and not to the process, so closing another descriptor does not undo it.
 bool set_lock(const Descriptor& file, short type, off_t byte) {
   struct flock range {
     .l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1
@@ -57,7 +57,7 @@ Descriptor enter_lock_file(const std::string& path, bool creates) {
       if (opened->size == 0) unlink(path.c_str());
       return {};
     }
-    // The last run to leave may have removed it meanwhile.
+    // The last run to leave may have removed the lock file meanwhile.
     if (const auto named = FileIdentity::of(path); named && named->place() == opened->place()) return file;
   }
 }
@@ -123,8 +123,8 @@ RunLock::RunLock(const Options& options, const BatchPlan& plan, std::span<const 
   }
   if (outputs.size() > 1) allow_all_descriptors();
 
-  // In place, a file is claimed in its own folder. Every run takes those in the same order, so of two that
-  // start together one always goes on. Other outputs' folders may not exist yet, so the topmost holds all
+  // In place, a file is claimed in its own folder. Every run locks the folders in the same order, so of two
+  // runs that start together one goes on. Other outputs' folders may not exist yet, so the topmost holds all
   // their claims. A lone output appears whole or not at all, and needs none.
   std::set<std::string> own;
   if (options.in_place) {
@@ -153,7 +153,7 @@ RunLock::RunLock(const Options& options, const BatchPlan& plan, std::span<const 
     set_lock(file, F_UNLCK, 0);
   }
 
-  // Another run may have claimed them in any other folder on the way to them.
+  // Another run may have claimed the same outputs in any other folder above them.
   for (const auto& entry : outputs) {
     for (const std::string& folder : folders_above(entry.first)) {
       if (!own.insert(folder).second) continue;

@@ -11,7 +11,7 @@ namespace imgfilt {
 
 inline constexpr std::string_view kLockName = ".imgfilt-lock";
 
-/// Keeps other runs from writing the same files for as long as it lasts. Runs over other files of the same
+/// Keeps other runs from writing the same files while the lock exists. Runs over other files of the same
 /// folders, such as the shards of one job, go on side by side.
 class RunLock {
  public:

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kReaders = 4;
 constexpr std::size_t kWriters = 8;
-/// Past this, results wait with the workers until the disk has caught up.
+/// Once this many bytes are unwritten, results wait with the workers until the disk has caught up.
 constexpr std::size_t kMostUnwrittenBytes = 16 << 20;
 
 /// A worker's neighbouring files go to the same thread, which then wakes once for all of them.
@@ -32,7 +32,7 @@ struct Coordinator::ActiveRound {
     for (const Job* job : round.jobs) can_be_sent.push_back(job->has_regular_input);
   }
 
-  /// Takes a file that nobody has. Also true if this owner has it already.
+  /// Claims a file that has no owner. Returns whether the file now belongs to `owner`.
   bool claim(std::size_t index, Owner owner) {
     Owner before = Owner::nobody;
     return owners[index].compare_exchange_strong(before, owner) || before == owner;
@@ -44,7 +44,7 @@ struct Coordinator::ActiveRound {
   std::vector<std::atomic<Owner>> owners;
   std::vector<bool> can_be_sent;  // false for a pipe, which can block, so rank 0 filters it itself
   Progress progress;
-  std::size_t next = 0;   // the first that the serving thread has not looked at
+  std::size_t next = 0;   // the first file that the serving thread has not looked at
   std::size_t ended = 0;  // under the coordinator's mutex
 };
 
@@ -135,7 +135,7 @@ void Coordinator::serve() {
       if (for_all) mailbox_.send(rank, *for_all);
       if (serving_) hand_out(rank, worker);
     }
-    // Asked before the dispatch, since a reader may finish just after that.
+    // The pause is chosen before the dispatch, since a reader may finish just after the dispatch.
     const Mailbox::Seconds pause = readers_.are_busy() ? Mailbox::Seconds() : affordable_pause();
     mailbox_.dispatch();
     readers_.start();

@@ -10,15 +10,15 @@
 
 namespace imgfilt {
 
-/// Threads that read or write files for the one that talks to other ranks, so that it never waits for a disk.
-/// Only that thread calls this.
+/// Threads that read or write files for the serving thread, which talks to the other ranks and so must never
+/// wait for a disk. Only the serving thread calls this class.
 class IoThreads {
  public:
   explicit IoThreads(std::size_t count);
   /// Waits for the tasks that were started.
   ~IoThreads();
 
-  /// Tasks with the same key run in order. `bytes` is the memory that this one holds.
+  /// Tasks with the same key run in order. `bytes` is the memory that the task holds.
   void add(std::size_t key, std::function<void()> task, std::size_t bytes = 0);
   /// Starts the tasks that were added, waking each thread only once. Throws what an earlier task threw.
   void start();

@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kPieceBytes = 512 << 10;
-/// For each peer: this much may wait in the queue, and as much again in MPI.
+/// For each peer, this many bytes may wait in the queue, and as many again in MPI.
 constexpr std::size_t kMostUnsentBytes = 4 << 20;
 constexpr int kBeatSeconds = 5;
 constexpr int kMostSilentBeats = 24;

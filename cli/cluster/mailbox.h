@@ -12,7 +12,7 @@
 
 namespace imgfilt {
 
-/// A rank's traffic with its peers. Any thread may send; one thread, the serving one, calls the rest.
+/// A rank's traffic with its peers. Any thread may send; only the serving thread calls the rest.
 class Mailbox {
  public:
   using Deliver = std::function<void(int from, Message&)>;
@@ -25,7 +25,7 @@ class Mailbox {
   /// Sends the file in pieces, a few at a time, so it may be of any size. This waits for the serving thread.
   void send_pieces(int to, std::uint64_t index, const InputFile& file);
 
-  /// Nothing more is sent to a peer after a Stop, or expected of it after its own.
+  /// Whether a Stop has been sent to every peer and received from each. No message follows a Stop.
   bool all_stopped();
   /// Sends what it can, and ends the job if a peer has fallen silent.
   void dispatch();
@@ -46,7 +46,7 @@ class Mailbox {
     bool has_stopped = false;
   };
 
-  /// Empty if nothing waits.
+  /// Packs the peer's next queued messages. The result is empty if none are queued.
   std::string next_envelope(Peer& peer);
   void beat();
 
@@ -61,7 +61,7 @@ class Mailbox {
   Seconds pause_{};
 };
 
-/// Runs `work`. If that throws, no orderly end is possible, so it says why and ends every rank.
+/// Runs `work`. If that throws, no orderly end is possible, so this prints why and ends every rank.
 void abort_on_failure(Transport& transport, const std::function<void()>& work);
 
 }  // namespace imgfilt

@@ -44,8 +44,8 @@ class MpiTransport final : public Transport {
     return bytes;
   }
 
-  // A long message comes only as fast as its sender pushes it, and never if that host has vanished. So it is
-  // started here, and given by a later call if it is not yet whole.
+  // A long message comes only as fast as its sender pushes it, and never if that host has vanished. So its
+  // transfer is started here, and a later call returns the message if it is not yet whole.
   std::optional<Envelope> receive() override {
     for (;;) {
       for (auto& [from, queue] : incoming_) {
@@ -100,7 +100,7 @@ class MpiTransport final : public Transport {
     }
   };
 
-  /// The ranks that may run on this one's cores split them. A launcher that binds ranks has done so already.
+  /// Divides this rank's cores among the ranks that may run on them. Ranks that are bound apart share none.
   void share_host(int usable_cores) {
     MPI_Comm host = MPI_COMM_NULL;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host);

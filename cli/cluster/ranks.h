@@ -18,7 +18,7 @@ class Coordinator {
   explicit Coordinator(Transport& transport);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
-  /// Tells the workers to stop, and waits for that.
+  /// Tells the workers to stop, and waits until they have.
   ~Coordinator();
 
   /// Throws if a worker cannot start.

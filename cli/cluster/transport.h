@@ -22,13 +22,13 @@ class Transport {
   virtual HostShare host_share() const = 0;
 
   virtual void send(int to, std::string bytes) = 0;
-  /// The bytes of the messages to this rank that have not left yet.
+  /// The bytes of the messages for rank `to` that have not left yet.
   virtual std::size_t unsent(int to) = 0;
   virtual std::optional<Envelope> receive() = 0;
   /// Whether a message has begun to arrive, and `receive` has not given it yet.
   virtual bool is_receiving() const = 0;
 
-  /// Every rank calls it, last.
+  /// Every rank calls this once, after all its other calls.
   virtual void finish() = 0;
   /// Ends every rank.
   virtual void abort(int exit_code) = 0;

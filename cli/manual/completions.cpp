@@ -16,7 +16,7 @@ std::string words_of(const Choices& choices) {
   return text;
 }
 
-/// Between single quotes, as all three shells read them.
+/// Puts the text between single quotes, in a form that bash, zsh and fish all read.
 std::string shell_quoted(std::string_view text) {
   std::string result = "'";
   for (const char letter : text) result += letter == '\'' ? "'\\''" : std::string(1, letter);

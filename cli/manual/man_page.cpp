@@ -6,7 +6,7 @@
 namespace imgfilt {
 namespace {
 
-/// Plain roff would turn these into typographic signs, which a shell does not take.
+/// Escapes text for roff, which would turn dashes and quotes into typographic signs that a shell rejects.
 std::string roff(std::string_view text) {
   std::string result = text.starts_with('.') ? "\\&" : "";
   for (const char letter : text) {
@@ -27,7 +27,7 @@ std::string item(std::string_view term, std::string_view meaning) {
   return fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(term), roff(meaning));
 }
 
-/// Empty for an option of every command that reads images.
+/// A sentence that names the commands which take the option; empty if all that read images take it.
 std::string commands_taking(const OptionEntry& option) {
   std::vector<std::string_view> names;
   bool is_common = true;

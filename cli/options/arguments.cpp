@@ -1,6 +1,6 @@
 #include "cli/options/option_table.h"
 
-// Its regular expressions overflow the stack on a long argument, such as a large kernel.
+// The regular expressions of cxxopts overflow the stack on a long argument, such as a large kernel.
 #define CXXOPTS_NO_REGEX
 
 #include <cxxopts.hpp>
@@ -48,7 +48,7 @@ const OptionEntry* check_long_option(std::string_view word, std::string_view nex
                    did_you_mean(name, names_in(option_table()), "--{}"));
 }
 
-/// The same for a bundle of short options, whose last may have its value attached.
+/// Checks a bundle of short options. Returns the last option if its value is the next word.
 const OptionEntry* check_short_options(std::string_view word, std::string_view next) {
   const std::string_view letters = word.substr(1);
   // As short options, ImageMagick's `-rotate` would be `-r -o tate`.

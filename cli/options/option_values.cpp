@@ -29,7 +29,7 @@ const std::string& content_of(const std::string& path, std::size_t limit, Option
   return options.kernel_files[options.kernel_paths.size() - 1];
 }
 
-/// A worker has been sent its bytes, or none if every rank can open it.
+/// An MPI worker has been sent the file's bytes, or no bytes if every rank can open the file.
 InputFile open_side_file(const std::string& path, KernelFiles& sent) {
   const std::string bytes = sent.empty() ? "" : std::move(sent.front());
   if (!sent.empty()) sent.erase(sent.begin());

@@ -20,17 +20,17 @@ WantedType parse_stored_type(std::string_view text);
 std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
-/// From the fewest up.
+/// The counts are sorted in rising order, and each appears once.
 std::vector<int> parse_thread_counts(std::string_view text);
 std::string parse_format(std::string_view text);
 std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);
 
-/// `TEXT` or `@FILE`. A file is read unless the options hold its content already.
+/// These take `TEXT` or `@FILE`. A file is read unless the options hold its content already.
 void add_filter(const std::string& text, Options& options);
 void add_kernel(const std::string& text, Options& options);
 void add_expression(const std::string& text, Options& options);
-/// `NAME=FILE`. It must come before any of the above.
+/// Takes `NAME=FILE`. All images must be added before any filter, kernel or expression.
 void add_named_image(const std::string& text, Options& options);
 
 }  // namespace imgfilt

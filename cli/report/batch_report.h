@@ -11,12 +11,12 @@
 
 namespace imgfilt {
 
-/// Tells of each failure as it comes, and of all files at the close.
+/// Prints each failure as it happens, and a summary of all files when the batch is closed.
 class BatchReport {
  public:
   BatchReport(const Options& options, bool is_batch) : options_(options), is_batch_(is_batch) {}
 
-  /// From any thread.
+  /// Any thread may call this.
   void add(const Job& job, const Outcome& outcome);
   ExitCode close();
 

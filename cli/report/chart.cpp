@@ -35,7 +35,7 @@ std::string xml_text(std::string_view raw, int letters) {
     const char byte = text[at];
     if ((byte & 0xc0) != 0x80 && letters-- == 0) return result + "\u2026";
     if (const std::string letter = text.substr(at, 3); letter == "\xef\xbf\xbe" || letter == "\xef\xbf\xbf") {
-      result += "\ufffd";  // XML has no place for these two
+      result += "\ufffd";  // XML forbids U+FFFE and U+FFFF
       at += 2;
     } else {
       result += byte == '&' ? "&amp;" : byte == '<' ? "&lt;" : byte == '>' ? "&gt;" : std::string(1, byte);
@@ -86,7 +86,7 @@ class Chart {
     add_text(kMargin, text, look, letters);
   }
 
-  /// Centred on the line of text.
+  /// Adds a rectangle that is centred vertically on the current line of text.
   void add_box(double x, double width, int height, std::string_view color, std::string_view title) {
     shapes_ +=
         fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{}</title></rect>)"

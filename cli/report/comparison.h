@@ -27,7 +27,7 @@ std::string describe_status(const BackendStatus& status);
 std::string subject_of(const Comparison& comparison);
 /// The filter, the max-reduction and perhaps the filter by thread count, unless no backend ran.
 std::vector<TimingTable> timing_tables(const Comparison& comparison);
-/// Empty if there was nothing to compare.
+/// A sentence on whether the backends gave the same bytes; empty if there was nothing to compare.
 std::string verdict_on(const Comparison& comparison);
 
 std::string comparison_table(const Comparison& comparison);

@@ -8,7 +8,7 @@
 #include "core/filters/catalogue.h"
 #include "core/jobs/file_facts.h"
 
-// Each gives whole lines. Bytes that are not UTF-8 become U+FFFD.
+// Each function returns one whole line of JSON. Bytes that are not UTF-8 become U+FFFD.
 namespace imgfilt {
 
 std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times);

@@ -58,19 +58,20 @@ double memory_in(const std::string& folder, bool version2) {
   return read_limit(folder + (version2 ? "/memory.max" : "/memory.limit_in_bytes"));
 }
 
-/// Slurm writes 0 for no limit.
+/// The value of an environment variable, if it is above 0. Slurm writes 0 for no limit.
 std::optional<int> positive_variable(const char* name) {
   const char* const text = std::getenv(name);
   const int number = text != nullptr ? std::atoi(text) : 0;
   return number > 0 ? std::optional(number) : std::nullopt;
 }
 
-/// Open MPI's and MPICH's. They start their helpers with srun, whose variables then describe those.
+/// Detects Open MPI's and MPICH's mpirun. Both start helpers with srun, whose variables then describe those.
 bool is_under_mpirun() {
   return positive_variable("OMPI_COMM_WORLD_SIZE") || positive_variable("MPI_LOCALNRANKS");
 }
 
-/// What Slurm has allocated on this host. It binds a job to that only if the site has set it up to.
+/// The cores that Slurm has allocated on this host. Slurm binds a job to these cores only if the site has set
+/// it up to.
 std::optional<int> slurm_cores() { return positive_variable("SLURM_CPUS_ON_NODE"); }
 
 std::optional<std::uint64_t> slurm_memory() {

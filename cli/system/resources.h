@@ -19,7 +19,7 @@ struct HostShare {
   int cores_of_all = 0;  // that any of them is bound to; only MPI can tell
 };
 
-/// For a process that does not use MPI. It has the host to itself, unless srun started several there.
+/// The share of a process that does not use MPI: the whole host, unless srun started several processes there.
 HostShare own_host_share();
 
 // What mpirun, srun and sbatch tell a process through its environment.

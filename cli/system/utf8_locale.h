@@ -4,7 +4,7 @@
 
 namespace imgfilt {
 
-/// While it lasts, the C library takes this thread's text for UTF-8, whatever the user's locale.
+/// While this object exists, the C library takes this thread's text for UTF-8, whatever the user's locale.
 class Utf8Locale {
  public:
   Utf8Locale() {

@@ -15,22 +15,22 @@ std::string printable(std::string_view text);
 /// streams of C and C++, which the functions here do not use.
 void silence_libraries();
 
-/// To standard output, as it is. Throws if that fails.
+/// Writes the text to standard output unchanged. Throws if the write fails.
 void print_result(std::string_view text);
 
-// Each is one line on standard error, made printable.
+// Each of these makes the message printable, and writes it as one line on standard error.
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
 void print_note(std::string_view message);
 
 /// The columns of the terminal behind standard error, or 0 if there is none that can redraw a line.
 int status_width();
-/// Shows a line that the next one, or any other output, replaces. An empty one clears it.
+/// Shows a line that any later output replaces. An empty `line` clears the status.
 void show_status(std::string_view line);
 
-/// In colour if standard output is a terminal and NO_COLOR is not set.
+/// The text in colour, if standard output is a terminal and NO_COLOR is not set.
 std::string highlighted(std::string_view text);
-/// `cells` wide when `fraction` is 1, and padded to that.
+/// A bar of blocks that fills `fraction` of `cells` columns, and is padded with spaces to all of them.
 std::string bar(double fraction, int cells);
 
 /// A line of a list on the terminal. A term too long for its column gets a line of its own.

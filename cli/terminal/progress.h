@@ -17,7 +17,7 @@ class Progress {
 
   /// `part` is a fraction of one file.
   void advance(double part) { update(part, 0); }
-  /// `part` is what `advance` has not yet counted of it.
+  /// `part` is the fraction of the file that `advance` has not yet counted.
   void finish_file(double part) { update(part, 1); }
 
   void clear() const;

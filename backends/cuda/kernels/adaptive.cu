@@ -7,7 +7,7 @@
 namespace imgfilt::cuda {
 namespace {
 
-/// What a definition sees.
+/// The window of samples around one pixel, as an operation's definition reads it.
 template <class Sample>
 struct Neighbours {
   Plane plane;

@@ -58,7 +58,8 @@ __global__ void __launch_bounds__(kBlockThreads)
 constexpr int kSummedRows = kBlockThreads / kWarp;
 /// A lane adds up this many pixels of one channel: one more than shared memory's banks, to avoid conflicts.
 constexpr int kLanePixels = kWarp + 1;
-/// With the halo. Three channels leave two lanes idle, and the others then cover 990 samples.
+/// The width of a tile, halo included. Three channels leave two lanes idle, and the others then cover 990
+/// samples.
 constexpr int kSummedSamples = 976;
 
 struct SummedTile {

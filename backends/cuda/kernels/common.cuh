@@ -97,7 +97,7 @@ struct Patches {
         rows(patch_rows),
         tiling{width, height, kAcross * patch_columns, kBlockThreads / kAcross * patch_rows} {}
 
-  /// As high as `most_rows`, or lower if that would leave a card of this size idle.
+  /// Patches that are `most_rows` high, or lower if such patches would leave part of the card idle.
   static Patches filling(int multiprocessors, int width, int height, int patch_columns, int most_rows) {
     constexpr int kDown = kBlockThreads / kAcross;
     constexpr int kFewestRows = 16;  // lower ones would spend their time on the halo
@@ -107,7 +107,7 @@ struct Patches {
             std::max(lowered.tile_height / kDown, std::min(kFewestRows, most_rows))};
   }
 
-  /// False for a thread that has nothing to do.
+  /// Sets `place` to the corner of the thread's patch. Returns false if the patch lies outside the band.
   IMGFILT_DEVICE bool find(Place& place) const {
     const Place corner = tiling.corner();
     place = {corner.x + thread_index() % kAcross * columns, corner.y + thread_index() / kAcross * rows};
@@ -160,7 +160,7 @@ inline constexpr int kPieces = sizeof(Whole) / sizeof(Piece<Whole>);
 template <class Whole>
 using Pieces = Pack<Piece<Whole>, kPieces<Whole>>;
 
-/// From global memory that the kernel does not write.
+/// Loads samples from global memory, which the kernel must not write.
 template <int kCount, class Sample>
 IMGFILT_DEVICE Pack<Sample, kCount> load(const Sample* first) {
   using Whole = Pack<Sample, kCount>;
@@ -213,7 +213,8 @@ IMGFILT_DEVICE Value sum_through_lane(Value value) {
   return value;
 }
 
-/// The sum of `value` over the block's earlier threads. `warp_totals` is shared memory. It has a barrier.
+/// The sum of `value` over the block's earlier threads. `warp_totals` is shared memory. The block
+/// synchronises.
 template <class Value>
 IMGFILT_DEVICE Value sum_before_in_block(Value value, Value (&warp_totals)[kBlockThreads / kWarp]) {
   Value sum = sum_through_lane(value);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kItems = 4;
 using Lanes = Pack<float, kItems>;
-/// So many fit the shared memory. An expression that needs more keeps them in global memory.
+/// This many registers fit shared memory. An expression that needs more keeps all of them in global memory.
 constexpr int kSharedRegisters = 11;
 
 /// An instruction whose operands are registers.

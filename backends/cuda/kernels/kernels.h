@@ -16,7 +16,7 @@ namespace imgfilt::cuda {
 struct Plane {
   /// Rows start on a multiple of this, and this many bytes past the halo's end may be read and written.
   static constexpr int kSlackBytes = 256;
-  /// So may this many rows below the halo.
+  /// This many rows below the halo may be read and written too.
   static constexpr int kSlackRows = 3;
 
   std::byte* origin = nullptr;  // column 0 of the first row to be computed
@@ -51,12 +51,12 @@ struct Algorithm {
   std::function<void(const KernelArgs&, cudaStream_t)> launch;
   std::vector<std::byte> table;  // weights that are too many to be a kernel's parameters
   std::size_t scratch_bytes = 0;
-  /// What follows in the table, and is the graph's own. Pricing an algorithm should not copy it.
+  /// Data of the graph that follows `table` on the device. It is borrowed, so that pricing does not copy it.
   std::vector<std::span<const std::byte>> borrowed_tables;
 };
 
 /// Each operation that is not pointwise defines this, in algorithms.cpp if it has several kernels and else in
-/// its kernel's file. Without it, the program does not link.
+/// its kernel's file. If the definition is missing, the program does not link.
 template <class Op>
 Algorithm algorithm_for(const Node& node, const Op& op, int multiprocessors);
 
@@ -95,14 +95,14 @@ Algorithm row_block_sum(const Node& node);
 inline constexpr int kWidestFusedBoxSamples = 300;
 Algorithm fused_box(const Node& column, const Node& row, int multiprocessors);
 
-/// A column, and with it the row of the same length.
+/// Computes an Extremum down a column together with the Extremum along a row of the same length.
 inline constexpr int kLargestFusedExtremumRadius = 64;
 inline constexpr int kWidestFusedExtremumBytes = 512;
 Algorithm fused_extremum(const Node& column);
 
 inline constexpr int kLargestMedianNetwork = 7;
 Algorithm median_network(const Node& node);
-/// For a rectangle.
+/// The window must be a rectangle.
 Algorithm rank_sorted_tile(const Node& node, int multiprocessors);
 Algorithm rank_by_bits(const Node& node);
 

@@ -36,7 +36,7 @@ class AcrossKernel final : public RowKernel {
   static constexpr int kCount = kLanes<Out>;
   static constexpr int kStep = kUnroll * kCount;
 
-  /// There are too many rows for the processor to foresee, so this also fetches the same samples of the next.
+  /// The processor cannot prefetch so many rows by itself, so this also prefetches from the input's next row.
   HWY_INLINE const In* samples_of(int input, int index) const {
     const In* const* rows = rows_.data() + 2 * input;
     prefetch_bytes(rows[1] + index, kStep * sizeof(In));

@@ -86,7 +86,7 @@ HWY_INLINE void transpose(Reals (&rows)[kReals]) {
   }
 }
 
-/// It goes along the rows a few blocks at a time, so that their sums stay in the first-level cache.
+/// This kernel goes along the rows a few blocks at a time, so that their sums stay in the first-level cache.
 template <class Out>
 class BlockRow final : public RowKernel {
  public:
@@ -95,7 +95,7 @@ class BlockRow final : public RowKernel {
         channels_(node.input.channels()),
         sums_(bytes_for(op_, channels_), 2) {}
 
-  /// Of each of its two buffers.
+  /// The size of each of the kernel's two buffers.
   static std::size_t bytes_for(const BlockSum& op, int channels) {
     return 64 *
            static_cast<std::size_t>((stretch_of(op, channels) + op.length()) * channels + 4 * kBlockSumRows);
@@ -108,7 +108,7 @@ class BlockRow final : public RowKernel {
  private:
   static constexpr int kStep = 2 * kReals;
 
-  /// In pixels, and a whole number of blocks.
+  /// The pixels of a row that are summed at a time, which is a whole number of blocks.
   static int stretch_of(const BlockSum& op, int channels) {
     return round_up(divide_up(192, channels), op.length());
   }

@@ -69,7 +69,7 @@ class EdgeKernel final : public RowKernel {
   }
 
  private:
-  /// Each starts one pixel left of the output.
+  /// Each of these rows starts one pixel left of the output.
   struct Slopes {
     float* x;
     float* y;

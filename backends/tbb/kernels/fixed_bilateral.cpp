@@ -324,7 +324,7 @@ template <>
 Stage stage_for(const Node& node, const FixedBilateral& op) {
   int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
-  // Its rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
+  // Rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
   const std::size_t state = sizeof(std::uint16_t) * static_cast<std::size_t>(planes);
   return {make_fixed_bilateral,
           "each pair's weight once, in 16-bit lanes",

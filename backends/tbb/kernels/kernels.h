@@ -4,7 +4,7 @@
 #include "core/base/band.h"
 #include "core/base/statistic.h"
 
-// Each is built for every instruction set, and picks the best that the CPU has when it is called.
+// Each kernel is built for every instruction set, and a call picks the best set that the CPU has.
 namespace imgfilt::cpu {
 
 /// Mirrored columns are done this many rows at once, which share their loads.
@@ -15,7 +15,7 @@ MakeKernel make_packed_convolve;
 /// Needs `integer_sums` and `suits_paired_convolve`.
 MakeKernel make_paired_convolve;
 bool suits_paired_convolve(const Node& node);
-/// A faster form of the last, for a mirrored column of u16.
+/// A faster form of `make_paired_convolve`, for a mirrored column of u16.
 MakeKernel make_paired_column;
 /// Needs `integer_sums`, `suits_paired_convolve` and `suits_polyline`.
 MakeKernel make_polyline;
@@ -36,11 +36,12 @@ MakeKernel make_running_row;
 
 // Rank kernels take u8, u16 or i32.
 
-/// It depends on how many registers there are.
+/// The side of the largest median that has a network, which depends on how many registers the CPU has.
 int largest_median_network();
 constexpr int median_network_rows(int size) { return size == 3 ? 2 : 4; }
 MakeKernel make_median_network;
-/// For a Rank or a RankAcross. Past so many cells it counts, since each bit then costs less than sorting.
+/// For a Rank or a RankAcross. Past `most_network_cells`, the kernel counts, which is then faster than
+/// sorting.
 MakeKernel make_rank_network;
 inline int most_network_cells(const Node& node) {
   return node.input.type == SampleType::u8 ? 27 : node.input.type == SampleType::u16 ? 81 : 250;

@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Those of a mirrored line, from its centre outwards.
+/// The weights of a mirrored line in pairs, from its centre outwards.
 std::vector<int32_t> mirrored_weight_pairs(const Node& node) {
   const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
   std::vector<int32_t> pairs;

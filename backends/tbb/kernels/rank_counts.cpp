@@ -96,7 +96,7 @@ class Counts {
   Bytes planes_[kBits];
 };
 
-/// From the first of these rows that is marked to the last.
+/// The span from the first marked row among `rows` to the last.
 Span hull_of(const bool* is_marked, Span rows) {
   const std::string_view marks(reinterpret_cast<const char*>(is_marked), static_cast<std::size_t>(rows.end));
   const std::size_t first = marks.find('\1', static_cast<std::size_t>(rows.begin));
@@ -172,7 +172,7 @@ class RankCounts final : public RowKernel {
     rows_allowed_ = 0;
   }
 
-  /// False if it has given up.
+  /// Returns false if the tile needs more passes than are allowed, and so is left unfinished.
   bool count_tile(const RowCall& call, int left, int width) {
     copy_tile(call, left, width);
     const bool joins = channels_ <= kMaxChannels;
@@ -273,11 +273,11 @@ class RankCounts final : public RowKernel {
   const uint8_t* samples_ = nullptr;
   bool merges_ = op_.window.area() <= kMostSteadyMergeCells && suits_rank_merges(op_);
   std::unique_ptr<RowKernel> steady_;  // merges, or else histograms
-  int rows_allowed_ = 0;               // of passes, before that takes over
+  int rows_allowed_ = 0;               // rows of passes left before `steady_` takes over
   std::vector<int> cells_;
   std::vector<int> entering_;
   std::vector<int> leaving_;
-  int changes_ = 0;  // the cells in each of those two, less the zeros
+  int changes_ = 0;  // the cells in `entering_` and in `leaving_`, without the padding
   uint8_t all_results_[kMaxChannels][kRankCountsRows][kWidth] = {};
   uint8_t (*results_)[kWidth] = nullptr;  // of the current channel
 };

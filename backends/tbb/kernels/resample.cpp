@@ -51,7 +51,7 @@ class ResampleDown final : public RowKernel {
   }
 
  private:
-  /// As many as the registers hold sums for.
+  /// The output rows that are computed at once: as many as the registers hold sums for.
   static constexpr int kRows = IMGFILT_AVX512 ? 4 : 2;
 
   /// Calls `body(index)` every kStep samples, and fetches the input rows that as many further output rows

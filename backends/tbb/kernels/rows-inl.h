@@ -142,7 +142,7 @@ HWY_NOINLINE void split_channels(const Sample* pixels, int channels, int count, 
   }
 }
 
-/// The inverse, for up to four channels. It writes exactly `count` pixels.
+/// The inverse of `split_channels`, for up to four channels. It writes exactly `count` pixels.
 template <class Sample>
 HWY_NOINLINE void join_channels(const Sample* planes, std::ptrdiff_t pitch, int channels, int count,
                                 Sample* pixels) {

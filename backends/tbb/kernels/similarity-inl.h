@@ -169,7 +169,7 @@ struct Neighbours {
   int count;
 };
 
-/// Adds them to a row's sums. For bytes the product is exact, so a fused multiply-add rounds as the
+/// Adds the neighbours to a row's sums. For bytes the product is exact, so a fused multiply-add rounds as the
 /// definition does.
 template <int kChannels, bool kIsBytes>
 HWY_NOINLINE void add_neighbours(const Neighbours near, const float* own, float* row_sums,
