@@ -45,7 +45,7 @@ Comparison compare_backends(const std::vector<BackendRun>& backends, const Recip
   }
   // Only a maximum or a minimum is a backend's own work. The time of the host's other steps counts for every
   // backend.
-  const Plan plan(graph, recipe, 1, memory.spare());
+  const Plan plan(graph, recipe, memory.spare());
   const bool has_host_work = std::ranges::any_of(plan.steps, [](const Step& step) {
     return step.kind == Step::Kind::measure ? step.node.planned.back().kind > PendingStatistic::Kind::minimum
                                             : step.kind != Step::Kind::stream;

@@ -23,7 +23,7 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
   const Options& options = round.options;
   if (options.in_place && document.has_other_pages())
     throw RunError("--page with --in-place would lose its other pages; write to another file with -o");
-  if (options.verify || options.strict) output.hold_back();
+  if (options.verify || options.strict) output.spool_until_sealed();
   Task task{round.action,    options.recipe,
             options.file,    output_extension(options, job),
             keeps_name(job), [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); },

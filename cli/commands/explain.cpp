@@ -108,8 +108,8 @@ Graph runnable(const Step& step) {
 Plan plan_to_explain(const Options& options, Engine& engine) {
   const auto plan_for = [&](const Header& header, int depth) {
     FrameFacts facts = facts_of(header, options.file);
-    facts.depth = depth;
-    return Plan(options.recipe.graph_for(header.shape, facts), options.recipe, depth, engine.budget.memory);
+    facts.meaning.depth = depth;
+    return Plan(options.recipe.graph_for(header.shape, facts), options.recipe, engine.budget.memory);
   };
   if (options.inputs.empty()) return plan_for({shape_without_file(options)}, 2);
   try {

@@ -62,8 +62,8 @@ std::string filters_and_formats() {
   std::string_view purpose;
   for (const CatalogueEntry& entry : filter_catalogue()) {
     if (entry.purpose != purpose) text += fmt::format(".SS {}\n", purpose = entry.purpose);
-    text += item(entry.synopsis(), fmt::format("{}.\nExample: {}", meaning_of(entry), example_of(entry))) +
-            ".RS\n";
+    text +=
+        item(entry.synopsis(), fmt::format("{}.\nExample: {}", entry.summary, example_of(entry))) + ".RS\n";
     for (const Parameter& parameter : entry.parameters) text += item(parameter.name, meaning_of(parameter));
     text += ".RE\n";
   }

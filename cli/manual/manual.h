@@ -86,9 +86,4 @@ inline std::string usage_of(const OptionEntry& entry) {
                      entry.value.empty() ? "" : " ", entry.value);
 }
 
-inline std::string meaning_of(const CatalogueEntry& entry) {
-  return entry.kernel.empty() ? std::string(entry.summary)
-                              : fmt::format("{} ({})", entry.summary, entry.kernel);
-}
-
 }  // namespace imgfilt

@@ -214,9 +214,9 @@ void add_named_image(const std::string& text, Options& options) {
     throw RunError("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : "");
   }
   SideFile& side = *options.side_files.back();
-  if (options.file.nodata && !*options.file.nodata) side.nodata.reset();  // --nodata none
+  if (options.file.nodata && !*options.file.nodata) side.facts.nodata.reset();  // --nodata none
   options.recipe.side_images.push_back(options.side_files.back());
-  options.named_images.push_back({name, path, options.side_files.size(), side.shape, side.nodata});
+  options.named_images.push_back({name, path, options.side_files.size(), side.shape, side.facts});
 }
 
 }  // namespace imgfilt

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace imgfilt {
 
@@ -34,6 +35,28 @@ enum class Hint : std::uint8_t {
   caused_by_stripping,
   caused_by_stripping_location,
 };
+
+/// How much it matters if something does not reach the output.
+enum class Severity : std::uint8_t {
+  harmless,     // the loss does not matter
+  implied,      // readers assume the same value, so the loss does not matter; stripping keeps the item
+  metadata,     // the loss gets a warning
+  appearance,   // the picture looks different, so the loss gets a warning; stripping keeps the item
+  calibration,  // samples lose their position or unit, so the input may not be replaced
+  data,         // pictures or measurements are lost; the input may not be replaced, even when stripping
+};
+
+/// Something in the input that is not in the output.
+struct Loss {
+  std::string text;  // a clause, as in "its mask is left out"
+  Severity severity = Severity::metadata;
+  Hint hint = Hint::none;
+  std::uint64_t samples = 0;  // how many samples are affected, if they were counted
+
+  bool stops_in_place() const { return severity >= Severity::calibration; }
+};
+
+using Losses = std::vector<Loss>;
 
 /// An error for the user to read and act on. A bug in the program is a std::logic_error instead.
 struct Error : std::runtime_error {

@@ -3,455 +3,339 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
-#include "core/filters/lowering.h"
 
 namespace imgfilt {
 namespace {
 
 using Kind = Parameter::Kind;
+using FilterGroup = std::vector<CatalogueEntry>;
 
-int whole(const Argument& argument) { return static_cast<int>(argument.value); }
+// The effects that many filters share.
+constexpr Effect kPicks{Fidelity::picked, 1, kHomogeneous};
+constexpr Effect kAverages{Fidelity::bounded, 1, kHomogeneous | kSymmetric};
+constexpr Effect kAveragesAlike{Fidelity::bounded, 1};
+constexpr Effect kRestores{Fidelity::computed, 1, kHomogeneous};
+constexpr Effect kDerives{Fidelity::computed, 0, kHomogeneous | kObeysRange};
+constexpr Effect kSubtractsRanks{Fidelity::computed, 0, kHomogeneous | kKeepsBilevel};
+constexpr Effect kRetones{Fidelity::computed, std::nullopt};
+constexpr Effect kThresholds{Fidelity::computed, std::nullopt, kKeepsBilevel};
+constexpr Effect kMakesIntegers{Fidelity::computed, 1, kSetsWhite | kClipsFloats};
 
-/// From a size, and the shape, which is the last parameter.
-Window3d window_from(FilterArguments given, std::size_t size_place = 0) {
-  const Argument& size = given[size_place];
-  const std::optional<Kernel>& file = given.back().file;
-  const int depth = std::max(static_cast<int>(size.third), 1);
-  if (!file)
-    return Window3d::centred(whole(size), static_cast<int>(size.second), depth,
-                             static_cast<WindowShape>(std::max(whole(given.back()) - 1, 0)));
-  if (size.is_given && (size.value != file->width || size.second != file->height))
+/// One filter. `lower` takes the builder, and then a value for each parameter.
+template <class Lower, class... Types>
+CatalogueEntry row(std::string_view name, std::string_view summary, std::string_view example, Effect effect,
+                   Lower lower, const ParameterOf<Types>&... parameters) {
+  const auto bind = [lower](std::span<const Argument> arguments) {
+    std::tuple<Types...> values;
+    std::apply([next = arguments.begin()](Types&... each) mutable { (next++->read(each), ...); }, values);
+    return [lower, values](GraphBuilder& builder) {
+      std::apply([&](const Types&... each) { lower(builder, each...); }, values);
+    };
+  };
+  return {name, summary, example, effect, {parameters...}, bind};
+}
+
+template <class Type = double>
+ParameterOf<Type> number(std::string_view name, std::string_view meaning, double fallback, double least,
+                         double greatest, Kind kind = Kind::number) {
+  return {{name, meaning, kind, fallback, least, greatest}};
+}
+
+/// A fraction of white. Floats that hold measurements may lie far above white, so the limit is high.
+ParameterOf<double> tone(std::string_view name, std::string_view meaning, double fallback, double least = 0) {
+  return number(name, meaning, fallback, least, 1e9, least > 0 ? Kind::positive : Kind::number);
+}
+
+template <class Type = Sigmas>
+ParameterOf<Type> sigma(std::string_view meaning, Kind kind = Kind::sigmas, double fallback = 1,
+                        std::string_view name = "sigma") {
+  return number<Type>(name, meaning, fallback, 0, limits::kSigma, kind);
+}
+
+ParameterOf<Sides> size_up_to(double greatest, double fallback = 3, Kind kind = Kind::size,
+                              std::string_view meaning = "The window's side, in pixels") {
+  return number<Sides>("size", meaning, fallback, 1, greatest, kind);
+}
+
+template <class Type>
+ParameterOf<Type> word(std::string_view name, std::string_view meaning, std::vector<std::string_view> words,
+                       int traits = 0) {
+  return {
+      {.name = name, .meaning = meaning, .kind = Kind::word, .words = std::move(words), .traits = traits}};
+}
+
+ParameterOf<Footprint> window_shape() {
+  return {{.name = "shape",
+           .meaning = "The window's shape",
+           .kind = Kind::shape,
+           .words = {std::begin(kWindowShapeNames), std::end(kWindowShapeNames)}}};
+}
+
+Window3d window_of(Sides sides, const Footprint& footprint) {
+  const auto* file = std::get_if<Kernel>(&footprint);
+  if (file == nullptr)
+    return Window3d::centred(sides.width, sides.height, sides.depth, std::get<WindowShape>(footprint));
+  if (sides.is_given && (sides.width != file->width || sides.height != file->height))
     throw UsageError("the shape's file is {}x{}; give that size or none", file->width, file->height);
-  std::vector<Offset> cells;
-  for (int index = 0; const double weight : file->weights) {
-    if (weight != 0)
-      cells.push_back({index % file->width - file->anchor_x, index / file->width - file->anchor_y});
-    ++index;
-  }
-  if (cells.empty()) throw UsageError("the shape's file has only zeros; mark its cells with 1");
-  return Window3d(std::vector(static_cast<std::size_t>(depth), Window::of_cells(cells)));
+  const Window window = file->as_convolve().nonzero_cells();
+  if (window.runs.empty()) throw UsageError("the shape's file has only zeros; mark its cells with 1");
+  return Window3d(std::vector(static_cast<std::size_t>(sides.depth), window));
 }
 
-Sigmas sigmas_from(const Argument& argument) { return {argument.value, argument.second, argument.third}; }
+using LowerWindow = void (*)(GraphBuilder&, const Window3d&);
 
-PendingStatistic::Scope scope_from(const Argument& argument) {
-  return static_cast<PendingStatistic::Scope>(whole(argument));
+/// A filter whose parameters are the size and the shape of a window.
+CatalogueEntry window_row(std::string_view name, std::string_view summary, std::string_view example,
+                          Effect effect, LowerWindow lower, int largest = limits::kWindowSide) {
+  const auto in_window = [lower](GraphBuilder& builder, Sides sides, const Footprint& footprint) {
+    lower(builder, window_of(sides, footprint));
+  };
+  return row(name, summary, example, effect, in_window, size_up_to(largest), window_shape());
 }
 
-template <int kSide, int kMiddle>
-void gradient(GraphBuilder& builder, FilterArguments given) {
-  const std::optional<Axis> axes[] = {std::nullopt, Axis::x, Axis::y};
-  lower_gradient(builder, {kSide, kMiddle}, axes[whole(given[0])]);
-}
-
-void sharpen(GraphBuilder& builder, FilterArguments /*none*/) { lower_sharpen(builder); }
+void unchanged(GraphBuilder& /*builder*/, const Window3d& /*window*/) {}
 
 template <bool kDilates>
-void extremum(GraphBuilder& builder, FilterArguments given) {
-  lower_extremum(builder, window_from(given), kDilates);
+void extremum(GraphBuilder& builder, const Window3d& window) {
+  lower_extremum(builder, window, kDilates);
 }
 
 template <bool kCloses>
-void open_or_close(GraphBuilder& builder, FilterArguments given) {
-  extremum<kCloses>(builder, given);
-  lower_extremum(builder, window_from(given).mirrored(), !kCloses);
+void open_or_close(GraphBuilder& builder, const Window3d& window) {
+  lower_extremum(builder, window, kCloses);
+  lower_extremum(builder, window.mirrored(), !kCloses);
 }
 
-void unchanged(GraphBuilder& /*builder*/, FilterArguments /*given*/) {}
-
-template <CatalogueEntry::Lower kFirst, CatalogueEntry::Lower kSecond>
-void difference(GraphBuilder& builder, FilterArguments given) {
-  kSecond(builder, given);
+template <LowerWindow kFirst, LowerWindow kSecond>
+void difference(GraphBuilder& builder, const Window3d& window) {
+  kSecond(builder, window);
   const Value second = builder.result();
   builder.resume_from(builder.source());
-  kFirst(builder, given);
+  kFirst(builder, window);
   builder.add(Subtract{}, builder.type(), second);
 }
 
-void canny(GraphBuilder& builder, FilterArguments given) {
-  if (given[1].value > given[2].value)
-    throw UsageError("low is {}, and may not be above high, which is {}", given[1].value, given[2].value);
-  lower_canny(builder, given[0].value, given[1].value, given[2].value);
+auto gradient(Gradient weights) {
+  return
+      [weights](GraphBuilder& builder, std::optional<Axis> axis) { lower_gradient(builder, weights, axis); };
 }
 
-void deconvolve(GraphBuilder& builder, FilterArguments given) {
-  const std::optional<Kernel>& file = given[0].file;
-  if (file && (std::ranges::min(file->weights) < 0 || file->sum() <= 0))
-    throw UsageError("a point spread function needs a weight above 0, and none below");
-  const Halo halo = file ? file->as_convolve().halo()
-                         : Halo{static_cast<int>(std::ceil(4 * std::ranges::max(sigmas_from(given[0]))))};
-  const int radius = std::max(halo.x, halo.y);
-  if (radius * whole(given[1]) > limits::kIterationsTimesRadius) {
-    throw UsageError("{} iterations times a radius of {} are past the limit of {}", given[1].value, radius,
-                     limits::kIterationsTimesRadius);
-  }
-  lower_deconvolve(builder, sigmas_from(given[0]), file ? &*file : nullptr, whole(given[1]));
+auto kernel_3x3(const std::vector<double>& weights) {
+  return [kernel = Kernel::centred(3, 3, weights)](GraphBuilder& builder) { lower_kernel(builder, kernel); };
 }
 
-void normalize(GraphBuilder& builder, FilterArguments given) {
-  builder.choose_pointwise_alpha();
-  builder.add_stretch(builder.type(), {PendingStatistic::Kind::maximum, scope_from(given[0])});
+auto conversion(SampleType type) {
+  return [type](GraphBuilder& builder) { lower_type(builder, type); };
 }
-
-void stretch(GraphBuilder& builder, FilterArguments given) {
-  if (given[0].value >= given[1].value)
-    throw UsageError("low is {}, and must be below high, which is {}", given[0].value, given[1].value);
-  builder.choose_pointwise_alpha();
-  builder.add_stretch(
-      builder.type(),
-      {PendingStatistic::Kind::percentiles, scope_from(given[2]), {given[0].value, given[1].value}});
-}
-
-void crop(GraphBuilder& builder, FilterArguments given) {
-  const Argument& kept = given[0];
-  lower_crop(builder, {Span{0, whole(kept)}.moved(static_cast<int>(kept.left)),
-                       Span{0, static_cast<int>(kept.second)}.moved(static_cast<int>(kept.top))});
-}
-
-void resize(GraphBuilder& builder, FilterArguments given) {
-  lower_resize(builder,
-               {given[0].value, given[0].second, given[0].percent, given[2].is_given, given[3].is_given},
-               static_cast<ResizeKernel>(std::max(whole(given[1]) - 1, 0)));
-}
-
-void invert(GraphBuilder& builder, FilterArguments /*none*/) {
-  builder.choose_pointwise_alpha();
-  builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}}, builder.type());
-}
-
-void apply_gamma(GraphBuilder& builder, FilterArguments given) {
-  if (given[0].value == 1) return;
-  builder.choose_pointwise_alpha();
-  builder.add(Gamma{static_cast<float>(1 / given[0].value)}, builder.type());
-}
-
-template <SampleType kType>
-void conversion(GraphBuilder& builder, FilterArguments /*none*/) {
-  lower_conversion(builder, kType);
-}
-
-void unsharp_mask(GraphBuilder& builder, FilterArguments given) {
-  // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
-  if (given[0].value != given[0].second && given[0].third == 0)
-    throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
-  lower_unsharp(builder, sigmas_from(given[0]), given[1].value, given[2].value);
-}
-
-Window rectangle_from(const Argument& size) {
-  return Window::centred(whole(size), static_cast<int>(size.second));
-}
-
-Parameter size_up_to(double greatest, double fallback = 3, Kind kind = Kind::size) {
-  return {"size", "The window's side, in pixels", kind, fallback, 1, greatest};
-}
-
-/// Floats that hold measurements may be far from 1, which is white.
-Parameter of_white(std::string_view name, std::string_view meaning, double fallback, double least = 0) {
-  return {name, meaning, least > 0 ? Kind::positive : Kind::number, fallback, least, 1e9};
-}
-
-Parameter one_of(std::string_view name, std::string_view meaning, std::vector<std::string_view> words,
-                 Kind kind = Kind::word) {
-  return {.name = name, .meaning = meaning, .kind = kind, .words = std::move(words)};
-}
-
-Parameter window_shape() {
-  return one_of("shape", "The window's shape", {std::begin(kWindowShapeNames), std::end(kWindowShapeNames)},
-                Kind::shape);
-}
-
-Parameter blur_width(std::string_view meaning, Kind kind = Kind::sigmas, double fallback = 1,
-                     std::string_view name = "sigma") {
-  return {name, meaning, kind, fallback, 0, limits::kSigma};
-}
-
-using FilterGroup = std::vector<CatalogueEntry>;
 
 FilterGroup blurs_and_sharpeners() {
+  CatalogueEntry sharpen =
+      row("sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen",
+          {Fidelity::computed, 1, kHomogeneous | kSymmetric | kObeysRange}, lower_sharpen);
+  sharpen.advice = ", or use unsharp, which has a sigma and an amount";
   return {
-      {"gaussian",
-       "Blurs smoothly",
-       "gaussian:2",
-       {blur_width("The blur's width, in pixels")},
-       [](GraphBuilder& builder, FilterArguments given) { lower_gaussian(builder, sigmas_from(given[0])); }},
-      {"box",
-       "Blurs, by the mean of a window",
-       "box:9:disk",
-       {size_up_to(limits::kWindowSide), window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) { lower_box(builder, window_from(given)); }},
-      {"unsharp",
-       "Sharpens, by an unsharp mask",
-       "unsharp:sigma=1.5:amount=0.8",
-       {blur_width("The size of the detail to sharpen, in pixels"),
-        {"amount", "How much of that detail to add", Kind::number, 1, -100, 100},
-        {"threshold", "Weaker detail, such as noise, is left alone; a fraction of white", Kind::number, 0, 0,
-         1}},
-       unsharp_mask},
-      {"sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen", {}, sharpen},
-      {"deconvolve",
-       "Undoes a known blur (Richardson-Lucy)",
-       "deconvolve:1.5:20",
-       {blur_width("The width of a Gaussian blur, in pixels, or the kernel file of any blur", Kind::spread),
-        {"iterations", "More give more detail, and more noise", Kind::whole, 10, 1, limits::kIterations}},
-       deconvolve},
+      row("gaussian", "Blurs smoothly", "gaussian:2", kAverages, lower_gaussian,
+          sigma("The blur's width, in pixels")),
+      window_row("box", "Blurs, by the mean of a window", "box:9:disk", kAverages, lower_box),
+      row("unsharp", "Sharpens, by an unsharp mask", "unsharp:sigma=1.5:amount=0.8",
+          {Fidelity::computed, 1, kSymmetric}, lower_unsharp,
+          sigma("The size of the detail to sharpen, in pixels"),
+          number("amount", "How much of that detail to add", 1, -100, 100),
+          number("threshold", "Weaker detail, such as noise, is left alone; a fraction of white", 0, 0, 1)),
+      sharpen,
+      row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20", kRestores,
+          lower_deconvolve,
+          sigma<Spread>("The width of a Gaussian blur, in pixels, or the kernel file of any blur",
+                        Kind::spread),
+          number<int>("iterations", "More give more detail, and more noise", 10, 1, limits::kIterations,
+                      Kind::whole)),
   };
 }
 
 FilterGroup denoisers() {
-  const Parameter tone =
-      of_white("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise",
-               0.1, 1e-9);
-  const Parameter size = size_up_to(limits::kMedianSide);
+  const auto smoothed =
+      tone("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise", 0.1,
+           1e-9);
+  const auto guided = [](GraphBuilder& builder, Sides sides, double fraction) {
+    lower_guided(builder, Window::centred(sides.width, sides.height), fraction);
+  };
+  const auto median = [](GraphBuilder& builder, const Window3d& window) {
+    lower_percentile(builder, window, 50);
+  };
+  const auto outliers = [](GraphBuilder& builder, Sides sides, double threshold, const Footprint& footprint) {
+    lower_outliers(builder, window_of(sides, footprint), threshold);
+  };
   return {
-      {"nlmeans",
-       "Removes grain, and keeps texture (non-local means)",
-       "nlmeans:0.05",
-       {of_white("strength",
-                 "About the noise's deviation, as a fraction of white: 10 of 255 is 0.04, and 100 of 65535 "
-                 "is 0.0015",
-                 0.04, 1e-9),
-        {"patch", "The side of the patches that are compared, in pixels", Kind::odd, 7, 1,
-         limits::kPatchSide},
-        {"search", "The side of the square in which they are sought", Kind::odd, 21, 3, limits::kSearchSide}},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_nlmeans(builder, given[0].value, whole(given[1]), whole(given[2]));
-       }},
-      {"bilateral",
-       "Removes grain, and keeps edges; faster than nlmeans",
-       "bilateral:2:0.15",
-       {{"sigma", "How far it smooths, in pixels", Kind::positive, 2, 0, limits::kBilateralSigma}, tone},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_bilateral(builder, given[0].value, given[1].value);
-       }},
-      {"guided",
-       "Smooths, and keeps edges; as fast at any size",
-       "guided:9:0.05",
-       {size_up_to(limits::kWindowSide, 9, Kind::flat_size), tone},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_guided(builder, rectangle_from(given[0]), given[1].value);
-       }},
-      {"median",
-       "Removes specks, by the median of a window",
-       "median:5",
-       {size, window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_percentile(builder, window_from(given), 50);
-       }},
-      {"outliers",
-       "Removes hot pixels and dust, and leaves the rest alone",
-       "outliers:3:0.2",
-       {size,
-        of_white("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1),
-        window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_outliers(builder, window_from(given), given[1].value);
-       }},
+      row("nlmeans", "Removes grain, and keeps texture (non-local means)", "nlmeans:0.05", kAveragesAlike,
+          lower_nlmeans,
+          tone("strength",
+               "About the noise's deviation, as a fraction of white: 10 of 255 is 0.04, and 100 of 65535 is "
+               "0.0015",
+               0.04, 1e-9),
+          number<int>("patch", "The side of the patches that are compared, in pixels", 7, 1,
+                      limits::kPatchSide, Kind::odd),
+          number<int>("search", "The side of the square in which they are sought", 21, 3, limits::kSearchSide,
+                      Kind::odd)),
+      row("bilateral", "Removes grain, and keeps edges; faster than nlmeans", "bilateral:2:0.15",
+          kAveragesAlike, lower_bilateral,
+          number("sigma", "How far it smooths, in pixels", 2, 0, limits::kBilateralSigma, Kind::positive),
+          smoothed),
+      row("guided", "Smooths, and keeps edges; as fast at any size", "guided:9:0.05", {Fidelity::computed, 1},
+          guided, size_up_to(limits::kWindowSide, 9, Kind::flat_size), smoothed),
+      window_row("median", "Removes specks, by the median of a window", "median:5",
+                 {Fidelity::picked, 1, kHomogeneous | kSymmetric}, median, limits::kMedianSide),
+      row("outliers", "Removes hot pixels and dust, and leaves the rest alone", "outliers:3:0.2",
+          {Fidelity::picked, 1}, outliers, size_up_to(limits::kMedianSide),
+          tone("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1),
+          window_shape()),
   };
 }
 
 FilterGroup edge_finders() {
-  const Parameter axis =
-      one_of("axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"});
+  const auto axis = word<std::optional<Axis>>(
+      "axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"});
+  CatalogueEntry emboss = row("emboss", "A relief (0 1 0; 1 0 -1; 0 -1 0)", "emboss:range=shift", kDerives,
+                              kernel_3x3({0, 1, 0, 1, 0, -1, 0, -1, 0}));
+  emboss.default_border = Border::zero;
   return {
-      {"sobel", "Edge strength (1 2 1)", "sobel", {axis}, gradient<1, 2>},
-      {"scharr",
-       "Edge strength (3 10 3), the most even in direction",
-       "scharr:x:range=shift",
-       {axis},
-       gradient<3, 10>},
-      {"prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", {axis}, gradient<1, 1>},
-      {"canny",
-       "Thin, connected edges, in black and white",
-       "canny:2:0.05:0.15",
-       {blur_width("The blur that comes first, in pixels; 0 for none", Kind::number),
-        of_white("low", "An edge goes on while it is this strong; a fraction of white", 0.1),
-        of_white("high", "An edge starts where it is this strong", 0.3)},
-       canny},
-      {"laplacian", "The second derivative", "laplacian:range=shift", {}, nullptr, "0 1 0; 1 -4 1; 0 1 0"},
-      {"log",
-       "Finds blobs (Laplacian of Gaussian); bright ones are negative",
-       "log:3:range=fit",
-       {blur_width("About 0.7 of the blobs' radius, in pixels")},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_laplacian_of_gaussian(builder, sigmas_from(given[0]));
-       }},
-      {"dog",
-       "Picks out one scale of detail (difference of Gaussians)",
-       "dog:1:4:range=shift",
-       {blur_width("Finer detail is removed; in pixels", Kind::scales, 1, "sigma1"),
-        blur_width("Coarser detail is removed", Kind::scales, 2, "sigma2")},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_difference_of_gaussians(builder, sigmas_from(given[0]), sigmas_from(given[1]));
-       }},
-      {"stddev",
-       "Shows texture, by a window's standard deviation",
-       "stddev:5",
-       {size_up_to(limits::kWindowSide), window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) { lower_deviation(builder, window_from(given)); }},
-      {"emboss", "A relief", "emboss:range=shift", {}, nullptr, "0 1 0; 1 0 -1; 0 -1 0", Border::zero},
+      row("sobel", "Edge strength (1 2 1)", "sobel", kDerives, gradient({1, 2}), axis),
+      row("scharr", "Edge strength (3 10 3), the most even in direction", "scharr:x:range=shift", kDerives,
+          gradient({3, 10}), axis),
+      row("prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", kDerives, gradient({1, 1}), axis),
+      row("canny", "Thin, connected edges, in black and white", "canny:2:0.05:0.15", kThresholds, lower_canny,
+          sigma<double>("The blur that comes first, in pixels; 0 for none", Kind::number),
+          tone("low", "An edge goes on while it is this strong; a fraction of white", 0.1),
+          tone("high", "An edge starts where it is this strong", 0.3)),
+      row("laplacian", "The second derivative (0 1 0; 1 -4 1; 0 1 0)", "laplacian:range=shift", kDerives,
+          kernel_3x3({0, 1, 0, 1, -4, 1, 0, 1, 0})),
+      row("log", "Finds blobs (Laplacian of Gaussian); bright ones are negative", "log:3:range=fit", kDerives,
+          lower_laplacian_of_gaussian, sigma("About 0.7 of the blobs' radius, in pixels")),
+      row("dog", "Picks out one scale of detail (difference of Gaussians)", "dog:1:4:range=shift", kDerives,
+          lower_difference_of_gaussians,
+          sigma("Finer detail is removed; in pixels", Kind::scales, 1, "sigma1"),
+          sigma("Coarser detail is removed", Kind::scales, 2, "sigma2")),
+      window_row("stddev", "Shows texture, by a window's standard deviation", "stddev:5",
+                 {Fidelity::computed, 0, kHomogeneous}, lower_deviation),
+      emboss,
   };
 }
 
 FilterGroup shapes_and_backgrounds() {
-  const std::vector window{size_up_to(limits::kWindowSide), window_shape()};
+  const auto percentile = [](GraphBuilder& builder, double percent, Sides sides, const Footprint& footprint) {
+    lower_percentile(builder, window_of(sides, footprint), percent);
+  };
   return {
-      {"flatten",
-       "Evens out the lighting",
-       "flatten:50",
-       {blur_width("Well above the size of what is to stay, in pixels", Kind::positive, 30)},
-       [](GraphBuilder& builder, FilterArguments given) { lower_flatten(builder, given[0].value); }},
-      {"tophat", "Removes the background of bright things smaller than the window", "tophat:51:disk", window,
-       difference<unchanged, open_or_close<false>>},
-      {"blackhat", "The same for dark things, which become bright", "blackhat:51:disk", window,
-       difference<open_or_close<true>, unchanged>},
-      {"erode", "Shrinks what is bright, by the minimum of a window", "erode:5:disk", window,
-       extremum<false>},
-      {"dilate", "Grows what is bright, by the maximum of a window", "dilate:5:disk", window, extremum<true>},
-      {"open", "Removes bright specks (erode, then dilate)", "open:7:disk", window, open_or_close<false>},
-      {"close", "Removes dark specks (dilate, then erode)", "close:7:disk", window, open_or_close<true>},
-      {"morph-gradient", "Outlines shapes (dilate less erode)", "morph-gradient:3", window,
-       difference<extremum<true>, extremum<false>>},
-      {"percentile",
-       "Any rank of a window, from its minimum to its maximum",
-       "percentile:20:7",
-       {{"percent", "How much of the window lies below the result", Kind::number, 50, 0, 100},
-        size_up_to(limits::kMedianSide),
-        window_shape()},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_percentile(builder, window_from(given, 1), given[0].value);
-       }},
+      row("flatten", "Evens out the lighting", "flatten:50", kRestores, lower_flatten,
+          sigma<double>("Well above the size of what is to stay, in pixels", Kind::positive, 30)),
+      window_row("tophat", "Removes the background of bright things smaller than the window",
+                 "tophat:51:disk", kSubtractsRanks, difference<unchanged, open_or_close<false>>),
+      window_row("blackhat", "The same for dark things, which become bright", "blackhat:51:disk",
+                 kSubtractsRanks, difference<open_or_close<true>, unchanged>),
+      window_row("erode", "Shrinks what is bright, by the minimum of a window", "erode:5:disk", kPicks,
+                 extremum<false>),
+      window_row("dilate", "Grows what is bright, by the maximum of a window", "dilate:5:disk", kPicks,
+                 extremum<true>),
+      window_row("open", "Removes bright specks (erode, then dilate)", "open:7:disk", kPicks,
+                 open_or_close<false>),
+      window_row("close", "Removes dark specks (dilate, then erode)", "close:7:disk", kPicks,
+                 open_or_close<true>),
+      window_row("morph-gradient", "Outlines shapes (dilate less erode)", "morph-gradient:3", kSubtractsRanks,
+                 difference<extremum<true>, extremum<false>>),
+      row("percentile", "Any rank of a window, from its minimum to its maximum", "percentile:20:7", kPicks,
+          percentile, number("percent", "How much of the window lies below the result", 50, 0, 100),
+          size_up_to(limits::kMedianSide), window_shape()),
   };
 }
 
 FilterGroup tones_and_colors() {
-  const Parameter scope = one_of(
+  const auto scope = word<std::optional<PendingStatistic::Scope>>(
       "scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"});
   return {
-      {"stretch",
-       "Raises contrast, by taking two percentiles to black and white",
-       "stretch:1:99",
-       {{"low", "The percentile that becomes black", Kind::number, 0.5, 0, 100},
-        {"high", "The percentile that becomes white", Kind::number, 99.5, 0, 100},
-        scope},
-       stretch},
-      {"normalize", "Brightens until the largest sample is white", "normalize", {scope}, normalize},
-      {"clahe",
-       "Raises local contrast",
-       "clahe:8:3",
-       {{"tiles", "How many regions there are along each side", Kind::whole, 8, 1, limits::kTilesASide},
-        {"limit", "More gives more contrast, and more noise; 0 is no limit", Kind::number, 2, 0, 65536}},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_clahe(builder, whole(given[0]), given[1].value);
-       }},
-      {"gamma",
-       "Brightens or darkens the mid-tones",
-       "gamma:1.5",
-       {{"gamma", "Above 1 brightens, and below 1 darkens", Kind::positive, 2.2, 0.01, 100}},
-       apply_gamma},
-      {"invert", "The negative", "invert", {}, invert},
-      {"gray",
-       "Colour to grey (Rec. 601 luma)",
-       "gray",
-       {},
-       [](GraphBuilder& builder, FilterArguments) { lower_gray(builder); }},
-      {"to-srgb",
-       "Applies the colour profile, so that it looks right without one",
-       "to-srgb",
-       {},
-       [](GraphBuilder& builder, FilterArguments) { builder.add_conversion_to_srgb(); }},
-      {"linear",
-       "From sRGB to linear light, in floats",
-       "linear resize:50% srgb",
-       {},
-       [](GraphBuilder& builder, FilterArguments) { lower_linear_light(builder); }},
-      {"srgb",
-       "Undoes linear; for colour profiles, see to-srgb",
-       "linear gaussian:3 srgb",
-       {},
-       [](GraphBuilder& builder, FilterArguments) { lower_srgb(builder); }},
+      row("stretch", "Raises contrast, by taking two percentiles to black and white", "stretch:1:99",
+          kRetones, lower_stretch, number("low", "The percentile that becomes black", 0.5, 0, 100),
+          number("high", "The percentile that becomes white", 99.5, 0, 100), scope),
+      row("normalize", "Brightens until the largest sample is white", "normalize", kRetones, lower_normalize,
+          scope),
+      row("clahe", "Raises local contrast", "clahe:8:3", kRetones, lower_clahe,
+          number<int>("tiles", "How many regions there are along each side", 8, 1, limits::kTilesPerSide,
+                      Kind::whole),
+          number("limit", "More gives more contrast, and more noise; 0 is no limit", 2, 0, 65536)),
+      row("gamma", "Brightens or darkens the mid-tones", "gamma:1.5", kRetones, lower_gamma,
+          number("gamma", "Above 1 brightens, and below 1 darkens", 2.2, 0.01, 100, Kind::positive)),
+      row("invert", "The negative", "invert", {Fidelity::computed, std::nullopt, kKeepsBilevel},
+          lower_invert),
+      row("gray", "Colour to grey (Rec. 601 luma)", "gray",
+          {Fidelity::computed, 1, kMixesChannels | kKeepsBilevel}, lower_gray),
+      row("to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb",
+          {Fidelity::computed, std::nullopt, kReshapes}, lower_to_srgb),
+      row("linear", "From sRGB to linear light, in floats", "linear resize:50% srgb",
+          {Fidelity::computed, std::nullopt, kSetsWhite}, lower_linear_light),
+      row("srgb", "Undoes linear; for colour profiles, see to-srgb", "linear gaussian:3 srgb", kRetones,
+          lower_srgb),
   };
 }
 
 FilterGroup thresholds() {
   constexpr double kLargestFloat = 3e38;
+  const auto sauvola = [](GraphBuilder& builder, Sides sides, double k) {
+    lower_sauvola(builder, Window::centred(sides.width, sides.height), k);
+  };
   return {
-      {"sauvola",
-       "At a level that follows the lighting; for pages",
-       "gray sauvola:31",
-       {{"size", "The window's side, in pixels; it should span a few letters", Kind::flat_size, 25, 1,
-         limits::kWindowSide},
-        {"k", "More gives thinner strokes and fewer specks", Kind::number, 0.2, -10, 10}},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_sauvola(builder, rectangle_from(given[0]), given[1].value);
-       }},
-      {"otsu",
-       "At the level that best parts the histogram",
-       "gray otsu",
-       {},
-       [](GraphBuilder& builder, FilterArguments) { lower_otsu(builder); }},
-      {"threshold",
-       "At a level of your choice",
-       "gray threshold:0.4",
-       {{"level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", Kind::number,
-         0.5, -kLargestFloat, kLargestFloat}},
-       [](GraphBuilder& builder, FilterArguments given) { lower_threshold(builder, given[0].value); }},
+      row("sauvola", "At a level that follows the lighting; for pages", "gray sauvola:31", kThresholds,
+          sauvola,
+          size_up_to(limits::kWindowSide, 25, Kind::flat_size,
+                     "The window's side, in pixels; it should span a few letters"),
+          number("k", "More gives thinner strokes and fewer specks", 0.2, -10, 10)),
+      row("otsu", "At the level that best parts the histogram", "gray otsu", kThresholds, lower_otsu),
+      row("threshold", "At a level of your choice", "gray threshold:0.4", kThresholds, lower_threshold,
+          number("level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", 0.5,
+                 -kLargestFloat, kLargestFloat)),
   };
 }
 
 FilterGroup sizes_and_types() {
+  const auto resize = [](GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
+                         bool only_shrinks, bool /*is_fast*/) {
+    lower_resize(builder, {box, is_exact, only_shrinks}, kernel);
+  };
   return {
-      {"resize",
-       "Fits a box, and keeps the proportions",
-       "resize:1600x1600:shrink",
-       {{"size", "The box, or one side of it, or a percentage", Kind::box, 0, 1, limits::kImageSide},
-        one_of("kernel",
-               "The first is the default, and the sharpest; label masks need nearest, and --indexed if they "
-               "have a palette",
-               {"lanczos", "cubic", "linear", "box", "nearest"}),
-        one_of("aspect", "Stretches the picture to just that size", {"exact"}),
-        one_of("direction", "Never enlarges", {"shrink"}),
-        one_of("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking", {"fast"})},
-       resize},
-      {"crop",
-       "Keeps a rectangle",
-       "crop:200x100+30+40",
-       {{"rectangle", "Its size, and then its top left corner", Kind::rectangle, 0, 1, limits::kImageSide}},
-       crop},
-      {"copy", "No change; for converting between formats", "copy", {}, unchanged},
-      {"u8",
-       "To 8-bit samples, white to white; --type u8 keeps the values instead",
-       "stretch u8",
-       {},
-       conversion<SampleType::u8>},
-      {"u16", "To 16-bit samples, likewise", "u16", {}, conversion<SampleType::u16>},
-      {"f32",
-       "To floats from 0 to 1, which later filters neither round nor clip",
-       "f32 gaussian:1 sobel u8",
-       {},
-       conversion<SampleType::f32>},
+      row("resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
+          {Fidelity::computed, 1, kSymmetric | kReshapes}, resize,
+          number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1, limits::kImageSide,
+                            Kind::box),
+          word<ResizeKernel>("kernel",
+                             "The first is the default, and the sharpest; label masks need nearest, and "
+                             "--indexed if they have a palette",
+                             {"lanczos", "cubic", "linear", "box", "nearest"}),
+          word<bool>("aspect", "Stretches the picture to just that size", {"exact"}),
+          word<bool>("direction", "Never enlarges", {"shrink"}),
+          word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking",
+                     {"fast"}, kLetsDecoderShrink)),
+      row("crop", "Keeps a rectangle", "crop:200x100+30+40", {Fidelity::moved, 1, kSymmetric | kReshapes},
+          lower_crop,
+          number<Region>("rectangle", "Its size, and then its top left corner", 0, 1, limits::kImageSide,
+                         Kind::rectangle)),
+      row("copy", "No change; for converting between formats", "copy",
+          {Fidelity::identical, 1, kHomogeneous | kSymmetric}, [](GraphBuilder& /*builder*/) {}),
+      row("u8", "To 8-bit samples, white to white; --type u8 keeps the values instead", "stretch u8",
+          kMakesIntegers, conversion(SampleType::u8)),
+      row("u16", "To 16-bit samples, likewise", "u16", kMakesIntegers, conversion(SampleType::u16)),
+      row("f32", "To floats from 0 to 1, which later filters neither round nor clip",
+          "f32 gaussian:1 sobel u8", {Fidelity::computed, 1, kSetsWhite}, conversion(SampleType::f32)),
   };
 }
 
 FilterGroup stacks_and_maps() {
   return {
-      {"project",
-       "One image from the slices of a stack",
-       "project:max",
-       {one_of("kind", "How the slices are joined; the first is the default",
-               {std::begin(Project::kNames), std::end(Project::kNames)})},
-       [](GraphBuilder& builder, FilterArguments given) {
-         builder.add_projection(static_cast<Project::Kind>(std::max(whole(given[0]) - 1, 0)));
-       }},
-      {"hillshade",
-       "Shaded relief of an elevation model, in u8",
-       "hillshade:altitude=30:z=2",
-       {{"azimuth", "The sun's direction, in degrees clockwise from north", Kind::number, 315, -360, 360},
-        {"altitude", "Its height above the horizon, in degrees", Kind::number, 45, 0, 90},
-        {"z", "Multiplies the heights; for metres on a map in degrees, 0.000009", Kind::number, 1, -1e9,
-         1e9}},
-       [](GraphBuilder& builder, FilterArguments given) {
-         lower_hillshade(builder, given[0].value, given[1].value, given[2].value);
-       }},
+      row("project", "One image from the slices of a stack", "project:max",
+          {Fidelity::bounded, 1, kReshapes | kJoinsSlices}, lower_projection,
+          word<Project::Kind>("kind", "How the slices are joined; the first is the default",
+                              {std::begin(Project::kNames), std::end(Project::kNames)})),
+      row("hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2", kRetones,
+          lower_hillshade,
+          number("azimuth", "The sun's direction, in degrees clockwise from north", 315, -360, 360),
+          number("altitude", "Its height above the horizon, in degrees", 45, 0, 90),
+          number("z", "Multiplies the heights; for metres on a map in degrees, 0.000009", 1, -1e9, 1e9)),
   };
 }
 

@@ -26,17 +26,18 @@ Moments moments_for(SampleType type, const Window3d& window) {
   return {window.area(), type == SampleType::u16 ? Square::kCentre<std::uint16_t> : 0.0};
 }
 
-/// A denoiser has weights of its own. So `weight`, like `auto`, keeps alpha and leaves hidden colour out.
+/// Decides which channels a denoiser filters. It has weights of its own, so the mode `weight` acts as `auto`
+/// does: alpha is kept, and transparent pixels are skipped.
 SimilarityMean choose_channels(GraphBuilder& builder, int radius) {
   const PixelFormat format = builder.format();
   const bool is_weighted = builder.settings().alpha == AlphaMode::weight;
   if (!format.has_alpha() || builder.settings().alpha == AlphaMode::plain) return {radius, format.channels()};
   return {radius, format.color_channels(),
-          builder.hides_transparent_color() ||
-              (is_weighted && builder.settings().frame.alpha_is == AlphaMeaning::straight)};
+          builder.hides_transparent_color() || (is_weighted && !builder.meaning().is_premultiplied)};
 }
 
-/// `add_picture` adds the faster form, which takes neither voids nor many channels.
+/// Adds `op`, or where possible the faster form that `add_picture` adds, which can handle neither voids nor
+/// many channels.
 void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
                          const std::function<void()>& add_picture) {
   const PixelFormat format = builder.format();
@@ -102,7 +103,7 @@ void lower_sauvola(GraphBuilder& builder, const Window& window, double k) {
 void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
   const SampleType type = builder.type();
   const SimilarityMean treatment = choose_channels(builder, 0);
-  if (treatment.hides) builder.add(HideColor{}, type);
+  if (treatment.skips_transparent) builder.add(HideColor{}, type);
   const Value squares = add_moments(builder, window);
   const Value sums = builder.result();
 
@@ -111,8 +112,8 @@ void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
     const double largest = type == SampleType::u8 ? 65535 : 0x1p24;
     const double unit = !is_integer(type) ? 1 : is_offset ? 256 : largest;
     builder.resume_from(sums);
-    builder.add(GuidedFit{moments_for(type, window), std::pow(tone * white_of(type), 2), treatment.hides,
-                          is_offset, unit},
+    builder.add(GuidedFit{moments_for(type, window), std::pow(tone * white_of(type), 2),
+                          treatment.skips_transparent, is_offset, unit},
                 type == SampleType::u8    ? SampleType::u16
                 : type == SampleType::u16 ? SampleType::i32
                                           : type,

@@ -1,5 +1,6 @@
 // The Gaussian, and the filters that are made with it.
 
+#include "core/base/limits.h"
 #include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
@@ -49,7 +50,7 @@ Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleTy
   return builder.hold_as(output);
 }
 
-/// The same for weights that make a mean, which then leaves out voids.
+/// Like `add_smooth`, for weights that sum to 1. Voids are left out of the mean.
 Value add_mean(GraphBuilder& builder, const Blur& blur, bool centred, SampleType output) {
   if (!builder.voids()) return add_smooth(builder, blur, centred, output);
   add_valid_mean(
@@ -57,20 +58,22 @@ Value add_mean(GraphBuilder& builder, const Blur& blur, bool centred, SampleType
   return builder.result();
 }
 
-/// For u8 with voids, whose plain form is in fixed point. Returns the mask of where they are near.
+/// Blurs u8 that has voids in floats, since the fixed-point blur cannot leave them out. Returns the mask of
+/// the samples that are near a void.
 Value add_mean_of_bytes(GraphBuilder& builder, const Blur& blur, SampleType output) {
   return add_valid_mean(
       builder, [&] { return add_smooth(builder, blur, false, SampleType::f32); }, output);
 }
 
-/// Its output is u8 levels, or u16 in the Gaussian's finer units.
+/// The output is u8 levels, or u16 in units of `1 / fixed.fine_level` of a level.
 void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, SampleType output) {
   Kernel first = Kernel::centred(static_cast<int>(fixed.across.size()), 1, fixed.across);
   Kernel second = Kernel::centred(1, static_cast<int>(fixed.down.size()), fixed.down);
-  // There are half as many loads of u8 as of u16. A narrow row gains most by that, since its loads are the
-  // unaligned ones. But a tall column does, since its rows are not in the cache.
+  // The first pass reads u8, which takes half as many loads as u16. For a narrow Gaussian that saves most in
+  // the horizontal pass, whose loads are unaligned. For a wide one it saves most in the vertical pass, whose
+  // rows are not in the cache.
   if (fixed.is_wide) std::swap(first, second);
-  // So large a divisor loses under a tenth of a fine unit by rounding, so flat areas stay flat.
+  // The divisor is large, so rounding it costs under a tenth of a fine unit, and flat areas stay flat.
   first.divisor = std::round(first.sum() / fixed.fine_level);
   second.divisor = second.sum() * (output == SampleType::u8 ? fixed.fine_level : 1);
   builder.add(first.as_convolve(), SampleType::u16);
@@ -81,7 +84,7 @@ void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
   builder.add(Premultiply{}, SampleType::f32);
-  // Where the result stays in floats, no rounding to levels hides a flat area's small errors.
+  // Floats need centred sums to keep flat areas exactly flat. For integers the final rounding does that.
   add_smooth(builder, blur, !is_integer(type), SampleType::f32);
   builder.add(Unpremultiply{}, type, straight);
 }
@@ -95,7 +98,7 @@ void add_visible_unsharp(GraphBuilder& builder, const Blur& blur, const Unsharp&
   builder.hold_as(type);
 }
 
-/// Alpha is a channel like any other.
+/// Blurs every channel alike, alpha included.
 void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
   const std::vector<std::int16_t> across = fixed_smooth_weights(blur.x);
@@ -113,7 +116,7 @@ void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
                   : add_fixed();
 }
 
-/// Brings floats that were made of the source into the range.
+/// Applies the range mode to a result in floats, and converts it to the source's type.
 void add_range(GraphBuilder& builder, SampleType type) {
   const RangeMode range = builder.settings().range;
   if (is_integer(type) || range != RangeMode::clip)
@@ -121,7 +124,8 @@ void add_range(GraphBuilder& builder, SampleType type) {
   builder.finish_range();
 }
 
-/// What several blurs start from. Slices are kept in their own type.
+/// The input for several blurs, converted to floats once. A 3D blur keeps the narrow type, since the runner
+/// holds several slices of it.
 Value floats_for(GraphBuilder& builder, bool is_flat) {
   return is_flat ? builder.hold_as(SampleType::f32) : builder.result();
 }
@@ -136,6 +140,9 @@ void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 }
 
 void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold) {
+  // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
+  if (sigmas[0] != sigmas[1] && sigmas[2] == 0)
+    throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
   const SampleType type = builder.type();
   const Value sharp = builder.result();
   const Blur blur = gaussian_for(type, sigmas);
@@ -158,8 +165,8 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double t
   };
   if (!blur.is_flat() || !blur.suits_fixed_point())
     return sharpen_in_floats(add_mean(builder, blur, true, SampleType::f32));
-  // The blur keeps its fraction of a level, which a large amount would turn into bands. Such an amount would
-  // also show the roundings of a FixedSmooth, on flat areas too.
+  // The blur is not rounded to whole levels, because a large amount would magnify that into bands. It would
+  // also magnify the rounding inside a FixedSmooth, so that operation is not used.
   const auto add_fixed = [&] {
     const FixedGaussian fixed = fixed_point_gaussian(blur.x, blur.y);
     add_fixed_gaussian(builder, fixed, SampleType::u16);
@@ -222,6 +229,7 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
 }
 
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
+  if (low > high) throw UsageError("low is {}, and may not be above high, which is {}", low, high);
   const SampleType type = builder.type();
   lower_gray(builder);
   builder.begin_step();
@@ -245,13 +253,22 @@ void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
   builder.add(Hysteresis{}, type);
 }
 
-void lower_deconvolve(GraphBuilder& builder, Sigmas sigmas, const Kernel* kernel, int iterations) {
+void lower_deconvolve(GraphBuilder& builder, const Spread& spread, int iterations) {
+  const auto* kernel = std::get_if<Kernel>(&spread);
+  const Sigmas sigmas = kernel != nullptr ? Sigmas{} : std::get<Sigmas>(spread);
+  if (kernel != nullptr && (std::ranges::min(kernel->weights) < 0 || kernel->sum() <= 0))
+    throw UsageError("a point spread function needs a weight above 0, and none below");
+  const Halo halo = kernel != nullptr ? kernel->as_convolve().halo()
+                                      : Halo{static_cast<int>(std::ceil(4 * std::ranges::max(sigmas)))};
+  if (const int radius = std::max(halo.x, halo.y); radius * iterations > limits::kIterationsTimesRadius)
+    throw UsageError("{} iterations times a radius of {} are past the limit of {}", iterations, radius,
+                     limits::kIterationsTimesRadius);
   const SampleType type = builder.type();
   const auto add_spread = [&](bool mirrored) {
     if (kernel == nullptr) return void(add_mean(builder, gaussian_for(type, sigmas), false, SampleType::f32));
-    Convolve spread = (mirrored != builder.settings().flip ? kernel->flipped() : *kernel).as_convolve();
-    spread.scaling = {.divisor = kernel->sum()};
-    const auto blur = [&] { return builder.add(spread, SampleType::f32); };
+    Convolve op = (mirrored != builder.settings().flip ? kernel->flipped() : *kernel).as_convolve();
+    op.scaling = {.divisor = kernel->sum()};
+    const auto blur = [&] { return builder.add(op, SampleType::f32); };
     builder.voids() ? add_valid_mean(builder, blur, SampleType::f32) : blur();
   };
   builder.choose_alpha(AlphaMode::keep);

@@ -25,13 +25,15 @@ void add_passes(GraphBuilder& builder, const Passes& passes, const Scaling& scal
   builder.add(std::move(last), output);
 }
 
-/// `add_sums(divisor, type)` makes sums of the premultiplied samples, with weights that add up to `total`.
-/// `are_counts` says that these are whole numbers, and none is negative.
+/// Adds a mean that is weighted by alpha. `add_sums(divisor, type)` sums the premultiplied samples, with
+/// weights that add up to `total`. `are_counts` says that those weights are whole numbers, and that none is
+/// negative.
 void add_weighted(GraphBuilder& builder, double total, bool are_counts,
                   const std::function<void(double, SampleType)>& add_sums) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
-  // Floats that stand in for an integer image need exact sums, as it would have.
+  // Only a source of floats is summed in f32. An integer source gets exact sums, even if it is held in floats
+  // here.
   if (builder.format_of(builder.source()).type == SampleType::f32) {
     builder.add(Premultiply{}, type);
     add_sums(total, type);
@@ -119,7 +121,7 @@ Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor,
   // Up to so many cells, adding each in narrow lanes is faster than sharing sums in wide ones.
   const int most_taps = builder.type() == SampleType::u8 ? 200 : 40;
   const auto [rx, ry] = window.halo();
-  // Blocks have their places in the image, which a border that wraps does not keep.
+  // A BlockSum's blocks start at fixed places in the image, so it cannot be used with a border that wraps.
   if (window.is_rectangle() && rx + ry > 4 && !builder.bounds() && !is_integer(builder.type()) &&
       !is_integer(output) && builder.settings().border != Border::wrap) {
     builder.add(BlockSum{Axis::y, ry}, SampleType::f64);

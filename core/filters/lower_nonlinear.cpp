@@ -9,9 +9,10 @@
 namespace imgfilt {
 namespace {
 
-/// For comparing samples with: whole numbers are above the fraction of white if they are above this.
+/// The level with which to compare samples: a sample is above the fraction of white exactly if it is above
+/// this level.
 double level_for(SampleType type, double fraction) {
-  // 0.2 of 255 is 51, whichever side of it the binary product falls.
+  // 0.2 of 255 must give 51, even if the floating-point product is a little below it.
   constexpr double kProductError = 1e-9;
   return is_integer(type) ? std::floor(std::clamp(fraction, -1.0, 2.0) * white_of(type) + kProductError)
                           : fraction;
@@ -77,7 +78,7 @@ void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest
   const SampleType type = builder.type();
   const Across::Kind kind = greatest ? Across::Kind::greatest : Across::Kind::least;
   builder.choose_alpha(AlphaMode::keep);
-  // A void takes the value that loses to every other.
+  // Voids are filled with a value that can never be the extremum.
   const std::optional<Value> voids = builder.voids();
   builder.fill_voids(is_integer(type) ? static_cast<float>(greatest ? 0 : white_of(type))
                      : greatest       ? -INFINITY
@@ -107,14 +108,26 @@ void lower_gray(GraphBuilder& builder) {
 
 void lower_threshold(GraphBuilder& builder, double fraction) {
   builder.choose_pointwise_alpha();
-  builder.add(Threshold{static_cast<float>(level_for(builder.type(), fraction))}, builder.type());
+  const double level = level_for(builder.type(), fraction);
+  if (is_integer(builder.type()) && level > white_of(builder.type()))
+    builder.warn({"threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5",
+                  Severity::appearance});
+  builder.add(Threshold{static_cast<float>(level)}, builder.type());
 }
 
-void lower_conversion(GraphBuilder& builder, SampleType type) {
+void lower_type(GraphBuilder& builder, SampleType type) {
+  Calibrations& calibrations = builder.meaning().calibrations;
+  calibrations = calibrations.changed([&](Calibration& channel) {
+    channel.scale = channel.scale * white_of(builder.type()) / white_of(type);
+  });
+  add_conversion(builder, type);
+}
+
+void add_conversion(GraphBuilder& builder, SampleType type) {
   if (type == builder.type()) return;
   const double from = white_of(builder.type());
   const double to = white_of(type);
-  // Each white divides the larger ones.
+  // 1, 255 and 65535 each divide the next, so the weight or the divisor is a whole number.
   builder.add(
       Convolve{.weights = {std::max(to / from, 1.0)}, .scaling = {.divisor = std::max(from / to, 1.0)}},
       type);

@@ -67,8 +67,8 @@ Resample::Taps taps_for(ResizeKernel kernel, int from, int to, MemoryLease* memo
   return taps;
 }
 
-/// Makes the weights whole numbers of 16 bits, if they then keep u8 within a tenth of a level. Returns
-/// what 1 stands for, or else 0.
+/// Rounds the weights to 16-bit whole numbers, if that changes u8 by at most a tenth of a level. Returns the
+/// real weight that a whole weight of 1 stands for, or 0 if they were not rounded.
 float make_whole(Resample::Taps& taps) {
   constexpr double kLargestSum = 1 << 22;  // times white, and with the negative lobes, it fits an i32
   if (taps.weights.empty()) return 1;      // a rehearsal, which assumes the kernel that needs more memory
@@ -103,6 +103,8 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
       taps_for(kernel, from, length, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
   const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
   centred = centred && taps.longest > 1;
+  if (builder.meaning().kind == Meaning::Kind::classes && taps.longest > 1)
+    builder.warn({"resize mixes its indices into others; add :nearest to keep them", Severity::data});
   builder.add(Resample{axis,
                        axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
                        static_cast<double>(from) / length,
@@ -113,12 +115,12 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
 }
 
 Size resized(Size image, const ResizeTarget& target) {
-  double across = target.width > 0 ? target.width / image.width : HUGE_VAL;
-  double down = target.height > 0 ? target.height / image.height : HUGE_VAL;
+  double across = target.width > 0 ? 1.0 * target.width / image.width : HUGE_VAL;
+  double down = target.height > 0 ? 1.0 * target.height / image.height : HUGE_VAL;
   if (target.percent > 0) across = down = target.percent / 100;
   if (!target.is_exact || std::isinf(across) || std::isinf(down)) across = down = std::min(across, down);
   const auto side = [&](int length, double factor) {
-    constexpr double kProductError = 1e-9;  // a tie goes up, whichever side of it the binary product falls
+    constexpr double kProductError = 1e-9;  // a tie rounds up, even if the product is a little below it
     return std::max(
         std::floor(length * (target.only_shrinks ? std::min(factor, 1.0) : factor) + 0.5 + kProductError),
         1.0);
@@ -149,16 +151,33 @@ void lower_crop(GraphBuilder& builder, Region kept) {
                     Span{0, size.height}.moved(kept.rows.begin / down)}},
               builder.type());
   builder.begin_step();
+  Placement& placement = builder.meaning().placement;
+  placement.origin[0] += kept.columns.begin * placement.scale[0];
+  placement.origin[1] += kept.rows.begin * placement.scale[1];
+}
+
+void lower_projection(GraphBuilder& builder, Project::Kind kind) {
+  Meaning& meaning = builder.meaning();
+  if (std::exchange(meaning.depth, 1) == 1) return;
+  builder.add(Project{kind}, builder.type());
+  if (meaning.axes.empty()) return;
+  // Metadata may refer to an axis by its number, so only the slowest axis is removed altogether.
+  meaning.axes[meaning.slice_axis].length = 1;
+  if (meaning.slice_axis == 0) meaning.axes.erase(meaning.axes.begin());
 }
 
 void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel) {
   const Shape image = builder.shape();
   const Size size = builder.change_full_size(resized(builder.full_size(), target));
   if (size.width == image.width && size.height == image.height) return;
+  Meaning& meaning = builder.meaning();
+  meaning.placement.scale[0] *= static_cast<double>(image.width) / size.width;
+  meaning.placement.scale[1] *= static_cast<double>(image.height) / size.height;
+  if (kernel == ResizeKernel::nearest)
+    meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
   const FilterSettings& settings = builder.settings();
   const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&
-                           settings.frame.alpha_is == AlphaMeaning::straight &&
-                           kernel != ResizeKernel::nearest;
+                           !meaning.is_premultiplied && kernel != ResizeKernel::nearest;
   const bool centred = !is_integer(image.format.type);
   if (is_weighted) builder.add(Premultiply{}, SampleType::f32);
 
@@ -182,7 +201,7 @@ void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKerne
   std::optional<Value> voids = builder.voids();
   const Value filled = builder.fill_voids(0);
   if (voids) {
-    // A new sample is a void if those have most of its weight.
+    // A new sample is a void if voids have most of its weight.
     builder.resume_from(*voids);
     values.push_back({"voids", resample()});
     voids = add_expression(builder, "v > 0.5", SampleType::u8);
@@ -198,7 +217,8 @@ void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKerne
   }
   add_expression(builder, formula, image.format.type, values);
   builder.declare_voids(voids);
-  // An encoder wants many rows at a time, whose input would be most of a large image.
+  // After much shrinking, the input for one block of an encoder's rows would be most of the image. So the
+  // small result is kept whole instead.
   if (shrinkage <= 4 || narrows_first) return;
   builder.mark_voids(true);
   builder.keep_result();

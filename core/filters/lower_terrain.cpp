@@ -9,7 +9,11 @@ namespace imgfilt {
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, double z) {
   constexpr double kDegree = std::numbers::pi / 180;
   constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
-  const std::array<double, 2> cell = builder.cell();
+  const Meaning& map = builder.meaning();
+  const std::array cell{map.cell[0] * map.placement.scale[0], map.cell[1] * map.placement.scale[1]};
+  if (map.is_in_degrees && z == 1)
+    builder.warn({"its cells are in degrees, so hillshade takes every slope for a cliff",
+                  Severity::appearance, Hint::scale_heights});
   const auto number = [](double value) {
     const auto single = static_cast<float>(std::clamp(value, -1e30, 1e30));
     return std::isnormal(single) ? single : 0;

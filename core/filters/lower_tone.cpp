@@ -7,17 +7,17 @@
 namespace imgfilt {
 namespace {
 
-/// For a result of one channel.
+/// Applies CLAHE to the builder's result, which must have one channel.
 void add_equalize(GraphBuilder& builder, int tiles, double limit) {
   const Shape image = builder.shape();
-  if (!is_integer(image.format.type)) lower_conversion(builder, SampleType::u16);
+  if (!is_integer(image.format.type)) add_conversion(builder, SampleType::u16);
   builder.mark_voids(true);
   // As in OpenCV: unless the tiles divide both sides, each side grows to the next multiple above it.
   const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
   builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
               builder.type());
   builder.await({PendingStatistic::Kind::tile_histograms});
-  lower_conversion(builder, image.format.type);
+  add_conversion(builder, image.format.type);
 }
 
 /// In the formula, `s` is the sample as a fraction of white.
@@ -31,12 +31,38 @@ void add_color_formula(GraphBuilder& builder, std::string_view formula, SampleTy
   const Value source = builder.result();
   std::optional<Value> converted;
   if (builder.format().has_alpha()) {
-    lower_conversion(builder, output);
+    add_conversion(builder, output);
     converted = builder.result();
     builder.resume_from(source);
   }
   add_expression(builder, formula, output);
   if (converted) builder.add(KeepAlpha{}, output, converted);
+}
+
+void lower_normalize(GraphBuilder& builder, std::optional<PendingStatistic::Scope> scope) {
+  builder.choose_pointwise_alpha();
+  builder.add_stretch(builder.type(),
+                      {PendingStatistic::Kind::maximum, scope.value_or(PendingStatistic::Scope::image)});
+}
+
+void lower_stretch(GraphBuilder& builder, double low, double high,
+                   std::optional<PendingStatistic::Scope> scope) {
+  if (low >= high) throw UsageError("low is {}, and must be below high, which is {}", low, high);
+  builder.choose_pointwise_alpha();
+  builder.add_stretch(
+      builder.type(),
+      {PendingStatistic::Kind::percentiles, scope.value_or(PendingStatistic::Scope::image), {low, high}});
+}
+
+void lower_gamma(GraphBuilder& builder, double gamma) {
+  if (gamma == 1) return;
+  builder.choose_pointwise_alpha();
+  builder.add(Gamma{static_cast<float>(1 / gamma)}, builder.type());
+}
+
+void lower_invert(GraphBuilder& builder) {
+  builder.choose_pointwise_alpha();
+  builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}}, builder.type());
 }
 
 void lower_otsu(GraphBuilder& builder) {
@@ -80,15 +106,28 @@ void lower_linear_light(GraphBuilder& builder) {
   const Value source = builder.result();
   add_transfer(builder, "s <= 0.04045 ? s / 12.92 : pow((s + 0.055) / 1.055, 2.4)", SampleType::f32);
   builder.linearized = {source, builder.result()};
+  builder.meaning().is_made_linear = true;
 }
 
 void lower_srgb(GraphBuilder& builder) {
   const auto [encoded, linear] =
       std::exchange(builder.linearized, {}).value_or(std::pair(builder.result(), Value{0}));
-  // Floats would not come back from the two curves with every bit.
+  // Applying both curves would lose bits, so `srgb` straight after `linear` gives back the original.
   if (linear > 0 && linear == builder.result()) return builder.resume_from(encoded);
   add_transfer(builder, "s <= 0.0031308 ? s * 12.92 : 1.055 * pow(s, 1 / 2.4) - 0.055",
                builder.format_of(encoded).type);
+  builder.meaning().is_made_linear = false;
+}
+
+void lower_to_srgb(GraphBuilder& builder) {
+  const auto& find = builder.settings().frame.to_srgb;
+  const PixelFormat format = builder.format();
+  Recoloring recoloring = find && !builder.meaning().is_made_srgb ? find(format) : nullptr;
+  if (!recoloring) return;
+  if (builder.nodata()) throw RunError("to-srgb would take its voids for colours", Hint::drop_nodata);
+  builder.add(Recolor{std::move(recoloring)},
+              {format.type, format.color == Color::cmyk ? Color::rgb : format.color});
+  builder.meaning().is_made_srgb = true;
 }
 
 }  // namespace imgfilt

@@ -10,11 +10,13 @@ namespace imgfilt {
 void lower_kernel(GraphBuilder& builder, const Kernel& written);
 void lower_sharpen(GraphBuilder& builder);
 void lower_box(GraphBuilder& builder, const Window3d& window);
-/// The magnitude, or with an axis that one signed direction.
+/// The gradient's magnitude or, with an axis, its signed component along that axis.
 void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis> axis);
 
-/// Across, down and across slices. A sigma of 0 leaves its axis alone.
+/// The sigmas along x, y and z. A sigma of 0 leaves its axis alone.
 using Sigmas = std::array<double, 3>;
+/// A point spread function: a Gaussian, or any kernel.
+using Spread = std::variant<Sigmas, Kernel>;
 
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas);
 void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold);
@@ -22,8 +24,7 @@ void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas s
 void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas);
 void lower_flatten(GraphBuilder& builder, double sigma);
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high);
-/// The point spread function is the kernel if there is one, and else a Gaussian.
-void lower_deconvolve(GraphBuilder& builder, Sigmas sigmas, const Kernel* kernel, int iterations);
+void lower_deconvolve(GraphBuilder& builder, const Spread& spread, int iterations);
 
 void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent);
 void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold);
@@ -37,39 +38,50 @@ void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search
 
 void lower_gray(GraphBuilder& builder);
 void lower_threshold(GraphBuilder& builder, double fraction);
-void lower_conversion(GraphBuilder& builder, SampleType type);
+void lower_type(GraphBuilder& builder, SampleType type);
+void lower_normalize(GraphBuilder& builder, std::optional<PendingStatistic::Scope> scope);
+void lower_stretch(GraphBuilder& builder, double low, double high,
+                   std::optional<PendingStatistic::Scope> scope);
+void lower_gamma(GraphBuilder& builder, double gamma);
+void lower_invert(GraphBuilder& builder);
 void lower_otsu(GraphBuilder& builder);
 void lower_sauvola(GraphBuilder& builder, const Window& window, double k);
 void lower_clahe(GraphBuilder& builder, int tiles, double limit);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
-/// The angles are in degrees. `z` is the unit of height, in that of the cells.
+void lower_to_srgb(GraphBuilder& builder);
+/// The angles are in degrees. `z` converts heights to the unit of the cells.
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, double z);
 
 enum class ResizeKernel : std::uint8_t { lanczos, cubic, linear, box, nearest };
 
 /// A side or a percentage that is not given is 0.
-struct ResizeTarget {
-  double width = 0;
-  double height = 0;
+struct ResizeBox {
+  int width = 0;
+  int height = 0;
   double percent = 0;
+};
+struct ResizeTarget : ResizeBox {
   bool is_exact = false;
   bool only_shrinks = false;
 };
 
 void lower_crop(GraphBuilder& builder, Region kept);
 void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel);
+void lower_projection(GraphBuilder& builder, Project::Kind kind);
 
 // Parts of several filters.
 
-/// The kernel with its divisor and offset, and no regard to alpha or range.
+/// Converts the samples to another type, and takes white to white.
+void add_conversion(GraphBuilder& builder, SampleType type);
+/// Applies the kernel with its divisor and offset, and ignores the alpha and range modes.
 void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude);
-/// The window's sum over the divisor.
+/// Adds the window's sum, divided by `divisor`.
 Value add_window_sums(GraphBuilder& builder, const Window3d& window, double divisor, SampleType output);
-/// Gives each colour channel the formula, and alpha only the new type.
+/// Applies the formula to each colour channel, and only converts alpha to the new type.
 void add_color_formula(GraphBuilder& builder, std::string_view formula, SampleType output);
 
-/// The slices of the result that have the same window, which can therefore be joined before it is applied.
+/// The slices in which a 3D window has the same cells. They can be combined before the 2D window is applied.
 struct Layers {
   Window window;
   std::vector<Value> slices;

@@ -19,7 +19,7 @@ SampleType nearest_type(SampleType type, const std::vector<SampleType>& types) {
   return wide_enough != types.end() ? *wide_enough : types.back();
 }
 
-/// The one among `colors` that loses the least.
+/// Returns the format's colour layout that loses the least of `color`.
 Color nearest_color(Color color, const Capacity& capacity) {
   const std::vector<Color>& colors = capacity.colors;
   if (capacity.bands) return color;
@@ -34,7 +34,7 @@ Color nearest_color(Color color, const Capacity& capacity) {
   return *std::ranges::find_first_of(preferences, colors);
 }
 
-/// These are losses of the filters' result, which the user asked for in this format.
+/// Notes what the result loses in this format. The user chose the format, so these are only warnings.
 void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::string_view name,
                        Losses& losses) {
   const auto note = [&](const std::string& text) {
@@ -77,33 +77,34 @@ void strip(Header& header) {
   metadata.resolution.reset();
 }
 
-bool has_calibration(const Header& header) {
-  return std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
-}
-
 void note_changed_numbers(Header& header, const Edit& edit) {
   const Storage& storage = header.storage;
-  const bool is_measured = header.shape.format.type == SampleType::f32 ||
-                           is_from_microscope(header.metadata) || has_calibration(header);
+  const bool is_measured =
+      header.shape.format.type == SampleType::f32 || header.meaning.kind == Meaning::Kind::measurement;
+  const bool is_picked =
+      header.meaning.fidelity <= Fidelity::picked && header.meaning.placement.scale != Placement().scale;
   const bool is_changed_back = header.stored && header.stored == edit.type && header.stored->is_packed() &&
                                (!storage.tiff_zero_is_white || header.stored == kBit);
   if (is_measured && !storage.change_of_numbers.empty() && !is_changed_back) {
     header.losses.push_back(
         {storage.change_of_numbers, Severity::data,
          storage.change_of_numbers == kPaletteBecomesColors ? Hint::keep_indices : Hint::none});
-  } else if (storage.had_palette && edit.replaces_input) {
-    // The indices may be classes, and no copy of them would be left.
+  } else if (storage.had_palette && (edit.replaces_input || is_picked)) {
+    // The indices may be classes: either no copy of them would be left, or the user resizes them as labels.
     header.losses.push_back({kPaletteBecomesColors, Severity::appearance, Hint::keep_indices});
   }
 }
 
-void drop_outdated(Header& header, const Edit& edit, bool changes_format) {
+void drop_outdated(Header& header, const Edit& edit, bool changes_format, bool changes_units) {
   const auto drop = [&](Depends depends, std::string_view cause) {
     drop_records(
         header, [&](const Record& record) { return record.depends == depends; }, cause);
   };
   if (edit.leaves_other_pages) drop(Depends::pages, "taking one page leaves out");
-  if (edit.changes_values || changes_format) drop(Depends::values, "filtering outdates");
+  if (header.meaning.fidelity != Fidelity::identical || changes_format)
+    drop(Depends::values, "filtering outdates");
+  if (changes_units || changes_format) drop(Depends::units, "the change of units outdates");
+  if (changes_units) restate_fits_unit(header);
   if (!changes_format) return;
   drop(Depends::pixel_format, "the change of sample type or channels outdates");
   erase_xmp_pixel_format(header.metadata.xmp);
@@ -130,7 +131,7 @@ void drop_unheld(Header& header, const Format& format) {
   // Losing an ordinary print resolution is harmless. A microscope's scale is much finer, and matters.
   constexpr double kFinestPrint = 400'000;  // pixels a metre, about 10,000 an inch
   if (!capacity.metadata.resolution && metadata.resolution &&
-      exact_pixels_a_metre(*metadata.resolution)[0] > kFinestPrint)
+      exact_pixels_per_metre(*metadata.resolution)[0] > kFinestPrint)
     header.losses.push_back({cause + " its resolution"});
 }
 
@@ -141,15 +142,15 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   const StoredType type = edit.type.value_or(StoredType::of(rows));
   const bool had_nodata = header.nodata.has_value();
   if (type.is_packed()) {
-    header.stored_scale = {0, (edit.is_mask ? 1 : white_of(rows)) / type.greatest()};
+    header.stored_scale = {0, header.meaning.white.value_or(white_of(rows)) / type.greatest()};
   } else if (header.stored != edit.type || !edit.stays_in_format) {
     header.stored_scale = {};
   }
   if (header.stored != kBit || type != kBit) {
     // Faxes and scans have 0 for white, which also suits their compression. A map's numbers must stay as they
     // are.
-    header.storage.tiff_zero_is_white =
-        type == kBit && !has_calibration(header) && !header.storage.tiff_shows_negative;
+    header.storage.tiff_zero_is_white = type == kBit && header.meaning.kind != Meaning::Kind::measurement &&
+                                        !header.storage.tiff_shows_negative;
   }
   header.stored = edit.type;
   if (type == kBit && edit.nodata) {
@@ -157,7 +158,7 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     return header.losses.push_back({"a bit cannot mark nodata, so its voids become black", Severity::data});
   }
 
-  // A value that f32 had rounded is stored as it was read.
+  // The file's own nodata value is kept if the filters' value is only that one, rounded to f32.
   if (edit.nodata &&
       (!header.nodata || static_cast<float>(*header.nodata) != *edit.nodata || !type.holds(*header.nodata)))
     header.nodata = *edit.nodata;
@@ -205,12 +206,16 @@ bool profile_describes_pixels(const Header& header) {
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
-  const Size read_size{header.shape.width, header.shape.height};
+  const Meaning read_meaning = std::exchange(header.meaning, edit.meaning);
+  Meaning& meaning = header.meaning;
+  const bool changes_values = meaning.fidelity != Fidelity::identical;
+  const Size read_size = header.full_size.value_or(Size{header.shape.width, header.shape.height});
+  const Shape read_shape{read_size.width, read_size.height, header.shape.format};
   const bool is_resized =
-      edit.result.with(header.shape.format) != header.shape || edit.placement != Placement();
+      edit.result.with(read_shape.format) != read_shape || meaning.placement != Placement();
   if (is_resized) {
-    follow_new_size(header, {edit.result.width, edit.result.height}, edit.placement);
-    move_fits_coordinates(header.metadata, edit.placement);
+    follow_new_size(header, {edit.result.width, edit.result.height});
+    move_fits_coordinates(header.metadata, meaning.placement);
     follow_with_overviews(header, read_size);
   }
   if (std::max(header.shape.width, header.shape.height) > capacity.side) {
@@ -224,11 +229,11 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   const PixelFormat written{
       edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
       is_gray ? Color::gray : nearest_color(edit.result.format.color, capacity)};
-  if (edit.makes_srgb && read.color == Color::cmyk && !profile_describes_pixels(header))
+  if (meaning.is_made_srgb && read.color == Color::cmyk && !profile_describes_pixels(header))
     header.losses.push_back(
         {"it has no CMYK profile, so its colours are only a guess", Severity::appearance});
-  if (edit.makes_srgb) state_srgb(header.metadata);
-  note_pixel_losses(edit.result.format, written, edit.makes_srgb,
+  if (meaning.is_made_srgb) state_srgb(header.metadata);
+  note_pixel_losses(edit.result.format, written, meaning.is_made_srgb,
                     is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(
@@ -246,11 +251,11 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
         {"its numbers are kept, but not the note that low ones are shown as white", Severity::appearance});
   }
   if (written.channels() != read.channels()) header.storage.exr_channels.clear();
-  header.premultiplied = written.has_alpha() && capacity.alpha != Capacity::Alpha::straight &&
-                         (header.premultiplied || capacity.alpha == Capacity::Alpha::premultiplied);
+  meaning.is_premultiplied = written.has_alpha() && capacity.alpha != Capacity::Alpha::straight &&
+                             (meaning.is_premultiplied || capacity.alpha == Capacity::Alpha::premultiplied);
   if (!header.metadata.icc.empty() && !profile_describes_pixels(header)) {
     header.metadata.icc.clear();
-    if (edit.result.format.color == read.color) {  // else it was asked for
+    if (edit.result.format.color == read.color) {  // otherwise the user asked for other channels
       header.losses.push_back(
           {fmt::format("its ICC profile does not describe {}, and is left out", name_of(written.color)),
            Severity::appearance});
@@ -258,23 +263,35 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   }
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();
-  drop_outdated(header, edit, written != read || (edit.type && stored != was_stored));
+  // A new scale would be wrong if the numbers are also changed on their way in or out.
+  if (written != edit.result.format ||
+      (!header.storage.change_of_numbers.empty() && meaning.calibrations != read_meaning.calibrations))
+    meaning.calibrations = Calibrations::unknown();
+  const bool changes_units = meaning.calibrations != read_meaning.calibrations;
+  drop_outdated(header, edit, written != read || (edit.type && stored != was_stored), changes_units);
   restate_descriptions(
-      header, {read, was_stored, edit.changes_values || edit.changes_nodata || stored != was_stored,
-               edit.changes_units, edit.remixes_channels, edit.leaves_other_pages || !capacity.pages,
-               edit.strip_location, read_size, edit.placement, edit.projected_axis, edit.keeps_name});
+      header, {read_shape, was_stored, changes_values || edit.changes_nodata || stored != was_stored,
+               changes_units, edit.leaves_other_pages || !capacity.pages, edit.strip_location,
+               meaning.depth < read_meaning.depth ? std::optional(read_meaning.slice_axis) : std::nullopt,
+               edit.keeps_name});
   drop_unheld(header, format);
-  if (edit.changes_values || is_resized) drop_previews(header);
+  if (changes_values || is_resized) drop_previews(header);
+  // The profile is kept, because it is true again after a later `srgb`.
+  if (meaning.is_made_linear && (!header.metadata.icc.empty() ||
+                                 std::ranges::count(header.metadata.records, "sRGB", &Record::type) > 0))
+    header.losses.push_back(
+        {"its colour profile does not describe linear light, so it looks too dark until srgb is applied",
+         Severity::appearance});
   if (edit.strip_location) drop_location(header);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
-  // A TIFF has EXIF's fields among its own, so they move.
+  // A TIFF stores EXIF's fields in its own directory, so their offsets must be worked out again.
   if (capacity.holds(Container::tiff))
-    header.metadata.exif = lay_out_exif(first_directory(header.metadata.exif, any_tag), header.losses);
+    header.metadata.exif = encode_exif(first_directory(header.metadata.exif, any_tag), header.losses);
   return header;
 }
 
-std::optional<Storer> storer_for(const Header& input, const Edit& edit, const Header& output) {
+std::optional<SampleConverter> converter_for(const Header& input, const Edit& edit, const Header& output) {
   const SampleType rows = output.shape.format.type;
   const bool keeps_bits = StoredType::of(rows).exceeds_f32();
   const StoredType from = keeps_bits ? input.stored_type() : StoredType::of(rows);
@@ -286,7 +303,7 @@ std::optional<Storer> storer_for(const Header& input, const Edit& edit, const He
       !nodata || !output.nodata || *nodata == *output.nodata || (is_nan(*nodata) && is_nan(*output.nodata));
   if (from == output.stored_type() && output.stored_scale == StoredScale{} && keeps_nodata)
     return std::nullopt;
-  return Storer{output.stored_type(), output.stored_scale, output.nodata, nodata};
+  return SampleConverter{output.stored_type(), output.stored_scale, output.nodata, nodata};
 }
 
 Losses unasked_losses(Losses losses, bool strip_metadata) {
@@ -311,8 +328,8 @@ bool holds_palette(const Format& format, const Header& header) {
 }
 
 AlphaChange alpha_change(const Header& input, const Header& output) {
-  if (input.premultiplied == output.premultiplied) return AlphaChange::none;
-  return output.premultiplied ? AlphaChange::premultiply : AlphaChange::straighten;
+  if (input.meaning.is_premultiplied == output.meaning.is_premultiplied) return AlphaChange::none;
+  return output.meaning.is_premultiplied ? AlphaChange::premultiply : AlphaChange::straighten;
 }
 
 std::vector<std::string> list_metadata(const Header& header) {

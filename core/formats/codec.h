@@ -45,7 +45,7 @@ struct AsStored {
 };
 
 struct DecodeSettings {
-  int shrinkage = 1;            // 1, 2, 4 or 8: a decoder may divide each side by this factor
+  int scale_denominator = 1;    // 1, 2, 4 or 8: a decoder may divide each side by this factor
   int threads = 1;              // how many threads a library may start
   bool is_in_sequence = false;  // the caller handles whatever follows the image
   bool is_for_viewing = false;  // the output is a picture, not measurements
@@ -54,7 +54,7 @@ struct DecodeSettings {
 class Player;
 
 /// A copy of the file's samples in row order. The first decoder that needs it makes it for all pages.
-struct Rearranged {
+struct RowOrderCopy {
   std::once_flag is_made;
   std::optional<InputFile> file;
 };
@@ -66,7 +66,7 @@ struct DecodeRequest {
   MetadataMeter& metadata;
   AsStored as_stored;
   DecodeSettings settings;
-  Rearranged& rearranged;
+  RowOrderCopy& row_order_copy;
   std::shared_ptr<Player>& player;  // an animation's player, which each frame's decoder passes to the next
 };
 
@@ -106,14 +106,14 @@ using Encode = std::unique_ptr<Encoder>(const EncodeRequest&);
 using ListPages = PageList(const InputFile&, Losses&);
 
 /// The number of rows in a block that fits a core's cache along with the rows that it is made from.
-inline int usual_block_rows(const Shape& shape) {
+inline int default_block_rows(const Shape& shape) {
   constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
   return std::clamp(static_cast<int>(kBlockBytes / shape.row_bytes()), 1, shape.height);
 }
 
 /// One-bit images get taller blocks: they compress so well that each block's overhead would show in the size.
-inline int usual_block_rows(const Shape& shape, StoredType type) {
-  return std::min(usual_block_rows(shape) * (type == kBit ? 8 : 1), shape.height);
+inline int default_block_rows(const Shape& shape, StoredType type) {
+  return std::min(default_block_rows(shape) * (type == kBit ? 8 : 1), shape.height);
 }
 
 }  // namespace imgfilt

@@ -2,6 +2,8 @@
 
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
+#include "core/formats/tiff/gdal.h"
+#include "core/formats/tiff/georeferencing.h"
 
 namespace imgfilt {
 namespace {
@@ -21,12 +23,33 @@ const Format& identify(const InputFile& file) {
   // A whole frame of a Netpbm stream may be shorter than other formats' signatures.
   const Format& format =
       format_by_content(file.read_up_to(0, file.read_up_to(0, 1) == "P" ? 3 : kSignatureBytes));
-  // The others may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
+  // Other formats may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
   if (!format.capacity.holds(Container::netpbm) && !format.capacity.holds(Container::y4m)) file.size();
   return format;
 }
 
-/// A size that is known when compiling, and so is not 0, makes each copy a move or two instead of a call.
+/// Adds to a decoder's meaning what follows from the metadata, which several formats can carry.
+void complete_meaning(Header& header) {
+  Meaning& meaning = header.meaning;
+  if (header.nodata || header.shape.format.has_extra_band() ||
+      header.stored_type().kind == StoredType::Kind::signed_whole)
+    meaning.kind = Meaning::Kind::measurement;
+  state_described_meaning(header);
+  state_cells(header.metadata, meaning);
+  for (const Record& record : header.metadata.records) {
+    if (record.severity != Severity::calibration) continue;
+    meaning.kind = Meaning::Kind::measurement;
+    state_gdal_calibrations(record, header);
+  }
+  if (!header.palette.empty()) meaning.kind = Meaning::Kind::classes;
+  meaning.is_bilevel = header.stored == kBit;
+  if (const std::optional<Size> full = header.full_size)
+    meaning.placement.scale = {1.0 * full->width / header.shape.width,
+                               1.0 * full->height / header.shape.height};
+}
+
+/// A pixel size that is known at compile time makes each copy a move or two instead of a call. 0 stands for
+/// any size.
 template <std::size_t kPixelBytes>
 void turn_pixels(ConstBand stored, int orientation, Band band) {
   const std::size_t size = kPixelBytes > 0 ? kPixelBytes : band.shape.format.pixel_bytes();
@@ -92,6 +115,7 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
   if (!metadata_.admit_rest(header_.metadata)) header_.metadata = {};
   tidy_xmp(header_.metadata.xmp, header_.losses);
   if (orientation_ != 1) header_ = upright(std::move(header_));
+  complete_meaning(header_);
   if (shape().row_samples() > limits::kRowSamples)
     throw RunError("a row has {} samples; the limit is {}", shape().row_samples(), limits::kRowSamples);
   if (orientation_ > 2)

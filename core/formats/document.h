@@ -19,7 +19,7 @@ class Document {
 
   const InputFile& file() const { return file_; }
   const Format& format() const { return format_; }
-  /// The wanted ones.
+  /// The pages that are wanted.
   const PageList& pages() const { return one_page_ ? *one_page_ : all_pages_; }
   const PageList& all_pages() const { return all_pages_; }
   bool has_other_pages() const { return pages().size() < all_pages_.size(); }
@@ -29,7 +29,7 @@ class Document {
 
   std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, MetadataMeter& metadata,
                                   AsStored as_stored, DecodeSettings settings) const {
-    return format_.decode({file_, page, memory, metadata, as_stored, settings, *rearranged_, player_});
+    return format_.decode({file_, page, memory, metadata, as_stored, settings, *row_order_copy_, player_});
   }
 
  private:
@@ -38,7 +38,7 @@ class Document {
   Losses losses_;
   PageList all_pages_;
   std::optional<PageList> one_page_;
-  std::unique_ptr<Rearranged> rearranged_ = std::make_unique<Rearranged>();
+  std::unique_ptr<RowOrderCopy> row_order_copy_ = std::make_unique<RowOrderCopy>();
   mutable std::shared_ptr<Player> player_;
 };
 
@@ -53,7 +53,7 @@ class Picture final : public RowSource {
   void read(Band band) override;
   int skip_to(Region wanted) override;
   bool finds_losses_late() const { return decoder_->finds_losses_late(); }
-  /// Those that reading the rows has shown, and the header lacks. No row can be read after this.
+  /// The losses that were only found while reading the rows. No row can be read after this call.
   Losses late_losses();
   std::uint64_t end() const { return decoder_->end(); }
 
@@ -61,10 +61,10 @@ class Picture final : public RowSource {
   MetadataMeter metadata_;
   std::unique_ptr<Decoder> decoder_;
   Header header_;
-  int orientation_;  // that the rows are turned by
+  int orientation_;  // the EXIF orientation by which the rows are turned
   std::size_t early_losses_;
   int next_row_ = 0;
-  Image stored_;  // all of a page whose first row is not at the top
+  Image stored_;  // the whole page, if turning it needs more than one row at a time
 };
 
 }  // namespace imgfilt

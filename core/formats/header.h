@@ -11,14 +11,14 @@
 
 #include "core/formats/inventory.h"
 #include "core/formats/stored_type.h"
-#include "core/meaning/placement.h"
+#include "core/meaning/meaning.h"
 
 namespace imgfilt {
 
 struct Resolution {
   enum class Unit : std::uint8_t { none, inch, centimetre };  // without a unit, only the ratio counts
 
-  double x = 1;  // pixels a unit
+  double x = 1;  // pixels per unit
   double y = 1;
   Unit unit = Unit::none;
 };
@@ -44,25 +44,25 @@ struct Storage {
   int tiff_compression = 0;
   bool tiff_predictor = false;
   std::array<int, 2> tiff_tile{};  // width and height; 0 for strips
-  int tiff_photometric = 0;        // of three channels that are Lab or grey bands, and not RGB
+  int tiff_photometric = 0;        // set only if three channels are Lab or grey bands, and not RGB
   std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
   bool tiff_planar = false;
   bool tiff_zero_is_white = false;    // so the pixels are the inverse of the stored levels
   bool tiff_shows_negative = false;   // 0 is white too, but the pixels are the stored numbers
   std::vector<Size> tiff_overviews;   // the largest first
-  bool tiff_cloud_optimized = false;  // it says so, in GDAL's way
+  bool tiff_cloud_optimized = false;  // the file has GDAL's header for a cloud-optimized GeoTIFF
   bool npy_lists_one_channel = false;
   bool fits_has_one_axis = false;
-  /// How reading changed the numbers, as a clause. A picture looks the same, but measurements do not mean the
-  /// same.
+  /// How reading changed the numbers, as a clause for a warning. That is harmless in a picture, but not in
+  /// measured data.
   std::string change_of_numbers;
-  bool had_palette = false;  // that the pixels no longer index
+  bool had_palette = false;  // the file has a palette, and the pixels are its colours
   bool jpeg2000_bare = false;
   int netpbm_maxval = 0;
   bool netpbm_plain = false;
   bool is_lossy = false;     // of WebP, AVIF, HEIC and JPEG XL
-  bool is_lossless = false;  // of AVIF and JPEG XL, where that was a choice
-  int bits = 0;              // of each sample, if the pixels have more
+  bool is_lossless = false;  // of AVIF and JPEG XL, if the file was made lossless on purpose
+  int bits = 0;              // of each stored sample, if that is fewer than the pixels have
   bool radiance = false;
   int exr_compression = -1;
   std::vector<std::string> exr_channels;
@@ -75,54 +75,39 @@ inline constexpr char kOverviewsLeftOut[] =
     "its overviews would show the unfiltered picture, and are left out";
 inline constexpr char kPaletteBecomesColors[] = "its palette's indices become colours";
 
-struct StackAxis {
-  char letter;  // Z, T, C, or I for pages of no stated meaning
-  std::int64_t length;
-};
-
-/// The slowest first.
-using StackAxes = std::vector<StackAxis>;
-
-inline std::int64_t count_pages(const StackAxes& axes) {
-  std::int64_t pages = 1;
-  for (const StackAxis& axis : axes) pages *= axis.length;
-  return pages;
-}
-
 /// How long a frame of an animation is shown.
 struct Duration {
   std::uint64_t ticks = 0;
-  std::uint64_t ticks_a_second = 1;
+  std::uint64_t ticks_per_second = 1;
 
-  double seconds() const { return static_cast<double>(ticks) / static_cast<double>(ticks_a_second); }
+  double seconds() const { return static_cast<double>(ticks) / static_cast<double>(ticks_per_second); }
 };
 
 /// All that is known of a page but its pixels.
 struct Header {
   Shape shape;
-  std::optional<Size> full_size;  // if the decoder shrinks it
+  std::optional<Size> full_size;  // the size in the file, if the decoder shrinks the page
   int orientation = 1;            // as in EXIF
   Palette palette;                // if there is one, the pixels are its indices
-  /// The file's type, if that is not the pixels' own. Pixels of i32 or f64, and those given to an encoder,
-  /// are only its carriers.
+  /// The type in the file, if it differs from the pixels' type. Pixels of i32 or f64, and all pixels that an
+  /// encoder gets, are not values to compute with: they only carry the bits of this type.
   std::optional<StoredType> stored;
   StoredScale stored_scale;
   std::optional<double> nodata;  // on the scale of the pixels
-  /// Of the series that the page belongs to. A TIFF's decoder leaves them to `list_series`.
-  StackAxes axes;
-  std::size_t number = 0;  // among the pages that are written, which may come in another order
+  Meaning meaning;               // a TIFF's decoder leaves its axes to `list_series`
+  std::size_t number = 0;        // among the pages that are written, which may come in another order
   Duration duration;
   std::uint32_t plays = 0;  // of its animation; 0 is for ever
-  bool premultiplied = false;
   Metadata metadata;
   Storage storage;
   Losses losses;
 
-  /// Among the pages that are written.
-  bool is_last() const { return static_cast<std::int64_t>(number) + 1 >= count_pages(axes); }
-  bool is_alone() const { return count_pages(axes) == 1; }
+  /// Whether it is the last of the pages that are written.
+  bool is_last() const { return static_cast<std::int64_t>(number) + 1 >= count_pages(meaning.axes); }
+  bool is_alone() const { return count_pages(meaning.axes) == 1; }
   StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
-  /// For a decoder. With `keeps_bits`, numbers that f32 would round are given in their carrier.
+  /// A decoder calls this to state the file's type. With `keeps_bits`, numbers that f32 would round are
+  /// delivered bit for bit, in their carrier type.
   void store_as(StoredType type, bool keeps_bits = false) {
     shape.format.type = keeps_bits && type.exceeds_f32() ? type.carrier() : type.read_as();
     if (type != StoredType::of(type.read_as())) stored = type;

@@ -11,28 +11,6 @@
 // formats share, a Record, or a Loss. `output_header` then works out which of these the output can hold.
 namespace imgfilt {
 
-/// How much it matters if something does not reach the output.
-enum class Severity : std::uint8_t {
-  harmless,     // the loss does not matter
-  implied,      // readers assume the same value, so the loss does not matter; stripping keeps the item
-  metadata,     // the loss gets a warning
-  appearance,   // the picture looks different, so the loss gets a warning; stripping keeps the item
-  calibration,  // samples lose their position or unit, so the input may not be replaced
-  data,         // pictures or measurements are lost; the input may not be replaced, even when stripping
-};
-
-/// Something in the input that is not in the output.
-struct Loss {
-  std::string text;  // a clause, as in "its mask is left out"
-  Severity severity = Severity::metadata;
-  Hint hint = Hint::none;
-  std::uint64_t samples = 0;  // how many samples are affected, if they were counted
-
-  bool stops_in_place() const { return severity >= Severity::calibration; }
-};
-
-using Losses = std::vector<Loss>;
-
 /// The kinds of container that hold records. Both JPEG and TIFF files can have a Photoshop container.
 enum class Container : std::uint8_t {
   jpeg,
@@ -54,7 +32,7 @@ enum class Container : std::uint8_t {
 };
 
 /// What must stay unchanged for a record to remain valid.
-enum class Depends : std::uint8_t { nothing, orientation, pixel_format, values, pages };
+enum class Depends : std::uint8_t { nothing, orientation, pixel_format, units, values, pages };
 
 /// What a record is known to hold. This decides whether the record is kept after filtering, and when the
 /// location is stripped.

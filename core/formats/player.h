@@ -41,9 +41,9 @@ inline void check_frame_count(std::uint64_t frames) {
 /// Rounds durations to a format's ticks so that the rounding errors do not accumulate.
 class FrameClock {
  public:
-  double advance(Duration duration, double ticks_a_second) {
+  double advance(Duration duration, double ticks_per_second) {
     const double before = std::round(ticks_);
-    ticks_ += duration.seconds() * ticks_a_second;
+    ticks_ += duration.seconds() * ticks_per_second;
     return std::round(ticks_) - before;
   }
 

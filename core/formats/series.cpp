@@ -15,7 +15,7 @@ std::vector<Series> list_series(const Document& document, MemoryLease& memory) {
     MemoryLease own(&memory);
     const Picture picture(document, pages[first], own);
     if (is_tiff) return describe_series(picture.header(), pages.size());
-    all.push_back({picture.header().axes});
+    all.push_back({picture.header().meaning.axes});
   }
   return all;
 }
@@ -40,14 +40,6 @@ Volumes::Volumes(const Series& series, char otherwise) {
       return;
     }
   }
-}
-
-StackAxes Volumes::projected(StackAxes axes) const {
-  if (depth == 1) return axes;
-  // Metadata may count the axes, so only the slowest can go.
-  axes[axis].length = 1;
-  if (axis == 0) axes.erase(axes.begin());
-  return axes;
 }
 
 }  // namespace imgfilt

@@ -9,11 +9,11 @@ namespace imgfilt {
 /// cube.
 struct Series {
   StackAxes axes;
-  /// Whether its readers look each page up, so that they need not be written in their order.
+  /// Whether the file's metadata says where each page is, so that the pages can be written in any order.
   bool allows_any_order = false;
 };
 
-/// Of the wanted pages. There is at least one.
+/// Lists the series of the wanted pages. There is at least one.
 std::vector<Series> list_series(const Document& document, MemoryLease& memory);
 
 /// A stack states its units, colours and labels on its first page only, so another page leaves without them.
@@ -31,18 +31,16 @@ struct Volumes {
   std::size_t first_of(std::size_t page) const {
     return page - stride * static_cast<std::size_t>(slice_of(page));
   }
-  /// The page that has this turn if each volume comes whole before the next.
+  /// The page at this position, if the pages are taken one whole volume after another.
   std::size_t page_by_volume(std::size_t turn) const {
     const auto slices = static_cast<std::size_t>(depth);
     const std::size_t volume = turn / slices;
     return volume / stride * stride * slices + volume % stride + turn % slices * stride;
   }
-  /// With one page for each volume.
-  StackAxes projected(StackAxes axes) const;
 
   std::size_t axis = 0;
   int depth = 1;
-  std::size_t stride = 1;  // in pages
+  std::size_t stride = 1;  // the number of pages from one slice to the next
 };
 
 }  // namespace imgfilt

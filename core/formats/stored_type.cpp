@@ -86,8 +86,8 @@ double substitute_for_nodata(StoredType type, double nodata) {
 }
 
 /// A fast path from u8 to one bit: black and white pages are large, and need none of the general work.
-Storer::Changes store_bits(ConstBand source, Band target) {
-  Storer::Changes changes;
+SampleConverter::Changes store_bits(ConstBand source, Band target) {
+  SampleConverter::Changes changes;
   for (int y = source.rows.begin; y < source.rows.end; ++y) {
     const auto* levels = source.row<std::uint8_t>(y);
     auto* bits = target.row<std::uint8_t>(y);
@@ -172,7 +172,7 @@ Loss rounding_to_floats(StoredType type, std::uint64_t count) {
           Severity::data, Hint::none, count};
 }
 
-Storer::Changes Storer::store(std::span<double> values, std::byte* target) const {
+SampleConverter::Changes SampleConverter::store(std::span<double> values, std::byte* target) const {
   const double least = type.least();
   const double greatest = type.greatest();
   const double mark = nodata.value_or(NAN);
@@ -205,7 +205,7 @@ Storer::Changes Storer::store(std::span<double> values, std::byte* target) const
   return {static_cast<std::uint64_t>(clamped), static_cast<std::uint64_t>(rounded)};
 }
 
-Storer::Changes Storer::store(ConstBand source, StoredType from, Band target) const {
+SampleConverter::Changes SampleConverter::store(ConstBand source, StoredType from, Band target) const {
   if (type == kBit && from == StoredType{} && !nodata && !source_nodata && scale.scale > 1)
     return store_bits(source, target);
   constexpr std::size_t kAtATime = 1024;

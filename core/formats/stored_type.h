@@ -77,7 +77,7 @@ std::uint64_t load_numbers(const StoredRow& row, std::optional<double> nodata, f
 Loss rounding_to_floats(StoredType type, std::uint64_t count);
 
 /// Converts values to a stored type: rounded, with ties up, and clamped.
-struct Storer {
+struct SampleConverter {
   /// How many values could not be stored exactly.
   struct Changes {
     std::uint64_t clamped = 0;

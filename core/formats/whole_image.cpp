@@ -90,7 +90,7 @@ int WholeImageEncoder::begin_page(const Header& header, MemoryLease& memory) {
   if (memory.is_rehearsal() && !header.is_alone())
     request_.memory.take(working_.kept_bytes_a_pixel * shape.pixels(), "");
   image_ = Image(shape);
-  return usual_block_rows(shape);
+  return default_block_rows(shape);
 }
 
 void WholeImageEncoder::write(ConstBand rows, const Block& /*block*/) {

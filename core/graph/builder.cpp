@@ -41,7 +41,7 @@ FilterSettings Filter::settings_within(FilterSettings chain) const {
   chain.border = own_border.value_or(chain.border.value_or(default_border));
   chain.range = own_range.value_or(chain.range);
   chain.alpha = own_alpha.value_or(chain.alpha);
-  // A mean is weighted by the voids or by alpha, and not by both.
+  // A mean can leave out voids or be weighted by alpha, but not both, and the voids matter more.
   if (chain.frame.nodata && chain.alpha != AlphaMode::plain) chain.alpha = AlphaMode::keep;
   return chain;
 }
@@ -49,12 +49,10 @@ FilterSettings Filter::settings_within(FilterSettings chain) const {
 void GraphBuilder::add_filter(const Filter& filter) {
   const Value source = result_;
   const auto was_linearized = linearized;
-  const bool stayed_within_input = stays_within_input_;
   has_shortcut_ = !has_made_voids_;
   add_inner_filter(filter);
   if (nodata() && has_shortcut_ && result_ > source) {
     const auto is_linearized = std::exchange(linearized, was_linearized);
-    stays_within_input_ = stayed_within_input;
     add_shortcut(filter, source);
     linearized = is_linearized;
   }
@@ -63,12 +61,22 @@ void GraphBuilder::add_filter(const Filter& filter) {
 }
 
 void GraphBuilder::add_inner_filter(const Filter& filter) {
-  const Step outer = std::exchange(step_, {filter.settings_within(chain_)});
   const Value source = result_;
+  const Value last_before = graph_.nodes.size();
+  const Step outer =
+      std::exchange(step_, {filter.settings_within(chain_),
+                            source == 0 ? graph_.input_meaning : graph_.nodes[source - 1].meaning});
+  const auto after = [&](const Effect& effect) {
+    return effect.applied_to(input_meaning(), settings().range, settings().border.value());
+  };
+  step_.meaning = after(filter.effect);
+  step_.intermediate = std::make_shared<Meaning>(after({Fidelity::computed, std::nullopt}));
   begin_step();
   filter.lower(*this);
   if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);
-  if (graph_.nodata_of(source)) finish_voids(filter, source);
+  if (graph_.nodata_of(source)) finish_voids(source);
+  // A filter that hands on an earlier value, as `copy` does, leaves that value's meaning alone.
+  if (result_ > last_before) graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(step_.meaning);
   step_ = outer;
 }
 
@@ -81,9 +89,7 @@ AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
   if (!format().has_alpha()) return AlphaMode::plain;
   const AlphaMode mode = step_.settings.alpha == AlphaMode::automatic ? usual : step_.settings.alpha;
   step_.restores_alpha = step_.restores_alpha || mode == AlphaMode::keep;
-  return mode == AlphaMode::weight && step_.settings.frame.alpha_is == AlphaMeaning::premultiplied
-             ? AlphaMode::plain
-             : mode;
+  return mode == AlphaMode::weight && step_.meaning.is_premultiplied ? AlphaMode::plain : mode;
 }
 
 void GraphBuilder::choose_pointwise_alpha() {
@@ -92,7 +98,7 @@ void GraphBuilder::choose_pointwise_alpha() {
 
 bool GraphBuilder::hides_transparent_color() const {
   return format().has_alpha() && step_.settings.alpha == AlphaMode::automatic &&
-         step_.settings.frame.alpha_is == AlphaMeaning::straight;
+         !step_.meaning.is_premultiplied;
 }
 
 Scaling GraphBuilder::with_range(Scaling scaling) const {
@@ -112,29 +118,16 @@ void GraphBuilder::finish_range() {
 }
 
 void GraphBuilder::add_stretch(SampleType output, const PendingStatistic& statistic) {
-  // Only magnitudes are not marked, and none of those is below 0.
+  // Only magnitudes come here with unmarked voids. None is negative, so a void of 0 cannot be the maximum.
   if (!nodata()) keep_voids_of_source(), fill_voids(0);
   add_scaling({}, output);
   await(statistic);
-}
-
-std::array<double, 2> GraphBuilder::cell() const {
-  const Placement placement = placement_of(finish());
-  return {chain_.frame.cell[0] * placement.scale[0], chain_.frame.cell[1] * placement.scale[1]};
 }
 
 Size GraphBuilder::change_full_size(Size size) {
   next_full_size_ = size;
   return {divide_up(size.width, chain_.frame.subsampling[0]),
           divide_up(size.height, chain_.frame.subsampling[1])};
-}
-
-void GraphBuilder::add_conversion_to_srgb() {
-  const auto find = std::exchange(chain_.frame.to_srgb, nullptr);
-  Recoloring recoloring = find ? find(format()) : nullptr;
-  if (!recoloring) return;
-  if (nodata()) throw RunError("to-srgb would take its voids for colours", Hint::drop_nodata);
-  add(Recolor{std::move(recoloring)}, {type(), format().color == Color::cmyk ? Color::rgb : format().color});
 }
 
 std::optional<Bounds> GraphBuilder::bounds() const {
@@ -167,6 +160,7 @@ Value GraphBuilder::add_node(OperationOrDirective operation, PixelFormat output,
     input = add_scaling({}, type());
   }
   if (node.keeps_voids()) node.nodata = graph_.nodata_of(node.inputs[0]);
+  node.meaning = step_.intermediate;
   graph_.nodes.push_back(std::move(node));
   return result_ = graph_.nodes.size();
 }
@@ -176,17 +170,20 @@ Value GraphBuilder::add(OperationOrDirective operation, PixelFormat output, std:
                   second ? std::vector{result_, *second} : std::vector{result_});
 }
 
-Value GraphBuilder::add_source(std::size_t id, const Shape& shape, std::optional<float> nodata) {
-  if (!sources_.contains(id)) {
+Value GraphBuilder::add_source(std::size_t id, const Shape& shape, const FrameFacts& facts) {
+  if (!sources_.contains(id))
     sources_[id] = add_node(Source{id, {shape.width, shape.height}}, shape.format, {});
-    graph_.nodes.back().nodata = nodata;
-  }
+  Node& node = graph_.nodes[sources_[id] - 1];
+  if (chain_.frame.nodata) node.nodata = facts.nodata;
+  Meaning own = *step_.intermediate;
+  own.calibrations = facts.meaning.calibrations;
+  node.meaning = std::make_shared<Meaning>(std::move(own));
   return result_ = sources_[id];
 }
 
 Value GraphBuilder::slice_of(Value value, int dz) {
   const Border border = step_.settings.border.value_or(Border::replicate);
-  const bool is_alone = chain_.frame.depth == 1;
+  const bool is_alone = step_.meaning.depth == 1;
   if (dz == 0 || (is_alone && border != Border::zero)) return value;
   const auto [slice, is_new] = slices_.try_emplace({value, dz, border});
   if (!is_new) return slice->second;
@@ -211,10 +208,6 @@ Value GraphBuilder::add_across(Across::Kind kind, const std::vector<Value>& valu
   add_node(Across{kind, static_cast<int>(values.size())}, {output, format().color}, values);
   if (kind == Across::Kind::sum && total) declare_bounds(*total);
   return result_;
-}
-
-void GraphBuilder::add_projection(Project::Kind kind) {
-  if (std::exchange(chain_.frame.depth, 1) > 1) add(Project{kind}, type());
 }
 
 void GraphBuilder::add_sums(Convolve convolve) {

@@ -5,38 +5,29 @@
 #include <string_view>
 
 #include "core/graph/graph.h"
+#include "core/meaning/effect.h"
 
 namespace imgfilt {
 
 class MemoryLease;
 
-enum class RangeMode : std::uint8_t { clip, abs, shift, fit };
-inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"};
-
 enum class AlphaMode : std::uint8_t { automatic, weight, keep, plain };
 inline constexpr std::string_view kAlphaNames[] = {"auto", "weight", "keep", "plain"};
 
-enum class AlphaMeaning : std::uint8_t {
-  straight,
-  premultiplied,  // colour is weighted already, and is filtered as it is stored
-};
-
 /// What filters need to know of an image, besides its shape.
 struct FrameFacts {
-  AlphaMeaning alpha_is = AlphaMeaning::straight;
-  std::optional<float> nodata;       // a value that the samples' type holds
-  int depth = 1;                     // of the volume that it is a slice of
-  std::array<double, 2> cell{1, 1};  // how far east the next column lies, and how far south the next row
-  /// The size of the picture, if the image has fewer samples: it is a video's chroma, or its decoder shrank
-  /// it.
+  std::optional<float> nodata;  // must be a value that the sample type can hold
+  Meaning meaning;
+  /// The size of the whole picture, if the image has fewer samples, as a video's chroma plane does, or a JPEG
+  /// that its decoder shrank.
   std::optional<Size> full_size;
-  std::array<int, 2> subsampling{1, 1};  // of chroma, across and down, which results keep
-  /// The way to sRGB for pixels of this format, or nothing if they are there.
+  std::array<int, 2> subsampling{1, 1};  // of a chroma plane, in x and y; its results have the same
+  /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
   MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
 };
 
-/// The choices that hold for every filter of a chain that has none of its own.
+/// The settings of a chain. Each applies to every filter that does not override it.
 struct FilterSettings {
   std::optional<Border> border;  // else each filter's own default
   RangeMode range = RangeMode::clip;
@@ -51,37 +42,31 @@ class GraphBuilder;
 struct Filter {
   std::string text;
   std::function<void(GraphBuilder&)> lower;
+  Effect effect{Fidelity::computed, std::nullopt};
   Border default_border = Border::replicate;
   std::optional<Border> own_border;
   std::optional<RangeMode> own_range;
   std::optional<AlphaMode> own_alpha;
-  /// What it needs to know of all inputs together, if anything.
-  std::optional<PendingStatistic> of_batch;
-  bool is_of_stack = false;  // it takes a statistic of all slices
-  bool lets_decoder_shrink = false;
-  bool is_boolean = false;      // it is an expression whose result is 0 or 1
-  bool lists_channels = false;  // it is one with a part for each
+  std::optional<PendingStatistic> of_batch;  // the statistic that it needs of all inputs together, if any
+  bool is_of_stack = false;                  // it needs a statistic of all slices
 
+  /// The chain's settings, with the filter's own in their place.
   FilterSettings settings_within(FilterSettings chain) const;
-
-  /// Whether it is one of these filters of the catalogue.
-  bool is_among(std::initializer_list<std::string_view> names) const {
-    return std::ranges::count(names, std::string_view(text).substr(0, text.find(':'))) > 0;
-  }
 };
 
-/// The graph that the filters come to on an image of this shape.
+/// Lowers the filters into a graph, for an image of this shape.
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input);
 
-/// What a filter adds its nodes to. It holds the rules for alpha, range and nodata, and tracks the samples'
-/// bounds.
+/// A filter adds its nodes to this builder, which is called *lowering* the filter. The builder applies the
+/// rules for alpha, range, nodata and meaning, and tracks the bounds of the samples.
 class GraphBuilder {
  public:
   GraphBuilder(const FilterSettings& settings, const Shape& input)
-      : chain_(settings), graph_{input, {}, 0, settings.frame.nodata} {}
+      : chain_(settings),
+        graph_{input, {}, 0, settings.frame.nodata, std::make_shared<Meaning>(settings.frame.meaning)} {}
 
   void add_filter(const Filter& filter);
-  /// Runs a filter on the result, as a part of the current one.
+  /// Applies a filter to the result, as a part of the filter that is being lowered.
   void add_inner_filter(const Filter& filter);
   Graph finish() const { return graph_.up_to(result_); }
 
@@ -98,17 +83,17 @@ class GraphBuilder {
   PixelFormat format() const { return format_of(result_); }
   SampleType type() const { return format().type; }
   Shape shape() const { return graph_.shape_of(result_); }
-  /// As in FrameFacts, but of the result.
-  std::array<double, 2> cell() const;
+  /// The meaning that the filter's result will have. The filter's Effect has been applied to it already.
+  Meaning& meaning() { return step_.meaning; }
+  const Meaning& input_meaning() const { return *step_.input_meaning; }
+  void warn(Loss warning) { graph_.warnings.push_back(std::move(warning)); }
   /// The size that the user's numbers refer to.
   Size full_size() const { return chain_.frame.full_size.value_or(Size{shape().width, shape().height}); }
-  /// For a filter that changes that. Returns the size that its result must have.
+  /// Records the picture's new full size, and returns the size that this plane of it must have.
   Size change_full_size(Size size);
-  /// Applies the image's colour space, unless that was done.
-  void add_conversion_to_srgb();
   /// Present when the result is known to hold whole numbers.
   std::optional<Bounds> bounds() const;
-  /// For a result whose bounds the builder cannot work out.
+  /// States the bounds of a result for which the builder cannot work them out.
   void declare_bounds(Bounds bounds) { declared_bounds_[result_] = bounds; }
   /// Makes the result the source of the rest of this filter.
   void begin_step();
@@ -120,7 +105,7 @@ class GraphBuilder {
 
   /// Adds a node whose output is the new result.
   Value add_node(OperationOrDirective operation, PixelFormat output, std::vector<Value> inputs);
-  /// For one that reads the result, and perhaps a second value.
+  /// Adds a node that reads the result, and perhaps a second value.
   Value add(OperationOrDirective operation, PixelFormat output, std::optional<Value> second = {});
   Value add(OperationOrDirective operation, SampleType output, std::optional<Value> second = {}) {
     return add(std::move(operation), {output, format().color}, second);
@@ -135,38 +120,39 @@ class GraphBuilder {
   /// Scales the largest colour sample to white, or what lies between two percentiles to 0..white.
   void add_stretch(SampleType output, const PendingStatistic& statistic = {});
 
-  /// A further image. Each id has one node, since its rows come only once.
-  Value add_source(std::size_t id, const Shape& shape, std::optional<float> nodata);
+  /// Adds a further image on the input's grid. Each id gets one node, since its rows are read only once.
+  Value add_source(std::size_t id, const Shape& shape, const FrameFacts& facts);
 
-  /// The value in the slice `dz` further on. The result stays.
+  /// Returns the value as it is in the slice `dz` further on. The builder's result is unchanged.
   Value slice_of(Value value, int dz);
-  /// Joins these values, or gives the only one if that has the type.
+  /// Combines these values sample by sample. A single value of the right type needs no node.
   Value add_across(Across::Kind kind, const std::vector<Value>& values, SampleType output);
-  void add_projection(Project::Kind kind);
 
   // Nodata (voids.cpp). A node's output has a void wherever it reads one, unless the filter declares fewer.
   // At the filter's end, the builder marks these voids, and those of the source, with the nodata value.
 
   std::optional<float> nodata() const { return graph_.nodata_of(result_); }
-  /// The mask of a value, unless it has no voids that the filter must see to. The result stays.
+  /// The mask of a value's voids, or nothing if the filter can ignore voids. The builder's result is
+  /// unchanged.
   std::optional<Value> voids_of(Value value);
   std::optional<Value> voids() { return voids_of(result_); }
   void declare_voids(std::optional<Value> mask) { masks_[result_] = mask; }
-  /// Gives the voids this value. They stay voids.
+  /// Sets the samples of the voids to this value. The mask still marks them as voids.
   Value fill_voids(float value);
   /// Marks the voids of a value within the filter, which a statistic or an inner filter will read.
   Value mark_voids(bool is_in_units_of_source);
-  /// For a filter whose results are not its input's values, in another scale.
+  /// Sets the result's nodata value, for a filter whose result could collide with the input's.
   void choose_nodata(float value) { step_.nodata = value; }
-  /// A result that is the nodata value is meant as a void.
+  /// Makes a computed sample that equals the nodata value a void. Otherwise it is moved off that value.
   void allow_new_voids() { step_.makes_voids = true; }
-  /// What the filter adds where there are voids does not give the same bits where there are none.
+  /// Rules out a Shortcut, for a filter whose handling of voids also changes the bits far from any void.
   void forbid_shortcut() { has_shortcut_ = false; }
 
   /// Settles how this filter treats alpha, where `automatic` means `usual`. Under `keep`, the builder puts
   /// the source's alpha back after the filter's last node. Under `weight`, the filter must do the weighting.
   AlphaMode choose_alpha(AlphaMode usual);
-  /// For a filter that maps each pixel alone. Weighting a pixel by its own alpha is the same as `keep`.
+  /// Settles alpha for a filter that maps each pixel alone. Weighting a pixel by its own alpha is the same as
+  /// `keep`.
   void choose_pointwise_alpha();
   /// Whether a filter that sharpens or denoises must keep out the colour of pixels whose alpha is 0.
   bool hides_transparent_color() const;
@@ -185,6 +171,9 @@ class GraphBuilder {
   /// The state of the filter that is being added.
   struct Step {
     FilterSettings settings;
+    std::shared_ptr<const Meaning> input_meaning;
+    Meaning meaning;
+    std::shared_ptr<const Meaning> intermediate;  // the meaning of the nodes before the filter's last
     Value source = 0;
     SampleType source_type = SampleType::u8;
     bool restores_alpha = false;
@@ -199,7 +188,7 @@ class GraphBuilder {
   std::optional<Value> add_expression_of_voids(const Node& node);
   void keep_voids_of_source();
   float nodata_like(Value source) const;
-  void finish_voids(const Filter& filter, Value source);
+  void finish_voids(Value source);
   void add_shortcut(const Filter& filter, Value source);
 
   FilterSettings chain_;
@@ -213,11 +202,9 @@ class GraphBuilder {
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   Step step_;
-  bool is_in_shortcut_ = false;  // the nodes being added are for where there are no voids
+  bool is_in_shortcut_ = false;  // the nodes being added are used only far from voids
   bool has_shortcut_ = true;     // the current filter may have such nodes
-  bool has_made_voids_ = false;  // where the input has none
-  bool stays_within_input_ =
-      true;  // every sample so far lies between the least and the greatest of the input
+  bool has_made_voids_ = false;  // a filter may have made voids where the input has none
 };
 
 }  // namespace imgfilt

@@ -122,6 +122,12 @@ Shape Graph::shape_of(Value value) const {
   return input.with(format);
 }
 
+const Meaning& Graph::meaning_of(Value value) const {
+  static const Meaning picture;
+  const std::shared_ptr<const Meaning>& stated = value == 0 ? input_meaning : nodes[value - 1].meaning;
+  return stated ? *stated : picture;
+}
+
 std::vector<std::size_t> Graph::source_ids() const {
   std::vector<std::size_t> ids{input_id};
   for (const Node& node : nodes) {
@@ -140,7 +146,9 @@ Graph Graph::up_to(Value last) const {
   Graph part{shape_of(first),
              {},
              first == 0 ? input_id : std::get<Source>(nodes[first - 1].operation).id,
-             nodata_of(first)};
+             nodata_of(first),
+             first == 0 ? input_meaning : nodes[first - 1].meaning,
+             warnings};
   std::vector<Value> renamed(last + 1);
   for (Value value = first + 1; value <= last; ++value) {
     if (!is_needed[value]) continue;
@@ -158,7 +166,8 @@ void Graph::read_instead(Value value, std::size_t id, std::string what) {
           .input = shape.format,
           .output = shape.format,
           .filter = node.filter,
-          .nodata = node.nodata};
+          .nodata = node.nodata,
+          .meaning = node.meaning};
 }
 
 Graph Graph::without_shortcuts(bool takes_them) const {
@@ -169,22 +178,6 @@ Graph Graph::without_shortcuts(bool takes_them) const {
   };
   for (Node& node : all.nodes) std::ranges::transform(node.inputs, node.inputs.begin(), resolved);
   return all.up_to(resolved(nodes.size()));
-}
-
-Placement placement_of(const Graph& graph) {
-  // Branches that join have come the same way. Further images have no place of their own.
-  std::vector<std::optional<Placement>> all{Placement()};
-  for (const Node& node : graph.nodes) {
-    std::optional<Placement> own;
-    for (const Value input : node.inputs) own = own ? own : all[input];
-    if (const auto* resample = std::get_if<Resample>(&node.operation); resample && own)
-      own->scale[resample->axis == Axis::x ? 0 : 1] *= resample->scale;
-    if (const auto* crop = std::get_if<Crop>(&node.operation); crop && own)
-      own->origin = {own->origin[0] + crop->kept.columns.begin * own->scale[0],
-                     own->origin[1] + crop->kept.rows.begin * own->scale[1]};
-    all.push_back(own);
-  }
-  return all.back().value_or(Placement());
 }
 
 }  // namespace imgfilt

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "core/base/border.h"
+#include "core/base/error.h"
 #include "core/graph/directives.h"
-#include "core/meaning/placement.h"
+#include "core/meaning/meaning.h"
 
 namespace imgfilt {
 
@@ -37,7 +38,7 @@ struct PendingStatistic {
   };
 
   /// A stack is all slices of one volume, and a batch all inputs of the run.
-  enum class Scope : std::uint8_t { image, batch, stack };
+  enum class Scope : std::uint8_t { batch, stack, image };
 
   Kind kind = Kind::maximum;
   Scope scope = Scope::image;
@@ -59,7 +60,7 @@ struct Node {
   /// Expression and a RankAcross have a window for each.
   std::vector<Value> inputs;
   Border border = Border::replicate;
-  PixelFormat input;  // of the first
+  PixelFormat input;  // of the first input
   PixelFormat output;
   /// Present when every sample of the first input is known to be a whole number.
   std::optional<Bounds> input_bounds;
@@ -71,12 +72,13 @@ struct Node {
   std::vector<PendingStatistic> planned;
   /// The output is computed whole before anything reads it.
   bool is_kept = false;
-  /// Present if the output marks its voids with this value, as every filter's result does if the input has
-  /// one.
+  /// The value that marks the output's voids. Every filter's result has one if the graph's input does.
   std::optional<float> nodata;
+  std::shared_ptr<const Meaning> meaning;  // of the output
 
   Halo halo(std::size_t place = 0) const;
-  /// True if it needs a graph that wraps, and false if it needs one that does not.
+  /// True if the node needs a graph whose windows wrap, false if it needs one whose windows do not, and empty
+  /// if either will do.
   std::optional<bool> wraps() const;
   template <class Op>
   bool is() const {
@@ -88,19 +90,19 @@ struct Node {
   bool spans_slices() const { return global() != nullptr && global()->spans_slices; }
   bool keeps_voids() const;
   Description describe() const;
-  /// Present if it need not be that of the first input.
+  /// The output's size, if the node can change it.
   std::optional<Size> size() const;
-  /// What is read of an input, as offsets from the two ends of what is made. For a Resample only the size of
-  /// that is true, as a bound.
+  /// The region that is read of an input, as offsets from the edges of the region that is computed. For a
+  /// Resample it is only an upper bound on the size.
   Region window(std::size_t place = 0) const;
   /// For a Convolve of whole numbers: bounds on its sum and every partial sum, before the offset.
   std::optional<Bounds> sum_bounds() const;
-  /// Removes the last pending statistic, and with the last of all the inputs that were only there to be
-  /// measured.
+  /// Removes the last pending statistic. Once none is left, the inputs that were only there to be measured go
+  /// too.
   PendingStatistic take_pending();
   /// Gives the operation the numbers of one of its statistics.
   void fill_in(const PendingStatistic& statistic, const Measured& measured);
-  /// Gives it typical numbers for all of them, for a caller that only asks how the node would run.
+  /// Fills in typical numbers for all its statistics, for a caller that only asks how the node would run.
   void fill_in_provisionally();
 };
 
@@ -111,6 +113,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::size_t input_id = 0;  // as in Source
   std::optional<float> input_nodata;
+  std::shared_ptr<const Meaning> input_meaning;
+  Losses warnings;  // of filters that do what they were told, but hardly what was meant
 
   Shape shape_of(Value value) const;
   Shape output() const { return shape_of(nodes.size()); }
@@ -118,24 +122,24 @@ struct Graph {
     return value == 0 ? input_nodata : nodes[value - 1].nodata;
   }
   std::optional<float> nodata() const { return nodata_of(nodes.size()); }
+  /// A value whose meaning was never stated is a plain picture.
+  const Meaning& meaning_of(Value value) const;
+  const Meaning& meaning() const { return meaning_of(nodes.size()); }
   template <class Op>
   bool has() const {
     return std::ranges::any_of(nodes, &Node::is<Op>);
   }
-  /// Of the input, and then of each Source.
+  /// The input's id, followed by the id of each Source.
   std::vector<std::size_t> source_ids() const;
 
   /// The graph that makes this value, and nothing else. If the value does not depend on the input, the first
   /// Source that it does depend on becomes the input.
   Graph up_to(Value last) const;
-  /// Has the value be read from the source with this id. `up_to` then removes the nodes that computed it.
+  /// Replaces the node of a value by a Source with this id. `up_to` then removes the nodes that computed it.
   void read_instead(Value value, std::size_t id, std::string what);
-  /// With each Shortcut replaced by its first input, or by its second if `takes_them`.
+  /// A copy in which each Shortcut is replaced by its first input, or by its second if `takes_them`.
   Graph without_shortcuts(bool takes_them) const;
 };
-
-/// Where the graph's result lies in its input.
-Placement placement_of(const Graph& graph);
 
 /// Calls `visit` with the node's operation, and returns its result. The node must not be a directive.
 template <class Visitor>

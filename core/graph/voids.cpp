@@ -11,20 +11,7 @@ namespace {
 Window cells_read_by(const Node& node) {
   const auto* kernel = std::get_if<Convolve>(&node.operation);
   if (kernel == nullptr) return Window::centred(2 * node.halo().x + 1, 2 * node.halo().y + 1);
-  std::vector<Offset> cells;
-  for (int index = 0; const double weight : kernel->weights) {
-    if (weight != 0)
-      cells.push_back({index % kernel->width - kernel->anchor_x, index / kernel->width - kernel->anchor_y});
-    ++index;
-  }
-  return Window::of_cells(cells);
-}
-
-/// Whether each result lies between the least and the greatest sample of its window.
-bool picks_or_averages(const Filter& filter, const FilterSettings& settings) {
-  return settings.border != Border::zero &&
-         filter.is_among({"box", "gaussian", "median", "percentile", "outliers", "erode", "dilate", "open",
-                          "close", "bilateral", "nlmeans", "crop", "copy", "project"});
+  return kernel->nonzero_cells();
 }
 
 }  // namespace
@@ -75,7 +62,8 @@ std::optional<Value> GraphBuilder::trace_voids(Value value) {
   return join_voids(masks);
 }
 
-/// It loads the masks where the node loads their images, and takes their maximum where the node computes.
+/// Adds the mask of an Expression's voids. It loads a mask wherever the node loads an image, and takes a
+/// maximum wherever the node computes.
 std::optional<Value> GraphBuilder::add_expression_of_voids(const Node& node) {
   const auto& samples = std::get<Expression>(node.operation);
   Expression op{.period = samples.period};
@@ -128,7 +116,7 @@ void GraphBuilder::keep_voids_of_source() {
   declare_voids(all);
 }
 
-/// A change of type takes the nodata value where it takes any other.
+/// The source's nodata value, converted to the result's sample type like any other sample.
 float GraphBuilder::nodata_like(Value source) const {
   const double value = graph_.nodata_of(source).value_or(0);
   const SampleType from = format_of(source).type;
@@ -148,8 +136,7 @@ Value GraphBuilder::mark_voids(bool is_in_units_of_source) {
   return result_;
 }
 
-void GraphBuilder::finish_voids(const Filter& filter, Value source) {
-  stays_within_input_ = stays_within_input_ && picks_or_averages(filter, step_.settings);
+void GraphBuilder::finish_voids(Value source) {
   if (nodata()) return;
   const float mark = step_.nodata.value_or(nodata_like(source));
   const float substitute = step_.makes_voids ? mark : beside_nodata(mark, type());
@@ -158,7 +145,7 @@ void GraphBuilder::finish_voids(const Filter& filter, Value source) {
   keep_voids_of_source();
   if (const std::optional<Value> mask = voids()) {
     add(MarkVoids{mark, substitute}, type(), mask);
-  } else if (!stays_within_input_ && !is_nan(mark) && substitute != mark) {
+  } else if (step_.meaning.fidelity > Fidelity::bounded && !is_nan(mark) && substitute != mark) {
     add(ReplaceVoids{mark, substitute}, type());
   }
   if (result_ != unmarked && format().has_alpha() && step_.settings.alpha != AlphaMode::plain)
@@ -166,7 +153,8 @@ void GraphBuilder::finish_voids(const Filter& filter, Value source) {
   graph_.nodes[result_ - 1].nodata = mark;
 }
 
-/// Lowers the filter again, as if there were no voids. One that needs whole images would need them twice.
+/// Lowers the filter again, as if there were no voids. A filter that needs whole images gets no Shortcut,
+/// since it would then need them twice.
 void GraphBuilder::add_shortcut(const Filter& filter, Value source) {
   const auto needs_whole_images = [&](const Node& node) {
     return node.filter == filters_added_ &&
@@ -179,6 +167,7 @@ void GraphBuilder::add_shortcut(const Filter& filter, Value source) {
   add_inner_filter(filter);
   is_in_shortcut_ = false;
   add_node(Shortcut{}, format(), {near_voids, result_});
+  graph_.nodes.back().meaning = graph_.nodes[near_voids - 1].meaning;
 }
 
 }  // namespace imgfilt

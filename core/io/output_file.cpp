@@ -105,7 +105,7 @@ void OutputFile::open() {
   file_ = Descriptor(is_standard ? dup(STDOUT_FILENO) : ::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   check(static_cast<bool>(file_));
   widen_pipe(file_);
-  if (hold_back_ || truncates_) stream_ = std::exchange(file_, open_scratch_file());
+  if (spool_until_sealed_ || truncates_) stream_ = std::exchange(file_, open_scratch_file());
 }
 
 void OutputFile::open_temporary() {

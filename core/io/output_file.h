@@ -19,7 +19,7 @@ class OutputFile {
   explicit OutputFile(Descriptor scratch) : path_("a temporary file"), file_(std::move(scratch)) {}
 
   /// Call before the first write if `overwrite` will be used, or if nothing may reach a pipe before the end.
-  void hold_back() { hold_back_ = true; }
+  void spool_until_sealed() { spool_until_sealed_ = true; }
   void write(std::string_view bytes);
   void write(ConstBand rows);
   void overwrite(std::uint64_t offset, std::string_view bytes);
@@ -42,7 +42,7 @@ class OutputFile {
   std::string path_;
   std::string target_;  // `path_` with links followed
   bool durable_ = false;
-  bool hold_back_ = false;
+  bool spool_until_sealed_ = false;
   bool truncates_ = false;  // `stream_` is a file, which keeps its old bytes until the new ones are complete
   Descriptor file_;
   Descriptor stream_;  // the pipe or device that gets the bytes of `file_` at the end

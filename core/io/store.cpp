@@ -76,14 +76,16 @@ class FileStore final : public Store {
 }  // namespace
 
 int Store::skip_to(Region wanted) {
-  columns_ = wanted.columns;
+  // One pass may read a store as several sources, as where a border repeats a volume's last slice.
+  columns_ = wanted.columns.hull(columns_.value_or(wanted.columns));
   return wanted.rows.begin;
 }
 
 void Store::read(Band band) {
-  band.data += static_cast<std::size_t>(columns_.begin) * shape_.format.pixel_bytes();
-  band.shape.width = columns_.size();
-  read_region(columns_.begin, band);
+  const Span columns = columns_.value_or(Span{0, shape_.width});
+  band.data += static_cast<std::size_t>(columns.begin) * shape_.format.pixel_bytes();
+  band.shape.width = columns.size();
+  read_region(columns.begin, band);
 }
 
 void MemoryStore::read_region(int left, Band target) const {

@@ -15,14 +15,14 @@ class Store : public Frame, public FrameSink {
   virtual void write_rows(ConstBand rows) = 0;
 
   Shape shape() const final { return shape_; }
-  void start_pass(bool /*is_last*/) final { columns_ = {0, shape_.width}; }
+  void start_pass(bool /*is_last*/) final { columns_.reset(); }
   int skip_to(Region wanted) final;
   void read(Band band) final;
   void write(ConstBand rows, const Block& /*block*/) final { write_rows(rows); }
 
  private:
   Shape shape_;
-  Span columns_{0, shape_.width};  // that the current pass uses
+  std::optional<Span> columns_;  // the only ones that the current pass uses, if it has said so
 };
 
 /// Owns its pixels, which a backend reads and writes where they are.

@@ -12,7 +12,7 @@ namespace {
 Losses read_for_losses(Picture& picture) {
   if (!picture.finds_losses_late()) return {};
   const int height = picture.shape().height;
-  const int rows = usual_block_rows(picture.shape());
+  const int rows = default_block_rows(picture.shape());
   Image strip(picture.shape(), rows);
   for (int top = 0; top < height; top += rows)
     picture.read(strip.as_rows({top, std::min(top + rows, height)}));
@@ -54,6 +54,7 @@ FileFacts inspect_file(const Document& document, MemoryLease& file_memory) {
     const Header copy = output_header(
         read,
         {.result = read.shape,
+         .meaning = read.meaning,
          .leaves_other_pages = loses_frames || document.has_other_pages(),
          .type = read.stored == kBit || StoredType::of(read.shape.format.type).exceeds_f32() ? read.stored
                                                                                              : std::nullopt},

@@ -16,8 +16,8 @@ struct FileFacts {
   std::size_t pages = 0;
   std::string axes;  // a letter each, the slowest first; S is the samples of a pixel
   std::vector<std::int64_t> lengths;
-  std::vector<std::string> metadata;  // that a copy in the same format keeps
-  Losses losses;                      // of such a copy
+  std::vector<std::string> metadata;  // the names of what a copy in the same format would keep
+  Losses losses;                      // what such a copy would lose
 };
 
 /// Pixels are decoded only where they can show a loss.

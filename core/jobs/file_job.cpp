@@ -7,14 +7,12 @@
 namespace imgfilt {
 namespace {
 
-/// Lab can go through the filters that leave flat areas as they are, and so need not know where a and b are
-/// neutral.
+/// Lab colour can be filtered as it is stored only if no filter needs to know where a and b are neutral.
 bool suits_lab(const Recipe& recipe) {
-  return recipe.has_only({"copy", "crop", "resize", "box", "gaussian", "median", "sharpen", "unsharp"}) &&
-         std::ranges::none_of(recipe.filters, [&](const Filter& filter) {
-           const FilterSettings own = filter.settings_within(recipe.settings);
-           return own.border == Border::zero || own.range != RangeMode::clip;
-         });
+  return std::ranges::all_of(recipe.filters, [&](const Filter& filter) {
+    const FilterSettings own = filter.settings_within(recipe.settings);
+    return filter.effect.has(kSymmetric) && own.border != Border::zero && own.range == RangeMode::clip;
+  });
 }
 
 /// A runner together with the plan that it refers to.
@@ -53,7 +51,7 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
   };
   if (output_format_ == nullptr) return open({settings_.keeps_indices});
   const Format& format = *output_format_;
-  const bool only_copies = recipe_.has_only({"copy", "crop"});
+  const bool only_copies = recipe_.effect().fidelity <= Fidelity::moved;
   // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
   const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
   const std::optional<StoredType> named = settings_.type.named;
@@ -62,8 +60,8 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
                      only_copies && format.capacity.bands && named != kBit, copies_coded_pixels()};
   std::unique_ptr<Page> page = open(as_stored);
   const PixelFormat read = page->shape().format;
-  // Only TIFF says that alpha is premultiplied, and undoing that takes floats.
-  if (as_stored.bits && page->header.premultiplied && !format.capacity.holds(Container::tiff))
+  // Only TIFF can mark alpha as premultiplied. For other formats it must be undone, which needs floats.
+  if (as_stored.bits && page->header.meaning.is_premultiplied && !format.capacity.holds(Container::tiff))
     return page.reset(), open({});
   if (page->header.palette.empty()) return page;
   if (page->graph_of(recipe_).output().format != read || (named && named != StoredType::of(read.type)))
@@ -95,22 +93,22 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
   Search range(any_out_of_range);
   Context unreported = context_;
   unreported.advance = nullptr;
-  page.facts.depth = 1;
+  page.facts.meaning.depth = 1;
   const bool is_filtered_first = !page.graph_of(floats).nodes.empty();
   if (is_filtered_first) times += run(unreported, floats, page.graph_of(floats), page, range);
   if (!is_filtered_first || range.has_found)
     report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }
 
-/// Time points stay apart. But if a file has no slices, one scale for a stack can only mean one for all
-/// times.
+/// Finds the volumes of a series. Filters never reach across time points. But if a file has no slices, a
+/// statistic "of the stack" can only mean one of all time points.
 Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
   const Volumes volumes(series, document_.is_animation() ? 'T' : 0);
   const bool is_lone = count_pages(series.axes) == 1;
   const bool is_array = document_.format().capacity.holds(Container::npy);
   if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
   const std::unique_ptr<Page> page = open_page(first_page);
-  page->facts.depth = 2;
+  page->facts.meaning.depth = 2;
   const Graph graph = page->graph_of(recipe);
   if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
   const char* cause = document_.has_other_pages() ? "one page is taken before it is filtered"
@@ -124,10 +122,10 @@ Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::si
 void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
                               std::size_t& results, const Visit& visit) {
   const Volumes volumes = volumes_for(recipe, series, first_page);
-  const bool projects = recipe.has_any({"project"}) && volumes.depth > 1;
-  const StackAxes axes = projects ? volumes.projected(series.axes) : series.axes;
+  const bool projects = recipe.effect().has(kJoinsSlices) && volumes.depth > 1;
   const auto pages = static_cast<std::size_t>(count_pages(series.axes));
-  // Volumes whose pages alternate each hold their slices at once, unless they can go one after the other.
+  // If the pages of several volumes alternate, all those volumes hold slices in memory at once. Where the
+  // order of the output's pages is free, one volume is finished before the next starts.
   const bool goes_by_volume = series.allows_any_order &&
                               (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff));
 
@@ -138,7 +136,9 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
     if (projects && z > 0) continue;
     const std::size_t volume = volumes.first_of(index);
     const std::unique_ptr<Page> page = open_page(first_page + index);
-    page->facts.depth = volumes.depth;
+    Meaning& meaning = page->facts.meaning;
+    std::tie(meaning.axes, meaning.slice_axis, meaning.depth) =
+        std::tie(series.axes, volumes.axis, volumes.depth);
     const Graph graph = page->graph_of(recipe);
     if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
       const auto open_slice = [=, this, shape = graph.input](int other,
@@ -152,19 +152,17 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
         use(*slice);
         finish_reading(*slice, number);
       };
-      runs.try_emplace(volume, context_, Plan(graph, recipe, volumes.depth, context_.memory.spare()),
-                       open_slice);
+      runs.try_emplace(volume, context_, Plan(graph, recipe, context_.memory.spare()), open_slice);
     }
     const auto feed = [&](FrameSink& sink) {
       times += runs.contains(volume) ? runs.at(volume).runner.run(z, sink)
                                      : run(context_, recipe, graph, *page, sink);
     };
-    visit({*page, graph, feed, results + (projects ? projected++ : index), axes,
-           projects ? std::optional(volumes.axis) : std::nullopt});
+    visit({*page, graph, feed, results + (projects ? projected++ : index)});
     finish_reading(*page, first_page + index);
     if (projects || z + 1 == volumes.depth) runs.erase(volume);
   }
-  results += static_cast<std::size_t>(count_pages(axes));
+  results += projects ? pages / static_cast<std::size_t>(volumes.depth) : pages;
 }
 
 void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
@@ -179,7 +177,7 @@ void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
   if (is_sequence() && output_format_ == nullptr) visit_rest_of_sequence(recipe, visit);
 }
 
-/// Nothing lists the images of a run, so each is found at the end of the one before.
+/// A Netpbm sequence has no index, so each image is found at the end of the one before.
 void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
   Context unreported = context_;
   unreported.advance = nullptr;
@@ -211,7 +209,8 @@ Statistic FileJob::reduce_for_batch() {
   return all;
 }
 
-/// If no batch statistics were supplied, this file's pages are the batch. The runner sees to a lone page.
+/// If no batch statistics were supplied, this file's pages are the batch. A single page needs nothing here,
+/// since the plan then measures that page.
 void FileJob::complete_batch() {
   for (std::optional<BatchQuestion> question;
        document_.pages().size() > 1 && (question = recipe_.batch_question());)

@@ -19,7 +19,7 @@ class FileJob {
   /// Writes the filtered pages, and leaves the output to be sealed. An empty extension is the input's format.
   /// `keeps_name` says that the output has the input's name, in whatever folder.
   void filter(OutputFile& output, std::string extension, bool keeps_name);
-  /// Of the filtered pages.
+  /// These two measure the filtered pages.
   Statistic reduce(Statistic::Kind kind);
   Summary summarize();
   /// This file's share of the first batch statistic that the recipe lacks.
@@ -30,12 +30,10 @@ class FileJob {
  private:
   /// One page of what the recipe makes.
   struct Result {
-    const Page& page;  // whose metadata it takes
+    const Page& page;  // the page that supplies its metadata
     const Graph& graph;
     Feed feed;
-    std::size_t number;  // in the output
-    StackAxes axes;      // of its series there
-    std::optional<std::size_t> projected_axis;
+    std::size_t number;  // among the output's pages
   };
   using Visit = std::function<void(const Result&)>;
 
@@ -50,7 +48,8 @@ class FileJob {
   int codec_threads() const {
     return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
   }
-  /// Whether images may follow the first, and all are to be written or measured.
+  /// Whether the input is a Netpbm file, in which more images may follow the first, and all of them are
+  /// wanted.
   bool is_sequence() const;
   void filter_rest_of_sequence(Encoder& encoder);
   bool copies_coded_pixels() const;

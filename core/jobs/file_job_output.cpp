@@ -31,7 +31,7 @@ void FileJob::report(const Losses& losses, std::size_t page) {
   }
 }
 
-/// The type to store the result's values in, if it is not simply theirs.
+/// The type in which to store the result, or nothing if that is the result's own sample type.
 std::optional<StoredType> FileJob::type_for(const Result& result) {
   const Capacity& capacity = output_format_->capacity;
   const StoredType read = result.page.header.stored_type();
@@ -53,15 +53,11 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
                    list_choices(others));
   }
   if (StoredType::of(made.type).exceeds_f32()) return read;
-  if (read != kBit || !capacity.holds(kBit) || made != result.page.shape().format || recipe_.has_any({"u8"}))
+  if (read != kBit || !capacity.holds(kBit) || made != result.page.shape().format ||
+      recipe_.effect().has(kClipsFloats))
     return std::nullopt;
-
-  // Only the pixels tell whether other filters have left it black and white.
-  if (!result.graph.nodata() &&
-      recipe_.has_only({"copy", "crop", "invert", "gray", "median", "percentile", "outliers", "erode",
-                        "dilate", "open", "close", "tophat", "blackhat", "morph-gradient", "threshold",
-                        "otsu", "sauvola", "canny"}))
-    return kBit;
+  if (result.graph.meaning().is_bilevel && !result.graph.nodata()) return kBit;
+  // Only the pixels can tell whether the filters have left the image black and white.
   Search grey(any_grey);
   const auto advance = std::exchange(context_.advance, nullptr);
   result.feed(grey);
@@ -72,8 +68,9 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
 void FileJob::write(const Result& result, Encoder& encoder) {
   Header header = result.page.header;
   header.number = result.number;
-  header.axes = result.axes;
-  // The filters state a value that the user gave. It is no loss if the output cannot.
+  header.meaning = result.graph.meaning_of(0);
+  // A nodata value that the user gave is written if the format can hold one. If not, the input has lost
+  // nothing.
   const bool is_carried = StoredType::of(header.shape.format.type).exceeds_f32();
   Nodata nodata = nodata_of(header, settings_);
   if (settings_.nodata && nodata && !is_carried && !result.page.facts.nodata) {
@@ -91,9 +88,8 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .strip_location = settings_.strip_location,
                   .replaces_input = settings_.replaces_input,
                   .keeps_name = keeps_name_,
-                  .type = type_for(result),
-                  .projected_axis = result.projected_axis};
-  PageWriter writer({result.page, recipe_, result.graph, *output_format_, std::move(header), edit}, encoder,
+                  .type = type_for(result)};
+  PageWriter writer({result.page, result.graph, *output_format_, std::move(header), edit}, encoder,
                     context_.memory, [&](const Losses& losses) { report(losses, result.number); });
   result.feed(writer);
 }
@@ -103,8 +99,8 @@ bool FileJob::is_sequence() const {
          document_.format().capacity.holds(Container::netpbm) && !settings_.page;
 }
 
-/// The first image may be of any size, so it has gone in strips. The others are whole before they are
-/// written.
+/// The first image may be of any size, so it has been filtered in strips. The others are filtered as whole
+/// frames.
 void FileJob::filter_rest_of_sequence(Encoder& encoder) {
   const InputFile& file = document_.file();
   context_.advance = nullptr;
@@ -119,7 +115,7 @@ void FileJob::filter_rest_of_sequence(Encoder& encoder) {
     check_suits_stream(recipe_, page->shape(), context_.memory);
     page->start_pass(true);
     const Band rows = frame.prepare_plane(
-        0, std::make_shared<Plan>(page->graph_of(recipe_), recipe_, 1, context_.memory.spare()));
+        0, std::make_shared<Plan>(page->graph_of(recipe_), recipe_, context_.memory.spare()));
     if (rehearses) return true;
     page->read(rows);
     last_end_ = page->end();
@@ -139,7 +135,7 @@ void FileJob::filter_rest_of_sequence(Encoder& encoder) {
 }
 
 void FileJob::check_page_count(const Format& format) const {
-  const bool projects = recipe_.has_any({"project"});
+  const bool projects = recipe_.effect().has(kJoinsSlices);
   if (document_.is_animation()) {
     if (format.capacity.frames || projects) return;
     throw RunError(fmt::format("it is an animation of {} frames, which only GIF, PNG and WebP keep",
@@ -148,7 +144,7 @@ void FileJob::check_page_count(const Format& format) const {
   }
   std::int64_t pages = 0;
   for (const Series& series : series_)
-    pages += count_pages(projects ? Volumes(series).projected(series.axes) : series.axes);
+    pages += count_pages(series.axes) / (projects ? Volumes(series).depth : 1);
   if (pages > 1 && !format.capacity.pages)
     throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format.name),
                    projects ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
@@ -156,7 +152,8 @@ void FileJob::check_page_count(const Format& format) const {
 
 bool FileJob::copies_coded_pixels() const {
   return output_format_ == &document_.format() && output_format_->capacity.holds(Container::jpeg) &&
-         recipe_.has_only({"copy"}) && !settings_.encoding.quality && !settings_.encoding.is_lossless;
+         recipe_.effect().fidelity == Fidelity::identical && !settings_.encoding.quality &&
+         !settings_.encoding.is_lossless;
 }
 
 void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name) {

@@ -1,7 +1,6 @@
 #include "core/jobs/page.h"
 
 #include "core/formats/color/color_space.h"
-#include "core/formats/tiff/georeferencing.h"
 
 namespace imgfilt {
 namespace {
@@ -19,9 +18,10 @@ bool any_light_without_alpha(ConstBand band) {
   return false;
 }
 
-/// The most that leaves the resize nothing to enlarge. A decoder rounds each side up, which stretches the
-/// picture, and that may move its far edge by half a pixel of the result.
-int shrinkage_for(const Graph& resize) {
+/// The largest JPEG scale denominator at which the decoded image is still no smaller than the resize's
+/// target. The decoder rounds each side up, which stretches the picture, so a denominator is also ruled out
+/// if that would move the far edge by more than half a pixel of the result.
+int scale_denominator_for(const Graph& resize) {
   const auto suits = [](int factor, int from, int to) {
     return from / to >= std::max(factor, 2 * (round_up(from, factor) - from));
   };
@@ -52,14 +52,12 @@ Nodata nodata_of(const Header& header, const FileSettings& settings) {
 }
 
 FrameFacts facts_of(const Header& header, const FileSettings& settings) {
-  FrameFacts facts{header.premultiplied ? AlphaMeaning::premultiplied : AlphaMeaning::straight};
+  FrameFacts facts{.meaning = header.meaning, .full_size = header.full_size};
   const SampleType type = header.shape.format.type;
   const Nodata nodata = nodata_of(header, settings);
-  // Rows that only carry bits are not filtered.
+  // Rows of i32 or f64 only carry the bits of a copy, so they need no rules for voids.
   if (nodata && !StoredType::of(type).exceeds_f32() && holds_value(type, *nodata))
     facts.nodata = to_sample<float>(*nodata);
-  facts.cell = cell_size(header.metadata);
-  facts.full_size = header.full_size;
   facts.to_srgb = [own = std::make_shared<const Header>(header)](PixelFormat format) {
     return recoloring_to_srgb(*own, format);
   };
@@ -70,19 +68,18 @@ Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSett
            const Recipe& recipe, const FileSettings& settings, MemoryLease& memory)
     : document_(document), key_(key), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
   open();
-  if (!recipe.filters.empty() && recipe.filters[0].lets_decoder_shrink &&
+  if (!recipe.filters.empty() && recipe.filters[0].effect.has(kLetsDecoderShrink) &&
       document.format().capacity.holds(Container::jpeg)) {
-    decoding_.shrinkage = shrinkage_for(recipe.before(1).graph_for(picture_->shape(), {}));
+    decoding_.scale_denominator = scale_denominator_for(recipe.before(1).graph_for(picture_->shape(), {}));
     open();
   }
   header = picture_->header();
   facts = facts_of(header, settings);
   facts.memory = &memory;
-  if (shape().format.type != SampleType::f32 || !recipe.has_any({"u8", "u16"})) return;
+  if (shape().format.type != SampleType::f32 || !recipe.effect().has(kClipsFloats)) return;
   const Graph graph = graph_of(recipe);
-  const auto clipping = std::ranges::find_if(graph.nodes, [&](const Node& node) {
-    return recipe.filters[node.filter].is_among({"u8", "u16"});
-  });
+  const auto clipping = std::ranges::find_if(
+      graph.nodes, [&](const Node& node) { return recipe.filters[node.filter].effect.has(kClipsFloats); });
   if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
 }
 
@@ -100,7 +97,7 @@ void Page::read(Band band) {
   picture_->read(band);
   has_floats_out_of_range =
       has_floats_out_of_range || (clipping_filter && any_out_of_range(band, facts.nodata));
-  const bool may_have_light = header.premultiplied && band.shape.format.type == SampleType::f32;
+  const bool may_have_light = header.meaning.is_premultiplied && band.shape.format.type == SampleType::f32;
   has_light_without_alpha = has_light_without_alpha || (may_have_light && any_light_without_alpha(band));
 }
 

@@ -5,10 +5,11 @@
 
 namespace imgfilt {
 
-/// Empty for none.
+/// A nodata value, or nothing if no value marks voids.
 using Nodata = std::optional<double>;
 
-/// With neither, the type is that of the filters' result, unless that would lose the input's bits.
+/// The type to store. If the user chose none, it is that of the filters' result, unless that would lose bits
+/// of the input.
 struct WantedType {
   std::optional<StoredType> named;
   bool is_same = false;  // as the input's
@@ -18,7 +19,7 @@ struct WantedType {
 struct FileSettings {
   std::optional<int> page;  // from 1
   bool keeps_indices = false;
-  std::optional<Nodata> nodata;  // else the file's own
+  std::optional<Nodata> nodata;  // if set, it replaces the file's own
   WantedType type;
   EncodeSettings encoding;
   bool strip_metadata = false;
@@ -26,10 +27,10 @@ struct FileSettings {
   bool replaces_input = false;
 };
 
-/// The user's or else the file's, on the scale of the pixels.
+/// The user's nodata value or else the file's, on the scale of the pixels.
 Nodata nodata_of(const Header& header, const FileSettings& settings);
 
-/// Of a page that stands alone.
+/// The facts of a page, taken as an image that is no part of a volume.
 FrameFacts facts_of(const Header& header, const FileSettings& settings);
 
 /// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
@@ -43,7 +44,7 @@ class Page final : public Frame {
   void read(Band band) override;
   int skip_to(Region wanted) override { return picture_->skip_to(wanted); }
   Graph graph_of(const Recipe& recipe) const { return recipe.graph_for(shape(), facts); }
-  /// Those that reading the rows has shown, and the header lacks.
+  /// The losses that were only found while reading the rows.
   Losses late_losses() { return picture_->late_losses(); }
   std::uint64_t end() const { return picture_->end(); }
 
@@ -54,7 +55,7 @@ class Page final : public Frame {
   /// The filter that turns the page's own floats into levels, if one does.
   std::optional<std::size_t> clipping_filter;
   // What the rows have shown:
-  bool has_floats_out_of_range = false;  // only looked for if there is such a filter
+  bool has_floats_out_of_range = false;  // only looked for if there is a clipping filter
   bool has_light_without_alpha = false;
 
  private:

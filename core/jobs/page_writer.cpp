@@ -1,13 +1,12 @@
 #include "core/jobs/page_writer.h"
 
 #include "core/formats/color/color_space.h"
-#include "core/jobs/surprises.h"
 
 namespace imgfilt {
 namespace {
 
-/// For CMYK that the format cannot hold. Nobody asked for it, so a profile that cannot be applied is only a
-/// loss.
+/// The conversion of CMYK to sRGB for a format that cannot hold CMYK. The user did not ask for it, so a
+/// profile that cannot be applied is a loss and not an error.
 Recoloring forced_recoloring(const Header& header, PixelFormat made, const Capacity& capacity) {
   if (made.color != Color::cmyk || capacity.bands || std::ranges::count(capacity.colors, Color::cmyk) > 0 ||
       !profile_describes_pixels(header))
@@ -29,41 +28,26 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   const Graph& graph = task_.graph;
   Edit& edit = task_.edit;
   edit.result = shape;
-  edit.placement = placement_of(graph);
-  if (Shape& read = task_.header.shape; task_.header.full_size) {
-    const Size full = *task_.header.full_size;
-    const std::array factors{1.0 * full.width / read.width, 1.0 * full.height / read.height};
-    for (const std::size_t axis : {0, 1})
-      edit.placement.origin[axis] *= factors[axis], edit.placement.scale[axis] *= factors[axis];
-    read = {full.width, full.height, read.format};
-  }
+  edit.meaning = graph.meaning();
   recoloring_ = forced_recoloring(task_.header, edit.result.format, task_.format.capacity);
-  edit.makes_srgb = graph.has<Recolor>() || recoloring_;
-  edit.changes_values = !graph.nodes.empty();
-  const Recipe& recipe = task_.recipe;
-  edit.changes_units = std::ranges::any_of(recipe.filters, &Filter::is_boolean) ||
-                       recipe.has_any({"normalize", "stretch", "clahe", "gamma", "threshold", "otsu",
-                                       "sauvola", "canny", "hillshade", "sobel", "scharr", "prewitt",
-                                       "laplacian", "emboss", "dog", "log", "stddev"});
-  edit.remixes_channels = std::ranges::any_of(recipe.filters, &Filter::lists_channels);
-  edit.is_mask = edit.type == kBit && !recipe.filters.empty() && recipe.filters.back().is_boolean;
+  if (recoloring_) edit.meaning.is_made_srgb = true;
   edit.nodata = nodata;
   Header header = output_header(task_.header, edit, task_.format);
-  // Filters can make any index.
-  if (!header.palette.empty() && !std::ranges::all_of(graph.nodes, &Node::is<Crop>))
+  // A filter may have made indices that the palette lacks, so those get black.
+  if (!header.palette.empty() && edit.meaning.fidelity > Fidelity::moved)
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
-  warn_of_surprises(task_.recipe, graph, header);
   report_(header.losses);
+  report_(graph.warnings);
 
   alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
   if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
-  storer_ = storer_for(task_.header, edit, header);
-  // The encoded rows, and any that are converted or stored.
+  converter_ = converter_for(task_.header, edit, header);
+  // Count the memory for the encoded rows, and for each converted copy of them.
   std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;
   header.shape.format.type = header.stored_type().carrier();
   const int block_rows = encoder_.begin_page(header, memory_);
   // The encoder's working copy counts if it is too large for a thread's reserve.
-  row_bytes += (1 + (storer_ ? 1 : 0) + (block_rows > usual_block_rows(header.shape) ? 1 : 0)) *
+  row_bytes += (1 + (converter_ ? 1 : 0) + (block_rows > default_block_rows(header.shape) ? 1 : 0)) *
                Image::stride_for(header.shape);
   return {block_rows, row_bytes};
 }
@@ -80,11 +64,11 @@ Block PageWriter::encode(ConstBand rows) const {
            [&](Band target) { recoloring_(rows, target); });
   if (converted_ && (!recoloring_ || rows.shape != converted_))
     change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
-  if (storer_) {
+  if (converter_) {
     const StoredType own = StoredType::of(rows.shape.format.type);
-    change(rows.shape.with({storer_->type.carrier(), rows.shape.format.color}), [&](Band target) {
+    change(rows.shape.with({converter_->type.carrier(), rows.shape.format.color}), [&](Band target) {
       const auto [clamped, rounded] =
-          storer_->store(rows, own.exceeds_f32() ? task_.header.stored_type() : own, target);
+          converter_->store(rows, own.exceeds_f32() ? task_.header.stored_type() : own, target);
       clamped_ += clamped;
       rounded_ += rounded;
     });
@@ -95,7 +79,7 @@ Block PageWriter::encode(ConstBand rows) const {
 }
 
 void PageWriter::write(ConstBand rows, const Block& block) {
-  encoder_.write(converted_ || storer_ ? block.converted.as_rows(rows.rows) : rows, block);
+  encoder_.write(converted_ || converter_ ? block.converted.as_rows(rows.rows) : rows, block);
 }
 
 void PageWriter::end_frame() {
@@ -104,10 +88,10 @@ void PageWriter::end_frame() {
     late.push_back(
         {fmt::format("{} has straight alpha, which hides its light where alpha is 0", task_.format.name),
          Severity::data});
-  if (!storer_) return report_(late);
-  const StoredType type = storer_->type;
+  if (!converter_) return report_(late);
+  const StoredType type = converter_->type;
   if (clamped_ > 0) {
-    const auto [zero, scale] = storer_->scale;
+    const auto [zero, scale] = converter_->scale;
     late.push_back({fmt::format("values outside the range of {}, {:.10g} to {:.10g}, are clamped",
                                 name_of(type), zero + scale * type.least(), zero + scale * type.greatest()),
                     Severity::data, Hint::choose_wider_type, clamped_});
@@ -118,7 +102,7 @@ void PageWriter::end_frame() {
   const bool is_coarser =
       type.kind == StoredType::Kind::real
           ? type != read
-          : read.kind == StoredType::Kind::real || task_.header.stored_scale != storer_->scale;
+          : read.kind == StoredType::Kind::real || task_.header.stored_scale != converter_->scale;
   if (rounded_ > 0 && type == kBit) {
     late.push_back(
         {"greys become black or white", Severity::appearance, Hint::make_black_and_white, rounded_});

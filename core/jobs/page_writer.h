@@ -12,11 +12,10 @@ class PageWriter final : public FrameSink {
  public:
   struct Task {
     const Page& page;
-    const Recipe& recipe;
     const Graph& graph;
     const Format& format;
     Header header;  // of the input, with the page's place in the output
-    Edit edit;      // all but what only the graph tells
+    Edit edit;      // `begin_frame` adds what the graph says of the result
   };
 
   PageWriter(Task task, Encoder& encoder, MemoryLease& memory, std::function<void(const Losses&)> report);
@@ -34,7 +33,7 @@ class PageWriter final : public FrameSink {
   std::optional<Shape> converted_;  // if the format needs other channels or another type
   Recoloring recoloring_;           // if the format holds no CMYK
   AlphaChange alpha_change_ = AlphaChange::none;
-  std::optional<Storer> storer_;
+  std::optional<SampleConverter> converter_;
   mutable std::atomic<std::uint64_t> clamped_ = 0;
   mutable std::atomic<std::uint64_t> rounded_ = 0;
 };

@@ -21,7 +21,7 @@ auto SideFile::naming_errors(const Action& action) const {
 class SideFile::Stream final : public Frame {
  public:
   Stream(const SideFile& file, MemoryLease& memory, bool allows_voids)
-      : file_(file), outer_memory_(memory), allows_voids_(allows_voids || !file.nodata) {}
+      : file_(file), outer_memory_(memory), allows_voids_(allows_voids || !file.facts.nodata) {}
 
   Shape shape() const override { return file_.shape; }
 
@@ -37,7 +37,7 @@ class SideFile::Stream final : public Frame {
 
   void read(Band band) override {
     file_.naming_errors([&] { picture_ ? picture_->read(band) : copy_rows(in_memory, band); });
-    if (!allows_voids_ && has_voids(band, file_.nodata.value())) file_.refuse_voids();
+    if (!allows_voids_ && has_voids(band, file_.facts.nodata.value())) file_.refuse_voids();
   }
 
  private:
@@ -56,7 +56,7 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     if (document.has_other_pages())
       throw RunError("it has {} pages, and an image beside the input must have one",
                      document.all_pages().size());
-    // The limits are those of the run, which apply when the pixels are read. Until then, a rehearsal will do.
+    // The run's limits apply only when the pixels are read. To read the header, a rehearsal is enough.
     constexpr std::uint64_t kHeaderMemory = 16 << 20;
     MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX, .real_memory = kHeaderMemory};
     MemoryLease memory(unlimited);
@@ -67,13 +67,13 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
         throw RunError("it holds a run of images, and an image beside the input must be one");
     }
     shape = picture.shape();
-    nodata = facts_of(picture.header(), {}).nodata;
+    facts = facts_of(picture.header(), {});
   });
 }
 
 std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool knows_nodata) {
-  constexpr std::uint64_t kSmallBytes = 16
-                                        << 20;  // such as the dark frame of a stack, which every page reads
+  // A small image is worth keeping even for one input, since each page of a stack reads it.
+  constexpr std::uint64_t kSmallBytes = 16 << 20;
   const std::uint64_t bytes = Image::bytes_for(shape, shape.height);
   const std::scoped_lock lock(mutex_);
   if (!decoded_ && (is_reused || bytes <= kSmallBytes) && bytes <= memory.spare() / 4) {
@@ -85,13 +85,13 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
     }
     Image image;
     {
-      // Only an image that could be read takes memory for good.
+      // The memory is only taken for the rest of the run once the image has been read without error.
       MemoryLease while_reading(&memory);
       while_reading.take(bytes, path);
       whole.read((image = Image(shape)).band());
     }
     memory.take_for_run(bytes, path);
-    has_voids_ = nodata && has_voids(image.band(), *nodata);
+    has_voids_ = facts.nodata && has_voids(image.band(), *facts.nodata);
     decoded_ = std::move(image);
   }
   if (has_voids_ && !knows_nodata) refuse_voids();
@@ -103,7 +103,7 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
 void SideFile::refuse_voids() const {
   throw RunError(
       fmt::format("{}: it has nodata samples ({}), and the input has no nodata value to mark them with", path,
-                  nodata.value()),
+                  facts.nodata.value()),
       Hint::ignore_nodata);
 }
 

@@ -12,7 +12,8 @@ class SideFile final : public SideImage {
  public:
   SideFile(std::string path, const std::function<InputFile()>& open_file);
 
-  /// The first call decodes it for all, if it fits the memory and is either small or reused.
+  /// If the image fits the memory and is either small or reused, the first call decodes it for all later
+  /// calls.
   std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
   void check_unchanged() const override;
 
@@ -20,7 +21,7 @@ class SideFile final : public SideImage {
 
   const std::string path;
   Shape shape;
-  std::optional<float> nodata;
+  FrameFacts facts;
 
  private:
   class Stream;
@@ -32,7 +33,7 @@ class SideFile final : public SideImage {
   std::optional<Document> document_;
   std::mutex mutex_;
   std::optional<Image> decoded_;
-  bool has_voids_ = false;  // in that
+  bool has_voids_ = false;  // in `decoded_`
 };
 
 }  // namespace imgfilt

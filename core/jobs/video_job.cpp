@@ -16,7 +16,7 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
   for (std::size_t plane = 0; plane < read.planes(); ++plane) {
     const FrameFacts facts{
         .full_size = read.size, .subsampling = read.subsampling(plane), .memory = &context.memory};
-    plans.push_back(std::make_shared<Plan>(recipe.graph_for(read.shape_of(plane), facts), recipe, 1,
+    plans.push_back(std::make_shared<Plan>(recipe.graph_for(read.shape_of(plane), facts), recipe,
                                            context.memory.spare()));
   }
   Y4mHeader written = read;

@@ -37,7 +37,8 @@ struct BandMean : SimilarityMean {
 
   template <class Samples>
   constexpr float distance(const Samples& v, int x, int y, int dx, int dy) const {
-    if (hides && (v.in_channel(channels, x, y) == 0 || v.in_channel(channels, x + dx, y + dy) == 0))
+    if (skips_transparent &&
+        (v.in_channel(channels, x, y) == 0 || v.in_channel(channels, x + dx, y + dy) == 0))
       return kCanonicalNan<float>;
     float sum = 0;
     for (int c = 0; c < channels; ++c) sum += term(v.in_channel(c, x + dx, y + dy) - v.in_channel(c, x, y));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/operation.h"
+#include "core/ops/window.h"
 
 namespace imgfilt {
 
@@ -55,6 +55,15 @@ struct Convolve {
       }
     }
     return scale_sum<Out>(sum, scaling);
+  }
+
+  /// The window of the weights that are not 0. It has no runs if all of them are 0.
+  Window nonzero_cells() const {
+    std::vector<Offset> cells;
+    for (int index = 0; index < width * height; ++index) {
+      if (weights.begin()[index] != 0) cells.push_back({index % width - anchor_x, index / width - anchor_y});
+    }
+    return Window::of_cells(cells);
   }
 
   /// Whether the kernel is a column or a row of three or more weights, symmetric about its anchor.

@@ -45,8 +45,9 @@ struct SimilarityWeight {
 /// GPU keeps their arrays in registers.
 struct SimilarityMean {
   int radius = 0;
-  int channels = 1;    // how many are compared and filtered; a further channel is alpha, and is copied
-  bool hides = false;  // a pixel whose alpha is 0 is copied, has no weight, and is black in a patch
+  int channels = 1;  // how many are compared and filtered; a further channel is alpha, and is copied
+  bool skips_transparent =
+      false;  // a pixel whose alpha is 0 is copied, has no weight, and is black in a patch
 
   static constexpr bool kMakesWholePixels = true;
   template <class In, class Out>
@@ -65,7 +66,7 @@ struct SimilarityMean {
 
   template <class Samples>
   constexpr Pixel pixel_at(const Samples& v, int dx, int dy) const {
-    Pixel pixel{.is_visible = !hides || v.in_channel(channels, dx, dy) != 0};
+    Pixel pixel{.is_visible = !skips_transparent || v.in_channel(channels, dx, dy) != 0};
     for (int c = 0; c < kMaxChannels; ++c) {
       if (c < channels && pixel.is_visible) pixel.samples[c] = v.in_channel(c, dx, dy);
     }

@@ -32,7 +32,7 @@ Band StreamFrame::prepare_plane(std::size_t index, std::shared_ptr<const Plan> p
 
 void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& memory) {
   if (recipe.batch_question() || !recipe.batch.empty() ||
-      reads_other_slices(recipe.graph_for(shape, {.depth = 2, .memory = &memory})))
+      reads_other_slices(recipe.graph_for(shape, {.meaning = {.depth = 2}, .memory = &memory})))
     throw RunError("its frames are filtered one at a time, so no filter can reach across them");
 }
 

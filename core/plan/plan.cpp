@@ -212,8 +212,8 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(Graph whole, const Recipe& recipe, int depth, std::uint64_t spare_memory, std::optional<Span> rows)
-    : graph(std::move(whole)), depth(depth), side_images(recipe.side_images) {
+Plan::Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows)
+    : graph(std::move(whole)), depth(graph.meaning_of(0).depth), side_images(recipe.side_images) {
   Planner(*this, spare_memory).plan_stages();
   if (rows) steps.back().rows = rows->within(steps.back().rows);
 }

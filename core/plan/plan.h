@@ -38,13 +38,12 @@ struct Link {
 /// A graph cut into steps. An image that stands alone has one stage. In a volume, each value that is read
 /// across slices has a stage of its own, so that it is computed once for each slice.
 struct Plan {
-  /// A lone image has a depth of 1. `spare_memory` decides whether a value that two steps need is kept or
+  /// `spare_memory` decides whether a value that two steps need is kept or
   /// computed twice. With `rows`, the plan gives only those rows of the result.
-  Plan(Graph whole, const Recipe& recipe, int depth, std::uint64_t spare_memory,
-       std::optional<Span> rows = {});
+  Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows = {});
 
   Graph graph;
-  int depth;
+  int depth;  // the number of the input's slices
   std::vector<Step> steps;
   /// The source with the id 0 is the input. The side images come next, and then the links and steps' results.
   std::vector<std::shared_ptr<SideImage>> side_images;

@@ -36,6 +36,15 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
   return graph;
 }
 
+Effect Recipe::effect() const {
+  Effect all{Fidelity::identical, std::nullopt};
+  for (const Filter& filter : filters) {
+    all.fidelity = std::max(all.fidelity, filter.effect.fidelity);
+    all.traits |= filter.effect.traits;
+  }
+  return all;
+}
+
 std::optional<BatchQuestion> Recipe::batch_question() const {
   std::span<const double> known = batch;
   for (std::size_t index = 0; index < filters.size(); ++index) {

@@ -217,7 +217,7 @@ StageTimes run(const Context& context, const Plan& plan, Frame& frame, FrameSink
 }
 
 StageTimes run(const Context& context, const Recipe& recipe, Graph graph, Frame& frame, FrameSink& sink) {
-  return run(context, Plan(std::move(graph), recipe, 1, context.memory.spare()), frame, sink);
+  return run(context, Plan(std::move(graph), recipe, context.memory.spare()), frame, sink);
 }
 
 }  // namespace imgfilt

@@ -58,7 +58,8 @@ TEST_CASE("a prepared graph allocates no more than it says, and less under a lim
          {kRgb, {SampleType::u16, Color::rgba}, {SampleType::f32, Color::gray_alpha}}) {
       const Image image = make_image({3000, 12, format}, Content::noise, 1);
       Image result(image.shape());
-      const Graph graph = make_graph({filter}, {Border::wrap}, image.shape());
+      Graph graph = make_graph({filter}, {Border::wrap}, image.shape());
+      if (graph.has<Hysteresis>()) graph = graph.up_to(graph.nodes.back().inputs[0]);
       const auto prepared = backend->prepare(graph);
       const std::size_t before = allocated();
       prepared->filter(image.band(), result.band());

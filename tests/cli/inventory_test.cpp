@@ -33,6 +33,7 @@ TEST_CASE("what cannot be carried is named, and is not lost in place if it is a 
   check_lost(png_with_chunks({{"prVT", "tied to the pixels"}}), "prVT", true);
   check_lost(png_with_chunks({{"iCCP", "name\0\0not deflated"s}}), "ICC profile is damaged", false);
   check_lost(png_with_chunks({{"pCAL", "height"}}), "pCAL", true, {"-f", "u16"});
+  check_lost(png_with_chunks({{"pCAL", "height"}}), "pCAL", true, {"-f", "sobel"});
   check_lost(png_with_chunks({{"oFFs", "123456789"}, {"eXIf", make_exif(6)}}), "oFFs", true);
   check_lost(small_jpeg({{"\xe1", "FLIR\0\1\0\0temperatures"s}}), "thermal data", true,
              {"-f", "copy", "--strip"});

@@ -239,8 +239,8 @@ TEST_CASE("descriptions are rewritten to fit the new pixels") {
   const std::string scale = R"(<Item name="SCALE" sample="0" role="scale">2</Item>)";
   const std::string map =
       raw_tiff({{{text_field(42112, R"(<Item name="STATISTICS_MEAN" sample="0">97</Item>)" + scale)}}});
-  CHECK(described(map, {"-f", "invert"}, 42112) == scale);
-  check_lost(map, "scale and offset", true, {"-f", "u16"});
+  CHECK(described(map, {"-f", "dilate"}, 42112) == scale);
+  check_lost(map, "scale and offset", true, {"-f", "invert"});
 }
 
 TEST_CASE("ImageJ's big-endian labels and ranges are turned with the file") {

@@ -68,7 +68,7 @@ TEST_CASE("OpenEXR keeps its depths, its light at alpha 0, its windows and its p
   for (const std::string extension : {"exr", "tif"}) {
     CHECK(convert(here, glow, extension, {"-f", "box", "--border", "reflect"}).warnings.empty());
     CHECK(samples_in(here, "out." + extension) == Samples{1, 2, 3, 0});
-    CHECK(here.load("out." + extension).header.premultiplied);
+    CHECK(here.load("out." + extension).header.meaning.is_premultiplied);
   }
   CHECK_THAT(convert(here, glow, "png").warnings, ContainsSubstring("light where alpha is 0"));
   convert(here, make_exr({{"A", 0.5F}, {"Y", 0.1F}}), "png");

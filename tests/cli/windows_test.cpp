@@ -28,7 +28,7 @@ TEST_CASE("shape and kernel files mix in one chain, each with settings of its ow
 
   arguments = chain;
   arguments.insert(arguments.begin(), {"explain", "-f", "canny"});
-  CHECK_THAT(expect_code(0, here.run(arguments)).out, ContainsSubstring("traced") &&
+  CHECK_THAT(expect_code(0, here.run(arguments)).out, ContainsSubstring("trace the edges") &&
                                                           ContainsSubstring("3 cells within 3x3") &&
                                                           ContainsSubstring("border wrap"));
   CHECK_THAT(expect_code(2, here.run({"-f", "erode:shape=@none.txt", "in.ppm", "-o", "x.ppm"})).err,

@@ -48,7 +48,7 @@ Slices run_in_strips(Backend& backend, const Recipe& recipe, const Slices& input
     copy_rows(input.begin()[z].band(), frame.image.band());
     use(frame);
   };
-  const Plan plan(graph, recipe, static_cast<int>(input.size()), lease.spare());
+  const Plan plan(graph, recipe, lease.spare());
   Runner volume(context, plan, open);
   return ThreadPool(limits.threads).run([&] {
     Slices results;
@@ -103,8 +103,8 @@ struct Crossing {
                                                 : dice.pick({Color::gray, Color::gray, Color::rgb});
     FrameFacts& facts = trial.settings.frame;
     if (features[kNodata]) facts.nodata = random_nodata(dice, trial.shape.format.type);
-    if (features[kVolume]) facts.depth = dice.between(2, 3);
-    while (std::ssize(input) < facts.depth) {
+    if (features[kVolume]) facts.meaning.depth = dice.between(2, 3);
+    while (std::ssize(input) < facts.meaning.depth) {
       const auto seed = static_cast<std::uint64_t>(dice.between(1, 1 << 19));
       input.push_back(make_image(trial.shape, trial.content, seed));
       if (facts.nodata) add_voids(input.back().band(), *facts.nodata, seed);
@@ -147,9 +147,8 @@ struct Crossing {
       Recipe step = recipe_of({filter});
       step.settings.frame = facts;
       const Graph graph = step.graph_for(before[0].shape(), facts);
-      const std::array<double, 2> scale = placement_of(graph).scale;
       facts.nodata = graph.nodata();
-      facts.cell = {facts.cell[0] * scale[0], facts.cell[1] * scale[1]};
+      facts.meaning.placement = graph.meaning().placement;
       images = run_in_strips(reference_backend(), step, before);
     }
     return images;

@@ -32,8 +32,8 @@ TEST_CASE("ranks skip nodata in windows of every size") {
 
 TEST_CASE("sums across slices that pass 31 bits take a window of one row") {
   Dice dice(153);
-  require_conformance({{"stddev:9x1x3:diamond"}, {.frame = {.depth = 3}}, gray(20, 2, SampleType::u16)},
-                      dice);
+  require_conformance(
+      {{"stddev:9x1x3:diamond"}, {.frame = {.meaning = {.depth = 3}}}, gray(20, 2, SampleType::u16)}, dice);
 }
 
 TEST_CASE("filters reach across slices") {
@@ -41,7 +41,7 @@ TEST_CASE("filters reach across slices") {
   for (int round = 0; round < 70; ++round) {
     Trial trial = random_trial(dice);
     trial.shape.height = std::min(trial.shape.height, 4);
-    trial.settings.frame.depth = dice.between(1, 3);
+    trial.settings.frame.meaning.depth = dice.between(1, 3);
     if (dice.one_in(4)) trial.settings.frame.nodata = random_nodata(dice, trial.shape.format.type);
     trial.filters = {random_volume_filter(dice)};
     require_conformance(trial, dice);

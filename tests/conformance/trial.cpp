@@ -126,7 +126,7 @@ std::string describe(const Trial& trial) {
   for (const std::string& filter : trial.filters) text += fmt::format(" '{}'", filter.substr(0, 400));
   const FilterSettings& settings = trial.settings;
   if (settings.frame.nodata) text += fmt::format(" nodata {}", *settings.frame.nodata);
-  if (settings.frame.depth > 1) text += fmt::format(" depth {}", settings.frame.depth);
+  if (settings.frame.meaning.depth > 1) text += fmt::format(" depth {}", settings.frame.meaning.depth);
   return fmt::format("{} border {} range {} alpha {}{}", text,
                      settings.border ? kBorderNames[static_cast<int>(*settings.border)] : "default",
                      kRangeNames[static_cast<int>(settings.range)],
@@ -135,7 +135,7 @@ std::string describe(const Trial& trial) {
 
 void require_conformance(const Trial& trial, Dice& dice) {
   std::vector<Image> slices;
-  while (std::ssize(slices) < trial.settings.frame.depth) {
+  while (std::ssize(slices) < trial.settings.frame.meaning.depth) {
     const auto seed = static_cast<std::uint64_t>(dice.between(1, 1 << 19));
     slices.push_back(make_image(trial.shape, trial.content, seed));
     if (const std::optional<float> nodata = trial.settings.frame.nodata)

@@ -118,8 +118,7 @@ TEST_CASE("every filter that keeps the size is a function, which gives on an ima
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({12, 9, {type, Color::rgb}}, Content::smooth, 1);
     for (const CatalogueEntry& entry : filter_catalogue()) {
-      if (std::set<std::string_view>{"crop", "resize", "project", "to-srgb", "nlmeans"}.contains(entry.name))
-        continue;
+      if (entry.effect.has(kReshapes) || entry.name == "nlmeans") continue;
       CAPTURE(entry.name, type);
       const Image expected = apply(reference_backend(), {std::string(entry.name)}, image);
       const Image result =

@@ -105,7 +105,6 @@ TEST_CASE("the table in docs/filters.md is the catalogue") {
         rows, [&](const std::string& one) { return one.starts_with("| `" + entry.synopsis() + "` |"); });
     CAPTURE(entry.synopsis());
     REQUIRE(row != rows.end());
-    CHECK_THAT(*row, ContainsSubstring(std::string(entry.kernel)));
   }
 }
 

@@ -12,7 +12,7 @@ struct PlannedRun {
   Plan plan_of(const std::vector<std::string>& filters, const Shape& shape,
                const FilterSettings& settings = {}, std::optional<Span> rows = {}) const {
     const Recipe recipe = make_recipe(filters, settings, shape);
-    return {recipe.graph_for(shape, settings.frame), recipe, settings.frame.depth, memory.spare(), rows};
+    return {recipe.graph_for(shape, settings.frame), recipe, memory.spare(), rows};
   }
 
   MemoryBudget budget{.memory = 1 << 30};
@@ -84,7 +84,7 @@ TEST_CASE_METHOD(PlannedRun, "a plan has a step for each statistic, global direc
   CHECK(outline_of(plan_of({"=v - image_max(v) + median(v - image_max(v), 3)"}, small)) == "ms");
   CHECK(outline_of(plan_of({"box:border=wrap", "box"}, small)) == "ss");
   CHECK(outline_of(plan_of({"box:3x3x5", "normalize:stack", "project", "canny"}, small,
-                           {.frame = {.depth = 9}})) == "s5m*g*gs");
+                           {.frame = {.meaning = {.depth = 9}}})) == "s5m*g*gs");
 }
 
 TEST_CASE_METHOD(PlannedRun,

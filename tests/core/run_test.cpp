@@ -218,8 +218,8 @@ TEST_CASE_METHOD(CountedRun,
   Sequential source(gray(64, 200));
   fill_with_noise(source.image.band(), 1);
   const bool is_tight = GENERATE(false, true);
-  if (is_tight) budget.memory = 45'000;
   if (is_tight) {
+    budget.memory = 25'000;  // less than two images
     Sequential unused(source.shape());
     CHECK_THROWS_AS(apply_with(context(), make_recipe(filters, fit, source.shape()), unused, unused),
                     MemoryShortage);

@@ -46,8 +46,8 @@ TEST_CASE("each slice is read once, and few are held") {
     apply_to_volume(reference_backend(), filters, noise_volume(shape, 60), {border}, &opened);
     CHECK(opened == 60);
   }
-  const Plan plan(make_graph({"gaussian:2x2x2", "median:3x3x3"}, {.frame = {.depth = 1000}}, shape), {}, 1000,
-                  0);
+  const Plan plan(
+      make_graph({"gaussian:2x2x2", "median:3x3x3"}, {.frame = {.meaning = {.depth = 1000}}}, shape), {}, 0);
   int held = 0;
   for (const Step& step : plan.steps) held += step.ring_size;
   CHECK(held == 17 + 3);

@@ -46,6 +46,29 @@ class Maps(Case):
         save_map("in.tif", terrain(40, 60), projection="EPSG:4326")
         self.filtered("-f", "hillshade", says="degrees")
 
+    def test_gdal_reads_true_temperatures_after_each_filter(self):
+        bands = gdal.GetDriverByName("GTiff").Create("in.tif", 16, 12, 2, gdal.GDT_UInt16)
+        for number, scale in ((1, 0.004), (2, 0.002)):
+            band = bands.GetRasterBand(number)
+            band.Fill(40000), band.SetScale(scale), band.SetOffset(149), band.SetUnitType("K")
+        del band, bands
+        for words, kelvins in (
+            (("-f", "gaussian"), [309, 229]),
+            (("-f", "f32"), [309, 229]),
+            (("-f", "tophat"), [0, 0]),
+            (("-k", "0 1 0; 1 -4 1; 0 1 0"), [0, 0]),
+            (("-e", "c1, c0"), [229, 309]),
+            (("-e", "c1"), [229]),
+        ):
+            self.tool(*words, "in.tif", "-o", "out.tif")
+            result = gdal.Open("out.tif")
+            for number, want in enumerate(kelvins, 1):
+                band = result.GetRasterBand(number)
+                self.assertAlmostEqual(band.ReadAsArray()[5, 5] * band.GetScale() + band.GetOffset(), want, 3)
+                self.assertEqual(band.GetUnitType(), "K")
+        self.tool("-f", "f32", "-e", "c0 / c1", "in.tif", "-o", "out.tif", says="scale and offset")
+        self.assertIsNone(gdal.Info("out.tif", format="json")["bands"][0].get("scale"))
+
     def test_a_cloud_optimised_file_stays_one(self):
         for options in (["COMPRESS=DEFLATE", "PREDICTOR=YES"], ["COMPRESS=NONE", "BIGTIFF=YES"]):
             save_map("in.tif", terrain(600, 1100), "COG", ["BLOCKSIZE=256", *options])

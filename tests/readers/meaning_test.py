@@ -54,7 +54,30 @@ class Descriptions(Case):
         self.assertEqual(self.gdal_items("-f", "copy", "--type", "u8"), ["SCALE", "Blue"])
         self.assertEqual(self.gdal_items("-f", "copy", "--nodata", "5"), ["SCALE", "Blue"])
         self.assertEqual(self.gdal_items("-f", "normalize", says="units outdates its scale"), ["Blue"])
-        self.assertEqual(self.gdal_items("-e", "c1, c0"), [])
+        self.assertEqual(self.gdal_items("-e", "c1, c0"), ["SCALE"])
+
+    def test_imagej_calibration_of_values(self):
+        def after(function, *words, says=None):
+            stated = {"cf": function, "c0": -1024, "c1": 2, "vunit": "HU"}
+            tifffile.imwrite("in.tif", noise((5, 6)), imagej=True, metadata=stated)
+            self.filtered(*words, says=says)
+            with tifffile.TiffFile("out.tif") as file:
+                return [file.imagej_metadata.get(key) for key in stated]
+
+        self.assertEqual(after(0, "-f", "median"), [0, -1024, 2, "HU"])
+        self.assertEqual(after(0, "-f", "tophat"), [0, 0, 2, "HU"])
+        self.assertEqual(after(0, "-f", "u8"), [0, -1024, 514, "HU"])
+        self.assertEqual(after(4, "-f", "median"), [4, -1024, 2, "HU"])
+        for function, name in ((0, "normalize"), (0, "f32"), (4, "tophat")):
+            self.assertEqual(after(function, "-f", name, says="ImageJ calibration"), [None] * 4)
+
+    def test_fits_unit(self):
+        fits.writeto("in.fits", noise((5, 6)), fits.Header({"BUNIT": "Jy/beam"}))
+        self.tool("-e", "v - median(v)", "in.fits", "-o", "out.fits")
+        self.assertEqual(fits.getval("out.fits", "BUNIT"), "Jy/beam")
+        for name in ("f32", "otsu"):
+            self.tool("-f", name, "in.fits", "-o", "out.fits", says="BUNIT")
+            self.assertNotIn("BUNIT", fits.getheader("out.fits"))
 
     def test_slices_that_are_not_there(self):
         tifffile.imwrite("in.tif", noise((3, 2, 5, 6)), imagej=True, metadata={"axes": "ZCYX", "unit": "um"})

@@ -150,21 +150,21 @@ void apply(Backend& backend, const Recipe& recipe, const Image& image, FrameSink
 
 std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::string>& filters,
                                    const std::vector<Image>& slices, FilterSettings settings, int* opened) {
-  settings.frame.depth = static_cast<int>(slices.size());
+  settings.frame.meaning.depth = static_cast<int>(slices.size());
   const Recipe recipe = make_recipe(filters, settings, slices[0].shape());
   const Graph graph = recipe.graph_for(slices[0].shape(), settings.frame);
   MemoryBudget budget{kNoMemoryLimit / 2};
   MemoryLease lease(budget);
   const Context context{[&](const Graph& part, std::uint64_t limit) { return backend.prepare(part, limit); },
                         lease};
-  const Plan plan(graph, recipe, settings.frame.depth, lease.spare());
+  const Plan plan(graph, recipe, lease.spare());
   Runner volume(context, plan, [&](int z, const std::function<void(Frame&)>& use) {
     Borrowed frame(slices.begin()[z].band());
     if (opened != nullptr) ++*opened;
     use(frame);
   });
   std::vector<Image> results;
-  for (int z = 0; z < (graph.has<Project>() ? 1 : settings.frame.depth); ++z) {
+  for (int z = 0; z < (graph.has<Project>() ? 1 : settings.frame.meaning.depth); ++z) {
     MemoryStore result(Image(graph.output()));
     volume.run(z, result);
     results.push_back(std::move(result.image));

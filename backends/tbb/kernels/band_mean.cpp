@@ -52,7 +52,9 @@ class BandMeanKernel final : public RowKernel {
       for (int c = 0; c < op_.channels; ++c) {
         float* to = plane(c, dy);
         for (int x = -halo_; x < count + halo_; ++x)
-          to[x] = op_.hides && pixels[x * channels_ + op_.channels] == 0 ? NAN : pixels[x * channels_ + c];
+          to[x] = op_.skips_transparent && pixels[x * channels_ + op_.channels] == 0
+                      ? NAN
+                      : pixels[x * channels_ + c];
       }
     }
   }

@@ -69,7 +69,8 @@ class FixedBilateralKernel final : public RowKernel {
     weights_ = planes(rows);
     pairs_.resize(offsets_.size());
     // Differences are summed in bytes, so a table can serve only if the largest of those has no weight.
-    if (HWY_TARGET != HWY_AVX3_DL || op_.hides || (op_.channels > 1 && op_.weight(255, 1, 0) > 0)) return;
+    if (HWY_TARGET != HWY_AVX3_DL || op_.skips_transparent || (op_.channels > 1 && op_.weight(255, 1, 0) > 0))
+      return;
     for (const Step& step : offsets_) {
       Table& table = tables_.emplace_back();
       for (std::uint32_t difference = 0; difference < 256; ++difference) {
@@ -204,7 +205,7 @@ class FixedBilateralKernel final : public RowKernel {
     const uint16_t* own = own_;
     const std::ptrdiff_t pitch = pitch_;
     const std::ptrdiff_t alpha = op_.channels * pitch;
-    const bool hides = op_.hides;
+    const bool skips_transparent = op_.skips_transparent;
     const Shorts tonal = splat<uint16_t>(op_.tonal >> 16);
     const Shorts tonal_fraction = splat<uint16_t>(op_.tonal & Op::kLargest);
     const auto largest = splat<int16_t>(UINT32_MAX / op_.tonal);
@@ -235,7 +236,7 @@ class FixedBilateralKernel final : public RowKernel {
         differences_to_weights(values, tonal, tonal_fraction, largest, spatial);
         for (int k = 0; k < kUnroll; ++k) {
           const std::ptrdiff_t at = x + k * kBilateralLanes;
-          if (HWY_UNLIKELY(hides)) {
+          if (HWY_UNLIKELY(skips_transparent)) {
             const Shorts alphas =
                 hn::Mul(load_as<uint16_t>(pair.lower + alpha + at), load_as<uint16_t>(own + alpha + at));
             values[k] = hn::IfThenZeroElse(hn::Eq(alphas, splat<uint16_t>(0)), values[k]);

@@ -108,11 +108,11 @@ class SimilarityRows {
     const int channels = op_.channels;
     auto* planes = stored_.row<Sample>(0);
     split_channels(row - halo_ * format_.channels(), format_.channels(), count, planes, pitch);
-    const bool hides = op_.hides;
-    for (int c = 0; c < channels + (hides ? 1 : 0); ++c) {
+    const bool skips_transparent = op_.skips_transparent;
+    for (int c = 0; c < channels + (skips_transparent ? 1 : 0); ++c) {
       for (int x = 0; x < count; x += kLanes<float>) {
         Floats samples = load_as<float>(planes + c * pitch + x);
-        if (hides) {
+        if (skips_transparent) {
           const auto is_hidden = hn::Eq(load_as<float>(planes + channels * pitch + x), splat<float>(0));
           samples = hn::IfThenZeroElse(is_hidden, c < channels ? samples : splat<float>(1));
         }
@@ -127,7 +127,7 @@ class SimilarityRows {
     const int all = format_.channels();
     const int channels = op_.channels;
     const int width = call.width;
-    const bool hides = op_.hides;
+    const bool skips_transparent = op_.skips_transparent;
     const float* sum = sums(call.y);
     const float* own = samples(call.y);
     const Floats own_weight = splat<float>(SimilarityWeight::of<Sample>(0));
@@ -141,7 +141,7 @@ class SimilarityRows {
         Floats mean = sizeof(Sample) == 1
                           ? hn::Mul(hn::Add(load_as<float>(sum + at), hn::Mul(own_weight, centre)), scale)
                           : hn::Add(centre, hn::Mul(load_as<float>(sum + at), scale));
-        if (hides)
+        if (skips_transparent)
           mean = hn::IfThenElse(hn::Eq(load_as<float>(own + channels * pitch + x), splat<float>(0)),
                                 load_as<float>(planes + at), mean);
         hn::StoreU(to_samples<Sample>(mean), hn::Rebind<Sample, Tag<float>>{}, planes + at);
@@ -254,7 +254,8 @@ class SimilarityKernel final : public RowKernel {
       for (int dx = first; dx <= reach; ++dx) {
         float* row = weights + (dx - first) * pitch;
         weigh(dx, columns, row);
-        if (op_.hides) hide(upper + kChannels * pitch, lower + kChannels * pitch + dx, columns, row);
+        if (op_.skips_transparent)
+          hide(upper + kChannels * pitch, lower + kChannels * pitch + dx, columns, row);
       }
       add_neighbours<kChannels, kIsBytes>({lower + first, weights, pitch, count}, upper, upper_sums, pitch,
                                           columns.within({0, width}));

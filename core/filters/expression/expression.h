@@ -10,10 +10,11 @@ struct NamedImage {
   std::string label;  // what messages call it
   std::size_t id;
   Shape shape;
-  std::optional<float> nodata;
+  FrameFacts facts;
 };
 
-/// Throws an ExpressionError. On an image that it does not suit, the filter throws a RunError.
+/// Throws an ExpressionError for a mistake in the text. The filter throws a RunError if it does not suit an
+/// image.
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images);
 
 struct NamedValue {
@@ -21,7 +22,8 @@ struct NamedValue {
   Value value;
 };
 
-/// For the catalogue's own filters. `v` is the builder's result, and alpha is a channel like any other.
+/// Adds arithmetic within one of the catalogue's filters. `v` is the builder's result, and alpha is a channel
+/// like any other.
 Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,
                      const std::vector<NamedValue>& values = {});
 

@@ -7,7 +7,8 @@
 
 namespace imgfilt {
 
-/// One part of an expression. Equal parts are one term, and parts without variables are numbers already.
+/// One part of an expression. Equal parts share one term, and parts without variables are folded into
+/// numbers.
 struct Term {
   enum class Kind : std::uint8_t {
     step,  // of arithmetic, a number, x or y
@@ -35,6 +36,9 @@ struct Term {
   int dy = 0;
   int dz = 0;
   std::string name;  // of a channel, as it was written
+
+  bool is_number() const { return kind == Kind::step && code == Opcode::number; }
+  bool is_boolean() const { return kind == Kind::step && code >= Opcode::less && code <= Opcode::either; }
 };
 
 /// An expression as it was read, before any image's format is known.
@@ -47,7 +51,7 @@ struct Formula {
 /// A mistake in an expression. `offset` is its place in the text.
 struct ExpressionError : UsageError {
   ExpressionError(const std::string& cause, std::string_view text, std::size_t offset, Hint hint);
-  /// The same, with where the text came from before its message.
+  /// A copy whose message starts with the text's origin, such as the name of a file.
   ExpressionError within(std::string_view origin) const {
     ExpressionError named = *this;
     static_cast<UsageError&>(named) = UsageError(fmt::format("{}: {}", origin, what()), hint);
@@ -58,7 +62,11 @@ struct ExpressionError : UsageError {
   std::size_t column;  // in characters from the start of that, and from 0
 };
 
-/// The names are those of the images other than v. Throws an ExpressionError.
+/// Derives the calibrations of a formula's result from those of its images, of which v is the first.
+Calibrations derive_calibrations(const Formula& formula, std::span<const Calibrations> images,
+                                 const FilterSettings& chain);
+
+/// `image_names` are those of the images other than v. Throws an ExpressionError.
 Formula parse_formula(std::string_view text, std::span<const std::string> image_names);
 
 /// Throws a UsageError unless an image may have this name.

@@ -10,15 +10,6 @@
 namespace imgfilt {
 namespace {
 
-/// Whether multiplying the input by a number only multiplies the output by it.
-bool ignores_white(const Filter& filter, const FilterSettings& chain) {
-  return filter.settings_within(chain).range <= RangeMode::abs &&
-         filter.is_among({"emboss", "sharpen",    "laplacian",  "sobel",          "scharr", "prewitt",
-                          "box",    "gaussian",   "deconvolve", "flatten",        "dog",    "log",
-                          "median", "percentile", "stddev",     "erode",          "dilate", "open",
-                          "close",  "tophat",     "blackhat",   "morph-gradient", "copy"});
-}
-
 class FormulaLowering {
  public:
   /// `image` gives the value of each named image, by its index from 1.
@@ -60,19 +51,20 @@ class FormulaLowering {
   using Id = std::size_t;
 
   struct State {
-    std::optional<Value> image;        // that holds it; for a neighbour or a statistic, see its operand
+    std::optional<Value> image;        // that holds the term; for a neighbour or a statistic, see its operand
     std::optional<SampleType> stored;  // its type, if it is an image's samples and not a computed value
     std::optional<double> white;       // of the images that it is made from
-    bool per_channel = false;          // else one value serves every channel
+    bool per_channel = false;          // if false, one value serves every channel
   };
 
   const Term& term(Id id) const { return formula_.terms[id]; }
-  /// The channels of an image that the expression runs on.
+  /// The number of channels of an image that the expression computes.
   int colors_of(PixelFormat format) const {
     return !keeps_alpha_ && format.color == shape_.format.color ? format.channels() : format.color_channels();
   }
 
-  /// In order. With `stops_at_images`, only those that one node computes or loads.
+  /// The roots and all terms that they depend on, in order. With `stops_at_images`, the search does not look
+  /// into terms that are held as images.
   std::vector<Id> terms_under(const std::vector<Id>& roots, bool stops_at_images) const {
     std::set<Id> found(roots.begin(), roots.end());
     for (auto id = found.rbegin(); id != found.rend(); ++id) {
@@ -153,7 +145,7 @@ class FormulaLowering {
     }
   }
 
-  /// Filters and statistics know voids by their value.
+  /// Filters and statistics recognise voids by the nodata value, so their operand must have its voids marked.
   Value marked_image_of(Id id) {
     builder_.resume_from(image_of(id));
     return *(states_[id].image = builder_.mark_voids(states_[id].stored.has_value()));
@@ -165,12 +157,14 @@ class FormulaLowering {
     const State& operand = states_[term(id).operands[0]];
     // A filter takes 1 for the white of floats, but a computed value is in the units of its images.
     const double white = operand.white.value_or(white_of(shape_.format.type));
-    const bool rescales = !operand.stored && white != 1 && !ignores_white(filter, builder_.settings());
+    const bool ignores_white = filter.effect.has(kHomogeneous) &&
+                               filter.own_range.value_or(builder_.settings().range) <= RangeMode::abs;
+    const bool rescales = !operand.stored && white != 1 && !ignores_white;
     if (rescales)
       add_expression(builder_, fmt::format("v / {}", white), SampleType::f32), builder_.mark_voids(false);
     builder_.add_inner_filter(filter);
     const bool stays_computed =
-        !operand.stored && builder_.type() == SampleType::f32 && !filter.is_among({"f32", "linear"});
+        !operand.stored && builder_.type() == SampleType::f32 && !filter.effect.has(kSetsWhite);
     if (rescales && stays_computed) add_expression(builder_, fmt::format("v * {}", white), SampleType::f32);
     hold(id, builder_.result());
     State& state = states_[id];
@@ -179,7 +173,7 @@ class FormulaLowering {
     if (stays_computed) std::tie(state.stored, state.white) = std::tuple(std::nullopt, white);
   }
 
-  /// The instruction for a term in one channel, or in whichever is being computed.
+  /// Returns the instruction that computes a term in one channel, which may be `Instruction::kOwnChannel`.
   int assemble(Assembler& code, Id root, int channel) {
     std::map<Id, int> places;
     // Leaves are written where they are first used, so that they do not hold a register for long.
@@ -230,7 +224,7 @@ class FormulaLowering {
     });
   }
 
-  /// Alpha, if the output has it, is the source's.
+  /// Adds the nodes that compute a term as an image. Its alpha, if it has one, is the source's.
   Value compute(Id root, PixelFormat output) {
     Assembler code(builder_);
     const bool copies_alpha = keeps_alpha_ && output.has_alpha();
@@ -271,7 +265,7 @@ class FormulaLowering {
   Shape shape_;
   bool keeps_alpha_;
   bool is_anchored_ = false;    // the result reads nothing of the source, but must stay tied to it
-  bool has_made_gray_ = false;  // a filter has made one channel of all
+  bool has_made_gray_ = false;  // a filter has turned several channels into one
   std::vector<State> states_;   // for each term
 };
 
@@ -287,10 +281,10 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
-  return builder.add_source(image.id, own, builder.settings().frame.nodata ? image.nodata : std::nullopt);
+  return builder.add_source(image.id, own, image.facts);
 }
 
-/// Whether a result can be this number as it is written, as in `v < 0 ? -9999 : v`.
+/// Whether the formula can give this number as a literal result, as in `v < 0 ? -9999 : v`.
 bool gives_number(const Formula& formula, float number) {
   std::set<std::size_t> given(formula.results.begin(), formula.results.end());
   for (auto id = given.rbegin(); id != given.rend(); ++id) {
@@ -302,11 +296,39 @@ bool gives_number(const Formula& formula, float number) {
   return false;
 }
 
-bool is_boolean(const Formula& formula) {
-  return std::ranges::all_of(formula.results, [&](std::size_t id) {
-    const Term& term = formula.terms[id];
-    return term.kind == Term::Kind::step && term.code >= Opcode::less && term.code <= Opcode::either;
-  });
+/// Whether the term divides one image, or one sum of two, by another, as a vegetation index does.
+bool is_ratio(const Formula& formula, const Term& term) {
+  const auto is_sample = [&](std::size_t id) { return formula.terms[id].kind >= Term::Kind::image; };
+  const auto is_sum = [&](std::size_t id) {
+    const Term& sum = formula.terms[id];
+    return is_sample(id) || ((sum.code == Opcode::add || sum.code == Opcode::subtract) &&
+                             std::ranges::all_of(sum.operands, is_sample));
+  };
+  return term.code == Opcode::divide && std::ranges::all_of(term.operands, is_sum);
+}
+
+/// States what the result of a user's formula means, and which of its samples are voids.
+void declare_result(GraphBuilder& builder, const Formula& formula, const std::vector<NamedImage>& images) {
+  std::vector calibrations{builder.input_meaning().calibrations};
+  for (const NamedImage& image : images) {
+    // An image that states no calibration, such as a dark frame, is taken to have the input's.
+    const Calibrations& own = image.facts.meaning.calibrations;
+    calibrations.push_back(own == Calibrations() ? builder.settings().frame.meaning.calibrations : own);
+  }
+  Meaning& meaning = builder.meaning();
+  meaning.calibrations = derive_calibrations(formula, calibrations, builder.settings());
+  meaning.is_remixed = meaning.is_remixed || formula.results.size() > 1;
+  if (is_integer(builder.type()) && is_ratio(formula, formula.terms[formula.results[0]]))
+    builder.warn(
+        {"the ratio is rounded to whole numbers; put -f f32 first to keep it", Severity::appearance});
+  const std::optional<float> nodata = builder.nodata();
+  if (nodata && (is_nan(*nodata) || gives_number(formula, *nodata))) builder.allow_new_voids();
+  if (!std::ranges::all_of(formula.results, [&](std::size_t id) { return formula.terms[id].is_boolean(); }))
+    return;
+  meaning.white = 1;
+  // A mask needs both 0 and 1, so its voids get another value.
+  if (nodata == 0.0F || nodata == 1.0F)
+    builder.choose_nodata(is_integer(builder.type()) ? static_cast<float>(white_of(builder.type())) : NAN);
 }
 
 template <class Named>
@@ -320,26 +342,17 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images) {
   const auto formula = std::make_shared<const Formula>(parse_formula(text, names_of(images)));
-  Filter filter{
-      std::move(label), [formula, images](GraphBuilder& builder) {
-        const Shape input = builder.shape();
-        const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
-        const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
-        if (const std::optional<float> nodata = builder.nodata();
-            nodata && (is_nan(*nodata) || gives_number(*formula, *nodata)))
-          builder.allow_new_voids();
-        // A mask needs both of its values, so its voids are marked otherwise.
-        if (is_boolean(*formula) && (builder.nodata() == 0.0F || builder.nodata() == 1.0F))
-          builder.choose_nodata(
-              is_integer(input.format.type) ? static_cast<float>(white_of(input.format.type)) : NAN);
-        const auto image = [&](int index) {
-          return add_named_image(builder, images.begin()[index - 1], input, colors);
-        };
-        builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
-      }};
-  filter.is_boolean = is_boolean(*formula);
-  filter.lists_channels = formula->results.size() > 1;
-  return filter;
+  const auto lower = [formula, images](GraphBuilder& builder) {
+    const Shape input = builder.shape();
+    const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
+    const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
+    declare_result(builder, *formula, images);
+    const auto image = [&](int index) {
+      return add_named_image(builder, images.begin()[index - 1], input, colors);
+    };
+    builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
+  };
+  return {std::move(label), lower};
 }
 
 Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,

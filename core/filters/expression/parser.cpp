@@ -15,7 +15,7 @@ struct Operator {
   bool swaps = false;
 };
 
-/// A sign comes before those that it starts with.
+/// A longer sign comes before any shorter one that it starts with, so that `<=` is not read as `<`.
 constexpr Operator kOperators[] = {
     {"||", 1, Opcode::either},        {"&&", 2, Opcode::both},      {"==", 3, Opcode::equal},
     {"!=", 3, Opcode::unequal},       {"<=", 4, Opcode::at_most},   {"<", 4, Opcode::less},
@@ -83,7 +83,7 @@ class Parser {
   using Id = std::size_t;
 
   const Term& at(Id id) const { return formula_.terms[id]; }
-  bool is_number(Id id) const { return at(id).kind == Term::Kind::step && at(id).code == Opcode::number; }
+  bool is_number(Id id) const { return at(id).is_number(); }
 
   Id add(Term term) {
     const auto key =
@@ -217,7 +217,11 @@ class Parser {
   }
 
   Id call(std::string name, std::size_t start) {
-    if (name == "morph_gradient") name = "morph-gradient";
+    // A filter's name may be written with underscores in place of its hyphens.
+    std::string hyphenated = name;
+    std::ranges::replace(hyphenated, '_', '-');
+    const CatalogueEntry* entry = filter_named(hyphenated);
+    if (entry != nullptr) name = hyphenated;
     if (const std::vector<std::string_view> all = function_names(); std::ranges::count(all, name) == 0) {
       const std::string ending = did_you_mean(name == "blur" ? "gaussian" : name, all);
       scanner_.fail(fmt::format("there is no function {}{}", quote(name), ending), start);
@@ -231,8 +235,8 @@ class Parser {
                   .index = static_cast<int>(statistic - kStatistics)});
     }
     const auto* function = std::ranges::find(kFunctions, name, &Function::name);
-    // With a sigma, log is the filter.
-    if (function == std::end(kFunctions) || (name == "log" && scanner_.sees(",")))
+    // Where a function and a filter share a name, as `log` does, a second argument selects the filter.
+    if (function == std::end(kFunctions) || (entry != nullptr && scanner_.sees(",")))
       return filter(name, arguments[0], start);
     while (scanner_.take(",")) arguments.push_back(choice());
     scanner_.expect(")");
@@ -258,7 +262,7 @@ class Parser {
     return result;
   }
 
-  /// As it would follow a colon in `-f`: a word or a size as it is written, or else a number.
+  /// Returns a filter's argument as it would be typed after a colon in `-f`: a word, a size, or a number.
   std::string filter_argument() {
     const std::size_t start = scanner_.offset();
     std::string word(scanner_.take_word());
@@ -268,10 +272,8 @@ class Parser {
   }
 
   Id filter(std::string text, Id image, std::size_t start) {
-    if (text == "crop" || text == "resize" || text == "project")
-      scanner_.fail(text + " changes the size, so it is no function", start);
-    if (text == "to-srgb")
-      scanner_.fail("to-srgb changes the file's profile too, so it is no function", start);
+    if (find_filter(text).effect.has(kReshapes))
+      scanner_.fail(text + " changes the size or the colour space, so it is no function", start);
     while (scanner_.take(",")) {
       const std::string_view key = scanner_.take_assignment();
       text += fmt::format(":{}{}", key, key.empty() ? "" : "=");
@@ -307,7 +309,7 @@ Formula parse_formula(std::string_view text, std::span<const std::string> image_
 void check_image_name(std::string_view name) {
   if (name.empty() || ExpressionScanner(name).take_name() != name || name.find('-') != std::string_view::npos)
     throw UsageError("{} is not a name of letters, digits and underscores", quote(name));
-  // The letter of a channel may be taken over, as `b` for a background.
+  // An image may take a channel's letter as its name, such as `b` for a background.
   if (const std::optional<Term> term = built_in(name); term && term->kind != Term::Kind::channel)
     throw UsageError("{} has a meaning in expressions already; choose another name", quote(name));
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
+#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
@@ -79,7 +80,9 @@ std::string_view ExpressionScanner::take_word() {
 }
 
 std::string_view ExpressionScanner::take_name() {
-  if (constexpr std::string_view kHyphenated = "morph-gradient"; take(kHyphenated)) return kHyphenated;
+  for (const CatalogueEntry& entry : filter_catalogue()) {
+    if (entry.name.find('-') != std::string_view::npos && take(entry.name)) return entry.name;
+  }
   const std::string_view all = rest();
   std::size_t size = 0;
   while (size < all.size() && (starts_name(all[size]) || (size > 0 && is_digit(all[size])))) ++size;
@@ -110,7 +113,7 @@ void ExpressionScanner::fail(const std::string& cause, std::size_t offset, Hint 
 }
 
 void ExpressionScanner::fail_expecting(std::string_view wanted) const {
-  // What other languages write so:
+  // These signs are operators in other languages.
   static constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
       {"^", "write pow(a, b) for a power"},
       {"*", "write pow(a, b) for a power"},

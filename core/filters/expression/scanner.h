@@ -19,7 +19,8 @@ class ExpressionScanner {
 
   bool take(std::string_view sign);
   void expect(std::string_view sign);
-  /// Each is empty unless that is what comes next. A word is a run of letters, digits, dots and underscores.
+  /// Each of these returns nothing if the next token is of another kind. A word is a run of letters, digits,
+  /// dots and underscores.
   std::string_view take_word();
   std::string_view take_name();
   std::optional<float> take_number();

@@ -31,7 +31,7 @@ std::string bmp_palette(const Header& header) {
 
 class BmpEncoder final : public Encoder {
  public:
-  explicit BmpEncoder(const EncodeRequest& request) : request_(request) { request.file.hold_back(); }
+  explicit BmpEncoder(const EncodeRequest& request) : request_(request) { request.file.spool_until_sealed(); }
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     const Shape& shape = header.shape;
@@ -66,7 +66,7 @@ class BmpEncoder final : public Encoder {
     }
     request_.file.write("BM" + little_words({end_ + metadata.icc.size(), 0, start}) + info + palette);
     request_.file.overwrite(end_, metadata.icc);
-    return usual_block_rows(shape);
+    return default_block_rows(shape);
   }
 
   Block encode(ConstBand rows) const override {
@@ -89,8 +89,8 @@ class BmpEncoder final : public Encoder {
  private:
   std::array<std::uint32_t, 2> resolution_of(const Metadata& metadata) const {
     if (!metadata.resolution || metadata.resolution->unit == Resolution::Unit::none) return {};
-    if (suits_whole_numbers(exact_pixels_a_metre(*metadata.resolution), INT32_MAX))
-      return pixels_a_metre(*metadata.resolution);
+    if (suits_whole_numbers(exact_pixels_per_metre(*metadata.resolution), INT32_MAX))
+      return pixels_per_metre(*metadata.resolution);
     request_.losses.push_back({"BMP cannot hold its resolution, which is left out"});
     return {};
   }

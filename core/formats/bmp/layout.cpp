@@ -93,7 +93,7 @@ BmpLayout::BmpLayout(const InputFile& file, Header& header, MetadataMeter& meter
       palette[index][2 - c] = static_cast<std::uint16_t>(257 * unsigned_data(table)[index * entry_bytes + c]);
   }
 
-  if (!is_os2) header.metadata.resolution = from_pixels_a_metre(field(24), field(28));
+  if (!is_os2) header.metadata.resolution = from_pixels_per_metre(field(24), field(28));
   if (header_bytes >= kBmpVersion4Bytes) profile_end = adopt_color_space(file, start, info, header, meter);
   const std::uint64_t gap =
       std::max(palette_offset + entries * entry_bytes, profile_end <= pixels_offset ? profile_end : 0);

@@ -14,7 +14,7 @@ namespace {
 Content content_of_attribute(const Record& record) {
   const std::string_view name = record.type.c_str();
   const std::string_view type = std::string_view(record.type).substr(name.size() + 1);
-  if (names_place(name)) return Content::place;
+  if (is_location_field(name)) return Content::place;
   if (type == "string" || type == "stringvector")
     return is_among(name, {"owner", "capDate"}) ? Content::technical : Content::prose;
   const bool is_numbers =

@@ -170,7 +170,7 @@ class Library final : public ExrLibrary {
                       static_cast<int>(height),
                       {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
     if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
-    header.premultiplied = shape.format.has_alpha();
+    header.meaning.is_premultiplied = shape.format.has_alpha();
     adopt_attributes(exr, header);
     end = bytes.size();
     if (!decodes) return {{shape}};

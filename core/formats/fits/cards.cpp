@@ -69,6 +69,8 @@ Content content_of_card(std::string_view keyword, std::string_view card) {
   return is_site ? Content::place : Content::technical;
 }
 
+bool is_unit(const Record& record) { return record.container == Container::fits && record.type == "BUNIT"; }
+
 void change_numbers(Metadata& metadata,
                     const std::function<double(std::string_view keyword, double)>& change) {
   for (Record& record : metadata.records) {
@@ -129,9 +131,24 @@ void move_fits_coordinates(Metadata& metadata, const Placement& placement) {
                  [&](std::string_view keyword, double value) { return moved(keyword, value, placement); });
 }
 
+std::string fits_unit_in(const Metadata& metadata) {
+  const auto card = std::ranges::find_if(metadata.records, is_unit);
+  const std::string_view text =
+      card == metadata.records.end() ? "" : std::string_view(card->data).substr(card->data.find('\'') + 1);
+  return std::string(trimmed(text.substr(0, text.find('\''))));
+}
+
+void restate_fits_unit(Header& header) {
+  const Calibration& calibration = header.meaning.calibrations[0];
+  if (calibration.weight && calibration.scale == 1) return;
+  if (std::erase_if(header.metadata.records, is_unit) > 0)
+    header.losses.push_back({"the change of units outdates its BUNIT"});
+}
+
 void move_fits_coordinates_to_plane(Header& header, std::int64_t plane) {
   int number = 2;
-  for (auto axis = header.axes.rbegin(); axis != header.axes.rend(); plane /= axis++->length) {
+  for (auto axis = header.meaning.axes.rbegin(); axis != header.meaning.axes.rend();
+       plane /= axis++->length) {
     change_numbers(header.metadata, [&, own = ++number](std::string_view keyword, double value) {
       std::array<int, 2> n{};
       return matches(keyword, "CRPIX#", n) && n[0] == own ? value - static_cast<double>(plane % axis->length)

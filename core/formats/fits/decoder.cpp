@@ -36,15 +36,17 @@ class FitsDecoder final : public Decoder {
     header_.shape = {static_cast<int>(unit.lengths[0]), static_cast<int>(height)};
     first_ = static_cast<std::int64_t>(request.page & UINT32_MAX) * shape().pixels();
     for (std::size_t axis = unit.lengths.size(); axis-- > 2;)
-      header_.axes.push_back({axis == 2 ? 'Z' : 'I', unit.lengths[axis]});
+      header_.meaning.axes.push_back({axis == 2 ? 'Z' : 'I', unit.lengths[axis]});
     choose_type(unit, request.as_stored.bits);
     // CFITSIO decodes a whole tile for any part of it, so whole rows of tiles are read and kept.
-    rows_at_once_ =
-        static_cast<int>(std::min(round_up<std::int64_t>(usual_block_rows(shape()), unit.tile_rows), height));
+    rows_at_once_ = static_cast<int>(
+        std::min(round_up<std::int64_t>(default_block_rows(shape()), unit.tile_rows), height));
     request.memory.take(sizeof(double) * shape().width * (rows_at_once_ + 1) + unit.tile_bytes, "a strip");
 
     header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
     adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
+    header_.meaning.kind = Meaning::Kind::measurement;
+    header_.meaning.calibrations = std::vector{Calibration{.unit = fits_unit_in(header_.metadata)}};
     // When a whole cube is written, only the cards of its first plane are used.
     move_fits_coordinates_to_plane(header_, static_cast<std::int64_t>(request.page & UINT32_MAX));
     if (number > 0 && primary.lengths.empty()) {

@@ -10,7 +10,7 @@ namespace {
 class FitsEncoder final : public Encoder {
  public:
   explicit FitsEncoder(const EncodeRequest& request) : file_(request.file), losses_(request.losses) {
-    file_.hold_back();
+    file_.spool_until_sealed();
   }
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
@@ -20,7 +20,7 @@ class FitsEncoder final : public Encoder {
                      Hint::pick_page);
     --pages_left_;
     page_start_ = std::exchange(end_, end_ + shape_.bytes());
-    return usual_block_rows(shape_);
+    return default_block_rows(shape_);
   }
 
   /// Writes each channel as a separate plane.
@@ -63,7 +63,7 @@ class FitsEncoder final : public Encoder {
   void begin_unit(const Header& header) {
     shape_ = header.shape;
     type_ = header.stored_type();
-    pages_left_ = count_pages(header.axes);
+    pages_left_ = count_pages(header.meaning.axes);
     const std::vector<Record>& records = header.metadata.records;
     std::string primary;
     for (const Record& record : records) primary += record.type == kFitsPrimary ? record.data : "";
@@ -73,13 +73,13 @@ class FitsEncoder final : public Encoder {
 
     std::vector<std::int64_t> lengths{shape_.width, shape_.height};
     if (shape_.format.channels() > 1) lengths.push_back(shape_.format.channels());
-    for (auto axis = header.axes.rbegin(); axis != header.axes.rend(); ++axis)
+    for (auto axis = header.meaning.axes.rbegin(); axis != header.meaning.axes.rend(); ++axis)
       lengths.push_back(axis->length);
     if (header.storage.fits_has_one_axis && lengths.size() == 2 && shape_.height == 1) lengths.pop_back();
     const auto is_named = [](const StackAxis& axis) {
       return axis.length > 1 && (axis.letter == 'C' || axis.letter == 'T');
     };
-    if (std::ranges::any_of(header.axes, is_named))
+    if (std::ranges::any_of(header.meaning.axes, is_named))
       losses_.push_back(
           {"FITS does not say which axes are channels or time points, and its third counts as slices"});
     std::string cards = end_ == 0 ? fits_card("SIMPLE", "T") : fits_card("XTENSION", "'IMAGE   '");

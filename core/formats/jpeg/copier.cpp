@@ -41,7 +41,7 @@ class JpegCopier final : public Encoder {
     if (is_progressive())
       memory.take(header.shape.bytes() * sizeof(JCOEF) + 4 * input_.size(),
                   "a progressive JPEG cannot be written in strips, and");
-    return usual_block_rows(header.shape);
+    return default_block_rows(header.shape);
   }
 
   void write(ConstBand rows, const Block& /*block*/) override {

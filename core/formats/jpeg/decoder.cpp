@@ -41,9 +41,9 @@ class JpegDecoder final : public Decoder {
     if (state_.jpeg_color_space == JCS_UNKNOWN)
       throw RunError("a JPEG of {} components is not supported", state_.num_components);
     const int channels = state_.num_components;
-    state_.scale_denom = request.settings.shrinkage;
+    state_.scale_denom = request.settings.scale_denominator;
     jpeg_calc_output_dimensions(&state_);
-    if (request.settings.shrinkage > 1)
+    if (request.settings.scale_denominator > 1)
       header_.full_size = Size{static_cast<int>(state_.image_width), static_cast<int>(state_.image_height)};
     header_.shape = {static_cast<int>(state_.output_width),
                      static_cast<int>(state_.output_height),

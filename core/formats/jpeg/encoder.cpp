@@ -42,7 +42,7 @@ class JpegEncoder final : public Encoder {
       unit = {std::max(unit[0], factors[0]), std::max(unit[1], factors[1])};
     // A block always has far fewer MCUs than the 65,535 that a restart interval allows.
     const int mcu_rows =
-        std::max(1, usual_block_rows({round_up(shape_.width, DCTSIZE), INT16_MAX, shape_.format}) /
+        std::max(1, default_block_rows({round_up(shape_.width, DCTSIZE), INT16_MAX, shape_.format}) /
                         (unit[1] * DCTSIZE));
     interval_ = mcu_rows * divide_up(shape_.width, unit[0] * DCTSIZE);
     return block_rows_ = mcu_rows * unit[1] * DCTSIZE;

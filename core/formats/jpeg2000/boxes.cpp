@@ -22,14 +22,14 @@ std::optional<Resolution> resolution_in_box(std::string_view fields) {
     return denominator == 0 ? 0 : load_big(fields, 4 * axis, 2) * power / denominator;
   };
   const auto rounded = [](double value) { return value > 1000 ? std::round(value) : value; };
-  return from_pixels_a_metre(rounded(density(1)), rounded(density(0)));
+  return from_pixels_per_metre(rounded(density(1)), rounded(density(0)));
 }
 
 std::string resolution_fields(const Resolution& resolution) {
   std::string fractions;
   std::string powers;
   for (const std::size_t axis : {1, 0}) {
-    const double density = exact_pixels_a_metre(resolution)[axis];
+    const double density = exact_pixels_per_metre(resolution)[axis];
     const double power = std::ceil(std::log10(density / UINT16_MAX));
     fractions += big_bytes(std::lround(density / std::pow(10, power)), 2) + big_bytes(1, 2);
     powers += static_cast<char>(power);

@@ -73,7 +73,7 @@ bool is_text(std::string_view bytes) {
       bytes, [](unsigned char byte) { return byte != 0 && byte < ' ' && std::isspace(byte) == 0; });
 }
 
-bool names_place(std::string_view field) {
+bool is_location_field(std::string_view field) {
   std::string spaced;
   for (unsigned char before = 0; const unsigned char letter : field) {
     if (std::isupper(letter) != 0 && std::islower(before) != 0) spaced += ' ';
@@ -86,7 +86,7 @@ bool names_place(std::string_view field) {
        " place ", " site ",  " adr ",    " geotag ", " coverage ", " world region ", " landmark "});
 }
 
-bool tells_coordinates(std::string_view text) {
+bool mentions_coordinates(std::string_view text) {
   std::string letters(text);
   std::erase(letters, '\0');
   // The degree sign is the byte 0xb0 in Latin-1 and UTF-16, and the bytes 0xc2 0xb0 in UTF-8.
@@ -115,7 +115,7 @@ void PlaceNames::add(std::string_view name) {
 bool PlaceNames::are_mentioned_in(std::string_view text) const {
   constexpr std::size_t kMostNames = 100;  // with more names, every text is assumed to mention one
   const std::string both = normalized_words(text).append(text);
-  return names_.size() > kMostNames || tells_coordinates(text) ||
+  return names_.size() > kMostNames || mentions_coordinates(text) ||
          std::ranges::any_of(names_, [&](const std::string& name) { return both.find(name) != both.npos; });
 }
 

@@ -26,10 +26,10 @@ inline bool may_hold_picture(std::string_view bytes) {
 
 /// Whether a field of this name holds coordinates, an address or a place name. The name may be in camel case,
 /// or have punctuation between its words.
-bool names_place(std::string_view field);
+bool is_location_field(std::string_view field);
 
 /// Whether the text gives a latitude and a longitude, in words or numbers. The text may be in UTF-16.
-bool tells_coordinates(std::string_view text);
+bool mentions_coordinates(std::string_view text);
 
 /// The place names in a file's location fields, which its captions and keywords may repeat.
 class PlaceNames {

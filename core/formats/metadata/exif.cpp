@@ -183,7 +183,7 @@ Directory exif_color_space(std::string_view exif) {
   return main;
 }
 
-std::string lay_out_exif(Directory main, Losses& losses) {
+std::string encode_exif(Directory main, Losses& losses) {
   for (Field& field : main) {
     if (std::erase_if(field.children, [](const Field& child) { return child.is_immovable; }) > 0)
       losses.push_back({"its maker note cannot be moved, and is left out"});
@@ -202,7 +202,7 @@ void state_resolution_in_exif(Metadata& metadata, Losses& losses) {
            field.tag == TIFFTAG_RESOLUTIONUNIT;
   });
   set_resolution(main, *metadata.resolution);
-  metadata.exif = lay_out_exif(std::move(main), losses);
+  metadata.exif = encode_exif(std::move(main), losses);
 }
 
 int orientation_in(const Directory& directory) {

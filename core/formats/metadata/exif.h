@@ -5,7 +5,6 @@
 
 #include "core/formats/header.h"
 #include "core/formats/metadata/tag_copy.h"
-#include "core/meaning/placement.h"
 
 // Values keep their offsets in the EXIF data wherever possible, because maker notes point into that data.
 namespace imgfilt {
@@ -42,7 +41,7 @@ bool names_adobe_rgb(std::string_view exif);
 void state_srgb_in_exif(std::string& exif);
 
 /// Encodes the fields as new EXIF data. A maker note that cannot be moved is dropped, and noted as a loss.
-std::string lay_out_exif(Directory main, Losses& losses);
+std::string encode_exif(Directory main, Losses& losses);
 
 /// Stores the resolution in EXIF, for a format that has no other field for it, or none exact enough.
 void state_resolution_in_exif(Metadata& metadata, Losses& losses);

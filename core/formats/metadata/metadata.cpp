@@ -41,7 +41,7 @@ void drop_records(Header& header, const std::function<bool(const Record&)>& is_d
   });
 }
 
-std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution) {
+std::array<double, 2> exact_pixels_per_metre(const Resolution& resolution) {
   using enum Resolution::Unit;
   const double scale = resolution.unit == inch ? 1 / kMetresPerInch : resolution.unit == centimetre ? 100 : 1;
   return {resolution.x * scale, resolution.y * scale};
@@ -54,20 +54,20 @@ bool suits_whole_numbers(std::array<double, 2> densities, double largest) {
   });
 }
 
-std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution) {
+std::array<std::uint32_t, 2> pixels_per_metre(const Resolution& resolution) {
   const auto whole = [](double value) {
     return static_cast<std::uint32_t>(std::clamp<double>(std::round(value), 1, INT32_MAX));
   };
-  const auto [x, y] = exact_pixels_a_metre(resolution);
+  const auto [x, y] = exact_pixels_per_metre(resolution);
   return {whole(x), whole(y)};
 }
 
-std::optional<Resolution> from_pixels_a_metre(double x, double y) {
+std::optional<Resolution> from_pixels_per_metre(double x, double y) {
   if (x == 0 || y == 0) return std::nullopt;
   // The values are most often a whole number of pixels per inch, rounded to pixels per metre.
   const Resolution by_inch{std::round(x * kMetresPerInch), std::round(y * kMetresPerInch),
                            Resolution::Unit::inch};
-  const auto [rounded_x, rounded_y] = pixels_a_metre(by_inch);
+  const auto [rounded_x, rounded_y] = pixels_per_metre(by_inch);
   const bool is_whole = rounded_x == x && rounded_y == y && by_inch.x > 0 && by_inch.y > 0;
   return is_whole ? by_inch : Resolution{x / 100, y / 100, Resolution::Unit::centimetre};
 }

@@ -18,9 +18,9 @@ void drop_records(Header& header, const std::function<bool(const Record&)>& is_d
                   std::string_view cause, Hint hint = Hint::none);
 
 /// PNG, BMP and JPEG 2000 store a resolution in pixels per metre. One without a unit keeps its numbers.
-std::array<double, 2> exact_pixels_a_metre(const Resolution& resolution);
-std::array<std::uint32_t, 2> pixels_a_metre(const Resolution& resolution);
-std::optional<Resolution> from_pixels_a_metre(double x, double y);
+std::array<double, 2> exact_pixels_per_metre(const Resolution& resolution);
+std::array<std::uint32_t, 2> pixels_per_metre(const Resolution& resolution);
+std::optional<Resolution> from_pixels_per_metre(double x, double y);
 
 /// Whether both densities round to whole numbers of at most `largest`, with an error of at most 0.1%.
 bool suits_whole_numbers(std::array<double, 2> densities, double largest);

@@ -9,8 +9,8 @@
 namespace imgfilt {
 namespace {
 
-/// A resolution says how large the subject is, so it follows. But the 72 or 96 dots an inch that cameras and
-/// screenshots carry say nothing, and neither does a ratio of 1 to 1.
+/// A true resolution says how large the subject is, so it must be scaled with the image. The 72 or 96 dots
+/// per inch that cameras and screenshots carry say nothing, and neither does a ratio of 1 to 1.
 bool is_placeholder(const Resolution& resolution) {
   const bool is_inch = resolution.unit == Resolution::Unit::inch;
   return resolution.x == resolution.y &&
@@ -20,7 +20,8 @@ bool is_placeholder(const Resolution& resolution) {
 
 }  // namespace
 
-void follow_new_size(Header& header, Size size, const Placement& placement) {
+void follow_new_size(Header& header, Size size) {
+  const Placement& placement = header.meaning.placement;
   Metadata& metadata = header.metadata;
   header.shape.width = size.width;
   header.shape.height = size.height;

@@ -33,9 +33,9 @@ Xml::Xml(std::string_view text) {
   const pugi::xml_parse_result result = document_.load_buffer(
       text.data(), text.size(), pugi::parse_full | pugi::parse_ws_pcdata | pugi::parse_fragment);
   ShapeCheck check;
-  is_sound_ = result && document_.traverse(check);
+  is_valid_ = result && document_.traverse(check);
   was_utf8_ = result.encoding == pugi::encoding_utf8;
-  if (!is_sound_) document_.reset();
+  if (!is_valid_) document_.reset();
   if (pugi::xml_attribute encoding = document_.first_child().attribute("encoding"); encoding && !was_utf8_)
     encoding = "UTF-8";
 }

@@ -16,7 +16,7 @@ class Xml {
   explicit Xml(std::string_view text);
 
   /// False if the text is not well formed, or has more depth, nodes or attributes than any real document.
-  bool is_sound() const { return is_sound_; }
+  bool is_valid() const { return is_valid_; }
   bool was_utf8() const { return was_utf8_; }
   /// The parent of the outermost elements.
   pugi::xml_node top() const { return document_.root(); }
@@ -25,7 +25,7 @@ class Xml {
 
  private:
   pugi::xml_document document_;
-  bool is_sound_ = false;
+  bool is_valid_ = false;
   bool was_utf8_ = true;
 };
 

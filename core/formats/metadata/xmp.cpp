@@ -210,7 +210,7 @@ void tidy_xmp(std::string& xmp, Losses& losses) {
 
 XmpExtension::XmpExtension(std::string_view xmp) {
   const Xml packet(xmp);
-  is_damaged = !packet.is_sound();
+  is_damaged = !packet.is_valid();
   visit_properties(packet, [&](const Property& property) {
     has_thumbnail |= property.starts_with({"xmpGImg:"});
     has_original |= property.starts_with({"GImage:"});
@@ -259,15 +259,16 @@ bool erase_xmp_places(std::string& xmp, PlaceNames& places) {
   const auto add_values = [&](pugi::xml_node node) {
     if (node.type() == pugi::node_pcdata) places.add(node.value());
     for (const pugi::xml_attribute field : node.attributes()) {
-      if (names_place(local_name(field.name()))) places.add(field.value());
+      if (is_location_field(local_name(field.name()))) places.add(field.value());
     }
     return false;
   };
   return erase_properties(xmp, [&](const Property& property) {
     const std::string_view field = local_name(property.name);
-    if (!names_place(field) && !(property.starts_with({"plus:"}) && field.ends_with("Region"))) return false;
+    if (!is_location_field(field) && !(property.starts_with({"plus:"}) && field.ends_with("Region")))
+      return false;
     // The values of GPS properties, such as "N" or "WGS-84", are not place names.
-    if (tells_coordinates(field)) return true;
+    if (mentions_coordinates(field)) return true;
     if (property.attribute) return places.add(property.value()), true;
     add_values(property.element);
     find_nodes(property.element, add_values);
@@ -291,7 +292,7 @@ bool erase_unknown_xmp(std::string& xmp) { return erase_properties(xmp, {":"}); 
 bool xmp_has_position(std::string_view xmp) {
   bool has_position = false;
   visit_properties(Xml(xmp), [&](const Property& property) {
-    has_position = has_position || tells_coordinates(local_name(property.name));
+    has_position = has_position || mentions_coordinates(local_name(property.name));
   });
   return has_position;
 }

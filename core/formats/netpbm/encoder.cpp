@@ -35,7 +35,7 @@ class NetpbmEncoder final : public Encoder {
       request_.file.write(fmt::format("P{}\n{}{} {}\n{}", kind, comments, shape.width, shape.height,
                                       bilevel_ ? "" : fmt::format("{}\n", maxval_)));
     }
-    return usual_block_rows(shape);
+    return default_block_rows(shape);
   }
 
   Block encode(ConstBand rows) const override {

@@ -48,7 +48,7 @@ class NpyDecoder final : public Decoder {
  public:
   explicit NpyDecoder(const DecodeRequest& request)
       : file_(request.file),
-        rearranged_(request.rearranged),
+        row_order_copy_(request.row_order_copy),
         array_(NpyDescription::read(file_)),
         slice_(request.page) {
     request.memory.admit(array_.width(), array_.height());
@@ -57,9 +57,9 @@ class NpyDecoder final : public Decoder {
                      {{}, color_without_alpha(static_cast<int>(array_.channels()))}};
     header_.store_as(array_.type, request.as_stored.bits);
     header_.storage.npy_lists_one_channel = array_.shape.size() == 3;
-    if (array_.shape.size() == 4) header_.axes = {{'Z', static_cast<std::int64_t>(array_.slices())}};
+    if (array_.shape.size() == 4) header_.meaning.axes = {{'Z', static_cast<std::int64_t>(array_.slices())}};
     request.memory.take(array_.row_bytes(), "one row");
-    if (!array_.is_in_fortran_order || rearranged_.file) return;
+    if (!array_.is_in_fortran_order || row_order_copy_.file) return;
     constexpr std::uint64_t kBlockBytes = 16 << 20;
     const std::uint64_t each = array_.slices() * (array_.row_bytes() + 64 * array_.type.bytes());
     rows_at_once_ = std::clamp<std::uint64_t>(std::min(kBlockBytes, request.memory.spare() / 4) / each, 1,
@@ -72,9 +72,9 @@ class NpyDecoder final : public Decoder {
     const InputFile* file = &file_;
     std::uint64_t offset = (slice_ * array_.height() + band.rows.begin) * array_.row_bytes();
     if (array_.is_in_fortran_order) {
-      std::call_once(rearranged_.is_made,
-                     [&] { rearranged_.file.emplace(in_c_order(file_, array_, rows_at_once_)); });
-      file = &rearranged_.file.value();
+      std::call_once(row_order_copy_.is_made,
+                     [&] { row_order_copy_.file.emplace(in_c_order(file_, array_, rows_at_once_)); });
+      file = &row_order_copy_.file.value();
     } else {
       offset += array_.start;
     }
@@ -102,7 +102,7 @@ class NpyDecoder final : public Decoder {
 
  private:
   const InputFile& file_;
-  Rearranged& rearranged_;
+  RowOrderCopy& row_order_copy_;
   NpyDescription array_;
   std::uint64_t slice_;
   std::uint64_t rows_at_once_ = 1;

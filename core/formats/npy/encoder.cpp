@@ -12,20 +12,21 @@ class NpyEncoder final : public Encoder {
     const Shape& shape = header.shape;
     if (!first_) {
       first_ = {shape, header.stored_type()};
-      pages_left_ = count_pages(header.axes);
+      pages_left_ = count_pages(header.meaning.axes);
       NpyDescription array{header.stored_type(),
                            {std::uint64_t{1} * shape.height, std::uint64_t{1} * shape.width}};
-      if (shape.format.channels() > 1 || !header.axes.empty() || header.storage.npy_lists_one_channel)
+      if (shape.format.channels() > 1 || !header.meaning.axes.empty() || header.storage.npy_lists_one_channel)
         array.shape.push_back(shape.format.channels());
-      if (!header.axes.empty()) array.shape.insert(array.shape.begin(), pages_left_);
-      if (std::ranges::count_if(header.axes, [](const StackAxis& axis) { return axis.length > 1; }) > 1)
+      if (!header.meaning.axes.empty()) array.shape.insert(array.shape.begin(), pages_left_);
+      if (std::ranges::count_if(header.meaning.axes, [](const StackAxis& axis) { return axis.length > 1; }) >
+          1)
         losses_.push_back({"NPY is written with one axis for all its pages, in their order"});
       file_.write(array.text());
     }
     if (pages_left_-- == 0 || first_ != std::pair(shape, header.stored_type()))
       throw RunError("its pages are not one array of one size and type, which is all that NPY holds",
                      Hint::pick_page);
-    return usual_block_rows(shape);
+    return default_block_rows(shape);
   }
 
   void write(ConstBand rows, const Block& /*block*/) override { file_.write(rows); }

@@ -47,7 +47,7 @@ void adopt_radiance_lines(const std::string& text, Header& header) {
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("#?") || line.starts_with("FORMAT=")) continue;
     Record record{Container::radiance, {}, line, "Radiance header"};
-    record.content = names_place(line.substr(0, line.find('='))) ? Content::place : Content::prose;
+    record.content = is_location_field(line.substr(0, line.find('='))) ? Content::place : Content::prose;
     if (line.starts_with("PRIMARIES=") || line.starts_with("COLORCORR=") || line.starts_with("EXPOSURE=")) {
       record.name = "exposure and primaries";
       record.severity = Severity::appearance;

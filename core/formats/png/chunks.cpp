@@ -77,7 +77,7 @@ std::string from_raw_profile(std::string_view text) {
 
 /// ImageMagick and GDAL repeat each EXIF field as a text chunk.
 Content content_for_keyword(std::string_view keyword) {
-  if (names_place(keyword)) return Content::place;
+  if (is_location_field(keyword)) return Content::place;
   if (keyword.starts_with("date:") ||
       is_among(keyword, {"Author", "Copyright", "Creation Time", "Software", "Disclaimer", "Source",
                          "exif:Artist", "exif:Copyright", "Raw profile type icc", "Raw profile type icm"}))
@@ -171,12 +171,12 @@ std::optional<Resolution> resolution_of(std::string_view physical) {
   if (physical.size() != 9) return std::nullopt;
   const double x = load_big(physical, 0, 4);
   const double y = load_big(physical, 4, 4);
-  const auto resolution = from_pixels_a_metre(x, y);
+  const auto resolution = from_pixels_per_metre(x, y);
   return !resolution || physical[8] == 1 ? resolution : Resolution{x, y};
 }
 
 std::string physical_of(const Resolution& resolution) {
-  const auto [x, y] = pixels_a_metre(resolution);
+  const auto [x, y] = pixels_per_metre(resolution);
   return big_bytes(x, 4) + big_bytes(y, 4) + big_bytes(resolution.unit == Resolution::Unit::none ? 0 : 1, 1);
 }
 
@@ -197,7 +197,7 @@ constexpr KnownChunk kKnownChunks[] = {
     {"caNv", "page size", Severity::harmless, Depends::orientation},
     {"oFFs", "position (oFFs)", Severity::calibration, Depends::orientation},
     {"sCAL", "scale (sCAL)", Severity::calibration, Depends::orientation},
-    {"pCAL", "calibration (pCAL)", Severity::calibration, Depends::pixel_format},
+    {"pCAL", "calibration (pCAL)", Severity::calibration, Depends::units},
     {"sTER", "stereo layout", Severity::metadata, Depends::orientation}};
 
 void adopt_other_chunk(const Chunk& chunk, Header& header) {
@@ -328,7 +328,7 @@ std::string chunks_before_pixels(Header header, Losses& losses) {
   if (!metadata.icc.empty())
     bytes += make_chunk("iCCP", std::string("ICC profile\0\0"sv) + deflate_all(metadata.icc));
   bytes += palette_chunks(header.palette);
-  if (metadata.resolution && suits_whole_numbers(exact_pixels_a_metre(*metadata.resolution), INT32_MAX)) {
+  if (metadata.resolution && suits_whole_numbers(exact_pixels_per_metre(*metadata.resolution), INT32_MAX)) {
     bytes += make_chunk("pHYs", physical_of(*metadata.resolution));
   } else {
     state_resolution_in_exif(metadata, losses);

@@ -142,11 +142,11 @@ class PngFile {
     if (field(4) == 0 || field(8) == 0 || area.columns.end > header_.shape.width ||
         area.rows.end > header_.shape.height)
       throw_damaged("a frame lies outside the image");
-    const std::uint32_t ticks_a_second = load_big(control, 22, 2);
+    const std::uint32_t ticks_per_second = load_big(control, 22, 2);
     check_frame_count(frames_.size() + 1);
     frames_.push_back(
         {{area, static_cast<Patch::Disposal>(load_big(control, 24, 1)), load_big(control, 25, 1) == 1},
-         {load_big(control, 20, 2), ticks_a_second > 0 ? ticks_a_second : 100}});
+         {load_big(control, 20, 2), ticks_per_second > 0 ? ticks_per_second : 100}});
   }
 
   const InputFile& file_;

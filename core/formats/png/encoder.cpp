@@ -39,10 +39,10 @@ class PngEncoder final : public Encoder {
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
         std::string(3, 0);
     if (header.number == 0) {
-      const std::string animation =
-          header.is_alone()
-              ? ""
-              : make_chunk("acTL", big_bytes(count_pages(header.axes), 4) + big_bytes(header.plays, 4));
+      const std::string animation = header.is_alone()
+                                        ? ""
+                                        : make_chunk("acTL", big_bytes(count_pages(header.meaning.axes), 4) +
+                                                                 big_bytes(header.plays, 4));
       file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
                   chunks_before_pixels(header, losses_) + animation);
     } else {
@@ -51,7 +51,7 @@ class PngEncoder final : public Encoder {
     is_first_frame_ = header.number == 0;
     if (!header.is_alone()) file_.write(frame_control(header));
     first_sequence_ = sequence_;
-    return block_rows_ = usual_block_rows(shape, type_);
+    return block_rows_ = default_block_rows(shape, type_);
   }
 
   Block encode(ConstBand rows) const override {
@@ -92,7 +92,7 @@ class PngEncoder final : public Encoder {
   std::string frame_control(const Header& header) {
     Duration delay = header.duration;
     // The delay's numerator and denominator have 16 bits each.
-    for (std::uint64_t unit = 10'000; std::max(delay.ticks, delay.ticks_a_second) > UINT16_MAX && unit > 0;
+    for (std::uint64_t unit = 10'000; std::max(delay.ticks, delay.ticks_per_second) > UINT16_MAX && unit > 0;
          unit /= 10)
       delay = {
           static_cast<std::uint64_t>(std::llround(header.duration.seconds() * static_cast<double>(unit))),
@@ -100,7 +100,7 @@ class PngEncoder final : public Encoder {
     return make_chunk("fcTL", big_bytes(sequence_++, 4) + big_bytes(header.shape.width, 4) +
                                   big_bytes(header.shape.height, 4) + std::string(8, 0) +
                                   big_bytes(std::min<std::uint64_t>(delay.ticks, UINT16_MAX), 2) +
-                                  big_bytes(delay.ticks_a_second, 2) + std::string(2, 0));
+                                  big_bytes(delay.ticks_per_second, 2) + std::string(2, 0));
   }
 
   std::size_t row_bytes(ConstBand rows) const {

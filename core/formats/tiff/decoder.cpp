@@ -313,7 +313,7 @@ class TiffDecoder final : public Decoder {
     double value =
         own.bits == 32 && !own.exceeds_f32() ? static_cast<float>(*header_.nodata) : *header_.nodata;
     alignas(double) std::byte sample[sizeof(double)];
-    Storer{type}.store({&value, 1}, sample);
+    SampleConverter{type}.store({&value, 1}, sample);
     for (std::size_t i = plane; i < width * shape().format.channels(); i += layout_.planes())
       std::memcpy(pixels + i * type.bytes(), sample, type.bytes());
   }

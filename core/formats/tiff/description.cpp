@@ -25,7 +25,7 @@ std::string_view value_after(std::string_view text, std::string_view key, char e
   return text.substr(0, text.find(end));
 }
 
-/// It is 1 if there is none.
+/// The whole number after `key`, or 1 if there is none.
 std::int64_t count_after(std::string_view text, std::string_view key, char end) {
   return static_cast<std::int64_t>(
       std::clamp<double>(parse_real(value_after(text, key, end)).value_or(1), 1, INT32_MAX));
@@ -39,7 +39,11 @@ std::string description_in(const Metadata& metadata) {
 
 bool is_imagej(std::string_view text) { return text.starts_with("ImageJ=") || text.starts_with("SCIFIO="); }
 
-/// Null unless it is an object with a shape of positive whole numbers.
+/// ImageJ's calibration function number 0 is the straight line c0 + c1 * sample.
+bool has_imagej_line(std::string_view text) { return parse_real(value_after(text, "\ncf=", '\n')) == 0; }
+
+/// Parses tifffile's description. Returns null unless the text is a JSON object whose "shape" lists positive
+/// whole numbers.
 Json shape_description(std::string_view text) {
   constexpr int kDeepest = 32;
   if (!text.starts_with('{')) return {};
@@ -89,43 +93,54 @@ std::string restate_shape(Json json, const Header& header, const Restatement& ch
 }
 
 std::string restate_imagej(const std::string& text, Header& header, const Restatement& change) {
-  const double scale = white_of(header.shape.format.type) / white_of(change.read.type);
+  const double scale = white_of(header.shape.format.type) / white_of(change.read.format.type);
   const bool is_alone = change.is_lone_page || header.storage.tiff_page[2] == 0;
+  const Calibration& calibration = header.meaning.calibrations[0];
   std::string result;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const std::string key = line.substr(0, line.find('='));
     if (is_alone && is_among(key, {"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
-    if (change.strip_location && names_place(key)) continue;
+    if (change.strip_location && is_location_field(key)) continue;
     if (change.projected_axis) {
       if (is_among(key, {"slices", "spacing"})) continue;
-      if (key == "images") line = fmt::format("images={}", count_pages(header.axes));
+      if (key == "images") line = fmt::format("images={}", count_pages(header.meaning.axes));
     }
-    if (scale != 1 && is_among(key, {"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
-      header.losses.push_back(
-          {"the change of sample type outdates its ImageJ calibration of values", Severity::calibration});
-      continue;
+    if (change.changes_units && is_among(key, {"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
+      // ImageJ applies a function only to integers, and only a straight line can follow a change of units.
+      const bool has_function = text.find("\ncf=") != std::string::npos;
+      if (!calibration.weight ||
+          (has_function ? !has_imagej_line(text) || !is_integer(header.shape.format.type)
+                        : calibration.scale != 1)) {
+        header.losses.push_back(
+            {"the change of units outdates its ImageJ calibration of values", Severity::calibration});
+        continue;
+      }
+      if (key == "c0") line = fmt::format("c0={:.15g}", *calibration.weight * calibration.offset + 0.0);
+      if (key == "c1") line = fmt::format("c1={:.15g}", calibration.scale);
     }
     if (scale != 1 && is_among(key, {"min", "max"}))
       line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
     if (const std::size_t axis = key == "xorigin" ? 0 : 1;
-        is_among(key, {"xorigin", "yorigin"}) && change.placement != Placement()) {
+        is_among(key, {"xorigin", "yorigin"}) && header.meaning.placement != Placement()) {
       const double origin = parse_real(value_after(line, "=", '\r')).value_or(0);  // in pixels
-      line =
-          fmt::format("{}={}", key, (origin - change.placement.origin[axis]) / change.placement.scale[axis]);
+      line = fmt::format(
+          "{}={}", key,
+          (origin - header.meaning.placement.origin[axis]) / header.meaning.placement.scale[axis]);
     }
     result += line + "\n";
   }
   return result == text + "\n" ? text : result;
 }
 
-/// tifffile lets the user add keys of their own.
+/// Removes the entries that reveal a location, which users can add to tifffile's description. Returns whether
+/// there were any.
 bool erase_places(Json& json) {
   if (!json.is_structured()) return false;
   bool has_erased = false;
   for (auto item = json.begin(); item != json.end();) {
-    const bool tells = (json.is_object() && names_place(item.key())) ||
-                       (item->is_string() && tells_coordinates(item->get<std::string>()));
+    const bool tells = (json.is_object() && is_location_field(item.key())) ||
+                       (item->is_string() && mentions_coordinates(item->get<std::string>()));
     has_erased |= tells || erase_places(*item);
     item = tells ? json.erase(item) : std::next(item);
   }
@@ -143,7 +158,7 @@ void restate_records(Header& header, const Restatement& change) {
           restate_gdal(fields.at(0).value.c_str(), header, change);  // NOLINT: up to its 0
       fields.assign(xml.empty() ? 0 : 1, Field::of_bytes(kGdalMetadata, FieldType::text, xml + '\0'));
     } else {
-      scale_imagej_ranges(fields, white_of(header.shape.format.type) / white_of(change.read.type));
+      scale_imagej_ranges(fields, white_of(header.shape.format.type) / white_of(change.read.format.type));
     }
     record.data = serialize(std::move(fields));
   }
@@ -170,9 +185,8 @@ void restate_descriptions(Header& header, const Restatement& change) {
     const bool had_places = change.strip_location && erase_places(json);
     restated = restate_shape(json, header, change);
     if (restated == json.dump() && !had_places) return;
-  } else if (text.starts_with("shape=(") &&
-             (header.shape != Shape{change.read_size.width, change.read_size.height, change.read} ||
-              change.is_lone_page || header.storage.tiff_planar || change.projected_axis)) {
+  } else if (text.starts_with("shape=(") && (header.shape != change.read || change.is_lone_page ||
+                                             header.storage.tiff_planar || change.projected_axis)) {
     restated.clear();  // tifffile's older form
   }
   if (restated == text) return;
@@ -180,13 +194,25 @@ void restate_descriptions(Header& header, const Restatement& change) {
                                      [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; });
   if (!restated.empty())
     fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, restated + '\0'));
-  header.metadata.exif = lay_out_exif(std::move(fields), header.losses);
+  header.metadata.exif = encode_exif(std::move(fields), header.losses);
 }
 
 bool is_restated_description(std::string_view value) {
   const std::string_view text = value.substr(0, value.find('\0'));
   const bool has_tail = value.find_first_not_of('\0', text.size()) != value.npos;
   return !has_tail && (is_imagej(text) || is_ome(text) || !shape_description(text).is_null());
+}
+
+void state_described_meaning(Header& header) {
+  const std::string text = description_in(header.metadata);
+  if (is_imagej(text) || is_ome(text)) header.meaning.kind = Meaning::Kind::measurement;
+  if (!is_imagej(text)) return;
+  Calibration calibration{.unit = std::string(value_after(text, "\nvunit=", '\n'))};
+  if (has_imagej_line(text)) {
+    calibration.offset = parse_real(value_after(text, "\nc0=", '\n')).value_or(0);
+    calibration.scale = parse_real(value_after(text, "\nc1=", '\n')).value_or(1);
+  }
+  header.meaning.calibrations = std::vector{calibration};
 }
 
 bool is_imagej_stack(const Metadata& metadata) { return is_imagej(description_in(metadata)); }

@@ -4,38 +4,39 @@
 
 #include "core/formats/metadata/directory.h"
 #include "core/formats/series.h"
-#include "core/meaning/placement.h"
 
-// ImageJ, OME, tifffile and GDAL describe a page's samples in text, and their readers trust that over the
-// fields.
+// ImageJ, OME, tifffile and GDAL describe a page's samples in text, and their readers trust that text more
+// than the TIFF fields.
 namespace imgfilt {
 
+/// How the page that is written differs from the page that was read.
 struct Restatement {
-  PixelFormat read;  // the header has the format that is written
+  Shape read;  // the header has the shape that is written
   StoredType was_stored;
   bool changes_values = false;
   bool changes_units = false;
-  bool remixes_channels = false;
   bool is_lone_page = false;
   bool strip_location = false;
-  Size read_size;  // the header has the size that is written
-  Placement placement;
-  std::optional<std::size_t> projected_axis;  // among those of the series
+  std::optional<std::size_t> projected_axis;  // its place among the axes of the series
   bool keeps_name = true;
 };
 
-/// Rewrites them to fit the page that is written. One that cannot be rewritten becomes a loss.
+/// Rewrites the descriptions to fit the page that is written. One that cannot be rewritten becomes a loss.
 void restate_descriptions(Header& header, const Restatement& change);
 
-/// Whether the value of a description field is of a kind that is restated, and so is no prose.
+/// Whether a description field holds one of these programs' descriptions, and not a person's prose.
 bool is_restated_description(std::string_view value);
+/// States whether a description is a microscope's, and the calibration that it gives.
+void state_described_meaning(Header& header);
+
 bool is_imagej_stack(const Metadata& metadata);
 /// Whether its description is ImageJ's or OME's.
 bool is_from_microscope(const Metadata& metadata);
 
-/// How many planes of so many samples the description of a file's only directory promises.
+/// A large stack may have a single directory, whose description says how many planes follow it. Returns that
+/// number. `samples` is the size of one plane.
 std::uint64_t promised_planes(std::string_view description, double samples);
-/// Whether it is tifffile's, and tells nothing that the pages themselves do not.
+/// Whether the description is tifffile's, and tells nothing that the pages themselves do not.
 bool states_only_shape(std::string_view description);
 
 /// `first` is the header of the first page.

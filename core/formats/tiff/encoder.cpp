@@ -57,7 +57,7 @@ class PixelsFirst final : public TiffWriter {
   using TiffWriter::TiffWriter;
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
-    if (images_.empty()) file_.hold_back(), file_.write(directory_file_header(0, true));
+    if (images_.empty()) file_.spool_until_sealed(), file_.write(directory_file_header(0, true));
     page_ = &add_image(header.number, header, metadata_fields(header));
     return page_->block_rows();
   }
@@ -86,7 +86,7 @@ class LargeImageJStack final : public TiffWriter {
 
   static bool suits(const Header& header, const EncodeRequest& request) {
     constexpr std::uint64_t kDirectoryBytes = 1024;  // at most, plus 8 for every 128 KiB of pixels
-    const auto pages = static_cast<std::uint64_t>(count_pages(header.axes));
+    const auto pages = static_cast<std::uint64_t>(count_pages(header.meaning.axes));
     const std::uint64_t page_bytes = header.shape.bytes() + (header.shape.bytes() >> 14) + kDirectoryBytes;
     return pages > 1 && pages * page_bytes > UINT32_MAX && page_bytes < INT32_MAX &&
            request.extension != "btf" && is_imagej_stack(header.metadata) &&

@@ -197,7 +197,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, Met
       adopt_own_field(std::move(field), header);
     }
   }
-  header.metadata.exif = lay_out_exif(std::move(exif), header.losses);
+  header.metadata.exif = encode_exif(std::move(exif), header.losses);
   if (imagej.empty()) return;
   make_imagej_little_endian(imagej);
   header.metadata.records.push_back(

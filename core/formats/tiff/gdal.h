@@ -7,7 +7,10 @@ namespace imgfilt {
 
 inline constexpr std::uint16_t kGdalMetadata = 42112;
 
-/// Empty if it is damaged, and so cannot be made true.
+/// Does nothing unless the record holds GDAL metadata with a scale, an offset or a unit.
+void state_gdal_calibrations(const Record& record, Header& header);
+/// Returns the XML for the page that is written. It is empty if the XML is damaged, and so cannot be made
+/// true.
 std::string restate_gdal(const std::string& xml, Header& header, const Restatement& change);
 
 bool gdal_has_position(const Record& record);

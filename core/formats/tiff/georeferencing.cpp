@@ -16,7 +16,7 @@ std::optional<Field> field_in(const Record& record) {
   return first_directory(record.data, any_tag).at(0);
 }
 
-/// 0 if it is absent.
+/// The value of a GeoTIFF key, or 0 if the key is absent.
 std::uint64_t geo_key(const Metadata& metadata, std::uint64_t name) {
   for (const Record& record : metadata.records) {
     const std::optional<Field> field =
@@ -42,7 +42,7 @@ std::vector<double> doubles_in(const Field& field) {
   return numbers;
 }
 
-/// Where the first new pixel's centre is, in coordinates that count from the old one's.
+/// The centre of the new first pixel, measured from the centre of the old first pixel.
 std::array<double, 2> origin_by_centres(const Placement& placement) {
   return {placement.origin[0] + (placement.scale[0] - 1) / 2,
           placement.origin[1] + (placement.scale[1] - 1) / 2};
@@ -61,28 +61,24 @@ bool is_movable_georeferencing(const Record& record) {
          (field->tag >= kGeoKeys && field->tag <= kGeoKeys + 2);
 }
 
-std::array<double, 2> cell_size(const Metadata& metadata) {
+void state_cells(const Metadata& metadata, Meaning& meaning) {
+  constexpr std::uint64_t kModelType = 1024;
+  meaning.is_in_degrees = geo_key(metadata, kModelType) == 2;
   for (const Record& record : metadata.records) {
     const bool is_scale = record.type == std::to_string(kPixelScale);
     if ((!is_scale && record.type != std::to_string(kTransformation)) || !is_movable_georeferencing(record))
       continue;
     const std::vector<double> numbers = doubles_in(field_in(record).value());
     const std::array cell{numbers[0], is_scale ? numbers[1] : -numbers[5]};
-    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return cell;
+    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return void(meaning.cell = cell);
   }
-  return {1, 1};
-}
-
-bool is_in_degrees(const Metadata& metadata) {
-  constexpr std::uint64_t kModelType = 1024;
-  return geo_key(metadata, kModelType) == 2;
 }
 
 void move_georeferencing(Metadata& metadata, const Placement& placement) {
   const std::array<double, 2> origin =
       is_pixel_a_point(metadata) ? origin_by_centres(placement) : placement.origin;
   const std::array<double, 2>& scale = placement.scale;
-  std::optional<std::array<double, 2>> cell;  // on the map, of an old pixel
+  std::optional<std::array<double, 2>> cell;  // an old pixel's size on the map
   std::ranges::stable_sort(metadata.records, {},
                            [](const Record& record) { return record.type != std::to_string(kPixelScale); });
   for (Record& record : metadata.records) {

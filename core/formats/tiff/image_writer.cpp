@@ -42,7 +42,7 @@ TiffImage::TiffImage(const Header& header, std::optional<Compression> wanted, Di
       is_tiled_(has_proper_tiles(header.storage)),
       has_signed_lab_(header.storage.tiff_photometric == PHOTOMETRIC_CIELAB),
       chunk_{is_tiled_ ? header.storage.tiff_tile[0] : header.shape.width,
-             is_tiled_ ? header.storage.tiff_tile[1] : usual_block_rows(header.shape, scheme_.type),
+             is_tiled_ ? header.storage.tiff_tile[1] : default_block_rows(header.shape, scheme_.type),
              header.shape.format},
       fields_(std::move(fields)) {
   describe_pixels(header);
@@ -125,7 +125,7 @@ void TiffImage::describe_pixels(const Header& header) {
                                                                                       : 3;
   std::vector<std::uint64_t> extras(format.channels() - colors, EXTRASAMPLE_UNSPECIFIED);
   if (format.has_alpha())
-    extras.back() = header.premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
+    extras.back() = header.meaning.is_premultiplied ? EXTRASAMPLE_ASSOCALPHA : EXTRASAMPLE_UNASSALPHA;
   if (!extras.empty()) fields_.push_back(Field::of_numbers(TIFFTAG_EXTRASAMPLES, FieldType::u16, extras));
 }
 

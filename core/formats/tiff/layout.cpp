@@ -154,7 +154,7 @@ void TiffLayout::describe(Header& header) {
   header.storage.tiff_zero_is_white = inverts_;
   header.storage.tiff_shows_negative = photometric_ == PHOTOMETRIC_MINISWHITE && !inverts_;
   if (colors_.empty() && stored() != StoredType::of(stored().read_as())) header.stored = stored();
-  header.premultiplied = premultiplied_ && !stored().has_levels();
+  header.meaning.is_premultiplied = premultiplied_ && !stored().has_levels();
   if (is_lab() && !as_stored_.lab)
     header.losses.push_back({"its Lab colour becomes sRGB, which holds fewer colours", Severity::data});
   if (palette_.empty()) {

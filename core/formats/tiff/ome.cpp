@@ -140,19 +140,20 @@ void set_samples(pugi::xml_node pixels, int samples) {
 /// Updates a Pixels element to match the output. Returns false if the element cannot describe the output.
 bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restatement& change) {
   const Storage& storage = header.storage;
-  const std::array before{change.read_size.width, change.read_size.height};
+  const std::array before{change.read.width, change.read.height};
   const std::array after{header.shape.width, header.shape.height};
   const StackAxes axes = axes_of(pixels);
   if (change.is_lone_page && std::ranges::count(axes, 1, &StackAxis::length) < std::ssize(axes)) return false;
   // Only the first page's new size and format are known here, so every other image must match that page.
-  for (std::size_t axis = 0; (before != after || change.placement != Placement()) && axis < 2; ++axis) {
+  for (std::size_t axis = 0; (before != after || header.meaning.placement != Placement()) && axis < 2;
+       ++axis) {
     const std::string side = fmt::format("Size{}", "XY"[axis]);
     const std::string physical = "Physical" + side;
     if (count_in(pixels, side) != before[axis]) return false;
     set_attribute(pixels, side, std::to_string(after[axis]));
-    set_attribute(
-        pixels, physical,
-        fmt::to_string(pixels.attribute(physical.c_str()).as_double(1) * change.placement.scale[axis]));
+    set_attribute(pixels, physical,
+                  fmt::to_string(pixels.attribute(physical.c_str()).as_double(1) *
+                                 header.meaning.placement.scale[axis]));
   }
   if (const int samples = header.shape.format.channels();
       storage.tiff_page[2] > 0 && samples != storage.tiff_page[2]) {
@@ -174,10 +175,11 @@ void screen_annotations(pugi::xml_node root, const Restatement& change, Losses& 
     const std::string_view name = local_name(node.name());
     const bool is_unread = name == "BinaryFile" || name == "Thumbnail" || holds_picture(node.text().get());
     if (is_unread || !change.strip_location) return is_unread;
-    return names_place(name) || names_place(node.attribute("K").value()) ||
-           names_place(first_element(node, "Key").text().get()) || tells_coordinates(node.text().get()) ||
+    return is_location_field(name) || is_location_field(node.attribute("K").value()) ||
+           is_location_field(first_element(node, "Key").text().get()) ||
+           mentions_coordinates(node.text().get()) ||
            std::ranges::any_of(node.attributes(),
-                               [](pugi::xml_attribute one) { return tells_coordinates(one.name()); });
+                               [](pugi::xml_attribute one) { return mentions_coordinates(one.name()); });
   };
   const std::vector<pugi::xml_node> unwanted = find_nodes(root, is_unwanted);
   std::ranges::for_each(unwanted, remove_node);
@@ -220,8 +222,7 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
 
   // A page that was turned upright may have swapped its width and height.
   const std::array<int, 3>& stored = header.storage.tiff_page;
-  bool holds =
-      stored[0] == 0 || (stored[0] == change.read_size.height && stored[1] == change.read_size.width);
+  bool holds = stored[0] == 0 || (stored[0] == change.read.height && stored[1] == change.read.width);
   for (std::int64_t pages_before = 0; const pugi::xml_node pixels : find_elements(root, "Pixels")) {
     holds = holds && restate_pixels(pixels, header, change);
     if (change.projected_axis) remove_slices(pixels, pages_before);
@@ -230,8 +231,9 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
     header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
     return {};
   }
-  const bool is_resized = change.read_size.width != header.shape.width ||
-                          change.read_size.height != header.shape.height || change.placement != Placement();
+  const bool is_resized = change.read.width != header.shape.width ||
+                          change.read.height != header.shape.height ||
+                          header.meaning.placement != Placement();
   if (is_resized && first_element(root, "ROI"))
     header.losses.push_back(
         {"the regions in its OME description still count the old pixels", Severity::calibration});

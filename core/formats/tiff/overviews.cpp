@@ -15,15 +15,15 @@ int covering_pixel(int position, int larger_side, int side) {
 }  // namespace
 
 Overview::Overview(const Header& header, int larger_width, int block_rows)
-    : storer_{header.stored_type(), {}, header.nodata},
+    : converter_{header.stored_type(), {}, header.nodata},
       has_indices_(!header.palette.empty()),
-      weighs_by_alpha_(header.shape.format.has_alpha() && !header.premultiplied),
+      weighs_by_alpha_(header.shape.format.has_alpha() && !header.meaning.is_premultiplied),
       block_rows_(block_rows),
       block_(header.shape, std::min(block_rows, header.shape.height)),
       values_(std::size_t{1} * larger_width * header.shape.format.channels()),
       sums_(header.shape.row_samples()),
       weights_(sums_.size()) {
-  if (storer_.nodata && !storer_.type.holds(*storer_.nodata)) storer_.nodata.reset();
+  if (converter_.nodata && !converter_.type.holds(*converter_.nodata)) converter_.nodata.reset();
   for (int x = 0; x < larger_width; ++x)
     columns_.push_back(covering_pixel(x, larger_width, header.shape.width));
 }
@@ -36,8 +36,8 @@ std::uint64_t Overview::bytes_for(const Shape& shape, int larger_width, int bloc
 
 void Overview::add_row(const std::byte* row, bool is_first) {
   const std::size_t channels = block_.shape().format.channels();
-  const double nodata = storer_.nodata.value_or(NAN);
-  load_numbers({storer_.type, row, values_.size()}, values_.data());
+  const double nodata = converter_.nodata.value_or(NAN);
+  load_numbers({converter_.type, row, values_.size()}, values_.data());
   const double* pixel = values_.data();
   for (std::size_t x = 0; x < columns_.size(); ++x, pixel += channels) {
     if (has_indices_ && (!is_first || (x > 0 && columns_[x] == columns_[x - 1]))) continue;
@@ -63,7 +63,7 @@ void Overview::add(ConstBand larger, const std::function<void(ConstBand)>& take)
     for (std::size_t i = 0; i < sums_.size(); ++i) sums_[i] /= std::exchange(weights_[i], 0);
     const Band block =
         block_.as_rows(Span{0, block_rows_}.moved(own / block_rows_ * block_rows_).within({0, height}));
-    storer_.store(sums_, block.row(own));
+    converter_.store(sums_, block.row(own));
     std::ranges::fill(sums_, 0);
     if (own + 1 == block.rows.end) take(block);
   }

@@ -22,7 +22,7 @@ class Overview {
  private:
   void add_row(const std::byte* row, bool is_first);
 
-  Storer storer_;
+  SampleConverter converter_;
   bool has_indices_;
   bool weighs_by_alpha_;
   int block_rows_;

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "core/filters/lowering.h"
+
+namespace imgfilt {
+
+/// Gives the kernel in the file that follows an @.
+using KernelReader = std::function<Kernel(const std::string& path)>;
+
+/// One parameter of a filter, as help and completions describe it.
+struct Parameter {
+  /// How a value is written.
+  enum class Kind : std::uint8_t {
+    number,
+    positive,
+    whole,
+    odd,
+    flat_size,  // an odd number, or two as WxH
+    size,       // the same, or three as WxHxD
+    scales,     // a number, or one for each axis as SXxSY or SXxSYxSZ
+    sigmas,     // the same, of which one must be above 0
+    spread,     // sigmas, or @FILE
+    rectangle,  // WxH+X+Y
+    box,        // WxH, Wx, xH or P%
+    word,
+    shape,  // a word, or @FILE
+  };
+
+  std::string_view name;
+  std::string_view meaning;
+  Kind kind = Kind::number;
+  double fallback = 0;
+  double least = 0;
+  double greatest = 0;
+  std::vector<std::string_view> words;
+  int traits = 0;  // which the filter gains if the parameter is given
+
+  bool is_required() const { return kind == Kind::rectangle || kind == Kind::box; }
+};
+
+/// A parameter whose value has this type. The catalogue does not compile unless the filter takes that type.
+template <class Type>
+struct ParameterOf : Parameter {};
+
+/// The sides of a window. One that lies in a single slice has a depth of 1.
+struct Sides {
+  int width;
+  int height;
+  int depth;
+  bool is_given;
+};
+/// A named shape, or a kernel whose weights other than 0 mark the cells.
+using Footprint = std::variant<WindowShape, Kernel>;
+
+/// What the user typed for one parameter. `read` gives the value or its default, or throws a UsageError.
+struct Argument {
+  void read(double& number) const { number = numbers(1)[0]; }
+  void read(int& whole) const { whole = static_cast<int>(numbers(1)[0]); }
+  void read(bool& is_given) const { is_given = word().has_value(); }
+  void read(Sigmas& sigmas) const;
+  void read(Spread& spread) const;
+  void read(Sides& sides) const;
+  void read(Footprint& footprint) const;
+  void read(Region& rectangle) const;
+  void read(ResizeBox& box) const;
+  /// The words are in the order of the enumeration. If one must be chosen, the first is the default.
+  template <class Enum>
+  void read(std::optional<Enum>& choice) const {
+    if (const std::optional<int> place = word()) choice = static_cast<Enum>(*place);
+  }
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void read(Enum& choice) const { choice = static_cast<Enum>(word().value_or(0)); }
+
+  const Parameter& parameter;
+  std::string_view synopsis;  // of the filter, for messages
+  const KernelReader& read_kernel;
+  std::optional<std::string_view> text;
+
+ private:
+  std::vector<double> numbers(std::size_t most) const;
+  std::optional<int> word() const;
+  std::optional<Kernel> file() const;
+  std::optional<std::array<int, 4>> geometry() const;
+  template <class Detail>
+  UsageError refusal(std::string_view cause, const Detail& detail) const;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/base/border.h"
+#include "core/meaning/meaning.h"
+
+namespace imgfilt {
+
+/// What becomes of negative results.
+enum class RangeMode : std::uint8_t { clip, abs, shift, fit };
+inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"};
+
+/// The properties of a filter that code outside the catalogue needs to know.
+enum Trait : std::uint16_t {
+  kHomogeneous = 1 << 0,    // multiplying its input by a number multiplies its result by that number
+  kSymmetric = 1 << 1,      // it commutes with inversion, so it need not know which level is neutral
+  kObeysRange = 1 << 2,     // the RangeMode applies to its result
+  kKeepsBilevel = 1 << 3,   // it turns black and white into black and white, although it does not only pick
+  kMixesChannels = 1 << 4,  // each sample of its result is made from several channels
+  kSetsWhite = 1 << 5,      // it converts to another sample type, and takes white to that type's white
+  kClipsFloats = 1 << 6,    // floats outside 0..1 do not survive it
+  kReshapes = 1 << 7,       // it changes the size or the colour space, so an expression cannot call it
+  kJoinsSlices = 1 << 8,    // it makes one image from all slices of a volume
+  kLetsDecoderShrink = 1 << 9,
+};
+
+/// What a filter does to the Meaning of its input. Every row of the catalogue states one. The changes that
+/// depend on a filter's parameters, such as a crop's new place, are made by its lowering.
+struct Effect {
+  constexpr Effect(Fidelity fidelity, std::optional<double> weight, int traits = 0)
+      : fidelity(fidelity), weight(weight), traits(traits) {}
+
+  bool has(int any_of_traits) const { return (traits & any_of_traits) != 0; }
+  Calibrations applied_to(const Calibrations& input, RangeMode range) const;
+  Meaning applied_to(Meaning meaning, RangeMode range, Border border) const;
+
+  Fidelity fidelity;
+  /// The factor by which the filter multiplies a flat image, as in `Calibration::weight`.
+  std::optional<double> weight;
+  int traits;
+};
+
+}  // namespace imgfilt

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace imgfilt {
+
+/// What the samples of one channel measure. A sample s stands for `weight * offset + scale * s`, in `unit`.
+struct Calibration {
+  bool operator==(const Calibration&) const = default;
+
+  double scale = 1;
+  double offset = 0;
+  std::string unit;
+  /// The sum of the weights with which a sample was made from the file's samples: 1 for a mean or a median,
+  /// and 0 for a difference. It is empty for any other result, such as a ratio, which has no known unit.
+  std::optional<double> weight = 1;
+};
+
+/// The calibration of each channel.
+class Calibrations {
+ public:
+  Calibrations(std::vector<Calibration> each = {Calibration()}) : each_(std::move(each)) {
+    if (std::ranges::count(each_, each_[0]) == std::ssize(each_)) each_.resize(1);
+  }
+  static Calibrations unknown() { return {{Calibration{.weight = std::nullopt}}}; }
+  bool operator==(const Calibrations&) const = default;
+
+  /// The size is 1 if all channels have the same calibration.
+  int size() const { return static_cast<int>(each_.size()); }
+  const Calibration& operator[](int channel) const { return each_.begin()[std::min(channel, size() - 1)]; }
+  template <class Change>
+  Calibrations changed(const Change& change) const {
+    std::vector<Calibration> each = each_;
+    std::ranges::for_each(each, change);
+    return each;
+  }
+
+ private:
+  std::vector<Calibration> each_;
+};
+
+/// Where an image lies in the file's image: its pixel edge e is at `origin + e * scale` there.
+struct Placement {
+  bool operator==(const Placement&) const = default;
+
+  std::array<double, 2> origin{};  // x and y
+  std::array<double, 2> scale{1, 1};
+};
+
+/// An axis along which the pages of a file lie.
+struct StackAxis {
+  char letter;  // Z, T, C, or I for pages of no stated meaning
+  std::int64_t length;
+};
+/// The axis that varies slowest comes first.
+using StackAxes = std::vector<StackAxis>;
+
+inline std::int64_t count_pages(const StackAxes& axes) {
+  std::int64_t pages = 1;
+  for (const StackAxis& axis : axes) pages *= axis.length;
+  return pages;
+}
+
+/// How closely some samples follow the samples that they were made from.
+enum class Fidelity : std::uint8_t {
+  identical,
+  moved,     // each is an original sample in a new place, as after a crop
+  picked,    // each is one of the original samples, chosen by its value or its place
+  bounded,   // each lies between the least and the greatest of the original samples
+  computed,  // nothing is known of them
+};
+
+/// What the samples of an image stand for. A decoder states it, each filter's Effect changes it, and an
+/// encoder writes what is then true.
+struct Meaning {
+  /// A picture holds light, to be looked at. Classes are the indices of a palette.
+  enum class Kind : std::uint8_t { picture, measurement, classes };
+
+  Kind kind = Kind::picture;
+  Calibrations calibrations;
+  std::optional<double> white;              // if it is not that of the sample type, as in a mask of 0 and 1
+  Fidelity fidelity = Fidelity::identical;  // to the file's samples
+  bool is_bilevel = false;                  // every sample is known to be black or white
+  bool is_remixed = false;                  // the channels are not the file's, even if they are as many
+
+  bool is_premultiplied = false;  // colour is weighted by alpha already
+  bool is_made_srgb = false;      // the file's colour space has been converted to sRGB
+  bool is_made_linear = false;    // the sRGB curve has been undone, which the file's profile does not say
+
+  StackAxes axes;              // of the series of pages that the image belongs to
+  std::size_t slice_axis = 0;  // the one of those axes that filters reach across
+  int depth = 1;               // the number of slices along that axis
+
+  Placement placement;
+  std::array<double, 2> cell{1,
+                             1};  // how far east the file's next column lies, and how far south its next row
+  bool is_in_degrees = false;     // the cell is in longitude and latitude
+};
+
+}  // namespace imgfilt
