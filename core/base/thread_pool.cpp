@@ -53,7 +53,8 @@ void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first
     return std::exchange(next, (next + 1) % in_flight);
   };
   const auto work = [&](int item) {
-    // Otherwise a thread that waits for its item's parts would take up another item, and hold this one back.
+    // Without isolation, a thread that waits for its item's tasks could start another item, and delay this
+    // one.
     tbb::this_task_arena::isolate([&] { middle(item); });
     return item;
   };

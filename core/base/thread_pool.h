@@ -5,13 +5,13 @@
 
 namespace imgfilt {
 
-/// Threads for one run. There are no more than TBB allows the process, which is the program's own choice.
+/// The threads of one run. TBB's limit for the whole process caps their number, and only a program sets that.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
-  /// The calling thread joins the pool for `work`, whose parallel algorithms the pool then runs.
+  /// Calls `work` on this thread. The parallel algorithms that it starts run on the pool's threads.
   template <class Work>
   auto run(const Work& work) {
     decltype(work()) result{};
@@ -30,7 +30,7 @@ class ThreadPool {
 int available_threads();
 
 /// Calls `work(0)` to `work(count - 1)` on the threads that are free. While it waits, the calling thread
-/// takes up nothing else.
+/// starts no unrelated task.
 void for_each_in_parallel(int count, const std::function<void(int)>& work);
 
 /// Takes items 0 to `count - 1` through three stages, `in_flight` of them at a time. The first and the last
@@ -39,8 +39,8 @@ void for_each_in_parallel(int count, const std::function<void(int)>& work);
 using PipelineStage = std::function<void(int item)>;
 void run_pipeline(int count, int in_flight, const PipelineStage& first, const PipelineStage& middle,
                   const PipelineStage& last);
-/// The same for items that go on until `first` returns false. Each stage is told the item's slot, from 0 to
-/// `in_flight - 1`, which no other item has meanwhile.
+/// Like `run_pipeline`, but items keep coming until `first` returns false. Each stage is told the item's
+/// slot, a number below `in_flight` that no other item in flight has.
 void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first, const PipelineStage& middle,
                        const PipelineStage& last);
 

@@ -35,7 +35,7 @@ float otsu_level(const Histogram& histogram) {
   return best;
 }
 
-/// A picture's floats get the bins of u16. Those of measurements are spread over their own finite range.
+/// Floats within 0..1 are counted in the same bins as u16. Other floats get bins over their own finite range.
 SampleCounts::Levels levels_for(Histogram buckets) {
   std::erase_if(buckets.bins, [](const Histogram::Bin& bin) { return std::isinf(bin.value); });
   if (buckets.bins.empty()) return {};
@@ -111,7 +111,7 @@ ChannelSummary summary_of(const Histogram& histogram) {
   return summary;
 }
 
-/// As many as the memory suits.
+/// Summarises as many further channels as fit the memory.
 void summarize_next_channels(const Feed& feed, MemoryLease& memory, Summary& summary) {
   FirstPass first(memory);
   first.counts.channels.begin = static_cast<int>(summary.channels.size());
@@ -129,7 +129,8 @@ void summarize_next_channels(const Feed& feed, MemoryLease& memory, Summary& sum
 
   feed(second);
   for (int c = channels.begin; c < channels.end; ++c) {
-    // That of the buckets is only good for telling what infinities, or no samples at all, make of the mean.
+    // The histogram's mean is approximate. It is kept only if it is infinite or NaN, which the sums cannot
+    // show.
     ChannelSummary& channel = summary.channels.begin()[c] = summary_of(second.of_channel(c));
     if (std::isfinite(channel.mean)) {
       channel.mean = first.sums.mean({c, c + 1});

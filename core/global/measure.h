@@ -15,12 +15,13 @@ using Feed = std::function<void(FrameSink&)>;
 /// Measures the node's last planned statistic, on an image of this format.
 Measured measure_statistic(const Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory);
 
-/// The histogram of all colour samples, with the buckets of these floats opened.
+/// The histogram of all colour samples. Floats are counted in buckets, but the buckets that hold the `opened`
+/// floats are counted value by value.
 Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory);
 
 inline constexpr std::array kSummaryPercents{1, 50, 99};
 
-/// Of one channel. What does not exist, such as the mean of no samples, is NaN.
+/// The statistics of one channel. A number that does not exist, such as the mean of no samples, is NaN.
 struct ChannelSummary {
   std::uint64_t count = 0;
   double least = 0;
@@ -35,7 +36,7 @@ struct Summary {
   std::vector<ChannelSummary> channels;
 };
 
-/// It leaves out NaN and nodata.
+/// Summarises each channel, leaving out NaN and voids.
 Summary summarize_samples(const Feed& feed, MemoryLease& memory);
 
 }  // namespace imgfilt

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kBuckets = 1 << 16;
 
-/// Its upper half is the bucket, and it sorts as the floats do.
+/// A key that sorts as the floats do. Its upper 16 bits are the float's bucket.
 std::uint32_t place_of(float value) { return static_cast<std::uint32_t>(order_key(value)) ^ 0x80000000; }
 
 float float_at(std::size_t bucket, std::size_t within) {
@@ -18,7 +18,7 @@ float float_at(std::size_t bucket, std::size_t within) {
   return is_nan(value) ? -std::numeric_limits<float>::infinity() : value;
 }
 
-/// Which of the opened buckets this is, from 1, or 0.
+/// The bucket's position among the opened buckets, counted from 1, or 0 if it is not opened.
 std::size_t opening_of(std::size_t bucket, const std::vector<float>& opened) {
   const auto found = std::ranges::find(opened, bucket, [](float value) { return place_of(value) >> 16; });
   return found == opened.end() ? 0 : static_cast<std::size_t>(found - opened.begin()) + 1;
@@ -27,9 +27,9 @@ std::size_t opening_of(std::size_t bucket, const std::vector<float>& opened) {
 }  // namespace
 
 void count_bytes(ConstBand rows, Span samples, int period, std::uint64_t* counts) {
-  // Neighbours are often equal. With a table each, one increment need not wait for the last.
+  // Neighbouring samples are often equal. Counting them in separate tables lets their increments overlap.
   constexpr int kTables = 12;
-  constexpr int kRowsAtOnce = 4096;  // so few cannot overflow a count
+  constexpr int kRowsAtOnce = 4096;  // few enough that a 32-bit count cannot overflow
   for (int top = rows.rows.begin; top < rows.rows.end; top += kRowsAtOnce) {
     std::uint32_t tables[kTables][256 + 16] = {};
     for (int y = top; y < std::min(top + kRowsAtOnce, rows.rows.end); ++y) {

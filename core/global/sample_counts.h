@@ -30,11 +30,11 @@ class SampleCounts final : public FrameSink {
   PixelFormat format() const { return format_; }
   Histogram of_channel(int channel) const;
 
-  // Set these before the first frame. Without the last two, floats are counted in buckets.
-  /// Those that are counted. If there is no end, the first frame sets it, to as many as the memory suits.
+  // Set these before the first frame. Floats are counted in buckets, unless `opened` or `levels` is set.
+  /// The channels to count. An end of kNoEnd is replaced at the first frame, by as many as fit the memory.
   Span channels{0, kNoEnd};
   bool pools_color = false;  // counts all colour channels, as channel 0
-  /// For each channel from the first that is counted, some floats whose buckets are counted float by float.
+  /// For each counted channel, some floats whose buckets are counted value by value.
   std::vector<std::vector<float>> opened;
   std::vector<Levels> levels;
 

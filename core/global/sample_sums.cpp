@@ -5,7 +5,7 @@
 namespace imgfilt {
 namespace {
 
-/// The exponent of the floats whose mantissas count in ones.
+/// The biased exponent at which a float's mantissa, read as an integer, equals its value.
 constexpr int kWholeExponent = 150;
 
 }  // namespace

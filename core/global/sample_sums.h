@@ -17,15 +17,15 @@ class SampleSums final : public FrameSink {
   }
   Block encode(ConstBand rows) const override;
 
-  /// Over these channels together. It is 0 if they have no finite sample.
+  /// The mean of these channels together. It is 0 if they have no finite sample.
   double mean(Span channels) const { return static_cast<double>(moment(channels, 1)); }
-  /// Of the population, and only for floats.
+  /// The population's standard deviation. It is only known for floats.
   double deviation(int channel) const;
 
  private:
   struct Sum {
     std::int64_t count = 0;
-    // Of whole mantissas, for each exponent that a float can have:
+    // The mantissas are summed as integers, separately for each exponent.
     std::array<std::int64_t, 256> values{};
     std::array<__int128, 256> squares{};
   };

@@ -52,7 +52,8 @@ void TileCounts::end_frame() {
   for (std::size_t first = 0; nodata_ && first < counts_.size(); first += levels_) {
     const std::span<std::uint64_t> counts(&counts_[first], levels_);
     counts[static_cast<std::size_t>(*nodata_)] = 0;
-    // Its neighbours blend with the table of a tile of voids, so that one changes nothing.
+    // Neighbouring tiles blend with the table of a tile that holds only voids, so that table must be the
+    // identity.
     if (std::ranges::max(counts) == 0) std::ranges::fill(counts, 1);
   }
 }

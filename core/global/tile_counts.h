@@ -19,7 +19,7 @@ class TileCounts final : public FrameSink {
   void end_frame() override;
   void write(ConstBand rows, const Block& block) override;
 
-  /// As `Equalize::tables`.
+  /// The lookup tables, in the layout of `Equalize::tables`.
   std::vector<std::uint16_t> tables() const;
 
  private:

@@ -7,7 +7,7 @@ namespace imgfilt {
 /// A band with fewer rows than this for each row of the halo spends too much of its work on the halo.
 inline constexpr int kRowsPerHaloRow = 4;
 
-/// What a graph implies for whoever runs it: which pixels of each value are needed, and for how long.
+/// Tells a backend or the runner which pixels of each value of a graph are needed, and for how long.
 struct Schedule {
   struct Slot {
     struct Input {
@@ -18,37 +18,38 @@ struct Schedule {
     Shape shape;
     Halo halo;                          // the widest window through which it is read
     Border border = Border::replicate;  // of all such windows
-    /// Its pixels for each of the result, across and down. They differ from 1 before a Resample.
+    /// This value's pixels per pixel of the result, in x and y. Only a later Resample makes them differ
+    /// from 1.
     std::array<double, 2> density{1, 1};
-    /// What is needed of it, as offsets from the two ends of the part of the result that is being made.
-    /// Before a Resample only the size of that is true, as a bound.
+    /// The region of this value that a part of the result needs, as offsets from that part's edges. If a
+    /// Resample follows, it is only an upper bound on the size.
     Region reach;
     bool is_resampled = false;
     std::vector<Input> inputs;         // of the node that makes it; a source has none
-    std::optional<Resample> resample;  // if that is the node
-    std::vector<std::size_t> readers;  // nodes, in order
+    std::optional<Resample> resample;  // set if that node is a Resample
+    std::vector<std::size_t> readers;  // the nodes that read it, in order
     /// Values that are never alive together have the same number. The first source has 0.
     std::size_t buffer = 0;
 
     /// The pixels of an input that some of this value is made from. They may lie outside the image.
     Region reads(std::size_t input, Region made) const;
-    /// The most that is read of it for a part of the result of this size.
+    /// The most columns or rows of this value that are read for so many of the result.
     int columns_for(int columns) const { return scaled(columns, density[0]) + reach.columns.size(); }
     int rows_for(int rows) const { return scaled(rows, density[1]) + reach.rows.size(); }
   };
 
   /// The pixels of a value for one part of the result.
   struct Extent {
-    Region read;      // by its readers; the border supplies what is not computed
+    Region read;      // what its readers read; the border supplies what is not computed
     Region computed;  // within the image, unless the graph wraps
   };
 
   /// Node `index` is fused if `fused[index]` is true: it runs as part of the next node, its only reader.
   explicit Schedule(const Graph& graph, const std::vector<bool>& fused = {});
 
-  /// For each value.
+  /// The extent of each value, for this part of the result.
   std::vector<Extent> extents(Region result) const;
-  /// The rows inside the image from which these rows of a value can be had.
+  /// The rows inside the image that supply these rows of a value, which may lie outside it.
   Span rows_holding(Value value, Span rows) const;
   /// The rows that the band of a source must hold to give these rows of the result.
   Span source_rows(Span rows, Value source = 0) const {

@@ -12,7 +12,7 @@
 
 namespace imgfilt {
 
-/// Throws a RunError of `what` and the reason in errno.
+/// Throws a RunError whose text is `what`, followed by the reason in errno.
 [[noreturn]] void throw_system_error(std::string_view what);
 
 /// Owns a file descriptor.
@@ -38,13 +38,13 @@ class Descriptor {
 /// Raises the soft limit on open files to the hard one.
 void allow_all_descriptors();
 
-/// Lets a pipe hold a mebibyte, so that the programs at its ends wait less for each other. Others are left
-/// alone.
+/// Lets a pipe hold a mebibyte, so that the programs at its ends wait less for each other. It does nothing to
+/// any other kind of file.
 void widen_pipe(const Descriptor& pipe);
 
-/// TMPDIR, or the system's.
+/// TMPDIR, or else the system's folder for temporary files.
 std::string temporary_folder();
-/// A file with no name in that folder.
+/// Opens a file with no name in the temporary folder.
 Descriptor open_scratch_file();
 
 /// Writes everything, or returns false with errno set. After `handle_interrupts`, a closed pipe ends the

@@ -15,9 +15,9 @@ namespace {
 
 struct Registry {
   bool handles_interrupts = false;
-  std::shared_mutex creating;  // shared by those who create paths; taken for good by an interrupt
+  std::shared_mutex creating;  // threads share it while they create paths; an interrupt never releases it
   std::mutex changing;
-  std::map<std::string, std::function<void()>> paths;  // with what removes each
+  std::map<std::string, std::function<void()>> paths;  // each with the function that removes it
 };
 
 Registry& registry() {

@@ -14,7 +14,7 @@ bool handles_interrupts();
 /// Removes the temporary paths and ends the process as the signal would have.
 [[noreturn]] void die_by_signal(int signal);
 
-/// Owns a file or folder that must not outlive it, or an interrupt.
+/// Owns a file or folder, and removes it when this object is destroyed or the process is interrupted.
 class TemporaryPath {
  public:
   TemporaryPath() = default;
@@ -22,10 +22,11 @@ class TemporaryPath {
   TemporaryPath& operator=(const TemporaryPath&) = delete;
   ~TemporaryPath();
 
-  /// `make` creates the path or throws. No interrupt falls between that and its being owned. `path` is read
-  /// after it. `remove` takes the place of deleting it, for a path that other processes may still need.
+  /// `make` creates the path or throws, and may fill in `path` as it does so. An interrupt waits until the
+  /// path is owned. If other processes may still need the path, pass a `remove` to call instead of deleting
+  /// it.
   void create(const std::string& path, const std::function<void()>& make, std::function<void()> remove = {});
-  /// Stops owning it.
+  /// Gives up the path without removing it.
   void release();
 
   /// Empty when it owns nothing.

@@ -34,18 +34,12 @@ void* load_module(const std::string& name, const char* symbol, bool shares_symbo
     if (address == nullptr) throw RunError("cannot load {}: {}", file, dlerror());
     return address;
   }
-  const std::map<std::string, std::string_view> packages{{"avif", "libavif"},
-                                                         {"color", "liblcms2"},
-                                                         {"exr", "libopenexr"},
-                                                         {"fits", "libcfitsio"},
-                                                         {"gif", "libgif"},
-                                                         {"heic", "libheif"},
-                                                         {"jpeg2000", "libopenjp2-7"},
-                                                         {"jxl", "libjxl"},
-                                                         {"mpi", "libopenmpi"},
-                                                         {"opencv", "libopencv-imgcodecs"},
-                                                         {"webp", "libwebp"}};
-  throw RunError("this build lacks the module {}; install {}-dev and build again", file, packages.at(name));
+  // Debian names a library's package after the library, which for these differs from the module's name.
+  const std::map<std::string, std::string> libraries{
+      {"color", "lcms2"},        {"exr", "openexr"}, {"fits", "cfitsio"},           {"heic", "heif"},
+      {"jpeg2000", "openjp2-7"}, {"mpi", "openmpi"}, {"opencv", "opencv-imgcodecs"}};
+  throw RunError("this build lacks the module {}; install lib{}-dev and build again", file,
+                 libraries.contains(name) ? libraries.at(name) : name);
 }
 
 }  // namespace imgfilt

@@ -19,7 +19,7 @@ Losses read_for_losses(Picture& picture) {
   return picture.late_losses();
 }
 
-/// Several series count as pages of no stated meaning.
+/// If a file has several series, all its pages are reported as one axis of no stated meaning.
 void describe_axes(FileFacts& facts, const std::vector<Series>& series, bool has_pages) {
   const Shape& shape = facts.first_page.shape;
   StackAxes axes = series[0].axes;

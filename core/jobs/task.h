@@ -12,7 +12,7 @@ struct Task {
   Action action;
   Recipe recipe;
   const FileSettings& settings;
-  std::string extension;   // that names the output's format; empty for the input's format
+  std::string extension;   // names the output's format; empty for the input's format
   bool keeps_name = true;  // the output has the input's file name, in whatever folder
   /// Gets everything of the input that the output will lack, as early as it is known. It may throw.
   std::function<void(const Loss&)> on_loss;

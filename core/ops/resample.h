@@ -9,8 +9,8 @@ namespace imgfilt {
 /// Changes the size along one axis. Each output row or column is a weighted sum of some of the input's.
 struct Resample {
   struct Taps {
-    std::vector<Span> spans;     // of the input, for each output; both ends never decrease
-    int longest = 0;             // of the spans
+    std::vector<Span> spans;     // the inputs of each output; neither end ever decreases
+    int longest = 0;             // the size of the longest span
     std::vector<float> weights;  // `longest` for each output
 
     const float* weights_of(int index) const { return weights.data() + std::ptrdiff_t{index} * longest; }
@@ -24,7 +24,7 @@ struct Resample {
 
   Axis axis = Axis::x;
   Size size;         // of the output
-  double scale = 1;  // input pixels for each of the output
+  double scale = 1;  // input pixels per output pixel
   std::shared_ptr<const Taps> taps;
   /// If this is not 0, the input is u8, and the weights are whole numbers of 16 bits that sum to 1 / unit.
   float unit = 0;

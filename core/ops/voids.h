@@ -20,13 +20,13 @@ inline bool holds_value(SampleType type, double value) {
   return !is_integer(type) || (value >= 0 && value <= white_of(type) && value == std::floor(value));
 }
 
-/// What a valid result becomes if it comes to the nodata value.
+/// The value that replaces a valid result which happens to equal the nodata value.
 inline float beside_nodata(float nodata, SampleType type) {
   if (is_integer(type)) return nodata > 0 ? nodata - 1 : 1;
   return nodata == 0 ? std::numeric_limits<float>::min() : std::nextafter(nodata, 0.0F);
 }
 
-/// Makes the mask.
+/// Makes the mask of the samples that equal the nodata value.
 struct FindVoids {
   float nodata = 0;
 
@@ -56,8 +56,8 @@ struct ReplaceVoids {
   }
 };
 
-/// Gives the mark where the second input, a mask, has a void. Other samples of that value become the
-/// substitute.
+/// Writes `mark` wherever the second input, a mask, has a void. A valid sample that equals `mark` becomes
+/// `substitute`.
 struct MarkVoids {
   float mark = 0;
   float substitute = 0;
@@ -76,8 +76,8 @@ struct MarkVoids {
   }
 };
 
-/// From a window's sum, in which voids count as 0, and the sum of its mask: the sum that the window would
-/// have if each void held the mean of the rest, over the divisor.
+/// The inputs are a window's sum, in which voids count as 0, and the number of its voids. The result is the
+/// sum that the window would have if each void held the mean of the valid samples, divided by `divisor`.
 struct ValidMean {
   double cells = 1;
   double divisor = 1;

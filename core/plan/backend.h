@@ -36,8 +36,8 @@ class PreparedGraph {
   /// send the rows back. A graph with no nodes leaves it untouched.
   virtual Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) = 0;
 
-  /// If this is true, `filter_columns` fills only those of the target. They start at a multiple of
-  /// kRowAlignment.
+  /// If this is true, `filter_columns` can fill a range of the target's columns. The range must start at a
+  /// multiple of kRowAlignment.
   virtual bool can_filter_columns() const { return false; }
   virtual void filter_columns(const Sources& /*sources*/, Band /*target*/, Span /*columns*/) {}
 
@@ -51,7 +51,7 @@ class PreparedGraph {
   Backend& backend;
 };
 
-/// A base for those that add something to another prepared graph.
+/// A base for classes that add something to another prepared graph.
 class WrappedGraph : public PreparedGraph {
  public:
   explicit WrappedGraph(std::unique_ptr<PreparedGraph> inner)
@@ -70,11 +70,11 @@ std::unique_ptr<PreparedGraph> verified(std::unique_ptr<PreparedGraph> tested, B
 
 struct BackendSettings {
   int threads = 1;
-  int parts = 0;  // of the equal split; 0: the backend's choice
+  int parts = 0;  // of the equal split; 0 lets the backend choose
   int device = 0;
   bool device_wraps = false;  // take the device modulo their count, as ranks on one host do
-  int processes = 1;          // that share this host's devices
-  bool times_phases = false;  // else all of a call's time counts as compute, which spares a GPU its events
+  int processes = 1;          // how many share this host's devices
+  bool times_phases = false;  // if false, a whole call counts as compute, and a GPU records no events
 };
 
 /// Every member may be called from several threads at once.
@@ -85,7 +85,7 @@ class Backend {
   virtual std::string_view name() const = 0;
   /// What it runs on, in words.
   virtual std::string device() const = 0;
-  /// It gives up speed to keep its scratch memory under the limit, as far as it can.
+  /// The prepared graph gives up speed to keep its scratch memory under the limit, as far as it can.
   virtual std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit) = 0;
   std::unique_ptr<PreparedGraph> prepare(const Graph& graph) { return prepare(graph, kNoMemoryLimit); }
   Statistic reduce(Statistic::Kind kind, ConstBand band) {
@@ -94,9 +94,9 @@ class Backend {
   /// Rough seconds for one image, good enough to tell which backend will be done first.
   virtual std::optional<double> cost(const Graph& /*graph*/) const { return std::nullopt; }
 
-  /// The memory that it reads and writes fastest. Any other works too.
+  /// The kind of memory that the backend reads and writes fastest. Any other kind works too.
   virtual std::pmr::memory_resource& memory() { return host_memory(); }
-  /// The bytes of rows that it is best given at a time: for a core, what stays in its cache.
+  /// The best size for a strip, in bytes. For a CPU that is what stays in a core's cache.
   virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }

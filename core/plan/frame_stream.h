@@ -6,7 +6,8 @@
 
 namespace imgfilt {
 
-/// A frame of a stream on its way, whose planes are filtered apart. Its memory serves later frames too.
+/// A frame of a video or a sequence, whose planes are filtered separately. Its memory is reused for later
+/// frames.
 class StreamFrame {
  public:
   struct Plane {

@@ -22,8 +22,8 @@ bool all_in(ConstBand band, Region region, Test test) {
   return failed == 0;
 }
 
-/// If all samples lie on one side of the nodata value, no mean or rank of them comes to it. For NaN they must
-/// be finite, since infinities can make one.
+/// Whether all samples lie on one side of the nodata value, so that no mean or rank of them can equal it. If
+/// the value is NaN they must all be finite, since arithmetic on infinities can give NaN.
 bool is_clear_of(float nodata, ConstBand band, Region region) {
   return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
     if constexpr (std::is_floating_point_v<Sample>) {
@@ -37,7 +37,7 @@ bool is_clear_of(float nodata, ConstBand band, Region region) {
   });
 }
 
-/// One of the graph's two forms, which may read fewer of its sources.
+/// The graph with all its Shortcuts taken, or with none taken. Either form may read only some of the sources.
 struct Form {
   Form(const Prepare& prepare, const Graph& graph, bool takes_shortcuts, std::uint64_t scratch_limit) {
     const Graph own = graph.without_shortcuts(takes_shortcuts);
@@ -56,8 +56,8 @@ struct Form {
   std::vector<std::ptrdiff_t> places;
 };
 
-/// Voids mostly come as large areas. So it looks at the result in blocks, and most of those take the
-/// shortcuts or are void throughout.
+/// Chooses between the two forms for each block of the result. Voids mostly come as large areas, so most
+/// blocks either take the Shortcuts or are void throughout.
 class ShortcutGraph final : public PreparedGraph {
  public:
   ShortcutGraph(const Graph& graph, Form near_voids, Form clear)
@@ -159,7 +159,7 @@ class ShortcutGraph final : public PreparedGraph {
     return is_all_void ? Kind::all_void : is_clear(sources, made) ? Kind::clear : Kind::near_voids;
   }
 
-  /// No two neighbours are of one kind.
+  /// Divides the rows into blocks of columns, and joins neighbouring blocks of the same kind.
   std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, int image_width) const {
     const Span across{0, image_width};
     if (is_clear(sources, {across, rows})) return {{across, Kind::clear}};
@@ -208,7 +208,7 @@ Graph with_voids_as_nan(Graph graph) {
 std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
                                                       std::uint64_t scratch_limit) {
   if (!graph.has<Shortcut>()) return prepare(graph, scratch_limit);
-  // A source that is not marked may be a mask, or be made from one.
+  // A source without a nodata value may be a mask or be made from one, so its voids cannot be seen.
   const Schedule schedule(graph);
   if (schedule.wraps ||
       !std::ranges::all_of(schedule.sources, [&](Value one) { return graph.nodata_of(one).has_value(); }))

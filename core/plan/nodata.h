@@ -7,7 +7,7 @@ namespace imgfilt {
 
 bool has_voids(ConstBand band, float nodata);
 
-/// For a reduction, which skips NaN. Floats hold every u8 and u16.
+/// Converts the result to floats with NaN for voids, which a reduction skips. Floats hold every u8 and u16.
 Graph with_voids_as_nan(Graph graph);
 
 /// Prepares a graph that may have Shortcuts, and takes them for the pixels that no void is near.

@@ -102,14 +102,15 @@ class Pass {
     const bool is_serial = context_.threads == 1 || (has_other_files && graph_.input.bytes() < 4 * kMebibyte);
     StripPlan plan = plan_for(std::max(static_cast<int>(bytes / row_bytes), halo_rows),
                               is_serial ? 1 : context_.threads + 2);
-    // Threads also share each strip, so four large ones keep any number busy.
+    // Threads also share the work within a strip, so four large strips keep any number of threads busy.
     while (plan.in_flight > 4 &&
            3 * row_bytes * static_cast<std::size_t>(plan.rows * plan.in_flight) > 96 * kMebibyte)
       --plan.in_flight;
     return plan;
   }
 
-  /// To save memory it gives up overlap, then tall strips, and last the backend's speed.
+  /// Fits the pass into the memory. It first gives up overlapping strips, then tall strips, and last the
+  /// backend's speed.
   void plan_within(std::uint64_t spare) {
     const std::size_t files_at_once =
         std::clamp<std::size_t>(context_.files, 1, static_cast<std::size_t>(context_.threads));

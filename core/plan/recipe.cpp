@@ -11,7 +11,7 @@ std::size_t numbers_for(const PendingStatistic& statistic) {
 
 void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) const {
   if (statistic.kind == PendingStatistic::Kind::maximum) return known.push_back(all.of_color().value_or(0));
-  // Without floats, the first round is exact already.
+  // For integers the first round is exact already, so it also gives the second round's numbers.
   for (int rounds = buckets.empty() && !all.histogram.has_buckets ? 2 : 1; rounds > 0; --rounds) {
     for (const double percent : statistic.percents) known.push_back(all.histogram.percentile(percent));
   }

@@ -5,7 +5,8 @@ namespace {
 
 /// A thread's stack, and the block and tables with which it encodes.
 constexpr std::uint64_t kThreadBytes = 1 << 20;
-/// So many fit the fixed cost that the limit does not count. Further ones may take a quarter of the limit.
+/// This many threads are part of the fixed cost that the memory limit does not count. Further threads may
+/// take up to a quarter of the limit.
 constexpr int kFreeThreads = 8;
 
 int affordable_threads(int wanted, std::uint64_t memory) {
@@ -30,11 +31,12 @@ void Resources::with_memory(const std::function<void(MemoryLease&)>& work) try {
   MemoryLease memory(budget);
   work(memory);
 } catch (MemoryShortage& shortage) {
-  // With more memory the work also takes more, for speed. So each amount is tried, until one is enough.
+  // Given more memory, the work also takes more, for speed. So the rehearsal is repeated with the amount that
+  // the last one needed, until that amount is enough.
   constexpr int kMostRehearsals = 32;
   for (int rehearsals = 0; rehearsals < kMostRehearsals; ++rehearsals) {
-    // Further threads would come with it. They are not here to rehearse, so each counts as twice its own
-    // memory.
+    // A larger limit would allow more threads. They do not exist in this rehearsal, so each is counted as
+    // twice its fixed cost.
     const int more_threads = affordable_threads(wanted_threads_, shortage.needed) - threads();
     MemoryBudget trial{
         .memory = shortage.needed,

@@ -12,7 +12,7 @@ class Resources {
   Resources(int wanted_threads, std::uint64_t memory, std::int64_t pixels, Prepare prepare);
 
   int threads() const { return threads_; }
-  /// For one file, whose memory the lease counts.
+  /// The context for one file, whose memory the lease counts.
   Context context(MemoryLease& memory) const { return {prepare_, memory, threads_, files}; }
   /// Gives `work` the memory of one file. If that is too little, it rehearses the work, so that the amount
   /// which the MemoryShortage names is enough for all of it.
