@@ -1,5 +1,7 @@
 #include "core/formats/metadata/directory.h"
 
+#include <tiff.h>
+
 #include <array>
 #include <cmath>
 
@@ -19,10 +21,8 @@ std::size_t value_bytes(FieldType type) {
 
 /// Also swaps Unicode text, CFA patterns and device settings, which are typed as bytes but have an order.
 void make_little_endian(Field& field) {
-  constexpr std::uint16_t kIptc = 33723;  // holds bytes, but is often typed as 32-bit numbers
-  constexpr std::uint16_t kColorFilterPattern = 41730;
-  constexpr std::uint16_t kDeviceSettings = 41995;
-  if (field.tag != kIptc) field.reverse_numbers();
+  // IPTC data holds bytes, but is often typed as 32-bit numbers.
+  if (field.tag != TIFFTAG_RICHTIFFIPTC) field.reverse_numbers();
   if (field.type != FieldType::undefined) return;
   std::string& value = field.value;
   const auto swap_pairs = [&](std::size_t begin, std::size_t end) {
@@ -33,8 +33,8 @@ void make_little_endian(Field& field) {
   const bool says_little =
       value.size() > kUnicode.size() && value.compare(kUnicode.size(), 2, "\xff\xfe") == 0;
   if (value.starts_with(kUnicode) && !says_little) swap_pairs(kUnicode.size(), value.size());
-  if (field.tag == kColorFilterPattern) swap_pairs(0, 4);
-  if (field.tag == kDeviceSettings) swap_pairs(0, value.size());
+  if (field.tag == EXIFTAG_CFAPATTERN) swap_pairs(0, 4);
+  if (field.tag == EXIFTAG_DEVICESETTINGDESCRIPTION) swap_pairs(0, value.size());
 }
 
 void move_pointers(Field& field, std::uint64_t position) {
@@ -119,24 +119,9 @@ double field_number(const Directory& directory, std::uint16_t tag, double fallba
   return field != nullptr ? field->number() : fallback;
 }
 
-DirectoryReader::DirectoryReader(const InputFile& file)
-    : bytes_at_([&file](std::uint64_t offset, std::uint64_t count) { return file.read(offset, count); }),
-      size_(file.size()),
-      is_file_(true) {
-  read_header();
-}
-
-DirectoryReader::DirectoryReader(std::string_view bytes)
-    : bytes_at_([bytes](std::uint64_t offset, std::uint64_t count) {
-        if (offset > bytes.size() || count > bytes.size() - offset) throw_truncated();
-        return std::string(bytes.substr(offset, count));
-      }),
-      size_(bytes.size()) {
-  read_header();
-}
-
-void DirectoryReader::read_header() {
-  const std::string order = bytes_at_(0, 2);
+DirectoryReader::DirectoryReader(const InputFile* file, std::string_view bytes)
+    : file_(file), bytes_(bytes), size_(file != nullptr ? file->size() : bytes.size()) {
+  const std::string order = bytes_at(0, 2);
   big_endian_ = order == "MM";
   const std::uint64_t version = number_at(2, 2);
   if ((!big_endian_ && order != "II") || (version != 42 && version != 43)) throw_damaged("no TIFF header");
@@ -144,8 +129,14 @@ void DirectoryReader::read_header() {
   first_ = number_at(offset_bytes_, offset_bytes_);
 }
 
+std::string DirectoryReader::bytes_at(std::uint64_t offset, std::uint64_t count) const {
+  if (file_ != nullptr) return file_->read(offset, count);
+  if (offset > size_ || count > size_ - offset) throw_truncated();
+  return std::string(bytes_.substr(offset, count));
+}
+
 std::uint64_t DirectoryReader::number_at(std::uint64_t offset, std::size_t size) const {
-  return load_number(bytes_at_(offset, size), 0, size, big_endian_);
+  return load_number(bytes_at(offset, size), 0, size, big_endian_);
 }
 
 std::uint64_t DirectoryReader::entry_count(std::uint64_t offset) const {
@@ -172,7 +163,7 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted) cons
 
 Directory DirectoryReader::entries(std::uint64_t offset) const {
   const std::uint64_t start = offset + count_bytes(offset_bytes_);
-  const std::string table = bytes_at_(start, entry_count(offset) * entry_bytes(offset_bytes_));
+  const std::string table = bytes_at(start, entry_count(offset) * entry_bytes(offset_bytes_));
   Directory directory;
   for (std::size_t at = 0; at < table.size(); at += entry_bytes(offset_bytes_)) {
     const auto number = [&](std::size_t skip, std::size_t size) {
@@ -191,14 +182,15 @@ bool DirectoryReader::lies_within(const Field& entry, int depth) const {
   const std::uint64_t bytes = entry.bytes();
   if (bytes > 0 && entry.position <= size_ && bytes <= size_ - entry.position) return true;
   // A value that the end of the file cuts off means truncation, and must not be skipped as a bad pointer.
-  if (is_file_ && depth == 0 && bytes > 0 && bytes < size_ && entry.position <= size_ + 1) throw_truncated();
+  if (file_ != nullptr && depth == 0 && bytes > 0 && bytes < size_ && entry.position <= size_ + 1)
+    throw_truncated();
   return false;
 }
 
 Field DirectoryReader::part_of(Field entry, std::uint64_t first, std::uint64_t count) const {
   const std::size_t size = value_bytes(entry.type);
   entry.count = lies_within(entry, 0) && first < entry.count ? std::min(count, entry.count - first) : 0;
-  if (entry.count > 0) entry.value = bytes_at_(entry.position + first * size, entry.bytes());
+  if (entry.count > 0) entry.value = bytes_at(entry.position + first * size, entry.bytes());
   if (big_endian_) entry.reverse_numbers();
   return entry;
 }
@@ -232,7 +224,7 @@ Directory DirectoryReader::read(std::uint64_t offset, const Wanted& wanted, int 
     }
     if (bytes > room) throw_damaged("its metadata is too large");
     room -= bytes;
-    field.value = bytes_at_(field.position, bytes);
+    field.value = bytes_at(field.position, bytes);
     if (big_endian_) make_little_endian(field);
     if (field.tag == kMakerNote) prepare_maker_note_move(field, big_endian_);
     if (!points_to_directory(field.tag) || read_children(field, depth, room))

@@ -89,8 +89,8 @@ class DirectoryReader {
  public:
   using Wanted = std::function<bool(std::uint16_t tag)>;
 
-  explicit DirectoryReader(const InputFile& file);
-  explicit DirectoryReader(std::string_view bytes);
+  explicit DirectoryReader(const InputFile& file) : DirectoryReader(&file, {}) {}
+  explicit DirectoryReader(std::string_view bytes) : DirectoryReader(nullptr, bytes) {}
 
   bool is_big_endian() const { return big_endian_; }
   std::uint64_t header_bytes() const { return 2 * offset_bytes_; }
@@ -117,16 +117,17 @@ class DirectoryReader {
   bool found_damage() const { return found_damage_; }
 
  private:
-  void read_header();
+  DirectoryReader(const InputFile* file, std::string_view bytes);
+  std::string bytes_at(std::uint64_t offset, std::uint64_t count) const;
   std::uint64_t number_at(std::uint64_t offset, std::size_t size) const;
   std::uint64_t entry_count(std::uint64_t offset) const;
   bool lies_within(const Field& entry, int depth) const;
   Directory read(std::uint64_t offset, const Wanted& wanted, int depth, std::uint64_t& room) const;
   bool read_children(Field& field, int depth, std::uint64_t& room) const;
 
-  std::function<std::string(std::uint64_t offset, std::uint64_t count)> bytes_at_;
+  const InputFile* file_;  // if this is null, `bytes_` is read
+  std::string_view bytes_;
   std::uint64_t size_;
-  bool is_file_ = false;
   mutable bool found_damage_ = false;
   bool big_endian_ = false;
   std::size_t offset_bytes_ = 4;  // 8 in BigTIFF

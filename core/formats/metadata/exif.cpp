@@ -67,8 +67,7 @@ void adopt_exif(std::string_view exif, Header& header) {
   if (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
   try {
     std::string kept = rewrite_exif(exif, [](const TagCopy::Entry&) { return true; });
-    const DirectoryReader reader(kept);
-    const Directory main = reader.read(reader.first(), any_tag);
+    const Directory main = first_directory(kept, any_tag);
     header.orientation = orientation_in(main);
     std::optional<Resolution>& resolution = header.metadata.resolution;
     if (const auto stated = resolution_in(main);
@@ -112,8 +111,7 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
 }
 
 void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution) {
-  const std::string original = exif;
-  const DirectoryReader reader(original);
+  const DirectoryReader reader(exif);
   const std::array sides{size.width, size.height};
   // In each pair of tags, the tag for the height is one greater than the tag for the width.
   const auto restate = [&](Field field) {
@@ -164,7 +162,6 @@ void state_srgb_in_exif(std::string& exif) {
 }
 
 Directory exif_color_space(std::string_view exif) {
-  constexpr std::uint16_t kGamma = 42240;
   Directory main = first_directory(exif, [](std::uint16_t tag) {
     return tag == kExifDirectory || tag == TIFFTAG_TRANSFERFUNCTION || tag == TIFFTAG_WHITEPOINT ||
            tag == TIFFTAG_PRIMARYCHROMATICITIES;
@@ -176,7 +173,8 @@ Directory exif_color_space(std::string_view exif) {
         space == 2 || (space != 1 && find_field(details->children, kInteroperabilityDirectory) != nullptr);
     std::erase_if(details->children, [](const Field& field) {
       return !TagRange::any_has(
-          {{EXIFTAG_EXIFVERSION}, {EXIFTAG_COLORSPACE}, {kGamma}, {kInteroperabilityDirectory}}, field.tag);
+          {{EXIFTAG_EXIFVERSION}, {EXIFTAG_COLORSPACE}, {EXIFTAG_GAMMA}, {kInteroperabilityDirectory}},
+          field.tag);
     });
     if (!names_other_space) main.erase(details);
   }

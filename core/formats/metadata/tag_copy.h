@@ -27,8 +27,9 @@ class TagCopy {
   TagCopy(std::string_view bytes, bool is_big_endian, std::int64_t base, std::size_t header);
 
   /// Copies the directory at `position`, without its link to the next directory. Fields that point outside
-  /// the bytes are dropped. Throws a RunError if the directory itself is damaged.
-  void copy(std::uint64_t position, const Judge& judge) { copy(position, judge, 0, 0); }
+  /// the bytes are dropped. Throws a RunError if the directory itself is damaged. Returns how many fields it
+  /// kept.
+  std::size_t copy(std::uint64_t position, const Judge& judge, std::uint16_t parent = 0, int depth = 0);
   /// After this call, a dropped field keeps its table entry, under a meaningless tag. Readers of maker notes
   /// infer the base of the offsets from the gap between the table and the first value, so the table must keep
   /// its size.
@@ -37,8 +38,6 @@ class TagCopy {
   std::string result() const { return output_.substr(0, end_); }
 
  private:
-  /// Returns how many fields it kept.
-  std::size_t copy(std::uint64_t position, const Judge& judge, std::uint16_t parent, int depth);
   bool keeps(std::string& stored, std::uint64_t at, const Judge& judge, std::uint16_t parent, int depth);
   void put(std::uint64_t position, std::string_view bytes);
   void spend(std::uint64_t bytes);
