@@ -1,7 +1,6 @@
-#include "core/formats/metadata/iptc.h"
+#include "core/formats/metadata/metadata.h"
 
 #include "core/formats/bytes.h"
-#include "core/formats/metadata/metadata.h"
 
 namespace imgfilt {
 namespace {
@@ -40,15 +39,20 @@ std::string filter_datasets(std::string_view all,
 
 }  // namespace
 
-void filter_iptc(Record& record, const std::function<bool(Content, std::string_view)>& keeps) {
-  const bool is_resource = record.type == kPhotoshopResource;
-  const Field field = is_resource ? Field() : first_directory(record.data, any_tag).at(0);
-  const std::string_view all = is_resource ? photoshop_resource_content(record.data) : field.value;
-  const std::string kept = filter_datasets(all, keeps);
-  if (all.starts_with(kept) && all.find_first_not_of('\0', kept.size()) == all.npos) return;
-  record.data = kept.empty()  ? ""
-                : is_resource ? make_photoshop_resource(kIptcResource, kept)
-                              : serialize({Field::of_bytes(field.tag, FieldType::undefined, kept)});
+void filter_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view)>& keeps) {
+  for (Record& record : metadata.records) {
+    if (record.content != Content::iptc) continue;
+    const bool is_resource = record.type == kPhotoshopResource;
+    const Field field = is_resource ? Field() : first_directory(record.data, any_tag).at(0);
+    const std::string_view all = is_resource ? photoshop_resource_content(record.data) : field.value;
+    const std::string kept = filter_datasets(all, keeps);
+    if (all.starts_with(kept) && all.find_first_not_of('\0', kept.size()) == all.npos) continue;
+    record.data = kept.empty()  ? ""
+                  : is_resource ? make_photoshop_resource(kIptcResource, kept)
+                                : serialize({Field::of_bytes(field.tag, FieldType::undefined, kept)});
+  }
+  std::erase_if(metadata.records,
+                [](const Record& record) { return record.content == Content::iptc && record.data.empty(); });
 }
 
 }  // namespace imgfilt

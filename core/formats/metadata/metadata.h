@@ -35,4 +35,8 @@ std::string photoshop_resources(const Metadata& metadata);
 std::string make_photoshop_resource(std::uint32_t number, std::string_view content);
 std::string_view photoshop_resource_content(std::string_view resource);
 
+/// IPTC's older format for captions (IIM) is stored in a Photoshop resource or in a TIFF field of its own.
+/// This keeps only the datasets that `keeps` accepts, and drops stray bytes and records that become empty.
+void filter_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view value)>& keeps);
+
 }  // namespace imgfilt

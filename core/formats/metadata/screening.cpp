@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/formats/jpeg/segments.h"
-#include "core/formats/metadata/iptc.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/tiff/gdal.h"
@@ -69,14 +68,6 @@ void filter_exif(std::string& exif, const std::function<bool(TagCopy::Entry&)>& 
   if (!exif.empty()) exif = rewrite_exif(exif, keeps);
 }
 
-void filter_all_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view)>& keeps) {
-  for (Record& record : metadata.records) {
-    if (record.content == Content::iptc) filter_iptc(record, keeps);
-  }
-  std::erase_if(metadata.records,
-                [](const Record& record) { return record.content == Content::iptc && record.data.empty(); });
-}
-
 bool shows_picture(Content content, std::string_view bytes) {
   return content == Content::unknown ? may_hold_picture(bytes) : holds_picture(bytes);
 }
@@ -94,9 +85,8 @@ void drop_exif_previews(Header& header) {
             as_possible_preview(entry.value.empty() ? "its maker note" : "some of its maker note"));
       return !entry.value.empty();
     }
-    const Content content = content_of_tag(entry);
     // OME keeps the masks of its regions in base64.
-    if (!shows_picture(content, entry.value) || is_ome(entry.value)) return true;
+    if (!shows_picture(content_of_tag(entry), entry.value) || is_ome(entry.value)) return true;
     header.losses.push_back(as_possible_preview(fmt::format("its EXIF tag {}", entry.tag)));
     return false;
   });
@@ -129,7 +119,7 @@ void drop_record_previews(Header& header) {
 PlaceNames drop_place_fields(Metadata& metadata) {
   PlaceNames places;
   erase_xmp_places(metadata.xmp, places);
-  filter_all_iptc(metadata, [&](Content content, std::string_view value) {
+  filter_iptc(metadata, [&](Content content, std::string_view value) {
     if (content == Content::place) places.add(value);
     return content != Content::place;
   });
@@ -142,7 +132,7 @@ void drop_previews(Header& header) {
   drop_exif_previews(header);
   if (erase_xmp_pictures(header.metadata.xmp))
     header.losses.push_back(as_possible_preview("the encoded data in its XMP"));
-  filter_all_iptc(header.metadata, [&](Content content, std::string_view value) {
+  filter_iptc(header.metadata, [&](Content content, std::string_view value) {
     const bool is_dropped = shows_picture(content, value);
     if (is_dropped && !holds_picture(value))
       header.losses.push_back(as_possible_preview("some of its IPTC data"));
@@ -167,7 +157,7 @@ void drop_location(Header& header) {
     has_dropped_prose = true;
     return false;
   };
-  filter_all_iptc(metadata, keeps);
+  filter_iptc(metadata, keeps);
   filter_exif(metadata.exif,
               [&](const TagCopy::Entry& entry) { return keeps(content_of_tag(entry), entry.value); });
   // The user asked for these removals, so only the losses that may be a surprise are reported: captions,
