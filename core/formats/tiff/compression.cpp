@@ -29,9 +29,10 @@ std::vector<std::uint8_t> byte_planes(const std::uint8_t* floats, std::size_t co
 
 /// Packs one row, or applies the predictor to it.
 template <class Word>
-void prepare_row(const Word* row, const Shape& shape, const TiffScheme& scheme, std::uint8_t* target) {
-  const auto count = static_cast<std::size_t>(shape.row_samples());
-  const auto step = static_cast<std::size_t>(shape.format.channels());
+void prepare_row(ConstBand rows, int y, const TiffScheme& scheme, std::uint8_t* target) {
+  const Word* row = rows.row<Word>(y);
+  const auto count = static_cast<std::size_t>(rows.shape.row_samples());
+  const auto step = static_cast<std::size_t>(rows.shape.format.channels());
   if constexpr (sizeof(Word) <= 2) {
     if (scheme.type.is_packed()) {
       const std::uint8_t* end = pack_samples(row, count, scheme.type.bits, target);
@@ -40,12 +41,12 @@ void prepare_row(const Word* row, const Shape& shape, const TiffScheme& scheme, 
     }
   }
   if (scheme.predictor == PREDICTOR_FLOATINGPOINT) {
-    differences(byte_planes<sizeof(Word)>(reinterpret_cast<const std::uint8_t*>(row), count).data(),
-                sizeof(Word) * count, step, target);
+    differences(byte_planes<sizeof(Word)>(rows.row<std::uint8_t>(y), count).data(), sizeof(Word) * count,
+                step, target);
   } else if (scheme.predictor == PREDICTOR_HORIZONTAL) {
     differences(row, count, step, reinterpret_cast<Word*>(target));
   } else {
-    std::memcpy(target, row, shape.row_bytes());
+    std::memcpy(target, row, rows.shape.row_bytes());
   }
 }
 
@@ -112,17 +113,13 @@ std::string compress_strip(ConstBand rows, const TiffScheme& scheme) {
   const std::size_t stride =
       divide_up<std::size_t>(std::size_t{1} * rows.shape.row_samples() * scheme.type.bits, 8);
   std::string strip(stride * rows.rows.size(), 0);
-  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    const auto prepare = [&]<class Word>(Word) {
-      prepare_row(rows.row<Word>(y), rows.shape, scheme,
-                  unsigned_data(strip) + stride * (y - rows.rows.begin));
-    };
-    const std::size_t size = scheme.type.bytes();
-    size == 1   ? prepare(std::uint8_t{})
-    : size == 2 ? prepare(std::uint16_t{})
-    : size == 4 ? prepare(std::uint32_t{})
-                : prepare(std::uint64_t{});
-  }
+  const std::size_t size = scheme.type.bytes();
+  const auto prepare = size == 1   ? prepare_row<std::uint8_t>
+                       : size == 2 ? prepare_row<std::uint16_t>
+                       : size == 4 ? prepare_row<std::uint32_t>
+                                   : prepare_row<std::uint64_t>;
+  for (int y = rows.rows.begin; y < rows.rows.end; ++y)
+    prepare(rows, y, scheme, unsigned_data(strip) + stride * (y - rows.rows.begin));
   if (scheme.compression == COMPRESSION_NONE) return strip;
   const bool deflates =
       scheme.compression == COMPRESSION_ADOBE_DEFLATE || scheme.compression == COMPRESSION_DEFLATE;

@@ -2,7 +2,6 @@
 
 #include "core/base/thread_pool.h"
 #include "core/formats/codecs.h"
-#include "core/formats/samples.h"
 #include "core/formats/tiff/checked_chunk.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
@@ -30,14 +29,12 @@ class TiffDecoder final : public Decoder {
     if (TIFFIsCODECConfigured(compression) == 0)
       throw RunError("its compression, number {}, is not one that libtiff can read", compression);
     header_.storage.tiff_compression = compression;
-    if (compression != COMPRESSION_NONE) {
-      std::uint16_t predictor = PREDICTOR_NONE;
-      const TIFFField* known = TIFFFindField(first.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
-      // If the codec has no predictor, libtiff treats the field as an unknown tag that holds a list.
-      if (known != nullptr && TIFFFieldPassCount(known) == 0)
-        TIFFGetField(first.get(), TIFFTAG_PREDICTOR, &predictor);
-      header_.storage.tiff_predictor = predictor > PREDICTOR_NONE;
-    }
+    std::uint16_t predictor = PREDICTOR_NONE;
+    const TIFFField* known = TIFFFindField(first.get(), TIFFTAG_PREDICTOR, TIFF_ANY);
+    // If the codec has no predictor, libtiff treats the field as an unknown tag that holds a list.
+    if (known != nullptr && TIFFFieldPassCount(known) == 0)
+      TIFFGetField(first.get(), TIFFTAG_PREDICTOR, &predictor);
+    header_.storage.tiff_predictor = predictor > PREDICTOR_NONE;
     header_.storage.tiff_page = {shape().height, shape().width,
                                  first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
     adopt_fields(file_, location_.directory, header_, request.metadata);
@@ -132,7 +129,7 @@ class TiffDecoder final : public Decoder {
     table_bytes_ = 4 * sizeof(std::uint64_t) * count;
     memory.take(table_bytes_, "the list of its strips or tiles");
     const std::uint64_t listed =
-        first.stored_entry(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).value_or(Field()).count;
+        first.stored_entry(tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS).count;
     if (!memory.can_hold(table_bytes_))
       return void(largest_stored_ = std::min(2 * row_bytes_ * chunk_height_ + kMebibyte, file_.size()));
     for (std::uint32_t chunk = 0; chunk < count; ++chunk) {
@@ -159,10 +156,9 @@ class TiffDecoder final : public Decoder {
     // zstd and xz keep a window of their output, and subsampled YCbCr is decoded through an RGBA copy.
     const int compression = header_.storage.tiff_compression;
     const bool holds_copy = compression == COMPRESSION_ZSTD || compression == COMPRESSION_LZMA ||
-                            compression == COMPRESSION_LERC || compression == COMPRESSION_WEBP ||
-                            layout_.is_raw_ycbcr();
-    const std::uint64_t codec_bytes =
-        largest_stored_ + (holds_copy ? (layout_.is_raw_ycbcr() ? 2 : 1) * chunk_bytes : 0);
+                            compression == COMPRESSION_LERC || compression == COMPRESSION_WEBP;
+    const int copies = layout_.is_raw_ycbcr() ? 2 : holds_copy ? 1 : 0;
+    const std::uint64_t codec_bytes = largest_stored_ + copies * chunk_bytes;
     const bool has_plain_strips = !tiled_ && !layout_.is_raw_ycbcr() && !is_sparse_;
     if (has_plain_strips && !is_compressed()) {
       method_ = Method::direct;
@@ -216,8 +212,7 @@ class TiffDecoder final : public Decoder {
 
   /// Puts a row's bits and bytes in native order, as libtiff does for the rows that it reads.
   void to_native_order(std::uint8_t* row) const {
-    const auto bytes = static_cast<tmsize_t>(row_bytes_);
-    if (reverses_bits_) TIFFReverseBits(row, bytes);
+    if (reverses_bits_) TIFFReverseBits(row, static_cast<tmsize_t>(row_bytes_));
     const StoredType type = layout_.stored();
     if (swaps_ && !type.is_packed()) reverse_numbers(row, type.bytes(), row_bytes_ / type.bytes());
   }

@@ -13,7 +13,6 @@
 namespace imgfilt {
 namespace {
 
-constexpr std::uint16_t kGdalNodata = 42113;
 constexpr std::string_view kGeoreferencing = "georeferencing";
 
 /// Whether the field's value goes into a member of the Header.
@@ -24,7 +23,7 @@ bool is_header_field(std::uint16_t tag) {
                             {TIFFTAG_ICCPROFILE},
                             {TIFFTAG_XMLPACKET},
                             {TIFFTAG_PHOTOSHOP},
-                            {kGdalNodata}},
+                            {TIFFTAG_GDAL_NODATA}},
                            tag);
 }
 
@@ -123,7 +122,7 @@ void adopt_shared_fields(const Directory& fields, Header& header, MetadataMeter&
   if (const Field* xmp = find_field(fields, TIFFTAG_XMLPACKET)) metadata.xmp = xmp->value;
   if (const Field* resources = find_field(fields, TIFFTAG_PHOTOSHOP))
     adopt_photoshop_resources(resources->value, header, meter);
-  if (const Field* nodata = find_field(fields, kGdalNodata)) {
+  if (const Field* nodata = find_field(fields, TIFFTAG_GDAL_NODATA)) {
     std::string text = nodata->value;
     std::ranges::replace(text, ',', '.');  // GDAL once wrote it in the user's locale
     char* end = nullptr;
@@ -173,7 +172,7 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, Met
   // A rehearsal without memory for all fields still needs the orientation and nodata, which affect filtering.
   const bool has_room = meter.admit(reader.bytes_to_read(page, is_metadata));
   Directory fields = reader.read(page, [&](std::uint16_t tag) {
-    return has_room ? is_metadata(tag) : tag == TIFFTAG_ORIENTATION || tag == kGdalNodata;
+    return has_room ? is_metadata(tag) : tag == TIFFTAG_ORIENTATION || tag == TIFFTAG_GDAL_NODATA;
   });
   if (reader.found_damage()) header.losses.push_back({"some of its TIFF tags are damaged, and are left out"});
   drop_repeats(fields, header.losses);
@@ -221,7 +220,7 @@ Directory metadata_fields(const Header& header) {
   add(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc);
   add(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp);
   add(TIFFTAG_PHOTOSHOP, FieldType::byte, photoshop_resources(metadata));
-  if (header.nodata) add(kGdalNodata, FieldType::text, fmt::format("{}", *header.nodata) + '\0');
+  if (header.nodata) add(TIFFTAG_GDAL_NODATA, FieldType::text, fmt::format("{}", *header.nodata) + '\0');
   return fields;
 }
 

@@ -11,18 +11,14 @@ constexpr std::uint16_t kTransformation = 34264;
 constexpr std::uint16_t kGeoKeys = 34735;  // their doubles and texts are in the next two tags
 constexpr std::uint16_t kRationalPolynomials = 50844;
 
-std::optional<Field> field_in(const Record& record) {
-  if (record.container != Container::tiff) return std::nullopt;
-  return first_directory(record.data, any_tag).at(0);
-}
+Field field_in(const Record& record) { return first_directory(record.data, any_tag).at(0); }
 
 /// The value of a GeoTIFF key, or 0 if the key is absent.
 std::uint64_t geo_key(const Metadata& metadata, std::uint64_t name) {
   for (const Record& record : metadata.records) {
-    const std::optional<Field> field =
-        record.type == std::to_string(kGeoKeys) ? field_in(record) : std::nullopt;
+    if (record.container != Container::tiff || record.type != std::to_string(kGeoKeys)) continue;
     // After a header, each key has four numbers: its name, its tag or 0, a count, and its value.
-    const std::vector<std::uint64_t> keys = field ? field->numbers() : std::vector<std::uint64_t>();
+    const std::vector<std::uint64_t> keys = field_in(record).numbers();
     for (std::size_t key = 4; key + 3 < keys.size(); key += 4) {
       if (keys[key] == name) return keys[key + 3];
     }
@@ -52,13 +48,13 @@ std::array<double, 2> origin_by_centres(const Placement& placement) {
 
 bool is_movable_georeferencing(const Record& record) {
   constexpr auto kDouble = static_cast<FieldType>(12);
-  const std::optional<Field> field = field_in(record);
-  if (!field) return false;
+  if (record.container != Container::tiff) return false;
+  const Field field = field_in(record);
   const auto is = [&](std::uint16_t tag, std::uint64_t fewest) {
-    return field->tag == tag && field->type == kDouble && field->count >= fewest;
+    return field.tag == tag && field.type == kDouble && field.count >= fewest;
   };
   return is(kPixelScale, 2) || is(kTiePoints, 6) || is(kTransformation, 16) || is(kRationalPolynomials, 92) ||
-         (field->tag >= kGeoKeys && field->tag <= kGeoKeys + 2);
+         (field.tag >= kGeoKeys && field.tag <= kGeoKeys + 2);
 }
 
 void state_cells(const Metadata& metadata, Meaning& meaning) {
@@ -68,7 +64,7 @@ void state_cells(const Metadata& metadata, Meaning& meaning) {
     const bool is_scale = record.type == std::to_string(kPixelScale);
     if ((!is_scale && record.type != std::to_string(kTransformation)) || !is_movable_georeferencing(record))
       continue;
-    const std::vector<double> numbers = doubles_in(field_in(record).value());
+    const std::vector<double> numbers = doubles_in(field_in(record));
     const std::array cell{numbers[0], is_scale ? numbers[1] : -numbers[5]};
     if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return void(meaning.cell = cell);
   }
@@ -83,7 +79,7 @@ void move_georeferencing(Metadata& metadata, const Placement& placement) {
                            [](const Record& record) { return record.type != std::to_string(kPixelScale); });
   for (Record& record : metadata.records) {
     if (!is_movable_georeferencing(record)) continue;
-    Field field = field_in(record).value();
+    Field field = field_in(record);
     std::vector<double> numbers = doubles_in(field);
     if (numbers.empty()) continue;
     if (field.tag == kPixelScale) cell = {numbers[0], -numbers[1]};

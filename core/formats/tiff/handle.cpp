@@ -29,17 +29,15 @@ TiffHandle& handle_of(thandle_t client) { return *static_cast<TiffHandle*>(clien
 
 }  // namespace
 
-TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page)
-    : file_(&file), file_header_(file.read(0, 4)) {
-  // libtiff is shown a header that points to the page, so that it need not walk through those before.
-  const bool is_big_endian = file_header_[0] == 'M';
-  const bool is_big_tiff = load_number(file_header_, 2, 2, is_big_endian) == TIFF_VERSION_BIG;
-  if (is_big_tiff) file_header_ = file.read(0, 8);
-  file_header_ += number_bytes(page, is_big_tiff ? 8 : 4, is_big_endian);
-  // It is also shown none of the metadata, of which each handle would keep a copy.
+TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page) : file_(&file), directory_offset_(page) {
   const DirectoryReader reader(file);
-  const std::size_t count_bytes = is_big_tiff ? 8 : 2;
-  const std::size_t entry_bytes = is_big_tiff ? 20 : kEntryBytes;
+  const bool is_big_endian = reader.is_big_endian();
+  const std::size_t offset_bytes = reader.header_bytes() / 2;
+  // libtiff is shown a header that points to the page, so that it need not walk through those before.
+  file_header_ = file.read(0, offset_bytes) + number_bytes(page, offset_bytes, is_big_endian);
+  // It is also shown none of the metadata, of which each handle would keep a copy.
+  const std::size_t count_bytes = offset_bytes == 8 ? 8 : 2;
+  const std::size_t entry_bytes = offset_bytes == 8 ? 20 : kEntryBytes;
   const std::string table = file.read(page, reader.link_position(page) - page);
   for (std::size_t at = count_bytes; at < table.size(); at += entry_bytes) {
     const auto tag = static_cast<std::uint16_t>(load_number(table, at, 2, is_big_endian));
@@ -47,7 +45,6 @@ TiffHandle::TiffHandle(const InputFile& file, std::uint64_t page)
   }
   directory_.insert(0, number_bytes(directory_.size() / entry_bytes, count_bytes, is_big_endian));
   directory_.resize(table.size());
-  directory_offset_ = page;
   open("rmcO");  // neither mapped nor with its strips chopped, and their lists are read as they are needed
 }
 
@@ -58,14 +55,12 @@ void TiffHandle::open(const char* mode) {
                                                                              TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, &complaint_);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), note_warning, &complaint_);
-  const TIFFSizeProc size = [](thandle_t client) -> toff_t {
-    const TiffHandle& self = handle_of(client);
-    return self.file_ != nullptr ? self.file_->size() : self.position_;
-  };
+  const TIFFSizeProc size = [](thandle_t client) -> toff_t { return handle_of(client).size(); };
   const TIFFSeekProc seek = [](thandle_t client, toff_t offset, int whence) -> toff_t {
     TiffHandle& self = handle_of(client);
-    const std::uint64_t end = self.file_ != nullptr ? self.file_->size() : self.position_;
-    return self.position_ = offset + (whence == SEEK_SET ? 0 : whence == SEEK_CUR ? self.position_ : end);
+    return self.position_ = offset + (whence == SEEK_SET   ? 0
+                                      : whence == SEEK_CUR ? self.position_
+                                                           : self.size());
   };
   const TIFFReadWriteProc read = [](thandle_t client, void* target, tmsize_t count) {
     return handle_of(client).read(target, count);
@@ -102,14 +97,14 @@ tmsize_t TiffHandle::read(void* target, tmsize_t count) {
   return static_cast<tmsize_t>(size);
 }
 
-std::optional<Field> TiffHandle::stored_entry(std::uint16_t tag) const {
+Field TiffHandle::stored_entry(std::uint16_t tag) const {
   const Directory entries = DirectoryReader(*file_).entries(directory_offset_);
   const Field* entry = find_field(entries, tag);
-  return entry != nullptr ? std::optional(*entry) : std::nullopt;
+  return entry != nullptr ? *entry : Field();
 }
 
 std::vector<std::uint64_t> TiffHandle::stored_numbers(std::uint16_t tag) const {
-  return DirectoryReader(*file_).part_of(stored_entry(tag).value_or(Field()), 0, limits::kChannels).numbers();
+  return DirectoryReader(*file_).part_of(stored_entry(tag), 0, limits::kChannels).numbers();
 }
 
 void TiffHandle::check(bool succeeded) const {

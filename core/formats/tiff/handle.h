@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,8 +29,8 @@ class TiffHandle {
     return fallback;
   }
 
-  /// A field as the file has it, without its value. libtiff makes up some that are missing.
-  std::optional<Field> stored_entry(std::uint16_t tag) const;
+  /// A field as the file has it, without its value. A missing one has a count of 0; libtiff may make it up.
+  Field stored_entry(std::uint16_t tag) const;
   /// Of a field that has a number for each channel at most.
   std::vector<std::uint64_t> stored_numbers(std::uint16_t tag) const;
 
@@ -43,6 +42,7 @@ class TiffHandle {
 
  private:
   void open(const char* mode);
+  std::uint64_t size() const { return file_ != nullptr ? file_->size() : position_; }
   tmsize_t read(void* target, tmsize_t count);
 
   const InputFile* file_ = nullptr;

@@ -36,14 +36,18 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_v
     : as_stored_(as_stored),
       bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
-      planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1),
-      sample_format_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT)) {
-  if (sample_format_ == SAMPLEFORMAT_VOID) sample_format_ = SAMPLEFORMAT_UINT;
-  const bool is_level = sample_format_ == SAMPLEFORMAT_UINT && bits_ >= 1 && bits_ <= 16;
+      planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1) {
+  using enum StoredType::Kind;
+  int sample_format = tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
+  if (sample_format == SAMPLEFORMAT_VOID) sample_format = SAMPLEFORMAT_UINT;
+  const bool is_level = sample_format == SAMPLEFORMAT_UINT && bits_ >= 1 && bits_ <= 16;
   const bool is_number =
-      sample_format_ <= SAMPLEFORMAT_IEEEFP &&
-      (bits_ == 16 || bits_ == 32 || bits_ == 64 || (bits_ == 8 && sample_format_ == SAMPLEFORMAT_INT));
-  if (!is_level && !is_number) refuse(fmt::format("with {}-bit samples of format {}", bits_, sample_format_));
+      sample_format <= SAMPLEFORMAT_IEEEFP &&
+      (bits_ == 16 || bits_ == 32 || bits_ == 64 || (bits_ == 8 && sample_format == SAMPLEFORMAT_INT));
+  if (!is_level && !is_number) refuse(fmt::format("with {}-bit samples of format {}", bits_, sample_format));
+  kind_ = sample_format == SAMPLEFORMAT_IEEEFP ? real
+          : sample_format == SAMPLEFORMAT_INT  ? signed_whole
+                                               : whole;
   if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
   format_.type = stored().read_as();
   choose_color(tiff);
@@ -51,14 +55,6 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_v
   // viewing.
   inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && (stored().has_levels() || is_for_viewing);
   if (as_stored.bits && stored().exceeds_f32() && !inverts_) format_.type = stored().carrier();
-}
-
-StoredType TiffLayout::stored() const {
-  using enum StoredType::Kind;
-  return {sample_format_ == SAMPLEFORMAT_IEEEFP ? real
-          : sample_format_ == SAMPLEFORMAT_INT  ? signed_whole
-                                                : whole,
-          bits_};
 }
 
 void TiffLayout::choose_color(const TiffHandle& tiff) {

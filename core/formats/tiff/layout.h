@@ -18,7 +18,7 @@ class TiffLayout {
   TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing);
 
   PixelFormat format() const { return format_; }
-  StoredType stored() const;
+  StoredType stored() const { return {kind_, bits_}; }
   int planes() const { return planes_; }
   /// Whether the page is YCbCr that only libtiff's RGBA interface can decode, into 8-bit RGBA.
   bool is_raw_ycbcr() const { return raw_ycbcr_; }
@@ -50,7 +50,7 @@ class TiffLayout {
   int bits_;
   int samples_;
   int planes_;
-  int sample_format_;
+  StoredType::Kind kind_;
   PixelFormat format_;
   bool raw_ycbcr_ = false;
   bool inverts_ = false;  // so that 0 is black

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/base/spelling.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/xml.h"
 
@@ -137,6 +136,11 @@ void set_samples(pugi::xml_node pixels, int samples) {
     set_attribute(channel, "SamplesPerPixel", std::to_string(samples), true);
 }
 
+bool is_resized(const Header& header, const Restatement& change) {
+  return change.read.width != header.shape.width || change.read.height != header.shape.height ||
+         header.meaning.placement != Placement();
+}
+
 /// Updates a Pixels element to match the output. Returns false if the element cannot describe the output.
 bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restatement& change) {
   const Storage& storage = header.storage;
@@ -145,8 +149,7 @@ bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restateme
   const StackAxes axes = axes_of(pixels);
   if (change.is_lone_page && std::ranges::count(axes, 1, &StackAxis::length) < std::ssize(axes)) return false;
   // Only the first page's new size and format are known here, so every other image must match that page.
-  for (std::size_t axis = 0; (before != after || header.meaning.placement != Placement()) && axis < 2;
-       ++axis) {
+  for (std::size_t axis = 0; is_resized(header, change) && axis < 2; ++axis) {
     const std::string side = fmt::format("Size{}", "XY"[axis]);
     const std::string physical = "Physical" + side;
     if (count_in(pixels, side) != before[axis]) return false;
@@ -231,10 +234,7 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
     header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
     return {};
   }
-  const bool is_resized = change.read.width != header.shape.width ||
-                          change.read.height != header.shape.height ||
-                          header.meaning.placement != Placement();
-  if (is_resized && first_element(root, "ROI"))
+  if (is_resized(header, change) && first_element(root, "ROI"))
     header.losses.push_back(
         {"the regions in its OME description still count the old pixels", Severity::calibration});
   if (change.changes_values || change.strip_location) screen_annotations(root, change, header.losses);
