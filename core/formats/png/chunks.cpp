@@ -115,15 +115,14 @@ Record text_record(const Chunk& chunk, std::string content) {
 /// store the IPTC datasets a second time, either bare or wrapped in a resource.
 void adopt_raw_resources(std::string_view bytes, Header& header, MetadataMeter& meter) {
   std::vector<Record>& records = header.metadata.records;
-  const std::size_t earlier = records.size();
+  const auto is_iptc = [](const Record& record) { return record.content == Content::iptc; };
+  const bool had_iptc = std::ranges::any_of(records, is_iptc);
+  const std::ptrdiff_t earlier = std::ssize(records);
   adopt_photoshop_resources(
       bytes.starts_with('\x1c') ? make_photoshop_resource(kIptcResource, bytes) : std::string(bytes), header,
       meter, Container::png);
-  const auto added = records.begin() + static_cast<std::ptrdiff_t>(earlier);
-  if (std::ranges::find(records.begin(), added, Content::iptc, &Record::content) != added)
-    records.erase(
-        std::remove_if(added, records.end(), [](const Record& one) { return one.content == Content::iptc; }),
-        records.end());
+  if (had_iptc)
+    records.erase(std::remove_if(records.begin() + earlier, records.end(), is_iptc), records.end());
 }
 
 std::string raw_resources_chunk(const Metadata& metadata) {

@@ -129,7 +129,7 @@ class PngFile {
       if (at >= layout_.palette.size()) return false;
       chunk.data = {0, layout_.palette[at], 0, layout_.palette[at + 1], 0, layout_.palette[at + 2]};
     } else if (chunk.type == "bKGD" && !layout_.is_indexed() && layout_.depth < 8 && chunk.data.size() == 2) {
-      chunk.data = big_bytes(load_big(chunk.data, 0, 2) * 255 / ((1U << layout_.depth) - 1), 2);
+      chunk.data = big_bytes(load_big(chunk.data, 0, 2) * layout_.scale(), 2);
     }
     return true;
   }

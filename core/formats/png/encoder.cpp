@@ -23,17 +23,16 @@ std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size)
 
 class PngEncoder final : public Encoder {
  public:
-  explicit PngEncoder(const EncodeRequest& request)
-      : file_(request.file),
-        losses_(request.losses),
-        compression_(request.settings.compression.value_or(Compression::fast)),
-        has_explicit_compression_(request.settings.compression.has_value()) {}
+  explicit PngEncoder(const EncodeRequest& request) : request_(request) {}
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     constexpr std::uint8_t kColorTypes[] = {0, 4, 2, 6};
     constexpr std::uint8_t kIndexed = 3;
     const Shape& shape = header.shape;
     type_ = header.stored_type();
+    // Bilevel images are small enough to get the slower compression by default.
+    compression_ =
+        request_.settings.compression.value_or(type_ == kBit ? Compression::small : Compression::fast);
     const std::string fields =
         big_bytes(shape.width, 4) + big_bytes(shape.height, 4) + big_bytes(type_.bits, 1) +
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
@@ -43,13 +42,13 @@ class PngEncoder final : public Encoder {
                                         ? ""
                                         : make_chunk("acTL", big_bytes(count_pages(header.meaning.axes), 4) +
                                                                  big_bytes(header.plays, 4));
-      file_.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
-                  chunks_before_pixels(header, losses_) + animation);
+      request_.file.write(std::string(kPngSignature) + make_chunk("IHDR", fields) +
+                          chunks_before_pixels(header, request_.losses) + animation);
     } else {
       end_pixels();
     }
     is_first_frame_ = header.number == 0;
-    if (!header.is_alone()) file_.write(frame_control(header));
+    if (!header.is_alone()) request_.file.write(frame_control(header));
     first_sequence_ = sequence_;
     return block_rows_ = default_block_rows(shape, type_);
   }
@@ -61,20 +60,19 @@ class PngEncoder final : public Encoder {
     const std::string_view plain = as_text(filtered.get(), size);
     std::string chunk = start_pixels(first_sequence_ + rows.rows.begin / block_rows_);
     if (rows.rows.begin == 0) chunk += kZlibHeader;
-    append_deflated(plain, type_ == kBit && !has_explicit_compression_ ? Compression::small : compression_,
-                    rows.rows.end == rows.shape.height, chunk);
+    append_deflated(plain, compression_, rows.rows.end == rows.shape.height, chunk);
     return {end_chunk(std::move(chunk)), adler32_of(plain)};
   }
 
   void write(ConstBand rows, const Block& block) override {
-    file_.write(block.bytes);
+    request_.file.write(block.bytes);
     adler_ = adler32_combine(adler_, block.checksum, static_cast<z_off_t>(filtered_bytes(rows)));
     if (!is_first_frame_) ++sequence_;
   }
 
   void finish() override {
     end_pixels();
-    file_.write(make_chunk("IEND", ""));
+    request_.file.write(make_chunk("IEND", ""));
   }
 
  private:
@@ -84,7 +82,7 @@ class PngEncoder final : public Encoder {
   }
 
   void end_pixels() {
-    file_.write(end_chunk(start_pixels(sequence_) + big_bytes(std::exchange(adler_, 1), 4)));
+    request_.file.write(end_chunk(start_pixels(sequence_) + big_bytes(std::exchange(adler_, 1), 4)));
     if (!is_first_frame_) ++sequence_;
   }
 
@@ -144,10 +142,8 @@ class PngEncoder final : public Encoder {
     }
   }
 
-  OutputFile& file_;
-  Losses& losses_;
-  Compression compression_;
-  bool has_explicit_compression_;  // if not, bilevel images are small enough to get `Compression::small`
+  EncodeRequest request_;
+  Compression compression_ = Compression::fast;
   StoredType type_;
   int block_rows_ = 1;
   uLong adler_ = 1;

@@ -61,19 +61,13 @@ void PngRaster::read_row(int width, std::byte* target) {
                row_.data());
   const auto pixels = static_cast<std::size_t>(width);
   auto* const bytes = reinterpret_cast<std::uint8_t*>(target);
-  const bool has_key = !layout_.transparency.empty();
   if (layout_.is_indexed()) {
-    look_up(samples_as_bytes(pixels, 1), pixels, bytes);
-  } else if (layout_.depth < 8) {
-    const int scale = 255 / ((1 << layout_.depth) - 1);
-    if (has_key) {
-      add_alpha(samples_as_bytes(pixels, scale), pixels, bytes);
-    } else {
-      spread_samples(row_.data(), layout_.depth, pixels, scale, bytes);
-    }
-  } else if (has_key) {
-    add_alpha(row_.data(), pixels, bytes);
+    look_up(samples_as_bytes(pixels), pixels, bytes);
+  } else if (!layout_.transparency.empty()) {
+    add_alpha(samples_as_bytes(pixels), pixels, bytes);
     if (layout_.depth == 16) swap_bytes(bytes, bytes, pixels * shape_.format.pixel_bytes());
+  } else if (layout_.depth < 8) {
+    spread_samples(row_.data(), layout_.depth, pixels, layout_.scale(), bytes);
   } else if (layout_.depth == 16) {
     swap_bytes(row_.data(), bytes, size);
   } else {
@@ -82,11 +76,11 @@ void PngRaster::read_row(int width, std::byte* target) {
   std::swap(row_, above_);
 }
 
-/// Returns the current row with one byte per sample. The row must have one channel of up to 8 bits.
-const std::uint8_t* PngRaster::samples_as_bytes(std::size_t width, int scale) {
-  if (layout_.depth == 8) return row_.data();
+/// Returns the current row with whole bytes for each sample. Only rows of one channel are ever packed.
+const std::uint8_t* PngRaster::samples_as_bytes(std::size_t width) {
+  if (layout_.depth >= 8) return row_.data();
   spread_.resize(width);
-  spread_samples(row_.data(), layout_.depth, width, scale, spread_.data());
+  spread_samples(row_.data(), layout_.depth, width, layout_.scale(), spread_.data());
   return spread_.data();
 }
 
@@ -109,10 +103,9 @@ void PngRaster::look_up(const std::uint8_t* indices, std::size_t width, std::uin
 void PngRaster::add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const {
   const std::size_t sample_bytes = size_of(shape_.format.type);
   const std::uint32_t stored_white = (1U << layout_.depth) - 1;
-  const std::uint32_t scale = layout_.depth < 8 ? 255 / stored_white : 1;
   std::string key;
   for (std::size_t at = 0; at < layout_.transparency.size(); at += 2)
-    key += big_bytes((load_big(layout_.transparency, at, 2) & stored_white) * scale, sample_bytes);
+    key += big_bytes((load_big(layout_.transparency, at, 2) & stored_white) * layout_.scale(), sample_bytes);
   for (std::size_t x = 0; x < width; ++x, pixels += key.size()) {
     target = std::copy_n(pixels, key.size(), target);
     target = std::fill_n(target, sample_bytes, as_text(pixels, key.size()) == key ? 0 : 255);

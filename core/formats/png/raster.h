@@ -22,6 +22,8 @@ struct PngLayout {
   bool is_indexed() const { return color_type == 3; }
   int stored_channels() const { return is_indexed() ? 1 : 1 + (color_type & 2) + (color_type >> 2); }
   std::size_t row_bytes(int width) const;
+  /// The factor that brings a sample to the full range of its decoded type. Indices are not scaled.
+  int scale() const { return depth < 8 && !is_indexed() ? 255 / ((1 << depth) - 1) : 1; }
   /// The format of the decoded pixels.
   PixelFormat format() const;
 };
@@ -41,7 +43,7 @@ class PngRaster final : public RowSource {
   std::string_view refill();
   void start_pass(int width);
   void read_row(int width, std::byte* target);
-  const std::uint8_t* samples_as_bytes(std::size_t width, int scale);
+  const std::uint8_t* samples_as_bytes(std::size_t width);
   void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
   void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
   void read_interlaced();
