@@ -92,7 +92,7 @@ void adopt_other_segments(const std::vector<const Chunk*>& segments, Header& hea
 
 /// The sizes of the further pictures, if the Multi-Picture index says that all of them are previews. Each
 /// entry starts with a word whose third byte is the picture's class, and then its size.
-std::vector<std::uint64_t> preview_sizes(const std::vector<Chunk>& segments) {
+std::vector<std::uint64_t> preview_sizes(const std::vector<Chunk>& segments) try {
   constexpr std::uint16_t kEntries = 0xb002;
   constexpr std::size_t kEntryBytes = 16;
   constexpr std::uint32_t kPreviewClass = 1;
@@ -100,20 +100,18 @@ std::vector<std::uint64_t> preview_sizes(const std::vector<Chunk>& segments) {
       segments, [](const Chunk& segment) { return is_segment(segment, kApp2, kMultiPicturePrefix); });
   if (index == segments.end()) return {};
   std::vector<std::uint64_t> sizes;
-  try {
-    const DirectoryReader reader(std::string_view(index->data).substr(kMultiPicturePrefix.size()));
-    const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) { return tag == kEntries; });
-    for (std::size_t at = kEntryBytes; !fields.empty() && at < fields[0].value.size(); at += kEntryBytes) {
-      const auto word = [&](std::size_t skip) {
-        return load_number(fields[0].value, at + skip, 4, reader.is_big_endian());
-      };
-      if ((word(0) >> 16 & 0xff) != kPreviewClass) return {};
-      sizes.push_back(word(4));
-    }
-  } catch (const RunError&) {
-    return {};
+  const DirectoryReader reader(std::string_view(index->data).substr(kMultiPicturePrefix.size()));
+  const Directory fields = reader.read(reader.first(), [](std::uint16_t tag) { return tag == kEntries; });
+  for (std::size_t at = kEntryBytes; !fields.empty() && at < fields[0].value.size(); at += kEntryBytes) {
+    const auto word = [&](std::size_t skip) {
+      return load_number(fields[0].value, at + skip, 4, reader.is_big_endian());
+    };
+    if ((word(0) >> 16 & 0xff) != kPreviewClass) return {};
+    sizes.push_back(word(4));
   }
   return sizes;
+} catch (const RunError&) {
+  return {};
 }
 
 void adopt_xmp_extension(Header& header) {
