@@ -14,16 +14,11 @@ using Chromaticities = std::array<double, 8>;
 using ToneCurve = std::array<double, 5>;
 
 /// What the module offers. It throws a RunError with the cause.
-class ColorLibrary {
- public:
-  virtual std::string make_profile(const Chromaticities& colors, const ToneCurve& curve,
-                                   bool is_gray) const = 0;
+struct ColorLibrary {
+  std::string (*make_profile)(const Chromaticities& colors, const ToneCurve& curve, bool is_gray);
   /// An empty profile is sRGB, or grey with its curve. Alpha and bands pass through.
-  virtual Recoloring transform(std::string_view from_profile, PixelFormat from, std::string_view to_profile,
-                               PixelFormat to) const = 0;
-
- protected:
-  ~ColorLibrary() = default;
+  Recoloring (*transform)(std::string_view from_profile, PixelFormat from, std::string_view to_profile,
+                          PixelFormat to);
 };
 
 inline constexpr Chromaticities kSrgbColors{0.3127, 0.3290, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06};

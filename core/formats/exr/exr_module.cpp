@@ -144,106 +144,102 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
   }
 }
 
-class Library final : public ExrLibrary {
- public:
-  void check_attribute(const std::string& type, std::string_view value) const override try {
-    Imf::staticInitialize();
-    if (!Imf::Attribute::knownType(type.c_str())) return;
-    MemoryStream stream(value);
-    const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::newAttribute(type.c_str()));
-    attribute->readValueFrom(stream, static_cast<int>(value.size()), Imf::EXR_VERSION);
-    if (stream.tellg() != value.size()) throw Iex::InputExc("an attribute is larger than its value");
-  } catch (const Iex::BaseExc& error) {
-    throw RunError("the file is damaged: {}", error.what());
-  }
+Imf::Header read_header(MemoryStream& stream) {
+  char start[8];
+  stream.read(start, sizeof start);
+  int version = 0;
+  std::memcpy(&version, start + 4, sizeof version);
+  if (Imf::isMultiPart(version) || Imf::isNonImage(version))
+    throw RunError("an OpenEXR file of several parts, or a deep one, is not supported");
+  Imf::Header exr;
+  exr.readFrom(stream, version);
+  exr.sanityCheck(Imf::isTiled(version));
+  return exr;
+}
 
-  Raster decode(std::string_view bytes, const Admit& admit, Header& header, std::uint64_t& end) const override
-      try {
-    MemoryStream stream(bytes);
-    const Imf::Header exr = read_header(stream);
-    const Imath::Box2i& window = exr.dataWindow();
-    const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
-    const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
-    const Names names = choose_channels(exr.channels());
-    const bool decodes = admit(width, height, names.size() * sizeof(float));
-    const Shape shape{static_cast<int>(width),
-                      static_cast<int>(height),
-                      {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
-    if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
-    header.meaning.is_premultiplied = shape.format.has_alpha();
-    adopt_attributes(exr, header);
-    end = bytes.size();
-    if (!decodes) return {{shape}};
-    const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
-    const Band image{
-        shape, {0, shape.height}, reinterpret_cast<std::byte*>(samples->data()), shape.row_bytes()};
-    stream.seekg(0);
-    if (names.size() > 2 && names[1] == "RY") {
-      read_luminance_and_chroma(stream, image);
-    } else {
-      Imf::InputFile file(stream);
-      file.setFrameBuffer(slices_of(image, names, window));
-      file.readPixels(window.min.y, window.max.y);
-      header.storage.exr_channels = names;
-    }
-    header.storage.exr_compression = exr.compression();
-    note_channels(exr.channels(), names, image, header.losses);
-    const bool has_levels = exr.hasTileDescription() && exr.tileDescription().mode != Imf::ONE_LEVEL;
-    if (has_levels)
-      header.losses.push_back({"its smaller levels would show the unfiltered picture, and are left out"});
-    if (!has_levels) end = stream.reached();
-    return {image, samples};
-  } catch (const Iex::BaseExc& error) {
-    throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());
-  }
+void check_attribute(const std::string& type, std::string_view value) try {
+  Imf::staticInitialize();
+  if (!Imf::Attribute::knownType(type.c_str())) return;
+  MemoryStream stream(value);
+  const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::newAttribute(type.c_str()));
+  attribute->readValueFrom(stream, static_cast<int>(value.size()), Imf::EXR_VERSION);
+  if (stream.tellg() != value.size()) throw Iex::InputExc("an attribute is larger than its value");
+} catch (const Iex::BaseExc& error) {
+  throw RunError("the file is damaged: {}", error.what());
+}
 
-  std::string encode(ConstBand image, const Header& header) const override try {
-    Imf::Header exr(image.shape.width, image.shape.height);
-    // The compression schemes numbered after PIZ lose precision.
-    if (const int kept = header.storage.exr_compression; kept >= 0 && kept <= Imf::PIZ_COMPRESSION)
-      exr.compression() = static_cast<Imf::Compression>(kept);
-    for (const Record& record : header.metadata.records) {
-      const char* const type = record.type.c_str() + record.type.find('\0') + 1;
-      const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::knownType(type)
-                                                          ? Imf::Attribute::newAttribute(type)
-                                                          : new Imf::OpaqueAttribute(type));
-      MemoryStream value(record.data);
-      attribute->readValueFrom(value, static_cast<int>(record.data.size()), Imf::EXR_VERSION);
-      exr.insert(record.type.c_str(), *attribute);
-    }
-    Names names = header.storage.exr_channels;
-    if (names.empty()) {
-      names = image.shape.format.channels() > 2 ? Names{"R", "G", "B"} : Names{"Y"};
-      if (image.shape.format.has_alpha()) names.emplace_back("A");
-    }
-    for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(type_in(image)));
-    Imf::StdOSStream stream;
-    {
-      Imf::OutputFile file(stream, exr);  // its destructor completes the file
-      file.setFrameBuffer(slices_of(image, names, exr.dataWindow()));
-      file.writePixels(image.shape.height);
-    }
-    return stream.str();
-  } catch (const Iex::BaseExc& error) {
-    throw RunError("OpenEXR cannot encode it: {}", error.what());
+Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& header,
+              std::uint64_t& end) try {
+  MemoryStream stream(bytes);
+  const Imf::Header exr = read_header(stream);
+  const Imath::Box2i& window = exr.dataWindow();
+  const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
+  const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
+  const Names names = choose_channels(exr.channels());
+  const bool decodes = admit(width, height, names.size() * sizeof(float));
+  const Shape shape{static_cast<int>(width),
+                    static_cast<int>(height),
+                    {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
+  if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
+  header.meaning.is_premultiplied = shape.format.has_alpha();
+  adopt_attributes(exr, header);
+  end = bytes.size();
+  if (!decodes) return {{shape}};
+  const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
+  const Band image{
+      shape, {0, shape.height}, reinterpret_cast<std::byte*>(samples->data()), shape.row_bytes()};
+  stream.seekg(0);
+  if (names.size() > 2 && names[1] == "RY") {
+    read_luminance_and_chroma(stream, image);
+  } else {
+    Imf::InputFile file(stream);
+    file.setFrameBuffer(slices_of(image, names, window));
+    file.readPixels(window.min.y, window.max.y);
+    header.storage.exr_channels = names;
   }
+  header.storage.exr_compression = exr.compression();
+  note_channels(exr.channels(), names, image, header.losses);
+  const bool has_levels = exr.hasTileDescription() && exr.tileDescription().mode != Imf::ONE_LEVEL;
+  if (has_levels)
+    header.losses.push_back({"its smaller levels would show the unfiltered picture, and are left out"});
+  if (!has_levels) end = stream.reached();
+  return {image, samples};
+} catch (const Iex::BaseExc& error) {
+  throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());
+}
 
- private:
-  static Imf::Header read_header(MemoryStream& stream) {
-    char start[8];
-    stream.read(start, sizeof start);
-    int version = 0;
-    std::memcpy(&version, start + 4, sizeof version);
-    if (Imf::isMultiPart(version) || Imf::isNonImage(version))
-      throw RunError("an OpenEXR file of several parts, or a deep one, is not supported");
-    Imf::Header exr;
-    exr.readFrom(stream, version);
-    exr.sanityCheck(Imf::isTiled(version));
-    return exr;
+std::string encode(ConstBand image, const Header& header) try {
+  Imf::Header exr(image.shape.width, image.shape.height);
+  // The compression schemes numbered after PIZ lose precision.
+  if (const int kept = header.storage.exr_compression; kept >= 0 && kept <= Imf::PIZ_COMPRESSION)
+    exr.compression() = static_cast<Imf::Compression>(kept);
+  for (const Record& record : header.metadata.records) {
+    const char* const type = record.type.c_str() + record.type.find('\0') + 1;
+    const std::unique_ptr<Imf::Attribute> attribute(Imf::Attribute::knownType(type)
+                                                        ? Imf::Attribute::newAttribute(type)
+                                                        : new Imf::OpaqueAttribute(type));
+    MemoryStream value(record.data);
+    attribute->readValueFrom(value, static_cast<int>(record.data.size()), Imf::EXR_VERSION);
+    exr.insert(record.type.c_str(), *attribute);
   }
-};
+  Names names = header.storage.exr_channels;
+  if (names.empty()) {
+    names = image.shape.format.channels() > 2 ? Names{"R", "G", "B"} : Names{"Y"};
+    if (image.shape.format.has_alpha()) names.emplace_back("A");
+  }
+  for (const std::string& name : names) exr.channels().insert(name, Imf::Channel(type_in(image)));
+  Imf::StdOSStream stream;
+  {
+    Imf::OutputFile file(stream, exr);  // its destructor completes the file
+    file.setFrameBuffer(slices_of(image, names, exr.dataWindow()));
+    file.writePixels(image.shape.height);
+  }
+  return stream.str();
+} catch (const Iex::BaseExc& error) {
+  throw RunError("OpenEXR cannot encode it: {}", error.what());
+}
 
-const Library library;
+const ExrLibrary library{check_attribute, decode, encode};
 
 }  // namespace
 

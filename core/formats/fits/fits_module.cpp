@@ -145,14 +145,9 @@ class File final : public FitsFile {
   bool is_compressed_ = false;
 };
 
-class Library final : public FitsLibrary {
- public:
-  std::unique_ptr<FitsFile> open(const std::string& path) const override {
-    return std::make_unique<File>(path);
-  }
-};
+std::unique_ptr<FitsFile> open_file(const std::string& path) { return std::make_unique<File>(path); }
 
-const Library library;
+const FitsLibrary library{open_file};
 
 }  // namespace
 

@@ -40,12 +40,8 @@ class FitsFile {
 };
 
 /// The CFITSIO module's interface.
-class FitsLibrary {
- public:
-  virtual std::unique_ptr<FitsFile> open(const std::string& path) const = 0;
-
- protected:
-  ~FitsLibrary() = default;
+struct FitsLibrary {
+  std::unique_ptr<FitsFile> (*open)(const std::string& path);
 };
 
 }  // namespace imgfilt

@@ -8,15 +8,11 @@
 namespace imgfilt {
 
 /// The giflib module's interface. An image is one block of a file: descriptor, colour table and LZW codes.
-class GifLibrary {
- public:
+struct GifLibrary {
   /// Returns an index for each pixel, with the rows in file order. Throws a RunError that gives the cause.
-  virtual std::string unpack_image(std::string_view image) const = 0;
+  std::string (*unpack_image)(std::string_view image);
   /// The colours have three bytes each.
-  virtual std::string pack_image(Region area, std::string colors, std::string indices) const = 0;
-
- protected:
-  ~GifLibrary() = default;
+  std::string (*pack_image)(Region area, std::string colors, std::string indices);
 };
 
 }  // namespace imgfilt

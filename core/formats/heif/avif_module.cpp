@@ -175,59 +175,56 @@ void put_bytes(avifRWData& target, std::string_view bytes) {
   if (target.size != bytes.size()) throw std::bad_alloc();
 }
 
-class Library final : public AvifLibrary {
- public:
-  std::shared_ptr<Player> open(FileBytes bytes, int threads) const override {
-    return std::make_shared<AvifPlayer>(std::move(bytes), threads);
-  }
+std::shared_ptr<Player> open_file(FileBytes bytes, int threads) {
+  return std::make_shared<AvifPlayer>(std::move(bytes), threads);
+}
 
-  std::string encode(ConstBand rows, const Header& header, const Coding& coding) const override {
-    const auto image = owned(avifImageCreate(rows.shape.width, rows.shape.height, header.storage.bits,
-                                             sampling_for(header, coding)),
-                             avifImageDestroy);
-    const Metadata& metadata = header.metadata;
-    const Cicp cicp = metadata.icc.empty() ? cicp_in(metadata) : Cicp{2, 2};
-    const bool is_gray = image->yuvFormat == AVIF_PIXEL_FORMAT_YUV400;
-    image->colorPrimaries = static_cast<avifColorPrimaries>(cicp.primaries);
-    image->transferCharacteristics = static_cast<avifTransferCharacteristics>(cicp.transfer);
-    image->matrixCoefficients = !coding.quality && !is_gray ? AVIF_MATRIX_COEFFICIENTS_IDENTITY
-                                : cicp.primaries == AVIF_COLOR_PRIMARIES_BT2020
-                                    ? AVIF_MATRIX_COEFFICIENTS_BT2020_NCL
-                                    : AVIF_MATRIX_COEFFICIENTS_BT601;
-    image->yuvRange = AVIF_RANGE_FULL;
-    put_bytes(image->icc, metadata.icc);
-    put_bytes(image->exif, metadata.exif);
-    put_bytes(image->xmp, metadata.xmp);
-    std::vector<std::byte> colors;
-    if (is_gray) copy_gray(rows, rows_in(colors, as_rgb(rows.shape)));
-    avifRGBImage view = view_of(is_gray ? rows_in(colors, as_rgb(rows.shape)) : rows, *image);
-    view.avoidLibYUV = coding.quality ? AVIF_FALSE : AVIF_TRUE;
+std::string encode(ConstBand rows, const Header& header, const Coding& coding) {
+  const auto image = owned(
+      avifImageCreate(rows.shape.width, rows.shape.height, header.storage.bits, sampling_for(header, coding)),
+      avifImageDestroy);
+  const Metadata& metadata = header.metadata;
+  const Cicp cicp = metadata.icc.empty() ? cicp_in(metadata) : Cicp{2, 2};
+  const bool is_gray = image->yuvFormat == AVIF_PIXEL_FORMAT_YUV400;
+  image->colorPrimaries = static_cast<avifColorPrimaries>(cicp.primaries);
+  image->transferCharacteristics = static_cast<avifTransferCharacteristics>(cicp.transfer);
+  image->matrixCoefficients = !coding.quality && !is_gray ? AVIF_MATRIX_COEFFICIENTS_IDENTITY
+                              : cicp.primaries == AVIF_COLOR_PRIMARIES_BT2020
+                                  ? AVIF_MATRIX_COEFFICIENTS_BT2020_NCL
+                                  : AVIF_MATRIX_COEFFICIENTS_BT601;
+  image->yuvRange = AVIF_RANGE_FULL;
+  put_bytes(image->icc, metadata.icc);
+  put_bytes(image->exif, metadata.exif);
+  put_bytes(image->xmp, metadata.xmp);
+  std::vector<std::byte> colors;
+  if (is_gray) copy_gray(rows, rows_in(colors, as_rgb(rows.shape)));
+  avifRGBImage view = view_of(is_gray ? rows_in(colors, as_rgb(rows.shape)) : rows, *image);
+  view.avoidLibYUV = coding.quality ? AVIF_FALSE : AVIF_TRUE;
 
-    const auto encoder = owned(avifEncoderCreate(), avifEncoderDestroy);
-    encoder->maxThreads = coding.threads;
-    encoder->speed = std::array{10, 8, 5}.at(coding.effort);
-    // Threads share out the tiles. Row threading is off because the pixels would depend on the thread count.
-    encoder->autoTiling = AVIF_TRUE;
-    if (avifCodecName(AVIF_CODEC_CHOICE_AOM, AVIF_CODEC_FLAG_CAN_ENCODE) != nullptr)
-      static_cast<void>(avifEncoderSetCodecSpecificOption(encoder.get(), "row-mt", "0"));
+  const auto encoder = owned(avifEncoderCreate(), avifEncoderDestroy);
+  encoder->maxThreads = coding.threads;
+  encoder->speed = std::array{10, 8, 5}.at(coding.effort);
+  // Threads share out the tiles. Row threading is off because the pixels would depend on the thread count.
+  encoder->autoTiling = AVIF_TRUE;
+  if (avifCodecName(AVIF_CODEC_CHOICE_AOM, AVIF_CODEC_FLAG_CAN_ENCODE) != nullptr)
+    static_cast<void>(avifEncoderSetCodecSpecificOption(encoder.get(), "row-mt", "0"));
 #if AVIF_VERSION_MAJOR >= 1
-    encoder->quality = std::min(coding.quality.value_or(100), coding.quality ? 99 : 100);
-    encoder->qualityAlpha = AVIF_QUALITY_LOSSLESS;
+  encoder->quality = std::min(coding.quality.value_or(100), coding.quality ? 99 : 100);
+  encoder->qualityAlpha = AVIF_QUALITY_LOSSLESS;
 #else
-    encoder->minQuantizer = encoder->maxQuantizer =
-        coding.quality ? std::max(((100 - *coding.quality) * 63 + 50) / 100, 1) : 0;
+  encoder->minQuantizer = encoder->maxQuantizer =
+      coding.quality ? std::max(((100 - *coding.quality) * 63 + 50) / 100, 1) : 0;
 #endif
-    avifRWData file = AVIF_DATA_EMPTY;
-    const auto frees_file = owned(&file, avifRWDataFree);
-    avifResult result = avifImageRGBToYUV(image.get(), &view);
-    if (result == AVIF_RESULT_OK) result = avifEncoderWrite(encoder.get(), image.get(), &file);
-    if (result != AVIF_RESULT_OK)
-      throw RunError("libavif cannot encode it: {}. {}", avifResultToString(result), encoder->diag.error);
-    return text_of(file);
-  }
-};
+  avifRWData file = AVIF_DATA_EMPTY;
+  const auto frees_file = owned(&file, avifRWDataFree);
+  avifResult result = avifImageRGBToYUV(image.get(), &view);
+  if (result == AVIF_RESULT_OK) result = avifEncoderWrite(encoder.get(), image.get(), &file);
+  if (result != AVIF_RESULT_OK)
+    throw RunError("libavif cannot encode it: {}. {}", avifResultToString(result), encoder->diag.error);
+  return text_of(file);
+}
 
-const Library library;
+const AvifLibrary library{open_file, encode};
 
 }  // namespace
 

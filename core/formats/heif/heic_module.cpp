@@ -102,15 +102,12 @@ class HeicPlayer final : public Player {
   std::shared_ptr<heif_image> image_;
 };
 
-class Library final : public HeicLibrary {
- public:
-  std::shared_ptr<Player> open(FileBytes bytes, int threads) const override {
-    [[maybe_unused]] static const heif_error loads_plugins = heif_init(nullptr);
-    return std::make_shared<HeicPlayer>(std::move(bytes), threads);
-  }
-};
+std::shared_ptr<Player> open_file(FileBytes bytes, int threads) {
+  [[maybe_unused]] static const heif_error loads_plugins = heif_init(nullptr);
+  return std::make_shared<HeicPlayer>(std::move(bytes), threads);
+}
 
-const Library library;
+const HeicLibrary library{open_file};
 
 }  // namespace
 

@@ -6,23 +6,15 @@
 // and throw a RunError that gives the cause.
 namespace imgfilt {
 
-class AvifLibrary {
- public:
-  virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
+struct AvifLibrary {
+  std::shared_ptr<Player> (*open)(FileBytes bytes, int threads);
   /// `header.storage.bits` must be 8, 10 or 12.
-  virtual std::string encode(ConstBand image, const Header& header, const Coding& coding) const = 0;
-
- protected:
-  ~AvifLibrary() = default;
+  std::string (*encode)(ConstBand image, const Header& header, const Coding& coding);
 };
 
-class HeicLibrary {
- public:
+struct HeicLibrary {
   /// The player gives pixels that are already turned upright.
-  virtual std::shared_ptr<Player> open(FileBytes bytes, int threads) const = 0;
-
- protected:
-  ~HeicLibrary() = default;
+  std::shared_ptr<Player> (*open)(FileBytes bytes, int threads);
 };
 
 }  // namespace imgfilt

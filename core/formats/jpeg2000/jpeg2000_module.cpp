@@ -77,58 +77,55 @@ std::shared_ptr<opj_image_t> planes_of(ConstBand image) {
   return planes;
 }
 
-class Library final : public Jpeg2000Library {
- public:
-  Jpeg2000Image decode(std::string_view bytes, bool is_boxed) const override {
-    Codec state(opj_create_decompress(is_boxed ? OPJ_CODEC_JP2 : OPJ_CODEC_J2K), true);
-    state.input = bytes;
-    connect_input(state);
-    opj_dparameters_t settings;
-    opj_set_default_decoder_parameters(&settings);
-    opj_image_t* image = nullptr;
-    const bool is_read = opj_setup_decoder(state.codec.get(), &settings) != 0 &&
-                         opj_read_header(state.stream.get(), state.codec.get(), &image) != 0 &&
-                         opj_decode(state.codec.get(), state.stream.get(), image) != 0;
-    const std::shared_ptr<opj_image_t> owner(image, opj_image_destroy);
-    if (!is_read) throw RunError("the file is damaged, truncated or of a rare kind: " + state.first_error);
-    Jpeg2000Image result{image->x0, image->y0, {}, owner};
-    for (const opj_image_comp_t& part : std::span(image->comps, image->numcomps)) {
-      if (part.data == nullptr || part.w == 0 || part.h == 0)
-        throw RunError("the file is damaged: a component has no samples");
-      const auto alpha = static_cast<Jpeg2000Component::Alpha>(part.alpha <= 2 ? part.alpha : 0);
-      result.components.push_back({part.data, part.x0, part.y0, part.w, part.h, part.dx, part.dy,
-                                   static_cast<int>(part.prec), part.sgnd != 0, alpha});
-    }
-    return result;
+Jpeg2000Image decode(std::string_view bytes, bool is_boxed) {
+  Codec state(opj_create_decompress(is_boxed ? OPJ_CODEC_JP2 : OPJ_CODEC_J2K), true);
+  state.input = bytes;
+  connect_input(state);
+  opj_dparameters_t settings;
+  opj_set_default_decoder_parameters(&settings);
+  opj_image_t* image = nullptr;
+  const bool is_read = opj_setup_decoder(state.codec.get(), &settings) != 0 &&
+                       opj_read_header(state.stream.get(), state.codec.get(), &image) != 0 &&
+                       opj_decode(state.codec.get(), state.stream.get(), image) != 0;
+  const std::shared_ptr<opj_image_t> owner(image, opj_image_destroy);
+  if (!is_read) throw RunError("the file is damaged, truncated or of a rare kind: " + state.first_error);
+  Jpeg2000Image result{image->x0, image->y0, {}, owner};
+  for (const opj_image_comp_t& part : std::span(image->comps, image->numcomps)) {
+    if (part.data == nullptr || part.w == 0 || part.h == 0)
+      throw RunError("the file is damaged: a component has no samples");
+    const auto alpha = static_cast<Jpeg2000Component::Alpha>(part.alpha <= 2 ? part.alpha : 0);
+    result.components.push_back({part.data, part.x0, part.y0, part.w, part.h, part.dx, part.dy,
+                                 static_cast<int>(part.prec), part.sgnd != 0, alpha});
   }
+  return result;
+}
 
-  std::string encode(ConstBand image) const override {
-    constexpr int kUsualResolutions = 6;
-    const std::shared_ptr<opj_image_t> planes = planes_of(image);
-    opj_cparameters_t settings;
-    opj_set_default_encoder_parameters(&settings);
-    settings.tcp_numlayers = 1;  // the layer's default rate of 0 means lossless
-    settings.cp_disto_alloc = 1;
-    settings.tcp_mct = image.shape.format.channels() >= 3 ? 1 : 0;
-    const auto side = static_cast<unsigned>(std::min(image.shape.width, image.shape.height));
-    settings.numresolution = std::min(kUsualResolutions, static_cast<int>(std::bit_width(side)));
-    Codec state(opj_create_compress(OPJ_CODEC_J2K), false);
-    opj_stream_set_write_function(state.stream.get(), [](void* source, OPJ_SIZE_T count, void* self) {
-      static_cast<Codec*>(self)->output.append(static_cast<const char*>(source), count);
-      return count;
-    });
-    opj_codec_t* const codec = state.codec.get();
-    opj_stream_t* const stream = state.stream.get();
-    if (opj_setup_encoder(codec, &settings, planes.get()) == 0 ||
-        opj_start_compress(codec, planes.get(), stream) == 0 || opj_encode(codec, stream) == 0 ||
-        opj_end_compress(codec, stream) == 0) {
-      throw RunError("OpenJPEG cannot encode it: " + state.first_error);
-    }
-    return std::move(state.output);
+std::string encode(ConstBand image) {
+  constexpr int kUsualResolutions = 6;
+  const std::shared_ptr<opj_image_t> planes = planes_of(image);
+  opj_cparameters_t settings;
+  opj_set_default_encoder_parameters(&settings);
+  settings.tcp_numlayers = 1;  // the layer's default rate of 0 means lossless
+  settings.cp_disto_alloc = 1;
+  settings.tcp_mct = image.shape.format.channels() >= 3 ? 1 : 0;
+  const auto side = static_cast<unsigned>(std::min(image.shape.width, image.shape.height));
+  settings.numresolution = std::min(kUsualResolutions, static_cast<int>(std::bit_width(side)));
+  Codec state(opj_create_compress(OPJ_CODEC_J2K), false);
+  opj_stream_set_write_function(state.stream.get(), [](void* source, OPJ_SIZE_T count, void* self) {
+    static_cast<Codec*>(self)->output.append(static_cast<const char*>(source), count);
+    return count;
+  });
+  opj_codec_t* const codec = state.codec.get();
+  opj_stream_t* const stream = state.stream.get();
+  if (opj_setup_encoder(codec, &settings, planes.get()) == 0 ||
+      opj_start_compress(codec, planes.get(), stream) == 0 || opj_encode(codec, stream) == 0 ||
+      opj_end_compress(codec, stream) == 0) {
+    throw RunError("OpenJPEG cannot encode it: " + state.first_error);
   }
-};
+  return std::move(state.output);
+}
 
-const Library library;
+const Jpeg2000Library library{decode, encode};
 
 }  // namespace
 

@@ -28,14 +28,10 @@ struct Jpeg2000Image {
 };
 
 /// The OpenJPEG module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
-class Jpeg2000Library {
- public:
-  virtual Jpeg2000Image decode(std::string_view bytes, bool is_boxed) const = 0;
+struct Jpeg2000Library {
+  Jpeg2000Image (*decode)(std::string_view bytes, bool is_boxed);
   /// Returns a lossless codestream, without boxes.
-  virtual std::string encode(ConstBand image) const = 0;
-
- protected:
-  ~Jpeg2000Library() = default;
+  std::string (*encode)(ConstBand image);
 };
 
 }  // namespace imgfilt

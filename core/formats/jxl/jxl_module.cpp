@@ -281,82 +281,75 @@ JxlBasicInfo info_of(const Shape& shape, bool is_lossless) {
   return info;
 }
 
-class Library final : public JxlLibrary {
- public:
-  std::size_t count_frames(const JxlHost& host) const override {
-    Reading reading(host, JXL_DEC_BASIC_INFO | JXL_DEC_FRAME);
-    std::size_t frames = 0;
-    for (JxlDecoderStatus event{}; (event = reading.next_event()) != JXL_DEC_SUCCESS;) {
-      if (event == JXL_DEC_FRAME) check_frame_count(++frames);
-      if (Shape shape; event == JXL_DEC_BASIC_INFO && reading.admitted_info(shape).have_animation == 0)
-        return 1;
-    }
-    return frames;
+std::size_t count_frames(const JxlHost& host) {
+  Reading reading(host, JXL_DEC_BASIC_INFO | JXL_DEC_FRAME);
+  std::size_t frames = 0;
+  for (JxlDecoderStatus event{}; (event = reading.next_event()) != JXL_DEC_SUCCESS;) {
+    if (event == JXL_DEC_FRAME) check_frame_count(++frames);
+    if (Shape shape; event == JXL_DEC_BASIC_INFO && reading.admitted_info(shape).have_animation == 0)
+      return 1;
   }
+  return frames;
+}
 
-  std::shared_ptr<Player> open(JxlHost host) const override {
-    return std::make_shared<JxlPlayer>(std::move(host));
+std::shared_ptr<Player> open_file(JxlHost host) { return std::make_shared<JxlPlayer>(std::move(host)); }
+
+std::string encode(ConstBand image, const Header& header, const Coding& coding, const JxlHost& host) {
+  const JxlEncoderPtr owner = JxlEncoderMake(nullptr);
+  JxlEncoder* encoder = owner.get();
+  const auto require = [](JxlEncoderStatus status, std::string_view part) {
+    if (status != JXL_ENC_SUCCESS) throw RunError("libjxl cannot encode its {}; write PNG or TIFF", part);
+  };
+  require(JxlEncoderSetParallelRunner(encoder, run_in_parallel, const_cast<JxlHost*>(&host)), "pixels");
+  const Metadata& metadata = header.metadata;
+  std::vector<Chunk> boxes;
+  if (!metadata.exif.empty()) boxes.push_back({"Exif", std::string(4, 0) + metadata.exif});
+  if (!metadata.xmp.empty()) boxes.push_back({"xml ", metadata.xmp});
+  for (const Record& record : metadata.records) {
+    if (record.container == Container::jxl) boxes.push_back({record.type, record.data});
   }
+  if (!boxes.empty()) require(JxlEncoderUseBoxes(encoder), "metadata");
 
-  std::string encode(ConstBand image, const Header& header, const Coding& coding,
-                     const JxlHost& host) const override {
-    const JxlEncoderPtr owner = JxlEncoderMake(nullptr);
-    JxlEncoder* encoder = owner.get();
-    const auto require = [](JxlEncoderStatus status, std::string_view part) {
-      if (status != JXL_ENC_SUCCESS) throw RunError("libjxl cannot encode its {}; write PNG or TIFF", part);
-    };
-    require(JxlEncoderSetParallelRunner(encoder, run_in_parallel, const_cast<JxlHost*>(&host)), "pixels");
-    const Metadata& metadata = header.metadata;
-    std::vector<Chunk> boxes;
-    if (!metadata.exif.empty()) boxes.push_back({"Exif", std::string(4, 0) + metadata.exif});
-    if (!metadata.xmp.empty()) boxes.push_back({"xml ", metadata.xmp});
-    for (const Record& record : metadata.records) {
-      if (record.container == Container::jxl) boxes.push_back({record.type, record.data});
-    }
-    if (!boxes.empty()) require(JxlEncoderUseBoxes(encoder), "metadata");
+  const JxlBasicInfo info = info_of(image.shape, !coding.quality);
+  const JxlColorEncoding color = color_of(header);
+  require(JxlEncoderSetBasicInfo(encoder, &info), "size and type");
+  require(metadata.icc.empty()
+              ? JxlEncoderSetColorEncoding(encoder, &color)
+              : JxlEncoderSetICCProfile(encoder, unsigned_data(metadata.icc), metadata.icc.size()),
+          "colour profile");
+  for (const Chunk& box : boxes)
+    require(JxlEncoderAddBox(encoder, box.type.c_str(), unsigned_data(box.data), box.data.size(), JXL_FALSE),
+            "metadata");
+  JxlEncoderFrameSettings* settings = JxlEncoderFrameSettingsCreate(encoder, nullptr);
+  require(JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_EFFORT,
+                                           std::array{1, 3, 7}.at(coding.effort)),
+          "pixels");
+  // cjxl uses this formula to turn a JPEG-like quality into a distance.
+  require(coding.quality
+              ? JxlEncoderSetFrameDistance(settings, 0.1F + 0.09F * static_cast<float>(100 - *coding.quality))
+              : JxlEncoderSetFrameLossless(settings, JXL_TRUE),
+          "pixels");
+  if (!coding.quality)
+    require(JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_KEEP_INVISIBLE, 1), "pixels");
+  const JxlPixelFormat layout = layout_of(image.shape.format, kRowAlignment);
+  require(JxlEncoderAddImageFrame(settings, &layout, image.data, image.stride * image.shape.height),
+          "pixels");
+  JxlEncoderCloseInput(encoder);
 
-    const JxlBasicInfo info = info_of(image.shape, !coding.quality);
-    const JxlColorEncoding color = color_of(header);
-    require(JxlEncoderSetBasicInfo(encoder, &info), "size and type");
-    require(metadata.icc.empty()
-                ? JxlEncoderSetColorEncoding(encoder, &color)
-                : JxlEncoderSetICCProfile(encoder, unsigned_data(metadata.icc), metadata.icc.size()),
-            "colour profile");
-    for (const Chunk& box : boxes)
-      require(
-          JxlEncoderAddBox(encoder, box.type.c_str(), unsigned_data(box.data), box.data.size(), JXL_FALSE),
-          "metadata");
-    JxlEncoderFrameSettings* settings = JxlEncoderFrameSettingsCreate(encoder, nullptr);
-    require(JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_EFFORT,
-                                             std::array{1, 3, 7}.at(coding.effort)),
-            "pixels");
-    // cjxl uses this formula to turn a JPEG-like quality into a distance.
-    require(coding.quality ? JxlEncoderSetFrameDistance(
-                                 settings, 0.1F + 0.09F * static_cast<float>(100 - *coding.quality))
-                           : JxlEncoderSetFrameLossless(settings, JXL_TRUE),
-            "pixels");
-    if (!coding.quality)
-      require(JxlEncoderFrameSettingsSetOption(settings, JXL_ENC_FRAME_SETTING_KEEP_INVISIBLE, 1), "pixels");
-    const JxlPixelFormat layout = layout_of(image.shape.format, kRowAlignment);
-    require(JxlEncoderAddImageFrame(settings, &layout, image.data, image.stride * image.shape.height),
-            "pixels");
-    JxlEncoderCloseInput(encoder);
-
-    std::string bytes;
-    JxlEncoderStatus status = JXL_ENC_NEED_MORE_OUTPUT;
-    while (status == JXL_ENC_NEED_MORE_OUTPUT) {
-      std::size_t room = 1 << 20;
-      bytes.resize(bytes.size() + room);
-      std::uint8_t* next = unsigned_data(bytes) + bytes.size() - room;
-      status = JxlEncoderProcessOutput(encoder, &next, &room);
-      bytes.resize(bytes.size() - room);
-    }
-    require(status, "pixels");
-    return bytes;
+  std::string bytes;
+  JxlEncoderStatus status = JXL_ENC_NEED_MORE_OUTPUT;
+  while (status == JXL_ENC_NEED_MORE_OUTPUT) {
+    std::size_t room = 1 << 20;
+    bytes.resize(bytes.size() + room);
+    std::uint8_t* next = unsigned_data(bytes) + bytes.size() - room;
+    status = JxlEncoderProcessOutput(encoder, &next, &room);
+    bytes.resize(bytes.size() - room);
   }
-};
+  require(status, "pixels");
+  return bytes;
+}
 
-const Library library;
+const JxlLibrary library{count_frames, open_file, encode};
 
 }  // namespace
 

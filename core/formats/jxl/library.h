@@ -37,17 +37,12 @@ inline std::uint64_t jxl_working_bytes(const Shape& shape) {
 }
 
 /// The libjxl module's interface. It leaves EXIF as the file has it, and throws a RunError with the cause.
-class JxlLibrary {
- public:
-  virtual std::size_t count_frames(const JxlHost& host) const = 0;
+struct JxlLibrary {
+  std::size_t (*count_frames)(const JxlHost& host);
   /// The player gives pixels that are already turned upright.
-  virtual std::shared_ptr<Player> open(JxlHost host) const = 0;
+  std::shared_ptr<Player> (*open)(JxlHost host);
   /// The rows must be aligned like those of an Image.
-  virtual std::string encode(ConstBand image, const Header& header, const Coding& coding,
-                             const JxlHost& host) const = 0;
-
- protected:
-  ~JxlLibrary() = default;
+  std::string (*encode)(ConstBand image, const Header& header, const Coding& coding, const JxlHost& host);
 };
 
 }  // namespace imgfilt

@@ -8,14 +8,10 @@
 namespace imgfilt {
 
 /// The OpenCV module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
-class OpenCvLibrary {
- public:
-  virtual Raster decode(std::string_view bytes) const = 0;
+struct OpenCvLibrary {
+  Raster (*decode)(std::string_view bytes);
   /// Encoding may overwrite the pixels of `image`.
-  virtual std::string encode(std::string_view extension, Band image) const = 0;
-
- protected:
-  ~OpenCvLibrary() = default;
+  std::string (*encode)(std::string_view extension, Band image);
 };
 
 /// Sets the environment variables that OpenCV reads. Call it before any other thread starts.

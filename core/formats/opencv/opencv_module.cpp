@@ -30,51 +30,47 @@ cv::Mat try_decode(const void* bytes, std::size_t size) {
   }
 }
 
-class Library final : public OpenCvLibrary {
- public:
-  Library() {
-    // OpenCV would print its own error messages, which do not name the file.
+// OpenCV would print its own error messages, which do not name the file, so loading the module silences it.
+[[maybe_unused]] const auto former_log_level =
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-  }
 
-  Raster decode(std::string_view bytes) const override {
-    const auto image = std::make_shared<cv::Mat>(try_decode(bytes.data(), bytes.size()));
-    if (image->empty() || image->channels() > kMaxChannels)
-      throw RunError("OpenCV cannot read it: the file is damaged, truncated, or of a rare kind");
-    const int depth = image->depth();
-    const SampleType type = depth == CV_8U    ? SampleType::u8
-                            : depth == CV_16U ? SampleType::u16
-                                              : SampleType::f32;
-    if (type == SampleType::f32 && depth != CV_32F) image->convertTo(*image, CV_32F);
-    const Band band{{image->cols, image->rows, {type, color_with_channels(image->channels())}},
-                    {0, image->rows},
-                    reinterpret_cast<std::byte*>(image->data),
-                    image->step};
-    swap_red_and_blue(band);
-    return {band, image};
-  }
+Raster decode(std::string_view bytes) {
+  const auto image = std::make_shared<cv::Mat>(try_decode(bytes.data(), bytes.size()));
+  if (image->empty() || image->channels() > kMaxChannels)
+    throw RunError("OpenCV cannot read it: the file is damaged, truncated, or of a rare kind");
+  const int depth = image->depth();
+  const SampleType type = depth == CV_8U    ? SampleType::u8
+                          : depth == CV_16U ? SampleType::u16
+                                            : SampleType::f32;
+  if (type == SampleType::f32 && depth != CV_32F) image->convertTo(*image, CV_32F);
+  const Band band{{image->cols, image->rows, {type, color_with_channels(image->channels())}},
+                  {0, image->rows},
+                  reinterpret_cast<std::byte*>(image->data),
+                  image->step};
+  swap_red_and_blue(band);
+  return {band, image};
+}
 
-  std::string encode(std::string_view extension, Band image) const override {
-    constexpr int kDepths[] = {CV_8U, CV_16U, CV_32F};
-    const PixelFormat format = image.shape.format;
-    swap_red_and_blue(image);
-    const cv::Mat matrix(image.shape.height, image.shape.width,
-                         CV_MAKETYPE(kDepths[static_cast<int>(format.type)], format.channels()), image.data,
-                         image.stride);
-    std::vector<uchar> bytes;
-    try {
-      if (!cv::imencode(fmt::format(".{}", extension), matrix, bytes)) bytes.clear();
-    } catch (const cv::Exception&) {
-      bytes.clear();
-    }
-    // OpenCV writes through a temporary file and ignores a full disk, so the result is decoded as a check.
-    if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty())
-      throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
-    return {bytes.begin(), bytes.end()};
+std::string encode(std::string_view extension, Band image) {
+  constexpr int kDepths[] = {CV_8U, CV_16U, CV_32F};
+  const PixelFormat format = image.shape.format;
+  swap_red_and_blue(image);
+  const cv::Mat matrix(image.shape.height, image.shape.width,
+                       CV_MAKETYPE(kDepths[static_cast<int>(format.type)], format.channels()), image.data,
+                       image.stride);
+  std::vector<uchar> bytes;
+  try {
+    if (!cv::imencode(fmt::format(".{}", extension), matrix, bytes)) bytes.clear();
+  } catch (const cv::Exception&) {
+    bytes.clear();
   }
-};
+  // OpenCV writes through a temporary file and ignores a full disk, so the result is decoded as a check.
+  if (bytes.empty() || try_decode(bytes.data(), bytes.size()).empty())
+    throw RunError("OpenCV could not encode it; see that the temporary folder (TMPDIR) has room");
+  return {bytes.begin(), bytes.end()};
+}
 
-const Library library;
+const OpenCvLibrary library{decode, encode};
 
 }  // namespace
 

@@ -11,18 +11,13 @@ struct WebpFrame {
 };
 
 /// The libwebp module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
-class WebpLibrary {
- public:
+struct WebpLibrary {
   /// The player's header has no metadata.
-  virtual std::shared_ptr<Player> open(FileBytes bytes) const = 0;
+  std::shared_ptr<Player> (*open)(FileBytes bytes);
   /// Compression is lossless if `quality` is empty.
-  virtual std::string compress(ConstBand image, std::optional<int> quality) const = 0;
+  std::string (*compress)(ConstBand image, std::optional<int> quality);
   /// Builds the file, which is an animation if there are several frames.
-  virtual std::string assemble(const std::vector<WebpFrame>& frames, int plays,
-                               const std::vector<Chunk>& chunks) const = 0;
-
- protected:
-  ~WebpLibrary() = default;
+  std::string (*assemble)(const std::vector<WebpFrame>& frames, int plays, const std::vector<Chunk>& chunks);
 };
 
 }  // namespace imgfilt

@@ -72,64 +72,58 @@ class WebpPlayer final : public Player {
   std::shared_ptr<void> still_;
 };
 
-class Library final : public WebpLibrary {
- public:
-  std::shared_ptr<Player> open(FileBytes bytes) const override {
-    return std::make_shared<WebpPlayer>(std::move(bytes));
-  }
+std::shared_ptr<Player> open_file(FileBytes bytes) { return std::make_shared<WebpPlayer>(std::move(bytes)); }
 
-  std::string compress(ConstBand image, std::optional<int> quality) const override {
-    WebPConfig settings;
-    WebPPicture picture;
-    if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
-      throw RunError("libwebp has another version");
-    const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
-    if (quality) settings.quality = static_cast<float>(*quality);
-    settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
-    WebPMemoryWriter writer;
-    WebPMemoryWriterInit(&writer);
-    const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
-                                                                                     WebPMemoryWriterClear);
-    picture.width = image.shape.width;
-    picture.height = image.shape.height;
-    picture.writer = WebPMemoryWrite;
-    picture.custom_ptr = &writer;
-    const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
-    if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
-        WebPEncode(&settings, &picture) == 0) {
-      throw RunError("libwebp cannot encode it (error {}); write PNG or JPEG",
-                     static_cast<int>(picture.error_code));
-    }
-    return std::string(text_of({writer.mem, writer.size}));
+std::string compress(ConstBand image, std::optional<int> quality) {
+  WebPConfig settings;
+  WebPPicture picture;
+  if (WebPConfigInit(&settings) == 0 || WebPPictureInit(&picture) == 0)
+    throw RunError("libwebp has another version");
+  const std::unique_ptr<WebPPicture, void (*)(WebPPicture*)> frees_picture(&picture, WebPPictureFree);
+  if (quality) settings.quality = static_cast<float>(*quality);
+  settings.lossless = settings.exact = picture.use_argb = quality ? 0 : 1;
+  WebPMemoryWriter writer;
+  WebPMemoryWriterInit(&writer);
+  const std::unique_ptr<WebPMemoryWriter, void (*)(WebPMemoryWriter*)> frees_bytes(&writer,
+                                                                                   WebPMemoryWriterClear);
+  picture.width = image.shape.width;
+  picture.height = image.shape.height;
+  picture.writer = WebPMemoryWrite;
+  picture.custom_ptr = &writer;
+  const auto take_pixels = image.shape.format.has_alpha() ? WebPPictureImportRGBA : WebPPictureImportRGB;
+  if (take_pixels(&picture, image.row<std::uint8_t>(0), static_cast<int>(image.stride)) == 0 ||
+      WebPEncode(&settings, &picture) == 0) {
+    throw RunError("libwebp cannot encode it (error {}); write PNG or JPEG",
+                   static_cast<int>(picture.error_code));
   }
+  return std::string(text_of({writer.mem, writer.size}));
+}
 
-  std::string assemble(const std::vector<WebpFrame>& frames, int plays,
-                       const std::vector<Chunk>& chunks) const override {
-    const auto file = owned(WebPMuxNew(), WebPMuxDelete);
-    const WebPMuxAnimParams animation{.bgcolor = 0, .loop_count = plays};
-    bool done = frames.size() == 1 || WebPMuxSetAnimationParams(file.get(), &animation) == WEBP_MUX_OK;
-    for (const WebpFrame& frame : frames) {
-      const WebPMuxFrameInfo info{.bitstream = webp_data(frame.bytes),
-                                  .duration = frame.milliseconds,
-                                  .id = WEBP_CHUNK_ANMF,
-                                  .blend_method = WEBP_MUX_NO_BLEND};
-      done = done && (frames.size() == 1 ? WebPMuxSetImage(file.get(), &info.bitstream, 0)
-                                         : WebPMuxPushFrame(file.get(), &info, 0)) == WEBP_MUX_OK;
-    }
-    for (const Chunk& chunk : chunks) {
-      const WebPData content = webp_data(chunk.data);
-      done = done && WebPMuxSetChunk(file.get(), chunk.type.c_str(), &content, 0) == WEBP_MUX_OK;
-    }
-    WebPData whole{};
-    if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)
-      throw RunError("libwebp cannot put the file together");
-    std::string result(text_of(whole));
-    WebPDataClear(&whole);
-    return result;
+std::string assemble(const std::vector<WebpFrame>& frames, int plays, const std::vector<Chunk>& chunks) {
+  const auto file = owned(WebPMuxNew(), WebPMuxDelete);
+  const WebPMuxAnimParams animation{.bgcolor = 0, .loop_count = plays};
+  bool done = frames.size() == 1 || WebPMuxSetAnimationParams(file.get(), &animation) == WEBP_MUX_OK;
+  for (const WebpFrame& frame : frames) {
+    const WebPMuxFrameInfo info{.bitstream = webp_data(frame.bytes),
+                                .duration = frame.milliseconds,
+                                .id = WEBP_CHUNK_ANMF,
+                                .blend_method = WEBP_MUX_NO_BLEND};
+    done = done && (frames.size() == 1 ? WebPMuxSetImage(file.get(), &info.bitstream, 0)
+                                       : WebPMuxPushFrame(file.get(), &info, 0)) == WEBP_MUX_OK;
   }
-};
+  for (const Chunk& chunk : chunks) {
+    const WebPData content = webp_data(chunk.data);
+    done = done && WebPMuxSetChunk(file.get(), chunk.type.c_str(), &content, 0) == WEBP_MUX_OK;
+  }
+  WebPData whole{};
+  if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)
+    throw RunError("libwebp cannot put the file together");
+  std::string result(text_of(whole));
+  WebPDataClear(&whole);
+  return result;
+}
 
-const Library library;
+const WebpLibrary library{open_file, compress, assemble};
 
 }  // namespace
 
