@@ -36,6 +36,21 @@ class Decoder : public RowSource {
   Header header_;
 };
 
+/// Reads an array of numbers from any row on. Rounding the numbers to f32 is its only late loss.
+class ArrayDecoder : public Decoder {
+ public:
+  int skip_to(Region wanted) final { return wanted.rows.begin; }
+  bool finds_losses_late() const final {
+    return header_.stored_type().exceeds_f32() && shape().format.type == SampleType::f32;
+  }
+  void skip_rest(int /*row*/) final {
+    if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(header_.stored_type(), rounded_));
+  }
+
+ protected:
+  std::uint64_t rounded_ = 0;
+};
+
 /// What the decoder is to leave as the file has it. By default, samples become RGB or f32, and upright.
 struct AsStored {
   bool indices = false;

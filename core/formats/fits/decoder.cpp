@@ -25,7 +25,7 @@ std::int64_t planes_in(const FitsUnit& unit) {
   return static_cast<std::int64_t>(planes);
 }
 
-class FitsDecoder final : public Decoder {
+class FitsDecoder final : public ArrayDecoder {
  public:
   explicit FitsDecoder(const DecodeRequest& request) : file_(open_fits(request.file)) {
     const auto number = static_cast<int>(request.page >> kPlaneBits);
@@ -53,18 +53,13 @@ class FitsDecoder final : public Decoder {
       Metadata own;
       adopt_fits_cards(cards_of(file_->move_to(0).value(), request.metadata), own);
       file_->move_to(number);
+      const auto keep = [&](const std::string& card, Severity severity, Content content) {
+        header_.metadata.records.push_back(
+            {Container::fits, kFitsPrimary, card, "FITS header", severity, {}, content});
+      };
+      for (const Record& card : own.records) keep(card.data, Severity::metadata, card.content);
       // An empty record stands for the primary header itself, which is written even if it has no cards.
-      own.records.push_back(
-          {Container::fits, {}, {}, "FITS header", Severity::harmless, {}, Content::technical});
-      for (const Record& card : own.records) {
-        header_.metadata.records.push_back({Container::fits,
-                                            kFitsPrimary,
-                                            card.data,
-                                            "FITS header",
-                                            card.data.empty() ? Severity::harmless : Severity::metadata,
-                                            {},
-                                            card.content});
-      }
+      keep("", Severity::harmless, Content::technical);
     }
   }
 
@@ -82,14 +77,6 @@ class FitsDecoder final : public Decoder {
       unpack({type, &numbers_[(y - held_.begin) * width * type.bytes()], width}, band.row(y));
     }
     if (band.rows.end == shape().height) skip_rest(band.rows.end);
-  }
-
-  int skip_to(Region wanted) override { return wanted.rows.begin; }
-  bool finds_losses_late() const override {
-    return header_.stored_type().exceeds_f32() && shape().format.type == SampleType::f32;
-  }
-  void skip_rest(int /*row*/) override {
-    if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(header_.stored_type(), rounded_));
   }
 
  private:
@@ -143,7 +130,6 @@ class FitsDecoder final : public Decoder {
   Span held_;  // the rows in `numbers_`
   std::vector<std::byte> numbers_;
   std::vector<double> values_;
-  std::uint64_t rounded_ = 0;
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ InputFile in_c_order(const InputFile& file, const NpyDescription& array, std::ui
   return InputFile(std::move(copy));
 }
 
-class NpyDecoder final : public Decoder {
+class NpyDecoder final : public ArrayDecoder {
  public:
   explicit NpyDecoder(const DecodeRequest& request)
       : file_(request.file),
@@ -92,14 +92,6 @@ class NpyDecoder final : public Decoder {
     if (band.rows.end == shape().height) skip_rest(band.rows.end);
   }
 
-  int skip_to(Region wanted) override { return wanted.rows.begin; }
-  bool finds_losses_late() const override {
-    return array_.type.exceeds_f32() && shape().format.type == SampleType::f32;
-  }
-  void skip_rest(int /*row*/) override {
-    if (rounded_ > 0) header_.losses.push_back(rounding_to_floats(array_.type, rounded_));
-  }
-
  private:
   const InputFile& file_;
   RowOrderCopy& row_order_copy_;
@@ -107,7 +99,6 @@ class NpyDecoder final : public Decoder {
   std::uint64_t slice_;
   std::uint64_t rows_at_once_ = 1;
   std::vector<std::byte> row_;
-  std::uint64_t rounded_ = 0;
 };
 
 }  // namespace
