@@ -78,8 +78,7 @@ std::vector<Format> make_formats() {
       {"TIFF",
        {"tif", "tiff", "btf"},
        [](Start start) {
-         return start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv) ||
-                start.starts_with("II+\0"sv) || start.starts_with("MM\0+"sv);
+         return is_among(start.substr(0, 4), {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv});
        },
        {.types = {u8, u16, f32},
         .colors = any_color,
@@ -230,9 +229,8 @@ std::vector<Format> make_formats() {
 
 bool is_camera_raw(Start start) {
   return (start.starts_with("II*\0"sv) && has_at(start, 8, "CR\2")) || has_brand(start, {"crx "}) ||
-         start.starts_with("FUJIFILMCCD-RAW") || start.starts_with("IIRO") || start.starts_with("IIRS") ||
-         start.starts_with("MMOR") || start.starts_with("IIU\0"sv) || start.starts_with("FOVb") ||
-         has_at(start, 6, "HEAPCCDR");
+         start.starts_with("FUJIFILMCCD-RAW") || has_at(start, 6, "HEAPCCDR") ||
+         is_among(start.substr(0, 4), {"IIRO", "IIRS", "MMOR", "IIU\0"sv, "FOVb"});
 }
 
 /// These formats have no codec. They are listed so that an error can name them.

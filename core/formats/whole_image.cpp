@@ -6,8 +6,6 @@
 namespace imgfilt {
 namespace {
 
-constexpr char kHeldWhole[] = "this format cannot be read in strips, and";
-
 class FrameDecoder final : public Decoder {
  public:
   FrameDecoder(std::shared_ptr<Player> player, std::size_t index)

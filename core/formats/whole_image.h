@@ -7,6 +7,8 @@
 // Adapters for the formats whose libraries decode and encode only whole images.
 namespace imgfilt {
 
+inline constexpr char kHeldWhole[] = "this format cannot be read in strips, and";
+
 /// Gives out the rows of an image that was decoded whole.
 class RasterDecoder final : public Decoder {
  public:

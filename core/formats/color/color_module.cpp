@@ -1,6 +1,5 @@
 #include <lcms2.h>
 
-#include <algorithm>
 #include <memory>
 #include <vector>
 

@@ -56,13 +56,12 @@ std::unique_ptr<Decoder> decode_exr(const DecodeRequest& request) {
     return !request.memory.is_rehearsal();
   };
   Header header;
-  std::uint64_t end = 0;
   const FileBytes file = admit_whole(request, 1, 1, 0);
+  std::uint64_t end = file.view.size();
   const std::string attributes = admit_attributes(file.view, request.metadata);
   const bool is_rehearsal = request.memory.is_rehearsal();
   Raster raster =
       module_library<ExrLibrary>("exr").decode(is_rehearsal ? attributes : file.view, admit, header, end);
-  if (is_rehearsal) end = file.view.size();
   for (Record& record : header.metadata.records) record.content = content_of_attribute(record);
   note_trailer(request.file, end, header.losses);
   return std::make_unique<RasterDecoder>(std::move(raster), std::move(header));

@@ -1,6 +1,5 @@
 #include <Iex.h>
 #include <ImfChannelList.h>
-#include <ImfChromaticitiesAttribute.h>
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
 #include <ImfInputFile.h>
@@ -183,7 +182,6 @@ Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& he
   if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
   header.meaning.is_premultiplied = shape.format.has_alpha();
   adopt_attributes(exr, header);
-  end = bytes.size();
   if (!decodes) return {{shape}};
   const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
   const Band image{

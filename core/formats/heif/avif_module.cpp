@@ -10,7 +10,7 @@ namespace imgfilt {
 namespace {
 
 template <class Object>
-std::unique_ptr<Object, void (*)(Object*)> owned(Object* object, void (*destroy)(Object*)) {
+std::shared_ptr<Object> owned(Object* object, void (*destroy)(Object*)) {
   if (object == nullptr) throw std::bad_alloc();
   return {object, destroy};
 }
@@ -152,8 +152,7 @@ class AvifPlayer final : public Player {
   }
 
   FileBytes bytes_;
-  std::unique_ptr<avifDecoder, void (*)(avifDecoder*)> decoder_ =
-      owned(avifDecoderCreate(), avifDecoderDestroy);
+  std::shared_ptr<avifDecoder> decoder_ = owned(avifDecoderCreate(), avifDecoderDestroy);
   Shape coded_;
   Region area_;
   std::vector<std::byte> colors_;

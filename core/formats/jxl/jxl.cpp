@@ -63,8 +63,7 @@ std::unique_ptr<Decoder> decode_jxl(const DecodeRequest& request) {
     JxlHost host = host_for(&request.file);
     host.admit = [&](const Shape& shape, bool /*is_animation*/) {
       request.memory.admit(shape.width, shape.height);
-      MemoryLease(&request.memory)
-          .take(jxl_working_bytes(shape), "this format cannot be read in strips, and");
+      MemoryLease(&request.memory).take(jxl_working_bytes(shape), kHeldWhole);
     };
     host.admit_metadata = std::bind_front(&MetadataMeter::admit, &request.metadata);
     std::shared_ptr<Player> player = jxl_library().open(std::move(host));

@@ -3,6 +3,7 @@
 #include <webp/encode.h>
 #include <webp/mux.h>
 
+#include "core/formats/bytes.h"
 #include "core/formats/webp/library.h"
 
 namespace imgfilt {
@@ -14,13 +15,7 @@ std::shared_ptr<Object> owned(Object* object, void (*destroy)(Object*)) {
   return {object, destroy};
 }
 
-WebPData webp_data(std::string_view bytes) {
-  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
-}
-
-std::string_view text_of(const WebPData& data) {
-  return {reinterpret_cast<const char*>(data.bytes), data.size};
-}
+WebPData webp_data(std::string_view bytes) { return {unsigned_data(bytes), bytes.size()}; }
 
 class WebpPlayer final : public Player {
  public:
@@ -41,7 +36,7 @@ class WebpPlayer final : public Player {
     WebPIterator frame;
     for (int found = WebPDemuxGetFrame(file.get(), 1, &frame); found != 0;
          found = WebPDemuxNextFrame(&frame)) {
-      header.storage.is_lossy |= !text_of(frame.fragment).starts_with("VP8L");
+      header.storage.is_lossy |= !as_text(frame.fragment.bytes, frame.fragment.size).starts_with("VP8L");
       durations.push_back({static_cast<std::uint64_t>(frame.duration), 1000});
     }
     WebPDemuxReleaseIterator(&frame);
@@ -96,7 +91,7 @@ std::string compress(ConstBand image, std::optional<int> quality) {
     throw RunError("libwebp cannot encode it (error {}); write PNG or JPEG",
                    static_cast<int>(picture.error_code));
   }
-  return std::string(text_of({writer.mem, writer.size}));
+  return std::string(as_text(writer.mem, writer.size));
 }
 
 std::string assemble(const std::vector<WebpFrame>& frames, int plays, const std::vector<Chunk>& chunks) {
@@ -118,7 +113,7 @@ std::string assemble(const std::vector<WebpFrame>& frames, int plays, const std:
   WebPData whole{};
   if (!done || WebPMuxAssemble(file.get(), &whole) != WEBP_MUX_OK)
     throw RunError("libwebp cannot put the file together");
-  std::string result(text_of(whole));
+  std::string result(as_text(whole.bytes, whole.size));
   WebPDataClear(&whole);
   return result;
 }
