@@ -105,23 +105,14 @@ class AcrossKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_across(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<Across, AcrossKernel>(node);
+Stage stage_for(const Node& node, const Across& op) {
+  return {.make_kernel = make_typed_kernel<Across, AcrossKernel>,
+          .algorithm = "each input in turn",
+          .nanoseconds = per_byte(node, 0.05 * op.count),
+          .scratch_bytes = 2 * sizeof(void*) * static_cast<std::size_t>(op.count)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_KERNEL(make_across)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
-Stage stage_for(const Node& node, const Across& op) {
-  return {.make_kernel = make_across,
-          .algorithm = "each input in turn",
-          .nanoseconds = per_byte(node, 0.05 * op.count),
-          .scratch_bytes = 2 * sizeof(void*) * static_cast<std::size_t>(op.count)};
-}
-}  // namespace imgfilt::cpu
-#endif
+IMGFILT_EXPORT_STAGE(Across, stage_for)

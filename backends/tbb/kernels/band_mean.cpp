@@ -113,14 +113,6 @@ std::unique_ptr<RowKernel> make_band_mean(const Node& node, int /*max_width*/) {
   return std::make_unique<BandMeanKernel>(node);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_band_mean)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const BandMean& op) {
   const auto margin = static_cast<std::size_t>(2 * op.halo().x);
   return {.make_kernel = make_band_mean,
@@ -128,5 +120,8 @@ Stage stage_for(const Node& node, const BandMean& op) {
           .nanoseconds = 0.4 * op.radius * op.radius * (2 * op.patch_radius + 3),
           .scratch_bytes = (kBandMeanColumns + margin) * (margin + 2) * node.input.pixel_bytes()};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(BandMean, stage_for)

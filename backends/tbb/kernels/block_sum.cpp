@@ -202,24 +202,18 @@ std::unique_ptr<RowKernel> make_block_sum(const Node& node, int max_width) {
   return std::make_unique<BlockRow<double>>(node, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_block_sum)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const BlockSum& op) {
   constexpr const char* kAlgorithm = "tails and heads of blocks";
   if (op.axis == Axis::x) {
-    const std::size_t bytes = HWY_NAMESPACE::BlockRow<double>::bytes_for(op, node.input.channels());
-    return {
-        make_block_sum, kAlgorithm, 0.6, HWY_NAMESPACE::kBlockSumRows, 0, 0, RowBuffer::bytes_for(bytes, 2)};
+    const std::size_t bytes = BlockRow<double>::bytes_for(op, node.input.channels());
+    return {make_block_sum, kAlgorithm, 0.6, kBlockSumRows, 0, 0, RowBuffer::bytes_for(bytes, 2)};
   }
   const int rows = op.length() + 2;
   const std::size_t sums = sizeof(double) * static_cast<std::size_t>(rows * node.input.channels());
   return {make_block_sum, kAlgorithm, 0.5, 1, sums, sums, RowBuffer::bytes_for(kRowAlignment, rows)};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(BlockSum, stage_for)

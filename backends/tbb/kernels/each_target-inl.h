@@ -7,9 +7,10 @@
 
 #include "backends/tbb/kernels/rows-inl.h"
 
-/// Defines a MakeKernel that calls the function of the same name in the best target's namespace. It does so
-/// only in Highway's last pass over the file, when every target has been compiled.
+// These macros define a MakeKernel, or the `stage_for` of an operation, that calls the function `name` in the
+// best target's namespace. They do so only in Highway's last pass, when every target has been compiled.
 #undef IMGFILT_EXPORT_KERNEL
+#undef IMGFILT_EXPORT_STAGE
 #if HWY_ONCE
 #define IMGFILT_EXPORT_KERNEL(name)                                  \
   namespace imgfilt::cpu {                                           \
@@ -18,6 +19,15 @@
     return HWY_DYNAMIC_DISPATCH(name)(node, max_width);              \
   }                                                                  \
   }
+#define IMGFILT_EXPORT_STAGE(Op, name)              \
+  namespace imgfilt::cpu {                          \
+  HWY_EXPORT(name);                                 \
+  template <>                                       \
+  Stage stage_for(const Node& node, const Op& op) { \
+    return HWY_DYNAMIC_DISPATCH(name)(node, op);    \
+  }                                                 \
+  }
 #else
 #define IMGFILT_EXPORT_KERNEL(name)
+#define IMGFILT_EXPORT_STAGE(Op, name)
 #endif

@@ -130,14 +130,6 @@ std::unique_ptr<RowKernel> make_edge_candidates(const Node& node, int max_width)
   });
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_edge_candidates)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
   const std::size_t state = 9 * sizeof(float) * static_cast<std::size_t>(node.input.channels());
   return {make_edge_candidates,
@@ -148,5 +140,8 @@ Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
           state,
           RowBuffer::bytes_for(kRowAlignment, 9)};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(EdgeCandidates, stage_for)

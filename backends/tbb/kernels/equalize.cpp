@@ -103,14 +103,6 @@ std::unique_ptr<RowKernel> make_equalize(const Node& node, int max_width) {
   return std::make_unique<EqualizeKernel<uint16_t>>(node, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_equalize)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const Equalize& op) {
   constexpr std::size_t kPerColumn = 3 * sizeof(float);
   return {make_equalize,
@@ -121,5 +113,8 @@ Stage stage_for(const Node& node, const Equalize& op) {
           kPerColumn,
           static_cast<std::size_t>(op.grid.tiles) * 2048};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Equalize, stage_for)

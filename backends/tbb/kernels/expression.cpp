@@ -374,16 +374,8 @@ std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) 
   return std::make_unique<Interpreter<float>>(node);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_expression)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const Expression& op) {
-  const int bytes = HWY_NAMESPACE::expression_lane_bytes(node);
+  const int bytes = expression_lane_bytes(node);
   const double per_instruction = 0.01 * bytes / (op.is_by_sample() ? 1 : node.input.channels());
   return {.make_kernel = make_expression,
           .algorithm = bytes == 1   ? "interpreted, in 8-bit lanes"
@@ -392,5 +384,8 @@ Stage stage_for(const Node& node, const Expression& op) {
           .nanoseconds = per_byte(node, 0.1) + per_instruction * static_cast<double>(op.instructions.size()),
           .scratch_bytes = (op.instructions.size() + 16) * (kExpressionRegisterBytes + 1280)};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Expression, stage_for)

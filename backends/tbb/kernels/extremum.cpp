@@ -159,17 +159,9 @@ std::unique_ptr<RowKernel> make_extremum(const Node& node, int max_width) {
                      : make_for_window<false>(node, op, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_extremum)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const Extremum& op) {
   const double nanoseconds = per_byte(node, 0.15);
-  if (HWY_NAMESPACE::takes_blocks(op)) {
+  if (takes_blocks(op)) {
     const std::size_t tails = static_cast<std::size_t>(op.height) * node.input.pixel_bytes();
     return {make_extremum,
             "van Herk/Gil-Werman blocks",
@@ -179,9 +171,12 @@ Stage stage_for(const Node& node, const Extremum& op) {
             tails,
             RowBuffer::bytes_for(kRowAlignment, op.height)};
   }
-  if (HWY_NAMESPACE::takes_doubling(op))
+  if (takes_doubling(op))
     return {make_extremum, "growing spans", nanoseconds, 1, 0, node.input.pixel_bytes()};
   return {make_extremum, "direct window", nanoseconds};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Extremum, stage_for)

@@ -314,14 +314,6 @@ std::unique_ptr<RowKernel> make_fixed_bilateral(const Node& node, int max_width)
   return std::make_unique<FixedBilateralKernel>(node, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_fixed_bilateral)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const FixedBilateral& op) {
   int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
@@ -333,7 +325,10 @@ Stage stage_for(const Node& node, const FixedBilateral& op) {
           1,
           2 * state,
           state,
-          state * (2 * HWY_NAMESPACE::kMargin + 96) + (32 << 10)};
+          state * (2 * kMargin + 96) + (32 << 10)};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(FixedBilateral, stage_for)

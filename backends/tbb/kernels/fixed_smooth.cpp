@@ -139,17 +139,12 @@ std::unique_ptr<RowKernel> make_fixed_smooth(const Node& node, int /*max_width*/
   return std::make_unique<FixedColumn>(node);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_fixed_smooth)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& /*node*/, const FixedSmooth& op) {
   return {make_fixed_smooth, "mirrored taps in 16-bit lanes", 0.025 * (op.radius() + 1),
           op.axis == Axis::y ? kColumnRows : 1};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(FixedSmooth, stage_for)

@@ -201,27 +201,18 @@ std::unique_ptr<RowKernel> make_fold(const Node& node, int max_width) {
   return make_for<double, Kind::sum>(node, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_fold)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const Fold& op) {
   const auto [rx, ry] = op.halo();
-  if (HWY_NAMESPACE::takes_nested_columns(node, op)) {
-    const std::size_t pitch =
-        static_cast<std::size_t>(HWY_NAMESPACE::nested_chunk_bytes(node)) / 4 * 5 + 1024;
+  if (takes_nested_columns(node, op)) {
+    const std::size_t pitch = static_cast<std::size_t>(nested_chunk_bytes(node)) / 4 * 5 + 1024;
     const std::size_t heights = static_cast<std::size_t>(std::min(rx, ry)) + 1;
     return {make_fold,
             "nested columns",
             per_byte(node, 0.1 + 0.015 * (rx + ry)),
-            HWY_NAMESPACE::kNestedRows,
+            kNestedRows,
             0,
             0,
-            heights * HWY_NAMESPACE::kNestedRows * pitch};
+            heights * kNestedRows * pitch};
   }
   const std::size_t ring = static_cast<std::size_t>(2 * ry + 2) * node.input.pixel_bytes();
   return {make_fold,
@@ -232,5 +223,8 @@ Stage stage_for(const Node& node, const Fold& op) {
           ring,
           RowBuffer::bytes_for(kRowAlignment, 2 * ry + 2) + sizeof(Fold::Tap) * 2 * op.taps.size()};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Fold, stage_for)

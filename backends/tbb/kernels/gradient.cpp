@@ -134,20 +134,11 @@ class GradientKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_gradient(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<Gradient, GradientKernel>(node);
+Stage stage_for(const Node& node, const Gradient& /*op*/) {
+  return {make_typed_kernel<Gradient, GradientKernel>, "both directions at once", per_byte(node, 0.15)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_KERNEL(make_gradient)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
-Stage stage_for(const Node& node, const Gradient& /*op*/) {
-  return {make_gradient, "both directions at once", per_byte(node, 0.15)};
-}
-}  // namespace imgfilt::cpu
-#endif
+IMGFILT_EXPORT_STAGE(Gradient, stage_for)

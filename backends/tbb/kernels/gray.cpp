@@ -67,20 +67,11 @@ class GrayKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_gray(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<Gray, GrayKernel>(node);
+Stage stage_for(const Node& node, const Gray& /*op*/) {
+  return {make_typed_kernel<Gray, GrayKernel>, "pointwise", per_byte(node, 0.15)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_KERNEL(make_gray)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
-Stage stage_for(const Node& node, const Gray& /*op*/) {
-  return {make_gray, "pointwise", per_byte(node, 0.15)};
-}
-}  // namespace imgfilt::cpu
-#endif
+IMGFILT_EXPORT_STAGE(Gray, stage_for)

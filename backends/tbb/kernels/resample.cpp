@@ -292,19 +292,11 @@ class ResampleAcross final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_resample(const Node& node, int /*max_width*/) {
+std::unique_ptr<RowKernel> make_resample(const Node& node, int max_width) {
   if (std::get<Resample>(node.operation).axis == Axis::x) return std::make_unique<ResampleAcross>(node);
-  return make_typed_kernel<Resample, ResampleDown>(node);
+  return make_typed_kernel<Resample, ResampleDown>(node, max_width);
 }
 
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_resample)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
 Stage stage_for(const Node& node, const Resample& op) {
   constexpr int kMostLanes = 16;
   const auto taps = static_cast<std::size_t>(op.taps->longest);
@@ -322,5 +314,8 @@ Stage stage_for(const Node& node, const Resample& op) {
           .rows_per_call = kMostLanes,
           .scratch_bytes = (2 * columns + kMostLanes) * kMostLanes * node.input.pixel_bytes()};
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Resample, stage_for)

@@ -278,7 +278,7 @@ HWY_INLINE V flip_negative_lanes(V bits) {
 
 /// Makes `Kernel<In, Out>` for the node's sample types.
 template <class Op, template <class, class> class Kernel>
-std::unique_ptr<RowKernel> make_typed_kernel(const Node& node) {
+std::unique_ptr<RowKernel> make_typed_kernel(const Node& node, int /*max_width*/) {
   std::unique_ptr<RowKernel> kernel;
   with_sample_types<Op>(
       node, [&]<class In, class Out>(In, Out) { kernel = std::make_unique<Kernel<In, Out>>(node); });

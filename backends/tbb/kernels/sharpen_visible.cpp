@@ -75,20 +75,12 @@ class SharpenVisibleKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_sharpen_visible(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<SharpenVisible, SharpenVisibleKernel>(node);
+Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
+  return {make_typed_kernel<SharpenVisible, SharpenVisibleKernel>, "neighbours masked by their alpha",
+          per_byte(node, 0.15)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_KERNEL(make_sharpen_visible)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
-Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
-  return {make_sharpen_visible, "neighbours masked by their alpha", per_byte(node, 0.15)};
-}
-}  // namespace imgfilt::cpu
-#endif
+IMGFILT_EXPORT_STAGE(SharpenVisible, stage_for)

@@ -190,26 +190,6 @@ class PatchDistance {
   int32_t* current_ = nullptr;  // the plane straight below, for the rows being compared
 };
 
-}  // namespace
-
-std::unique_ptr<RowKernel> make_bilateral(const Node& node, int max_width) {
-  return make_similarity_kernel<Bilateral, PixelDistance>(node, max_width);
-}
-
-std::unique_ptr<RowKernel> make_nlmeans(const Node& node, int max_width) {
-  return make_similarity_kernel<NlMeans, PatchDistance>(node, max_width);
-}
-
-}  // namespace imgfilt::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-IMGFILT_EXPORT_KERNEL(make_bilateral)
-IMGFILT_EXPORT_KERNEL(make_nlmeans)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-namespace {
-
 /// `more_planes` are those that the measure keeps.
 Stage similarity_stage(MakeKernel* make_kernel, const char* algorithm, const SimilarityMean& op, int halo,
                        double nanoseconds_a_pair, int more_planes) {
@@ -227,16 +207,19 @@ Stage similarity_stage(MakeKernel* make_kernel, const char* algorithm, const Sim
 
 }  // namespace
 
-template <>
-Stage stage_for(const Node& /*node*/, const Bilateral& op) {
-  return similarity_stage(make_bilateral, "each pair's weight once", op, op.radius, 0.4, 0);
+Stage stage_for_bilateral(const Node& /*node*/, const Bilateral& op) {
+  return similarity_stage(make_similarity_kernel<Bilateral, PixelDistance>, "each pair's weight once", op,
+                          op.radius, 0.4, 0);
 }
 
-template <>
-Stage stage_for(const Node& /*node*/, const NlMeans& op) {
-  return similarity_stage(make_nlmeans, "each pair's weight once, from running sums of patches", op,
-                          op.halo().x, 0.7,
+Stage stage_for_nlmeans(const Node& /*node*/, const NlMeans& op) {
+  return similarity_stage(make_similarity_kernel<NlMeans, PatchDistance>,
+                          "each pair's weight once, from running sums of patches", op, op.halo().x, 0.7,
                           (op.radius + 1) * (2 * op.radius + 1) + 2 * (op.radius + 2 * op.patch_radius + 2));
 }
-}  // namespace imgfilt::cpu
-#endif
+
+}  // namespace imgfilt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+IMGFILT_EXPORT_STAGE(Bilateral, stage_for_bilateral)
+IMGFILT_EXPORT_STAGE(NlMeans, stage_for_nlmeans)

@@ -155,21 +155,12 @@ class SmoothKernel final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_smooth(const Node& node, int /*max_width*/) {
-  return make_typed_kernel<Smooth, SmoothKernel>(node);
+Stage stage_for(const Node& node, const Smooth& op) {
+  return chunked_if_tall(node, {make_typed_kernel<Smooth, SmoothKernel>, "mirrored taps in f32 lanes",
+                                0.06 * (op.radius() + 1), op.axis == Axis::y ? kColumnRows : 1});
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_KERNEL(make_smooth)
-
-#if HWY_ONCE
-namespace imgfilt::cpu {
-template <>
-Stage stage_for(const Node& node, const Smooth& op) {
-  return chunked_if_tall(node, {make_smooth, "mirrored taps in f32 lanes", 0.06 * (op.radius() + 1),
-                                op.axis == Axis::y ? kColumnRows : 1});
-}
-}  // namespace imgfilt::cpu
-#endif
+IMGFILT_EXPORT_STAGE(Smooth, stage_for)
