@@ -33,7 +33,8 @@ Stage stage_for(const Node& node, const Convolve& op) {
   const auto tapped = [&](MakeKernel* make_kernel, const char* algorithm, int rows = 1,
                           std::size_t state = 0) {
     constexpr std::size_t kBytesPerTap = 128;
-    return Stage{make_kernel, algorithm, nanoseconds, rows, state, state, kBytesPerTap * op.weights.size()};
+    return Stage{make_kernel, algorithm, nanoseconds, rows}.with_state(state,
+                                                                       kBytesPerTap * op.weights.size());
   };
   if (packed_sums(node)) return tapped(make_packed_convolve, "weight groups in 16-bit lanes");
   if (!integer_sums(node)) return chunked_if_tall(node, tapped(make_real_convolve, "taps in f64 lanes"));
@@ -45,8 +46,8 @@ Stage stage_for(const Node& node, const Convolve& op) {
   if (!suits_paired_convolve(node)) return tapped(make_wide_convolve, "weight groups in 32-bit lanes");
   if (suits_polyline(node)) {
     const std::size_t sums = op.width == 1 ? 2 * sizeof(std::int32_t) * channels : 0;
-    return {make_polyline, "two running sums of the weights' bends", 0.8, 1, sums,
-            sums,          64 * (op.weights.size() + channels)};
+    return Stage{make_polyline, "two running sums of the weights' bends", 0.8}.with_state(
+        sums, 64 * (op.weights.size() + channels));
   }
   if (op.width == 1 && op.is_mirrored_line() && node.input.type == SampleType::u16)
     return chunked_if_tall(node, tapped(make_paired_column, "mirrored taps, 16 into 32 bits", kColumnRows));
@@ -66,16 +67,11 @@ Stage stage_for(const Node& node, const Rank& op) {
   if (suits_rank_merges(op) && cells <= (is_u8                                ? 9 * 9
                                          : node.input.type == SampleType::u16 ? 29 * 29
                                                                               : 23 * 23))
-    return {make_rank_merges,
-            "merges of sorted rows, shared between windows",
-            per_byte(node, 0.015 * cells),
-            MergePlan::kRows,
-            0,
-            0,
-            merge_bytes};
+    return Stage{make_rank_merges, "merges of sorted rows, shared between windows",
+                 per_byte(node, 0.015 * cells), MergePlan::kRows}
+        .with_scratch(merge_bytes);
   if (cells <= (is_u8 ? 21 : node.input.type == SampleType::u16 ? 81 : 49))
-    return {make_rank_network,    "selection network", per_byte(node, 0.08 * cells), 1, 0, 0,
-            std::size_t{32} << 10};
+    return Stage{make_rank_network, "selection network", per_byte(node, 0.08 * cells)}.with_scratch(32 << 10);
   // A sample has 17 histograms of 16 bytes, of which about six are in use at a time.
   const std::size_t histogram_bytes = (17 * 16 + 1) * node.input.pixel_bytes();
   if (is_u8 && op.window.is_rectangle() && rx > 15)
@@ -92,34 +88,23 @@ Stage stage_for(const Node& node, const Rank& op) {
                                      : op.window.is_rectangle()
                                          ? histogram_bytes * (kRankHistogramColumns + 32)
                                          : 0;
-    return {make_rank_counts,
-            "counts in bit planes, eight levels a pass",
-            1 + 0.2 * rx,
-            kRankCountsRows,
-            0,
-            0,
-            (node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists + steady_bytes +
-                kResultBytes};
+    return Stage{make_rank_counts, "counts in bit planes, eight levels a pass", 1 + 0.2 * rx, kRankCountsRows}
+        .with_scratch((node.input.pixel_bytes() + 1) * with_halo(256, kRankCountsRows) + lists +
+                      steady_bytes + kResultBytes);
   }
   constexpr std::size_t kBytesPerSortedSample = 24;
   const int side = sorted_tile_side(op.halo());
-  return {make_rank_sorted_tile,
-          "walk through each tile's sorted samples",
-          30,
-          side,
-          0,
-          0,
-          kBytesPerSortedSample * with_halo(side, side) + lists + 1024 * static_cast<std::size_t>(ry + 1)};
+  return Stage{make_rank_sorted_tile, "walk through each tile's sorted samples", 30, side}.with_scratch(
+      kBytesPerSortedSample * with_halo(side, side) + lists + 1024 * static_cast<std::size_t>(ry + 1));
 }
 
 template <>
 Stage stage_for(const Node& node, const RankAcross& op) {
   constexpr std::size_t kBytesPerCell = 400;  // four vectors, and its place in the lists
   const std::size_t cells = op.cells().size();
+  const bool counts = std::cmp_greater(cells, most_network_cells(node));
   return {.make_kernel = make_rank_network,
-          .algorithm = std::cmp_greater(cells, most_network_cells(node))
-                           ? "count below each bit of the result"
-                           : "selection network",
+          .algorithm = counts ? "count below each bit of the result" : "selection network",
           .nanoseconds = per_byte(node, 0.08 * static_cast<double>(cells)),
           .scratch_bytes = kBytesPerCell * cells + (std::size_t{64} << 10)};
 }

@@ -60,6 +60,13 @@ struct Stage {
   /// All that the kernel allocates: so much for each column of its input, and so much besides.
   std::size_t scratch_bytes_per_pixel = 0;
   std::size_t scratch_bytes = 0;
+
+  /// This stage, for a kernel that allocates only its state for each column, and `fixed` bytes besides.
+  Stage with_state(std::size_t per_pixel, std::size_t fixed) const {
+    return {make_kernel, algorithm, nanoseconds, rows_per_call, per_pixel, per_pixel, fixed};
+  }
+  /// This stage, for a kernel that allocates the same number of bytes at any width.
+  Stage with_scratch(std::size_t fixed) const { return with_state(0, fixed); }
 };
 
 inline double per_byte(const Node& node, double nanoseconds) {

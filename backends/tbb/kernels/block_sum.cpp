@@ -206,11 +206,11 @@ Stage stage_for(const Node& node, const BlockSum& op) {
   constexpr const char* kAlgorithm = "tails and heads of blocks";
   if (op.axis == Axis::x) {
     const std::size_t bytes = BlockRow<double>::bytes_for(op, node.input.channels());
-    return {make_block_sum, kAlgorithm, 0.6, kBlockSumRows, 0, 0, RowBuffer::bytes_for(bytes, 2)};
+    return Stage{make_block_sum, kAlgorithm, 0.6, kBlockSumRows}.with_scratch(RowBuffer::bytes_for(bytes, 2));
   }
   const int rows = op.length() + 2;
   const std::size_t sums = sizeof(double) * static_cast<std::size_t>(rows * node.input.channels());
-  return {make_block_sum, kAlgorithm, 0.5, 1, sums, sums, RowBuffer::bytes_for(kRowAlignment, rows)};
+  return Stage{make_block_sum, kAlgorithm, 0.5}.with_state(sums, RowBuffer::bytes_for(kRowAlignment, rows));
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

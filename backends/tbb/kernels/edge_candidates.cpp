@@ -132,13 +132,8 @@ std::unique_ptr<RowKernel> make_edge_candidates(const Node& node, int max_width)
 
 Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
   const std::size_t state = 9 * sizeof(float) * static_cast<std::size_t>(node.input.channels());
-  return {make_edge_candidates,
-          "three rows of slopes",
-          0.5,
-          1,
-          state,
-          state,
-          RowBuffer::bytes_for(kRowAlignment, 9)};
+  return Stage{make_edge_candidates, "three rows of slopes", 0.5}.with_state(
+      state, RowBuffer::bytes_for(kRowAlignment, 9));
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -105,13 +105,8 @@ std::unique_ptr<RowKernel> make_equalize(const Node& node, int max_width) {
 
 Stage stage_for(const Node& node, const Equalize& op) {
   constexpr std::size_t kPerColumn = 3 * sizeof(float);
-  return {make_equalize,
-          "gathers from the tables",
-          node.input.type == SampleType::u8 ? 0.6 : 2,
-          1,
-          kPerColumn,
-          kPerColumn,
-          static_cast<std::size_t>(op.grid.tiles) * 2048};
+  return Stage{make_equalize, "gathers from the tables", node.input.type == SampleType::u8 ? 0.6 : 2}
+      .with_state(kPerColumn, static_cast<std::size_t>(op.grid.tiles) * 2048);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -163,13 +163,8 @@ Stage stage_for(const Node& node, const Extremum& op) {
   const double nanoseconds = per_byte(node, 0.15);
   if (takes_blocks(op)) {
     const std::size_t tails = static_cast<std::size_t>(op.height) * node.input.pixel_bytes();
-    return {make_extremum,
-            "van Herk/Gil-Werman blocks",
-            nanoseconds,
-            1,
-            tails,
-            tails,
-            RowBuffer::bytes_for(kRowAlignment, op.height)};
+    return Stage{make_extremum, "van Herk/Gil-Werman blocks", nanoseconds}.with_state(
+        tails, RowBuffer::bytes_for(kRowAlignment, op.height));
   }
   if (takes_doubling(op))
     return {make_extremum, "growing spans", nanoseconds, 1, 0, node.input.pixel_bytes()};

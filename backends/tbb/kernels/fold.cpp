@@ -206,22 +206,13 @@ Stage stage_for(const Node& node, const Fold& op) {
   if (takes_nested_columns(node, op)) {
     const std::size_t pitch = static_cast<std::size_t>(nested_chunk_bytes(node)) / 4 * 5 + 1024;
     const std::size_t heights = static_cast<std::size_t>(std::min(rx, ry)) + 1;
-    return {make_fold,
-            "nested columns",
-            per_byte(node, 0.1 + 0.015 * (rx + ry)),
-            kNestedRows,
-            0,
-            0,
-            heights * kNestedRows * pitch};
+    return Stage{make_fold, "nested columns", per_byte(node, 0.1 + 0.015 * (rx + ry)), kNestedRows}
+        .with_scratch(heights * kNestedRows * pitch);
   }
   const std::size_t ring = static_cast<std::size_t>(2 * ry + 2) * node.input.pixel_bytes();
-  return {make_fold,
-          "doubling spans",
-          per_byte(node, 0.1 + 0.02 * static_cast<double>(op.taps.size())),
-          1,
-          ring,
-          ring,
-          RowBuffer::bytes_for(kRowAlignment, 2 * ry + 2) + sizeof(Fold::Tap) * 2 * op.taps.size()};
+  return Stage{make_fold, "doubling spans", per_byte(node, 0.1 + 0.02 * static_cast<double>(op.taps.size()))}
+      .with_state(ring,
+                  RowBuffer::bytes_for(kRowAlignment, 2 * ry + 2) + sizeof(Fold::Tap) * 2 * op.taps.size());
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

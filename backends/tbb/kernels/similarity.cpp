@@ -196,13 +196,8 @@ Stage similarity_stage(MakeKernel* make_kernel, const char* algorithm, const Sim
   const int planes = (2 * halo + 3) * (op.channels + 1) + 2 * op.radius + 1 + kMaxChannels + more_planes;
   const std::size_t state = sizeof(float) * static_cast<std::size_t>(planes);
   const double pairs = 2.0 * op.radius * (op.radius + 1);
-  return {make_kernel,
-          algorithm,
-          nanoseconds_a_pair * pairs / op.channels,
-          1,
-          state,
-          state,
-          state * static_cast<std::size_t>(2 * similarity_margin(halo) + 48)};
+  return Stage{make_kernel, algorithm, nanoseconds_a_pair * pairs / op.channels}.with_state(
+      state, state * static_cast<std::size_t>(2 * similarity_margin(halo) + 48));
 }
 
 }  // namespace
