@@ -97,11 +97,6 @@ Algorithm algorithm_for(const Node& node, const Convolve& op, int multiprocessor
 }
 
 template <>
-Algorithm algorithm_for(const Node& node, const Gradient& op, int /*multiprocessors*/) {
-  return unrounded_gradient(node, op);
-}
-
-template <>
 Algorithm algorithm_for(const Node& node, const Rank& op, int multiprocessors) {
   constexpr int kFewestSortedCells = 50;
   if (op.is_square_median(kLargestMedianNetwork)) return median_network(node);
@@ -134,7 +129,6 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
         return alpha_by_definition(node);
       if constexpr (Pointwise<Op>)
         return pointwise(node);
-
       else
         return algorithm_for(node, op, multiprocessors);
     };

@@ -36,12 +36,6 @@ double seconds_from_host_to_host(const Graph& graph, int multiprocessors) {
   return kRoundTripSeconds + std::max(bytes / kCopyBytesPerSecond, kernel_seconds(graph, multiprocessors));
 }
 
-void upload(const Sources& sources, const DeviceGraph& graph, const std::vector<DeviceGraph::Rows>& layout,
-            StreamContext& context) {
-  for (std::size_t index = 0; const Value source : graph.sources())
-    context.upload(sources.bands[index++], layout[source]);
-}
-
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
@@ -78,12 +72,59 @@ class CudaBackend final : public Backend {
           graph_(graph, cuda.device_.multiprocessors),
           output_(graph.output()) {}
 
+    /// A context's stream keeps its bands in order, so all of them are queued before the first wait.
     Phases filter(const Sources& sources, Band target) override {
-      return cuda_.filter(graph_, sources, target);
+      const Stopwatch clock;
+      Phases phases;
+      cuda_.with_streams(target, graph_, [&](const std::vector<Span>& bands, const auto& contexts) {
+        Timeline* timeline = cuda_.settings_.times_phases ? &contexts[0]->timeline() : nullptr;
+        if (timeline != nullptr) timeline->start(contexts[0]->stream());
+        for (std::size_t index = 0; index < bands.size(); ++index) {
+          StreamContext& context = *contexts[index % contexts.size()];
+          const std::vector<DeviceGraph::Rows> layout = upload(sources, bands[index], context);
+          if (timeline != nullptr) timeline->mark(context.stream());
+          graph_.enqueue(layout, context.workspace(), context.stream());
+          if (timeline != nullptr) timeline->mark(context.stream());
+          context.download(layout.back().plane, target.part(bands[index]));
+        }
+        for (StreamContext* context : contexts) context->finish();
+        phases = timeline != nullptr ? timeline->phases() : Phases{.compute = clock.seconds()};
+      });
+      return phases;
     }
+
+    /// The filtered bands stay on the device, and only the keys of the result come back.
     Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
-      return cuda_.reduce_on_device(kind, graph_, sources, target);
+      const auto channels = static_cast<std::size_t>(target.shape.format.channels());
+      const std::size_t key_bytes = channels * sizeof(ReductionKey);
+      std::vector<ReductionKey> found(kStreamsPerCall * channels);
+      cuda_.with_streams(target, graph_, [&](const std::vector<Span>& bands, const auto& contexts) {
+        const auto keys_of = [&](StreamContext& context) {
+          return reinterpret_cast<ReductionKey*>(context.workspace().reduction.reserve(key_bytes));
+        };
+        for (StreamContext* context : contexts)
+          check(cudaMemsetAsync(keys_of(*context), 0, key_bytes, context->stream()), "clear memory");
+        for (std::size_t index = 0; index < bands.size(); ++index) {
+          StreamContext& context = *contexts[index % contexts.size()];
+          const std::vector<DeviceGraph::Rows> layout = upload(sources, bands[index], context);
+          graph_.enqueue(layout, context.workspace(), context.stream());
+          reduce_plane(kind, layout.back().plane,
+                       {target.shape.width, bands[index].size(), target.shape.format}, keys_of(context),
+                       context.stream());
+        }
+        for (auto* keys = found.data(); StreamContext * context : contexts) {
+          check(cudaMemcpyAsync(std::exchange(keys, keys + channels), keys_of(*context), key_bytes,
+                                cudaMemcpyDeviceToHost, context->stream()),
+                "download the maximum");
+          context->finish();
+        }
+      });
+      Statistic result(kind, target.shape.format);
+      for (std::size_t first = 0; first < found.size(); first += channels)
+        include_keys(&found[first], result);
+      return result;
     }
+
     std::vector<Span> split(Span rows) const override {
       return cuda_.cut_into_bands({output_, rows}, graph_);
     }
@@ -96,67 +137,18 @@ class CudaBackend final : public Backend {
     }
 
    private:
+    /// Lays out a band in the context's memory, and queues the upload of its sources.
+    std::vector<DeviceGraph::Rows> upload(const Sources& sources, Span rows, StreamContext& context) const {
+      std::vector<DeviceGraph::Rows> layout = graph_.lay_out(rows, context.workspace());
+      for (std::size_t index = 0; const Value source : graph_.sources())
+        context.upload(sources.bands[index++], layout[source]);
+      return layout;
+    }
+
     CudaBackend& cuda_;
     DeviceGraph graph_;
     Shape output_;
   };
-
-  /// The filtered bands stay on the device, and only the keys of the result come back.
-  Statistic reduce_on_device(Statistic::Kind kind, const DeviceGraph& graph, const Sources& sources,
-                             ConstBand target) {
-    const auto channels = static_cast<std::size_t>(target.shape.format.channels());
-    const std::size_t key_bytes = channels * sizeof(ReductionKey);
-    std::vector<ReductionKey> found(kStreamsPerCall * channels);
-    with_streams(
-        target, graph, [&](const std::vector<Span>& bands, const std::vector<StreamContext*>& contexts) {
-          const auto keys_of = [&](StreamContext& context) {
-            return reinterpret_cast<ReductionKey*>(context.workspace().reduction.reserve(key_bytes));
-          };
-          for (StreamContext* context : contexts)
-            check(cudaMemsetAsync(keys_of(*context), 0, key_bytes, context->stream()), "clear memory");
-          for (std::size_t index = 0; index < bands.size(); ++index) {
-            StreamContext& context = *contexts[index % contexts.size()];
-            const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
-            upload(sources, graph, layout, context);
-            graph.enqueue(layout, context.workspace(), context.stream());
-            reduce_plane(kind, layout.back().plane,
-                         {target.shape.width, bands[index].size(), target.shape.format}, keys_of(context),
-                         context.stream());
-          }
-          for (auto* keys = found.data(); StreamContext * context : contexts) {
-            check(cudaMemcpyAsync(std::exchange(keys, keys + channels), keys_of(*context), key_bytes,
-                                  cudaMemcpyDeviceToHost, context->stream()),
-                  "download the maximum");
-            context->finish();
-          }
-        });
-    Statistic result(kind, target.shape.format);
-    for (std::size_t first = 0; first < found.size(); first += channels) include_keys(&found[first], result);
-    return result;
-  }
-
-  /// A context's stream keeps its bands in order, so all of them are queued before the first wait.
-  Phases filter(const DeviceGraph& graph, const Sources& sources, Band target) {
-    const Stopwatch clock;
-    Phases phases;
-    with_streams(
-        target, graph, [&](const std::vector<Span>& bands, const std::vector<StreamContext*>& contexts) {
-          Timeline* timeline = settings_.times_phases ? &contexts[0]->timeline() : nullptr;
-          if (timeline != nullptr) timeline->start(contexts[0]->stream());
-          for (std::size_t index = 0; index < bands.size(); ++index) {
-            StreamContext& context = *contexts[index % contexts.size()];
-            const std::vector<DeviceGraph::Rows> layout = graph.lay_out(bands[index], context.workspace());
-            upload(sources, graph, layout, context);
-            if (timeline != nullptr) timeline->mark(context.stream());
-            graph.enqueue(layout, context.workspace(), context.stream());
-            if (timeline != nullptr) timeline->mark(context.stream());
-            context.download(layout.back().plane, target.part(bands[index]));
-          }
-          for (StreamContext* context : contexts) context->finish();
-          phases = timeline != nullptr ? timeline->phases() : Phases{.compute = clock.seconds()};
-        });
-    return phases;
-  }
 
   /// Cuts the rows into bands that fit the device, borrows contexts, and calls `work(bands, contexts)`.
   template <class Work>

@@ -90,26 +90,24 @@ Algorithm algorithm_for(const Node& node, const Resample& op, int /*multiprocess
                       : node.input.type == SampleType::u8  ? resample<uint8_t, Axis::y>
                       : node.input.type == SampleType::u16 ? resample<uint16_t, Axis::y>
                                                            : resample<float, Axis::y>;
-  return {"a thread for each sample",
-          streaming_picoseconds(node) + 0.25 * layout.longest,
-          patch_launcher(kernel, 1, 1, layout),
-          {},
-          0,
-          {std::as_bytes(std::span(op.taps->spans)), std::as_bytes(std::span(op.taps->weights))}};
+  return {.name = "a thread for each sample",
+          .picoseconds = streaming_picoseconds(node) + 0.25 * layout.longest,
+          .launch = patch_launcher(kernel, 1, 1, layout),
+          .borrowed_tables = {std::as_bytes(std::span(op.taps->spans)),
+                              std::as_bytes(std::span(op.taps->weights))}};
 }
 
 template <>
 Algorithm algorithm_for(const Node& node, const Equalize& op, int /*multiprocessors*/) {
   const auto kernel = node.input.type == SampleType::u8 ? equalize<uint8_t> : equalize<uint16_t>;
   const int count = 16 / static_cast<int>(size_of(node.input.type));
-  return {"looks up the tables",
-          streaming_picoseconds(node) + 3,
-          [=, grid = op.grid](const KernelArgs& args, cudaStream_t stream) {
-            Patches(args.width, args.rows, count, 1).run(kernel, stream, args, grid);
-          },
-          {},
-          0,
-          {std::as_bytes(std::span(*op.tables))}};
+  const auto run = [=, grid = op.grid](const KernelArgs& args, cudaStream_t stream) {
+    Patches(args.width, args.rows, count, 1).run(kernel, stream, args, grid);
+  };
+  return {.name = "looks up the tables",
+          .picoseconds = streaming_picoseconds(node) + 3,
+          .launch = run,
+          .borrowed_tables = {std::as_bytes(std::span(*op.tables))}};
 }
 
 }  // namespace imgfilt::cuda

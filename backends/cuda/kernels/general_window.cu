@@ -199,7 +199,9 @@ Algorithm algorithm_for(const Node& node, const FixedSmooth& op, int /*multiproc
   return algorithm;
 }
 
-Algorithm unrounded_gradient(const Node& node, const Gradient& op) {
+/// This goes from u8 or u16 into f64. A Gradient that keeps its type runs as a `window_3x3`.
+template <>
+Algorithm algorithm_for(const Node& node, const Gradient& op, int /*multiprocessors*/) {
   if (node.input.type == SampleType::u8)
     return windowed<uint8_t>("direct window", 5, WideGradientOp<uint8_t>{op});
   return windowed<uint16_t>("direct window", 5, WideGradientOp<uint16_t>{op});

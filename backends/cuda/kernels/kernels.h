@@ -77,8 +77,6 @@ inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Node& column, const Node& row);
 
 Algorithm general_convolve(const Node& node);
-/// From u8 or u16 into f64.
-Algorithm unrounded_gradient(const Node& node, const Gradient& op);
 /// A Convolve of 1x1.
 Algorithm scaling(const Node& node);
 
