@@ -9,31 +9,29 @@ namespace {
 /// What an operation's definition sees: the inputs, from the place of one output sample.
 template <class In, class Second>
 struct Samples {
-  In operator()(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, channel); }
-  In alpha(int dx = 0, int dy = 0) const { return at(x + dx, y + dy, color().channels - 1); }
-  In in_channel(int c, int dx, int dy) const { return at(x + dx, y + dy, c); }
+  In operator()(int dx = 0, int dy = 0) const { return in_channel(channel, dx, dy); }
+  In alpha(int dx = 0, int dy = 0) const { return in_channel(channels() - 1, dx, dy); }
+  In in_channel(int c, int dx, int dy) const { return sample_at<In>(input, c, dx, dy); }
   int channels() const { return color().channels; }
   Second second() const { return second_input.row<Second>(y)[x * color().channels + channel]; }
   const In* pixel() const { return input.row<In>(y) + x * color().channels; }
   Color color() const { return input.shape.format.color; }
 
   In of_input(int index, int dx = 0, int dy = 0) const {
-    return sample_at<In>(inputs.begin()[index], x + dx, y + dy, channel);
+    return sample_at<In>(inputs.begin()[index], channel, dx, dy);
   }
 
   float as_float(int index, int c, int dx, int dy) const {
     const ConstBand& band = inputs.begin()[index];
     return with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-      return static_cast<float>(sample_at<Sample>(band, x + dx, y + dy, c));
+      return static_cast<float>(sample_at<Sample>(band, c, dx, dy));
     });
   }
 
-  In at(int column, int row, int c) const { return sample_at<In>(input, column, row, c); }
-
   template <class Sample>
-  Sample sample_at(const ConstBand& band, int column, int row, int c) const {
-    column = map_border(border, column, band.shape.width);
-    row = map_border(border, row, band.shape.height);
+  Sample sample_at(const ConstBand& band, int c, int dx, int dy) const {
+    const int column = map_border(border, x + dx, band.shape.width);
+    const int row = map_border(border, y + dy, band.shape.height);
     if (column == kOutside || row == kOutside) return 0;
     return band.row<Sample>(row)[column * band.shape.format.channels() + c];
   }

@@ -89,10 +89,8 @@ class TbbGraph final : public PreparedGraph {
     const auto tiles = static_cast<std::size_t>(divide_up(columns.size(), width));
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
       const int left = columns.begin + static_cast<int>(task % tiles) * width;
-      with_pipeline([&](cpu::RowPipeline& pipeline) {
-        pipeline.run(sources, target.part(parts[task / tiles]), {left, std::min(left + width, columns.end)},
-                     target.bytes() >= kStreamingBytes);
-      });
+      run_tile(sources, target.part(parts[task / tiles]), {left, std::min(left + width, columns.end)},
+               target.bytes() >= kStreamingBytes);
     });
   }
 
@@ -136,13 +134,12 @@ class TbbGraph final : public PreparedGraph {
   }
 
   /// Each thread has a pipeline of its own, unless memory allows fewer. Threads that share one take turns.
-  template <class Work>
-  void with_pipeline(const Work& work) {
+  void run_tile(const Sources& sources, Band target, Span columns, bool stream) {
     const auto thread = static_cast<std::size_t>(std::max(tbb::this_task_arena::current_thread_index(), 0));
     Workspace& own = workspaces_[thread % workspaces_.size()];
     const std::scoped_lock lock(own.mutex);
     if (!own.pipeline) own.pipeline = std::make_unique<cpu::RowPipeline>(program_, tile_width(fewest_tiles_));
-    work(*own.pipeline);
+    own.pipeline->run(sources, target, columns, stream);
   }
 
   BackendSettings settings_;

@@ -319,13 +319,12 @@ Stage stage_for(const Node& node, const FixedBilateral& op) {
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
   // Rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
   const std::size_t state = sizeof(std::uint16_t) * static_cast<std::size_t>(planes);
-  return {make_fixed_bilateral,
-          "each pair's weight once, in 16-bit lanes",
-          0.35 * op.radius * op.radius / op.channels,
-          1,
-          2 * state,
-          state,
-          state * (2 * kMargin + 96) + (32 << 10)};
+  return {.make_kernel = make_fixed_bilateral,
+          .algorithm = "each pair's weight once, in 16-bit lanes",
+          .nanoseconds = 0.35 * op.radius * op.radius / op.channels,
+          .state_bytes_per_pixel = 2 * state,
+          .scratch_bytes_per_pixel = state,
+          .scratch_bytes = state * (2 * kMargin + 96) + (32 << 10)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
