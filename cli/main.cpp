@@ -1,8 +1,6 @@
 #include <malloc.h>
 #include <tbb/global_control.h>
 
-#include <cstdlib>
-
 #include "backends/factories.h"
 #include "cli/commands/commands.h"
 #include "cli/manual/manual.h"

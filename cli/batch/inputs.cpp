@@ -76,8 +76,8 @@ class Finder {
   explicit Finder(const Options& options) : options_(options), walk_(options.output) {}
 
   void add(const std::string& argument) {
-    const auto identity = FileIdentity::of(argument);
-    const bool is_folder = argument != kStandardStream && identity && identity->folder;
+    const auto identity = argument == kStandardStream ? std::nullopt : FileIdentity::of(argument);
+    const bool is_folder = identity && identity->folder;
     const std::size_t before = list_.inputs.size();
     if (is_folder) {
       const std::string folder = argument.ends_with('/') ? argument : argument + "/";
@@ -91,10 +91,7 @@ class Finder {
         walk_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
       }
     } else {
-      return list_.inputs.push_back({argument,
-                                     argument.rfind('/') + 1,
-                                     {},
-                                     argument != kStandardStream && identity && identity->regular});
+      return list_.inputs.push_back({argument, argument.rfind('/') + 1, {}, identity && identity->regular});
     }
     list_.is_batch = true;
     if (list_.inputs.size() > before) return;

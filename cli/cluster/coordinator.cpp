@@ -24,11 +24,7 @@ struct Coordinator::ActiveRound {
   enum class Owner : std::uint8_t { nobody, here, worker, ended };
 
   explicit ActiveRound(const Round& round)
-      : options(round.options),
-        round(round),
-        size(round.jobs.size()),
-        owners(size),
-        progress(size, options.quiet) {
+      : round(round), size(round.jobs.size()), owners(size), progress(size, round.options.quiet) {
     for (const Job* job : round.jobs) can_be_sent.push_back(job->has_regular_input);
   }
 
@@ -38,7 +34,6 @@ struct Coordinator::ActiveRound {
     return owners[index].compare_exchange_strong(before, owner) || before == owner;
   }
 
-  const Options& options;
   const Round& round;  // gone once every file has ended
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
@@ -221,12 +216,11 @@ void Coordinator::hand_out(int rank, Rank& worker) {
 
 void Coordinator::send_file(int rank, std::size_t index) {
   const Round& round = serving_->round;
-  const Options& options = serving_->options;
   Assignment assignment{index, round.action, divide_up<std::size_t>(serving_->size, transport_.ranks()),
                         round.statistics, *round.jobs[index]};
   const auto remote = remote_files_[index] = std::make_shared<RemoteFile>(
-      RemoteFile{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, options.in_place)});
-  if (options.shared_fs) return mailbox_.send(rank, std::move(assignment));
+      RemoteFile{serving_, {}, std::make_unique<OutputFile>(assignment.job.output, round.options.in_place)});
+  if (round.options.shared_fs) return mailbox_.send(rank, std::move(assignment));
   readers_.add(io_key(rank, index), [this, rank, remote, assignment = std::move(assignment)]() mutable {
     assignment.job.error = attempt([&](Outcome&) {
                              const InputFile input(assignment.job.input);
@@ -243,7 +237,7 @@ void Coordinator::settle(RemoteFile& remote, int from, Result result) {
     settled = std::move(result.outcome);
     if (settled.failed() || round.action != Action::filter) return;
     if (!remote.error.empty()) throw RunError(remote.error);
-    if (!remote.active->options.shared_fs) {
+    if (!round.options.shared_fs) {
       remote.output->seal();
     } else if (!result.sealed_output.empty()) {
       remote.input = result.input;

@@ -16,8 +16,6 @@ namespace imgfilt {
 class Coordinator {
  public:
   explicit Coordinator(Transport& transport);
-  Coordinator(const Coordinator&) = delete;
-  Coordinator& operator=(const Coordinator&) = delete;
   /// Tells the workers to stop, and waits until they have.
   ~Coordinator();
 

@@ -36,12 +36,6 @@ Choices complete() {
   return choices;
 }
 
-Choices complete_backends() {
-  Choices choices = complete<kBackendNames>();
-  choices.insert(choices.begin(), {"auto"});
-  return choices;
-}
-
 Choices complete_filter_names() {
   Choices choices;
   for (const CatalogueEntry& entry : filter_catalogue())
@@ -211,7 +205,7 @@ constexpr OptionEntry kOptions[] = {
      "auto, tbb, cuda or scalar (default: auto)\n"
      "tbb runs on the CPU, cuda on a GPU, and scalar is the slow reference. All give the same pixels. "
      "compare takes a list with commas.",
-     into<parse_backends, &Options::backends>, 0, complete_backends},
+     into<parse_backends, &Options::backends>, 0, complete<kBackendChoices>},
     {"Backends", "j", "threads", "N", kRunning,
      "Threads (default: all the cores that it may use)\n"
      "compare takes a list, as 1,2,4, and times each.",

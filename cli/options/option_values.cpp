@@ -124,12 +124,10 @@ Shard parse_shard(std::string_view text) {
 }
 
 std::vector<std::string> parse_backends(std::string_view text) {
-  std::vector<std::string_view> choices{"auto"};
-  choices.insert(choices.end(), kBackendNames.begin(), kBackendNames.end());
   std::vector<std::string> names;
   for (const std::string_view part : split(text, ',')) {
-    const std::size_t choice = parse_choice(part, choices);
-    if (choice > 0 && std::ranges::count(names, choices[choice]) == 0) names.emplace_back(choices[choice]);
+    const std::string_view name = kBackendChoices[parse_choice(part, kBackendChoices)];
+    if (name != "auto" && std::ranges::count(names, name) == 0) names.emplace_back(name);
   }
   return names;
 }

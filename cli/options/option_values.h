@@ -19,6 +19,12 @@ inline constexpr std::string_view kTypeNames[] = {"bit", "u8",  "u16", "i16", "u
 WantedType parse_stored_type(std::string_view text);
 std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
+/// What `--backend` takes: "auto", and then the name of each backend.
+inline constexpr auto kBackendChoices = std::apply(
+    [](auto... names) {
+      return std::to_array<std::string_view>({"auto", names...});
+    },
+    kBackendNames);
 std::vector<std::string> parse_backends(std::string_view text);
 /// The counts are sorted in rising order, and each appears once.
 std::vector<int> parse_thread_counts(std::string_view text);

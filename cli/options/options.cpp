@@ -104,7 +104,8 @@ void take_fingerprint(const Arguments& arguments, Options& options) {
   for (const OutputOption& option : sorted)
     options.fingerprint += fmt::format("\n{}={}", option.name, without_path(option));
   options.fingerprint += options.named_contents;
-  // This changes no byte, but a file that was written with a loss would now fail. In place that is too late.
+  // --strict changes no byte, but a file that was written with a loss would now fail, so it must be redone.
+  // With --in-place the original is already gone, so the file cannot be redone.
   if (options.strict && !options.in_place) options.fingerprint += "\nstrict";
 }
 

@@ -11,8 +11,6 @@ namespace imgfilt {
 class Progress {
  public:
   Progress(std::size_t files, bool quiet);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
   ~Progress() { clear(); }
 
   /// `part` is a fraction of one file.
