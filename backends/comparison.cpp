@@ -2,7 +2,6 @@
 
 #include "core/base/difference.h"
 #include "core/base/equal_split.h"
-#include "core/base/error.h"
 
 namespace imgfilt {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <atomic>
 
-#include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
 
 namespace imgfilt {

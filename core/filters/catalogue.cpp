@@ -7,19 +7,20 @@
 namespace imgfilt {
 namespace {
 
+using enum Fidelity;
 using Kind = Parameter::Kind;
 using FilterGroup = std::vector<CatalogueEntry>;
 
 // The effects that many filters share.
-constexpr Effect kPicks{Fidelity::picked, 1, kHomogeneous};
-constexpr Effect kAverages{Fidelity::bounded, 1, kHomogeneous | kSymmetric};
-constexpr Effect kAveragesAlike{Fidelity::bounded, 1};
-constexpr Effect kRestores{Fidelity::computed, 1, kHomogeneous};
-constexpr Effect kDerives{Fidelity::computed, 0, kHomogeneous | kObeysRange};
-constexpr Effect kSubtractsRanks{Fidelity::computed, 0, kHomogeneous | kKeepsBilevel};
-constexpr Effect kRetones{Fidelity::computed, std::nullopt};
-constexpr Effect kThresholds{Fidelity::computed, std::nullopt, kKeepsBilevel};
-constexpr Effect kMakesIntegers{Fidelity::computed, 1, kSetsWhite | kClipsFloats};
+constexpr Effect kPicks{picked, kLevel, kHomogeneous};
+constexpr Effect kAverages{bounded, kLevel, kHomogeneous | kSymmetric};
+constexpr Effect kAveragesAlike{bounded, kLevel};
+constexpr Effect kRestores{computed, kLevel, kHomogeneous};
+constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange};
+constexpr Effect kSubtractsRanks{computed, kDifference, kHomogeneous | kKeepsBilevel};
+constexpr Effect kRetones{computed, kNoUnit};
+constexpr Effect kBinarizes{computed, kNoUnit, kKeepsBilevel};
+constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats};
 
 /// One filter. `lower` takes the builder, and then a value for each parameter.
 template <class Lower, class... Types>
@@ -52,9 +53,12 @@ ParameterOf<Type> sigma(std::string_view meaning, Kind kind = Kind::sigmas, doub
   return number<Type>(name, meaning, fallback, 0, limits::kSigma, kind);
 }
 
-ParameterOf<Sides> size_up_to(double greatest, double fallback = 3, Kind kind = Kind::size,
-                              std::string_view meaning = "The window's side, in pixels") {
-  return number<Sides>("size", meaning, fallback, 1, greatest, kind);
+ParameterOf<Sides> size_up_to(double greatest) {
+  return number<Sides>("size", "The window's side, in pixels", 3, 1, greatest, Kind::size);
+}
+
+ParameterOf<Sides> flat_size(std::string_view meaning, double fallback) {
+  return number<Sides>("size", meaning, fallback, 1, limits::kWindowSide, Kind::flat_size);
 }
 
 template <class Type>
@@ -129,16 +133,15 @@ auto conversion(SampleType type) {
 }
 
 FilterGroup blurs_and_sharpeners() {
-  CatalogueEntry sharpen =
-      row("sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen",
-          {Fidelity::computed, 1, kHomogeneous | kSymmetric | kObeysRange}, lower_sharpen);
+  CatalogueEntry sharpen = row("sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen",
+                               {computed, kLevel, kHomogeneous | kSymmetric | kObeysRange}, lower_sharpen);
   sharpen.advice = ", or use unsharp, which has a sigma and an amount";
   return {
       row("gaussian", "Blurs smoothly", "gaussian:2", kAverages, lower_gaussian,
           sigma("The blur's width, in pixels")),
       window_row("box", "Blurs, by the mean of a window", "box:9:disk", kAverages, lower_box),
       row("unsharp", "Sharpens, by an unsharp mask", "unsharp:sigma=1.5:amount=0.8",
-          {Fidelity::computed, 1, kSymmetric}, lower_unsharp,
+          {computed, kLevel, kSymmetric}, lower_unsharp,
           sigma("The size of the detail to sharpen, in pixels"),
           number("amount", "How much of that detail to add", 1, -100, 100),
           number("threshold", "Weaker detail, such as noise, is left alone; a fraction of white", 0, 0, 1)),
@@ -156,9 +159,6 @@ FilterGroup denoisers() {
   const auto smoothed =
       tone("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise", 0.1,
            1e-9);
-  const auto guided = [](GraphBuilder& builder, Sides sides, double fraction) {
-    lower_guided(builder, Window::centred(sides.width, sides.height), fraction);
-  };
   const auto median = [](GraphBuilder& builder, const Window3d& window) {
     lower_percentile(builder, window, 50);
   };
@@ -180,12 +180,12 @@ FilterGroup denoisers() {
           kAveragesAlike, lower_bilateral,
           number("sigma", "How far it smooths, in pixels", 2, 0, limits::kBilateralSigma, Kind::positive),
           smoothed),
-      row("guided", "Smooths, and keeps edges; as fast at any size", "guided:9:0.05", {Fidelity::computed, 1},
-          guided, size_up_to(limits::kWindowSide, 9, Kind::flat_size), smoothed),
+      row("guided", "Smooths, and keeps edges; as fast at any size", "guided:9:0.05", {computed, kLevel},
+          lower_guided, flat_size("The window's side, in pixels", 9), smoothed),
       window_row("median", "Removes specks, by the median of a window", "median:5",
-                 {Fidelity::picked, 1, kHomogeneous | kSymmetric}, median, limits::kMedianSide),
+                 {picked, kLevel, kHomogeneous | kSymmetric}, median, limits::kMedianSide),
       row("outliers", "Removes hot pixels and dust, and leaves the rest alone", "outliers:3:0.2",
-          {Fidelity::picked, 1}, outliers, size_up_to(limits::kMedianSide),
+          {picked, kLevel}, outliers, size_up_to(limits::kMedianSide),
           tone("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1),
           window_shape()),
   };
@@ -202,7 +202,7 @@ FilterGroup edge_finders() {
       row("scharr", "Edge strength (3 10 3), the most even in direction", "scharr:x:range=shift", kDerives,
           gradient({3, 10}), axis),
       row("prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", kDerives, gradient({1, 1}), axis),
-      row("canny", "Thin, connected edges, in black and white", "canny:2:0.05:0.15", kThresholds, lower_canny,
+      row("canny", "Thin, connected edges, in black and white", "canny:2:0.05:0.15", kBinarizes, lower_canny,
           sigma<double>("The blur that comes first, in pixels; 0 for none", Kind::number),
           tone("low", "An edge goes on while it is this strong; a fraction of white", 0.1),
           tone("high", "An edge starts where it is this strong", 0.3)),
@@ -215,7 +215,7 @@ FilterGroup edge_finders() {
           sigma("Finer detail is removed; in pixels", Kind::scales, 1, "sigma1"),
           sigma("Coarser detail is removed", Kind::scales, 2, "sigma2")),
       window_row("stddev", "Shows texture, by a window's standard deviation", "stddev:5",
-                 {Fidelity::computed, 0, kHomogeneous}, lower_deviation),
+                 {computed, kDifference, kHomogeneous}, lower_deviation),
       emboss,
   };
 }
@@ -249,7 +249,8 @@ FilterGroup shapes_and_backgrounds() {
 
 FilterGroup tones_and_colors() {
   const auto scope = word<std::optional<PendingStatistic::Scope>>(
-      "scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"});
+      "scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"},
+      kMeasuresOthers);
   return {
       row("stretch", "Raises contrast, by taking two percentiles to black and white", "stretch:1:99",
           kRetones, lower_stretch, number("low", "The percentile that becomes black", 0.5, 0, 100),
@@ -262,14 +263,13 @@ FilterGroup tones_and_colors() {
           number("limit", "More gives more contrast, and more noise; 0 is no limit", 2, 0, 65536)),
       row("gamma", "Brightens or darkens the mid-tones", "gamma:1.5", kRetones, lower_gamma,
           number("gamma", "Above 1 brightens, and below 1 darkens", 2.2, 0.01, 100, Kind::positive)),
-      row("invert", "The negative", "invert", {Fidelity::computed, std::nullopt, kKeepsBilevel},
-          lower_invert),
+      row("invert", "The negative", "invert", {computed, kNoUnit, kKeepsBilevel}, lower_invert),
       row("gray", "Colour to grey (Rec. 601 luma)", "gray",
-          {Fidelity::computed, 1, kMixesChannels | kKeepsBilevel}, lower_gray),
+          {computed, kLevel, kMixesChannels | kKeepsBilevel}, lower_gray),
       row("to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb",
-          {Fidelity::computed, std::nullopt, kReshapes}, lower_to_srgb),
+          {computed, kNoUnit, kReshapes}, lower_to_srgb),
       row("linear", "From sRGB to linear light, in floats", "linear resize:50% srgb",
-          {Fidelity::computed, std::nullopt, kSetsWhite}, lower_linear_light),
+          {computed, kNoUnit, kSetsWhite}, lower_linear_light),
       row("srgb", "Undoes linear; for colour profiles, see to-srgb", "linear gaussian:3 srgb", kRetones,
           lower_srgb),
   };
@@ -277,17 +277,12 @@ FilterGroup tones_and_colors() {
 
 FilterGroup thresholds() {
   constexpr double kLargestFloat = 3e38;
-  const auto sauvola = [](GraphBuilder& builder, Sides sides, double k) {
-    lower_sauvola(builder, Window::centred(sides.width, sides.height), k);
-  };
   return {
-      row("sauvola", "At a level that follows the lighting; for pages", "gray sauvola:31", kThresholds,
-          sauvola,
-          size_up_to(limits::kWindowSide, 25, Kind::flat_size,
-                     "The window's side, in pixels; it should span a few letters"),
+      row("sauvola", "At a level that follows the lighting; for pages", "gray sauvola:31", kBinarizes,
+          lower_sauvola, flat_size("The window's side, in pixels; it should span a few letters", 25),
           number("k", "More gives thinner strokes and fewer specks", 0.2, -10, 10)),
-      row("otsu", "At the level that best parts the histogram", "gray otsu", kThresholds, lower_otsu),
-      row("threshold", "At a level of your choice", "gray threshold:0.4", kThresholds, lower_threshold,
+      row("otsu", "At the level that best parts the histogram", "gray otsu", kBinarizes, lower_otsu),
+      row("threshold", "At a level of your choice", "gray threshold:0.4", kBinarizes, lower_threshold,
           number("level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", 0.5,
                  -kLargestFloat, kLargestFloat)),
   };
@@ -295,12 +290,11 @@ FilterGroup thresholds() {
 
 FilterGroup sizes_and_types() {
   const auto resize = [](GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
-                         bool only_shrinks, bool /*is_fast*/) {
-    lower_resize(builder, {box, is_exact, only_shrinks}, kernel);
-  };
+                         bool only_shrinks,
+                         bool /*is_fast*/) { lower_resize(builder, box, kernel, is_exact, only_shrinks); };
   return {
       row("resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
-          {Fidelity::computed, 1, kSymmetric | kReshapes}, resize,
+          {computed, kLevel, kSymmetric | kReshapes}, resize,
           number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1, limits::kImageSide,
                             Kind::box),
           word<ResizeKernel>("kernel",
@@ -311,24 +305,24 @@ FilterGroup sizes_and_types() {
           word<bool>("direction", "Never enlarges", {"shrink"}),
           word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking",
                      {"fast"}, kLetsDecoderShrink)),
-      row("crop", "Keeps a rectangle", "crop:200x100+30+40", {Fidelity::moved, 1, kSymmetric | kReshapes},
+      row("crop", "Keeps a rectangle", "crop:200x100+30+40", {moved, kLevel, kSymmetric | kReshapes},
           lower_crop,
           number<Region>("rectangle", "Its size, and then its top left corner", 0, 1, limits::kImageSide,
                          Kind::rectangle)),
       row("copy", "No change; for converting between formats", "copy",
-          {Fidelity::identical, 1, kHomogeneous | kSymmetric}, [](GraphBuilder& /*builder*/) {}),
+          {identical, kLevel, kHomogeneous | kSymmetric}, [](GraphBuilder& /*builder*/) {}),
       row("u8", "To 8-bit samples, white to white; --type u8 keeps the values instead", "stretch u8",
           kMakesIntegers, conversion(SampleType::u8)),
       row("u16", "To 16-bit samples, likewise", "u16", kMakesIntegers, conversion(SampleType::u16)),
       row("f32", "To floats from 0 to 1, which later filters neither round nor clip",
-          "f32 gaussian:1 sobel u8", {Fidelity::computed, 1, kSetsWhite}, conversion(SampleType::f32)),
+          "f32 gaussian:1 sobel u8", {computed, kLevel, kSetsWhite}, conversion(SampleType::f32)),
   };
 }
 
 FilterGroup stacks_and_maps() {
   return {
       row("project", "One image from the slices of a stack", "project:max",
-          {Fidelity::bounded, 1, kReshapes | kJoinsSlices}, lower_projection,
+          {bounded, kLevel, kReshapes | kJoinsSlices}, lower_projection,
           word<Project::Kind>("kind", "How the slices are joined; the first is the default",
                               {std::begin(Project::kNames), std::end(Project::kNames)})),
       row("hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2", kRetones,

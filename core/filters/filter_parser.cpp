@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/base/error.h"
 #include "core/base/spelling.h"
@@ -83,9 +82,8 @@ Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
     // possible depends on the real image.
     if (filter.effect.has(kReshapes)) return filter;
     for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
-      if (node.pending.empty()) continue;
-      if (node.pending[0].scope == PendingStatistic::Scope::batch) filter.of_batch = node.pending[0];
-      filter.is_of_stack = node.pending[0].scope == PendingStatistic::Scope::stack;
+      if (!node.pending.empty() && node.pending[0].scope == PendingStatistic::Scope::batch)
+        filter.of_batch = node.pending[0];
     }
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", name, error.what());

@@ -75,7 +75,8 @@ void lower_deviation(GraphBuilder& builder, const Window3d& window) {
   builder.add(Deviation{moments_for(type, window)}, type, squares);
 }
 
-void lower_sauvola(GraphBuilder& builder, const Window& window, double k) {
+void lower_sauvola(GraphBuilder& builder, Sides sides, double k) {
+  const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
   const double cells = window.area();
@@ -100,7 +101,8 @@ void lower_sauvola(GraphBuilder& builder, const Window& window, double k) {
       values);
 }
 
-void lower_guided(GraphBuilder& builder, const Window& window, double tone) {
+void lower_guided(GraphBuilder& builder, Sides sides, double tone) {
+  const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
   const SimilarityMean treatment = choose_channels(builder, 0);
   if (treatment.skips_transparent) builder.add(HideColor{}, type);

@@ -114,16 +114,15 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
               SampleType::f32);
 }
 
-Size resized(Size image, const ResizeTarget& target) {
+Size resized(Size image, ResizeBox target, bool is_exact, bool only_shrinks) {
   double across = target.width > 0 ? 1.0 * target.width / image.width : HUGE_VAL;
   double down = target.height > 0 ? 1.0 * target.height / image.height : HUGE_VAL;
   if (target.percent > 0) across = down = target.percent / 100;
-  if (!target.is_exact || std::isinf(across) || std::isinf(down)) across = down = std::min(across, down);
+  if (!is_exact || std::isinf(across) || std::isinf(down)) across = down = std::min(across, down);
   const auto side = [&](int length, double factor) {
     constexpr double kProductError = 1e-9;  // a tie rounds up, even if the product is a little below it
     return std::max(
-        std::floor(length * (target.only_shrinks ? std::min(factor, 1.0) : factor) + 0.5 + kProductError),
-        1.0);
+        std::floor(length * (only_shrinks ? std::min(factor, 1.0) : factor) + 0.5 + kProductError), 1.0);
   };
   const double width = side(image.width, across);
   const double height = side(image.height, down);
@@ -166,9 +165,10 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind) {
   if (meaning.slice_axis == 0) meaning.axes.erase(meaning.axes.begin());
 }
 
-void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel) {
+void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
+                  bool only_shrinks) {
   const Shape image = builder.shape();
-  const Size size = builder.change_full_size(resized(builder.full_size(), target));
+  const Size size = builder.change_full_size(resized(builder.full_size(), box, is_exact, only_shrinks));
   if (size.width == image.width && size.height == image.height) return;
   Meaning& meaning = builder.meaning();
   meaning.placement.scale[0] *= static_cast<double>(image.width) / size.width;

@@ -26,13 +26,21 @@ void lower_flatten(GraphBuilder& builder, double sigma);
 void lower_canny(GraphBuilder& builder, double sigma, double low, double high);
 void lower_deconvolve(GraphBuilder& builder, const Spread& spread, int iterations);
 
+/// The sides of a window. One that lies in a single slice has a depth of 1.
+struct Sides {
+  int width;
+  int height;
+  int depth;
+  bool is_given;
+};
+
 void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent);
 void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold);
 /// Dilation or erosion. Calls may follow one another, as for `open`.
 void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest);
 
 void lower_deviation(GraphBuilder& builder, const Window3d& window);
-void lower_guided(GraphBuilder& builder, const Window& window, double tone);
+void lower_guided(GraphBuilder& builder, Sides sides, double tone);
 void lower_bilateral(GraphBuilder& builder, double sigma, double tone);
 void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search);
 
@@ -45,7 +53,7 @@ void lower_stretch(GraphBuilder& builder, double low, double high,
 void lower_gamma(GraphBuilder& builder, double gamma);
 void lower_invert(GraphBuilder& builder);
 void lower_otsu(GraphBuilder& builder);
-void lower_sauvola(GraphBuilder& builder, const Window& window, double k);
+void lower_sauvola(GraphBuilder& builder, Sides sides, double k);
 void lower_clahe(GraphBuilder& builder, int tiles, double limit);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
@@ -61,13 +69,10 @@ struct ResizeBox {
   int height = 0;
   double percent = 0;
 };
-struct ResizeTarget : ResizeBox {
-  bool is_exact = false;
-  bool only_shrinks = false;
-};
 
 void lower_crop(GraphBuilder& builder, Region kept);
-void lower_resize(GraphBuilder& builder, const ResizeTarget& target, ResizeKernel kernel);
+void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
+                  bool only_shrinks);
 void lower_projection(GraphBuilder& builder, Project::Kind kind);
 
 // Parts of several filters.

@@ -42,13 +42,6 @@ struct Parameter {
 template <class Type>
 struct ParameterOf : Parameter {};
 
-/// The sides of a window. One that lies in a single slice has a depth of 1.
-struct Sides {
-  int width;
-  int height;
-  int depth;
-  bool is_given;
-};
 /// A named shape, or a kernel whose weights other than 0 mark the cells.
 using Footprint = std::variant<WindowShape, Kernel>;
 

@@ -6,7 +6,6 @@
 #include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
-#include "core/formats/metadata/new_size.h"
 #include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/tiff/description.h"
@@ -192,17 +191,6 @@ void follow_with_overviews(Header& header, Size read) {
 }
 
 }  // namespace
-
-bool profile_describes_pixels(const Header& header) {
-  constexpr std::size_t kColorSpaceOffset = 16;
-  const PixelFormat format = header.shape.format;
-  const std::string_view space = header.storage.tiff_photometric >= PHOTOMETRIC_CIELAB                ? "Lab "
-                                 : format.color.model == Color::Model::gray && header.palette.empty() ? "GRAY"
-                                 : format.color == Color::cmyk                                        ? "CMYK"
-                                                               : "RGB ";
-  const std::string& icc = header.metadata.icc;
-  return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
-}
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;

@@ -36,7 +36,6 @@ Losses unasked_losses(Losses losses, bool strip_metadata);
 /// needed.
 std::optional<SampleConverter> converter_for(const Header& input, const Edit& edit, const Header& output);
 
-bool profile_describes_pixels(const Header& header);
 bool holds_palette(const Format& format, const Header& header);
 AlphaChange alpha_change(const Header& input, const Header& output);
 

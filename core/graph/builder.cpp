@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/base/error.h"
-
 namespace imgfilt {
 namespace {
 
@@ -70,7 +68,7 @@ void GraphBuilder::add_inner_filter(const Filter& filter) {
     return effect.applied_to(input_meaning(), settings().range, settings().border.value());
   };
   step_.meaning = after(filter.effect);
-  step_.intermediate = std::make_shared<Meaning>(after({Fidelity::computed, std::nullopt}));
+  step_.intermediate = std::make_shared<Meaning>(after({Fidelity::computed, kNoUnit}));
   begin_step();
   filter.lower(*this);
   if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);

@@ -42,13 +42,12 @@ class GraphBuilder;
 struct Filter {
   std::string text;
   std::function<void(GraphBuilder&)> lower;
-  Effect effect{Fidelity::computed, std::nullopt};
+  Effect effect{Fidelity::computed, kNoUnit};
   Border default_border = Border::replicate;
   std::optional<Border> own_border;
   std::optional<RangeMode> own_range;
   std::optional<AlphaMode> own_alpha;
   std::optional<PendingStatistic> of_batch;  // the statistic that it needs of all inputs together, if any
-  bool is_of_stack = false;                  // it needs a statistic of all slices
 
   /// The chain's settings, with the filter's own in their place.
   FilterSettings settings_within(FilterSettings chain) const;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/border.h"
-#include "core/base/error.h"
+#include "core/base/loss.h"
 #include "core/graph/directives.h"
 #include "core/meaning/meaning.h"
 

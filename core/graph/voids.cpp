@@ -5,16 +5,6 @@
 #include "core/graph/builder.h"
 
 namespace imgfilt {
-namespace {
-
-/// The cells that the node reads of its first input. There may be none.
-Window cells_read_by(const Node& node) {
-  const auto* kernel = std::get_if<Convolve>(&node.operation);
-  if (kernel == nullptr) return Window::centred(2 * node.halo().x + 1, 2 * node.halo().y + 1);
-  return kernel->nonzero_cells();
-}
-
-}  // namespace
 
 std::optional<Value> GraphBuilder::voids_of(Value value) {
   if (!chain_.frame.nodata || is_in_shortcut_) return std::nullopt;
@@ -50,7 +40,9 @@ std::optional<Value> GraphBuilder::trace_voids(Value value) {
   for (const Value input : node.inputs) masks.push_back(voids_of(input));
   if (masks[0]) {
     if (const auto* slice = std::get_if<Slice>(&node.operation)) return slice_of(*masks[0], slice->dz);
-    const Window cells = cells_read_by(node);
+    const auto* kernel = std::get_if<Convolve>(&node.operation);
+    const Window cells = kernel != nullptr ? kernel->nonzero_cells()
+                                           : Window::centred(2 * node.halo().x + 1, 2 * node.halo().y + 1);
     if (cells.runs.empty()) return std::nullopt;
     const auto [rx, ry] = cells.halo();
     resume_from(*masks[0]);

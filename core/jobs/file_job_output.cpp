@@ -5,7 +5,6 @@
 #include "core/jobs/file_job.h"
 #include "core/jobs/page_writer.h"
 #include "core/jobs/search.h"
-#include "core/jobs/video_job.h"
 #include "core/plan/frame_stream.h"
 
 namespace imgfilt {

@@ -1,4 +1,4 @@
-#include "core/jobs/video_job.h"
+#include "core/jobs/file_job.h"
 
 #include "core/formats/y4m/stream.h"
 #include "core/plan/frame_stream.h"

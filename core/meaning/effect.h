@@ -13,17 +13,23 @@ inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"
 
 /// The properties of a filter that code outside the catalogue needs to know.
 enum Trait : std::uint16_t {
-  kHomogeneous = 1 << 0,    // multiplying its input by a number multiplies its result by that number
-  kSymmetric = 1 << 1,      // it commutes with inversion, so it need not know which level is neutral
-  kObeysRange = 1 << 2,     // the RangeMode applies to its result
-  kKeepsBilevel = 1 << 3,   // it turns black and white into black and white, although it does not only pick
-  kMixesChannels = 1 << 4,  // each sample of its result is made from several channels
-  kSetsWhite = 1 << 5,      // it converts to another sample type, and takes white to that type's white
-  kClipsFloats = 1 << 6,    // floats outside 0..1 do not survive it
-  kReshapes = 1 << 7,       // it changes the size or the colour space, so an expression cannot call it
-  kJoinsSlices = 1 << 8,    // it makes one image from all slices of a volume
-  kLetsDecoderShrink = 1 << 9,
+  kHomogeneous = 1 << 0,     // multiplying its input by a number multiplies its result by that number
+  kSymmetric = 1 << 1,       // it commutes with inversion, so it need not know which level is neutral
+  kObeysRange = 1 << 2,      // the RangeMode applies to its result
+  kKeepsBilevel = 1 << 3,    // it turns black and white into black and white, although it does not only pick
+  kMixesChannels = 1 << 4,   // each sample of its result is made from several channels
+  kSetsWhite = 1 << 5,       // it converts to another sample type, and takes white to that type's white
+  kClipsFloats = 1 << 6,     // floats outside 0..1 do not survive it
+  kReshapes = 1 << 7,        // it changes the size or the colour space, so an expression cannot call it
+  kJoinsSlices = 1 << 8,     // it makes one image from all slices of a volume
+  kMeasuresOthers = 1 << 9,  // it needs a statistic of other slices or other files
+  kLetsDecoderShrink = 1 << 10,
 };
+
+// The usual weights of an Effect.
+inline constexpr double kLevel = 1;
+inline constexpr double kDifference = 0;
+inline constexpr std::nullopt_t kNoUnit = std::nullopt;
 
 /// What a filter does to the Meaning of its input. Every row of the catalogue states one. The changes that
 /// depend on a filter's parameters, such as a crop's new place, are made by its lowering.

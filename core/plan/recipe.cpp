@@ -37,7 +37,7 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
 }
 
 Effect Recipe::effect() const {
-  Effect all{Fidelity::identical, std::nullopt};
+  Effect all{Fidelity::identical, kNoUnit};
   for (const Filter& filter : filters) {
     all.fidelity = std::max(all.fidelity, filter.effect.fidelity);
     all.traits |= filter.effect.traits;

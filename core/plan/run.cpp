@@ -8,20 +8,6 @@
 namespace imgfilt {
 namespace {
 
-/// A slice that a zero border supplies.
-class Zeros final : public Frame {
- public:
-  explicit Zeros(const Shape& shape) : shape_(shape) {}
-
-  Shape shape() const override { return shape_; }
-  void read(Band band) override {
-    for (int y = band.rows.begin; y < band.rows.end; ++y) std::memset(band.row(y), 0, shape_.row_bytes());
-  }
-
- private:
-  Shape shape_;
-};
-
 /// Calls `make` with a lease of its own, which ends when the last owner lets go of what `make` returned.
 template <class Make>
 auto with_own_lease(MemoryLease& outer, const Make& make) {
@@ -178,7 +164,8 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
 std::shared_ptr<Frame> Runner::follow(const Link& link, int z) {
   if (of_all_slices_.contains(link.step)) return of_all_slices_[link.step];
   const int slice = map_border(link.border, z + link.dz, plan_.depth);
-  if (slice == kOutside) return std::make_shared<Zeros>(plan_.steps[link.step].graph.output());
+  static double zero = 0;  // with strides of 0, it is every sample of the slices that a zero border supplies
+  if (slice == kOutside) return array_store(plan_.steps[link.step].graph.output(), &zero, {});
   return from_ring(link.step, slice);
 }
 

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "core/base/spelling.h"
 #include "core/filters/expression/assembler.h"
 #include "core/filters/expression/expression.h"
 

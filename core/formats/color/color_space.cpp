@@ -44,14 +44,14 @@ std::optional<ToneCurve> curve_of(int transfer) {
   }
 }
 
-/// Empty if there can be none.
+/// Makes an ICC profile for the code points. It is empty if no profile can describe them.
 std::string profile_for(Cicp cicp, bool is_gray) {
   const auto colors = colors_of(cicp.primaries);
   const auto curve = curve_of(cicp.transfer);
   return colors && curve ? color_library().make_profile(*colors, *curve, is_gray) : "";
 }
 
-/// Empty if they say sRGB, or nothing.
+/// Makes an ICC profile from PNG's gAMA and cHRM chunks. It is empty if they describe sRGB, or are absent.
 std::string profile_for_png_chunks(const Metadata& metadata, bool is_gray) {
   constexpr double kUnit = 100'000;
   Chromaticities colors = kSrgbColors;
@@ -67,16 +67,17 @@ std::string profile_for_png_chunks(const Metadata& metadata, bool is_gray) {
                                                       : color_library().make_profile(colors, curve, is_gray);
 }
 
-/// Empty for sRGB, and for CMYK of no stated kind.
+Color::Model model_of(const Header& header) {
+  return header.palette.empty() ? header.shape.format.color.model : Color::Model::rgb;
+}
+
+/// The page's ICC profile, or one made from what else it states. It is empty for sRGB, and for CMYK of no
+/// stated kind.
 std::string profile_of(const Header& header) {
-  constexpr std::size_t kColorSpaceOffset = 16;
   const Metadata& metadata = header.metadata;
-  const Color::Model model = header.palette.empty() ? header.shape.format.color.model : Color::Model::rgb;
-  const bool is_gray = model == Color::Model::gray;
-  const std::string_view space = is_gray ? "GRAY" : model == Color::Model::rgb ? "RGB " : "CMYK";
-  if (metadata.icc.size() > kColorSpaceOffset && metadata.icc.compare(kColorSpaceOffset, 4, space) == 0)
-    return metadata.icc;
-  if (model == Color::Model::cmyk) return "";
+  const bool is_gray = model_of(header) == Color::Model::gray;
+  if (profile_describes_pixels(header)) return metadata.icc;
+  if (model_of(header) == Color::Model::cmyk) return "";
   if (const Cicp cicp = cicp_in(metadata); !cicp.is_srgb()) {
     std::string profile = profile_for(cicp, is_gray);
     if (!profile.empty()) return profile;
@@ -109,6 +110,17 @@ Recoloring shared_transform(const std::string& profile, PixelFormat format) {
 
 const ColorLibrary& color_library() { return module_library<ColorLibrary>("color"); }
 
+bool profile_describes_pixels(const Header& header) {
+  constexpr std::size_t kColorSpaceOffset = 16;
+  constexpr int kFirstLabPhotometric = 8;
+  const std::string_view space = header.storage.tiff_photometric >= kFirstLabPhotometric ? "Lab "
+                                 : model_of(header) == Color::Model::gray                ? "GRAY"
+                                 : model_of(header) == Color::Model::cmyk                ? "CMYK"
+                                                                                         : "RGB ";
+  const std::string& icc = header.metadata.icc;
+  return icc.size() > kColorSpaceOffset && icc.compare(kColorSpaceOffset, 4, space) == 0;
+}
+
 Recoloring recoloring_to_srgb(const Header& header, PixelFormat format) {
   const std::string profile = profile_of(header);
   if (profile.empty() && format.color == Color::cmyk)
@@ -137,8 +149,7 @@ void replace_cicp_by_profile(Header& header) {
   Metadata& metadata = header.metadata;
   const Cicp cicp = cicp_in(metadata);
   if (cicp.is_srgb() || !metadata.icc.empty()) return;
-  metadata.icc =
-      profile_for(cicp, header.shape.format.color.model == Color::Model::gray && header.palette.empty());
+  metadata.icc = profile_for(cicp, model_of(header) == Color::Model::gray);
   if (!metadata.icc.empty())
     std::erase_if(metadata.records, [](const Record& record) { return record.container == Container::cicp; });
 }

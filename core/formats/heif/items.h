@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/formats/header.h"
-#include "core/formats/inventory.h"
 
 // AVIF and HEIC share the HEIF container. Their libraries decode the primary image, and report little else.
 namespace imgfilt {

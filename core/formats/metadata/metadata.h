@@ -13,6 +13,10 @@ namespace imgfilt {
 /// The header of the same page once it is turned upright.
 Header upright(Header stored);
 
+/// Gives the header its new size, and updates its resolutions and georeferencing from its meaning's
+/// placement. Metadata that marks places in the old picture is dropped, and becomes a loss.
+void follow_new_size(Header& header, Size size);
+
 /// Drops the chosen records. Each one that matters becomes a loss that reads "<cause> its <record name>".
 void drop_records(Header& header, const std::function<bool(const Record&)>& is_dropped,
                   std::string_view cause, Hint hint = Hint::none);
