@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
 
 namespace imgfilt {

@@ -105,7 +105,7 @@ class AcrossKernel final : public RowKernel {
 
 }  // namespace
 
-Stage stage_for(const Node& node, const Across& op) {
+Stage stage_for_across(const Node& node, const Across& op) {
   return {.make_kernel = make_typed_kernel<Across, AcrossKernel>,
           .algorithm = "each input in turn",
           .nanoseconds = per_byte(node, 0.05 * op.count),
@@ -115,4 +115,4 @@ Stage stage_for(const Node& node, const Across& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Across, stage_for)
+IMGFILT_EXPORT_STAGE(Across, stage_for_across)

@@ -113,7 +113,7 @@ std::unique_ptr<RowKernel> make_band_mean(const Node& node, int /*max_width*/) {
   return std::make_unique<BandMeanKernel>(node);
 }
 
-Stage stage_for(const Node& node, const BandMean& op) {
+Stage stage_for_band_mean(const Node& node, const BandMean& op) {
   const auto margin = static_cast<std::size_t>(2 * op.halo().x);
   return {.make_kernel = make_band_mean,
           .algorithm = "each neighbour in turn, with the channels apart",
@@ -124,4 +124,4 @@ Stage stage_for(const Node& node, const BandMean& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(BandMean, stage_for)
+IMGFILT_EXPORT_STAGE(BandMean, stage_for_band_mean)

@@ -202,7 +202,7 @@ std::unique_ptr<RowKernel> make_block_sum(const Node& node, int max_width) {
   return std::make_unique<BlockRow<double>>(node, max_width);
 }
 
-Stage stage_for(const Node& node, const BlockSum& op) {
+Stage stage_for_block_sum(const Node& node, const BlockSum& op) {
   constexpr const char* kAlgorithm = "tails and heads of blocks";
   if (op.axis == Axis::x) {
     const std::size_t bytes = BlockRow<double>::bytes_for(op, node.input.channels());
@@ -216,4 +216,4 @@ Stage stage_for(const Node& node, const BlockSum& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(BlockSum, stage_for)
+IMGFILT_EXPORT_STAGE(BlockSum, stage_for_block_sum)

@@ -50,11 +50,13 @@ std::unique_ptr<RowKernel> make_copy(const Node& node, int /*max_width*/) {
   return std::make_unique<CopyKernel>(node);
 }
 
-Stage stage_for(const Node& node, const Crop& /*op*/) { return {make_copy, "copy", per_byte(node, 0.1)}; }
+Stage stage_for_copy(const Node& node, const Crop& /*op*/) {
+  return {make_copy, "copy", per_byte(node, 0.1)};
+}
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 IMGFILT_EXPORT_KERNEL(make_keys)
 IMGFILT_EXPORT_KERNEL(make_copy)
-IMGFILT_EXPORT_STAGE(Crop, stage_for)
+IMGFILT_EXPORT_STAGE(Crop, stage_for_copy)

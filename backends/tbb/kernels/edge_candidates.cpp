@@ -130,7 +130,7 @@ std::unique_ptr<RowKernel> make_edge_candidates(const Node& node, int max_width)
   });
 }
 
-Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
+Stage stage_for_edge_candidates(const Node& node, const EdgeCandidates& /*op*/) {
   const std::size_t state = 9 * sizeof(float) * static_cast<std::size_t>(node.input.channels());
   return Stage{make_edge_candidates, "three rows of slopes", 0.5}.with_state(
       state, RowBuffer::bytes_for(kRowAlignment, 9));
@@ -139,4 +139,4 @@ Stage stage_for(const Node& node, const EdgeCandidates& /*op*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(EdgeCandidates, stage_for)
+IMGFILT_EXPORT_STAGE(EdgeCandidates, stage_for_edge_candidates)

@@ -103,7 +103,7 @@ std::unique_ptr<RowKernel> make_equalize(const Node& node, int max_width) {
   return std::make_unique<EqualizeKernel<uint16_t>>(node, max_width);
 }
 
-Stage stage_for(const Node& node, const Equalize& op) {
+Stage stage_for_equalize(const Node& node, const Equalize& op) {
   constexpr std::size_t kPerColumn = 3 * sizeof(float);
   return Stage{make_equalize, "gathers from the tables", node.input.type == SampleType::u8 ? 0.6 : 2}
       .with_state(kPerColumn, static_cast<std::size_t>(op.grid.tiles) * 2048);
@@ -112,4 +112,4 @@ Stage stage_for(const Node& node, const Equalize& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Equalize, stage_for)
+IMGFILT_EXPORT_STAGE(Equalize, stage_for_equalize)

@@ -374,7 +374,7 @@ std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) 
   return std::make_unique<Interpreter<float>>(node);
 }
 
-Stage stage_for(const Node& node, const Expression& op) {
+Stage stage_for_expression(const Node& node, const Expression& op) {
   const int bytes = expression_lane_bytes(node);
   const double per_instruction = 0.01 * bytes / (op.is_by_sample() ? 1 : node.input.channels());
   return {.make_kernel = make_expression,
@@ -388,4 +388,4 @@ Stage stage_for(const Node& node, const Expression& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Expression, stage_for)
+IMGFILT_EXPORT_STAGE(Expression, stage_for_expression)

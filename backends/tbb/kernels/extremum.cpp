@@ -159,7 +159,7 @@ std::unique_ptr<RowKernel> make_extremum(const Node& node, int max_width) {
                      : make_for_window<false>(node, op, max_width);
 }
 
-Stage stage_for(const Node& node, const Extremum& op) {
+Stage stage_for_extremum(const Node& node, const Extremum& op) {
   const double nanoseconds = per_byte(node, 0.15);
   if (takes_blocks(op)) {
     const std::size_t tails = static_cast<std::size_t>(op.height) * node.input.pixel_bytes();
@@ -174,4 +174,4 @@ Stage stage_for(const Node& node, const Extremum& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Extremum, stage_for)
+IMGFILT_EXPORT_STAGE(Extremum, stage_for_extremum)

@@ -314,7 +314,7 @@ std::unique_ptr<RowKernel> make_fixed_bilateral(const Node& node, int max_width)
   return std::make_unique<FixedBilateralKernel>(node, max_width);
 }
 
-Stage stage_for(const Node& node, const FixedBilateral& op) {
+Stage stage_for_fixed_bilateral(const Node& node, const FixedBilateral& op) {
   int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
   // Rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
@@ -330,4 +330,4 @@ Stage stage_for(const Node& node, const FixedBilateral& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(FixedBilateral, stage_for)
+IMGFILT_EXPORT_STAGE(FixedBilateral, stage_for_fixed_bilateral)

@@ -139,7 +139,7 @@ std::unique_ptr<RowKernel> make_fixed_smooth(const Node& node, int /*max_width*/
   return std::make_unique<FixedColumn>(node);
 }
 
-Stage stage_for(const Node& /*node*/, const FixedSmooth& op) {
+Stage stage_for_fixed_smooth(const Node& /*node*/, const FixedSmooth& op) {
   return {make_fixed_smooth, "mirrored taps in 16-bit lanes", 0.025 * (op.radius() + 1),
           op.axis == Axis::y ? kColumnRows : 1};
 }
@@ -147,4 +147,4 @@ Stage stage_for(const Node& /*node*/, const FixedSmooth& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(FixedSmooth, stage_for)
+IMGFILT_EXPORT_STAGE(FixedSmooth, stage_for_fixed_smooth)

@@ -201,7 +201,7 @@ std::unique_ptr<RowKernel> make_fold(const Node& node, int max_width) {
   return make_for<double, Kind::sum>(node, max_width);
 }
 
-Stage stage_for(const Node& node, const Fold& op) {
+Stage stage_for_fold(const Node& node, const Fold& op) {
   const auto [rx, ry] = op.halo();
   if (takes_nested_columns(node, op)) {
     const std::size_t pitch = static_cast<std::size_t>(nested_chunk_bytes(node)) / 4 * 5 + 1024;
@@ -218,4 +218,4 @@ Stage stage_for(const Node& node, const Fold& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Fold, stage_for)
+IMGFILT_EXPORT_STAGE(Fold, stage_for_fold)

@@ -134,11 +134,11 @@ class GradientKernel final : public RowKernel {
 
 }  // namespace
 
-Stage stage_for(const Node& node, const Gradient& /*op*/) {
+Stage stage_for_gradient(const Node& node, const Gradient& /*op*/) {
   return {make_typed_kernel<Gradient, GradientKernel>, "both directions at once", per_byte(node, 0.15)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Gradient, stage_for)
+IMGFILT_EXPORT_STAGE(Gradient, stage_for_gradient)

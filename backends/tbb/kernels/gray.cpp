@@ -67,11 +67,11 @@ class GrayKernel final : public RowKernel {
 
 }  // namespace
 
-Stage stage_for(const Node& node, const Gray& /*op*/) {
+Stage stage_for_gray(const Node& node, const Gray& /*op*/) {
   return {make_typed_kernel<Gray, GrayKernel>, "pointwise", per_byte(node, 0.15)};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Gray, stage_for)
+IMGFILT_EXPORT_STAGE(Gray, stage_for_gray)

@@ -297,7 +297,7 @@ std::unique_ptr<RowKernel> make_resample(const Node& node, int max_width) {
   return make_typed_kernel<Resample, ResampleDown>(node, max_width);
 }
 
-Stage stage_for(const Node& node, const Resample& op) {
+Stage stage_for_resample(const Node& node, const Resample& op) {
   constexpr int kMostLanes = 16;
   const auto taps = static_cast<std::size_t>(op.taps->longest);
   if (op.axis == Axis::y) {
@@ -318,4 +318,4 @@ Stage stage_for(const Node& node, const Resample& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Resample, stage_for)
+IMGFILT_EXPORT_STAGE(Resample, stage_for_resample)

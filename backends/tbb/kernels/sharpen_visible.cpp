@@ -75,7 +75,7 @@ class SharpenVisibleKernel final : public RowKernel {
 
 }  // namespace
 
-Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
+Stage stage_for_sharpen_visible(const Node& node, const SharpenVisible& /*op*/) {
   return {make_typed_kernel<SharpenVisible, SharpenVisibleKernel>, "neighbours masked by their alpha",
           per_byte(node, 0.15)};
 }
@@ -83,4 +83,4 @@ Stage stage_for(const Node& node, const SharpenVisible& /*op*/) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(SharpenVisible, stage_for)
+IMGFILT_EXPORT_STAGE(SharpenVisible, stage_for_sharpen_visible)

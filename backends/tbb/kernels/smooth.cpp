@@ -155,7 +155,7 @@ class SmoothKernel final : public RowKernel {
 
 }  // namespace
 
-Stage stage_for(const Node& node, const Smooth& op) {
+Stage stage_for_smooth(const Node& node, const Smooth& op) {
   return chunked_if_tall(node, {make_typed_kernel<Smooth, SmoothKernel>, "mirrored taps in f32 lanes",
                                 0.06 * (op.radius() + 1), op.axis == Axis::y ? kColumnRows : 1});
 }
@@ -163,4 +163,4 @@ Stage stage_for(const Node& node, const Smooth& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-IMGFILT_EXPORT_STAGE(Smooth, stage_for)
+IMGFILT_EXPORT_STAGE(Smooth, stage_for_smooth)

@@ -1,4 +1,3 @@
-
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/tiff/description.h"
