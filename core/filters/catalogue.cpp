@@ -14,8 +14,6 @@ using FilterGroup = std::vector<CatalogueEntry>;
 // The effects that many filters share.
 constexpr Effect kPicks{picked, kLevel, kHomogeneous};
 constexpr Effect kAverages{bounded, kLevel, kHomogeneous | kSymmetric};
-constexpr Effect kAveragesAlike{bounded, kLevel};
-constexpr Effect kRestores{computed, kLevel, kHomogeneous};
 constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange};
 constexpr Effect kSubtractsRanks{computed, kDifference, kHomogeneous | kKeepsBilevel};
 constexpr Effect kRetones{computed, kNoUnit};
@@ -146,8 +144,8 @@ FilterGroup blurs_and_sharpeners() {
           number("amount", "How much of that detail to add", 1, -100, 100),
           number("threshold", "Weaker detail, such as noise, is left alone; a fraction of white", 0, 0, 1)),
       sharpen,
-      row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20", kRestores,
-          lower_deconvolve,
+      row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20",
+          {computed, kLevel, kHomogeneous}, lower_deconvolve,
           sigma<Spread>("The width of a Gaussian blur, in pixels, or the kernel file of any blur",
                         Kind::spread),
           number<int>("iterations", "More give more detail, and more noise", 10, 1, limits::kIterations,
@@ -166,7 +164,7 @@ FilterGroup denoisers() {
     lower_outliers(builder, window_of(sides, footprint), threshold);
   };
   return {
-      row("nlmeans", "Removes grain, and keeps texture (non-local means)", "nlmeans:0.05", kAveragesAlike,
+      row("nlmeans", "Removes grain, and keeps texture (non-local means)", "nlmeans:0.05", {bounded, kLevel},
           lower_nlmeans,
           tone("strength",
                "About the noise's deviation, as a fraction of white: 10 of 255 is 0.04, and 100 of 65535 is "
@@ -177,7 +175,7 @@ FilterGroup denoisers() {
           number<int>("search", "The side of the square in which they are sought", 21, 3, limits::kSearchSide,
                       Kind::odd)),
       row("bilateral", "Removes grain, and keeps edges; faster than nlmeans", "bilateral:2:0.15",
-          kAveragesAlike, lower_bilateral,
+          {bounded, kLevel}, lower_bilateral,
           number("sigma", "How far it smooths, in pixels", 2, 0, limits::kBilateralSigma, Kind::positive),
           smoothed),
       row("guided", "Smooths, and keeps edges; as fast at any size", "guided:9:0.05", {computed, kLevel},
@@ -225,7 +223,8 @@ FilterGroup shapes_and_backgrounds() {
     lower_percentile(builder, window_of(sides, footprint), percent);
   };
   return {
-      row("flatten", "Evens out the lighting", "flatten:50", kRestores, lower_flatten,
+      row("flatten", "Evens out the lighting", "flatten:50", {computed, kLevel, kHomogeneous | kTakesRatios},
+          lower_flatten,
           sigma<double>("Well above the size of what is to stay, in pixels", Kind::positive, 30)),
       window_row("tophat", "Removes the background of bright things smaller than the window",
                  "tophat:51:disk", kSubtractsRanks, difference<unchanged, open_or_close<false>>),

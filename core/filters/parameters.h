@@ -34,7 +34,7 @@ struct Parameter {
   double least = 0;
   double greatest = 0;
   std::vector<std::string_view> words;
-  int traits = 0;  // which the filter gains if the parameter is given
+  int traits = 0;  // Traits that are added to the filter's Effect if the user gives this parameter
 
   bool is_required() const { return kind == Kind::rectangle || kind == Kind::box; }
 };

@@ -148,8 +148,9 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   if (header.stored != kBit || type != kBit) {
     // Faxes and scans have 0 for white, which also suits their compression. A map's numbers must stay as they
     // are.
-    header.storage.tiff_zero_is_white = type == kBit && header.meaning.kind != Meaning::Kind::measurement &&
-                                        !header.storage.tiff_shows_negative;
+    const bool is_map =
+        std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
+    header.storage.tiff_zero_is_white = type == kBit && !is_map && !header.storage.tiff_shows_negative;
   }
   header.stored = edit.type;
   if (type == kBit && edit.nodata) {
@@ -231,12 +232,11 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (edit.strip_metadata) strip(header);
 
   header.shape.format = written;
-  if (written.color != read.color || !capacity.holds(Container::tiff)) header.storage.tiff_photometric = 0;
-  if (header.storage.tiff_shows_negative &&
-      (written.color != read.color || !capacity.holds(Container::tiff))) {
-    header.storage.tiff_shows_negative = false;
-    header.losses.push_back(
-        {"its numbers are kept, but not the note that low ones are shown as white", Severity::appearance});
+  if (written.color != read.color || !capacity.holds(Container::tiff)) {
+    header.storage.tiff_photometric = 0;
+    if (std::exchange(header.storage.tiff_shows_negative, false))
+      header.losses.push_back(
+          {"its numbers are kept, but not the note that low ones are shown as white", Severity::appearance});
   }
   if (written.channels() != read.channels()) header.storage.exr_channels.clear();
   meaning.is_premultiplied = written.has_alpha() && capacity.alpha != Capacity::Alpha::straight &&
@@ -251,9 +251,12 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   }
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();
-  // A new scale would be wrong if the numbers are also changed on their way in or out.
+  // No calibration survives a conversion for the format's sake. A new scale is also no use if floats were
+  // clipped to get it, or are rounded to a stored type.
+  const bool is_rescaled = meaning.calibrations[0].scale != read_meaning.calibrations[0].scale;
   if (written != edit.result.format ||
-      (!header.storage.change_of_numbers.empty() && meaning.calibrations != read_meaning.calibrations))
+      (stored != was_stored && (stored.is_packed() || was_stored.is_packed())) ||
+      (is_rescaled && (read.type == SampleType::f32 || edit.type || was_stored.is_packed())))
     meaning.calibrations = Calibrations::unknown();
   const bool changes_units = meaning.calibrations != read_meaning.calibrations;
   drop_outdated(header, edit, written != read || (edit.type && stored != was_stored), changes_units);

@@ -80,6 +80,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   }
   const bool changes_nodata = settings_.nodata && nodata != header.nodata;
   if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
+  const std::optional<StoredType> type = type_for(result);
   const Edit edit{.stays_in_format = output_format_ == &document_.format(),
                   .changes_nodata = changes_nodata,
                   .leaves_other_pages = document_.has_other_pages(),
@@ -87,7 +88,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .strip_location = settings_.strip_location,
                   .replaces_input = settings_.replaces_input,
                   .keeps_name = keeps_name_,
-                  .type = type_for(result)};
+                  .type = type};
   PageWriter writer({result.page, result.graph, *output_format_, std::move(header), edit}, encoder,
                     context_.memory, [&](const Losses& losses) { report(losses, result.number); });
   result.feed(writer);

@@ -2,7 +2,7 @@
 
 #include "core/formats/codecs.h"
 #include "core/jobs/page.h"
-#include "core/plan/nodata.h"
+#include "core/plan/run.h"
 
 namespace imgfilt {
 

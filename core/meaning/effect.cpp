@@ -6,6 +6,7 @@ Calibrations Effect::applied_to(const Calibrations& input, RangeMode range) cons
   if (!weight || (has(kObeysRange) && range >= RangeMode::shift) || (has(kMixesChannels) && input.size() > 1))
     return Calibrations::unknown();
   return input.changed([&](Calibration& channel) {
+    if (has(kTakesRatios) && channel.weight != 0 && channel.offset != 0) channel.weight.reset();
     if (channel.weight) *channel.weight *= *weight;
   });
 }

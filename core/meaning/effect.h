@@ -23,10 +23,11 @@ enum Trait : std::uint16_t {
   kReshapes = 1 << 7,        // it changes the size or the colour space, so an expression cannot call it
   kJoinsSlices = 1 << 8,     // it makes one image from all slices of a volume
   kMeasuresOthers = 1 << 9,  // it needs a statistic of other slices or other files
-  kLetsDecoderShrink = 1 << 10,
+  kLetsDecoderShrink = 1 << 10,  // as the first filter, it accepts a JPEG decoded at a smaller size
+  kTakesRatios = 1 << 11,        // its result is in the input's unit only if the input has no offset
 };
 
-// The usual weights of an Effect.
+// The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.
 inline constexpr double kLevel = 1;
 inline constexpr double kDifference = 0;
 inline constexpr std::nullopt_t kNoUnit = std::nullopt;

@@ -24,7 +24,8 @@ struct Calibration {
 /// The calibration of each channel.
 class Calibrations {
  public:
-  Calibrations(std::vector<Calibration> each = {Calibration()}) : each_(std::move(each)) {
+  Calibrations() = default;
+  Calibrations(std::vector<Calibration> each) : each_(std::move(each)) {
     if (std::ranges::count(each_, each_[0]) == std::ssize(each_)) each_.resize(1);
   }
   static Calibrations unknown() { return {{Calibration{.weight = std::nullopt}}}; }
@@ -41,7 +42,7 @@ class Calibrations {
   }
 
  private:
-  std::vector<Calibration> each_;
+  std::vector<Calibration> each_ = std::vector<Calibration>(1);
 };
 
 /// Where an image lies in the file's image: its pixel edge e is at `origin + e * scale` there.
@@ -90,16 +91,16 @@ struct Meaning {
 
   bool is_premultiplied = false;  // colour is weighted by alpha already
   bool is_made_srgb = false;      // the file's colour space has been converted to sRGB
-  bool is_made_linear = false;    // the sRGB curve has been undone, which the file's profile does not say
+  bool is_made_linear = false;    // `linear` has been applied, so the file's profile no longer fits
 
   StackAxes axes;              // of the series of pages that the image belongs to
   std::size_t slice_axis = 0;  // the one of those axes that filters reach across
   int depth = 1;               // the number of slices along that axis
 
   Placement placement;
-  std::array<double, 2> cell{1,
-                             1};  // how far east the file's next column lies, and how far south its next row
-  bool is_in_degrees = false;     // the cell is in longitude and latitude
+  /// How far east the file's next column lies, and how far south its next row.
+  std::array<double, 2> cell{1, 1};
+  bool is_in_degrees = false;  // the cell is in longitude and latitude
 };
 
 }  // namespace imgfilt

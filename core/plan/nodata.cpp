@@ -1,4 +1,4 @@
-#include "core/plan/nodata.h"
+#include "core/plan/run.h"
 
 #include <atomic>
 

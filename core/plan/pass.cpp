@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/base/thread_pool.h"
-#include "core/plan/nodata.h"
 #include "core/plan/strips.h"
 
 namespace imgfilt {

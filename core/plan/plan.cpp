@@ -76,10 +76,11 @@ std::vector<int> ring_sizes_of(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (node.is<Slice>()) sizes[node.inputs[0]] = 1;
   }
-  // While one slice of the result is made, a value is read from `lead.begin` slices after it to `lead.end`.
+  // While slice z of the result is made, a value's slices z + lead.begin to z + lead.end are read.
   std::vector<std::optional<Span>> leads(sizes.size());
   for (Value value = leads.size(); value-- > 0;) {
     Span lead = leads[value].value_or(Span{});
+    // A ring holds all those slices, so only the newest one is computed from the value's own inputs.
     if (sizes[value] > 0) sizes[value] = lead.size() + 1, lead.begin = lead.end;
     if (value == 0) break;
     const Node& node = graph.nodes[value - 1];

@@ -19,7 +19,7 @@ struct Step {
   Graph graph;
   Span rows;  // of the graph's result, which are all of them in every step but the last
   Node node;
-  std::size_t result = 0;  // the id of the Source as which later steps of the same stage read the result
+  std::size_t result = 0;  // later steps of the same stage read the result as a Source with this id
   std::vector<std::size_t> last_reads;  // the ids of the sources that no later step of the stage reads
 
   // A *stage* is a run of steps that are done together for one slice. These are set in its last step:

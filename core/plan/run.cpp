@@ -98,7 +98,7 @@ void Runner::run_steps(std::size_t last, Frames frames, FrameSink& sink) {
           plan_.side_images[id - 1]->open(memory, context_.files > 1, plan_.graph.input_nodata.has_value());
     }
 
-    // Each step of the last stage is an equal share of the progress, which its first pass reports.
+    // Each step of the last stage counts equally towards the progress. Only a step's first pass reports it.
     Context context = context_;
     context.advance = nullptr;
     if (context_.advance && last + 1 == plan_.steps.size())

@@ -241,6 +241,8 @@ TEST_CASE("descriptions are rewritten to fit the new pixels") {
       raw_tiff({{{text_field(42112, R"(<Item name="STATISTICS_MEAN" sample="0">97</Item>)" + scale)}}});
   CHECK(described(map, {"-f", "dilate"}, 42112) == scale);
   check_lost(map, "scale and offset", true, {"-f", "invert"});
+  check_lost(map, "scale and offset", true, {"-f", "copy", "--type", "bit"});
+  check_lost(map, "scale and offset", true, {"-f", "f32", "--type", "same"});
 }
 
 TEST_CASE("ImageJ's big-endian labels and ranges are turned with the file") {

@@ -48,7 +48,7 @@ TEST_CASE("wherever a filter keeps a calibration, flat ground reads true") {
           1);
     CHECK(result.unit == "K");
   }
-  CHECK(kept > 35);
+  CHECK(kept > 34);
 }
 
 TEST_CASE("each row of the catalogue states an effect that its pixels bear out") {
@@ -89,13 +89,17 @@ TEST_CASE("sums keep a unit, differences lose the offset, and ratios have none")
     CHECK(calibration_after({difference, "median"}).weight == 0);
   }
   for (const char* other :
-       {"otsu", "invert", "normalize", "sobel:range=fit", "laplacian:range=shift", "=v / one", "=v * v",
-        "=v > 3", "=2 / v", "=v * 0.5 + 149", "=v * 0.5", "=v + 298", "=(v - one) * 0.5", "=abs(v)",
+       {"otsu", "flatten", "invert", "normalize", "sobel:range=fit", "laplacian:range=shift", "=v / one",
+        "=v * v", "=v > 3", "=2 / v", "=v * 0.5 + 149", "=v * 0.5", "=v + 298", "=(v - one) * 0.5", "=abs(v)",
         "=max(v, tophat(v))", "=f32(v)", "=x"}) {
     CAPTURE(other);
     CHECK_FALSE(calibration_after({other, "median"}).weight);
   }
   CHECK(calibration_after({"=v - 100"}, {2, 0, "m"}) == Calibration{2, 0, "m"});
+  CHECK(calibration_after({"=v - 0.5 * one"}).weight == 0.5);
+  CHECK(calibration_after({"=v - one + 5"}).weight == 0);
+  CHECK(calibration_after({"=one"}).unit.empty());
+  CHECK(calibration_after({"flatten"}, {2, 0, "m"}).weight == 1);
   CHECK(calibration_after({"f32"}).scale == 0.5 * 65535);
   CHECK(calibration_after({"f32", "gaussian", "u16"}) == kKelvin);
 }

@@ -1,9 +1,9 @@
 // What holds of every filter on an image with voids. tests/readers/nodata_test.py has the true values of each
 // kind.
 
-#include "core/plan/nodata.h"
 #include "backends/factories.h"
 #include "core/base/difference.h"
+#include "core/plan/run.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
 

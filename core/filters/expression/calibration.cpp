@@ -11,13 +11,12 @@ namespace {
 /// What one term measures.
 struct Quantity {
   Calibration calibration{.weight = std::nullopt};
-  bool is_scaled = false;  // some part of it was multiplied by a number
+  bool is_scaled = false;  // all of it was multiplied by a number
 };
 
 Quantity of_step(const Formula& formula, const Term& step, std::span<const Quantity> known) {
   if (step.operands.empty()) return {};
-  // A choice's first operand is only its test. If one of the other two is a plain factor or limit, the result
-  // takes after the remaining one.
+  // `own` is the operand that has a unit, as v in `2 * v`. A choice's first operand is only its test.
   std::size_t own = step.operands[step.code == Opcode::select ? 1 : 0];
   std::size_t other = step.operands.back();
   const bool is_swapped = !known[own].calibration.weight;
@@ -45,14 +44,14 @@ Quantity of_step(const Formula& formula, const Term& step, std::span<const Quant
     case Opcode::add:
     case Opcode::subtract: {
       const double sign = step.code == Opcode::add ? 1 : -1;
-      // Where there is an offset, a user who adds a number may be applying it.
-      if (partner.is_number())
-        return weight == 1 && calibration.offset == 0 && (!is_swapped || sign > 0) ? result : Quantity();
+      if (is_swapped) weight *= sign;
+      // If the file has an offset, `v - 1024` may be applying it, and a reader must not apply it again.
+      if (partner.is_number()) return weight * calibration.offset == 0 ? result : Quantity();
       Calibration second = known[other].calibration;
       const std::optional<double> second_weight = std::exchange(second.weight, weight);
       if (!second_weight || second != calibration) return {};
       weight += sign * *second_weight;
-      return result;
+      return {calibration, known[own].is_scaled && known[other].is_scaled};
     }
     default: return {};
   }
@@ -92,8 +91,8 @@ Calibrations derive_calibrations(const Formula& formula, std::span<const Calibra
     const std::vector<Quantity> known = quantities_in(formula, images, chain, channel);
     for (const std::size_t result : formula.results) {
       std::optional<double>& weight = each.emplace_back(known[result].calibration).weight;
-      // A user who multiplies by a number may be applying the scale. So of such results only a mean is
-      // trusted.
+      // `v * 0.01` may be applying the scale or changing the unit. Only a mean, as `(v + w) / 2`, is known
+      // not to.
       if (known[result].is_scaled)
         weight = std::fabs(weight.value_or(0) - 1) < 1e-6 ? std::optional(1.0) : std::nullopt;
     }

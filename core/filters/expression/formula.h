@@ -37,6 +37,7 @@ struct Term {
   int dz = 0;
   std::string name;  // of a channel, as it was written
 
+  bool is_input() const { return kind == Kind::channel || (kind == Kind::image && index == 0); }
   bool is_number() const { return kind == Kind::step && code == Opcode::number; }
   bool is_boolean() const { return kind == Kind::step && code >= Opcode::less && code <= Opcode::either; }
 };

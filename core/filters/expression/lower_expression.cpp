@@ -27,7 +27,7 @@ class FormulaLowering {
     bool names_channel = false;
     for (const Id id : terms_under(formula_.results, false)) {
       visit(id);
-      names_v = names_v || (term(id).kind == Term::Kind::image && term(id).index == 0);
+      names_v = names_v || (term(id).kind == Term::Kind::image && term(id).is_input());
       names_channel = names_channel || term(id).kind == Term::Kind::channel;
     }
     is_anchored_ = !names_v && !names_channel;
@@ -310,9 +310,12 @@ bool is_ratio(const Formula& formula, const Term& term) {
 void declare_result(GraphBuilder& builder, const Formula& formula, const std::vector<NamedImage>& images) {
   std::vector calibrations{builder.input_meaning().calibrations};
   for (const NamedImage& image : images) {
-    // An image that states no calibration, such as a dark frame, is taken to have the input's.
+    // If an image that states no calibration is combined with the input, as a dark frame is, it is taken to
+    // have the input's.
     const Calibrations& own = image.facts.meaning.calibrations;
-    calibrations.push_back(own == Calibrations() ? builder.settings().frame.meaning.calibrations : own);
+    calibrations.push_back(own == Calibrations() && std::ranges::any_of(formula.terms, &Term::is_input)
+                               ? builder.settings().frame.meaning.calibrations
+                               : own);
   }
   Meaning& meaning = builder.meaning();
   meaning.calibrations = derive_calibrations(formula, calibrations, builder.settings());

@@ -140,7 +140,8 @@ std::string fits_unit_in(const Metadata& metadata) {
 
 void restate_fits_unit(Header& header) {
   const Calibration& calibration = header.meaning.calibrations[0];
-  if (calibration.weight && calibration.scale == 1) return;
+  if (calibration.weight && calibration.scale == 1 && calibration.unit == fits_unit_in(header.metadata))
+    return;
   if (std::erase_if(header.metadata.records, is_unit) > 0)
     header.losses.push_back({"the change of units outdates its BUNIT"});
 }

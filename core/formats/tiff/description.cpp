@@ -109,7 +109,7 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
     if (change.changes_units && is_among(key, {"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
       // ImageJ applies a function only to integers, and only a straight line can follow a change of units.
       const bool has_function = text.find("\ncf=") != std::string::npos;
-      if (!calibration.weight ||
+      if (!calibration.weight || calibration.unit != value_after(text, "\nvunit=", '\n') ||
           (has_function ? !has_imagej_line(text) || !is_integer(header.shape.format.type)
                         : calibration.scale != 1)) {
         header.losses.push_back(
