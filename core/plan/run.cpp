@@ -164,9 +164,12 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
 std::shared_ptr<Frame> Runner::follow(const Link& link, int z) {
   if (of_all_slices_.contains(link.step)) return of_all_slices_[link.step];
   const int slice = map_border(link.border, z + link.dz, plan_.depth);
-  static double zero = 0;  // with strides of 0, it is every sample of the slices that a zero border supplies
-  if (slice == kOutside) return array_store(plan_.steps[link.step].graph.output(), &zero, {});
-  return from_ring(link.step, slice);
+  if (slice != kOutside) return from_ring(link.step, slice);
+  const Shape shape = plan_.steps[link.step].graph.output();
+  const auto sample = static_cast<std::ptrdiff_t>(size_of(shape.format.type));
+  std::string& zeros = zero_rows_.try_emplace(link.step, shape.row_bytes(), '\0').first->second;
+  return array_store(shape, zeros.data(),
+                     {.row = 0, .pixel = sample * shape.format.channels(), .channel = sample});
 }
 
 std::shared_ptr<Store> Runner::from_ring(std::size_t step, int z) {

@@ -64,6 +64,8 @@ class Runner {
   std::size_t steps_begun_ = 0;
   // What the last steps of stages have made:
   std::map<std::size_t, std::deque<std::pair<int, std::shared_ptr<Store>>>> rings_;  // the oldest slice first
+  std::map<std::size_t, std::string>
+      zero_rows_;  // each is every row of the slices that a zero border supplies
   Frames of_all_slices_;
   Statistics statistics_;
   StageTimes times_;
