@@ -28,6 +28,7 @@ struct Comparison {
 /// Times the recipe and the max-reduction on each backend, with the image in memory, and a plain copy of it.
 /// Results are compared with those of the first backend that can run.
 Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe, RowSource& source,
-                            MemoryLease& memory, const MeasurePlan& plan, int threads, FrameFacts facts = {});
+                            MemoryLease& memory, const MeasurePlan& timing, int threads,
+                            FrameFacts facts = {});
 
 }  // namespace imgfilt

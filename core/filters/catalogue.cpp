@@ -60,10 +60,9 @@ ParameterOf<Sides> flat_size(std::string_view meaning, double fallback) {
 }
 
 template <class Type>
-ParameterOf<Type> word(std::string_view name, std::string_view meaning, std::vector<std::string_view> words,
-                       int traits = 0) {
-  return {
-      {.name = name, .meaning = meaning, .kind = Kind::word, .words = std::move(words), .traits = traits}};
+ParameterOf<Type> word(std::string_view name, std::string_view meaning,
+                       const std::vector<std::string_view>& words, int traits = 0) {
+  return {{.name = name, .meaning = meaning, .kind = Kind::word, .words = words, .traits = traits}};
 }
 
 ParameterOf<Footprint> window_shape() {

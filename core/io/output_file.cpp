@@ -44,12 +44,12 @@ void inherit_attributes(const std::string& path, const struct stat& old, int fil
   // Extended attributes hold the ACL and the user's tags. A new file starts with its folder's default ACL,
   // which is removed first.
   fremovexattr(file, "system.posix_acl_access");
-  std::string names(std::max<ssize_t>(listxattr(path.c_str(), nullptr, 0), 0), 0);
-  names.resize(names.empty() ? 0 : std::max<ssize_t>(listxattr(path.c_str(), names.data(), names.size()), 0));
+  std::string names(XATTR_LIST_MAX, 0);
+  listxattr(path.c_str(), names.data(), names.size());
   for (const char* name = names.data(); *name != 0; name += std::strlen(name) + 1) {
     std::string value(XATTR_SIZE_MAX, 0);
     const ssize_t size = getxattr(path.c_str(), name, value.data(), value.size());
-    if (size >= 0) fsetxattr(file, name, value.data(), size, 0);
+    if (size >= 0) fsetxattr(file, name, value.data(), static_cast<std::size_t>(size), 0);
   }
   fchmod(file, old.st_mode & ALLPERMS);
 }
