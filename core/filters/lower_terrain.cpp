@@ -10,8 +10,8 @@ void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, dou
   constexpr double kDegree = std::numbers::pi / 180;
   constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
   const Meaning& map = builder.meaning();
-  const std::array cell{map.cell[0] * map.placement.scale[0], map.cell[1] * map.placement.scale[1]};
-  if (map.is_in_degrees && z == 1)
+  const std::array cell{map.grid.cell[0] * map.placement.scale[0], map.grid.cell[1] * map.placement.scale[1]};
+  if (map.grid.is_in_degrees && z == 1)
     builder.warn({"its cells are in degrees, so hillshade takes every slope for a cliff",
                   Severity::appearance, Hint::scale_heights});
   const auto number = [](double value) {

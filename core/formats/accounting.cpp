@@ -8,6 +8,7 @@
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
+#include "core/formats/side_files.h"
 #include "core/formats/tiff/description.h"
 
 namespace imgfilt {
@@ -265,6 +266,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
                changes_units, edit.leaves_other_pages || !capacity.pages, edit.strip_location,
                meaning.depth < read_meaning.depth ? std::optional(read_meaning.slice_axis) : std::nullopt,
                edit.keeps_name});
+  keep_in_side_files(header, edit, format);
   drop_unheld(header, format);
   if (changes_values || is_resized) drop_previews(header);
   // The profile is kept, because it is true again after a later `srgb`.

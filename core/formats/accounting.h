@@ -23,6 +23,7 @@ struct Edit {
   bool keeps_name = true;          // the output has the input's file name, in whatever folder
   std::optional<StoredType> type;  // in which the result is stored; the format must hold it
   std::optional<float> nodata;     // of the result
+  OutputFile* output = nullptr;    // null if the header is only inspected
 };
 
 /// Makes the header to write from the input's header. Its shape has the type of the rows before they are

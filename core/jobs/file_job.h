@@ -65,6 +65,7 @@ class FileJob {
   const Document& document_;
   std::function<void(const Loss&)> on_loss_;
   const Format* output_format_ = nullptr;
+  OutputFile* output_ = nullptr;
   bool keeps_name_ = true;
   std::vector<Series> series_;
   Shape last_shape_;  // of the page that was read last

@@ -88,7 +88,8 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .strip_location = settings_.strip_location,
                   .replaces_input = settings_.replaces_input,
                   .keeps_name = keeps_name_,
-                  .type = type};
+                  .type = type,
+                  .output = output_};
   PageWriter writer({result.page, result.graph, *output_format_, std::move(header), edit}, encoder,
                     context_.memory, [&](const Losses& losses) { report(losses, result.number); });
   result.feed(writer);
@@ -169,6 +170,7 @@ void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name)
   report(losses_of_taking_page(document_, context_.memory));
   complete_batch();
   output_format_ = format;
+  output_ = &output;
   Losses encoding_losses;
   const EncodeRequest request{output,          extension,       format->extensions[0], settings_.encoding,
                               encoding_losses, context_.memory, codec_threads()};

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/meaning/grid.h"
+
 namespace imgfilt {
 
 /// What the samples of one channel measure. A sample s stands for `weight * offset + scale * s`, in `unit`.
@@ -79,8 +81,9 @@ enum class Fidelity : std::uint8_t {
 /// What the samples of an image stand for. A decoder states it, each filter's Effect changes it, and an
 /// encoder writes what is then true.
 struct Meaning {
-  /// A picture holds light, to be looked at. Classes are the indices of a palette.
-  enum class Kind : std::uint8_t { picture, measurement, classes };
+  /// A picture holds light, to be looked at. Classes are numbers that name things, such as the indices of a
+  /// palette. Flags mark the quality of another image, and only follow its geometry.
+  enum class Kind : std::uint8_t { picture, measurement, classes, flags };
 
   Kind kind = Kind::picture;
   Calibrations calibrations;
@@ -98,9 +101,7 @@ struct Meaning {
   int depth = 1;               // the number of slices along that axis
 
   Placement placement;
-  /// How far east the file's next column lies, and how far south its next row.
-  std::array<double, 2> cell{1, 1};
-  bool is_in_degrees = false;  // the cell is in longitude and latitude
+  Grid grid;
 };
 
 }  // namespace imgfilt

@@ -59,14 +59,14 @@ bool is_movable_georeferencing(const Record& record) {
 
 void state_cells(const Metadata& metadata, Meaning& meaning) {
   constexpr std::uint64_t kModelType = 1024;
-  meaning.is_in_degrees = geo_key(metadata, kModelType) == 2;
+  meaning.grid.is_in_degrees = geo_key(metadata, kModelType) == 2;
   for (const Record& record : metadata.records) {
     const bool is_scale = record.type == std::to_string(kPixelScale);
     if ((!is_scale && record.type != std::to_string(kTransformation)) || !is_movable_georeferencing(record))
       continue;
     const std::vector<double> numbers = doubles_in(field_in(record));
     const std::array cell{numbers[0], is_scale ? numbers[1] : -numbers[5]};
-    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return void(meaning.cell = cell);
+    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return void(meaning.grid.cell = cell);
   }
 }
 
