@@ -101,7 +101,7 @@ struct Meaning {
   int depth = 1;               // the number of slices along that axis
 
   Placement placement;
-  Grid grid;
+  MapGrid grid;
 };
 
 }  // namespace imgfilt
