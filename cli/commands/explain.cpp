@@ -2,8 +2,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/console.h"
-#include "core/formats/series.h"
 #include "core/graph/schedule.h"
+#include "core/jobs/file_job.h"
 
 namespace imgfilt {
 namespace {
@@ -106,21 +106,21 @@ Graph runnable(const Step& step) {
 
 /// Without a file, the image is taken to be a slice of a volume.
 Plan plan_to_explain(const Options& options, Engine& engine) {
-  const auto plan_for = [&](const Header& header, int depth) {
+  const Recipe& recipe = options.recipe;
+  if (options.inputs.empty()) {
+    const Header header{shape_without_file(options)};
     FrameFacts facts = facts_of(header, options.file);
-    facts.meaning.depth = depth;
-    return Plan(options.recipe.graph_for(header.shape, facts), options.recipe, engine.budget.memory);
-  };
-  if (options.inputs.empty()) return plan_for({shape_without_file(options)}, 2);
+    facts.meaning.depth = 2;
+    return {recipe.graph_for(header.shape, facts), recipe, engine.budget.memory};
+  }
   try {
     const Document document(options.inputs[0], options.file.page);
-    Header header;
-    int depth = 1;
+    Graph graph;
     engine.with_memory([&](MemoryLease& memory) {
-      depth = Volumes(list_series(document, memory)[0]).depth;
-      header = Picture(document, document.pages()[0], memory).header();
+      graph =
+          FileJob(engine.context(memory), recipe, options.file, document, [](const Loss&) {}).first_graph();
     });
-    return plan_for(header, depth);
+    return {std::move(graph), recipe, engine.budget.memory};
   } catch (const RunError& error) {
     throw RunError(about(options.inputs[0], describe_exception(error)));
   }

@@ -49,7 +49,10 @@ std::string meaning_of(const Parameter& parameter) {
                             : parameter.kind == Parameter::Kind::shape
                                 ? fmt::format("Default {}", parameter.words[0])
                                 : fmt::format("Default {}", parameter.fallback);
-  return fmt::format("{}.\n{}; {}.", parameter.meaning, start, allowed_values(parameter));
+  return fmt::format(
+      "{}.\n{}; {}.", parameter.meaning,
+      start + (parameter.takes_auto ? " on u8, and else auto, which takes it from the image" : ""),
+      allowed_values(parameter));
 }
 
 std::string filter_list() {

@@ -223,6 +223,11 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   }
   if (options.command == Command::filter) take_fingerprint(arguments, options);
   options.file.replaces_input = options.in_place;
+  const WantedType type = options.file.type;
+  options.recipe.settings.arithmetic =
+      type.named && type.named->kind != StoredType::Kind::whole ? Arithmetic::floats
+      : type.named || type.is_same || arguments.has("range")    ? Arithmetic::integers
+                                                                : Arithmetic::automatic;
   options.inputs = std::move(arguments.positional);
   check_together(options);
   return options;

@@ -25,6 +25,9 @@ std::string_view pattern_for(Hint hint) {
       return "{}. Give the result a value with --nodata, or take them for values with --nodata none";
     case Hint::drop_nodata: return "{}; --nodata none drops that value";
     case Hint::choose_wider_type: return "{}; choose a wider --type, or scale the values first";
+    case Hint::accept_floats: return "{}; --type f32 accepts that";
+    case Hint::write_floats:
+      return "{}; write TIFF, add -f stretch to look at it, or ask for integers with --range or --type same";
     case Hint::make_black_and_white: return "{}; -f otsu or -f sauvola chooses the level better";
     case Hint::scale_heights: return "{}; for heights in metres, give z=0.000009";
     case Hint::keep_indices: return "{}, unless --indexed is given";

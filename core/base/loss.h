@@ -25,6 +25,8 @@ enum class Hint : std::uint8_t {
   ignore_nodata,
   drop_nodata,
   choose_wider_type,
+  accept_floats,
+  write_floats,
   make_black_and_white,
   scale_heights,
   keep_indices,

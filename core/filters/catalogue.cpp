@@ -14,10 +14,11 @@ using FilterGroup = std::vector<CatalogueEntry>;
 // The effects that many filters share.
 constexpr Effect kPicks{picked, kLevel, kHomogeneous};
 constexpr Effect kAverages{bounded, kLevel, kHomogeneous | kSymmetric};
-constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange};
+constexpr Effect kGradient{computed, kDifference, kHomogeneous | kObeysRange};
+constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange | kSigned};
 constexpr Effect kSubtractsRanks{computed, kDifference, kHomogeneous | kKeepsBilevel};
-constexpr Effect kRetones{computed, kNoUnit};
-constexpr Effect kBinarizes{computed, kNoUnit, kKeepsBilevel};
+constexpr Effect kRetones{computed, kNoUnit, kUsesWhite};
+constexpr Effect kBinarizes{computed, kNoUnit, kUsesWhite | kKeepsBilevel};
 constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats};
 
 /// One filter. `lower` takes the builder, and then a value for each parameter.
@@ -40,9 +41,11 @@ ParameterOf<Type> number(std::string_view name, std::string_view meaning, double
   return {{name, meaning, kind, fallback, least, greatest}};
 }
 
-/// A fraction of white. Floats that hold measurements may lie far above white, so the limit is high.
-ParameterOf<double> tone(std::string_view name, std::string_view meaning, double fallback, double least = 0) {
-  return number(name, meaning, fallback, least, 1e9, least > 0 ? Kind::positive : Kind::number);
+/// A tone whose default comes from the image. Floats that hold measurements may lie far above white, so the
+/// limit is high.
+ParameterOf<Tone> tone(std::string_view name, std::string_view meaning, double fallback, double least = 0,
+                       double greatest = 1e9) {
+  return {{name, meaning, least > 0 ? Kind::positive : Kind::number, fallback, least, greatest, {}, true}};
 }
 
 template <class Type = Sigmas>
@@ -63,6 +66,11 @@ template <class Type>
 ParameterOf<Type> word(std::string_view name, std::string_view meaning,
                        const std::vector<std::string_view>& words, int traits = 0) {
   return {{.name = name, .meaning = meaning, .kind = Kind::word, .words = words, .traits = traits}};
+}
+
+ParameterOf<bool> from_image() {
+  return word<bool>("levels", "Takes black and white from the image on u8 too, as it does on other types",
+                    {"auto"});
 }
 
 ParameterOf<Footprint> window_shape() {
@@ -141,7 +149,9 @@ FilterGroup blurs_and_sharpeners() {
           {computed, kLevel, kSymmetric}, lower_unsharp,
           sigma("The size of the detail to sharpen, in pixels"),
           number("amount", "How much of that detail to add", 1, -100, 100),
-          number("threshold", "Weaker detail, such as noise, is left alone; a fraction of white", 0, 0, 1)),
+          number<Tone>("threshold",
+                       "Weaker detail, such as noise, is left alone; a fraction of white, or in levels", 0, 0,
+                       1e9)),
       sharpen,
       row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20",
           {computed, kLevel, kHomogeneous}, lower_deconvolve,
@@ -153,22 +163,20 @@ FilterGroup blurs_and_sharpeners() {
 }
 
 FilterGroup denoisers() {
-  const auto smoothed =
-      tone("tone", "Smaller differences are smoothed; a fraction of white, two or three times the noise", 0.1,
-           1e-9);
+  const auto smoothed = tone(
+      "tone",
+      "Smaller differences are smoothed; two or three times the noise, as a fraction of white or in levels",
+      0.1, 1e-9);
   const auto median = [](GraphBuilder& builder, const Window3d& window) {
     lower_percentile(builder, window, 50);
   };
-  const auto outliers = [](GraphBuilder& builder, Sides sides, double threshold, const Footprint& footprint) {
+  const auto outliers = [](GraphBuilder& builder, Sides sides, Tone threshold, const Footprint& footprint) {
     lower_outliers(builder, window_of(sides, footprint), threshold);
   };
   return {
       row("nlmeans", "Removes grain, and keeps texture (non-local means)", "nlmeans:0.05", {bounded, kLevel},
           lower_nlmeans,
-          tone("strength",
-               "About the noise's deviation, as a fraction of white: 10 of 255 is 0.04, and 100 of 65535 is "
-               "0.0015",
-               0.04, 1e-9),
+          tone("strength", "About the noise's deviation; a fraction of white, or in levels", 0.04, 1e-9),
           number<int>("patch", "The side of the patches that are compared, in pixels", 7, 1,
                       limits::kPatchSide, Kind::odd),
           number<int>("search", "The side of the square in which they are sought", 21, 3, limits::kSearchSide,
@@ -183,25 +191,26 @@ FilterGroup denoisers() {
                  {picked, kLevel, kHomogeneous | kSymmetric}, median, limits::kMedianSide),
       row("outliers", "Removes hot pixels and dust, and leaves the rest alone", "outliers:3:0.2",
           {picked, kLevel}, outliers, size_up_to(limits::kMedianSide),
-          tone("threshold", "A sample so far from the median becomes the median; a fraction of white", 0.1),
+          tone("threshold",
+               "A sample so far from the median becomes the median; a fraction of white, or in levels", 0.1),
           window_shape()),
   };
 }
 
 FilterGroup edge_finders() {
   const auto axis = word<std::optional<Axis>>(
-      "axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"});
+      "axis", "Only this direction, with its sign; add --range abs or shift", {"x", "y"}, kSigned);
   CatalogueEntry emboss = row("emboss", "A relief (0 1 0; 1 0 -1; 0 -1 0)", "emboss:range=shift", kDerives,
                               kernel_3x3({0, 1, 0, 1, 0, -1, 0, -1, 0}));
   emboss.default_border = Border::zero;
   return {
-      row("sobel", "Edge strength (1 2 1)", "sobel", kDerives, gradient({1, 2}), axis),
-      row("scharr", "Edge strength (3 10 3), the most even in direction", "scharr:x:range=shift", kDerives,
+      row("sobel", "Edge strength (1 2 1)", "sobel", kGradient, gradient({1, 2}), axis),
+      row("scharr", "Edge strength (3 10 3), the most even in direction", "scharr:x:range=shift", kGradient,
           gradient({3, 10}), axis),
-      row("prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", kDerives, gradient({1, 1}), axis),
+      row("prewitt", "Edge strength (1 1 1)", "prewitt:y:range=abs", kGradient, gradient({1, 1}), axis),
       row("canny", "Thin, connected edges, in black and white", "canny:2:0.05:0.15", kBinarizes, lower_canny,
           sigma<double>("The blur that comes first, in pixels; 0 for none", Kind::number),
-          tone("low", "An edge goes on while it is this strong; a fraction of white", 0.1),
+          tone("low", "An edge goes on while it is this strong; a fraction of white, or in levels", 0.1),
           tone("high", "An edge starts where it is this strong", 0.3)),
       row("laplacian", "The second derivative (0 1 0; 1 -4 1; 0 1 0)", "laplacian:range=shift", kDerives,
           kernel_3x3({0, 1, 0, 1, -4, 1, 0, 1, 0})),
@@ -246,9 +255,11 @@ FilterGroup shapes_and_backgrounds() {
 }
 
 FilterGroup tones_and_colors() {
-  const auto scope = word<std::optional<PendingStatistic::Scope>>(
-      "scope", "One scale for all inputs, or for all slices; else each has its own", {"batch", "stack"},
-      kMeasuresOthers);
+  const auto scope =
+      word<std::optional<PendingStatistic::Scope>>("scope",
+                                                   "One scale for all inputs, for all slices, or for each "
+                                                   "slice. By default a volume with a Z axis has one",
+                                                   {"batch", "stack", "slice"}, kMeasuresOthers);
   return {
       row("stretch", "Raises contrast, by taking two percentiles to black and white", "stretch:1:99",
           kRetones, lower_stretch, number("low", "The percentile that becomes black", 0.5, 0, 100),
@@ -258,16 +269,17 @@ FilterGroup tones_and_colors() {
       row("clahe", "Raises local contrast", "clahe:8:3", kRetones, lower_clahe,
           number<int>("tiles", "How many regions there are along each side", 8, 1, limits::kTilesPerSide,
                       Kind::whole),
-          number("limit", "More gives more contrast, and more noise; 0 is no limit", 2, 0, 65536)),
+          number("limit", "More gives more contrast, and more noise; 0 is no limit", 2, 0, 65536),
+          from_image()),
       row("gamma", "Brightens or darkens the mid-tones", "gamma:1.5", kRetones, lower_gamma,
           number("gamma", "Above 1 brightens, and below 1 darkens", 2.2, 0.01, 100, Kind::positive)),
-      row("invert", "The negative", "invert", {computed, kNoUnit, kKeepsBilevel}, lower_invert),
+      row("invert", "The negative", "invert", {computed, kNoUnit, kUsesWhite | kKeepsBilevel}, lower_invert),
       row("gray", "Colour to grey (Rec. 601 luma)", "gray",
           {computed, kLevel, kMixesChannels | kKeepsBilevel}, lower_gray),
       row("to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb",
-          {computed, kNoUnit, kReshapes}, lower_to_srgb),
+          {computed, kNoUnit, kUsesWhite | kReshapes}, lower_to_srgb),
       row("linear", "From sRGB to linear light, in floats", "linear resize:50% srgb",
-          {computed, kNoUnit, kSetsWhite}, lower_linear_light),
+          {computed, kNoUnit, kUsesWhite | kSetsWhite}, lower_linear_light),
       row("srgb", "Undoes linear; for colour profiles, see to-srgb", "linear gaussian:3 srgb", kRetones,
           lower_srgb),
   };
@@ -278,11 +290,13 @@ FilterGroup thresholds() {
   return {
       row("sauvola", "At a level that follows the lighting; for pages", "gray sauvola:31", kBinarizes,
           lower_sauvola, flat_size("The window's side, in pixels; it should span a few letters", 25),
-          number("k", "More gives thinner strokes and fewer specks", 0.2, -10, 10)),
-      row("otsu", "At the level that best parts the histogram", "gray otsu", kBinarizes, lower_otsu),
+          number("k", "More gives thinner strokes and fewer specks", 0.2, -10, 10), from_image()),
+      row("otsu", "At the level that best parts the histogram", "gray otsu", kBinarizes, lower_otsu,
+          word<bool>("scope", "One level for each slice. By default a volume with a Z axis has one for all",
+                     {"slice"})),
       row("threshold", "At a level of your choice", "gray threshold:0.4", kBinarizes, lower_threshold,
-          number("level", "What is above it becomes white; a fraction of white, so 102 of 255 is 0.4", 0.5,
-                 -kLargestFloat, kLargestFloat)),
+          tone("level", "What is above it becomes white; a fraction of white, or in levels", 0.5,
+               -kLargestFloat, kLargestFloat)),
   };
 }
 
@@ -295,10 +309,10 @@ FilterGroup sizes_and_types() {
           {computed, kLevel, kSymmetric | kReshapes}, resize,
           number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1, limits::kImageSide,
                             Kind::box),
-          word<ResizeKernel>("kernel",
-                             "The first is the default, and the sharpest; label masks need nearest, and "
-                             "--indexed if they have a palette",
-                             {"lanczos", "cubic", "linear", "box", "nearest"}),
+          word<ResizeKernel>(
+              "kernel",
+              "The first is the default, and the sharpest. Class numbers need nearest, or --indexed",
+              {"lanczos", "cubic", "linear", "box", "nearest"}),
           word<bool>("aspect", "Stretches the picture to just that size", {"exact"}),
           word<bool>("direction", "Never enlarges", {"shrink"}),
           word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking",
@@ -314,6 +328,8 @@ FilterGroup sizes_and_types() {
       row("u16", "To 16-bit samples, likewise", "u16", kMakesIntegers, conversion(SampleType::u16)),
       row("f32", "To floats from 0 to 1, which later filters neither round nor clip",
           "f32 gaussian:1 sobel u8", {computed, kLevel, kSetsWhite}, conversion(SampleType::f32)),
+      row("unscale", "Applies the file's scale and offset, in floats", "unscale", {computed, kLevel},
+          lower_unscale),
   };
 }
 
@@ -323,8 +339,8 @@ FilterGroup stacks_and_maps() {
           {bounded, kLevel, kReshapes | kJoinsSlices}, lower_projection,
           word<Project::Kind>("kind", "How the slices are joined; the first is the default",
                               {std::begin(Project::kNames), std::end(Project::kNames)})),
-      row("hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2", kRetones,
-          lower_hillshade,
+      row("hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2",
+          {computed, kNoUnit}, lower_hillshade,
           number("azimuth", "The sun's direction, in degrees clockwise from north", 315, -360, 360),
           number("altitude", "Its height above the horizon, in degrees", 45, 0, 90),
           number("z", "Multiplies the heights; for metres on a map in degrees, 0.000009", 1, -1e9, 1e9)),

@@ -29,11 +29,12 @@ void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>&
   add_channels(builder, made, {static_cast<int>(made.size()), model, format.has_alpha()});
 }
 
-void add_by_channel(GraphBuilder& builder, PendingStatistic::Kind kind, Value measured, SampleType output,
+void add_by_channel(GraphBuilder& builder, const PendingStatistic& statistic, Value measured,
+                    SampleType output,
                     const std::function<int(Assembler&, int channel, int statistic)>& step) {
   const Color color = builder.format_of(measured).color;
-  Assembler code(builder);
-  const int first = code.channel_statistics(kind, measured);
+  Assembler code(builder, statistic.scope);
+  const int first = code.channel_statistics(statistic.kind, measured);
   std::vector<int> results;
   results.reserve(static_cast<std::size_t>(color.channels));
   for (int c = 0; c < color.channels; ++c) results.push_back(step(code, c, first + c));

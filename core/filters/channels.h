@@ -20,7 +20,8 @@ void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>&
 
 /// Adds an Expression in which `step` builds each channel's result. `step` is given the channel, and the
 /// instruction that holds that channel's statistic of `measured`.
-void add_by_channel(GraphBuilder& builder, PendingStatistic::Kind kind, Value measured, SampleType output,
+void add_by_channel(GraphBuilder& builder, const PendingStatistic& statistic, Value measured,
+                    SampleType output,
                     const std::function<int(Assembler&, int channel, int statistic)>& step);
 
 }  // namespace imgfilt

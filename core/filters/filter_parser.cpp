@@ -107,7 +107,7 @@ Filter parse_kernel_filter(std::string_view text, const KernelReader& read_kerne
 Filter kernel_filter(Kernel kernel, std::string label) {
   const double weight = kernel.is_average() ? 1 : kernel.sum() / kernel.divisor;
   const Effect effect{Fidelity::computed, kernel.offset == 0 ? std::optional(weight) : std::nullopt,
-                      kObeysRange};
+                      kObeysRange | (weight != 1 && std::ranges::min(kernel.weights) < 0 ? kSigned : 0)};
   return {std::move(label),
           [kernel = std::move(kernel)](GraphBuilder& builder) { lower_kernel(builder, kernel); }, effect};
 }

@@ -75,12 +75,14 @@ void lower_deviation(GraphBuilder& builder, const Window3d& window) {
   builder.add(Deviation{moments_for(type, window)}, type, squares);
 }
 
-void lower_sauvola(GraphBuilder& builder, Sides sides, double k) {
+void lower_sauvola(GraphBuilder& builder, Sides sides, double k, bool is_auto) {
   const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
   const double cells = window.area();
-  const double slope = 2 * k / white_of(type);
+  const auto [black, white] = black_and_white_of(builder, is_auto);
+  builder.skip_transparent();
+  const double slope = 2 * k / (white - black);
   // For u8, f32 holds the variance closely enough wherever the threshold is near a sample.
   const bool is_narrow =
       type == SampleType::u8 && cells * 255 * 255 <= std::numeric_limits<std::int32_t>::max();
@@ -97,11 +99,15 @@ void lower_sauvola(GraphBuilder& builder, Sides sides, double k) {
   builder.resume_from(builder.source());
   add_expression(
       builder,
-      fmt::format("v * {} > sum * ({} + {}) ? white : 0", cells, static_cast<float>(1 - k), deviation), type,
-      values);
+      black == 0
+          ? fmt::format("v * {} > sum * ({} + {}) ? white : 0", cells, static_cast<float>(1 - k), deviation)
+          : fmt::format("black = {3}; (v - black) * {0} > (sum - black * {0}) * ({1} + {2}) ? white : 0",
+                        cells, static_cast<float>(1 - k), deviation, static_cast<float>(black)),
+      type, values);
 }
 
-void lower_guided(GraphBuilder& builder, Sides sides, double tone) {
+void lower_guided(GraphBuilder& builder, Sides sides, Tone given) {
+  const double tone = tone_from_noise(builder, given, 2.6);
   const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
   const SimilarityMean treatment = choose_channels(builder, 0);
@@ -133,7 +139,9 @@ void lower_guided(GraphBuilder& builder, Sides sides, double tone) {
   if (treatment.channels < builder.format().channels()) builder.add(KeepAlpha{}, type, builder.source());
 }
 
-void lower_bilateral(GraphBuilder& builder, double sigma, double tone) {
+void lower_bilateral(GraphBuilder& builder, double sigma, Tone given) {
+  // The differences of all colour channels are added up.
+  const double tone = tone_from_noise(builder, given, 2.6 * builder.format().color_channels());
   const auto per_square = [](double deviation) {
     return static_cast<float>(std::max(-SimilarityWeight::kNaturalUnit / (2 * deviation * deviation), -1e30));
   };
@@ -150,7 +158,8 @@ void lower_bilateral(GraphBuilder& builder, double sigma, double tone) {
   });
 }
 
-void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search) {
+void lower_nlmeans(GraphBuilder& builder, Tone given, int patch, int search) {
+  const double strength = tone_from_noise(builder, given, 1.2);
   NlMeans op{choose_channels(builder, search / 2), patch / 2};
   const double per_square = -SimilarityWeight::kNaturalUnit /
                             (std::pow(strength * white_of(builder.type()) * patch, 2) * op.channels);

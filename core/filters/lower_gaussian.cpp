@@ -139,7 +139,7 @@ void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
   add_plain_gaussian(builder, blur);
 }
 
-void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold) {
+void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone threshold) {
   // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
   if (sigmas[0] != sigmas[1] && sigmas[2] == 0)
     throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
@@ -147,7 +147,8 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double t
   const Value sharp = builder.result();
   const Blur blur = gaussian_for(type, sigmas);
   const AlphaMode alpha = builder.choose_alpha(AlphaMode::keep);
-  const Unsharp unsharp{static_cast<float>(amount), static_cast<float>(threshold * white_of(type))};
+  const Unsharp unsharp{static_cast<float>(amount),
+                        static_cast<float>(builder.fraction_of(threshold) * white_of(type))};
   if (builder.hides_transparent_color()) return add_visible_unsharp(builder, blur, unsharp);
   if (alpha == AlphaMode::weight) {
     add_weighted_gaussian(builder, blur);
@@ -215,6 +216,7 @@ void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 void lower_flatten(GraphBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
+  builder.skip_transparent();
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
   const Value blur = add_mean(builder, gaussian_for(type, {sigma, sigma}), false, SampleType::f32);
   const auto flatten = [&](Assembler& code, int channel, int mean) {
@@ -223,13 +225,21 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
     return code.step(Opcode::select, {light, code.step(Opcode::multiply, {ratio, mean}), code.number(0)});
   };
   if (builder.format().has_many_channels())
-    return add_by_channel(builder, PendingStatistic::Kind::channel_means, builder.source(), type, flatten);
+    return add_by_channel(builder, {PendingStatistic::Kind::channel_means}, builder.source(), type, flatten);
   builder.add(Flatten{}, type, builder.source());
   builder.await({.kind = PendingStatistic::Kind::channel_means, .input = 1});
 }
 
-void lower_canny(GraphBuilder& builder, double sigma, double low, double high) {
-  if (low > high) throw UsageError("low is {}, and may not be above high, which is {}", low, high);
+void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given_high) {
+  if (given_low.is_typed && given_high.is_typed && given_low.value > given_high.value)
+    throw UsageError("low is {}, and may not be above high, which is {}", given_low.value, given_high.value);
+  // `auto` for either threshold stands for both.
+  given_low.is_auto = given_high.is_auto = given_low.is_auto || given_high.is_auto;
+  double low = tone_from_range(builder, given_low);
+  double high = tone_from_range(builder, given_high);
+  // A threshold that was left out gives way to one that was typed.
+  if (given_low.is_typed) high = std::max(low, high);
+  low = std::min(low, high);
   const SampleType type = builder.type();
   lower_gray(builder);
   builder.begin_step();

@@ -1,5 +1,6 @@
 // Rank filters and pointwise filters.
 
+#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/filters/channels.h"
 #include "core/filters/expression/expression.h"
@@ -64,7 +65,8 @@ void lower_percentile(GraphBuilder& builder, const Window3d& window, double perc
   declare_valid_window(builder, voids, window);
 }
 
-void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold) {
+void lower_outliers(GraphBuilder& builder, const Window3d& window, Tone given) {
+  const double threshold = tone_from_noise(builder, given, 5);
   const SampleType type = builder.type();
   lower_percentile(builder, window, 50);
   const auto level =
@@ -106,21 +108,51 @@ void lower_gray(GraphBuilder& builder) {
   builder.declare_voids(voids);
 }
 
-void lower_threshold(GraphBuilder& builder, double fraction) {
+void lower_threshold(GraphBuilder& builder, Tone tone) {
+  const double fraction = tone_from_range(builder, tone, true);
   builder.choose_pointwise_alpha();
-  const double level = level_for(builder.type(), fraction);
-  if (is_integer(builder.type()) && level > white_of(builder.type()))
-    builder.warn({"threshold makes it all black: its level is a fraction of white, so 128 of 255 is 0.5",
-                  Severity::appearance});
-  builder.add(Threshold{static_cast<float>(level)}, builder.type());
+  builder.add(Threshold{static_cast<float>(level_for(builder.type(), fraction))}, builder.type());
 }
 
 void lower_type(GraphBuilder& builder, SampleType type) {
-  Calibrations& calibrations = builder.meaning().calibrations;
-  calibrations = calibrations.changed([&](Calibration& channel) {
-    channel.scale = channel.scale * white_of(builder.type()) / white_of(type);
+  Meaning& meaning = builder.meaning();
+  meaning.needs_floats = false;
+  if (!meaning.converted_from) meaning.converted_from = builder.type();
+  // Eight bits have none to spare for levels above a declared white.
+  const double white =
+      type == SampleType::u8 ? meaning.white.value_or(white_of(builder.type())) : white_of(builder.type());
+  meaning.rescale(white, white_of(type));
+  if (white == white_of(builder.type())) return add_conversion(builder, type);
+  builder.add(Convolve{.weights = {white_of(type)}, .scaling = {.divisor = white}}, type);
+}
+
+void lower_unscale(GraphBuilder& builder) {
+  Meaning& meaning = builder.meaning();
+  const PixelFormat format = builder.format();
+  const Value source = builder.result();
+  Assembler code(builder);
+  std::vector<int> results;
+  for (int c = 0; c < (meaning.calibrations.size() == 1 && !format.has_alpha() ? 1 : format.channels());
+       ++c) {
+    const auto& [scale, offset, unit, weight] = meaning.calibrations[c];
+    if (!weight) throw RunError("an earlier filter has changed its units, so put unscale first");
+    const bool is_alpha = c == format.color_channels();
+    const int sample = code.load(
+        source, meaning.calibrations.size() == 1 && !format.has_alpha() ? Instruction::kOwnChannel : c);
+    const int scaled =
+        code.step(Opcode::multiply,
+                  {sample, code.number(static_cast<float>(is_alpha ? 1 / white_of(format.type) : scale))});
+    results.push_back(
+        code.step(Opcode::add, {scaled, code.number(static_cast<float>(is_alpha ? 0 : *weight * offset))}));
+  }
+  code.finish(results, {SampleType::f32, format.color}, source, false);
+  builder.choose_nodata(NAN);
+  meaning.calibrations = meaning.calibrations.changed([](Calibration& channel) {
+    channel = {1, 0, channel.unit, channel.weight};
   });
-  add_conversion(builder, type);
+  meaning.white = meaning.full_scale = std::nullopt;
+  meaning.converted_from.reset();
+  meaning.is_unscaled = true;
 }
 
 void add_conversion(GraphBuilder& builder, SampleType type) {

@@ -103,8 +103,6 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
       taps_for(kernel, from, length, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
   const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
   centred = centred && taps.longest > 1;
-  if (builder.meaning().kind == Meaning::Kind::classes && taps.longest > 1)
-    builder.warn({"resize mixes its indices into others; add :nearest to keep them", Severity::data});
   builder.add(Resample{axis,
                        axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
                        static_cast<double>(from) / length,
@@ -173,6 +171,8 @@ void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, boo
   Meaning& meaning = builder.meaning();
   meaning.placement.scale[0] *= static_cast<double>(image.width) / size.width;
   meaning.placement.scale[1] *= static_cast<double>(image.height) / size.height;
+  // A mean of class numbers or of flags would be another class or flag.
+  if (meaning.kind >= Meaning::Kind::classes) kernel = ResizeKernel::nearest;
   if (kernel == ResizeKernel::nearest)
     meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
   const FilterSettings& settings = builder.settings();

@@ -31,6 +31,8 @@ void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, dou
                   number(-level * std::sin(azimuth * kDegree)), number(-level * std::cos(azimuth * kDegree))),
       SampleType::u8);
   builder.choose_nodata(0);
+  builder.meaning().white = builder.meaning().full_scale = std::nullopt;
+  builder.meaning().needs_floats = false;
 }
 
 }  // namespace imgfilt

@@ -7,17 +7,32 @@
 namespace imgfilt {
 namespace {
 
-/// Applies CLAHE to the builder's result, which must have one channel.
-void add_equalize(GraphBuilder& builder, int tiles, double limit) {
+using Scope = PendingStatistic::Scope;
+
+Scope default_scope(GraphBuilder& builder) {
+  return builder.meaning().is_volume() ? Scope::stack : Scope::image;
+}
+
+/// Applies CLAHE to the builder's result, which must have one channel. The levels are spread over all of u16
+/// for that, unless they fill an integer type already.
+void add_equalize(GraphBuilder& builder, int tiles, double limit, Bounds levels) {
   const Shape image = builder.shape();
-  if (!is_integer(image.format.type)) add_conversion(builder, SampleType::u16);
+  const bool is_spread =
+      !is_integer(image.format.type) || levels.least != 0 || levels.greatest != white_of(image.format.type);
+  const double range = levels.greatest - levels.least;
+  if (is_spread)
+    builder.add(
+        Convolve{.weights = {65535}, .scaling = {.offset = 0 - 65535 * levels.least, .divisor = range}},
+        SampleType::u16);
   builder.mark_voids(true);
   // As in OpenCV: unless the tiles divide both sides, each side grows to the next multiple above it.
   const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
   builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
               builder.type());
   builder.await({PendingStatistic::Kind::tile_histograms});
-  add_conversion(builder, image.format.type);
+  if (is_spread)
+    builder.add(Convolve{.weights = {range}, .scaling = {.offset = 65535 * levels.least, .divisor = 65535}},
+                image.format.type);
 }
 
 }  // namespace
@@ -34,19 +49,18 @@ void add_color_formula(GraphBuilder& builder, std::string_view formula, SampleTy
   if (converted) builder.add(KeepAlpha{}, output, converted);
 }
 
-void lower_normalize(GraphBuilder& builder, std::optional<PendingStatistic::Scope> scope) {
+void lower_normalize(GraphBuilder& builder, std::optional<Scope> scope) {
   builder.choose_pointwise_alpha();
   builder.add_stretch(builder.type(),
-                      {PendingStatistic::Kind::maximum, scope.value_or(PendingStatistic::Scope::image)});
+                      {PendingStatistic::Kind::maximum, scope.value_or(default_scope(builder))});
 }
 
-void lower_stretch(GraphBuilder& builder, double low, double high,
-                   std::optional<PendingStatistic::Scope> scope) {
+void lower_stretch(GraphBuilder& builder, double low, double high, std::optional<Scope> scope) {
   if (low >= high) throw UsageError("low is {}, and must be below high, which is {}", low, high);
   builder.choose_pointwise_alpha();
   builder.add_stretch(
       builder.type(),
-      {PendingStatistic::Kind::percentiles, scope.value_or(PendingStatistic::Scope::image), {low, high}});
+      {PendingStatistic::Kind::percentiles, scope.value_or(default_scope(builder)), {low, high}});
 }
 
 void lower_gamma(GraphBuilder& builder, double gamma) {
@@ -60,7 +74,9 @@ void lower_invert(GraphBuilder& builder) {
   builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white_of(builder.type())}}, builder.type());
 }
 
-void lower_otsu(GraphBuilder& builder) {
+void lower_otsu(GraphBuilder& builder, bool by_slice) {
+  const PendingStatistic levels{PendingStatistic::Kind::otsu_levels,
+                                by_slice ? Scope::image : default_scope(builder)};
   builder.choose_pointwise_alpha();
   const Value source = builder.result();
   const auto threshold = [&](Assembler& code, int channel, int level) {
@@ -68,21 +84,24 @@ void lower_otsu(GraphBuilder& builder) {
     return code.step(Opcode::multiply, {is_above, code.number(static_cast<float>(white_of(builder.type())))});
   };
   if (builder.format().has_many_channels())
-    return add_by_channel(builder, PendingStatistic::Kind::otsu_levels, source, builder.type(), threshold);
+    return add_by_channel(builder, levels, source, builder.type(), threshold);
   builder.add(ChannelThreshold{}, builder.type());
-  builder.await({PendingStatistic::Kind::otsu_levels});
+  builder.await(levels);
 }
 
-void lower_clahe(GraphBuilder& builder, int tiles, double limit) {
+void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto) {
   const PixelFormat format = builder.format();
   const Value source = builder.result();
-  if (format.channels() == 1) return add_equalize(builder, tiles, limit);
+  if (format.channels() == 1)
+    return add_equalize(builder, tiles, limit, black_and_white_of(builder, is_auto));
   if (format.has_extra_band())
-    return for_model_and_each_band(builder, [&] { lower_clahe(builder, tiles, limit); });
+    return for_model_and_each_band(builder, [&] { lower_clahe(builder, tiles, limit, is_auto); });
+  const Bounds levels = black_and_white_of(builder, is_auto);
   lower_gray(builder);
-  if (builder.format().channels() > 1) add_expression(builder, "c0", format.type);
+  if (builder.format().channels() > 1)
+    add_expression(builder, builder.hides_transparent_color() ? "a == 0 ? 0 : c0" : "c0", format.type);
   const Value luma = builder.result();
-  add_equalize(builder, tiles, limit);
+  add_equalize(builder, tiles, limit, levels);
   const Value equalized = builder.result();
   // Colour keeps its distance from grey, or as much of it as stays between black and white.
   std::string formula =
@@ -90,11 +109,15 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit) {
       : format.color == Color::cmyk
           ? "more = (was - now) * white / max(white - c3, white / 255); c0 + more, c1 + more, c2 + more"
           : "over = max(r, g, b) - was; under = was - min(r, g, b);"
-            "kept = min(over > white - now ? (white - now) / over : 1, under > now ? now / under : 1);"
+            "kept = min(over > top - now ? (top - now) / over : 1, under > now - black ? (now - black) / "
+            "under : 1);"
             "now + (r - was) * kept, now + (g - was) * kept, now + (b - was) * kept";
   if (format.channels() % 2 == 0) formula += fmt::format(", c{}", format.channels() - 1);
   builder.resume_from(source);
-  add_expression(builder, formula, format.type, {{"was", luma}, {"now", equalized}});
+  add_expression(builder,
+                 fmt::format("black = {}; top = {}; {}", static_cast<float>(levels.least),
+                             static_cast<float>(levels.greatest), formula),
+                 format.type, {{"was", luma}, {"now", equalized}});
 }
 
 }  // namespace imgfilt

@@ -19,11 +19,11 @@ using Sigmas = std::array<double, 3>;
 using Spread = std::variant<Sigmas, Kernel>;
 
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas);
-void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, double threshold);
+void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone threshold);
 void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas second);
 void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas);
 void lower_flatten(GraphBuilder& builder, double sigma);
-void lower_canny(GraphBuilder& builder, double sigma, double low, double high);
+void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given_high);
 void lower_deconvolve(GraphBuilder& builder, const Spread& spread, int iterations);
 
 /// The sides of a window. One that lies in a single slice has a depth of 1.
@@ -35,26 +35,27 @@ struct Sides {
 };
 
 void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent);
-void lower_outliers(GraphBuilder& builder, const Window3d& window, double threshold);
+void lower_outliers(GraphBuilder& builder, const Window3d& window, Tone given);
 /// Dilation or erosion. Calls may follow one another, as for `open`.
 void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest);
 
 void lower_deviation(GraphBuilder& builder, const Window3d& window);
-void lower_guided(GraphBuilder& builder, Sides sides, double tone);
-void lower_bilateral(GraphBuilder& builder, double sigma, double tone);
-void lower_nlmeans(GraphBuilder& builder, double strength, int patch, int search);
+void lower_guided(GraphBuilder& builder, Sides sides, Tone given);
+void lower_bilateral(GraphBuilder& builder, double sigma, Tone given);
+void lower_nlmeans(GraphBuilder& builder, Tone given, int patch, int search);
 
 void lower_gray(GraphBuilder& builder);
-void lower_threshold(GraphBuilder& builder, double fraction);
+void lower_threshold(GraphBuilder& builder, Tone tone);
 void lower_type(GraphBuilder& builder, SampleType type);
+void lower_unscale(GraphBuilder& builder);
 void lower_normalize(GraphBuilder& builder, std::optional<PendingStatistic::Scope> scope);
 void lower_stretch(GraphBuilder& builder, double low, double high,
                    std::optional<PendingStatistic::Scope> scope);
 void lower_gamma(GraphBuilder& builder, double gamma);
 void lower_invert(GraphBuilder& builder);
-void lower_otsu(GraphBuilder& builder);
-void lower_sauvola(GraphBuilder& builder, Sides sides, double k);
-void lower_clahe(GraphBuilder& builder, int tiles, double limit);
+void lower_otsu(GraphBuilder& builder, bool by_slice);
+void lower_sauvola(GraphBuilder& builder, Sides sides, double k, bool is_auto);
+void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
 void lower_to_srgb(GraphBuilder& builder);
@@ -77,6 +78,14 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind);
 
 // Parts of several filters.
 
+/// The tone as a fraction of the type's white. If it comes from the image, it is this many deviations of the
+/// noise.
+double tone_from_noise(GraphBuilder& builder, Tone tone, double deviations);
+/// The tone as a fraction of the type's white. If it comes from the image, it is its usual fraction of the
+/// image's range instead, counted from the least sample if it `is_level`.
+double tone_from_range(GraphBuilder& builder, Tone tone, bool is_level = false);
+/// The levels that stand for black and white in the result, as far as its samples show them.
+Bounds black_and_white_of(GraphBuilder& builder, bool is_auto);
 /// Converts the samples to another type, and takes white to white.
 void add_conversion(GraphBuilder& builder, SampleType type);
 /// Applies the kernel with its divisor and offset, and ignores the alpha and range modes.

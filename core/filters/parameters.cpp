@@ -75,6 +75,12 @@ std::optional<std::array<int, 4>> Argument::geometry() const {
   return is_valid && sides[0] + sides[1] > 0 ? std::optional(all) : std::nullopt;
 }
 
+void Argument::read(Tone& tone) const {
+  tone.is_auto = parameter.takes_auto && text == "auto";
+  tone.is_typed = !parameter.takes_auto || (text && !tone.is_auto);
+  tone.value = tone.is_auto ? parameter.fallback : numbers(1)[0];
+}
+
 void Argument::read(Sigmas& sigmas) const {
   const std::vector<double> values = numbers(3);
   if (parameter.kind != Parameter::Kind::scales && std::ranges::max(values) == 0)

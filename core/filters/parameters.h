@@ -34,7 +34,8 @@ struct Parameter {
   double least = 0;
   double greatest = 0;
   std::vector<std::string_view> words;
-  int traits = 0;  // Traits that are added to the filter's Effect if the user gives this parameter
+  bool takes_auto = false;  // `auto` has its value taken from the image
+  int traits = 0;           // Traits that are added to the filter's Effect if the user gives this parameter
 
   bool is_required() const { return kind == Kind::rectangle || kind == Kind::box; }
 };
@@ -51,6 +52,7 @@ struct Argument {
   void read(double& number) const { number = numbers(1)[0]; }
   void read(int& whole) const { whole = static_cast<int>(numbers(1)[0]); }
   void read(bool& is_given) const { is_given = word().has_value(); }
+  void read(Tone& tone) const;
   void read(Sigmas& sigmas) const;
   void read(Spread& spread) const;
   void read(Sides& sides) const;

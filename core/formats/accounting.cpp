@@ -142,7 +142,9 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   const StoredType type = edit.type.value_or(StoredType::of(rows));
   const bool had_nodata = header.nodata.has_value();
   if (type.is_packed()) {
-    header.stored_scale = {0, header.meaning.white.value_or(white_of(rows)) / type.greatest()};
+    header.stored_scale = {
+        0,
+        (header.meaning.is_mask ? 1 : header.meaning.full_scale.value_or(white_of(rows))) / type.greatest()};
   } else if (header.stored != edit.type || !edit.stays_in_format) {
     header.stored_scale = {};
   }
@@ -254,10 +256,11 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   const StoredType stored = header.stored_type();
   // No calibration survives a conversion for the format's sake. A new scale is also no use if floats were
   // clipped to get it, or are rounded to a stored type.
+  const bool is_scaled = was_stored.is_packed() && !read_meaning.full_scale;
   const bool is_rescaled = meaning.calibrations[0].scale != read_meaning.calibrations[0].scale;
   if (written != edit.result.format ||
-      (stored != was_stored && (stored.is_packed() || was_stored.is_packed())) ||
-      (is_rescaled && (read.type == SampleType::f32 || edit.type || was_stored.is_packed())))
+      (stored != was_stored && (is_scaled || (stored.is_packed() && !meaning.full_scale))) ||
+      (is_rescaled && (read.type == SampleType::f32 || edit.type || is_scaled)))
     meaning.calibrations = Calibrations::unknown();
   const bool changes_units = meaning.calibrations != read_meaning.calibrations;
   drop_outdated(header, edit, written != read || (edit.type && stored != was_stored), changes_units);

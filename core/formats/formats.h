@@ -29,6 +29,8 @@ struct Capacity {
   bool holds(StoredType type) const {
     return std::ranges::count(other_types, type) + std::ranges::count(types, type, StoredType::of) > 0;
   }
+  /// Whether the format is meant for measured numbers, and not only for pictures to look at.
+  bool holds_numbers() const { return bands || holds(Container::jpeg2000); }
   bool holds(Container container) const { return std::ranges::count(containers, container) > 0; }
 };
 

@@ -106,6 +106,8 @@ struct Header {
   bool is_last() const { return static_cast<std::int64_t>(number) + 1 >= count_pages(meaning.axes); }
   bool is_alone() const { return count_pages(meaning.axes) == 1; }
   StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
+  /// A decoder calls this for numbers that do not fill their sample type, and that it does not scale.
+  void state_white(double level) { meaning.white = meaning.full_scale = level; }
   /// A decoder calls this to state the file's type. With `keeps_bits`, numbers that f32 would round are
   /// delivered bit for bit, in their carrier type.
   void store_as(StoredType type, bool keeps_bits = false) {

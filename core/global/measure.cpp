@@ -149,12 +149,30 @@ Histogram count_color(const Feed& feed, const std::vector<float>& opened, Memory
   return counts.of_channel(0);
 }
 
-Measured measure_statistic(const Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory) {
+double noise_of_residual(const Feed& feed, MemoryLease& memory) {
+  constexpr double kMedianOfNormalMagnitudes = 0.6745;
+  Histogram residuals = count_color(feed, {}, memory);
+  // Padding and saturated areas have no noise, so they are left out. If they are nearly all, the rest is only
+  // the edges of a drawing.
+  const std::uint64_t all = residuals.count();
+  std::erase_if(residuals.bins, [](const Histogram::Bin& bin) { return bin.value == 0; });
+  return 5 * residuals.count() > all ? residuals.percentile(50) / kMedianOfNormalMagnitudes : 0;
+}
+
+std::array<double, 2> usual_range(const Feed& feed, MemoryLease& memory) {
+  const std::vector<double> found = exact_percentiles(feed, {0.01, 99.99}, memory);
+  return {found[0], found[1]};
+}
+
+Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all, MemoryLease& memory) {
   using enum PendingStatistic::Kind;
   const PendingStatistic& statistic = node.planned.back();
+  const bool skips_some = statistic.skips_transparent && format.has_alpha();
+  const Feed feed = skips_some ? only_visible(all) : all;
   switch (statistic.kind) {
     case maximum:
     case minimum: {
+      if (skips_some) return {{exact_percentiles(feed, {0, 100}, memory)[statistic.kind == maximum ? 1 : 0]}};
       ReducingSink sink(statistic.kind == maximum ? Statistic::Kind::maximum : Statistic::Kind::minimum);
       feed(sink);
       return {{sink.statistic.of_color().value_or(NAN)}};

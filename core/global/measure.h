@@ -12,12 +12,23 @@ namespace imgfilt {
 /// Gives the image to a sink. Each call is a pass.
 using Feed = std::function<void(FrameSink&)>;
 
+/// Leaves out the pixels whose alpha is 0, for sinks that count or sum the blocks of rows that they are
+/// given.
+Feed only_visible(Feed feed);
+
 /// Measures the node's last planned statistic, on an image of this format.
-Measured measure_statistic(const Node& node, PixelFormat format, const Feed& feed, MemoryLease& memory);
+Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all, MemoryLease& memory);
 
 /// The histogram of all colour samples. Floats are counted in buckets, but the buckets that hold the `opened`
 /// floats are counted value by value.
 Histogram count_color(const Feed& feed, const std::vector<float>& opened, MemoryLease& memory);
+
+/// The deviation of an image's noise, from the magnitudes of its second differences. It is 0 for a clean
+/// image.
+double noise_of_residual(const Feed& feed, MemoryLease& memory);
+/// The least and the greatest colour sample, but for the outermost hundredth of a percent, such as hot
+/// pixels.
+std::array<double, 2> usual_range(const Feed& feed, MemoryLease& memory);
 
 inline constexpr std::array kSummaryPercents{1, 50, 99};
 

@@ -1,5 +1,5 @@
-// The tiles, the clipping and the tables are those of OpenCV's CLAHE. Tiles that pass the image's right or
-// lower edge are filled by `reflect101`.
+// The tiles, the clipping and the tables are those of OpenCV's CLAHE on 8 bits. Tiles that pass the image's
+// right or lower edge are filled by `reflect101`.
 
 #include "core/global/tile_counts.h"
 
@@ -59,26 +59,38 @@ void TileCounts::end_frame() {
 }
 
 std::vector<std::uint16_t> TileCounts::tables() const {
-  const auto levels = static_cast<double>(levels_);
+  constexpr std::size_t kBins = 256;
+  const std::size_t per_bin = levels_ / kBins;
   std::vector<std::uint16_t> tables(counts_.size() + 1);
   for_each_in_parallel(static_cast<int>(counts_.size() / levels_), [&](int tile) {
     const std::size_t first = levels_ * static_cast<std::size_t>(tile);
-    const std::span<const std::uint64_t> counts(&counts_[first], levels_);
-    const auto area = static_cast<double>(std::reduce(counts.begin(), counts.end()));
+    // The limit applies to 256 bins whatever the type, so that 16 bits give the same picture as 8.
+    std::array<std::uint64_t, kBins> bins{};
+    for (std::size_t level = 0; level < levels_; ++level) bins[level / per_bin] += counts_[first + level];
+    const auto area = static_cast<double>(std::reduce(bins.begin(), bins.end()));
     const auto limit =
-        static_cast<std::uint64_t>(op_.limit > 0 ? std::max(op_.limit * area / levels, 1.0) : area);
-    const float to_level = static_cast<float>(levels - 1) / static_cast<float>(area);
+        static_cast<std::uint64_t>(op_.limit > 0 ? std::max(op_.limit * area / kBins, 1.0) : area);
+    const float to_level = static_cast<float>(levels_ - 1) / static_cast<float>(area);
     std::uint64_t excess = 0;
-    for (const std::uint64_t count : counts) excess += count - std::min(count, limit);
-    // Every level gets an equal share of the excess, and the rest goes to levels at even steps.
-    const std::uint64_t share = excess / levels_;
-    std::uint64_t rest = excess % levels_;
-    const std::size_t step = levels_ / std::max<std::size_t>(rest, 1);
+    for (const std::uint64_t count : bins) excess += count - std::min(count, limit);
+    // Every bin gets an equal share of the excess, and the rest goes to bins at even steps.
+    const std::uint64_t share = excess / kBins;
+    std::uint64_t rest = excess % kBins;
+    const std::size_t step = kBins / std::max<std::size_t>(rest, 1);
     std::uint64_t sum = 0;
-    for (std::size_t level = 0, next = 0; level < levels_; ++level) {
-      sum += std::min(counts[level], limit) + share;
-      if (level == next && rest > 0) ++sum, --rest, next += step;
-      tables[first + level] = static_cast<std::uint16_t>(std::rint(static_cast<float>(sum) * to_level));
+    for (std::size_t bin = 0, next = 0; bin < kBins; ++bin) {
+      std::uint64_t rise = std::min(bins[bin], limit) + share;
+      if (bin == next && rest > 0) ++rise, --rest, next += step;
+      // Within a bin the table rises as the bin's own samples do, or evenly if it has none.
+      std::uint64_t below = 0;
+      for (std::size_t level = first + bin * per_bin; level < first + (bin + 1) * per_bin; ++level) {
+        below += bins[bin] > 0 ? counts_[level] : 1;
+        const double part =
+            static_cast<double>(below) / static_cast<double>(bins[bin] > 0 ? bins[bin] : per_bin);
+        tables[level] = static_cast<std::uint16_t>(std::rint(
+            static_cast<float>(static_cast<double>(sum) + static_cast<double>(rise) * part) * to_level));
+      }
+      sum += rise;
     }
   });
   return tables;

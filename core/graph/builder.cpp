@@ -29,15 +29,30 @@ std::optional<Bounds> output_bounds(const Node& node) {
 
 }  // namespace
 
-Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input) {
+Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input,
+                  std::optional<Estimate::Kind>* missing) {
   GraphBuilder builder(settings, input);
   for (const Filter& filter : filters) builder.add_filter(filter);
-  return builder.finish();
+  return builder.finish(missing);
+}
+
+Graph GraphBuilder::finish(std::optional<Estimate::Kind>* missing) {
+  if (missing != nullptr && missing_estimate_) {
+    *missing = missing_estimate_->first;
+    return graph_.up_to(missing_estimate_->second);
+  }
+  const Meaning result = graph_.meaning_of(result_);
+  if (chain_.frame.is_for_viewing && result.white && !result.needs_floats && filters_added_ > 0) {
+    --filters_added_;  // this step counts as a part of the last filter
+    add_rescaling(*result.white, white_of(type()), type());
+  }
+  return graph_.up_to(result_);
 }
 
 FilterSettings Filter::settings_within(FilterSettings chain) const {
   chain.border = own_border.value_or(chain.border.value_or(default_border));
   chain.range = own_range.value_or(chain.range);
+  if (own_range && chain.arithmetic == Arithmetic::automatic) chain.arithmetic = Arithmetic::integers;
   chain.alpha = own_alpha.value_or(chain.alpha);
   // A mean can leave out voids or be weighted by alpha, but not both, and the voids matter more.
   if (chain.frame.nodata && chain.alpha != AlphaMode::plain) chain.alpha = AlphaMode::keep;
@@ -45,20 +60,26 @@ FilterSettings Filter::settings_within(FilterSettings chain) const {
 }
 
 void GraphBuilder::add_filter(const Filter& filter) {
+  // Flags describe the pixels of another image, so they only follow its geometry.
+  if (chain_.frame.meaning.kind == Meaning::Kind::flags && !filter.effect.has(kReshapes))
+    return void(++filters_added_);
   const Value source = result_;
   const auto was_linearized = linearized;
+  const std::size_t estimates_before = estimates_asked_;
   has_shortcut_ = !has_made_voids_;
   add_inner_filter(filter);
   if (nodata() && has_shortcut_ && result_ > source) {
     const auto is_linearized = std::exchange(linearized, was_linearized);
+    const std::size_t estimates_after = std::exchange(estimates_asked_, estimates_before);
     add_shortcut(filter, source);
+    estimates_asked_ = estimates_after;
     linearized = is_linearized;
   }
   if (next_full_size_) chain_.frame.full_size = next_full_size_;
   ++filters_added_;
 }
 
-void GraphBuilder::add_inner_filter(const Filter& filter) {
+void GraphBuilder::lower(const Filter& filter) {
   const Value source = result_;
   const Value last_before = graph_.nodes.size();
   const Step outer =
@@ -175,6 +196,8 @@ Value GraphBuilder::add_source(std::size_t id, const Shape& shape, const FrameFa
   if (chain_.frame.nodata) node.nodata = facts.nodata;
   Meaning own = *step_.intermediate;
   own.calibrations = facts.meaning.calibrations;
+  own.white = facts.meaning.white;
+  own.full_scale = facts.meaning.full_scale;
   node.meaning = std::make_shared<Meaning>(std::move(own));
   return result_ = sources_[id];
 }

@@ -14,6 +14,25 @@ class MemoryLease;
 enum class AlphaMode : std::uint8_t { automatic, weight, keep, plain };
 inline constexpr std::string_view kAlphaNames[] = {"auto", "weight", "keep", "plain"};
 
+/// Whether integers become floats on the way. By default they do only for a result that needs it.
+enum class Arithmetic : std::uint8_t { automatic, integers, floats };
+
+/// A level, tone or strength. It is a fraction of white or, on integers and above 1, in the image's own
+/// units.
+struct Tone {
+  double value = 0;  // as it was typed, or else the default for u8
+  bool is_typed = false;
+  bool is_auto = false;  // the user wants it taken from the image, even on u8
+};
+
+/// Something that a filter's default depends on, and that must be measured before the filter can be lowered.
+struct Estimate {
+  enum class Kind : std::uint8_t { noise, range };
+  /// The noise's deviation is `high`. NaN stands for a number that does not exist.
+  double low = 0;
+  double high = 0;
+};
+
 /// What filters need to know of an image, besides its shape.
 struct FrameFacts {
   std::optional<float> nodata;  // must be a value that the sample type can hold
@@ -24,6 +43,8 @@ struct FrameFacts {
   std::array<int, 2> subsampling{1, 1};  // of a chroma plane, in x and y; its results have the same
   /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
+  std::vector<Estimate> estimates;  // those that are known, in the order in which the filters ask for them
+  bool is_for_viewing = false;      // the result's declared white must become its type's white
   MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
 };
 
@@ -34,6 +55,7 @@ struct FilterSettings {
   AlphaMode alpha = AlphaMode::automatic;
   bool flip = false;
   FrameFacts frame;
+  Arithmetic arithmetic = Arithmetic::automatic;
 };
 
 class GraphBuilder;
@@ -53,8 +75,11 @@ struct Filter {
   FilterSettings settings_within(FilterSettings chain) const;
 };
 
-/// Lowers the filters into a graph, for an image of this shape.
-Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input);
+/// Lowers the filters into a graph, for an image of this shape. A filter whose Estimate is not known takes
+/// its default for u8. But if `missing` is given, it receives the kind of the first such Estimate, and the
+/// graph then gives the image to measure for it.
+Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input,
+                  std::optional<Estimate::Kind>* missing = nullptr);
 
 /// A filter adds its nodes to this builder, which is called *lowering* the filter. The builder applies the
 /// rules for alpha, range, nodata and meaning, and tracks the bounds of the samples.
@@ -66,8 +91,19 @@ class GraphBuilder {
 
   void add_filter(const Filter& filter);
   /// Applies a filter to the result, as a part of the filter that is being lowered.
-  void add_inner_filter(const Filter& filter);
-  Graph finish() const { return graph_.up_to(result_); }
+  /// If the caller has divided the result by the level of white, it passes that level.
+  void add_inner_filter(const Filter& filter, double divided_by = 1);
+  Graph finish(std::optional<Estimate::Kind>* missing = nullptr);
+
+  // Levels and their defaults (levels.cpp).
+
+  /// The tone as a fraction of the sample type's white.
+  double fraction_of(Tone tone) const;
+  /// The deviation of the result's noise, or its least and greatest sample but for a few outliers. It is
+  /// empty if the tone is not to be taken from the image, or the estimate is not known.
+  std::optional<Estimate> estimate(Estimate::Kind kind, Tone tone);
+  /// Multiplies the result by `to / from`, and keeps its nodata value and its meaning true.
+  void add_rescaling(double from, double to, SampleType output);
 
   const FilterSettings& settings() const { return step_.settings; }
   /// The filter's input.
@@ -98,7 +134,10 @@ class GraphBuilder {
   void begin_step();
 
   /// The last node needs this statistic before it can run.
-  void await(const PendingStatistic& statistic) { graph_.nodes.back().pending.push_back(statistic); }
+  void await(PendingStatistic statistic) {
+    statistic.skips_transparent = settings().alpha != AlphaMode::plain;
+    graph_.nodes.back().pending.push_back(statistic);
+  }
   /// The last node's output is computed whole before anything reads it.
   void keep_result() { graph_.nodes.back().is_kept = true; }
 
@@ -135,6 +174,8 @@ class GraphBuilder {
   /// unchanged.
   std::optional<Value> voids_of(Value value);
   std::optional<Value> voids() { return voids_of(result_); }
+  /// Has the rest of this filter treat the transparent pixels of the result as voids.
+  void skip_transparent();
   void declare_voids(std::optional<Value> mask) { masks_[result_] = mask; }
   /// Sets the samples of the voids to this value. The mask still marks them as voids.
   Value fill_voids(float value);
@@ -178,8 +219,12 @@ class GraphBuilder {
     bool restores_alpha = false;
     std::optional<float> nodata;  // of the result, if the filter chose it
     bool makes_voids = false;
+    bool skips_transparent = false;
   };
 
+  void lower(const Filter& filter);
+  bool wants_floats(const Filter& filter) const;
+  Value add_noise_residual();
   Node next_node(OperationOrDirective operation, PixelFormat output) const;
 
   std::optional<Value> trace_voids(Value value);
@@ -198,6 +243,9 @@ class GraphBuilder {
   std::map<std::tuple<Value, int, Border>, Value> slices_;
   std::map<Value, std::optional<Value>> masks_;
   std::optional<Size> next_full_size_;
+  std::size_t estimates_asked_ = 0;
+  std::optional<std::pair<Estimate::Kind, Value>> missing_estimate_;
+  double divided_by_ = 1;  // the level of white, if the current filter's input has been divided by it
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   Step step_;

@@ -43,9 +43,10 @@ struct PendingStatistic {
   Kind kind = Kind::maximum;
   Scope scope = Scope::image;
   std::array<double, 2> percents{};
-  std::size_t input = 0;  // which of the node's inputs is measured
-  int instruction = 0;    // in an Expression, the first instruction that takes one of its numbers
-  std::size_t step = 0;   // of the plan, which measures it
+  std::size_t input = 0;           // which of the node's inputs is measured
+  int instruction = 0;             // in an Expression, the first instruction that takes one of its numbers
+  bool skips_transparent = false;  // the colour of a pixel whose alpha is 0 does not count
+  std::size_t step = 0;            // of the plan, which measures it
 };
 
 /// The value of a PendingStatistic. NaN stands for a number that does not exist.

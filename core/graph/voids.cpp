@@ -7,7 +7,7 @@
 namespace imgfilt {
 
 std::optional<Value> GraphBuilder::voids_of(Value value) {
-  if (!chain_.frame.nodata || is_in_shortcut_) return std::nullopt;
+  if ((!chain_.frame.nodata && !step_.skips_transparent) || is_in_shortcut_) return std::nullopt;
   if (!masks_.contains(value)) {
     const Value result = result_;
     const std::optional<Value> mask = trace_voids(value);
@@ -16,6 +16,21 @@ std::optional<Value> GraphBuilder::voids_of(Value value) {
     result_ = result;
   }
   return masks_[value];
+}
+
+void GraphBuilder::skip_transparent() {
+  if (!hides_transparent_color()) return;
+  const Value image = result_;
+  Expression is_clear{.period = {shape().width, shape().height}};
+  is_clear.inputs = {{format()}};
+  is_clear.instructions = {
+      {.code = Opcode::load, .channel = format().channels() - 1}, {}, {Opcode::equal, {0, 1}}};
+  is_clear.results.assign(static_cast<std::size_t>(format().channels()), 2);
+  const Value mask = add(std::move(is_clear), SampleType::u8);
+  declare_bounds({0, 1});
+  step_.skips_transparent = true;
+  masks_[mask] = std::nullopt;
+  masks_[result_ = image] = mask;
 }
 
 std::optional<Value> GraphBuilder::join_voids(const std::vector<std::optional<Value>>& masks) {

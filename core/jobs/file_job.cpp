@@ -47,7 +47,10 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
         .threads = codec_threads(),
         .is_in_sequence = is_sequence(),
         .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
-    return std::make_unique<Page>(document_, key, as_stored, decoding, recipe_, settings_, context_.memory);
+    auto page =
+        std::make_unique<Page>(document_, key, as_stored, decoding, recipe_, settings_, context_.memory);
+    page->facts.is_for_viewing = output_format_ != nullptr && !output_format_->capacity.holds_numbers();
+    return page;
   };
   if (output_format_ == nullptr) return open({settings_.keeps_indices});
   const Format& format = *output_format_;
@@ -59,6 +62,9 @@ std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
                      suits_lab(recipe_) && format.capacity.holds(Container::tiff) && !named,
                      only_copies && format.capacity.bands && named != kBit, copies_coded_pixels()};
   std::unique_ptr<Page> page = open(as_stored);
+  if (page->header.meaning.kind == Meaning::Kind::flags && format.capacity.bands && !as_stored.bits &&
+      page->graph_of(recipe_).meaning().fidelity <= Fidelity::moved)
+    return page.reset(), open({.bits = true});
   const PixelFormat read = page->shape().format;
   // Only TIFF can mark alpha as premultiplied. For other formats it must be undone, which needs floats.
   if (as_stored.bits && page->header.meaning.is_premultiplied && !format.capacity.holds(Container::tiff))
@@ -86,6 +92,12 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
   last_shape_ = page.shape();
   last_end_ = page.end();
   if (output_format_ == nullptr) return;
+  // Whole numbers, such as labels, that are rounded would become other whole numbers.
+  const StoredType read = page.header.stored_type();
+  if (keeps_stored_type(page.header, recipe_.effect().fidelity) && read.kind != StoredType::Kind::real &&
+      std::ranges::count(losses, rounding_to_floats(read, 1).text, &Loss::text) > 0)
+    throw RunError(fmt::format("its {} numbers pass 16,777,216, and filters would round them", name_of(read)),
+                   Hint::accept_floats);
   report(losses, index);
   if (!page.has_floats_out_of_range) return;
   // Earlier filters may bring the floats within 0..1 before they become levels.
@@ -119,6 +131,30 @@ Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::si
   return volumes;
 }
 
+/// The slices of a volume share their defaults, so that an empty slice is treated like the others. Unrelated
+/// pages have their own.
+Graph FileJob::measured_graph(const Recipe& recipe, Page& page, const OpenSlice& open_slice,
+                              std::vector<Estimate>& of_volume) {
+  Context unreported = context_;
+  unreported.advance = nullptr;
+  bool is_shared = false;
+  page.facts.estimates = of_volume;
+  page.is_read_again = true;
+  Graph graph = recipe.measured_graph_for(
+      page.shape(), page.facts, context_.memory, [&](const Graph& part, FrameSink& sink) {
+        is_shared = page.facts.meaning.is_volume() ||
+                    (page.facts.meaning.depth > 1 && reads_other_slices(page.graph_of(recipe)));
+        if (!is_shared) return void(times += run(unreported, recipe, part, page, sink));
+        const Plan plan(part, recipe, context_.memory.spare());
+        Runner runner(unreported, plan, open_slice);
+        for (int z = 0; z < part.meaning().depth; ++z) times += runner.run(z, sink);
+      });
+  page.is_read_again = false;
+  if (is_shared) of_volume = page.facts.estimates;
+  first_estimates_ = {page.shape().format, page.facts.estimates};
+  return graph;
+}
+
 void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
                               std::size_t& results, const Visit& visit) {
   const Volumes volumes = volumes_for(recipe, series, first_page);
@@ -130,6 +166,7 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
                               (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff));
 
   std::map<std::size_t, VolumeRun> runs;
+  std::map<std::size_t, std::vector<Estimate>> estimates;
   for (std::size_t turn = 0, projected = 0; turn < pages; ++turn) {
     const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
     const int z = volumes.slice_of(index);
@@ -139,28 +176,28 @@ void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::s
     Meaning& meaning = page->facts.meaning;
     std::tie(meaning.axes, meaning.slice_axis, meaning.depth) =
         std::tie(series.axes, volumes.axis, volumes.depth);
-    const Graph graph = page->graph_of(recipe);
-    if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
-      const auto open_slice = [=, this, shape = graph.input](int other,
+    const auto open_slice = [=, this, shape = page->shape()](int other,
                                                              const std::function<void(Frame&)>& use) {
-        const std::size_t number = first_page + volume + volumes.stride * static_cast<std::size_t>(other);
-        const std::unique_ptr<Page> slice = open_page(number);
-        if (slice->shape() != shape)
-          throw RunError(
-              "page {} differs from page {} in size, channels or sample type, so they make no volume",
-              number + 1, first_page + volume + 1);
-        use(*slice);
-        finish_reading(*slice, number);
-      };
+      const std::size_t number = first_page + volume + volumes.stride * static_cast<std::size_t>(other);
+      const std::unique_ptr<Page> slice = open_page(number);
+      if (slice->shape() != shape)
+        throw RunError(
+            "page {} differs from page {} in size, channels or sample type, so they make no volume",
+            number + 1, first_page + volume + 1);
+      use(*slice);
+      finish_reading(*slice, number);
+    };
+    const Graph graph = measured_graph(recipe, *page, open_slice, estimates[volume]);
+    if (volumes.depth > 1 && z == 0 && reads_other_slices(graph))
       runs.try_emplace(volume, context_, Plan(graph, recipe, context_.memory.spare()), open_slice);
-    }
     const auto feed = [&](FrameSink& sink) {
       times += runs.contains(volume) ? runs.at(volume).runner.run(z, sink)
                                      : run(context_, recipe, graph, *page, sink);
     };
     visit({*page, graph, feed, results + (projects ? projected++ : index)});
+    if (stops_at_first_result_) return;
     finish_reading(*page, first_page + index);
-    if (projects || z + 1 == volumes.depth) runs.erase(volume);
+    if (projects || z + 1 == volumes.depth) runs.erase(volume), estimates.erase(volume);
   }
   results += projects ? pages / static_cast<std::size_t>(volumes.depth) : pages;
 }
@@ -185,11 +222,21 @@ void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
   while (const std::optional<PageKey> key = next_netpbm_image(document_.file(), last_end_, after_last)) {
     const std::unique_ptr<Page> page = open_page_at(*key);
     check_suits_stream(recipe, page->shape(), context_.memory);
+    if (page->shape().format == first_estimates_.first) page->facts.estimates = first_estimates_.second;
     const Graph graph = page->graph_of(recipe);
     const auto feed = [&](FrameSink& sink) { times += run(unreported, recipe, graph, *page, sink); };
     visit({*page, graph, feed});
     finish_reading(*page, 0);
   }
+}
+
+Graph FileJob::first_graph() {
+  std::size_t results = 0;
+  Graph graph;
+  stops_at_first_result_ = true;
+  for_each_result(recipe_, list_series(document_, context_.memory)[0], 0, results,
+                  [&](const Result& result) { graph = result.graph; });
+  return graph;
 }
 
 Statistic FileJob::reduce_for_batch() {
@@ -201,7 +248,7 @@ Statistic FileJob::reduce_for_batch() {
       result.feed(sink);
       return all.merge(sink.statistic.pooled());
     }
-    Histogram histogram = count_color(result.feed, question.buckets, context_.memory);
+    Histogram histogram = count_color(only_visible(result.feed), question.buckets, context_.memory);
     const auto white = static_cast<float>(white_of(result.graph.output().format.type));
     for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
     all.histogram.merge(histogram);

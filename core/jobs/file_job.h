@@ -25,6 +25,9 @@ class FileJob {
   /// This file's share of the first batch statistic that the recipe lacks.
   Statistic reduce_for_batch();
 
+  /// The graph of the first page, with its defaults measured.
+  Graph first_graph();
+
   StageTimes times;
 
  private:
@@ -41,6 +44,9 @@ class FileJob {
   void for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
                        std::size_t& results, const Visit& visit);
   void visit_rest_of_sequence(const Recipe& recipe, const Visit& visit);
+  Graph measured_graph(const Recipe& recipe, Page& page, const OpenSlice& open_slice,
+                       std::vector<Estimate>& of_volume);
+  bool keeps_stored_type(const Header& header, Fidelity fidelity) const;
   Volumes volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page);
   std::unique_ptr<Page> open_page(std::size_t index) const { return open_page_at(document_.pages()[index]); }
   std::unique_ptr<Page> open_page_at(PageKey key) const;
@@ -67,9 +73,12 @@ class FileJob {
   const Format* output_format_ = nullptr;
   OutputFile* output_ = nullptr;
   bool keeps_name_ = true;
+  bool stops_at_first_result_ = false;
   std::vector<Series> series_;
   Shape last_shape_;  // of the page that was read last
   std::uint64_t last_end_ = 0;
+  /// The later images of a sequence take their defaults from the first, so that they do not flicker.
+  std::pair<PixelFormat, std::vector<Estimate>> first_estimates_;
   /// The losses that count samples, by their text, with the count of each page. They are reported at the end.
   std::map<std::string, std::pair<Loss, std::map<std::size_t, std::uint64_t>>> counted_;
 };

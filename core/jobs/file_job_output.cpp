@@ -30,18 +30,26 @@ void FileJob::report(const Losses& losses, std::size_t page) {
   }
 }
 
+/// Filters that only pick samples make no number that the input's type cannot hold.
+bool FileJob::keeps_stored_type(const Header& header, Fidelity fidelity) const {
+  const Capacity& capacity = output_format_->capacity;
+  return fidelity <= Fidelity::picked && !settings_.type.named && header.stored && header.stored != kBit &&
+         capacity.bands && capacity.holds(*header.stored) && header.palette.empty();
+}
+
 /// The type in which to store the result, or nothing if that is the result's own sample type.
 std::optional<StoredType> FileJob::type_for(const Result& result) {
   const Capacity& capacity = output_format_->capacity;
   const StoredType read = result.page.header.stored_type();
   const PixelFormat made = result.graph.output().format;
-  if (settings_.type.named || settings_.type.is_same) {
+  const bool is_same = settings_.type.is_same ||
+                       keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
+                                                                      recipe_.effect().fidelity));
+  if (settings_.type.named || is_same) {
     StoredType type = settings_.type.named.value_or(read);
-    if (settings_.type.is_same && type.is_packed() && !capacity.holds(type))
-      type = StoredType::of(type.read_as());
+    if (is_same && type.is_packed() && !capacity.holds(type)) type = StoredType::of(type.read_as());
     // Only FITS has a place for the scale that gives such numbers their values.
-    if (settings_.type.is_same && result.page.header.stored_scale != StoredScale{} &&
-        !capacity.holds(Container::fits))
+    if (is_same && result.page.header.stored_scale != StoredScale{} && !capacity.holds(Container::fits))
       type = StoredType::of(SampleType::f32);
     if (capacity.holds(type)) return type;
     std::vector<std::string_view> others;
@@ -114,6 +122,7 @@ void FileJob::filter_rest_of_sequence(Encoder& encoder) {
     if (!key) return false;
     const std::shared_ptr<Page> page = open_page_at(*key);
     check_suits_stream(recipe_, page->shape(), context_.memory);
+    if (page->shape().format == first_estimates_.first) page->facts.estimates = first_estimates_.second;
     page->start_pass(true);
     const Band rows = frame.prepare_plane(
         0, std::make_shared<Plan>(page->graph_of(recipe_), recipe_, context_.memory.spare()));

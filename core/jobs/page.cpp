@@ -48,11 +48,13 @@ Nodata nodata_of(const Header& header, const FileSettings& settings) {
   const Nodata given = *settings.nodata;
   const StoredType type = header.stored_type();
   if (!given || !type.is_packed() || !type.holds(*given)) return given;
-  return std::round(*given * white_of(header.shape.format.type) / type.greatest());
+  return std::round(*given * header.meaning.full_scale.value_or(white_of(header.shape.format.type)) /
+                    type.greatest());
 }
 
 FrameFacts facts_of(const Header& header, const FileSettings& settings) {
   FrameFacts facts{.meaning = header.meaning, .full_size = header.full_size};
+  if (settings.keeps_indices) facts.meaning.kind = Meaning::Kind::classes;
   const SampleType type = header.shape.format.type;
   const Nodata nodata = nodata_of(header, settings);
   // Rows of i32 or f64 only carry the bits of a copy, so they need no rules for voids.
@@ -90,7 +92,7 @@ void Page::open() {
 
 void Page::start_pass(bool is_last) {
   if (std::exchange(was_read_, true)) open();
-  document_.file().spool_rows(!is_last);
+  document_.file().spool_rows(!is_last || is_read_again);
 }
 
 void Page::read(Band band) {

@@ -52,6 +52,7 @@ class Page final : public Frame {
 
   Header header;
   FrameFacts facts;
+  bool is_read_again = false;  // another run will follow the current one
   /// The filter that turns the page's own floats into levels, if one does.
   std::optional<std::size_t> clipping_filter;
   // What the rows have shown:

@@ -18,6 +18,25 @@ Recoloring forced_recoloring(const Header& header, PixelFormat made, const Capac
   }
 }
 
+/// How many more of the valid colour samples lie outside 0..1 than inside.
+std::int64_t count_beyond_white(ConstBand rows, std::optional<float> nodata) {
+  const int channels = rows.shape.format.channels();
+  const int colors = rows.shape.format.color_channels();
+  const float mark = nodata.value_or(NAN);
+  std::int64_t balance = 0;
+  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+    const auto* pixel = rows.row<float>(y);
+    for (int x = 0; x < rows.shape.width; ++x, pixel += channels) {
+      // A background of 0 says nothing of the scale.
+      for (int c = 0; c < colors; ++c)
+        balance += pixel[c] == mark || is_nan(pixel[c]) || pixel[c] == 0 ? 0
+                   : std::fabs(pixel[c]) > 1                             ? 1
+                                                                         : -1;
+    }
+  }
+  return balance;
+}
+
 }  // namespace
 
 PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
@@ -33,6 +52,14 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   if (recoloring_) edit.meaning.is_made_srgb = true;
   edit.nodata = nodata;
   Header header = output_header(task_.header, edit, task_.format);
+  const bool loses_floats = shape.format.type == SampleType::f32 && is_integer(header.shape.format.type);
+  if (loses_floats && edit.meaning.needs_floats)
+    throw RunError(
+        fmt::format("the result has fractions or can be negative, and {} holds no floats", task_.format.name),
+        Hint::write_floats);
+  // Floats that the filters made from integers are meant to be clipped.
+  watches_range_ =
+      loses_floats && (task_.header.shape.format.type == SampleType::f32 || edit.meaning.is_unscaled);
   // A filter may have made indices that the palette lacks, so those get black.
   if (!header.palette.empty() && edit.meaning.fidelity > Fidelity::moved)
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
@@ -53,6 +80,7 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
 }
 
 Block PageWriter::encode(ConstBand rows) const {
+  if (watches_range_) beyond_white_ += count_beyond_white(rows, task_.edit.nodata);
   Image ready;
   const auto change = [&](const Shape& shape, const auto& fill) {
     Image next(shape, rows.rows.size());
@@ -83,6 +111,10 @@ void PageWriter::write(ConstBand rows, const Block& block) {
 }
 
 void PageWriter::end_frame() {
+  if (beyond_white_ > 0)
+    throw RunError(
+        "its numbers lie mostly beyond 0..1, which is all that {} can show; add the filter stretch",
+        task_.format.name);
   Losses late;
   if (alpha_change_ == AlphaChange::straighten && task_.page.has_light_without_alpha)
     late.push_back(

@@ -14,7 +14,11 @@ Calibrations Effect::applied_to(const Calibrations& input, RangeMode range) cons
 Meaning Effect::applied_to(Meaning meaning, RangeMode range, Border border) const {
   meaning.calibrations = applied_to(meaning.calibrations, range);
   meaning.is_bilevel = meaning.is_bilevel && (fidelity <= Fidelity::picked || has(kKeepsBilevel));
-  if (fidelity > Fidelity::bounded) meaning.white.reset();
+  meaning.is_mask = meaning.is_mask && fidelity <= Fidelity::bounded;
+  if (has(kUsesWhite) || (has(kObeysRange) && range >= RangeMode::shift)) {
+    meaning.white.reset();
+    meaning.needs_floats = false;
+  }
   // A zero border brings in a sample that the input may not have.
   const bool reads_zeros = border == Border::zero && fidelity > Fidelity::moved;
   meaning.fidelity = std::max(meaning.fidelity, reads_zeros ? Fidelity::computed : fidelity);

@@ -25,6 +25,9 @@ enum Trait : std::uint16_t {
   kMeasuresOthers = 1 << 9,  // it needs a statistic of other slices or other files
   kLetsDecoderShrink = 1 << 10,  // as the first filter, it accepts a JPEG decoded at a smaller size
   kTakesRatios = 1 << 11,        // its result is in the input's unit only if the input has no offset
+  kUsesWhite = 1 << 12,          // its tone curve, or its result, runs from 0 to the sample type's white
+  kSigned = 1 << 13,             // its result can be negative, and is no longer a level
+  kRatio = 1 << 14,              // its result is a ratio, which integers would round to 0 or 1
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/pixel_format.h"
 #include "core/meaning/grid.h"
 
 namespace imgfilt {
@@ -87,7 +88,17 @@ struct Meaning {
 
   Kind kind = Kind::picture;
   Calibrations calibrations;
-  std::optional<double> white;              // if it is not that of the sample type, as in a mask of 0 and 1
+
+  /// The level that a format for viewing must show as white, if the file declares one, as 4095 for 12 bits.
+  std::optional<double> white;
+  /// The level that filters take for white, if it is not that of the sample type. It is set for 12-bit
+  /// numbers, and for floats that hold the levels of an integer image.
+  std::optional<double> full_scale;
+  std::optional<SampleType> converted_from;  // the file's type, once `u8`, `u16` or `f32` has changed it
+  bool is_unscaled = false;                  // the file's scale and offset have been applied
+  bool needs_floats = false;                 // integers would lose its fractions or its sign
+  bool is_mask = false;                      // every sample is 0 or 1
+
   Fidelity fidelity = Fidelity::identical;  // to the file's samples
   bool is_bilevel = false;                  // every sample is known to be black or white
   bool is_remixed = false;                  // the channels are not the file's, even if they are as many
@@ -99,6 +110,17 @@ struct Meaning {
   StackAxes axes;              // of the series of pages that the image belongs to
   std::size_t slice_axis = 0;  // the one of those axes that filters reach across
   int depth = 1;               // the number of slices along that axis
+
+  /// Whether the file states that the slices are a volume, and not merely pages.
+  bool is_volume() const { return depth > 1 && !axes.empty() && axes[slice_axis].letter == 'Z'; }
+
+  /// Follows a multiplication of the samples by `to / from`.
+  void rescale(double from, double to) {
+    calibrations =
+        calibrations.changed([&](Calibration& channel) { channel.scale = channel.scale * from / to; });
+    if (white) white = *white * to / from;
+    if (full_scale) full_scale = *full_scale * to / from;
+  }
 
   Placement placement;
   MapGrid grid;

@@ -1,5 +1,7 @@
 #include "core/plan/recipe.h"
 
+#include "core/global/measure.h"
+
 namespace imgfilt {
 namespace {
 
@@ -17,10 +19,11 @@ void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) con
   }
 }
 
-Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
+Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts,
+                        std::optional<Estimate::Kind>* missing) const {
   FilterSettings for_frame = settings;
   for_frame.frame = facts;
-  Graph graph = build_graph(filters, for_frame, shape);
+  Graph graph = build_graph(filters, for_frame, shape, missing);
   std::span<const double> known = batch;
   for (Node& node : graph.nodes) {
     if (node.pending.empty() || node.pending[0].scope != PendingStatistic::Scope::batch) continue;
@@ -34,6 +37,20 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts) const {
     known = known.subspan(count);
   }
   return graph;
+}
+
+Graph Recipe::measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLease& memory,
+                                 const std::function<void(const Graph&, FrameSink&)>& run) const {
+  for (;;) {
+    std::optional<Estimate::Kind> missing;
+    Graph graph = graph_for(shape, facts, &missing);
+    if (!missing) return graph;
+    const Feed feed = only_visible([&](FrameSink& sink) { run(graph, sink); });
+    const auto [low, high] = *missing == Estimate::Kind::noise
+                                 ? std::array{0.0, noise_of_residual(feed, memory)}
+                                 : usual_range(feed, memory);
+    facts.estimates.push_back({low, high});
+  }
 }
 
 Effect Recipe::effect() const {

@@ -41,7 +41,12 @@ struct Recipe {
   std::vector<std::shared_ptr<SideImage>> side_images;  // the sources with the ids from 1 on
 
   /// Lowers the filters for one frame, and fills in the batch statistics that are known.
-  Graph graph_for(const Shape& shape, const FrameFacts& facts) const;
+  Graph graph_for(const Shape& shape, const FrameFacts& facts,
+                  std::optional<Estimate::Kind>* missing = nullptr) const;
+  /// The same, once the defaults that come from the image are measured and added to `facts`. `run` gives a
+  /// graph's result to a sink.
+  Graph measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLease& memory,
+                           const std::function<void(const Graph&, FrameSink&)>& run) const;
   /// The filters together: the fidelity of the least faithful, and the traits that any of them has.
   Effect effect() const;
   /// The first question that `batch` does not answer yet.

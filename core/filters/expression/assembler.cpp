@@ -90,6 +90,7 @@ Value Assembler::finish(const std::vector<int>& results, PixelFormat output, Val
     for (int& operand : step.operands) operand = renamed.begin()[operand];
     if (step.is_measured && step.dx == 0) {
       pending.push_back({.kind = static_cast<PendingStatistic::Kind>(step.channel),
+                         .scope = scope_,
                          .input = inputs.size(),
                          .instruction = renamed.begin()[index]});
       inputs.push_back(static_cast<Value>(step.input));

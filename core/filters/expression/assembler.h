@@ -10,7 +10,9 @@ namespace imgfilt {
 /// constants are folded.
 class Assembler {
  public:
-  explicit Assembler(GraphBuilder& builder) : builder_(builder) {}
+  /// `scope` is that of all its statistics.
+  explicit Assembler(GraphBuilder& builder, PendingStatistic::Scope scope = PendingStatistic::Scope::image)
+      : builder_(builder), scope_(scope) {}
 
   // Each of these methods returns the index of the instruction that gives the value.
   int number(float value) { return add({.number = value}); }
@@ -29,6 +31,7 @@ class Assembler {
   std::optional<float> number_at(int index) const;
 
   GraphBuilder& builder_;
+  PendingStatistic::Scope scope_;
   std::vector<Instruction> instructions_;  // here a load's `input` is a Value of the graph
   std::map<std::array<int, 9>, int> known_;
 };

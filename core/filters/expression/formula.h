@@ -67,6 +67,9 @@ struct ExpressionError : UsageError {
 Calibrations derive_calibrations(const Formula& formula, std::span<const Calibrations> images,
                                  const FilterSettings& chain);
 
+/// Returns kRatio or kSigned if the formula's result is of that kind, and else 0.
+int traits_of(const Formula& formula);
+
 /// `image_names` are those of the images other than v. Throws an ExpressionError.
 Formula parse_formula(std::string_view text, std::span<const std::string> image_names);
 

@@ -5,6 +5,7 @@
 
 #include "core/filters/expression/assembler.h"
 #include "core/filters/expression/expression.h"
+#include "core/filters/lowering.h"
 
 namespace imgfilt {
 namespace {
@@ -158,10 +159,11 @@ class FormulaLowering {
     const double white = operand.white.value_or(white_of(shape_.format.type));
     const bool ignores_white = filter.effect.has(kHomogeneous) &&
                                filter.own_range.value_or(builder_.settings().range) <= RangeMode::abs;
-    const bool rescales = !operand.stored && white != 1 && !ignores_white;
+    const bool rescales =
+        !operand.stored && white != 1 && !ignores_white && !builder_.input_meaning().full_scale;
     if (rescales)
       add_expression(builder_, fmt::format("v / {}", white), SampleType::f32), builder_.mark_voids(false);
-    builder_.add_inner_filter(filter);
+    builder_.add_inner_filter(filter, rescales ? white : 1);
     const bool stays_computed =
         !operand.stored && builder_.type() == SampleType::f32 && !filter.effect.has(kSetsWhite);
     if (rescales && stays_computed) add_expression(builder_, fmt::format("v * {}", white), SampleType::f32);
@@ -196,7 +198,9 @@ class FormulaLowering {
       return code.load(builder_.slice_of(*image, dz), serves_all ? 0 : channel, dx, dy);
     }
     switch (own.kind) {
-      case Term::Kind::white: return code.number(static_cast<float>(white_of(shape_.format.type)));
+      case Term::Kind::white:
+        return code.number(
+            static_cast<float>(builder_.input_meaning().full_scale.value_or(white_of(shape_.format.type))));
       case Term::Kind::width: return code.number(static_cast<float>(shape_.width));
       case Term::Kind::height: return code.number(static_cast<float>(shape_.height));
       case Term::Kind::channel: {
@@ -268,6 +272,46 @@ class FormulaLowering {
   std::vector<State> states_;   // for each term
 };
 
+/// The levels of white from which and to which a second image is converted, because `u8`, `u16` or `f32` has
+/// converted the input. Measured floats, such as a master dark frame, are taken to be in the input's units.
+std::pair<double, double> conversion_of(const GraphBuilder& builder, const NamedImage& image) {
+  const Meaning& file = builder.settings().frame.meaning;
+  const std::optional<SampleType> converted_from = builder.input_meaning().converted_from;
+  const SampleType own = image.shape.format.type;
+  if (!converted_from) return {1, 1};
+  const double to =
+      builder.input_meaning().full_scale.value_or(white_of(builder.format_of(builder.source()).type));
+  const double input_white = file.full_scale.value_or(white_of(*converted_from));
+  if (input_white == to) return {1, 1};
+  if (!is_integer(own) && image.facts.meaning.kind == Meaning::Kind::measurement) return {input_white, to};
+  return {image.facts.meaning.full_scale.value_or(white_of(own)), to};
+}
+
+Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImage& image) {
+  const std::pair<double, double> whites = conversion_of(builder, image);
+  return image.facts.meaning.calibrations.changed([&](Calibration& channel) {
+    channel.scale = channel.scale * whites.first / whites.second;
+    if (builder.input_meaning().is_unscaled) channel = {.unit = channel.unit};
+  });
+}
+
+/// An offset does not cancel in a ratio, as a scale does.
+void check_offsets_of_ratio(const Formula& formula, std::span<const Calibrations> images) {
+  for (const Calibrations& image : images) {
+    for (int c = 0; c < image.size(); ++c) {
+      const Calibration& band = image[c];
+      const auto is_the_offset = [&](const Term& term) {
+        const auto is = [&](double value) { return std::fabs(std::fabs(term.number / value) - 1) < 1e-3; };
+        return term.is_number() && (is(band.offset) || is(band.offset / band.scale));
+      };
+      if (band.weight.value_or(0) * band.offset != 0 && std::ranges::none_of(formula.terms, is_the_offset))
+        throw RunError(
+            "its numbers have an offset of {}, which would falsify the ratio; put the filter unscale first",
+            band.offset);
+    }
+  }
+}
+
 Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors) {
   const Shape& own = image.shape;
   if (own.width != input.width || own.height != input.height) {
@@ -280,7 +324,15 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
-  return builder.add_source(image.id, own, image.facts);
+  builder.add_source(image.id, own, image.facts);
+  if (builder.input_meaning().is_unscaled) {
+    builder.add_inner_filter({{}, lower_unscale, {Fidelity::computed, kLevel}});
+  } else if (const auto [from, to] = conversion_of(builder, image); from != to) {
+    builder.add_rescaling(from, to, input.format.type);
+  } else if (input.format.type == SampleType::f32 && builder.input_meaning().full_scale) {
+    builder.add_rescaling(1, 1, SampleType::f32);
+  }
+  return builder.result();
 }
 
 /// Whether the formula can give this number as a literal result, as in `v < 0 ? -9999 : v`.
@@ -295,39 +347,31 @@ bool gives_number(const Formula& formula, float number) {
   return false;
 }
 
-/// Whether the term divides one image, or one sum of two, by another, as a vegetation index does.
-bool is_ratio(const Formula& formula, const Term& term) {
-  const auto is_sample = [&](std::size_t id) { return formula.terms[id].kind >= Term::Kind::image; };
-  const auto is_sum = [&](std::size_t id) {
-    const Term& sum = formula.terms[id];
-    return is_sample(id) || ((sum.code == Opcode::add || sum.code == Opcode::subtract) &&
-                             std::ranges::all_of(sum.operands, is_sample));
-  };
-  return term.code == Opcode::divide && std::ranges::all_of(term.operands, is_sum);
-}
-
 /// States what the result of a user's formula means, and which of its samples are voids.
-void declare_result(GraphBuilder& builder, const Formula& formula, const std::vector<NamedImage>& images) {
+void declare_result(GraphBuilder& builder, const Formula& formula, const std::vector<NamedImage>& images,
+                    bool is_ratio) {
   std::vector calibrations{builder.input_meaning().calibrations};
   for (const NamedImage& image : images) {
     // If an image that states no calibration is combined with the input, as a dark frame is, it is taken to
     // have the input's.
     const Calibrations& own = image.facts.meaning.calibrations;
-    calibrations.push_back(own == Calibrations() && std::ranges::any_of(formula.terms, &Term::is_input)
-                               ? builder.settings().frame.meaning.calibrations
-                               : own);
+    const bool inherits = own == Calibrations() && std::ranges::any_of(formula.terms, &Term::is_input);
+    calibrations.push_back(inherits ? calibrations[0] : calibrations_when_read(builder, image));
   }
   Meaning& meaning = builder.meaning();
   meaning.calibrations = derive_calibrations(formula, calibrations, builder.settings());
   meaning.is_remixed = meaning.is_remixed || formula.results.size() > 1;
-  if (is_integer(builder.type()) && is_ratio(formula, formula.terms[formula.results[0]]))
-    builder.warn(
-        {"the ratio is rounded to whole numbers; put -f f32 first to keep it", Severity::appearance});
+  if (!meaning.calibrations[0].weight) meaning.white.reset();
+  if (is_ratio) {
+    meaning.full_scale.reset();
+    check_offsets_of_ratio(formula, calibrations);
+  }
   const std::optional<float> nodata = builder.nodata();
   if (nodata && (is_nan(*nodata) || gives_number(formula, *nodata))) builder.allow_new_voids();
   if (!std::ranges::all_of(formula.results, [&](std::size_t id) { return formula.terms[id].is_boolean(); }))
     return;
-  meaning.white = 1;
+  meaning.is_mask = true;
+  meaning.needs_floats = false;
   // A mask needs both 0 and 1, so its voids get another value.
   if (nodata == 0.0F || nodata == 1.0F)
     builder.choose_nodata(is_integer(builder.type()) ? static_cast<float>(white_of(builder.type())) : NAN);
@@ -344,17 +388,18 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images) {
   const auto formula = std::make_shared<const Formula>(parse_formula(text, names_of(images)));
-  const auto lower = [formula, images](GraphBuilder& builder) {
+  const int traits = traits_of(*formula);
+  const auto lower = [formula, images, traits](GraphBuilder& builder) {
     const Shape input = builder.shape();
     const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
     const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
-    declare_result(builder, *formula, images);
+    declare_result(builder, *formula, images, (traits & kRatio) != 0);
     const auto image = [&](int index) {
       return add_named_image(builder, images.begin()[index - 1], input, colors);
     };
     builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
   };
-  return {std::move(label), lower};
+  return {std::move(label), lower, {Fidelity::computed, kNoUnit, traits}};
 }
 
 Value add_expression(GraphBuilder& builder, std::string_view text, SampleType output,

@@ -54,6 +54,7 @@ class Jpeg2000Decoder final : public Decoder {
     check_channels(image_.components.size());
     header_.shape = {
         static_cast<int>(width), static_cast<int>(height), {choose_type(), choose_color(contents, is_boxed)}};
+    state_depth();
   }
 
   void read(Band band) override {
@@ -87,9 +88,19 @@ class Jpeg2000Decoder final : public Decoder {
         header_.losses.push_back(
             {"its samples are rounded to f32, which holds 24 bits of precision", Severity::data});
     }
-    if (const int bits = image_.components[0].bits; is_integer(type) && bits != 8 && bits != 16)
-      header_.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits);
     return type;
+  }
+
+  /// Numbers of 9 to 15 bits may be counts, so they are not scaled to the full range, unless alpha or YCC
+  /// shows them to be a picture.
+  void state_depth() {
+    const int bits = image_.components[0].bits;
+    if (!is_integer(shape().format.type) || bits == 8 || bits == 16) return;
+    if (bits > 8 && !is_ycc_ && !shape().format.has_alpha() &&
+        std::ranges::count(image_.components, bits, &Jpeg2000Component::bits) ==
+            std::ssize(image_.components))
+      return header_.state_white((1 << bits) - 1);
+    header_.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits);
   }
 
   Color choose_color(const Jp2Contents& contents, bool is_boxed) {
@@ -132,7 +143,7 @@ class Jpeg2000Decoder final : public Decoder {
       const std::int32_t value = row[std::clamp<std::int64_t>(
           part.step_x == 1 ? x : (image_.left + x) / part.step_x - part.left, 0, part.width - 1)];
       if constexpr (std::is_integral_v<Sample>) {
-        const bool is_full = part.bits == 8 * sizeof(Sample);
+        const bool is_full = part.bits == 8 * sizeof(Sample) || header_.meaning.full_scale;
         *out = static_cast<Sample>(
             is_full ? value : rescale(value, (1U << part.bits) - 1, std::numeric_limits<Sample>::max()));
       } else {

@@ -107,6 +107,12 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
       if (key == "images") line = fmt::format("images={}", count_pages(header.meaning.axes));
     }
     if (change.changes_units && is_among(key, {"cf", "c0", "c1", "c2", "c3", "c4", "vunit"})) {
+      const bool is_applied =
+          calibration.weight && calibration.scale == 1 && calibration.offset == 0 && has_imagej_line(text);
+      if (is_applied && !is_integer(header.shape.format.type)) {
+        if (key == "vunit") result += line + "\n";
+        continue;
+      }
       // ImageJ applies a function only to integers, and only a straight line can follow a change of units.
       const bool has_function = text.find("\ncf=") != std::string::npos;
       if (!calibration.weight || calibration.unit != value_after(text, "\nvunit=", '\n') ||

@@ -161,10 +161,12 @@ void TiffLayout::describe(Header& header) {
     if (std::exchange(header.nodata, {}))
       header.losses.push_back({kPaletteBecomesColors, Severity::data, Hint::keep_indices});
   }
-  if (stored().is_packed() && colors_.empty())
+  const bool is_scaled = stored().is_packed() && colors_.empty() && !keeps_depth();
+  if (keeps_depth()) header.state_white(stored().greatest());
+  if (is_scaled)
     header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
   if (inverts_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
-  if (header.nodata && stored().is_packed() && colors_.empty())
+  if (header.nodata && is_scaled)
     header.nodata = std::round(*header.nodata / stored().greatest() * white_of(format_.type));
   if (header.nodata && inverts_) header.nodata = white_of(format_.type) - *header.nodata;
   nodata_ = header.nodata;
@@ -231,7 +233,7 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
       };
       if (!palette_.empty() && channel == 0) {
         each([&](std::size_t index) { std::copy_n(&palette_[3 * level(index)], 3, out); });
-      } else if (!colors_.empty() && channel == 0) {
+      } else if (keeps_depth() || (!colors_.empty() && channel == 0)) {
         each([&](std::size_t index) { *out = static_cast<Sample>(level(index)); });
       } else if (bits_ == 8 * sizeof(Sample)) {
         each([&](std::size_t index) { *out = load<Sample>(stored, index); });

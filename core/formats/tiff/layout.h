@@ -19,6 +19,12 @@ class TiffLayout {
 
   PixelFormat format() const { return format_; }
   StoredType stored() const { return {kind_, bits_}; }
+  /// Numbers of 9 to 15 bits may be counts, so they are not scaled to the full range, unless alpha or
+  /// inversion shows them to be a picture.
+  bool keeps_depth() const {
+    return stored().is_packed() && bits_ > 8 && !format_.has_alpha() && !inverts_ && palette_.empty() &&
+           colors_.empty();
+  }
   int planes() const { return planes_; }
   /// Whether the page is YCbCr that only libtiff's RGBA interface can decode, into 8-bit RGBA.
   bool is_raw_ycbcr() const { return raw_ycbcr_; }

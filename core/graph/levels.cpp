@@ -1,0 +1,112 @@
+// The builder's rules for the level of white, for computing in floats, and for defaults that come from the
+// image.
+
+#include <cmath>
+#include <utility>
+
+#include "core/graph/builder.h"
+
+namespace imgfilt {
+
+bool GraphBuilder::wants_floats(const Filter& filter) const {
+  const Effect& effect = filter.effect;
+  const Arithmetic arithmetic = filter.settings_within(chain_).arithmetic;
+  if (!is_integer(type()) || arithmetic == Arithmetic::integers) return false;
+  if (arithmetic == Arithmetic::automatic)
+    return effect.has(kRatio) ||
+           (effect.has(kSigned) && graph_.meaning_of(result_).kind == Meaning::Kind::measurement);
+  // Picking, subtracting ranks, inverting and thresholding are exact in integers, and faster there.
+  const bool is_exact =
+      effect.fidelity <= Fidelity::picked || (effect.has(kKeepsBilevel) && !effect.has(kMixesChannels));
+  return !is_exact && !effect.has(kSetsWhite);
+}
+
+void GraphBuilder::add_rescaling(double from, double to, SampleType output) {
+  if (from == to && output == type()) return;
+  const auto rescale = [=](GraphBuilder& builder) {
+    if (const std::optional<float> mark = builder.nodata())
+      builder.choose_nodata(holds_value(output, *mark) ? *mark : 0);
+    builder.add(Convolve{.weights = {from == to ? 1 : to}, .scaling = {.divisor = from == to ? 1 : from}},
+                output);
+    builder.meaning().rescale(from, to);
+  };
+  lower({{}, rescale, {from == to ? Fidelity::moved : Fidelity::computed, kLevel}});
+}
+
+/// Kernels know only the white of each sample type. So for another white, a filter that depends on it gets
+/// its input as floats from 0 to 1, and its result is scaled back.
+void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
+  const FilterSettings own = filter.settings_within(chain_);
+  const auto restate = [&](const auto& change) {
+    Meaning meaning = graph_.meaning_of(result_);
+    change(meaning);
+    graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(std::move(meaning));
+  };
+  if (wants_floats(filter)) {
+    const double white = graph_.meaning_of(result_).full_scale.value_or(white_of(type()));
+    add_rescaling(1, 1, SampleType::f32);
+    restate([&](Meaning& meaning) {
+      meaning.full_scale = white;
+      meaning.needs_floats = own.arithmetic == Arithmetic::automatic;
+    });
+  }
+  const std::optional<double> white = graph_.meaning_of(result_).full_scale;
+  const bool is_declared = graph_.meaning_of(result_).white == white;
+  const bool divides = white && (filter.effect.has(kUsesWhite | kSetsWhite) ||
+                                 (filter.effect.has(kObeysRange) && own.range >= RangeMode::shift));
+  if (divides) {
+    add_rescaling(*white, 1, SampleType::f32);
+    restate([](Meaning& meaning) { meaning.full_scale = meaning.white = std::nullopt; });
+  }
+  const double outer = std::exchange(divided_by_, divides ? *white : divided_by);
+  lower(filter);
+  divided_by_ = outer;
+  if (!divides || filter.effect.has(kSetsWhite)) return;
+  const SampleType levels = *white > white_of(SampleType::u8) ? SampleType::u16 : SampleType::u8;
+  add_rescaling(1, *white, own.arithmetic == Arithmetic::floats ? SampleType::f32 : levels);
+  restate([&](Meaning& meaning) {
+    if (*white != white_of(type())) meaning.full_scale = white;
+    if (is_declared) meaning.white = white;
+  });
+}
+
+double GraphBuilder::fraction_of(Tone tone) const {
+  const std::optional<double> full_scale = input_meaning().full_scale;
+  const double white = white_of(step_.source_type);
+  if (tone.value > 1) return tone.value / white / divided_by_;
+  return full_scale ? tone.value * *full_scale / white : tone.value;
+}
+
+/// Immerkær's mask, a second difference along both axes, leaves little of an image but its noise.
+Value GraphBuilder::add_noise_residual() {
+  const Value image = result_;
+  add(Convolve{3, 3, 1, 1, {1, -2, 1, -2, 4, -2, 1, -2, 1}, {.divisor = 6, .magnitude = true}},
+      SampleType::f32);
+  if (format().has_alpha()) {
+    const Value residual = result_;
+    resume_from(image);
+    const Value floats = hold_as(SampleType::f32);
+    resume_from(residual);
+    add(KeepAlpha{}, SampleType::f32, floats);
+  }
+  return mark_voids(false);
+}
+
+std::optional<Estimate> GraphBuilder::estimate(Estimate::Kind kind, Tone tone) {
+  const double white = input_meaning().full_scale.value_or(white_of(step_.source_type)) * divided_by_;
+  if (tone.is_typed || (white == white_of(SampleType::u8) && !tone.is_auto)) return std::nullopt;
+  const std::vector<Estimate>& known = chain_.frame.estimates;
+  if (estimates_asked_ < known.size()) {
+    const Estimate found = known[estimates_asked_++];
+    return std::isfinite(found.low) && std::isfinite(found.high) ? std::optional(found) : std::nullopt;
+  }
+  if (missing_estimate_) return std::nullopt;
+  const Value image = result_;
+  const bool had_shortcut = has_shortcut_;
+  missing_estimate_ = {kind, kind == Estimate::Kind::noise ? add_noise_residual() : mark_voids(true)};
+  has_shortcut_ = had_shortcut;
+  resume_from(image);
+  return std::nullopt;
+}
+
+}  // namespace imgfilt
