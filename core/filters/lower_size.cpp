@@ -30,23 +30,46 @@ double weight_at(ResizeKernel kernel, double offset) {
   return x == 0 ? 1 : sine * sine * (3 - 4 * sine * sine) / (3 * third * third);
 }
 
+/// Where the samples of a resized row or column lie in the original.
+struct Spacing {
+  double scale;  // the original's samples for each new one
+  double shift;  // how much further on they lie than if each sample were in the middle of its cell
+  bool is_chroma;
+};
+
+/// Chroma follows the scale of its luma, which differs from its own if a side is odd, and keeps its siting.
+Spacing spacing_of(const GraphBuilder& builder, Axis axis, int from, int to) {
+  const FrameFacts& frame = builder.settings().frame;
+  const std::size_t index = axis == Axis::x ? 0 : 1;
+  if (frame.subsampling[index] == 1) return {static_cast<double>(from) / to, 0, false};
+  const Size before = builder.full_size();
+  const Size after = builder.next_full_size();
+  const double scale =
+      axis == Axis::x ? 1.0 * before.width / after.width : 1.0 * before.height / after.height;
+  return {scale, (frame.siting[index] - 0.5) * (scale - 1), true};
+}
+
 /// The kernel is widened when shrinking, cut off at the image's edges, and scaled to sum 1.
-Resample::Taps taps_for(ResizeKernel kernel, int from, int to, MemoryLease* memory) {
+Resample::Taps taps_for(ResizeKernel kernel, int from, int to, Spacing spacing, MemoryLease* memory) {
   const auto take = [&](std::size_t bytes_each) {
     if (memory != nullptr)
       memory->take(bytes_each * static_cast<std::size_t>(to),
                    "resize has weights for each row and column, and");
   };
-  const double scale = static_cast<double>(from) / to;
-  const double widening = std::max(scale, 1.0);
+  const auto centre_of = [&](double index) {
+    const double centre = (index + 0.5) * spacing.scale;
+    return spacing.is_chroma ? std::clamp(centre + spacing.shift, 0.5, from - 0.5) : centre;
+  };
+  const double widening = std::max(spacing.scale, 1.0);
   const double reach = support_of(kernel) * widening;
   const bool is_nearest = kernel == ResizeKernel::nearest;
   Resample::Taps taps;
   take(sizeof(Span));
   taps.spans.reserve(static_cast<std::size_t>(to));
   for (int index = 0; index < to; ++index) {
-    const double centre = (index + 0.5) * scale;
-    const Span span = is_nearest ? Span{0, 1}.moved(static_cast<int>((index + 0.5) * from / to))
+    const double centre = centre_of(index);
+    const double nearest = spacing.is_chroma ? centre : (index + 0.5) * from / to;
+    const Span span = is_nearest ? Span{0, 1}.moved(static_cast<int>(nearest))
                                  : Span{static_cast<int>(std::floor(centre - reach + 0.5)),
                                         static_cast<int>(std::floor(centre + reach + 0.5))};
     taps.longest = std::max(taps.longest, taps.spans.emplace_back(span.within({0, from})).size());
@@ -56,7 +79,7 @@ Resample::Taps taps_for(ResizeKernel kernel, int from, int to, MemoryLease* memo
   taps.weights.reserve(taps.spans.size() * static_cast<std::size_t>(taps.longest));
   std::vector<double> weights;
   for (double index = 0; const Span span : taps.spans) {
-    const double centre = (index++ + 0.5) * scale;
+    const double centre = centre_of(index++);
     weights.assign(static_cast<std::size_t>(taps.longest), 0);
     double sum = 0;
     for (int at = span.begin; at < span.end; ++at)
@@ -99,15 +122,16 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
   };
   const auto counted = std::make_shared<CountedTaps>();
   MemoryLease* const memory = builder.settings().frame.memory;
+  const Spacing spacing = spacing_of(builder, axis, from, length);
   Resample::Taps& taps = counted->taps =
-      taps_for(kernel, from, length, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
+      taps_for(kernel, from, length, spacing, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
   const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
   centred = centred && taps.longest > 1;
   if (builder.meaning().kind == Meaning::Kind::classes && taps.longest > 1)
     builder.warn({"resize mixes its indices into others; add :nearest to keep them", Severity::data});
   builder.add(Resample{axis,
                        axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
-                       static_cast<double>(from) / length,
+                       spacing.scale,
                        {counted, &taps},
                        unit,
                        centred},

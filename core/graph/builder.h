@@ -21,7 +21,8 @@ struct FrameFacts {
   /// The size of the whole picture, if the image has fewer samples, as a video's chroma plane does, or a JPEG
   /// that its decoder shrank.
   std::optional<Size> full_size;
-  std::array<int, 2> subsampling{1, 1};  // of a chroma plane, in x and y; its results have the same
+  std::array<int, 2> subsampling{1, 1};    // of a chroma plane, in x and y; its results have the same
+  std::array<double, 2> siting{0.5, 0.5};  // where in its block of pixels a sample of that plane lies
   /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
   MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
@@ -90,6 +91,7 @@ class GraphBuilder {
   Size full_size() const { return chain_.frame.full_size.value_or(Size{shape().width, shape().height}); }
   /// Records the picture's new full size, and returns the size that this plane of it must have.
   Size change_full_size(Size size);
+  Size next_full_size() const { return next_full_size_.value_or(full_size()); }
   /// Present when the result is known to hold whole numbers.
   std::optional<Bounds> bounds() const;
   /// States the bounds of a result for which the builder cannot work them out.

@@ -1,6 +1,7 @@
 #include "core/jobs/file_job.h"
 
-#include "core/formats/y4m/stream.h"
+#include "core/formats/y4m/picture.h"
+#include "core/jobs/video_plan.h"
 #include "core/plan/frame_stream.h"
 
 namespace imgfilt {
@@ -11,23 +12,23 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
     throw RunError("a video has no pages, nodata or other stored types; -f u8 and -f u16 change its depth");
   const Y4mHeader read(input);
   context.memory.admit(read.size.width, read.size.height);
-  check_suits_stream(recipe, read.shape_of(0), context.memory);
-  std::vector<std::shared_ptr<const Plan>> plans;
-  for (std::size_t plane = 0; plane < read.planes(); ++plane) {
-    const FrameFacts facts{
-        .full_size = read.size, .subsampling = read.subsampling(plane), .memory = &context.memory};
-    plans.push_back(std::make_shared<Plan>(recipe.graph_for(read.shape_of(plane), facts), recipe,
-                                           context.memory.spare()));
+  const VideoPlan video(read, recipe, context.memory);
+  const auto& plans = video.plans;
+  // Frames are read in turn and written in turn, so one set of planes serves each end.
+  std::unique_ptr<VideoPicture> incoming;
+  std::unique_ptr<VideoPicture> outgoing;
+  if (!video.is_by_plane) {
+    incoming = std::make_unique<VideoPicture>(read, read, context.memory, context.threads);
+    outgoing = std::make_unique<VideoPicture>(video.written, read, context.memory, context.threads);
   }
-  Y4mHeader written = read;
-  written.follow(plans[0]->graph.output());
-  output.write(written.line());
+  output.write(video.written.line());
 
   const bool has_known_size = context.advance && !input.is_streaming();
   const double share =
       has_known_size ? static_cast<double>(read.frame_bytes()) / static_cast<double>(input.size()) : 0;
   std::uint64_t offset = read.first_frame;
-  return run_frame_stream(context, read.frame_bytes(), [&](StreamFrame& frame) {
+  const std::uint64_t held_bytes = incoming ? plans[0]->graph.input.bytes() : read.frame_bytes();
+  return run_frame_stream(context, held_bytes, [&](StreamFrame& frame) {
     if (context.memory.is_rehearsal()) {
       for (std::size_t plane = 0; plane < plans.size(); ++plane) frame.prepare_plane(plane, plans[plane]);
       return true;
@@ -36,16 +37,19 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
     if (line.empty()) return false;
     offset += line.size();
     input.spool_rows(false);
-    for (std::size_t plane = 0; plane < plans.size(); ++plane) {
-      const Band rows = frame.prepare_plane(plane, plans[plane]);
+    for (std::size_t plane = 0; plane < read.planes(); ++plane) {
+      const Band rows = incoming ? incoming->plane(plane) : frame.prepare_plane(plane, plans[plane]);
       input.read(std::exchange(offset, offset + rows.bytes()), rows);
       expand_depth(rows, read.bits);
     }
+    if (incoming) incoming->decode(frame.prepare_plane(0, plans[0]));
     frame.write = [&, line] {
+      if (outgoing) outgoing->encode(frame.planes[0].output.image.band());
       output.write(line);
-      for (StreamFrame::Plane& plane : frame.planes) {
-        reduce_depth(plane.output.image.band(), written.bits);
-        output.write(plane.output.image.band());
+      for (std::size_t plane = 0; plane < read.planes(); ++plane) {
+        const Band rows = outgoing ? outgoing->plane(plane) : frame.planes[plane].output.image.band();
+        reduce_depth(rows, video.written.bits);
+        output.write(rows);
       }
       if (has_known_size) context.advance(share);
     };

@@ -27,12 +27,24 @@ int number_in(const std::string& tag, std::size_t start, int least, int greatest
   return static_cast<int>(number);
 }
 
-void scale_samples(Band plane, float factor) {
+template <class Change>
+void change_samples(Band plane, Change change) {
   const int width = plane.shape.width;
   for (int y = plane.rows.begin; y < plane.rows.end; ++y) {
     auto* row = plane.row<std::uint16_t>(y);
-    for (int x = 0; x < width; ++x)
-      row[x] = static_cast<std::uint16_t>(static_cast<int>(row[x] * factor + 0.5F));  // NOLINT
+    for (int x = 0; x < width; ++x) row[x] = static_cast<std::uint16_t>(change(row[x]));
+  }
+}
+
+/// The tag C has no room for both a depth and a siting, so this one keeps the siting of deep samples.
+constexpr std::string_view kSitingTag = "XSITING=";
+
+/// The tag for the simplest ratio that is within this share of the pixel aspect.
+std::string aspect_tag(double aspect, double tolerance) {
+  for (double below = 1;; ++below) {
+    const double above = std::round(aspect * below);
+    if (std::fabs(above / below - aspect) <= aspect * tolerance || below >= 65535)
+      return fmt::format("A{:.0f}:{:.0f}", above, below);
   }
 }
 
@@ -61,23 +73,49 @@ Y4mHeader::Y4mHeader(const InputFile& file) {
   const std::string text = read_line(file, 0);
   first_frame = text.size();
   std::istringstream words(text.substr(kY4mSignature.size()));
+  std::optional<bool> states_full_range;
+  std::string stated_siting;
   for (std::string tag; words >> tag; tags.push_back(tag)) {
     if (tag[0] == 'W') size.width = number_in(tag, 1, 1, limits::kImageSide);
     if (tag[0] == 'H') size.height = number_in(tag, 1, 1, limits::kImageSide);
+    if (tag[0] == 'I') is_interlaced = is_among(tag, {"It", "Ib", "Im"});
+    if (tag.starts_with("XCOLORRANGE=")) states_full_range = tag.ends_with("=FULL");
+    if (tag.starts_with(kSitingTag)) stated_siting = tag.substr(kSitingTag.size());
     if (tag[0] != 'C') continue;
     layout = tag == "C444alpha" ? "444alpha" : tag.substr(1, tag.starts_with("Cmono") ? 4 : 3);
     const std::string rest = tag.substr(1 + layout.size());
     if (!is_among(layout, {"420", "411", "422", "444", "444alpha", "mono"}))
       throw RunError("its colour layout {} is not supported", quote(tag));
-    if (!is_among(rest, {"", "jpeg", "mpeg2", "paldv"}))
+    if (is_among(rest, {"jpeg", "mpeg2", "paldv"}))
+      siting_name = rest;
+    else if (!rest.empty())
       bits = number_in(tag, 1 + layout.size() + (rest[0] == 'p' ? 1 : 0), 8, 16);
   }
   if (size.width == 0 || size.height == 0) throw_damaged("its header has no size");
+  // Deep video comes from HEVC and its like, which site colour as MPEG-2 does.
+  if (bits > 8) siting_name = is_among(stated_siting, {"jpeg", "paldv"}) ? stated_siting : "mpeg2";
+  // Without the tag, ffmpeg takes colour for studio range and grey for full range.
+  is_full_range = states_full_range.value_or(planes() == 1);
 }
 
 std::array<int, 2> Y4mHeader::subsampling(std::size_t plane) const {
   if (plane == 0 || layout.starts_with("444")) return {1, 1};
   return {layout == "411" ? 4 : 2, layout == "420" ? 2 : 1};
+}
+
+std::array<double, 2> Y4mHeader::siting(std::size_t plane) const {
+  const auto [across, down] = subsampling(plane);
+  const bool is_420 = layout == "420";
+  // A sample lies either in the middle of its block, or in the middle of the block's first pixel.
+  return {is_420 && siting_name == "jpeg" ? 0.5 : 0.5 / across,
+          is_420 && siting_name == "paldv" ? 0.5 / down : 0.5};
+}
+
+PlaneLevels Y4mHeader::levels(std::size_t plane) const {
+  const double unit = bits > 8 ? 256 : 1;
+  const double full_span = 256 * unit * (1 - std::exp2(-bits));
+  if (plane == 1 || plane == 2) return {128 * unit, is_full_range ? full_span : 224 * unit};
+  return is_full_range || plane == 3 ? PlaneLevels{0, full_span} : PlaneLevels{16 * unit, 219 * unit};
 }
 
 Shape Y4mHeader::shape_of(std::size_t plane) const {
@@ -93,16 +131,36 @@ std::uint64_t Y4mHeader::frame_bytes() const {
   return bytes;
 }
 
-void Y4mHeader::follow(const Shape& luma) {
-  if (luma.format.color != Color::gray || !is_integer(luma.format.type))
-    throw RunError("each plane of a video must come out as one channel of u8 or u16, not as {} {}",
-                   name_of(luma.format.color), name_of(luma.format.type));
-  size = {luma.width, luma.height};
-  if (luma.format == shape_of(0).format) return;
+Y4mHeader Y4mHeader::with_type(SampleType type) const {
+  if (!is_integer(type)) throw RunError("a video must come out as u8 or u16, not as {}", name_of(type));
+  Y4mHeader other = *this;
+  if (type == shape_of(0).format.type) return other;
   if (planes() == 4) throw RunError("YUV4MPEG2 holds alpha in 8 bits only");
-  bits = 8 * static_cast<int>(size_of(luma.format.type));
-  std::erase_if(tags, [](const std::string& tag) { return tag[0] == 'C' || tag.starts_with("XYSCSS="); });
-  tags.push_back(fmt::format("C{}{}", layout, bits == 8 ? "" : planes() == 1 ? "16" : "p16"));
+  const bool is_deep = type == SampleType::u16;
+  other.bits = is_deep ? 16 : 8;
+  std::erase_if(other.tags, [](const std::string& tag) {
+    return tag[0] == 'C' || tag.starts_with("XYSCSS=") || tag.starts_with(kSitingTag);
+  });
+  const std::string sited = layout == "420" ? siting_name : "";
+  other.tags.push_back("C" + layout + (!is_deep ? sited : planes() == 1 ? "16" : "p16"));
+  if (is_deep && !is_among(sited, {"", "mpeg2"})) other.tags.push_back(std::string(kSitingTag) + sited);
+  return other;
+}
+
+void Y4mHeader::resize(Size new_size, const Placement& placement) {
+  size = new_size;
+  const double stretch = placement.scale[0] / placement.scale[1];
+  // Rounding each side to whole pixels is no stretch.
+  const double tolerance = 0.5 / size.width + 0.5 / size.height;
+  if (std::fabs(stretch - 1) <= tolerance) return;
+  for (std::string& tag : tags) {
+    const std::size_t colon = tag.find(':');
+    if (tag[0] != 'A' || colon == std::string::npos) continue;
+    const double aspect =
+        parse_real(tag.substr(1, colon - 1)).value_or(0) / parse_real(tag.substr(colon + 1)).value_or(0);
+    // The ratio 0:0 stands for an unknown aspect.
+    if (aspect > 0 && std::isfinite(aspect)) tag = aspect_tag(aspect * stretch, std::min(tolerance, 0.002));
+  }
 }
 
 std::string Y4mHeader::line() const {
@@ -135,11 +193,14 @@ void expand_depth(Band plane, int bits) {
   const auto white = static_cast<std::uint16_t>((1 << bits) - 1);
   if (any_sample(plane, [white](auto sample) { return sample > white; }))
     throw_damaged(fmt::format("a sample has more than its {} bits", bits));
-  scale_samples(plane, 65535.0F / static_cast<float>(white));
+  change_samples(plane, [shift = 16 - bits](int sample) { return sample << shift; });
 }
 
 void reduce_depth(Band plane, int bits) {
-  if (bits % 8 != 0) scale_samples(plane, static_cast<float>((1 << bits) - 1) / 65535);
+  if (bits % 8 == 0) return;
+  change_samples(plane, [shift = 16 - bits](int sample) {
+    return std::min(sample + (1 << (shift - 1)), 65535) >> shift;
+  });
 }
 
 std::unique_ptr<Decoder> decode_y4m(const DecodeRequest& request) {

@@ -4,9 +4,17 @@
 #include <vector>
 
 #include "core/io/input_file.h"
+#include "core/meaning/meaning.h"
 
 // A YUV4MPEG2 stream is a line of tags, then frames. A frame is a line that starts with FRAME, then planes.
 namespace imgfilt {
+
+/// How a plane's samples stand for light, as in ITU-T H.273: a level v is stored as `zero + v * span`. Luma
+/// runs from 0 to 1, and chroma from -0.5 to 0.5.
+struct PlaneLevels {
+  double zero;
+  double span;
+};
 
 struct Y4mHeader {
   explicit Y4mHeader(const InputFile& file);
@@ -14,15 +22,24 @@ struct Y4mHeader {
   std::size_t planes() const { return layout == "mono" ? 1 : layout == "444alpha" ? 4 : 3; }
   /// The plane's horizontal and vertical subsampling factors.
   std::array<int, 2> subsampling(std::size_t plane) const;
+  /// Where the plane's samples lie within their blocks of pixels, as fractions of a block in x and y.
+  std::array<double, 2> siting(std::size_t plane) const;
+  /// The levels of the plane's samples once `expand_depth` has been applied.
+  PlaneLevels levels(std::size_t plane) const;
   Shape shape_of(std::size_t plane) const;
   std::uint64_t frame_bytes() const;
-  /// Updates the header to the size and sample type of the filtered luma plane.
-  void follow(const Shape& luma);
+  /// The header of this video with samples of another type.
+  Y4mHeader with_type(SampleType type) const;
+  /// Changes the size. If the picture was stretched, the pixel aspect changes so that it keeps its shape.
+  void resize(Size new_size, const Placement& placement);
   std::string line() const;
 
   Size size;
   std::string layout = "420";
+  std::string siting_name = "jpeg";  // of 4:2:0; the others are mpeg2 and paldv
   int bits = 8;
+  bool is_full_range = false;
+  bool is_interlaced = false;  // in some frames or in all
   std::vector<std::string> tags;
   std::uint64_t first_frame = 0;  // the offset of the first FRAME line
 };
@@ -31,7 +48,7 @@ struct Y4mHeader {
 std::string read_frame_line(const InputFile& file, std::uint64_t offset);
 std::size_t count_y4m_frames(const InputFile& file);
 
-/// Scales samples of 9 to 15 bits to the full range of u16, and back.
+/// Shifts samples of 9 to 15 bits to the top of u16, and rounds them back.
 void expand_depth(Band plane, int bits);
 void reduce_depth(Band plane, int bits);
 
