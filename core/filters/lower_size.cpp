@@ -131,7 +131,7 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
     builder.warn({"resize mixes its indices into others; add :nearest to keep them", Severity::data});
   builder.add(Resample{axis,
                        axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
-                       spacing.scale,
+                       std::max(spacing.scale, static_cast<double>(from) / length),
                        {counted, &taps},
                        unit,
                        centred},

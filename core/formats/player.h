@@ -19,10 +19,14 @@ class Player {
     return shown_;
   }
 
+  /// Adds to the header what only decoding tells. It is called once `working_bytes` have been granted.
+  virtual void complete_header() {}
+
   Header header;
   std::vector<Duration> durations;  // one for each frame; a still image needs none
   std::uint64_t working_bytes = 0;  // the memory that decoding will take
   std::uint64_t file_bytes = 0;     // how much of the file the player keeps in memory
+  bool is_turned = false;           // the library has turned or mirrored the pixels to make them upright
   bool finds_losses_late = false;   // decoding may still add to `header.losses`
 
  protected:

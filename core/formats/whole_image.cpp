@@ -48,18 +48,23 @@ std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t 
   if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
   request.memory.admit(player->header.shape.width, player->header.shape.height);
   request.memory.take(player->working_bytes + (is_open ? player->file_bytes : 0), kHeldWhole);
+  if (!is_open && !request.memory.is_rehearsal()) player->complete_header();
   if (index > 0 && index >= player->durations.size()) throw_damaged("it has fewer frames than it says");
   if (player->durations.size() > 1) request.player = player;
   return std::make_unique<FrameDecoder>(player, index);
 }
 
-void adopt_repeated_exif(Header& header, bool is_turned) {
+void adopt_repeated_exif(Player& player) {
+  Header& header = player.header;
+  const bool is_turned = player.is_turned;
   Metadata& metadata = header.metadata;
   if (metadata.exif.empty()) return;
   const int own = header.orientation;
   adopt_exif(std::exchange(metadata.exif, {}), header);
   const int repeated = std::exchange(header.orientation, own);
   if (own != 1 || repeated == 1) return;
+  if (!is_turned)
+    header.losses.push_back({"its EXIF orientation is left out, since this format's viewers ignore it"});
   const bool transposed = is_turned && transposes(repeated);
   const Shape& shape = header.shape;
   turn_exif_upright(metadata.exif, is_turned ? repeated : 1,

@@ -34,9 +34,9 @@ PageList number_frames(std::uint64_t count);
 std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t index,
                                       const std::function<std::shared_ptr<Player>()>& open);
 
-/// Adopts the raw EXIF in `header` for a format that has its own orientation field, which EXIF's orientation
-/// only repeats. `is_turned` says that the library has already turned the pixels upright.
-void adopt_repeated_exif(Header& header, bool is_turned);
+/// Adopts the raw EXIF in the header, for a format that has its own orientation field, which EXIF's
+/// orientation only repeats.
+void adopt_repeated_exif(Player& player);
 
 /// The settings for AVIF and JPEG XL, which are lossy like JPEG unless the input or the user chose otherwise.
 Coding coding_for(const EncodeRequest& request, const Header& header);

@@ -19,7 +19,9 @@ class GifPlayer final : public Canvas {
                      (images_.size() > 1 && first.patch.disposal == Patch::Disposal::restore);
     for (const GifImage& image : images_) {
       patches_.push_back(image.patch);
-      durations.push_back(image.duration);
+      // Viewers show a frame of less than two hundredths for ten.
+      durations.push_back(image.duration.ticks < 2 && images_.size() > 1 ? Duration{10, 100}
+                                                                         : image.duration);
       has_holes |= image.patch.disposal == Patch::Disposal::clear && &image != &images_.back();
       const std::uint64_t pixels =
           std::uint64_t{1} * image.patch.area.columns.size() * image.patch.area.rows.size();

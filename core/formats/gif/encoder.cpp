@@ -69,6 +69,8 @@ class GifWriter {
     std::string bytes = header.number == 0 ? start_gif(header, request.losses) : "";
     if (!header.palette.empty())
       return bytes + image_block(whole_, with_own_palette(header.palette, image), 0, false) + ';';
+    const std::optional<double> delay = delay_for(header);
+    if (!delay) return bytes;
     Pixels next = pixels_in(image);
     if (header.number == 0) {
       shown_.assign(next.size(), kTransparentPixel);
@@ -78,7 +80,7 @@ class GifWriter {
       }));
     }
     waiting_ = std::move(next);
-    hundredths_ = clock_.advance(header.duration, 100);
+    hundredths_ = *delay;
     return header.is_last() ? bytes + flush(false) + ';' : bytes;
   }
 
@@ -88,6 +90,21 @@ class GifWriter {
       throw RunError("{}, so it cannot be lossless; write PNG or WebP", text);
     if (std::ranges::count(request_->losses, text, &Loss::text) == 0)
       request_->losses.push_back({text, Severity::appearance});
+  }
+
+  /// Viewers slow down a frame of less than two hundredths to ten. So a short frame borrows time from those
+  /// after it, and one that has none left is skipped.
+  std::optional<double> delay_for(const Header& header) {
+    constexpr double kShortest = 2;
+    if (header.duration.ticks == 0) return 0;
+    unspent_ += clock_.advance(header.duration, 100);
+    if (unspent_ < 1 && header.number > 0 && !header.is_last()) {
+      note_loss("GIF shows at most 50 frames a second, and the others are left out");
+      return std::nullopt;
+    }
+    const double delay = std::max(unspent_, kShortest);
+    unspent_ -= delay;
+    return delay;
   }
 
   Pixels pixels_in(ConstBand image) const {
@@ -153,6 +170,7 @@ class GifWriter {
   Pixels shown_;  // the picture before the waiting frame is drawn, without quantisation
   Pixels waiting_;
   double hundredths_ = 0;
+  double unspent_ = 0;  // the hundredths by which the frames so far end too early
   bool is_first_ = true;
   FrameClock clock_;
 };

@@ -48,45 +48,33 @@ avifRGBImage view_of(ConstBand rows, const avifImage& image) {
   return view;
 }
 
-/// The area within the clean aperture, which the file gives as a size and an offset from the centre.
 Region shown_area(const avifImage& image) {
-  const Region whole{{0, static_cast<int>(image.width)}, {0, static_cast<int>(image.height)}};
-  if ((image.transformFlags & AVIF_TRANSFORM_CLAP) == 0) return whole;
-  const auto ratio = [](std::uint32_t above, std::uint32_t below) {
-    return static_cast<std::int32_t>(above) / static_cast<double>(below);
-  };
-  const auto span = [](int side, double size, double offset) {
-    const double begin = std::floor((side - size) / 2 + offset);
-    if (!(size >= 1 && begin >= 0 && begin + size <= side))
-      throw RunError("the file is damaged: its crop leaves the image");
-    return Span{0, static_cast<int>(size)}.moved(static_cast<int>(begin));
-  };
-  const avifCleanApertureBox& box = image.clap;
-  return {span(whole.columns.end, ratio(box.widthN, box.widthD), ratio(box.horizOffN, box.horizOffD)),
-          span(whole.rows.end, ratio(box.heightN, box.heightD), ratio(box.vertOffN, box.vertOffD))};
+  const Size size{static_cast<int>(image.width), static_cast<int>(image.height)};
+  if ((image.transformFlags & AVIF_TRANSFORM_CLAP) == 0) return {{0, size.width}, {0, size.height}};
+  return area_within(std::bit_cast<CleanAperture>(image.clap), size);
 }
 
 int orientation_of(const avifImage& image) {
-  // The EXIF orientation. The row is the number of quarter turns to the left, and the column is the
-  // mirroring: none, top to bottom, or left to right.
-  constexpr int kOrientations[4][3] = {{1, 4, 2}, {8, 5, 7}, {3, 2, 4}, {6, 7, 5}};
   const int turns = (image.transformFlags & AVIF_TRANSFORM_IROT) != 0 ? image.irot.angle & 3 : 0;
   // The mirror's only field is `mode` before libavif 1.0, and `axis` since.
   const int mirror = (image.transformFlags & AVIF_TRANSFORM_IMIR) != 0
                          ? 1 + (std::bit_cast<std::uint8_t>(image.imir) & 1)
                          : 0;
-  return kOrientations[turns][mirror];
+  return orientation_after(turns, mirror);
 }
 
 class AvifPlayer final : public Player {
  public:
-  AvifPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
+  AvifPlayer(FileBytes bytes, const PrimaryItem& item, int threads) : bytes_(std::move(bytes)) {
     file_bytes = bytes_.view.size();
     decoder_->maxThreads = threads;
     decoder_->strictFlags = AVIF_STRICT_DISABLED;  // older libheif wrote files that fail strict checks
     decoder_->imageCountLimit = limits::kFrames;
     check(avifDecoderSetIOMemory(decoder_.get(), unsigned_data(bytes_.view), bytes_.view.size()));
     check(avifDecoderParse(decoder_.get()));
+    if (item.has_shuffled_tiles && AVIF_VERSION < 1010100)
+      throw RunError("libavif {} would put its tiles in the wrong places; it needs 1.1.1 or later",
+                     avifVersion());
     const avifImage& image = *decoder_->image;
     coded_ = coded_shape();
     area_ = shown_area(image);
@@ -102,7 +90,8 @@ class AvifPlayer final : public Player {
     state_cicp({image.colorPrimaries, image.transferCharacteristics}, header.metadata);
     Storage& storage = header.storage;
     storage.bits = static_cast<int>(image.depth);
-    storage.is_lossless = image.matrixCoefficients == AVIF_MATRIX_COEFFICIENTS_IDENTITY && !is_gray;
+    storage.is_lossless =
+        is_gray ? item.is_lossless_av1 : image.matrixCoefficients == AVIF_MATRIX_COEFFICIENTS_IDENTITY;
     storage.is_lossy = !storage.is_lossless;
     if (image.yuvFormat == AVIF_PIXEL_FORMAT_YUV420) storage.jpeg_sampling = {{2, 2}, {1, 1}, {1, 1}};
     for (int index = 0; index < decoder_->imageCount; ++index) {
@@ -110,9 +99,6 @@ class AvifPlayer final : public Player {
       check(avifDecoderNthImageTiming(decoder_.get(), index, &timing));
       durations.push_back({timing.durationInTimescales, std::max<std::uint64_t>(timing.timescale, 1)});
     }
-#if AVIF_VERSION_MAJOR >= 1
-    header.plays = std::max(decoder_->repetitionCount, -1) + 1;
-#endif
     // A frame of a video refers to up to eight others.
     working_bytes = (durations.size() > 1 ? 12 : 4) * coded_.bytes() + (32 << 20);
     // The AV1 data states a size of its own, which no limit has checked. A tile may extend past the image.
@@ -174,8 +160,8 @@ void put_bytes(avifRWData& target, std::string_view bytes) {
   if (target.size != bytes.size()) throw std::bad_alloc();
 }
 
-std::shared_ptr<Player> open_file(FileBytes bytes, int threads) {
-  return std::make_shared<AvifPlayer>(std::move(bytes), threads);
+std::shared_ptr<Player> open_file(FileBytes bytes, const PrimaryItem& item, int threads) {
+  return std::make_shared<AvifPlayer>(std::move(bytes), item, threads);
 }
 
 std::string encode(ConstBand rows, const Header& header, const Coding& coding) {

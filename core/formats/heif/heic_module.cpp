@@ -13,14 +13,26 @@ void check(const heif_error& error) {
   if (error.code == heif_error_Ok) return;
   if (error.subcode == heif_suberror_End_of_data)
     throw RunError("the file is truncated; fetch or copy it again");
-  if (error.code == heif_error_Unsupported_feature || error.code == heif_error_Plugin_loading_error)
+  if (error.subcode == heif_suberror_Unsupported_codec || error.code == heif_error_Plugin_loading_error)
     throw RunError("this libheif cannot read it; is libheif-plugin-libde265 installed? {}", error.message);
+  if (error.code == heif_error_Unsupported_feature)
+    throw RunError("libheif {} cannot read it: {}", heif_get_version(), error.message);
   throw RunError("the file is damaged, or past what libheif reads: {}", error.message);
+}
+
+using Nclx = std::shared_ptr<heif_color_profile_nclx>;
+
+/// Returns the code points that `ask` gives for a handle or a decoded image, or null if it gives none.
+template <class Object>
+Nclx nclx_of(const Object* object, heif_error (*ask)(const Object*, heif_color_profile_nclx**)) {
+  heif_color_profile_nclx* points = nullptr;
+  if (ask(object, &points).code != heif_error_Ok || points == nullptr) return nullptr;
+  return {points, heif_nclx_color_profile_free};
 }
 
 class HeicPlayer final : public Player {
  public:
-  HeicPlayer(FileBytes bytes, int threads) : bytes_(std::move(bytes)) {
+  HeicPlayer(FileBytes bytes, const PrimaryItem& item, int threads) : bytes_(std::move(bytes)), item_(item) {
     heif_context_set_max_decoding_threads(context_.get(),
                                           threads > 1 ? threads : 0);  // 0 means this thread only
     check(heif_context_read_from_memory_without_copy(context_.get(), bytes_.view.data(), bytes_.view.size(),
@@ -35,20 +47,47 @@ class HeicPlayer final : public Player {
                     {bits > 8 ? SampleType::u16 : SampleType::u8,
                      heif_image_handle_has_alpha_channel(primary) != 0 ? Color::rgba : Color::rgb}};
     working_bytes = 5 * header.shape.bytes() + (32 << 20);
+    coded_ = header.shape;
+    area_ = {{0, coded_.width}, {0, coded_.height}};
+    // libheif 1.15 cannot mirror deep samples. It transforms alpha on its own, so that must be left to it.
+    if (item.mirror != 0 && bits > 8 && !coded_.format.has_alpha())
+      take_over_transforms();
+    else
+      is_turned = item.turns != 0 || item.mirror != 0;
+    nclx_ = nclx_of(primary, heif_image_handle_get_nclx_color_profile);
     read_metadata(header.metadata);
+    if (item.is_gray_hevc && item.is_grid && (!nclx_ || nclx_->full_range_flag == 0))
+      throw RunError("libheif {} cannot read a grey grid in studio range", heif_get_version());
+  }
+
+  /// If the container states no colour space, that of the HEVC stream counts, and only decoding gives it.
+  void complete_header() override {
+    if (nclx_ || !header.metadata.icc.empty()) return;
+    frame(0);
+    if (const Nclx points = nclx_of(image_.get(), heif_image_get_nclx_color_profile);
+        points && !item_.is_grid)
+      state_cicp({points->color_primaries, points->transfer_characteristics}, header.metadata);
+    else if (header.storage.bits > 8)
+      throw RunError("it may be HDR, but libheif {} does not tell its colour space", heif_get_version());
   }
 
  private:
+  void take_over_transforms() {
+    options_->ignore_transformations = 1;
+    coded_.width = heif_image_handle_get_ispe_width(handle_.get());
+    coded_.height = heif_image_handle_get_ispe_height(handle_.get());
+    area_ = item_.aperture ? area_within(*item_.aperture, {coded_.width, coded_.height})
+                           : Region{{0, coded_.width}, {0, coded_.height}};
+    header.shape = {area_.columns.size(), area_.rows.size(), coded_.format};
+    header.orientation = orientation_after(item_.turns, item_.mirror);
+    working_bytes = std::max<std::uint64_t>(working_bytes, 5 * coded_.bytes() + (32 << 20));
+  }
+
   void read_metadata(Metadata& metadata) const {
     const heif_image_handle* primary = handle_.get();
     metadata.icc.resize(heif_image_handle_get_raw_color_profile_size(primary));
     if (!metadata.icc.empty()) check(heif_image_handle_get_raw_color_profile(primary, metadata.icc.data()));
-    if (heif_color_profile_nclx* points = nullptr;
-        heif_image_handle_get_nclx_color_profile(primary, &points).code == heif_error_Ok &&
-        points != nullptr) {
-      state_cicp({points->color_primaries, points->transfer_characteristics}, metadata);
-      heif_nclx_color_profile_free(points);
-    }
+    if (nclx_) state_cicp({nclx_->color_primaries, nclx_->transfer_characteristics}, metadata);
     std::vector<heif_item_id> ids(heif_image_handle_get_number_of_metadata_blocks(primary, nullptr));
     heif_image_handle_get_list_of_metadata_block_IDs(primary, nullptr, ids.data(),
                                                      static_cast<int>(ids.size()));
@@ -63,48 +102,95 @@ class HeicPlayer final : public Player {
     }
   }
 
-  ConstBand decode(std::size_t /*index*/) override {
-    const Shape& shape = header.shape;
-    const bool is_deep = shape.format.type == SampleType::u16;
-    const heif_chroma layout =
-        shape.format.has_alpha()
-            ? (is_deep ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RGBA)
-            : (is_deep ? heif_chroma_interleaved_RRGGBB_LE : heif_chroma_interleaved_RGB);
+  void decode_image(heif_colorspace space, heif_chroma layout) {
     heif_image* image = nullptr;
-    check(heif_decode_image(handle_.get(), &image, heif_colorspace_RGB, layout, nullptr));
+    check(heif_decode_image(handle_.get(), &image, space, layout, options_.get()));
     image_.reset(image, heif_image_release);
-    int stride = 0;
-    std::uint8_t* pixels = heif_image_get_plane(image, heif_channel_interleaved, &stride);
-    const int bits = heif_image_get_bits_per_pixel_range(image, heif_channel_interleaved);
-    if (pixels == nullptr || bits < 1 || bits > 16 || (bits > 8) != is_deep ||
-        heif_image_get_width(image, heif_channel_interleaved) != shape.width ||
-        heif_image_get_height(image, heif_channel_interleaved) != shape.height)
-      throw RunError("the file is damaged: its picture is not as its header says");
+  }
 
+  /// Returns a plane of the decoded image, with its samples scaled in place so that they fill their type.
+  Band full_plane(heif_channel channel, Color color, bool is_studio_range) const {
+    heif_image* image = image_.get();
+    int stride = 0;
+    std::uint8_t* pixels = heif_image_get_plane(image, channel, &stride);
+    const int bits = heif_image_get_bits_per_pixel_range(image, channel);
+    const Shape shape = coded_.with({coded_.format.type, color});
+    if (pixels == nullptr || bits < 8 || bits > 16 || (bits > 8) != (shape.format.type == SampleType::u16) ||
+        heif_image_get_width(image, channel) != shape.width ||
+        heif_image_get_height(image, channel) != shape.height)
+      throw RunError("the file is damaged: its picture is not as its header says");
     const Band rows{
         shape, {0, shape.height}, reinterpret_cast<std::byte*>(pixels), static_cast<std::size_t>(stride)};
-    const std::uint32_t white = (1U << bits) - 1;
-    const bool is_premultiplied =
-        shape.format.has_alpha() && heif_image_handle_is_premultiplied_alpha(handle_.get()) != 0;
-    for (int y = 0; y < shape.height; ++y) {
-      for (std::uint16_t& sample : std::span(rows.row<std::uint16_t>(y), is_deep ? shape.row_samples() : 0))
-        sample = static_cast<std::uint16_t>(rescale(std::min<std::uint32_t>(sample, white), white, 65535));
-      if (is_premultiplied)
-        is_deep ? unpremultiply(rows.row<std::uint16_t>(y), shape.width, 3)
-                : unpremultiply(rows.row<std::uint8_t>(y), shape.width, 3);
-    }
+    const std::uint32_t black = is_studio_range ? 16U << (bits - 8) : 0;
+    const std::uint32_t white = is_studio_range ? 235U << (bits - 8) : (1U << bits) - 1;
+    const auto fill = [&]<class Sample>(Sample full) {
+      for (int y = 0; y < shape.height && white != full; ++y) {
+        for (Sample& sample : std::span(rows.row<Sample>(y), shape.row_samples()))
+          sample = static_cast<Sample>(
+              rescale(std::clamp<std::uint32_t>(sample, black, white) - black, white - black, full));
+      }
+    };
+    bits > 8 ? fill(std::uint16_t{65535}) : fill(std::uint8_t{255});
     return rows;
   }
 
+  Band decode_colors() {
+    const bool is_deep = coded_.format.type == SampleType::u16;
+    decode_image(heif_colorspace_RGB,
+                 coded_.format.has_alpha()
+                     ? (is_deep ? heif_chroma_interleaved_RRGGBBAA_LE : heif_chroma_interleaved_RGBA)
+                     : (is_deep ? heif_chroma_interleaved_RRGGBB_LE : heif_chroma_interleaved_RGB));
+    return full_plane(heif_channel_interleaved, coded_.format.color, false);
+  }
+
+  /// libheif's own conversion from grey to RGB ignores the range.
+  Band decode_grays() {
+    decode_image(heif_colorspace_undefined, heif_chroma_undefined);
+    const Nclx points = nclx_ ? nclx_ : nclx_of(image_.get(), heif_image_get_nclx_color_profile);
+    const Band lumas = full_plane(heif_channel_Y, Color::gray, points && points->full_range_flag == 0);
+    const bool has_alpha = coded_.format.has_alpha();
+    const Band alphas = has_alpha ? full_plane(heif_channel_Alpha, Color::gray, false) : lumas;
+    const Band rows = rows_in(grays_, coded_);
+    with_file_sample_type(coded_.format.type, [&]<class Sample>(Sample) {
+      for (int y = 0; y < coded_.height; ++y) {
+        auto* out = rows.row<Sample>(y);
+        for (int x = 0; x < coded_.width; ++x) {
+          out = std::fill_n(out, 3, lumas.row<Sample>(y)[x]);
+          if (has_alpha) *out++ = alphas.row<Sample>(y)[x];
+        }
+      }
+    });
+    return rows;
+  }
+
+  ConstBand decode(std::size_t /*index*/) override {
+    const Band rows = item_.is_gray_hevc && !item_.is_grid ? decode_grays() : decode_colors();
+    const bool is_premultiplied =
+        coded_.format.has_alpha() && heif_image_handle_is_premultiplied_alpha(handle_.get()) != 0;
+    for (int y = 0; y < coded_.height && is_premultiplied; ++y)
+      coded_.format.type == SampleType::u16 ? unpremultiply(rows.row<std::uint16_t>(y), coded_.width, 3)
+                                            : unpremultiply(rows.row<std::uint8_t>(y), coded_.width, 3);
+    return {header.shape,
+            {0, header.shape.height},
+            rows.row(area_.rows.begin) + area_.columns.begin * coded_.format.pixel_bytes(),
+            rows.stride};
+  }
+
   FileBytes bytes_;
+  PrimaryItem item_;
+  Shape coded_;  // of what libheif gives
+  Region area_;  // the part of that which is shown
+  Nclx nclx_;    // of the container
+  std::vector<std::byte> grays_;
+  std::shared_ptr<heif_decoding_options> options_{heif_decoding_options_alloc(), heif_decoding_options_free};
   std::shared_ptr<heif_context> context_{heif_context_alloc(), heif_context_free};
   std::shared_ptr<heif_image_handle> handle_;
   std::shared_ptr<heif_image> image_;
 };
 
-std::shared_ptr<Player> open_file(FileBytes bytes, int threads) {
+std::shared_ptr<Player> open_file(FileBytes bytes, const PrimaryItem& item, int threads) {
   [[maybe_unused]] static const heif_error loads_plugins = heif_init(nullptr);
-  return std::make_shared<HeicPlayer>(std::move(bytes), threads);
+  return std::make_shared<HeicPlayer>(std::move(bytes), item, threads);
 }
 
 const HeicLibrary library{open_file};

@@ -27,9 +27,16 @@ std::unique_ptr<Decoder> decode_heif(const DecodeRequest& request, const std::st
     if (!request.metadata.admit(survey.metadata_bytes))
       return std::make_shared<RehearsalPlayer>(survey.largest_image);
     std::shared_ptr<Player> player =
-        module_library<Library>(module).open(std::move(bytes), request.settings.threads);
-    player->header.losses = std::move(survey.losses);
-    adopt_repeated_exif(player->header, !kIsAvif);
+        module_library<Library>(module).open(std::move(bytes), survey.primary, request.settings.threads);
+    Header& header = player->header;
+    const char* library = kIsAvif ? "libavif" : "libheif";
+    if (survey.has_alpha_per_tile && !header.shape.format.has_alpha())
+      throw RunError("each of its tiles has its own alpha, which this {} would leave out", library);
+    if (survey.tracks.has_false_alpha && header.shape.format.has_alpha())
+      throw RunError("this {} would take its depth map or other auxiliary track for alpha", library);
+    header.losses = std::move(survey.losses);
+    header.plays = survey.tracks.plays;
+    adopt_repeated_exif(*player);
     return player;
   });
 }
@@ -50,7 +57,7 @@ std::string make_avif(const EncodeRequest& request, Header& header, Band image) 
 }  // namespace
 
 PageList list_avif_frames(const InputFile& file, Losses& /*losses*/) {
-  return number_frames(count_track_frames(file));
+  return number_frames(survey_tracks(file).frames);
 }
 
 std::unique_ptr<Decoder> decode_avif(const DecodeRequest& request) {

@@ -67,7 +67,7 @@ std::unique_ptr<Decoder> decode_jxl(const DecodeRequest& request) {
     };
     host.admit_metadata = std::bind_front(&MetadataMeter::admit, &request.metadata);
     std::shared_ptr<Player> player = jxl_library().open(std::move(host));
-    adopt_repeated_exif(player->header, true);
+    adopt_repeated_exif(*player);
     return player;
   });
 }

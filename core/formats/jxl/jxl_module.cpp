@@ -105,6 +105,7 @@ class JxlPlayer final : public Player {
   explicit JxlPlayer(JxlHost host) : host_(std::move(host)) {
     Reading reading(host_, JXL_DEC_BASIC_INFO | JXL_DEC_COLOR_ENCODING | JXL_DEC_FRAME | JXL_DEC_BOX);
     check(JxlDecoderSetDecompressBoxes(reading.get(), JXL_TRUE));
+    check(JxlDecoderSetCoalescing(reading.get(), JXL_FALSE));  // so that each layer is reported
     for (JxlDecoderStatus event{}; (event = reading.next_event()) != JXL_DEC_SUCCESS;) {
       if (event == JXL_DEC_BASIC_INFO) read_info(reading);
       if (event == JXL_DEC_COLOR_ENCODING) read_color(reading.get());
@@ -126,6 +127,7 @@ class JxlPlayer final : public Player {
   void read_info(const Reading& reading) {
     info_ = reading.admitted_info(header.shape);
     working_bytes = jxl_working_bytes(header.shape);
+    is_turned = info_.orientation != JXL_ORIENT_IDENTITY;
     header.plays = info_.animation.num_loops;
     header.storage.bits = static_cast<int>(std::max(info_.bits_per_sample, info_.alpha_bits));
     bool has_alpha = false;
@@ -144,6 +146,13 @@ class JxlPlayer final : public Player {
     constexpr JxlColorProfileTarget kOriginal = JXL_COLOR_PROFILE_TARGET_ORIGINAL;
     JxlColorEncoding color{};
     const bool is_encoded = ask_color(JxlDecoderGetColorAsEncodedProfile, decoder, kOriginal, &color);
+    // Each transfer function implies a brightness, and libjxl writes that one.
+    const float usual_nits = !is_encoded                                            ? 255
+                             : color.transfer_function == JXL_TRANSFER_FUNCTION_PQ  ? 10000
+                             : color.transfer_function == JXL_TRANSFER_FUNCTION_HLG ? 1000
+                                                                                    : 255;
+    if (info_.intensity_target != usual_nits && info_.intensity_target != 255)
+      header.losses.push_back({"the brightness that it was graded for (HDR) is left out"});
     const int primaries = color.color_space == JXL_COLOR_SPACE_GRAY ? 1
                           : color.primaries == JXL_PRIMARIES_P3     ? 12
                           : color.primaries == JXL_PRIMARIES_CUSTOM ? 0
@@ -163,7 +172,13 @@ class JxlPlayer final : public Player {
   void read_duration(const JxlDecoder* decoder) {
     JxlFrameHeader frame{};
     check(JxlDecoderGetFrameHeader(decoder, &frame));
-    check_frame_count(durations.size() + 1);
+    check_frame_count(durations.size() + layers_ + 1);
+    // A frame that is shown for no time is a layer under the next one.
+    if (frame.duration == 0 && frame.is_last == 0) {
+      if (layers_++ == 0 && info_.have_animation == 0)
+        header.losses.push_back({"its layers are merged into one picture", Severity::data});
+      return;
+    }
     durations.push_back({std::uint64_t{frame.duration} * info_.animation.tps_denominator,
                          std::max(info_.animation.tps_numerator, 1U)});
   }
@@ -242,6 +257,7 @@ class JxlPlayer final : public Player {
   JxlHost host_;
   JxlBasicInfo info_{};
   Chunk box_;  // the box that is being read
+  std::size_t layers_ = 0;
   bool was_jpeg_ = false;
   bool needs_profile_ = false;
   std::optional<Reading> reading_;

@@ -14,8 +14,10 @@ Sample rounded_sample(float value) {
   return static_cast<Sample>(static_cast<int>(std::clamp(value + 0.5F, 0.0F, kWhite)));
 }
 
+}  // namespace
+
 /// Takes a plane's samples to the units of a picture with this white, and back.
-struct PlaneScale {
+struct VideoPicture::PlaneScale {
   PlaneScale(PlaneLevels levels, double white)
       : zero(static_cast<float>(levels.zero)),
         to_picture(static_cast<float>(white / levels.span)),
@@ -28,8 +30,6 @@ struct PlaneScale {
   float to_picture;
   float to_plane;
 };
-
-}  // namespace
 
 VideoPicture::VideoPicture(Y4mHeader header, const Y4mHeader& source, MemoryLease& memory, int threads)
     : header_(std::move(header)),
@@ -121,8 +121,8 @@ void VideoPicture::decode_rows(Band picture, Span rows) {
       for (int x = 0; x < width; ++x) pixel[x] = rounded_sample<Sample>(luma_scale.level_of(lumas[x]));
       continue;
     }
-    const auto interpolate = [&, down = chroma_at_pixel(1, y)](Band chroma, float gain,
-                                                               std::vector<float>& row) {
+    const Mix down = chroma_at_pixel(1, y);
+    const auto interpolate = [&](Band chroma, float gain, std::vector<float>& row) {
       const auto* above = chroma.row<Sample>(down.places[0]);
       const auto* below = chroma.row<Sample>(down.places[1]);
       for (std::size_t x = 0; x < row.size(); ++x)

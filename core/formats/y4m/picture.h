@@ -23,6 +23,8 @@ class VideoPicture {
   void encode(ConstBand picture);
 
  private:
+  struct PlaneScale;
+
   template <class Sample>
   void decode_rows(Band picture, Span rows);
   template <class Sample>
