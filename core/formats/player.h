@@ -19,9 +19,6 @@ class Player {
     return shown_;
   }
 
-  /// Adds to the header what only decoding tells. It is called once `working_bytes` have been granted.
-  virtual void complete_header() {}
-
   Header header;
   std::vector<Duration> durations;  // one for each frame; a still image needs none
   std::uint64_t working_bytes = 0;  // the memory that decoding will take

@@ -48,7 +48,6 @@ std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t 
   if (!request.metadata.admit_rest(player->header.metadata)) player->header.metadata = {};
   request.memory.admit(player->header.shape.width, player->header.shape.height);
   request.memory.take(player->working_bytes + (is_open ? player->file_bytes : 0), kHeldWhole);
-  if (!is_open && !request.memory.is_rehearsal()) player->complete_header();
   if (index > 0 && index >= player->durations.size()) throw_damaged("it has fewer frames than it says");
   if (player->durations.size() > 1) request.player = player;
   return std::make_unique<FrameDecoder>(player, index);

@@ -20,16 +20,6 @@ void check(const heif_error& error) {
   throw RunError("the file is damaged, or past what libheif reads: {}", error.message);
 }
 
-using Nclx = std::shared_ptr<heif_color_profile_nclx>;
-
-/// Returns the code points that `ask` gives for a handle or a decoded image, or null if it gives none.
-template <class Object>
-Nclx nclx_of(const Object* object, heif_error (*ask)(const Object*, heif_color_profile_nclx**)) {
-  heif_color_profile_nclx* points = nullptr;
-  if (ask(object, &points).code != heif_error_Ok || points == nullptr) return nullptr;
-  return {points, heif_nclx_color_profile_free};
-}
-
 class HeicPlayer final : public Player {
  public:
   HeicPlayer(FileBytes bytes, const PrimaryItem& item, int threads) : bytes_(std::move(bytes)), item_(item) {
@@ -54,21 +44,9 @@ class HeicPlayer final : public Player {
       take_over_transforms();
     else
       is_turned = item.turns != 0 || item.mirror != 0;
-    nclx_ = nclx_of(primary, heif_image_handle_get_nclx_color_profile);
     read_metadata(header.metadata);
-    if (item.is_gray_hevc && item.is_grid && (!nclx_ || nclx_->full_range_flag == 0))
+    if (item.hevc.is_gray && item.is_grid && !is_full_range_)
       throw RunError("libheif {} cannot read a grey grid in studio range", heif_get_version());
-  }
-
-  /// If the container states no colour space, that of the HEVC stream counts, and only decoding gives it.
-  void complete_header() override {
-    if (nclx_ || !header.metadata.icc.empty()) return;
-    frame(0);
-    if (const Nclx points = nclx_of(image_.get(), heif_image_get_nclx_color_profile);
-        points && !item_.is_grid)
-      state_cicp({points->color_primaries, points->transfer_characteristics}, header.metadata);
-    else if (header.storage.bits > 8)
-      throw RunError("it may be HDR, but libheif {} does not tell its colour space", heif_get_version());
   }
 
  private:
@@ -83,11 +61,19 @@ class HeicPlayer final : public Player {
     working_bytes = std::max<std::uint64_t>(working_bytes, 5 * coded_.bytes() + (32 << 20));
   }
 
-  void read_metadata(Metadata& metadata) const {
+  void read_metadata(Metadata& metadata) {
     const heif_image_handle* primary = handle_.get();
     metadata.icc.resize(heif_image_handle_get_raw_color_profile_size(primary));
     if (!metadata.icc.empty()) check(heif_image_handle_get_raw_color_profile(primary, metadata.icc.data()));
-    if (nclx_) state_cicp({nclx_->color_primaries, nclx_->transfer_characteristics}, metadata);
+    Cicp cicp = item_.hevc.cicp;
+    if (heif_color_profile_nclx* points = nullptr;
+        heif_image_handle_get_nclx_color_profile(primary, &points).code == heif_error_Ok &&
+        points != nullptr) {
+      cicp = {points->color_primaries, points->transfer_characteristics};
+      is_full_range_ = points->full_range_flag != 0;
+      heif_nclx_color_profile_free(points);
+    }
+    state_cicp(cicp, metadata);
     std::vector<heif_item_id> ids(heif_image_handle_get_number_of_metadata_blocks(primary, nullptr));
     heif_image_handle_get_list_of_metadata_block_IDs(primary, nullptr, ids.data(),
                                                      static_cast<int>(ids.size()));
@@ -146,8 +132,7 @@ class HeicPlayer final : public Player {
   /// libheif's own conversion from grey to RGB ignores the range.
   Band decode_grays() {
     decode_image(heif_colorspace_undefined, heif_chroma_undefined);
-    const Nclx points = nclx_ ? nclx_ : nclx_of(image_.get(), heif_image_get_nclx_color_profile);
-    const Band lumas = full_plane(heif_channel_Y, Color::gray, points && points->full_range_flag == 0);
+    const Band lumas = full_plane(heif_channel_Y, Color::gray, !is_full_range_);
     const bool has_alpha = coded_.format.has_alpha();
     const Band alphas = has_alpha ? full_plane(heif_channel_Alpha, Color::gray, false) : lumas;
     const Band rows = rows_in(grays_, coded_);
@@ -164,7 +149,7 @@ class HeicPlayer final : public Player {
   }
 
   ConstBand decode(std::size_t /*index*/) override {
-    const Band rows = item_.is_gray_hevc && !item_.is_grid ? decode_grays() : decode_colors();
+    const Band rows = item_.hevc.is_gray && !item_.is_grid ? decode_grays() : decode_colors();
     const bool is_premultiplied =
         coded_.format.has_alpha() && heif_image_handle_is_premultiplied_alpha(handle_.get()) != 0;
     for (int y = 0; y < coded_.height && is_premultiplied; ++y)
@@ -180,7 +165,7 @@ class HeicPlayer final : public Player {
   PrimaryItem item_;
   Shape coded_;  // of what libheif gives
   Region area_;  // the part of that which is shown
-  Nclx nclx_;    // of the container
+  bool is_full_range_ = item_.hevc.is_full_range;
   std::vector<std::byte> grays_;
   std::shared_ptr<heif_decoding_options> options_{heif_decoding_options_alloc(), heif_decoding_options_free};
   std::shared_ptr<heif_context> context_{heif_context_alloc(), heif_context_free};

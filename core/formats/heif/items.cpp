@@ -7,7 +7,6 @@
 #include "core/base/spelling.h"
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
-#include "core/formats/heif/av1.h"
 #include "core/formats/metadata/meter.h"
 
 namespace imgfilt {
@@ -144,9 +143,7 @@ void note_primary(const InputFile& file, ItemLinks& links, HeifSurvey& survey) {
   const std::uint64_t offset =
       std::min(place.offset + (place.is_in_idat ? links.idat_offset : 0), file.size());
   links.for_each_property(coded, [&](const Box& box) {
-    constexpr std::size_t kChromaFormat = 16;
-    if (box.type == "hvcC")
-      item.is_gray_hevc = (load_big(box.read_start(file, 32), kChromaFormat, 1) & 3) == 0;
+    if (box.type == "hvcC") item.hevc = read_hevc_color(box.read_start(file));
     if (box.type == "av1C") item.is_lossless_av1 = is_lossless_av1(file.read_up_to(offset, 1024));
   });
 }

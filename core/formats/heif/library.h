@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/heif/coding.h"
 #include "core/formats/heif/transforms.h"
 #include "core/formats/player.h"
 
@@ -11,7 +12,7 @@ namespace imgfilt {
 struct PrimaryItem {
   bool is_grid = false;
   bool has_shuffled_tiles = false;  // a grid's tiles do not lie in the order in which the file lists them
-  bool is_gray_hevc = false;
+  HevcColor hevc;
   bool is_lossless_av1 = false;
   std::optional<CleanAperture> aperture;
   int turns = 0;  // these two are as `orientation_after` takes them
