@@ -65,11 +65,11 @@ bool mixes_rows(const Node& node) {
 }
 
 /// The even and the odd rows of an interlaced frame show two different moments.
-void check_keeps_fields(const Graph& graph) {
+void check_keeps_fields(const Graph& graph, int pixels_a_row) {
   if (std::ranges::any_of(graph.nodes, mixes_rows))
     throw RunError(
         "it is interlaced, and the filter would mix its two fields; first give it to ffmpeg -vf bwdif");
-  if (std::fmod(graph.meaning().placement.origin[1], 2) != 0)
+  if (std::fmod(graph.meaning().placement.origin[1], 2 * pixels_a_row) != 0)
     throw RunError(
         "it is interlaced, and the crop would swap its two fields; start it at a row that is a multiple of "
         "4");
@@ -89,7 +89,7 @@ VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& m
                            .memory = &memory};
     Graph graph = is_by_plane ? for_plane(recipe, read, plane).graph_for(read.shape_of(plane), facts)
                               : recipe.graph_for(picture, facts);
-    if (read.is_interlaced) check_keeps_fields(graph);
+    if (read.is_interlaced) check_keeps_fields(graph, facts.subsampling[1]);
     plans.push_back(std::make_shared<Plan>(std::move(graph), recipe, memory.spare()));
   }
   const Graph& graph = plans[0]->graph;

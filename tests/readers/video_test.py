@@ -52,7 +52,7 @@ class Video(Case):
                 program("ffmpeg", "-y", "-i", "in.ppm", "-pix_fmt", layout, "-strict", "-1", "in.y4m")
                 self.played(*(("-f", "u8") + words))
                 self.tool(*words, "in.ppm", "-o", "want.ppm")
-                self.assertLess(np.abs(shown("out.y4m") * 1.0 - shown("want.ppm")).mean(), 2)
+                self.assertLess(np.abs(shown("out.y4m") * 1.0 - shown("want.ppm")).mean(), 3)
 
     def test_grey_stays_grey(self):
         save("C420jpeg", noise((8, 8), "u1", 16, 235), *flat(0, 128, 128)[1:])

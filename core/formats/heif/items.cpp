@@ -47,6 +47,7 @@ void read_associations(const InputFile& file, const Box& box, ItemProperties& pr
   const bool is_wide = (load_big(table, 3, 1) & 1) != 0;
   for (std::uint32_t items = next(4); items > 0; --items) {
     std::vector<std::uint16_t>& numbers = properties[next(id_bytes_in(table))];
+    check_piece_count(properties.size());
     numbers.resize(next(1));
     // The top bit marks a property as essential.
     for (std::uint16_t& number : numbers) number = is_wide ? next(2) & 0x7fff : next(1) & 0x7f;
