@@ -100,6 +100,16 @@ class Reading {
   bool is_at_end_ = false;
 };
 
+/// A decoder that turns the pixels upright does not tell that it does, so this asks one that would not.
+bool has_orientation(const JxlHost& host) {
+  Reading reading(host, JXL_DEC_BASIC_INFO);
+  check(JxlDecoderSetKeepOrientation(reading.get(), JXL_TRUE));
+  reading.next_event();
+  JxlBasicInfo info{};
+  check(JxlDecoderGetBasicInfo(reading.get(), &info));
+  return info.orientation != JXL_ORIENT_IDENTITY;
+}
+
 class JxlPlayer final : public Player {
  public:
   explicit JxlPlayer(JxlHost host) : host_(std::move(host)) {
@@ -127,7 +137,7 @@ class JxlPlayer final : public Player {
   void read_info(const Reading& reading) {
     info_ = reading.admitted_info(header.shape);
     working_bytes = jxl_working_bytes(header.shape);
-    is_turned = info_.orientation != JXL_ORIENT_IDENTITY;
+    is_turned = has_orientation(host_);
     header.plays = info_.animation.num_loops;
     header.storage.bits = static_cast<int>(std::max(info_.bits_per_sample, info_.alpha_bits));
     bool has_alpha = false;
