@@ -53,13 +53,17 @@ std::unique_ptr<Decoder> decode_frame(const DecodeRequest& request, std::size_t 
   return std::make_unique<FrameDecoder>(player, index);
 }
 
-void adopt_repeated_exif(Header& header, bool is_turned) {
+void adopt_repeated_exif(Player& player) {
+  Header& header = player.header;
+  const bool is_turned = player.is_turned;
   Metadata& metadata = header.metadata;
   if (metadata.exif.empty()) return;
   const int own = header.orientation;
   adopt_exif(std::exchange(metadata.exif, {}), header);
   const int repeated = std::exchange(header.orientation, own);
   if (own != 1 || repeated == 1) return;
+  if (!is_turned)
+    header.losses.push_back({"its EXIF orientation is left out, since this format's viewers ignore it"});
   const bool transposed = is_turned && transposes(repeated);
   const Shape& shape = header.shape;
   turn_exif_upright(metadata.exif, is_turned ? repeated : 1,
