@@ -133,6 +133,8 @@ Value floats_for(GraphBuilder& builder, bool is_flat) {
 }  // namespace
 
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
+  // The sigmas are in pixels, and a sample of a video's chroma may span several.
+  for (const std::size_t axis : {0U, 1U}) sigmas[axis] /= builder.settings().frame.subsampling[axis];
   const Blur blur = gaussian_for(builder.type(), sigmas);
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
     return add_weighted_gaussian(builder, blur);

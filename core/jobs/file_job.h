@@ -83,7 +83,7 @@ class FileJob {
   std::map<std::string, std::pair<Loss, std::map<std::size_t, std::uint64_t>>> counted_;
 };
 
-/// Filters each plane of each frame of a YUV4MPEG2 stream as a grey image. Failures are thrown.
+/// Filters each frame of a YUV4MPEG2 stream as the picture that it shows. Failures are thrown.
 StageTimes filter_video(const Context& context, const Recipe& recipe, const FileSettings& settings,
                         const InputFile& input, OutputFile& output);
 

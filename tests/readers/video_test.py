@@ -119,6 +119,12 @@ class Video(Case):
                 inner = np.s_[:, 2:-3, 2:-3] if factor < 1 else np.s_[:, 12:-12, 6:-6]
                 self.same(np.array(colors)[inner], np.array(ramps(side, factor))[inner], 4)
 
+    def test_a_gaussian_is_as_wide_in_colour_as_in_luma(self):
+        luma = np.tile(np.repeat(np.array([40, 200], "u1"), 32), (4, 1))
+        save("C420jpeg", luma, luma[::2, ::2], luma[::2, ::2])
+        luma, blue, _ = self.played("-f", "gaussian:6")[1]
+        self.same(blue[0], luma[0].reshape(-1, 2).mean(1), 1.5)
+
     def test_a_stretch_changes_the_pixel_aspect(self):
         for aspect, size, want in (
             ("A4:3", "160x90:exact", "A1:1"),
