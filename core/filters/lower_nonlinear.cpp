@@ -135,15 +135,16 @@ void lower_unscale(GraphBuilder& builder) {
   for (int c = 0; c < (meaning.calibrations.size() == 1 && !format.has_alpha() ? 1 : format.channels());
        ++c) {
     const auto& [scale, offset, unit, weight] = meaning.calibrations[c];
-    if (!weight) throw RunError("an earlier filter has changed its units, so put unscale first");
+    if (!weight && builder.settings().frame.meaning.calibrations != Calibrations())
+      throw RunError("an earlier filter has changed its units, so put unscale first");
     const bool is_alpha = c == format.color_channels();
     const int sample = code.load(
         source, meaning.calibrations.size() == 1 && !format.has_alpha() ? Instruction::kOwnChannel : c);
     const int scaled =
         code.step(Opcode::multiply,
                   {sample, code.number(static_cast<float>(is_alpha ? 1 / white_of(format.type) : scale))});
-    results.push_back(
-        code.step(Opcode::add, {scaled, code.number(static_cast<float>(is_alpha ? 0 : *weight * offset))}));
+    results.push_back(code.step(
+        Opcode::add, {scaled, code.number(static_cast<float>(is_alpha ? 0 : weight.value_or(0) * offset))}));
   }
   code.finish(results, {SampleType::f32, format.color}, source, false);
   builder.choose_nodata(NAN);

@@ -137,10 +137,11 @@ void GraphBuilder::finish_range() {
 }
 
 void GraphBuilder::add_stretch(SampleType output, const PendingStatistic& statistic) {
+  const bool has_true_alpha = result_ == step_.source;  // a kernel's result has filtered alpha so far
   // Only magnitudes come here with unmarked voids. None is negative, so a void of 0 cannot be the maximum.
   if (!nodata()) keep_voids_of_source(), fill_voids(0);
   add_scaling({}, output);
-  await(statistic);
+  await(statistic, has_true_alpha);
 }
 
 Size GraphBuilder::change_full_size(Size size) {

@@ -136,8 +136,8 @@ class GraphBuilder {
   void begin_step();
 
   /// The last node needs this statistic before it can run.
-  void await(PendingStatistic statistic) {
-    statistic.skips_transparent = settings().alpha != AlphaMode::plain;
+  void await(PendingStatistic statistic, bool has_true_alpha = true) {
+    statistic.skips_transparent = has_true_alpha && settings().alpha != AlphaMode::plain;
     graph_.nodes.back().pending.push_back(statistic);
   }
   /// The last node's output is computed whole before anything reads it.

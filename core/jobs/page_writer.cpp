@@ -130,7 +130,8 @@ void PageWriter::end_frame() {
   }
   // Every filter rounds its results to the input's precision, which is no loss.
   const StoredType read = task_.header.stored_type();
-  const bool keeps_units = task_.edit.result.format.type == task_.header.shape.format.type;
+  const bool keeps_units =
+      task_.edit.result.format.type == task_.header.shape.format.type || task_.edit.meaning.full_scale;
   const bool is_coarser =
       type.kind == StoredType::Kind::real
           ? type != read

@@ -140,6 +140,11 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
   if (tried.needs_light && std::ranges::min(samples_of(image.band())) < 0)
     return require_as_defined(tried, filtered({"1"}, image, {{}, RangeMode::abs, AlphaMode::plain}),
                               settings);
+  // The definitions of statistics know no transparency. tests/readers/defaults_test.py covers that.
+  if ((tried.text.starts_with("flatten") || tried.text == "normalize") && image.shape().format.has_alpha() &&
+      std::ranges::count(samples_of(image.band()), 0) > 0)
+    return require_as_defined(tried, filtered({"=v == 0 ? white : v"}, image, {.alpha = AlphaMode::plain}),
+                              settings);
   const Errors errors = errors_of(tried, image, settings);
   const bool is_float = tried.text == "f32" ||
                         (!is_integer(image.shape().format.type) && tried.text != "u8" && tried.text != "u16");
@@ -164,7 +169,7 @@ TEST_CASE("every filter of the catalogue has a definition to be checked against"
                                                    // These are in tone_and_size_test.cpp.
                                 "otsu", "sauvola", "stretch", "linear", "srgb", "crop", "resize",
                                 // These are in tests/readers.
-                                "hillshade", "project", "to-srgb"};
+                                "hillshade", "unscale", "project", "to-srgb"};
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }

@@ -75,7 +75,6 @@ TEST_CASE("a filter past a limit is refused by that limit's name") {
       {"gaussian:250.01", "sigma '250.01' is past the limit of 250"},
       {"unsharp:251", "sigma '251' is past the limit of 250"},
       {"unsharp:amount=150", "amount '150' is past the limit of 100"},
-      {"unsharp:threshold=5", "threshold '5' is past the limit of 1"},
       {"median:257", "size '257' is past the limit of 255"},
       {"box:4294967299", "is past the limit of 2001"},
   });

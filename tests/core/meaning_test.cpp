@@ -40,8 +40,9 @@ TEST_CASE("wherever a filter keeps a calibration, flat ground reads true") {
     const Calibration result = calibration_after({filter});
     if (!result.weight) continue;
     ++kept;
-    const double sample =
-        samples_of(apply(reference_backend(), {filter}, flat).band())[filter.starts_with("crop") ? 0 : 14];
+    const double sample = samples_of(apply(reference_backend(), {filter}, flat,
+                                           {.frame = {.meaning = {.calibrations = std::vector{kKelvin}}}})
+                                         .band())[filter.starts_with("crop") ? 0 : 14];
     CAPTURE(filter, sample);
     // A Laplacian of Gaussian is sampled, so its weights sum only nearly to 0.
     CHECK(std::fabs(*result.weight * result.offset + result.scale * sample - *result.weight * temperature) <
@@ -89,7 +90,7 @@ TEST_CASE("sums keep a unit, differences lose the offset, and ratios have none")
     CHECK(calibration_after({difference, "median"}).weight == 0);
   }
   for (const char* other :
-       {"otsu", "flatten", "invert", "normalize", "sobel:range=fit", "laplacian:range=shift", "=v / one",
+       {"otsu", "flatten", "invert", "normalize", "sobel:range=fit", "laplacian:range=shift", "=v * one",
         "=v * v", "=v > 3", "=2 / v", "=v * 0.5 + 149", "=v * 0.5", "=v + 298", "=(v - one) * 0.5", "=abs(v)",
         "=max(v, tophat(v))", "=f32(v)", "=x"}) {
     CAPTURE(other);
@@ -131,8 +132,8 @@ TEST_CASE("place, axes, light and a mask's white follow the chain") {
   CHECK_FALSE(meaning_after({"linear", "box", "srgb"}, {}).is_made_linear);
   CHECK(meaning_after({"linear", "srgb"}, {}).fidelity == Fidelity::identical);
 
-  CHECK(meaning_after({"=v > 9", "open"}, {}).white == 1);
-  CHECK_FALSE(meaning_after({"=v > 9", "normalize"}, {}).white);
+  CHECK(meaning_after({"=v > 9", "open"}, {}).is_mask);
+  CHECK_FALSE(meaning_after({"=v > 9", "normalize"}, {}).is_mask);
 }
 
 }  // namespace imgfilt::test

@@ -75,6 +75,10 @@ TEST_CASE("the value that marks voids enters no result") {
       const Image image = holed.with(nodata);
       Samples& result = results.emplace_back(
           samples_of(apply(reference_backend(), {filter}, image, holed.trial.settings).band()));
+      // `unscale` marks its voids with NaN.
+      if (filter.starts_with("unscale"))
+        std::ranges::replace_if(
+            result, [](double sample) { return std::isnan(sample); }, nodata);
       std::ranges::replace(result, double{nodata}, -1e9);
       const Samples input = samples_of(image.band());
       const bool keeps_places = result.size() == input.size() && !filter.starts_with("resize");

@@ -151,13 +151,14 @@ TEST_CASE("stretch maps the exact percentiles of all colour samples") {
     CHECK(errors.largest < (is_integer(type) ? 0.501 : 1e-7));
     CHECK(errors.misrounded == 0);
   }
-  CHECK(toned("stretch:0:100", {2, 1, {SampleType::u8, Color::gray_alpha}}, {10, 0, 20, 99}) ==
-        Samples{0, 0, 255, 99});
+  CHECK(toned("stretch:0:100", {3, 1, {SampleType::u8, Color::gray_alpha}}, {10, 1, 20, 99, 5, 0}) ==
+        Samples{0, 1, 255, 99, 0, 0});
   CHECK(toned("stretch", gray(2, 1), {7, 7}) == Samples{7, 7});
 }
 
 TEST_CASE("clahe equalises the luma of colours, and keeps their hue and alpha") {
-  const Image image = make_image({48, 40, {SampleType::u8, Color::rgba}}, Content::smooth, 1);
+  const Image image =
+      toned({"=r, g, b, max(a, 1)"}, make_image({48, 40, {SampleType::u8, Color::rgba}}, Content::smooth, 1));
   const Image result = toned({"clahe:2:4"}, image);
   const Exact luma = exact_copy(toned({"gray", "clahe:2:4"}, image).band());
   CHECK(errors_of(toned({"gray"}, result).band(), luma).largest <= 1);

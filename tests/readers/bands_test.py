@@ -30,7 +30,7 @@ class Bands(Case):
             np.array([one["percentiles"]["50"] for one in channels], "f4"), np.sort(pixels.reshape(-1, 70), 0)[66]
         )
         self.same(np.array([one["mean"] for one in channels]), pixels.mean((0, 1), float), 1e-3)
-        for name in ("otsu", "flatten:2", "clahe:2", "canny"):
+        for name in ("otsu", "flatten:2", "clahe:2", "canny:1:0.1:0.3"):
             save_tiff("band.tif", pixels[..., 41], metadata=None)
             self.same(self.filtered("-f", name)[..., 41], self.filtered("-f", name, source="band.tif"))
 

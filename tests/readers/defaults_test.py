@@ -93,6 +93,9 @@ class FromTheImage(Case):
         Image.fromarray(pixels).save("in.png")
         for words in (("-f", "otsu"), ("-f", "stretch"), ("-f", "normalize"), ("-e", "v - image_min(v) + image_mean(v)")):
             self.same(self.filtered(*words, source="in.png")[:, :16], self.filtered(*words, source="part.png"))
+        for name in ("flatten:3", "sauvola:9", "clahe:2"):
+            Image.fromarray(np.where(pixels[..., 3:] > 0, pixels, 0)).save("part.png")
+            self.same(self.filtered("-f", name, source="in.png")[:, :16], self.filtered("-f", name, source="part.png")[:, :16])
 
 
 class Arithmetic(Case):

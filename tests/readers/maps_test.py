@@ -59,14 +59,15 @@ class Maps(Case):
             (("-k", "0 1 0; 1 -4 1; 0 1 0"), [0, 0]),
             (("-e", "c1, c0"), [229, 309]),
             (("-e", "c1"), [229]),
+            (("-f", "unscale"), [309, 229]),
         ):
             self.tool(*words, "in.tif", "-o", "out.tif")
             result = gdal.Open("out.tif")
             for number, want in enumerate(kelvins, 1):
                 band = result.GetRasterBand(number)
-                self.assertAlmostEqual(band.ReadAsArray()[5, 5] * band.GetScale() + band.GetOffset(), want, 3)
+                self.assertAlmostEqual(band.ReadAsArray()[5, 5] * (band.GetScale() or 1) + (band.GetOffset() or 0), want, 3)
                 self.assertEqual(band.GetUnitType(), "K")
-        self.tool("-f", "f32", "-e", "c0 / c1", "in.tif", "-o", "out.tif", says="scale and offset")
+        self.tool("-e", "c0 * c1", "in.tif", "-o", "out.tif", says="scale and offset")
         self.assertIsNone(gdal.Info("out.tif", format="json")["bands"][0].get("scale"))
 
     def test_a_cloud_optimised_file_stays_one(self):

@@ -86,7 +86,7 @@ class Voids(Case):
             ("i2", -9999, ("-f", "box", "--type", "same"), -9999),
             ("i2", -9999, ("-f", "box", "--type", "u8"), 255),
             ("u4", 2**32 - 1, ("-f", "median", "--type", "same"), 2**32 - 1),
-            ("f8", -1.7976931348623157e308, ("-f", "erode:1", "-f", "crop:9x9"), -np.inf),
+            ("f8", -1.7976931348623157e308, ("-f", "erode:1", "-f", "crop:9x9", "--type", "f32"), -np.inf),
         ):
             with self.subTest(dtype=dtype, words=words):
                 voids = np.isnan(self.terrain(dtype, nodata))

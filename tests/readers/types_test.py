@@ -47,7 +47,7 @@ class Types(Case):
                 self.assertEqual(self.filtered("-f", "crop:5x4+3+2").tobytes(), pixels[2:6, 3:8].tobytes())
         save_tiff("in.tif", np.array([[2**30 + 1, 2**30, 5]], "u4"))
         self.same(self.filtered("-f", "copy", "--type", "f64"), np.array([[2**30 + 1, 2**30, 5]]))
-        self.filtered("-f", "median", says=r"rounded to f32.*\(1 sample\)")
+        self.filtered("-f", "median", "--type", "f32", says=r"rounded to f32.*\(1 sample\)")
 
     def test_same_keeps_a_depth(self):
         with open("in.pgm", "wb") as file:
