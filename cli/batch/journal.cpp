@@ -3,12 +3,20 @@
 #include <unistd.h>
 
 #include "cli/batch/journal_version_1.h"
+#include "core/formats/side_paths.h"
 
 namespace imgfilt {
 namespace {
 
-std::uint64_t input_stamp(const FileIdentity& file) {
-  return stable_hash(fmt::format("{} {}", stamp_of(file), file.changed_ns));
+/// An output depends on its input's side files too.
+std::uint64_t input_stamp(const std::string& path, const FileIdentity& file) {
+  std::string text = fmt::format("{} {}", stamp_of(file), file.changed_ns);
+  std::vector<std::string> side_paths = side_text_paths(path);
+  side_paths.push_back(path + ".msk");
+  for (const std::string& side_path : side_paths) {
+    if (const auto side = FileIdentity::of(side_path)) text += fmt::format(" {}", stamp_of(*side));
+  }
+  return stable_hash(text);
 }
 
 /// Removes the journal, unless another run is using it or a later one may need it. A finished batch makes
@@ -77,7 +85,7 @@ std::optional<Outcome> Journal::settle(const Job& job) {
   if (options_.in_place) return job.output.empty() ? std::nullopt : settle_in_place(job);
   const JournalRecord* record = record_of_output(job.output);
   const auto input = record == nullptr ? std::nullopt : FileIdentity::of(job.input);
-  if (!input || record->input != input_stamp(*input)) return std::nullopt;
+  if (!input || record->input != input_stamp(job.input, *input)) return std::nullopt;
   const JournalStep& step = record->history.back();
   if (!is_own(step.options) || step.statistics != step_.statistics) return std::nullopt;
   return Outcome{Status::skipped};
@@ -146,7 +154,7 @@ void Journal::record(const Job& job, const FileIdentity& input, const std::strin
     record.after = checksum_of(InputFile(sealed));
     attach_record(sealed, record);
   } else {
-    record.input = input_stamp(input);
+    record.input = input_stamp(job.input, input);
   }
   const std::scoped_lock lock(mutex_);
   const std::string path = real_path(job.output);
@@ -166,9 +174,7 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   if (job.has_regular_input) check_unchanged(job.input, input);
   if (options_.no_clobber && would_clobber(job))
     throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
-  // GDAL and QGIS would go on showing the earlier picture when zoomed out.
-  if (!sealed.empty() && job.output + ".ovr" != job.input) unlink((job.output + ".ovr").c_str());
-  output.commit();
+  commit_with_side_files(output, job.input, !options_.no_clobber);
 }
 
 std::function<void()> Journal::finish(std::span<const Job> jobs) {
@@ -208,17 +214,29 @@ std::function<void()> Journal::finish(std::span<const Job> jobs) {
 
 void remove_leftovers(std::span<const Job> jobs) {
   std::map<std::string, std::set<std::string>> leftovers;  // by folder
-  for (const Job& job : jobs) {
-    if (job.output.empty()) continue;
-    const std::string prefix = temporary_prefix(follow_links(job.output));
+  const auto temporaries_of = [&](const std::string& target) {
+    const std::string prefix = temporary_prefix(target);
     const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
     const auto [place, is_new] = leftovers.try_emplace(folder);
     std::set<std::string>& paths = place->second;
     for (const FolderEntry& entry : is_new ? entries_if_any(folder) : std::vector<FolderEntry>()) {
       if (entry.name.ends_with(".tmp")) paths.insert(folder + entry.name);
     }
+    std::vector<std::string> found;
     for (auto path = paths.lower_bound(prefix); path != paths.end() && path->starts_with(prefix); ++path)
-      unlink(path->c_str());
+      found.push_back(*path);
+    return found;
+  };
+  for (const Job& job : jobs) {
+    if (job.output.empty()) continue;
+    const std::vector<std::string> own = temporaries_of(follow_links(job.output));
+    // Side files are sealed after their image. So if the image's temporary file is gone, it has taken its
+    // name, and theirs were about to.
+    for (const std::string& side : side_text_paths(job.output)) {
+      for (const std::string& path : temporaries_of(side))
+        own.empty() ? std::rename(path.c_str(), side.c_str()) : unlink(path.c_str());
+    }
+    for (const std::string& path : own) unlink(path.c_str());
   }
 }
 

@@ -63,7 +63,8 @@ class Journal {
   std::shared_ptr<JournalWriter> writer_;  // of the folder that was written to last
 };
 
-/// Removes the temporary files that a killed run left for these outputs.
+/// Removes the temporary files that a killed run left for these outputs. The side files of an output that has
+/// taken its name take theirs.
 void remove_leftovers(std::span<const Job> jobs);
 
 }  // namespace imgfilt

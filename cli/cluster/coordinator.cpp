@@ -25,7 +25,9 @@ struct Coordinator::ActiveRound {
 
   explicit ActiveRound(const Round& round)
       : round(round), size(round.jobs.size()), owners(size), progress(size, round.options.quiet) {
-    for (const Job* job : round.jobs) can_be_sent.push_back(job->has_regular_input);
+    for (const Job* job : round.jobs)
+      can_be_sent.push_back(job->has_regular_input &&
+                            (round.options.shared_fs || !has_side_mask(job->input)));
   }
 
   /// Claims a file that has no owner. Returns whether the file now belongs to `owner`.
@@ -37,7 +39,8 @@ struct Coordinator::ActiveRound {
   const Round& round;  // gone once every file has ended
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
-  std::vector<bool> can_be_sent;  // false for a pipe, which can block, so rank 0 filters it itself
+  /// Rank 0 itself filters a pipe, which can block, and a file with a mask beside it that no worker can read.
+  std::vector<bool> can_be_sent;
   Progress progress;
   std::size_t next = 0;   // the first file that the serving thread has not looked at
   std::size_t ended = 0;  // under the coordinator's mutex
@@ -66,6 +69,10 @@ Coordinator::~Coordinator() {
 }
 
 void Coordinator::start_workers(const Options& options) {
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    if (!options.shared_fs && transport_.ranks() > 1 && SideFiles::beside(side->path).matter())
+      throw UsageError("{} has side files, which the other ranks can read only with --shared-fs", side->path);
+  }
   KernelFiles files = files_for_workers(options);
   std::unique_lock lock(mutex_);
   for_all_ = Setup{IMGFILT_VERSION, options.fingerprint, std::move(files)};
@@ -225,6 +232,8 @@ void Coordinator::send_file(int rank, std::size_t index) {
     assignment.job.error = attempt([&](Outcome&) {
                              const InputFile input(assignment.job.input);
                              remote->input = input.identity();
+                             assignment.side_files = SideFiles::beside(input.path());
+                             assignment.output_takes_side_files = remote->output->takes_side_files();
                              mailbox_.send_pieces(rank, assignment.index, input);
                            }).error;
     mailbox_.send(rank, std::move(assignment));
@@ -243,6 +252,7 @@ void Coordinator::settle(RemoteFile& remote, int from, Result result) {
       remote.input = result.input;
       remote.output->adopt(result.sealed_output);
     }
+    remote.output->side_texts = std::move(result.side_texts);
     round.commit(*round.jobs[result.index], remote.input, *remote.output);
   });
   remote.output.reset();

@@ -9,8 +9,13 @@ namespace {
 auto members(Setup& it) { return std::tie(it.version, it.fingerprint, it.kernel_files); }
 auto members(Ready& it) { return std::tie(it.threads, it.error); }
 auto members(Piece& it) { return std::tie(it.index, it.bytes); }
-auto members(Assignment& it) { return std::tie(it.index, it.action, it.files, it.statistics, it.job); }
-auto members(Result& it) { return std::tie(it.index, it.outcome, it.input, it.sealed_output); }
+auto members(SideTexts& it) { return std::tie(it.world, it.projection, it.aux_xml); }
+auto members(SideFiles& it) { return std::tie(it.texts, it.mask_path, it.has_overviews); }
+auto members(Assignment& it) {
+  return std::tie(it.index, it.action, it.files, it.statistics, it.job, it.side_files,
+                  it.output_takes_side_files);
+}
+auto members(Result& it) { return std::tie(it.index, it.outcome, it.side_texts, it.input, it.sealed_output); }
 auto members(Statistic& it) { return it.members(); }
 auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
 auto members(Outcome& it) {

@@ -39,11 +39,15 @@ struct Assignment {
   std::uint64_t files = 0;  // that the worker can expect in this round
   BatchStatistics statistics;
   Job job;
+  // Without a shared file system:
+  SideFiles side_files;
+  bool output_takes_side_files = false;
 };
 
 struct Result {
   std::uint64_t index = 0;
   Outcome outcome;
+  SideTexts side_texts;
   // With a shared file system:
   FileIdentity input;
   std::string sealed_output;

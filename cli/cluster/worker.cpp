@@ -132,6 +132,7 @@ class Worker {
     std::shared_ptr<InputFile> filtered;
     const auto keep_for_rank_0 = [&](const Job&, const FileIdentity& input, OutputFile& output) {
       result.input = input;
+      result.side_texts = output.side_texts;
       result.sealed_output = output.temporary_path();
       if (output.temporary_path().empty()) return;
       const std::scoped_lock lock(mutex_);
@@ -140,10 +141,13 @@ class Worker {
     const Round round{options_, assignment.action, {}, assignment.statistics, keep_for_rank_0};
     const auto work_on_bytes = [&](Outcome& outcome) {
       if (!job.error.empty()) throw RunError(job.error);
-      const Document document(InputFile(Descriptor(dup(file.input.get()))), options_.file.page);
+      const Document document(InputFile(Descriptor(dup(file.input.get()))), options_.file.page,
+                              assignment.side_files);
       Descriptor scratch = open_scratch_file();
       OutputFile output(Descriptor(dup(scratch.get())));
+      output.assume_side_files(assignment.output_takes_side_files);
       perform(*engine_, round, job, document, output, outcome);
+      result.side_texts = output.side_texts;
       if (assignment.action == Action::filter) filtered = std::make_shared<InputFile>(std::move(scratch));
     };
     result.outcome = engine_->pool.run(

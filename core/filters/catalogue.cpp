@@ -327,7 +327,9 @@ FilterGroup stacks_and_maps() {
           lower_hillshade,
           number("azimuth", "The sun's direction, in degrees clockwise from north", 315, -360, 360),
           number("altitude", "Its height above the horizon, in degrees", 45, 0, 90),
-          number("z", "Multiplies the heights; for metres on a map in degrees, 0.000009", 1, -1e9, 1e9)),
+          number<HeightFactor>(
+              "z", "Takes the heights to the map's unit; leave it out for metres on a map in degrees", 1,
+              -1e9, 1e9)),
   };
 }
 

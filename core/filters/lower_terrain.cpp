@@ -2,33 +2,86 @@
 
 #include <numbers>
 
+#include "core/base/error.h"
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
+namespace {
 
-void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, double z) {
-  constexpr double kDegree = std::numbers::pi / 180;
-  constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
+constexpr double kRadiansInDegree = std::numbers::pi / 180;
+
+float formula_number(double value) {
+  const auto single = static_cast<float>(std::clamp(value, -1e30, 1e30));
+  return std::isnormal(single) ? single : 0;
+}
+
+/// The sum of two named values, each times its factor. A term whose factor is 0 is left out.
+std::string weighted_sum(std::string_view first, double one, std::string_view second, double other) {
+  if (other == 0) return fmt::format("{} * {}", first, formula_number(one));
+  if (one == 0) return fmt::format("{} * {}", second, formula_number(other));
+  return fmt::format("{} * {} + {} * {}", first, formula_number(one), second, formula_number(other));
+}
+
+/// Whether the cells must be converted from degrees to metres. Throws if that cannot be known.
+bool has_cells_in_degrees(const MapGrid& grid, const MapTransform& cells, const Shape& shape) {
+  constexpr double kSmallestLikelyLength = 0.01;
+  const auto [longitude, latitude] = cells.at(shape.width / 2.0, shape.height / 2.0);
+  const bool is_on_globe = std::fabs(longitude) <= 360 && std::fabs(latitude) <= 90;
+  const bool may_be_degrees = grid.unit == MapGrid::Unit::unknown && grid.transform && is_on_globe &&
+                              std::sqrt(std::fabs(grid.transform->determinant())) < kSmallestLikelyLength;
+  if (may_be_degrees)
+    throw RunError("it states no coordinate system, and its cells may be in degrees", Hint::scale_heights);
+  if (grid.unit != MapGrid::Unit::degrees) return false;
+  if (!grid.transform || !is_on_globe)
+    throw RunError("its cells are in degrees, but it states no latitude", Hint::scale_heights);
+  return true;
+}
+
+/// Statements that make `east` and `north` of `eastward` and `northward`, which are slopes by the degree.
+std::string slopes_by_metre(const MapTransform& cells, double radius) {
+  constexpr double kEccentricitySquared = 0.00669438;  // of the Earth, and close enough for other planets
+  const double degree = radius * kRadiansInDegree;
+  // Expressions have no cosine, so the latitude's is the sine series of the angle from the pole.
+  return fmt::format(
+      "polar = (90 - abs({} + {})) * {}; square = polar * polar;"
+      "cosine = max(0.000001, polar * (1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / "
+      "72)))));"
+      "bulge = 1 - {} * (1 - cosine * cosine);"
+      "east = eastward * sqrt(bulge) / (cosine * {}); north = northward * (bulge * sqrt(bulge) / {});",
+      formula_number(cells.at(0.5, 0.5)[1]), weighted_sum("x", cells.column[1], "y", cells.row[1]),
+      formula_number(kRadiansInDegree), kEccentricitySquared, formula_number(degree),
+      formula_number(degree * (1 - kEccentricitySquared)));
+}
+
+/// Statements that set `east` and `north` to Horn's slopes in those directions, however the grid is turned.
+std::string horn_slopes(GraphBuilder& builder, HeightFactor z) {
   const Meaning& map = builder.meaning();
-  const std::array cell{map.grid.cell[0] * map.placement.scale[0], map.grid.cell[1] * map.placement.scale[1]};
-  if (map.grid.is_in_degrees && z == 1)
-    builder.warn({"its cells are in degrees, so hillshade takes every slope for a cliff",
-                  Severity::appearance, Hint::scale_heights});
-  const auto number = [](double value) {
-    const auto single = static_cast<float>(std::clamp(value, -1e30, 1e30));
-    return std::isnormal(single) ? single : 0;
-  };
-  const double level = kLevels * std::cos(altitude * kDegree);
-  // Horn's slopes, and then the cosine between the surface's normal and the sun.
+  const MapTransform plain{.row = {0, map.grid.row_order == RowOrder::bottom_up ? 1.0 : -1.0}};
+  const MapTransform cells =
+      map.grid.transform.value_or(plain).of_part(map.placement.origin, map.placement.scale);
+  const double factor = z.value / (8 * cells.determinant());
+  const bool converts = !z.is_given && has_cells_in_degrees(map.grid, cells, builder.shape());
+  return fmt::format(
+      "falling = v[1,1] - v[-1,-1]; rising = v[1,-1] - v[-1,1];"
+      "across = falling + rising + 2 * (v[1,0] - v[-1,0]); up = rising - falling + 2 * (v[0,-1] - v[0,1]);"
+      "eastward = {}; northward = {}; {}",
+      weighted_sum("across", cells.row[1] * factor, "up", cells.column[1] * factor),
+      weighted_sum("across", -cells.row[0] * factor, "up", -cells.column[0] * factor),
+      converts ? slopes_by_metre(cells, map.grid.radius) : "east = eastward; north = northward;");
+}
+
+}  // namespace
+
+void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z) {
+  constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
+  const double level = kLevels * std::cos(altitude * kRadiansInDegree);
+  // The shade is the cosine between the surface's normal and the sun.
   add_color_formula(
       builder,
-      fmt::format("falling = v[1,1] - v[-1,-1]; rising = v[1,-1] - v[-1,1];"
-                  "east = (falling + rising + 2 * (v[1,0] - v[-1,0])) * {};"
-                  "north = (rising - falling + 2 * (v[0,-1] - v[0,1])) * {};"
-                  "1 + max(0, ({} + east * {} + north * {}) / sqrt(1 + east * east + north * north))",
-                  number(z / (8 * cell[0])), number(z / (8 * cell[1])),
-                  number(kLevels * std::sin(altitude * kDegree)),
-                  number(-level * std::sin(azimuth * kDegree)), number(-level * std::cos(azimuth * kDegree))),
+      fmt::format("{} 1 + max(0, ({} + east * {} + north * {}) / sqrt(1 + east * east + north * north))",
+                  horn_slopes(builder, z), formula_number(kLevels * std::sin(altitude * kRadiansInDegree)),
+                  formula_number(-level * std::sin(azimuth * kRadiansInDegree)),
+                  formula_number(-level * std::cos(azimuth * kRadiansInDegree))),
       SampleType::u8);
   builder.choose_nodata(0);
 }

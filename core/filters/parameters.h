@@ -57,6 +57,7 @@ struct Argument {
   void read(Footprint& footprint) const;
   void read(Region& rectangle) const;
   void read(ResizeBox& box) const;
+  void read(HeightFactor& factor) const { factor = {numbers(1)[0], text.has_value()}; }
   /// The words are in the order of the enumeration. If one must be chosen, the first is the default.
   template <class Enum>
   void read(std::optional<Enum>& choice) const {

@@ -64,6 +64,9 @@ struct DecodeSettings {
   int threads = 1;              // how many threads a library may start
   bool is_in_sequence = false;  // the caller handles whatever follows the image
   bool is_for_viewing = false;  // the output is a picture, not measurements
+  /// If set, the user's nodata value, which marks what a mask hides. If that is none, no voids are looked
+  /// for.
+  std::optional<std::optional<double>> nodata;
 };
 
 class Player;

@@ -2,22 +2,12 @@
 
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
+#include "core/formats/side_files.h"
 #include "core/formats/tiff/gdal.h"
 #include "core/formats/tiff/georeferencing.h"
 
 namespace imgfilt {
 namespace {
-
-/// GDAL and QGIS keep overviews, masks, statistics and sometimes the nodata value in files beside a map.
-void note_side_files(const std::string& path, Losses& losses) {
-  if (FileIdentity::of(path + ".ovr"))
-    losses.push_back(
-        {"the overviews in its side file (.ovr) would show the unfiltered picture, and are left out"});
-  for (const char* ending : {".msk", ".aux.xml"}) {
-    if (FileIdentity::of(path + ending))
-      losses.push_back({fmt::format("its side file ({}) is neither read nor brought up to date", ending)});
-  }
-}
 
 const Format& identify(const InputFile& file) {
   // A whole frame of a Netpbm stream may be shorter than other formats' signatures.
@@ -31,21 +21,29 @@ const Format& identify(const InputFile& file) {
 /// Adds to a decoder's meaning what follows from the metadata, which several formats can carry.
 void complete_meaning(Header& header) {
   Meaning& meaning = header.meaning;
+  const bool has_flags = meaning.kind == Meaning::Kind::flags;
   if (header.nodata || header.shape.format.has_extra_band() ||
       header.stored_type().kind == StoredType::Kind::signed_whole)
     meaning.kind = Meaning::Kind::measurement;
   state_described_meaning(header);
-  state_cells(header.metadata, meaning);
+  state_grid(header.metadata, meaning.grid);
   for (const Record& record : header.metadata.records) {
     if (record.severity != Severity::calibration) continue;
     meaning.kind = Meaning::Kind::measurement;
     state_gdal_calibrations(record, header);
   }
+  state_side_file_meaning(header);
+  if (has_flags) meaning.kind = Meaning::Kind::flags;
   if (!header.palette.empty()) meaning.kind = Meaning::Kind::classes;
   meaning.is_bilevel = header.stored == kBit;
   if (const std::optional<Size> full = header.full_size)
     meaning.placement.scale = {1.0 * full->width / header.shape.width,
                                1.0 * full->height / header.shape.height};
+}
+
+DecodeSettings at_full_size(DecodeSettings settings) {
+  settings.scale_denominator = 1;
+  return settings;
 }
 
 /// A pixel size that is known at compile time makes each copy a move or two instead of a call. 0 stands for
@@ -89,15 +87,23 @@ void turn(ConstBand stored, int orientation, Band band) {
 
 }  // namespace
 
-Document::Document(const std::string& path, std::optional<int> page) : Document(InputFile(path), page) {
-  if (format_.capacity.holds(Container::tiff) || format_.capacity.holds(Container::jpeg2000))
-    note_side_files(path, losses_);
-}
+Document::Document(InputFile file, std::optional<int> page) : Document(std::move(file), page, std::nullopt) {}
 
-Document::Document(InputFile file, std::optional<int> page)
+Document::Document(InputFile file, std::optional<int> page, std::optional<SideFiles> side_files)
     : file_(std::move(file)),
+      side_files_(side_files ? std::move(*side_files) : SideFiles::beside(file_.path())),
       format_(identify(file_)),
       all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_) : PageList(0, 1)) {
+  if (side_files_.has_overviews)
+    losses_.push_back(
+        {"the overviews in its side file (.ovr) would show the unfiltered picture, and are left out"});
+  if (format_.capacity.holds(Container::tiff) && all_pages_.size() == 1)
+    companions_ = TiffCompanions::of(file_);
+  if (!side_files_.mask_path.empty() && companions_.mask == 0) {
+    if (all_pages_.size() > 1)
+      throw RunError("it has several pages and a mask (.msk), which is not supported");
+    mask_file_.emplace(side_files_.mask_path);
+  }
   if (!page) return;
   if (*page > std::ssize(all_pages_))
     throw RunError("there is no page {}; the last is {}", *page, all_pages_.size());
@@ -107,13 +113,28 @@ Document::Document(InputFile file, std::optional<int> page)
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,
                  DecodeSettings settings)
     : metadata_(memory),
-      decoder_(document.decode(page, memory, metadata_, as_stored, settings)),
+      decoder_(document.decode(page, memory, metadata_, as_stored,
+                               document.mask_file_ ? at_full_size(settings) : settings)),
       header_(decoder_->take_header()),
       orientation_(as_stored.orientation ? 1 : header_.orientation),
       early_losses_(header_.losses.size()) {
   memory.take(document.all_pages().bytes(), "the list of its pages");
   if (!metadata_.admit_rest(header_.metadata)) header_.metadata = {};
   tidy_xmp(header_.metadata.xmp, header_.losses);
+  adopt_side_files(document.side_files(), header_, metadata_);
+  if (!document.format().capacity.bands) header_.meaning.grid.row_order = RowOrder::top_down;
+  const WithRows image = [&](MemoryLease& own, const std::function<void(Decoder&)>& use) {
+    MetadataMeter meter(own);
+    use(*document.decode(page, own, meter, as_stored, at_full_size(settings)));
+  };
+  if (document.mask_file_ || document.companions_.mask != 0)
+    apply_mask(document, image, as_stored, settings, memory);
+  // Samples that are only copied stay as they are, and the user's nodata value replaces the file's.
+  if (shape().format.type == SampleType::f32 && is_map(header_.metadata) && !as_stored.bits &&
+      !settings.nodata)
+    take_nan_as_void(document, page, image, memory);
+  if (!header_.storage.tiff_overviews.empty() && !settings.is_for_viewing)
+    examine_overviews(document, image, as_stored, memory);
   if (orientation_ != 1) header_ = upright(std::move(header_));
   complete_meaning(header_);
   if (shape().row_samples() > limits::kRowSamples)
@@ -124,27 +145,38 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
 
 int Picture::skip_to(Region wanted) {
   if (orientation_ == 2) wanted.columns = {0, shape().width};
-  return orientation_ <= 2 ? decoder_->skip_to(wanted) : 0;
+  return orientation_ <= 2 ? source().skip_to(wanted) : 0;
 }
 
 Losses Picture::late_losses() {
   const int row = std::exchange(next_row_, shape().height);
   if (row < shape().height && std::as_const(stored_).band().data == nullptr) decoder_->skip_rest(row);
   const Losses& all = decoder_->header().losses;
-  return {all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end()};
+  Losses late(all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end());
+  if (masked_ && masked_->has_replaced_data())
+    late.push_back({"the samples that its mask hides become nodata", Severity::data});
+  return late;
+}
+
+void Picture::read_stored(Band band) {
+  source().read(band);
+  for (int y = band.rows.begin; nan_becomes_ && y < band.rows.end; ++y)
+    std::replace_if(
+        band.row<float>(y), band.row<float>(y) + band.shape.row_samples(),
+        [](float sample) { return is_nan(sample); }, *nan_becomes_);
 }
 
 void Picture::read(Band band) {
   next_row_ = band.rows.end;
-  if (orientation_ == 1) return decoder_->read(band);
+  if (orientation_ == 1) return read_stored(band);
   if (orientation_ == 2) {
     Image mirrored(shape(), band.rows.size());
-    decoder_->read(mirrored.as_rows(band.rows));
+    read_stored(mirrored.as_rows(band.rows));
     return turn(mirrored.as_rows(band.rows), orientation_, band);
   }
   if (band.rows.begin == 0) {
-    stored_ = Image(decoder_->shape());
-    decoder_->read(stored_.band());
+    stored_ = Image(source().shape());
+    read_stored(stored_.band());
   }
   turn(stored_.band(), orientation_, band);
 }

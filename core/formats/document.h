@@ -1,11 +1,16 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "core/base/image.h"
 #include "core/formats/formats.h"
+#include "core/formats/map_survey.h"
+#include "core/formats/masked_rows.h"
+#include "core/formats/side_paths.h"
+#include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
 
@@ -14,9 +19,12 @@ class Document {
  public:
   /// `page` counts from 1. Without it all pages are wanted.
   Document(InputFile file, std::optional<int> page);
-  Document(const std::string& path, std::optional<int> page);
+  Document(const std::string& path, std::optional<int> page) : Document(InputFile(path), page) {}
+  /// For the copy of a file whose side files are elsewhere.
+  Document(InputFile file, std::optional<int> page, std::optional<SideFiles> side_files);
 
   const InputFile& file() const { return file_; }
+  const SideFiles& side_files() const { return side_files_; }
   const Format& format() const { return format_; }
   /// The pages that are wanted.
   const PageList& pages() const { return one_page_ ? *one_page_ : all_pages_; }
@@ -32,11 +40,25 @@ class Document {
   }
 
  private:
+  friend class Picture;
+
+  /// What a look at the samples has shown. Each pass opens its page anew, and must get the same answers.
+  struct Findings {
+    std::mutex mutex;
+    std::map<PageKey, bool> has_nan;
+    std::map<std::pair<SampleType, int>, std::optional<double>> mask_marks;  // by sample type and channels
+    std::optional<bool> has_picked_overviews;
+  };
+
   InputFile file_;
+  SideFiles side_files_;
   const Format& format_;
   Losses losses_;
   PageList all_pages_;
   std::optional<PageList> one_page_;
+  TiffCompanions companions_;
+  std::optional<InputFile> mask_file_;
+  std::unique_ptr<Findings> findings_ = std::make_unique<Findings>();
   std::unique_ptr<RowOrderCopy> row_order_copy_ = std::make_unique<RowOrderCopy>();
   mutable std::shared_ptr<Player> player_;
 };
@@ -57,8 +79,18 @@ class Picture final : public RowSource {
   std::uint64_t end() const { return decoder_->end(); }
 
  private:
+  void apply_mask(const Document& document, const WithRows& image, AsStored as_stored,
+                  const DecodeSettings& settings, MemoryLease& memory);
+  void take_nan_as_void(const Document& document, PageKey page, const WithRows& image, MemoryLease& memory);
+  void examine_overviews(const Document& document, const WithRows& image, AsStored as_stored,
+                         MemoryLease& memory);
+  RowSource& source() { return masked_ ? static_cast<RowSource&>(*masked_) : *decoder_; }
+  void read_stored(Band band);
+
   MetadataMeter metadata_;
   std::unique_ptr<Decoder> decoder_;
+  std::optional<MaskedRows> masked_;
+  std::optional<float> nan_becomes_;  // the nodata value, if that is another
   Header header_;
   int orientation_;  // the EXIF orientation by which the rows are turned
   std::size_t early_losses_;

@@ -27,7 +27,8 @@ enum class Container : std::uint8_t {
   gif,
   jxl,
   y4m,
-  cicp,  // shared by all formats that describe colour by CICP code points
+  side_file,  // a file beside the image, such as a world file
+  cicp,       // shared by all formats that describe colour by CICP code points
 };
 
 /// What must stay unchanged for a record to remain valid.

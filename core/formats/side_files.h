@@ -1,10 +1,20 @@
 #pragma once
 
 #include "core/formats/accounting.h"
+#include "core/formats/side_paths.h"
 
+// A place that is read from a side file becomes GeoTIFF's tags, so it follows the filters as those do.
 namespace imgfilt {
 
-/// Moves into side files what the header states and the format cannot hold.
+/// Adds what the side files say to a header that is not upright yet. As in GDAL, an .aux.xml overrides the
+/// image's own tags, and those override a world file.
+void adopt_side_files(const SideFiles& files, Header& header, MetadataMeter& meter);
+
+/// States the coordinate system and the calibrations that were adopted from side files.
+void state_side_file_meaning(Header& header);
+
+/// Gives the output the same kinds of side file that the input had, made true of the output. What they hold
+/// is then no loss, even if the format cannot hold it.
 void keep_in_side_files(Header& header, const Edit& edit, const Format& format);
 
 }  // namespace imgfilt

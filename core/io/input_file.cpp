@@ -59,6 +59,7 @@ void throw_truncated() { throw RunError("the file is truncated; fetch or copy it
 void throw_damaged(std::string_view cause) { throw RunError("the file is damaged: " + std::string(cause)); }
 
 InputFile::InputFile(const std::string& path) : InputFile(open_for_reading(path)) {
+  if (identity_.regular && path != kStandardStream) path_ = path;
   if (identity_.regular && lseek(file_.get(), 0, SEEK_CUR) == 0) return;
   if (isatty(file_.get()) != 0) throw RunError("it is a terminal; pipe an image in, or name a file");
   pipe_ = std::exchange(file_, open_scratch_file());

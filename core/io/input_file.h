@@ -40,6 +40,8 @@ class InputFile {
   void spool_rows(bool spools) const { spools_rows_ = spools; }
   /// A path by which a library can open the same bytes, even if the file has been renamed or deleted.
   std::string reopenable_path() const { return "/dev/fd/" + std::to_string(file_.get()); }
+  /// Empty unless a regular file was opened by its name.
+  const std::string& path() const { return path_; }
   const FileIdentity& identity() const { return identity_; }
 
   /// Throws if the file has been written to since it was opened.
@@ -68,6 +70,7 @@ class InputFile {
   void spool(std::string_view piece) const;
 
   Descriptor file_;
+  std::string path_;
   mutable FileIdentity identity_;
   bool is_spooled_ = false;
   mutable Descriptor pipe_;

@@ -66,6 +66,11 @@ void die_by_signal(int signal) {
   _exit(128 + signal);  // a container's first process is immune to its own signals
 }
 
+void without_interrupts(const std::function<void()>& work) {
+  const std::shared_lock creating(registry().creating);
+  work();
+}
+
 TemporaryPath::~TemporaryPath() {
   if (path_.empty()) return;
   remove_();

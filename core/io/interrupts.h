@@ -14,6 +14,9 @@ bool handles_interrupts();
 /// Removes the temporary paths and ends the process as the signal would have.
 [[noreturn]] void die_by_signal(int signal);
 
+/// An interrupt waits until `work` has returned. It must be short, and must create no TemporaryPath.
+void without_interrupts(const std::function<void()>& work);
+
 /// Owns a file or folder, and removes it when this object is destroyed or the process is interrupted.
 class TemporaryPath {
  public:

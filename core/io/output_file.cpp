@@ -91,6 +91,12 @@ void OutputFile::check(bool succeeded) const {
   throw_system_error("cannot write " + (path_ == kStandardStream ? "to standard output" : path_));
 }
 
+bool OutputFile::takes_side_files() const {
+  if (takes_side_files_) return *takes_side_files_;
+  const auto existing = FileIdentity::of(path_);
+  return path_ != kStandardStream && (!existing || (existing->regular && !names_descriptor(path_)));
+}
+
 void OutputFile::open() {
   if (file_) return;
   const bool is_standard = path_ == kStandardStream;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,15 @@
 #include "core/io/interrupts.h"
 
 namespace imgfilt {
+
+/// The contents of the small files that GIS programs keep beside an image. An absent one is empty.
+struct SideTexts {
+  bool operator==(const SideTexts&) const = default;
+
+  std::string world;
+  std::string projection;  // the .prj that goes with a world file
+  std::string aux_xml;
+};
 
 /// A file that gets its name only when it is complete. Until `commit`, any file of that name is untouched,
 /// and the destructor leaves nothing behind. Pipes, devices and open descriptors are written directly.
@@ -34,6 +44,15 @@ class OutputFile {
   void adopt(const std::string& temporary_path);
   void commit();
 
+  const std::string& path() const { return path_; }
+  bool is_durable() const { return durable_; }
+  /// Whether the output ends as a file with a name, beside which others can lie.
+  bool takes_side_files() const;
+  /// For a scratch file that stands in for an output on another machine.
+  void assume_side_files(bool are_taken) { takes_side_files_ = are_taken; }
+
+  SideTexts side_texts;  // for whoever commits the output to write beside it
+
  private:
   void open();
   void open_temporary();
@@ -42,6 +61,7 @@ class OutputFile {
   std::string path_;
   std::string target_;  // `path_` with links followed
   bool durable_ = false;
+  std::optional<bool> takes_side_files_;
   bool spool_until_sealed_ = false;
   bool truncates_ = false;  // `stream_` is a file, which keeps its old bytes until the new ones are complete
   Descriptor file_;

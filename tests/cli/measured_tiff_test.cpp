@@ -123,7 +123,7 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
                       width,
                       height}});
   };
-  check_lost(beside_page(FILETYPE_MASK, 64, 64), "mask", true);
+  check_lost(beside_page(FILETYPE_MASK, 48, 64), "mask", true);
   check_lost(beside_page(FILETYPE_REDUCEDIMAGE, 8, 8, "label 8x8"), "label", true);
   check_lost(beside_page(FILETYPE_REDUCEDIMAGE, 8, 30), "further image", true);
   check_lost(raw_tiff({{}}) + "a table of stage positions", "26 trailing bytes", true);

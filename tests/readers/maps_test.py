@@ -44,7 +44,7 @@ class Maps(Case):
         self.tool("-f", "hillshade", "out.tif", "-o", "half.tif")
         self.same(self.filtered("-f", "resize:50%", "-f", "hillshade"), gdal.Open("half.tif").ReadAsArray())
         save_map("in.tif", terrain(40, 60), projection="EPSG:4326")
-        self.filtered("-f", "hillshade", says="degrees")
+        self.tool("-f", "hillshade", "in.tif", "-o", "out.tif", code=1, says="no latitude")
 
     def test_gdal_reads_true_temperatures_after_each_filter(self):
         bands = gdal.GetDriverByName("GTiff").Create("in.tif", 16, 12, 2, gdal.GDT_UInt16)

@@ -268,6 +268,32 @@ class FormulaLowering {
   std::vector<State> states_;   // for each term
 };
 
+/// Throws if the files say that a pixel of the image is not where the same pixel of the input is.
+void check_same_grid(const Meaning& input, const NamedImage& image) {
+  const MapGrid& own = image.facts.meaning.grid;
+  if (own.row_order != input.grid.row_order && own.row_order != RowOrder::array &&
+      input.grid.row_order != RowOrder::array)
+    throw RunError("its rows and those of {} run in opposite directions; convert the picture to FITS first",
+                   image.label);
+  if (own.system != 0 && input.grid.system != 0 && own.system != input.grid.system)
+    throw RunError("it is in EPSG:{}, and {} is in EPSG:{}; warp one to the other's grid first",
+                   input.grid.system, image.label, own.system);
+  if (!own.transform || !input.grid.transform) return;
+  const MapTransform cells = input.grid.transform->of_part(input.placement.origin, input.placement.scale);
+  // Programs round the numbers of one grid in different ways.
+  const double tolerance = 0.05 * std::sqrt(std::fabs(cells.determinant()));
+  for (const auto& [x, y] :
+       {std::pair(0, 0), std::pair(image.shape.width, 0), std::pair(0, image.shape.height)}) {
+    const MapVector here = cells.at(x, y);
+    const MapVector there = own.transform->at(x, y);
+    if (std::hypot(here[0] - there[0], here[1] - there[1]) <= tolerance) continue;
+    throw RunError(
+        "it has a corner at ({:.10g}, {:.10g}) where the expression reads it, and {} has it at ({:.10g}, "
+        "{:.10g}); warp one to the other's grid first",
+        here[0], here[1], image.label, there[0], there[1]);
+  }
+}
+
 Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors) {
   const Shape& own = image.shape;
   if (own.width != input.width || own.height != input.height) {
@@ -280,6 +306,7 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
+  check_same_grid(builder.input_meaning(), image);
   return builder.add_source(image.id, own, image.facts);
 }
 

@@ -1,5 +1,7 @@
 #include "core/formats/fits/cards.h"
 
+#include <set>
+
 #include "core/base/spelling.h"
 
 namespace imgfilt {
@@ -35,11 +37,16 @@ double moved(std::string_view keyword, double value, const Placement& placement)
   std::array<int, 2> n{};
   const auto scale = [&](int axis) { return axis == 1 || axis == 2 ? placement.scale[axis - 1] : 1; };
   // Pixels count from 1, at the centre of the first.
-  if (matches(keyword, "CRPIX#", n) && (n[0] == 1 || n[0] == 2))
+  if ((matches(keyword, "CRPIX#", n) || matches(keyword, "LTV#", n)) && (n[0] == 1 || n[0] == 2))
     return (value - 0.5 - placement.origin[n[0] - 1]) / scale(n[0]) + 0.5;
   if (matches(keyword, "CDELT#", n)) return value * scale(n[0]);
-  if (matches(keyword, "CD#_#", n)) return value * scale(n[1]);
-  if (matches(keyword, "PC#_#", n)) return value * scale(n[1]) / scale(n[0]);
+  if (matches(keyword, "CD#_#", n) || matches(keyword, "CD00#00#", n)) return value * scale(n[1]);
+  if (matches(keyword, "PC#_#", n) || matches(keyword, "PC00#00#", n))
+    return value * scale(n[1]) / scale(n[0]);
+  if (matches(keyword, "LTM#_#", n)) return value / scale(n[0]);
+  // This is the image's corner on a plate of the Digitized Sky Survey.
+  if (matches(keyword, "CNPIX#", n) && (n[0] == 1 || n[0] == 2)) return value + placement.origin[n[0] - 1];
+  if (is_among(keyword, {"A_DMAX", "B_DMAX"})) return value / scale(keyword[0] == 'A' ? 1 : 2);
   // The polynomials of the SIP distortion.
   for (const char* pattern : {"A_#_#", "AP_#_#", "B_#_#", "BP_#_#"}) {
     if (matches(keyword, pattern, n))
@@ -87,6 +94,41 @@ void change_numbers(Metadata& metadata,
   }
 }
 
+/// A card that is absent has a default value. This adds such cards where the placement changes that value.
+void add_default_cards(Metadata& metadata, const Placement& placement) {
+  std::set<std::string> keywords;
+  std::set<std::string> systems;  // each is named by a letter, or by none
+  std::set<std::string> systems_with_cd;
+  bool has_physical_pixels = false;
+  for (const Record& record : metadata.records) {
+    if (record.container != Container::fits) continue;
+    const std::string& keyword = *keywords.insert(record.type).first;
+    std::array<int, 2> n{};
+    for (const std::string_view pattern : {"CRPIX#", "CRVAL#", "CDELT#", "PC#_#", "CD#_#", "CD00#00#"}) {
+      if (!matches(keyword, pattern, n) || n[0] > 2) continue;
+      systems.insert(keyword.substr(pattern.size()));
+      if (is_among(pattern, {"CD#_#", "CD00#00#"})) systems_with_cd.insert(keyword.substr(pattern.size()));
+    }
+    has_physical_pixels = has_physical_pixels || matches(keyword, "LTV#", n) || matches(keyword, "LTM#_#", n);
+  }
+  const auto add = [&](const std::string& keyword, double value) {
+    if (keywords.contains(keyword) || moved(keyword, value, placement) == value) return;
+    adopt_fits_cards(fits_card(keyword, value), metadata);
+  };
+  for (const int axis : {1, 2}) {
+    for (const std::string& system : systems) {
+      add(fmt::format("CRPIX{}{}", axis, system), 0);
+      if (!systems_with_cd.contains(system)) add(fmt::format("CDELT{}{}", axis, system), 1);
+    }
+    if (has_physical_pixels) add(fmt::format("LTV{}", axis), 0), add(fmt::format("LTM{0}_{0}", axis), 1);
+  }
+}
+
+std::string_view text_in(std::string_view card) {
+  const std::size_t quote = card.find('\'');
+  return quote == card.npos ? "" : trimmed(card.substr(quote + 1, card.find('\'', quote + 1) - quote - 1));
+}
+
 }  // namespace
 
 void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
@@ -101,7 +143,8 @@ void adopt_fits_cards(std::string_view cards, Metadata& metadata) {
     record.content = content_of_card(keyword, record.data);
     if (is_among(keyword, {"DATAMIN", "DATAMAX"}))
       record.severity = Severity::harmless, record.depends = Depends::values;
-    if (is_among(keyword, {"DATASEC", "BIASSEC", "TRIMSEC", "CCDSEC"}))
+    if (keyword == "ROWORDER") record.severity = Severity::implied;
+    if (keyword.find("SEC") != keyword.npos && text_in(record.data).starts_with('['))
       record.name = "FITS sections, such as DATASEC", record.depends = Depends::orientation;
     if (std::array<int, 2> axis{}; matches(keyword, "CRPIX#", axis)) record.severity = Severity::calibration;
     metadata.records.push_back(std::move(record));
@@ -127,15 +170,45 @@ std::string end_fits_header(std::string cards) {
 }
 
 void move_fits_coordinates(Metadata& metadata, const Placement& placement) {
+  add_default_cards(metadata, placement);
   change_numbers(metadata,
                  [&](std::string_view keyword, double value) { return moved(keyword, value, placement); });
 }
 
-std::string fits_unit_in(const Metadata& metadata) {
-  const auto card = std::ranges::find_if(metadata.records, is_unit);
-  const std::string_view text =
-      card == metadata.records.end() ? "" : std::string_view(card->data).substr(card->data.find('\'') + 1);
-  return std::string(trimmed(text.substr(0, text.find('\''))));
+void drop_stale_fits_cards(Header& header, Size size) {
+  const auto [origin, scale] = header.meaning.placement;
+  const bool is_scaled = scale != Placement().scale;
+  // Programs count a Bayer pattern from either the first row or the last.
+  const bool keeps_pattern = !is_scaled && std::fmod(origin[0], 2) == 0 && std::fmod(origin[1], 2) == 0 &&
+                             (header.shape.height - size.height) % 2 == 0;
+  const auto drop = [&](std::string_view name, Severity severity,
+                        std::initializer_list<std::string_view> starts) {
+    const auto is_stale = [&](const Record& record) {
+      return record.container == Container::fits && std::ranges::any_of(starts, [&](std::string_view start) {
+               return record.data.starts_with(start);
+             });
+    };
+    if (std::erase_if(header.metadata.records, is_stale) > 0)
+      header.losses.push_back({fmt::format("the new size outdates its {}", name), severity});
+  };
+  if (!keeps_pattern)
+    drop("Bayer pattern", Severity::calibration, {"BAYER", "XBAYROFF", "YBAYROFF", "BAYOFF", "COLORTYP"});
+  drop("tables of distortion", Severity::calibration, {"CPDIS", "CPERR", "DP1 ", "DP2 ", "D2IM", "AXISCORR"});
+  drop("place on the detector", Severity::metadata,
+       {"XORGSUBF", "YORGSUBF", "IMAGEW ", "IMAGEH ", "SUBSTRT", "SUBSIZE", "SIZAXIS", "CENTERA"});
+  if (!is_scaled) return;
+  drop("plate solution", Severity::calibration,
+       {"CNPIX", "AMDX", "AMDY", "AMDRE", "PPO", "PLTRA", "PLTDEC", "XPIXELSZ", "YPIXELSZ"});
+  drop("pixel size and binning", Severity::metadata,
+       {"XPIXSZ", "YPIXSZ", "PIXSIZE", "PIXSCAL", "PIXAR_", "SECPIX", "SCALE ", "XBINNING", "YBINNING",
+        "BINNING", "BINAXIS", "CCDSUM", "CCDXBIN", "CCDYBIN"});
+}
+
+std::string fits_text_in(const Metadata& metadata, std::string_view keyword) {
+  const auto card = std::ranges::find_if(metadata.records, [&](const Record& record) {
+    return record.container == Container::fits && record.type == keyword;
+  });
+  return std::string(card == metadata.records.end() ? "" : text_in(card->data));
 }
 
 void restate_fits_unit(Header& header) {

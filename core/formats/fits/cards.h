@@ -20,8 +20,11 @@ std::string end_fits_header(std::string cards);
 
 /// Keeps the world coordinates true after a crop or a resize.
 void move_fits_coordinates(Metadata& metadata, const Placement& placement);
-/// The text of BUNIT, or nothing.
-std::string fits_unit_in(const Metadata& metadata);
+/// Drops the cards that cannot follow a crop or a resize to this size. The header still has the old size.
+void drop_stale_fits_cards(Header& header, Size size);
+/// The text of a card, or nothing.
+std::string fits_text_in(const Metadata& metadata, std::string_view keyword);
+inline std::string fits_unit_in(const Metadata& metadata) { return fits_text_in(metadata, "BUNIT"); }
 /// Drops BUNIT unless the numbers are still in that unit.
 void restate_fits_unit(Header& header);
 /// Updates the world coordinates of a plane that is written without the rest of its cube.

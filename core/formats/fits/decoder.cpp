@@ -1,5 +1,8 @@
 // Rows are given in file order, as astropy gives them. FITS viewers show the first row at the bottom.
 
+#include <sstream>
+
+#include "core/base/spelling.h"
 #include "core/formats/codecs.h"
 #include "core/formats/fits/cards.h"
 #include "core/formats/fits/library.h"
@@ -25,6 +28,20 @@ std::int64_t planes_in(const FitsUnit& unit) {
   return static_cast<std::int64_t>(planes);
 }
 
+/// Whether one of the words in an extension's name, such as DQ in "CCD1.DQ", stands for a plane of bit flags.
+bool names_flags(std::string_view name) {
+  std::string words = lower_case(name);
+  std::ranges::replace_if(
+      words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
+  std::istringstream stream(words);
+  for (std::string word; stream >> word;) {
+    if (word.ends_with("dq") || word.ends_with("mask") ||
+        is_among(word, {"flag", "flags", "bpm", "badpix", "qual", "quality", "ctx", "con"}))
+      return true;
+  }
+  return false;
+}
+
 class FitsDecoder final : public ArrayDecoder {
  public:
   explicit FitsDecoder(const DecodeRequest& request) : file_(open_fits(request.file)) {
@@ -45,7 +62,13 @@ class FitsDecoder final : public ArrayDecoder {
 
     header_.storage.fits_has_one_axis = unit.lengths.size() == 1;
     adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
-    header_.meaning.kind = Meaning::Kind::measurement;
+    // A file's first image is what the user means to filter, whatever its name.
+    const bool is_first = number <= (primary.lengths.empty() ? 1 : 0);
+    const bool has_flags =
+        !is_first && unit.bitpix > 0 && names_flags(fits_text_in(header_.metadata, "EXTNAME"));
+    header_.meaning.kind = has_flags ? Meaning::Kind::flags : Meaning::Kind::measurement;
+    if (fits_text_in(header_.metadata, "ROWORDER") != "TOP-DOWN")
+      header_.meaning.grid.row_order = RowOrder::bottom_up;
     header_.meaning.calibrations = std::vector{Calibration{.unit = fits_unit_in(header_.metadata)}};
     // When a whole cube is written, only the cards of its first plane are used.
     move_fits_coordinates_to_plane(header_, static_cast<std::int64_t>(request.page & UINT32_MAX));
@@ -97,9 +120,13 @@ class FitsDecoder final : public ArrayDecoder {
     flips_sign_ = own.kind != real && unit.scale == 1 && unit.zero == fits_zero_of(other);
     header_.store_as(flips_sign_ ? other : own, keeps_bits);
     if (!flips_sign_ && (unit.zero != 0 || unit.scale != 1)) {
-      header_.shape.format.type = SampleType::f32;
-      header_.stored = own;
-      header_.stored_scale = {unit.zero, unit.scale};
+      scale_ = {unit.zero, unit.scale};
+      // Doubles that are only copied can hold their scaled values.
+      if (own.kind != real || shape().format.type != SampleType::f64) {
+        header_.shape.format.type = SampleType::f32;
+        header_.stored = own;
+        header_.stored_scale = scale_;
+      }
     }
     if (unit.blank) header_.nodata = unit.zero + unit.scale * *unit.blank;
     if (own.kind == real) header_.nodata = NAN;
@@ -107,14 +134,23 @@ class FitsDecoder final : public ArrayDecoder {
 
   void unpack(const StoredRow& row, std::byte* pixels) {
     auto* floats = reinterpret_cast<float*>(pixels);
-    if (const auto [zero, scale] = header_.stored_scale; header_.stored_scale != StoredScale{}) {
+    if (const auto [zero, scale] = scale_; scale_ != StoredScale{}) {
       values_.resize(row.count);
       load_numbers(row, values_.data());
+      if (shape().format.type == SampleType::f64) {
+        std::ranges::transform(values_, reinterpret_cast<double*>(pixels),
+                               [&](double value) { return scale_.zero + scale_.scale * value; });
+        return;
+      }
       for (const double value : values_) {
         const double meant = zero + scale * value;
         const float held = *floats++ = static_cast<float>(meant);
         // A sample counts as rounded only if the stored number cannot be recovered from the float.
-        rounded_ += std::fabs(held - meant) >= std::fabs(scale) / 2 && meant != header_.nodata ? 1 : 0;
+        const bool is_lost = row.type.kind != StoredType::Kind::real
+                                 ? std::fabs(held - meant) >= std::fabs(scale) / 2
+                             : row.type.bits == 64 ? held != meant
+                                                   : static_cast<float>((held - zero) / scale) != value;
+        rounded_ += is_lost && meant != header_.nodata && !is_nan(meant) ? 1 : 0;
       }
     } else if (shape().format.type == SampleType::f32 && header_.stored) {
       rounded_ += load_numbers(row, header_.nodata, floats);
@@ -126,6 +162,7 @@ class FitsDecoder final : public ArrayDecoder {
   std::unique_ptr<FitsFile> file_;
   std::int64_t first_ = 0;  // the index of the plane's first sample in the unit
   bool flips_sign_ = false;
+  StoredScale scale_;
   int rows_at_once_ = 1;
   Span held_;  // the rows in `numbers_`
   std::vector<std::byte> numbers_;

@@ -18,6 +18,7 @@ class FitsEncoder final : public Encoder {
     if (header.shape != shape_ || header.stored_type() != type_)
       throw RunError("its pages differ in size, channels or type, so they make no FITS cube",
                      Hint::pick_page);
+    reverses_rows_ = header.meaning.grid.row_order == RowOrder::top_down;
     --pages_left_;
     page_start_ = std::exchange(end_, end_ + shape_.bytes());
     return default_block_rows(shape_);
@@ -31,7 +32,8 @@ class FitsEncoder final : public Encoder {
     auto* const first = reinterpret_cast<std::byte*>(block.bytes.data());
     std::byte* to = first;
     for (int c = 0; c < channels; ++c) {
-      for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+      for (int row = 0; row < rows.rows.size(); ++row) {
+        const int y = reverses_rows_ ? rows.rows.end - 1 - row : rows.rows.begin + row;
         if (channels == 1) to = std::copy_n(rows.row(y), shape_.row_bytes(), to);
         for (int x = 0; channels > 1 && x < shape_.width; ++x)
           to = std::copy_n(rows.row(y) + (x * channels + c) * size, size, to);
@@ -45,10 +47,11 @@ class FitsEncoder final : public Encoder {
   void write(ConstBand rows, const Block& block) override {
     const int channels = shape_.format.channels();
     const std::size_t bytes = block.bytes.size() / channels;
+    const int first_row = reverses_rows_ ? shape_.height - rows.rows.end : rows.rows.begin;
     for (int c = 0; c < channels; ++c) {
-      file_.overwrite(page_start_ + (std::uint64_t{1} * c * shape_.height + rows.rows.begin) * shape_.width *
-                                        type_.bytes(),
-                      std::string_view(block.bytes).substr(c * bytes, bytes));
+      file_.overwrite(
+          page_start_ + (std::uint64_t{1} * c * shape_.height + first_row) * shape_.width * type_.bytes(),
+          std::string_view(block.bytes).substr(c * bytes, bytes));
     }
     if (rows.rows.end == shape_.height && pages_left_ == 0)
       append(std::string(round_up(end_, kFitsBlockBytes) - end_, 0));
@@ -104,6 +107,7 @@ class FitsEncoder final : public Encoder {
   Shape shape_;
   StoredType type_;
   bool flips_sign_ = false;
+  bool reverses_rows_ = false;   // so that a picture's lowest row comes first
   std::int64_t pages_left_ = 0;  // in the current unit
   std::uint64_t page_start_ = 0;
   std::uint64_t end_ = 0;

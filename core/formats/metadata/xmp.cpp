@@ -240,6 +240,45 @@ void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
   if (transposed) erase_xmp_size(xmp);
 }
 
+void move_xmp_panorama(Header& header, Size size) {
+  std::string& xmp = header.metadata.xmp;
+  if (xmp.empty()) return;
+  const Xml packet(xmp);
+  std::map<std::string, Property> found;
+  visit_properties(packet, [&](const Property& property) {
+    if (property.starts_with({"GPano:"})) found[std::string(local_name(property.name))] = property;
+  });
+  if (found.empty()) return;
+  const Size old = header.full_size.value_or(Size{header.shape.width, header.shape.height});
+  const auto move = [&](std::size_t axis, const std::string& side, const std::string& edge, int before,
+                        int now) {
+    const std::array properties{found["FullPano" + side + "Pixels"],
+                                found["CroppedAreaImage" + side + "Pixels"],
+                                found["CroppedArea" + edge + "Pixels"]};
+    const std::optional<double> full = parse_real(properties[0].value());
+    const std::optional<double> length = parse_real(properties[1].value());
+    const std::optional<double> start = parse_real(properties[2].value());
+    if (!full || !length || !start || *length < 1) return false;
+    // An earlier program may have resized the picture, and left these numbers as they were.
+    const double unit = before / *length;
+    const auto [origin, scale] = header.meaning.placement;
+    const std::array<double, 3> numbers{*full * unit / scale[axis], 1.0 * now,
+                                        (*start * unit + origin[axis]) / scale[axis]};
+    for (std::size_t index = 0; Property property : properties) {
+      const std::string text = fmt::format("{:.0f}", numbers[index++]);
+      property.attribute ? property.attribute.set_value(text.c_str())
+                         : property.element.text().set(text.c_str());
+    }
+    return true;
+  };
+  if (move(0, "Width", "Left", old.width, size.width) && move(1, "Height", "Top", old.height, size.height)) {
+    xmp = packet.text();
+  } else {
+    erase_properties(xmp, {"GPano:"});
+    header.losses.push_back({"the new size outdates its place in a panorama"});
+  }
+}
+
 void erase_xmp_size(std::string& xmp) {
   // These properties only repeat what the file says elsewhere.
   erase_properties(xmp, {"tiff:ImageWidth", "tiff:ImageLength", "tiff:XResolution", "tiff:YResolution",

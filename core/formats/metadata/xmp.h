@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/formats/inventory.h"
+#include "core/formats/header.h"
 #include "core/formats/metadata/clues.h"
 
 // An XMP packet keeps its exact bytes unless something in it has to change.
@@ -29,6 +29,8 @@ void erase_xmp_extension_note(std::string& xmp);
 void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses);
 /// Erases the regions marked in the picture, such as faces. The loss reads "<cause> leaves out ...".
 void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses);
+/// Keeps a photo sphere's picture in its place after a crop or a resize. The header still has the old size.
+void move_xmp_panorama(Header& header, Size size);
 void erase_xmp_size(std::string& xmp);
 void erase_xmp_pixel_format(std::string& xmp);
 

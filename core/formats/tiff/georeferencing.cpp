@@ -1,5 +1,6 @@
 #include "core/formats/tiff/georeferencing.h"
 
+#include "core/formats/bytes.h"
 #include "core/formats/metadata/directory.h"
 
 namespace imgfilt {
@@ -10,11 +11,11 @@ constexpr std::uint16_t kTiePoints = 33922;
 constexpr std::uint16_t kTransformation = 34264;
 constexpr std::uint16_t kGeoKeys = 34735;  // their doubles and texts are in the next two tags
 constexpr std::uint16_t kRationalPolynomials = 50844;
+constexpr auto kDoubleField = static_cast<FieldType>(12);
 
 Field field_in(const Record& record) { return first_directory(record.data, any_tag).at(0); }
 
-/// The value of a GeoTIFF key, or 0 if the key is absent.
-std::uint64_t geo_key(const Metadata& metadata, std::uint64_t name) {
+std::optional<std::uint64_t> geo_key(const Metadata& metadata, std::uint64_t name) {
   for (const Record& record : metadata.records) {
     if (record.container != Container::tiff || record.type != std::to_string(kGeoKeys)) continue;
     // After a header, each key has four numbers: its name, its tag or 0, a count, and its value.
@@ -23,7 +24,7 @@ std::uint64_t geo_key(const Metadata& metadata, std::uint64_t name) {
       if (keys[key] == name) return keys[key + 3];
     }
   }
-  return 0;
+  return std::nullopt;
 }
 
 /// Whether raster coordinates count from the centre of the first pixel, and not from its corner.
@@ -44,30 +45,96 @@ std::array<double, 2> origin_by_centres(const Placement& placement) {
           placement.origin[1] + (placement.scale[1] - 1) / 2};
 }
 
-}  // namespace
-
-bool is_movable_georeferencing(const Record& record) {
-  constexpr auto kDouble = static_cast<FieldType>(12);
+bool is_movable_tag(const Record& record) {
   if (record.container != Container::tiff) return false;
   const Field field = field_in(record);
   const auto is = [&](std::uint16_t tag, std::uint64_t fewest) {
-    return field.tag == tag && field.type == kDouble && field.count >= fewest;
+    return field.tag == tag && field.type == kDoubleField && field.count >= fewest;
   };
   return is(kPixelScale, 2) || is(kTiePoints, 6) || is(kTransformation, 16) || is(kRationalPolynomials, 92) ||
          (field.tag >= kGeoKeys && field.tag <= kGeoKeys + 2);
 }
 
-void state_cells(const Metadata& metadata, Meaning& meaning) {
-  constexpr std::uint64_t kModelType = 1024;
-  meaning.grid.is_in_degrees = geo_key(metadata, kModelType) == 2;
+/// Returns no numbers if the tag is absent, or has too few.
+std::vector<double> doubles_of_tag(const Metadata& metadata, std::uint16_t tag) {
   for (const Record& record : metadata.records) {
-    const bool is_scale = record.type == std::to_string(kPixelScale);
-    if ((!is_scale && record.type != std::to_string(kTransformation)) || !is_movable_georeferencing(record))
-      continue;
-    const std::vector<double> numbers = doubles_in(field_in(record));
-    const std::array cell{numbers[0], is_scale ? numbers[1] : -numbers[5]};
-    if (std::isnormal(cell[0]) && std::isnormal(cell[1])) return void(meaning.grid.cell = cell);
+    if (record.type == std::to_string(tag) && is_movable_tag(record)) return doubles_in(field_in(record));
   }
+  return {};
+}
+
+void add_tag_of_doubles(Metadata& metadata, std::uint16_t tag, const std::vector<double>& numbers) {
+  Field field{tag, kDoubleField, numbers.size(),
+              std::string(as_text(numbers.data(), numbers.size() * sizeof(double)))};
+  metadata.records.push_back({Container::tiff, std::to_string(tag), serialize({std::move(field)}),
+                              "georeferencing", Severity::calibration, Depends::orientation, Content::place});
+}
+
+}  // namespace
+
+bool is_movable_georeferencing(const Record& record) {
+  return record.container == Container::side_file || is_movable_tag(record);
+}
+
+bool is_map(const Metadata& metadata) {
+  return std::ranges::any_of(metadata.records, [](const Record& record) {
+    return record.content == Content::place && record.severity == Severity::calibration;
+  });
+}
+
+std::optional<MapTransform> map_transform_in(const Metadata& metadata) {
+  const std::vector<double> scale = doubles_of_tag(metadata, kPixelScale);
+  const std::vector<double> tie = doubles_of_tag(metadata, kTiePoints);
+  const std::vector<double> matrix = doubles_of_tag(metadata, kTransformation);
+  MapTransform transform{{}, {}, {}};
+  if (!scale.empty()) transform = {{}, {scale[0], 0}, {0, -scale[1]}};
+  if (!tie.empty()) transform.corner = {tie[3], tie[4]}, transform.corner = transform.at(-tie[0], -tie[1]);
+  if (!transform.is_usable() && !matrix.empty())
+    transform = {{matrix[3], matrix[7]}, {matrix[0], matrix[4]}, {matrix[1], matrix[5]}};
+  if (!transform.is_usable()) return std::nullopt;
+  if (is_pixel_a_point(metadata)) transform.corner = transform.at(-0.5, -0.5);
+  return transform;
+}
+
+void erase_map_transform(Metadata& metadata) {
+  const bool has_control_points = doubles_of_tag(metadata, kTiePoints).size() > 6;
+  std::erase_if(metadata.records, [&](const Record& record) {
+    const auto is = [&](std::uint16_t tag) { return record.type == std::to_string(tag); };
+    return record.container == Container::tiff &&
+           (is(kPixelScale) || is(kTransformation) || (is(kTiePoints) && !has_control_points));
+  });
+}
+
+void set_map_transform(Metadata& metadata, const MapTransform& transform) {
+  erase_map_transform(metadata);
+  const auto [east, north] = is_pixel_a_point(metadata) ? transform.at(0.5, 0.5) : transform.corner;
+  const auto& [corner, column, row] = transform;
+  if (column[1] != 0 || row[0] != 0 || column[0] < 0 || row[1] > 0 ||
+      !doubles_of_tag(metadata, kTiePoints).empty())
+    return add_tag_of_doubles(
+        metadata, kTransformation,
+        {column[0], row[0], 0, east, column[1], row[1], 0, north, 0, 0, 0, 0, 0, 0, 0, 1});
+  add_tag_of_doubles(metadata, kPixelScale, {column[0], -row[1], 0});
+  add_tag_of_doubles(metadata, kTiePoints, {0, 0, 0, east, north, 0});
+}
+
+void state_grid(const Metadata& metadata, MapGrid& grid) {
+  constexpr std::uint64_t kModelType = 1024;
+  constexpr std::uint64_t kGeographicSystem = 2048;
+  constexpr std::uint64_t kSemiMajorAxis = 2057;
+  constexpr std::uint64_t kProjectedSystem = 3072;
+  constexpr std::uint64_t kUserDefined = 32767;
+  grid.transform = map_transform_in(metadata);
+  const std::uint64_t model = geo_key(metadata, kModelType).value_or(0);
+  if (model == 0) return;
+  grid.unit = model == 2 ? MapGrid::Unit::degrees : MapGrid::Unit::length;
+  const std::uint64_t system =
+      geo_key(metadata, model == 2 ? kGeographicSystem : kProjectedSystem).value_or(0);
+  if (system < kUserDefined) grid.system = static_cast<int>(system);
+  // The value of a key that holds a real number is its index in the next tag.
+  const std::vector<double> reals = doubles_of_tag(metadata, kGeoKeys + 1);
+  const std::uint64_t index = geo_key(metadata, kSemiMajorAxis).value_or(reals.size());
+  if (index < reals.size() && reals[index] >= 1) grid.radius = reals[index];
 }
 
 void move_georeferencing(Metadata& metadata, const Placement& placement) {
@@ -78,7 +145,7 @@ void move_georeferencing(Metadata& metadata, const Placement& placement) {
   std::ranges::stable_sort(metadata.records, {},
                            [](const Record& record) { return record.type != std::to_string(kPixelScale); });
   for (Record& record : metadata.records) {
-    if (!is_movable_georeferencing(record)) continue;
+    if (!is_movable_tag(record)) continue;
     Field field = field_in(record);
     std::vector<double> numbers = doubles_in(field);
     if (numbers.empty()) continue;

@@ -5,11 +5,19 @@
 // GeoTIFF's tags, which tie pixels to places on a map.
 namespace imgfilt {
 
-/// Whether `move_georeferencing` keeps this record true.
+/// Whether this record is kept true after a crop or a resize.
 bool is_movable_georeferencing(const Record& record);
 
-/// States the size and the unit of a map's cells.
-void state_cells(const Metadata& metadata, Meaning& meaning);
+/// Whether any record ties the pixels to a map.
+bool is_map(const Metadata& metadata);
+
+/// Returns nothing if the tags state no grid, or only scattered control points.
+std::optional<MapTransform> map_transform_in(const Metadata& metadata);
+void erase_map_transform(Metadata& metadata);
+void set_map_transform(Metadata& metadata, const MapTransform& transform);
+
+/// States the transform and the coordinate system that the tags give.
+void state_grid(const Metadata& metadata, MapGrid& grid);
 
 void move_georeferencing(Metadata& metadata, const Placement& placement);
 

@@ -64,6 +64,7 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
   switch (photometric_) {
     case PHOTOMETRIC_MINISWHITE:
     case PHOTOMETRIC_MINISBLACK:
+    case PHOTOMETRIC_MASK:
     case PHOTOMETRIC_PALETTE: colors = 1; break;
     case PHOTOMETRIC_RGB: break;
     case PHOTOMETRIC_SEPARATED:

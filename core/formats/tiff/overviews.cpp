@@ -16,8 +16,9 @@ int covering_pixel(int position, int larger_side, int side) {
 
 Overview::Overview(const Header& header, int larger_width, int block_rows)
     : converter_{header.stored_type(), {}, header.nodata},
-      has_indices_(!header.palette.empty()),
-      weighs_by_alpha_(header.shape.format.has_alpha() && !header.meaning.is_premultiplied),
+      picks_(!header.palette.empty() || header.meaning.kind == Meaning::Kind::classes ||
+             header.meaning.kind == Meaning::Kind::flags || header.meaning.grid.has_picked_overviews),
+      weighs_by_alpha_(!picks_ && header.shape.format.has_alpha() && !header.meaning.is_premultiplied),
       block_rows_(block_rows),
       block_(header.shape, std::min(block_rows, header.shape.height)),
       values_(std::size_t{1} * larger_width * header.shape.format.channels()),
@@ -40,7 +41,7 @@ void Overview::add_row(const std::byte* row, bool is_first) {
   load_numbers({converter_.type, row, values_.size()}, values_.data());
   const double* pixel = values_.data();
   for (std::size_t x = 0; x < columns_.size(); ++x, pixel += channels) {
-    if (has_indices_ && (!is_first || (x > 0 && columns_[x] == columns_[x - 1]))) continue;
+    if (picks_ && (!is_first || (x > 0 && columns_[x] == columns_[x - 1]))) continue;
     for (std::size_t c = 0, at = columns_[x] * channels; c < channels; ++c, ++at) {
       if (pixel[c] == nodata || is_nan(pixel[c])) continue;
       const double weight = weighs_by_alpha_ && c + 1 < channels ? pixel[channels - 1] : 1;

@@ -8,7 +8,8 @@
 namespace imgfilt {
 
 /// Makes the rows of one overview from the next larger image, both in their stored type. Each pixel is the
-/// alpha-weighted mean of the valid pixels that it covers or, in a palette image, the first of them.
+/// alpha-weighted mean of the valid pixels that it covers or, for classes and where the input's overviews
+/// were picked, the first of them.
 class Overview {
  public:
   /// `header` describes the overview, not the larger image.
@@ -23,7 +24,7 @@ class Overview {
   void add_row(const std::byte* row, bool is_first);
 
   SampleConverter converter_;
-  bool has_indices_;
+  bool picks_;
   bool weighs_by_alpha_;
   int block_rows_;
   Image block_;

@@ -150,6 +150,7 @@ class Survey {
     try {
       for (const std::uint64_t parent : parents) visit_subdirectories(parent, others);
       const Directory page = survey_fields(reader_, pages[0]);
+      if (pages.size() == 1) take_mask(page, others);
       for (const std::uint64_t offset : others)
         note_other_picture(offset, page, pages.size() == 1 && parents.empty());
     } catch (const RunError&) {
@@ -163,6 +164,7 @@ class Survey {
   }
 
   std::vector<Size> overviews;  // the sizes of the overviews that the encoder can regenerate
+  TiffCompanions companions;
 
  private:
   using ByteRange = std::pair<std::uint64_t, std::uint64_t>;
@@ -242,6 +244,24 @@ class Survey {
     }
   }
 
+  /// The mask of a file's only page is read with that page, and its own overviews are not needed.
+  void take_mask(const Directory& page, std::deque<std::uint64_t>& others) {
+    for (const std::uint64_t offset : others) {
+      const Directory fields = survey_fields(reader_, offset);
+      const auto is_same = [&](std::uint16_t tag) {
+        return field_number(fields, tag, 0) == field_number(page, tag, 0);
+      };
+      if (companions.mask == 0 && subfile_type(fields) == FILETYPE_MASK && is_same(TIFFTAG_IMAGEWIDTH) &&
+          is_same(TIFFTAG_IMAGELENGTH))
+        companions.mask = offset;
+    }
+    if (companions.mask == 0) return;
+    std::erase_if(others, [&](std::uint64_t offset) {
+      return offset == companions.mask ||
+             subfile_type(survey_fields(reader_, offset)) == (FILETYPE_MASK | FILETYPE_REDUCEDIMAGE);
+    });
+  }
+
   void note_other_picture(std::uint64_t offset, const Directory& page, bool is_only_page) {
     const Directory fields = survey_fields(reader_, offset, true);
     const Field* description = find_field(fields, TIFFTAG_IMAGEDESCRIPTION);
@@ -265,6 +285,8 @@ class Survey {
                               width(page) <= limits::kImageSide && height(page) <= limits::kImageSide;
       if (!is_only_page || !is_smaller || width(fields) * height(fields) == 0)
         return note(kOverviewsLeftOut, Severity::metadata);
+      if (std::ranges::none_of(overviews, [&](Size size) { return size.width >= width(fields); }))
+        companions.largest_overview = offset;
       overviews.push_back({static_cast<int>(width(fields)), static_cast<int>(height(fields))});
     }
   }
@@ -357,6 +379,17 @@ void find_overviews(const InputFile& file, std::uint64_t directory, Storage& sto
   }
   storage.tiff_cloud_optimized =
       is_only_page && file.read_up_to(reader.header_bytes(), kLayoutNoteStart.size()) == kLayoutNoteStart;
+}
+
+TiffCompanions TiffCompanions::of(const InputFile& file) {
+  const DirectoryReader reader(file);
+  if (reader.next(reader.first()) == 0 &&
+      find_field(reader.entries(reader.first()), TIFFTAG_SUBIFD) == nullptr)
+    return {};
+  Losses noted_already;
+  Survey survey(file, noted_already);
+  survey.list_pages();
+  return survey.companions;
 }
 
 PageList list_tiff_pages(const InputFile& file, Losses& losses) { return Survey(file, losses).list_pages(); }

@@ -14,6 +14,14 @@ struct TiffPageLocation {
   std::uint64_t shift = 0;  // is added to the pixel offsets that the directory states
 };
 
+/// The directories that go with a file's only page. An absent one is 0.
+struct TiffCompanions {
+  static TiffCompanions of(const InputFile& file);
+
+  PageKey mask = 0;
+  PageKey largest_overview = 0;
+};
+
 /// Whether the file has a single directory, whose description promises further planes that cannot be read.
 bool lacks_promised_planes(const InputFile& file);
 
