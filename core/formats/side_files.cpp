@@ -2,6 +2,7 @@
 
 #include "core/base/spelling.h"
 #include "core/formats/aux_xml.h"
+#include "core/formats/jpeg2000/geo_boxes.h"
 #include "core/formats/tiff/georeferencing.h"
 #include "core/formats/world_file.h"
 
@@ -64,6 +65,53 @@ std::optional<double> nodata_for_side_file(const Header& header, const Edit& edi
   return is_converted && header.nodata != 0 ? std::nullopt : header.nodata;
 }
 
+void make_side_texts(Header& header, const Edit& edit, const Format& format) {
+  Metadata& metadata = header.metadata;
+  const std::string was = side_record(metadata, kSideFileMark);
+  if (was.empty()) return;
+  const bool holds_tags =
+      format.capacity.holds(Container::tiff) || format.capacity.holds(Container::jpeg2000);
+  const std::string world = side_record(metadata, kWorldRecord);
+  const std::string projection = side_record(metadata, kProjectionRecord);
+  AuxXml aux(side_record(metadata, kAuxRecord));
+  std::erase_if(metadata.records,
+                [](const Record& record) { return record.container == Container::side_file; });
+
+  const bool had_nodata = aux.nodata().has_value();
+  const std::string now = describe_pixels(header);
+  const std::size_t gap = was.find(' ');
+  if (edit.strip_location) aux.drop_location(header.losses);
+  aux.restate(header, was.compare(0, gap + 1, now, 0, gap + 1) == 0 && !header.meaning.is_remixed,
+              now.ends_with(was.substr(gap)));
+  if (edit.output != nullptr && !edit.output->takes_side_files()) {
+    if (aux.has_more_than_tags() || !projection.empty())
+      header.losses.push_back(
+          {"a stream has no side files, so what only they can hold is left out", Severity::calibration});
+    return;
+  }
+
+  SideTexts texts;
+  const std::optional<MapTransform> transform =
+      edit.strip_location ? std::nullopt : map_transform_in(metadata);
+  if (transform && !world.empty()) {
+    texts.world = transform == parse_world_file(world) ? world : world_file_for(*transform);
+    texts.projection = projection;
+  }
+  const bool has_own_transform = aux.transform().has_value();
+  aux.set_transform(has_own_transform ? transform : std::nullopt);
+  if (!holds_tags && transform && (has_own_transform || !world.empty())) erase_map_transform(metadata);
+
+  const std::optional<double> nodata =
+      had_nodata || !format.capacity.nodata ? nodata_for_side_file(header, edit) : std::nullopt;
+  aux.set_nodata(nodata, header.shape.format.color_channels());
+  if (nodata)
+    std::erase_if(header.losses,
+                  [](const Loss& loss) { return loss.text.ends_with("without its nodata value"); });
+  texts.aux_xml = aux.text();
+  // Side files describe a file's first page.
+  if (edit.output != nullptr && header.number == 0) edit.output->side_texts = std::move(texts);
+}
+
 }  // namespace
 
 void adopt_side_files(const SideFiles& files, Header& header, MetadataMeter& meter) {
@@ -106,49 +154,8 @@ void state_side_file_meaning(Header& header) {
 }
 
 void keep_in_side_files(Header& header, const Edit& edit, const Format& format) {
-  Metadata& metadata = header.metadata;
-  const std::string was = side_record(metadata, kSideFileMark);
-  if (was.empty()) return;
-  const bool is_tiff = format.capacity.holds(Container::tiff);
-  const std::string world = side_record(metadata, kWorldRecord);
-  const std::string projection = side_record(metadata, kProjectionRecord);
-  AuxXml aux(side_record(metadata, kAuxRecord));
-  std::erase_if(metadata.records,
-                [](const Record& record) { return record.container == Container::side_file; });
-
-  const bool had_nodata = aux.nodata().has_value();
-  const std::string now = describe_pixels(header);
-  const std::size_t gap = was.find(' ');
-  if (edit.strip_location) aux.drop_location(header.losses);
-  aux.restate(header, was.compare(0, gap + 1, now, 0, gap + 1) == 0 && !header.meaning.is_remixed,
-              now.ends_with(was.substr(gap)));
-  if (edit.output != nullptr && !edit.output->takes_side_files()) {
-    if (aux.has_more_than_tags() || !projection.empty())
-      header.losses.push_back(
-          {"a stream has no side files, so what only they can hold is left out", Severity::calibration});
-    return;
-  }
-
-  SideTexts texts;
-  const std::optional<MapTransform> transform =
-      edit.strip_location ? std::nullopt : map_transform_in(metadata);
-  if (transform && !world.empty()) {
-    texts.world = transform == parse_world_file(world) ? world : world_file_for(*transform);
-    texts.projection = projection;
-  }
-  const bool has_own_transform = aux.transform().has_value();
-  aux.set_transform(has_own_transform ? transform : std::nullopt);
-  if (!is_tiff && transform && (has_own_transform || !world.empty())) erase_map_transform(metadata);
-
-  const std::optional<double> nodata =
-      had_nodata || !format.capacity.nodata ? nodata_for_side_file(header, edit) : std::nullopt;
-  aux.set_nodata(nodata, header.shape.format.color_channels());
-  if (nodata)
-    std::erase_if(header.losses,
-                  [](const Loss& loss) { return loss.text.ends_with("without its nodata value"); });
-  texts.aux_xml = aux.text();
-  // Side files describe a file's first page.
-  if (edit.output != nullptr && header.number == 0) edit.output->side_texts = std::move(texts);
+  make_side_texts(header, edit, format);
+  if (format.capacity.holds(Container::jpeg2000)) put_georeferencing_in_boxes(header.metadata);
 }
 
 }  // namespace imgfilt

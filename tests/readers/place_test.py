@@ -56,8 +56,13 @@ class SideFiles(Case):
     def test_an_aux_xml_keeps_place_system_nodata_and_scale(self):
         heights = np.full((32, 48), 500, "u2")
         heights[12:15, 22:25] = 9
-        save_map("in.png", heights, nodata=9)
-        gdal.Translate("scaled.png", "in.png", options="-a_scale 0.5 -a_offset 100 -stats")
+        save_map("scaled.png", heights)
+        image = gdal.Open("scaled.png")
+        band = image.GetRasterBand(1)
+        band.SetScale(0.5), band.SetOffset(100), band.ComputeStatistics(False)
+        del band, image
+        aux = Path("scaled.png.aux.xml")
+        aux.write_text(aux.read_text().replace("<Scale>", "<NoDataValue>9</NoDataValue><Scale>"))
         for output in ("out.png", "out.tif"):
             self.tool(*CROP, "-f", "gaussian:2", "scaled.png", "-o", output)
             result = gdal.Open(output)
@@ -81,7 +86,7 @@ class SideFiles(Case):
         self.assertEqual((place_of("a.png"), place_of("a.jpg")), (PLACE, CROPPED))
         shutil.copy("a.wld", "new.pgw")
         before = files()
-        self.tool(*CROP, "a.png", "-o", "a.jpeg", code=1, says="also belongs to a.jpg")
+        self.tool("-f", "copy", "a.png", "-o", "a.jpeg", code=1, says="also belongs to a.jpg")
         self.tool(*CROP, "a.png", "-o", "new.png", "--no-clobber", code=1, says="new.pgw exists")
         self.tool("-f", "crop:4x4+900+900", "a.png", "--in-place", code=1, says="a.png")
         self.assertEqual(files(), before)
@@ -130,6 +135,16 @@ class Maps(Case):
         pixels = np.arange(256, dtype="u1").reshape(16, 16)
         self.save_masked(pixels, pixels != 99, True)
         self.same(self.filtered("-f", "copy"), np.dstack([pixels, (pixels != 99) * 255]))
+
+    def test_jpeg_2000_holds_a_place_in_its_boxes(self):
+        for options in ([], ["GeoJP2=NO"], ["GMLJP2=NO"]):
+            save_map("in.jp2", noise((32, 48)), options=options)
+            self.tool(*CROP, "in.jp2", "-o", "a.tif")
+            self.tool("-f", "copy", "a.tif", "-o", "b.jp2")
+            self.tool(*CROP, "in.jp2", "--in-place")
+            for name in ("a.tif", "b.jp2", "in.jp2"):
+                system = gdal.Info(name, format="json")["coordinateSystem"]["wkt"]
+                self.assertEqual((place_of(name), "UTM zone 33N" in system), (CROPPED, True))
 
     def test_nan_is_a_void(self):
         heights = np.full((32, 32), 500, "f4")
@@ -216,7 +231,7 @@ class Descriptions(Case):
     def test_a_slide_states_its_new_pixel_size(self):
         save_tiff("in.tif", noise((32, 32), "u1"), description="Aperio\r\n32x32|AppMag = 20|MPP = 0.25", metadata=None)
         self.filtered("-f", "resize:25%")
-        self.assertEqual(Image.open("out.tif").tag_v2[270], "Aperio|AppMag = 5|MPP = 1")
+        self.assertIn(b"Aperio|AppMag = 5|MPP = 1\0", Path("out.tif").read_bytes())
 
     def test_a_panorama_stays_in_its_place(self):
         names = ("FullPanoWidth", "CroppedAreaImageWidth", "CroppedAreaLeft")

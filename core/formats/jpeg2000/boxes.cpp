@@ -5,6 +5,7 @@
 #include "core/base/spelling.h"
 #include "core/formats/box.h"
 #include "core/formats/bytes.h"
+#include "core/formats/jpeg2000/geo_boxes.h"
 #include "core/formats/metadata/metadata.h"
 
 namespace imgfilt {
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::string_view kExifUuid = "JpgTiffExif->JP2";
 constexpr std::string_view kXmpUuid = "\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
-constexpr std::string_view kGeoTiffUuid = "\xb1\x4b\xf8\xbd\x08\x3d\x4b\x43\xa5\xae\x8c\xd7\xd5\xa6\xce\x03";
 
 /// The box holds two densities in pixels a metre, the vertical first. Each is a fraction times a power of 10.
 std::optional<Resolution> resolution_in_box(std::string_view fields) {
@@ -66,10 +66,7 @@ void adopt_other_box(const std::string& type, const std::string& data, Header& h
     return adopt_exif(data.substr(kExifUuid.size()), header);
   if (is_uuid(kXmpUuid) && header.metadata.xmp.empty()) {
     header.metadata.xmp = data.substr(kXmpUuid.size());
-  } else if (is_uuid(kGeoTiffUuid) || (type == "asoc" && data.find("gml.data") != std::string::npos)) {
-    header.metadata.records.push_back({Container::jpeg2000, type, data, "georeferencing (GeoJP2 or GML)",
-                                       Severity::calibration, Depends::orientation, Content::place});
-  } else {
+  } else if (!adopt_geo_box(type, data, header.metadata)) {
     header.metadata.records.push_back(
         {Container::jpeg2000, type, data, type.substr(0, type.find(' ')) + " box"});
   }
