@@ -29,7 +29,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::write_floats:
       return "{}; write TIFF, add -f stretch to look at it, or ask for integers with --range or --type same";
     case Hint::make_black_and_white: return "{}; -f otsu or -f sauvola chooses the level better";
-    case Hint::scale_heights: return "{}; for heights in metres, give z=0.000009";
+    case Hint::scale_heights: return "{}; give z=0.000009 for metres on a map in degrees, or else z=1";
     case Hint::keep_indices: return "{}, unless --indexed is given";
     case Hint::caused_by_keeping_indices: return "--indexed {}";
     case Hint::caused_by_stripping: return "--strip {}";

@@ -2,6 +2,7 @@
 
 #include "core/base/spelling.h"
 #include "core/formats/codecs.h"
+#include "core/formats/upright_encoder.h"
 #include "core/jobs/file_job.h"
 #include "core/jobs/page_writer.h"
 #include "core/jobs/search.h"
@@ -183,7 +184,8 @@ void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name)
   Losses encoding_losses;
   const EncodeRequest request{output,          extension,       format->extensions[0], settings_.encoding,
                               encoding_losses, context_.memory, codec_threads()};
-  const auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
+  auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
+  if (!format->capacity.bands) encoder = keep_upright(std::move(encoder));
   for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
   if (is_sequence()) filter_rest_of_sequence(*encoder);
   if (context_.memory.is_rehearsal()) return;

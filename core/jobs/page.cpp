@@ -69,6 +69,7 @@ FrameFacts facts_of(const Header& header, const FileSettings& settings) {
 Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
            const Recipe& recipe, const FileSettings& settings, MemoryLease& memory)
     : document_(document), key_(key), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
+  decoding_.nodata = settings.nodata;
   open();
   if (!recipe.filters.empty() && recipe.filters[0].effect.has(kLetsDecoderShrink) &&
       document.format().capacity.holds(Container::jpeg)) {

@@ -13,6 +13,12 @@ struct NamedImage {
   FrameFacts facts;
 };
 
+/// Adds the image, converted as the input has been. It must have the input's size and grid, and one channel
+/// or `colors`.
+Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors);
+/// The image's calibrations after that conversion.
+Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImage& image);
+
 /// Throws an ExpressionError for a mistake in the text. The filter throws a RunError if it does not suit an
 /// image.
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images);

@@ -5,7 +5,6 @@
 
 #include "core/filters/expression/assembler.h"
 #include "core/filters/expression/expression.h"
-#include "core/filters/lowering.h"
 
 namespace imgfilt {
 namespace {
@@ -272,29 +271,6 @@ class FormulaLowering {
   std::vector<State> states_;   // for each term
 };
 
-/// The levels of white from which and to which a second image is converted, because `u8`, `u16` or `f32` has
-/// converted the input. Measured floats, such as a master dark frame, are taken to be in the input's units.
-std::pair<double, double> conversion_of(const GraphBuilder& builder, const NamedImage& image) {
-  const Meaning& file = builder.settings().frame.meaning;
-  const std::optional<SampleType> converted_from = builder.input_meaning().converted_from;
-  const SampleType own = image.shape.format.type;
-  if (!converted_from) return {1, 1};
-  const double to =
-      builder.input_meaning().full_scale.value_or(white_of(builder.format_of(builder.source()).type));
-  const double input_white = file.full_scale.value_or(white_of(*converted_from));
-  if (input_white == to) return {1, 1};
-  if (!is_integer(own) && image.facts.meaning.kind == Meaning::Kind::measurement) return {input_white, to};
-  return {image.facts.meaning.full_scale.value_or(white_of(own)), to};
-}
-
-Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImage& image) {
-  const std::pair<double, double> whites = conversion_of(builder, image);
-  return image.facts.meaning.calibrations.changed([&](Calibration& channel) {
-    channel.scale = channel.scale * whites.first / whites.second;
-    if (builder.input_meaning().is_unscaled) channel = {.unit = channel.unit};
-  });
-}
-
 /// An offset does not cancel in a ratio, as a scale does.
 void check_offsets_of_ratio(const Formula& formula, std::span<const Calibrations> images) {
   for (const Calibrations& image : images) {
@@ -310,29 +286,6 @@ void check_offsets_of_ratio(const Formula& formula, std::span<const Calibrations
             band.offset);
     }
   }
-}
-
-Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors) {
-  const Shape& own = image.shape;
-  if (own.width != input.width || own.height != input.height) {
-    throw RunError("it is {}x{} where the expression reads it, and {} is {}x{}; they must be of one size",
-                   input.width, input.height, image.label, own.width, own.height);
-  }
-  if (own.format.color_channels() != 1 && own.format.color_channels() != colors &&
-      own.format.color != input.format.color) {
-    throw RunError(
-        "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
-        name_of(input.format.color), image.label, name_of(own.format.color));
-  }
-  builder.add_source(image.id, own, image.facts);
-  if (builder.input_meaning().is_unscaled) {
-    builder.add_inner_filter({{}, lower_unscale, {Fidelity::computed, kLevel}});
-  } else if (const auto [from, to] = conversion_of(builder, image); from != to) {
-    builder.add_rescaling(from, to, input.format.type);
-  } else if (input.format.type == SampleType::f32 && builder.input_meaning().full_scale) {
-    builder.add_rescaling(1, 1, SampleType::f32);
-  }
-  return builder.result();
 }
 
 /// Whether the formula can give this number as a literal result, as in `v < 0 ? -9999 : v`.
