@@ -3,6 +3,8 @@
 #include <tiff.h>
 
 #include "core/formats/color/color_space.h"
+#include "core/formats/color/output_color.h"
+#include "core/formats/color/statement.h"
 #include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
@@ -56,6 +58,39 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::
   } else if (from.color == Color::cmyk && to.color != Color::cmyk) {
     note(has_profile ? "holds no CMYK: it becomes sRGB, by its profile"
                      : "holds no CMYK: it becomes RGB, without colour management");
+  }
+}
+
+/// A bit or a few bits of grey leave no room for colour.
+bool becomes_gray(const Header& input, const Edit& edit, const Capacity& capacity) {
+  return edit.type && edit.type->is_packed() &&
+         (!capacity.bands || (edit.type == kBit && input.stored_type() != kBit));
+}
+
+PixelFormat written_format(const Header& input, const Edit& edit, const Capacity& capacity) {
+  return {
+      edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
+      becomes_gray(input, edit, capacity) ? Color::gray : nearest_color(edit.result.format.color, capacity)};
+}
+
+/// Gives the header, which has the result's meaning, the colour space that is written.
+void follow_color(Header& header, const OutputColor& color, const Format& format) {
+  const ColorSpace made = std::exchange(header.meaning.color_space, color.space);
+  if (color.step != OutputColor::Step::keep) restate_color_space(header, format.capacity);
+  // A profile beside code points is only PNG's fallback, and other formats would rank it first.
+  if (color.step == OutputColor::Step::keep && made.source == ColorSpace::Source::code_points &&
+      !format.capacity.holds(Container::png))
+    header.metadata.icc.clear();
+  if (color.makes_light()) return header.meaning.white.reset();
+  if (color.step != OutputColor::Step::convert) return;
+  if (made.is_hdr()) {
+    header.losses.push_back(
+        {fmt::format("{} is written without HDR: its tones are mapped to sRGB", format.name),
+         Severity::appearance});
+  } else if (made.primaries != kSrgbColors) {
+    header.losses.push_back(
+        {fmt::format("{} is written in sRGB: colours outside that gamut are clipped", format.name),
+         Severity::appearance});
   }
 }
 
@@ -119,7 +154,6 @@ void drop_unheld(Header& header, const Format& format) {
         {fmt::format("{} is written without its metadata ({})", format.name, name), severity});
     content.clear();
   };
-  if (capacity.metadata.icc && !capacity.holds(Container::cicp)) replace_cicp_by_profile(header);
   drop_unless(capacity.metadata.icc, metadata.icc, "ICC profile", Severity::appearance);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
@@ -196,6 +230,9 @@ void follow_with_overviews(Header& header, Size read) {
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
+  PixelFormat written = written_format(header, edit, capacity);
+  const OutputColor color = output_color(header, edit, written, capacity);
+  if (color.makes_light()) written.type = SampleType::f32;
   const Meaning read_meaning = std::exchange(header.meaning, edit.meaning);
   Meaning& meaning = header.meaning;
   const bool changes_values = meaning.fidelity != Fidelity::identical;
@@ -214,16 +251,13 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   }
   const PixelFormat read = header.shape.format;
   const StoredType was_stored = header.stored_type();
-  const bool is_gray =
-      edit.type && edit.type->is_packed() && (!capacity.bands || (edit.type == kBit && was_stored != kBit));
-  const PixelFormat written{
-      edit.type ? edit.result.format.type : nearest_type(edit.result.format.type, capacity.types),
-      is_gray ? Color::gray : nearest_color(edit.result.format.color, capacity)};
-  if (meaning.is_made_srgb && read.color == Color::cmyk && !profile_describes_pixels(header))
+  const bool is_gray = becomes_gray(header, edit, capacity);
+  const bool has_profile = profile_describes_pixels(header);
+  if (read.color == Color::cmyk && !has_profile &&
+      meaning.color_space.transfer == ColorSpace::Transfer::curve)
     header.losses.push_back(
         {"it has no CMYK profile, so its colours are only a guess", Severity::appearance});
-  if (meaning.is_made_srgb) state_srgb(header.metadata);
-  note_pixel_losses(edit.result.format, written, meaning.is_made_srgb,
+  note_pixel_losses(edit.result.format, written, has_profile && color.step == OutputColor::Step::convert,
                     is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(
@@ -233,6 +267,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (edit.strip_metadata) strip(header);
 
   header.shape.format = written;
+  follow_color(header, color, format);
   if (written.color != read.color || !capacity.holds(Container::tiff)) {
     header.storage.tiff_photometric = 0;
     if (std::exchange(header.storage.tiff_shows_negative, false))
@@ -269,12 +304,6 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   keep_in_side_files(header, edit, format);
   drop_unheld(header, format);
   if (changes_values || is_resized) drop_previews(header);
-  // The profile is kept, because it is true again after a later `srgb`.
-  if (meaning.is_made_linear && (!header.metadata.icc.empty() ||
-                                 std::ranges::count(header.metadata.records, "sRGB", &Record::type) > 0))
-    header.losses.push_back(
-        {"its colour profile does not describe linear light, so it looks too dark until srgb is applied",
-         Severity::appearance});
   if (edit.strip_location) drop_location(header);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
@@ -282,6 +311,12 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (capacity.holds(Container::tiff))
     header.metadata.exif = encode_exif(first_directory(header.metadata.exif, any_tag), header.losses);
   return header;
+}
+
+Recoloring recoloring_for(const Header& input, const Edit& edit, const Format& format) {
+  const OutputColor color =
+      output_color(input, edit, written_format(input, edit, format.capacity), format.capacity);
+  return color.step == OutputColor::Step::convert ? output_recoloring(input, edit, color.space) : nullptr;
 }
 
 std::optional<SampleConverter> converter_for(const Header& input, const Edit& edit, const Header& output) {

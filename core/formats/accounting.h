@@ -33,6 +33,10 @@ Header output_header(Header header, const Edit& edit, const Format& format);
 /// The losses to report: all but those that the user asked for by stripping metadata.
 Losses unasked_losses(Losses losses, bool strip_metadata);
 
+/// The conversion of the result's colours to the output's space, if one is needed. It makes grey or RGB, in
+/// floats if that space is linear.
+Recoloring recoloring_for(const Header& input, const Edit& edit, const Format& format);
+
 /// The conversion from the result's rows to the numbers that the output stores. It is empty if none is
 /// needed.
 std::optional<SampleConverter> converter_for(const Header& input, const Edit& edit, const Header& output);

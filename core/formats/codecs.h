@@ -26,6 +26,8 @@ ListPages list_webp_frames, list_gif_frames, list_avif_frames, list_jxl_frames;
 ListPages list_tiff_pages;
 /// The keys number the slices from 0.
 ListPages list_npy_pages;
+/// The keys number the parts from 0.
+ListPages list_exr_parts;
 /// Every plane of every image is a page.
 ListPages list_fits_pages;
 

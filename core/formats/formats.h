@@ -25,6 +25,9 @@ struct Capacity {
   std::vector<StoredType> other_types;  // types that the format stores but filters do not work on
   bool nodata = false;
   bool frames = false;  // the frames of an animation
+  bool parts = false;   // unrelated images, of which one is read and written
+  /// The light that the samples may be, if the format holds no profile.
+  enum class Light : std::uint8_t { srgb, linear, either } light = Light::srgb;
 
   bool holds(StoredType type) const {
     return std::ranges::count(other_types, type) + std::ranges::count(types, type, StoredType::of) > 0;
@@ -40,7 +43,8 @@ struct Format {
   Capacity capacity;
   Decode* decode;
   Encode* encode;  // null if the format cannot be written
-  /// Null if a file always has one page. For a format without `capacity.pages`, it lists animation frames.
+  /// Null if a file always has one page. For a format without `capacity.pages`, it lists animation frames or
+  /// parts.
   ListPages* list_pages = nullptr;
 };
 

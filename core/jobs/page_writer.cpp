@@ -1,24 +1,6 @@
 #include "core/jobs/page_writer.h"
 
-#include "core/formats/color/color_space.h"
-
 namespace imgfilt {
-namespace {
-
-/// The conversion of CMYK to sRGB for a format that cannot hold CMYK. The user did not ask for it, so a
-/// profile that cannot be applied is a loss and not an error.
-Recoloring forced_recoloring(const Header& header, PixelFormat made, const Capacity& capacity) {
-  if (made.color != Color::cmyk || capacity.bands || std::ranges::count(capacity.colors, Color::cmyk) > 0 ||
-      !profile_describes_pixels(header))
-    return nullptr;
-  try {
-    return recoloring_to_srgb(header, made);
-  } catch (const RunError&) {
-    return nullptr;
-  }
-}
-
-}  // namespace
 
 PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
                        std::function<void(const Losses&)> report)
@@ -29,8 +11,6 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   Edit& edit = task_.edit;
   edit.result = shape;
   edit.meaning = graph.meaning();
-  recoloring_ = forced_recoloring(task_.header, edit.result.format, task_.format.capacity);
-  if (recoloring_) edit.meaning.is_made_srgb = true;
   edit.nodata = nodata;
   Header header = output_header(task_.header, edit, task_.format);
   // A filter may have made indices that the palette lacks, so those get black.
@@ -41,9 +21,13 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
 
   alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
   if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;
+  recoloring_ = recoloring_for(task_.header, edit, task_.format);
+  recolored_ = shape.with({header.meaning.color_space.is_linear ? SampleType::f32 : shape.format.type,
+                           shape.format.color == Color::cmyk ? Color::rgb : shape.format.color});
   converter_ = converter_for(task_.header, edit, header);
   // Count the memory for the encoded rows, and for each converted copy of them.
   std::size_t row_bytes = converted_ ? Image::stride_for(header.shape) : 0;
+  if (recoloring_) row_bytes += Image::stride_for(recolored_);
   header.shape.format.type = header.stored_type().carrier();
   const int block_rows = encoder_.begin_page(header, memory_);
   // The encoder's working copy counts if it is too large for a thread's reserve.
@@ -59,10 +43,8 @@ Block PageWriter::encode(ConstBand rows) const {
     fill(next.as_rows(rows.rows));
     rows = (ready = std::move(next)).as_rows(rows.rows);
   };
-  if (recoloring_)
-    change(rows.shape.with({rows.shape.format.type, Color::rgb}),
-           [&](Band target) { recoloring_(rows, target); });
-  if (converted_ && (!recoloring_ || rows.shape != converted_))
+  if (recoloring_) change(recolored_, [&](Band target) { recoloring_(rows, target); });
+  if (converted_ && (rows.shape != converted_ || alpha_change_ != AlphaChange::none))
     change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
   if (converter_) {
     const StoredType own = StoredType::of(rows.shape.format.type);
@@ -79,7 +61,7 @@ Block PageWriter::encode(ConstBand rows) const {
 }
 
 void PageWriter::write(ConstBand rows, const Block& block) {
-  encoder_.write(converted_ || converter_ ? block.converted.as_rows(rows.rows) : rows, block);
+  encoder_.write(recoloring_ || converted_ || converter_ ? block.converted.as_rows(rows.rows) : rows, block);
 }
 
 void PageWriter::end_frame() {

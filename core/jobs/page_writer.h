@@ -31,7 +31,8 @@ class PageWriter final : public FrameSink {
   MemoryLease memory_;
   std::function<void(const Losses&)> report_;
   std::optional<Shape> converted_;  // if the format needs other channels or another type
-  Recoloring recoloring_;           // if the format holds no CMYK
+  Recoloring recoloring_;           // if the format cannot state the colour space
+  Shape recolored_;
   AlphaChange alpha_change_ = AlphaChange::none;
   std::optional<SampleConverter> converter_;
   mutable std::atomic<std::uint64_t> clamped_ = 0;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/meaning/color_space.h"
 #include "core/meaning/grid.h"
 
 namespace imgfilt {
@@ -93,8 +94,7 @@ struct Meaning {
   bool is_remixed = false;                  // the channels are not the file's, even if they are as many
 
   bool is_premultiplied = false;  // colour is weighted by alpha already
-  bool is_made_srgb = false;      // the file's colour space has been converted to sRGB
-  bool is_made_linear = false;    // `linear` has been applied, so the file's profile no longer fits
+  ColorSpace color_space;
 
   StackAxes axes;              // of the series of pages that the image belongs to
   std::size_t slice_axis = 0;  // the one of those axes that filters reach across
@@ -102,6 +102,9 @@ struct Meaning {
 
   Placement placement;
   MapGrid grid;
+
+  /// Whether the samples are a picture's linear light, in which values above 1 are highlights.
+  bool is_light() const { return kind == Kind::picture && color_space.is_linear; }
 };
 
 }  // namespace imgfilt

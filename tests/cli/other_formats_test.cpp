@@ -72,9 +72,10 @@ TEST_CASE("OpenEXR keeps its depths, its light at alpha 0, its windows and its p
   }
   CHECK_THAT(convert(here, glow, "png").warnings, ContainsSubstring("light where alpha is 0"));
   convert(here, make_exr({{"A", 0.5F}, {"Y", 0.1F}}), "png");
-  CHECK(samples_in(here, "out.png") == Samples{13107, 32768});
+  CHECK(samples_in(here, "out.png") == Samples{31754, 32768});
   check_carried(make_exr({{"Y", 1}}, 100), little_numbers({0, 0, 99, 99}, 4), "display window");
-  check_carried(make_exr({{"Y", 1}}, 1, std::string(32, '>')), std::string(32, '>'), "chromaticities");
+  CHECK_THAT(convert(here, make_exr({{"Y", 1}}, 1, std::string(32, '>')), "exr").bytes,
+             ContainsSubstring(std::string(32, '>')));
   check_lost(make_exr({{"Y", 1}, {"Z", 2}}), "only 1 of its 2 channels", true);
   check_lost(make_exr({{"Y", 1}}) + "a reading", "trailing", true);
 }

@@ -127,8 +127,10 @@ class ToSrgb(Case):
         self.same(self.filtered("-f", "copy", source="out.jxl") * 1.0, scene(), 10)
 
     def test_what_cannot_be_applied_is_an_error(self):
+        Image.fromarray(noise((9, 9, 4), "u1"), "CMYK").save("in.tif", icc_profile=PRESS)
+        self.tool("-e", "c0", "-f", "to-srgb", "in.tif", "-o", "out.png", code=1, says="put to-srgb before")
+        self.tool("-f", "linear", "in.tif", "-o", "out.tif", code=1, says="put to-srgb before linear")
         Image.fromarray(scene()).save("in.png", icc_profile=ADOBE_RGB)
-        self.tool("-f", "gray", "-f", "to-srgb", "in.png", "-o", "out.png", code=1, says="put to-srgb before")
         self.assertIn("on the host", self.tool("explain", "-f", "box", "-f", "to-srgb", "in.png"))
         self.tool("compare", "-f", "box", "-f", "to-srgb", "--runs", "1", "in.png")
         Image.fromarray(scene()).save("in.png", icc_profile=ADOBE_RGB[:150])

@@ -143,8 +143,8 @@ class Photographs(Case):
             red = ImageCms.ImageCmsProfile(io.BytesIO(out.info["icc_profile"])).profile.red_colorant[0]
         self.same(np.array(red), np.array([0.5151, 0.2412, -0.001]), 0.001)
         name = encode("avif", "--cicp", "9/16/9")
-        self.tool("-f", "copy", name, "-o", "out.jpg", says="CICP")
-        self.tool("-f", "to-srgb", name, "-o", "out.jpg", code=1, says="HDR")
+        self.tool("-f", "copy", name, "-o", "out.jpg", says="tones are mapped")
+        self.tool("-f", "to-srgb", name, "-o", "out.jpg")
 
     def test_what_is_not_read_is_named_and_never_lost_in_place(self):
         self.save(scene(channels=4))

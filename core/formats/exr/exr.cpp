@@ -23,31 +23,56 @@ Content content_of_attribute(const Record& record) {
   return is_numbers ? Content::technical : Content::unknown;
 }
 
-/// OpenEXR allocates whatever size an attribute claims, so each attribute is checked and metered first.
-/// Returns the file's header without the attributes that a rehearsal has no memory for.
-std::string admit_attributes(std::string_view file, MetadataMeter& meter) {
-  constexpr std::size_t kStartBytes = 8;
-  constexpr std::size_t kLayoutBytes = 1024;  // bounds every layout attribute except "channels"
-  std::string header(file.substr(0, kStartBytes));
-  for (std::string_view rest = file.substr(header.size()); !rest.starts_with('\0');) {
-    const std::size_t name_end = rest.find('\0');
-    const std::size_t type_end =
-        name_end == std::string_view::npos ? name_end : rest.find('\0', name_end + 1);
-    if (type_end == std::string_view::npos) throw_truncated();
-    const std::uint64_t size = type_end + 5 + load_little(rest, type_end + 1, 4);
-    if (size > rest.size()) throw_truncated();
-    if (meter.admit(size) || size <= kLayoutBytes || rest.substr(0, name_end) == "channels") {
-      module_library<ExrLibrary>("exr").check_attribute(
-          std::string(rest.substr(name_end + 1, type_end - name_end - 1)),
-          rest.substr(type_end + 5, size - type_end - 5));
-      header += rest.substr(0, size);
+constexpr std::size_t kExrStartBytes = 8;
+
+/// Calls `visit` with the name, the type, the offset and the size of each attribute of each part, and with an
+/// empty name at the end of each part's header. Returns the number of parts.
+template <class Visit>
+std::size_t visit_attributes(const InputFile& file, const Visit& visit) {
+  constexpr std::uint32_t kHasParts = 0x1000;
+  constexpr std::size_t kMostHeadBytes = 2 * 256 + 4;
+  const bool has_parts = (load_little(file.read(0, kExrStartBytes), 4, 4) & kHasParts) != 0;
+  std::size_t parts = 0;
+  for (std::uint64_t offset = kExrStartBytes;;) {
+    const std::string head = file.read_up_to(offset, kMostHeadBytes);
+    if (head.starts_with('\0')) {
+      visit("", "", offset++, 1);
+      ++parts;
+      if (!has_parts || file.read(offset, 1)[0] == 0) return parts;
+      continue;
     }
-    rest.remove_prefix(size);
+    const std::size_t name_end = head.find('\0');
+    const std::size_t type_end = name_end == std::string::npos ? name_end : head.find('\0', name_end + 1);
+    if (type_end == std::string::npos) throw_truncated();
+    const std::uint64_t size = type_end + 5 + load_little(head, type_end + 1, 4);
+    if (size > file.size() - offset) throw_truncated();
+    visit(head.c_str(), head.c_str() + name_end + 1, offset, size);
+    offset += size;
   }
-  return header + '\0';
+}
+
+/// OpenEXR allocates whatever size an attribute claims, so each attribute is checked and metered first.
+/// Returns the file's headers without the attributes that a rehearsal has no memory for.
+std::string admit_attributes(const DecodeRequest& request, std::string_view file) {
+  constexpr std::size_t kLayoutBytes = 1024;  // bounds every layout attribute except "channels"
+  std::string headers(file.substr(0, kExrStartBytes));
+  visit_attributes(request.file, [&](std::string_view name, const std::string& type, std::uint64_t offset,
+                                     std::uint64_t size) {
+    const std::string_view bytes = file.substr(offset, size);
+    if (!name.empty()) {
+      if (!request.metadata.admit(size) && size > kLayoutBytes && name != "channels") return;
+      module_library<ExrLibrary>("exr").check_attribute(type, bytes.substr(name.size() + type.size() + 6));
+    }
+    headers += bytes;
+  });
+  return headers;
 }
 
 }  // namespace
+
+PageList list_exr_parts(const InputFile& file, Losses& /*losses*/) {
+  return {0, visit_attributes(file, [](auto&&...) {})};
+}
 
 std::unique_ptr<Decoder> decode_exr(const DecodeRequest& request) {
   const auto admit = [&](std::uint64_t width, std::uint64_t height, std::uint64_t bytes_a_pixel) {
@@ -58,10 +83,10 @@ std::unique_ptr<Decoder> decode_exr(const DecodeRequest& request) {
   Header header;
   const FileBytes file = admit_whole(request, 1, 1, 0);
   std::uint64_t end = file.view.size();
-  const std::string attributes = admit_attributes(file.view, request.metadata);
+  const std::string attributes = admit_attributes(request, file.view);
   const bool is_rehearsal = request.memory.is_rehearsal();
-  Raster raster =
-      module_library<ExrLibrary>("exr").decode(is_rehearsal ? attributes : file.view, admit, header, end);
+  Raster raster = module_library<ExrLibrary>("exr").decode(
+      is_rehearsal ? attributes : file.view, static_cast<int>(request.page), admit, header, end);
   for (Record& record : header.metadata.records) record.content = content_of_attribute(record);
   note_trailer(request.file, end, header.losses);
   return std::make_unique<RasterDecoder>(std::move(raster), std::move(header));

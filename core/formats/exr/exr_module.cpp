@@ -2,9 +2,11 @@
 #include <ImfChannelList.h>
 #include <ImfFrameBuffer.h>
 #include <ImfHeader.h>
-#include <ImfInputFile.h>
+#include <ImfInputPart.h>
+#include <ImfMultiPartInputFile.h>
 #include <ImfOpaqueAttribute.h>
 #include <ImfOutputFile.h>
+#include <ImfPartType.h>
 #include <ImfRgbaFile.h>
 #include <ImfStandardAttributes.h>
 #include <ImfStdIO.h>
@@ -132,7 +134,7 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
     } else if (is_among(name, {"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
       const bool is_rec709 = name == "chromaticities" && Imf::hasChromaticities(exr) &&
                              Imf::chromaticities(exr) == Imf::Chromaticities();
-      record.name = "chromaticities";
+      record.name = name == "chromaticities" ? name : "white's colour and brightness";
       record.severity = is_rec709 ? Severity::implied : Severity::appearance;
     } else if (const auto same = usual.find(name); same != usual.end()) {
       Imf::StdOSStream usual_value;
@@ -143,17 +145,21 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
   }
 }
 
-Imf::Header read_header(MemoryStream& stream) {
+/// Returns the part's header, and whether the file is laid out for several parts.
+std::pair<Imf::Header, bool> read_header(MemoryStream& stream, int part) {
   char start[8];
   stream.read(start, sizeof start);
   int version = 0;
   std::memcpy(&version, start + 4, sizeof version);
-  if (Imf::isMultiPart(version) || Imf::isNonImage(version))
-    throw RunError("an OpenEXR file of several parts, or a deep one, is not supported");
+  for (int earlier = 0; earlier < part; ++earlier) Imf::Header().readFrom(stream, version);
   Imf::Header exr;
   exr.readFrom(stream, version);
-  exr.sanityCheck(Imf::isTiled(version));
-  return exr;
+  const bool has_parts = Imf::isMultiPart(version);
+  const bool has_own_type = has_parts && exr.hasType();
+  if (has_own_type ? Imf::isDeepData(exr.type()) : Imf::isNonImage(version))
+    throw RunError("a deep OpenEXR image is not supported; flatten it first");
+  exr.sanityCheck(has_own_type ? Imf::isTiled(exr.type()) : Imf::isTiled(version), has_parts);
+  return {exr, has_parts};
 }
 
 void check_attribute(const std::string& type, std::string_view value) try {
@@ -167,10 +173,10 @@ void check_attribute(const std::string& type, std::string_view value) try {
   throw RunError("the file is damaged: {}", error.what());
 }
 
-Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& header,
+Raster decode(std::string_view bytes, int part, const ExrLibrary::Admit& admit, Header& header,
               std::uint64_t& end) try {
   MemoryStream stream(bytes);
-  const Imf::Header exr = read_header(stream);
+  const auto [exr, has_parts] = read_header(stream, part);
   const Imath::Box2i& window = exr.dataWindow();
   const auto width = static_cast<std::uint64_t>(std::int64_t{window.max.x} - window.min.x + 1);
   const auto height = static_cast<std::uint64_t>(std::int64_t{window.max.y} - window.min.y + 1);
@@ -181,6 +187,10 @@ Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& he
                     {SampleType::f32, color_with_channels(static_cast<int>(names.size()))}};
   if (exr.channels()[names[0]].type == Imf::HALF) header.stored = {StoredType::Kind::real, 16};
   header.meaning.is_premultiplied = shape.format.has_alpha();
+  // A lone channel that is not luminance holds depths, a mask or the like.
+  const bool is_light =
+      names.size() > 2 || is_among(names[0].substr(names[0].rfind('.') + 1), {"Y", "R", "G", "B"});
+  if (!is_light) header.meaning.kind = Meaning::Kind::measurement;
   adopt_attributes(exr, header);
   if (!decodes) return {{shape}};
   const auto samples = std::make_shared<std::vector<float>>(width * height * names.size());
@@ -188,9 +198,12 @@ Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& he
       shape, {0, shape.height}, reinterpret_cast<std::byte*>(samples->data()), shape.row_bytes()};
   stream.seekg(0);
   if (names.size() > 2 && names[1] == "RY") {
+    if (part > 0)
+      throw RunError("the OpenEXR library reads luminance and chroma only in a file's first part");
     read_luminance_and_chroma(stream, image);
   } else {
-    Imf::InputFile file(stream);
+    Imf::MultiPartInputFile parts(stream, Imf::globalThreadCount(), false);
+    Imf::InputPart file(parts, part);
     file.setFrameBuffer(slices_of(image, names, window));
     file.readPixels(window.min.y, window.max.y);
     header.storage.exr_channels = names;
@@ -200,7 +213,7 @@ Raster decode(std::string_view bytes, const ExrLibrary::Admit& admit, Header& he
   const bool has_levels = exr.hasTileDescription() && exr.tileDescription().mode != Imf::ONE_LEVEL;
   if (has_levels)
     header.losses.push_back({"its smaller levels would show the unfiltered picture, and are left out"});
-  if (!has_levels) end = stream.reached();
+  if (!has_levels && !has_parts) end = stream.reached();
   return {image, samples};
 } catch (const Iex::BaseExc& error) {
   throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());

@@ -15,7 +15,7 @@ struct ExrLibrary {
   /// Throws unless a value of this type fills `value` exactly. OpenEXR would parse the rest as an attribute.
   void (*check_attribute)(const std::string& type, std::string_view value);
   /// Also fills `header`, except for its shape. `end` becomes the end of the image, if reading finds it.
-  Raster (*decode)(std::string_view bytes, const Admit& admit, Header& header, std::uint64_t& end);
+  Raster (*decode)(std::string_view bytes, int part, const Admit& admit, Header& header, std::uint64_t& end);
   std::string (*encode)(ConstBand image, const Header& header);
 };
 

@@ -49,7 +49,7 @@ void adopt_radiance_lines(const std::string& text, Header& header) {
     Record record{Container::radiance, {}, line, "Radiance header"};
     record.content = is_location_field(line.substr(0, line.find('='))) ? Content::place : Content::prose;
     if (line.starts_with("PRIMARIES=") || line.starts_with("COLORCORR=") || line.starts_with("EXPOSURE=")) {
-      record.name = "exposure and primaries";
+      record.name = line.starts_with("PRIMARIES=") ? "primaries" : "exposure";
       record.severity = Severity::appearance;
       record.content = Content::technical;
     } else if (line.starts_with("SOFTWARE=") || line.starts_with("# Made with") || line == "GAMMA=1") {

@@ -302,8 +302,12 @@ void adopt_chunks(const std::vector<Chunk>& chunks, Header& header, MetadataMete
       adopt_other_chunk(chunk, header);
     }
   }
+  // Code points rank above a profile, and both rank above the other colour chunks.
+  const bool has_code_points = std::ranges::count(chunks, "cICP", &Chunk::type) > 0;
   for (Record& record : metadata.records) {
-    if (record.severity == Severity::appearance && !metadata.icc.empty()) record.severity = Severity::implied;
+    const bool is_outranked =
+        has_code_points ? record.type == "gAMA" || record.type == "cHRM" : !metadata.icc.empty();
+    if (record.severity == Severity::appearance && is_outranked) record.severity = Severity::implied;
   }
 }
 

@@ -1,0 +1,89 @@
+#include "core/formats/color/output_color.h"
+
+#include "core/base/image.h"
+#include "core/formats/color/color_space.h"
+#include "core/formats/color/statement.h"
+
+namespace imgfilt {
+namespace {
+
+/// The result's space. A profile's tables, and inks, say nothing of channels that a filter has made anew.
+ColorSpace space_of_result(const Header& input, const Edit& edit) {
+  const ColorSpace& space = edit.meaning.color_space;
+  const bool is_outdated = space.transfer == ColorSpace::Transfer::other &&
+                           space.source <= ColorSpace::Source::profile &&
+                           edit.result.format.color.model != input.shape.format.color.model;
+  return is_outdated ? ColorSpace{.is_linear = space.is_linear} : space;
+}
+
+/// Viewers ignore a damaged profile, and the user did not ask to apply it, so it is a loss and not an error.
+bool is_damaged_profile(const Header& input, const Edit& edit, const ColorSpace& space) {
+  if (space.source != ColorSpace::Source::profile || space.transfer != ColorSpace::Transfer::other ||
+      space.is_linear)
+    return false;
+  color_library();  // a missing module is an error
+  try {
+    recoloring_to_srgb(input, edit.result.format);
+    return false;
+  } catch (const RunError&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+OutputColor output_color(const Header& input, const Edit& edit, PixelFormat written,
+                         const Capacity& capacity) {
+  using enum OutputColor::Step;
+  using enum Capacity::Light;
+  const ColorSpace space = space_of_result(input, edit);
+  const PixelFormat made = edit.result.format;
+  const bool is_own = space == input.meaning.color_space;
+  const bool may_convert = edit.meaning.kind == Meaning::Kind::picture && !edit.nodata &&
+                           !edit.meaning.is_bilevel && (capacity.metadata.icc || !capacity.bands) &&
+                           !StoredType::of(made.type).exceeds_f32();
+  const bool keeps_model = !input.palette.empty() || written.color.model == input.shape.format.color.model;
+  const bool needs_model = space.source == ColorSpace::Source::profile || made.color == Color::cmyk;
+  const bool is_stated =
+      is_own && holds_statement(capacity, input, space.source) && (keeps_model || !needs_model);
+  // Linear light in few bits shows bands in the shadows, and many viewers ignore its label.
+  const bool is_coarse = space.is_linear && !capacity.bands &&
+                         (written.type < made.type || (written.type == SampleType::u8 &&
+                                                       (!is_own || input.shape.format.type != written.type)));
+  const bool lacks_light =
+      capacity.light == linear && !space.is_linear && space.transfer != ColorSpace::Transfer::unstated;
+  if (!may_convert || !(is_coarse || lacks_light)) {
+    if (is_stated || (is_own && space.source == ColorSpace::Source::none)) return {keep, space};
+    // A profile of sRGB that is left out is reported like any other metadata.
+    if (is_own && space.is_srgb() && space.source == ColorSpace::Source::profile) return {keep, space};
+    if (space.is_srgb() || can_state(capacity, space)) return {restate, space};
+  }
+  if (!may_convert || is_damaged_profile(input, edit, space)) {
+    if (!is_own && capacity.metadata.icc) check_has_formula(space);
+    return {keep, space};
+  }
+  const bool is_guess = space.source == ColorSpace::Source::none && made.color == Color::cmyk;
+  if (space.is_linear || !(space.source == ColorSpace::Source::profile || is_guess)) check_has_formula(space);
+  return {convert, {.is_linear = capacity.light == linear || (capacity.light == either && space.is_linear)}};
+}
+
+Recoloring output_recoloring(const Header& input, const Edit& edit, const ColorSpace& space) {
+  Meaning from = edit.meaning;
+  from.color_space = space_of_result(input, edit);
+  const bool has_formula = from.color_space.transfer != ColorSpace::Transfer::other;
+  if (has_formula && (space.is_linear || from.white || from.color_space != input.meaning.color_space))
+    return recoloring_by_formula(from, space.is_linear);
+  if (!space.is_linear) return recoloring_to_srgb(input, edit.result.format);
+  // Only the profile knows the colours, so they go through sRGB.
+  from.color_space = {};
+  return [to_srgb = recoloring_to_srgb(input, edit.result.format),
+          to_linear = recoloring_by_formula(from, true)](ConstBand source, Band target) {
+    Image row(target.shape.with({source.shape.format.type, target.shape.format.color}), 1);
+    for (int y = target.rows.begin; y < target.rows.end; ++y) {
+      to_srgb(source, row.as_rows({y, y + 1}));
+      to_linear(row.as_rows({y, y + 1}), target.part({y, y + 1}));
+    }
+  };
+}
+
+}  // namespace imgfilt
