@@ -68,7 +68,8 @@ void lower_srgb(GraphBuilder& builder) {
   // Applying both curves would lose bits, so `srgb` straight after `linear` gives back the original.
   if (linear > 0 && linear == builder.result()) return builder.resume_from(encoded);
   ColorSpace& space = builder.meaning().color_space;
-  add_transfer(builder, encoding_formula(space.is_linear ? space : ColorSpace()),
+  // Samples that are not labelled as linear are taken to be so, and the stated curve is then true of them.
+  add_transfer(builder, encoding_formula(space),
                builder.format_of(encoded).type);
   if (!space.is_linear && space.transfer == ColorSpace::Transfer::unstated) space = {};
   space.is_linear = false;

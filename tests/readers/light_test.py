@@ -72,7 +72,7 @@ def greys(values):
 class Light(Case):
     def convert(self, source, target, *filters):
         """Losses of depth may be reported."""
-        self.tool(*(word for name in filters or ["copy"] for word in ("-f", name)), source, "-o", target, says="")
+        self.tool(*(word for name in filters or ["copy"] for word in ("-f", name)), source, "-o", target, says="^")
         return target
 
     def numbers(self, name):
@@ -110,7 +110,7 @@ class Light(Case):
         save_png(encoded(LIGHT))
         for filters in (["copy"], ["f32"], ["linear"]):
             self.same(self.numbers(self.convert("in.png", "out.exr", *filters)), LIGHT, 1e-4)
-        self.tool("-f", "copy", "--type", "f16", "in.png", "-o", "out.exr", says="")
+        self.tool("-f", "copy", "--type", "f16", "in.png", "-o", "out.exr", says="^")
         self.same(self.numbers("out.exr"), LIGHT, 1e-3)
 
     def test_numbers_stay(self):
@@ -180,13 +180,13 @@ class Light(Case):
         self.tool("-f", "box", "in.png", "-o", "out.jpg", code=1, says="unknown kind")
 
     def test_a_page_is_a_part_of_openexr(self):
-        parts = (LIGHT, LIGHT[:3, :4] * 5)
+        parts = (LIGHT, LIGHT[::-1] * 5)
         save_exr(*parts)
         self.tool("-f", "copy", "in.exr", "-o", "out.png", code=1, says="(?s)2 parts.*--page")
         for number, pixels in enumerate(parts, 1):
             self.tool("-f", "copy", "--page", str(number), "in.exr", "-o", "out.exr")
             self.same(self.numbers("out.exr"), pixels)
-        self.tool("-f", "copy", "--page", "1", "in.exr", "--in-place", code=2, says="")
+        self.tool("-f", "copy", "--page", "1", "in.exr", "--in-place", code=1, says="other pages")
 
 
 unittest.main(warnings="ignore")
