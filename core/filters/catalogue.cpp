@@ -278,7 +278,7 @@ FilterGroup tones_and_colors() {
           {computed, kLevel, kMixesChannels | kKeepsBilevel}, lower_gray),
       row("to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb",
           {computed, kNoUnit, kUsesWhite | kReshapes}, lower_to_srgb),
-      row("linear", "From sRGB to linear light, in floats", "linear resize:50% srgb",
+      row("linear", "To linear light, in floats", "linear resize:50% srgb",
           {computed, kNoUnit, kUsesWhite | kSetsWhite}, lower_linear_light),
       row("srgb", "Undoes linear; for colour profiles, see to-srgb", "linear gaussian:3 srgb", kRetones,
           lower_srgb),

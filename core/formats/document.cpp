@@ -1,5 +1,6 @@
 #include "core/formats/document.h"
 
+#include "core/formats/color/statement.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/side_files.h"
@@ -104,6 +105,9 @@ Document::Document(InputFile file, std::optional<int> page, std::optional<SideFi
       throw RunError("it has several pages and a mask (.msk), which is not supported");
     mask_file_.emplace(side_files_.mask_path);
   }
+  if (!page && format_.capacity.parts && all_pages_.size() > 1)
+    throw RunError(fmt::format("it has {} parts, which are read one at a time", all_pages_.size()),
+                   Hint::pick_page);
   if (!page) return;
   if (*page > std::ssize(all_pages_))
     throw RunError("there is no page {}; the last is {}", *page, all_pages_.size());
@@ -137,6 +141,7 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     examine_overviews(document, image, as_stored, memory);
   if (orientation_ != 1) header_ = upright(std::move(header_));
   complete_meaning(header_);
+  header_.meaning.color_space = stated_color_space(header_, document.format().capacity);
   if (shape().row_samples() > limits::kRowSamples)
     throw RunError("a row has {} samples; the limit is {}", shape().row_samples(), limits::kRowSamples);
   if (orientation_ > 2)

@@ -127,7 +127,7 @@ TEST_CASE("stripping leaves colour information only") {
   CHECK(here.load("out.jpg").image.shape().width == 36);
 }
 
-TEST_CASE("a PNG's colour chunks and text stay in a PNG, and their loss is told unless they say sRGB") {
+TEST_CASE("a PNG's colour chunks and text stay in a PNG, and become a profile unless they say sRGB") {
   const Workspace here;
   const auto write_with_gamma = [&](int gamma) {
     here.write("in.png", make_png({.samples = {1},
@@ -138,7 +138,10 @@ TEST_CASE("a PNG's colour chunks and text stay in a PNG, and their loss is told 
   CHECK(filter(here, {"-f", "copy", "in.png", "-o", "out.png"}).empty());
   CHECK_THAT(here.read("out.png"),
              ContainsSubstring("gAMA" + big_bytes(100'000, 4)) && ContainsSubstring("tEXtTitle\0Dunes"s));
-  CHECK_THAT(filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"}), ContainsSubstring("colour chunks"));
+  if (has_module("color")) {
+    filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"});
+    CHECK(here.load("out.jpg").header.meaning.is_light());
+  }
   write_with_gamma(45'455);
   CHECK_THAT(filter(here, {"-f", "copy", "in.png", "-o", "out.jpg"}), !ContainsSubstring("colour chunks"));
 }

@@ -149,6 +149,7 @@ struct Crossing {
       const Graph graph = step.graph_for(before[0].shape(), facts);
       facts.nodata = graph.nodata();
       facts.meaning.placement = graph.meaning().placement;
+      facts.meaning.color_space = graph.meaning().color_space;
       images = run_in_strips(reference_backend(), step, before);
     }
     return images;

@@ -128,8 +128,8 @@ TEST_CASE("place, axes, light and a mask's white follow the chain") {
   CHECK(projected.depth == 1);
   CHECK(count_pages(projected.axes) == 2);
 
-  CHECK(meaning_after({"linear", "box"}, {}).is_made_linear);
-  CHECK_FALSE(meaning_after({"linear", "box", "srgb"}, {}).is_made_linear);
+  CHECK(meaning_after({"linear", "box"}, {}).is_light());
+  CHECK_FALSE(meaning_after({"linear", "box", "srgb"}, {}).is_light());
   CHECK(meaning_after({"linear", "srgb"}, {}).fidelity == Fidelity::identical);
 
   CHECK(meaning_after({"=v > 9", "open"}, {}).is_mask);

@@ -13,10 +13,9 @@ namespace {
 const JxlLibrary& jxl_library() { return module_library<JxlLibrary>("jxl"); }
 
 void apply_profile(ConstBand linear, std::string_view profile, Band target) {
-  constexpr ToneCurve kLinear{1, 1, 0, 1, 0};  // linear below 0 too, for colours outside sRGB
   const PixelFormat format = linear.shape.format;
   const std::string source =
-      color_library().make_profile(kSrgbColors, kLinear, format.color.model == Color::Model::gray);
+      color_library().make_profile(kSrgbColors, kLinearCurve, format.color.model == Color::Model::gray);
   // Little CMS clips the input to 0..1 unless the output is in floats too.
   const Recoloring recolor = color_library().transform(source, format, profile, format);
   for_each_in_parallel(target.shape.height, [&](int y) {
@@ -36,11 +35,6 @@ JxlHost host_for(const InputFile* file) {
 }
 
 std::string make_jxl(const EncodeRequest& request, Header& header, Band image) {
-  if (header.metadata.icc.empty() && !jxl_can_express(cicp_in(header.metadata))) {
-    replace_cicp_by_profile(header);
-    if (header.metadata.icc.empty())
-      request.losses.push_back({"JPEG XL is written without its colour space (CICP)", Severity::appearance});
-  }
   state_resolution_in_exif(header.metadata, request.losses);
   return jxl_library().encode(image, header, coding_for(request, header), host_for(nullptr));
 }

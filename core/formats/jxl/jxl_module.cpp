@@ -280,9 +280,6 @@ JxlColorEncoding color_of(const Header& header) {
   JxlColorEncodingSetToSRGB(&color,
                             header.shape.format.color.model == Color::Model::gray ? JXL_TRUE : JXL_FALSE);
   const Cicp cicp = cicp_in(header.metadata);
-  const bool is_light = header.shape.format.type == SampleType::f32 &&
-                        (header.storage.exr_compression >= 0 || header.storage.radiance);
-  if (is_light) color.transfer_function = JXL_TRANSFER_FUNCTION_LINEAR;
   if (cicp.is_srgb() || !jxl_can_express(cicp)) return color;
   color.primaries = cicp.primaries == 12  ? JXL_PRIMARIES_P3
                     : cicp.primaries == 9 ? JXL_PRIMARIES_2100
