@@ -8,6 +8,7 @@
 
 #include "cli/batch/paths.h"
 #include "core/base/spelling.h"
+#include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
 namespace {
@@ -80,6 +81,18 @@ void check_extension(const Options& options, const Job& job) {
   throw UsageError("{}: {}, or name the format with --format", job.output, describe_unwritable(extension));
 }
 
+/// Leaves an input for each output: all slices for a folder, and else the first, which stands for the volume.
+void arrange_stack(const Options& options, bool to_folder, InputList& list) {
+  const std::vector<std::string>& slices = options.file.arrangement.slices;
+  if (to_folder && (options.file.page || options.recipe.effect().has(kJoinsSlices)))
+    throw UsageError("--stack with --page or a projection gives one image; name a file for output");
+  if (to_folder) return;
+  std::vector<Job> jobs{{slices[0], options.output}};
+  for (const std::string& slice : std::span(slices).subspan(1)) jobs.push_back({slice});
+  check_collisions(jobs);
+  list = {{list.inputs[0]}};
+}
+
 std::optional<FileIdentity> regular_file(const std::string& path, int standard_stream) {
   const auto identity = path == kStandardStream ? FileIdentity::of(standard_stream) : FileIdentity::of(path);
   return identity && identity->regular ? identity : std::nullopt;
@@ -88,8 +101,9 @@ std::optional<FileIdentity> regular_file(const std::string& path, int standard_s
 }  // namespace
 
 BatchPlan make_plan(const Options& options) {
-  InputList list = find_inputs(options);
+  InputList list = options.stack ? InputList{options.stacked, true} : find_inputs(options);
   const std::string folder = output_folder(options);
+  if (options.stack) arrange_stack(options, !folder.empty(), list);
   check_usage(options, list, !folder.empty());
 
   BatchPlan plan{{}, list.is_batch, folder.empty() ? folder_part(options.output) : folder};
@@ -182,9 +196,13 @@ bool keeps_name(const Job& job) {
 }
 
 std::string output_extension(const Options& options, const Job& job) {
-  if (!options.format.empty() || options.in_place) return options.format;
-  const std::string extension = lower_case(extension_of(job.output));
-  return is_image_extension(extension) ? extension : "";
+  if (options.in_place) return options.format;
+  const std::string named = lower_case(extension_of(job.output));
+  std::string extension = !options.format.empty() ? options.format : is_image_extension(named) ? named : "";
+  const Format* format = format_by_extension(extension);
+  const bool is_ome = format != nullptr && format->capacity.holds(Container::tiff) &&
+                      lower_case(job.output).ends_with(fmt::format(".{}{}", kOmePrefix, named));
+  return is_ome ? std::string(kOmePrefix) + extension : extension;
 }
 
 }  // namespace imgfilt

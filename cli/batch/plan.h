@@ -40,7 +40,7 @@ bool would_clobber(const Job& job);
 /// Whether the output has the name of the input, in whatever folder.
 bool keeps_name(const Job& job);
 
-/// The extension of the format to write, in lower case; empty for the input's own format.
+/// The extension of the format to write, in lower case, as png or ome.tif; empty for the input's own format.
 std::string output_extension(const Options& options, const Job& job);
 
 template <class Item>

@@ -102,7 +102,8 @@ class Comparer {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options_.file.page);
       engine_.with_memory([&](MemoryLease& memory) {
-        Picture picture(document, document.pages()[0], memory);
+        const Stack stack(document, options_.file.arrangement, memory);
+        PlaneReader picture({stack.plane(options_.file.page.value_or(1) - 1)}, memory);
         result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads(),
                                   facts_of(picture.header(), options_.file));
       });

@@ -2,8 +2,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/terminal/console.h"
-#include "core/formats/series.h"
 #include "core/graph/schedule.h"
+#include "core/jobs/layout.h"
 
 namespace imgfilt {
 namespace {
@@ -106,21 +106,35 @@ Graph runnable(const Step& step) {
 
 /// Without a file, the image is taken to be a slice of a volume.
 Plan plan_to_explain(const Options& options, Engine& engine) {
-  const auto plan_for = [&](const Header& header, int depth) {
+  const auto plan_for = [&](const Header& header, const Layout& layout) {
     FrameFacts facts = facts_of(header, options.file);
-    facts.meaning.depth = depth;
-    return Plan(options.recipe.graph_for(header.shape, facts), options.recipe, engine.budget.memory);
+    std::tie(facts.meaning.axes, facts.meaning.slice_axis, facts.meaning.depth) =
+        std::tie(layout.axes, layout.volumes.axis, layout.volumes.depth);
+    const Recipe recipe = layout.joined_axis ? with_channels_apart(options.recipe) : options.recipe;
+    return Plan(recipe.graph_for(header.shape, facts), recipe, engine.budget.memory);
   };
-  if (options.inputs.empty()) return plan_for({shape_without_file(options)}, 2);
+  if (options.inputs.empty()) {
+    const StackAxes axes{{'I', 2}};
+    return plan_for({shape_without_file(options)}, {nullptr, axes, Volumes(axes)});
+  }
   try {
     const Document document(options.inputs[0], options.file.page);
     Header header;
-    int depth = 1;
+    Layout layout;
     engine.with_memory([&](MemoryLease& memory) {
-      depth = Volumes(list_series(document, memory)[0]).depth;
-      header = Picture(document, document.pages()[0], memory).header();
+      const Stack stack(document, options.file.arrangement, memory);
+      std::vector planes{stack.plane(options.file.page.value_or(1) - 1)};
+      const Series& series = *planes[0].series;
+      layout = {&series, series.axes, Volumes(series.axes)};
+      if (const auto axis = find_axis(series.axes, 'C');
+          axis && options.recipe.effect().has(kNamesChannels)) {
+        layout.join_channels(*axis, 1);
+        planes.clear();
+        for (const std::size_t index : layout.inputs_of(0)) planes.push_back(stack.plane(series, index));
+      }
+      header = PlaneReader(planes, memory).header();
     });
-    return plan_for(header, depth);
+    return plan_for(header, layout);
   } catch (const RunError& error) {
     throw RunError(about(options.inputs[0], describe_exception(error)));
   }

@@ -1,5 +1,6 @@
 #include "cli/batch/journal.h"
 #include "cli/batch/run_lock.h"
+#include "cli/batch/stack.h"
 #include "cli/cluster/ranks.h"
 #include "cli/commands/commands.h"
 #include "cli/report/batch_report.h"
@@ -59,7 +60,8 @@ class FilterRun {
         lock_(lock_if(options.in_place, shard_of(plan_.jobs, options.shard))),
         journal_(options, plan_) {
     if (!options.in_place) {
-      drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
+      if (!options.stack)
+        drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
       check_collisions(plan_.jobs);
     }
     check_option_files_are_spared(options, plan_.jobs);
@@ -69,6 +71,9 @@ class FilterRun {
                        options.recipe.filters[options.recipe.batch_question().value().filter].text);
     }
   }
+
+  std::span<const Job> jobs() const { return jobs_; }
+  bool writes_slices() const { return options_.stack && plan_.is_batch; }
 
   ExitCode run(Engine& engine, const Executor& executor) {
     return engine.pool.run([&] {
@@ -90,7 +95,9 @@ class FilterRun {
 
   BatchStatistics settle_statistics(const Executor& executor) {
     std::optional<BatchStatistics> statistics = journal_.statistics_in_use(plan_.jobs);
-    if (!statistics) statistics = reduce_batch(options_, plan_.jobs, executor);
+    // A stack is one input, which finds its own statistics.
+    if (!statistics)
+      statistics = options_.stack ? BatchStatistics() : reduce_batch(options_, plan_.jobs, executor);
     journal_.set_statistics(*statistics);
     return *statistics;
   }
@@ -155,7 +162,9 @@ class FilterRun {
 ExitCode run_filter(const Options& options) {
   check_lone_task(options);
   Engine engine(engine_settings(options));
-  return FilterRun(options).run(engine, local_executor(engine));
+  const Options complete = with_slices(options);
+  FilterRun run(complete);
+  return run.run(engine, run.writes_slices() ? slice_executor(engine, run.jobs()) : local_executor(engine));
 }
 
 ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {

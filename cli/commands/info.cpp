@@ -41,7 +41,7 @@ ExitCode run_info(const Options& options) {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options.file.page);
       engine.with_memory([&](MemoryLease& memory) {
-        facts = engine.pool.run([&] { return inspect_file(document, memory); });
+        facts = engine.pool.run([&] { return inspect_file(document, memory, options.file.arrangement); });
       });
     });
     if (options.json) print_result(facts_json(input.path, facts, outcome.error));

@@ -1,7 +1,7 @@
 #include <map>
 #include <mutex>
 
-#include "cli/batch/task.h"
+#include "cli/batch/stack.h"
 #include "cli/commands/commands.h"
 #include "cli/report/json.h"
 #include "cli/terminal/console.h"
@@ -51,7 +51,8 @@ void print_outcome(const Options& options, const std::string& input, const Outco
 ExitCode measure_files(const Options& options, Engine& engine) {
   engine.check_backend();
   std::vector<Job> all;
-  for (const Input& input : find_inputs(options).inputs) all.push_back({input.path, "", input.error});
+  for (const Input& input : options.stack ? std::vector{options.stacked[0]} : find_inputs(options).inputs)
+    all.push_back({input.path, "", input.error});
   const Executor executor = local_executor(engine);
   const BatchStatistics statistics = reduce_batch(options, all, executor);
   const std::vector<const Job*> jobs = pointers_to(shard_of(all, options.shard));
@@ -76,7 +77,7 @@ ExitCode measure_files(const Options& options, Engine& engine) {
 
 ExitCode run_measure(const Options& options) {
   Engine engine(engine_settings(options));
-  return engine.pool.run([&] { return measure_files(options, engine); });
+  return engine.pool.run([&] { return measure_files(with_slices(options), engine); });
 }
 
 }  // namespace imgfilt

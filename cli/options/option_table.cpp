@@ -147,8 +147,20 @@ constexpr OptionEntry kOptions[] = {
      into<choice<Compression, kCompressionNames>, &Options::file, &FileSettings::encoding,
           &EncodeSettings::compression>,
      kChangesOutput, complete<kCompressionNames>},
-    {"Files", "", "page", "N", kReading | kInfo, "Only this page or frame, from 1 (default: all)",
+    {"Files", "", "page", "N", kReading | kInfo,
+     "Only this page or frame of the result, from 1 (default: all)",
      into<whole<1, INT_MAX>, &Options::file, &FileSettings::page>, kChangesOutput},
+    {"Files", "", "axes", "LETTERS", kReading | kInfo,
+     "The axes of an array or of plain pages, as ZYX or CYX\n"
+     "The slowest comes first: T is time, Z slices and C channels. They end in YX, or in YXC if the channels "
+     "come last.",
+     into<checked_axes, &Options::file, &FileSettings::arrangement, &Arrangement::axes>,
+     kChangesOutput | kOnlyOnce},
+    {"Files", "", "stack", "", kFilter | kMax,
+     "Take the inputs as the slices of one volume\n"
+     "They go in natural order, with s2 before s10. The output is one file, or a folder/ with a file for "
+     "each slice.",
+     into<flag, &Options::stack>, kChangesOutput},
     {"Files", "", "strip", "", kFilter, "Drop all metadata but colour information",
      into<flag, &Options::file, &FileSettings::strip_metadata>, kChangesOutput},
     {"Files", "", "strip-location", "", kFilter, "Drop coordinates, addresses and place names",

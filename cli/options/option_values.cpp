@@ -205,8 +205,8 @@ void add_named_image(const std::string& text, Options& options) {
     throw UsageError("{} is given twice", name);
   if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
   try {
-    options.side_files.push_back(
-        std::make_shared<SideFile>(path, [&] { return open_side_file(path, options.kernel_files); }));
+    options.side_files.push_back(std::make_shared<SideFile>(
+        path, [&] { return open_side_file(path, options.kernel_files); }, options.file.arrangement.axes));
   } catch (const RunError& error) {
     // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
     throw RunError("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : "");

@@ -133,6 +133,14 @@ void check_filtering(const Options& options, bool has_inputs) {
   refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
 }
 
+/// This looks at the arguments, and not at the files that they give, so that a shard or a resumed run with
+/// one file left gets the same answer.
+bool names_batch(const Options& options) {
+  if (options.inputs.size() != 1 || options.files_from || options.mpi) return true;
+  const std::optional<FileIdentity> file = FileIdentity::of(options.inputs[0]);
+  return options.inputs[0] != kStandardStream && (!file || file->folder);
+}
+
 void check_together(const Options& options) {
   const Command command = options.command;
   const bool has_inputs = !options.inputs.empty() || options.files_from;
@@ -144,6 +152,10 @@ void check_together(const Options& options) {
   refuse_if(command == Command::explain && options.inputs.size() > 1, "explain takes one file at most");
   refuse_if(entry_of(command).completer != complete_files && has_inputs,
             fmt::format("{} takes no files", entry_of(command).name));
+  refuse_if(options.stack && (options.in_place || options.mpi || options.shard.count > 1),
+            "--stack reads all inputs for each output, so it does not go with --in-place, --mpi or --shard");
+  refuse_if(options.stack && !options.file.arrangement.axes.empty(),
+            "--stack makes its inputs the Z axis, so it does not go with --axes");
   refuse_if(options.noise && has_inputs, "give either --size or files, not both");
   refuse_if(options.null_separated && !options.files_from, "-0 needs --files-from");
   refuse_if(options.backends.size() > 1 && command != Command::compare,
@@ -206,8 +218,9 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   refuse_repeats(arguments);
   refuse_if(arguments.has("with") && !arguments.has("expression"),
             "--with names an image for -e, and there is no -e");
-  // An expression may come before the images that it names, and those before what is said of their nodata.
-  for (const std::string_view first : {"with", "nodata"})
+  // An expression may come before the images that it names, and those before what is said of their nodata and
+  // axes.
+  for (const std::string_view first : {"with", "nodata", "axes"})
     std::stable_partition(arguments.options.begin(), arguments.options.end(),
                           [&](const auto& option) { return option.first->name == first; });
   for (const auto& [entry, value] : arguments.options) {
@@ -224,6 +237,7 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   if (options.command == Command::filter) take_fingerprint(arguments, options);
   options.file.replaces_input = options.in_place;
   options.inputs = std::move(arguments.positional);
+  options.file.is_in_batch = names_batch(options);
   check_together(options);
   return options;
 }

@@ -37,6 +37,16 @@ using KernelFiles = std::vector<std::string>;
 
 struct CatalogueEntry;
 
+/// A file that the arguments name.
+struct Input {
+  std::string path;
+  std::size_t tree_start = 0;  // where the part of the path starts that the output keeps
+  std::string error;           // why this argument gave no file
+  bool is_regular = false;     // and so not a pipe, whose opening can block
+
+  std::string_view tree_name() const { return std::string_view(path).substr(tree_start); }
+};
+
 /// An option that an output's bytes depend on, as it was typed.
 struct OutputOption {
   std::string_view name;
@@ -62,6 +72,8 @@ struct Options {
   std::optional<std::string> files_from;
   bool null_separated = false;
   bool recursive = false;
+  bool stack = false;
+  std::vector<Input> stacked;  // the slices in their order, once `with_slices` has found them
   std::optional<Shape> noise;
 
   std::string output;

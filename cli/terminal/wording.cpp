@@ -13,6 +13,11 @@ std::string_view pattern_for(Hint hint) {
     case Hint::pick_page: return "{}; pick one with --page N";
     case Hint::pick_page_or_write_tiff: return "{}; pick it with --page N, or write TIFF";
     case Hint::write_tiff: return "{}; write TIFF";
+    case Hint::name_axes: return "{}; name its axes with --axes, such as ZYX, CYX, YXC or ZCYX";
+    case Hint::name_slice_axis: return "{}; if one of its axes is slices, name that Z with --axes, as in ZYX";
+    case Hint::stack_inputs: return "{}; --stack takes the inputs as the slices of one volume";
+    case Hint::caused_by_naming_axes: return "--axes {}";
+    case Hint::caused_by_stacking: return "--stack {}";
     case Hint::choose_format: return "{}, as the extension or with --format";
     case Hint::pick_frame: return "{}, of which --page N takes one frame";
     case Hint::separate_filters: return "{}; give each its own -f";

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/formats/accounting.h"
-#include "core/formats/series.h"
+#include "core/formats/npy/description.h"
 #include "core/formats/y4m/stream.h"
 
 namespace imgfilt {
@@ -36,9 +36,15 @@ void describe_axes(FileFacts& facts, const std::vector<Series>& series, bool has
 
 }  // namespace
 
-FileFacts inspect_file(const Document& document, MemoryLease& file_memory) {
+FileFacts inspect_file(const Document& document, MemoryLease& file_memory, const Arrangement& arrangement) {
   const Format& format = document.format();
-  const PageList& pages = document.pages();
+  // An array whose axes are unknown is shown as pages of no stated meaning.
+  const bool is_array = format.capacity.holds(Container::npy);
+  const bool is_unknown =
+      is_array && arrangement.axes.empty() && !NpyDescription::read(document.file()).has_usual_shape();
+  std::optional<Stack> stack;
+  if (!is_unknown && !document.has_other_pages()) stack.emplace(document, arrangement, file_memory);
+  const PageList& pages = stack ? stack->keys() : document.pages();
   FileFacts facts{.format = format.name, .pages = pages.size(), .losses = document.losses()};
   const bool loses_frames = document.is_animation() && !format.capacity.frames;
   if (loses_frames) facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
@@ -69,8 +75,12 @@ FileFacts inspect_file(const Document& document, MemoryLease& file_memory) {
   if (!facts.first_page.palette.empty() || facts.first_page.stored)
     facts.first_page.shape = Picture(document, pages[0], memory).shape();  // as filters see it
   facts.metadata.assign(names.begin(), names.end());
-  describe_axes(facts, pages.size() > 1 ? list_series(document, memory) : std::vector<Series>(1),
-                format.capacity.pages);
+  std::vector<Series> series = stack ? stack->series() : std::vector<Series>(1);
+  if (is_unknown && !document.has_other_pages()) {
+    series[0].axes = facts.first_page.meaning.axes;
+    for (StackAxis& axis : series[0].axes) axis.letter = 'I';
+  }
+  describe_axes(facts, series, format.capacity.pages);
   return facts;
 }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/memory_budget.h"
-#include "core/formats/document.h"
+#include "core/formats/stack.h"
 
 namespace imgfilt {
 
@@ -20,6 +20,7 @@ struct FileFacts {
 };
 
 /// Pixels are decoded only where they can show a loss.
-FileFacts inspect_file(const Document& document, MemoryLease& file_memory);
+FileFacts inspect_file(const Document& document, MemoryLease& file_memory,
+                       const Arrangement& arrangement = {});
 
 }  // namespace imgfilt

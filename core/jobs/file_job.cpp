@@ -15,6 +15,14 @@ bool suits_lab(const Recipe& recipe) {
   });
 }
 
+/// Whether the recipe would reach across slices if the page had any.
+bool needs_slices(const Recipe& recipe, const Page& page) {
+  FrameFacts facts = page.facts;
+  facts.meaning.depth = 2;
+  facts.memory = nullptr;
+  return recipe.graph_for(page.shape(), facts).has<Slice>();
+}
+
 /// A runner together with the plan that it refers to.
 struct VolumeRun {
   VolumeRun(const Context& context, Plan own, OpenSlice open)
@@ -35,19 +43,19 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
       on_loss_(std::move(on_loss)) {
   context_.spills = true;
   if (!context_.advance) return;
-  context_.advance = [advance = context_.advance, pages = document.pages().size()](double part) {
-    advance(part / static_cast<double>(pages));
+  context_.advance = [advance = context_.advance, this](double part) {
+    advance(part / static_cast<double>(shares_));
   };
 }
 
 /// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
-std::unique_ptr<Page> FileJob::open_page_at(PageKey key) const {
+std::unique_ptr<Page> FileJob::open_page_at(const std::vector<Plane>& planes) const {
   const auto open = [&](AsStored as_stored) {
     const DecodeSettings decoding{
         .threads = codec_threads(),
         .is_in_sequence = is_sequence(),
         .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
-    return std::make_unique<Page>(document_, key, as_stored, decoding, recipe_, settings_, context_.memory);
+    return std::make_unique<Page>(planes, as_stored, decoding, recipe_, settings_, context_.memory);
   };
   if (output_format_ == nullptr) return open({settings_.keeps_indices});
   const Format& format = *output_format_;
@@ -100,79 +108,63 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
     report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }
 
-/// Finds the volumes of a series. Filters never reach across time points. But if a file has no slices, a
-/// statistic "of the stack" can only mean one of all time points.
-Volumes FileJob::volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page) {
-  const Volumes volumes(series, document_.is_animation() ? 'T' : 0);
-  const bool is_lone = count_pages(series.axes) == 1;
-  const bool is_array = document_.format().capacity.holds(Container::npy);
-  if (volumes.depth > 1 || (is_lone && !document_.has_other_pages() && !is_array)) return volumes;
-  const std::unique_ptr<Page> page = open_page(first_page);
-  page->facts.meaning.depth = 2;
-  const Graph graph = page->graph_of(recipe);
-  if (!graph.has<Slice>() && !graph.has<Project>()) return Volumes(series, 'T');
-  const char* cause = document_.has_other_pages() ? "one page is taken before it is filtered"
-                      : is_array ? "an array of under four axes is one image (a grey volume is Z x H x W x 1)"
-                                 : "its pages are channels or time points";
-  if (output_format_ != nullptr)
-    report({{fmt::format("{}, so there are no slices to filter across", cause), Severity::appearance}});
-  return volumes;
-}
-
-void FileJob::for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
-                              std::size_t& results, const Visit& visit) {
-  const Volumes volumes = volumes_for(recipe, series, first_page);
-  const bool projects = recipe.effect().has(kJoinsSlices) && volumes.depth > 1;
-  const auto pages = static_cast<std::size_t>(count_pages(series.axes));
+void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
+                              const std::function<std::size_t(std::size_t)>& number_of,
+                              const Choice& is_wanted, const Visit& visit) {
+  const Volumes& volumes = layout.volumes;
   // If the pages of several volumes alternate, all those volumes hold slices in memory at once. Where the
   // order of the output's pages is free, one volume is finished before the next starts.
-  const bool goes_by_volume = series.allows_any_order &&
-                              (output_format_ == nullptr || output_format_->capacity.holds(Container::tiff));
+  const bool goes_by_volume =
+      layout.series->allows_any_order && (output_format_ == nullptr || writes_any_order());
 
   std::map<std::size_t, VolumeRun> runs;
-  for (std::size_t turn = 0, projected = 0; turn < pages; ++turn) {
+  bool is_first = true;
+  for (std::size_t turn = 0; turn < static_cast<std::size_t>(count_pages(layout.axes)); ++turn) {
     const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
     const int z = volumes.slice_of(index);
-    if (projects && z > 0) continue;
+    if ((layout.projects && z > 0) || !is_wanted(number_of(index), layout.channel_of(index))) continue;
     const std::size_t volume = volumes.first_of(index);
-    const std::unique_ptr<Page> page = open_page(first_page + index);
-    Meaning& meaning = page->facts.meaning;
-    std::tie(meaning.axes, meaning.slice_axis, meaning.depth) =
-        std::tie(series.axes, volumes.axis, volumes.depth);
-    const Graph graph = page->graph_of(recipe);
-    if (volumes.depth > 1 && z == 0 && reads_other_slices(graph)) {
-      const auto open_slice = [=, this, shape = graph.input](int other,
-                                                             const std::function<void(Frame&)>& use) {
-        const std::size_t number = first_page + volume + volumes.stride * static_cast<std::size_t>(other);
-        const std::unique_ptr<Page> slice = open_page(number);
+    const std::size_t read = layout.series->number_of(layout.inputs_of(index)[0]);
+    const std::unique_ptr<Page> page = open_page(layout, index);
+    const Recipe own = layout.recipe_for(recipe, index);
+    if (std::exchange(is_first, false) && layout.lack_of_slices && needs_slices(own, *page))
+      throw RunError(*layout.lack_of_slices);
+    const Graph graph = page->graph_of(own);
+    const bool spans_slices = volumes.depth > 1 && reads_other_slices(graph);
+    if (spans_slices && !runs.contains(volume)) {
+      const auto open_slice = [=, this, &layout, shape = graph.input](
+                                  int other, const std::function<void(Frame&)>& use) {
+        const std::size_t other_index = volume + volumes.stride * static_cast<std::size_t>(other);
+        const std::size_t number = layout.series->number_of(layout.inputs_of(other_index)[0]);
+        const std::unique_ptr<Page> slice = open_page(layout, other_index);
         if (slice->shape() != shape)
-          throw RunError(
-              "page {} differs from page {} in size, channels or sample type, so they make no volume",
-              number + 1, first_page + volume + 1);
+          throw RunError("{} differs from {} in size, channels or sample type, so they make no volume",
+                         stack().name_of(number), stack().name_of(read));
         use(*slice);
         finish_reading(*slice, number);
       };
-      runs.try_emplace(volume, context_, Plan(graph, recipe, context_.memory.spare()), open_slice);
+      runs.try_emplace(volume, context_, Plan(graph, own, context_.memory.spare()), open_slice);
     }
     const auto feed = [&](FrameSink& sink) {
-      times += runs.contains(volume) ? runs.at(volume).runner.run(z, sink)
-                                     : run(context_, recipe, graph, *page, sink);
+      if (spans_slices) return void(times += runs.at(volume).runner.run(z, sink));
+      const Plan plan(graph, own, context_.memory.spare());
+      times += Runner(context_, plan, [&](int /*z*/, const auto& use) { use(*page); }).run(z, sink);
     };
-    visit({*page, graph, feed, results + (projects ? projected++ : index)});
-    finish_reading(*page, first_page + index);
-    if (projects || z + 1 == volumes.depth) runs.erase(volume);
+    visit({*page, graph, feed, number_of(index), layout.channel_of(index)});
+    finish_reading(*page, read);
+    if (layout.projects || z + 1 == volumes.depth) runs.erase(volume);
   }
-  results += projects ? pages / static_cast<std::size_t>(volumes.depth) : pages;
 }
 
-void FileJob::for_each_result(const Recipe& recipe, const Visit& visit) {
-  if (document_.format().capacity.holds(Container::y4m))
-    throw RunError("it is a video, which can only be filtered into YUV4MPEG2, a frame at a time");
-  if (series_.empty()) series_ = list_series(document_, context_.memory);
-  std::size_t results = 0;
-  for (std::size_t first_page = 0; const Series& series : series_) {
-    for_each_result(recipe, series, first_page, results, visit);
-    first_page += static_cast<std::size_t>(count_pages(series.axes));
+void FileJob::for_each_result(const Recipe& recipe, const Choice& is_wanted, const Visit& visit) {
+  const std::vector<Layout> layouts = layouts_for(recipe);
+  const bool stays = keeps_places(layouts);
+  for (std::size_t first = 0; const Layout& layout : layouts) {
+    const auto number_of = [&](std::size_t index) {
+      return stays ? layout.series->number_of(index) : first + layout.result_of(index);
+    };
+    for_each_result(recipe, layout, number_of, is_wanted, visit);
+    first += layout.results();
   }
   if (is_sequence() && output_format_ == nullptr) visit_rest_of_sequence(recipe, visit);
 }
@@ -195,47 +187,68 @@ void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
 Statistic FileJob::reduce_for_batch() {
   const BatchQuestion question = recipe_.batch_question().value();
   Statistic all;
-  for_each_result(recipe_.before(question.filter), [&](const Result& result) {
-    if (question.statistic.kind == PendingStatistic::Kind::maximum) {
-      ReducingSink sink(Statistic::Kind::maximum);
-      result.feed(sink);
-      return all.merge(sink.statistic.pooled());
-    }
-    Histogram histogram = count_color(result.feed, question.buckets, context_.memory);
-    const auto white = static_cast<float>(white_of(result.graph.output().format.type));
-    for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
-    all.histogram.merge(histogram);
-  });
+  for_each_result(
+      recipe_.before(question.filter), [](std::size_t, int) { return true; },
+      [&](const Result& result) {
+        if (question.statistic.kind == PendingStatistic::Kind::maximum) {
+          ReducingSink sink(Statistic::Kind::maximum);
+          result.feed(sink);
+          return all.merge(sink.statistic.pooled());
+        }
+        Histogram histogram = count_color(result.feed, question.buckets, context_.memory);
+        const auto white = static_cast<float>(white_of(result.graph.output().format.type));
+        for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
+        all.histogram.merge(histogram);
+      });
   return all;
 }
 
 /// If no batch statistics were supplied, this file's pages are the batch. A single page needs nothing here,
 /// since the plan then measures that page.
 void FileJob::complete_batch() {
-  for (std::optional<BatchQuestion> question;
-       document_.pages().size() > 1 && (question = recipe_.batch_question());)
+  for (std::optional<BatchQuestion> question; (question = recipe_.batch_question()) && stack().size() > 1;)
     question->add_answer(reduce_for_batch(), recipe_.batch);
 }
 
 Summary FileJob::summarize() {
   document_.file().size();  // it may take several passes, so all of a pipe is spooled
   complete_batch();
-  const auto feed = [&](FrameSink& sink) {
-    for_each_result(recipe_, [&](const Result& result) { result.feed(sink); });
-  };
-  return summarize_samples(feed, context_.memory);
+  const std::vector<Layout> layouts = layouts_for(recipe_);
+  const Choice is_chosen = chosen_pages(layouts);
+  const int channels = channels_apart(layouts);
+  Summary all;
+  for (int channel = 0; channel < channels; ++channel) {
+    const auto is_wanted = [&](std::size_t number, int own) {
+      return is_chosen(number, own) && (channels == 1 || own == channel);
+    };
+    const auto feed = [&](FrameSink& sink) {
+      for_each_result(recipe_, is_wanted, [&](const Result& result) { result.feed(sink); });
+    };
+    Summary one = summarize_samples(feed, context_.memory);
+    if (channels == 1) return one;
+    all.channels.insert(all.channels.end(), one.channels.begin(), one.channels.end());
+    all.format = {one.format.type, {static_cast<int>(all.channels.size())}};
+  }
+  return all;
 }
 
 Statistic FileJob::reduce(Statistic::Kind kind) {
   complete_batch();
-  Statistic all;
-  for_each_result(recipe_, [&](const Result& result) {
+  const std::vector<Layout> layouts = layouts_for(recipe_);
+  std::vector<Statistic> each(static_cast<std::size_t>(channels_apart(layouts)));
+  std::optional<PixelFormat> format;
+  for_each_result(recipe_, chosen_pages(layouts), [&](const Result& result) {
     ReducingSink sink(kind);
     result.feed(sink);
-    if (!all.channels.empty() && sink.statistic.format != all.format)
+    if (std::exchange(format, sink.statistic.format).value_or(sink.statistic.format) != sink.statistic.format)
       throw RunError("its pages differ in channels or sample type", Hint::pick_page);
-    all.merge(sink.statistic);
+    each[each.size() > 1 ? result.channel : 0].merge(sink.statistic);
   });
+  Statistic all = each[0];
+  for (const Statistic& one : std::span(each).subspan(1)) {
+    all.channels.insert(all.channels.end(), one.channels.begin(), one.channels.end());
+    all.format.color = {static_cast<int>(all.channels.size())};
+  }
   return all;
 }
 

@@ -3,8 +3,8 @@
 #include <climits>
 #include <map>
 
-#include "core/formats/series.h"
 #include "core/global/measure.h"
+#include "core/jobs/layout.h"
 #include "core/jobs/page.h"
 
 namespace imgfilt {
@@ -34,16 +34,38 @@ class FileJob {
     const Graph& graph;
     Feed feed;
     std::size_t number;  // among the output's pages
+    int channel = 0;     // of a hyperstack, whose channels are pages
   };
   using Visit = std::function<void(const Result&)>;
 
-  void for_each_result(const Recipe& recipe, const Visit& visit);
-  void for_each_result(const Recipe& recipe, const Series& series, std::size_t first_page,
-                       std::size_t& results, const Visit& visit);
+  /// Says whether a page of the result is wanted, by its number and its channel.
+  using Choice = std::function<bool(std::size_t number, int channel)>;
+
+  void for_each_result(const Recipe& recipe, const Choice& is_wanted, const Visit& visit);
+  void for_each_result(const Recipe& recipe, const Layout& layout,
+                       const std::function<std::size_t(std::size_t)>& number_of, const Choice& is_wanted,
+                       const Visit& visit);
   void visit_rest_of_sequence(const Recipe& recipe, const Visit& visit);
-  Volumes volumes_for(const Recipe& recipe, const Series& series, std::size_t first_page);
-  std::unique_ptr<Page> open_page(std::size_t index) const { return open_page_at(document_.pages()[index]); }
-  std::unique_ptr<Page> open_page_at(PageKey key) const;
+
+  // How the pages make up volumes and channels (file_job_axes.cpp).
+  const Stack& stack();
+  std::vector<Layout> layouts_for(const Recipe& recipe);
+  std::optional<RunError> lack_of_slices(const Layout& layout);
+  /// The pages that the user asked for. Throws if the result has no such page.
+  Choice chosen_pages(const std::vector<Layout>& layouts) const;
+  /// The number of the result's channels that have pages of their own among the chosen ones.
+  int channels_apart(const std::vector<Layout>& layouts) const;
+  /// Whether each page of the result takes the place that its input has in the file.
+  bool keeps_places(const std::vector<Layout>& layouts) const;
+  bool writes_any_order() const;
+  bool takes_one_page() const;
+  bool is_animation() const { return !document_.format().capacity.pages && document_.all_pages().size() > 1; }
+
+  std::unique_ptr<Page> open_page(const Layout& layout, std::size_t index);
+  std::unique_ptr<Page> open_page_at(PageKey key) const {
+    return open_page_at(std::vector{Plane::of(document_, key)});
+  }
+  std::unique_ptr<Page> open_page_at(const std::vector<Plane>& planes) const;
   void finish_reading(Page& page, std::size_t index);
   int codec_threads() const {
     return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
@@ -54,6 +76,12 @@ class FileJob {
   void filter_rest_of_sequence(Encoder& encoder);
   bool copies_coded_pixels() const;
   void check_page_count(const Format& format) const;
+  const Format& format_for(std::string& extension) const;
+  std::unique_ptr<Encoder> start_encoder(OutputFile& output, const std::string& extension, Losses& losses,
+                                         MemoryLease& memory);
+  void finish_encoder(Encoder& encoder, const Losses& losses);
+  void filter_into_slices(SliceOutputs& outputs, OutputFile& nowhere, const std::string& extension);
+  void describe_axes(Header& header);
   void complete_batch();
   std::optional<StoredType> type_for(const Result& result);
   void write(const Result& result, Encoder& encoder);
@@ -67,8 +95,11 @@ class FileJob {
   const Format* output_format_ = nullptr;
   OutputFile* output_ = nullptr;
   bool keeps_name_ = true;
-  std::vector<Series> series_;
-  Shape last_shape_;  // of the page that was read last
+  std::string extension_;  // of the output, which its encoder refers to
+  std::optional<Stack> stack_;
+  std::vector<Layout> layouts_;  // of the whole recipe, once the output has begun
+  std::size_t shares_ = 1;       // the pages among which the progress is divided
+  Shape last_shape_;             // of the page that was read last
   std::uint64_t last_end_ = 0;
   /// The losses that count samples, by their text, with the count of each page. They are reported at the end.
   std::map<std::string, std::pair<Loss, std::map<std::size_t, std::uint64_t>>> counted_;

@@ -2,6 +2,7 @@
 
 #include "core/base/spelling.h"
 #include "core/formats/codecs.h"
+#include "core/formats/tiff/ome.h"
 #include "core/jobs/file_job.h"
 #include "core/jobs/page_writer.h"
 #include "core/jobs/search.h"
@@ -68,6 +69,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   Header header = result.page.header;
   header.number = result.number;
   header.meaning = result.graph.meaning_of(0);
+  describe_axes(header);
   // A nodata value that the user gave is written if the format can hold one. If not, the input has lost
   // nothing.
   const bool is_carried = StoredType::of(header.shape.format.type).exceeds_f32();
@@ -81,9 +83,9 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   const bool changes_nodata = settings_.nodata && nodata != header.nodata;
   if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
   const std::optional<StoredType> type = type_for(result);
-  const Edit edit{.stays_in_format = output_format_ == &document_.format(),
+  const Edit edit{.stays_in_format = output_format_ == &result.page.document().format(),
                   .changes_nodata = changes_nodata,
-                  .leaves_other_pages = document_.has_other_pages(),
+                  .leaves_other_pages = takes_one_page(),
                   .strip_metadata = settings_.strip_metadata,
                   .strip_location = settings_.strip_location,
                   .replaces_input = settings_.replaces_input,
@@ -97,7 +99,8 @@ void FileJob::write(const Result& result, Encoder& encoder) {
 
 bool FileJob::is_sequence() const {
   return (output_format_ == nullptr || output_format_->capacity.holds(Container::netpbm)) &&
-         document_.format().capacity.holds(Container::netpbm) && !settings_.page;
+         document_.format().capacity.holds(Container::netpbm) && !settings_.page &&
+         settings_.arrangement.slices.empty();
 }
 
 /// The first image may be of any size, so it has been filtered in strips. The others are filtered as whole
@@ -135,53 +138,80 @@ void FileJob::filter_rest_of_sequence(Encoder& encoder) {
   report(after_last);
 }
 
-void FileJob::check_page_count(const Format& format) const {
-  const bool projects = recipe_.effect().has(kJoinsSlices);
-  if (document_.is_animation()) {
-    if (format.capacity.frames || projects) return;
-    throw RunError(fmt::format("it is an animation of {} frames, which only GIF, PNG and WebP keep",
-                               document_.pages().size()),
-                   Hint::pick_page);
-  }
-  std::int64_t pages = 0;
-  for (const Series& series : series_)
-    pages += count_pages(series.axes) / (projects ? Volumes(series).depth : 1);
-  if (pages > 1 && !format.capacity.pages)
-    throw RunError(fmt::format("it has {} pages, and {} holds one", pages, format.name),
-                   projects ? Hint::write_tiff : Hint::pick_page_or_write_tiff);
-}
-
 bool FileJob::copies_coded_pixels() const {
   return output_format_ == &document_.format() && output_format_->capacity.holds(Container::jpeg) &&
          recipe_.effect().fidelity == Fidelity::identical && !settings_.encoding.quality &&
-         !settings_.encoding.is_lossless;
+         !settings_.encoding.is_lossless && settings_.arrangement.slices.empty();
+}
+
+const Format& FileJob::format_for(std::string& extension) const {
+  if (extension.empty()) extension = document_.format().extensions[0];
+  const Format* format =
+      format_by_extension(extension.substr(extension.starts_with(kOmePrefix) ? kOmePrefix.size() : 0));
+  if (format == nullptr) throw RunError(describe_unwritable(extension), Hint::choose_format);
+  return *format;
+}
+
+std::unique_ptr<Encoder> FileJob::start_encoder(OutputFile& output, const std::string& extension,
+                                                Losses& losses, MemoryLease& memory) {
+  output_ = &output;
+  extension_ = extension;
+  const EncodeRequest request{
+      output, extension_, output_format_->extensions[0], settings_.encoding, losses, memory, codec_threads()};
+  return copies_coded_pixels() ? copy_jpeg(request, document_.file()) : output_format_->encode(request);
 }
 
 void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name) {
   keeps_name_ = keeps_name;
-  if (extension.empty()) extension = document_.format().extensions[0];
-  const Format* format = format_by_extension(extension);
-  if (format == nullptr) throw RunError(describe_unwritable(extension), Hint::choose_format);
-  if (format == &document_.format() && format->capacity.holds(Container::y4m))
+  const Format* format = &format_for(extension);
+  if (format == &document_.format() && format->capacity.holds(Container::y4m) &&
+      settings_.arrangement.slices.empty())
     return void(times += filter_video(context_, recipe_, settings_, document_.file(), output));
-  series_ = list_series(document_, context_.memory);
-  check_page_count(*format);
+  layouts_ = layouts_for(recipe_);
+  const Choice is_chosen = chosen_pages(layouts_);
+  if (settings_.slice_outputs == nullptr) check_page_count(*format);
   report(document_.losses());
   report(losses_of_taking_page(document_, context_.memory));
   complete_batch();
   output_format_ = format;
-  output_ = &output;
+  if (settings_.slice_outputs != nullptr)
+    return filter_into_slices(*settings_.slice_outputs, output, extension);
   Losses encoding_losses;
-  const EncodeRequest request{output,          extension,       format->extensions[0], settings_.encoding,
-                              encoding_losses, context_.memory, codec_threads()};
-  const auto encoder = copies_coded_pixels() ? copy_jpeg(request, document_.file()) : format->encode(request);
-  for_each_result(recipe_, [&](const Result& result) { write(result, *encoder); });
+  const auto encoder = start_encoder(output, extension, encoding_losses, context_.memory);
+  for_each_result(recipe_, is_chosen, [&](const Result& result) {
+    if (!takes_one_page()) return write(result, *encoder);
+    write({result.page, standing_alone(result.graph), result.feed, 0}, *encoder);
+  });
   if (is_sequence()) filter_rest_of_sequence(*encoder);
+  finish_encoder(*encoder, encoding_losses);
+}
+
+/// A rehearsal writes all slices to `nowhere`.
+void FileJob::filter_into_slices(SliceOutputs& outputs, OutputFile& nowhere, const std::string& extension) {
+  const bool is_real = !context_.memory.is_rehearsal();
+  const auto is_wanted = [&](std::size_t number, int /*channel*/) { return outputs.wants(number); };
+  for_each_result(recipe_, is_wanted, [&](const Result& result) {
+    SliceOutputs::Target target =
+        is_real ? outputs.open(result.number) : SliceOutputs::Target{nowhere, extension, true};
+    if (&format_for(target.extension) != output_format_)
+      throw RunError("its slices would be written in several formats; choose one", Hint::choose_format);
+    keeps_name_ = target.keeps_name;
+    MemoryLease memory(&context_.memory);
+    Losses losses;
+    const auto encoder = start_encoder(target.file, target.extension, losses, memory);
+    write({result.page, standing_alone(result.graph), result.feed, 0}, *encoder);
+    finish_encoder(*encoder, losses);
+    counted_.clear();
+    if (is_real) outputs.close(result.number);
+  });
+}
+
+void FileJob::finish_encoder(Encoder& encoder, const Losses& losses) {
   if (context_.memory.is_rehearsal()) return;
   const Stopwatch clock;
-  encoder->finish();
+  encoder.finish();
   times.encode += clock.seconds();
-  report(encoding_losses);
+  report(losses);
   for (auto& [text, counted] : counted_) {
     auto& [loss, counts] = counted;
     loss.samples = 0;

@@ -64,12 +64,12 @@ FrameFacts facts_of(const Header& header, const FileSettings& settings) {
   return facts;
 }
 
-Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
-           const Recipe& recipe, const FileSettings& settings, MemoryLease& memory)
-    : document_(document), key_(key), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
+Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decoding, const Recipe& recipe,
+           const FileSettings& settings, MemoryLease& memory)
+    : planes_(std::move(planes)), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
   open();
   if (!recipe.filters.empty() && recipe.filters[0].effect.has(kLetsDecoderShrink) &&
-      document.format().capacity.holds(Container::jpeg)) {
+      document().format().capacity.holds(Container::jpeg)) {
     decoding_.scale_denominator = scale_denominator_for(recipe.before(1).graph_for(picture_->shape(), {}));
     open();
   }
@@ -85,12 +85,12 @@ Page::Page(const Document& document, PageKey key, AsStored as_stored, DecodeSett
 
 void Page::open() {
   picture_.reset();
-  picture_.emplace(document_, key_, memory_.emplace(&file_memory_), as_stored_, decoding_);
+  picture_.emplace(planes_, memory_.emplace(&file_memory_), as_stored_, decoding_);
 }
 
 void Page::start_pass(bool is_last) {
   if (std::exchange(was_read_, true)) open();
-  document_.file().spool_rows(!is_last);
+  document().file().spool_rows(!is_last);
 }
 
 void Page::read(Band band) {

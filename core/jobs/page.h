@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/document.h"
+#include "core/formats/stack.h"
 #include "core/plan/run.h"
 
 namespace imgfilt {
@@ -15,9 +15,29 @@ struct WantedType {
   bool is_same = false;  // as the input's
 };
 
+/// Takes the slices of a result as separate files.
+class SliceOutputs {
+ public:
+  struct Target {
+    OutputFile& file;
+    std::string extension;  // as in a Task
+    bool keeps_name;
+  };
+
+  virtual ~SliceOutputs() = default;
+
+  virtual bool wants(std::size_t slice) const = 0;
+  virtual Target open(std::size_t slice) = 0;
+  /// The file that was opened last is complete.
+  virtual void close(std::size_t slice) = 0;
+};
+
 /// What the user chose for reading and writing a file.
 struct FileSettings {
-  std::optional<int> page;  // from 1
+  std::optional<int> page;  // of the result, from 1
+  Arrangement arrangement;
+  bool is_in_batch = false;               // the user named a folder, a pattern or several files
+  SliceOutputs* slice_outputs = nullptr;  // if set, each slice of the result gets a file of its own
   bool keeps_indices = false;
   std::optional<Nodata> nodata;  // if set, it replaces the file's own
   WantedType type;
@@ -36,8 +56,9 @@ FrameFacts facts_of(const Header& header, const FileSettings& settings);
 /// A page of a file as the runner's frame. It looks in the rows for samples that the run would harm.
 class Page final : public Frame {
  public:
-  Page(const Document& document, PageKey key, AsStored as_stored, DecodeSettings decoding,
-       const Recipe& recipe, const FileSettings& settings, MemoryLease& memory);
+  /// Several planes become its channels.
+  Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decoding, const Recipe& recipe,
+       const FileSettings& settings, MemoryLease& memory);
 
   Shape shape() const override { return header.shape; }
   void start_pass(bool is_last) override;
@@ -48,6 +69,7 @@ class Page final : public Frame {
   Losses late_losses() { return picture_->late_losses(); }
   std::uint64_t end() const { return picture_->end(); }
 
+  const Document& document() const { return *planes_[0].document; }
   bool was_read() const { return was_read_; }
 
   Header header;
@@ -61,13 +83,12 @@ class Page final : public Frame {
  private:
   void open();
 
-  const Document& document_;
-  PageKey key_;
+  std::vector<Plane> planes_;
   AsStored as_stored_;
   DecodeSettings decoding_;
   MemoryLease& file_memory_;
   std::optional<MemoryLease> memory_;
-  std::optional<Picture> picture_;
+  std::optional<PlaneReader> picture_;
   bool was_read_ = false;
 };
 

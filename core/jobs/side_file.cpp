@@ -1,10 +1,44 @@
 #include "core/jobs/side_file.h"
 
 #include "core/formats/codecs.h"
+#include "core/formats/npy/description.h"
 #include "core/jobs/page.h"
 #include "core/plan/run.h"
 
 namespace imgfilt {
+namespace {
+
+std::string describe_pages(const StackAxes& axes) {
+  std::vector<std::string> parts;
+  parts.reserve(axes.size());
+  for (const auto [letter, length] : axes)
+    parts.push_back(fmt::format("{} {}", length, letter == 'I' ? "pages" : std::string(1, letter)));
+  return axes.empty() ? "a single image" : fmt::to_string(fmt::join(parts, " x "));
+}
+
+/// For each of the input's axes, the step that it makes through the pages of the side image. That is 0 for an
+/// axis that the side image lacks, as a flat field for each channel lacks Z.
+std::optional<std::vector<std::size_t>> matching_strides(const StackAxes& input, const StackAxes& side) {
+  const auto is_named = [](const StackAxis& axis) { return axis.letter != 'I' && axis.letter != 'Q'; };
+  const StackAxes long_input = long_axes(input);
+  std::vector<std::size_t> strides(input.size());
+  // Axes without names can only be paired in their order, and so can the only axis of each.
+  if (!std::ranges::all_of(long_input, is_named) || !std::ranges::all_of(side, is_named) ||
+      (side.size() == 1 && long_input.size() == 1)) {
+    if (!std::ranges::equal(long_input, side, {}, &StackAxis::length, &StackAxis::length))
+      return std::nullopt;
+    for (std::size_t axis = 0; axis < input.size(); ++axis) strides[axis] = stride_of(input, axis);
+    return strides;
+  }
+  for (std::size_t axis = 0; axis < side.size(); ++axis) {
+    const std::optional<std::size_t> same = find_axis(input, side[axis].letter);
+    if (!same || input[*same].length != side[axis].length) return std::nullopt;
+    strides[*same] += stride_of(side, axis);
+  }
+  return strides;
+}
+
+}  // namespace
 
 template <class Action>
 auto SideFile::naming_errors(const Action& action) const {
@@ -20,17 +54,24 @@ auto SideFile::naming_errors(const Action& action) const {
 /// Decodes the file again for each pass, unless it is in memory.
 class SideFile::Stream final : public Frame {
  public:
-  Stream(const SideFile& file, MemoryLease& memory, bool allows_voids)
-      : file_(file), outer_memory_(memory), allows_voids_(allows_voids || !file.facts.nodata) {}
+  Stream(const SideFile& file, MemoryLease& memory, bool allows_voids, std::size_t index = 0)
+      : file_(file),
+        index_(index),
+        outer_memory_(memory),
+        allows_voids_(allows_voids || !file.facts.nodata) {}
 
   Shape shape() const override { return file_.shape; }
 
   void start_pass(bool /*is_last*/) override {
     if (in_memory.data != nullptr) return;
     picture_.reset();
-    const Document& document = file_.document_.value();
-    file_.naming_errors(
-        [&] { picture_.emplace(document, document.pages()[0], memory_.emplace(&outer_memory_)); });
+    const Stack& stack = file_.stack_.value();
+    file_.naming_errors([&] {
+      if (picture_
+              .emplace(std::vector{stack.plane(stack.series()[0], index_)}, memory_.emplace(&outer_memory_))
+              .shape() != shape())
+        throw RunError("its pages differ in size, channels or sample type");
+    });
   }
 
   int skip_to(Region wanted) override { return picture_ && allows_voids_ ? picture_->skip_to(wanted) : 0; }
@@ -42,25 +83,51 @@ class SideFile::Stream final : public Frame {
 
  private:
   const SideFile& file_;
+  std::size_t index_;  // of the page
   MemoryLease& outer_memory_;
   bool allows_voids_;
   std::optional<MemoryLease> memory_;
-  std::optional<Picture> picture_;
+  std::optional<PlaneReader> picture_;
 };
 
-SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file) : path(std::move(path)) {
+/// The pages of a stack that go with one volume of the input.
+class SideFile::Volume final : public SideImage {
+ public:
+  Volume(const SideFile& file, std::size_t first, std::size_t stride)
+      : file_(file), first_(first), stride_(stride) {}
+
+  std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override {
+    return open_slice(0, memory, is_reused, knows_nodata);
+  }
+  std::unique_ptr<Frame> open_slice(int z, MemoryLease& memory, bool /*is_reused*/,
+                                    bool knows_nodata) override {
+    return std::make_unique<Stream>(file_, memory, knows_nodata,
+                                    first_ + stride_ * static_cast<std::size_t>(z));
+  }
+
+ private:
+  const SideFile& file_;
+  std::size_t first_;
+  std::size_t stride_;
+};
+
+SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file, const std::string& axes)
+    : path(std::move(path)) {
   naming_errors([&] {
     InputFile file = open_file();
     file.size();  // all of a pipe is spooled, since it will be read more than once
-    const Document& document = document_.emplace(std::move(file), 1);
-    if (document.has_other_pages())
-      throw RunError("it has {} pages, and an image beside the input must have one",
-                     document.all_pages().size());
+    const Document& document = document_.emplace(std::move(file), std::nullopt);
     // The run's limits apply only when the pixels are read. To read the header, a rehearsal is enough.
     constexpr std::uint64_t kHeaderMemory = 16 << 20;
     MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX, .real_memory = kHeaderMemory};
     MemoryLease memory(unlimited);
-    Picture picture(document, document.pages()[0], memory);
+    if (document.format().capacity.holds(Container::npy) &&
+        NpyDescription::read(document.file()).shape.size() == axes.size())
+      arrangement_.axes = axes;
+    const Stack& stack = stack_.emplace(document, arrangement_, memory);
+    if (stack.series().size() > 1)
+      throw RunError("it holds {} images, and an image beside the input must be one", stack.series().size());
+    PlaneReader picture({stack.plane(stack.series()[0], 0)}, memory);
     if (document.format().capacity.holds(Container::netpbm)) {
       Losses after_image = picture.late_losses();
       if (next_netpbm_image(document.file(), picture.end(), after_image))
@@ -98,6 +165,21 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
   auto stream = std::make_unique<Stream>(*this, memory, knows_nodata);
   if (decoded_) stream->in_memory = decoded_->band();
   return stream;
+}
+
+std::shared_ptr<SideImage> SideFile::volume_for(const Meaning& input, std::size_t index) {
+  const StackAxes own = long_axes(stack_.value().series()[0].axes);
+  if (own.empty()) return nullptr;
+  const std::optional<std::vector<std::size_t>> strides = matching_strides(input.axes, own);
+  if (!strides) {
+    throw RunError("{} is a stack of {}, and the expression reads {}; the two must be of one shape", path,
+                   describe_pages(own), describe_pages(long_axes(input.axes)));
+  }
+  std::size_t first = 0;
+  for (std::size_t axis = 0; axis < input.axes.size(); ++axis)
+    first += index / stride_of(input.axes, axis) % static_cast<std::size_t>(input.axes[axis].length) *
+             (*strides)[axis];
+  return std::make_shared<Volume>(*this, first, input.depth > 1 ? (*strides)[input.slice_axis] : 0);
 }
 
 void SideFile::refuse_voids() const {

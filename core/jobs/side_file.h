@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/formats/document.h"
+#include "core/formats/stack.h"
 #include "core/plan/recipe.h"
 
 namespace imgfilt {
@@ -10,11 +10,13 @@ namespace imgfilt {
 /// An image file that expressions read beside each input. Its errors start with its path.
 class SideFile final : public SideImage {
  public:
-  SideFile(std::string path, const std::function<InputFile()>& open_file);
+  /// `axes` are those that the user named. They hold for this file too if it is an array with as many.
+  SideFile(std::string path, const std::function<InputFile()>& open_file, const std::string& axes = {});
 
   /// If the image fits the memory and is either small or reused, the first call decodes it for all later
   /// calls.
   std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
+  std::shared_ptr<SideImage> volume_for(const Meaning& input, std::size_t index) override;
   void check_unchanged() const override;
 
   const InputFile& file() const { return document_->file(); }
@@ -25,12 +27,15 @@ class SideFile final : public SideImage {
 
  private:
   class Stream;
+  class Volume;
 
   [[noreturn]] void refuse_voids() const;
   template <class Action>
   auto naming_errors(const Action& action) const;
 
   std::optional<Document> document_;
+  Arrangement arrangement_;
+  std::optional<Stack> stack_;
   std::mutex mutex_;
   std::optional<Image> decoded_;
   bool has_voids_ = false;  // in `decoded_`

@@ -25,6 +25,8 @@ enum Trait : std::uint16_t {
   kMeasuresOthers = 1 << 9,  // it needs a statistic of other slices or other files
   kLetsDecoderShrink = 1 << 10,  // as the first filter, it accepts a JPEG decoded at a smaller size
   kTakesRatios = 1 << 11,        // its result is in the input's unit only if the input has no offset
+  kNamesChannels = 1 << 14,   // it reads channels by their names, so it needs all of a hyperstack's at once
+  kReadsSideImage = 1 << 15,  // it reads an image beside the input
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -14,6 +14,17 @@ class SideImage {
   /// Opens the image for the passes over one input. Several threads may call this at once. Unless
   /// `knows_nodata` is set, reading a void is an error.
   virtual std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) = 0;
+  /// The same for one slice of a volume. Unless the image is a stack too, it serves every slice.
+  virtual std::unique_ptr<Frame> open_slice(int /*z*/, MemoryLease& memory, bool is_reused,
+                                            bool knows_nodata) {
+    return open(memory, is_reused, knows_nodata);
+  }
+  /// If the image is a stack, returns the volume of it that goes with the input's page of this index, or
+  /// throws if the two differ in shape. `input` has the axes of the input's series. Returns null for a single
+  /// image.
+  virtual std::shared_ptr<SideImage> volume_for(const Meaning& /*input*/, std::size_t /*index*/) {
+    return nullptr;
+  }
   /// Throws if the image has been changed since it was opened.
   virtual void check_unchanged() const {}
 };

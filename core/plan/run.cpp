@@ -73,14 +73,14 @@ void Runner::run_stage(std::size_t last, int z, FrameSink& sink) {
   }
   Frames frames;
   for (const auto& [slice, id] : linked) frames[id] = follow(plan_.links.at(id), z);
-  if (!reads_input) return run_steps(last, std::move(frames), sink);
+  if (!reads_input) return run_steps(last, z, std::move(frames), sink);
   open_(z, [&](Frame& input) {
     frames[0] = {&input, [](Frame* /*owned by the caller*/) {}};
-    run_steps(last, std::move(frames), sink);
+    run_steps(last, z, std::move(frames), sink);
   });
 }
 
-void Runner::run_steps(std::size_t last, Frames frames, FrameSink& sink) {
+void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) {
   const std::size_t first = plan_.steps[last].first_of_stage;
   MemoryLease memory(&memory_);
   Frames sources = std::move(frames);  // they must end before the lease does
@@ -94,8 +94,8 @@ void Runner::run_steps(std::size_t last, Frames frames, FrameSink& sink) {
     }
     for (const std::size_t id : graph.source_ids()) {
       if (sources.contains(id)) continue;
-      sources[id] =
-          plan_.side_images[id - 1]->open(memory, context_.files > 1, plan_.graph.input_nodata.has_value());
+      sources[id] = plan_.side_images[id - 1]->open_slice(z, memory, context_.files > 1,
+                                                          plan_.graph.input_nodata.has_value());
     }
 
     // Each step of the last stage counts equally towards the progress. Only a step's first pass reports it.

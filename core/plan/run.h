@@ -52,7 +52,7 @@ class Runner {
   using Statistics = std::map<std::size_t, Measured>;            // by the steps that measured them
 
   void run_stage(std::size_t last, int z, FrameSink& sink);
-  void run_steps(std::size_t last, Frames frames, FrameSink& sink);
+  void run_steps(std::size_t last, int z, Frames frames, FrameSink& sink);
   std::shared_ptr<Frame> follow(const Link& link, int z);
   std::shared_ptr<Store> from_ring(std::size_t step, int z);
   std::shared_ptr<Frame> run_global(const Step& step, const Feed& feed);

@@ -80,7 +80,7 @@ class Filters(Case):
         self.tool("-f", "median:3x3x3", "in.tif", "-o", "out.tif", code=1, says="page 2 differs from page 1")
         series = noise((4, 5, 6))
         tifffile.imwrite("in.tif", series, imagej=True, metadata={"axes": "TYX"})
-        self.same(self.filtered("-f", "dilate:1x1x3", says="no slices"), series)
+        self.tool("-f", "dilate:1x1x3", "in.tif", "-o", "out.tif", code=1, says="time points.*--axes")
         self.same(self.filtered("-f", "normalize:stack"), series * (65535 / series.max()), 0.5001)
 
     def test_memory_follows_the_window(self):

@@ -44,6 +44,9 @@ struct Term {
 
 /// An expression as it was read, before any image's format is known.
 struct Formula {
+  /// What is known of it as a filter, whatever the image.
+  Effect effect() const;
+
   std::vector<Term> terms;
   std::vector<std::size_t> results;  // one, or one for each channel
   std::vector<Filter> filters;

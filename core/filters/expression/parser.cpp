@@ -302,6 +302,22 @@ class Parser {
 
 }  // namespace
 
+Effect Formula::effect() const {
+  Effect effect{Fidelity::computed, kNoUnit};
+  for (const Term& term : terms) {
+    if (term.kind == Term::Kind::channel && term.name[0] == 'c') effect.traits |= kNamesChannels;
+  }
+  // Each named image has a term, whether it is read or not.
+  const auto is_side_image = [&](std::size_t id) {
+    return terms[id].kind == Term::Kind::image && terms[id].index > 0;
+  };
+  if (std::ranges::any_of(results, is_side_image) || std::ranges::any_of(terms, [&](const Term& term) {
+        return std::ranges::any_of(term.operands, is_side_image);
+      }))
+    effect.traits |= kReadsSideImage;
+  return effect;
+}
+
 Formula parse_formula(std::string_view text, std::span<const std::string> image_names) {
   return Parser(text, image_names).parse();
 }

@@ -11,30 +11,30 @@ namespace {
 InputFile in_c_order(const InputFile& file, const NpyDescription& array, std::uint64_t rows) {
   constexpr std::uint64_t kColumnsAtOnce = 64;  // so that each write to memory fills a cache line
   const std::size_t size = array.type.bytes();
+  const std::uint64_t slices = array.slices();
   const std::uint64_t samples = array.width() * array.channels();
   Descriptor copy = open_scratch_file();
-  std::string columns(kColumnsAtOnce * rows * array.slices() * size, 0);
-  std::string block(rows * array.slices() * array.row_bytes(), 0);
+  std::string columns(kColumnsAtOnce * rows * slices * size, 0);
+  std::string block(rows * slices * array.row_bytes(), 0);
   for (std::uint64_t top = 0; top < array.height(); top += rows) {
     const std::uint64_t height = std::min(rows, array.height() - top);
-    const std::uint64_t length = height * array.slices();
+    const std::uint64_t length = height * slices;
     for (std::uint64_t first = 0; first < samples; first += kColumnsAtOnce) {
       const std::uint64_t count = std::min(kColumnsAtOnce, samples - first);
       for (std::uint64_t i = first; i < first + count; ++i) {
         const std::uint64_t column = i % array.channels() * array.width() + i / array.channels();
-        file.read(array.start + (column * array.height() + top) * array.slices() * size,
+        file.read(array.start + (column * array.height() + top) * slices * size,
                   &columns[(i - first) * length * size], length * size);
       }
       with_sample_type(array.type.carrier(), [&](auto sample) {
         for (std::uint64_t at = 0; at < length; ++at) {
-          char* to = &block[((at % array.slices() * height + at / array.slices()) * samples + first) *
-                            sizeof sample];
+          char* to = &block[((at % slices * height + at / slices) * samples + first) * sizeof sample];
           for (std::uint64_t i = 0; i < count; ++i)
             std::memcpy(to + i * sizeof sample, &columns[(i * length + at) * sizeof sample], sizeof sample);
         }
       });
     }
-    for (std::uint64_t z = 0, bytes = height * array.row_bytes(); z < array.slices(); ++z) {
+    for (std::uint64_t z = 0, bytes = height * array.row_bytes(); z < slices; ++z) {
       const auto offset = static_cast<off_t>((z * array.height() + top) * array.row_bytes());
       if (lseek(copy.get(), offset, SEEK_SET) < 0 ||
           !write_fully(copy.get(), std::string_view(block).substr(z * bytes, bytes)))
@@ -44,20 +44,33 @@ InputFile in_c_order(const InputFile& file, const NpyDescription& array, std::ui
   return InputFile(std::move(copy));
 }
 
+/// The number that a slice has if the first of several axes of slices varies fastest.
+std::uint64_t in_fortran_order(std::uint64_t slice, const NpyDescription& array) {
+  std::uint64_t number = 0;
+  for (std::size_t axis = array.page_axes(); axis-- > 0; slice /= array.shape[axis])
+    number = number * array.shape[axis] + slice % array.shape[axis];
+  return number;
+}
+
 class NpyDecoder final : public ArrayDecoder {
  public:
   explicit NpyDecoder(const DecodeRequest& request)
       : file_(request.file),
         row_order_copy_(request.row_order_copy),
         array_(NpyDescription::read(file_)),
-        slice_(request.page) {
+        slice_(request.page & ~NpyDescription::kListsChannels) {
+    array_.lists_channels = slice_ != request.page;
+    array_.check_limits();
+    if (array_.is_in_fortran_order) slice_ = in_fortran_order(slice_, array_);
     request.memory.admit(array_.width(), array_.height());
     header_.shape = {static_cast<int>(array_.width()),
                      static_cast<int>(array_.height()),
                      {{}, color_without_alpha(static_cast<int>(array_.channels()))}};
     header_.store_as(array_.type, request.as_stored.bits);
-    header_.storage.npy_lists_one_channel = array_.shape.size() == 3;
-    if (array_.shape.size() == 4) header_.meaning.axes = {{'Z', static_cast<std::int64_t>(array_.slices())}};
+    header_.storage.npy_lists_one_channel = array_.lists_channels;
+    for (const std::uint64_t length : std::span(array_.shape).first(array_.page_axes()))
+      header_.meaning.axes.push_back(
+          {array_.page_axes() == 1 ? 'Z' : 'I', static_cast<std::int64_t>(length)});
     request.memory.take(array_.row_bytes(), "one row");
     if (!array_.is_in_fortran_order || row_order_copy_.file) return;
     constexpr std::uint64_t kBlockBytes = 16 << 20;
@@ -105,9 +118,10 @@ class NpyDecoder final : public ArrayDecoder {
 
 PageList list_npy_pages(const InputFile& file, Losses& losses) {
   const NpyDescription array = NpyDescription::read(file);
+  array.check_limits();
   if ((file.size() - array.start) / array.slices() / array.height() < array.row_bytes()) throw_truncated();
   note_trailer(file, array.start + array.slices() * array.height() * array.row_bytes(), losses);
-  return {0, array.slices()};
+  return array.pages();
 }
 
 std::unique_ptr<Decoder> decode_npy(const DecodeRequest& request) {

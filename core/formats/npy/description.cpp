@@ -63,19 +63,41 @@ NpyDescription NpyDescription::read(const InputFile& file) {
   array.is_in_fortran_order = npy_value(text, "fortran_order").starts_with("True");
   array.shape = read_npy_shape(npy_value(text, "shape"));
 
-  const std::string shown = fmt::format(
-      "the array's shape is ({})",
-      fmt::join(std::span(array.shape).first(std::min<std::size_t>(array.shape.size(), 32)), ", "));
-  if (array.shape.size() < 2 || array.shape.size() > 4)
-    throw RunError("{}, and must be H x W, H x W x C or Z x H x W x C", shown);
-  if (std::ranges::count(array.shape, 0) > 0) throw RunError("{}, so it is empty", shown);
-  if (array.channels() > limits::kChannels)
-    throw RunError("{}, and the limit is {} channels; a volume is Z x H x W x 1", shown, limits::kChannels);
-  if (array.slices() > limits::kPlanes)
-    throw RunError("{}, and the limit is {} slices", shown, limits::kPlanes);
-  if (std::max(array.width(), array.height()) > limits::kImageSide)
-    throw RunError("{}, and the limit is {} pixels a side", shown, limits::kImageSide);
+  constexpr std::size_t kMostAxes = 6;
+  if (array.shape.size() < 2 || array.shape.size() > kMostAxes)
+    throw RunError("{}, and must have 2 to {} axes, such as H x W or H x W x C", array.describe_shape(),
+                   kMostAxes);
+  if (std::ranges::count(array.shape, 0) > 0) throw RunError("{}, so it is empty", array.describe_shape());
+  const std::span last(array.shape.end() - std::min<std::ptrdiff_t>(3, std::ssize(array.shape)),
+                       array.shape.end());
+  array.lists_channels =
+      last.size() == 3 && (last[2] <= kMaxChannels || last[2] < std::min(last[0], last[1]));
   return array;
+}
+
+bool NpyDescription::has_usual_shape() const {
+  return shape.size() == 2 || (lists_channels && shape.size() <= 4);
+}
+
+std::string NpyDescription::describe_shape() const {
+  return fmt::format("the array's shape is ({})",
+                     fmt::join(std::span(shape).first(std::min<std::size_t>(shape.size(), 32)), ", "));
+}
+
+std::uint64_t NpyDescription::slices() const {
+  double count = 1;
+  for (const std::uint64_t length : std::span(shape).first(page_axes())) count *= static_cast<double>(length);
+  if (count > limits::kPlanes)
+    throw RunError("{}, and the limit is {} slices", describe_shape(), limits::kPlanes);
+  return static_cast<std::uint64_t>(count);
+}
+
+void NpyDescription::check_limits() const {
+  if (channels() > limits::kChannels)
+    throw RunError(fmt::format("{}, and the limit is {} channels", describe_shape(), limits::kChannels),
+                   Hint::name_axes);
+  if (std::max(width(), height()) > limits::kImageSide)
+    throw RunError("{}, and the limit is {} pixels a side", describe_shape(), limits::kImageSide);
 }
 
 std::string NpyDescription::text() const {

@@ -4,6 +4,26 @@
 namespace imgfilt {
 namespace {
 
+/// Axes that the user named stay, unless a filter has reduced them to one page. Any other pages become the
+/// first of four axes, which is read back as slices.
+std::vector<std::uint64_t> array_shape(const Header& header) {
+  const std::optional<StackAxes>& named = header.storage.named_axes;
+  std::vector<std::uint64_t> lengths;
+  for (const StackAxis& axis : header.meaning.axes) {
+    const auto is_same = [&](const StackAxis& one) {
+      return one.letter == axis.letter && one.length == axis.length;
+    };
+    if (axis.length > 1 || (named && std::ranges::any_of(*named, is_same))) lengths.push_back(axis.length);
+  }
+  const bool is_volume = !named && !header.meaning.axes.empty();
+  if (is_volume) lengths = {static_cast<std::uint64_t>(count_pages(header.meaning.axes))};
+  lengths.insert(lengths.end(),
+                 {std::uint64_t{1} * header.shape.height, std::uint64_t{1} * header.shape.width});
+  if (header.shape.format.channels() > 1 || is_volume || header.storage.npy_lists_one_channel)
+    lengths.push_back(header.shape.format.channels());
+  return lengths;
+}
+
 class NpyEncoder final : public Encoder {
  public:
   explicit NpyEncoder(const EncodeRequest& request) : file_(request.file), losses_(request.losses) {}
@@ -13,15 +33,10 @@ class NpyEncoder final : public Encoder {
     if (!first_) {
       first_ = {shape, header.stored_type()};
       pages_left_ = count_pages(header.meaning.axes);
-      NpyDescription array{header.stored_type(),
-                           {std::uint64_t{1} * shape.height, std::uint64_t{1} * shape.width}};
-      if (shape.format.channels() > 1 || !header.meaning.axes.empty() || header.storage.npy_lists_one_channel)
-        array.shape.push_back(shape.format.channels());
-      if (!header.meaning.axes.empty()) array.shape.insert(array.shape.begin(), pages_left_);
-      if (std::ranges::count_if(header.meaning.axes, [](const StackAxis& axis) { return axis.length > 1; }) >
-          1)
+      const auto is_long = [](const StackAxis& axis) { return axis.length > 1; };
+      if (!header.storage.named_axes && std::ranges::count_if(header.meaning.axes, is_long) > 1)
         losses_.push_back({"NPY is written with one axis for all its pages, in their order"});
-      file_.write(array.text());
+      file_.write(NpyDescription{header.stored_type(), array_shape(header)}.text());
     }
     if (pages_left_-- == 0 || first_ != std::pair(shape, header.stored_type()))
       throw RunError("its pages are not one array of one size and type, which is all that NPY holds",

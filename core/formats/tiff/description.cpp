@@ -17,27 +17,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// What lies between `key` and the next `end`.
-std::string_view value_after(std::string_view text, std::string_view key, char end) {
-  const std::size_t at = text.find(key);
-  if (at == std::string_view::npos) return {};
-  text.remove_prefix(at + key.size());
-  return text.substr(0, text.find(end));
-}
-
 /// The whole number after `key`, or 1 if there is none.
 std::int64_t count_after(std::string_view text, std::string_view key, char end) {
   return static_cast<std::int64_t>(
       std::clamp<double>(parse_real(value_after(text, key, end)).value_or(1), 1, INT32_MAX));
 }
-
-std::string description_in(const Metadata& metadata) {
-  const Directory fields =
-      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
-  return fields.empty() ? "" : fields[0].value.c_str();
-}
-
-bool is_imagej(std::string_view text) { return text.starts_with("ImageJ=") || text.starts_with("SCIFIO="); }
 
 /// ImageJ's calibration function number 0 is the straight line c0 + c1 * sample.
 bool has_imagej_line(std::string_view text) { return parse_real(value_after(text, "\ncf=", '\n')) == 0; }
@@ -167,7 +151,71 @@ void restate_records(Header& header, const Restatement& change) {
   });
 }
 
+/// Returns an empty string unless the axes are in the one order that ImageJ knows.
+std::string with_imagej_axes(const std::string& text, const StackAxes& axes, bool is_remixed) {
+  constexpr std::string_view kLetters = "TZC";
+  constexpr std::string_view kKeys[] = {"frames", "slices", "channels"};
+  std::string counts = fmt::format("images={}\n", count_pages(axes));
+  for (std::size_t next = 0; const auto [letter, length] : axes) {
+    next = kLetters.find(letter, next);
+    if (next == kLetters.npos) return {};
+    counts += fmt::format("{}={}\n", kKeys[next++], length);
+  }
+  if (axes.size() > 1 || find_axis(axes, 'C')) counts += "hyperstack=true\n";
+  std::string result;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string key = line.substr(0, line.find('='));
+    if (is_among(key, {"images", "channels", "slices", "frames", "hyperstack"}) ||
+        (key == "mode" && !find_axis(axes, 'C')) || (is_remixed && is_among(key, {"min", "max"})))
+      continue;
+    result += line + "\n" + std::exchange(counts, {});
+  }
+  return result;
+}
+
+/// tifffile's description of the header's pages. Any other text becomes one of its entries.
+std::string with_shape(const std::string& text, const Header& header) {
+  Json json = shape_description(text);
+  Json lengths = Json::array();
+  std::string letters;
+  for (const StackAxis& axis : header.meaning.axes) lengths.push_back(axis.length), letters += axis.letter;
+  lengths.insert(lengths.end(), {header.shape.height, header.shape.width});
+  const int channels = header.shape.format.channels();
+  if (channels > 1) lengths.push_back(channels);
+  const bool is_other = json.is_null() && !text.empty() && !text.starts_with("shape=(");
+  json["shape"] = lengths;
+  json["axes"] = letters + (channels > 1 ? "YXS" : "YX");
+  if (is_other) json["description"] = text;
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace
+
+std::string_view value_after(std::string_view text, std::string_view key, char end) {
+  const std::size_t at = text.find(key);
+  if (at == std::string_view::npos) return {};
+  text.remove_prefix(at + key.size());
+  return text.substr(0, text.find(end));
+}
+
+std::string description_in(const Metadata& metadata) {
+  const Directory fields =
+      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
+  return fields.empty() ? "" : fields[0].value.c_str();
+}
+
+bool is_imagej(std::string_view description) {
+  return description.starts_with("ImageJ=") || description.starts_with("SCIFIO=");
+}
+
+void set_description(Header& header, const std::string& text) {
+  Directory fields = first_directory(header.metadata.exif,
+                                     [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; });
+  if (!text.empty())
+    fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, text + '\0'));
+  header.metadata.exif = encode_exif(std::move(fields), header.losses);
+}
 
 void restate_descriptions(Header& header, const Restatement& change) {
   restate_records(header, change);
@@ -189,12 +237,7 @@ void restate_descriptions(Header& header, const Restatement& change) {
                                              header.storage.tiff_planar || change.projected_axis)) {
     restated.clear();  // tifffile's older form
   }
-  if (restated == text) return;
-  Directory fields = first_directory(header.metadata.exif,
-                                     [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; });
-  if (!restated.empty())
-    fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, restated + '\0'));
-  header.metadata.exif = encode_exif(std::move(fields), header.losses);
+  if (restated != text) set_description(header, restated);
 }
 
 bool is_restated_description(std::string_view value) {
@@ -205,14 +248,25 @@ bool is_restated_description(std::string_view value) {
 
 void state_described_meaning(Header& header) {
   const std::string text = description_in(header.metadata);
-  if (is_imagej(text) || is_ome(text)) header.meaning.kind = Meaning::Kind::measurement;
+  if (is_ome(text)) return adopt_described_meaning(header, ome_meaning(text));
   if (!is_imagej(text)) return;
+  header.meaning.kind = Meaning::Kind::measurement;
   Calibration calibration{.unit = std::string(value_after(text, "\nvunit=", '\n'))};
   if (has_imagej_line(text)) {
     calibration.offset = parse_real(value_after(text, "\nc0=", '\n')).value_or(0);
     calibration.scale = parse_real(value_after(text, "\nc1=", '\n')).value_or(1);
   }
   header.meaning.calibrations = std::vector{calibration};
+}
+
+void adopt_described_meaning(Header& header, const Meaning& described) {
+  Meaning& meaning = header.meaning;
+  if (meaning.kind == Meaning::Kind::picture) meaning.kind = Meaning::Kind::measurement;
+  if (meaning.calibrations == Calibrations()) meaning.calibrations = described.calibrations;
+  // A depth that the TIFF's own fields state is the decoder's business.
+  const StoredType type = header.stored_type();
+  if (type.kind != StoredType::Kind::whole || type.is_packed()) return;
+  meaning.white = described.white < type.greatest() ? described.white : std::nullopt;
 }
 
 bool is_imagej_stack(const Metadata& metadata) { return is_imagej(description_in(metadata)); }
@@ -237,6 +291,30 @@ bool states_only_shape(std::string_view description) {
   return json.size() == 1 && json["shape"].size() <= 3;
 }
 
+bool states_only_axes(std::string_view description) {
+  const Json json = shape_description(description);
+  return !json.is_null() && json.size() == 1 + json.count("axes");
+}
+
+void state_axes(Header& header, const std::string& text, const NewAxes& change) {
+  if (is_ome(text))
+    return set_description(header, with_ome_axes(text, change.results, change.is_remixed, header.losses));
+  if ((!change.is_rearranged && !change.is_remixed) || change.results.size() > 1) return;
+  if (change.is_remixed) {
+    drop_imagej_entries(
+        header, {"luts", "rang", "labl", "over"},
+        "ImageJ's colours, ranges, labels and overlays do not describe the new channels, and are left out");
+  }
+  // The descriptions that follow compare the result with the page that this one describes.
+  header.storage.tiff_page = {header.shape.height, header.shape.width, header.shape.format.channels()};
+  const std::string imagej =
+      is_imagej(text) ? with_imagej_axes(text, long_axes(header.meaning.axes), change.is_remixed) : "";
+  if (is_imagej(text) && imagej.empty())
+    header.losses.push_back({"ImageJ knows its axes only in the order TZC, so it will not read the units",
+                             Severity::calibration});
+  set_description(header, imagej.empty() ? with_shape(text, header) : imagej);
+}
+
 std::vector<Series> describe_series(const Header& first, std::size_t pages) {
   const std::string text = description_in(first.metadata);
   std::vector<Series> all(1);
@@ -244,8 +322,9 @@ std::vector<Series> describe_series(const Header& first, std::size_t pages) {
     all[0].axes = {{'T', count_after(text, "\nframes=", '\n')},
                    {'Z', count_after(text, "\nslices=", '\n')},
                    {'C', count_after(text, "\nchannels=", '\n')}};
+    all[0].described = first.meaning;
   } else if (is_ome(text)) {
-    all = ome_series(text);
+    return ome_series(text, pages);
   } else if (const Json json = shape_description(text); !json.is_null()) {
     const std::string letters =
         json.contains("axes") && json["axes"].is_string() ? json["axes"].get<std::string>() : "";
@@ -253,14 +332,13 @@ std::vector<Series> describe_series(const Header& first, std::size_t pages) {
       all[0].axes.push_back(
           {axis < letters.size() ? letters[axis] : 'I', json["shape"][axis].get<std::int64_t>()});
   }
-  double described = 0;
-  for (const Series& series : all) {
-    double own = 1;
-    for (const StackAxis& axis : series.axes) own *= static_cast<double>(axis.length);
-    described += own;
-  }
+  double described = 1;
+  for (const StackAxis& axis : all[0].axes) described *= static_cast<double>(axis.length);
   if (described == static_cast<double>(pages)) return all;
-  return {{{{'I', static_cast<std::int64_t>(pages)}}}};
+  // If pages are missing from a hyperstack, its channels and time points must not pass for slices.
+  if (long_axes(all[0].axes).size() > 1) all[0].broken_axes = "IC";
+  all[0].axes = {{'I', static_cast<std::int64_t>(pages)}};
+  return all;
 }
 
 }  // namespace imgfilt

@@ -28,6 +28,15 @@ void restate_descriptions(Header& header, const Restatement& change);
 bool is_restated_description(std::string_view value);
 /// States whether a description is a microscope's, and the calibration that it gives.
 void state_described_meaning(Header& header);
+/// Gives a page what the description on its file's first page says of it.
+void adopt_described_meaning(Header& header, const Meaning& described);
+
+std::string description_in(const Metadata& metadata);
+/// An empty text removes the description.
+void set_description(Header& header, const std::string& text);
+bool is_imagej(std::string_view description);
+/// What lies between `key` and the next `end`.
+std::string_view value_after(std::string_view text, std::string_view key, char end);
 
 bool is_imagej_stack(const Metadata& metadata);
 /// Whether its description is ImageJ's or OME's.
@@ -38,6 +47,21 @@ bool is_from_microscope(const Metadata& metadata);
 std::uint64_t promised_planes(std::string_view description, double samples);
 /// Whether the description is tifffile's, and tells nothing that the pages themselves do not.
 bool states_only_shape(std::string_view description);
+
+/// Whether the description is tifffile's, and has nothing but a shape and the names of its axes.
+bool states_only_axes(std::string_view description);
+
+/// How a TIFF's pages lie, if that is not how its input's did.
+struct NewAxes {
+  std::vector<StackAxes> results;  // of each series
+  bool is_rearranged = false;      // the user named the axes, or stacked files
+  bool is_remixed = false;         // the channels are not the file's
+};
+
+/// Gives the first page that is written a description that states the new axes. `text` is that of the input's
+/// first page. The header has the axes as they are before any projection, which `restate_descriptions`
+/// follows.
+void state_axes(Header& header, const std::string& text, const NewAxes& change);
 
 /// `first` is the header of the first page.
 std::vector<Series> describe_series(const Header& first, std::size_t pages);

@@ -9,11 +9,34 @@
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/image_writer.h"
+#include "core/formats/tiff/ome.h"
 #include "core/formats/tiff/overviews.h"
 #include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
 namespace {
+
+bool wants_ome(const EncodeRequest& request) { return request.extension.starts_with(kOmePrefix); }
+
+/// Calls `add` with the header and the fields of each of a page's overviews. That returns the height of its
+/// blocks.
+template <class Add>
+std::vector<Overview> begin_overviews(const Header& header, MemoryLease& memory, const Add& add) {
+  std::vector<Overview> overviews;
+  if (header.storage.tiff_overviews.empty()) return overviews;
+  Header smaller = header;
+  smaller.metadata = {};
+  for (const Size size : header.storage.tiff_overviews) {
+    const int larger_width = smaller.shape.width;
+    smaller.shape = {size.width, size.height, header.shape.format};
+    Directory fields = metadata_fields(smaller);
+    fields.push_back(Field::of_numbers(TIFFTAG_SUBFILETYPE, FieldType::u32, {FILETYPE_REDUCEDIMAGE}));
+    const int rows = add(smaller, std::move(fields));
+    memory.take(Overview::bytes_for(smaller.shape, larger_width, rows), "making its overviews");
+    if (!memory.is_rehearsal()) overviews.emplace_back(smaller, larger_width, rows);
+  }
+  return overviews;
+}
 
 /// The base class of the three file layouts below.
 class TiffWriter : public Encoder {
@@ -22,15 +45,20 @@ class TiffWriter : public Encoder {
       : file_(request.file),
         memory_(request.memory),
         wanted_(request.settings.compression),
-        always_big_(request.extension == "btf") {}
+        always_big_(request.extension.ends_with("btf")) {}
 
   Block encode(ConstBand rows) const override { return page_->encode(rows); }
 
  protected:
-  TiffImage& add_image(std::size_t number, const Header& header, Directory fields) {
+  TiffImage make_image(const Header& header, Directory fields) {
     TiffImage fresh(header, wanted_, std::move(fields));
     memory_.take(fresh.directory_memory(header.shape),
                  "a TIFF's directories are held until its last page, and");
+    return fresh;
+  }
+
+  TiffImage& add_image(std::size_t number, const Header& header, Directory fields) {
+    TiffImage fresh = make_image(header, std::move(fields));
     if (memory_.is_rehearsal()) images_.erase(images_.upper_bound(0), images_.end());
     TiffImage& image = images_.insert_or_assign(number, std::move(fresh)).first->second;
     always_big_ = always_big_ || image.needs_big_tiff();
@@ -39,8 +67,12 @@ class TiffWriter : public Encoder {
 
   std::string directories(std::uint64_t first, bool big_tiff) const {
     std::string bytes;
-    for (const auto& [number, image] : images_)
-      bytes += image.directory(first + bytes.size(), big_tiff, number == images_.rbegin()->first);
+    for (const auto& [number, image] : images_) {
+      const auto levels = level_offsets_.find(number);
+      bytes +=
+          image.directory(first + bytes.size(), big_tiff, number == images_.rbegin()->first,
+                          levels != level_offsets_.end() ? levels->second : std::vector<std::uint64_t>());
+    }
     return bytes;
   }
 
@@ -49,34 +81,87 @@ class TiffWriter : public Encoder {
   std::optional<Compression> wanted_;
   bool always_big_;
   std::map<std::size_t, TiffImage> images_;
+  std::map<std::size_t, std::vector<std::uint64_t>> level_offsets_;  // of each page's SubIFDs
   TiffImage* page_ = nullptr;
 };
 
+/// A page's overviews become its SubIFDs, as in a pyramidal OME-TIFF.
 class PixelsFirst final : public TiffWriter {
  public:
-  using TiffWriter::TiffWriter;
+  explicit PixelsFirst(const EncodeRequest& request) : TiffWriter(request), losses_(request.losses) {
+    if (wants_ome(request)) ome_.emplace();
+  }
 
-  int begin_page(const Header& header, MemoryLease& /*memory*/) override {
+  int begin_page(const Header& header, MemoryLease& memory) override {
     if (images_.empty()) file_.spool_until_sealed(), file_.write(directory_file_header(0, true));
-    page_ = &add_image(header.number, header, metadata_fields(header));
+    page_ = &add_image(number_ = header.number, header, metadata_fields(header));
+    if (ome_) prepare_ome(header);
+    overviews_ = begin_overviews(header, memory, [&](const Header& smaller, Directory fields) {
+      if (memory.is_rehearsal()) levels_.clear();
+      return levels_[number_].emplace_back(make_image(smaller, std::move(fields))).block_rows();
+    });
     return page_->block_rows();
   }
 
-  void write(ConstBand rows, const Block& block) override {
-    const std::uint64_t offset = file_.size();
-    page_->is_verbatim() ? file_.write(rows) : file_.write(block.bytes);
-    page_->add_block(block, offset, file_.size() - offset);
-  }
+  void write(ConstBand rows, const Block& block) override { write(*page_, 0, rows, block); }
 
   void finish() override {
+    if (ome_) images_.begin()->second.describe(ome_->text());
     if (file_.size() % 2 != 0) file_.write(std::string(1, 0));
-    const std::uint64_t first = file_.size();
-    std::string bytes = directories(first, false);
-    const bool big_tiff = always_big_ || first + bytes.size() > UINT32_MAX;
-    if (big_tiff) bytes = directories(first, true);
+    std::string bytes;
+    std::uint64_t first = 0;
+    const auto lay_out = [&](bool big_tiff) {
+      bytes = level_directories(big_tiff);
+      first = file_.size() + bytes.size();
+      bytes += directories(first, big_tiff);
+    };
+    lay_out(false);
+    const bool big_tiff = always_big_ || file_.size() + bytes.size() > UINT32_MAX;
+    if (big_tiff) lay_out(true);
     file_.write(bytes);
     file_.overwrite(0, directory_file_header(first, big_tiff));
   }
+
+ private:
+  void prepare_ome(const Header& header) {
+    const std::string text = description_in(header.metadata);
+    if (header.number == 0 && is_ome(text)) return ome_.reset();
+    ome_.value().add(header);
+    if (is_restated_description(text)) page_->describe({});
+    if (is_imagej(text) && (text.find("\ncf=") != text.npos || text.find("origin=") != text.npos))
+      losses_.push_back({"OME-TIFF is written without ImageJ's origin and its calibration of values",
+                         Severity::calibration});
+  }
+
+  /// `next` is the level that is made from these rows.
+  void write(TiffImage& image, std::size_t next, ConstBand rows, const Block& block) {
+    const std::uint64_t offset = file_.size();
+    image.is_verbatim() ? file_.write(rows) : file_.write(block.bytes);
+    image.add_block(block, offset, file_.size() - offset);
+    if (next == overviews_.size()) return;
+    TiffImage& smaller = levels_[number_][next];
+    overviews_[next].add(rows, [&](ConstBand made) { write(smaller, next + 1, made, smaller.encode(made)); });
+  }
+
+  /// The directories of all levels, for the end of the file. It notes their offsets for the pages' own
+  /// directories.
+  std::string level_directories(bool big_tiff) {
+    std::string bytes;
+    level_offsets_.clear();
+    for (const auto& [number, levels] : levels_) {
+      for (const TiffImage& level : levels) {
+        const std::uint64_t offset = level_offsets_[number].emplace_back(file_.size() + bytes.size());
+        bytes += level.directory(offset, big_tiff, &level == &levels.back());
+      }
+    }
+    return bytes;
+  }
+
+  Losses& losses_;
+  std::optional<OmeMaker> ome_;  // if the file needs an OME description, and its input gives none
+  std::map<std::size_t, std::vector<TiffImage>> levels_;
+  std::vector<Overview> overviews_;  // of the current page
+  std::size_t number_ = 0;
 };
 
 /// ImageJ cannot read BigTIFF. It writes a stack of over 4 GiB as one directory followed by all the planes.
@@ -124,17 +209,9 @@ class DirectoriesFirst final : public TiffWriter {
   int begin_page(const Header& header, MemoryLease& memory) override {
     is_cog_ = header.storage.tiff_cloud_optimized;
     page_ = &add_image(0, header, metadata_fields(header));
-    Header smaller = header;
-    smaller.metadata = {};
-    for (const Size size : header.storage.tiff_overviews) {
-      const int larger_width = smaller.shape.width;
-      smaller.shape = {size.width, size.height, header.shape.format};
-      Directory fields = metadata_fields(smaller);
-      fields.push_back(Field::of_numbers(TIFFTAG_SUBFILETYPE, FieldType::u32, {FILETYPE_REDUCEDIMAGE}));
-      const int rows = add_image(images_.size(), smaller, std::move(fields)).block_rows();
-      memory.take(Overview::bytes_for(smaller.shape, larger_width, rows), "making its overviews");
-      if (!memory.is_rehearsal()) overviews_.emplace_back(smaller, larger_width, rows);
-    }
+    overviews_ = begin_overviews(header, memory, [&](const Header& smaller, Directory fields) {
+      return add_image(images_.size(), smaller, std::move(fields)).block_rows();
+    });
     return page_->block_rows();
   }
 
@@ -222,6 +299,7 @@ class TiffEncoder final : public Encoder {
 
  private:
   std::unique_ptr<Encoder> writer_for(const Header& first) const {
+    if (first.storage.tiff_is_pyramid || wants_ome(request_)) return std::make_unique<PixelsFirst>(request_);
     if (first.storage.tiff_cloud_optimized || !first.storage.tiff_overviews.empty())
       return std::make_unique<DirectoriesFirst>(request_);
     if (LargeImageJStack::suits(first, request_)) return std::make_unique<LargeImageJStack>(request_);

@@ -129,9 +129,17 @@ void TiffImage::describe_pixels(const Header& header) {
   if (!extras.empty()) fields_.push_back(Field::of_numbers(TIFFTAG_EXTRASAMPLES, FieldType::u16, extras));
 }
 
-std::string TiffImage::directory(std::uint64_t offset, bool big_tiff, bool is_last) const {
+void TiffImage::describe(const std::string& text) {
+  std::erase_if(fields_, [](const Field& field) { return field.tag == TIFFTAG_IMAGEDESCRIPTION; });
+  if (!text.empty())
+    fields_.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, text + '\0'));
+}
+
+std::string TiffImage::directory(std::uint64_t offset, bool big_tiff, bool is_last,
+                                 const std::vector<std::uint64_t>& levels) const {
   const FieldType type = big_tiff ? FieldType::u64 : FieldType::u32;
   Directory fields = fields_;
+  if (!levels.empty()) fields.push_back(Field::of_numbers(TIFFTAG_SUBIFD, type, levels));
   fields.push_back(Field::of_numbers(is_tiled_ ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS, type, offsets));
   fields.push_back(
       Field::of_numbers(is_tiled_ ? TIFFTAG_TILEBYTECOUNTS : TIFFTAG_STRIPBYTECOUNTS, type, sizes));

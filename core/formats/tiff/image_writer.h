@@ -25,7 +25,11 @@ class TiffImage {
   /// Records that the block was written at `offset`, where it takes `bytes` bytes.
   void add_block(const Block& block, std::uint64_t offset, std::uint64_t bytes);
 
-  std::string directory(std::uint64_t offset, bool big_tiff, bool is_last) const;
+  /// `levels` are the offsets of its SubIFDs.
+  std::string directory(std::uint64_t offset, bool big_tiff, bool is_last,
+                        const std::vector<std::uint64_t>& levels = {}) const;
+  /// An empty text removes the description.
+  void describe(const std::string& text);
 
   std::vector<std::uint64_t> offsets;
   std::vector<std::uint64_t> sizes;

@@ -6,10 +6,41 @@
 // them all.
 namespace imgfilt {
 
+/// An extension that starts like this, as ome.tif does, asks for an OME description.
+inline constexpr std::string_view kOmePrefix = "ome.";
+
 bool is_ome(std::string_view description);
 
-/// Returns a series for each image in this file. The images' pages are assumed to be consecutive.
-std::vector<Series> ome_series(std::string_view xml);
+/// What the description says of the samples of the file's first image.
+Meaning ome_meaning(std::string_view xml);
+
+/// Returns a series for each image in a file of so many pages, or for the part of it that the file holds.
+std::vector<Series> ome_series(std::string_view xml, std::size_t pages);
+
+/// Gives the file's images these axes, with their pages in order. With `is_remixed`, the channels are no
+/// longer the ones that it names. Returns an empty string if the images are not as many as the axes.
+std::string with_ome_axes(std::string_view xml, const std::vector<StackAxes>& images, bool is_remixed,
+                          Losses& losses);
+
+/// Collects the pages of a TIFF that has no OME description, and makes one.
+class OmeMaker {
+ public:
+  void add(const Header& page);
+  std::string text() const;
+
+ private:
+  struct Run {
+    StackAxes axes;
+    Shape shape;
+    StoredType type;
+    std::int64_t pages = 0;
+    std::optional<double> white;
+  };
+
+  std::vector<Run> runs_;  // of pages that are alike
+  std::string former_;     // the first page's description
+  std::optional<Resolution> resolution_;
+};
 
 /// Rewrites the description to match the output. Returns an empty string if that is impossible.
 std::string restate_ome(std::string_view xml, Header& header, const Restatement& change);
