@@ -118,7 +118,13 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
       layout.series->allows_any_order && (output_format_ == nullptr || writes_any_order());
 
   std::map<std::size_t, VolumeRun> runs;
-  bool is_first = true;
+  std::optional<std::pair<std::size_t, Shape>>
+      first;  // the number and the shape of the first page that is read
+  const auto check_alike = [&](const Page& page, std::size_t number, std::size_t other, const Shape& shape) {
+    if (page.shape() == shape) return;
+    throw RunError("{} differs from {} in size, channels or sample type, so they make no volume",
+                   stack().name_of(number), stack().name_of(other));
+  };
   for (std::size_t turn = 0; turn < static_cast<std::size_t>(count_pages(layout.axes)); ++turn) {
     const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
     const int z = volumes.slice_of(index);
@@ -127,8 +133,9 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
     const std::size_t read = layout.series->number_of(layout.inputs_of(index)[0]);
     const std::unique_ptr<Page> page = open_page(layout, index);
     const Recipe own = layout.recipe_for(recipe, index);
-    if (std::exchange(is_first, false) && layout.lack_of_slices && needs_slices(own, *page))
-      throw RunError(*layout.lack_of_slices);
+    if (!first && layout.lack_of_slices && needs_slices(own, *page)) throw RunError(*layout.lack_of_slices);
+    if (!first) first.emplace(read, page->shape());
+    if (stack().is_rearranged()) check_alike(*page, read, first->first, first->second);
     const Graph graph = page->graph_of(own);
     const bool spans_slices = volumes.depth > 1 && reads_other_slices(graph);
     if (spans_slices && !runs.contains(volume)) {
@@ -137,9 +144,7 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
         const std::size_t other_index = volume + volumes.stride * static_cast<std::size_t>(other);
         const std::size_t number = layout.series->number_of(layout.inputs_of(other_index)[0]);
         const std::unique_ptr<Page> slice = open_page(layout, other_index);
-        if (slice->shape() != shape)
-          throw RunError("{} differs from {} in size, channels or sample type, so they make no volume",
-                         stack().name_of(number), stack().name_of(read));
+        check_alike(*slice, number, read, shape);
         use(*slice);
         finish_reading(*slice, number);
       };

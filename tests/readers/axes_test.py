@@ -23,9 +23,8 @@ class Channels(Case):
 
     def each_kind(self):
         for kind, options in (("imagej", {"imagej": True}), ("ome", {"ome": True}), ("shaped", {})):
-            with self.subTest(kind):
-                save_tiff("in.tif", self.stack, metadata={"axes": "TZCYX"}, **options)
-                yield kind
+            save_tiff("in.tif", self.stack, metadata={"axes": "TZCYX"}, **options)
+            yield kind
 
     def test_statistics(self):
         for _ in self.each_kind():
@@ -46,6 +45,11 @@ class Channels(Case):
         save_tiff("in.tif", self.stack, ome=True, metadata={"axes": "TZCYX"})
         for name in ("normalize", "bilateral:1:0.2", "gaussian:1x1x1", "stretch:5:95:stack"):
             self.same(self.filtered("-f", name, "-e", "c1"), self.filtered("-f", name)[:, :, 1])
+
+    def test_an_array_has_the_axes_of_the_hyperstack(self):
+        for _ in self.each_kind():
+            self.tool("-q", "-f", "project", "in.tif", "-o", "out.npy")
+            self.same(np.load("out.npy"), self.stack.max(1))
 
     def test_a_page_of_the_result(self):
         save_tiff("in.tif", self.stack, metadata={"axes": "TZCYX"})
@@ -170,7 +174,7 @@ class Ome(Case):
     def test_significant_bits_hold_for_every_page(self):
         pixels = noise((3, 6, 7), high=4095)
         save_tiff("in.tif", pixels, ome=True, metadata={"axes": "ZYX", "SignificantBits": 12})
-        self.same(self.filtered("-f", "copy", "--type", "bit", says="greys"), pixels > 2047)
+        self.same(self.filtered("-f", "copy", "--type", "bit", "--compression", "none", says="greys"), pixels > 2047)
 
 
 unittest.main()

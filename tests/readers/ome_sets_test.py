@@ -31,7 +31,7 @@ class OmeSets(Case):
         self.tool("-f", "invert", source, "-o", "new.ome.tif", says=says)
         with tifffile.TiffFile("new.ome.tif") as file:
             self.assertIsNone(re.search("FileName|urn:uuid", file.pages[0].description))
-            self.assertEqual((file.is_ome, len(file.series)), (says is None, 1))
+            self.assertEqual((file.is_ome, len(file.series)), (True, 1))
             self.same(file.asarray(), 255 - want)
 
     def test_a_lone_file(self):

@@ -70,8 +70,8 @@ NpyDescription NpyDescription::read(const InputFile& file) {
   if (std::ranges::count(array.shape, 0) > 0) throw RunError("{}, so it is empty", array.describe_shape());
   const std::span last(array.shape.end() - std::min<std::ptrdiff_t>(3, std::ssize(array.shape)),
                        array.shape.end());
-  array.lists_channels =
-      last.size() == 3 && (last[2] <= kMaxChannels || last[2] < std::min(last[0], last[1]));
+  array.lists_channels = last.size() == 3 && last[2] <= limits::kChannels &&
+                         (last[2] <= kMaxChannels || last[2] < std::min(last[0], last[1]));
   return array;
 }
 
@@ -94,8 +94,7 @@ std::uint64_t NpyDescription::slices() const {
 
 void NpyDescription::check_limits() const {
   if (channels() > limits::kChannels)
-    throw RunError(fmt::format("{}, and the limit is {} channels", describe_shape(), limits::kChannels),
-                   Hint::name_axes);
+    throw RunError("{}, and the limit is {} channels", describe_shape(), limits::kChannels);
   if (std::max(width(), height()) > limits::kImageSide)
     throw RunError("{}, and the limit is {} pixels a side", describe_shape(), limits::kImageSide);
 }

@@ -1,11 +1,12 @@
 #include "core/formats/codecs.h"
 #include "core/formats/npy/description.h"
+#include "core/formats/series.h"
 
 namespace imgfilt {
 namespace {
 
-/// Axes that the user named stay, unless a filter has reduced them to one page. Any other pages become the
-/// first of four axes, which is read back as slices.
+/// An array has each axis of its pages, unless a filter has reduced that to one page. A plain volume gets a
+/// last axis for its channels even if it has one, so that it can be read back without naming its axes.
 std::vector<std::uint64_t> array_shape(const Header& header) {
   const std::optional<StackAxes>& named = header.storage.named_axes;
   std::vector<std::uint64_t> lengths;
@@ -15,7 +16,8 @@ std::vector<std::uint64_t> array_shape(const Header& header) {
     };
     if (axis.length > 1 || (named && std::ranges::any_of(*named, is_same))) lengths.push_back(axis.length);
   }
-  const bool is_volume = !named && !header.meaning.axes.empty();
+  const bool is_volume = !named && !header.meaning.axes.empty() && lengths.size() <= 1 &&
+                         !find_axis(header.meaning.axes, 'C') && !find_axis(header.meaning.axes, 'T');
   if (is_volume) lengths = {static_cast<std::uint64_t>(count_pages(header.meaning.axes))};
   lengths.insert(lengths.end(),
                  {std::uint64_t{1} * header.shape.height, std::uint64_t{1} * header.shape.width});
@@ -26,16 +28,13 @@ std::vector<std::uint64_t> array_shape(const Header& header) {
 
 class NpyEncoder final : public Encoder {
  public:
-  explicit NpyEncoder(const EncodeRequest& request) : file_(request.file), losses_(request.losses) {}
+  explicit NpyEncoder(const EncodeRequest& request) : file_(request.file) {}
 
   int begin_page(const Header& header, MemoryLease& /*memory*/) override {
     const Shape& shape = header.shape;
     if (!first_) {
       first_ = {shape, header.stored_type()};
       pages_left_ = count_pages(header.meaning.axes);
-      const auto is_long = [](const StackAxis& axis) { return axis.length > 1; };
-      if (!header.storage.named_axes && std::ranges::count_if(header.meaning.axes, is_long) > 1)
-        losses_.push_back({"NPY is written with one axis for all its pages, in their order"});
       file_.write(NpyDescription{header.stored_type(), array_shape(header)}.text());
     }
     if (pages_left_-- == 0 || first_ != std::pair(shape, header.stored_type()))
@@ -48,7 +47,6 @@ class NpyEncoder final : public Encoder {
 
  private:
   OutputFile& file_;
-  Losses& losses_;
   std::optional<std::pair<Shape, StoredType>> first_;
   std::int64_t pages_left_ = 0;
 };

@@ -69,6 +69,13 @@ std::string restate_shape(Json json, const Header& header, const Restatement& ch
     letters.erase(std::min(axis, letters.size()), 1);
     --kept;
   }
+  // An expression has made one channel of a hyperstack's.
+  if (const std::size_t axis = letters.find('C');
+      axis < kept && shape[axis] == 1 && header.storage.tiff_page[2] > channels) {
+    shape.erase(axis);
+    letters.erase(axis, 1);
+    --kept;
+  }
   shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(kept), shape.end());
   shape.insert(shape.end(), {page.height, page.width});
   if (channels > 1) shape.push_back(channels);

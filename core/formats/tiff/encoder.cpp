@@ -300,7 +300,7 @@ class TiffEncoder final : public Encoder {
  private:
   std::unique_ptr<Encoder> writer_for(const Header& first) const {
     if (first.storage.tiff_is_pyramid || wants_ome(request_)) return std::make_unique<PixelsFirst>(request_);
-    if (first.storage.tiff_cloud_optimized || !first.storage.tiff_overviews.empty())
+    if (first.is_alone() && (first.storage.tiff_cloud_optimized || !first.storage.tiff_overviews.empty()))
       return std::make_unique<DirectoriesFirst>(request_);
     if (LargeImageJStack::suits(first, request_)) return std::make_unique<LargeImageJStack>(request_);
     return std::make_unique<PixelsFirst>(request_);
