@@ -174,7 +174,8 @@ class Ome(Case):
     def test_significant_bits_hold_for_every_page(self):
         pixels = noise((3, 6, 7), high=4095)
         save_tiff("in.tif", pixels, ome=True, metadata={"axes": "ZYX", "SignificantBits": 12})
-        self.same(self.filtered("-f", "copy", "--type", "bit", "--compression", "none", says="greys"), pixels > 2047)
+        self.tool("-f", "copy", "--type", "bit", "in.tif", "-o", "out.npy", says="greys")
+        self.same(np.load("out.npy")[..., 0], pixels > 2047)
 
 
 unittest.main()
