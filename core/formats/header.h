@@ -51,7 +51,9 @@ struct Storage {
   bool tiff_shows_negative = false;   // 0 is white too, but the pixels are the stored numbers
   std::vector<Size> tiff_overviews;   // the largest first
   bool tiff_cloud_optimized = false;  // the file has GDAL's header for a cloud-optimized GeoTIFF
+  bool tiff_is_pyramid = false;       // each page has its overviews in SubIFDs, as OME-TIFF asks
   bool npy_lists_one_channel = false;
+  std::optional<StackAxes> named_axes;  // if the user named the axes, an array is written with the same
   bool fits_has_one_axis = false;
   /// How reading changed the numbers, as a clause for a warning. That is harmless in a picture, but not in
   /// measured data.

@@ -42,7 +42,8 @@ Graph GraphBuilder::finish(std::optional<Estimate::Kind>* missing) {
     return graph_.up_to(missing_estimate_->second);
   }
   const Meaning result = graph_.meaning_of(result_);
-  if (chain_.frame.is_for_viewing && result.white && !result.needs_floats && filters_added_ > 0) {
+  const bool is_promoted = result.needs_floats || (result.full_scale && !is_integer(type()));
+  if (chain_.frame.is_for_viewing && result.white && !is_promoted && filters_added_ > 0) {
     --filters_added_;  // this step counts as a part of the last filter
     add_rescaling(*result.white, white_of(type()), type());
   }

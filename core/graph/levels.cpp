@@ -47,6 +47,7 @@ void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
     add_rescaling(1, 1, SampleType::f32);
     restate([&](Meaning& meaning) {
       meaning.full_scale = white;
+      meaning.white = meaning.white.value_or(white);
       meaning.needs_floats = own.arithmetic == Arithmetic::automatic;
     });
   }

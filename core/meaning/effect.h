@@ -12,7 +12,7 @@ enum class RangeMode : std::uint8_t { clip, abs, shift, fit };
 inline constexpr std::string_view kRangeNames[] = {"clip", "abs", "shift", "fit"};
 
 /// The properties of a filter that code outside the catalogue needs to know.
-enum Trait : std::uint16_t {
+enum Trait : std::int32_t {
   kHomogeneous = 1 << 0,     // multiplying its input by a number multiplies its result by that number
   kSymmetric = 1 << 1,       // it commutes with inversion, so it need not know which level is neutral
   kObeysRange = 1 << 2,      // the RangeMode applies to its result
@@ -28,6 +28,8 @@ enum Trait : std::uint16_t {
   kUsesWhite = 1 << 12,          // its tone curve, or its result, runs from 0 to the sample type's white
   kSigned = 1 << 13,             // its result can be negative, and is no longer a level
   kRatio = 1 << 14,              // its result is a ratio, which integers would round to 0 or 1
+  kNamesChannels = 1 << 15,   // it reads channels by their names, so it needs all of a hyperstack's at once
+  kReadsSideImage = 1 << 16,  // it reads an image beside the input
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -13,7 +13,7 @@ WCS = need("astropy.wcs").WCS
 class Npy(Case):
     def test_every_type_order_and_rank(self):
         for dtype in ("u1", "i1", "<u2", ">u2", ">i2", "<u4", ">i4", "<i8", ">f2", "<f4", ">f4", ">f8", "?"):
-            for shape in ((5, 7), (5, 7, 1), (5, 70, 3), (1, 5, 7, 1), (4, 5, 7, 6)):
+            for shape in ((5, 7), (5, 7, 1), (5, 70, 3), (1, 5, 7, 1), (4, 7, 8, 6)):
                 for order in "CF":
                     array = np.asarray(
                         (noise(shape, "u1", 0, 100) % (2 if dtype == "?" else 100)).astype(dtype), order=order
@@ -36,7 +36,7 @@ class Npy(Case):
             (np.zeros((2, 2), "i4,f4"), "records"),
             (np.zeros(5), "H x W"),
             (np.zeros((0, 4)), "empty"),
-            (np.zeros((2, 2, 2000), "u1"), "Z x H x W x 1"),
+            (np.zeros((2, 2, 2000), "u1"), "--axes"),
         ):
             np.save("in.npy", array)
             self.tool("-f", "copy", "in.npy", "-o", "out.npy", code=1, says=words)

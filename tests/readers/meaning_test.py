@@ -81,12 +81,12 @@ class Descriptions(Case):
 
     def test_slices_that_are_not_there(self):
         tifffile.imwrite("in.tif", noise((3, 2, 5, 6)), imagej=True, metadata={"axes": "ZCYX", "unit": "um"})
-        self.filtered("-f", "project", "--page", "1", says="before it is filtered")
+        self.filtered("-f", "project", "--page", "1")
         self.filtered("-f", "copy", "--page", "3", says="leaves out the units")
-        self.tool("-f", "project", "in.tif", "-o", "out.png", code=1, says="holds one; write TIFF")
+        self.tool("-f", "project", "in.tif", "-o", "out.png", code=1, says="holds one; .*write TIFF")
         self.tool("-f", "copy", "in.tif", "-o", "out.fits", says="which axes are channels")
         np.save("in.npy", noise((6, 7, 8)))
-        self.tool("-f", "gaussian:1x1x1", "in.npy", "-o", "out.npy", says="Z x H x W x 1")
+        self.tool("-f", "gaussian:1x1x1", "in.npy", "-o", "out.npy", code=1, says="--axes")
 
     def test_fits_cards(self):
         cube = fits.PrimaryHDU(noise((4, 5, 6)), fits.Header({"CRPIX3": 1, "DATASEC": "[1:6,1:5]"}))

@@ -341,7 +341,7 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images) {
   const auto formula = std::make_shared<const Formula>(parse_formula(text, names_of(images)));
-  const int traits = traits_of(*formula);
+  const int traits = traits_of(*formula) | formula->effect().traits;
   const auto lower = [formula, images, traits](GraphBuilder& builder) {
     const Shape input = builder.shape();
     const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;

@@ -12,6 +12,7 @@
 #include "core/formats/metadata/directory.h"
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/layout.h"
+#include "core/formats/tiff/pyramid.h"
 
 namespace imgfilt {
 namespace {
@@ -148,7 +149,12 @@ class Survey {
       others.pop_front();
     }
     try {
-      for (const std::uint64_t parent : parents) visit_subdirectories(parent, others);
+      for (const std::uint64_t parent : parents) {
+        const std::size_t before = others.size();
+        visit_subdirectories(parent, others);
+        // The levels of a pyramid are made again.
+        if (pyramid_levels(reader_, parent).size() == others.size() - before) others.resize(before);
+      }
       const Directory page = survey_fields(reader_, pages[0]);
       if (pages.size() == 1) take_mask(page, others);
       for (const std::uint64_t offset : others)
@@ -364,7 +370,9 @@ bool lacks_promised_planes(const InputFile& file) {
 
 void find_overviews(const InputFile& file, std::uint64_t directory, Storage& storage) {
   const DirectoryReader reader(file);
-  if (directory != reader.first()) return;
+  storage.tiff_overviews = pyramid_levels(reader, directory);
+  storage.tiff_is_pyramid = !storage.tiff_overviews.empty();
+  if (storage.tiff_is_pyramid || directory != reader.first()) return;
   const std::uint64_t next = reader.next(directory);
   bool is_only_page = next == 0;
   if (next != 0 && !is_page(survey_fields(reader, next))) {
