@@ -71,6 +71,7 @@ void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
 void lower_deviation(GraphBuilder& builder, const Window3d& window) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
+  builder.skip_transparent();
   const Value squares = add_moments(builder, window);
   builder.add(Deviation{moments_for(type, window)}, type, squares);
 }

@@ -185,6 +185,7 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone thr
 void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas second) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
+  builder.skip_transparent();
   const Value input = floats_for(builder, first[2] == 0 || second[2] == 0);
   const Value other = add_mean(builder, gaussian_for(type, second), true, SampleType::f32);
   builder.resume_from(input);
@@ -196,6 +197,8 @@ void lower_difference_of_gaussians(GraphBuilder& builder, Sigmas first, Sigmas s
 void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
+  const auto reach = static_cast<int>(std::lround(4 * std::max(sigmas[0], sigmas[1])));
+  fill_transparent(builder, {reach, reach});
   const Value input = floats_for(builder, sigmas[2] == 0);
   // SciPy rounds its radius to the nearest, and differentiates the sampled Gaussian.
   const auto bell = [](double sigma) {
@@ -250,6 +253,7 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
   } else if (sigma > 0) {
     add_plain_gaussian(builder, gaussian_for(type, {sigma, sigma}));
   }
+  if (sigma == 0) fill_transparent(builder, {2, 2});
   const auto squared = [&](double fraction) {
     const double square = std::pow(fraction * white_of(type), 2);
     return static_cast<float>(is_integer(type) ? std::floor(square) : square);
@@ -262,6 +266,8 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
   builder.fill_voids(0);
   // Edges of the alpha channel are of no use, so it is kept under every alpha mode.
   if (builder.format().has_alpha()) builder.add(KeepAlpha{}, type, builder.source());
+  // An edge in a transparent area must not lead on to a visible one.
+  if (builder.hides_transparent_color()) builder.add(HideColor{}, type);
   builder.add(Hysteresis{}, type);
 }
 
@@ -284,6 +290,7 @@ void lower_deconvolve(GraphBuilder& builder, const Spread& spread, int iteration
     builder.voids() ? add_valid_mean(builder, blur, SampleType::f32) : blur();
   };
   builder.choose_alpha(AlphaMode::keep);
+  fill_transparent(builder, {halo.x, std::max(halo.x, halo.y)});
   const Value observed = builder.hold_as(SampleType::f32);
   for (int iteration = 0; iteration < iterations; ++iteration) {
     const Value estimate = builder.result();

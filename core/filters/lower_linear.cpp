@@ -1,5 +1,6 @@
 // Kernels, box and gradients.
 
+#include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
 #include "core/filters/valid_samples.h"
@@ -179,11 +180,24 @@ Value add_window_sums(GraphBuilder& builder, const Window3d& window, double divi
   return builder.add_scaling({.divisor = divisor}, output);
 }
 
+void fill_transparent(GraphBuilder& builder, Halo reach) {
+  if (reach.x + reach.y == 0 || !builder.skip_transparent()) return;
+  const Value image = builder.result();
+  const std::optional<Value> transparent = builder.voids();
+  const Window window = Window::centred(2 * reach.x + 1, 2 * reach.y + 1);
+  builder.fill_voids(0);
+  add_valid_sums(builder, transparent, window, window.area(), builder.type());
+  add_expression(builder, "transparent ? (v == v ? v : 0) : own", builder.type(),
+                 {{"transparent", transparent.value()}, {"own", image}});
+  builder.declare_voids(std::nullopt);
+}
+
 void lower_kernel(GraphBuilder& builder, const Kernel& written) {
   const Kernel kernel = builder.settings().flip ? written.flipped() : written;
   const AlphaMode alpha = builder.choose_alpha(kernel.is_average() ? AlphaMode::weight : AlphaMode::keep);
   // Weighting divides by the filtered alpha, which a kernel without a positive sum makes 0 or less.
   if (alpha == AlphaMode::weight && kernel.sum() > 0) return add_weighted_kernel(builder, kernel);
+  if (alpha == AlphaMode::keep) fill_transparent(builder, kernel.as_convolve().halo());
   // `fit` can magnify the error of rounded weights without bound.
   const bool fits = builder.settings().range == RangeMode::fit;
   const auto add_plain = [&] {
@@ -233,6 +247,7 @@ void lower_gradient(GraphBuilder& builder, Gradient gradient, std::optional<Axis
   if (axis == Axis::y)
     return lower_kernel(builder, Kernel::centred(3, 3, {-side, -middle, -side, 0, 0, 0, side, middle, side}));
   builder.choose_alpha(AlphaMode::keep);
+  fill_transparent(builder, {1, 1});
   builder.add(gradient, builder.ranged_type());
   // A magnitude is never negative, so only `shift` changes it.
   if (const Scaling scaling = builder.with_range({}); scaling.offset != 0)

@@ -53,15 +53,22 @@ void lower_percentile(GraphBuilder& builder, const Window3d& window, double perc
   const int rank = RankAcross::rank_among(cells, percent);
   if (rank == 0 || rank == cells - 1) return lower_extremum(builder, window, rank > 0);
   builder.choose_alpha(AlphaMode::keep);
+  const SampleType type = builder.type();
+  const bool skips_transparent = builder.skip_transparent();
   const std::optional<Value> voids = builder.voids();
+  if (skips_transparent) {
+    builder.hold_as(SampleType::f32);
+    builder.add(MarkVoids{NAN, NAN}, SampleType::f32, voids);
+  }
   if (!voids && window.radius() == 0) return void(builder.add(Rank{window.layers[0], rank}, builder.type()));
 
-  const std::optional<float> nodata = voids ? builder.nodata() : std::nullopt;
+  const std::optional<float> nodata = skips_transparent ? NAN : voids ? builder.nodata() : std::nullopt;
   if (nodata == 0 && builder.settings().border == Border::zero) builder.forbid_shortcut();
   std::vector<Value> slices;
   for (int dz = -window.radius(); dz <= window.radius(); ++dz)
     slices.push_back(builder.slice_of(builder.result(), dz));
   builder.add_node(RankAcross{window.layers, percent, nodata}, builder.format(), slices);
+  builder.hold_as(type);
   declare_valid_window(builder, voids, window);
 }
 
@@ -80,6 +87,7 @@ void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest
   const SampleType type = builder.type();
   const Across::Kind kind = greatest ? Across::Kind::greatest : Across::Kind::least;
   builder.choose_alpha(AlphaMode::keep);
+  builder.skip_transparent();
   // Voids are filled with a value that can never be the extremum.
   const std::optional<Value> voids = builder.voids();
   builder.fill_voids(is_integer(type) ? static_cast<float>(greatest ? 0 : white_of(type))

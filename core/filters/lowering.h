@@ -94,6 +94,9 @@ double tone_from_range(GraphBuilder& builder, Tone tone, bool is_level = false);
 Bounds black_and_white_of(GraphBuilder& builder, bool is_auto);
 /// Converts the samples to another type, and takes white to white.
 void add_conversion(GraphBuilder& builder, SampleType type);
+/// Gives each transparent pixel the mean colour of the visible ones within this reach, for a filter that
+/// cannot leave pixels out.
+void fill_transparent(GraphBuilder& builder, Halo reach);
 /// Applies the kernel with its divisor and offset, and ignores the alpha and range modes.
 void add_kernel_passes(GraphBuilder& builder, const Kernel& kernel, bool magnitude);
 /// Adds the window's sum, divided by `divisor`.

@@ -68,8 +68,11 @@ void GraphBuilder::add_filter(const Filter& filter) {
   const auto was_linearized = linearized;
   const std::size_t estimates_before = estimates_asked_;
   has_shortcut_ = !has_made_voids_;
+  skipped_transparent_ = false;
   add_inner_filter(filter);
-  if (nodata() && has_shortcut_ && result_ > source) {
+  // The runner looks for transparent pixels in the input, so no earlier filter may have made any.
+  const bool knows_transparent = graph_.meaning_of(source).has_own_transparency;
+  if ((nodata() || (skipped_transparent_ && knows_transparent)) && has_shortcut_ && result_ > source) {
     const auto is_linearized = std::exchange(linearized, was_linearized);
     const std::size_t estimates_after = std::exchange(estimates_asked_, estimates_before);
     add_shortcut(filter, source);
@@ -95,9 +98,23 @@ void GraphBuilder::lower(const Filter& filter) {
   filter.lower(*this);
   if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);
   if (graph_.nodata_of(source)) finish_voids(source);
+  // Rounding, ringing, a zero border or a formula for alpha can make a pixel transparent.
+  const bool filters_alpha = !step_.restores_alpha &&
+                             (settings().alpha != AlphaMode::automatic || settings().border == Border::zero);
+  if (filters_alpha || step_.meaning.is_remixed || filter.effect.has(kClipsFloats) ||
+      (filter.effect.has(kReshapes) && filter.effect.fidelity == Fidelity::computed))
+    step_.meaning.has_own_transparency = false;
   // A filter that hands on an earlier value, as `copy` does, leaves that value's meaning alone.
   if (result_ > last_before) graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(step_.meaning);
   step_ = outer;
+}
+
+void GraphBuilder::follow_color_space(Value operand) {
+  const ColorSpace space = graph_.meaning_of(result_).color_space;
+  if (space == graph_.meaning_of(operand).color_space) return;
+  Meaning intermediate = *step_.intermediate;
+  step_.meaning.color_space = intermediate.color_space = space;
+  step_.intermediate = std::make_shared<Meaning>(std::move(intermediate));
 }
 
 void GraphBuilder::begin_step() {

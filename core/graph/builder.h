@@ -122,7 +122,9 @@ class GraphBuilder {
   /// The meaning that the filter's result will have. The filter's Effect has been applied to it already.
   Meaning& meaning() { return step_.meaning; }
   const Meaning& input_meaning() const { return *step_.input_meaning; }
-  void warn(Loss warning) { graph_.warnings.push_back(std::move(warning)); }
+  /// After an inner filter: if that has changed the colour space of `operand`, the rest of this filter has
+  /// the new one.
+  void follow_color_space(Value operand);
   /// The size that the user's numbers refer to.
   Size full_size() const { return chain_.frame.full_size.value_or(Size{shape().width, shape().height}); }
   /// Records the picture's new full size, and returns the size that this plane of it must have.
@@ -176,8 +178,9 @@ class GraphBuilder {
   /// unchanged.
   std::optional<Value> voids_of(Value value);
   std::optional<Value> voids() { return voids_of(result_); }
-  /// Has the rest of this filter treat the transparent pixels of the result as voids.
-  void skip_transparent();
+  /// Has the rest of this filter treat the transparent pixels of its source as voids. Returns whether it
+  /// does.
+  bool skip_transparent();
   void declare_voids(std::optional<Value> mask) { masks_[result_] = mask; }
   /// Sets the samples of the voids to this value. The mask still marks them as voids.
   Value fill_voids(float value);
@@ -251,9 +254,10 @@ class GraphBuilder {
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   Step step_;
-  bool is_in_shortcut_ = false;  // the nodes being added are used only far from voids
-  bool has_shortcut_ = true;     // the current filter may have such nodes
-  bool has_made_voids_ = false;  // a filter may have made voids where the input has none
+  bool is_in_shortcut_ = false;       // the nodes being added are used only far from voids
+  bool has_shortcut_ = true;          // the current filter may have such nodes
+  bool skipped_transparent_ = false;  // the current filter has nodes for that
+  bool has_made_voids_ = false;       // a filter may have made voids where the input has none
 };
 
 }  // namespace imgfilt

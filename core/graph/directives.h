@@ -25,7 +25,8 @@ struct Slice {
 };
 
 /// Offers two ways to one result. The first input is always right. The second is cheaper, and gives the same
-/// samples wherever all that it reads of the sources lies on one side of their nodata value.
+/// samples wherever all that it reads of the sources lies on one side of their nodata value or, if they have
+/// none, is not transparent.
 struct Shortcut {
   static constexpr bool kKeepsVoids = true;
   static Description describe() { return {"take the cheaper way where no void is near"}; }

@@ -147,8 +147,7 @@ Graph Graph::up_to(Value last) const {
              {},
              first == 0 ? input_id : std::get<Source>(nodes[first - 1].operation).id,
              nodata_of(first),
-             first == 0 ? input_meaning : nodes[first - 1].meaning,
-             warnings};
+             first == 0 ? input_meaning : nodes[first - 1].meaning};
   std::vector<Value> renamed(last + 1);
   for (Value value = first + 1; value <= last; ++value) {
     if (!is_needed[value]) continue;

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/base/border.h"
-#include "core/base/loss.h"
 #include "core/graph/directives.h"
 #include "core/meaning/meaning.h"
 
@@ -115,7 +114,6 @@ struct Graph {
   std::size_t input_id = 0;  // as in Source
   std::optional<float> input_nodata;
   std::shared_ptr<const Meaning> input_meaning;
-  Losses warnings;  // of filters that do what they were told, but hardly what was meant
 
   Shape shape_of(Value value) const;
   Shape output() const { return shape_of(nodes.size()); }

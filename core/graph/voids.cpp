@@ -18,9 +18,11 @@ std::optional<Value> GraphBuilder::voids_of(Value value) {
   return masks_[value];
 }
 
-void GraphBuilder::skip_transparent() {
-  if (!hides_transparent_color()) return;
-  const Value image = result_;
+bool GraphBuilder::skip_transparent() {
+  if (step_.skips_transparent) return true;
+  if (!hides_transparent_color() || is_in_shortcut_) return false;
+  const Value result = result_;
+  const Value image = result_ = step_.source;
   Expression is_clear{.period = {shape().width, shape().height}};
   is_clear.inputs = {{format()}};
   is_clear.instructions = {
@@ -28,9 +30,11 @@ void GraphBuilder::skip_transparent() {
   is_clear.results.assign(static_cast<std::size_t>(format().channels()), 2);
   const Value mask = add(std::move(is_clear), SampleType::u8);
   declare_bounds({0, 1});
-  step_.skips_transparent = true;
+  step_.skips_transparent = skipped_transparent_ = true;
   masks_[mask] = std::nullopt;
-  masks_[result_ = image] = mask;
+  masks_[image] = mask;
+  result_ = result;
+  return true;
 }
 
 std::optional<Value> GraphBuilder::join_voids(const std::vector<std::optional<Value>>& masks) {

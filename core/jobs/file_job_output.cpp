@@ -22,6 +22,9 @@ bool any_grey(ConstBand band, std::optional<float> /*nodata*/) {
 
 void FileJob::report(const Losses& losses, std::size_t page) {
   for (const Loss& loss : unasked_losses(losses, settings_.strip_metadata)) {
+    // The user has decided about the nodata colour only by giving a nodata value, or none.
+    if (loss.hint == Hint::give_nodata && !settings_.nodata) throw RunError(loss.text, loss.hint);
+    if (loss.hint == Hint::give_nodata) continue;
     if (loss.samples == 0) {
       on_loss_(loss);
       continue;

@@ -47,7 +47,6 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   if (!header.palette.empty() && edit.meaning.fidelity > Fidelity::moved)
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
   report_(header.losses);
-  report_(graph.warnings);
 
   alpha_change_ = edit.result.format.has_alpha() ? alpha_change(task_.header, header) : AlphaChange::none;
   if (header.shape != edit.result || alpha_change_ != AlphaChange::none) converted_ = header.shape;

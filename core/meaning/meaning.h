@@ -98,6 +98,7 @@ struct Meaning {
   std::optional<SampleType> converted_from;  // the file's type, once `u8`, `u16` or `f32` has changed it
   bool is_unscaled = false;                  // the file's scale and offset have been applied
   bool needs_floats = false;                 // integers would lose its fractions or its sign
+  bool has_own_transparency = true;          // a pixel is transparent only if one near it in the file is
   bool is_mask = false;                      // every sample is 0 or 1
 
   Fidelity fidelity = Fidelity::identical;  // to the file's samples

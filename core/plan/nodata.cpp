@@ -37,6 +37,28 @@ bool is_clear_of(float nodata, ConstBand band, Region region) {
   });
 }
 
+bool has_no_transparent(ConstBand band, Region region) {
+  const int channels = band.shape.format.channels();
+  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    bool is_found = false;
+    for (int y = region.rows.begin; y < region.rows.end && !is_found; ++y) {
+      const Sample* row = band.row<Sample>(y);
+      // A pixel of four bytes is tested as one word, so that the loop is vectorised.
+      if (sizeof(Sample) * static_cast<std::size_t>(channels) == 4 && std::is_integral_v<Sample> &&
+          std::endian::native == std::endian::little) {
+        const std::uint32_t* words = band.row<std::uint32_t>(y);
+        std::uint32_t least = UINT32_MAX;
+        for (int x = region.columns.begin; x < region.columns.end; ++x) least = std::min(least, words[x]);
+        is_found = least >> (32 - 8 * std::min<std::size_t>(sizeof(Sample), 2)) == 0;
+        continue;
+      }
+      for (int x = region.columns.begin; x < region.columns.end; ++x)
+        is_found |= !(row[x * channels + channels - 1] > 0);
+    }
+    return !is_found;
+  });
+}
+
 /// The graph with all its Shortcuts taken, or with none taken. Either form may read only some of the sources.
 struct Form {
   Form(const Prepare& prepare, const Graph& graph, bool takes_shortcuts, std::uint64_t scratch_limit) {
@@ -141,9 +163,10 @@ class ShortcutGraph final : public PreparedGraph {
       const Region read{
           {made.columns.begin + slot.reach.columns.begin, made.columns.end + slot.reach.columns.end},
           {made.rows.begin + slot.reach.rows.begin, made.rows.end + slot.reach.rows.end}};
-      if (!is_clear_of(graph_.nodata_of(source).value(), *band++,
-                       slot.is_resampled ? held : read.within(held)))
-        return false;
+      const Region region = slot.is_resampled ? held : read.within(held);
+      const std::optional<float> nodata = graph_.nodata_of(source);
+      if (!(nodata ? is_clear_of(*nodata, *band, region) : has_no_transparent(*band, region))) return false;
+      ++band;
     }
     return true;
   }
@@ -210,8 +233,11 @@ std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, co
   if (!graph.has<Shortcut>()) return prepare(graph, scratch_limit);
   // A source without a nodata value may be a mask or be made from one, so its voids cannot be seen.
   const Schedule schedule(graph);
-  if (schedule.wraps ||
-      !std::ranges::all_of(schedule.sources, [&](Value one) { return graph.nodata_of(one).has_value(); }))
+  const bool reads_only_picture =
+      graph.source_ids() == std::vector<std::size_t>{0} && graph.input.format.has_alpha();
+  if (schedule.wraps || !(reads_only_picture || std::ranges::all_of(schedule.sources, [&](Value one) {
+                            return graph.nodata_of(one).has_value();
+                          })))
     return prepare(graph.without_shortcuts(false), scratch_limit);
   return std::make_unique<ShortcutGraph>(graph, Form(prepare, graph, false, scratch_limit / 4 * 3),
                                          Form(prepare, graph, true, scratch_limit / 4));

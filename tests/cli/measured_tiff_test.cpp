@@ -146,9 +146,11 @@ TEST_CASE("measurements are not scaled, inverted or made colours without a word"
   const Directory table{description("ImageJ=1.54\n"), short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_PALETTE}),
                         short_field(TIFFTAG_COLORMAP, std::vector<std::uint64_t>(768, 999))};
   check_lost(raw_tiff({{table}}), "--indexed", true, {"-f", "median"});
-  check_lost(raw_tiff({{{text_field(42112, R"(<Item name="NODATA_VALUES">0</Item>)")}}}), "nodata colour",
-             true, {"-f", "box"});
   const Workspace here;
+  here.write("voids.tif", raw_tiff({{{text_field(42112, R"(<Item name="NODATA_VALUES">0</Item>)")}}}));
+  CHECK_THAT(expect_code(1, here.run({"-f", "box", "voids.tif", "-o", "x.tif"})).err,
+             ContainsSubstring("nodata colour"));
+  expect_code(0, here.run({"-f", "box", "--nodata", "none", "voids.tif", "-o", "x.tif"}));
   here.write("in.ovr", "");
   CHECK_THAT(convert(here, raw_tiff({{}}), "tif").warnings, ContainsSubstring("side file (.ovr)"));
 }

@@ -140,9 +140,11 @@ void require_as_defined(const Case& tried, const Image& image, const FilterSetti
   if (tried.needs_light && std::ranges::min(samples_of(image.band())) < 0)
     return require_as_defined(tried, filtered({"1"}, image, {{}, RangeMode::abs, AlphaMode::plain}),
                               settings);
-  // The definitions of statistics know no transparency. tests/readers/defaults_test.py covers that.
-  if ((tried.text.starts_with("flatten") || tried.text == "normalize") && image.shape().format.has_alpha() &&
-      std::ranges::count(samples_of(image.band()), 0) > 0)
+  // The definitions of statistics and of windows know no transparency. tests/readers/defaults_test.py covers
+  // that.
+  if ((tried.text.starts_with("flatten") || tried.text == "normalize" ||
+       make_graph({tried.text}, settings, image.shape()).has<MarkVoids>()) &&
+      image.shape().format.has_alpha() && std::ranges::count(samples_of(image.band()), 0) > 0)
     return require_as_defined(tried, filtered({"=v == 0 ? white : v"}, image, {.alpha = AlphaMode::plain}),
                               settings);
   const Errors errors = errors_of(tried, image, settings);

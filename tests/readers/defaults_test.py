@@ -91,11 +91,32 @@ class FromTheImage(Case):
         Image.fromarray(pixels[:, :16]).save("part.png")
         pixels[:, 16:] = (255, 0, 255, 0)
         Image.fromarray(pixels).save("in.png")
-        for words in (("-f", "otsu"), ("-f", "stretch"), ("-f", "normalize"), ("-e", "v - image_min(v) + image_mean(v)")):
+        for words in (
+            ("-f", "otsu"),
+            ("-f", "stretch"),
+            ("-f", "normalize"),
+            ("-e", "v - image_min(v) + image_mean(v)"),
+        ):
             self.same(self.filtered(*words, source="in.png")[:, :16], self.filtered(*words, source="part.png"))
         for name in ("flatten:3", "sauvola:9", "clahe:2"):
             Image.fromarray(np.where(pixels[..., 3:] > 0, pixels, 0)).save("part.png")
-            self.same(self.filtered("-f", name, source="in.png")[:, :16], self.filtered("-f", name, source="part.png")[:, :16])
+            self.same(
+                self.filtered("-f", name, source="in.png")[:, :16], self.filtered("-f", name, source="part.png")[:, :16]
+            )
+
+    def test_colour_under_alpha_0_enters_no_window(self):
+        pixels = noise((40, 200, 4), "u1", 50, 150)
+        pixels[10:25, 150:, 3] = pixels[30, 20, 3] = 0
+        visible = pixels[..., 3] > 0
+        for name, hidden in (("in.png", 0), ("other.png", 255)):
+            pixels[~visible, :3] = hidden
+            Image.fromarray(pixels).save(name)
+        for name in "median outliers open tophat stddev sobel scharr:x emboss dog log deconvolve canny canny:0".split():
+            words = ("-f", name, "--range", "abs")
+            got = self.filtered(*words, source="in.png")
+            self.same(got[visible], self.filtered(*words, source="other.png")[visible])
+            self.same(got, self.filtered(*words, "-b", "scalar", source="in.png"))
+        self.assertGreaterEqual(self.filtered("-f", "erode:5", source="in.png")[visible].min(), 50)
 
 
 class Arithmetic(Case):

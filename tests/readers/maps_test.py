@@ -65,7 +65,9 @@ class Maps(Case):
             result = gdal.Open("out.tif")
             for number, want in enumerate(kelvins, 1):
                 band = result.GetRasterBand(number)
-                self.assertAlmostEqual(band.ReadAsArray()[5, 5] * (band.GetScale() or 1) + (band.GetOffset() or 0), want, 3)
+                self.assertAlmostEqual(
+                    band.ReadAsArray()[5, 5] * (band.GetScale() or 1) + (band.GetOffset() or 0), want, 3
+                )
                 self.assertEqual(band.GetUnitType(), "K")
         self.tool("-e", "c0 * c1", "in.tif", "-o", "out.tif", says="scale and offset")
         self.assertIsNone(gdal.Info("out.tif", format="json")["bands"][0].get("scale"))

@@ -162,7 +162,9 @@ class FormulaLowering {
         !operand.stored && white != 1 && !ignores_white && !builder_.input_meaning().full_scale;
     if (rescales)
       add_expression(builder_, fmt::format("v / {}", white), SampleType::f32), builder_.mark_voids(false);
+    const Value input = builder_.result();
     builder_.add_inner_filter(filter, rescales ? white : 1);
+    builder_.follow_color_space(input);
     const bool stays_computed =
         !operand.stored && builder_.type() == SampleType::f32 && !filter.effect.has(kSetsWhite);
     if (rescales && stays_computed) add_expression(builder_, fmt::format("v * {}", white), SampleType::f32);

@@ -126,9 +126,11 @@ std::string restate_ome(std::string_view xml, Header& header, const Restatement&
     header.losses.push_back({"its OME description no longer holds, and is left out", Severity::calibration});
     return {};
   }
-  if (is_resized(header, change) && first_element(root, "ROI"))
+  if (is_resized(header, change) && first_element(root, "ROI")) {
+    for (const char* name : {"ROI", "ROIRef"}) std::ranges::for_each(find_elements(root, name), remove_node);
     header.losses.push_back(
-        {"the regions in its OME description still count the old pixels", Severity::calibration});
+        {"the new size outdates the regions in its OME description", Severity::calibration});
+  }
   if (change.changes_values || change.strip_location) screen_annotations(root, change, header.losses);
   return document.text();
 }
