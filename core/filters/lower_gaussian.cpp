@@ -267,7 +267,10 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
   // Edges of the alpha channel are of no use, so it is kept under every alpha mode.
   if (builder.format().has_alpha()) builder.add(KeepAlpha{}, type, builder.source());
   // An edge in a transparent area must not lead on to a visible one.
-  if (builder.hides_transparent_color()) builder.add(HideColor{}, type);
+  if (builder.hides_transparent_color()) {
+    builder.add(HideColor{}, type);
+    builder.add(KeepAlpha{}, type, builder.source());
+  }
   builder.add(Hysteresis{}, type);
 }
 

@@ -176,9 +176,10 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   const StoredType type = edit.type.value_or(StoredType::of(rows));
   const bool had_nodata = header.nodata.has_value();
   if (type.is_packed()) {
-    header.stored_scale = {
-        0,
-        (header.meaning.is_mask ? 1 : header.meaning.full_scale.value_or(white_of(rows))) / type.greatest()};
+    header.stored_scale = {0, (header.meaning.is_mask ? 1
+                                                      : header.meaning.full_scale.value_or(
+                                                            header.meaning.white.value_or(white_of(rows)))) /
+                                  type.greatest()};
   } else if (header.stored != edit.type || !edit.stays_in_format) {
     header.stored_scale = {};
   }

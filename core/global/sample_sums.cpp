@@ -55,7 +55,7 @@ Block SampleSums::encode(ConstBand rows) const {
 long double SampleSums::moment(Span channels, int power) const {
   long double total = 0;
   std::int64_t count = 0;
-  for (int c = channels.begin; c < channels.end; ++c) {
+  for (int c = channels.begin; c < channels.end && c < std::ssize(sums_); ++c) {
     const Sum& sum = sums_.begin()[c];
     count += sum.count;
     for (std::size_t exponent = 0; exponent < sum.values.size(); ++exponent) {

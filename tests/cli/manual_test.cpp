@@ -118,7 +118,7 @@ TEST_CASE("the man page renders without a warning, and with its quotes and dashe
 const std::pair<std::string, std::string> kCompletions[] = {
     {"imgfilt com", "compare completions"},
     {"imgfilt -f sh", "sharpen"},
-    {"imgfilt max a.png -f normalize:", "normalize:batch normalize:stack"},
+    {"imgfilt max a.png -f normalize:", "normalize:batch normalize:slice normalize:stack"},
     {"imgfilt -f unsharp:a", "unsharp:amount="},
     {"imgfilt filters sa", "sauvola"},
     {"imgfilt compare --r", "--range --recursive --runs"},

@@ -140,7 +140,8 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
 
 TEST_CASE("measurements are not scaled, inverted or made colours without a word") {
   const Field map = short_field(34735, {1, 1, 0, 0});
-  check_lost(raw_tiff({{{map, short_field(TIFFTAG_BITSPERSAMPLE, {4})}}}), "4-bit values are scaled", true);
+  check_lost(raw_tiff({{{map, short_field(TIFFTAG_BITSPERSAMPLE, {4})}}}), "4-bit values are scaled", true,
+             {"-f", "box"});
   check_lost(raw_tiff({{{map, short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE})}}}), "inverted",
              true);
   const Directory table{description("ImageJ=1.54\n"), short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_PALETTE}),

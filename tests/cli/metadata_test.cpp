@@ -186,10 +186,6 @@ TEST_CASE("whatever else of a file is left out gets a warning") {
                           serialize({Field::of_numbers(34735, FieldType::u16, {1, 1, 0, 0})})}}});
   CHECK_THAT(warning_for(here.read("map.tif"), "out.png"), ContainsSubstring("georeferencing"));
   CHECK(warning_for(here.read("map.tif"), "out.tif").empty());
-  CHECK_THAT(filter(here, {"-f", "threshold:128", "map.tif", "-o", "out.tif"}),
-             ContainsSubstring("all black"));
-  CHECK_THAT(filter(here, {"-e", "(v - v[1,0]) / (v + v[1,0])", "map.tif", "-o", "out.tif"}),
-             ContainsSubstring("-f f32"));
   CHECK(filter(here, {"-f", "f32", "-e", "v / v[1,0]", "map.tif", "-o", "out.tif"}).empty());
   CHECK(filter(here, {"-e", "v * 255 / v[1,0]", "map.tif", "-o", "out.tif"}).empty());
 

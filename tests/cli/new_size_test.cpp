@@ -140,9 +140,9 @@ TEST_CASE("crop keeps a palette, and nodata") {
   here.write("a.png", make_png({2, 1, 8, 3, {0, 1}, {{"PLTE", "abcdef"}}}));
   expect_code(0, here.run({"-f", "crop:1x1+1+0", "a.png", "-o", "b.png"}));
   CHECK_THAT(here.read("b.png"), ContainsSubstring("PLTEabcdef"));
-  CHECK_THAT(here.run({"-f", "resize:5x", "--indexed", "a.png", "-o", "b.png"}).err,
-             ContainsSubstring(":nearest"));
-  CHECK(here.run({"-f", "resize:5x:nearest", "--indexed", "a.png", "-o", "b.png"}).err.empty());
+  CHECK(here.run({"-f", "resize:5x", "--indexed", "a.png", "-o", "b.png"}).err.empty());
+  CHECK(here.run({"-f", "resize:5x:nearest", "--indexed", "a.png", "-o", "c.png"}).err.empty());
+  CHECK(here.read("b.png") == here.read("c.png"));
   CHECK_THAT(here.run({"-f", "resize:5x:nearest", "a.png", "-o", "b.png"}).err,
              ContainsSubstring("--indexed"));
   here.save("a.tif", make_image(gray(5, 2), {9, 9, 9, 9, 9, 99, 10, 0, 30, 50}));

@@ -141,7 +141,7 @@ TEST_CASE("a TIFF's low depths, min-is-white and palette are brought to full ran
   check_reads(row(4, 2, kBlack, "\x1b"), {u8}, {0, 85, 170, 255});
   check_reads(row(2, 4, kBlack, "\x1f"), {u8}, {17, 255});
   check_reads(row(2, 8, kWhiteAtZero, little_numbers({0, 55})), {u8}, {255, 200});
-  check_reads(row(2, 12, kBlack, "\xff\xf0\x01"), {u16}, {65535, 16});
+  check_reads(row(2, 12, kBlack, "\xff\xf0\x01"), {u16}, {4095, 1});
   check_reads(row(2, 16, kWhiteAtZero, little_numbers({0, 535}, 2)), {u16}, {65535, 65000});
   check_reads(make_tiff({{1, 1, 2, 8, kWhiteAtZero, little_numbers({55, 9}), {}, EXTRASAMPLE_UNASSALPHA}}),
               {u8, Color::gray_alpha}, {200, 9});
@@ -167,7 +167,7 @@ TEST_CASE("Netpbm is read in all seven kinds, and scaled by its maxval") {
   check_reads("P2 2 1 15\r\n15\r\n1\r\n", {u8}, {255, 17});
   check_reads("P3\n1 1\n65535\n1 2 65535\n", {u16, Color::rgb}, {1, 2, 65535});
   check_reads("P4\n3 2\n\xa0\x40", {u8}, {0, 255, 0, 255, 0, 255});
-  check_reads("P5\n2 1\n1023\n\x03\xff\0\1"s, {u16}, {65535, 64});
+  check_reads("P5\n2 1\n1023\n\x03\xff\0\1"s, {u16}, {1023, 1});
   check_reads("P5\r\n2 1\r\n255\r\n\n\t", {u8}, {10, 9});
   check_reads("P6 1#note\n1 255\n \n#", {u8, Color::rgb}, {32, 10, 35});
   check_reads("P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\n\1\2\3\4",

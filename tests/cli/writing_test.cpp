@@ -260,7 +260,7 @@ TEST_CASE("what an output cannot hold is named in a warning, and fails under --s
   };
   const Loss loss =
       GENERATE(values<Loss>({{{u16, Color::gray}, {32896}, "out.jpg", "16-bit", {128}},
-                             {{f32, Color::gray}, {2}, "out.png", "clipped", {65535}},
+                             {{f32, Color::gray}, {-0.5}, "out.png", "clipped", {0}},
                              {{u8, Color::gray_alpha}, {0, 0}, "out.jpg", "laid on white", {255}},
                              {{u8, Color::cmyk}, {0, 255, 0, 0}, "out.png", "CMYK", {255, 0, 255}},
                              {{u8, Color::rgb}, {0, 255, 0}, "out.pgm", "grey", {150}},

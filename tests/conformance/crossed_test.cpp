@@ -148,6 +148,8 @@ struct Crossing {
       step.settings.frame = facts;
       const Graph graph = step.graph_for(before[0].shape(), facts);
       facts.nodata = graph.nodata();
+      facts.meaning.converted_from = graph.meaning().converted_from;
+      facts.meaning.is_unscaled = graph.meaning().is_unscaled;
       facts.meaning.placement = graph.meaning().placement;
       facts.meaning.color_space = graph.meaning().color_space;
       images = run_in_strips(reference_backend(), step, before);

@@ -97,7 +97,7 @@ TEST_CASE("a chain with nodata equals its filters one by one") {
     const Image image = holed.with(random_nodata(dice, holed.trial.shape.format.type));
     const std::vector<std::string> filters{quick_filter(dice), quick_filter(dice)};
     if (filters[0].starts_with("linear") &&
-        (filters[1].starts_with("srgb") || filters[1].starts_with("linear")))
+        (filters[1].find("srgb") != std::string::npos || filters[1].starts_with("linear")))
       continue;
     INFO(fmt::format("{}", fmt::join(filters, " ")));
     FilterSettings settings = holed.trial.settings;

@@ -89,7 +89,8 @@ struct StreamedFile final : Frame, RowSink {
 std::set<std::size_t> operations_of(const Graph& graph) {
   std::set<std::size_t> operations;
   for (const Node& node : graph.nodes) {
-    if (!node.is<Recolor>() && node.global() == nullptr) operations.insert(node.operation.index());
+    if (!node.is<Recolor>() && !node.is<Shortcut>() && node.global() == nullptr)
+      operations.insert(node.operation.index());
   }
   return operations;
 }

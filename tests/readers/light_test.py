@@ -189,4 +189,14 @@ class Light(Case):
         self.tool("-f", "copy", "--page", "1", "in.exr", "--in-place", code=1, says="other pages")
 
 
+class InExpressions(Case):
+    def test_srgb_as_a_function_is_not_applied_twice(self):
+        np.save("in.npy", np.full((4, 4, 3), 0.216, "f4"))
+        self.tool("-f", "copy", "in.npy", "-o", "in.exr")
+        for words in (("-f", "srgb"), ("-e", "srgb(v)"), ("-e", "srgb(v * 1) * 1")):
+            self.tool(*words, "-f", "u8", "in.exr", "-o", "out.ppm", says="|")
+            with open("out.ppm", "rb") as file:
+                self.assertEqual(file.read()[-1], 128)
+
+
 unittest.main(warnings="ignore")
