@@ -167,7 +167,7 @@ TEST_CASE("Netpbm is read in all seven kinds, and scaled by its maxval") {
   check_reads("P2 2 1 15\r\n15\r\n1\r\n", {u8}, {255, 17});
   check_reads("P3\n1 1\n65535\n1 2 65535\n", {u16, Color::rgb}, {1, 2, 65535});
   check_reads("P4\n3 2\n\xa0\x40", {u8}, {0, 255, 0, 255, 0, 255});
-  check_reads("P5\n2 1\n1023\n\x03\xff\0\1"s, {u16}, {1023, 1});
+  check_reads("P5\n2 1\n1023\n\x03\xff\0\1"s, {u16}, {65535, 64});
   check_reads("P5\r\n2 1\r\n255\r\n\n\t", {u8}, {10, 9});
   check_reads("P6 1#note\n1 255\n \n#", {u8, Color::rgb}, {32, 10, 35});
   check_reads("P7\nWIDTH 1\nHEIGHT 1\nDEPTH 4\nMAXVAL 255\nTUPLTYPE RGB_ALPHA\nENDHDR\n\1\2\3\4",

@@ -93,7 +93,7 @@ inline std::vector<Row> benchmark_rows() {
                                "median:3x3x3",
                                "=abs(v-v[1,0])*sqrt(v)"})
       rows.push_back({filter, 0, format, kSmall / 2});
-    for (const Row& row : {Row{"gaussian", 2}, {"median", 5}, {"sobel", 3}})
+    for (const Row& row : {Row{"gaussian", 2}, {"box", 31}, {"median", 5}, {"sobel", 3}})
       rows.push_back({row.filter, row.size, format, kSmall / 2, true});
   }
   for (const Row& row :

@@ -37,7 +37,8 @@ def cut_box(content, kind):
 
 def save_items(name, items, *references):
     """An item is its type, its data and its properties. The first is the primary one, and has the number 1."""
-    entries, extents, associations, properties, data = [], [], [], [], b""
+    properties: list[bytes] = []
+    entries, extents, associations, data = [], [], [], b""
     for number, (kind, own_data, *own) in enumerate(items, 1):
         entries.append(full_box(b"infe", words(number, 0), kind + b"\0", version=2))
         extents.append(words(number, 1, 0, 1) + longs(len(data), len(own_data)))
@@ -215,7 +216,7 @@ class Containers(Case):
 
         encoder, info = call("Create", None), (ctypes.c_int32 * 100)()
         call("InitBasicInfo", info)
-        info[1:3] = 8, 8
+        info[1:3] = [8, 8]
         call("SetBasicInfo", encoder, info)
         settings, rgb_bytes = call("FrameSettingsCreate", encoder, None), (ctypes.c_int32 * 6)(3, 2)
         for level in (b"\0", b"\xff"):

@@ -178,13 +178,17 @@ class StoredNumbers(Case):
 
     def test_twelve_bits_are_scaled_only_for_viewing(self):
         counts = noise((6, 8), high=4095)
-        with open("in.pgm", "wb") as file:
-            file.write(b"P5 8 6 4095\n" + counts.astype(">u2").tobytes())
-        self.same(self.filtered("-f", "copy", source="in.pgm"), counts)
-        self.same(self.filtered("-f", "invert", source="in.pgm"), 4095 - counts)
-        self.same(self.filtered("-f", "threshold:0.5", source="in.pgm") > 0, counts > 2047)
-        self.same(self.filtered("-f", "u16", source="in.pgm"), counts * (65535 / 4095), 0.5)
-        self.tool("-f", "copy", "in.pgm", "-o", "out.png")
+        packed = np.packbits(np.unpackbits(counts.astype(">u2").view("u1")).reshape(-1, 16)[:, 4:])
+        save_tiff("in.tif", packed.reshape(6, 12), metadata=None)
+        with tifffile.TiffFile("in.tif", mode="r+") as file:
+            file.pages[0].tags["BitsPerSample"].overwrite(12)
+            file.pages[0].tags["ImageWidth"].overwrite(8)
+        self.tool("-f", "copy", "in.tif", "-o", "out.npy")
+        self.same(np.load("out.npy"), counts)
+        self.same(self.filtered("-f", "invert"), 4095 - counts)
+        self.same(self.filtered("-f", "threshold:0.5") > 0, counts > 2047)
+        self.same(self.filtered("-f", "u16"), counts * (65535 / 4095), 0.5)
+        self.tool("-f", "copy", "in.tif", "-o", "out.png")
         self.same(np.array(Image.open("out.png")), counts * (65535 / 4095), 0.5)
 
     def test_counts_in_floats_are_not_shown_as_white(self):

@@ -234,8 +234,8 @@ class Descriptions(Case):
         self.assertIn(b"Aperio|AppMag = 5|MPP = 1\0", Path("out.tif").read_bytes())
 
     def test_a_panorama_stays_in_its_place(self):
-        names = ("FullPanoWidth", "CroppedAreaImageWidth", "CroppedAreaLeft")
-        names += ("FullPanoHeight", "CroppedAreaImageHeight", "CroppedAreaTop")
+        names = ["FullPanoWidth", "CroppedAreaImageWidth", "CroppedAreaLeft"]
+        names += ["FullPanoHeight", "CroppedAreaImageHeight", "CroppedAreaTop"]
 
         def packet(*numbers):
             fields = " ".join(f'GPano:{name}Pixels="{numbers[index]}"' for index, name in enumerate(names))

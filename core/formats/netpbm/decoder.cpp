@@ -149,12 +149,8 @@ class NetpbmDecoder final : public Decoder {
     header_.storage.netpbm_plain = kind <= '3';
     if (!header_.storage.netpbm_plain) locate_raster();
 
-    const auto full = static_cast<std::uint32_t>(white_of(shape().format.type));
-    // Deep numbers may be a camera's counts, so they are only scaled for viewing.
-    const std::uint32_t white =
-        maxval_ > 255 && !color.has_alpha && !request.settings.is_for_viewing ? maxval_ : full;
-    if (white != full) header_.state_white(white);
-    for (std::uint32_t value = 0; maxval_ != full && value <= maxval_; ++value)
+    const auto white = static_cast<std::uint32_t>(white_of(shape().format.type));
+    for (std::uint32_t value = 0; maxval_ != white && value <= maxval_; ++value)
       levels_.push_back(static_cast<std::uint16_t>(rescale(bilevel_ ? 1 - value : value, maxval_, white)));
   }
 
