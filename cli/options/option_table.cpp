@@ -98,7 +98,7 @@ constexpr OptionEntry kOptions[] = {
      "v is a pixel's value in one channel (0 to 255 in 8 bits), and v[1,0] is its right neighbour's. r, g, b "
      "and c0, c1... are channels "
      "or bands; a formula of those alone gives one channel, or one for each part between commas. Filters are "
-     "functions, as in median(v, 5). For a result with fractions or below 0, put -f f32 first. @FILE reads "
+     "functions, as in median(v, 5). To keep all fractions and signs, add --type f32. @FILE reads "
      "it from a file.",
      add_expression, kCommon | kInChain},
     {"Filters", "", "with", "NAME=FILE", kReading, "A second image, which expressions read by that name",

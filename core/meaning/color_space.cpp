@@ -110,19 +110,20 @@ class LightConverter {
  private:
   template <class In, class Out>
   void convert_row(const In* in, Out* out, const Shape& shape) const {
-    const int channels = shape.format.channels();
-    const int colors = shape.format.color.model == Color::Model::gray ? 1 : 3;
+    const auto channels = static_cast<std::size_t>(shape.format.channels());
+    const std::size_t colors = shape.format.color.model == Color::Model::gray ? 1 : 3;
     const bool is_weighted = is_premultiplied_ && shape.format.has_alpha();
     const double white = white_.value_or(kWhite<In>);
     const double new_white = to_linear_ ? kWhite<Out> : white * kWhite<Out> / kWhite<In>;
     for (int x = 0; x < shape.width; ++x, in += channels, out += channels) {
       const double alpha = is_weighted && in[channels - 1] > 0 ? in[channels - 1] / white : 1;
       Triple light{};
-      for (int c = 0; c < 3; ++c) light[c] = c < colors ? decoded(in[c] / (white * alpha), from_) : light[0];
+      for (std::size_t c = 0; c < 3; ++c)
+        light[c] = c < colors ? decoded(in[c] / (white * alpha), from_) : light[0];
       convert_light(light);
-      for (int c = 0; c < colors; ++c)
+      for (std::size_t c = 0; c < colors; ++c)
         out[c] = to_sample<Out>((to_linear_ ? light[c] : encoded_as_srgb(light[c])) * alpha * new_white);
-      for (int c = colors; c < channels; ++c) out[c] = to_sample<Out>(in[c] * new_white / white);
+      for (std::size_t c = colors; c < channels; ++c) out[c] = to_sample<Out>(in[c] * new_white / white);
     }
   }
 

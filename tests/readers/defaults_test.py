@@ -183,12 +183,12 @@ class StoredNumbers(Case):
         with tifffile.TiffFile("in.tif", mode="r+") as file:
             file.pages[0].tags["BitsPerSample"].overwrite(12)
             file.pages[0].tags["ImageWidth"].overwrite(8)
-        self.tool("-f", "copy", "in.tif", "-o", "out.npy")
+        self.tool("-f", "copy", "--strip", "in.tif", "-o", "out.npy")
         self.same(np.load("out.npy"), counts)
         self.same(self.filtered("-f", "invert"), 4095 - counts)
         self.same(self.filtered("-f", "threshold:0.5") > 0, counts > 2047)
         self.same(self.filtered("-f", "u16"), counts * (65535 / 4095), 0.5)
-        self.tool("-f", "copy", "in.tif", "-o", "out.png")
+        self.tool("-f", "copy", "--strip", "in.tif", "-o", "out.png")
         self.same(np.array(Image.open("out.png")), counts * (65535 / 4095), 0.5)
 
     def test_counts_in_floats_are_not_shown_as_white(self):

@@ -157,10 +157,10 @@ class JxlPlayer final : public Player {
     JxlColorEncoding color{};
     const bool is_encoded = ask_color(JxlDecoderGetColorAsEncodedProfile, decoder, kOriginal, &color);
     // Each transfer function implies a brightness, and libjxl writes that one.
-    const float usual_nits = !is_encoded                                            ? 255
-                             : color.transfer_function == JXL_TRANSFER_FUNCTION_PQ  ? 10000
-                             : color.transfer_function == JXL_TRANSFER_FUNCTION_HLG ? 1000
-                                                                                    : 255;
+    const float usual_nits = !is_encoded                                            ? 255.0F
+                             : color.transfer_function == JXL_TRANSFER_FUNCTION_PQ  ? 10000.0F
+                             : color.transfer_function == JXL_TRANSFER_FUNCTION_HLG ? 1000.0F
+                                                                                    : 255.0F;
     if (info_.intensity_target != usual_nits && info_.intensity_target != 255)
       header.losses.push_back({"the brightness that it was graded for (HDR) is left out"});
     const int primaries = color.color_space == JXL_COLOR_SPACE_GRAY ? 1
