@@ -60,7 +60,9 @@ std::string deflate_quickly(std::string_view strip) {
 /// libtiff is given the strip as an image of its own, with 8-bit samples or, for Group 4, 1-bit samples.
 std::string compress_with_libtiff(std::string& strip, ConstBand rows, int compression) {
   const bool has_bits = compression == COMPRESSION_CCITTFAX4;
-  constexpr int kSmallestDeflate = 9;
+  // From 9 on, libdeflate searches for the best parse, which takes each thread megabytes that no lease
+  // counts.
+  constexpr int kSmallestDeflate = 8;
   TiffHandle handle;
   const auto set = [&](std::uint32_t tag, int value) {
     handle.check(TIFFSetField(handle.get(), tag, value) == 1);
