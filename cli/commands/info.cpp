@@ -40,6 +40,8 @@ ExitCode run_info(const Options& options) {
     const Outcome outcome = attempt([&](Outcome&) {
       if (!input.error.empty()) throw RunError(input.error);
       const Document document(input.path, options.file.page);
+      if (const auto page = options.file.page; page > std::ssize(document.all_pages()))
+        throw RunError("there is no page {}; the last is {}", *page, document.all_pages().size());
       engine.with_memory([&](MemoryLease& memory) {
         facts = engine.pool.run([&] { return inspect_file(document, memory, options.file.arrangement); });
       });

@@ -10,7 +10,9 @@ namespace imgfilt {
 namespace {
 
 std::string describe_sample(std::optional<double> value) {
-  return value ? fmt::format("{}", static_cast<float>(*value)) : "none";
+  if (!value) return "none";
+  const auto narrow = static_cast<float>(*value);
+  return narrow == *value && std::fabs(narrow) <= 0x1p24 ? fmt::to_string(narrow) : fmt::to_string(*value);
 }
 
 std::string describe_maximum(const std::string& input, const Statistic& found) {

@@ -18,7 +18,7 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 Json sample(std::optional<double> value, SampleType type) {
   if (!value || std::isnan(*value)) return {};
   if (std::isinf(*value)) return *value > 0 ? "inf" : "-inf";
-  return is_integer(type) ? Json(static_cast<int>(*value)) : Json(*value);
+  return is_integer(type) ? Json(static_cast<std::int64_t>(*value)) : Json(*value);
 }
 
 Json times(const Measurement& measurement) {

@@ -36,6 +36,9 @@ std::string_view pattern_for(Hint hint) {
     case Hint::make_black_and_white: return "{}; -f otsu or -f sauvola chooses the level better";
     case Hint::scale_heights: return "{}; give z=0.000009 for metres on a map in degrees, or else z=1";
     case Hint::keep_indices: return "{}, unless --indexed is given";
+    case Hint::choose_indices_or_colors:
+      return "{}; give --indexed to use the numbers, or put -f u8 first to use the colours";
+    case Hint::accept_scaling: return "{}; put -f u8 or -f u16 first to accept that";
     case Hint::caused_by_keeping_indices: return "--indexed {}";
     case Hint::caused_by_stripping: return "--strip {}";
     case Hint::caused_by_stripping_location: return "to hide the location, --strip-location also {}";

@@ -35,6 +35,8 @@ enum class Hint : std::uint8_t {
   make_black_and_white,
   scale_heights,
   keep_indices,
+  choose_indices_or_colors,
+  accept_scaling,
   caused_by_keeping_indices,
   caused_by_stripping,
   caused_by_stripping_location,
@@ -48,6 +50,7 @@ enum class Severity : std::uint8_t {
   appearance,   // the picture looks different, so the loss gets a warning; stripping keeps the item
   calibration,  // samples lose their position or unit, so the input may not be replaced
   data,         // pictures or measurements are lost; the input may not be replaced, even when stripping
+  wrong,        // the result would be wrong, so the file is refused unless the user has followed the hint
 };
 
 /// Something in the input that is not in the output.

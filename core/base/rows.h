@@ -36,6 +36,7 @@ struct Block {
   std::uint32_t checksum = 0;
   std::vector<std::uint64_t> tile_sizes;  // if the bytes are tiles, one after another
   Image converted;                        // if the file holds another pixel format
+  std::optional<std::int64_t> pixels;     // in `converted`, if it holds only some of them
 };
 
 /// Takes an image in blocks of rows, which are valid during a call only.
@@ -55,6 +56,7 @@ struct Delivery {
   std::size_t row_bytes = 0;       // the memory that `encode` keeps for each row until it is written
   Band in_memory;                  // if set, the backend puts the rows here, and no blocks come
   Statistic* statistic = nullptr;  // if set, the rows are only reduced into this, and no blocks come
+  bool skips_transparent = false;  // the statistic leaves out the colour of pixels whose alpha is 0
 };
 
 /// Takes whole frames, one after another.

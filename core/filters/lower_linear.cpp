@@ -104,7 +104,12 @@ void add_weighted_kernel(GraphBuilder& builder, Kernel kernel) {
   });
   const Value weighted = builder.result();
   if (scales) builder.add_scaling(scaling, builder.type());
-  if (fits) builder.add_stretch(builder.type());
+  if (fits) {
+    // The maximum leaves out what the filtered alpha hides.
+    builder.add(KeepAlpha{}, builder.type(), weighted);
+    builder.begin_step();
+    builder.add_stretch(builder.type());
+  }
   if (fits && through_floats) builder.add(Convolve{.weights = {white_of(type)}}, builder.type());
   if (scales || fits) builder.add(KeepAlpha{}, builder.type(), weighted);
   if (through_floats) builder.add_scaling({.ties_to_even = ties_to_even}, type);

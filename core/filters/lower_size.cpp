@@ -181,6 +181,8 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind) {
   Meaning& meaning = builder.meaning();
   if (std::exchange(meaning.depth, 1) == 1) return;
   builder.add(Project{kind}, builder.type());
+  if (kind != Project::Kind::mean)
+    meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
   if (meaning.axes.empty()) return;
   // Metadata may refer to an axis by its number, so only the slowest axis is removed altogether.
   meaning.axes[meaning.slice_axis].length = 1;

@@ -75,6 +75,8 @@ std::string horn_slopes(GraphBuilder& builder, HeightFactor z) {
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z) {
   constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
   const double level = kLevels * std::cos(altitude * kRadiansInDegree);
+  fill_transparent(builder, {1, 1});
+  if (builder.result() != builder.source()) builder.add(KeepAlpha{}, builder.type(), builder.source());
   // The shade is the cosine between the surface's normal and the sun.
   add_color_formula(
       builder,

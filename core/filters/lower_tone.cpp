@@ -14,8 +14,10 @@ Scope default_scope(GraphBuilder& builder) {
 }
 
 /// Applies CLAHE to the builder's result, which must have one channel. The levels are spread over all of u16
-/// for that, unless they fill an integer type already.
-void add_equalize(GraphBuilder& builder, int tiles, double limit, Bounds levels) {
+/// for that, unless they fill an integer type already. If `with_alpha` is given, the pixels that are
+/// transparent there are not counted.
+void add_equalize(GraphBuilder& builder, int tiles, double limit, Bounds levels,
+                  std::optional<Value> with_alpha = {}) {
   const Shape image = builder.shape();
   const bool is_spread =
       !is_integer(image.format.type) || levels.least != 0 || levels.greatest != white_of(image.format.type);
@@ -24,12 +26,20 @@ void add_equalize(GraphBuilder& builder, int tiles, double limit, Bounds levels)
     builder.add(
         Convolve{.weights = {65535}, .scaling = {.offset = 0 - 65535 * levels.least, .divisor = range}},
         SampleType::u16);
-  builder.mark_voids(true);
+  const Value spread = builder.mark_voids(true);
+  std::optional<Value> counted;
+  if (with_alpha) {
+    Assembler code(builder);
+    const int alpha = code.load(*with_alpha, builder.format_of(*with_alpha).channels() - 1);
+    counted = code.finish({code.load(spread, 0), code.step(Opcode::less, {code.number(0), alpha})},
+                          {builder.type(), Color::gray_alpha}, spread, false);
+    builder.resume_from(spread);
+  }
   // As in OpenCV: unless the tiles divide both sides, each side grows to the next multiple above it.
   const int extra = image.width % tiles == 0 && image.height % tiles == 0 ? 0 : 1;
   builder.add(Equalize{{tiles, {image.width / tiles + extra, image.height / tiles + extra}}, limit},
-              builder.type());
-  builder.await({PendingStatistic::Kind::tile_histograms});
+              builder.type(), counted);
+  builder.await({.kind = PendingStatistic::Kind::tile_histograms, .input = counted ? 1U : 0U});
   if (is_spread)
     builder.add(Convolve{.weights = {range}, .scaling = {.offset = 65535 * levels.least, .divisor = 65535}},
                 image.format.type);
@@ -97,11 +107,11 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto) {
   if (format.has_extra_band())
     return for_model_and_each_band(builder, [&] { lower_clahe(builder, tiles, limit, is_auto); });
   const Bounds levels = black_and_white_of(builder, is_auto);
+  const bool skips_transparent = builder.hides_transparent_color();
   lower_gray(builder);
-  if (builder.format().channels() > 1)
-    add_expression(builder, builder.hides_transparent_color() ? "a == 0 ? 0 : c0" : "c0", format.type);
+  if (builder.format().channels() > 1) add_expression(builder, "c0", format.type);
   const Value luma = builder.result();
-  add_equalize(builder, tiles, limit, levels);
+  add_equalize(builder, tiles, limit, levels, skips_transparent ? std::optional(source) : std::nullopt);
   const Value equalized = builder.result();
   // Colour keeps its distance from grey, or as much of it as stays between black and white.
   std::string formula =

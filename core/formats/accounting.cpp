@@ -114,12 +114,10 @@ void strip(Header& header) {
 
 void note_changed_numbers(Header& header, const Edit& edit) {
   const Storage& storage = header.storage;
-  const bool is_measured =
-      header.shape.format.type == SampleType::f32 || header.meaning.kind == Meaning::Kind::measurement;
+  const bool is_measured = header.meaning.kind == Meaning::Kind::measurement;
   const bool is_picked =
       header.meaning.fidelity <= Fidelity::picked && header.meaning.placement.scale != Placement().scale;
-  const bool is_changed_back = header.stored && header.stored == edit.type && header.stored->is_packed() &&
-                               (!storage.tiff_zero_is_white || header.stored == kBit);
+  const bool is_changed_back = header.stored && header.stored == edit.type && header.stored->is_packed();
   if (is_measured && !storage.change_of_numbers.empty() && !is_changed_back) {
     header.losses.push_back(
         {storage.change_of_numbers, Severity::data,
@@ -128,6 +126,16 @@ void note_changed_numbers(Header& header, const Edit& edit) {
     // The indices may be classes: either no copy of them would be left, or the user resizes them as labels.
     header.losses.push_back({kPaletteBecomesColors, Severity::appearance, Hint::keep_indices});
   }
+}
+
+/// A microscope's colour table goes back around the numbers, if it still has an entry for each.
+void settle_palette(Header& header, bool keeps_type, const Format& format) {
+  const bool has_table = !header.storage.lookup_table.empty();
+  if (has_table && keeps_type) header.palette = header.storage.lookup_table;
+  if (header.palette.empty() ? !has_table : holds_palette(format, header)) return;
+  header.palette.clear();
+  header.losses.push_back(
+      {"its numbers are kept, but not the palette that they are shown in", Severity::appearance});
 }
 
 void drop_outdated(Header& header, const Edit& edit, bool changes_format, bool changes_units) {
@@ -188,7 +196,7 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     // are.
     const bool is_map =
         std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
-    header.storage.tiff_zero_is_white = type == kBit && !is_map && !header.storage.tiff_shows_negative;
+    header.storage.tiff_zero_is_white = type == kBit && !is_map && !header.meaning.zero_is_white;
   }
   header.stored = edit.type;
   if (type == kBit && edit.nodata) {
@@ -273,7 +281,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   follow_color(header, color, format);
   if (written.color != read.color || !capacity.holds(Container::tiff)) {
     header.storage.tiff_photometric = 0;
-    if (std::exchange(header.storage.tiff_shows_negative, false))
+    if (std::exchange(meaning.zero_is_white, false))
       header.losses.push_back(
           {"its numbers are kept, but not the note that low ones are shown as white", Severity::appearance});
   }
@@ -290,6 +298,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   }
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();
+  settle_palette(header, written == read && stored == was_stored, format);
   // No calibration survives a conversion for the format's sake. A new scale is also no use if floats were
   // clipped to get it, or are rounded to a stored type.
   const bool is_scaled = was_stored.is_packed() && !read_meaning.full_scale;
@@ -341,7 +350,7 @@ std::optional<SampleConverter> converter_for(const Header& input, const Edit& ed
 Losses unasked_losses(Losses losses, bool strip_metadata) {
   if (strip_metadata)
     std::erase_if(losses, [](const Loss& loss) {
-      return loss.severity != Severity::appearance && loss.severity != Severity::data;
+      return loss.severity != Severity::appearance && loss.severity < Severity::data;
     });
   return losses;
 }

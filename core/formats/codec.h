@@ -60,10 +60,12 @@ struct AsStored {
 };
 
 struct DecodeSettings {
-  int scale_denominator = 1;    // 1, 2, 4 or 8: a decoder may divide each side by this factor
-  int threads = 1;              // how many threads a library may start
-  bool is_in_sequence = false;  // the caller handles whatever follows the image
-  bool is_for_viewing = false;  // the output is a picture, not measurements
+  int scale_denominator = 1;        // 1, 2, 4 or 8: a decoder may divide each side by this factor
+  int threads = 1;                  // how many threads a library may start
+  bool is_in_sequence = false;      // the caller handles whatever follows the image
+  bool is_for_viewing = false;      // the output is a picture, not measurements
+  bool is_map = false;              // side files say so
+  bool is_from_microscope = false;  // the first page of its stack says so
   /// If set, the user's nodata value, which marks what a mask hides. If that is none, no voids are looked
   /// for.
   std::optional<std::optional<double>> nodata;

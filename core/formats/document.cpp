@@ -23,15 +23,11 @@ const Format& identify(const InputFile& file) {
 void complete_meaning(Header& header) {
   Meaning& meaning = header.meaning;
   const bool has_flags = meaning.kind == Meaning::Kind::flags;
-  if (header.nodata || header.shape.format.has_extra_band() ||
-      header.stored_type().kind == StoredType::Kind::signed_whole)
-    meaning.kind = Meaning::Kind::measurement;
+  if (header.shows_measurement()) meaning.kind = Meaning::Kind::measurement;
   state_described_meaning(header);
   state_grid(header.metadata, meaning.grid);
   for (const Record& record : header.metadata.records) {
-    if (record.severity != Severity::calibration) continue;
-    meaning.kind = Meaning::Kind::measurement;
-    state_gdal_calibrations(record, header);
+    if (record.severity == Severity::calibration) state_gdal_calibrations(record, header);
   }
   state_side_file_meaning(header);
   if (has_flags) meaning.kind = Meaning::Kind::flags;
@@ -108,10 +104,8 @@ Document::Document(InputFile file, std::optional<int> page, std::optional<SideFi
   if (!page && format_.capacity.parts && all_pages_.size() > 1)
     throw RunError(fmt::format("it has {} parts, which are read one at a time", all_pages_.size()),
                    Hint::pick_page);
-  if (!page) return;
-  if (*page > std::ssize(all_pages_))
-    throw RunError("there is no page {}; the last is {}", *page, all_pages_.size());
-  one_page_.emplace(all_pages_[static_cast<std::size_t>(*page - 1)], 1);
+  if (page && *page <= std::ssize(all_pages_))
+    one_page_.emplace(all_pages_[static_cast<std::size_t>(*page - 1)], 1);
 }
 
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,

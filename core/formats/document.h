@@ -17,7 +17,7 @@ namespace imgfilt {
 /// An image file whose format and pages are known.
 class Document {
  public:
-  /// `page` counts from 1. Without it all pages are wanted.
+  /// `page` counts from 1. Without it all pages are wanted, and likewise for a page that only a result has.
   Document(InputFile file, std::optional<int> page);
   Document(const std::string& path, std::optional<int> page) : Document(InputFile(path), page) {}
   /// For the copy of a file whose side files are elsewhere.
@@ -36,6 +36,7 @@ class Document {
 
   std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, MetadataMeter& metadata,
                                   AsStored as_stored, DecodeSettings settings) const {
+    settings.is_map = side_files_.matter();
     return format_.decode({file_, page, memory, metadata, as_stored, settings, *row_order_copy_, player_});
   }
 

@@ -37,6 +37,9 @@ struct Chunk {
   std::string data;
 };
 
+/// Red, green, blue and alpha of each index, with 65535 for white.
+using Palette = std::vector<std::array<std::uint16_t, 4>>;
+
 /// How the input was stored, so that an output of its format can be stored likewise.
 struct Storage {
   int jpeg_quality = 0;
@@ -48,7 +51,7 @@ struct Storage {
   std::array<int, 3> tiff_page{};  // its stored height, width and samples a pixel; 0 if planes are missing
   bool tiff_planar = false;
   bool tiff_zero_is_white = false;    // so the pixels are the inverse of the stored levels
-  bool tiff_shows_negative = false;   // 0 is white too, but the pixels are the stored numbers
+  Palette lookup_table;               // the colours in which a microscope's numbers are shown
   std::vector<Size> tiff_overviews;   // the largest first
   bool tiff_cloud_optimized = false;  // the file has GDAL's header for a cloud-optimized GeoTIFF
   bool tiff_is_pyramid = false;       // each page has its overviews in SubIFDs, as OME-TIFF asks
@@ -69,9 +72,6 @@ struct Storage {
   int exr_compression = -1;
   std::vector<std::string> exr_channels;
 };
-
-/// Red, green, blue and alpha of each index, with 65535 for white.
-using Palette = std::vector<std::array<std::uint16_t, 4>>;
 
 inline constexpr char kOverviewsLeftOut[] =
     "its overviews would show the unfiltered picture, and are left out";
@@ -108,6 +108,11 @@ struct Header {
   bool is_last() const { return static_cast<std::int64_t>(number) + 1 >= count_pages(meaning.axes); }
   bool is_alone() const { return count_pages(meaning.axes) == 1; }
   StoredType stored_type() const { return stored.value_or(StoredType::of(shape.format.type)); }
+  /// Whether its type, its bands, its nodata value or its calibration show it to be measured data.
+  bool shows_measurement() const {
+    return nodata || shape.format.has_extra_band() || stored_type().kind == StoredType::Kind::signed_whole ||
+           std::ranges::count(metadata.records, Severity::calibration, &Record::severity) > 0;
+  }
   /// A decoder calls this for numbers that do not fill their sample type, and that it does not scale.
   void state_white(double level) { meaning.white = meaning.full_scale = level; }
   /// A decoder calls this to state the file's type. With `keeps_bits`, numbers that f32 would round are

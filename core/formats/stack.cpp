@@ -131,6 +131,7 @@ PlaneReader::PlaneReader(const std::vector<Plane>& planes, MemoryLease& memory, 
   if (std::ssize(planes) > limits::kChannels)
     throw RunError("it has {} channels, and the limit for an expression is {}", planes.size(),
                    limits::kChannels);
+  settings.is_from_microscope = planes[0].series != nullptr && planes[0].series->described;
   for (const Plane& plane : planes)
     naming_errors([&] { pictures_.emplace_back(*plane.document, plane.key, memory, as_stored, settings); });
   shape_ = pictures_[0].shape();

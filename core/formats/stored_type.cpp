@@ -168,8 +168,10 @@ std::uint64_t load_numbers(const StoredRow& row, std::optional<double> nodata, f
 }
 
 Loss rounding_to_floats(StoredType type, std::uint64_t count) {
+  // Whole numbers, such as labels, that are rounded would become other whole numbers.
   return {fmt::format("its {}-bit samples are rounded to f32, which holds 24 bits of precision", type.bits),
-          Severity::data, Hint::none, count};
+          type.kind == Kind::real ? Severity::data : Severity::wrong,
+          type.kind == Kind::real ? Hint::none : Hint::accept_floats, count};
 }
 
 SampleConverter::Changes SampleConverter::store(std::span<double> values, std::byte* target) const {

@@ -4,14 +4,14 @@
 #include <span>
 
 #include "core/base/band.h"
-#include "core/base/sample.h"
+#include "core/base/wide_numbers.h"
 #include "core/formats/inventory.h"
 
 // Files store numbers in more types than filters work on.
 namespace imgfilt {
 
 struct StoredType {
-  enum class Kind : std::uint8_t { whole, signed_whole, real };
+  using Kind = WideNumbers::Kind;
 
   Kind kind = Kind::whole;
   int bits = 8;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/memory_budget.h"
+#include "core/base/wide_numbers.h"
 #include "core/graph/directives.h"
 #include "core/io/store.h"
 
@@ -14,9 +15,10 @@ class GlobalStep : public Frame, public FrameSink {
   struct Request {
     Shape input;
     Shape result;
-    std::optional<float> nodata;  // of the input
-    int slices = 1;               // how many images will be absorbed, one after another
-    MemoryLease& memory;          // lasts as long as the step
+    std::optional<float> nodata;      // of the input
+    std::optional<WideNumbers> wide;  // set if the rows carry such numbers
+    int slices = 1;                   // how many images will be absorbed, one after another
+    MemoryLease& memory;              // lasts as long as the step
     /// Makes a store with the input's shape, in memory if that is small and else in a temporary file.
     std::function<std::unique_ptr<Store>()> make_store;
   };

@@ -167,12 +167,10 @@ std::array<double, 2> usual_range(const Feed& feed, MemoryLease& memory) {
 Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all, MemoryLease& memory) {
   using enum PendingStatistic::Kind;
   const PendingStatistic& statistic = node.planned.back();
-  const bool skips_some = statistic.skips_transparent && format.has_alpha();
-  const Feed feed = skips_some ? only_visible(all) : all;
+  const Feed feed = statistic.skips_transparent ? only_visible(all) : all;
   switch (statistic.kind) {
     case maximum:
     case minimum: {
-      if (skips_some) return {{exact_percentiles(feed, {0, 100}, memory)[statistic.kind == maximum ? 1 : 0]}};
       ReducingSink sink(statistic.kind == maximum ? Statistic::Kind::maximum : Statistic::Kind::minimum);
       feed(sink);
       return {{sink.statistic.of_color().value_or(NAN)}};
@@ -191,7 +189,7 @@ Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all
     case tile_histograms: break;
   }
   TileCounts counts(std::get<Equalize>(node.operation), format.type, memory);
-  feed(counts);
+  all(counts);  // it needs the places of the pixels, and skips transparent ones itself
   return {.tables = std::make_shared<std::vector<std::uint16_t>>(counts.tables())};
 }
 

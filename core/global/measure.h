@@ -12,8 +12,11 @@ namespace imgfilt {
 /// Gives the image to a sink. Each call is a pass.
 using Feed = std::function<void(FrameSink&)>;
 
-/// Leaves out the pixels whose alpha is 0, for sinks that count or sum the blocks of rows that they are
-/// given.
+/// Whether a region of a band with alpha has a pixel whose alpha is not above 0.
+bool has_transparent(ConstBand band, Region region);
+
+/// Leaves out the pixels whose alpha is 0, for sinks that count, sum or reduce. A reduction still takes in
+/// all of alpha.
 Feed only_visible(Feed feed);
 
 /// Measures the node's last planned statistic, on an image of this format.

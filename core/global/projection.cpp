@@ -80,11 +80,51 @@ class Projection final : public GlobalStep {
   std::vector<int> voids_;
 };
 
+/// The greatest or least of numbers that f32 would round.
+template <class Number>
+class WideProjection final : public GlobalStep {
+ public:
+  WideProjection(const Request& request, const WideNumbers& wide, bool is_greatest)
+      : GlobalStep(request, 16), voids_(wide), is_greatest_(is_greatest) {
+    request.memory.take(Image::bytes_for(shape(), shape().height), "a projection is held whole, and");
+    if (request.memory.is_rehearsal()) return;
+    best_ = Image(shape());
+    slices_seen_.resize(static_cast<std::size_t>(shape().height));
+  }
+
+  void absorb(ConstBand rows) override {
+    for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+      const bool is_first = slices_seen_.begin()[y]++ == 0;
+      const auto* numbers = rows.row<Number>(y);
+      auto* best = best_.band().row<Number>(y);
+      for (int i = 0; i < rows.shape.row_samples(); ++i) {
+        if (voids_.contains(numbers[i]) && !is_first) continue;
+        if (is_first || voids_.contains(best[i]) ||
+            (wide_key(numbers[i]) > wide_key(best[i])) == is_greatest_)
+          best[i] = numbers[i];
+      }
+    }
+  }
+
+  void emit(Band band) override { copy_rows(best_.band(), band); }
+
+ private:
+  WideVoids<Number> voids_;
+  bool is_greatest_;
+  Image best_;
+  std::vector<int> slices_seen_;  // for each row
+};
+
 }  // namespace
 
 template <>
 std::unique_ptr<GlobalStep> make_global_step(const Project& directive, const GlobalStep::Request& request) {
   using enum Project::Kind;
+  if (const std::optional<WideNumbers>& wide = request.wide) {
+    return wide->with_type([&]<class Number>(Number) -> std::unique_ptr<GlobalStep> {
+      return std::make_unique<WideProjection<Number>>(request, *wide, directive.kind == max);
+    });
+  }
   return with_file_sample_type(request.input.format.type,
                                [&]<class Sample>(Sample) -> std::unique_ptr<GlobalStep> {
                                  if (directive.kind == max)

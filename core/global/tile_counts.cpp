@@ -24,16 +24,20 @@ void TileCounts::count(ConstBand rows, int tile_row, int tile_column) {
       &counts_[levels_ * static_cast<std::size_t>(tile_row * op_.grid.tiles + tile_column)];
   const Span columns = Span{0, op_.grid.tile.width}.moved(tile_column * op_.grid.tile.width);
   const Span inside = columns.within({0, rows.shape.width});
-  const bool has_bytes = rows.shape.format.type == SampleType::u8;
-  if (has_bytes && !inside.empty()) count_bytes(rows, inside, 1, counts);
-  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    const auto* words = rows.row<std::uint16_t>(y);
-    for (int x = inside.begin; !has_bytes && x < inside.end; ++x) ++counts[words[x]];
-    for (int x = std::max(columns.begin, inside.end); x < columns.end; ++x) {
-      const int from = map_border(Border::reflect101, x, rows.shape.width);
-      ++counts[has_bytes ? rows.row<std::uint8_t>(y)[from] : words[from]];
+  const int channels = rows.shape.format.channels();
+  const bool is_plain_bytes = rows.shape.format == PixelFormat{SampleType::u8, Color::gray};
+  if (is_plain_bytes && !inside.empty()) count_bytes(rows, inside, 1, counts);
+  const auto count_rest = [&]<class Sample>(Sample) {
+    for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+      const auto count_at = [&, row = rows.row<Sample>(y)](int x) {
+        channels == 1 ? ++counts[row[x]] : counts[row[2 * x]] += row[2 * x + 1] > 0 ? 1 : 0;
+      };
+      for (int x = inside.begin; !is_plain_bytes && x < inside.end; ++x) count_at(x);
+      for (int x = std::max(columns.begin, inside.end); x < columns.end; ++x)
+        count_at(map_border(Border::reflect101, x, rows.shape.width));
     }
-  }
+  };
+  rows.shape.format.type == SampleType::u8 ? count_rest(std::uint8_t{}) : count_rest(std::uint16_t{});
 }
 
 void TileCounts::write(ConstBand rows, const Block& /*block*/) {
@@ -49,12 +53,12 @@ void TileCounts::write(ConstBand rows, const Block& /*block*/) {
 }
 
 void TileCounts::end_frame() {
-  for (std::size_t first = 0; nodata_ && first < counts_.size(); first += levels_) {
+  for (std::size_t first = 0; first < counts_.size(); first += levels_) {
     const std::span<std::uint64_t> counts(&counts_[first], levels_);
-    counts[static_cast<std::size_t>(*nodata_)] = 0;
-    // Neighbouring tiles blend with the table of a tile that holds only voids, so that table must be the
+    if (nodata_) counts[static_cast<std::size_t>(*nodata_)] = 0;
+    // Neighbouring tiles blend with the table of a tile that has nothing to count, so that table must be the
     // identity.
-    if (std::ranges::max(counts) == 0) std::ranges::fill(counts, 1);
+    if (std::ranges::all_of(counts, std::logical_not())) std::ranges::fill(counts, 1);
   }
 }
 

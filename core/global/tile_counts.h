@@ -6,7 +6,8 @@
 
 namespace imgfilt {
 
-/// The first half of CLAHE: takes a frame, and makes a histogram of each tile.
+/// The first half of CLAHE: takes a frame, and makes a histogram of each tile. The frame is grey,
+/// and if it has alpha, its transparent pixels are not counted.
 class TileCounts final : public FrameSink {
  public:
   /// The memory for the tables stays taken when this object is gone.

@@ -41,11 +41,9 @@ Graph GraphBuilder::finish(std::optional<Estimate::Kind>* missing) {
     *missing = missing_estimate_->first;
     return graph_.up_to(missing_estimate_->second);
   }
-  const Meaning result = graph_.meaning_of(result_);
-  const bool is_promoted = result.needs_floats || (result.full_scale && !is_integer(type()));
-  if (chain_.frame.is_for_viewing && result.white && !is_promoted && filters_added_ > 0) {
-    --filters_added_;  // this step counts as a part of the last filter
-    add_rescaling(*result.white, white_of(type()), type());
+  if (chain_.frame.is_for_viewing && filters_added_ > 0) {
+    --filters_added_;  // these steps count as a part of the last filter
+    add_viewing_levels();
   }
   return graph_.up_to(result_);
 }
@@ -120,6 +118,7 @@ void GraphBuilder::follow_color_space(Value operand) {
 void GraphBuilder::begin_step() {
   step_.source = result_;
   step_.source_type = type();
+  step_.transparent.reset();
 }
 
 AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
@@ -156,8 +155,11 @@ void GraphBuilder::finish_range() {
 
 void GraphBuilder::add_stretch(SampleType output, const PendingStatistic& statistic) {
   const bool has_true_alpha = result_ == step_.source;  // a kernel's result has filtered alpha so far
-  // Only magnitudes come here with unmarked voids. None is negative, so a void of 0 cannot be the maximum.
+  // Only magnitudes come here with unmarked voids or hidden pixels. None is negative, so 0 cannot be the
+  // maximum.
+  if (!has_true_alpha && skip_transparent()) declare_voids(transparent_pixels());
   if (!nodata()) keep_voids_of_source(), fill_voids(0);
+
   add_scaling({}, output);
   await(statistic, has_true_alpha);
 }

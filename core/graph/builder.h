@@ -45,7 +45,7 @@ struct FrameFacts {
   /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
   std::vector<Estimate> estimates;  // those that are known, in the order in which the filters ask for them
-  bool is_for_viewing = false;      // the result's declared white must become its type's white
+  bool is_for_viewing = false;      // the result must run from black at 0 to its type's white
   MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
 };
 
@@ -178,6 +178,9 @@ class GraphBuilder {
   /// unchanged.
   std::optional<Value> voids_of(Value value);
   std::optional<Value> voids() { return voids_of(result_); }
+  /// The mask of the source's transparent pixels, or nothing if the filter can ignore them. The builder's
+  /// result is unchanged.
+  std::optional<Value> transparent_pixels();
   /// Has the rest of this filter treat the transparent pixels of its source as voids. Returns whether it
   /// does.
   bool skip_transparent();
@@ -225,9 +228,11 @@ class GraphBuilder {
     std::optional<float> nodata;  // of the result, if the filter chose it
     bool makes_voids = false;
     bool skips_transparent = false;
+    std::optional<Value> transparent;  // the mask of the source's transparent pixels, once it is made
   };
 
   void lower(const Filter& filter);
+  void add_viewing_levels();
   bool wants_floats(const Filter& filter) const;
   Value add_noise_residual();
   Node next_node(OperationOrDirective operation, PixelFormat output) const;

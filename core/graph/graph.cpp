@@ -78,6 +78,7 @@ PendingStatistic Node::take_pending() {
   pending.pop_back();
   if (const auto* expression = std::get_if<Expression>(&operation); expression && pending.empty())
     inputs.resize(expression->inputs.size());
+  if (is<Equalize>()) inputs.resize(1);
   return last;
 }
 

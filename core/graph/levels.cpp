@@ -33,6 +33,23 @@ void GraphBuilder::add_rescaling(double from, double to, SampleType output) {
   lower({{}, rescale, {from == to ? Fidelity::moved : Fidelity::computed, kLevel}});
 }
 
+void GraphBuilder::add_viewing_levels() {
+  const Meaning result = graph_.meaning_of(result_);
+  const bool is_promoted = result.needs_floats || (result.full_scale && !is_integer(type()));
+  if (is_promoted) return;
+  if (result.white) add_rescaling(*result.white, white_of(type()), type());
+  if (!result.zero_is_white) return;
+  const auto invert = [](GraphBuilder& builder) {
+    const double white = white_of(builder.type());
+    if (const std::optional<float> mark = builder.nodata())
+      builder.choose_nodata(static_cast<float>(white - *mark));
+    builder.choose_pointwise_alpha();
+    builder.add(Convolve{.weights = {-1}, .scaling = {.offset = white}}, builder.type());
+    builder.meaning().zero_is_white = false;
+  };
+  lower({{}, invert, {Fidelity::computed, kNoUnit, kKeepsBilevel}});
+}
+
 /// Kernels know only the white of each sample type. So for another white, a filter that depends on it gets
 /// its input as floats from 0 to 1, and its result is scaled back.
 void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
@@ -43,7 +60,7 @@ void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
     graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(std::move(meaning));
   };
   if (wants_floats(filter)) {
-    const double white = graph_.meaning_of(result_).full_scale.value_or(white_of(type()));
+    const double white = graph_.meaning_of(result_).white_level(type());
     add_rescaling(1, 1, SampleType::f32);
     restate([&](Meaning& meaning) {
       meaning.full_scale = white;
@@ -86,6 +103,8 @@ Value GraphBuilder::add_noise_residual() {
   if (format().has_alpha()) {
     const Value residual = result_;
     resume_from(image);
+    // A residual beside a transparent pixel holds hidden colour, so it is hidden too.
+    if (hides_transparent_color()) add(Extremum{3, 3, false}, type());
     const Value floats = hold_as(SampleType::f32);
     resume_from(residual);
     add(KeepAlpha{}, SampleType::f32, floats);
@@ -94,7 +113,7 @@ Value GraphBuilder::add_noise_residual() {
 }
 
 std::optional<Estimate> GraphBuilder::estimate(Estimate::Kind kind, Tone tone) {
-  const double white = input_meaning().full_scale.value_or(white_of(step_.source_type)) * divided_by_;
+  const double white = input_meaning().white_level(step_.source_type) * divided_by_;
   if (tone.is_typed || (white == white_of(SampleType::u8) && !tone.is_auto)) return std::nullopt;
   const std::vector<Estimate>& known = chain_.frame.estimates;
   if (estimates_asked_ < known.size()) {

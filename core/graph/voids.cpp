@@ -18,23 +18,28 @@ std::optional<Value> GraphBuilder::voids_of(Value value) {
   return masks_[value];
 }
 
-bool GraphBuilder::skip_transparent() {
-  if (step_.skips_transparent) return true;
-  if (!hides_transparent_color() || is_in_shortcut_) return false;
-  const Value result = result_;
-  const Value image = result_ = step_.source;
-  Expression is_clear{.period = {shape().width, shape().height}};
-  is_clear.inputs = {{format()}};
-  is_clear.instructions = {
-      {.code = Opcode::load, .channel = format().channels() - 1}, {}, {Opcode::equal, {0, 1}}};
-  is_clear.results.assign(static_cast<std::size_t>(format().channels()), 2);
-  const Value mask = add(std::move(is_clear), SampleType::u8);
-  declare_bounds({0, 1});
-  step_.skips_transparent = skipped_transparent_ = true;
-  masks_[mask] = std::nullopt;
-  masks_[image] = mask;
+std::optional<Value> GraphBuilder::transparent_pixels() {
+  if (step_.transparent) return step_.transparent;
+  const Value result = std::exchange(result_, step_.source);
+  if (hides_transparent_color() && !is_in_shortcut_) {
+    Expression is_clear{.period = {shape().width, shape().height}};
+    is_clear.inputs = {{format()}};
+    is_clear.instructions = {
+        {.code = Opcode::load, .channel = format().channels() - 1}, {}, {Opcode::equal, {0, 1}}};
+    is_clear.results.assign(static_cast<std::size_t>(format().channels()), 2);
+    step_.transparent = add(std::move(is_clear), SampleType::u8);
+    declare_bounds({0, 1});
+    masks_[result_] = std::nullopt;
+    skipped_transparent_ = true;
+  }
   result_ = result;
-  return true;
+  return step_.transparent;
+}
+
+bool GraphBuilder::skip_transparent() {
+  const std::optional<Value> mask = transparent_pixels();
+  if (mask) masks_[step_.source] = mask;
+  return step_.skips_transparent = mask.has_value();
 }
 
 std::optional<Value> GraphBuilder::join_voids(const std::vector<std::optional<Value>>& masks) {

@@ -7,14 +7,6 @@
 namespace imgfilt {
 namespace {
 
-/// Lab colour can be filtered as it is stored only if no filter needs to know where a and b are neutral.
-bool suits_lab(const Recipe& recipe) {
-  return std::ranges::all_of(recipe.filters, [&](const Filter& filter) {
-    const FilterSettings own = filter.settings_within(recipe.settings);
-    return filter.effect.has(kSymmetric) && own.border != Border::zero && own.range == RangeMode::clip;
-  });
-}
-
 /// Whether the recipe would reach across slices if the page had any.
 bool needs_slices(const Recipe& recipe, const Page& page) {
   FrameFacts facts = page.facts;
@@ -48,63 +40,12 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
   };
 }
 
-/// Keeps a palette, Lab colour or all bits of the numbers where the filters and the output allow that.
-std::unique_ptr<Page> FileJob::open_page_at(const std::vector<Plane>& planes) const {
-  const auto open = [&](AsStored as_stored) {
-    const DecodeSettings decoding{
-        .threads = codec_threads(),
-        .is_in_sequence = is_sequence(),
-        .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
-    auto page = std::make_unique<Page>(planes, as_stored, decoding, recipe_, settings_, context_.memory);
-    page->facts.is_for_viewing = output_format_ != nullptr && !output_format_->capacity.holds_numbers();
-    return page;
-  };
-  if (output_format_ == nullptr) return open({settings_.keeps_indices});
-  const Format& format = *output_format_;
-  const bool only_copies = recipe_.effect().fidelity <= Fidelity::moved;
-  // In a BMP, a palette is only a way to pack pixels, and those who convert one expect its colours.
-  const bool leaves_bmp = document_.format().capacity.holds(Container::bmp) && &format != &document_.format();
-  const std::optional<StoredType> named = settings_.type.named;
-  AsStored as_stored{settings_.keeps_indices || (only_copies && !leaves_bmp && !named),
-                     suits_lab(recipe_) && format.capacity.holds(Container::tiff) && !named,
-                     only_copies && format.capacity.bands && named != kBit, copies_coded_pixels()};
-  std::unique_ptr<Page> page = open(as_stored);
-  if (page->header.meaning.kind == Meaning::Kind::flags && format.capacity.bands && !as_stored.bits &&
-      page->graph_of(recipe_).meaning().fidelity <= Fidelity::moved)
-    return page.reset(), open({.bits = true});
-  const PixelFormat read = page->shape().format;
-  // Only TIFF can mark alpha as premultiplied. For other formats it must be undone, which needs floats.
-  if (as_stored.bits && page->header.meaning.is_premultiplied && !format.capacity.holds(Container::tiff))
-    return page.reset(), open({});
-  if (page->header.palette.empty()) return page;
-  if (page->graph_of(recipe_).output().format != read || (named && named != StoredType::of(read.type)))
-    throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
-  if (holds_palette(format, page->header)) return page;
-  if (settings_.keeps_indices) {
-    throw RunError(
-        fmt::format(
-            "keeps its palette, which {} cannot hold{}; write {}", format.name,
-            format.capacity.palettes == Capacity::Palettes::none ? "" : " with its transparency or depth",
-            document_.format().name),
-        Hint::caused_by_keeping_indices);
-  }
-  page.reset();
-  as_stored.indices = false;
-  return open(as_stored);
-}
-
 void FileJob::finish_reading(Page& page, std::size_t index) {
   if (!is_sequence() && (output_format_ == nullptr || !page.was_read())) return;
   const Losses losses = page.late_losses();
   last_shape_ = page.shape();
   last_end_ = page.end();
   if (output_format_ == nullptr) return;
-  // Whole numbers, such as labels, that are rounded would become other whole numbers.
-  const StoredType read = page.header.stored_type();
-  if (keeps_stored_type(page.header, recipe_.effect().fidelity) && read.kind != StoredType::Kind::real &&
-      std::ranges::count(losses, rounding_to_floats(read, 1).text, &Loss::text) > 0)
-    throw RunError(fmt::format("its {} numbers pass 16,777,216, and filters would round them", name_of(read)),
-                   Hint::accept_floats);
   report(losses, index);
   if (!page.has_floats_out_of_range) return;
   // Earlier filters may bring the floats within 0..1 before they become levels.
@@ -235,6 +176,10 @@ Graph FileJob::first_graph() {
   return graph.value();
 }
 
+Feed FileJob::visible_of(const Feed& feed) const {
+  return recipe_.settings.alpha == AlphaMode::plain ? feed : only_visible(feed);
+}
+
 Statistic FileJob::reduce_for_batch() {
   const BatchQuestion question = recipe_.batch_question().value();
   Statistic all;
@@ -243,10 +188,10 @@ Statistic FileJob::reduce_for_batch() {
       [&](const Result& result) {
         if (question.statistic.kind == PendingStatistic::Kind::maximum) {
           ReducingSink sink(Statistic::Kind::maximum);
-          result.feed(sink);
+          visible_of(result.feed)(sink);
           return all.merge(sink.statistic.pooled());
         }
-        Histogram histogram = count_color(only_visible(result.feed), question.buckets, context_.memory);
+        Histogram histogram = count_color(visible_of(result.feed), question.buckets, context_.memory);
         const auto white = static_cast<float>(white_of(result.graph.output().format.type));
         for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
         all.histogram.merge(histogram);
@@ -276,6 +221,11 @@ Summary FileJob::summarize() {
       for_each_result(recipe_, is_wanted, [&](const Result& result) { result.feed(sink); });
     };
     Summary one = summarize_samples(feed, context_.memory);
+    // Alpha is counted everywhere, and colour only where it shows.
+    if (one.format.has_alpha() && one.channels.back().least <= 0) {
+      const Summary visible = summarize_samples(visible_of(feed), context_.memory);
+      std::copy_n(visible.channels.begin(), one.format.color_channels(), one.channels.begin());
+    }
     if (channels == 1) return one;
     all.channels.insert(all.channels.end(), one.channels.begin(), one.channels.end());
     all.format = {one.format.type, {static_cast<int>(all.channels.size())}};
@@ -285,12 +235,13 @@ Summary FileJob::summarize() {
 
 Statistic FileJob::reduce(Statistic::Kind kind) {
   complete_batch();
+  is_reducing_ = true;
   const std::vector<Layout> layouts = layouts_for(recipe_);
   std::vector<Statistic> each(static_cast<std::size_t>(channels_apart(layouts)));
   std::optional<PixelFormat> format;
   for_each_result(recipe_, chosen_pages(layouts), [&](const Result& result) {
     ReducingSink sink(kind);
-    result.feed(sink);
+    visible_of(result.feed)(sink);
     if (std::exchange(format, sink.statistic.format).value_or(sink.statistic.format) != sink.statistic.format)
       throw RunError("its pages differ in channels or sample type", Hint::pick_page);
     each[each.size() > 1 ? result.channel : 0].merge(sink.statistic);

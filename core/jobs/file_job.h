@@ -52,7 +52,6 @@ class FileJob {
 
   Graph measured_graph(const Recipe& recipe, Page& page, const OpenSlice& open_slice,
                        std::vector<Estimate>& of_volume);
-  bool keeps_stored_type(const Header& header, Fidelity fidelity) const;
 
   // How the pages make up volumes and channels (file_job_axes.cpp).
   const Stack& stack();
@@ -68,11 +67,18 @@ class FileJob {
   bool takes_one_page() const;
   bool is_animation() const { return !document_.format().capacity.pages && document_.all_pages().size() > 1; }
 
-  std::unique_ptr<Page> open_page(const Layout& layout, std::size_t index);
+  // How the samples of a page are read (file_job_reading.cpp).
   std::unique_ptr<Page> open_page_at(PageKey key) const {
     return open_page_at(std::vector{Plane::of(document_, key)});
   }
   std::unique_ptr<Page> open_page_at(const std::vector<Plane>& planes) const;
+  std::unique_ptr<Page> open_page_as(const std::vector<Plane>& planes, AsStored as_stored) const;
+  std::unique_ptr<Page> open_for_output(const std::vector<Plane>& planes) const;
+  bool picks_wide_numbers(const Page& page) const;
+  void check_keeps_numbers(const Page& page) const;
+  bool keeps_stored_type(const Header& header, Fidelity fidelity) const;
+
+  std::unique_ptr<Page> open_page(const Layout& layout, std::size_t index);
   void finish_reading(Page& page, std::size_t index);
   int codec_threads() const {
     return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
@@ -93,6 +99,8 @@ class FileJob {
   std::optional<StoredType> type_for(const Result& result);
   void write(const Result& result, Encoder& encoder);
   void report(const Losses& losses, std::size_t page = 0);
+  bool is_accepted(const Loss& loss) const;
+  Feed visible_of(const Feed& feed) const;
 
   Context context_;
   Recipe recipe_;
@@ -102,7 +110,8 @@ class FileJob {
   const Format* output_format_ = nullptr;
   OutputFile* output_ = nullptr;
   bool keeps_name_ = true;
-  std::string extension_;  // of the output, which its encoder refers to
+  bool is_reducing_ = false;  // only an extremum of the result is wanted
+  std::string extension_;     // of the output, which its encoder refers to
   std::optional<Stack> stack_;
   std::vector<Layout> layouts_;  // of the whole recipe, once the output has begun
   std::size_t shares_ = 1;       // the pages among which the progress is divided

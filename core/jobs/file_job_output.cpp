@@ -20,11 +20,19 @@ bool any_grey(ConstBand band, std::optional<float> /*nodata*/) {
 
 }  // namespace
 
+/// Whether the user has followed the hint of a loss that would otherwise make the result wrong.
+bool FileJob::is_accepted(const Loss& loss) const {
+  if (loss.hint == Hint::give_nodata) return settings_.nodata.has_value();
+  // Filters that compute round their results anyway.
+  return settings_.type.named || recipe_.effect().fidelity > Fidelity::picked;
+}
+
 void FileJob::report(const Losses& losses, std::size_t page) {
-  for (const Loss& loss : unasked_losses(losses, settings_.strip_metadata)) {
-    // The user has decided about the nodata colour only by giving a nodata value, or none.
-    if (loss.hint == Hint::give_nodata && !settings_.nodata) throw RunError(loss.text, loss.hint);
-    if (loss.hint == Hint::give_nodata) continue;
+  for (Loss& loss : unasked_losses(losses, settings_.strip_metadata)) {
+    if (loss.severity == Severity::wrong) {
+      if (!is_accepted(loss)) throw RunError(loss.text, loss.hint);
+      if (std::exchange(loss.hint, Hint::none) == Hint::give_nodata) continue;  // then nothing is lost
+    }
     if (loss.samples == 0) {
       on_loss_(loss);
       continue;
@@ -33,13 +41,6 @@ void FileJob::report(const Losses& losses, std::size_t page) {
     counted = loss;
     counts[page] = loss.samples;  // a page that is read twice counts once
   }
-}
-
-/// Filters that only pick samples make no number that the input's type cannot hold.
-bool FileJob::keeps_stored_type(const Header& header, Fidelity fidelity) const {
-  const Capacity& capacity = output_format_->capacity;
-  return fidelity <= Fidelity::picked && !settings_.type.named && header.stored && header.stored != kBit &&
-         capacity.bands && capacity.holds(*header.stored) && header.palette.empty();
 }
 
 /// The type in which to store the result, or nothing if that is the result's own sample type.
@@ -69,6 +70,7 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
       recipe_.effect().has(kClipsFloats))
     return std::nullopt;
   if (result.graph.meaning().is_bilevel && !result.graph.nodata()) return kBit;
+  if (result.graph.meaning().full_scale) return std::nullopt;
   // Only the pixels can tell whether the filters have left the image black and white.
   Search grey(any_grey);
   const auto advance = std::exchange(context_.advance, nullptr);

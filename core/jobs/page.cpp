@@ -1,6 +1,8 @@
 #include "core/jobs/page.h"
 
 #include "core/formats/color/color_space.h"
+#include "core/formats/tiff/georeferencing.h"
+#include "core/plan/ranked.h"
 
 namespace imgfilt {
 namespace {
@@ -48,8 +50,7 @@ Nodata nodata_of(const Header& header, const FileSettings& settings) {
   const Nodata given = *settings.nodata;
   const StoredType type = header.stored_type();
   if (!given || !type.is_packed() || !type.holds(*given)) return given;
-  return std::round(*given * header.meaning.full_scale.value_or(white_of(header.shape.format.type)) /
-                    type.greatest());
+  return std::round(*given * header.meaning.white_level(header.shape.format.type) / type.greatest());
 }
 
 FrameFacts facts_of(const Header& header, const FileSettings& settings) {
@@ -84,6 +85,15 @@ Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decodin
   const auto clipping = std::ranges::find_if(
       graph.nodes, [&](const Node& node) { return recipe.filters[node.filter].effect.has(kClipsFloats); });
   if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
+}
+
+void Page::rank_numbers(const Header& as_floats, const FileSettings& settings) {
+  // Only a reading as floats looks for the NaN in a map.
+  if (!header.nodata) header.nodata = as_floats.nodata;
+  const Nodata nodata = nodata_of(header, settings);
+  const bool nan_is_void = nodata && (is_nan(*nodata) || (is_map(header.metadata) && !settings.nodata));
+  facts.meaning.wide = {header.stored_type().kind, shape().format.type, nodata, nan_is_void};
+  if (nodata) facts.nodata = kRankedVoid;
 }
 
 void Page::open() {

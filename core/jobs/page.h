@@ -60,6 +60,10 @@ class Page final : public Frame {
   Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decoding, const Recipe& recipe,
        const FileSettings& settings, MemoryLease& memory);
 
+  /// Lets filters pick among the numbers whose bits the rows carry. `as_floats` is the page's header when it
+  /// is read as floats.
+  void rank_numbers(const Header& as_floats, const FileSettings& settings);
+
   Shape shape() const override { return header.shape; }
   void start_pass(bool is_last) override;
   void read(Band band) override;

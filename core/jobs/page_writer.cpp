@@ -33,7 +33,7 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   Edit& edit = task_.edit;
   edit.result = shape;
   edit.meaning = graph.meaning();
-  edit.nodata = nodata;
+  edit.nodata = edit.meaning.wide ? std::nullopt : nodata;  // wide numbers keep the value that they had
   Header header = output_header(task_.header, edit, task_.format);
   const bool loses_floats = shape.format.type == SampleType::f32 && is_integer(header.shape.format.type);
   if (loses_floats && edit.meaning.needs_floats)

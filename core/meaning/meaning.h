@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/pixel_format.h"
+#include "core/base/wide_numbers.h"
 #include "core/meaning/color_space.h"
 #include "core/meaning/grid.h"
 
@@ -100,6 +100,9 @@ struct Meaning {
   bool needs_floats = false;                 // integers would lose its fractions or its sign
   bool has_own_transparency = true;          // a pixel is transparent only if one near it in the file is
   bool is_mask = false;                      // every sample is 0 or 1
+  bool zero_is_white = false;                // viewers show low numbers as white
+  /// Set if the filters only pick among numbers that f32 would round (core/plan/ranked.h).
+  std::optional<WideNumbers> wide;
 
   Fidelity fidelity = Fidelity::identical;  // to the file's samples
   bool is_bilevel = false;                  // every sample is known to be black or white
@@ -114,6 +117,9 @@ struct Meaning {
 
   /// Whether the file states that the slices are a volume, and not merely pages.
   bool is_volume() const { return depth > 1 && !axes.empty() && axes[slice_axis].letter == 'Z'; }
+
+  /// The level that filters take for white in samples of this type.
+  double white_level(SampleType type) const { return full_scale.value_or(white_of(type)); }
 
   /// Follows a multiplication of the samples by `to / from`.
   void rescale(double from, double to) {

@@ -1,6 +1,7 @@
 #include "core/plan/run.h"
 
 #include <atomic>
+#include <utility>
 
 #include "core/base/thread_pool.h"
 #include "core/graph/schedule.h"
@@ -34,28 +35,6 @@ bool is_clear_of(float nodata, ConstBand band, Region region) {
     if (band.row<Sample>(region.rows.begin)[region.columns.begin * band.shape.format.channels()] > mark)
       return all_in<Sample>(band, region, [mark](Sample one) { return one > mark; });
     return all_in<Sample>(band, region, [mark](Sample one) { return one < mark; });
-  });
-}
-
-bool has_no_transparent(ConstBand band, Region region) {
-  const int channels = band.shape.format.channels();
-  return with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-    bool is_found = false;
-    for (int y = region.rows.begin; y < region.rows.end && !is_found; ++y) {
-      const Sample* row = band.row<Sample>(y);
-      // A pixel of four bytes is tested as one word, so that the loop is vectorised.
-      if (sizeof(Sample) * static_cast<std::size_t>(channels) == 4 && std::is_integral_v<Sample> &&
-          std::endian::native == std::endian::little) {
-        const std::uint32_t* words = band.row<std::uint32_t>(y);
-        std::uint32_t least = UINT32_MAX;
-        for (int x = region.columns.begin; x < region.columns.end; ++x) least = std::min(least, words[x]);
-        is_found = least >> (32 - 8 * std::min<std::size_t>(sizeof(Sample), 2)) == 0;
-        continue;
-      }
-      for (int x = region.columns.begin; x < region.columns.end; ++x)
-        is_found |= !(row[x * channels + channels - 1] > 0);
-    }
-    return !is_found;
   });
 }
 
@@ -165,7 +144,7 @@ class ShortcutGraph final : public PreparedGraph {
           {made.rows.begin + slot.reach.rows.begin, made.rows.end + slot.reach.rows.end}};
       const Region region = slot.is_resampled ? held : read.within(held);
       const std::optional<float> nodata = graph_.nodata_of(source);
-      if (!(nodata ? is_clear_of(*nodata, *band, region) : has_no_transparent(*band, region))) return false;
+      if (!(nodata ? is_clear_of(*nodata, *band, region) : !has_transparent(*band, region))) return false;
       ++band;
     }
     return true;
@@ -219,12 +198,32 @@ bool has_voids(ConstBand band, float nodata) {
   return any_sample(band, [nodata](auto sample) { return is_void(sample, nodata); });
 }
 
-Graph with_voids_as_nan(Graph graph) {
-  const float nodata = graph.nodata().value();
-  const PixelFormat format = graph.output().format;
-  if (!is_nan(nodata))
+Graph for_reduction(Graph graph, const Delivery& delivery) {
+  const Shape shape = graph.output();
+  PixelFormat format = shape.format;
+  // A reduction skips NaN, and floats hold every u8 and u16.
+  if (const float nodata = graph.nodata().value_or(NAN); !is_nan(nodata)) {
+    const PixelFormat floats{SampleType::f32, format.color};
     graph.nodes.push_back(
-        {ReplaceVoids{nodata, NAN}, {graph.nodes.size()}, {}, format, {SampleType::f32, format.color}});
+        {ReplaceVoids{nodata, NAN}, {graph.nodes.size()}, {}, std::exchange(format, floats), floats});
+  }
+  if (!delivery.skips_transparent || !format.has_alpha()) return graph;
+  const bool is_wide = graph.meaning_of(0).wide.has_value();
+  const float loser = is_wide || !is_integer(format.type) ? NAN
+                      : delivery.statistic->kind == Statistic::Kind::maximum
+                          ? 0
+                          : static_cast<float>(white_of(format.type));
+  Expression hide{.period = {shape.width, shape.height}};
+  hide.inputs = {{{is_wide ? SampleType::f32 : format.type, format.color}}};
+  hide.instructions = {{.code = Opcode::load, .channel = format.channels() - 1}, {.number = loser}};
+  for (int c = 0; c < format.color_channels(); ++c) {
+    const auto color = static_cast<int>(hide.instructions.size());
+    hide.instructions.push_back({.code = Opcode::load, .channel = c});
+    hide.instructions.push_back({Opcode::select, {0, color, 1}});
+    hide.results.push_back(color + 1);
+  }
+  hide.results.push_back(0);
+  graph.nodes.push_back({std::move(hide), {graph.nodes.size()}, {}, format, format});
   return graph;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/thread_pool.h"
+#include "core/plan/ranked.h"
 #include "core/plan/strips.h"
 
 namespace imgfilt {
@@ -58,6 +59,7 @@ class Pass {
     StageTimes times;
   };
 
+  bool is_ranked() const { return graph_.meaning_of(0).wide.has_value(); }
   bool takes_blocks() const { return delivery_.in_memory.data == nullptr && delivery_.statistic == nullptr; }
   /// With no nodes, a strip's source is its result.
   bool needs_targets() const { return !graph_.nodes.empty() && delivery_.in_memory.data == nullptr; }
@@ -83,8 +85,8 @@ class Pass {
 
   /// The plan that is fastest when memory is no concern.
   StripPlan fastest_plan() const {
-    const bool copies_nothing =
-        is_all_in_memory() && !needs_targets() && (!takes_blocks() || delivery_.block_rows == 0);
+    const bool copies_nothing = is_all_in_memory() && !needs_targets() && !is_ranked() &&
+                                (!takes_blocks() || delivery_.block_rows == 0);
     // A stop is only seen between two strips.
     if (must_be_whole() || (copies_nothing && !context_.stop.stop_possible())) return {rows_.size(), 1};
     // Each strip redoes some work for its halo, so strips grow with it.
@@ -95,7 +97,8 @@ class Pass {
     std::size_t bytes =
         std::max(prepared_->backend.strip_bytes(),
                  std::min(4 * static_cast<std::size_t>(halo_rows) * input_bytes, 8 * kMebibyte));
-    if (is_all_in_memory()) bytes = std::max(bytes, 4 * kMebibyte);  // there is no decoding to overlap
+    // There is no decoding to overlap, but ranking wants its strip in the cache.
+    if (is_all_in_memory() && !is_ranked()) bytes = std::max(bytes, 4 * kMebibyte);
     // Small files of a batch keep the threads busy side by side, at no cost in handing strips over.
     const bool has_other_files = context_.files >= 2 * static_cast<std::size_t>(context_.threads);
     const bool is_serial = context_.threads == 1 || (has_other_files && graph_.input.bytes() < 4 * kMebibyte);
@@ -114,7 +117,8 @@ class Pass {
     const std::size_t files_at_once =
         std::clamp<std::size_t>(context_.files, 1, static_cast<std::size_t>(context_.threads));
     for (const std::uint64_t scratch_limit : {spare / 3 / files_at_once, std::uint64_t{0}}) {
-      prepared_ = prepare_with_shortcuts(context_.prepare, graph_, scratch_limit);
+      prepared_ =
+          (is_ranked() ? prepare_ranked : prepare_with_shortcuts)(context_.prepare, graph_, scratch_limit);
       plan_ = fastest_plan();
       while (plan_.in_flight > 1 && bytes_for(plan_) > spare) --plan_.in_flight;
       const int fewest_rows = must_be_whole() ? plan_.rows : schedule_.halo().y / kRowsPerHaloRow;
@@ -200,8 +204,8 @@ StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
   }
-  if (delivery.statistic != nullptr && graph.nodata())
-    return Pass(context, with_voids_as_nan(graph), rows, frames, delivery, sink).run();
+  if (delivery.statistic != nullptr)
+    return Pass(context, for_reduction(graph, delivery), rows, frames, delivery, sink).run();
   return Pass(context, graph, rows, frames, delivery, sink).run();
 }
 

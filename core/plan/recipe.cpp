@@ -1,6 +1,7 @@
 #include "core/plan/recipe.h"
 
 #include "core/global/measure.h"
+#include "core/plan/ranked.h"
 
 namespace imgfilt {
 namespace {
@@ -23,7 +24,10 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts,
                         std::optional<Estimate::Kind>* missing) const {
   FilterSettings for_frame = settings;
   for_frame.frame = facts;
-  Graph graph = build_graph(filters, for_frame, shape, missing);
+  const std::optional<WideNumbers>& wide = facts.meaning.wide;
+  Graph graph = build_graph(filters, for_frame,
+                            wide ? shape.with({SampleType::f32, shape.format.color}) : shape, missing);
+  if (wide) widen(graph, wide->carrier);
   std::span<const double> known = batch;
   for (Node& node : graph.nodes) {
     if (node.pending.empty() || node.pending[0].scope != PendingStatistic::Scope::batch) continue;
@@ -45,7 +49,8 @@ Graph Recipe::measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLe
     std::optional<Estimate::Kind> missing;
     Graph graph = graph_for(shape, facts, &missing);
     if (!missing) return graph;
-    const Feed feed = only_visible([&](FrameSink& sink) { run(graph, sink); });
+    const Feed all = [&](FrameSink& sink) { run(graph, sink); };
+    const Feed feed = settings.alpha == AlphaMode::plain ? all : only_visible(all);
     const auto [low, high] = *missing == Estimate::Kind::noise
                                  ? std::array{0.0, noise_of_residual(feed, memory)}
                                  : usual_range(feed, memory);

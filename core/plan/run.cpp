@@ -144,6 +144,7 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
         input,
         {size.width, size.height, step.node.output},
         step.graph.nodata(),
+        step.graph.meaning_of(0).wide,
         std::max(step.slices, 1),
         memory,
         [&] { return make_store(context_, input, is_small(input, memory.spare()), memory); }};

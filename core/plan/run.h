@@ -85,8 +85,8 @@ StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::
 // What the runner does about voids (nodata.cpp). The graph itself leaves them out of every result.
 bool has_voids(ConstBand band, float nodata);
 
-/// Converts the result to floats with NaN for voids, which a reduction skips. Floats hold every u8 and u16.
-Graph with_voids_as_nan(Graph graph);
+/// Gives voids, and hidden colour if the delivery skips that, a value that cannot win its reduction.
+Graph for_reduction(Graph graph, const Delivery& delivery);
 
 /// Prepares a graph that may have Shortcuts, and takes them for the pixels that no void is near.
 std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,

@@ -173,8 +173,6 @@ class StoredNumbers(Case):
             save_tiff("in.tif", noise((8, 8), "u1", 1, 100).astype(dtype))
             for name in ("copy", "median", "dilate", "resize:50%:nearest"):
                 self.assertEqual(self.filtered("-f", name).dtype, dtype)
-        save_tiff("in.tif", np.full((4, 4), 2**24 + 1, "i4"))
-        self.tool("-f", "median", "in.tif", "-o", "out.tif", code=1, says="would round")
 
     def test_twelve_bits_are_scaled_only_for_viewing(self):
         counts = noise((6, 8), high=4095)

@@ -20,6 +20,7 @@ class FormulaLowering {
         source_(builder.result()),
         shape_(builder.shape()),
         keeps_alpha_(keeps_alpha && shape_.format.has_alpha()),
+        hides_color_(keeps_alpha_ && builder.hides_transparent_color()),
         states_(formula.terms.size()) {}
 
   Value lower(SampleType output) {
@@ -54,6 +55,7 @@ class FormulaLowering {
     std::optional<SampleType> stored;  // its type, if it is an image's samples and not a computed value
     std::optional<double> white;       // of the images that it is made from
     bool per_channel = false;          // if false, one value serves every channel
+    bool reads_color = false;          // it depends on the input's colour, which alpha may hide
   };
 
   const Term& term(Id id) const { return formula_.terms[id]; }
@@ -119,13 +121,21 @@ class FormulaLowering {
           state.per_channel = state.per_channel || states_[operand].per_channel;
         }
     }
+    state.reads_color = own.kind == image ? own.index == 0
+                        : own.kind == channel
+                            ? hides_color_ && channel_of(own) < shape_.format.color_channels()
+                            : own.kind != statistic && std::ranges::any_of(own.operands, [&](Id one) {
+                                return states_[one].reads_color;
+                              });
   }
 
   Value image_of(Id id) {
     State& state = states_[id];
+    // A filter or a statistic needs alpha beside one channel too, to leave out its hidden colour.
+    const Color single = hides_color_ && state.reads_color ? Color::gray_alpha : Color::gray;
     if (!state.image)
-      state.image = compute(id, {state.stored.value_or(SampleType::f32),
-                                 state.per_channel ? shape_.format.color : Color::gray});
+      state.image = compute(
+          id, {state.stored.value_or(SampleType::f32), state.per_channel ? shape_.format.color : single});
     return *state.image;
   }
 
@@ -200,8 +210,7 @@ class FormulaLowering {
     }
     switch (own.kind) {
       case Term::Kind::white:
-        return code.number(
-            static_cast<float>(builder_.input_meaning().full_scale.value_or(white_of(shape_.format.type))));
+        return code.number(static_cast<float>(builder_.input_meaning().white_level(shape_.format.type)));
       case Term::Kind::width: return code.number(static_cast<float>(shape_.width));
       case Term::Kind::height: return code.number(static_cast<float>(shape_.height));
       case Term::Kind::channel: {
@@ -209,13 +218,24 @@ class FormulaLowering {
         return code.load(builder_.slice_of(source_, dz), shape_.format.channels() == 1 ? channel : read, dx,
                          dy);
       }
-      case Term::Kind::neighbour:
-        return assemble_leaf(code, own.operands[0], channel, own.dx, own.dy, own.dz);
+      case Term::Kind::neighbour: return assemble_neighbour(code, own, channel);
       case Term::Kind::statistic:
         return code.statistic(static_cast<PendingStatistic::Kind>(own.index),
                               states_[own.operands[0]].image.value());
       default: return own.code == Opcode::number ? code.number(own.number) : code.step(own.code);
     }
+  }
+
+  /// The pixel itself stands in for a neighbour that is transparent, as in `sharpen`.
+  int assemble_neighbour(Assembler& code, const Term& own, int channel) {
+    const Id operand = own.operands[0];
+    const int neighbour = assemble_leaf(code, operand, channel, own.dx, own.dy, own.dz);
+    const std::optional<Value> mask =
+        hides_color_ && states_[operand].reads_color ? builder_.transparent_pixels() : std::nullopt;
+    if (!mask) return neighbour;
+    // All channels of the mask are alike, so it is read in channel 0 or in the sample's own.
+    const int is_hidden = code.load(builder_.slice_of(*mask, own.dz), std::min(channel, 0), own.dx, own.dy);
+    return code.step(Opcode::select, {is_hidden, assemble_leaf(code, operand, channel), neighbour});
   }
 
   /// Whether the term can be computed along a row of interleaved samples, with no regard to their channels.
@@ -268,6 +288,7 @@ class FormulaLowering {
   Value source_;
   Shape shape_;
   bool keeps_alpha_;
+  bool hides_color_;            // the colour of transparent pixels must reach no other pixel
   bool is_anchored_ = false;    // the result reads nothing of the source, but must stay tied to it
   bool has_made_gray_ = false;  // a filter has turned several channels into one
   std::vector<State> states_;   // for each term

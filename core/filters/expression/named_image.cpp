@@ -15,12 +15,11 @@ std::pair<double, double> conversion_of(const GraphBuilder& builder, const Named
   const std::optional<SampleType> converted_from = builder.input_meaning().converted_from;
   const SampleType own = image.shape.format.type;
   if (!converted_from) return {1, 1};
-  const double to =
-      builder.input_meaning().full_scale.value_or(white_of(builder.format_of(builder.source()).type));
-  const double input_white = file.full_scale.value_or(white_of(*converted_from));
+  const double to = builder.input_meaning().white_level(builder.format_of(builder.source()).type);
+  const double input_white = file.white_level(*converted_from);
   if (input_white == to) return {1, 1};
   if (!is_integer(own) && image.facts.meaning.kind == Meaning::Kind::measurement) return {input_white, to};
-  return {image.facts.meaning.full_scale.value_or(white_of(own)), to};
+  return {image.facts.meaning.white_level(own), to};
 }
 
 /// Throws if the files say that a pixel of the image is not where the same pixel of the input is.

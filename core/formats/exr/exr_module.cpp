@@ -112,8 +112,8 @@ void note_channels(const Imf::ChannelList& channels, const Names& chosen, ConstB
     losses.push_back(
         {fmt::format("only {} of its {} channels are read", count - left_out, count), Severity::data});
   if (has_counts && any_sample(image, [](auto sample) { return static_cast<float>(sample) >= 0x1p24F; }))
-    losses.push_back(
-        {"its 32-bit samples are rounded to f32, which holds 24 bits of precision", Severity::data});
+    losses.push_back({"its 32-bit samples are rounded to f32, which holds 24 bits of precision",
+                      Severity::wrong, Hint::accept_floats});
 }
 
 void adopt_attributes(const Imf::Header& exr, Header& header) {

@@ -54,7 +54,7 @@ class Jpeg2000Decoder final : public Decoder {
     check_channels(image_.components.size());
     header_.shape = {
         static_cast<int>(width), static_cast<int>(height), {choose_type(), choose_color(contents, is_boxed)}};
-    state_depth();
+    state_depth(request.settings.is_map || header_.shows_measurement());
   }
 
   void read(Band band) override {
@@ -84,19 +84,17 @@ class Jpeg2000Decoder final : public Decoder {
       type = std::max(type, part.is_signed || part.bits > 16 ? SampleType::f32
                             : part.bits > 8                  ? SampleType::u16
                                                              : SampleType::u8);
-      if (part.bits > 24)
-        header_.losses.push_back(
-            {"its samples are rounded to f32, which holds 24 bits of precision", Severity::data});
+      if (part.bits > 24) header_.losses.push_back(rounding_to_floats({.bits = part.bits}, 0));
     }
     return type;
   }
 
   /// Numbers of 9 to 15 bits may be counts, so they are not scaled to the full range, unless alpha or YCC
-  /// shows them to be a picture.
-  void state_depth() {
+  /// shows them to be a picture. In measured data, neither are numbers of fewer bits.
+  void state_depth(bool is_measured) {
     const int bits = image_.components[0].bits;
     if (!is_integer(shape().format.type) || bits == 8 || bits == 16) return;
-    if (bits > 8 && !is_ycc_ && !shape().format.has_alpha() &&
+    if ((bits > 8 || is_measured) && !is_ycc_ && !shape().format.has_alpha() &&
         std::ranges::count(image_.components, bits, &Jpeg2000Component::bits) ==
             std::ssize(image_.components))
       return header_.state_white((1 << bits) - 1);

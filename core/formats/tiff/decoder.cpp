@@ -3,6 +3,7 @@
 #include "core/base/thread_pool.h"
 #include "core/formats/codecs.h"
 #include "core/formats/tiff/checked_chunk.h"
+#include "core/formats/tiff/description.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/layout.h"
 #include "core/formats/tiff/survey.h"
@@ -19,7 +20,7 @@ class TiffDecoder final : public Decoder {
       : file_(request.file),
         location_(TiffPageLocation::of(file_, request.page)),
         workers_(1),
-        layout_(tiff(0), request.as_stored, request.settings.is_for_viewing) {
+        layout_(tiff(0), request.as_stored) {
     const TiffHandle& first = tiff(0);
     const auto width = first.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH);
     const auto height = first.field<std::uint32_t>(TIFFTAG_IMAGELENGTH);
@@ -38,6 +39,7 @@ class TiffDecoder final : public Decoder {
     header_.storage.tiff_page = {shape().height, shape().width,
                                  first.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
     adopt_fields(file_, location_.directory, header_, request.metadata);
+    choose_numbers(request.settings);
     if (location_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
     find_overviews(file_, location_.directory, header_.storage);
     layout_.describe(header_);
@@ -88,6 +90,16 @@ class TiffDecoder final : public Decoder {
     std::unique_ptr<CheckedChunk> checked;
     std::vector<std::uint8_t> bytes;
   };
+
+  void choose_numbers(const DecodeSettings& settings) {
+    const bool is_microscopy = settings.is_from_microscope || is_from_microscope(header_.metadata);
+    const bool is_measured = is_microscopy || header_.shows_measurement();
+    // A single bit is black or white to a viewer, and a scan with a world file is no mask.
+    if (layout_.stored() == kBit ? is_measured && !settings.is_for_viewing : is_measured || settings.is_map)
+      layout_.keep_numbers();
+    if (is_microscopy && !settings.is_for_viewing) layout_.keep_numbers_under_palette();
+    header_.shape.format = layout_.format();
+  }
 
   const TiffHandle& tiff(std::size_t worker) {
     std::unique_ptr<TiffHandle>& handle = workers_[worker].tiff;

@@ -66,7 +66,7 @@ std::string restate_gdal(const std::string& xml, Header& header, const Restateme
     const std::string_view text = item.text().get();
     if (name == "NODATA_VALUES" && change.changes_values && !header.nodata)
       header.losses.push_back(
-          {"its nodata colour would be filtered like any other", Severity::data, Hint::give_nodata});
+          {"its nodata colour would be filtered like any other", Severity::wrong, Hint::give_nodata});
     const bool is_scale =
         is_among(lower_case(item.attribute("role").value()), {"scale", "offset", "unittype"}) &&
         (changes_format || change.changes_units || header.meaning.is_remixed);

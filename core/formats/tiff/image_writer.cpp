@@ -12,7 +12,7 @@ int sample_format_of(StoredType type) {
 }
 
 int photometric_of(const Header& header) {
-  if (header.storage.tiff_shows_negative) return PHOTOMETRIC_MINISWHITE;
+  if (header.meaning.zero_is_white) return PHOTOMETRIC_MINISWHITE;
   if (header.storage.tiff_photometric != 0) return header.storage.tiff_photometric;
   if (!header.palette.empty()) return PHOTOMETRIC_PALETTE;
   if (header.shape.format.color == Color::cmyk) return PHOTOMETRIC_SEPARATED;

@@ -32,7 +32,7 @@ void xyz_to_rgb(float* pixel, std::size_t width) {
 
 void throw_camera_raw() { throw RunError("camera raw is not supported; develop it to TIFF or PNG first"); }
 
-TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing)
+TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
     : as_stored_(as_stored),
       bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
@@ -51,10 +51,23 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_v
   if (tiff.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) refuse("that holds a volume");
   format_.type = stored().read_as();
   choose_color(tiff);
-  // Signed, wide and float samples have no white level, so they are inverted only if the output is for
-  // viewing.
-  inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && (stored().has_levels() || is_for_viewing);
-  if (as_stored.bits && stored().exceeds_f32() && !inverts_) format_.type = stored().carrier();
+  // Signed, wide and float samples have no white level to invert them by.
+  inverts_ = photometric_ == PHOTOMETRIC_MINISWHITE && stored().has_levels();
+  if (as_stored.bits && stored().exceeds_f32()) format_.type = stored().carrier();
+}
+
+void TiffLayout::keep_numbers() {
+  // One bit with 0 for white is the ink of a scan, even if that is the scan of a map.
+  if (bits_ == 1 && inverts_) return;
+  keeps_numbers_ = true;
+  inverts_ = false;
+}
+
+void TiffLayout::keep_numbers_under_palette() {
+  if (palette_.empty() || samples_ != 1) return;
+  lookup_table_ = std::exchange(colors_, {});
+  palette_.clear();
+  format_ = {stored().read_as(), Color::gray};
 }
 
 void TiffLayout::choose_color(const TiffHandle& tiff) {
@@ -149,7 +162,8 @@ void TiffLayout::describe(Header& header) {
                                                                  : 0;
   header.storage.tiff_planar = planes_ > 1;
   header.storage.tiff_zero_is_white = inverts_;
-  header.storage.tiff_shows_negative = photometric_ == PHOTOMETRIC_MINISWHITE && !inverts_;
+  header.meaning.zero_is_white = photometric_ == PHOTOMETRIC_MINISWHITE && !inverts_;
+  header.storage.lookup_table = lookup_table_;
   if (colors_.empty() && stored() != StoredType::of(stored().read_as())) header.stored = stored();
   header.meaning.is_premultiplied = premultiplied_ && !stored().has_levels();
   if (is_lab() && !as_stored_.lab)
@@ -164,9 +178,8 @@ void TiffLayout::describe(Header& header) {
   }
   const bool is_scaled = stored().is_packed() && colors_.empty() && !keeps_depth();
   if (keeps_depth()) header.state_white(stored().greatest());
-  if (is_scaled)
+  if (is_scaled && bits_ > 1)
     header.storage.change_of_numbers = fmt::format("its {}-bit values are scaled to full range", bits_);
-  if (inverts_) header.storage.change_of_numbers = "its values are inverted, since it has 0 for white";
   if (header.nodata && is_scaled)
     header.nodata = std::round(*header.nodata / stored().greatest() * white_of(format_.type));
   if (header.nodata && inverts_) header.nodata = white_of(format_.type) - *header.nodata;
@@ -216,7 +229,8 @@ void TiffLayout::unpack(const std::uint8_t* stored, int plane, std::size_t width
   if (!this->stored().has_levels()) return unpack_numbers(stored, plane, width, pixels);
   const auto channels = static_cast<std::size_t>(format_.channels());
   if (channels == 1 && (bits_ == 1 || bits_ == 2 || bits_ == 4)) {
-    return spread_samples(stored, bits_, width, colors_.empty() ? 255 / ((1 << bits_) - 1) : 1,
+    return spread_samples(stored, bits_, width,
+                          colors_.empty() && !keeps_depth() ? 255 / ((1 << bits_) - 1) : 1,
                           reinterpret_cast<std::uint8_t*>(pixels));
   }
   const auto here = static_cast<std::size_t>(samples_ / planes_);
@@ -255,7 +269,7 @@ void TiffLayout::finish(std::byte* pixels, std::size_t width) const {
   if (is_lab() && !as_stored_.lab)
     lab_to_srgb(pixels, width, format_,
                 photometric_ == PHOTOMETRIC_ICCLAB && bits_ == 16 ? 65280.0 / 65535 : 1);
-  if (inverts_ && format_.channels() == 1 && is_integer(format_.type)) {
+  if (inverts_ && format_.channels() == 1) {
     auto* const bytes = reinterpret_cast<std::uint8_t*>(pixels);
     return invert_bytes(bytes, bytes, width * format_.pixel_bytes());
   }

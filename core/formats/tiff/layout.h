@@ -15,15 +15,19 @@ namespace imgfilt {
 class TiffLayout {
  public:
   /// Throws if the page's sample format or colour model is not supported.
-  TiffLayout(const TiffHandle& tiff, AsStored as_stored, bool is_for_viewing);
+  TiffLayout(const TiffHandle& tiff, AsStored as_stored);
 
   PixelFormat format() const { return format_; }
   StoredType stored() const { return {kind_, bits_}; }
+  /// Leaves the numbers of measured data as they are stored, whatever their depth and whichever is white.
+  void keep_numbers();
+  /// Leaves a microscope's numbers as they are stored, although a palette shows them in colour.
+  void keep_numbers_under_palette();
   /// Numbers of 9 to 15 bits may be counts, so they are not scaled to the full range, unless alpha or
   /// inversion shows them to be a picture.
   bool keeps_depth() const {
-    return stored().is_packed() && bits_ > 8 && !format_.has_alpha() && !inverts_ && palette_.empty() &&
-           colors_.empty();
+    return stored().is_packed() && (bits_ > 8 || keeps_numbers_) && !format_.has_alpha() && !inverts_ &&
+           palette_.empty() && colors_.empty();
   }
   int planes() const { return planes_; }
   /// Whether the page is YCbCr that only libtiff's RGBA interface can decode, into 8-bit RGBA.
@@ -60,7 +64,9 @@ class TiffLayout {
   PixelFormat format_;
   bool raw_ycbcr_ = false;
   bool inverts_ = false;  // so that 0 is black
+  bool keeps_numbers_ = false;
   bool premultiplied_ = false;
+  Palette lookup_table_;
   Palette colors_;
   std::vector<std::uint8_t> palette_;  // `colors_` as 8-bit RGB, if indices are converted to colours
   std::optional<double> nodata_;

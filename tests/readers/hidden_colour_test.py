@@ -1,0 +1,83 @@
+"""Colour under alpha 0 changes no visible pixel, and no statistic."""
+
+import json
+import unittest
+
+from support import Case, noise, np, tifffile
+
+FORMULAS = (
+    "v[1,0] + v[-1,1] - v",
+    "m = v / 2; m[0,2] + r[1,1] / 2",
+    "gaussian(r, 2), median(g), sobel(b / 2), a",
+    "v - image_mean(g) + image_max(r - b) - image_min(v) + white / 4",
+    "otsu(gray(v))",
+)
+
+
+class HiddenColour(Case):
+    def save(self, dtype):
+        """Two pictures that look the same."""
+        white = {"u1": 255, "u2": 65535, "f4": 1}[dtype]
+        pixels = noise((40, 150, 4), dtype, 0.2 * white, 0.6 * white)
+        pixels[10:25, 100:, 3] = pixels[::7, ::9, 3] = 0
+        self.visible = pixels[..., 3] > 0
+        for name, hidden in (("in.tif", 0), ("other.tif", noise((40, 150, 3), dtype, 0, white)[~self.visible])):
+            pixels[~self.visible, :3] = hidden
+            tifffile.imwrite(name, pixels, photometric="rgb", extrasamples=["unassalpha"])
+        return pixels
+
+    def check(self, *words):
+        one, other = (self.filtered(*words, source=name)[self.visible] for name in ("in.tif", "other.tif"))
+        self.assertTrue(np.array_equal(one, other, equal_nan=True), words)
+
+    def test_every_filter(self):
+        names = {json.loads(line)["name"] for line in self.tool("filters", "--json").splitlines()}
+        special = {"crop": "crop:150x40", "resize": "resize:100%", "nlmeans": "nlmeans:patch=3:search=5"}
+        for dtype in ("u1", "u2"):
+            self.save(dtype)
+            for name in sorted(names):
+                self.check("-f", special.get(name, name))
+
+    def test_ranges_and_scopes(self):
+        for dtype in ("u1", "f4"):
+            self.save(dtype)
+            for name in ("sobel", "sharpen", "log", "dog", "emboss"):
+                self.check("-f", name, "--range", "fit")
+            for words in (("-k", "2"), ("-k", "1 2 1 / 4"), ("-k", "1 1")):
+                self.check(*words, "--range", "fit")
+            for name in ("normalize", "stretch"):
+                self.tool("-f", f"{name}:batch", "in.tif", "other.tif", "-o", "both/", "-q")
+                self.same(tifffile.imread("both/other.tif")[self.visible], self.filtered("-f", name)[self.visible], 1e-6)
+
+    def test_expressions(self):
+        self.save("u1")
+        for formula in FORMULAS:
+            self.check("-e", formula)
+
+    def test_alpha_itself_is_filtered_plainly(self):
+        pixels = self.save("u1")
+        got = self.filtered("-e", "r, g, b, min(a, a[1,0])")
+        self.same(got[:, :-1, 3], np.minimum(pixels[:, :-1, 3], pixels[:, 1:, 3]))
+        self.assertGreater(self.filtered("-e", "r, g, b, dilate(a)")[7, 9, 3], 0)
+
+    def test_clahe_of_a_cut_out_is_that_of_its_visible_part(self):
+        pixels = self.save("u1")
+        pixels[..., 3] = 255
+        tifffile.imwrite("in.tif", pixels[:, :60], photometric="rgb", extrasamples=["unassalpha"])
+        pixels[:, 60:, 3] = 0
+        tifffile.imwrite("other.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+        self.same(self.filtered("-f", "clahe:1", source="other.tif")[:, :60], self.filtered("-f", "clahe:1"))
+
+    def test_max_and_stats(self):
+        for dtype in ("u1", "f4"):
+            pixels = self.save(dtype)
+            shown = pixels[self.visible]
+            self.same(np.array(self.report("max", "other.tif")["channels"]), shown.max(0), 1e-6)
+            red, _, _, alpha = self.report("stats", "other.tif")["channels"]
+            self.assertEqual((red["count"], alpha["count"], alpha["min"]), (len(shown), 40 * 150, 0))
+            self.assertAlmostEqual(red["mean"], shown[:, 0].mean(dtype=float), 3)
+            self.assertAlmostEqual(self.report("max", "other.tif", "--alpha", "plain")["max"], pixels[..., :3].max(), 5)
+
+
+if __name__ == "__main__":
+    unittest.main()
