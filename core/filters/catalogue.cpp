@@ -18,7 +18,7 @@ constexpr Effect kGradient{computed, kDifference, kHomogeneous | kObeysRange};
 constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange | kSigned};
 constexpr Effect kSubtractsRanks{computed, kDifference, kHomogeneous | kKeepsBilevel};
 constexpr Effect kRetones{computed, kNoUnit, kUsesWhite};
-constexpr Effect kBinarizes{computed, kNoUnit, kUsesWhite | kKeepsBilevel};
+constexpr Effect kBinarizes{computed, kNoUnit, kUsesWhite | kKeepsBilevel | kMakesMask};
 constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats};
 
 /// One filter. `lower` takes the builder, and then a value for each parameter.

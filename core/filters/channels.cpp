@@ -10,6 +10,15 @@ Value add_channels(GraphBuilder& builder, const std::vector<Channel>& channels, 
   return code.finish(results, {builder.format_of(channels[0].image).type, color}, channels[0].image, false);
 }
 
+Filter taking_channel(int channel) {
+  const auto lower = [channel](GraphBuilder& builder) {
+    if (builder.format().channels() == 1) return;
+    add_channels(builder, {{builder.result(), channel}}, Color::gray);
+    builder.meaning().calibrations = std::vector{builder.input_meaning().calibrations[channel]};
+  };
+  return {"one channel", lower, {Fidelity::identical, kLevel}};
+}
+
 void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>& lower) {
   const PixelFormat format = builder.format();
   if (!format.has_extra_band()) return lower();

@@ -14,6 +14,9 @@ struct Channel {
 /// Adds an image made of these channels, in the sample type of the first channel.
 Value add_channels(GraphBuilder& builder, const std::vector<Channel>& channels, Color color);
 
+/// A filter that gives one channel as a grey image.
+Filter taking_channel(int channel);
+
 /// Runs `lower` on the grey or colour channels of the builder's result, and then on each further band as a
 /// grey image. `lower` may turn colour into grey. Alpha passes through.
 void for_model_and_each_band(GraphBuilder& builder, const std::function<void()>& lower);

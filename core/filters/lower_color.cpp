@@ -58,13 +58,13 @@ void lower_linear_light(GraphBuilder& builder) {
   ColorSpace& space = builder.meaning().color_space;
   if (space.is_linear) return add_conversion(builder, SampleType::f32);
   add_transfer(builder, decoding_formula(space), SampleType::f32);
-  builder.linearized = {source, builder.result()};
+  builder.linearized() = {source, builder.result()};
   space.is_linear = true;
 }
 
 void lower_srgb(GraphBuilder& builder) {
   const auto [encoded, linear] =
-      std::exchange(builder.linearized, {}).value_or(std::pair(builder.result(), Value{0}));
+      std::exchange(builder.linearized(), {}).value_or(std::pair(builder.result(), Value{0}));
   // Applying both curves would lose bits, so `srgb` straight after `linear` gives back the original.
   if (linear > 0 && linear == builder.result()) return builder.resume_from(encoded);
   ColorSpace& space = builder.meaning().color_space;

@@ -66,6 +66,10 @@ void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
   add_plain_elsewhere(builder, near, input, add_plain);
 }
 
+void undo_scale(GraphBuilder& builder, double scale) {
+  if (scale != 1) builder.add_scaling({.divisor = scale}, builder.type());
+}
+
 }  // namespace
 
 void lower_deviation(GraphBuilder& builder, const Window3d& window) {
@@ -108,6 +112,7 @@ void lower_sauvola(GraphBuilder& builder, Sides sides, double k, bool is_auto) {
 }
 
 void lower_guided(GraphBuilder& builder, Sides sides, Tone given) {
+  if (lower_bands_apart(builder, given)) return;
   const double tone = tone_from_noise(builder, given, 2.6);
   const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
@@ -142,7 +147,9 @@ void lower_guided(GraphBuilder& builder, Sides sides, Tone given) {
 
 void lower_bilateral(GraphBuilder& builder, double sigma, Tone given) {
   // The differences of all colour channels are added up.
-  const double tone = tone_from_noise(builder, given, 2.6 * builder.format().color_channels());
+  double tone = tone_from_noise(builder, given, 2.6 * builder.format().color_channels());
+  const double scale = bring_to_usual_scale(builder, tone);
+  tone *= scale;
   const auto per_square = [](double deviation) {
     return static_cast<float>(std::max(-SimilarityWeight::kNaturalUnit / (2 * deviation * deviation), -1e30));
   };
@@ -157,10 +164,13 @@ void lower_bilateral(GraphBuilder& builder, double sigma, Tone given) {
     builder.add(FixedBilateral{mean, op.spatial * kToFixed, static_cast<std::uint32_t>(tonal)},
                 SampleType::u8);
   });
+  undo_scale(builder, scale);
 }
 
 void lower_nlmeans(GraphBuilder& builder, Tone given, int patch, int search) {
-  const double strength = tone_from_noise(builder, given, 1.2);
+  double strength = tone_from_noise(builder, given, 1.2);
+  const double scale = bring_to_usual_scale(builder, strength);
+  strength *= scale;
   NlMeans op{choose_channels(builder, search / 2), patch / 2};
   const double per_square = -SimilarityWeight::kNaturalUnit /
                             (std::pow(strength * white_of(builder.type()) * patch, 2) * op.channels);
@@ -174,6 +184,7 @@ void lower_nlmeans(GraphBuilder& builder, Tone given, int patch, int search) {
     op.term_scale = static_cast<float>(per_square / op.per_term);
   }
   add_similarity_mean(builder, general, [&] { builder.add(op, builder.type()); });
+  undo_scale(builder, scale);
 }
 
 }  // namespace imgfilt

@@ -240,11 +240,11 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
     throw UsageError("low is {}, and may not be above high, which is {}", given_low.value, given_high.value);
   // `auto` for either threshold stands for both.
   given_low.is_auto = given_high.is_auto = given_low.is_auto || given_high.is_auto;
-  double low = tone_from_range(builder, given_low);
-  double high = tone_from_range(builder, given_high);
+  const std::vector<double> tones = tones_from_range(builder, {given_low, given_high});
+  const double scale = bring_to_usual_scale(builder, tones[1]);
   // A threshold that was left out gives way to one that was typed.
-  if (given_low.is_typed) high = std::max(low, high);
-  low = std::min(low, high);
+  const double high = scale * (given_low.is_typed ? std::max(tones[0], tones[1]) : tones[1]);
+  const double low = std::min(scale * tones[0], high);
   const SampleType type = builder.type();
   lower_gray(builder);
   builder.begin_step();

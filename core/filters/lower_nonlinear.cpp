@@ -73,6 +73,7 @@ void lower_percentile(GraphBuilder& builder, const Window3d& window, double perc
 }
 
 void lower_outliers(GraphBuilder& builder, const Window3d& window, Tone given) {
+  if (lower_bands_apart(builder, given)) return;
   const double threshold = tone_from_noise(builder, given, 5);
   const SampleType type = builder.type();
   lower_percentile(builder, window, 50);
@@ -117,7 +118,8 @@ void lower_gray(GraphBuilder& builder) {
 }
 
 void lower_threshold(GraphBuilder& builder, Tone tone) {
-  const double fraction = tone_from_range(builder, tone, true);
+  if (lower_bands_apart(builder, tone)) return;
+  const double fraction = tones_from_range(builder, {tone}, true)[0];
   builder.choose_pointwise_alpha();
   builder.add(Threshold{static_cast<float>(level_for(builder.type(), fraction))}, builder.type());
 }

@@ -180,6 +180,7 @@ void lower_crop(GraphBuilder& builder, Region kept) {
 void lower_projection(GraphBuilder& builder, Project::Kind kind) {
   Meaning& meaning = builder.meaning();
   if (std::exchange(meaning.depth, 1) == 1) return;
+  if (meaning.kind == Meaning::Kind::flags) kind = Project::Kind::all_flags;
   builder.add(Project{kind}, builder.type());
   if (kind != Project::Kind::mean)
     meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);

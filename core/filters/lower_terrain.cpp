@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "core/base/error.h"
+#include "core/base/spelling.h"
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
@@ -53,13 +54,38 @@ std::string slopes_by_metre(const MapTransform& cells, double radius) {
       formula_number(degree * (1 - kEccentricitySquared)));
 }
 
+/// What takes the samples to heights in the unit of the cells, or in metres if the cells are in degrees.
+/// Heights of no known unit are taken to have that one.
+double height_factor(const Meaning& map) {
+  constexpr std::pair<std::string_view, double> kUnits[] = {{"m", 1},
+                                                            {"metre", 1},
+                                                            {"meter", 1},
+                                                            {"metres", 1},
+                                                            {"meters", 1},
+                                                            {"dm", 0.1},
+                                                            {"cm", 0.01},
+                                                            {"mm", 0.001},
+                                                            {"km", 1000},
+                                                            {"ft", 0.3048},
+                                                            {"foot", 0.3048},
+                                                            {"feet", 0.3048},
+                                                            {"us survey foot", 1200.0 / 3937}};
+  const Calibration& heights = map.calibrations[0];
+  if (!heights.weight) return 1;
+  const auto* const unit =
+      std::ranges::find(kUnits, lower_case(heights.unit), [](const auto& one) { return one.first; });
+  const double of_cells = map.grid.unit == MapGrid::Unit::degrees ? 1 : map.grid.metres;
+  return heights.scale * (unit != std::end(kUnits) && of_cells > 0 ? unit->second / of_cells : 1);
+}
+
 /// Statements that set `east` and `north` to Horn's slopes in those directions, however the grid is turned.
 std::string horn_slopes(GraphBuilder& builder, HeightFactor z) {
   const Meaning& map = builder.meaning();
   const MapTransform plain{.row = {0, map.grid.row_order == RowOrder::bottom_up ? 1.0 : -1.0}};
   const MapTransform cells =
       map.grid.transform.value_or(plain).of_part(map.placement.origin, map.placement.scale);
-  const double factor = z.value / (8 * cells.determinant());
+  const double factor =
+      (z.is_given ? z.value : height_factor(builder.input_meaning())) / (8 * cells.determinant());
   const bool converts = !z.is_given && has_cells_in_degrees(map.grid, cells, builder.shape());
   return fmt::format(
       "falling = v[1,1] - v[-1,-1]; rising = v[1,-1] - v[-1,1];"

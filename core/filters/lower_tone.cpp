@@ -76,7 +76,11 @@ void lower_stretch(GraphBuilder& builder, double low, double high, std::optional
 void lower_gamma(GraphBuilder& builder, double gamma) {
   if (gamma == 1) return;
   builder.choose_pointwise_alpha();
+  // The curve is one of light, and CMYK counts the ink that takes light away.
+  const bool is_ink = builder.format().color == Color::cmyk;
+  if (is_ink) lower_invert(builder);
   builder.add(Gamma{static_cast<float>(1 / gamma)}, builder.type());
+  if (is_ink) lower_invert(builder);
 }
 
 void lower_invert(GraphBuilder& builder) {

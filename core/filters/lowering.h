@@ -87,9 +87,16 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind);
 /// The tone as a fraction of the type's white. If it comes from the image, it is this many deviations of the
 /// noise.
 double tone_from_noise(GraphBuilder& builder, Tone tone, double deviations);
-/// The tone as a fraction of the type's white. If it comes from the image, it is its usual fraction of the
-/// image's range instead, counted from the least sample if it `is_level`.
-double tone_from_range(GraphBuilder& builder, Tone tone, bool is_level = false);
+/// The tones as fractions of the type's white. One that comes from the image is its usual fraction of the
+/// image's range instead, counted from the least sample if they `are_levels`.
+std::vector<double> tones_from_range(GraphBuilder& builder, const std::vector<Tone>& tones,
+                                     bool are_levels = false);
+/// Kernels square differences in f32, which fails for numbers as small as an astronomer's fluxes. For such a
+/// tone this multiplies the filter's source by a power of two, and returns it. Otherwise it returns 1.
+double bring_to_usual_scale(GraphBuilder& builder, double tone);
+/// Bands may differ in noise and in range. So if the tone comes from the image, this applies the current
+/// filter to each band as a grey image, and returns true.
+bool lower_bands_apart(GraphBuilder& builder, Tone tone);
 /// The levels that stand for black and white in the result, as far as its samples show them.
 Bounds black_and_white_of(GraphBuilder& builder, bool is_auto);
 /// Converts the samples to another type, and takes white to white.

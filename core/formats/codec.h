@@ -65,6 +65,7 @@ struct DecodeSettings {
   bool is_in_sequence = false;      // the caller handles whatever follows the image
   bool is_for_viewing = false;      // the output is a picture, not measurements
   bool is_map = false;              // side files say so
+  bool is_combined = false;         // with other images, which may have voids where this one has none
   bool is_from_microscope = false;  // the first page of its stack says so
   /// If set, the user's nodata value, which marks what a mask hides. If that is none, no voids are looked
   /// for.

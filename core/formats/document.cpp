@@ -130,7 +130,7 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
   // Samples that are only copied stay as they are, and the user's nodata value replaces the file's.
   if (shape().format.type == SampleType::f32 && is_map(header_.metadata) && !as_stored.bits &&
       !settings.nodata)
-    take_nan_as_void(document, page, image, memory);
+    take_nan_as_void(document, page, image, settings.is_combined, memory);
   if (!header_.storage.tiff_overviews.empty() && !settings.is_for_viewing)
     examine_overviews(document, image, as_stored, memory);
   if (orientation_ != 1) header_ = upright(std::move(header_));

@@ -82,7 +82,8 @@ class Picture final : public RowSource {
  private:
   void apply_mask(const Document& document, const WithRows& image, AsStored as_stored,
                   const DecodeSettings& settings, MemoryLease& memory);
-  void take_nan_as_void(const Document& document, PageKey page, const WithRows& image, MemoryLease& memory);
+  void take_nan_as_void(const Document& document, PageKey page, const WithRows& image, bool is_combined,
+                        MemoryLease& memory);
   void examine_overviews(const Document& document, const WithRows& image, AsStored as_stored,
                          MemoryLease& memory);
   RowSource& source() { return masked_ ? static_cast<RowSource&>(*masked_) : *decoder_; }

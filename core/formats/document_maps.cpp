@@ -70,14 +70,16 @@ void Picture::apply_mask(const Document& document, const WithRows& image, AsStor
   if (!is_stated) header_.nodata = mark;
 }
 
-/// A map with no NaN gets no nodata value, which would cost every later type one of its levels.
+/// A map with no NaN gets no nodata value, which would cost every later type one of its levels. But images
+/// that are combined must agree on one.
 void Picture::take_nan_as_void(const Document& document, PageKey page, const WithRows& image,
-                               MemoryLease& memory) {
+                               bool is_combined, MemoryLease& memory) {
   if (header_.stored_type().kind != StoredType::Kind::real) return;
   if (header_.nodata) {
     if (!is_nan(*header_.nodata)) nan_becomes_ = to_sample<float>(*header_.nodata);
     return;
   }
+  if (is_combined) return void(header_.nodata = NAN);
   const std::scoped_lock lock(document.findings_->mutex);
   std::map<PageKey, bool>& answers = document.findings_->has_nan;
   if (!answers.contains(page) && !memory.is_rehearsal()) answers[page] = has_nan(image, memory);

@@ -58,6 +58,7 @@ struct Storage {
   bool npy_lists_one_channel = false;
   std::optional<StackAxes> named_axes;  // if the user named the axes, an array is written with the same
   bool fits_has_one_axis = false;
+  bool is_ancillary = false;  // the page holds the flags or the errors of another
   /// How reading changed the numbers, as a clause for a warning. That is harmless in a picture, but not in
   /// measured data.
   std::string change_of_numbers;

@@ -7,11 +7,16 @@
 namespace imgfilt {
 namespace {
 
-std::vector<double> exact_percentiles(const Feed& feed, std::array<double, 2> percents, MemoryLease& memory) {
+std::vector<double> exact_percentiles(const Feed& feed, std::vector<double> percents, MemoryLease& memory) {
   Histogram found = count_color(feed, {}, memory);
-  if (found.has_buckets)
-    found = count_color(feed, {found.percentile(percents[0]), found.percentile(percents[1])}, memory);
-  return {found.percentile(percents[0]), found.percentile(percents[1])};
+  const auto percentile = [&](double percent) { return found.percentile(percent); };
+  if (found.has_buckets) {
+    std::vector<float> buckets(percents.size());
+    std::ranges::transform(percents, buckets.begin(), percentile);
+    found = count_color(feed, buckets, memory);
+  }
+  std::ranges::transform(percents, percents.begin(), percentile);
+  return percents;
 }
 
 /// The lowest level that gives the largest variance between the samples above it and the others.
@@ -159,9 +164,9 @@ double noise_of_residual(const Feed& feed, MemoryLease& memory) {
   return 5 * residuals.count() > all ? residuals.percentile(50) / kMedianOfNormalMagnitudes : 0;
 }
 
-std::array<double, 2> usual_range(const Feed& feed, MemoryLease& memory) {
-  const std::vector<double> found = exact_percentiles(feed, {0.01, 99.99}, memory);
-  return {found[0], found[1]};
+std::array<double, 3> usual_range(const Feed& feed, MemoryLease& memory) {
+  const std::vector<double> found = exact_percentiles(feed, {0.01, 99.99, 100}, memory);
+  return {found[0], found[1], found[2]};
 }
 
 Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all, MemoryLease& memory) {
@@ -184,7 +189,8 @@ Measured measure_statistic(const Node& node, PixelFormat format, const Feed& all
       for (int c = 0; c < format.channels(); ++c) means.numbers.push_back(sums.mean({c, c + 1}));
       return means;
     }
-    case percentiles: return {exact_percentiles(feed, statistic.percents, memory)};
+    case percentiles:
+      return {exact_percentiles(feed, {statistic.percents[0], statistic.percents[1]}, memory)};
     case PendingStatistic::Kind::otsu_levels: return {imgfilt::otsu_levels(format, feed, memory)};
     case tile_histograms: break;
   }

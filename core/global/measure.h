@@ -30,8 +30,8 @@ Histogram count_color(const Feed& feed, const std::vector<float>& opened, Memory
 /// image.
 double noise_of_residual(const Feed& feed, MemoryLease& memory);
 /// The least and the greatest colour sample, but for the outermost hundredth of a percent, such as hot
-/// pixels.
-std::array<double, 2> usual_range(const Feed& feed, MemoryLease& memory);
+/// pixels. The third number is the greatest of all.
+std::array<double, 3> usual_range(const Feed& feed, MemoryLease& memory);
 
 inline constexpr std::array kSummaryPercents{1, 50, 99};
 

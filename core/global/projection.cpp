@@ -3,7 +3,8 @@
 namespace imgfilt {
 namespace {
 
-/// Keeps a running total for each sample: a sum in f64, which is exact for integers, or an order key.
+/// Keeps a running total for each sample: a sum in f64, which is exact for integers, an order key, or some
+/// flags.
 template <class Sample, Project::Kind kKind>
 class Projection final : public GlobalStep {
  public:
@@ -14,7 +15,9 @@ class Projection final : public GlobalStep {
                         "a projection is held whole, and");
     if (request.memory.is_rehearsal()) return;
     using Limits = std::numeric_limits<Total>;
-    totals_.assign(samples, kIsMean ? 0 : kKind == Project::Kind::max ? Limits::lowest() : Limits::max());
+    totals_.assign(samples, kIsMean || kIsFlags           ? 0
+                            : kKind == Project::Kind::max ? Limits::lowest()
+                                                          : Limits::max());
     voids_.resize(nodata_ ? samples : 0);
   }
 
@@ -46,11 +49,14 @@ class Projection final : public GlobalStep {
 
  private:
   static constexpr bool kIsMean = kKind == Project::Kind::mean;
+  static constexpr bool kIsFlags = kKind == Project::Kind::all_flags;
   using Total = std::conditional_t<kIsMean, double, decltype(order_key(Sample{}))>;
 
   static Total with(Total total, Sample sample) {
     if constexpr (kIsMean)
       return total + sample;
+    else if constexpr (kIsFlags)
+      return static_cast<Total>(total | to_sample<std::int32_t>(static_cast<double>(sample)));
     else
       return kKind == Project::Kind::max ? std::max(total, order_key(sample))
                                          : std::min(total, order_key(sample));
@@ -69,7 +75,7 @@ class Projection final : public GlobalStep {
                  ? static_cast<Sample>(beside_nodata(*nodata_, shape_.format.type))
                  : mean;
     } else {
-      return from_order_key<Sample>(totals_[index]);
+      return kIsFlags ? static_cast<Sample>(totals_[index]) : from_order_key<Sample>(totals_[index]);
     }
   }
 
@@ -80,12 +86,12 @@ class Projection final : public GlobalStep {
   std::vector<int> voids_;
 };
 
-/// The greatest or least of numbers that f32 would round.
+/// Any projection but the mean, of numbers that f32 would round.
 template <class Number>
 class WideProjection final : public GlobalStep {
  public:
-  WideProjection(const Request& request, const WideNumbers& wide, bool is_greatest)
-      : GlobalStep(request, 16), voids_(wide), is_greatest_(is_greatest) {
+  WideProjection(const Request& request, const WideNumbers& wide, Project::Kind kind)
+      : GlobalStep(request, 16), voids_(wide), kind_(kind) {
     request.memory.take(Image::bytes_for(shape(), shape().height), "a projection is held whole, and");
     if (request.memory.is_rehearsal()) return;
     best_ = Image(shape());
@@ -99,9 +105,7 @@ class WideProjection final : public GlobalStep {
       auto* best = best_.band().row<Number>(y);
       for (int i = 0; i < rows.shape.row_samples(); ++i) {
         if (voids_.contains(numbers[i]) && !is_first) continue;
-        if (is_first || voids_.contains(best[i]) ||
-            (wide_key(numbers[i]) > wide_key(best[i])) == is_greatest_)
-          best[i] = numbers[i];
+        best[i] = is_first || voids_.contains(best[i]) ? numbers[i] : joined(best[i], numbers[i]);
       }
     }
   }
@@ -109,8 +113,15 @@ class WideProjection final : public GlobalStep {
   void emit(Band band) override { copy_rows(best_.band(), band); }
 
  private:
+  Number joined(Number one, Number other) const {
+    if constexpr (std::is_integral_v<Number>) {
+      if (kind_ == Project::Kind::all_flags) return one | other;
+    }
+    return (wide_key(other) > wide_key(one)) == (kind_ == Project::Kind::max) ? other : one;
+  }
+
   WideVoids<Number> voids_;
-  bool is_greatest_;
+  Project::Kind kind_;
   Image best_;
   std::vector<int> slices_seen_;  // for each row
 };
@@ -122,7 +133,7 @@ std::unique_ptr<GlobalStep> make_global_step(const Project& directive, const Glo
   using enum Project::Kind;
   if (const std::optional<WideNumbers>& wide = request.wide) {
     return wide->with_type([&]<class Number>(Number) -> std::unique_ptr<GlobalStep> {
-      return std::make_unique<WideProjection<Number>>(request, *wide, directive.kind == max);
+      return std::make_unique<WideProjection<Number>>(request, *wide, directive.kind);
     });
   }
   return with_file_sample_type(request.input.format.type,
@@ -131,6 +142,8 @@ std::unique_ptr<GlobalStep> make_global_step(const Project& directive, const Glo
                                    return std::make_unique<Projection<Sample, max>>(request);
                                  if (directive.kind == min)
                                    return std::make_unique<Projection<Sample, min>>(request);
+                                 if (directive.kind == all_flags)
+                                   return std::make_unique<Projection<Sample, all_flags>>(request);
                                  return std::make_unique<Projection<Sample, mean>>(request);
                                });
 }

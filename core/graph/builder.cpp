@@ -37,9 +37,9 @@ Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& sett
 }
 
 Graph GraphBuilder::finish(std::optional<Estimate::Kind>* missing) {
-  if (missing != nullptr && missing_estimate_) {
-    *missing = missing_estimate_->first;
-    return graph_.up_to(missing_estimate_->second);
+  if (const auto& estimate = progress_.missing_estimate; missing != nullptr && estimate) {
+    *missing = estimate->first;
+    return graph_.up_to(estimate->second);
   }
   if (chain_.frame.is_for_viewing && filters_added_ > 0) {
     --filters_added_;  // these steps count as a part of the last filter
@@ -63,29 +63,27 @@ void GraphBuilder::add_filter(const Filter& filter) {
   if (chain_.frame.meaning.kind == Meaning::Kind::flags && !filter.effect.has(kReshapes))
     return void(++filters_added_);
   const Value source = result_;
-  const auto was_linearized = linearized;
-  const std::size_t estimates_before = estimates_asked_;
-  has_shortcut_ = !has_made_voids_;
-  skipped_transparent_ = false;
+  progress_.allows_shortcut = !has_made_voids_;
+  progress_.skips_transparent = false;
+  const Progress before = progress_;
   add_inner_filter(filter);
   // The runner looks for transparent pixels in the input, so no earlier filter may have made any.
   const bool knows_transparent = graph_.meaning_of(source).has_own_transparency;
-  if ((nodata() || (skipped_transparent_ && knows_transparent)) && has_shortcut_ && result_ > source) {
-    const auto is_linearized = std::exchange(linearized, was_linearized);
-    const std::size_t estimates_after = std::exchange(estimates_asked_, estimates_before);
+  if ((nodata() || (progress_.skips_transparent && knows_transparent)) && progress_.allows_shortcut &&
+      result_ > source) {
+    const Progress after = std::exchange(progress_, before);
     add_shortcut(filter, source);
-    estimates_asked_ = estimates_after;
-    linearized = is_linearized;
+    progress_ = after;
   }
   if (next_full_size_) chain_.frame.full_size = next_full_size_;
   ++filters_added_;
 }
 
-void GraphBuilder::lower(const Filter& filter) {
+GraphBuilder::Step GraphBuilder::lower(const Filter& filter) {
   const Value source = result_;
   const Value last_before = graph_.nodes.size();
   const Step outer =
-      std::exchange(step_, {filter.settings_within(chain_),
+      std::exchange(step_, {&filter, filter.settings_within(chain_),
                             source == 0 ? graph_.input_meaning : graph_.nodes[source - 1].meaning});
   const auto after = [&](const Effect& effect) {
     return effect.applied_to(input_meaning(), settings().range, settings().border.value());
@@ -93,8 +91,11 @@ void GraphBuilder::lower(const Filter& filter) {
   step_.meaning = after(filter.effect);
   step_.intermediate = std::make_shared<Meaning>(after({Fidelity::computed, kNoUnit}));
   begin_step();
+  // A mask needs both 0 and white, so its voids get another value.
+  if (filter.effect.has(kMakesMask) && (nodata() == 0 || nodata() == white_of(type())))
+    choose_nodata(is_integer(type()) ? 1 : NAN);
   filter.lower(*this);
-  if (step_.restores_alpha && result_ != step_.source) add(KeepAlpha{}, type(), step_.source);
+  if (step_.restores_alpha && result_ != step_.source) restore_alpha();
   if (graph_.nodata_of(source)) finish_voids(source);
   // Rounding, ringing, a zero border or a formula for alpha can make a pixel transparent.
   const bool filters_alpha = !step_.restores_alpha &&
@@ -104,7 +105,7 @@ void GraphBuilder::lower(const Filter& filter) {
     step_.meaning.has_own_transparency = false;
   // A filter that hands on an earlier value, as `copy` does, leaves that value's meaning alone.
   if (result_ > last_before) graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(step_.meaning);
-  step_ = outer;
+  return std::exchange(step_, outer);
 }
 
 void GraphBuilder::follow_color_space(Value operand) {
@@ -119,22 +120,6 @@ void GraphBuilder::begin_step() {
   step_.source = result_;
   step_.source_type = type();
   step_.transparent.reset();
-}
-
-AlphaMode GraphBuilder::choose_alpha(AlphaMode usual) {
-  if (!format().has_alpha()) return AlphaMode::plain;
-  const AlphaMode mode = step_.settings.alpha == AlphaMode::automatic ? usual : step_.settings.alpha;
-  step_.restores_alpha = step_.restores_alpha || mode == AlphaMode::keep;
-  return mode == AlphaMode::weight && step_.meaning.is_premultiplied ? AlphaMode::plain : mode;
-}
-
-void GraphBuilder::choose_pointwise_alpha() {
-  if (choose_alpha(AlphaMode::keep) == AlphaMode::weight) step_.restores_alpha = true;
-}
-
-bool GraphBuilder::hides_transparent_color() const {
-  return format().has_alpha() && step_.settings.alpha == AlphaMode::automatic &&
-         !step_.meaning.is_premultiplied;
 }
 
 Scaling GraphBuilder::with_range(Scaling scaling) const {
@@ -217,6 +202,7 @@ Value GraphBuilder::add_source(std::size_t id, const Shape& shape, const FrameFa
   if (chain_.frame.nodata) node.nodata = facts.nodata;
   Meaning own = *step_.intermediate;
   own.calibrations = facts.meaning.calibrations;
+  own.color_space = facts.meaning.color_space;
   own.white = facts.meaning.white;
   own.full_scale = facts.meaning.full_scale;
   node.meaning = std::make_shared<Meaning>(std::move(own));

@@ -31,6 +31,7 @@ struct Estimate {
   /// The noise's deviation is `high`. NaN stands for a number that does not exist.
   double low = 0;
   double high = 0;
+  double greatest = 0;  // of a range, with its outliers
 };
 
 /// What filters need to know of an image, besides its shape.
@@ -100,12 +101,17 @@ class GraphBuilder {
 
   /// The tone as a fraction of the sample type's white.
   double fraction_of(Tone tone) const;
+  bool takes_from_image(Tone tone) const;
+  /// The level of white, if the filter's input has been divided by it, and else 1.
+  double divided_by() const { return divided_by_; }
   /// The deviation of the result's noise, or its least and greatest sample but for a few outliers. It is
   /// empty if the tone is not to be taken from the image, or the estimate is not known.
   std::optional<Estimate> estimate(Estimate::Kind kind, Tone tone);
-  /// Multiplies the result by `to / from`, and keeps its nodata value and its meaning true.
-  void add_rescaling(double from, double to, SampleType output);
+  /// Multiplies the result by `to / from`, and keeps its meaning true. Its nodata value stays too, or becomes
+  /// `spare_nodata` if the new type cannot hold it.
+  void add_rescaling(double from, double to, SampleType output, float spare_nodata = 0);
 
+  const Filter& filter() const { return *step_.filter; }
   const FilterSettings& settings() const { return step_.settings; }
   /// The filter's input.
   Value source() const { return step_.source; }
@@ -178,12 +184,6 @@ class GraphBuilder {
   /// unchanged.
   std::optional<Value> voids_of(Value value);
   std::optional<Value> voids() { return voids_of(result_); }
-  /// The mask of the source's transparent pixels, or nothing if the filter can ignore them. The builder's
-  /// result is unchanged.
-  std::optional<Value> transparent_pixels();
-  /// Has the rest of this filter treat the transparent pixels of its source as voids. Returns whether it
-  /// does.
-  bool skip_transparent();
   void declare_voids(std::optional<Value> mask) { masks_[result_] = mask; }
   /// Sets the samples of the voids to this value. The mask still marks them as voids.
   Value fill_voids(float value);
@@ -194,7 +194,9 @@ class GraphBuilder {
   /// Makes a computed sample that equals the nodata value a void. Otherwise it is moved off that value.
   void allow_new_voids() { step_.makes_voids = true; }
   /// Rules out a Shortcut, for a filter whose handling of voids also changes the bits far from any void.
-  void forbid_shortcut() { has_shortcut_ = false; }
+  void forbid_shortcut() { progress_.allows_shortcut = false; }
+
+  // Alpha (alpha.cpp).
 
   /// Settles how this filter treats alpha, where `automatic` means `usual`. Under `keep`, the builder puts
   /// the source's alpha back after the filter's last node. Under `weight`, the filter must do the weighting.
@@ -203,7 +205,13 @@ class GraphBuilder {
   /// `keep`.
   void choose_pointwise_alpha();
   /// Whether a filter that sharpens or denoises must keep out the colour of pixels whose alpha is 0.
-  bool hides_transparent_color() const;
+  bool hides_transparent_color();
+  /// The mask of the source's transparent pixels, or nothing if the filter can ignore them. The builder's
+  /// result is unchanged.
+  std::optional<Value> transparent_pixels();
+  /// Has the rest of this filter treat the transparent pixels of its source as voids. Returns whether it
+  /// does.
+  bool skip_transparent();
 
   /// The scaling, with the offset or the magnitude that the range asks for.
   Scaling with_range(Scaling scaling) const;
@@ -213,11 +221,12 @@ class GraphBuilder {
   void finish_range();
 
   /// The input and the output of the last `linear`, unless an `srgb` has undone it.
-  std::optional<std::pair<Value, Value>> linearized;
+  std::optional<std::pair<Value, Value>>& linearized() { return progress_.linearized; }
 
  private:
   /// The state of the filter that is being added.
   struct Step {
+    const Filter* filter = nullptr;
     FilterSettings settings;
     std::shared_ptr<const Meaning> input_meaning;
     Meaning meaning;
@@ -228,10 +237,24 @@ class GraphBuilder {
     std::optional<float> nodata;  // of the result, if the filter chose it
     bool makes_voids = false;
     bool skips_transparent = false;
+    bool needs_straight_color = false;
     std::optional<Value> transparent;  // the mask of the source's transparent pixels, once it is made
   };
 
-  void lower(const Filter& filter);
+  /// What lowering has used up or found out. It is put back before a filter is lowered a second time.
+  struct Progress {
+    std::size_t estimates_asked = 0;
+    std::optional<std::pair<Estimate::Kind, Value>> missing_estimate;
+    std::optional<std::pair<Value, Value>> linearized;
+    bool allows_shortcut = true;     // the current filter may have a Shortcut
+    bool skips_transparent = false;  // the current filter has nodes for that
+  };
+
+  /// Returns the state in which the filter ended.
+  Step lower(const Filter& filter);
+  void lower_on_suitable_color(const Filter& filter);
+  void note_need_of_straight_color();
+  void restore_alpha();
   void add_viewing_levels();
   bool wants_floats(const Filter& filter) const;
   Value add_noise_residual();
@@ -253,16 +276,13 @@ class GraphBuilder {
   std::map<std::tuple<Value, int, Border>, Value> slices_;
   std::map<Value, std::optional<Value>> masks_;
   std::optional<Size> next_full_size_;
-  std::size_t estimates_asked_ = 0;
-  std::optional<std::pair<Estimate::Kind, Value>> missing_estimate_;
-  double divided_by_ = 1;  // the level of white, if the current filter's input has been divided by it
+  Progress progress_;
+  double divided_by_ = 1;
   std::size_t filters_added_ = 0;
   Value result_ = 0;
   Step step_;
-  bool is_in_shortcut_ = false;       // the nodes being added are used only far from voids
-  bool has_shortcut_ = true;          // the current filter may have such nodes
-  bool skipped_transparent_ = false;  // the current filter has nodes for that
-  bool has_made_voids_ = false;       // a filter may have made voids where the input has none
+  bool is_in_shortcut_ = false;  // the nodes being added are used only far from voids
+  bool has_made_voids_ = false;  // a filter may have made voids where the input has none
 };
 
 }  // namespace imgfilt

@@ -54,7 +54,8 @@ struct Hysteresis : Global {
 
 /// One image from the slices of a volume. It leaves out voids, and has one only where every slice does.
 struct Project : Global {
-  enum class Kind : std::uint8_t { max, min, mean };
+  enum class Kind : std::uint8_t { max, min, mean, all_flags };
+  /// The user chooses among the first three. The last joins the bits of a plane of flags.
   static constexpr std::string_view kNames[] = {"max", "min", "mean"};
 
   explicit Project(Kind kind) : Global{true}, kind(kind) {}
@@ -63,7 +64,8 @@ struct Project : Global {
 
   static constexpr bool kKeepsVoids = true;
   Description describe() const {
-    return {"the " + std::string(kNames[static_cast<int>(kind)]) + " of all slices"};
+    return {"the " + std::string(kind == Kind::all_flags ? "flags" : kNames[static_cast<int>(kind)]) +
+            " of all slices"};
   }
 };
 

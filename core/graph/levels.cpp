@@ -12,20 +12,22 @@ bool GraphBuilder::wants_floats(const Filter& filter) const {
   const Effect& effect = filter.effect;
   const Arithmetic arithmetic = filter.settings_within(chain_).arithmetic;
   if (!is_integer(type()) || arithmetic == Arithmetic::integers) return false;
+  const Meaning::Kind kind = graph_.meaning_of(result_).kind;
+  if (kind == Meaning::Kind::flags) return false;
   if (arithmetic == Arithmetic::automatic)
-    return effect.has(kRatio) ||
-           (effect.has(kSigned) && graph_.meaning_of(result_).kind == Meaning::Kind::measurement);
+    return effect.has(kRatio) || (kind == Meaning::Kind::measurement &&
+                                  effect.has(kSigned | (chain_.frame.is_for_viewing ? 0 : kFractional)));
   // Picking, subtracting ranks, inverting and thresholding are exact in integers, and faster there.
   const bool is_exact =
       effect.fidelity <= Fidelity::picked || (effect.has(kKeepsBilevel) && !effect.has(kMixesChannels));
   return !is_exact && !effect.has(kSetsWhite);
 }
 
-void GraphBuilder::add_rescaling(double from, double to, SampleType output) {
+void GraphBuilder::add_rescaling(double from, double to, SampleType output, float spare_nodata) {
   if (from == to && output == type()) return;
   const auto rescale = [=](GraphBuilder& builder) {
     if (const std::optional<float> mark = builder.nodata())
-      builder.choose_nodata(holds_value(output, *mark) ? *mark : 0);
+      builder.choose_nodata(holds_value(output, *mark) ? *mark : spare_nodata);
     builder.add(Convolve{.weights = {from == to ? 1 : to}, .scaling = {.divisor = from == to ? 1 : from}},
                 output);
     builder.meaning().rescale(from, to);
@@ -68,23 +70,33 @@ void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
       meaning.needs_floats = own.arithmetic == Arithmetic::automatic;
     });
   }
-  const std::optional<double> white = graph_.meaning_of(result_).full_scale;
-  const bool is_declared = graph_.meaning_of(result_).white == white;
+  const Meaning input = graph_.meaning_of(result_);
+  const SampleType input_type = type();
+  // A picture's tones must also end at a white that the file only declares, since a viewer will see that as
+  // white.
+  const bool is_for_eyes =
+      chain_.frame.is_for_viewing && !filter.effect.has(kMakesMask | kSetsWhite | kReshapes);
+  const std::optional<double> white = input.full_scale || !is_for_eyes ? input.full_scale : input.white;
   const bool divides = white && (filter.effect.has(kUsesWhite | kSetsWhite) ||
                                  (filter.effect.has(kObeysRange) && own.range >= RangeMode::shift));
   if (divides) {
     add_rescaling(*white, 1, SampleType::f32);
-    restate([](Meaning& meaning) { meaning.full_scale = meaning.white = std::nullopt; });
+    restate([&](Meaning& meaning) {
+      meaning.full_scale = meaning.white = std::nullopt;
+      if (filter.effect.has(kSetsWhite) && !filter.effect.has(kUsesWhite))
+        meaning.converted_from = input.converted_from.value_or(input_type);
+    });
   }
   const double outer = std::exchange(divided_by_, divides ? *white : divided_by);
-  lower(filter);
+  lower_on_suitable_color(filter);
   divided_by_ = outer;
   if (!divides || filter.effect.has(kSetsWhite)) return;
   const SampleType levels = *white > white_of(SampleType::u8) ? SampleType::u16 : SampleType::u8;
-  add_rescaling(1, *white, own.arithmetic == Arithmetic::floats ? SampleType::f32 : levels);
+  add_rescaling(1, *white, own.arithmetic == Arithmetic::floats ? SampleType::f32 : levels,
+                filter.effect.has(kMakesMask) ? 1 : 0);
   restate([&](Meaning& meaning) {
-    if (*white != white_of(type())) meaning.full_scale = white;
-    if (is_declared) meaning.white = white;
+    if (input.full_scale && *white != white_of(type())) meaning.full_scale = white;
+    if (input.white == white) meaning.white = white;
   });
 }
 
@@ -112,19 +124,24 @@ Value GraphBuilder::add_noise_residual() {
   return mark_voids(false);
 }
 
-std::optional<Estimate> GraphBuilder::estimate(Estimate::Kind kind, Tone tone) {
+bool GraphBuilder::takes_from_image(Tone tone) const {
   const double white = input_meaning().white_level(step_.source_type) * divided_by_;
-  if (tone.is_typed || (white == white_of(SampleType::u8) && !tone.is_auto)) return std::nullopt;
+  return !tone.is_typed && (tone.is_auto || white != white_of(SampleType::u8));
+}
+
+std::optional<Estimate> GraphBuilder::estimate(Estimate::Kind kind, Tone tone) {
+  if (!takes_from_image(tone)) return std::nullopt;
   const std::vector<Estimate>& known = chain_.frame.estimates;
-  if (estimates_asked_ < known.size()) {
-    const Estimate found = known[estimates_asked_++];
+  if (progress_.estimates_asked < known.size()) {
+    const Estimate found = known[progress_.estimates_asked++];
     return std::isfinite(found.low) && std::isfinite(found.high) ? std::optional(found) : std::nullopt;
   }
-  if (missing_estimate_) return std::nullopt;
+  if (progress_.missing_estimate) return std::nullopt;
+  // The nodes that are only measured must leave no mark on the filter's own.
   const Value image = result_;
-  const bool had_shortcut = has_shortcut_;
-  missing_estimate_ = {kind, kind == Estimate::Kind::noise ? add_noise_residual() : mark_voids(true)};
-  has_shortcut_ = had_shortcut;
+  Progress progress = progress_;
+  progress.missing_estimate = {kind, kind == Estimate::Kind::noise ? add_noise_residual() : mark_voids(true)};
+  progress_ = progress;
   resume_from(image);
   return std::nullopt;
 }

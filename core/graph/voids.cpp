@@ -18,30 +18,6 @@ std::optional<Value> GraphBuilder::voids_of(Value value) {
   return masks_[value];
 }
 
-std::optional<Value> GraphBuilder::transparent_pixels() {
-  if (step_.transparent) return step_.transparent;
-  const Value result = std::exchange(result_, step_.source);
-  if (hides_transparent_color() && !is_in_shortcut_) {
-    Expression is_clear{.period = {shape().width, shape().height}};
-    is_clear.inputs = {{format()}};
-    is_clear.instructions = {
-        {.code = Opcode::load, .channel = format().channels() - 1}, {}, {Opcode::equal, {0, 1}}};
-    is_clear.results.assign(static_cast<std::size_t>(format().channels()), 2);
-    step_.transparent = add(std::move(is_clear), SampleType::u8);
-    declare_bounds({0, 1});
-    masks_[result_] = std::nullopt;
-    skipped_transparent_ = true;
-  }
-  result_ = result;
-  return step_.transparent;
-}
-
-bool GraphBuilder::skip_transparent() {
-  const std::optional<Value> mask = transparent_pixels();
-  if (mask) masks_[step_.source] = mask;
-  return step_.skips_transparent = mask.has_value();
-}
-
 std::optional<Value> GraphBuilder::join_voids(const std::vector<std::optional<Value>>& masks) {
   std::vector<Value> distinct;
   for (const std::optional<Value>& mask : masks) {

@@ -95,12 +95,14 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
 
   std::map<std::size_t, VolumeRun> runs;
   std::map<std::size_t, std::vector<Estimate>> estimates;
-  // The number and the shape of the first page that is read.
-  std::optional<std::pair<std::size_t, Shape>> first;
-  const auto check_alike = [&](const Page& page, std::size_t number, std::size_t other, const Shape& shape) {
-    if (page.shape() == shape) return;
-    throw RunError("{} differs from {} in size, channels or sample type, so they make no volume",
-                   stack().name_of(number), stack().name_of(other));
+  // The number and the header of the first page that is read.
+  std::optional<std::pair<std::size_t, Header>> first;
+  const auto without_metadata = [](const Header& header) {
+    return Header{.shape = header.shape,
+                  .stored = header.stored,
+                  .stored_scale = header.stored_scale,
+                  .nodata = header.nodata,
+                  .meaning = header.meaning};
   };
   for (std::size_t turn = 0; turn < static_cast<std::size_t>(count_pages(layout.axes)); ++turn) {
     const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
@@ -111,14 +113,14 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
     const std::unique_ptr<Page> page = open_page(layout, index);
     const Recipe own = layout.recipe_for(recipe, index);
     if (!first && layout.lack_of_slices && needs_slices(own, *page)) throw RunError(*layout.lack_of_slices);
-    if (!first) first.emplace(read, page->shape());
-    if (stack().is_rearranged()) check_alike(*page, read, first->first, first->second);
-    const auto open_slice = [=, this, &layout, shape = page->shape()](
+    if (!first) first.emplace(read, without_metadata(page->header));
+    if (stack().is_rearranged()) check_alike(page->header, read, first->second, first->first);
+    const auto open_slice = [=, this, &layout, header = without_metadata(page->header)](
                                 int other, const std::function<void(Frame&)>& use) {
       const std::size_t other_index = volume + volumes.stride * static_cast<std::size_t>(other);
       const std::size_t number = layout.series->number_of(layout.inputs_of(other_index)[0]);
       const std::unique_ptr<Page> slice = open_page(layout, other_index);
-      check_alike(*slice, number, read, shape);
+      check_alike(slice->header, number, header, read);
       use(*slice);
       finish_reading(*slice, number);
     };
@@ -176,6 +178,11 @@ Graph FileJob::first_graph() {
   return graph.value();
 }
 
+/// The flags and the errors of an image are no part of it, unless the user has picked their page.
+bool FileJob::counts_in_statistics(const Result& result) const {
+  return !result.page.header.storage.is_ancillary || settings_.page;
+}
+
 Feed FileJob::visible_of(const Feed& feed) const {
   return recipe_.settings.alpha == AlphaMode::plain ? feed : only_visible(feed);
 }
@@ -186,6 +193,7 @@ Statistic FileJob::reduce_for_batch() {
   for_each_result(
       recipe_.before(question.filter), [](std::size_t, int) { return true; },
       [&](const Result& result) {
+        if (result.page.header.storage.is_ancillary) return;
         if (question.statistic.kind == PendingStatistic::Kind::maximum) {
           ReducingSink sink(Statistic::Kind::maximum);
           visible_of(result.feed)(sink);
@@ -218,7 +226,9 @@ Summary FileJob::summarize() {
       return is_chosen(number, own) && (channels == 1 || own == channel);
     };
     const auto feed = [&](FrameSink& sink) {
-      for_each_result(recipe_, is_wanted, [&](const Result& result) { result.feed(sink); });
+      for_each_result(recipe_, is_wanted, [&](const Result& result) {
+        if (counts_in_statistics(result)) result.feed(sink);
+      });
     };
     Summary one = summarize_samples(feed, context_.memory);
     // Alpha is counted everywhere, and colour only where it shows.
@@ -240,6 +250,7 @@ Statistic FileJob::reduce(Statistic::Kind kind) {
   std::vector<Statistic> each(static_cast<std::size_t>(channels_apart(layouts)));
   std::optional<PixelFormat> format;
   for_each_result(recipe_, chosen_pages(layouts), [&](const Result& result) {
+    if (!counts_in_statistics(result)) return;
     ReducingSink sink(kind);
     visible_of(result.feed)(sink);
     if (std::exchange(format, sink.statistic.format).value_or(sink.statistic.format) != sink.statistic.format)

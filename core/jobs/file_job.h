@@ -57,6 +57,8 @@ class FileJob {
   const Stack& stack();
   std::vector<Layout> layouts_for(const Recipe& recipe);
   std::optional<RunError> lack_of_slices(const Layout& layout);
+  /// Throws unless the page can be a slice of the same volume as the other one, which has that header.
+  void check_alike(const Header& header, std::size_t number, const Header& other, std::size_t other_number);
   /// The pages that the user asked for. Throws if the result has no such page.
   Choice chosen_pages(const std::vector<Layout>& layouts) const;
   /// The number of the result's channels that have pages of their own among the chosen ones.
@@ -74,6 +76,7 @@ class FileJob {
   std::unique_ptr<Page> open_page_at(const std::vector<Plane>& planes) const;
   std::unique_ptr<Page> open_page_as(const std::vector<Plane>& planes, AsStored as_stored) const;
   std::unique_ptr<Page> open_for_output(const std::vector<Plane>& planes) const;
+  WantedType wanted_type(const Header& header) const;
   bool picks_wide_numbers(const Page& page) const;
   void check_keeps_numbers(const Page& page) const;
   bool keeps_stored_type(const Header& header, Fidelity fidelity) const;
@@ -100,6 +103,7 @@ class FileJob {
   void write(const Result& result, Encoder& encoder);
   void report(const Losses& losses, std::size_t page = 0);
   bool is_accepted(const Loss& loss) const;
+  bool counts_in_statistics(const Result& result) const;
   Feed visible_of(const Feed& feed) const;
 
   Context context_;

@@ -61,6 +61,33 @@ std::optional<RunError> FileJob::lack_of_slices(const Layout& layout) {
   return std::nullopt;
 }
 
+void FileJob::check_alike(const Header& header, std::size_t number, const Header& other,
+                          std::size_t other_number) {
+  const auto refuse = [&](std::string_view what, std::string_view advice = "") {
+    throw RunError("{} differs from {} in {}, so they make no volume{}", stack().name_of(number),
+                   stack().name_of(other_number), what, advice);
+  };
+  if (header.shape != other.shape) refuse("size, channels or sample type");
+  // Within one file, only the first page may state the rest.
+  if (settings_.arrangement.slices.empty()) return;
+  const bool keeps_storage = output_format_ != nullptr && !settings_.type.named;
+  if ((keeps_storage && header.stored_type() != other.stored_type()) ||
+      (settings_.type.is_same && header.stored_scale != other.stored_scale))
+    refuse("how its numbers are stored", "; give --type f32");
+  const Nodata own = nodata_of(header, settings_);
+  const Nodata others = nodata_of(other, settings_);
+  if (own != others && !(is_nan(own.value_or(0)) && is_nan(others.value_or(0))))
+    refuse("its nodata value", "; first give all of them the same one, or name it with --nodata");
+  if (header.meaning.calibrations != other.meaning.calibrations ||
+      header.meaning.full_scale != other.meaning.full_scale)
+    refuse("its scale, offset or unit", "; first filter each of them with unscale");
+  if ((header.meaning.grid.row_order == RowOrder::bottom_up) !=
+      (other.meaning.grid.row_order == RowOrder::bottom_up))
+    refuse("the order of its rows");
+  check_same_grid(header.meaning.grid, stack().name_of(number), other.meaning.grid,
+                  stack().name_of(other_number), {header.shape.width, header.shape.height});
+}
+
 /// Filters never reach across time points. But if a file has no slices, a statistic "of the stack" can only
 /// mean one of all time points, so those are its volumes.
 std::vector<Layout> FileJob::layouts_for(const Recipe& recipe) {

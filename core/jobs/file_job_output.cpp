@@ -48,11 +48,12 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
   const Capacity& capacity = output_format_->capacity;
   const StoredType read = result.page.header.stored_type();
   const PixelFormat made = result.graph.output().format;
-  const bool is_same = settings_.type.is_same ||
-                       keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
-                                                                      recipe_.effect().fidelity));
-  if (settings_.type.named || is_same) {
-    StoredType type = settings_.type.named.value_or(read);
+  const WantedType wanted = wanted_type(result.page.header);
+  const bool is_same =
+      wanted.is_same || keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
+                                                                       recipe_.effect().fidelity));
+  if (wanted.named || is_same) {
+    StoredType type = wanted.named.value_or(read);
     if (is_same && type.is_packed() && !capacity.holds(type)) type = StoredType::of(type.read_as());
     // Only FITS has a place for the scale that gives such numbers their values.
     if (is_same && result.page.header.stored_scale != StoredScale{} && !capacity.holds(Container::fits))

@@ -20,9 +20,14 @@ std::unique_ptr<Page> FileJob::open_page_as(const std::vector<Plane>& planes, As
   const DecodeSettings decoding{
       .threads = codec_threads(),
       .is_in_sequence = is_sequence(),
-      .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands};
+      .is_for_viewing = output_format_ != nullptr && !output_format_->capacity.bands,
+      .is_combined = (planes[0].series != nullptr && planes[0].series->size() > 1) ||
+                     recipe_.effect().has(kReadsSideImage)};
   auto page = std::make_unique<Page>(planes, as_stored, decoding, recipe_, settings_, context_.memory);
-  page->facts.is_for_viewing = output_format_ != nullptr && !output_format_->capacity.holds_numbers();
+  // The type u8 stores the numbers as they are, in any format.
+  page->facts.is_for_viewing =
+      output_format_ != nullptr && !output_format_->capacity.holds_numbers() &&
+      (settings_.type.named != StoredType{} || page->shape().format.type == SampleType::u8);
   return page;
 }
 
@@ -80,7 +85,7 @@ bool FileJob::picks_wide_numbers(const Page& page) const {
   if (!header.stored_type().exceeds_f32() || page.shape().format.type != SampleType::f32 ||
       header.stored_scale != StoredScale{} || header.meaning.is_premultiplied)
     return false;
-  const std::optional<StoredType> named = settings_.type.named;
+  const std::optional<StoredType> named = wanted_type(header).named;
   const bool keeps_bits = output_format_ != nullptr
                               ? output_format_->capacity.bands && (!named || named->exceeds_f32())
                               : is_reducing_;
@@ -110,11 +115,18 @@ void FileJob::check_keeps_numbers(const Page& page) const {
   throw RunError("it is measured data, and " + change, Hint::accept_scaling);
 }
 
+/// Flags are bits, which no other type would keep.
+WantedType FileJob::wanted_type(const Header& header) const {
+  return header.meaning.kind == Meaning::Kind::flags ? WantedType() : settings_.type;
+}
+
 /// Filters that only pick samples make no number that the input's type cannot hold.
 bool FileJob::keeps_stored_type(const Header& header, Fidelity fidelity) const {
   const Capacity& capacity = output_format_->capacity;
-  return fidelity <= Fidelity::picked && !settings_.type.named && header.stored && header.stored != kBit &&
-         capacity.bands && capacity.holds(*header.stored) && header.palette.empty();
+  // Each file of a stack may have a scale of its own, and the output has only one.
+  if (header.stored_scale != StoredScale{} && !settings_.arrangement.slices.empty()) return false;
+  return fidelity <= Fidelity::picked && !wanted_type(header).named && header.stored &&
+         header.stored != kBit && capacity.bands && capacity.holds(*header.stored) && header.palette.empty();
 }
 
 }  // namespace imgfilt

@@ -5,15 +5,6 @@
 namespace imgfilt {
 namespace {
 
-Filter taking_channel(int channel) {
-  const auto lower = [channel](GraphBuilder& builder) {
-    if (builder.format().channels() == 1) return;
-    add_channels(builder, {{builder.result(), channel}}, Color::gray);
-    builder.meaning().calibrations = std::vector{builder.input_meaning().calibrations[channel]};
-  };
-  return {"one channel", lower, {Fidelity::identical, kLevel}};
-}
-
 void lower_for_each_channel(GraphBuilder& builder, Filter filter) {
   if (builder.format().channels() == 1) return filter.lower(builder);
   const Value source = builder.result();

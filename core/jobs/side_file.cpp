@@ -127,7 +127,7 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     const Stack& stack = stack_.emplace(document, arrangement_, memory);
     if (stack.series().size() > 1)
       throw RunError("it holds {} images, and an image beside the input must be one", stack.series().size());
-    PlaneReader picture({stack.plane(stack.series()[0], 0)}, memory);
+    PlaneReader picture({stack.plane(stack.series()[0], 0)}, memory, {}, {.is_combined = true});
     if (document.format().capacity.holds(Container::netpbm)) {
       Losses after_image = picture.late_losses();
       if (next_netpbm_image(document.file(), picture.end(), after_image))

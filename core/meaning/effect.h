@@ -30,6 +30,8 @@ enum Trait : std::int32_t {
   kRatio = 1 << 14,              // its result is a ratio, which integers would round to 0 or 1
   kNamesChannels = 1 << 15,   // it reads channels by their names, so it needs all of a hyperstack's at once
   kReadsSideImage = 1 << 16,  // it reads an image beside the input
+  kFractional = 1 << 17,      // its result is so much smaller than its input that rounding would spoil it
+  kMakesMask = 1 << 18,       // its result is 0 or white
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+
+#include "core/base/span.h"
 
 namespace imgfilt {
 
@@ -45,10 +48,15 @@ struct MapGrid {
 
   std::optional<MapTransform> transform;
   Unit unit = Unit::unknown;
+  double metres = 0;        // in the unit of length, or 0 if that is not known
   int system = 0;           // the EPSG code of its coordinate system, or 0 if that is not known
   double radius = 6378137;  // of the planet's equator, in metres
   RowOrder row_order = RowOrder::array;
   bool has_picked_overviews = false;  // their samples are some of the image's own, and not means
 };
+
+/// Throws a RunError if the files say that a pixel of one image is not where the same pixel of the other is.
+void check_same_grid(const MapGrid& one, std::string_view name, const MapGrid& other,
+                     std::string_view other_name, Size size);
 
 }  // namespace imgfilt

@@ -51,10 +51,10 @@ Graph Recipe::measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLe
     if (!missing) return graph;
     const Feed all = [&](FrameSink& sink) { run(graph, sink); };
     const Feed feed = settings.alpha == AlphaMode::plain ? all : only_visible(all);
-    const auto [low, high] = *missing == Estimate::Kind::noise
-                                 ? std::array{0.0, noise_of_residual(feed, memory)}
-                                 : usual_range(feed, memory);
-    facts.estimates.push_back({low, high});
+    const auto [low, high, greatest] = *missing == Estimate::Kind::noise
+                                           ? std::array{0.0, noise_of_residual(feed, memory), 0.0}
+                                           : usual_range(feed, memory);
+    facts.estimates.push_back({low, high, greatest});
   }
 }
 

@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import Case, need, nodata_of, noise, np, save_tiff, tifffile
+from support import Case, need, nodata_of, noise, np, save_map, save_packed, save_tiff, tifffile
 
 Image = need("PIL.Image")
 
@@ -21,8 +21,32 @@ def save_stack(pixels, axes, name="in.tif"):
 
 
 class FromTheImage(Case):
+    def test_each_band_has_its_own_noise_and_range(self):
+        clean = np.dstack([squares(5000, 20000), squares(100, 400)])
+        save_tiff("in.tif", (clean + grain(1, clean.shape) * [300, 10]).astype("u2"), planarconfig="contig")
+        self.assertTrue(((self.filtered("-f", "guided:5") - clean).std((0, 1)) < [210, 7]).all())
+        self.same(self.filtered("-f", "threshold") > 0, clean > [5000, 100])
+
+    def test_a_lone_star_is_no_hot_pixel_in_an_empty_sky(self):
+        sky = 1000 + grain(10, (256, 256))
+        sky[9:11, 9:11] += 5000
+        save_tiff("in.tif", sky.astype("u2"))
+        self.same(self.filtered("-f", "threshold") > 0, sky > 2000)
+        cells = squares(200, 1400, 256) + grain(10, (256, 256))
+        cells[3, 3] = 60000
+        save_tiff("in.tif", cells.astype("u2"))
+        self.same(self.filtered("-f", "threshold") > 0, cells > 800)
+
+    def test_canny_finds_the_same_edges_at_any_scale(self):
+        found = []
+        for exponent in (0, -70, 70):
+            save_tiff("in.tif", np.ldexp(squares(1, 5), exponent).astype("f4"))
+            found.append(self.filtered("-f", "canny"))
+            self.same(found[-1], found[0])
+        self.assertTrue(found[0].any())
+
     def test_denoisers_follow_the_noise_at_any_scale(self):
-        for dtype, dark, bright, sigma in (("u2", 300, 900, 15), ("i2", -900, 600, 40), ("f4", 1e-5, 9e-5, 2e-6)):
+        for dtype, dark, bright, sigma in (("u2", 300, 900, 15), ("i2", -900, 600, 40), ("f4", 1e-5, 9e-5, 2e-6), ("f4", 1e-17, 9e-17, 2e-18), ("f4", 1e20, 9e20, 2e19)):
             clean = squares(dark, bright)
             save_tiff("in.tif", (clean + grain(sigma, clean.shape)).astype(dtype))
             for name in ("nlmeans:patch=3:search=7", "bilateral", "guided:5"):
@@ -176,11 +200,7 @@ class StoredNumbers(Case):
 
     def test_twelve_bits_are_scaled_only_for_viewing(self):
         counts = noise((6, 8), high=4095)
-        packed = np.packbits(np.unpackbits(counts.astype(">u2").view("u1")).reshape(-1, 16)[:, 4:])
-        save_tiff("in.tif", packed.reshape(6, 12), metadata=None)
-        with tifffile.TiffFile("in.tif", mode="r+") as file:
-            file.pages[0].tags["BitsPerSample"].overwrite(12)
-            file.pages[0].tags["ImageWidth"].overwrite(8)
+        save_packed("in.tif", counts, 12)
         self.tool("-f", "copy", "--strip", "in.tif", "-o", "out.npy")
         self.same(np.load("out.npy"), counts)
         self.same(self.filtered("-f", "invert"), 4095 - counts)
@@ -188,6 +208,50 @@ class StoredNumbers(Case):
         self.same(self.filtered("-f", "u16"), counts * (65535 / 4095), 0.5)
         self.tool("-f", "copy", "--strip", "in.tif", "-o", "out.png")
         self.same(np.array(Image.open("out.png")), counts * (65535 / 4095), 0.5)
+
+    def test_a_declared_white_is_white_after_any_filter(self):
+        counts = noise((8, 8), low=200, high=3000)
+        save_packed("packed.tif", counts, 12)
+        tifffile.imwrite("in.ome.tif", counts)
+        text = tifffile.tiffcomment("in.ome.tif").replace('Type="uint16"', 'Type="uint16" SignificantBits="12"')
+        tifffile.tiffcomment("in.ome.tif", text)
+        light = counts / 4095
+        chains = {"-f gamma:2": light**0.5, "-f invert": 1 - light, "-e v/2": light / 2, "-e white-v": 1 - light}
+        for source in ("packed.tif", "in.ome.tif"):
+            for words, want in chains.items():
+                self.tool(*words.split(), "--strip", source, "-o", "out.png")
+                self.same(np.array(Image.open("out.png")) / 65535, want, 0.001)
+            self.tool("-f", "clahe:1", "--strip", source, "-o", "out.png")
+            self.assertGreater(np.array(Image.open("out.png")).max(), 45000)
+            got = self.filtered("-f", "u8", "-e", "v - w", "--with", f"w={source}", "--strip", source=source)
+            self.assertFalse(got.any())
+
+    def test_measured_results_keep_their_sign_and_their_fractions(self):
+        save_map("in.tif", np.full((4, 4), 1000, "u2"))
+        for formula, want in {"v - 1010": -10, "v / 10000": 0.1, "1 / v": 0.001, "sqrt(v)": 1000**0.5}.items():
+            self.assertAlmostEqual(self.filtered("-e", formula)[0, 0], want, 5)
+        for formula in ("(v + v[1,0]) / 2", "2 * v - gaussian(v)", "floor(v / 100)", "v > 5 ? white : 0"):
+            self.assertEqual(self.filtered("-e", formula).dtype, "u2")
+
+    def test_a_mask_has_true_zeros_beside_a_nodata_of_0(self):
+        pixels = squares(200, 900).astype("u2")
+        pixels[0, 0] = 0
+        save_map("in.tif", pixels, 0)
+        for name in ("threshold:600", "otsu"):
+            self.same(self.filtered("-f", name), np.where(pixels == 0, 1, 65535 * (pixels > 600)))
+            self.assertEqual(nodata_of("out.tif"), 1)
+
+    def test_hillshade_knows_the_scale_and_the_unit_of_heights(self):
+        rise = np.tile(np.arange(8) * 6.0, (8, 1))
+        metres, feet = ((1024, 1), (3076, 9001)), ((1024, 1), (3076, 9002))
+        for heights, options in (
+            ((100 * rise).astype("u2"), {"scale": 0.01, "cell": 30}),
+            (rise / 0.3048, {"unit": "ft", "cell": 30, "keys": metres}),
+            (rise, {"unit": "m", "cell": 30 / 0.3048, "keys": feet}),
+        ):
+            save_map("in.tif", heights, **options)
+            self.tool("-f", "hillshade", "in.tif", "-o", "out.tif", "-q")
+            self.assertEqual(tifffile.imread("out.tif")[4, 4], 202, options)
 
     def test_counts_in_floats_are_not_shown_as_white(self):
         save_tiff("in.tif", squares(20, 900).astype("f4"))

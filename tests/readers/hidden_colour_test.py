@@ -79,5 +79,23 @@ class HiddenColour(Case):
             self.assertAlmostEqual(self.report("max", "other.tif", "--alpha", "plain")["max"], pixels[..., :3].max(), 5)
 
 
-if __name__ == "__main__":
-    unittest.main()
+class Premultiplied(Case):
+    def test_filters_that_keep_alpha_see_straight_colour(self):
+        straight = noise((20, 24, 4), "f4", 0.1, 0.9)
+        straight[5:9, 5:9] = 0
+        stored = straight * np.dstack([straight[..., 3]] * 3 + [np.ones((20, 24), "f4")])
+        stored[6, 6, :3] = 0.5  # a glow, which has no alpha
+        tifffile.imwrite("straight.tif", straight, photometric="rgb", extrasamples=["unassalpha"])
+        tifffile.imwrite("in.tif", stored, photometric="rgb", extrasamples=["assocalpha"])
+        for name in "invert gamma:2 threshold:0.4 normalize median dilate sharpen sobel bilateral:2:0.1 box".split():
+            want = self.filtered("-f", name, source="straight.tif")
+            self.assertTrue(np.isfinite(want).all(), name)
+            want[..., :3] *= want[..., 3:]
+            got = self.filtered("-f", name)
+            self.same(got[10:], want[10:], 1e-4)
+            if name != "box":
+                self.same(got[5:9, 5:9], stored[5:9, 5:9])
+                self.same(got[4], want[4], 1e-4)
+
+
+unittest.main()

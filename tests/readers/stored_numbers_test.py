@@ -2,11 +2,10 @@
 
 import unittest
 
-from support import Case, need, nodata_of, noise, np, save_tiff, tifffile
+from support import Case, need, nodata_of, noise, np, save_map, save_packed, save_tiff, tifffile
 
 ndimage = need("scipy.ndimage")
 Image = need("PIL.Image")
-MAP_TAGS = [(33550, "d", 3, (1, 1, 0)), (33922, "d", 6, (0, 0, 0, 500, 500, 0))]
 
 
 def wide_numbers(dtype, shape):
@@ -94,7 +93,7 @@ class MeasuredNumbers(Case):
 
     def test_few_bits_are_numbers_too(self):
         mask = noise((12, 16), "u1") > 100
-        tifffile.imwrite("mask.tif", mask, photometric="minisblack", extratags=MAP_TAGS)
+        save_map("mask.tif", mask)
         self.assertEqual(self.report("max", "mask.tif")["max"], 1)
         got = self.filtered("-f", "dilate", "--compression", "none", source="mask.tif")
         self.assertEqual((got.dtype, got.tolist()), (bool, ndimage.maximum_filter(mask, 3).tolist()))
@@ -103,6 +102,9 @@ class MeasuredNumbers(Case):
         self.same(self.filtered("-e", "v * land", "--with", "land=mask.tif"), heights * mask)
         self.tool("-f", "dilate", "mask.tif", "-o", "out.png", "-q")
         self.same(np.asarray(Image.open("out.png").convert("L")), 255 * ndimage.maximum_filter(mask, 3))
+        classes = noise((12, 16), "u1", 0, 16)
+        save_packed("in.tif", classes, 4, save_map)
+        self.same(self.filtered("-e", "v + 100"), classes + 100)
 
     def test_a_colour_table_of_a_microscope_is_no_part_of_the_pixels(self):
         pixels = noise((3, 12, 14), "u1")
@@ -117,7 +119,7 @@ class MeasuredNumbers(Case):
 
     def test_a_map_with_a_palette_needs_a_choice(self):
         classes = noise((12, 14), "u1", 0, 5)
-        tifffile.imwrite("in.tif", classes, colormap=noise((3, 256), high=65535), extratags=MAP_TAGS)
+        save_map("in.tif", classes, photometric="palette", colormap=noise((3, 256), high=65535))
         self.tool("-f", "median", "in.tif", "-o", "out.tif", code=1, says="--indexed.*-f u8")
         self.tool("stats", "in.tif", code=1, says="--indexed")
         self.same(self.filtered("-f", "median", "--indexed"), ndimage.median_filter(classes, 3, mode="nearest"))
@@ -126,5 +128,4 @@ class MeasuredNumbers(Case):
         self.same(np.load("out.npy"), classes)
 
 
-if __name__ == "__main__":
-    unittest.main()
+unittest.main()

@@ -56,6 +56,30 @@ def save_tiff(name, pixels, nodata=None, **options):
     tifffile.imwrite(name, pixels, extratags=tags, **{"photometric": "minisblack", **options})
 
 
+def save_map(name, pixels, nodata=None, *, west=0, cell=1, scale=None, unit=None, keys=(), **options):
+    """`keys` are pairs of a GeoTIFF key and its value."""
+    tags = [(33550, "d", 3, (cell, cell, 0)), (33922, "d", 6, (0, 0, 0, west, 500, 0))]
+    items = "".join(
+        f'<Item name="{role.upper()}" sample="0" role="{role}">{value}</Item>'
+        for role, value in (("scale", scale), ("unittype", unit))
+        if value
+    )
+    directory = [1, 1, 0, len(keys), *(number for key, value in keys for number in (key, 0, 1, value))]
+    tags += [(34735, "H", len(directory), directory)] if keys else []
+    tags += [(42112, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>")] if items else []
+    tags += [] if nodata is None else [(42113, "s", 0, str(nodata))]
+    tifffile.imwrite(name, pixels, extratags=tags, metadata=None, **{"photometric": "minisblack", **options})
+
+
+def save_packed(name, counts, bits, save=lambda *given: save_tiff(*given, metadata=None)):
+    """The rows must fill whole bytes."""
+    digits = np.unpackbits(counts.astype(">u2").view("u1")).reshape(-1, 16)[:, 16 - bits :]
+    save(name, np.packbits(digits).reshape(len(counts), -1))
+    with tifffile.TiffFile(name, mode="r+") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(bits)
+        file.pages[0].tags["ImageWidth"].overwrite(counts.shape[1])
+
+
 def nodata_of(name):
     with tifffile.TiffFile(name) as file:
         return float(file.pages[0].tags[42113].value)

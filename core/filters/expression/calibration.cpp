@@ -14,8 +14,27 @@ struct Quantity {
   bool is_scaled = false;  // all of it was multiplied by a number
 };
 
+/// Throws if the step adds, compares or divides stored numbers that stand for different amounts.
+void check_same_scale(const Term& step, std::span<const Quantity> known) {
+  if (step.operands.size() != 2 || step.code == Opcode::multiply || step.code == Opcode::both ||
+      step.code == Opcode::either)
+    return;
+  const Quantity& first = known[step.operands[0]];
+  const Quantity& second = known[step.operands[1]];
+  const auto is_stored = [](const Quantity& one) { return one.calibration.weight && !one.is_scaled; };
+  if (!is_stored(first) || !is_stored(second)) return;
+  const Calibration& a = first.calibration;
+  const Calibration& b = second.calibration;
+  if (std::fabs(a.scale / b.scale - 1) > 1e-6 || (a.offset != b.offset && a.weight != 0 && b.weight != 0))
+    throw RunError(
+        "the expression combines numbers of the scale {} and the offset {} with those of {} and {}; put the "
+        "filter unscale first",
+        a.scale, a.offset, b.scale, b.offset);
+}
+
 Quantity of_step(const Formula& formula, const Term& step, std::span<const Quantity> known) {
   if (step.operands.empty()) return {};
+  check_same_scale(step, known);
   // `own` is the operand that has a unit, as v in `2 * v`. A choice's first operand is only its test.
   std::size_t own = step.operands[step.code == Opcode::select ? 1 : 0];
   std::size_t other = step.operands.back();

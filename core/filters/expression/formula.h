@@ -70,7 +70,7 @@ struct ExpressionError : UsageError {
 Calibrations derive_calibrations(const Formula& formula, std::span<const Calibrations> images,
                                  const FilterSettings& chain);
 
-/// Returns kRatio or kSigned if the formula's result is of that kind, and else 0.
+/// Returns those of kRatio, kSigned and kFractional that the formula's result has.
 int traits_of(const Formula& formula);
 
 /// `image_names` are those of the images other than v. Throws an ExpressionError.

@@ -20,7 +20,8 @@ class FormulaLowering {
         source_(builder.result()),
         shape_(builder.shape()),
         keeps_alpha_(keeps_alpha && shape_.format.has_alpha()),
-        hides_color_(keeps_alpha_ && builder.hides_transparent_color()),
+        hides_color_(keeps_alpha_ && !builder.meaning().is_premultiplied &&
+                     builder.hides_transparent_color()),
         states_(formula.terms.size()) {}
 
   Value lower(SampleType output) {
@@ -62,6 +63,12 @@ class FormulaLowering {
   /// The number of channels of an image that the expression computes.
   int colors_of(PixelFormat format) const {
     return !keeps_alpha_ && format.color == shape_.format.color ? format.channels() : format.color_channels();
+  }
+
+  double white_level() const {
+    const Meaning& input = builder_.input_meaning();
+    return builder_.settings().frame.is_for_viewing && input.white ? *input.white
+                                                                   : input.white_level(shape_.format.type);
   }
 
   /// The roots and all terms that they depend on, in order. With `stops_at_images`, the search does not look
@@ -209,8 +216,7 @@ class FormulaLowering {
       return code.load(builder_.slice_of(*image, dz), serves_all ? 0 : channel, dx, dy);
     }
     switch (own.kind) {
-      case Term::Kind::white:
-        return code.number(static_cast<float>(builder_.input_meaning().white_level(shape_.format.type)));
+      case Term::Kind::white: return code.number(static_cast<float>(white_level()));
       case Term::Kind::width: return code.number(static_cast<float>(shape_.width));
       case Term::Kind::height: return code.number(static_cast<float>(shape_.height));
       case Term::Kind::channel: {
@@ -331,15 +337,17 @@ void declare_result(GraphBuilder& builder, const Formula& formula, const std::ve
     // If an image that states no calibration is combined with the input, as a dark frame is, it is taken to
     // have the input's.
     const Calibrations& own = image.facts.meaning.calibrations;
-    const bool inherits = own == Calibrations() && std::ranges::any_of(formula.terms, &Term::is_input);
+    const bool inherits = own == Calibrations() && (builder.settings().frame.meaning.calibrations == own ||
+                                                    std::ranges::any_of(formula.terms, &Term::is_input));
     calibrations.push_back(inherits ? calibrations[0] : calibrations_when_read(builder, image));
   }
   Meaning& meaning = builder.meaning();
   meaning.calibrations = derive_calibrations(formula, calibrations, builder.settings());
   meaning.is_remixed = meaning.is_remixed || formula.results.size() > 1;
-  if (!meaning.calibrations[0].weight) meaning.white.reset();
+  // A picture is shown on the scale that it had, so that `v / 2` halves its brightness.
+  if (!meaning.calibrations[0].weight && !builder.settings().frame.is_for_viewing) meaning.white.reset();
   if (is_ratio) {
-    meaning.full_scale.reset();
+    meaning.full_scale = meaning.white = std::nullopt;
     check_offsets_of_ratio(formula, calibrations);
   }
   const std::optional<float> nodata = builder.nodata();
@@ -370,8 +378,13 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
     const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
     const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
     declare_result(builder, *formula, images, (traits & kRatio) != 0);
+    std::vector<const NamedImage*> read;
     const auto image = [&](int index) {
-      return add_named_image(builder, images.begin()[index - 1], input, colors);
+      const NamedImage& named = images.begin()[index - 1];
+      for (const NamedImage* earlier : read)
+        check_same_grid(earlier->facts.meaning.grid, earlier->label, named.facts.meaning.grid, named.label,
+                        {input.width, input.height});
+      return add_named_image(builder, *read.emplace_back(&named), input, colors);
     };
     builder.resume_from(FormulaLowering(builder, *formula, keeps_alpha, image).lower(input.format.type));
   };

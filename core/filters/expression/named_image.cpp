@@ -1,7 +1,5 @@
 // How a second image is brought to the input's grid and units.
 
-#include <cmath>
-
 #include "core/filters/expression/expression.h"
 #include "core/filters/lowering.h"
 
@@ -19,33 +17,38 @@ std::pair<double, double> conversion_of(const GraphBuilder& builder, const Named
   const double input_white = file.white_level(*converted_from);
   if (input_white == to) return {1, 1};
   if (!is_integer(own) && image.facts.meaning.kind == Meaning::Kind::measurement) return {input_white, to};
-  return {image.facts.meaning.white_level(own), to};
+  // As for the input, `u8` alone takes a white that the file only declares to the new white.
+  const Meaning& meaning = image.facts.meaning;
+  return {to == white_of(SampleType::u8) ? meaning.white.value_or(white_of(own)) : meaning.white_level(own),
+          to};
 }
 
-/// Throws if the files say that a pixel of the image is not where the same pixel of the input is.
-void check_same_grid(const Meaning& input, const NamedImage& image) {
-  const MapGrid& own = image.facts.meaning.grid;
-  if (own.row_order != input.grid.row_order && own.row_order != RowOrder::array &&
-      input.grid.row_order != RowOrder::array)
-    throw RunError("its rows and those of {} run in opposite directions; convert the picture to FITS first",
-                   image.label);
-  if (own.system != 0 && input.grid.system != 0 && own.system != input.grid.system)
-    throw RunError("it is in EPSG:{}, and {} is in EPSG:{}; warp one to the other's grid first",
-                   input.grid.system, image.label, own.system);
-  if (!own.transform || !input.grid.transform) return;
-  const MapTransform cells = input.grid.transform->of_part(input.placement.origin, input.placement.scale);
-  // Programs round the numbers of one grid in different ways.
-  const double tolerance = 0.05 * std::sqrt(std::fabs(cells.determinant()));
-  for (const auto& [x, y] :
-       {std::pair(0, 0), std::pair(image.shape.width, 0), std::pair(0, image.shape.height)}) {
-    const MapVector here = cells.at(x, y);
-    const MapVector there = own.transform->at(x, y);
-    if (std::hypot(here[0] - there[0], here[1] - there[1]) <= tolerance) continue;
-    throw RunError(
-        "it has a corner at ({:.10g}, {:.10g}) where the expression reads it, and {} has it at ({:.10g}, "
-        "{:.10g}); warp one to the other's grid first",
-        here[0], here[1], image.label, there[0], there[1]);
+bool is_same_space(const ColorSpace& one, const ColorSpace& other) {
+  return are_alike(one.primaries, other.primaries) && one.is_linear == other.is_linear &&
+         (one.is_linear || (one.transfer == other.transfer && one.curve == other.curve));
+}
+
+/// Brings a second picture to the colour space in which the expression reads the input. One that is grey or
+/// in sRGB may be a mask, so it is never refused. Returns whether the picture has become linear light, in
+/// floats.
+bool match_color_space(GraphBuilder& builder, const NamedImage& image) {
+  const Meaning& input = builder.input_meaning();
+  if (image.facts.meaning.kind != Meaning::Kind::picture) return false;
+  const bool is_linearized =
+      input.color_space.is_linear && !builder.settings().frame.meaning.color_space.is_linear;
+  ColorSpace own = image.facts.meaning.color_space;
+  const bool may_be_mask = image.shape.format.color.model != Color::Model::rgb || own.is_srgb();
+  own.is_linear = own.is_linear || is_linearized;
+  if (!may_be_mask && input.kind == Meaning::Kind::picture && !is_same_space(own, input.color_space)) {
+    if (!input.color_space.is_srgb())
+      throw RunError("it is in another colour space than {}; put the filter to-srgb first", image.label);
+    if (Recoloring to_srgb = image.facts.to_srgb(builder.format()))
+      builder.add(Recolor{std::move(to_srgb)}, builder.format());
   }
+  if (is_linearized)
+    builder.add_inner_filter(
+        {{}, lower_linear_light, {Fidelity::computed, kNoUnit, kUsesWhite | kSetsWhite}});
+  return is_linearized;
 }
 
 }  // namespace
@@ -70,8 +73,13 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
-  check_same_grid(builder.input_meaning(), image);
+  const auto [origin, scale] = builder.input_meaning().placement;
+  MapGrid grid = builder.input_meaning().grid;
+  if (grid.transform) grid.transform = grid.transform->of_part(origin, scale);
+  check_same_grid(grid, "the image that the expression filters", image.facts.meaning.grid, image.label,
+                  {own.width, own.height});
   builder.add_source(image.id, own, image.facts);
+  if (match_color_space(builder, image)) return builder.result();
   if (builder.input_meaning().is_unscaled) {
     builder.add_inner_filter({{}, lower_unscale, {Fidelity::computed, kLevel}});
   } else if (const auto [from, to] = conversion_of(builder, image); from != to) {

@@ -14,6 +14,7 @@ struct Dimension {
   double gain = 1;  // about how large the term is if every image is 1
   bool has_quotient = false;  // something in it is divided by an image
   bool can_be_negative = false;
+  bool is_lowered = false;  // a number has been taken from an image, as the bias is in `v - 1000`
 };
 
 Dimension dimension_of_step(const Term& step, std::span<const Dimension> known) {
@@ -51,6 +52,13 @@ Dimension dimension_of_step(const Term& step, std::span<const Dimension> known) 
   return result;
 }
 
+bool lowers_image(const Formula& formula, const Term& step, std::span<const Dimension> known) {
+  if (step.code != Opcode::subtract && step.code != Opcode::add) return false;
+  const Term& amount = formula.terms[step.operands[1]];
+  return known[step.operands[0]].degree > 0 && amount.is_number() &&
+         (amount.number > 0) == (step.code == Opcode::subtract);
+}
+
 }  // namespace
 
 int traits_of(const Formula& formula) {
@@ -59,7 +67,16 @@ int traits_of(const Formula& formula) {
   std::size_t images = 1;
   for (const Term& term : formula.terms) {
     Dimension own = term.operands.empty() ? Dimension{1} : known[term.operands[0]];
-    if (term.kind == Term::Kind::step) own = dimension_of_step(term, known);
+    if (term.kind == Term::Kind::step) {
+      own = dimension_of_step(term, known);
+      own.is_lowered =
+          lowers_image(formula, term, known) ||
+          std::ranges::any_of(term.operands, [&](std::size_t id) { return known[id].is_lowered; });
+      // No sample is above white, so `white - v` is a level.
+      const auto kind_of = [&](std::size_t place) { return formula.terms[term.operands[place]].kind; };
+      if (term.code == Opcode::subtract && kind_of(0) == Term::Kind::white && kind_of(1) != Term::Kind::step)
+        own.can_be_negative = false;
+    }
     if (term.kind == Term::Kind::width || term.kind == Term::Kind::height)
       own = dimension_of_step({.code = Opcode::x}, known);
     if (term.kind == Term::Kind::image) images = std::max(images, static_cast<std::size_t>(term.index) + 1);
@@ -74,7 +91,14 @@ int traits_of(const Formula& formula) {
   for (int channel = 0; const std::size_t id : formula.results) {
     const Dimension& result = known[id];
     if (result.has_quotient && result.degree == 0 && result.gain < kLargestRatio) traits |= kRatio;
-    if (result.can_be_negative && calibrations[channel].weight != kLevel) traits |= kSigned;
+    if (result.can_be_negative && (calibrations[channel].weight != kLevel || result.is_lowered))
+      traits |= kSigned;
+    // These are a root, a logarithm or `1 / v`, and a change of units such as `v / 10000`.
+    const bool is_compressed = result.degree != 0 && !(result.degree >= 1);
+    const Opcode last = formula.terms[id].code;
+    if ((is_compressed || (result.degree == 1 && result.gain <= 1 / kLargestRatio)) &&
+        last != Opcode::floor && last != Opcode::round)
+      traits |= kFractional;
     ++channel;
   }
   return traits;

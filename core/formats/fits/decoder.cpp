@@ -1,5 +1,6 @@
 // Rows are given in file order, as astropy gives them. FITS viewers show the first row at the bottom.
 
+#include <iterator>
 #include <sstream>
 
 #include "core/base/spelling.h"
@@ -28,18 +29,23 @@ std::int64_t planes_in(const FitsUnit& unit) {
   return static_cast<std::int64_t>(planes);
 }
 
-/// Whether one of the words in an extension's name, such as DQ in "CCD1.DQ", stands for a plane of bit flags.
-bool names_flags(std::string_view name) {
+/// Whether one of the words in an extension's name, such as DQ in "CCD1.DQ", passes the test.
+bool has_word(std::string_view name, bool (*test)(const std::string&)) {
   std::string words = lower_case(name);
   std::ranges::replace_if(
       words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
   std::istringstream stream(words);
-  for (std::string word; stream >> word;) {
-    if (word.ends_with("dq") || word.ends_with("mask") ||
-        is_among(word, {"flag", "flags", "bpm", "badpix", "qual", "quality", "ctx", "con"}))
-      return true;
-  }
-  return false;
+  return std::any_of(std::istream_iterator<std::string>(stream), {}, test);
+}
+
+bool means_flags(const std::string& word) {
+  return word.ends_with("dq") || word.ends_with("mask") ||
+         is_among(word, {"flag", "flags", "bpm", "badpix", "qual", "quality", "ctx", "con"});
+}
+
+bool means_errors(const std::string& word) {
+  return is_among(word, {"err", "error", "errors", "uncert", "sigma", "var", "variance", "ivar", "stat",
+                         "wht", "weight"});
 }
 
 class FitsDecoder final : public ArrayDecoder {
@@ -64,8 +70,10 @@ class FitsDecoder final : public ArrayDecoder {
     adopt_fits_cards(cards_of(unit, request.metadata), header_.metadata);
     // A file's first image is what the user means to filter, whatever its name.
     const bool is_first = number <= (primary.lengths.empty() ? 1 : 0);
-    const bool has_flags =
-        !is_first && unit.bitpix > 0 && names_flags(fits_text_in(header_.metadata, "EXTNAME"));
+    const std::string name =
+        is_first ? std::string() : std::string(fits_text_in(header_.metadata, "EXTNAME"));
+    const bool has_flags = unit.bitpix > 0 && has_word(name, means_flags);
+    header_.storage.is_ancillary = has_flags || has_word(name, means_errors);
     header_.meaning.kind = has_flags ? Meaning::Kind::flags : Meaning::Kind::measurement;
     if (fits_text_in(header_.metadata, "ROWORDER") != "TOP-DOWN")
       header_.meaning.grid.row_order = RowOrder::bottom_up;

@@ -27,6 +27,11 @@ std::optional<std::uint64_t> geo_key(const Metadata& metadata, std::uint64_t nam
   return std::nullopt;
 }
 
+/// The length of EPSG's metre, foot or US survey foot, or else 0.
+double metres_in(std::uint64_t unit) {
+  return unit == 9001 ? 1 : unit == 9002 ? 0.3048 : unit == 9003 ? 1200.0 / 3937 : 0;
+}
+
 /// Whether raster coordinates count from the centre of the first pixel, and not from its corner.
 bool is_pixel_a_point(const Metadata& metadata) {
   constexpr std::uint64_t kRasterType = 1025;
@@ -123,6 +128,7 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   constexpr std::uint64_t kGeographicSystem = 2048;
   constexpr std::uint64_t kSemiMajorAxis = 2057;
   constexpr std::uint64_t kProjectedSystem = 3072;
+  constexpr std::uint64_t kLinearUnit = 3076;
   constexpr std::uint64_t kUserDefined = 32767;
   grid.transform = map_transform_in(metadata);
   const std::uint64_t model = geo_key(metadata, kModelType).value_or(0);
@@ -131,6 +137,7 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   const std::uint64_t system =
       geo_key(metadata, model == 2 ? kGeographicSystem : kProjectedSystem).value_or(0);
   if (system < kUserDefined) grid.system = static_cast<int>(system);
+  if (model != 2) grid.metres = metres_in(geo_key(metadata, kLinearUnit).value_or(0));
   // The value of a key that holds a real number is its index in the next tag.
   const std::vector<double> reals = doubles_of_tag(metadata, kGeoKeys + 1);
   const std::uint64_t index = geo_key(metadata, kSemiMajorAxis).value_or(reals.size());
