@@ -32,15 +32,28 @@ std::string channel_values(const Statistic& statistic) {
 Comparison compare_backends(const std::vector<BackendRun>& backends, const Recipe& recipe, RowSource& source,
                             MemoryLease& memory, const MeasurePlan& timing, int threads, FrameFacts facts) {
   facts.memory = &memory;
-  const Graph graph = recipe.graph_for(source.shape(), facts);
+  Graph graph = recipe.graph_for(source.shape(), facts);
   memory.admit(static_cast<std::uint64_t>(graph.output().width),
                static_cast<std::uint64_t>(graph.output().height), "result");
   memory.take(2 * (graph.input.bytes() + graph.output().bytes()), "compare holds whole images, and");
-  Image image(graph.input);
+  MemoryStore original{Image(graph.input)};
+  Image& image = original.image;
   Comparison comparison{.shape = graph.input};
   if (!memory.is_rehearsal()) {
     source.read(image.band());
     comparison.copy = time_copy(image.band(), timing, threads);
+  }
+  // Every backend would measure the same defaults, so the first does it for all, and is not timed.
+  const auto able =
+      std::ranges::find_if(backends, [](const BackendRun& one) { return one.status.available; });
+  if (able != backends.end()) {
+    const auto prepare = [&](const Graph& part, std::uint64_t scratch_limit) {
+      return able->status.backend->prepare(part, scratch_limit);
+    };
+    const Context context{.prepare = prepare, .memory = memory};
+    graph = recipe.measured_graph_for(source.shape(), facts, memory, [&](const Graph& part, FrameSink& sink) {
+      run(context, recipe, part, original, sink);
+    });
   }
   // Only a maximum or a minimum is a backend's own work. The time of the host's other steps counts for every
   // backend.

@@ -129,6 +129,17 @@ TEST_CASE("a backend that differs is reported with the first pixel and both valu
        "maximum: scalar gives 6, faulty gives 3", "upload 1.00 ms, compute 2.00 ms, download 1.00 ms"});
 }
 
+TEST_CASE("compare measures the defaults that come from the image") {
+  MemoryStore image(make_image(gray(3, 2), Samples{1, 2, 3, 4, 5, 6}));
+  FaultyBackend faulty;
+  MemoryBudget budget{.memory = 1 << 20};
+  MemoryLease memory(budget);
+  const Comparison comparison =
+      compare_backends({{{"scalar", true, "", 0, &reference_backend()}}, {{"faulty", true, "", 0, &faulty}}},
+                       make_recipe({"threshold:auto"}, {}, {}), image, memory, {.runs = 1}, 1);
+  check_says(comparison_table(comparison), {"scalar gives 255, faulty gives 7"});
+}
+
 TEST_CASE("the chart stacks phases to scale, and cuts short a bar that dwarfs the rest") {
   const auto run_of = [](const char* name, Phases phases) {
     return BackendRun{{name, true}, 0, {}, summarize({phases}), summarize({{.compute = 0.001}})};
