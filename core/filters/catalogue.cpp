@@ -21,6 +21,25 @@ constexpr Effect kRetones{computed, kNoUnit, kUsesWhite};
 constexpr Effect kBinarizes{computed, kNoUnit, kUsesWhite | kKeepsBilevel};
 constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats};
 
+// The user counts in pixels, and a sample of a video's chroma may span several.
+
+Sigmas in_samples(Sigmas sigmas, std::array<int, 2> subsampling) {
+  return {sigmas[0] / subsampling[0], sigmas[1] / subsampling[1], sigmas[2]};
+}
+
+/// Takes the nearest odd number of samples. But a window keeps the next sample on each side, or a median
+/// would leave the colour of each speck.
+Sides in_samples(Sides sides, std::array<int, 2> subsampling) {
+  if (subsampling == std::array{1, 1}) return sides;
+  const auto side = [](int pixels, int block) { return std::max((pixels / block) | 1, std::min(pixels, 3)); };
+  return {side(sides.width, subsampling[0]), side(sides.height, subsampling[1]), sides.depth, false};
+}
+
+template <class Other>
+Other in_samples(Other value, std::array<int, 2> /*subsampling*/) {
+  return value;
+}
+
 /// One filter. `lower` takes the builder, and then a value for each parameter.
 template <class Lower, class... Types>
 CatalogueEntry row(std::string_view name, std::string_view summary, std::string_view example, Effect effect,
@@ -29,7 +48,11 @@ CatalogueEntry row(std::string_view name, std::string_view summary, std::string_
     std::tuple<Types...> values;
     std::apply([next = arguments.begin()](Types&... each) mutable { (next++->read(each), ...); }, values);
     return [lower, values](GraphBuilder& builder) {
-      std::apply([&](const Types&... each) { lower(builder, each...); }, values);
+      std::apply(
+          [&](const Types&... each) {
+            lower(builder, in_samples(each, builder.settings().frame.subsampling)...);
+          },
+          values);
     };
   };
   return {name, summary, example, effect, {parameters...}, bind};
@@ -138,6 +161,21 @@ auto conversion(SampleType type) {
 }
 
 FilterGroup blurs_and_sharpeners() {
+  CatalogueEntry unsharp = row(
+      "unsharp", "Sharpens, by an unsharp mask", "unsharp:sigma=1.5:amount=0.8",
+      {computed, kLevel, kSymmetric}, lower_unsharp, sigma("The size of the detail to sharpen, in pixels"),
+      number("amount", "How much of that detail to add", 1, -100, 100),
+      number<Tone>("threshold",
+                   "Weaker detail, such as noise, is left alone; a fraction of white, or in levels", 0, 0,
+                   1e9));
+  // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
+  unsharp.bind = [bind = unsharp.bind](std::span<const Argument> arguments) {
+    Sigmas sigmas{};
+    arguments[0].read(sigmas);
+    if (sigmas[0] != sigmas[1] && sigmas[2] == 0)
+      throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
+    return bind(arguments);
+  };
   CatalogueEntry sharpen = row("sharpen", "Sharpens the finest detail (0 -1 0; -1 5 -1; 0 -1 0)", "sharpen",
                                {computed, kLevel, kHomogeneous | kSymmetric | kObeysRange}, lower_sharpen);
   sharpen.advice = ", or use unsharp, which has a sigma and an amount";
@@ -145,13 +183,7 @@ FilterGroup blurs_and_sharpeners() {
       row("gaussian", "Blurs smoothly", "gaussian:2", kAverages, lower_gaussian,
           sigma("The blur's width, in pixels")),
       window_row("box", "Blurs, by the mean of a window", "box:9:disk", kAverages, lower_box),
-      row("unsharp", "Sharpens, by an unsharp mask", "unsharp:sigma=1.5:amount=0.8",
-          {computed, kLevel, kSymmetric}, lower_unsharp,
-          sigma("The size of the detail to sharpen, in pixels"),
-          number("amount", "How much of that detail to add", 1, -100, 100),
-          number<Tone>("threshold",
-                       "Weaker detail, such as noise, is left alone; a fraction of white, or in levels", 0, 0,
-                       1e9)),
+      unsharp,
       sharpen,
       row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20",
           {computed, kLevel, kHomogeneous}, lower_deconvolve,

@@ -133,8 +133,6 @@ Value floats_for(GraphBuilder& builder, bool is_flat) {
 }  // namespace
 
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
-  // The sigmas are in pixels, and a sample of a video's chroma may span several.
-  for (const std::size_t axis : {0U, 1U}) sigmas[axis] /= builder.settings().frame.subsampling[axis];
   const Blur blur = gaussian_for(builder.type(), sigmas);
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
     return add_weighted_gaussian(builder, blur);
@@ -142,9 +140,6 @@ void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 }
 
 void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone threshold) {
-  // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
-  if (sigmas[0] != sigmas[1] && sigmas[2] == 0)
-    throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
   const SampleType type = builder.type();
   const Value sharp = builder.result();
   const Blur blur = gaussian_for(type, sigmas);
