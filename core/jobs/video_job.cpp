@@ -2,7 +2,6 @@
 
 #include "core/formats/y4m/picture.h"
 #include "core/jobs/video_plan.h"
-#include "core/plan/frame_stream.h"
 
 namespace imgfilt {
 
@@ -12,25 +11,27 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
     throw RunError("a video has no pages, nodata or other stored types; -f u8 and -f u16 change its depth");
   const Y4mHeader read(input);
   context.memory.admit(read.size.width, read.size.height);
-  const VideoPlan video(read, recipe, context.memory);
+  VideoPlan video(read, recipe, context.memory);
   const auto& plans = video.plans;
   // Frames are read in turn and written in turn, so one set of planes serves each end.
-  std::unique_ptr<VideoPicture> incoming;
-  std::unique_ptr<VideoPicture> outgoing;
-  if (!video.is_by_plane) {
-    incoming = std::make_unique<VideoPicture>(read, read, context.memory, context.threads);
-    outgoing = std::make_unique<VideoPicture>(video.written, read, context.memory, context.threads);
-  }
+  std::optional<VideoPicture> incoming;
+  std::optional<VideoPicture> outgoing;
+  if (!video.is_by_plane) incoming.emplace(read, context.memory, context.threads);
+  if (incoming || (read.planes() > 1 && video.written.matrix() != read.matrix()))
+    outgoing.emplace(video.written, context.memory, context.threads);
   output.write(video.written.line());
 
   const bool has_known_size = context.advance && !input.is_streaming();
   const double share =
       has_known_size ? static_cast<double>(read.frame_bytes()) / static_cast<double>(input.size()) : 0;
   std::uint64_t offset = read.first_frame;
-  const std::uint64_t held_bytes = incoming ? plans[0]->graph.input.bytes() : read.frame_bytes();
+  std::uint64_t held_bytes = 0;
+  for (const auto& plan : plans)
+    held_bytes += std::max(plan->graph.input.bytes(), plan->graph.output().bytes());
   return run_frame_stream(context, held_bytes, [&](StreamFrame& frame) {
     if (context.memory.is_rehearsal()) {
       for (std::size_t plane = 0; plane < plans.size(); ++plane) frame.prepare_plane(plane, plans[plane]);
+      video.measure_defaults(context, frame);
       return true;
     }
     const std::string line = read_frame_line(input, offset = input.forget_before(offset));
@@ -43,8 +44,11 @@ StageTimes filter_video(const Context& context, const Recipe& recipe, const File
       expand_depth(rows, read.bits);
     }
     if (incoming) incoming->decode(frame.prepare_plane(0, plans[0]));
+    video.measure_defaults(context, frame);
     frame.write = [&, line] {
-      if (outgoing) outgoing->encode(frame.planes[0].output.image.band());
+      std::vector<ConstBand> results;
+      for (StreamFrame::Plane& plane : frame.planes) results.emplace_back(plane.output.image.band());
+      if (outgoing) incoming ? outgoing->encode(results[0]) : outgoing->recode(results, read.matrix());
       output.write(line);
       for (std::size_t plane = 0; plane < read.planes(); ++plane) {
         const Band rows = outgoing ? outgoing->plane(plane) : frame.planes[plane].output.image.band();

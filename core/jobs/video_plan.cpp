@@ -1,22 +1,40 @@
 #include "core/jobs/video_plan.h"
 
 #include "core/formats/y4m/picture.h"
-#include "core/plan/frame_stream.h"
 
 namespace imgfilt {
 namespace {
 
+/// The radii of the largest window among the nodes.
+Halo widest_window(const Graph& graph) {
+  Halo widest;
+  for (const Node& node : graph.nodes) {
+    for (std::size_t place = 0; place < node.inputs.size(); ++place)
+      widest = {std::max(widest.x, node.halo(place).x), std::max(widest.y, node.halo(place).y)};
+  }
+  return widest;
+}
+
 /// Whether the filter may take luma and chroma as they are stored. It must keep each flat level, whichever
-/// one stands for black or for no colour, and must treat the levels above and below that one alike.
-bool suits_planes(const Filter& filter, const FilterSettings& chain) {
+/// one stands for black or for no colour, and must treat the levels above and below that one alike. So it
+/// cannot have a tone: that is a difference of light, which no plane shows alone.
+bool suits_planes(const Filter& filter, FilterSettings chain, const Y4mHeader& video) {
   const Effect& effect = filter.effect;
   const FilterSettings own = filter.settings_within(chain);
-  // A filter that is homogeneous but not symmetric, such as a minimum, tells bright from dark.
-  const bool favors_a_side = effect.has(kHomogeneous) && !effect.has(kSymmetric);
-  const bool has_window = effect.fidelity > Fidelity::moved && !effect.has(kReshapes | kSetsWhite);
-  return effect.weight == kLevel && !favors_a_side && !effect.has(kMixesChannels | kTakesRatios) &&
-         !(effect.has(kObeysRange) && own.range != RangeMode::clip) &&
-         !(has_window && own.border == Border::zero);
+  if (effect.weight != kLevel || !effect.has(kSymmetric | kObeysRange | kSetsWhite)) return false;
+  if (effect.fidelity <= Fidelity::moved || effect.has(kReshapes | kSetsWhite)) return true;
+  if (own.border == Border::zero || (effect.has(kObeysRange) && own.range != RangeMode::clip)) return false;
+  const Graph luma = build_graph({filter}, chain, video.shape_of(0));
+  const auto has_tone = [](const Node& node) {
+    return node.is<Unsharp>() && std::get<Unsharp>(node.operation).threshold > 0;
+  };
+  if (std::ranges::any_of(luma.nodes, has_tone)) return false;
+  // A window that is given cell by cell does not shrink with the plane, so in chroma it would reach too far.
+  const auto [across, down] = chain.frame.subsampling = video.subsampling(video.planes() - 1);
+  const Halo pixels = widest_window(luma);
+  const Halo samples = widest_window(build_graph({filter}, chain, video.shape_of(0)));
+  return (across == 1 || samples.x < std::max(pixels.x, 2)) &&
+         (down == 1 || samples.y < std::max(pixels.y, 2));
 }
 
 bool suits_planes(const Recipe& recipe, const Y4mHeader& video) {
@@ -24,7 +42,7 @@ bool suits_planes(const Recipe& recipe, const Y4mHeader& video) {
   // Alpha weighs the colours that a filter mixes, so it cannot be left in a plane of its own.
   if (video.planes() == 4 && recipe.effect().fidelity > Fidelity::moved) return false;
   return plane_is_picture || std::ranges::all_of(recipe.filters, [&](const Filter& filter) {
-           return suits_planes(filter, recipe.settings);
+           return suits_planes(filter, recipe.settings, video);
          });
 }
 
@@ -57,16 +75,13 @@ Recipe for_plane(Recipe recipe, const Y4mHeader& video, std::size_t plane) {
 }
 
 bool mixes_rows(const Node& node) {
-  if (const auto* resample = std::get_if<Resample>(&node.operation)) return resample->axis == Axis::y;
-  for (std::size_t place = 0; place < node.inputs.size(); ++place) {
-    if (node.halo(place).y > 0) return true;
-  }
-  return node.global() != nullptr;
+  const auto* resample = std::get_if<Resample>(&node.operation);
+  return resample != nullptr ? resample->axis == Axis::y : node.global() != nullptr;
 }
 
 /// The even and the odd rows of an interlaced frame show two different moments.
 void check_keeps_fields(const Graph& graph, int pixels_a_row) {
-  if (std::ranges::any_of(graph.nodes, mixes_rows))
+  if (widest_window(graph).y > 0 || std::ranges::any_of(graph.nodes, mixes_rows))
     throw RunError(
         "it is interlaced, and the filter would mix its two fields; first give it to ffmpeg -vf bwdif");
   if (std::fmod(graph.meaning().placement.origin[1], 2 * pixels_a_row) != 0)
@@ -78,7 +93,9 @@ void check_keeps_fields(const Graph& graph, int pixels_a_row) {
 }  // namespace
 
 VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& memory)
-    : is_by_plane(suits_planes(recipe, read)), written(read) {
+    : is_by_plane(suits_planes(recipe, read)),
+      written(read),
+      recipe_(is_by_plane ? for_plane(recipe, read, 0) : recipe) {
   const Shape picture = VideoPicture::shape_for(read);
   check_suits_stream(recipe, picture, memory);
   plans.reserve(read.planes());
@@ -89,6 +106,7 @@ VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& m
                            .memory = &memory};
     Graph graph = is_by_plane ? for_plane(recipe, read, plane).graph_for(read.shape_of(plane), facts)
                               : recipe.graph_for(picture, facts);
+    if (plane == 0) facts_ = facts;
     if (read.is_interlaced) check_keeps_fields(graph, facts.subsampling[1]);
     plans.push_back(std::make_shared<Plan>(std::move(graph), recipe, memory.spare()));
   }
@@ -103,6 +121,24 @@ VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& m
         name_of(picture.format.color), name_of(color));
   written = read.with_type(result.format.type);
   written.resize({result.width, result.height}, graph.meaning().placement);
+  std::optional<Estimate::Kind> missing;
+  recipe_.graph_for(graph.input, facts_, &missing);
+  lacks_defaults_ = missing.has_value();
+}
+
+void VideoPlan::measure_defaults(const Context& context, StreamFrame& frame) {
+  if (!lacks_defaults_) return;
+  StreamFrame::Plane& picture = frame.planes[0];
+  const Context own = frame.within(context);
+  FrameFacts facts = facts_;
+  Graph graph = recipe_.measured_graph_for(
+      picture.input.shape(), facts, own.memory,
+      [&](const Graph& part, FrameSink& sink) { run(own, recipe_, part, picture.input, sink); });
+  // A flat frame, such as the black that many videos start with, tells nothing of the others.
+  lacks_defaults_ =
+      std::ranges::none_of(facts.estimates, [](Estimate found) { return found.high > found.low; });
+  if (!lacks_defaults_)
+    picture.plan = plans[0] = std::make_shared<Plan>(std::move(graph), recipe_, own.memory.spare());
 }
 
 }  // namespace imgfilt

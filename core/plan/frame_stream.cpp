@@ -58,8 +58,7 @@ StageTimes run_frame_stream(const Context& context, std::uint64_t frame_bytes,
   };
   const auto filter_frame = [&](int slot) {
     StreamFrame& frame = frames.begin()[slot];
-    const Context own{context.prepare, frame.memory, context.threads, context.files,
-                      context.spills,  nullptr,      context.stop};
+    const Context own = frame.within(context);
     for (StreamFrame::Plane& plane : frame.planes)
       frame.times += run(own, *plane.plan, plane.input, plane.output);
   };

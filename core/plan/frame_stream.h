@@ -25,6 +25,11 @@ class StreamFrame {
   /// Readies a plane for this plan, and returns where its rows are to be read to.
   Band prepare_plane(std::size_t index, std::shared_ptr<const Plan> plan);
 
+  /// The context for work on this frame, which has the frame's memory and reports no progress.
+  Context within(const Context& outer) {
+    return {outer.prepare, memory, outer.threads, outer.files, outer.spills, nullptr, outer.stop};
+  }
+
   MemoryLease memory;
   std::deque<Plane> planes;
   StageTimes times;

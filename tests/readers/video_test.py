@@ -11,9 +11,14 @@ BLOCKS = {"420": (2, 2), "422": (2, 1), "411": (4, 1), "444": (1, 1)}
 
 
 def save(tags, *planes):
-    height, width = planes[0].shape
-    head = f"YUV4MPEG2 W{width} H{height} F25:1 {tags}\nFRAME\n"
-    Path("in.y4m").write_bytes(head.encode() + b"".join(plane.tobytes() for plane in planes))
+    save_frames(tags, planes)
+
+
+def save_frames(tags, *frames):
+    height, width = frames[0][0].shape
+    head = f"YUV4MPEG2 W{width} H{height} F25:1 {tags}\n".encode()
+    body = (b"FRAME\n" + b"".join(plane.tobytes() for plane in frame) for frame in frames)
+    Path("in.y4m").write_bytes(head + b"".join(body))
 
 
 def flat(*levels, dtype="u1"):
@@ -83,6 +88,68 @@ class Video(Case):
             save("C444", *[np.full((2, width), 128, "u1")] * 3)
             self.assertEqual(self.corner("-e", "white, 0, 0"), red)
 
+    def test_the_matrix_follows_a_new_size(self):
+        small, large = [81, 90, 240], [63, 102, 240]  # pure red
+        for more in ((), ("-e", "v")):
+            for width, given, name, want in (
+                (1280, large, "resize:50%", small),
+                (1280, large, "crop:640x4", small),
+                (640, small, "resize:200%", large),
+                (1280, large, "resize:200%", large),
+            ):
+                colors = [np.full((2, width // 2), level, "u1") for level in given[1:]]
+                save("C420mpeg2", np.full((4, width), given[0], "u1"), *colors)
+                self.same(np.array(self.corner("-f", name, *more)), np.array(want), 1)
+
+    def test_a_new_matrix_is_that_of_ffmpeg(self):
+        Path("in.ppm").write_bytes(b"P6 1280 16 255\n" + scene(16, 1280).tobytes())
+        for layout in ("yuv420p", "yuvj422p", "yuv444p10le", "yuva444p"):
+            for name, matrix, width in (("in.y4m", "bt709", 1280), ("want.y4m", "bt601", 640)):
+                steps = f"crop={width}:16:0:0,scale=out_color_matrix={matrix}:flags=accurate_rnd+bilinear"
+                program("ffmpeg", "-y", "-i", "in.ppm", "-vf", steps, "-pix_fmt", layout, "-strict", "-1", name)
+            self.played("-f", "crop:640x16")
+            self.assertLess(np.abs(shown("out.y4m") * 1.0 - shown("want.y4m")).mean(), 1, layout)
+
+    def test_denoisers_keep_the_colour_at_an_edge_of_luma(self):
+        steps = ((60, 190), (124, 132), (128, 128))
+        luma, blue, red = (np.tile(np.repeat(np.array(step, "u1"), 16), (8, 1)) for step in steps)
+        save("C444", luma, blue, red)
+        for name in ("bilateral", "nlmeans", "guided:9:0.03"):
+            self.same(self.played("-f", name)[1][1], blue, 1)
+        planes = [np.full((8, 8), level, "u1") for level in (60, 128, 128)]
+        planes[0][0, 0], planes[1][0, 0] = 200, 140
+        save("C444", *planes)
+        self.assertEqual(self.corner("-f", "outliers:border=reflect"), [60, 128, 128])
+
+    def test_defaults_come_from_the_first_frame_that_is_not_flat(self):
+        for tags, dtype, neutrals, name in (
+            ("Cmono16", "<u2", (), "threshold"),
+            ("C444p10 XCOLORRANGE=FULL", "<u2", (512, 512), "threshold"),
+            ("C444 XCOLORRANGE=FULL", "u1", (128, 128), "threshold:auto"),
+        ):
+            colors = [np.full((8, 8), level, dtype) for level in neutrals]
+            pairs = ((0, 0), (20, 60), (30, 38), (42, 50))
+            save_frames(tags, *([np.tile(np.array(pair, dtype), (8, 4)), *colors] for pair in pairs))
+            for threads in "13":
+                self.tool("-f", name, "-j", threads, "in.y4m", "-o", "out.y4m", "--verify")
+                frames = Path("out.y4m").read_bytes().split(b"FRAME\n")[1:]
+                whites = [list(np.frombuffer(samples, dtype)[:2] > 0) for samples in frames]
+                self.assertEqual(whites, [[0, 0], [0, 1], [0, 0], [1, 1]], tags)
+
+    def test_ffmpeg_reads_every_depth_that_is_written(self):
+        for layout, bits, name in itertools.product(("mono", *BLOCKS), range(8, 17), ("copy", "u16")):
+            across, down = BLOCKS.get(layout, (1, 1))
+            dtype, unit = "u1" if bits == 8 else "<u2", 1 << (bits - 8)
+            colors = [np.full((8 // down, 8 // across), 128 * unit, dtype)] * (2 * (layout != "mono"))
+            depth = "" if bits == 8 else f"{'p' * len(colors[:1])}{bits}"
+            save(f"C{layout}{depth} XCOLORRANGE=FULL", np.full((8, 8), 50 * unit, dtype), *colors)
+            if layout == "411" and (bits, name) != (8, "copy"):
+                self.tool("-f", name, "in.y4m", "-o", "none.y4m", code=1, says="8 bits only")
+                self.assertEqual(self.corner("-f", name, "-f", "u8"), [50, 128, 128])
+            elif name == "copy" or bits == 8:
+                self.tool("-f", name, "in.y4m", "-o", "out.y4m")
+                self.same(shown("out.y4m"), np.full(8 * 8 * 3, 50), 1)
+
     def test_depth_follows_the_range(self):
         for tags, given, name, want in (
             ("C420p10", flat(940, 960, 512, dtype="<u2"), "u8", [235, 240, 128]),
@@ -115,15 +182,30 @@ class Video(Case):
                 tags = f"C{layout[:3]}p16" + (f" XSITING={layout[3:]}" if layout[3:] else "")
                 save(tags, np.full((81, 81), 32000, "<u2"), *(ramp.astype("<u2") for ramp in ramps(81, 1)))
                 side = round(81 * factor)
-                colors = self.played("-f", f"resize:{side}x:linear", *more)[1][1:]
+                depth, unit, error = ("u8", 256, 256 if more else 132) if layout == "411" else ("u16", 1, 4)
+                colors = self.played("-f", f"resize:{side}x:linear", *more, "-f", depth)[1][1:]
                 inner = np.s_[:, 2:-3, 2:-3] if factor < 1 else np.s_[:, 12:-12, 6:-6]
-                self.same(np.array(colors)[inner], np.array(ramps(side, factor))[inner], 4)
+                self.same(unit * np.array(colors)[inner], np.array(ramps(side, factor))[inner], error)
 
-    def test_a_gaussian_is_as_wide_in_colour_as_in_luma(self):
-        luma = np.tile(np.repeat(np.array([40, 200], "u1"), 32), (4, 1))
-        save("C420jpeg", luma, luma[::2, ::2], luma[::2, ::2])
-        luma, blue, _ = self.played("-f", "gaussian:6")[1]
-        self.same(blue[0], luma[0].reshape(-1, 2).mean(1), 1.5)
+    def test_a_window_is_as_wide_in_colour_as_in_luma(self):
+        Path("shape").write_text("1 " * 17)
+        step = np.tile(np.repeat(np.array([100, 140], "u1"), 32), (4, 1))
+        names = ("gaussian:6", "box:17", "box:17:disk", "box:17x1:@shape", "unsharp:6:0.3", "deconvolve:4:2")
+        chains = [("-f", name) for name in names] + [("-k", "1 " * 17 + "/ 17")]
+        for layout, words in itertools.product(("420", "422"), chains):
+            with self.subTest(layout=layout, words=words):
+                colour = step[:: BLOCKS[layout][1], ::2]
+                save(f"C{layout}", step, colour, colour)
+                luma, blue, _ = self.played(*words)[1]
+                beside = np.r_[:15, 17:32]  # the edge itself is softer after a way through RGB
+                self.same(blue[0, beside], luma[0].reshape(-1, 2).mean(1)[beside], 1.5)
+
+    def test_planes_stay_apart_where_that_gives_the_picture(self):
+        """RGB would clip a level above white."""
+        save("C420jpeg", *flat(250, 128, 128))
+        for name in ("sharpen", "gaussian:0.5", "gaussian:40", "box", "box:5", "box:51:disk", "median:5", "unsharp:2"):
+            self.assertEqual(self.corner("-f", name)[0], 250, name)
+        self.assertEqual(self.corner("-k", "1 2 1; 2 4 2; 1 2 1 / 16")[0], 250)
 
     def test_a_stretch_changes_the_pixel_aspect(self):
         for aspect, size, want in (
@@ -134,6 +216,17 @@ class Video(Case):
         ):
             save(f"{aspect} Cmono", noise((90, 120), "u1"))
             self.assertIn(want, self.played("-f", f"resize:{size}")[0])
+
+    def test_a_box_and_a_crop_count_stored_pixels(self):
+        save("A2:1 Cmono", noise((64, 64), "u1"))
+        for names, want in (
+            (("resize:32x48",), "W32 H32 A2:1"),
+            (("crop:10x40+3+5",), "W10 H40 A2:1"),
+            (("resize:128x64:exact", "crop:40x20"), "W40 H20 A1:1"),
+            (("crop:64x32", "resize:32x32:exact", "gamma"), "W32 H32 A4:1"),
+        ):
+            tags = self.played(*(word for name in names for word in ("-f", name)))[0]
+            self.assertEqual(" ".join(tag for tag in tags if tag[0] in "WHA"), want)
 
     def test_fields_are_never_mixed(self):
         planes = flat(120, 0, 128)

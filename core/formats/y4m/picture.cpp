@@ -5,9 +5,6 @@
 namespace imgfilt {
 namespace {
 
-/// YUV4MPEG2 states no matrix. Players take BT.709 for high definition, and BT.601 for smaller sizes.
-bool is_high_definition(Size size) { return size.width >= 1280 || size.height > 576; }
-
 template <class Sample>
 Sample rounded_sample(float value) {
   constexpr float kWhite = std::numeric_limits<Sample>::max();
@@ -31,11 +28,8 @@ struct VideoPicture::PlaneScale {
   float to_plane;
 };
 
-VideoPicture::VideoPicture(Y4mHeader header, const Y4mHeader& source, MemoryLease& memory, int threads)
-    : header_(std::move(header)),
-      red_weight_(is_high_definition(source.size) ? 0.2126F : 0.299F),
-      blue_weight_(is_high_definition(source.size) ? 0.0722F : 0.114F),
-      threads_(std::max(threads, 1)) {
+VideoPicture::VideoPicture(Y4mHeader header, MemoryLease& memory, int threads)
+    : header_(std::move(header)), matrix_(header_.matrix()), threads_(std::max(threads, 1)) {
   const int width = header_.size.width;
   constexpr char kPurpose[] = "a stream is filtered in whole frames, and";
   memory.admit(width, header_.size.height, "result");
@@ -108,10 +102,8 @@ void VideoPicture::decode_rows(Band picture, Span rows) {
   const double white = white_of(picture.shape.format.type);
   const PlaneScale luma_scale(header_.levels(0), white);
   const PlaneScale chroma_scale(header_.levels(1), white);
-  const float red_gain = 2 * (1 - red_weight_);
-  const float blue_gain = 2 * (1 - blue_weight_);
-  const float red_in_green = red_weight_ / (1 - red_weight_ - blue_weight_);
-  const float blue_in_green = blue_weight_ / (1 - red_weight_ - blue_weight_);
+  const float red_in_green = matrix_.red / matrix_.green();
+  const float blue_in_green = matrix_.blue / matrix_.green();
   std::vector<float> blues(columns_of_chroma_.size());
   std::vector<float> reds(columns_of_chroma_.size());
   for (int y = rows.begin; y < rows.end; ++y) {
@@ -128,8 +120,8 @@ void VideoPicture::decode_rows(Band picture, Span rows) {
       for (std::size_t x = 0; x < row.size(); ++x)
         row[x] = gain * chroma_scale.level_of(above[x] * down.weights[0] + below[x] * down.weights[1]);
     };
-    interpolate(plane(1), blue_gain, blues);
-    interpolate(plane(2), red_gain, reds);
+    interpolate(plane(1), matrix_.blue_gain(), blues);
+    interpolate(plane(2), matrix_.red_gain(), reds);
     const Sample* alphas = channels == 4 ? plane(3).row<Sample>(y) : nullptr;
     for (int x = 0; x < width; ++x, pixel += channels) {
       const auto& [places, weights, count] = chroma_at_column_[x];
@@ -158,7 +150,7 @@ void VideoPicture::encode_luma_and_alpha(ConstBand picture, Span rows) {
     for (int x = 0; x < width; ++x, pixel += channels) {
       const float green = pixel[step];
       const float luma =
-          green + (pixel[0] - green) * red_weight_ + (pixel[step + step] - green) * blue_weight_;
+          green + (pixel[0] - green) * matrix_.red + (pixel[step + step] - green) * matrix_.blue;
       lumas[x] = rounded_sample<Sample>(scale.sample_of(luma));
       if (alphas != nullptr)
         alphas[x] = format.has_alpha() ? pixel[channels - 1] : std::numeric_limits<Sample>::max();
@@ -171,8 +163,8 @@ void VideoPicture::encode_chroma(ConstBand picture, Span rows) {
   const PixelFormat format = picture.shape.format;
   const int channels = format.channels();
   const PlaneScale scale(header_.levels(1), white_of(format.type));
-  const float red_gain = 0.5F / (1 - red_weight_);
-  const float blue_gain = 0.5F / (1 - blue_weight_);
+  const float red_gain = 1 / matrix_.red_gain();
+  const float blue_gain = 1 / matrix_.blue_gain();
   // These rows hold red and blue less green, which are 0 in a grey picture.
   std::vector<float> blues(picture.shape.width);
   std::vector<float> reds(picture.shape.width);
@@ -196,11 +188,64 @@ void VideoPicture::encode_chroma(ConstBand picture, Span rows) {
         red += reds[across.places[tap]] * across.weights[tap];
         blue += blues[across.places[tap]] * across.weights[tap];
       }
-      const float luma = red * red_weight_ + blue * blue_weight_;
+      const float luma = red * matrix_.red + blue * matrix_.blue;
       *blue_samples++ = rounded_sample<Sample>(scale.sample_of((blue - luma) * blue_gain));
       *red_samples++ = rounded_sample<Sample>(scale.sample_of((red - luma) * red_gain));
     }
   }
+}
+
+template <class Sample>
+void VideoPicture::recode_planes(std::span<const ConstBand> planes, ColorMatrix from) {
+  const PlaneScale scale(header_.levels(1), 1);
+  // Grey is the same in every matrix, so the change of luma depends on chroma alone.
+  const float greens = matrix_.green() / from.green();
+  const float by_blue = (matrix_.blue - greens * from.blue) * from.blue_gain();
+  const float by_red = (matrix_.red - greens * from.red) * from.red_gain();
+  const auto luma_change = [=](float blue, float red) { return blue * by_blue + red * by_red; };
+  in_parallel(header_.size.height, [&](Span rows) {
+    const auto span = static_cast<float>(header_.levels(0).span);
+    std::vector<float> changes(columns_of_chroma_.size());
+    for (int y = rows.begin; y < rows.end; ++y) {
+      const Mix down = chroma_at_pixel(1, y);
+      std::ranges::fill(changes, 0.0F);
+      for (int tap = 0; tap < down.count; ++tap) {
+        const auto* blues = planes[1].row<Sample>(down.places[tap]);
+        const auto* reds = planes[2].row<Sample>(down.places[tap]);
+        for (std::size_t x = 0; x < changes.size(); ++x)
+          changes[x] +=
+              luma_change(scale.level_of(blues[x]), scale.level_of(reds[x])) * span * down.weights[tap];
+      }
+      const auto* old_luma = planes[0].row<Sample>(y);
+      auto* luma = plane(0).row<Sample>(y);
+      for (const auto& [places, weights, count] : chroma_at_column_)
+        *luma++ = rounded_sample<Sample>(*old_luma++ + changes[places[0]] * weights[0] +
+                                         changes[places[1]] * weights[1]);
+    }
+  });
+  in_parallel(planes[1].shape.height, [&](Span rows) {
+    const int width = planes[1].shape.width;
+    const float blue_gain = 1 / matrix_.blue_gain();
+    const float red_gain = 1 / matrix_.red_gain();
+    for (int y = rows.begin; y < rows.end; ++y) {
+      const auto* old_blues = planes[1].row<Sample>(y);
+      const auto* old_reds = planes[2].row<Sample>(y);
+      auto* blues = plane(1).row<Sample>(y);
+      auto* reds = plane(2).row<Sample>(y);
+      for (int x = 0; x < width; ++x) {
+        const float blue = scale.level_of(old_blues[x]);
+        const float red = scale.level_of(old_reds[x]);
+        const float change = luma_change(blue, red);
+        blues[x] = rounded_sample<Sample>(scale.sample_of((blue * from.blue_gain() - change) * blue_gain));
+        reds[x] = rounded_sample<Sample>(scale.sample_of((red * from.red_gain() - change) * red_gain));
+      }
+    }
+  });
+}
+
+void VideoPicture::recode(std::span<const ConstBand> planes, ColorMatrix from) {
+  header_.bits > 8 ? recode_planes<std::uint16_t>(planes, from) : recode_planes<std::uint8_t>(planes, from);
+  if (planes.size() == 4) copy_rows(planes[3], plane(3));
 }
 
 void VideoPicture::decode(Band picture) {

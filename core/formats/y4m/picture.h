@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "core/base/image.h"
 #include "core/base/memory_budget.h"
@@ -12,8 +13,7 @@ namespace imgfilt {
 /// full range of the planes' type. It holds the planes of one frame.
 class VideoPicture {
  public:
-  /// The matrix is that of the video `source`, so that a filtered frame is coded as it was decoded.
-  VideoPicture(Y4mHeader header, const Y4mHeader& source, MemoryLease& memory, int threads);
+  VideoPicture(Y4mHeader header, MemoryLease& memory, int threads);
 
   static Shape shape_for(const Y4mHeader& header);
 
@@ -21,6 +21,8 @@ class VideoPicture {
   void decode(Band picture);
   /// A grey picture gets neutral chroma, and one without alpha is opaque.
   void encode(ConstBand picture);
+  /// Takes planes of its own shapes that have another matrix. Nothing is lost on a way through RGB.
+  void recode(std::span<const ConstBand> planes, ColorMatrix from);
 
  private:
   struct PlaneScale;
@@ -31,6 +33,8 @@ class VideoPicture {
   void encode_luma_and_alpha(ConstBand picture, Span rows);
   template <class Sample>
   void encode_chroma(ConstBand picture, Span rows);
+  template <class Sample>
+  void recode_planes(std::span<const ConstBand> planes, ColorMatrix from);
   void in_parallel(int rows, const std::function<void(Span)>& work) const;
 
   /// A weighted sum of a few rows or columns.
@@ -44,8 +48,7 @@ class VideoPicture {
   Mix pixels_of_chroma(int axis, int sample) const;
 
   Y4mHeader header_;
-  float red_weight_;  // in luma
-  float blue_weight_;
+  ColorMatrix matrix_;
   int threads_;
   std::vector<Image> planes_;
   std::vector<Mix> chroma_at_column_;

@@ -111,6 +111,11 @@ std::array<double, 2> Y4mHeader::siting(std::size_t plane) const {
           is_420 && siting_name == "paldv" ? 0.5 / down : 0.5};
 }
 
+ColorMatrix Y4mHeader::matrix() const {
+  const bool is_high_definition = size.width >= 1280 || size.height > 576;
+  return is_high_definition ? ColorMatrix{0.2126F, 0.0722F} : ColorMatrix{0.299F, 0.114F};
+}
+
 PlaneLevels Y4mHeader::levels(std::size_t plane) const {
   const double unit = bits > 8 ? 256 : 1;
   const double full_span = 256 * unit * (1 - std::exp2(-bits));
@@ -133,16 +138,18 @@ std::uint64_t Y4mHeader::frame_bytes() const {
 
 Y4mHeader Y4mHeader::with_type(SampleType type) const {
   if (!is_integer(type)) throw RunError("a video must come out as u8 or u16, not as {}", name_of(type));
-  Y4mHeader other = *this;
-  if (type == shape_of(0).format.type) return other;
-  if (planes() == 4) throw RunError("YUV4MPEG2 holds alpha in 8 bits only");
   const bool is_deep = type == SampleType::u16;
-  other.bits = is_deep ? 16 : 8;
+  Y4mHeader other = *this;
+  other.bits = !is_deep ? 8 : bits == 8 ? 16 : bits;
+  // ffmpeg takes a depth that it does not know for 8 bits, and shows noise without a word.
+  if (other.bits > 10) other.bits = round_up(other.bits, planes() == 1 ? 4 : 2);
+  if (other.bits == bits) return other;
   std::erase_if(other.tags, [](const std::string& tag) {
     return tag[0] == 'C' || tag.starts_with("XYSCSS=") || tag.starts_with(kSitingTag);
   });
   const std::string sited = layout == "420" ? siting_name : "";
-  other.tags.push_back("C" + layout + (!is_deep ? sited : planes() == 1 ? "16" : "p16"));
+  other.tags.push_back("C" + layout +
+                       (is_deep ? (planes() == 1 ? "" : "p") + std::to_string(other.bits) : sited));
   if (is_deep && !is_among(sited, {"", "mpeg2"})) other.tags.push_back(std::string(kSitingTag) + sited);
   return other;
 }
@@ -164,6 +171,11 @@ void Y4mHeader::resize(Size new_size, const Placement& placement) {
 }
 
 std::string Y4mHeader::line() const {
+  if (bits > 8 && (layout == "411" || layout == "444alpha"))
+    throw RunError(
+        "YUV4MPEG2 holds the layout {} in 8 bits only; end with -f u8, or first give it to ffmpeg -pix_fmt "
+        "yuv444p",
+        layout);
   std::string text(kY4mSignature);
   for (const std::string& tag : tags)
     text += ' ' + (tag[0] == 'W' || tag[0] == 'H'

@@ -16,6 +16,18 @@ struct PlaneLevels {
   double span;
 };
 
+/// The weights of the primaries in luma.
+struct ColorMatrix {
+  float red;
+  float blue;
+
+  float green() const { return 1 - red - blue; }
+  /// Red less luma is this multiple of its chroma, and blue likewise.
+  float red_gain() const { return 2 * (1 - red); }
+  float blue_gain() const { return 2 * (1 - blue); }
+  bool operator==(const ColorMatrix&) const = default;
+};
+
 struct Y4mHeader {
   explicit Y4mHeader(const InputFile& file);
 
@@ -24,14 +36,17 @@ struct Y4mHeader {
   std::array<int, 2> subsampling(std::size_t plane) const;
   /// Where the plane's samples lie within their blocks of pixels, as fractions of a block in x and y.
   std::array<double, 2> siting(std::size_t plane) const;
+  /// The format states no matrix. Players take BT.709 for high definition, and BT.601 for smaller sizes.
+  ColorMatrix matrix() const;
   /// The levels of the plane's samples once `expand_depth` has been applied.
   PlaneLevels levels(std::size_t plane) const;
   Shape shape_of(std::size_t plane) const;
   std::uint64_t frame_bytes() const;
-  /// The header of this video with samples of another type.
+  /// The header of this video with samples of this type. A depth that ffmpeg does not know is raised.
   Y4mHeader with_type(SampleType type) const;
   /// Changes the size. If the picture was stretched, the pixel aspect changes so that it keeps its shape.
   void resize(Size new_size, const Placement& placement);
+  /// Throws if no tag names the layout at this depth.
   std::string line() const;
 
   Size size;
