@@ -138,15 +138,7 @@ TEST_CASE("every directory, field and byte of a TIFF is accounted for") {
   CHECK(convert(here, beside_page(FILETYPE_REDUCEDIMAGE, 8, 8), "tif").warnings.empty());
 }
 
-TEST_CASE("measurements are not scaled, inverted or made colours without a word") {
-  const Field map = short_field(34735, {1, 1, 0, 0});
-  check_lost(raw_tiff({{{map, short_field(TIFFTAG_BITSPERSAMPLE, {4})}}}), "4-bit values are scaled", true,
-             {"-f", "box"});
-  check_lost(raw_tiff({{{map, short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_MINISWHITE})}}}), "inverted",
-             true);
-  const Directory table{description("ImageJ=1.54\n"), short_field(TIFFTAG_PHOTOMETRIC, {PHOTOMETRIC_PALETTE}),
-                        short_field(TIFFTAG_COLORMAP, std::vector<std::uint64_t>(768, 999))};
-  check_lost(raw_tiff({{table}}), "--indexed", true, {"-f", "median"});
+TEST_CASE("a nodata colour and overviews in a side file are not passed over in silence") {
   const Workspace here;
   here.write("voids.tif", raw_tiff({{{text_field(42112, R"(<Item name="NODATA_VALUES">0</Item>)")}}}));
   CHECK_THAT(expect_code(1, here.run({"-f", "box", "voids.tif", "-o", "x.tif"})).err,

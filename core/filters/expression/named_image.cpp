@@ -82,11 +82,16 @@ Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shap
   if (match_color_space(builder, image)) return builder.result();
   if (builder.input_meaning().is_unscaled) {
     builder.add_inner_filter({{}, lower_unscale, {Fidelity::computed, kLevel}});
-  } else if (const auto [from, to] = conversion_of(builder, image); from != to) {
-    builder.add_rescaling(from, to, input.format.type);
-  } else if (input.format.type == SampleType::f32 && builder.input_meaning().full_scale) {
-    builder.add_rescaling(1, 1, SampleType::f32);
+    return builder.result();
   }
+  // It is rounded to the levels that the input has had, even if the expression then computes in floats.
+  if (const auto [from, to] = conversion_of(builder, image); from != to)
+    builder.add_rescaling(from, to,
+                          to == 1                          ? SampleType::f32
+                          : to == white_of(SampleType::u8) ? SampleType::u8
+                                                           : SampleType::u16);
+  if (input.format.type == SampleType::f32 && builder.input_meaning().full_scale)
+    builder.add_rescaling(1, 1, SampleType::f32);
   return builder.result();
 }
 
