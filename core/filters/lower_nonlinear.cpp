@@ -103,6 +103,13 @@ void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest
 }
 
 void lower_gray(GraphBuilder& builder) {
+  // The kernel's own formula for inks knows neither a profile nor any white but that of the type.
+  const Meaning& meaning = builder.meaning();
+  if (meaning.color_space.source == ColorSpace::Source::profile || meaning.full_scale) convert_inks(builder);
+  add_luma(builder);
+}
+
+void add_luma(GraphBuilder& builder) {
   const Color color = builder.format().color;
   if (color.model == Color::Model::gray) return;
   std::optional<Value> voids = builder.voids();

@@ -108,7 +108,7 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto) {
     return for_model_and_each_band(builder, [&] { lower_clahe(builder, tiles, limit, is_auto); });
   const Bounds levels = black_and_white_of(builder, is_auto);
   const bool skips_transparent = builder.hides_transparent_color();
-  lower_gray(builder);
+  add_luma(builder);
   if (builder.format().channels() > 1) add_expression(builder, "c0", format.type);
   const Value luma = builder.result();
   add_equalize(builder, tiles, limit, levels, skips_transparent ? std::optional(source) : std::nullopt);

@@ -92,6 +92,10 @@ double tone_from_noise(GraphBuilder& builder, Tone tone, double deviations);
 double tone_from_range(GraphBuilder& builder, Tone tone, bool is_level = false);
 /// The levels that stand for black and white in the result, as far as its samples show them.
 Bounds black_and_white_of(GraphBuilder& builder, bool is_auto);
+/// Makes sRGB of a picture in CMYK, as `to-srgb` does, for a filter that needs its colours.
+void convert_inks(GraphBuilder& builder);
+/// Adds the luma of the samples as they are, whatever profile they have.
+void add_luma(GraphBuilder& builder);
 /// Converts the samples to another type, and takes white to white.
 void add_conversion(GraphBuilder& builder, SampleType type);
 /// Gives each transparent pixel the mean colour of the visible ones within this reach, for a filter that

@@ -56,7 +56,7 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::
   if (to.color.model == Color::Model::gray && from.color.model != Color::Model::gray) {
     note("holds no colour: the image becomes grey");
   } else if (from.color == Color::cmyk && to.color != Color::cmyk) {
-    note(has_profile ? "holds no CMYK: it becomes sRGB, by its profile"
+    note(has_profile ? "is written without CMYK: it becomes sRGB, by its profile"
                      : "holds no CMYK: it becomes RGB, without colour management");
   }
 }
@@ -241,9 +241,8 @@ void follow_with_overviews(Header& header, Size read) {
 
 Header output_header(Header header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
-  PixelFormat written = written_format(header, edit, capacity);
-  const OutputColor color = output_color(header, edit, written, capacity);
-  if (color.makes_light()) written.type = SampleType::f32;
+  const OutputColor color = output_color(header, edit, written_format(header, edit, capacity), capacity);
+  const PixelFormat written = color.written;
   const Meaning read_meaning = std::exchange(header.meaning, edit.meaning);
   Meaning& meaning = header.meaning;
   const bool changes_values = meaning.fidelity != Fidelity::identical;

@@ -212,7 +212,8 @@ class GraphBuilder {
   /// Ends such a filter: under `fit`, stretches the result into the source's type.
   void finish_range();
 
-  /// The input and the output of the last `linear`, unless an `srgb` has undone it.
+  /// The input and the output of the last `linear`, unless an `srgb` has undone it. The output is 0 once
+  /// `to-srgb` has encoded the light.
   std::optional<std::pair<Value, Value>> linearized;
 
  private:

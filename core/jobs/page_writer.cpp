@@ -22,6 +22,11 @@ std::int64_t count_beyond_white(ConstBand rows, std::optional<float> nodata) {
   return balance;
 }
 
+/// Whether a sample is above white by more than a level of 8 bits.
+bool exceeds_white(ConstBand rows) {
+  return any_sample(rows, [](auto sample) { return static_cast<float>(sample) > 1.01F; });
+}
+
 }  // namespace
 
 PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
@@ -43,6 +48,8 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   // Floats that the filters made from integers are meant to be clipped.
   watches_range_ = loses_floats && !task_.header.meaning.is_light() &&
                    (task_.header.shape.format.type == SampleType::f32 || edit.meaning.is_unscaled);
+  watches_highlights_ =
+      loses_floats && task_.header.meaning.is_light() && task_.header.shape.format.type == SampleType::f32;
   // A filter may have made indices that the palette lacks, so those get black.
   if (!header.palette.empty() && edit.meaning.fidelity > Fidelity::moved)
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
@@ -67,6 +74,7 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
 
 Block PageWriter::encode(ConstBand rows) const {
   if (watches_range_) beyond_white_ += count_beyond_white(rows, task_.edit.nodata);
+  if (watches_highlights_ && !has_highlights_ && exceeds_white(rows)) has_highlights_ = true;
   Image ready;
   const auto change = [&](const Shape& shape, const auto& fill) {
     Image next(shape, rows.rows.size());
@@ -100,6 +108,9 @@ void PageWriter::end_frame() {
         "its numbers lie mostly beyond 0..1, which is all that {} can show; add the filter stretch",
         task_.format.name);
   Losses late;
+  if (has_highlights_)
+    late.push_back({"its highlights above white are clipped; to keep them, add the filter normalize",
+                    Severity::appearance});
   if (alpha_change_ == AlphaChange::straighten && task_.page.has_light_without_alpha)
     late.push_back(
         {fmt::format("{} has straight alpha, which hides its light where alpha is 0", task_.format.name),

@@ -90,12 +90,10 @@ class LightConverter {
       : from_(from.color_space),
         white_(from.white),
         to_linear_(to_linear),
-        is_premultiplied_(from.is_premultiplied) {
+        is_premultiplied_(from.is_premultiplied),
+        luminances_(luminances_of(from_.primaries)) {
     const Matrix3 own = matrix_to_xyz(from_.primaries);
-    for (std::size_t c = 0; c < 3; ++c) {
-      to_srgb_[c] = solve(matrix_to_xyz(kSrgbColors), own[c]);
-      luminances_[c] = own[c][1];
-    }
+    for (std::size_t c = 0; c < 3; ++c) to_srgb_[c] = solve(matrix_to_xyz(kSrgbColors), own[c]);
   }
 
   void operator()(ConstBand source, Band target) const {
@@ -144,8 +142,8 @@ class LightConverter {
   std::optional<double> white_;
   bool to_linear_;
   bool is_premultiplied_;
+  Triple luminances_;
   Matrix3 to_srgb_{};
-  Triple luminances_{};
 };
 
 }  // namespace
@@ -153,6 +151,11 @@ class LightConverter {
 double light_of(double value, const ToneCurve& curve) {
   const auto [g, a, b, c, d] = curve;
   return value < d ? c * value : std::pow(a * value + b, g);
+}
+
+std::array<double, 3> luminances_of(const Chromaticities& colors) {
+  const Matrix3 matrix = matrix_to_xyz(colors);
+  return {matrix[0][1], matrix[1][1], matrix[2][1]};
 }
 
 bool spans_colors(const Chromaticities& colors) {

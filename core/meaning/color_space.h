@@ -60,6 +60,8 @@ inline constexpr double kHlgPeak = 1000.0 / 203;
 
 double light_of(double value, const ToneCurve& curve);
 
+/// The shares of red, green and blue in the luminance of white.
+std::array<double, 3> luminances_of(const Chromaticities& colors);
 /// Whether the primaries and their white span a space, so that colours can be converted.
 bool spans_colors(const Chromaticities& colors);
 /// Whether two sets of primaries differ by no more than files round them.

@@ -3,6 +3,7 @@
 import io
 import struct
 import unittest
+from pathlib import Path
 
 from support import Case, need, noise, np, scene, tifffile
 
@@ -104,6 +105,89 @@ class ToSrgb(Case):
         image.save("in.tif")
         self.same(self.filtered("-f", "to-srgb", says="only a guess") * 1.0, np.array(image.convert("RGB")), 60)
 
+    def test_cmyk_that_would_lose_its_profile_is_converted(self):
+        image = Image.fromarray(noise((20, 30, 4), "u1"), "CMYK")
+        image.save("in.tif", icc_profile=PRESS)
+        self.tool("-f", "copy", "in.tif", "-o", "out.pam", says="by its profile")
+        self.same(self.filtered("-f", "copy", source="out.pam"), by_pillow(image, PRESS))
+        for words in (
+            ("-f", "gray"),
+            ("-f", "gray", "--type", "f32"),
+            ("-f", "canny"),
+            ("-f", "linear"),
+            ("-f", "linear", "-f", "gray", "-f", "srgb"),
+        ):
+            with self.subTest(words):
+                self.same(self.filtered(*words), self.filtered("-f", "to-srgb", *words), 0.001)
+        self.same(self.filtered("-f", "linear", "--type", "f32"), self.filtered("-f", "linear"))
+        self.tool("-e", "srgb(linear(v) / 2)", "in.tif", "-o", "out.tif", code=1, says="put to-srgb before")
+        self.assertEqual(self.filtered("-f", "clahe").shape, (20, 30, 4))
+        image.save("in.tif")
+        self.same(self.filtered("-f", "gray", "--type", "f32", says="^"), self.filtered("-f", "gray").astype("f4"), 1)
+
+    def by_its_profile(self, name):
+        with Image.open(name) as out:
+            return by_pillow(out.convert("RGB"), out.info["icc_profile"]) * 1.0
+
+    def test_the_mark_for_adobe_rgb_becomes_a_profile(self):
+        exif = Image.Exif()
+        exif[34665] = {40961: 2}
+        Image.fromarray(scene()).save("in.jpg", exif=exif, quality=95)
+        want = 255 * from_adobe(np.array(Image.open("in.jpg")) / 255)
+        for name in ("out.png", "out.tif", "out.webp"):
+            self.tool("-f", "copy", "--lossless", "in.jpg", "-o", name)
+            self.same(self.by_its_profile(name), want, 3)
+        self.assertEqual(Image.open("out.png").getexif().get_ifd(34665)[40961], 2)
+        for name in ("out.avif", "out.jxl", "out.jp2", "out.gif", "out.bmp"):
+            self.tool("-f", "copy", "in.jpg", "-o", name, says="^")
+            self.assertIn("ICC profile", self.tool("info", name))
+        self.tool("-f", "box", "in.jpg", "-o", "out.jpg")
+        self.assertNotIn("icc_profile", Image.open("out.jpg").info)
+
+    def test_a_palette_of_greys_gets_a_profile_for_colours(self):
+        pixels = scene(channels=1)
+        Image.fromarray(pixels).save("in.png", icc_profile=GRAY)
+        for name in ("out.gif", "out.bmp"):
+            self.tool("-f", "copy", "in.png", "-o", name)
+            self.assertIn(b"mntrRGB ", Path(name).read_bytes())
+            shown = self.filtered("-f", "to-srgb", source=name)
+            self.same(shown[..., 1] * 1.0, 255 * encoded((pixels / 255) ** GAMMA), 1)
+
+    def test_the_colour_fields_of_tiff(self):
+        def save(table):
+            tags = [(318, 5, 2, (3127, 10000, 329, 1000)), (301, 3, len(table), tuple(np.uint16(65535 * table + 0.5)))]
+            tags.append((319, 5, 6, (64, 100, 33, 100, 21, 100, 71, 100, 15, 100, 6, 100)))
+            tifffile.imwrite("in.tif", scene(), photometric="rgb", extratags=tags)
+
+        def fields():
+            with tifffile.TiffFile("out.tif") as file:
+                return {301, 318, 319, 34675} & set(file.pages[0].tags.keys())
+
+        ramp, want = np.linspace(0, 1, 256), 255 * from_adobe(scene() / 255)
+        for table in (ramp**GAMMA, np.tile(ramp**GAMMA, 3)):
+            save(table)
+            self.same(self.filtered("-f", "to-srgb") * 1.0, want, 3)
+            self.assertEqual(fields(), set())
+        self.tool("-f", "copy", "in.tif", "-o", "out.png")
+        self.same(self.by_its_profile("out.png"), want, 3)
+        self.filtered("-f", "box")
+        self.assertEqual(fields(), {301, 318, 319})
+        self.filtered("-f", "u16")
+        self.assertEqual(fields(), {34675})
+        save(np.sin(ramp * np.pi / 2))
+        self.filtered("-f", "box")
+        for name, target in (("to-srgb", "out.tif"), ("copy", "out.png")):
+            self.tool("-f", name, "in.tif", "-o", target, code=1, says="transfer function")
+
+    def test_lab_whose_samples_are_called_signed(self):
+        # sRGB's red, as libvips stores it.
+        lab = np.full((2, 2, 3), [54.29 * 655.35, 80.81 * 256, 69.89 * 256]).astype("u2")
+        tifffile.imwrite("in.tif", lab.view("i2"), photometric="cielab")
+        self.same(self.filtered("-f", "u8", says="Lab colour becomes") * 1.0, np.full((2, 2, 3), [255, 0, 0]), 1)
+        self.same(self.filtered("-f", "copy"), lab)
+        tifffile.imwrite("in.tif", lab.astype("f4"), photometric="cielab")
+        self.tool("-f", "copy", "in.tif", "-o", "out.tif", code=1, says="Lab colour with f32 samples")
+
     def test_other_statements_of_colour(self):
         pixels = scene()
         self.same(self.applied(pixels), pixels)
@@ -129,7 +213,6 @@ class ToSrgb(Case):
     def test_what_cannot_be_applied_is_an_error(self):
         Image.fromarray(noise((9, 9, 4), "u1"), "CMYK").save("in.tif", icc_profile=PRESS)
         self.tool("-e", "c0", "-f", "to-srgb", "in.tif", "-o", "out.png", code=1, says="put to-srgb before")
-        self.tool("-f", "linear", "in.tif", "-o", "out.tif", code=1, says="put to-srgb before linear")
         Image.fromarray(scene()).save("in.png", icc_profile=ADOBE_RGB)
         self.assertIn("on the host", self.tool("explain", "-f", "box", "-f", "to-srgb", "in.png"))
         self.tool("compare", "-f", "box", "-f", "to-srgb", "--runs", "1", "in.png")

@@ -174,10 +174,73 @@ class Light(Case):
             kept = self.convert("in.png", "out.png", "linear", "f32", "crop:3x1+0+0", "box:1", "srgb")
             self.same(self.shown(kept), want, 0.005)
 
-    def test_an_unknown_space_is_kept_or_refused(self):
-        save_png(LIGHT, cICP=b"\1\x09\0\1")
-        self.tool("-f", "box", "in.png", "-o", "out.png")
-        self.tool("-f", "box", "in.png", "-o", "out.jpg", code=1, says="unknown kind")
+    def test_linear_shows_hlg_in_its_own_hue(self):
+        save_png(LIGHT * 0.8 + 0.1, cICP=b"\x09\x12\0\1")
+        self.same(self.numbers(self.convert("in.png", "a.tif", "linear", "to-srgb")), self.shown("in.png"), 1e-3)
+        kept = self.convert("in.png", "out.png", "linear", "box:1", "crop:7x5+0+0", "srgb")
+        self.same(self.numbers(kept), LIGHT * 0.8 + 0.1, 1e-4)
+
+    def test_light_is_encoded_once(self):
+        save_png(encoded(LIGHT))
+        got = np.load(self.convert("in.png", "a.npy", "linear", "to-srgb", "srgb"))
+        self.same(got, np.round(65535 * encoded(LIGHT)).astype("u2"), 2)
+        save_exr(LIGHT)
+        self.same(self.shown(self.convert("in.exr", "out.png", "to-srgb", "srgb")), encoded(LIGHT), 1e-4)
+
+    def test_rare_curves_follow_h273(self):
+        for transfer, values in (
+            (7, np.where(LIGHT < 0.0228, 4 * LIGHT, 1.1115 * LIGHT**0.45 - 0.1115)),
+            (11, np.where(LIGHT < 0.018, 4.5 * LIGHT, 1.099 * LIGHT**0.45 - 0.099)),
+            (12, np.where(LIGHT < 0.018, 4.5 * LIGHT, 1.099 * LIGHT**0.45 - 0.099)),
+            (17, (48 * LIGHT / 52.37) ** (1 / 2.6)),
+        ):
+            save_png(values, cICP=bytes([1, transfer, 0, 1]))
+            self.same(self.shown("in.png"), encoded(LIGHT), 0.002)
+            self.same(self.shown(self.convert("in.png", "out.tif")), encoded(LIGHT), 0.002)
+
+    def test_an_unknown_space_is_kept_or_refused_by_name(self):
+        for points, cause in (
+            (b"\1\x09\0\1", "transfer code 9"),
+            (b"\x0a\x0d\0\1", "primaries code 10"),
+            (b"\1\x0d\0\0", "narrow range"),
+        ):
+            save_png(LIGHT, cICP=points)
+            self.tool("-f", "box", "in.png", "-o", "out.png")
+            for name, target in (("box", "out.jpg"), ("to-srgb", "out.png"), ("linear", "out.png")):
+                self.tool("-f", name, "in.png", "-o", target, code=1, says=cause)
+
+    def test_radiance_clips_what_it_cannot_hold(self):
+        save_exr(np.array([[[-0.2, 0.5, 0.25], [np.nan, 0.5, -np.inf], [np.inf, 0, 0]]]))
+        got = self.numbers(self.convert("in.exr", "out.hdr"))[0]
+        self.same(got[:2], np.float32([[0, 0.5, 0.25], [0, 0.5, 0]]), 0.005)
+        self.assertGreater(got[2, 0], 1e38)
+
+    def test_pfm_is_light_in_colour_and_numbers_in_grey(self):
+        save_exr(LIGHT)
+        save_png(encoded(LIGHT))
+        for source in ("in.exr", "in.png"):
+            self.same(self.numbers(self.convert(source, "a.pfm")), LIGHT, 1e-4)
+            self.same(self.numbers(self.convert("a.pfm", "out.png")), encoded(LIGHT), 1e-4)
+        save_exr(LIGHT[..., :1], names="Y")
+        self.tool("-f", "copy", "in.exr", "-o", "a.pfm", says="cannot state that it is linear")
+        self.same(self.numbers(self.convert("a.pfm", "out.png")), LIGHT[..., 0], 1e-4)
+        self.tool("-f", "copy", "out.png", "-o", "b.pfm")
+        self.same(self.numbers("b.pfm"), LIGHT[..., 0], 1e-4)
+
+    def test_clipped_highlights_are_reported(self):
+        save_exr(LIGHT * 4)
+        self.tool("-f", "copy", "in.exr", "-o", "out.png", says="highlights above white are clipped")
+        self.tool("-f", "normalize", "in.exr", "-o", "out.png", says="(?s)^(?!.*highlights)")
+
+    def test_openexr_keeps_the_shape_of_pixels(self):
+        def aspect(name):
+            return struct.unpack_from("<f", Path(name).read_bytes().split(b"pixelAspectRatio\0float\0")[1], 4)[0]
+
+        save_png(LIGHT, pHYs=struct.pack(">2IB", 3, 4, 0))
+        self.assertAlmostEqual(aspect(self.convert("in.png", "a.exr")), 4 / 3, 5)
+        self.assertAlmostEqual(aspect(self.convert("a.exr", "b.exr", "resize:14x5:exact")), 2 / 3, 5)
+        across, down = Image.open(self.convert("a.exr", "out.png")).info["aspect"]
+        self.assertAlmostEqual(down / across, 4 / 3, 2)
 
     def test_a_page_is_a_part_of_openexr(self):
         parts = (LIGHT, LIGHT[::-1] * 5)

@@ -2,6 +2,7 @@
 
 #include "core/formats/bmp/layout.h"
 #include "core/formats/bytes.h"
+#include "core/formats/color/color_space.h"
 #include "core/formats/samples.h"
 
 namespace imgfilt {
@@ -61,7 +62,8 @@ class BmpDecoder final : public Decoder {
 
  private:
   void choose_palette_use(bool wants_indices) {
-    bool is_gray = layout_.header_bytes != kBmpOs2Bytes;
+    // A profile for RGB applies to the palette's colours, even if all are grey.
+    bool is_gray = layout_.header_bytes != kBmpOs2Bytes && !profile_describes_pixels(header_);
     bool is_ramp = layout_.bits == 8;
     for (int index = 0; const auto& color : layout_.palette) {
       is_gray &= color[0] == color[1] && color[1] == color[2];

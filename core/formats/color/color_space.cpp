@@ -59,8 +59,10 @@ Recoloring recoloring_to_srgb(const Header& header, PixelFormat format) {
   // type.
   if (has_formula ? space.is_linear || space.is_hdr() || header.meaning.is_premultiplied ||
                         header.meaning.white || !fits_profile
-                  : !has_profile)
+                  : !has_profile) {
+    check_has_formula(header, space);
     return recoloring_by_formula(header.meaning, false);
+  }
   if (!fits_profile)
     throw RunError("its colour profile does not describe {}; put to-srgb before the filter that makes that",
                    name_of(format.color));

@@ -25,29 +25,9 @@ double fixed_number(std::string_view tag, std::size_t offset) {
   return static_cast<std::int32_t>(load_big(tag, offset, 4)) / 65536.0;
 }
 
-std::optional<ToneCurve> curve_in_tag(std::string_view tag) {
-  std::optional<ToneCurve> exact;
-  const std::size_t entries = tag.starts_with("curv") ? load_big(tag, 8, 4) : 0;
-  if (tag.starts_with("para")) {
-    const auto at = [&](std::size_t index) { return fixed_number(tag, 12 + 4 * index); };
-    const std::uint32_t kind = load_big(tag, 8, 2);
-    if (kind == 0) exact = power_curve(at(0));
-    if (kind == 3 || (kind == 4 && at(5) == 0 && at(6) == 0)) exact = {at(0), at(1), at(2), at(3), at(4)};
-  } else if (tag.starts_with("curv") && entries < 2) {
-    exact = power_curve(entries == 0 ? 1 : load_big(tag, 12, 2) / 256.0);
-  }
-  if (exact ? (*exact)[0] <= 0 || (*exact)[1] <= 0 : entries < 2) return std::nullopt;
-  const auto light = [&](double value) {
-    if (exact) return light_of(value, *exact);
-    const double place = value * static_cast<double>(entries - 1);
-    const auto entry = [&](double index) {
-      return load_big(tag, 12 + 2 * static_cast<std::size_t>(index), 2) / 65535.0;
-    };
-    return std::lerp(entry(place), entry(place + 1), place - std::floor(place));
-  };
-  // Tables and rounded parameters mostly stand for a well-known curve.
-  for (const ToneCurve& curve :
-       {kSrgbCurve, kLinearCurve, exact.value_or(power_curve(-std::log2(light(0.5))))}) {
+/// Tables and rounded parameters mostly stand for a well-known curve. `guess` is tried after those.
+std::optional<ToneCurve> fitting_curve(const std::function<double(double)>& light, const ToneCurve& guess) {
+  for (const ToneCurve& curve : {kSrgbCurve, kLinearCurve, guess}) {
     const auto fits = [&](double value) {
       return std::fabs(light(value) - light_of(value, curve)) < 0.0006 + 0.001 * value;
     };
@@ -56,7 +36,34 @@ std::optional<ToneCurve> curve_in_tag(std::string_view tag) {
   return std::nullopt;
 }
 
+std::optional<ToneCurve> curve_in_tag(std::string_view tag) {
+  std::optional<ToneCurve> exact;
+  if (tag.starts_with("para")) {
+    const auto at = [&](std::size_t index) { return fixed_number(tag, 12 + 4 * index); };
+    const std::uint32_t kind = load_big(tag, 8, 2);
+    if (kind == 0) exact = power_curve(at(0));
+    if (kind == 3 || (kind == 4 && at(5) == 0 && at(6) == 0)) exact = {at(0), at(1), at(2), at(3), at(4)};
+  } else if (tag.starts_with("curv")) {
+    const std::size_t entries = load_big(tag, 8, 4);
+    const auto entry = [&](std::size_t index) { return load_big(tag, 12 + 2 * index, 2); };
+    if (entries > 1) return curve_of_table(entries, entry);
+    exact = power_curve(entries == 0 ? 1 : entry(0) / 256.0);
+  }
+  if (!exact || (*exact)[0] <= 0 || (*exact)[1] <= 0) return std::nullopt;
+  return fitting_curve([curve = *exact](double value) { return light_of(value, curve); }, *exact);
+}
+
 }  // namespace
+
+std::optional<ToneCurve> curve_of_table(std::size_t entries,
+                                        const std::function<double(std::size_t)>& entry) {
+  const auto light = [&](double value) {
+    const double place = value * static_cast<double>(entries - 1);
+    const auto below = static_cast<std::size_t>(place);
+    return std::lerp(entry(below), entry(below + 1), place - std::floor(place)) / 65535;
+  };
+  return fitting_curve(light, power_curve(-std::log2(light(0.5))));
+}
 
 ColorSpace space_of_profile(std::string_view profile, bool is_gray) {
   const ColorSpace unknown{.transfer = ColorSpace::Transfer::other, .source = ColorSpace::Source::profile};

@@ -30,41 +30,68 @@ bool is_damaged_profile(const Header& input, const Edit& edit, const ColorSpace&
   }
 }
 
-}  // namespace
+/// Whether the metadata that states the input's space is still true of rows in this format.
+bool statement_fits(const Header& input, const Edit& edit, PixelFormat written) {
+  const PixelFormat read = input.shape.format;
+  // The table of a TIFF's transfer function has an entry for each level.
+  if (is_stated_by_tiff_tags(input))
+    return written == read && edit.type.value_or(input.stored_type()) == input.stored_type();
+  const bool needs_model = input.meaning.color_space.source == ColorSpace::Source::profile ||
+                           edit.result.format.color == Color::cmyk;
+  return !needs_model || !input.palette.empty() || written.color.model == read.color.model;
+}
 
-OutputColor output_color(const Header& input, const Edit& edit, PixelFormat written,
-                         const Capacity& capacity) {
+OutputColor color_in_layout(const Header& input, const Edit& edit, PixelFormat written,
+                            const Capacity& capacity) {
   using enum OutputColor::Step;
-  using enum Capacity::Light;
   const ColorSpace space = space_of_result(input, edit);
   const PixelFormat made = edit.result.format;
   const bool is_own = space == input.meaning.color_space;
   const bool may_convert = edit.meaning.kind == Meaning::Kind::picture && !edit.nodata &&
                            !edit.meaning.is_bilevel && (capacity.metadata.icc || !capacity.bands) &&
                            !StoredType::of(made.type).exceeds_f32();
-  const bool keeps_model = !input.palette.empty() || written.color.model == input.shape.format.color.model;
-  const bool needs_model = space.source == ColorSpace::Source::profile || made.color == Color::cmyk;
   const bool is_stated =
-      is_own && holds_statement(capacity, input, space.source) && (keeps_model || !needs_model);
+      is_own && holds_statement(capacity, input, space.source) && statement_fits(input, edit, written);
   // Linear light in few bits shows bands in the shadows, and many viewers ignore its label.
   const bool is_coarse = space.is_linear && !capacity.bands &&
                          (written.type < made.type || (written.type == SampleType::u8 &&
                                                        (!is_own || input.shape.format.type != written.type)));
+  const bool needs_light = holds_only_light(capacity, written.color);
   const bool lacks_light =
-      capacity.light == linear && !space.is_linear && space.transfer != ColorSpace::Transfer::unstated;
+      needs_light && !space.is_linear && space.transfer != ColorSpace::Transfer::unstated;
   if (!may_convert || !(is_coarse || lacks_light)) {
-    if (is_stated || (is_own && space.source == ColorSpace::Source::none)) return {keep, space};
+    if (is_stated || (is_own && space.source == ColorSpace::Source::none)) return {keep, space, written};
     // A profile of sRGB that is left out is reported like any other metadata.
-    if (is_own && space.is_srgb() && space.source == ColorSpace::Source::profile) return {keep, space};
-    if (space.is_srgb() || can_state(capacity, space)) return {restate, space};
+    if (is_own && space.is_srgb() && space.source == ColorSpace::Source::profile)
+      return {keep, space, written};
+    if (space.is_srgb() || can_state(capacity, space)) return {restate, space, written};
   }
   if (!may_convert || is_damaged_profile(input, edit, space)) {
-    if (!is_own && capacity.metadata.icc) check_has_formula(space);
-    return {keep, space};
+    if (!is_own && capacity.metadata.icc) check_has_formula(input, space);
+    return {keep, space, written};
   }
   const bool is_guess = space.source == ColorSpace::Source::none && made.color == Color::cmyk;
-  if (space.is_linear || !(space.source == ColorSpace::Source::profile || is_guess)) check_has_formula(space);
-  return {convert, {.is_linear = capacity.light == linear || (capacity.light == either && space.is_linear)}};
+  if (space.is_linear || !(space.source == ColorSpace::Source::profile || is_guess))
+    check_has_formula(input, space);
+  const bool is_linear = needs_light || (capacity.light == Capacity::Light::either && space.is_linear);
+  return {convert,
+          {.is_linear = is_linear},
+          {is_linear ? SampleType::f32 : written.type,
+           written.color == Color::cmyk ? Color::rgb : written.color}};
+}
+
+}  // namespace
+
+OutputColor output_color(const Header& input, const Edit& edit, PixelFormat nearest,
+                         const Capacity& capacity) {
+  const OutputColor color = color_in_layout(input, edit, nearest, capacity);
+  // GIF and BMP store greys as a palette of colours, which only a profile for RGB can describe.
+  const bool becomes_palette = nearest.color == Color::gray && input.palette.empty() &&
+                               (capacity.holds(Container::gif) || capacity.holds(Container::bmp));
+  const bool has_profile =
+      color.step == OutputColor::Step::keep ? !input.metadata.icc.empty() : !color.space.is_srgb();
+  return becomes_palette && has_profile ? color_in_layout(input, edit, {nearest.type, Color::rgb}, capacity)
+                                        : color;
 }
 
 Recoloring output_recoloring(const Header& input, const Edit& edit, const ColorSpace& space) {

@@ -14,13 +14,14 @@ struct OutputColor {
 
   Step step = Step::keep;
   ColorSpace space;
+  PixelFormat written;  // of the rows that the encoder gets
 
   bool makes_light() const { return step == Step::convert && space.is_linear; }
 };
 
 /// Decides so that the output's stated colour space is that of its pixels. Only pictures are ever converted.
-/// `written` is the format of the rows that the encoder gets.
-OutputColor output_color(const Header& input, const Edit& edit, PixelFormat written,
+/// `nearest` is the layout in which the format would best hold the result, whatever its colour space.
+OutputColor output_color(const Header& input, const Edit& edit, PixelFormat nearest,
                          const Capacity& capacity);
 
 /// The conversion of the result's rows for `Step::convert`. It makes grey or RGB, in floats if the space is

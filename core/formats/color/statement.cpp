@@ -1,11 +1,13 @@
 #include "core/formats/color/statement.h"
 
 #include <bit>
+#include <cmath>
 #include <sstream>
 
 #include "core/formats/bytes.h"
 #include "core/formats/color/color_space.h"
 #include "core/formats/color/icc.h"
+#include "core/formats/color/tiff_tags.h"
 #include "core/formats/jxl/library.h"
 #include "core/formats/metadata/exif.h"
 #include "core/formats/metadata/xmp.h"
@@ -28,9 +30,11 @@ std::optional<Chromaticities> colors_of(int primaries) {
     case 5: return Chromaticities{x, y, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06};
     case 6:
     case 7: return Chromaticities{x, y, 0.63, 0.34, 0.31, 0.595, 0.155, 0.07};
+    case 8: return Chromaticities{0.31, 0.316, 0.681, 0.319, 0.243, 0.692, 0.145, 0.049};
     case 9: return Chromaticities{x, y, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046};
     case 11: return Chromaticities{0.314, 0.351, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06};
     case 12: return Chromaticities{x, y, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06};
+    case 22: return Chromaticities{x, y, 0.63, 0.34, 0.295, 0.605, 0.155, 0.077};
     default: return std::nullopt;
   }
 }
@@ -39,13 +43,17 @@ std::optional<ToneCurve> curve_of(int transfer) {
   switch (transfer) {
     case 1:
     case 6:
+    case 11:  // this and the next differ from BT.709 only outside 0..1
+    case 12:
     case 14:
     case 15: return ToneCurve{1 / 0.45, 1 / 1.099, 0.099 / 1.099, 1 / 4.5, 0.081};
     case 4: return power_curve(2.2);
     case 5: return power_curve(2.8);
+    case 7: return ToneCurve{1 / 0.45, 1 / 1.1115, 0.1115 / 1.1115, 1 / 4.0, 0.0913};
     case 8: return kLinearCurve;
     case 2:
     case 13: return kSrgbCurve;
+    case 17: return ToneCurve{2.6, std::pow(52.37 / 48, 1 / 2.6), 0, 0, 0};
     default: return std::nullopt;
   }
 }
@@ -125,6 +133,22 @@ ColorSpace space_of_light(const Metadata& metadata, SpaceSource source) {
   return space_of(colors, kLinearCurve, source);
 }
 
+/// What the file states that has no formula here.
+std::string describe_unknown(const Header& header) {
+  const Record* points = record_of_type(header.metadata, "cICP");
+  if (points == nullptr) {
+    return is_stated_by_tiff_tags(header) ? "a transfer function that is not one plain curve"
+                                          : "a different gamma for each channel";
+  }
+  if (points->container != Container::cicp) {
+    return points->data.size() == 4 && points->data.ends_with("\0\0"sv) ? "a narrow range (CICP)"
+                                                                        : "a damaged cICP chunk";
+  }
+  const Cicp cicp = cicp_in(header.metadata);
+  return colors_of(cicp.primaries) ? fmt::format("the transfer code {} (CICP)", cicp.transfer)
+                                   : fmt::format("the primaries code {} (CICP)", cicp.primaries);
+}
+
 bool states_color(const Record& record) {
   const bool is_of_look = record.severity == Severity::appearance || record.severity == Severity::implied;
   return record.container == Container::cicp || record.container == Container::bmp ||
@@ -181,7 +205,7 @@ ColorSpace stated_color_space(const Header& header, const Capacity& capacity) {
   }
   if (profile_describes_pixels(header)) return space_of_profile(metadata.icc, model == Color::Model::gray);
   if (model == Color::Model::cmyk) return {.transfer = other};
-  if (capacity.light == Capacity::Light::linear && header.meaning.kind == Meaning::Kind::picture)
+  if (holds_only_light(capacity, header.shape.format.color) && header.meaning.kind == Meaning::Kind::picture)
     return space_of_light(metadata,
                           capacity.holds(Container::exr) ? SpaceSource::exr : SpaceSource::radiance);
   if (const auto own = std::ranges::find(metadata.records, Container::bmp, &Record::container);
@@ -190,10 +214,30 @@ ColorSpace stated_color_space(const Header& header, const Capacity& capacity) {
   if (names_adobe_rgb(metadata.exif))
     return space_of({kSrgbColors[0], kSrgbColors[1], 0.64, 0.33, 0.21, 0.71, 0.15, 0.06},
                     power_curve(563.0 / 256), SpaceSource::exif);
-  if (const auto space = space_of_png_chunks(metadata)) return *space;
+  if (const auto space =
+          capacity.holds(Container::tiff) ? space_of_tiff_tags(header) : space_of_png_chunks(metadata))
+    return *space;
   // A format with code points always states its space, although sRGB leaves no record.
   return {.transfer =
               is_integer(header.shape.format.type) || capacity.holds(Container::cicp) ? curve : unstated};
+}
+
+bool holds_only_light(const Capacity& capacity, Color color) {
+  // A PFM states nothing. Those in colour come from renderers and HDR tools, and those in grey mostly hold
+  // depths or disparities.
+  const bool is_pfm = capacity.light == Capacity::Light::either && !capacity.bands;
+  return capacity.light == Capacity::Light::linear || (is_pfm && color == Color::rgb);
+}
+
+bool is_stated_by_tiff_tags(const Header& header) {
+  return header.meaning.color_space.source == SpaceSource::exif && !names_adobe_rgb(header.metadata.exif);
+}
+
+void check_has_formula(const Header& header, const ColorSpace& space) {
+  if (space.transfer != ColorSpace::Transfer::other || space.source <= SpaceSource::profile)
+    return check_has_formula(space);
+  throw RunError("its colour space has {}, so it cannot be converted; keep its format, or write NPY",
+                 describe_unknown(header));
 }
 
 std::string profile_for(const ColorSpace& space, bool is_gray) {
@@ -207,7 +251,9 @@ bool holds_statement(const Capacity& capacity, const Header& header, ColorSpace:
     case SpaceSource::code_points:
       return capacity.holds(Container::cicp) &&
              (!capacity.holds(Container::jxl) || jxl_can_express(cicp_in(header.metadata)));
-    case SpaceSource::exif: return capacity.metadata.exif_and_xmp;
+    // Other formats hold these fields in their EXIF too, but no viewer looks for them there.
+    case SpaceSource::exif:
+      return capacity.holds(is_stated_by_tiff_tags(header) ? Container::tiff : Container::jpeg);
     case SpaceSource::png: return capacity.holds(Container::png);
     case SpaceSource::bmp: return capacity.holds(Container::bmp);
     case SpaceSource::exr: return capacity.holds(Container::exr);
@@ -229,7 +275,9 @@ void restate_color_space(Header& header, const Capacity& capacity) {
   Metadata& metadata = header.metadata;
   metadata.icc.clear();
   std::erase_if(metadata.records, states_color);
-  state_srgb_in_exif(metadata.exif);
+  // A camera's mark for Adobe RGB stays true beside a profile of that space.
+  if (space.source != SpaceSource::exif || space.is_linear) state_srgb_in_exif(metadata.exif);
+  erase_tiff_color_tags(metadata);
   erase_xmp_pixel_format(metadata.xmp);
   if (space.is_srgb()) return;
   // Few readers of PNG know code points yet.

@@ -13,6 +13,15 @@ ColorSpace space_of(Cicp cicp);
 /// The colour space of a page that was read from a format of this capacity.
 ColorSpace stated_color_space(const Header& header, const Capacity& capacity);
 
+/// Whether a format has only linear light for pictures of this colour.
+bool holds_only_light(const Capacity& capacity, Color color);
+
+/// Whether the page's space is that of TIFF's fields for primaries and a transfer function.
+bool is_stated_by_tiff_tags(const Header& header);
+
+/// Throws a RunError if no formula gives the light of this space of the page, and names what its file states.
+void check_has_formula(const Header& header, const ColorSpace& space);
+
 /// An ICC profile for a space that has a curve or is linear.
 std::string profile_for(const ColorSpace& space, bool is_gray);
 

@@ -13,6 +13,7 @@
 #include <ImfVersion.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <vector>
 
@@ -118,10 +119,13 @@ void note_channels(const Imf::ChannelList& channels, const Names& chosen, ConstB
 
 void adopt_attributes(const Imf::Header& exr, Header& header) {
   const Imf::Header usual;
+  constexpr double kAcross = 1000;  // other formats state the ratio in whole numbers
+  if (exr.pixelAspectRatio() != 1)
+    header.metadata.resolution = Resolution{kAcross, kAcross * exr.pixelAspectRatio()};
   for (auto entry = exr.begin(); entry != exr.end(); ++entry) {
     const std::string name = entry.name();
     if (is_among(name, {"channels", "compression", "lineOrder", "tiles", "type", "chunkCount", "version",
-                        "preview"}))
+                        "preview", "pixelAspectRatio"}))
       continue;
     Imf::StdOSStream value;
     entry.attribute().writeValueTo(value, Imf::EXR_VERSION);
@@ -131,6 +135,9 @@ void adopt_attributes(const Imf::Header& exr, Header& header) {
       record.name = "display window";
       record.depends = Depends::orientation;
       record.severity = exr.dataWindow() == exr.displayWindow() ? Severity::implied : Severity::appearance;
+    } else if (name == "xDensity") {
+      record.name = "resolution";
+      record.depends = Depends::orientation;
     } else if (is_among(name, {"chromaticities", "adoptedNeutral", "whiteLuminance"})) {
       const bool is_rec709 = name == "chromaticities" && Imf::hasChromaticities(exr) &&
                              Imf::chromaticities(exr) == Imf::Chromaticities();
@@ -219,8 +226,19 @@ Raster decode(std::string_view bytes, int part, const ExrLibrary::Admit& admit, 
   throw RunError("the file is damaged, truncated or of a rare kind: {}", error.what());
 }
 
+/// The width of a pixel over its height.
+float pixel_aspect_of(const Resolution& resolution) {
+  const double aspect = resolution.y / resolution.x;
+  // Two densities differ slightly once a resize has rounded the sides, and the pixels are still meant to be
+  // square.
+  const bool is_square = resolution.unit != Resolution::Unit::none && std::fabs(aspect - 1) < 0.01;
+  // OpenEXR refuses a ratio beyond a million to one.
+  return is_square || std::isnan(aspect) ? 1 : static_cast<float>(std::clamp(aspect, 1e-5, 1e5));
+}
+
 std::string encode(ConstBand image, const Header& header) try {
-  Imf::Header exr(image.shape.width, image.shape.height);
+  Imf::Header exr(image.shape.width, image.shape.height,
+                  pixel_aspect_of(header.metadata.resolution.value_or(Resolution())));
   // The compression schemes numbered after PIZ lose precision.
   if (const int kept = header.storage.exr_compression; kept >= 0 && kept <= Imf::PIZ_COMPRESSION)
     exr.compression() = static_cast<Imf::Compression>(kept);

@@ -1,6 +1,7 @@
 // Radiance HDR and PFM.
 
 #include <cmath>
+#include <span>
 #include <sstream>
 
 #include "core/formats/bytes.h"
@@ -52,6 +53,9 @@ void adopt_radiance_lines(const std::string& text, Header& header) {
       record.name = line.starts_with("PRIMARIES=") ? "primaries" : "exposure";
       record.severity = Severity::appearance;
       record.content = Content::technical;
+    } else if (line.starts_with("PIXASPECT=")) {
+      record.name = "pixel aspect";
+      record.depends = Depends::orientation;
     } else if (line.starts_with("SOFTWARE=") || line.starts_with("# Made with") || line == "GAMMA=1") {
       record.severity = Severity::harmless;
     }
@@ -59,9 +63,24 @@ void adopt_radiance_lines(const std::string& text, Header& header) {
   }
 }
 
+/// OpenCV would let a number that Radiance cannot hold wrap around. NaN becomes 0.
+void clip_for_radiance(Band image) {
+  constexpr float kGreatest = 0x1.fep126F;
+  for (int y = image.rows.begin; y < image.rows.end; ++y) {
+    for (float& sample : std::span(image.row<float>(y), static_cast<std::size_t>(image.shape.row_samples())))
+      sample = sample > 0 ? std::min(sample, kGreatest) : 0;
+  }
+}
+
 std::string make_float_file(const EncodeRequest& request, Header& header, Band image) {
+  const bool is_radiance = request.usual_extension == "hdr";
+  if (is_radiance) clip_for_radiance(image);
+  if (image.shape.format.color == Color::gray && header.meaning.is_light())
+    request.losses.push_back(
+        {"a grey PFM cannot state that it is linear light; to view it, add the filter srgb",
+         Severity::appearance});
   std::string bytes = opencv_library().encode(request.usual_extension, image);
-  if (request.usual_extension == "hdr" && !header.storage.radiance)
+  if (is_radiance && !header.storage.radiance)
     request.losses.push_back(
         {"Radiance HDR holds 8 bits of precision and nothing negative", Severity::appearance});
   std::string lines;

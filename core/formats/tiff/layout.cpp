@@ -39,7 +39,10 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
       planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1) {
   using enum StoredType::Kind;
   int sample_format = tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
-  if (sample_format == SAMPLEFORMAT_VOID) sample_format = SAMPLEFORMAT_UINT;
+  // Lab's a and b are signed, so libvips calls the samples signed. Its L is unsigned like any other's.
+  const bool is_signed_lab = sample_format == SAMPLEFORMAT_INT &&
+                             tiff.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC, 0) == PHOTOMETRIC_CIELAB;
+  if (sample_format == SAMPLEFORMAT_VOID || is_signed_lab) sample_format = SAMPLEFORMAT_UINT;
   const bool is_level = sample_format == SAMPLEFORMAT_UINT && bits_ >= 1 && bits_ <= 16;
   const bool is_number =
       sample_format <= SAMPLEFORMAT_IEEEFP &&
@@ -92,7 +95,7 @@ void TiffLayout::choose_color(const TiffHandle& tiff) {
     case PHOTOMETRIC_CIELAB:
     case PHOTOMETRIC_ICCLAB:
       if ((bits_ != 8 && bits_ != 16) || format_.type == SampleType::f32)
-        refuse("in Lab colour other than 8 or 16-bit");
+        refuse(fmt::format("in Lab colour with {} samples", name_of(stored())));
       break;
     case PHOTOMETRIC_ITULAB: refuse("in the Lab colour of faxes");
     case PHOTOMETRIC_LOGL: colors = 1; [[fallthrough]];
