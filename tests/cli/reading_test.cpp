@@ -76,7 +76,13 @@ TEST_CASE("a frame of an animated PNG is drawn on those before it") {
        .late_chunks = {control(1, 1, 1), {"fdAT", big_bytes(2, 4) + png_pixels({.samples = {99}})}}});
   CHECK(samples_of(read(bytes, 1).band()) == Samples{10, 255, 20, 255});
   CHECK(samples_of(read(bytes, 2).band()) == Samples{10, 255, 99, 255});
-  CHECK_THROWS_WITH(read(bytes, 3), ContainsSubstring("there is no page 3"));
+  const Workspace here;
+  here.write("in.png", bytes);
+  for (const Words& command : {Words{"info"}, Words{"max"}, Words{"-f", "copy", "-o", "out.png"}}) {
+    Words words = command;
+    words.insert(words.end(), {"--page", "3", "in.png"});
+    CHECK_THAT(expect_code(1, here.run(words)).err, ContainsSubstring("there is no page 3"));
+  }
 }
 
 TEST_CASE("TIFF is read in strips and tiles, planar or not, in either byte order, and as BigTIFF") {

@@ -115,7 +115,8 @@ TEST_CASE("each band takes its own calibration through an expression") {
   CHECK(after("=c1, c0") == Calibrations({metres, kKelvin}));
   CHECK(after("=median(v)") == Calibrations({kKelvin, metres, metres}));
   CHECK(after("=c2 - c1")[0].weight == 0);
-  for (const char* mixed : {"=c0 - c1", "gray", "=gray(v)", "=v - image_mean(v)"})
+  CHECK_THROWS_WITH(after("=c0 - c1"), ContainsSubstring("unscale"));
+  for (const char* mixed : {"=c0 * c1", "gray", "=gray(v)", "=v - image_mean(v)"})
     CHECK_FALSE(after(mixed)[0].weight);
 }
 
