@@ -9,8 +9,9 @@ namespace imgfilt {
 namespace {
 
 /// An output depends on its input's side files too.
-std::uint64_t input_stamp(const std::string& path, const FileIdentity& file) {
+std::uint64_t input_stamp(const std::string& path, const FileIdentity& file, BareFolders& bare) {
   std::string text = fmt::format("{} {}", stamp_of(file), file.changed_ns);
+  if (bare.hold(path)) return stable_hash(text);
   std::vector<std::string> side_paths = side_text_paths(path);
   side_paths.push_back(path + ".msk");
   for (const std::string& side_path : side_paths) {
@@ -37,8 +38,9 @@ void forget_run(JournalWriter& writer, std::uint64_t run, bool is_batch, bool ho
 
 }  // namespace
 
-Journal::Journal(const Options& options, const BatchPlan& plan)
+Journal::Journal(const Options& options, const BatchPlan& plan, BareFolders& bare)
     : options_(options),
+      bare_(bare),
       is_batch_(plan.is_batch),
       step_{stable_hash(
                 fmt::format("{} {}", getpid(), std::chrono::system_clock::now().time_since_epoch().count())),
@@ -85,7 +87,7 @@ std::optional<Outcome> Journal::settle(const Job& job) {
   if (options_.in_place) return job.output.empty() ? std::nullopt : settle_in_place(job);
   const JournalRecord* record = record_of_output(job.output);
   const auto input = record == nullptr ? std::nullopt : FileIdentity::of(job.input);
-  if (!input || record->input != input_stamp(job.input, *input)) return std::nullopt;
+  if (!input || record->input != input_stamp(job.input, *input, bare_)) return std::nullopt;
   const JournalStep& step = record->history.back();
   if (!is_own(step.options) || step.statistics != step_.statistics) return std::nullopt;
   return Outcome{Status::skipped};
@@ -154,7 +156,7 @@ void Journal::record(const Job& job, const FileIdentity& input, const std::strin
     record.after = checksum_of(InputFile(sealed));
     attach_record(sealed, record);
   } else {
-    record.input = input_stamp(job.input, input);
+    record.input = input_stamp(job.input, input, bare_);
   }
   const std::scoped_lock lock(mutex_);
   const std::string path = real_path(job.output);
@@ -174,6 +176,8 @@ void Journal::commit(const Job& job, const FileIdentity& input, OutputFile& outp
   if (job.has_regular_input) check_unchanged(job.input, input);
   if (options_.no_clobber && would_clobber(job))
     throw RunError(job.output + " has appeared meanwhile, and --no-clobber leaves it alone");
+  if (output.side_texts == SideTexts() && bare_.hold(job.output)) return output.commit();
+  if (output.side_texts != SideTexts()) bare_.give_up();
   commit_with_side_files(output, job.input, !options_.no_clobber);
 }
 
@@ -212,31 +216,29 @@ std::function<void()> Journal::finish(std::span<const Job> jobs) {
   };
 }
 
-void remove_leftovers(std::span<const Job> jobs) {
+void remove_leftovers(std::span<const Job> jobs, BareFolders& bare) {
   std::map<std::string, std::set<std::string>> leftovers;  // by folder
-  const auto temporaries_of = [&](const std::string& target) {
-    const std::string prefix = temporary_prefix(target);
+  const auto temporaries_beside = [&](const std::string& prefix) -> const std::set<std::string>& {
     const std::string folder = prefix.substr(0, prefix.rfind('/') + 1);
     const auto [place, is_new] = leftovers.try_emplace(folder);
-    std::set<std::string>& paths = place->second;
     for (const FolderEntry& entry : is_new ? entries_if_any(folder) : std::vector<FolderEntry>()) {
-      if (entry.name.ends_with(".tmp")) paths.insert(folder + entry.name);
+      if (entry.name.ends_with(".tmp")) place->second.insert(folder + entry.name);
     }
+    return place->second;
+  };
+  const auto temporaries_of = [&](const std::string& target) {
+    const std::string prefix = temporary_prefix(target);
+    const std::set<std::string>& paths = temporaries_beside(prefix);
     std::vector<std::string> found;
     for (auto path = paths.lower_bound(prefix); path != paths.end() && path->starts_with(prefix); ++path)
       found.push_back(*path);
     return found;
   };
   for (const Job& job : jobs) {
-    if (job.output.empty()) continue;
-    const std::vector<std::string> own = temporaries_of(follow_links(job.output));
-    // Side files are sealed after their image. So if the image's temporary file is gone, it has taken its
-    // name, and theirs were about to.
-    for (const std::string& side : side_text_paths(job.output)) {
-      for (const std::string& path : temporaries_of(side))
-        own.empty() ? std::rename(path.c_str(), side.c_str()) : unlink(path.c_str());
-    }
-    for (const std::string& path : own) unlink(path.c_str());
+    if (job.output.empty() ||
+        (temporaries_beside(temporary_prefix(job.output)).empty() && bare.hold(job.output)))
+      continue;
+    recover_commit(job.output, temporaries_of);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <span>
 
+#include "cli/batch/bare_folders.h"
 #include "cli/batch/earlier_runs.h"
 #include "cli/batch/outcome.h"
 #include "cli/batch/paths.h"
@@ -18,7 +19,7 @@ class Journal {
  public:
   /// With `--resume` or `--in-place`, reads the journals that earlier runs of any shard left. Nothing is
   /// written before the first commit.
-  Journal(const Options& options, const BatchPlan& plan);
+  Journal(const Options& options, const BatchPlan& plan, BareFolders& bare);
 
   /// The statistics of a run that filtered some of these files in place, which cannot be measured again.
   std::optional<BatchStatistics> statistics_in_use(std::span<const Job> jobs);
@@ -47,6 +48,7 @@ class Journal {
   void record(const Job& job, const FileIdentity& input, const std::string& sealed);
 
   const Options& options_;
+  BareFolders& bare_;
   bool is_batch_;
   JournalStep step_;  // this run's
   std::uint64_t migrated_options_;
@@ -65,6 +67,6 @@ class Journal {
 
 /// Removes the temporary files that a killed run left for these outputs. The side files of an output that has
 /// taken its name take theirs.
-void remove_leftovers(std::span<const Job> jobs);
+void remove_leftovers(std::span<const Job> jobs, BareFolders& bare);
 
 }  // namespace imgfilt

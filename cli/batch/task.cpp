@@ -36,7 +36,9 @@ Outcome perform_here(Engine& engine, const Round& round, const Job& job, const A
   return attempt([&](Outcome& outcome) {
     if (!job.error.empty()) throw RunError(job.error);
     const Options& options = round.options;
-    const Document document(job.input, options.file.page);
+    const bool is_bare = round.bare_folders != nullptr && round.bare_folders->hold(job.input);
+    const Document document(InputFile(job.input), options.file.page,
+                            is_bare ? std::optional(SideFiles()) : std::nullopt);
     OutputFile output(job.output, options.in_place);
     perform(engine, round, job, document, output, outcome, advance);
     if (round.action == Action::filter) round.commit(job, document.file().identity(), output);

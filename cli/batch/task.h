@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/engine.h"
+#include "cli/batch/bare_folders.h"
 #include "cli/batch/outcome.h"
 #include "cli/batch/plan.h"
 
@@ -16,6 +17,7 @@ struct Round {
   std::function<void(const Job&, const FileIdentity& input, OutputFile&)> commit;
   /// `index` is the job's place in the round.
   std::function<void(std::size_t index, const Outcome&)> done;
+  BareFolders* bare_folders = nullptr;
 };
 
 /// What runs the rounds: this process's threads, or all ranks of a cluster.

@@ -58,7 +58,8 @@ class FilterRun {
       : options_(options),
         plan_(make_plan(options)),
         lock_(lock_if(options.in_place, shard_of(plan_.jobs, options.shard))),
-        journal_(options, plan_) {
+        bare_folders_(plan_.jobs),
+        journal_(options, plan_, bare_folders_) {
     if (!options.in_place) {
       if (!options.stack)
         drop_own_outputs(plan_.jobs, [&](const std::string& path) { return journal_.is_own_output(path); });
@@ -125,6 +126,7 @@ class FilterRun {
   ExitCode filter(const Executor& executor) {
     const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
     BatchReport report(options_, plan_.is_batch);
+    if (options_.resume) remove_leftovers(jobs_, bare_folders_);
     const BatchStatistics statistics = settle_statistics(executor);
     std::vector<std::pair<const Job*, std::string>> settled;  // with the error of one that fails
     std::vector<const Job*> pending;
@@ -137,12 +139,12 @@ class FilterRun {
     }
     for (const auto& [job, error] : settled)
       report.add(*job, {error.empty() ? Status::skipped : Status::failed, error});
-    if (options_.resume) remove_leftovers(jobs_);
     executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {
                 journal_.commit(job, input, output);
               },
-              [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); }});
+              [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); },
+              &bare_folders_});
     const ExitCode code = report.close();
     if (code == ExitCode::done) at_exit.action = journal_.finish(jobs_);
     return code;
@@ -154,6 +156,7 @@ class FilterRun {
   /// In place, the lock is taken before the journals are read, since another run could still change them.
   /// Otherwise it is taken later, because the journals decide which outputs there are.
   std::optional<RunLock> lock_;
+  BareFolders bare_folders_;
   Journal journal_;
 };
 

@@ -22,6 +22,7 @@ std::string describe_facts(const std::string& path, const FileFacts& facts) {
                                   kUnits[static_cast<int>(resolution->unit)]));
   }
   if (header.nodata) add("nodata", fmt::format("{}", *header.nodata));
+  add("side files", fmt::format("{}", fmt::join(facts.side_files, ", ")));
   add("a copy keeps", fmt::format("{}", fmt::join(facts.metadata, ", ")));
   if (facts.losses.empty()) add("a copy loses", "nothing");
   for (const Loss& loss : facts.losses)

@@ -137,6 +137,7 @@ std::string facts_json(const std::string& path, const FileFacts& facts, const st
             {"resolution", nullptr},
             {"nodata",
              header.nodata && std::isnan(*header.nodata) ? "nan" : sample(header.nodata, SampleType::f32)},
+            {"side_files", facts.side_files},
             {"metadata", facts.metadata},
             {"losses", Json::array()},
             {"in_place", std::ranges::none_of(facts.losses, &Loss::stops_in_place)}};

@@ -4,6 +4,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "core/base/spelling.h"
 #include "core/formats/formats.h"
@@ -60,15 +61,25 @@ std::string read_side_text(const std::string& path, std::size_t limit) {
 
 SideFiles side_files_of_name(const std::string& image) {
   SideFiles found;
+  const auto exists = [&](const std::string& path) {
+    return is_regular(path) && (found.paths.push_back(path), true);
+  };
+  const auto read = [&](const std::string& path, std::size_t limit) {
+    return exists(path) ? read_side_text(path, limit) : "";
+  };
   for (const std::string& path : world_paths(image)) {
-    if (found.texts.world.empty()) found.texts.world = read_side_text(path, kMostWorldBytes);
+    if (found.texts.world.empty()) found.texts.world = read(path, kMostWorldBytes);
   }
-  if (!found.texts.world.empty())
-    found.texts.projection = read_side_text(projection_path(image), kMostWorldBytes);
-  found.texts.aux_xml = read_side_text(image + ".aux.xml", kMostAuxBytes + 1);
-  if (is_regular(image + ".msk")) found.mask_path = image + ".msk";
-  found.has_overviews = is_regular(image + ".ovr");
+  if (!found.texts.world.empty()) found.texts.projection = read(projection_path(image), kMostWorldBytes);
+  found.texts.aux_xml = read(image + ".aux.xml", kMostAuxBytes + 1);
+  if (exists(image + ".msk")) found.mask_path = image + ".msk";
+  found.has_overviews = exists(image + ".ovr");
   return found;
+}
+
+/// An image of overviews or a mask, and then its own side files.
+std::vector<std::string> with_own_side_files(const std::string& path) {
+  return {path, path + ".ovr", path + ".aux.xml"};
 }
 
 /// The other images and maps that differ from this one only in their extension.
@@ -137,8 +148,12 @@ void plan_side_files(const std::string& image, const SideTexts& texts, SideChang
   changes[image + ".aux.xml"] = texts.aux_xml;
   for (const std::string& path : {image + ".ovr", image + ".msk"}) {
     if (!is_regular(path)) continue;
-    for (const char* ending : {"", ".ovr", ".aux.xml"}) changes[path + ending] = "";
+    for (const std::string& outdated : with_own_side_files(path)) changes[outdated] = "";
   }
+}
+
+void remove_outdated(const std::string& path) {
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) throw_system_error("cannot remove the outdated " + path);
 }
 
 }  // namespace
@@ -151,6 +166,12 @@ SideFiles SideFiles::beside(const std::string& image) {
   if (found.texts.aux_xml.size() > kMostAuxBytes)
     throw RunError("its side file (.aux.xml) is larger than the limit of {} MiB", kMostAuxBytes >> 20);
   return found;
+}
+
+bool may_be_side_file(std::string_view name) {
+  const std::string lower = lower_case(name);
+  return std::ranges::any_of(std::array{"w", ".wld", ".prj", ".aux.xml", ".msk", ".ovr"},
+                             [&](const char* ending) { return lower.ends_with(ending); });
 }
 
 bool has_side_mask(const std::string& image) {
@@ -174,7 +195,7 @@ void commit_with_side_files(OutputFile& output, const std::string& input, bool m
       plan_side_files(target, output.side_texts, changes);
   }
   std::list<OutputFile> written;
-  std::vector<std::string> removed;
+  std::list<OutputFile> removed;  // an empty temporary file tells `recover_commit` of each removal
   for (const auto& [path, text] : changes) {
     const auto old = FileIdentity::of(path);
     if (text.empty() ? !old || !old->regular : read_side_text(path, text.size() + 1) == text) continue;
@@ -182,24 +203,50 @@ void commit_with_side_files(OutputFile& output, const std::string& input, bool m
     if (old && !old->regular) throw RunError("cannot write {}: it is not a plain file", path);
     if (old && !may_replace)
       throw RunError("{} exists and would not describe the output, but no file may be replaced", path);
-    if (text.empty()) {
-      if (access(path.c_str(), W_OK) != 0) throw_system_error("cannot remove the outdated " + path);
-      removed.push_back(path);
-    } else {
-      written.emplace_back(path, output.is_durable()).write(text);
-      written.back().seal();
-    }
+    if (text.empty() && access(path.c_str(), W_OK) != 0)
+      throw_system_error("cannot remove the outdated " + path);
+    OutputFile& file = (text.empty() ? removed : written).emplace_back(path, output.is_durable());
+    if (!text.empty()) file.write(text);
+    file.seal();
   }
   without_interrupts([&] {
-    // An output that can be made again takes its name last, so that it is never there without its place.
-    if (output.is_durable()) output.commit();
+    // No two files can be renamed at once. An output that can be made again is therefore absent while its
+    // side files change. One that replaces its input cannot be, so it takes its name first, and
+    // `recover_commit` can finish the rest.
+    if (output.is_durable())
+      output.commit();
+    else if (!written.empty() || !removed.empty())
+      remove_outdated(follow_links(output.path()));
     for (OutputFile& file : written) file.commit();
-    for (const std::string& path : removed) {
-      if (unlink(path.c_str()) != 0 && errno != ENOENT)
-        throw_system_error("cannot remove the outdated " + path);
-    }
+    for (; !removed.empty(); removed.pop_front()) remove_outdated(removed.front().path());
     output.commit();
   });
+}
+
+void recover_commit(const std::string& image, const ListTemporaries& temporaries_of) {
+  const std::string target = follow_links(image);
+  const std::vector<std::string> own = temporaries_of(target);
+  std::vector<std::string> sides;
+  for (const std::string& name : std::set{image, target}) {
+    for (const auto& paths :
+         {side_text_paths(name), with_own_side_files(name + ".ovr"), with_own_side_files(name + ".msk")})
+      sides.insert(sides.end(), paths.begin(), paths.end());
+  }
+  for (const std::string& side : sides) {
+    const std::string side_target = follow_links(side);
+    for (const std::string& path : temporaries_of(side_target)) {
+      // Side files are sealed after their image. So if the image's temporary file is gone, it has taken its
+      // name, and theirs were about to.
+      const auto file = own.empty() ? FileIdentity::of(path) : std::nullopt;
+      if (file && file->size > 0) {
+        if (std::rename(path.c_str(), side_target.c_str()) != 0) throw_system_error("cannot write " + side);
+        continue;
+      }
+      if (file) remove_outdated(side);
+      unlink(path.c_str());
+    }
+  }
+  for (const std::string& path : own) unlink(path.c_str());
 }
 
 }  // namespace imgfilt

@@ -45,7 +45,10 @@ FileFacts inspect_file(const Document& document, MemoryLease& file_memory, const
   std::optional<Stack> stack;
   if (!is_unknown && !document.has_other_pages()) stack.emplace(document, arrangement, file_memory);
   const PageList& pages = stack ? stack->keys() : document.pages();
-  FileFacts facts{.format = format.name, .pages = pages.size(), .losses = document.losses()};
+  FileFacts facts{.format = format.name,
+                  .pages = pages.size(),
+                  .side_files = document.side_files().paths,
+                  .losses = document.losses()};
   const bool loses_frames = document.is_animation() && !format.capacity.frames;
   if (loses_frames) facts.losses.push_back({"it is an animation", Severity::data, Hint::pick_frame});
   if (format.encode == nullptr)
@@ -57,14 +60,15 @@ FileFacts inspect_file(const Document& document, MemoryLease& file_memory, const
     MemoryLease memory(&file_memory);
     Picture picture(document, pages[index], memory, {.indices = true, .lab = true, .bits = true});
     const Header& read = picture.header();
-    const Header copy = output_header(
-        read,
-        {.result = read.shape,
-         .meaning = read.meaning,
-         .leaves_other_pages = loses_frames || document.has_other_pages(),
-         .type = read.stored == kBit || StoredType::of(read.shape.format.type).exceeds_f32() ? read.stored
-                                                                                             : std::nullopt},
-        format);
+    const bool keeps_type =
+        read.stored == kBit || StoredType::of(read.shape.format.type).exceeds_f32() ||
+        (read.stored_type().kind == StoredType::Kind::signed_whole && !format.capacity.bands);
+    const Header copy = output_header(read,
+                                      {.result = read.shape,
+                                       .meaning = read.meaning,
+                                       .leaves_other_pages = loses_frames || document.has_other_pages(),
+                                       .type = keeps_type ? read.stored : std::nullopt},
+                                      format);
     if (index == 0) facts.first_page = read;
     for (const std::string& name : list_metadata(copy)) names.insert(name);
     for (const Losses& losses : {copy.losses, memory.is_rehearsal() ? Losses() : read_for_losses(picture)})

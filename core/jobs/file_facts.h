@@ -16,7 +16,8 @@ struct FileFacts {
   std::string axes;  // a letter each, the slowest first; S is the samples of a pixel
   std::vector<std::int64_t> lengths;
   std::vector<std::string> metadata;  // the names of what a copy in the same format would keep
-  Losses losses;                      // what such a copy would lose
+  std::vector<std::string> side_files;
+  Losses losses;  // what such a copy would lose
 };
 
 /// Pixels are decoded only where they can show a loss.
