@@ -7,6 +7,7 @@
 #include "core/formats/color/statement.h"
 #include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
+#include "core/formats/jpeg2000/geo_boxes.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
@@ -76,7 +77,13 @@ PixelFormat written_format(const Header& input, const Edit& edit, const Capacity
 /// Gives the header, which has the result's meaning, the colour space that is written.
 void follow_color(Header& header, const OutputColor& color, const Format& format) {
   const ColorSpace made = std::exchange(header.meaning.color_space, color.space);
-  if (color.step != OutputColor::Step::keep) restate_color_space(header, format.capacity);
+  if (color.step != OutputColor::Step::keep) {
+    restate_color_space(header, format.capacity);
+    erase_xmp_color_space(header.metadata.xmp);
+    std::erase_if(header.metadata.records, [](const Record& record) {
+      return record.type == std::to_string(TIFFTAG_TRANSFERFUNCTION);
+    });
+  }
   // A profile beside code points is only PNG's fallback, and other formats would rank it first.
   if (color.step == OutputColor::Step::keep && made.source == ColorSpace::Source::code_points &&
       !format.capacity.holds(Container::png))
@@ -109,7 +116,11 @@ void strip(Header& header) {
         Field::of_numbers(kOrientation, FieldType::u16, {static_cast<std::uint64_t>(header.orientation)}));
   metadata.exif = serialize(std::move(kept));
   metadata.xmp.clear();
-  metadata.resolution.reset();
+  // Without the ratio, a fax or an anamorphic picture would be shown squashed.
+  if (metadata.resolution && is_oblong(*metadata.resolution))
+    metadata.resolution->unit = Resolution::Unit::none;
+  else
+    metadata.resolution.reset();
 }
 
 void note_changed_numbers(Header& header, const Edit& edit) {
@@ -165,6 +176,13 @@ void drop_unheld(Header& header, const Format& format) {
   drop_unless(capacity.metadata.icc, metadata.icc, "ICC profile", Severity::appearance);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.exif, "EXIF", Severity::metadata);
   drop_unless(capacity.metadata.exif_and_xmp, metadata.xmp, "XMP", Severity::metadata);
+  const auto is_stranded_iptc = [&](const Record& record) {
+    return record.content == Content::iptc && !capacity.holds(record.container);
+  };
+  for (const Container home : {Container::photoshop, Container::jpeg2000}) {
+    if (capacity.holds(home) && std::ranges::any_of(metadata.records, is_stranded_iptc))
+      move_iptc(metadata, home);
+  }
   const std::string cause = fmt::format("{} is written without", format.name);
   drop_records(
       header, [&](const Record& record) { return !capacity.holds(record.container); }, cause);
@@ -182,7 +200,6 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   const Capacity& capacity = format.capacity;
   const SampleType rows = header.shape.format.type;
   const StoredType type = edit.type.value_or(StoredType::of(rows));
-  const bool had_nodata = header.nodata.has_value();
   if (type.is_packed()) {
     header.stored_scale = {0, (header.meaning.is_mask ? 1
                                                       : header.meaning.full_scale.value_or(
@@ -219,8 +236,6 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     return;
   }
   if (!type.holds(nodata)) nodata = type.kind == StoredType::Kind::whole ? type.greatest() : type.least();
-  if (had_nodata && !capacity.nodata && !is_nan(nodata))
-    header.losses.push_back({fmt::format("{} is written without its nodata value", format.name)});
 }
 
 void follow_with_overviews(Header& header, Size read) {
@@ -296,6 +311,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
            Severity::appearance});
     }
   }
+  const bool had_nodata = header.nodata.has_value();
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();
   settle_palette(header, written == read && stored == was_stored, format);
@@ -314,7 +330,10 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
                changes_units, edit.leaves_other_pages || !capacity.pages, edit.strip_location,
                meaning.depth < read_meaning.depth ? std::optional(read_meaning.slice_axis) : std::nullopt,
                edit.keeps_name});
-  keep_in_side_files(header, edit, format);
+  const bool keeps_nodata = keep_in_side_files(header, edit, format).has_nodata || capacity.nodata;
+  if (had_nodata && header.nodata && !is_nan(*header.nodata) && !keeps_nodata)
+    header.losses.push_back({fmt::format("{} is written without its nodata value", format.name)});
+  if (capacity.holds(Container::jpeg2000)) put_georeferencing_in_boxes(header.metadata);
   drop_unheld(header, format);
   if (changes_values || is_resized) drop_previews(header);
   if (edit.strip_location) drop_location(header);

@@ -165,6 +165,11 @@ void AuxXml::drop_location(Losses& losses) {
   remove_nodes(root_, [](pugi::xml_node node) { return node.type() == pugi::node_comment; });
 }
 
+void AuxXml::set_coordinate_system(const std::string& name) {
+  root_.remove_child("SRS");
+  root_.prepend_child("SRS").text() = name.c_str();
+}
+
 void AuxXml::set_transform(const std::optional<MapTransform>& transform) {
   remove_nodes(root_, is_named({"GeoTransform"}));
   if (!transform) return;

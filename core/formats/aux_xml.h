@@ -25,6 +25,7 @@ class AuxXml {
   /// Makes the items true of the page that is written. Those that cannot be become losses.
   void restate(Header& header, bool has_same_bands, bool has_same_type);
   void drop_location(Losses& losses);
+  void set_coordinate_system(const std::string& name);
   /// These two remove the item if they get no value.
   void set_transform(const std::optional<MapTransform>& transform);
   void set_nodata(std::optional<double> nodata, int bands);

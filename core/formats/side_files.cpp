@@ -1,8 +1,9 @@
 #include "core/formats/side_files.h"
 
+#include <charconv>
+
 #include "core/base/spelling.h"
 #include "core/formats/aux_xml.h"
-#include "core/formats/jpeg2000/geo_boxes.h"
 #include "core/formats/tiff/georeferencing.h"
 #include "core/formats/world_file.h"
 
@@ -37,8 +38,14 @@ void adopt_nodata(double nodata, Header& header) {
   header.nodata = header.storage.tiff_zero_is_white ? white - nodata : nodata;
 }
 
-/// Reads what filters need of a coordinate system in well-known text (WKT).
+/// Reads what filters need of a coordinate system in well-known text (WKT), or as a name such as EPSG:32633.
 void state_coordinate_system(std::string_view text, MapGrid& grid) {
+  if (constexpr std::string_view kPrefix = "EPSG:"; text.starts_with(kPrefix)) {
+    constexpr int kWgs84 = 4326;  // only a database could tell the unit of every code
+    std::from_chars(text.data() + kPrefix.size(), text.data() + text.size(), grid.system);
+    if (grid.system == kWgs84) grid.unit = MapGrid::Unit::degrees;
+    return;
+  }
   const std::size_t geographic =
       std::min({text.find("GEOGCS["), text.find("GEOGCRS["), text.find("GEODCRS[")});
   const bool is_projected = text.find("PROJC") != text.npos || text.find("LOCAL_CS[") != text.npos;
@@ -66,51 +73,14 @@ std::optional<double> nodata_for_side_file(const Header& header, const Edit& edi
   return is_converted && header.nodata != 0 ? std::nullopt : header.nodata;
 }
 
-void make_side_texts(Header& header, const Edit& edit, const Format& format) {
-  Metadata& metadata = header.metadata;
-  const std::string was = side_record(metadata, kSideFileMark);
-  if (was.empty()) return;
-  const bool holds_tags =
-      format.capacity.holds(Container::tiff) || format.capacity.holds(Container::jpeg2000);
-  const std::string world = side_record(metadata, kWorldRecord);
-  const std::string projection = side_record(metadata, kProjectionRecord);
-  AuxXml aux(side_record(metadata, kAuxRecord));
-  std::erase_if(metadata.records,
-                [](const Record& record) { return record.container == Container::side_file; });
-
-  const bool had_nodata = aux.nodata().has_value();
-  const std::string now = describe_pixels(header);
-  const std::size_t gap = was.find(' ');
-  if (edit.strip_location) aux.drop_location(header.losses);
-  aux.restate(header, was.compare(0, gap + 1, now, 0, gap + 1) == 0 && !header.meaning.is_remixed,
-              now.ends_with(was.substr(gap)));
-  if (edit.output != nullptr && !edit.output->takes_side_files()) {
-    if (aux.has_more_than_tags() || !projection.empty())
-      header.losses.push_back(
-          {"a stream has no side files, so what only they can hold is left out", Severity::calibration});
-    return;
+/// Moves the coordinate system from GeoTIFF's keys to the .aux.xml, if it has an EPSG code.
+void move_coordinate_system(Metadata& metadata, AuxXml& aux) {
+  const std::optional<std::string> name = name_of_coordinate_system(metadata);
+  if (name && !name->empty() && aux.coordinate_system().empty()) aux.set_coordinate_system(*name);
+  if (name) std::erase_if(metadata.records, is_geo_key);
+  for (Record& record : metadata.records) {
+    if (is_geo_key(record)) record.name = "coordinate system, which has no EPSG code";
   }
-
-  SideTexts texts;
-  const std::optional<MapTransform> transform =
-      edit.strip_location ? std::nullopt : map_transform_in(metadata);
-  if (transform && !world.empty()) {
-    texts.world = transform == parse_world_file(world) ? world : world_file_for(*transform);
-    texts.projection = projection;
-  }
-  const bool has_own_transform = aux.transform().has_value();
-  aux.set_transform(has_own_transform ? transform : std::nullopt);
-  if (!holds_tags && transform && (has_own_transform || !world.empty())) erase_map_transform(metadata);
-
-  const std::optional<double> nodata =
-      had_nodata || !format.capacity.nodata ? nodata_for_side_file(header, edit) : std::nullopt;
-  aux.set_nodata(nodata, header.shape.format.color_channels());
-  if (nodata)
-    std::erase_if(header.losses,
-                  [](const Loss& loss) { return loss.text.ends_with("without its nodata value"); });
-  texts.aux_xml = aux.text();
-  // Side files describe a file's first page.
-  if (edit.output != nullptr && header.number == 0) edit.output->side_texts = std::move(texts);
 }
 
 }  // namespace
@@ -154,9 +124,58 @@ void state_side_file_meaning(Header& header) {
   aux.state_calibrations(header);
 }
 
-void keep_in_side_files(Header& header, const Edit& edit, const Format& format) {
-  make_side_texts(header, edit, format);
-  if (format.capacity.holds(Container::jpeg2000)) put_georeferencing_in_boxes(header.metadata);
+SideFileResult keep_in_side_files(Header& header, const Edit& edit, const Format& format) {
+  Metadata& metadata = header.metadata;
+  const std::optional<MapTransform> transform =
+      edit.strip_location ? std::nullopt : map_transform_in(metadata);
+  std::string was = side_record(metadata, kSideFileMark);
+  // No program looks for a world file beside NPY or FITS, and a TIFF needs none.
+  const bool is_placed_anew = transform && !format.capacity.bands;
+  if (was.empty() && !is_placed_anew) return {};
+  const bool holds_tags =
+      format.capacity.holds(Container::tiff) || format.capacity.holds(Container::jpeg2000);
+  const std::string world = side_record(metadata, kWorldRecord);
+  const std::string projection = side_record(metadata, kProjectionRecord);
+  AuxXml aux(side_record(metadata, kAuxRecord));
+  std::erase_if(metadata.records,
+                [](const Record& record) { return record.container == Container::side_file; });
+
+  const bool had_nodata = aux.nodata().has_value();
+  const std::string now = describe_pixels(header);
+  if (was.empty()) was = now;
+  const std::size_t gap = was.find(' ');
+  if (edit.strip_location) aux.drop_location(header.losses);
+  aux.restate(header, was.compare(0, gap + 1, now, 0, gap + 1) == 0 && !header.meaning.is_remixed,
+              now.ends_with(was.substr(gap)));
+  if (edit.output != nullptr && !edit.output->takes_side_files()) {
+    if (aux.has_more_than_tags() || !projection.empty())
+      header.losses.push_back(
+          {"a stream has no side files, so what only they can hold is left out", Severity::calibration});
+    return {};
+  }
+
+  SideTexts texts;
+  const bool had_transform = aux.transform().has_value();
+  const bool is_moved_out = !holds_tags && transform && (is_placed_anew || had_transform || !world.empty());
+  const bool has_new_world = is_moved_out && !had_transform && world.empty();
+  if (has_new_world || (transform && !world.empty())) {
+    texts.world = transform == parse_world_file(world) ? world : world_file_for(*transform);
+    texts.projection = projection;
+  }
+  if (is_moved_out) {
+    erase_map_transform(metadata);
+    move_coordinate_system(metadata, aux);
+  }
+  // GDAL reads an .aux.xml beside every format, but a world file only beside some.
+  aux.set_transform(had_transform || (has_new_world && aux.has_place()) ? transform : std::nullopt);
+
+  const std::optional<double> nodata =
+      had_nodata || !format.capacity.nodata ? nodata_for_side_file(header, edit) : std::nullopt;
+  aux.set_nodata(nodata, header.shape.format.color_channels());
+  texts.aux_xml = aux.text();
+  // Side files describe a file's first page.
+  if (edit.output != nullptr && header.number == 0) edit.output->side_texts = std::move(texts);
+  return {.has_nodata = nodata.has_value()};
 }
 
 }  // namespace imgfilt

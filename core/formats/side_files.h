@@ -13,8 +13,12 @@ void adopt_side_files(const SideFiles& files, Header& header, MetadataMeter& met
 /// States the coordinate system and the calibrations that were adopted from side files.
 void state_side_file_meaning(Header& header);
 
-/// Gives the output the same kinds of side file that the input had, made true of the output. What they hold
-/// is then no loss, even if the format cannot hold it.
-void keep_in_side_files(Header& header, const Edit& edit, const Format& format);
+struct SideFileResult {
+  bool has_nodata = false;
+};
+
+/// Gives the output the same kinds of side file that the input had, made true of the output, and those that a
+/// map needs in a format for viewing. What they hold is then no loss, even if the format cannot hold it.
+SideFileResult keep_in_side_files(Header& header, const Edit& edit, const Format& format);
 
 }  // namespace imgfilt

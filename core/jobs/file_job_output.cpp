@@ -48,7 +48,13 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
   const Capacity& capacity = output_format_->capacity;
   const StoredType read = result.page.header.stored_type();
   const PixelFormat made = result.graph.output().format;
-  const bool is_same = settings_.type.is_same ||
+  // Signed numbers are filtered as floats. In a format without floats, they return to their type while they
+  // have a unit.
+  const Meaning& meaning = result.graph.meaning();
+  const bool stays_signed = read.kind == StoredType::Kind::signed_whole && capacity.holds(read) &&
+                            !capacity.holds(StoredType::of(made.type)) && meaning.calibrations[0].weight &&
+                            !meaning.is_unscaled && !meaning.converted_from;
+  const bool is_same = settings_.type.is_same || stays_signed ||
                        keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
                                                                       recipe_.effect().fidelity));
   if (settings_.type.named || is_same) {

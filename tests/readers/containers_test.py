@@ -192,6 +192,18 @@ class Containers(Case):
         ):
             self.same(self.read(save_items("in.heic", [(*item, *properties)])), want)
 
+    def test_a_pixel_aspect_is_kept(self):
+        Image.new("RGB", (8, 8)).save("in.png")
+        program("avifenc", "--pasp", "2,1", "in.png", "in.avif")
+        save_items("in.heic", [hevc(noise((64, 64), "u1"), "yuv420p", "range=full", box(b"pasp", longs(2, 1)))])
+        for name in ("in.avif", "in.heic"):
+            self.tool("-f", "copy", name, "-o", "out.avif")
+            self.assertIn(box(b"pasp", longs(2, 1)), Path("out.avif").read_bytes())
+        Image.new("L", (8, 8)).save("fax.tif", dpi=(204, 98))
+        for name in ("out.tif", "out.png", "out.jpg", "out.jp2"):
+            self.tool("-f", "copy", "--strip", "fax.tif", "-o", name)
+            self.assertEqual(self.report("info", name)["resolution"], {"x": 204, "y": 98, "unit": "none"})
+
     def test_an_orientation_in_exif_alone_is_named(self):
         exif = Image.Exif()
         exif[274] = 6

@@ -1,11 +1,13 @@
 """Side files, masks, grids and the way up, as GDAL, astropy and Pillow read them."""
 
+import itertools
 import os
 import shutil
+import subprocess
 import unittest
 from pathlib import Path
 
-from support import Case, need, noise, np, save_tiff, tifffile
+from support import IMGFILT, Case, need, noise, np, save_tiff, tifffile
 
 gdal = need("osgeo.gdal")
 fits = need("astropy.io.fits")
@@ -109,6 +111,76 @@ class SideFiles(Case):
         self.tool("-f", "copy", "--strip-location", "in.png", "-o", "out.png", says="georeferencing")
         self.assertEqual([name for name in files() if name.startswith("out")], ["out.png"])
 
+    def test_a_map_gets_them_in_a_format_for_viewing(self):
+        heights = noise((32, 48), "u1")
+        for system in ("32633", "4326"):
+            save_map("in.tif", heights, system=f"EPSG:{system}", nodata=0)
+            for output in ("a.png", "b.jpg", "c.bmp", "d.jp2"):
+                self.tool(*CROP, "in.tif", "-o", output)
+                result = gdal.Open(output)
+                self.assertEqual((place_of(output), result.GetSpatialRef().GetAuthorityCode(None)), (CROPPED, system))
+                self.assertEqual(result.GetRasterBand(1).GetNoDataValue(), 0)
+        self.assertEqual(self.report("info", "a.png")["side_files"], ["a.pgw", "a.png.aux.xml"])
+        save_map("other.tif", heights[:12, :16], CROPPED)
+        self.tool("-e", "max(v, o)", "--with", "o=other.tif", "a.png", "-o", "x.tif", code=1, says="EPSG:4326")
+        save_map("in.tif", heights, system="+proj=laea +lat_0=11 +lon_0=7")
+        self.tool("-f", "copy", "in.tif", "-o", "a.png", says="coordinate system, which has no EPSG code")
+        self.assertEqual((place_of("a.png"), gdal.Open("a.png").GetSpatialRef()), (PLACE, None))
+        for option in ("--strip", "--strip-location"):
+            self.tool("-f", "copy", option, "in.tif", "-o", "a.png", says="^")
+            self.assertEqual([name for name in files() if name.startswith("a.")], ["a.png"])
+
+    def test_a_batch_finds_the_only_one(self):
+        for folder in ("in", "out", "elsewhere"):
+            os.mkdir(folder)
+        for index in range(6):
+            Image.new("L", (8, 8)).save(f"in/{index}.png")
+        Path("out/3.png.ovr").write_text("old")
+        self.tool("-f", "copy", "in", "-o", "out/", "-q")
+        self.assertEqual(len(os.listdir("out")), 6)
+        save_with_world_file("elsewhere/a.png", "elsewhere/a.PGW")
+        os.symlink("../elsewhere/a.png", "in/a.png")
+        self.tool("-f", "copy", "in", "-o", "out/", "-q")
+        self.tool("-f", "copy", "out", "-o", "again/", "-q")
+        self.assertEqual(place_of("again/a.png"), PLACE)
+
+    def test_resuming_repairs_a_kill_at_any_step(self):
+        if not shutil.which("strace") or self.shell("strace -o /dev/null true").returncode != 0:
+            self.skipTest("strace cannot be used")
+
+        def state():
+            return {name: content for name, content in files().items() if name.startswith("b.")}
+
+        def start():
+            for path in Path().iterdir():
+                path.unlink()
+            for stem in "ab":
+                save_map(f"{stem}.png", noise((32, 48), "u1"), options=["WORLDFILE=YES"])
+            Path("b.png.ovr").write_text("old")
+            return state()
+
+        targets = (("a.png", "-o", "b.png"), ("b.png", "--in-place"))
+        for target, call in itertools.product(targets, ("rename", "unlink")):
+            words = [IMGFILT, "-j", "1", *CROP, *target]
+            before = start()
+            subprocess.run(words, capture_output=True, check=True)
+            after = state()
+            self.assertEqual(sorted(after), ["b.png", "b.png.aux.xml", "b.wld"])
+            for step in itertools.count(1):
+                start()
+                kill = ["strace", "-f", "-e", f"inject=/^{call}:signal=KILL:when={step}"]
+                if subprocess.run([*kill, *words], capture_output=True, check=False).returncode == 0:
+                    break
+                is_done = state() == after
+                if "-o" in target and "b.png" in state():
+                    self.assertIn(state(), (before, after))
+                # The last files to be removed are the journal and the lock, and then nothing is left to resume.
+                if not is_done or ".imgfilt-journal" in files():
+                    subprocess.run([*words, "--resume"], capture_output=True, check=True)
+                self.assertEqual(state(), after, (target, call, step))
+                self.assertEqual([name for name in files() if name.endswith(".tmp")], [])
+            self.assertGreater(step, 2)
+
 
 class Maps(Case):
     def save_masked(self, pixels, valid, is_internal):
@@ -200,6 +272,17 @@ class Sky(Case):
         self.same(fits.getdata("out.fits"), pixels[::-1])
         self.tool("-e", "v * m", "--with", "m=in.png", "dark.fits", "-o", "out.fits", code=1, says="opposite")
 
+    def test_a_picture_in_a_tiff_keeps_its_order_and_is_upright(self):
+        pixels = noise((9, 7), "u1")
+        Image.fromarray(pixels).save("in.tif")
+        self.tool("-f", "copy", "in.tif", "-o", "out.fits")
+        self.same(fits.getdata("out.fits"), pixels)
+        self.tool("-f", "copy", "--strip", "out.fits", "-o", "out.png")
+        self.same(np.asarray(Image.open("out.png")), pixels)
+        save_tiff("in.tif", pixels, imagej=True)
+        self.tool("-f", "copy", "--strip", "in.tif", "-o", "out.fits")
+        self.assertNotIn("ROWORDER", fits.getheader("out.fits"))
+
     def test_cards_that_were_left_at_their_defaults_follow(self):
         sky = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 80.0, "CRVAL2": 20.0}
         self.save(noise((32, 48), "f4"), PC1_1=-0.001, PC2_2=0.001, LTM1_1=1.0, **sky)
@@ -225,6 +308,47 @@ class Sky(Case):
         Path("in.fits").write_bytes(Path("in.fits").read_bytes().replace(b"XSCALE", b"BSCALE"))
         self.tool("-f", "copy", "in.fits", "--in-place")
         self.same(fits.getdata("in.fits"), 2 * values)
+
+
+class Depths(Case):
+    def white_of(self, name):
+        """The level that 1000 becomes in a format for viewing tells which level is white."""
+        self.tool("-f", "copy", "--strip", name, "-o", "seen.png", says="^")
+        return round(1000 * 65535 / int(np.asarray(Image.open("seen.png"))[0, 0]))
+
+    def test_a_depth_is_stated_while_the_samples_fit_it(self):
+        levels = np.full((16, 32), 1000, "u2")
+        levels[:, 24:] = 4095
+        save_map("in.tif", levels, options=["NBITS=12"])
+        for output in ("out.tif", "out.jp2", "out.ome.tif"):
+            for words in (("-f", "gaussian"), ("-f", "resize:50%:linear")):
+                self.tool(*words, "in.tif", "-o", output)
+                self.assertEqual((gdal.Open(output).ReadAsArray()[0, 0], self.white_of(output)), (1000, 4095))
+            self.tool("-f", "sharpen", "in.tif", "-o", output, says="exceed its 12 bits")
+            self.assertEqual((gdal.Open(output).ReadAsArray().max() > 4095, self.white_of(output)), (True, 65535))
+
+    def test_a_range_of_values_is_no_depth(self):
+        for tags in ([(280, "H", 1, 0), (281, "H", 1, 4095)], [(281, "H", 1, 4000)], [(281, "H", 1, 255)]):
+            tifffile.imwrite("in.tif", np.full((4, 4), 1000, "u2"), extratags=tags)
+            self.assertEqual(self.white_of("in.tif"), 65535)
+
+    def test_significant_bits_stay_while_they_are_true(self):
+        pixels = noise((3, 2, 16, 16), "u2", 2100, 3000)
+        tifffile.imwrite("in.tif", pixels, ome=True, metadata={"axes": "ZCYX", "SignificantBits": 12})
+        for words in ("-f gaussian", "-f resize:50%", "-f project:mean", "-e c1", "-e v+v"):
+            self.filtered(*words.split(), says="^")
+            self.assertEqual(b'SignificantBits="12"' in Path("out.tif").read_bytes(), words != "-e v+v", words)
+
+    def test_jpeg_2000_holds_signed_samples(self):
+        heights = noise((16, 16), "i2", -30000, 30000)
+        save_map("in.tif", heights)
+        self.tool("-f", "copy", "in.tif", "-o", "out.jp2")
+        self.tool("-f", "copy", "out.jp2", "--in-place")
+        self.assertEqual(self.report("info", "out.jp2")["losses"], [])
+        for got in (gdal.Open("out.jp2").ReadAsArray(), self.filtered("-f", "copy", source="out.jp2")):
+            self.assertEqual((got.dtype, got.tolist()), (heights.dtype, heights.tolist()))
+        self.tool("-f", "gaussian", "in.tif", "-o", "out.jp2")
+        self.same(gdal.Open("out.jp2").ReadAsArray(), self.filtered("-f", "gaussian"), 0.51)
 
 
 class Descriptions(Case):

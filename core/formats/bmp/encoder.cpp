@@ -88,8 +88,10 @@ class BmpEncoder final : public Encoder {
 
  private:
   std::array<std::uint32_t, 2> resolution_of(const Metadata& metadata) const {
-    if (!metadata.resolution || metadata.resolution->unit == Resolution::Unit::none) return {};
-    if (suits_whole_numbers(exact_pixels_per_metre(*metadata.resolution), INT32_MAX))
+    if (!metadata.resolution) return {};
+    const bool has_unit = metadata.resolution->unit != Resolution::Unit::none;
+    if (!has_unit && !is_oblong(*metadata.resolution)) return {};
+    if (has_unit && suits_whole_numbers(exact_pixels_per_metre(*metadata.resolution), INT32_MAX))
       return pixels_per_metre(*metadata.resolution);
     request_.losses.push_back({"BMP cannot hold its resolution, which is left out"});
     return {};

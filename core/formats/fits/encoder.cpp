@@ -98,6 +98,9 @@ class FitsEncoder final : public Encoder {
       cards += fits_card("BSCALE", scale) + fits_card("BZERO", zero + own_zero);
     if (header.nodata && type_.kind != StoredType::Kind::real)
       cards += fits_card("BLANK", *header.nodata - own_zero);
+    // A TIFF's numbers keep their order, so its picture needs this card to be shown the right way up.
+    if (header.meaning.kind != Meaning::Kind::measurement && header.storage.tiff_compression != 0)
+      cards += fits_card("ROWORDER", "'TOP-DOWN'");
     for (const Record& record : records) cards += record.type == kFitsPrimary ? "" : record.data;
     append(end_fits_header(cards));
   }

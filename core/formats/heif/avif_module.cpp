@@ -1,10 +1,12 @@
 #include <avif/avif.h>
 
 #include <bit>
+#include <numeric>
 
 #include "core/formats/bytes.h"
 #include "core/formats/color/cicp.h"
 #include "core/formats/heif/library.h"
+#include "core/formats/metadata/metadata.h"
 
 namespace imgfilt {
 namespace {
@@ -154,6 +156,19 @@ avifPixelFormat sampling_for(const Header& header, const Coding& coding) {
   return halves ? AVIF_PIXEL_FORMAT_YUV420 : AVIF_PIXEL_FORMAT_YUV444;
 }
 
+avifPixelAspectRatioBox aspect_of(const Resolution& resolution) {
+  constexpr double kLargest = 1 << 20;
+  const double larger = std::max(resolution.x, resolution.y);
+  const bool is_whole = larger <= kLargest && std::floor(resolution.x) == resolution.x &&
+                        std::floor(resolution.y) == resolution.y;
+  const auto whole = [&](double density) {
+    return static_cast<std::uint32_t>(
+        std::max(std::round(is_whole ? density : density / larger * kLargest), 1.0));
+  };
+  const std::uint32_t common = std::gcd(whole(resolution.x), whole(resolution.y));
+  return {.hSpacing = whole(resolution.y) / common, .vSpacing = whole(resolution.x) / common};
+}
+
 void put_bytes(avifRWData& target, std::string_view bytes) {
   // avifRWDataSet returns nothing before libavif 1.0, so the size is checked instead.
   static_cast<void>(avifRWDataSet(&target, unsigned_data(bytes), bytes.size()));
@@ -178,6 +193,10 @@ std::string encode(ConstBand rows, const Header& header, const Coding& coding) {
                                   ? AVIF_MATRIX_COEFFICIENTS_BT2020_NCL
                                   : AVIF_MATRIX_COEFFICIENTS_BT601;
   image->yuvRange = AVIF_RANGE_FULL;
+  if (const auto& resolution = metadata.resolution; resolution && is_oblong(*resolution)) {
+    image->transformFlags |= AVIF_TRANSFORM_PASP;
+    image->pasp = aspect_of(*resolution);
+  }
   put_bytes(image->icc, metadata.icc);
   put_bytes(image->exif, metadata.exif);
   put_bytes(image->xmp, metadata.xmp);

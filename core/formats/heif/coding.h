@@ -4,7 +4,9 @@
 
 #include "core/formats/color/cicp.h"
 
-// What the headers of coded pictures say, and neither libavif nor libheif reports.
+// Two facts from the headers of coded pictures, which the libraries decode rightly but do not report. libheif
+// 1.15 gives no colour space for such a stream even after decoding it, and libavif never tells how a picture
+// was quantised.
 namespace imgfilt {
 
 struct HevcColor {

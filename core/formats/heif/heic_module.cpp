@@ -45,6 +45,8 @@ class HeicPlayer final : public Player {
     else
       is_turned = item.turns != 0 || item.mirror != 0;
     read_metadata(header.metadata);
+    std::optional<Resolution>& aspect = header.metadata.resolution = item.aspect;
+    if (aspect && is_turned && item.turns % 2 != 0) std::swap(aspect->x, aspect->y);
     if (item.hevc.is_gray && item.is_grid && !is_full_range_)
       throw RunError("libheif {} cannot read a grey grid in studio range", heif_get_version());
   }

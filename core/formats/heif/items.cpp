@@ -60,6 +60,10 @@ void note_transform(const InputFile& file, const Box& property, PrimaryItem& ite
   // A turn after a mirroring is the opposite turn before it.
   if (property.type == "irot")
     item.turns = static_cast<int>(load_big(fields, 0, 1) * (item.mirror == 0 ? 1 : 3) % 4);
+  if (property.type == "pasp") {
+    const Resolution aspect{1.0 * load_big(fields, 4, 4), 1.0 * load_big(fields, 0, 4)};
+    if (aspect.x != aspect.y && aspect.x * aspect.y > 0) item.aspect = aspect;
+  }
   if (property.type != "clap") return;
   for (std::size_t at = 0; std::uint32_t & number : item.aperture.emplace())
     number = load_big(fields, std::exchange(at, at + 4), 4);

@@ -15,6 +15,7 @@ struct PrimaryItem {
   HevcColor hevc;
   bool is_lossless_av1 = false;
   std::optional<CleanAperture> aperture;
+  std::optional<Resolution> aspect;
   int turns = 0;  // these two are as `orientation_after` takes them
   int mirror = 0;
 };

@@ -12,6 +12,7 @@ namespace imgfilt {
 namespace {
 
 constexpr std::string_view kExifUuid = "JpgTiffExif->JP2";
+constexpr std::string_view kIptcUuid = "\x33\xc7\xa4\xd2\xb8\x1d\x47\x23\xa0\xba\xf1\xa3\xe0\x97\xad\x38";
 constexpr std::string_view kXmpUuid = "\xbe\x7a\xcf\xcb\x97\xa9\x42\xe8\x9c\x71\x99\x94\x91\xe3\xaf\xac";
 
 /// The box holds two densities in pixels a metre, the vertical first. Each is a fraction times a power of 10.
@@ -66,6 +67,8 @@ void adopt_other_box(const std::string& type, const std::string& data, Header& h
     return adopt_exif(data.substr(kExifUuid.size()), header);
   if (is_uuid(kXmpUuid) && header.metadata.xmp.empty()) {
     header.metadata.xmp = data.substr(kXmpUuid.size());
+  } else if (is_uuid(kIptcUuid)) {
+    header.metadata.records.push_back(iptc_record(data.substr(kIptcUuid.size()), Container::jpeg2000));
   } else if (!adopt_geo_box(type, data, header.metadata)) {
     header.metadata.records.push_back(
         {Container::jpeg2000, type, data, type.substr(0, type.find(' ')) + " box"});
@@ -109,7 +112,7 @@ Jp2Contents adopt_boxes(const InputFile& file, Header& header, MetadataMeter& me
   return contents;
 }
 
-std::string wrap_in_boxes(std::string_view codestream, const Header& header) {
+std::string wrap_in_boxes(std::string_view codestream, Jpeg2000Depth depth, const Header& header) {
   using namespace std::string_literals;
   constexpr int kWavelets = 7;
   const Shape& shape = header.shape;
@@ -119,7 +122,7 @@ std::string wrap_in_boxes(std::string_view codestream, const Header& header) {
                                                                 : Jp2ColorSpace::gray;
   std::string fields = make_box("ihdr", big_bytes(shape.height, 4) + big_bytes(shape.width, 4) +
                                             big_bytes(shape.format.channels(), 2) +
-                                            big_bytes(8 * size_of(shape.format.type) - 1, 1) +
+                                            big_bytes(depth.bits - 1 + (depth.is_signed ? 128 : 0), 1) +
                                             big_bytes(kWavelets, 1) + big_bytes(0, 2));
   fields +=
       make_box("colr", metadata.icc.empty() ? "\1\0\0"s + big_bytes(static_cast<std::uint32_t>(space), 4)
@@ -132,7 +135,11 @@ std::string wrap_in_boxes(std::string_view codestream, const Header& header) {
       make_box("jP  ", "\r\n\x87\n") + make_box("ftyp", "jp2 \0\0\0\0jp2 "s) + make_box("jp2h", fields);
   if (!metadata.exif.empty()) bytes += make_box("uuid", std::string(kExifUuid) + metadata.exif);
   if (!metadata.xmp.empty()) bytes += make_box("uuid", std::string(kXmpUuid) + metadata.xmp);
-  for (const Record& record : metadata.records) bytes += make_box(record.type, record.data);
+  for (const Record& record : metadata.records) {
+    bytes += record.content == Content::iptc
+                 ? make_box("uuid", std::string(kIptcUuid).append(photoshop_resource_content(record.data)))
+                 : make_box(record.type, record.data);
+  }
   // A box length of 0 means that the box extends to the end of the file.
   return bytes.append(big_bytes(codestream.size() + 8 > UINT32_MAX ? 0 : codestream.size() + 8, 4))
       .append("jp2c")

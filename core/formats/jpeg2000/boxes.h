@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/formats/jpeg2000/library.h"
 #include "core/formats/metadata/meter.h"
 #include "core/io/input_file.h"
 
@@ -22,6 +23,6 @@ struct Jp2Contents {
 Jp2Contents adopt_boxes(const InputFile& file, Header& header, MetadataMeter& meter);
 
 /// Returns a whole JP2 file.
-std::string wrap_in_boxes(std::string_view codestream, const Header& header);
+std::string wrap_in_boxes(std::string_view codestream, Jpeg2000Depth depth, const Header& header);
 
 }  // namespace imgfilt

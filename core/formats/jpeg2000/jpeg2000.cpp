@@ -1,8 +1,10 @@
 #include "core/formats/codecs.h"
 
 #include "core/formats/bytes.h"
+#include "core/formats/depth.h"
 #include "core/formats/jpeg2000/boxes.h"
 #include "core/formats/jpeg2000/library.h"
+#include "core/formats/metadata/metadata.h"
 #include "core/formats/samples.h"
 #include "core/formats/whole_image.h"
 #include "core/io/module.h"
@@ -54,6 +56,7 @@ class Jpeg2000Decoder final : public Decoder {
     check_channels(image_.components.size());
     header_.shape = {
         static_cast<int>(width), static_cast<int>(height), {choose_type(), choose_color(contents, is_boxed)}};
+    state_signed_type();
     state_depth(request.settings.is_map || header_.shows_measurement());
   }
 
@@ -87,6 +90,15 @@ class Jpeg2000Decoder final : public Decoder {
       if (part.bits > 24) header_.losses.push_back(rounding_to_floats({.bits = part.bits}, 0));
     }
     return type;
+  }
+
+  void state_signed_type() {
+    int bits = 0;
+    for (const Jpeg2000Component& part : image_.components) {
+      if (!part.is_signed) return;
+      bits = std::max(bits, part.bits);
+    }
+    if (bits <= 16) header_.store_as({StoredType::Kind::signed_whole, bits <= 8 ? 8 : 16});
   }
 
   /// Numbers of 9 to 15 bits may be counts, so they are not scaled to the full range, unless alpha or YCC
@@ -168,6 +180,24 @@ class Jpeg2000Decoder final : public Decoder {
   bool is_ycc_ = false;
 };
 
+std::string make_jpeg2000(const EncodeRequest& request, Header& header, Band image) {
+  const StoredType type = header.stored_type();
+  Jpeg2000Depth depth{type.bits, type.kind == StoredType::Kind::signed_whole};
+  // A reader would scale up fewer than 9 bits, and alpha fills its type.
+  if (const int bits = depth_of(header); bits > 8 && !image.shape.format.has_alpha()) {
+    if (fits_depth(image, bits))
+      depth.bits = bits;
+    else
+      note_exceeded_depth(header, request.losses);
+  }
+  // The box for a resolution needs a unit.
+  if (const auto& stated = header.metadata.resolution;
+      stated && stated->unit == Resolution::Unit::none && is_oblong(*stated))
+    state_resolution_in_exif(header.metadata, request.losses);
+  const std::string codestream = jpeg2000_library().encode(image, depth);
+  return header.storage.jpeg2000_bare ? codestream : wrap_in_boxes(codestream, depth, header);
+}
+
 }  // namespace
 
 std::unique_ptr<Decoder> decode_jpeg2000(const DecodeRequest& request) {
@@ -175,10 +205,7 @@ std::unique_ptr<Decoder> decode_jpeg2000(const DecodeRequest& request) {
 }
 
 std::unique_ptr<Encoder> encode_jpeg2000(const EncodeRequest& request) {
-  return std::make_unique<WholeImageEncoder>(request, [](const EncodeRequest&, Header& header, Band image) {
-    const std::string codestream = jpeg2000_library().encode(image);
-    return header.storage.jpeg2000_bare ? codestream : wrap_in_boxes(codestream, header);
-  });
+  return std::make_unique<WholeImageEncoder>(request, make_jpeg2000);
 }
 
 }  // namespace imgfilt

@@ -52,13 +52,15 @@ void connect_input(Codec& state) {
   });
 }
 
-std::shared_ptr<opj_image_t> planes_of(ConstBand image) {
+std::shared_ptr<opj_image_t> planes_of(ConstBand image, Jpeg2000Depth depth) {
   const int channels = image.shape.format.channels();
   opj_image_cmptparm_t component{.dx = 1,
                                  .dy = 1,
                                  .w = static_cast<OPJ_UINT32>(image.shape.width),
                                  .h = static_cast<OPJ_UINT32>(image.shape.height),
-                                 .prec = static_cast<OPJ_UINT32>(8 * size_of(image.shape.format.type))};
+                                 .prec = static_cast<OPJ_UINT32>(depth.bits),
+                                 .sgnd = depth.is_signed ? 1U : 0U};
+  const OPJ_INT32 sign = depth.is_signed ? 1 << (depth.bits - 1) : 0;
   std::vector components(channels, component);
   std::shared_ptr<opj_image_t> planes(opj_image_create(channels, components.data(), OPJ_CLRSPC_UNSPECIFIED),
                                       opj_image_destroy);
@@ -70,7 +72,7 @@ std::shared_ptr<opj_image_t> planes_of(ConstBand image) {
       OPJ_INT32* out = planes->comps[channel].data;
       for (int y = 0; y < image.shape.height; ++y) {
         for (int x = 0; x < image.shape.width; ++x)
-          *out++ = static_cast<OPJ_INT32>(image.row<Sample>(y)[x * channels + channel]);
+          *out++ = (static_cast<OPJ_INT32>(image.row<Sample>(y)[x * channels + channel]) ^ sign) - sign;
       }
     }
   });
@@ -100,9 +102,9 @@ Jpeg2000Image decode(std::string_view bytes, bool is_boxed) {
   return result;
 }
 
-std::string encode(ConstBand image) {
+std::string encode(ConstBand image, Jpeg2000Depth depth) {
   constexpr int kUsualResolutions = 6;
-  const std::shared_ptr<opj_image_t> planes = planes_of(image);
+  const std::shared_ptr<opj_image_t> planes = planes_of(image, depth);
   opj_cparameters_t settings;
   opj_set_default_encoder_parameters(&settings);
   settings.tcp_numlayers = 1;  // the layer's default rate of 0 means lossless

@@ -27,11 +27,17 @@ struct Jpeg2000Image {
   std::shared_ptr<void> owner;
 };
 
+/// Signed samples are carried bit for bit in the unsigned type of their size.
+struct Jpeg2000Depth {
+  int bits;
+  bool is_signed;
+};
+
 /// The OpenJPEG module's interface. It works on bytes in memory, and throws a RunError that gives the cause.
 struct Jpeg2000Library {
   Jpeg2000Image (*decode)(std::string_view bytes, bool is_boxed);
   /// Returns a lossless codestream, without boxes.
-  std::string (*encode)(ConstBand image);
+  std::string (*encode)(ConstBand image, Jpeg2000Depth depth);
 };
 
 }  // namespace imgfilt

@@ -3,9 +3,12 @@
 #include <tiff.h>
 
 #include "core/formats/bytes.h"
+#include "core/formats/metadata/metadata.h"
 
 namespace imgfilt {
 namespace {
+
+constexpr std::uint16_t kRelatedImageWidth = 4097;
 
 /// Whether the field points to pixels, or to a directory that holds pixels.
 bool points_to_picture(const TagCopy::Entry& entry) {
@@ -70,8 +73,10 @@ void adopt_exif(std::string_view exif, Header& header) {
     const Directory main = first_directory(kept, any_tag);
     header.orientation = orientation_in(main);
     std::optional<Resolution>& resolution = header.metadata.resolution;
+    // EXIF must have a resolution, so its square one does not overrule the format's own pixel aspect.
     if (const auto stated = resolution_in(main);
-        stated && (!resolution || resolution->unit == Resolution::Unit::none)) {
+        stated && (!resolution || (resolution->unit == Resolution::Unit::none &&
+                                   (is_oblong(*stated) || !is_oblong(*resolution))))) {
       resolution = stated;
     }
     header.metadata.exif = std::move(kept);
@@ -97,17 +102,24 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
   for (const Field& field : details) turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
   if (!transposes(orientation)) return;
 
-  const Field* across = find_field(main, TIFFTAG_XRESOLUTION);
-  const Field* down = find_field(main, TIFFTAG_YRESOLUTION);
-  if (across != nullptr && down != nullptr && across->value.size() == down->value.size()) {
-    exif.replace(across->position, across->value.size(), original, down->position, down->value.size());
-    exif.replace(down->position, down->value.size(), original, across->position, across->value.size());
-  }
-  const Field* width = find_field(details, EXIFTAG_PIXELXDIMENSION);
-  const Field* height = find_field(details, EXIFTAG_PIXELYDIMENSION);
-  if (width == nullptr || height == nullptr) return;
-  set_number(width, height->number());
-  set_number(height, width->number());
+  // In each pair of tags, the tag for the height is one greater than the tag for the width.
+  const auto swap_pair = [&](const Directory& fields, std::uint16_t first) {
+    const Field* across = find_field(fields, first);
+    const Field* down = find_field(fields, static_cast<std::uint16_t>(first + 1));
+    if (across == nullptr || down == nullptr) return;
+    for (const auto& [from, to] : {std::pair(across, down), std::pair(down, across)}) {
+      if (from->bytes() == to->bytes())
+        exif.replace(to->position, to->value.size(), original, from->position, from->value.size());
+      else
+        set_number(to, from->number());
+    }
+  };
+  swap_pair(main, TIFFTAG_IMAGEWIDTH);
+  swap_pair(main, TIFFTAG_XRESOLUTION);
+  swap_pair(details, EXIFTAG_PIXELXDIMENSION);
+  swap_pair(details, EXIFTAG_FOCALPLANEXRESOLUTION);
+  if (const Field* related = find_field(details, kInteroperabilityDirectory))
+    swap_pair(related->children, kRelatedImageWidth);
 }
 
 void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution) {
@@ -121,7 +133,8 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
     };
     const std::size_t bytes = field.value.size();
     const bool is_whole = field.type == FieldType::u16 || field.type == FieldType::u32;
-    if (const std::size_t axis = std::min(axis_of(TIFFTAG_IMAGEWIDTH), axis_of(EXIFTAG_PIXELXDIMENSION));
+    if (const std::size_t axis = std::min(
+            {axis_of(TIFFTAG_IMAGEWIDTH), axis_of(EXIFTAG_PIXELXDIMENSION), axis_of(kRelatedImageWidth)});
         axis < 2 && is_whole) {
       set_numbers({static_cast<std::uint64_t>(sides[axis])});
     } else if (const std::size_t along = std::min(axis_of(EXIFTAG_FOCALPLANEXRESOLUTION),
@@ -144,7 +157,10 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
   };
   for (const Field& field : reader.read(reader.first(), any_tag)) {
     restate(field);
-    if (field.tag == kExifDirectory) std::ranges::for_each(field.children, restate);
+    if (field.tag != kExifDirectory) continue;
+    std::ranges::for_each(field.children, restate);
+    if (const Field* related = find_field(field.children, kInteroperabilityDirectory))
+      std::ranges::for_each(related->children, restate);
   }
 }
 
@@ -155,6 +171,12 @@ bool names_adobe_rgb(std::string_view exif) {
 }
 
 void state_srgb_in_exif(std::string& exif) {
+  if (exif.empty()) return;
+  exif = rewrite_exif(exif, [](const TagCopy::Entry& entry) {
+    return !TagRange::any_has(
+        {{TIFFTAG_TRANSFERFUNCTION}, {TIFFTAG_WHITEPOINT, TIFFTAG_PRIMARYCHROMATICITIES}, {EXIFTAG_GAMMA}},
+        entry.tag);
+  });
   for (const Field& field : color_fields(exif)) {
     const std::string value = field.tag == EXIFTAG_COLORSPACE ? number_bytes(1, 2, exif[0] == 'M') : "R98";
     exif.replace(field.position, value.size(), value);

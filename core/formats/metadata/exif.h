@@ -38,6 +38,7 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
 Directory exif_color_space(std::string_view exif);
 /// Cameras mark Adobe RGB with an "uncalibrated" colour space and the index R03, and embed no profile.
 bool names_adobe_rgb(std::string_view exif);
+/// Also drops the gamma, white point and primaries of the former space.
 void state_srgb_in_exif(std::string& exif);
 
 /// Encodes the fields as new EXIF data. A maker note that cannot be moved is dropped, and noted as a loss.

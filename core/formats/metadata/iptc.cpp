@@ -1,5 +1,7 @@
 #include "core/formats/metadata/metadata.h"
 
+#include <tiff.h>
+
 #include "core/formats/bytes.h"
 
 namespace imgfilt {
@@ -37,19 +39,42 @@ std::string filter_datasets(std::string_view all,
   return kept;
 }
 
+std::string datasets_in(const Record& record) {
+  return record.type == kPhotoshopResource ? std::string(photoshop_resource_content(record.data))
+                                           : first_directory(record.data, any_tag).at(0).value;
+}
+
 }  // namespace
+
+Record iptc_record(std::string_view datasets, Container container) {
+  return {container,       kPhotoshopResource, make_photoshop_resource(kIptcResource, datasets),
+          "IPTC captions", Severity::metadata, Depends::nothing,
+          Content::iptc};
+}
+
+void move_iptc(Metadata& metadata, Container container) {
+  std::optional<std::string> first;
+  std::erase_if(metadata.records, [&](const Record& record) {
+    if (record.content != Content::iptc) return false;
+    // A TIFF field is padded to a multiple of four bytes.
+    const std::string datasets =
+        filter_datasets(datasets_in(record), [](Content, std::string_view) { return true; });
+    if (!first && !datasets.empty()) first = datasets;
+    return first == datasets;
+  });
+  if (first) metadata.records.push_back(iptc_record(*first, container));
+}
 
 void filter_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view)>& keeps) {
   for (Record& record : metadata.records) {
     if (record.content != Content::iptc) continue;
-    const bool is_resource = record.type == kPhotoshopResource;
-    const Field field = is_resource ? Field() : first_directory(record.data, any_tag).at(0);
-    const std::string_view all = is_resource ? photoshop_resource_content(record.data) : field.value;
+    const std::string all = datasets_in(record);
     const std::string kept = filter_datasets(all, keeps);
     if (all.starts_with(kept) && all.find_first_not_of('\0', kept.size()) == all.npos) continue;
-    record.data = kept.empty()  ? ""
-                  : is_resource ? make_photoshop_resource(kIptcResource, kept)
-                                : serialize({Field::of_bytes(field.tag, FieldType::undefined, kept)});
+    record.data = kept.empty() ? ""
+                  : record.type == kPhotoshopResource
+                      ? make_photoshop_resource(kIptcResource, kept)
+                      : serialize({Field::of_bytes(TIFFTAG_RICHTIFFIPTC, FieldType::undefined, kept)});
   }
   std::erase_if(metadata.records,
                 [](const Record& record) { return record.content == Content::iptc && record.data.empty(); });

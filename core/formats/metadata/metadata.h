@@ -26,6 +26,11 @@ std::array<double, 2> exact_pixels_per_metre(const Resolution& resolution);
 std::array<std::uint32_t, 2> pixels_per_metre(const Resolution& resolution);
 std::optional<Resolution> from_pixels_per_metre(double x, double y);
 
+/// Whether the pixels are far enough from square for a viewer to need their aspect.
+inline bool is_oblong(const Resolution& resolution) {
+  return std::max(resolution.x, resolution.y) > 1.01 * std::min(resolution.x, resolution.y);
+}
+
 /// Whether both densities round to whole numbers of at most `largest`, with an error of at most 0.1%.
 bool suits_whole_numbers(std::array<double, 2> densities, double largest);
 
@@ -42,5 +47,8 @@ std::string_view photoshop_resource_content(std::string_view resource);
 /// IPTC's older format for captions (IIM) is stored in a Photoshop resource or in a TIFF field of its own.
 /// This keeps only the datasets that `keeps` accepts, and drops stray bytes and records that become empty.
 void filter_iptc(Metadata& metadata, const std::function<bool(Content, std::string_view value)>& keeps);
+/// Moves the IPTC datasets into a resource in this container. A second copy stays where it is if it differs.
+void move_iptc(Metadata& metadata, Container container);
+Record iptc_record(std::string_view datasets, Container container);
 
 }  // namespace imgfilt

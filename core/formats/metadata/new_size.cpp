@@ -67,7 +67,7 @@ void follow_new_size(Header& header, Size size) {
   if (scales_resolution)
     resolution = {resolution->x / placement.scale[0], resolution->y / placement.scale[1], resolution->unit};
   if (!metadata.exif.empty()) state_size_in_exif(metadata.exif, size, placement, scales_resolution);
-  erase_xmp_regions(metadata.xmp, "the new size", header.losses);
+  erase_xmp_geometry(metadata.xmp, "the new size", header.losses);
   erase_xmp_size(metadata.xmp);
   move_georeferencing(metadata, placement);
   drop_records(

@@ -1,7 +1,10 @@
 #include "core/formats/metadata/screening.h"
 
+#include <tiff.h>
+
 #include <map>
 
+#include "core/formats/bytes.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
@@ -64,6 +67,30 @@ Content content_of_tag(const TagCopy::Entry& entry) {
   return is_technical ? Content::technical : Content::unknown;
 }
 
+/// A surrogate pair comes out as two characters, which hides only the rarest letters from a search.
+std::string utf8_from_utf16(std::string_view units, bool is_big_endian) {
+  std::string text;
+  for (std::size_t at = 0; at + 2 <= units.size(); at += 2) {
+    const std::uint64_t code = load_number(units, at, 2, is_big_endian);
+    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : 2;
+    text += static_cast<char>((more == 0 ? 0 : more == 1 ? 0xc0 : 0xe0) | code >> 6 * more);
+    for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (code >> 6 * left & 0x3f));
+  }
+  return text;
+}
+
+/// The texts that a tag's value may stand for. Writers disagree on the byte order of UTF-16, so both count.
+std::vector<std::string> readings_of(const TagCopy::Entry& entry) {
+  constexpr std::size_t kCodeBytes = 8;  // the name of the character code, which comes before some texts
+  const bool has_code = entry.tag == EXIFTAG_USERCOMMENT || entry.directory == kGpsDirectory;
+  const std::string text = entry.value.substr(has_code ? std::min(kCodeBytes, entry.value.size()) : 0);
+  if (TagRange{40091, 40095}.has(entry.tag) || (has_code && entry.value.starts_with("UNICODE")))
+    return {utf8_from_utf16(text, false), utf8_from_utf16(text, true)};
+  // Some writers leave the name of the code out.
+  if (has_code && entry.value.find('\0') >= kCodeBytes) return {entry.value};
+  return {text};
+}
+
 void filter_exif(std::string& exif, const std::function<bool(TagCopy::Entry&)>& keeps) {
   if (!exif.empty()) exif = rewrite_exif(exif, keeps);
 }
@@ -115,7 +142,7 @@ void drop_record_previews(Header& header) {
     loss.text += ", which may hold an unfiltered picture";
 }
 
-/// Drops the fields of XMP and IPTC that are about a place, and returns the names that they held.
+/// Drops the fields of XMP and IPTC that are about a place, and returns the names that any field gave.
 PlaceNames drop_place_fields(Metadata& metadata) {
   PlaceNames places;
   erase_xmp_places(metadata.xmp, places);
@@ -123,6 +150,14 @@ PlaceNames drop_place_fields(Metadata& metadata) {
     if (content == Content::place) places.add(value);
     return content != Content::place;
   });
+  filter_exif(metadata.exif, [&](const TagCopy::Entry& entry) {
+    if (entry.directory == kGpsDirectory && entry.tag == GPSTAG_AREAINFORMATION)
+      for (const std::string& name : readings_of(entry)) places.add(name.c_str());
+    return true;
+  });
+  for (const Record& record : metadata.records) {
+    if (record.container == Container::png && record.content == Content::place) places.add(record.plain());
+  }
   return places;
 }
 
@@ -158,8 +193,10 @@ void drop_location(Header& header) {
     return false;
   };
   filter_iptc(metadata, keeps);
-  filter_exif(metadata.exif,
-              [&](const TagCopy::Entry& entry) { return keeps(content_of_tag(entry), entry.value); });
+  filter_exif(metadata.exif, [&](const TagCopy::Entry& entry) {
+    return std::ranges::all_of(readings_of(entry),
+                               [&](const std::string& text) { return keeps(content_of_tag(entry), text); });
+  });
   // The user asked for these removals, so only the losses that may be a surprise are reported: captions,
   // georeferencing and measurements.
   const auto is_dropped = [&](const Record& record) {

@@ -223,13 +223,31 @@ void erase_xmp_extension_note(std::string& xmp) {
     erase_properties(xmp, {"GDepth:"});
 }
 
-void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses) {
+void erase_xmp_geometry(std::string& xmp, std::string_view cause, Losses& losses) {
   if (erase_properties(xmp, {"mwg-rs:", "MP:RegionInfo", "Iptc4xmpExt:ImageRegion"}))
     losses.push_back({fmt::format("{} leaves out the regions that its XMP marks, such as faces", cause)});
+  if (xmp.empty()) return;
+  // Edits that Camera Raw has applied are only history. Others are still to be applied to these pixels.
+  bool are_edits_applied = false;
+  visit_properties(Xml(xmp), [&](const Property& property) {
+    are_edits_applied |= property.name == "crs:AlreadyApplied" && lower_case(property.value()) == "true";
+  });
+  const auto is_outdated = [&](const Property& property) {
+    // The names without a schema are those that mapping cameras, such as DJI's, give to their calibration.
+    return property.starts_with({"exif:SubjectArea", "exif:SubjectLocation", "exif:FocalPlane",
+                                 ":CalibratedFocalLength", ":CalibratedOpticalCenter", ":DewarpData",
+                                 ":PrincipalPoint", ":PerspectiveFocalLength", ":PerspectiveDistortion",
+                                 ":Fisheye", ":Vignetting"}) ||
+           (!are_edits_applied && property.starts_with({"crs:"}) &&
+            (property.starts_with({"crs:Crop", "crs:HasCrop", "crs:Retouch", "crs:RedEye"}) ||
+             property.name.ends_with("BasedCorrections")));
+  };
+  if (erase_properties(xmp, is_outdated))
+    losses.push_back({fmt::format("{} leaves out the positions and the lens calibration in its XMP", cause)});
 }
 
 void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses) {
-  erase_xmp_regions(xmp, "turning it upright", losses);
+  erase_xmp_geometry(xmp, "turning it upright", losses);
   const Xml packet(xmp);
   bool has_turned = false;
   visit_properties(packet, [&](Property property) {
@@ -288,6 +306,11 @@ void erase_xmp_size(std::string& xmp) {
 void erase_xmp_pixel_format(std::string& xmp) {
   erase_properties(xmp, {"tiff:BitsPerSample", "tiff:SamplesPerPixel", "tiff:PhotometricInterpretation",
                          "photoshop:ColorMode", "photoshop:ICCProfile"});
+}
+
+void erase_xmp_color_space(std::string& xmp) {
+  erase_properties(xmp, {"exif:ColorSpace", "exif:Gamma", "exifEX:Gamma", "exifEX:InteroperabilityIndex",
+                         "tiff:WhitePoint", "tiff:PrimaryChromaticities", "tiff:TransferFunction"});
 }
 
 bool erase_xmp_pictures(std::string& xmp) {

@@ -27,12 +27,14 @@ struct XmpExtension {
 void erase_xmp_extension_note(std::string& xmp);
 
 void turn_xmp_upright(std::string& xmp, bool transposed, Losses& losses);
-/// Erases the regions marked in the picture, such as faces. The loss reads "<cause> leaves out ...".
-void erase_xmp_regions(std::string& xmp, std::string_view cause, Losses& losses);
+/// Erases what refers to places in the picture or to the size of its pixels, such as faces, a crop and the
+/// lens's calibration. A loss reads "<cause> leaves out ...".
+void erase_xmp_geometry(std::string& xmp, std::string_view cause, Losses& losses);
 /// Keeps a photo sphere's picture in its place after a crop or a resize. The header still has the old size.
 void move_xmp_panorama(Header& header, Size size);
 void erase_xmp_size(std::string& xmp);
 void erase_xmp_pixel_format(std::string& xmp);
+void erase_xmp_color_space(std::string& xmp);
 
 // Each function below returns whether it has erased anything.
 /// Erases the properties that hold encoded data, which may be a picture.

@@ -20,7 +20,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI"};
+// Drafts of the standard spelled the last two with a small final letter.
+constexpr std::string_view kColorTypes[] = {"gAMA", "cHRM", "sRGB", "cICP", "mDCV", "cLLI", "mDCv", "cLLi"};
 constexpr std::string_view kTextTypes[] = {"tEXt", "zTXt", "iTXt"};
 constexpr std::string_view kRawProfile = "Raw profile type ";
 constexpr std::string_view kXmpKeyword = "XML:com.adobe.xmp";
@@ -83,7 +84,10 @@ Content content_for_keyword(std::string_view keyword) {
                          "exif:Artist", "exif:Copyright", "Raw profile type icc", "Raw profile type icm"}))
     return Content::technical;
   const bool repeats_exif = keyword.starts_with("exif:") || keyword.starts_with("EXIF_");
-  if ((repeats_exif && !keyword.ends_with("MakerNote")) ||
+  // These copies are lists of numbers, or are otherwise encoded, so no word can be found in them.
+  const bool is_encoded = keyword.ends_with("MakerNote") || keyword.ends_with("UserComment") ||
+                          keyword.find("XP") != keyword.npos;
+  if ((repeats_exif && !is_encoded) ||
       is_among(lower_case(keyword), {"title", "description", "comment", "warning"}))
     return Content::prose;
   return keyword.starts_with(kRawProfile) ? Content::unknown : Content::unknown_text;
@@ -93,8 +97,9 @@ Content content_for_keyword(std::string_view keyword) {
 Record text_record(const Chunk& chunk, std::string content) {
   const auto is = [&](std::string_view keyword) { return chunk.data.starts_with(keyword); };
   const std::string_view keyword = chunk.data.c_str();
-  const bool is_geometry =
-      is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") || is("exif:ExifImage");
+  const bool is_geometry = is("exif:Orientation") || is("exif:PixelX") || is("exif:PixelY") ||
+                           is("exif:ExifImage") || is("exif:SubjectArea") || is("exif:SubjectLocation") ||
+                           is("exif:FocalPlane") || is("exif:RelatedImage");
   const bool is_harmless = is("Software") || is("date:") || is("exif:");
   // A maker note is written as a list of decimal numbers, in which a preview cannot be detected.
   const Depends depends = is_geometry                      ? Depends::orientation

@@ -43,6 +43,7 @@ class TiffDecoder final : public Decoder {
     if (location_.shift > 0) header_.metadata = {.resolution = header_.metadata.resolution};
     find_overviews(file_, location_.directory, header_.storage);
     layout_.describe(header_);
+    adopt_depth(header_);
     measure_chunks(request.memory);
     wanted_ = {{0, shape().width}, {0, shape().height}};
     if (tiled_) header_.storage.tiff_tile = {chunk_width_, chunk_height_};

@@ -278,7 +278,7 @@ void adopt_described_meaning(Header& header, const Meaning& described) {
   if (meaning.calibrations == Calibrations()) meaning.calibrations = described.calibrations;
   // A depth that the TIFF's own fields state is the decoder's business.
   const StoredType type = header.stored_type();
-  if (type.kind != StoredType::Kind::whole || type.is_packed()) return;
+  if (type.kind != StoredType::Kind::whole || type.is_packed() || meaning.full_scale) return;
   meaning.white = described.white < type.greatest() ? described.white : std::nullopt;
 }
 

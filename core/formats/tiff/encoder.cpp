@@ -6,6 +6,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
+#include "core/formats/depth.h"
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/image_writer.h"
@@ -44,6 +45,7 @@ class TiffWriter : public Encoder {
   explicit TiffWriter(const EncodeRequest& request)
       : file_(request.file),
         memory_(request.memory),
+        losses_(request.losses),
         wanted_(request.settings.compression),
         always_big_(request.extension.ends_with("btf")) {}
 
@@ -65,6 +67,27 @@ class TiffWriter : public Encoder {
     return image;
   }
 
+  /// Adds a page that states its depth. Its rows must go through `watch_depth`, and `finish` must call
+  /// `settle_depth`.
+  void add_page(std::size_t number, const Header& header) {
+    Directory fields = metadata_fields(header);
+    state_depth(header, fields);
+    page_ = &add_image(number, header, std::move(fields));
+    doubtful_depth_ = header.meaning.fidelity > Fidelity::bounded ? depth_of(header) : 0;
+    if (doubtful_depth_ > 0 && depth_losses_.empty()) note_exceeded_depth(header, depth_losses_);
+  }
+
+  void watch_depth(ConstBand rows) {
+    exceeds_depth_ = exceeds_depth_ || (doubtful_depth_ > 0 && !fits_depth(rows, doubtful_depth_));
+  }
+
+  /// All pages keep their depth or none does, so that they are shown alike.
+  void settle_depth() {
+    if (!exceeds_depth_) return;
+    for (auto& [number, image] : images_) image.drop_depth();
+    losses_.insert(losses_.end(), depth_losses_.begin(), depth_losses_.end());
+  }
+
   std::string directories(std::uint64_t first, bool big_tiff) const {
     std::string bytes;
     for (const auto& [number, image] : images_) {
@@ -78,23 +101,29 @@ class TiffWriter : public Encoder {
 
   OutputFile& file_;
   MemoryLease& memory_;
+  Losses& losses_;
   std::optional<Compression> wanted_;
   bool always_big_;
   std::map<std::size_t, TiffImage> images_;
   std::map<std::size_t, std::vector<std::uint64_t>> level_offsets_;  // of each page's SubIFDs
   TiffImage* page_ = nullptr;
+
+ private:
+  int doubtful_depth_ = 0;  // of the current page, if only its samples can tell whether they fit
+  bool exceeds_depth_ = false;
+  Losses depth_losses_;  // to be reported if they do not
 };
 
 /// A page's overviews become its SubIFDs, as in a pyramidal OME-TIFF.
 class PixelsFirst final : public TiffWriter {
  public:
-  explicit PixelsFirst(const EncodeRequest& request) : TiffWriter(request), losses_(request.losses) {
+  explicit PixelsFirst(const EncodeRequest& request) : TiffWriter(request) {
     if (wants_ome(request)) ome_.emplace();
   }
 
   int begin_page(const Header& header, MemoryLease& memory) override {
     if (images_.empty()) file_.spool_until_sealed(), file_.write(directory_file_header(0, true));
-    page_ = &add_image(number_ = header.number, header, metadata_fields(header));
+    add_page(number_ = header.number, header);
     if (ome_) prepare_ome(header);
     overviews_ = begin_overviews(header, memory, [&](const Header& smaller, Directory fields) {
       if (memory.is_rehearsal()) levels_.clear();
@@ -103,10 +132,14 @@ class PixelsFirst final : public TiffWriter {
     return page_->block_rows();
   }
 
-  void write(ConstBand rows, const Block& block) override { write(*page_, 0, rows, block); }
+  void write(ConstBand rows, const Block& block) override {
+    watch_depth(rows);
+    write(*page_, 0, rows, block);
+  }
 
   void finish() override {
     if (ome_) images_.begin()->second.describe(ome_->text());
+    settle_depth();
     if (file_.size() % 2 != 0) file_.write(std::string(1, 0));
     std::string bytes;
     std::uint64_t first = 0;
@@ -157,7 +190,6 @@ class PixelsFirst final : public TiffWriter {
     return bytes;
   }
 
-  Losses& losses_;
   std::optional<OmeMaker> ome_;  // if the file needs an OME description, and its input gives none
   std::map<std::size_t, std::vector<TiffImage>> levels_;
   std::vector<Overview> overviews_;  // of the current page
@@ -208,16 +240,20 @@ class DirectoriesFirst final : public TiffWriter {
 
   int begin_page(const Header& header, MemoryLease& memory) override {
     is_cog_ = header.storage.tiff_cloud_optimized;
-    page_ = &add_image(0, header, metadata_fields(header));
+    add_page(0, header);
     overviews_ = begin_overviews(header, memory, [&](const Header& smaller, Directory fields) {
       return add_image(images_.size(), smaller, std::move(fields)).block_rows();
     });
     return page_->block_rows();
   }
 
-  void write(ConstBand rows, const Block& block) override { write(0, rows, block); }
+  void write(ConstBand rows, const Block& block) override {
+    watch_depth(rows);
+    write(0, rows, block);
+  }
 
   void finish() override {
+    settle_depth();
     const InputFile pixels(std::move(scratch_));
     const std::map<std::size_t, TiffImage> waiting = images_;
     const bool big_tiff = always_big_ || lay_out(false) > UINT32_MAX;

@@ -2,9 +2,11 @@
 
 #include <tiff.h>
 
+#include <bit>
 #include <cstdlib>
 #include <set>
 
+#include "core/formats/depth.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/tiff/description.h"
@@ -100,6 +102,8 @@ void adopt_own_field(Field field, Header& header) {
   if (is_directory)
     return header.losses.push_back(
         {"the directory behind its TIFF tag " + tag + " is left out", Severity::data});
+  // IPTC's bytes are often declared as 32-bit numbers, which the reader of a big-endian file has reversed.
+  if (field.tag == TIFFTAG_RICHTIFFIPTC && !field.value.starts_with('\x1c')) field.reverse_numbers();
   Record record{Container::tiff, tag, serialize({std::move(field)}), "TIFF tag " + tag};
   if (known != std::end(kKnownFields)) {
     if (!known->is_carried)
@@ -202,6 +206,32 @@ void adopt_fields(const InputFile& file, std::uint64_t page, Header& header, Met
   header.metadata.records.push_back(
       {Container::tiff, std::to_string(kImageJData), serialize(std::move(imagej)),
        "ImageJ colour tables, labels and overlays", Severity::metadata, Depends::pages, Content::prose});
+}
+
+void adopt_depth(Header& header) {
+  std::vector<Record>& records = header.metadata.records;
+  const auto find = [&](int tag) { return std::ranges::find(records, std::to_string(tag), &Record::type); };
+  const auto greatest = find(TIFFTAG_MAXSAMPLEVALUE);
+  // A program that notes the range of the samples themselves notes their minimum too.
+  if (greatest == records.end() || find(TIFFTAG_MINSAMPLEVALUE) != records.end() ||
+      header.stored_type() != StoredType::of(SampleType::u16) || header.shape.format.has_alpha() ||
+      header.storage.tiff_zero_is_white || !header.palette.empty())
+    return;
+  const std::vector<std::uint64_t> each = first_directory(greatest->data, any_tag).at(0).numbers();
+  if (each.empty() || std::ranges::count(each, each[0]) != std::ssize(each) ||
+      !std::has_single_bit(each[0] + 1) || each[0] <= UINT8_MAX || each[0] >= UINT16_MAX)
+    return;
+  header.state_white(static_cast<double>(each[0]));
+  records.erase(greatest);
+}
+
+void state_depth(const Header& header, Directory& fields) {
+  const int bits = depth_of(header);
+  // A depth that filters do not take for white is OME's, whose description states it.
+  if (bits <= 8 || header.meaning.full_scale != header.meaning.white) return;
+  fields.push_back(
+      Field::of_numbers(TIFFTAG_MAXSAMPLEVALUE, FieldType::u16,
+                        std::vector<std::uint64_t>(header.shape.format.channels(), (1U << bits) - 1)));
 }
 
 Directory metadata_fields(const Header& header) {

@@ -14,6 +14,10 @@ bool is_storage_field(std::uint16_t tag);
 
 Directory metadata_fields(const Header& header);
 
+/// MaxSampleValue states a depth of 9 to 15 bits in 16-bit samples, since few programs read packed ones.
+void adopt_depth(Header& header);
+void state_depth(const Header& header, Directory& fields);
+
 // ImageJ's own two fields, which hold labels, colour tables, display ranges and overlays.
 inline constexpr std::uint16_t kImageJSizes = 50838;
 inline constexpr std::uint16_t kImageJData = 50839;

@@ -11,6 +11,7 @@ constexpr std::uint16_t kTiePoints = 33922;
 constexpr std::uint16_t kTransformation = 34264;
 constexpr std::uint16_t kGeoKeys = 34735;  // their doubles and texts are in the next two tags
 constexpr std::uint16_t kRationalPolynomials = 50844;
+constexpr std::uint64_t kUserDefined = 32767;  // in place of an EPSG code
 constexpr auto kDoubleField = static_cast<FieldType>(12);
 
 Field field_in(const Record& record) { return first_directory(record.data, any_tag).at(0); }
@@ -123,7 +124,6 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   constexpr std::uint64_t kGeographicSystem = 2048;
   constexpr std::uint64_t kSemiMajorAxis = 2057;
   constexpr std::uint64_t kProjectedSystem = 3072;
-  constexpr std::uint64_t kUserDefined = 32767;
   grid.transform = map_transform_in(metadata);
   const std::uint64_t model = geo_key(metadata, kModelType).value_or(0);
   if (model == 0) return;
@@ -135,6 +135,21 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   const std::vector<double> reals = doubles_of_tag(metadata, kGeoKeys + 1);
   const std::uint64_t index = geo_key(metadata, kSemiMajorAxis).value_or(reals.size());
   if (index < reals.size() && reals[index] >= 1) grid.radius = reals[index];
+}
+
+bool is_geo_key(const Record& record) {
+  return record.container == Container::tiff && TagRange{kGeoKeys, kGeoKeys + 2}.has(field_in(record).tag);
+}
+
+std::optional<std::string> name_of_coordinate_system(const Metadata& metadata) {
+  constexpr std::uint64_t kVerticalSystem = 4096;
+  MapGrid grid;
+  state_grid(metadata, grid);
+  if (grid.unit == MapGrid::Unit::unknown) return "";
+  if (grid.system == 0) return std::nullopt;
+  const std::uint64_t heights = geo_key(metadata, kVerticalSystem).value_or(0);
+  return heights > 0 && heights < kUserDefined ? fmt::format("EPSG:{}+{}", grid.system, heights)
+                                               : fmt::format("EPSG:{}", grid.system);
 }
 
 void move_georeferencing(Metadata& metadata, const Placement& placement) {

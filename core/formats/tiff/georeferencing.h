@@ -19,6 +19,12 @@ void set_map_transform(Metadata& metadata, const MapTransform& transform);
 /// States the transform and the coordinate system that the tags give.
 void state_grid(const Metadata& metadata, MapGrid& grid);
 
+/// Whether the record is one of the three tags that state the coordinate system.
+bool is_geo_key(const Record& record);
+/// Returns a name such as EPSG:32633, or EPSG:32633+5773 with a system of heights. The name is empty if the
+/// tags state no system, and there is none if they state one without a code.
+std::optional<std::string> name_of_coordinate_system(const Metadata& metadata);
+
 void move_georeferencing(Metadata& metadata, const Placement& placement);
 
 }  // namespace imgfilt

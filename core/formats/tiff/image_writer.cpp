@@ -2,6 +2,7 @@
 
 #include "core/base/thread_pool.h"
 #include "core/formats/tiff/layout.h"
+#include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
 namespace {
@@ -133,6 +134,13 @@ void TiffImage::describe(const std::string& text) {
   std::erase_if(fields_, [](const Field& field) { return field.tag == TIFFTAG_IMAGEDESCRIPTION; });
   if (!text.empty())
     fields_.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, text + '\0'));
+}
+
+void TiffImage::drop_depth() {
+  std::erase_if(fields_, [](const Field& field) { return field.tag == TIFFTAG_MAXSAMPLEVALUE; });
+  const Field* description = find_field(fields_, TIFFTAG_IMAGEDESCRIPTION);
+  const std::string text = description != nullptr ? description->value.c_str() : "";
+  if (is_ome(text)) describe(without_ome_depth(text));
 }
 
 std::string TiffImage::directory(std::uint64_t offset, bool big_tiff, bool is_last,

@@ -30,6 +30,8 @@ class TiffImage {
                         const std::vector<std::uint64_t>& levels = {}) const;
   /// An empty text removes the description.
   void describe(const std::string& text);
+  /// Stops its fields and its description from stating fewer bits than its type has.
+  void drop_depth();
 
   std::vector<std::uint64_t> offsets;
   std::vector<std::uint64_t> sizes;

@@ -1,5 +1,6 @@
 #include "core/formats/tiff/ome.h"
 
+#include "core/formats/depth.h"
 #include "core/formats/metadata/clues.h"
 #include "core/formats/tiff/ome_xml.h"
 
@@ -69,7 +70,9 @@ bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restateme
   if (storage.tiff_planar) set_attribute(pixels, "Interleaved", "true");
   const bool is_retyped = header.stored_type() != change.was_stored;
   if (is_retyped) set_attribute(pixels, "Type", ome_name_of(header.stored_type()));
-  if (change.changes_values || is_retyped) pixels.remove_attribute("SignificantBits");
+  // The encoder looks whether computed samples still fit a depth.
+  if (is_retyped || (header.meaning.fidelity > Fidelity::bounded && depth_of(header) == 0))
+    pixels.remove_attribute("SignificantBits");
   return !is_retyped || !ome_name_of(header.stored_type()).empty();
 }
 
@@ -97,6 +100,13 @@ void screen_annotations(pugi::xml_node root, const Restatement& change, Losses& 
 
 bool is_ome(std::string_view description) {
   return description.substr(0, 16).find('<') != description.npos && ome_root(Xml(description));
+}
+
+std::string without_ome_depth(std::string_view xml) {
+  const Xml document(xml);
+  for (pugi::xml_node pixels : find_elements(ome_root(document), "Pixels"))
+    pixels.remove_attribute("SignificantBits");
+  return document.text();
 }
 
 std::string restate_ome(std::string_view xml, Header& header, const Restatement& change) {

@@ -22,6 +22,8 @@ std::vector<Series> ome_series(std::string_view xml, std::size_t pages);
 std::string with_ome_axes(std::string_view xml, const std::vector<StackAxes>& images, bool is_remixed,
                           Losses& losses);
 
+std::string without_ome_depth(std::string_view xml);
+
 /// Collects the pages of a TIFF that has no OME description, and makes one.
 class OmeMaker {
  public:
@@ -34,7 +36,7 @@ class OmeMaker {
     Shape shape;
     StoredType type;
     std::int64_t pages = 0;
-    std::optional<double> white;
+    int depth = 0;  // as `depth_of` gives it
   };
 
   std::vector<Run> runs_;  // of pages that are alike

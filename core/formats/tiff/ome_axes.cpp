@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/base/spelling.h"
+#include "core/formats/depth.h"
 #include "core/formats/tiff/ome.h"
 #include "core/formats/tiff/ome_xml.h"
 
@@ -237,7 +238,7 @@ void OmeMaker::add(const Header& page) {
   if (runs_.empty()) former_ = description_in(page.metadata), resolution_ = page.metadata.resolution;
   if (runs_.empty() || runs_.back().pages == count_pages(runs_.back().axes) ||
       runs_.back().shape != page.shape || runs_.back().type != page.stored_type())
-    runs_.push_back({page.meaning.axes, page.shape, page.stored_type(), 0, page.meaning.white});
+    runs_.push_back({page.meaning.axes, page.shape, page.stored_type(), 0, depth_of(page)});
   ++runs_.back().pages;
 }
 
@@ -255,10 +256,7 @@ std::string OmeMaker::text() const {
     put_attribute(pixels, "SizeY", run.shape.height);
     const int samples = run.shape.format.channels();
     if (samples > 1) put_attribute(pixels, "Interleaved", "true");
-    if (const double bits = std::log2(run.white.value_or(0) + 1); bits > 1 && bits == std::floor(bits) &&
-                                                                  run.type.kind == StoredType::Kind::whole &&
-                                                                  bits < run.type.bits)
-      put_attribute(pixels, "SignificantBits", bits);
+    if (run.depth > 0) put_attribute(pixels, "SignificantBits", run.depth);
     lay_out_pixels(pixels,
                    as_ome_axes(run.pages == count_pages(run.axes) ? run.axes : StackAxes{{'I', run.pages}}),
                    samples, first);
