@@ -133,8 +133,6 @@ Value floats_for(GraphBuilder& builder, bool is_flat) {
 }  // namespace
 
 void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
-  // The sigmas are in pixels, and a sample of a video's chroma may span several.
-  for (const std::size_t axis : {0U, 1U}) sigmas[axis] /= builder.settings().frame.subsampling[axis];
   const Blur blur = gaussian_for(builder.type(), sigmas);
   if (builder.choose_alpha(AlphaMode::weight) == AlphaMode::weight)
     return add_weighted_gaussian(builder, blur);
@@ -142,9 +140,6 @@ void lower_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 }
 
 void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone threshold) {
-  // Two numbers are ImageMagick's radius and sigma far more often than a sigma for each axis.
-  if (sigmas[0] != sigmas[1] && sigmas[2] == 0)
-    throw UsageError("give one number for sigma; ImageMagick's 0x2 is unsharp:2");
   const SampleType type = builder.type();
   const Value sharp = builder.result();
   const Blur blur = gaussian_for(type, sigmas);
@@ -240,11 +235,11 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
     throw UsageError("low is {}, and may not be above high, which is {}", given_low.value, given_high.value);
   // `auto` for either threshold stands for both.
   given_low.is_auto = given_high.is_auto = given_low.is_auto || given_high.is_auto;
-  double low = tone_from_range(builder, given_low);
-  double high = tone_from_range(builder, given_high);
+  const std::vector<double> tones = tones_from_range(builder, {given_low, given_high});
+  const double scale = bring_to_usual_scale(builder, tones[1]);
   // A threshold that was left out gives way to one that was typed.
-  if (given_low.is_typed) high = std::max(low, high);
-  low = std::min(low, high);
+  const double high = scale * (given_low.is_typed ? std::max(tones[0], tones[1]) : tones[1]);
+  const double low = std::min(scale * tones[0], high);
   const SampleType type = builder.type();
   lower_gray(builder);
   builder.begin_step();

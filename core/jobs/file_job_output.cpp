@@ -54,11 +54,12 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
   const bool stays_signed = read.kind == StoredType::Kind::signed_whole && capacity.holds(read) &&
                             !capacity.holds(StoredType::of(made.type)) && meaning.calibrations[0].weight &&
                             !meaning.is_unscaled && !meaning.converted_from;
-  const bool is_same = settings_.type.is_same || stays_signed ||
+  const WantedType wanted = wanted_type(result.page.header);
+  const bool is_same = wanted.is_same || stays_signed ||
                        keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
                                                                       recipe_.effect().fidelity));
-  if (settings_.type.named || is_same) {
-    StoredType type = settings_.type.named.value_or(read);
+  if (wanted.named || is_same) {
+    StoredType type = wanted.named.value_or(read);
     if (is_same && type.is_packed() && !capacity.holds(type)) type = StoredType::of(type.read_as());
     // Only FITS has a place for the scale that gives such numbers their values.
     if (is_same && result.page.header.stored_scale != StoredScale{} && !capacity.holds(Container::fits))
