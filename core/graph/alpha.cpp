@@ -80,11 +80,14 @@ bool GraphBuilder::skip_transparent() {
 
 void GraphBuilder::restore_alpha() {
   // A window of only transparent pixels gives NaN or an infinity, which other programs would spread.
-  if (const std::optional<Value> mask = step_.transparent; mask && step_.skips_transparent && !is_integer(type())) {
-    add(Expression{{{format()}, {format_of(*mask)}},
-                   {{.code = Opcode::load, .input = 1}, {}, {.code = Opcode::load}, {Opcode::select, {0, 1, 2}}},
-                   {3},
-                   {shape().width, shape().height}},
+  if (const std::optional<Value> mask = step_.transparent;
+      mask && step_.skips_transparent && !is_integer(type())) {
+    add(
+        Expression{
+            {{format()}, {format_of(*mask)}},
+            {{.code = Opcode::load, .input = 1}, {}, {.code = Opcode::load}, {Opcode::select, {0, 1, 2}}},
+            {3},
+            {shape().width, shape().height}},
         type(), mask);
   }
   add(KeepAlpha{}, type(), step_.source);
