@@ -1,7 +1,6 @@
 #include "core/jobs/file_job.h"
 
 #include "core/formats/codecs.h"
-#include "core/jobs/search.h"
 #include "core/plan/frame_stream.h"
 
 namespace imgfilt {
@@ -47,16 +46,25 @@ void FileJob::finish_reading(Page& page, std::size_t index) {
   last_end_ = page.end();
   if (output_format_ == nullptr) return;
   report(losses, index);
-  if (!page.has_floats_out_of_range) return;
-  // Earlier filters may bring the floats within 0..1 before they become levels.
-  const Recipe floats = recipe_.before(page.clipping_filter.value());
-  Search range(any_out_of_range);
+  if (page.floats.is_any_clipped()) check_clipping(page);
+}
+
+/// For a page with floats outside 0..1, which a filter turns into levels. Earlier filters may have brought
+/// them within that range.
+void FileJob::check_clipping(Page& page) {
+  const Recipe before = recipe_.before(page.clipping_filter.value());
   Context unreported = context_;
   unreported.advance = nullptr;
   page.facts.meaning.depth = 1;
-  const bool is_filtered_first = !page.graph_of(floats).nodes.empty();
-  if (is_filtered_first) times += run(unreported, floats, page.graph_of(floats), page, range);
-  if (!is_filtered_first || range.has_found)
+  const Graph graph = page.graph_of(before);
+  FloatCensus filtered;
+  if (!graph.nodes.empty()) times += run(unreported, before, graph, page, filtered);
+  const FloatCensus& floats = graph.nodes.empty() ? page.floats : filtered;
+  if (floats.is_mostly_beyond_white() && !graph.meaning().is_light() && !graph.meaning().full_scale)
+    throw RunError(fmt::format("its numbers lie mostly beyond 0..1, and {} would clip them",
+                               recipe_.filters[*page.clipping_filter].text),
+                   Hint::stretch_first);
+  if (floats.is_any_clipped())
     report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }
 

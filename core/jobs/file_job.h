@@ -83,6 +83,7 @@ class FileJob {
 
   std::unique_ptr<Page> open_page(const Layout& layout, std::size_t index);
   void finish_reading(Page& page, std::size_t index);
+  void check_clipping(Page& page);
   int codec_threads() const {
     return std::max(context_.threads / static_cast<int>(std::min<std::size_t>(context_.files, INT_MAX)), 1);
   }

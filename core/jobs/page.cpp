@@ -37,14 +37,6 @@ int scale_denominator_for(const Graph& resize) {
 
 }  // namespace
 
-bool any_out_of_range(ConstBand band, std::optional<float> nodata) {
-  constexpr float kHalfLevel = 0.5F / 65535;
-  return any_sample(band, [mark = nodata.value_or(0)](auto sample) {
-    const auto value = static_cast<float>(sample);
-    return !(std::fabs(value - 0.5F) <= 0.5F + kHalfLevel) && !is_void(value, mark);
-  });
-}
-
 Nodata nodata_of(const Header& header, const FileSettings& settings) {
   if (!settings.nodata) return header.nodata;
   const Nodata given = *settings.nodata;
@@ -85,6 +77,7 @@ Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decodin
   const auto clipping = std::ranges::find_if(
       graph.nodes, [&](const Node& node) { return recipe.filters[node.filter].effect.has(kClipsFloats); });
   if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
+  floats.begin_frame(shape(), facts.nodata);
 }
 
 void Page::rank_numbers(const Header& as_floats, const FileSettings& settings) {
@@ -108,8 +101,7 @@ void Page::start_pass(bool is_last) {
 
 void Page::read(Band band) {
   picture_->read(band);
-  has_floats_out_of_range =
-      has_floats_out_of_range || (clipping_filter && any_out_of_range(band, facts.nodata));
+  if (clipping_filter) floats.encode(band);
   const bool may_have_light = header.meaning.is_premultiplied && band.shape.format.type == SampleType::f32;
   has_light_without_alpha = has_light_without_alpha || (may_have_light && any_light_without_alpha(band));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/stack.h"
+#include "core/jobs/float_census.h"
 #include "core/plan/run.h"
 
 namespace imgfilt {
@@ -82,7 +83,7 @@ class Page final : public Frame {
   /// The filter that turns the page's own floats into levels, if one does.
   std::optional<std::size_t> clipping_filter;
   // What the rows have shown:
-  bool has_floats_out_of_range = false;  // only looked for if there is a clipping filter
+  FloatCensus floats;  // only counted if there is a clipping filter
   bool has_light_without_alpha = false;
 
  private:
@@ -96,9 +97,5 @@ class Page final : public Frame {
   std::optional<PlaneReader> picture_;
   bool was_read_ = false;
 };
-
-/// Whether a band of floats has NaN, or a number that is outside 0..1 by more than 16 bits round away.
-/// Voids do not count.
-bool any_out_of_range(ConstBand band, std::optional<float> nodata);
 
 }  // namespace imgfilt

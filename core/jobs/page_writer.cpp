@@ -1,33 +1,6 @@
 #include "core/jobs/page_writer.h"
 
 namespace imgfilt {
-namespace {
-
-/// How many more of the valid colour samples lie outside 0..1 than inside.
-std::int64_t count_beyond_white(ConstBand rows, std::optional<float> nodata) {
-  const int channels = rows.shape.format.channels();
-  const int colors = rows.shape.format.color_channels();
-  const float mark = nodata.value_or(NAN);
-  std::int64_t balance = 0;
-  for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    const auto* pixel = rows.row<float>(y);
-    for (int x = 0; x < rows.shape.width; ++x, pixel += channels) {
-      // A background of 0 says nothing of the scale.
-      for (int c = 0; c < colors; ++c)
-        balance += pixel[c] == mark || is_nan(pixel[c]) || pixel[c] == 0 ? 0
-                   : std::fabs(pixel[c]) > 1                             ? 1
-                                                                         : -1;
-    }
-  }
-  return balance;
-}
-
-/// Whether a sample is above white by more than a level of 8 bits.
-bool exceeds_white(ConstBand rows) {
-  return any_sample(rows, [](auto sample) { return static_cast<float>(sample) > 1.01F; });
-}
-
-}  // namespace
 
 PageWriter::PageWriter(Task task, Encoder& encoder, MemoryLease& memory,
                        std::function<void(const Losses&)> report)
@@ -46,10 +19,9 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
         fmt::format("the result has fractions or can be negative, and {} holds no floats", task_.format.name),
         Hint::write_floats);
   // Floats that the filters made from integers are meant to be clipped.
-  watches_range_ = loses_floats && !task_.header.meaning.is_light() &&
-                   (task_.header.shape.format.type == SampleType::f32 || edit.meaning.is_unscaled);
-  watches_highlights_ =
-      loses_floats && task_.header.meaning.is_light() && task_.header.shape.format.type == SampleType::f32;
+  watches_range_ =
+      loses_floats && (task_.header.shape.format.type == SampleType::f32 || edit.meaning.is_unscaled);
+  floats_.begin_frame(shape, nodata);
   // A filter may have made indices that the palette lacks, so those get black.
   if (!header.palette.empty() && edit.meaning.fidelity > Fidelity::moved)
     header.palette.resize(std::max<std::size_t>(header.palette.size(), 256), {0, 0, 0, 65535});
@@ -73,8 +45,7 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
 }
 
 Block PageWriter::encode(ConstBand rows) const {
-  if (watches_range_) beyond_white_ += count_beyond_white(rows, task_.edit.nodata);
-  if (watches_highlights_ && !has_highlights_ && exceeds_white(rows)) has_highlights_ = true;
+  if (watches_range_) floats_.encode(rows);
   Image ready;
   const auto change = [&](const Shape& shape, const auto& fill) {
     Image next(shape, rows.rows.size());
@@ -103,12 +74,16 @@ void PageWriter::write(ConstBand rows, const Block& block) {
 }
 
 void PageWriter::end_frame() {
-  if (beyond_white_ > 0)
+  const Meaning& input = task_.header.meaning;
+  if (!input.is_light() && floats_.is_mostly_beyond_white())
     throw RunError(
         "its numbers lie mostly beyond 0..1, which is all that {} can show; add the filter stretch",
         task_.format.name);
+  if (input.kind == Meaning::Kind::measurement && floats_.is_too_faint())
+    throw RunError("its numbers are so small that {} would show them all as black; add the filter stretch",
+                   task_.format.name);
   Losses late;
-  if (has_highlights_)
+  if (input.is_light() && floats_.has_highlights())
     late.push_back({"its highlights above white are clipped; to keep them, add the filter normalize",
                     Severity::appearance});
   if (alpha_change_ == AlphaChange::straighten && task_.page.has_light_without_alpha)

@@ -35,10 +35,8 @@ class PageWriter final : public FrameSink {
   Shape recolored_;
   AlphaChange alpha_change_ = AlphaChange::none;
   std::optional<SampleConverter> converter_;
-  bool watches_range_ = false;  // the floats are numbers of unknown scale, and the format shows only 0..1
-  bool watches_highlights_ = false;  // the floats are light, and the format shows none above white
-  mutable std::atomic<bool> has_highlights_ = false;
-  mutable std::atomic<std::int64_t> beyond_white_ = 0;
+  bool watches_range_ = false;  // the floats come from the file, and the format shows only 0..1
+  FloatCensus floats_;
   mutable std::atomic<std::uint64_t> clamped_ = 0;
   mutable std::atomic<std::uint64_t> rounded_ = 0;
 };

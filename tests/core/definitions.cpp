@@ -79,7 +79,11 @@ Definition define::unsharp(Real sigma, Real amount, Real threshold) {
 Definition define::gamma(Real gamma) {
   return pointwise([=](const Exact& image) {
     return each_sample(image, [&](Real v) {
-      return std::copysign(white(image) * std::pow(std::fabs(v) / white(image), 1 / gamma), v);
+      const bool is_ink = image.shape.format.color == Color::cmyk;
+      const Real light = is_ink ? white(image) - v : v;
+      const Real made =
+          std::copysign(white(image) * std::pow(std::fabs(light) / white(image), 1 / gamma), light);
+      return is_ink ? white(image) - made : made;
     });
   });
 }

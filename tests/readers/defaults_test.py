@@ -256,7 +256,10 @@ class StoredNumbers(Case):
     def test_counts_in_floats_are_not_shown_as_white(self):
         save_tiff("in.tif", squares(20, 900).astype("f4"))
         self.tool("-f", "median", "in.tif", "-o", "out.png", code=1, says="stretch")
+        self.tool("-f", "u8", "in.tif", "-o", "out.tif", code=1, says="stretch")
         self.tool("-f", "stretch", "-f", "u8", "in.tif", "-o", "out.png")
+        save_map("in.tif", squares(1e-17, 8e-17).astype("f4"))
+        self.tool("-f", "median", "in.tif", "-o", "out.png", code=1, says="so small.*stretch")
 
     def test_classes_are_picked(self):
         save_tiff("in.tif", squares(3, 200).astype("u1"))
