@@ -165,7 +165,7 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::file, &FileSettings::strip_metadata>, kChangesOutput},
     {"Files", "", "strip-location", "", kFilter, "Drop coordinates, addresses and place names",
      into<flag, &Options::file, &FileSettings::strip_location>, kChangesOutput},
-    {"Files", "", "indexed", "", kFilter, "Filter a palette's indices, and keep the palette",
+    {"Files", "", "indexed", "", kReading, "Filter a palette's indices, and keep the palette",
      into<flag, &Options::file, &FileSettings::keeps_indices>, kChangesOutput},
     {"Files", "", "nodata", "VALUE", kReading,
      "The value that marks voids (default: the file's own)\n"

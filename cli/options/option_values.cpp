@@ -206,10 +206,12 @@ void add_named_image(const std::string& text, Options& options) {
   if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
   try {
     options.side_files.push_back(std::make_shared<SideFile>(
-        path, [&] { return open_side_file(path, options.kernel_files); }, options.file.arrangement.axes));
+        path, [&] { return open_side_file(path, options.kernel_files); }, options.file));
   } catch (const RunError& error) {
     // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
-    throw RunError("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : "");
+    throw RunError(
+        fmt::format("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : ""),
+        error.hint);
   }
   SideFile& side = *options.side_files.back();
   if (options.file.nodata && !*options.file.nodata) side.facts.nodata.reset();  // --nodata none

@@ -25,8 +25,6 @@ std::string_view pattern_for(Hint hint) {
     case Hint::name_an_image: return "{} A second image gets its name from --with NAME=FILE";
     case Hint::normalize_first:
       return "{}; -f normalize first scales the largest to 1, and --type keeps the values as they are";
-    case Hint::stretch_first:
-      return "{}; put -f stretch first, or give --type to keep the values as they are";
     case Hint::give_nodata: return "{}; give its value with --nodata";
     case Hint::ignore_nodata:
       return "{}. Give the result a value with --nodata, or take them for values with --nodata none";

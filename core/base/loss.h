@@ -26,7 +26,6 @@ enum class Hint : std::uint8_t {
   list_filters,
   name_an_image,
   normalize_first,
-  stretch_first,
   give_nodata,
   ignore_nodata,
   drop_nodata,

@@ -81,6 +81,7 @@ void lower_deviation(GraphBuilder& builder, const Window3d& window) {
 }
 
 void lower_sauvola(GraphBuilder& builder, Sides sides, double k, bool is_auto) {
+  if (lower_bands_apart(builder, {.is_auto = is_auto})) return;
   const Window window = Window::centred(sides.width, sides.height);
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);

@@ -235,6 +235,7 @@ void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given
     throw UsageError("low is {}, and may not be above high, which is {}", given_low.value, given_high.value);
   // `auto` for either threshold stands for both.
   given_low.is_auto = given_high.is_auto = given_low.is_auto || given_high.is_auto;
+  if (builder.format().color.model == Color::Model::gray && lower_bands_apart(builder, given_high)) return;
   const std::vector<double> tones = tones_from_range(builder, {given_low, given_high});
   const double scale = bring_to_usual_scale(builder, tones[1]);
   // A threshold that was left out gives way to one that was typed.

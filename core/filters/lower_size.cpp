@@ -136,6 +136,13 @@ void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel ker
               SampleType::f32);
 }
 
+/// Divides premultiplied colour by its alpha.
+std::string straightening_formula(PixelFormat format) {
+  std::string formula;
+  for (int c = 0; c < format.color_channels(); ++c) formula += fmt::format("a <= 0 ? 0 : c{} / a, ", c);
+  return formula + "a";
+}
+
 Size resized(Size image, ResizeBox target, bool is_exact, bool only_shrinks) {
   double across = target.width > 0 ? 1.0 * target.width / image.width : HUGE_VAL;
   double down = target.height > 0 ? 1.0 * target.height / image.height : HUGE_VAL;
@@ -181,7 +188,20 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind) {
   Meaning& meaning = builder.meaning();
   if (std::exchange(meaning.depth, 1) == 1) return;
   if (meaning.kind == Meaning::Kind::flags) kind = Project::Kind::all_flags;
+  const SampleType type = builder.type();
+  // Hidden colour must not show through another slice. A minimum is hidden wherever any slice is.
+  const bool hides_color =
+      kind != Project::Kind::min && !meaning.is_premultiplied && builder.hides_transparent_color();
+  const Value slice = builder.result();
+  if (hides_color && kind == Project::Kind::mean) {
+    builder.add(Premultiply{}, SampleType::f32);
+  } else if (hides_color) {
+    builder.add(HideColor{}, type);
+    builder.add(KeepAlpha{}, type, slice);
+  }
   builder.add(Project{kind}, builder.type());
+  if (hides_color && kind == Project::Kind::mean)
+    add_expression(builder, straightening_formula(builder.format()), type);
   if (kind != Project::Kind::mean)
     meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
   if (meaning.axes.empty()) return;
@@ -236,12 +256,7 @@ void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, boo
     builder.resume_from(filled);
   }
   resample();
-  if (is_weighted) {
-    formula.clear();
-    for (int c = 0; c < image.format.color_channels(); ++c)
-      formula += fmt::format("a <= 0 ? 0 : c{} / a, ", c);
-    formula += "a";
-  }
+  if (is_weighted) formula = straightening_formula(image.format);
   add_expression(builder, formula, image.format.type, values);
   builder.declare_voids(voids);
   // After much shrinking, the input for one block of an encoder's rows would be most of the image. So the

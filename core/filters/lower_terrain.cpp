@@ -75,7 +75,8 @@ double height_factor(const Meaning& map) {
   const auto* const unit =
       std::ranges::find(kUnits, lower_case(heights.unit), [](const auto& one) { return one.first; });
   const double of_cells = map.grid.unit == MapGrid::Unit::degrees ? 1 : map.grid.metres;
-  return heights.scale * (unit != std::end(kUnits) && of_cells > 0 ? unit->second / of_cells : 1);
+  const double of_heights = unit != std::end(kUnits) ? unit->second : map.grid.height_metres;
+  return heights.scale * (of_heights > 0 && of_cells > 0 ? of_heights / of_cells : 1);
 }
 
 /// Statements that set `east` and `north` to Horn's slopes in those directions, however the grid is turned.

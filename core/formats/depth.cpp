@@ -26,7 +26,8 @@ bool fits_depth(ConstBand rows, int bits) {
 }
 
 void note_exceeded_depth(const Header& header, Losses& losses) {
-  if (header.meaning.calibrations[0].weight != 1) return;
+  // No output states a depth of under 8 bits anyway.
+  if (header.meaning.calibrations[0].weight != 1 || depth_of(header) < 8) return;
   losses.push_back(
       {fmt::format("some values exceed its {} bits, so that depth is left out", depth_of(header))});
 }

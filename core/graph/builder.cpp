@@ -91,9 +91,6 @@ GraphBuilder::Step GraphBuilder::lower(const Filter& filter) {
   step_.meaning = after(filter.effect);
   step_.intermediate = std::make_shared<Meaning>(after({Fidelity::computed, kNoUnit}));
   begin_step();
-  // A mask needs both 0 and white, so its voids get another value.
-  if (filter.effect.has(kMakesMask) && (nodata() == 0 || nodata() == white_of(type())))
-    choose_nodata(is_integer(type()) ? 1 : NAN);
   filter.lower(*this);
   if (step_.restores_alpha && result_ != step_.source) restore_alpha();
   if (graph_.nodata_of(source)) finish_voids(source);

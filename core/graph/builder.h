@@ -107,9 +107,9 @@ class GraphBuilder {
   /// The deviation of the result's noise, or its least and greatest sample but for a few outliers. It is
   /// empty if the tone is not to be taken from the image, or the estimate is not known.
   std::optional<Estimate> estimate(Estimate::Kind kind, Tone tone);
-  /// Multiplies the result by `to / from`, and keeps its meaning true. Its nodata value stays too, or becomes
-  /// `spare_nodata` if the new type cannot hold it.
-  void add_rescaling(double from, double to, SampleType output, float spare_nodata = 0);
+  /// Multiplies the result by `to / from`, and keeps its meaning true. Its nodata value stays too, if the new
+  /// type holds it. `full_scale` replaces that of the meaning.
+  void add_rescaling(double from, double to, SampleType output, std::optional<double> full_scale = {});
 
   const Filter& filter() const { return *step_.filter; }
   const FilterSettings& settings() const { return step_.settings; }

@@ -23,16 +23,18 @@ bool GraphBuilder::wants_floats(const Filter& filter) const {
   return !is_exact && !effect.has(kSetsWhite);
 }
 
-void GraphBuilder::add_rescaling(double from, double to, SampleType output, float spare_nodata) {
+void GraphBuilder::add_rescaling(double from, double to, SampleType output,
+                                 std::optional<double> full_scale) {
   if (from == to && output == type()) return;
   const auto rescale = [=](GraphBuilder& builder) {
     if (const std::optional<float> mark = builder.nodata())
-      builder.choose_nodata(holds_value(output, *mark) ? *mark : spare_nodata);
+      builder.choose_nodata(holds_value(output, *mark) ? *mark : 0);
     builder.add(Convolve{.weights = {from == to ? 1 : to}, .scaling = {.divisor = from == to ? 1 : from}},
                 output);
     builder.meaning().rescale(from, to);
+    if (full_scale) builder.meaning().full_scale = full_scale;
   };
-  lower({{}, rescale, {from == to ? Fidelity::moved : Fidelity::computed, kLevel}});
+  lower({{}, rescale, {from == to ? Fidelity::moved : Fidelity::computed, kLevel, kKeepsBilevel}});
 }
 
 void GraphBuilder::add_viewing_levels() {
@@ -92,12 +94,9 @@ void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
   divided_by_ = outer;
   if (!divides || filter.effect.has(kSetsWhite)) return;
   const SampleType levels = *white > white_of(SampleType::u8) ? SampleType::u16 : SampleType::u8;
-  add_rescaling(1, *white, own.arithmetic == Arithmetic::floats ? SampleType::f32 : levels,
-                filter.effect.has(kMakesMask) ? 1 : 0);
-  restate([&](Meaning& meaning) {
-    if (input.full_scale && *white != white_of(type())) meaning.full_scale = white;
-    if (input.white == white) meaning.white = white;
-  });
+  const SampleType output = own.arithmetic == Arithmetic::floats ? SampleType::f32 : levels;
+  add_rescaling(1, *white, output, white != white_of(output) ? input.full_scale : std::nullopt);
+  if (input.white == white) restate([&](Meaning& meaning) { meaning.white = white; });
 }
 
 double GraphBuilder::fraction_of(Tone tone) const {

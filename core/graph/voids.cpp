@@ -130,7 +130,11 @@ Value GraphBuilder::mark_voids(bool is_in_units_of_source) {
 
 void GraphBuilder::finish_voids(Value source) {
   if (nodata()) return;
-  const float mark = step_.nodata.value_or(nodata_like(source));
+  float mark = step_.nodata.value_or(nodata_like(source));
+  // A mask needs both black and white, so its voids become grey.
+  if (const double white = step_.meaning.white_level(type());
+      step_.meaning.is_bilevel && step_.meaning.fidelity > Fidelity::picked && (mark == 0 || mark == white))
+    mark = is_integer(type()) ? static_cast<float>(std::ceil(std::max(white, 3.0) / 2)) : NAN;
   const float substitute = step_.makes_voids ? mark : beside_nodata(mark, type());
   has_made_voids_ = has_made_voids_ || step_.makes_voids;
   const Value unmarked = result_;

@@ -60,10 +60,10 @@ void FileJob::check_clipping(Page& page) {
   FloatCensus filtered;
   if (!graph.nodes.empty()) times += run(unreported, before, graph, page, filtered);
   const FloatCensus& floats = graph.nodes.empty() ? page.floats : filtered;
-  if (floats.is_mostly_beyond_white() && !graph.meaning().is_light() && !graph.meaning().full_scale)
-    throw RunError(fmt::format("its numbers lie mostly beyond 0..1, and {} would clip them",
-                               recipe_.filters[*page.clipping_filter].text),
-                   Hint::stretch_first);
+  if (page.facts.is_for_viewing && floats.is_mostly_beyond_white() && !graph.meaning().is_light() &&
+      !graph.meaning().full_scale)
+    throw RunError("its numbers lie mostly beyond 0..1, and {} would clip them; put the filter stretch first",
+                   recipe_.filters[page.clipping_filter.value()].text);
   if (floats.is_any_clipped())
     report({{"its floats outside 0..1 are clipped", Severity::data, Hint::normalize_first}});
 }

@@ -95,7 +95,10 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   // nothing.
   const bool is_carried = StoredType::of(header.shape.format.type).exceeds_f32();
   Nodata nodata = nodata_of(header, settings_);
-  if (settings_.nodata && nodata && !is_carried && !result.page.facts.nodata) {
+  const bool marks_none = is_carried ? header.stored_type().kind != StoredType::Kind::real &&
+                                           nodata != std::floor(nodata.value_or(0))
+                                     : !result.page.facts.nodata;
+  if (settings_.nodata && nodata && marks_none) {
     report({{fmt::format("no {} sample can be {}, so --nodata marks none", name_of(header.stored_type()),
                          *nodata),
              Severity::appearance}});

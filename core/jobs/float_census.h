@@ -20,6 +20,7 @@ class FloatCensus final : public FrameSink {
   bool is_any_clipped() const { return clipped_ > 0; }
   /// Whether any sample is above white by more than a level of 8 bits.
   bool has_highlights() const { return highlights_ > 0; }
+  bool is_blank() const { return nonzero_ == 0; }
   // These two leave out a background of 0, which says nothing of the scale.
   bool is_mostly_beyond_white() const { return 2 * beyond_ > nonzero_; }
   /// Whether even 16 bits would round every sample to black.

@@ -20,6 +20,20 @@ bool any_light_without_alpha(ConstBand band) {
   return false;
 }
 
+/// Filters can leave out voids or transparent pixels, but not both. So in an image that has both, hidden
+/// colour is read as void.
+void make_hidden_color_void(Band band, float nodata) {
+  const int colors = band.shape.format.color_channels();
+  with_file_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
+    for (int y = band.rows.begin; y < band.rows.end; ++y) {
+      auto* pixel = band.row<Sample>(y);
+      for (int x = 0; x < band.shape.width; ++x, pixel += colors + 1) {
+        if (pixel[colors] == 0) std::fill_n(pixel, colors, static_cast<Sample>(nodata));
+      }
+    }
+  });
+}
+
 /// The largest JPEG scale denominator at which the decoded image is still no smaller than the resize's
 /// target. The decoder rounds each side up, which stretches the picture, so a denominator is also ruled out
 /// if that would move the far edge by more than half a pixel of the result.
@@ -72,6 +86,9 @@ Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decodin
   header = picture_->header();
   facts = facts_of(header, settings);
   facts.memory = &memory;
+  voids_hidden_color_ = facts.nodata && shape().format.has_alpha() && !header.meaning.is_premultiplied &&
+                        recipe.settings.alpha == AlphaMode::automatic &&
+                        recipe.effect().fidelity > Fidelity::moved;
   if (shape().format.type != SampleType::f32 || !recipe.effect().has(kClipsFloats)) return;
   const Graph graph = graph_of(recipe);
   const auto clipping = std::ranges::find_if(
@@ -101,6 +118,7 @@ void Page::start_pass(bool is_last) {
 
 void Page::read(Band band) {
   picture_->read(band);
+  if (voids_hidden_color_) make_hidden_color_void(band, facts.nodata.value());
   if (clipping_filter) floats.encode(band);
   const bool may_have_light = header.meaning.is_premultiplied && band.shape.format.type == SampleType::f32;
   has_light_without_alpha = has_light_without_alpha || (may_have_light && any_light_without_alpha(band));

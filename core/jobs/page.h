@@ -95,6 +95,7 @@ class Page final : public Frame {
   MemoryLease& file_memory_;
   std::optional<MemoryLease> memory_;
   std::optional<PlaneReader> picture_;
+  bool voids_hidden_color_ = false;
   bool was_read_ = false;
 };
 

@@ -2,11 +2,12 @@
 
 #include "core/formats/codecs.h"
 #include "core/formats/npy/description.h"
-#include "core/jobs/page.h"
 #include "core/plan/run.h"
 
 namespace imgfilt {
 namespace {
+
+constexpr std::uint64_t kHeaderMemory = 16 << 20;
 
 std::string describe_pages(const StackAxes& axes) {
   std::vector<std::string> parts;
@@ -36,6 +37,25 @@ std::optional<std::vector<std::size_t>> matching_strides(const StackAxes& input,
     strides[*same] += stride_of(side, axis);
   }
   return strides;
+}
+
+/// Whether the image's floats lie mostly beyond 0..1, as a master dark frame's do. Its first rows that
+/// are not blank decide.
+bool holds_counts(const Plane& plane) try {
+  MemoryBudget budget{.memory = kHeaderMemory, .pixels = INT64_MAX};
+  MemoryLease memory(budget);
+  PlaneReader image({plane}, memory);
+  const int rows = default_block_rows(image.shape());
+  Image strip(image.shape(), rows);
+  FloatCensus floats;
+  for (int top = 0; top < image.shape().height && floats.is_blank(); top += rows) {
+    const Band band = strip.as_rows({top, std::min(top + rows, image.shape().height)});
+    image.read(band);
+    floats.encode(band);
+  }
+  return floats.is_mostly_beyond_white();
+} catch (const MemoryShortage&) {
+  return false;  // the formats that cannot be read in strips are those of pictures
 }
 
 }  // namespace
@@ -68,7 +88,8 @@ class SideFile::Stream final : public Frame {
     const Stack& stack = file_.stack_.value();
     file_.naming_errors([&] {
       if (picture_
-              .emplace(std::vector{stack.plane(stack.series()[0], index_)}, memory_.emplace(&outer_memory_))
+              .emplace(std::vector{stack.plane(stack.series()[0], index_)}, memory_.emplace(&outer_memory_),
+                       file_.as_stored_)
               .shape() != shape())
         throw RunError("its pages differ in size, channels or sample type");
     });
@@ -111,14 +132,15 @@ class SideFile::Volume final : public SideImage {
   std::size_t stride_;
 };
 
-SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file, const std::string& axes)
-    : path(std::move(path)) {
+SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file,
+                   const FileSettings& settings)
+    : path(std::move(path)), as_stored_{.indices = settings.keeps_indices} {
+  const std::string& axes = settings.arrangement.axes;
   naming_errors([&] {
     InputFile file = open_file();
     file.size();  // all of a pipe is spooled, since it will be read more than once
     const Document& document = document_.emplace(std::move(file), std::nullopt);
     // The run's limits apply only when the pixels are read. To read the header, a rehearsal is enough.
-    constexpr std::uint64_t kHeaderMemory = 16 << 20;
     MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX, .real_memory = kHeaderMemory};
     MemoryLease memory(unlimited);
     if (document.format().capacity.holds(Container::npy) &&
@@ -127,14 +149,20 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     const Stack& stack = stack_.emplace(document, arrangement_, memory);
     if (stack.series().size() > 1)
       throw RunError("it holds {} images, and an image beside the input must be one", stack.series().size());
-    PlaneReader picture({stack.plane(stack.series()[0], 0)}, memory, {}, {.is_combined = true});
+    PlaneReader picture({stack.plane(stack.series()[0], 0)}, memory, as_stored_, {.is_combined = true});
     if (document.format().capacity.holds(Container::netpbm)) {
       Losses after_image = picture.late_losses();
       if (next_netpbm_image(document.file(), picture.end(), after_image))
         throw RunError("it holds a run of images, and an image beside the input must be one");
     }
     shape = picture.shape();
-    facts = facts_of(picture.header(), {});
+    const Header header = picture.header();
+    if (header.storage.had_palette && header.meaning.kind == Meaning::Kind::measurement)
+      throw RunError("the numbers under its palette would become colours", Hint::keep_indices);
+    facts = facts_of(header, {});
+    if (facts.meaning.kind == Meaning::Kind::picture && !facts.meaning.is_light() &&
+        shape.format.type == SampleType::f32 && holds_counts(stack.plane(stack.series()[0], 0)))
+      facts.meaning.kind = Meaning::Kind::measurement;
   });
 }
 

@@ -2,16 +2,15 @@
 
 #include <mutex>
 
-#include "core/formats/stack.h"
-#include "core/plan/recipe.h"
+#include "core/jobs/page.h"
 
 namespace imgfilt {
 
 /// An image file that expressions read beside each input. Its errors start with its path.
 class SideFile final : public SideImage {
  public:
-  /// `axes` are those that the user named. They hold for this file too if it is an array with as many.
-  SideFile(std::string path, const std::function<InputFile()>& open_file, const std::string& axes = {});
+  /// The settings are the input's. Its axes hold for this file too if that is an array with as many.
+  SideFile(std::string path, const std::function<InputFile()>& open_file, const FileSettings& settings = {});
 
   /// If the image fits the memory and is either small or reused, the first call decodes it for all later
   /// calls.
@@ -34,6 +33,7 @@ class SideFile final : public SideImage {
   auto naming_errors(const Action& action) const;
 
   std::optional<Document> document_;
+  AsStored as_stored_;
   Arrangement arrangement_;
   std::optional<Stack> stack_;
   std::mutex mutex_;

@@ -48,9 +48,10 @@ struct MapGrid {
 
   std::optional<MapTransform> transform;
   Unit unit = Unit::unknown;
-  double metres = 0;        // in the unit of length, or 0 if that is not known
-  int system = 0;           // the EPSG code of its coordinate system, or 0 if that is not known
-  double radius = 6378137;  // of the planet's equator, in metres
+  double metres = 0;         // in the unit of length, or 0 if that is not known
+  double height_metres = 0;  // likewise, in the unit of its vertical system
+  int system = 0;            // the EPSG code of its coordinate system, or 0 if that is not known
+  double radius = 6378137;   // of the planet's equator, in metres
   RowOrder row_order = RowOrder::array;
   bool has_picked_overviews = false;  // their samples are some of the image's own, and not means
 };

@@ -80,6 +80,24 @@ class SecondImages(Case):
             got = self.filtered("-f", conversion, "-e", "(v - red) / (v + red)", "--with", "red=red.tif")
             self.same(got, np.full((4, 8), 0.5), 0.01)
 
+    def test_counts_are_converted_as_the_input_is(self):
+        counts = noise((4, 8), low=200, high=3000)
+        save_packed("packed.tif", counts, 12)
+        save_tiff("words.tif", counts)
+        save_tiff("floats.tif", counts.astype("f4"))
+        save_tiff("fractions.tif", (counts / 65535).astype("f4"))
+        for source, other in (("packed", "words"), ("words", "floats"), ("words", "fractions")):
+            got = self.filtered("-f", "f32", "-e", "v / w", "--with", f"w={other}.tif", source=f"{source}.tif")
+            self.same(got, np.ones((4, 8)), 1e-5)
+
+    def test_a_second_map_with_a_palette_gives_its_classes(self):
+        classes = noise((4, 8), "u1", 0, 5)
+        save_map("w.tif", classes, photometric="palette", colormap=noise((3, 256), high=65535))
+        save_map("in.tif", np.full((4, 8), 9, "u1"))
+        words = ("-e", "w == 3 ? v : 0", "--with", "w=w.tif")
+        self.tool(*words, "in.tif", "-o", "out.tif", code=1, says="--indexed")
+        self.same(self.filtered(*words, "--indexed"), 9 * (classes == 3))
+
     def test_linear_light_is_made_of_both(self):
         Image.fromarray(noise((4, 8, 3), "u1")).save("in.png")
         got = self.filtered("-f", "linear", "-e", "v - same", "--with", "same=in.png", source="in.png")

@@ -26,6 +26,7 @@ class FromTheImage(Case):
         save_tiff("in.tif", (clean + grain(1, clean.shape) * [300, 10]).astype("u2"), planarconfig="contig")
         self.assertTrue(((self.filtered("-f", "guided:5") - clean).std((0, 1)) < [210, 7]).all())
         self.same(self.filtered("-f", "threshold") > 0, clean > [5000, 100])
+        self.assertTrue(self.filtered("-f", "canny").any((0, 1)).all())
 
     def test_a_lone_star_is_no_hot_pixel_in_an_empty_sky(self):
         sky = 1000 + grain(10, (256, 256))
@@ -158,7 +159,7 @@ class Arithmetic(Case):
         for words in ((), ("-f", "f32"), ("--type", "f32")):
             self.same(self.formula("(v - w) / (v + w)", *words), (v - w) / (v + w), 1e-6)
         self.same(self.formula("-log(v / w)"), -np.log(v / w), 1e-6)
-        self.assertEqual(self.formula("1000 * v / w").dtype, "u2")
+        self.same(self.formula("1000 * v / w"), 1000 * v / w, 0.01)
         self.tool("-e", "v / w", "--with", "w=other.tif", "in.tif", "-o", "out.png", code=1, says="holds no floats")
 
     def test_a_difference_of_measurements_keeps_its_sign(self):
@@ -228,7 +229,7 @@ class StoredNumbers(Case):
 
     def test_measured_results_keep_their_sign_and_their_fractions(self):
         save_map("in.tif", np.full((4, 4), 1000, "u2"))
-        for formula, want in {"v - 1010": -10, "v / 10000": 0.1, "1 / v": 0.001, "sqrt(v)": 1000**0.5}.items():
+        for formula, want in {"v - 1010": -10, "v / 10000": 0.1, "1 / v": 0.001, "sqrt(v)": 1000**0.5, "100 * v / (v + 600)": 62.5}.items():
             self.assertAlmostEqual(self.filtered("-e", formula)[0, 0], want, 5)
         for formula in ("(v + v[1,0]) / 2", "2 * v - gaussian(v)", "floor(v / 100)", "v > 5 ? white : 0"):
             self.assertEqual(self.filtered("-e", formula).dtype, "u2")
@@ -237,9 +238,14 @@ class StoredNumbers(Case):
         pixels = squares(200, 900).astype("u2")
         pixels[0, 0] = 0
         save_map("in.tif", pixels, 0)
-        for name in ("threshold:600", "otsu"):
-            self.same(self.filtered("-f", name), np.where(pixels == 0, 1, 65535 * (pixels > 600)))
-            self.assertEqual(nodata_of("out.tif"), 1)
+        for chain, white in (("threshold:600", 65535), ("otsu", 65535), ("otsu u8", 255), ("f32 otsu u8", 255)):
+            got = self.filtered(*(word for name in chain.split() for word in ("-f", name)))
+            self.same(got, np.where(pixels == 0, (white + 1) // 2, white * (pixels > 600)))
+            self.assertEqual(nodata_of("out.tif"), (white + 1) // 2)
+        self.same(self.filtered("-e", "v * (v > 600)"), pixels * (pixels > 600))
+        self.same(self.filtered("-e", "v - v[0,0]"), np.where(pixels == 0, np.nan, 0))
+        save_packed("in.tif", np.where(pixels == 0, 4095, pixels), 12, lambda *given: save_map(*given, 4095))
+        self.same(self.filtered("-f", "otsu"), np.where(pixels == 0, 2048, 4095 * (pixels > 600)))
 
     def test_hillshade_knows_the_scale_and_the_unit_of_heights(self):
         rise = np.tile(np.arange(8) * 6.0, (8, 1))
@@ -247,6 +253,7 @@ class StoredNumbers(Case):
         for heights, options in (
             ((100 * rise).astype("u2"), {"scale": 0.01, "cell": 30}),
             (rise / 0.3048, {"unit": "ft", "cell": 30, "keys": metres}),
+            (rise / 0.3048, {"cell": 30, "keys": ((1024, 1), (3072, 32618), (4096, 6360))}),
             (rise, {"unit": "m", "cell": 30 / 0.3048, "keys": feet}),
         ):
             save_map("in.tif", heights, **options)
@@ -256,7 +263,7 @@ class StoredNumbers(Case):
     def test_counts_in_floats_are_not_shown_as_white(self):
         save_tiff("in.tif", squares(20, 900).astype("f4"))
         self.tool("-f", "median", "in.tif", "-o", "out.png", code=1, says="stretch")
-        self.tool("-f", "u8", "in.tif", "-o", "out.tif", code=1, says="stretch")
+        self.tool("-f", "u8", "in.tif", "-o", "out.png", code=1, says="stretch")
         self.tool("-f", "stretch", "-f", "u8", "in.tif", "-o", "out.png")
         save_map("in.tif", squares(1e-17, 8e-17).astype("f4"))
         self.tool("-f", "median", "in.tif", "-o", "out.png", code=1, says="so small.*stretch")

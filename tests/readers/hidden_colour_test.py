@@ -68,6 +68,17 @@ class HiddenColour(Case):
         tifffile.imwrite("other.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
         self.same(self.filtered("-f", "clahe:1", source="other.tif")[:, :60], self.filtered("-f", "clahe:1"))
 
+    def test_projections(self):
+        slices = np.array([[50, 50, 50, 255], [255, 0, 0, 0]], "u1").reshape(2, 1, 1, 4).repeat(5, 1).repeat(6, 2)
+        tifffile.imwrite("in.tif", slices, photometric="rgb", extrasamples=["unassalpha"])
+        for kind, alpha in (("max", 255), ("mean", 128)):
+            self.assertEqual(self.filtered("-f", f"project:{kind}").reshape(-1, 4)[0].tolist(), [50, 50, 50, alpha])
+
+    def test_an_image_that_has_nodata_too(self):
+        self.save("u1")
+        for name in ("gaussian", "median", "otsu"):
+            self.check("-f", name, "--nodata", "7")
+
     def test_max_and_stats(self):
         for dtype in ("u1", "f4"):
             pixels = self.save(dtype)

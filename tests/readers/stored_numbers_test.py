@@ -73,6 +73,11 @@ class WideNumbers(Case):
         self.assertEqual(self.filtered("-f", "project:max")[1].tolist(), [void - 9] * 3 + [void - 1] + [void - 9] * 2)
         self.assertEqual(self.report("max", "in.tif")["max"], void - 1)
 
+    def test_a_nodata_value_that_none_can_have_changes_none(self):
+        pixels = wide_numbers("i8", (9, 9))
+        save_tiff("in.tif", pixels)
+        self.same(self.filtered("-f", "copy", "--nodata", "nan", says="marks none"), pixels)
+
     def test_a_filter_that_needs_differences_refuses_to_round_labels(self):
         save_tiff("in.tif", wide_numbers("u4", (9, 9)))
         self.tool("-f", "outliers", "in.tif", "-o", "out.tif", code=1, says="rounded.*--type f32")
@@ -122,6 +127,7 @@ class MeasuredNumbers(Case):
         save_map("in.tif", classes, photometric="palette", colormap=noise((3, 256), high=65535))
         self.tool("-f", "median", "in.tif", "-o", "out.tif", code=1, says="--indexed.*-f u8")
         self.tool("stats", "in.tif", code=1, says="--indexed")
+        self.assertEqual(self.report("max", "in.tif", "--indexed")["channels"], [4])
         self.same(self.filtered("-f", "median", "--indexed"), ndimage.median_filter(classes, 3, mode="nearest"))
         self.assertEqual(self.filtered("-f", "u8", "-f", "median", says="become colours").shape, (12, 14, 3))
         self.tool("-f", "copy", "in.tif", "-o", "out.npy", says="not the palette")

@@ -324,13 +324,20 @@ void check_offsets_of_ratio(const Formula& formula, std::span<const Calibrations
   }
 }
 
-/// Whether the formula can give this number as a literal result, as in `v < 0 ? -9999 : v`.
+/// Whether the formula can give this number as a literal result, as in `v < 0 ? -9999 : v`. A product with a
+/// test or with a second image, as in `v * mask`, gives 0 so.
 bool gives_number(const Formula& formula, float number) {
   std::set<std::size_t> given(formula.results.begin(), formula.results.end());
   for (auto id = given.rbegin(); id != given.rend(); ++id) {
     const Term& term = formula.terms[*id];
     if (term.kind != Term::Kind::step) continue;
     if (term.code == Opcode::number && term.number == number) return true;
+    const auto may_be_mask = [&](std::size_t factor) {
+      return formula.terms[factor].is_boolean() ||
+             (formula.terms[factor].kind == Term::Kind::image && !formula.terms[factor].is_input());
+    };
+    if (term.code == Opcode::multiply && number == 0 && std::ranges::any_of(term.operands, may_be_mask))
+      return true;
     if (term.code == Opcode::select) given.insert(term.operands.begin() + 1, term.operands.end());
   }
   return false;
@@ -358,7 +365,11 @@ void declare_result(GraphBuilder& builder, const Formula& formula, const std::ve
     check_offsets_of_ratio(formula, calibrations);
   }
   const std::optional<float> nodata = builder.nodata();
-  if (nodata && (is_nan(*nodata) || gives_number(formula, *nodata))) builder.allow_new_voids();
+  if (nodata && (is_nan(*nodata) || gives_number(formula, *nodata))) {
+    builder.allow_new_voids();
+  } else if (nodata == 0.0F && meaning.needs_floats) {
+    builder.choose_nodata(NAN);  // 0 is an ordinary difference
+  }
   if (!std::ranges::all_of(formula.results, [&](std::size_t id) { return formula.terms[id].is_boolean(); }))
     return;
   meaning.is_mask = true;

@@ -16,7 +16,11 @@ std::pair<double, double> conversion_of(const GraphBuilder& builder, const Named
   const double to = builder.input_meaning().white_level(builder.format_of(builder.source()).type);
   const double input_white = file.white_level(*converted_from);
   if (input_white == to) return {1, 1};
-  if (!is_integer(own) && image.facts.meaning.kind == Meaning::Kind::measurement) return {input_white, to};
+  // Plain 16 bits beside 12 are counts too.
+  const bool has_no_white = is_integer(own) ? own == converted_from && !image.facts.meaning.white
+                                            : image.facts.meaning.kind == Meaning::Kind::measurement;
+  if (has_no_white)
+    return {to == white_of(SampleType::u8) ? file.white.value_or(input_white) : input_white, to};
   // As for the input, `u8` alone takes a white that the file only declares to the new white.
   const Meaning& meaning = image.facts.meaning;
   return {to == white_of(SampleType::u8) ? meaning.white.value_or(white_of(own)) : meaning.white_level(own),

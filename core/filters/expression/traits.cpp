@@ -93,8 +93,8 @@ int traits_of(const Formula& formula) {
     if (result.has_quotient && result.degree == 0 && result.gain < kLargestRatio) traits |= kRatio;
     if (result.can_be_negative && (calibrations[channel].weight != kLevel || result.is_lowered))
       traits |= kSigned;
-    // These are a root, a logarithm or `1 / v`, and a change of units such as `v / 10000`.
-    const bool is_compressed = result.degree != 0 && !(result.degree >= 1);
+    // These are a root, a logarithm, a percentage or `1 / v`, and a change of units such as `v / 10000`.
+    const bool is_compressed = result.degree == 0 ? result.has_quotient : !(result.degree >= 1);
     const Opcode last = formula.terms[id].code;
     if ((is_compressed || (result.degree == 1 && result.gain <= 1 / kLargestRatio)) &&
         last != Opcode::floor && last != Opcode::round)

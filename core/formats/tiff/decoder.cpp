@@ -95,9 +95,8 @@ class TiffDecoder final : public Decoder {
   void choose_numbers(const DecodeSettings& settings) {
     const bool is_microscopy = settings.is_from_microscope || is_from_microscope(header_.metadata);
     const bool is_measured = is_microscopy || header_.shows_measurement();
-    // A single bit is black or white to a viewer, and a scan with a world file is no mask.
-    if (layout_.stored() == kBit ? is_measured && !settings.is_for_viewing : is_measured || settings.is_map)
-      layout_.keep_numbers();
+    // One bit with only a world file is a scan, and no mask.
+    if (is_measured || (settings.is_map && layout_.stored() != kBit)) layout_.keep_numbers();
     if (is_microscopy && !settings.is_for_viewing) layout_.keep_numbers_under_palette();
     header_.shape.format = layout_.format();
   }

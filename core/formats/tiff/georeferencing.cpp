@@ -28,9 +28,12 @@ std::optional<std::uint64_t> geo_key(const Metadata& metadata, std::uint64_t nam
   return std::nullopt;
 }
 
-/// The length of EPSG's metre, foot or US survey foot, or else 0.
+// EPSG's codes for units of length.
+constexpr std::uint64_t kMetre = 9001, kFoot = 9002, kSurveyFoot = 9003;
+
+/// Returns 0 for any other unit.
 double metres_in(std::uint64_t unit) {
-  return unit == 9001 ? 1 : unit == 9002 ? 0.3048 : unit == 9003 ? 1200.0 / 3937 : 0;
+  return unit == kMetre ? 1 : unit == kFoot ? 0.3048 : unit == kSurveyFoot ? 1200.0 / 3937 : 0;
 }
 
 /// Whether raster coordinates count from the centre of the first pixel, and not from its corner.
@@ -130,6 +133,8 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   constexpr std::uint64_t kSemiMajorAxis = 2057;
   constexpr std::uint64_t kProjectedSystem = 3072;
   constexpr std::uint64_t kLinearUnit = 3076;
+  constexpr std::uint64_t kVerticalSystem = 4096;
+  constexpr std::uint64_t kVerticalUnit = 4099;
   grid.transform = map_transform_in(metadata);
   const std::uint64_t model = geo_key(metadata, kModelType).value_or(0);
   if (model == 0) return;
@@ -137,7 +142,16 @@ void state_grid(const Metadata& metadata, MapGrid& grid) {
   const std::uint64_t system =
       geo_key(metadata, model == 2 ? kGeographicSystem : kProjectedSystem).value_or(0);
   if (system < kUserDefined) grid.system = static_cast<int>(system);
-  if (model != 2) grid.metres = metres_in(geo_key(metadata, kLinearUnit).value_or(0));
+  // A file may leave its units to its EPSG codes. Those of UTM and of America's heights in feet are the
+  // common ones.
+  const bool is_utm = (system > 32600 && system <= 32760) || (system > 26900 && system <= 26923) ||
+                      (system >= 25828 && system <= 25838);
+  const std::uint64_t vertical = geo_key(metadata, kVerticalSystem).value_or(0);
+  if (model != 2) grid.metres = metres_in(geo_key(metadata, kLinearUnit).value_or(is_utm ? kMetre : 0));
+  grid.height_metres = metres_in(geo_key(metadata, kVerticalUnit)
+                                     .value_or(vertical == 6360 || vertical == 5702 ? kSurveyFoot
+                                               : vertical == 8228                   ? kFoot
+                                                                                    : 0));
   // The value of a key that holds a real number is its index in the next tag.
   const std::vector<double> reals = doubles_of_tag(metadata, kGeoKeys + 1);
   const std::uint64_t index = geo_key(metadata, kSemiMajorAxis).value_or(reals.size());
