@@ -103,7 +103,8 @@ class Comparer {
       const Document document(input.path, options_.file.page);
       engine_.with_memory([&](MemoryLease& memory) {
         const Stack stack(document, options_.file.arrangement, memory);
-        PlaneReader picture({stack.plane(options_.file.page.value_or(1) - 1)}, memory);
+        PlaneReader picture({stack.plane(options_.file.page.value_or(1) - 1)}, memory,
+                            {options_.file.keeps_indices});
         result = compare_backends(backends_, recipe_, picture, memory, plan_, engine_.threads(),
                                   facts_of(picture.header(), options_.file));
       });

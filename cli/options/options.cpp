@@ -218,9 +218,9 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   refuse_repeats(arguments);
   refuse_if(arguments.has("with") && !arguments.has("expression"),
             "--with names an image for -e, and there is no -e");
-  // An expression may come before the images that it names, and those before what is said of their nodata and
-  // axes.
-  for (const std::string_view first : {"with", "nodata", "axes"})
+  // An expression may come before the images that it names, and those before what is said of their nodata,
+  // axes and indices.
+  for (const std::string_view first : {"with", "nodata", "axes", "indexed"})
     std::stable_partition(arguments.options.begin(), arguments.options.end(),
                           [&](const auto& option) { return option.first->name == first; });
   for (const auto& [entry, value] : arguments.options) {

@@ -47,7 +47,13 @@ class FromTheImage(Case):
         self.assertTrue(found[0].any())
 
     def test_denoisers_follow_the_noise_at_any_scale(self):
-        for dtype, dark, bright, sigma in (("u2", 300, 900, 15), ("i2", -900, 600, 40), ("f4", 1e-5, 9e-5, 2e-6), ("f4", 1e-17, 9e-17, 2e-18), ("f4", 1e20, 9e20, 2e19)):
+        for dtype, dark, bright, sigma in (
+            ("u2", 300, 900, 15),
+            ("i2", -900, 600, 40),
+            ("f4", 1e-5, 9e-5, 2e-6),
+            ("f4", 1e-17, 9e-17, 2e-18),
+            ("f4", 1e20, 9e20, 2e19),
+        ):
             clean = squares(dark, bright)
             save_tiff("in.tif", (clean + grain(sigma, clean.shape)).astype(dtype))
             for name in ("nlmeans:patch=3:search=7", "bilateral", "guided:5"):
@@ -229,7 +235,13 @@ class StoredNumbers(Case):
 
     def test_measured_results_keep_their_sign_and_their_fractions(self):
         save_map("in.tif", np.full((4, 4), 1000, "u2"))
-        for formula, want in {"v - 1010": -10, "v / 10000": 0.1, "1 / v": 0.001, "sqrt(v)": 1000**0.5, "100 * v / (v + 600)": 62.5}.items():
+        for formula, want in {
+            "v - 1010": -10,
+            "v / 10000": 0.1,
+            "1 / v": 0.001,
+            "sqrt(v)": 1000**0.5,
+            "100 * v / (v + 600)": 62.5,
+        }.items():
             self.assertAlmostEqual(self.filtered("-e", formula)[0, 0], want, 5)
         for formula in ("(v + v[1,0]) / 2", "2 * v - gaussian(v)", "floor(v / 100)", "v > 5 ? white : 0"):
             self.assertEqual(self.filtered("-e", formula).dtype, "u2")

@@ -47,7 +47,9 @@ class HiddenColour(Case):
                 self.check(*words, "--range", "fit")
             for name in ("normalize", "stretch"):
                 self.tool("-f", f"{name}:batch", "in.tif", "other.tif", "-o", "both/", "-q")
-                self.same(tifffile.imread("both/other.tif")[self.visible], self.filtered("-f", name)[self.visible], 1e-6)
+                self.same(
+                    tifffile.imread("both/other.tif")[self.visible], self.filtered("-f", name)[self.visible], 1e-6
+                )
 
     def test_expressions(self):
         self.save("u1")
