@@ -19,7 +19,7 @@ constexpr Effect kDerives{computed, kDifference, kHomogeneous | kObeysRange | kS
 constexpr Effect kSubtractsRanks{computed, kDifference, kHomogeneous | kKeepsBilevel};
 constexpr Effect kRetones{computed, kNoUnit, kUsesWhite};
 constexpr Effect kBinarizes{computed, kNoUnit, kUsesWhite | kKeepsBilevel | kMakesMask};
-constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats};
+constexpr Effect kMakesIntegers{computed, kLevel, kSetsWhite | kClipsFloats | kKeepsBilevel};
 
 // The user counts in pixels, and a sample of a video's chroma may span several.
 
@@ -359,7 +359,8 @@ FilterGroup sizes_and_types() {
           kMakesIntegers, conversion(SampleType::u8)),
       row("u16", "To 16-bit samples, likewise", "u16", kMakesIntegers, conversion(SampleType::u16)),
       row("f32", "To floats from 0 to 1, which later filters neither round nor clip",
-          "f32 gaussian:1 sobel u8", {computed, kLevel, kSetsWhite}, conversion(SampleType::f32)),
+          "f32 gaussian:1 sobel u8", {computed, kLevel, kSetsWhite | kKeepsBilevel},
+          conversion(SampleType::f32)),
       row("unscale", "Applies the file's scale and offset, in floats", "unscale", {computed, kLevel},
           lower_unscale),
   };

@@ -13,8 +13,8 @@ Calibrations Effect::applied_to(const Calibrations& input, RangeMode range) cons
 
 Meaning Effect::applied_to(Meaning meaning, RangeMode range, Border border) const {
   meaning.calibrations = applied_to(meaning.calibrations, range);
-  meaning.is_bilevel = has(kMakesMask) || (meaning.is_bilevel &&
-                                           (fidelity <= Fidelity::picked || has(kKeepsBilevel | kSetsWhite)));
+  meaning.is_bilevel =
+      has(kMakesMask) || (meaning.is_bilevel && (fidelity <= Fidelity::picked || has(kKeepsBilevel)));
   meaning.is_mask = meaning.is_mask && fidelity <= Fidelity::bounded;
   if (has(kUsesWhite) || (has(kObeysRange) && range >= RangeMode::shift)) {
     meaning.white.reset();

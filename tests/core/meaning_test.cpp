@@ -69,8 +69,9 @@ TEST_CASE("each row of the catalogue states an effect that its pixels bear out")
         REQUIRE(std::clamp(sample, std::ranges::min(input), std::ranges::max(input)) == sample);
     }
     if (meaning_after({filter}, {.is_bilevel = true}, bilevel.shape()).is_bilevel) {
-      for (const double sample : samples_of(apply(reference_backend(), {filter}, bilevel).band()))
-        REQUIRE((sample == 0 || sample == 255));
+      const Image made = apply(reference_backend(), {filter}, bilevel);
+      for (const double sample : samples_of(made.band()))
+        REQUIRE((sample == 0 || sample == white_of(made.shape().format.type)));
     }
     if (parse_filter(filter).effect.has(kHomogeneous))
       CHECK(is_same(apply(reference_backend(), {"=v * 4", filter, "=v / 4"}, image), result));

@@ -256,7 +256,7 @@ class StoredNumbers(Case):
             self.assertEqual(nodata_of("out.tif"), (white + 1) // 2)
         self.same(self.filtered("-e", "v * (v > 600)"), pixels * (pixels > 600))
         self.same(self.filtered("-e", "v - v[0,0]"), np.where(pixels == 0, np.nan, 0))
-        save_packed("in.tif", np.where(pixels == 0, 4095, pixels), 12, lambda *given: save_map(*given, 4095))
+        save_packed("in.tif", np.where(pixels == 0, 4095, pixels), 12, lambda name, rows: save_map(name, rows, 4095))
         self.same(self.filtered("-f", "otsu"), np.where(pixels == 0, 2048, 4095 * (pixels > 600)))
 
     def test_hillshade_knows_the_scale_and_the_unit_of_heights(self):

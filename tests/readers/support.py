@@ -58,7 +58,7 @@ def save_tiff(name, pixels, nodata=None, **options):
 
 def save_map(name, pixels, nodata=None, *, west=0, cell=1, scale=None, unit=None, keys=(), **options):
     """`keys` are pairs of a GeoTIFF key and its value."""
-    tags = [(33550, "d", 3, (cell, cell, 0)), (33922, "d", 6, (0, 0, 0, west, 500, 0))]
+    tags: list[Any] = [(33550, "d", 3, (cell, cell, 0)), (33922, "d", 6, (0, 0, 0, west, 500, 0))]
     items = "".join(
         f'<Item name="{role.upper()}" sample="0" role="{role}">{value}</Item>'
         for role, value in (("scale", scale), ("unittype", unit))

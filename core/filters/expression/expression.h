@@ -23,6 +23,11 @@ Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImag
 /// image.
 Filter parse_expression(std::string_view text, std::string label, const std::vector<NamedImage>& images);
 
+/// Adds the nodes of a formula whose `v` is the builder's result. `image` gives the value of each named
+/// image, by its index from 1.
+Value add_formula(GraphBuilder& builder, const Formula& formula, bool keeps_alpha,
+                  std::function<Value(int)> image, SampleType output);
+
 struct NamedValue {
   std::string name;
   Value value;
