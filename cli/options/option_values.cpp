@@ -97,7 +97,7 @@ Shape parse_shape(std::string_view text) {
 }
 
 WantedType parse_stored_type(std::string_view text) {
-  using enum StoredType::Kind;
+  using enum WideNumbers::Kind;
   const std::string_view name = kTypeNames[parse_choice(text, kTypeNames)];
   if (name == "same") return {.is_same = true};
   if (name == "bit") return {kBit};

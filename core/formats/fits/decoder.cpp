@@ -117,7 +117,7 @@ class FitsDecoder final : public ArrayDecoder {
   }
 
   void choose_type(const FitsUnit& unit, bool keeps_bits) {
-    using enum StoredType::Kind;
+    using enum WideNumbers::Kind;
     const StoredType own{unit.bitpix < 0    ? real
                          : unit.bitpix == 8 ? whole
                                             : signed_whole,

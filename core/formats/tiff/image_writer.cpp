@@ -8,7 +8,7 @@ namespace imgfilt {
 namespace {
 
 int sample_format_of(StoredType type) {
-  using enum StoredType::Kind;
+  using enum WideNumbers::Kind;
   return type.kind == real ? SAMPLEFORMAT_IEEEFP : type.kind == whole ? SAMPLEFORMAT_UINT : SAMPLEFORMAT_INT;
 }
 

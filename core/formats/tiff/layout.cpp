@@ -37,7 +37,7 @@ TiffLayout::TiffLayout(const TiffHandle& tiff, AsStored as_stored)
       bits_(tiff.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       samples_(tiff.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)),
       planes_(tiff.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? samples_ : 1) {
-  using enum StoredType::Kind;
+  using enum WideNumbers::Kind;
   int sample_format = tiff.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
   // Lab's a and b are signed, so libvips calls the samples signed. Its L is unsigned like any other's.
   const bool is_signed_lab = sample_format == SAMPLEFORMAT_INT &&
