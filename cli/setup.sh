@@ -2,7 +2,7 @@
 # Sourced by the scripts that set a machine up: cli/run, tests/run and .ci/run.
 
 # shellcheck disable=SC2034  # read by the scripts that source this one
-build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwy-dev libcxxopts-dev libfmt-dev
+build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwy-dev libxbyak-dev libcxxopts-dev libfmt-dev
   nlohmann-json3-dev libjpeg-dev libtiff-dev libisal-dev zlib1g-dev liblzma-dev libzstd-dev libpugixml-dev
   libwebp-dev libopencv-imgcodecs-dev libopenexr-dev libopenjp2-7-dev libcfitsio-dev libavif-dev libjxl-dev
   libheif-dev libgif-dev liblcms2-dev libopenmpi-dev openmpi-bin)

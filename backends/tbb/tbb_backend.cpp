@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "backends/tbb/compiler/compiled_expression.h"
 #include "backends/tbb/kernels/kernels.h"
 #include "backends/tbb/row_pipeline.h"
 #include "core/base/equal_split.h"
@@ -177,6 +178,8 @@ class TbbBackend final : public Backend {
 }  // namespace
 
 void limit_vectors_by_environment() {
+  const char* interprets = std::getenv("IMGFILT_INTERPRET");
+  cpu::set_interprets_only(interprets != nullptr && *interprets != 0);
   const char* name = std::getenv("IMGFILT_VECTORS");
   if (name == nullptr || *name == 0) return;
   const std::map<std::string_view, std::int64_t> targets{

@@ -87,6 +87,7 @@ std::string man_page() {
     text += item(std::to_string(code++), meaning);
   text += ".SH ENVIRONMENT\n" + item("NO_COLOR", "Turns colour off") +
           item("IMGFILT_VECTORS", "The best instruction set to use: avx512, avx2, sse4 or none") +
+          item("IMGFILT_INTERPRET", "If set, expressions are interpreted, and no machine code is generated") +
           item("TMPDIR", "Where piped images, and those sent to an MPI rank, are kept meanwhile");
   text +=
       ".SH FILES\n" +

@@ -3,8 +3,10 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "backends/factories.h"
+#include "backends/tbb/compiler/compiled_expression.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
@@ -40,6 +42,58 @@ TEST_CASE("rows long enough to be read in place between their two ends") {
     trial.shape.height = dice.between(1, 6);
     require_conformance(trial, dice);
   }
+}
+
+TEST_CASE("expressions give the same bits whether they are compiled or interpreted") {
+  // Forty values that are all needed to the end do not fit the registers.
+  std::string crowded = "=";
+  std::string sum = "0";
+  for (int index = 1; index <= 40; ++index) {
+    crowded += fmt::format("m{0} = v[{1},{2}] * {0}.5; ", index, index % 7 - 3, index % 3);
+    sum = fmt::format("m{} - ({}) / 2", 41 - index, sum);
+  }
+  const std::string formulas[] = {crowded + sum,
+                                  "=v * (1 - exp(-x / width) * (y + 0.5) / height)",
+                                  "=c0 * 1.1, c0[1,0] - x / 3",
+                                  "=c0 / 2, 300 - c0[-1,1] * 1.5, c0 * c0 / 200",
+                                  "=y, c0 / 2, x * 0.3, sqrt(c0 - 9)",
+                                  "=min(max(v / v[1,0], -v), 0 / (v - v[0,1])) + (v && v[1,1] / 2 || v <= "
+                                  "0.5) - round(v / 3) * floor(-v / 7)"};
+  for (const bool interprets : {true, false}) {
+    cpu::set_interprets_only(interprets);
+    Dice dice(22);
+    for (const std::string& formula : formulas) {
+      for (const int width : {63, 257}) require_on_all_types(formula, dice, width, 3);
+    }
+    for (int round = 0; round < 100; ++round) {
+      Trial trial = random_trial(dice);
+      trial.shape = {dice.between(60, 300), 2, trial.shape.format};
+      trial.filters = {random_expression(dice, trial.shape.format, false)};
+      require_conformance(trial, dice);
+    }
+  }
+}
+
+TEST_CASE("compiled code is executable, and never writable too") {
+  const InstructionSet best = instruction_sets()[0];
+  if (!best.name.starts_with("AVX"))
+    return report_skipped("expressions are compiled only for AVX2 and AVX-512");
+  best.select();
+  const auto anonymous_mappings = [](std::string_view permissions) {
+    std::ifstream maps("/proc/self/maps");
+    int count = 0;
+    for (std::string line; std::getline(maps, line);)
+      count += line.find(permissions) != line.npos && line.find_first_of("/[") == line.npos ? 1 : 0;
+    return count;
+  };
+  const Image image = make_image(gray(100, 3), Content::noise, 1);
+  Image result(image.shape());
+  const auto backend = make_tbb_backend({});
+  const auto prepared = backend->prepare(make_graph({"=v * x / 7"}, {}, image.shape()));
+  prepared->filter(image.band(), result.band());
+  CHECK_THAT(prepared->algorithms().back(), ContainsSubstring("compiled"));
+  CHECK(anonymous_mappings(" r-xp ") > 0);
+  CHECK(anonymous_mappings(" rwxp ") == 0);
 }
 
 TEST_CASE("a prepared graph allocates no more than it says, and less under a limit") {

@@ -1,7 +1,11 @@
-// An interpreter of expressions. Each instruction works through a few hundred samples, which stay in the
-// first-level cache, so choosing the next instruction costs next to nothing.
+// An interpreter of expressions, for those that are not compiled (backends/tbb/compiler). Each instruction
+// works through a few hundred samples, which stay in the first-level cache, so choosing the next instruction
+// costs next to nothing.
 
 #include <utility>
+
+#include "backends/tbb/compiler/compiled_expression.h"
+#include "backends/tbb/compiler/vector_loop.h"
 
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/expression.cpp"
 #include "backends/tbb/kernels/each_target-inl.h"
@@ -14,10 +18,6 @@ namespace {
 constexpr int kStep = 64;
 
 using Loop = void (*)(const void* a, const void* b, const void* c, void* out, int count);
-
-constexpr bool is_costly(Opcode code) {
-  return code == Opcode::exp || code == Opcode::log || code == Opcode::pow || code == Opcode::atan2;
-}
 
 /// `evaluate` on every lane.
 template <Opcode kCode, class V>
@@ -377,12 +377,16 @@ std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) 
 Stage stage_for_expression(const Node& node, const Expression& op) {
   const int bytes = expression_lane_bytes(node);
   const double per_instruction = 0.01 * bytes / (op.is_by_sample() ? 1 : node.input.channels());
-  return {.make_kernel = make_expression,
-          .algorithm = bytes == 1   ? "interpreted, in 8-bit lanes"
-                       : bytes == 2 ? "interpreted, in 16-bit lanes"
-                                    : "interpreted, in f32 lanes",
-          .nanoseconds = per_byte(node, 0.1) + per_instruction * static_cast<double>(op.instructions.size()),
-          .scratch_bytes = (op.instructions.size() + 16) * (kExpressionRegisterBytes + 1280)};
+  Stage stage{
+      .make_kernel = make_expression,
+      .algorithm = bytes == 1   ? "interpreted, in 8-bit lanes"
+                   : bytes == 2 ? "interpreted, in 16-bit lanes"
+                                : "interpreted, in f32 lanes",
+      .nanoseconds = per_byte(node, 0.1) + per_instruction * static_cast<double>(op.instructions.size()),
+      .scratch_bytes = (op.instructions.size() + 16) * (kExpressionRegisterBytes + 1280)};
+  // Narrow lanes hold two or four times the samples, which gains more than compiling does.
+  const bool compiles = bytes == sizeof(float) && (IMGFILT_AVX512 || HWY_TARGET == HWY_AVX2);
+  return compiles ? compiled_if_possible(node, kLanes<float>, std::move(stage)) : stage;
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -1,0 +1,127 @@
+#include "backends/tbb/compiler/compiled_expression.h"
+
+#include <atomic>
+
+#include "backends/tbb/compiler/machine_code.h"
+#include "backends/tbb/row_buffer.h"
+
+namespace imgfilt::cpu {
+namespace {
+
+std::atomic<bool> only_interprets = false;
+
+std::size_t column_bytes(const Expression& op) {
+  return sizeof(float) * static_cast<std::size_t>(op.period.width);
+}
+
+class CompiledExpression final : public RowKernel {
+ public:
+  CompiledExpression(const Node& node, std::shared_ptr<const VectorProgram> program,
+                     std::shared_ptr<const MachineCode> code, std::function<MakeKernel> make_interpreter)
+      : node_(node),
+        op_(std::get<Expression>(node.operation)),
+        program_(std::move(program)),
+        code_(std::move(code)),
+        make_interpreter_(std::move(make_interpreter)),
+        data_(code_->data_bytes, 1),
+        values_(op_.instructions.size()) {
+    for (std::size_t index = 0; const VectorProgram::Slot& slot : program_->slots) {
+      std::ranges::copy(slot.bits, data_.row<std::uint32_t>(0) + slot.bits.size() * index++);
+      has_row_values_ = has_row_values_ || slot.of_row;
+    }
+    evaluate_all(VectorProgram::kOnNothing, 0);
+    for (const VectorProgram::Pointer& pointer : program_->pointers) {
+      if (pointer.of_column) columns_.emplace_back(column_bytes(op_), 1);
+    }
+    for (int x = 0; x < op_.period.width && !columns_.empty(); ++x) {
+      evaluate_all(VectorProgram::kOnColumn, x);
+      for (auto table = columns_.begin(); const VectorProgram::Pointer& pointer : program_->pointers) {
+        if (pointer.of_column) table++->row<float>(0)[x] = values_.begin()[*pointer.of_column];
+      }
+    }
+  }
+
+  void run(const RowCall& call) override {
+    // A graph that wraps also computes columns outside the image, which the tables lack.
+    if (!columns_.empty() && !Span{0, op_.period.width}.contains({call.x, call.x + call.width})) {
+      if (!interpreter_) interpreter_ = make_interpreter_(node_, op_.period.width);
+      return interpreter_->run(call);
+    }
+    if (has_row_values_) fill_row_slots(call.y);
+    const VectorLoop& loop = program_->loop;
+    auto* pointer = reinterpret_cast<const void**>(data_.row(0) + loop.slots * VectorLoop::kSlotBytes);
+    for (auto table = columns_.begin(); const auto& [input, dy, of_column] : program_->pointers)
+      *pointer++ =
+          of_column ? static_cast<const void*>(table++->row<float>(0) + call.x) : call.inputs[input][dy];
+
+    const int bytes = call.width * static_cast<int>(node_.output.pixel_bytes());
+    const int turns = bytes / loop.output_stride;
+    const std::byte* upcoming = call.upcoming != nullptr ? call.upcoming[0] : call.input[0];
+    if (turns > 0) code_->function(data_.row(0), call.output[0], turns, call.stream, upcoming);
+    if (const int done = turns * loop.output_stride; done < bytes) {
+      alignas(kRowAlignment) std::byte last[VectorLoop::kVectors * VectorLoop::kSlotBytes];
+      code_->function(data_.row(0), last, 1, false, upcoming + turns * loop.prefetch_stride);
+      std::memcpy(call.output[0] + done, last, static_cast<std::size_t>(bytes - done));
+    }
+  }
+
+ private:
+  /// Computes the instructions that depend on just this, at a row or a column.
+  void evaluate_all(VectorProgram::Dependence dependence, int position) {
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      if (program_->dependences[index] != dependence) continue;
+      const Instruction& step = op_.instructions[index];
+      const auto operand = [&](int place) { return values_.begin()[step.operands[place]]; };
+      values_[index] = step.code == Opcode::number ? step.number
+                       : step.read().empty()       ? static_cast<float>(position)
+                                                   : evaluate(step.code, operand(0), operand(1), operand(2));
+    }
+  }
+
+  void fill_row_slots(int y) {
+    evaluate_all(VectorProgram::kOnRow, map_border(Border::wrap, y, op_.period.height));
+    for (auto* lanes = data_.row<float>(0); const VectorProgram::Slot& slot : program_->slots) {
+      if (slot.of_row) std::fill_n(lanes, slot.bits.size(), values_.begin()[*slot.of_row]);
+      lanes += slot.bits.size();
+    }
+  }
+
+  const Node& node_;
+  const Expression& op_;
+  std::shared_ptr<const VectorProgram> program_;
+  std::shared_ptr<const MachineCode> code_;
+  std::function<MakeKernel> make_interpreter_;
+  std::unique_ptr<RowKernel> interpreter_;
+  RowBuffer data_;
+  std::vector<RowBuffer> columns_;  // the values at each column, for each pointer that wants them
+  std::vector<float> values_;       // of the instructions that are left out of the loop
+  bool has_row_values_ = false;
+};
+
+}  // namespace
+
+void set_interprets_only(bool interprets_only) { only_interprets = interprets_only; }
+
+Stage compiled_if_possible(const Node& node, int lanes, Stage interpreted) {
+  std::optional<VectorProgram> made = only_interprets ? std::nullopt : VectorProgram::of(node, lanes);
+  if (!made) return interpreted;
+  const auto program = std::make_shared<const VectorProgram>(std::move(*made));
+  const auto tables =
+      std::ranges::count_if(program->pointers, [](const auto& one) { return one.of_column.has_value(); });
+  // The code, what it is made from, and its slots take less than this.
+  constexpr std::size_t kBytesPerStep = 512;
+  const auto make_kernel = [program, interpret = interpreted.make_kernel](
+                               const Node& own, int max_width) -> std::unique_ptr<RowKernel> {
+    std::shared_ptr<const MachineCode> code = MachineCode::of(program->loop);
+    if (!code) return interpret(own, max_width);
+    return std::make_unique<CompiledExpression>(own, program, std::move(code), interpret);
+  };
+  return {.make_kernel = make_kernel,
+          .algorithm = "compiled, in f32 lanes",
+          .nanoseconds = interpreted.nanoseconds / 2,
+          .scratch_bytes = interpreted.scratch_bytes + kBytesPerStep * program->loop.steps.size() +
+                           RowBuffer::bytes_for(column_bytes(std::get<Expression>(node.operation)),
+                                                static_cast<int>(tables))};
+}
+
+}  // namespace imgfilt::cpu
