@@ -179,7 +179,7 @@ class TbbBackend final : public Backend {
 
 void limit_vectors_by_environment() {
   const char* interprets = std::getenv("IMGFILT_INTERPRET");
-  cpu::set_interprets_only(interprets != nullptr && *interprets != 0);
+  if (interprets != nullptr && *interprets != 0) cpu::set_compiling(cpu::Compiling::never);
   const char* name = std::getenv("IMGFILT_VECTORS");
   if (name == nullptr || *name == 0) return;
   const std::map<std::string_view, std::int64_t> targets{

@@ -101,8 +101,13 @@ void add_visible_unsharp(GraphBuilder& builder, const Blur& blur, const Unsharp&
 /// Blurs every channel alike, alpha included.
 void add_plain_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
-  const std::vector<std::int16_t> across = fixed_smooth_weights(blur.x);
-  const std::vector<std::int16_t> down = fixed_smooth_weights(blur.y);
+  // An axis that is left alone gets the largest weight that there is, which is a hundredth of a level short
+  // of 1.
+  const auto fixed_weights = [](const std::vector<double>& along) {
+    return along.size() == 1 ? std::vector<std::int16_t>{INT16_MAX} : fixed_smooth_weights(along);
+  };
+  const std::vector<std::int16_t> across = fixed_weights(blur.x);
+  const std::vector<std::int16_t> down = fixed_weights(blur.y);
   const bool has_short_weights = !across.empty() && !down.empty();
   if (type != SampleType::u8 || !blur.is_flat() || (!has_short_weights && !blur.suits_fixed_point()))
     return void(add_mean(builder, blur, !is_integer(type), type));
@@ -216,9 +221,12 @@ void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 void lower_flatten(GraphBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
-  builder.skip_transparent();
+  // Alpha is kept, so its channel is free to sum the weights of the visible pixels.
+  const bool hides_color = builder.hides_transparent_color();
+  if (hides_color) builder.add(HideColor{}, type);
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
-  const Value blur = add_mean(builder, gaussian_for(type, {sigma, sigma}), false, SampleType::f32);
+  Value blur = add_mean(builder, gaussian_for(type, {sigma, sigma}), false, SampleType::f32);
+  if (hides_color) blur = builder.add(Unpremultiply{}, SampleType::f32, blur);
   const auto flatten = [&](Assembler& code, int channel, int mean) {
     const int light = code.load(blur, channel);
     const int ratio = code.step(Opcode::divide, {code.load(builder.source(), channel), light});

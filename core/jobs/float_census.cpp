@@ -1,41 +1,60 @@
 #include "core/jobs/float_census.h"
 
+#include <span>
+
 #include "core/ops/voids.h"
 
 namespace imgfilt {
 
 Block FloatCensus::encode(ConstBand rows) const {
-  constexpr float kHalfLevel = 0.5F / 65535;
   const PixelFormat format = rows.shape.format;
-  const float mark = mark_;
-  const auto count = [&](const float* samples, int total, auto step, int sign) {
-    int nonzero = 0;
-    int faint = 0;
-    int clipped = 0;
-    int beyond = 0;
-    int highlights = 0;
-    for (int i = 0; i < total; ++i) {
-      const float value = is_void(samples[i * step], mark) ? 0 : samples[i * step];
-      const float size = std::fabs(value);
-      nonzero += size > 0 ? 1 : 0;
-      faint += size > 0 && size < kHalfLevel ? 1 : 0;
-      clipped += std::fabs(value - 0.5F) <= 0.5F + kHalfLevel ? 0 : 1;
-      beyond += size > 1 ? 1 : 0;
-      highlights += value > 1.01F ? 1 : 0;
-    }
-    nonzero_ += sign * nonzero;
-    faint_ += sign * faint;
-    clipped_ += sign * clipped;
-    beyond_ += sign * beyond;
-    highlights_ += sign * highlights;
-  };
   for (int y = rows.rows.begin; y < rows.rows.end && format.type == SampleType::f32; ++y) {
     const auto* row = rows.row<float>(y);
-    // The loop over a whole row is vectorised, so alpha is counted with the colours and then taken off again.
-    count(row, rows.shape.row_samples(), std::integral_constant<int, 1>(), 1);
-    if (format.has_alpha()) count(row + format.color_channels(), rows.shape.width, format.channels(), -1);
+    if (format.has_alpha() || !add_if_plain(row, rows.shape.row_samples())) add_pixels(row, rows.shape);
   }
   return {};
+}
+
+/// Most rows lie within 0..1. Positive floats are ordered as their bits are, so a vectorised loop can tell.
+bool FloatCensus::add_if_plain(const float* row, int count) const {
+  int zeros = 0;
+  int is_outside = 0;
+  int is_bright = 0;
+  for (int i = 0; i < count; ++i) {
+    const auto bits = std::bit_cast<std::int32_t>(row[i]);
+    zeros += bits == 0 ? 1 : 0;
+    is_outside |= bits | (std::bit_cast<std::int32_t>(1.0F) - (bits & INT32_MAX));
+    is_bright |= std::bit_cast<std::int32_t>(kHalfLevel) - (bits & INT32_MAX);
+  }
+  if (is_outside < 0 || (mark_ > 0 && mark_ <= 1)) return false;
+  nonzero_ += count - zeros;
+  if (is_bright < 0) has_bright_ = true;
+  return true;
+}
+
+void FloatCensus::add_pixels(const float* row, const Shape& shape) const {
+  const int channels = shape.format.channels();
+  const int colors = shape.format.color_channels();
+  int nonzero = 0;
+  int beyond = 0;
+  float least = 0;
+  float greatest = 0;
+  bool has_nan = false;
+  for (const float* pixel = row; pixel < row + shape.row_samples(); pixel += channels) {
+    for (const float sample : std::span(pixel, static_cast<std::size_t>(colors))) {
+      const float value = is_void(sample, mark_) ? 0 : sample;
+      nonzero += std::fabs(value) > 0 ? 1 : 0;
+      beyond += std::fabs(value) > 1 ? 1 : 0;
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+      has_nan |= is_nan(value);
+    }
+  }
+  nonzero_ += nonzero;
+  beyond_ += beyond;
+  if (std::max(-least, greatest) > kHalfLevel) has_bright_ = true;
+  if (has_nan || least < -kHalfLevel || greatest > 1 + kHalfLevel) is_any_clipped_ = true;
+  if (greatest > 1.01F) has_highlights_ = true;
 }
 
 }  // namespace imgfilt

@@ -14,11 +14,19 @@
 
 namespace imgfilt::test {
 
+namespace {
+
+/// The images of tests are too small to be compiled for unasked.
+cpu::Compiling compiling = cpu::Compiling::always;
+
+}  // namespace
+
 std::vector<Subject> subjects() {
   std::vector<Subject> all;
   for (const InstructionSet& set : instruction_sets()) {
     all.push_back({"tbb, " + set.name, [set](const BackendSettings& settings) {
                      set.select();
+                     cpu::set_compiling(compiling);
                      return make_tbb_backend(settings);
                    }});
   }
@@ -59,8 +67,8 @@ TEST_CASE("expressions give the same bits whether they are compiled or interpret
                                   "=y, c0 / 2, x * 0.3, sqrt(c0 - 9)",
                                   "=min(max(v / v[1,0], -v), 0 / (v - v[0,1])) + (v && v[1,1] / 2 || v <= "
                                   "0.5) - round(v / 3) * floor(-v / 7)"};
-  for (const bool interprets : {true, false}) {
-    cpu::set_interprets_only(interprets);
+  for (const cpu::Compiling choice : {cpu::Compiling::never, cpu::Compiling::always}) {
+    compiling = choice;
     Dice dice(22);
     for (const std::string& formula : formulas) {
       for (const int width : {63, 257}) require_on_all_types(formula, dice, width, 3);
@@ -86,7 +94,7 @@ TEST_CASE("compiled code is executable, and never writable too") {
       count += line.find(permissions) != line.npos && line.find_first_of("/[") == line.npos ? 1 : 0;
     return count;
   };
-  const Image image = make_image(gray(100, 3), Content::noise, 1);
+  const Image image = make_image(gray(1000, 100), Content::noise, 1);
   Image result(image.shape());
   const auto backend = make_tbb_backend({});
   const auto prepared = backend->prepare(make_graph({"=v * x / 7"}, {}, image.shape()));

@@ -8,7 +8,7 @@
 namespace imgfilt::cpu {
 namespace {
 
-std::atomic<bool> only_interprets = false;
+std::atomic<Compiling> compiling = Compiling::if_worthwhile;
 
 std::size_t column_bytes(const Expression& op) {
   return sizeof(float) * static_cast<std::size_t>(op.period.width);
@@ -100,10 +100,15 @@ class CompiledExpression final : public RowKernel {
 
 }  // namespace
 
-void set_interprets_only(bool interprets_only) { only_interprets = interprets_only; }
+void set_compiling(Compiling choice) { compiling = choice; }
 
 Stage compiled_if_possible(const Node& node, int lanes, Stage interpreted) {
-  std::optional<VectorProgram> made = only_interprets ? std::nullopt : VectorProgram::of(node, lanes);
+  // Even when the code is remembered, making a program takes as long as interpreting so many pixels.
+  constexpr std::int64_t kFewestPixels = 50'000;
+  const auto& op = std::get<Expression>(node.operation);
+  const bool is_small = std::int64_t{op.period.width} * op.period.height < kFewestPixels;
+  if (compiling == Compiling::never || (is_small && compiling != Compiling::always)) return interpreted;
+  std::optional<VectorProgram> made = VectorProgram::of(node, lanes);
   if (!made) return interpreted;
   const auto program = std::make_shared<const VectorProgram>(std::move(*made));
   const auto tables =
@@ -120,8 +125,7 @@ Stage compiled_if_possible(const Node& node, int lanes, Stage interpreted) {
           .algorithm = "compiled, in f32 lanes",
           .nanoseconds = interpreted.nanoseconds / 2,
           .scratch_bytes = interpreted.scratch_bytes + kBytesPerStep * program->loop.steps.size() +
-                           RowBuffer::bytes_for(column_bytes(std::get<Expression>(node.operation)),
-                                                static_cast<int>(tables))};
+                           RowBuffer::bytes_for(column_bytes(op), static_cast<int>(tables))};
 }
 
 }  // namespace imgfilt::cpu

@@ -8,7 +8,9 @@ namespace imgfilt::cpu {
 /// interpreter's stage. That one also serves wherever the code cannot run.
 Stage compiled_if_possible(const Node& node, int lanes, Stage interpreted);
 
-/// Has every expression interpreted from now on, or compiled again.
-void set_interprets_only(bool interprets_only);
+/// By default an expression is compiled if its image is large enough to repay that.
+enum class Compiling : std::uint8_t { if_worthwhile, always, never };
+/// Holds for the whole process, from now on.
+void set_compiling(Compiling choice);
 
 }  // namespace imgfilt::cpu
