@@ -1,13 +1,14 @@
 #include "core/global/sample_counts.h"
 
+#include <set>
+#include <utility>
+
 #include "core/base/equal_split.h"
 #include "core/base/error.h"
 #include "core/base/thread_pool.h"
 
 namespace imgfilt {
 namespace {
-
-constexpr std::size_t kBuckets = 1 << 16;
 
 /// A key that sorts as the floats do. Its upper 16 bits are the float's bucket.
 std::uint32_t place_of(float value) { return static_cast<std::uint32_t>(order_key(value)) ^ 0x80000000; }
@@ -49,6 +50,18 @@ void count_bytes(ConstBand rows, Span samples, int period, std::uint64_t* counts
   }
 }
 
+std::uint64_t* SampleCounts::Tally::counts(std::size_t bins) {
+  if (!counts_.empty()) return counts_.data();
+  counts_.resize(bins);
+  for (const std::uint16_t bin : std::exchange(listed_, {})) ++counts_[bin];
+  return counts_.data();
+}
+
+void SampleCounts::Tally::add_to(std::vector<std::uint64_t>& totals) const {
+  for (const std::uint16_t bin : listed_) ++totals[bin];
+  std::transform(counts_.begin(), counts_.end(), totals.begin(), totals.begin(), std::plus());
+}
+
 Delivery SampleCounts::begin_frame(const Shape& shape, std::optional<float> nodata) {
   const PixelFormat format = shape.format;
   if (bins_ > 0 && format != format_)
@@ -56,7 +69,8 @@ Delivery SampleCounts::begin_frame(const Shape& shape, std::optional<float> noda
   nodata_ = nodata;
   if (bins_ > 0) return {};
   format_ = format;
-  bins_ = format.type == SampleType::u8 ? 256 : kBuckets * (1 + (opened.empty() ? 0 : opened[0].size()));
+  bins_ = format.type == SampleType::u8 ? 256 : kBuckets;
+  tallies_ = 1 + (opened.empty() || is_integer(format.type) ? 0 : opened[0].size());
   if (pools_color) channels.end = format.color_channels();
   if (channels.end == kNoEnd) {
     // A second pass over floats opens up to five buckets of each channel.
@@ -66,11 +80,11 @@ Delivery SampleCounts::begin_frame(const Shape& shape, std::optional<float> noda
     channels.end = std::min(channels.begin + std::max(fitting, kMaxChannels), format.channels());
   }
   opened.resize(slot_of(channels.end - 1) + 1);
-  const std::size_t count = bins_ * opened.size();
-  const std::size_t bytes = count * sizeof(std::uint64_t);
+  const std::size_t count = tallies_ * opened.size();
+  const std::size_t bytes = count * bins_ * sizeof(std::uint64_t);
   const std::size_t threads =
       std::clamp<std::size_t>(memory_.spare() / 8 / bytes, 1, static_cast<std::size_t>(available_threads()));
-  memory_.take(threads * bytes, "counting its samples");
+  memory_.take(threads * bytes + bins_ * sizeof(std::uint64_t), "counting its samples");
   counts_by_thread_.resize(memory_.is_rehearsal() ? 0 : threads);
   for (Counts& counts : counts_by_thread_) counts.resize(count);
   return {};
@@ -86,16 +100,23 @@ void SampleCounts::count_samples(ConstBand rows, Counts& counts) const {
     const auto* row = rows.row<Sample>(y);
     for (int c = channels.begin; c < channels.end; ++c) {
       const std::size_t slot = slot_of(c);
-      std::uint64_t* own = &counts[slot * bins_];
+      Tally* own = &counts[slot * tallies_];
+      if constexpr (std::is_integral_v<Sample>) {
+        // Listing pays only for a small image, and the loop over plain counts is faster.
+        if (bins_ < kBuckets || std::cmp_greater(rows.shape.pixels(), 4 * Tally::kMostListed)) {
+          std::uint64_t* const plain = own->counts(bins_);
+          for (int i = c; i < count; i += step) plain[row[i]] += row[i] != void_level ? 1 : 0;
+          continue;
+        }
+      }
       for (int i = c; i < count; i += step) {
         if constexpr (std::is_integral_v<Sample>) {
-          own[row[i]] += row[i] != void_level ? 1 : 0;
+          if (row[i] != void_level) own->add(row[i]);
         } else if (!is_nan(row[i]) && row[i] != nodata) {
           const std::uint32_t place = place_of(row[i]);
           const std::size_t opening = opening_of(place >> 16, opened[slot]);
-          ++own[!levels.empty() ? levels[slot].of(row[i])
-                : opening > 0   ? opening * kBuckets + (place & 0xFFFF)
-                                : place >> 16];
+          own[opening].add(!levels.empty() ? levels[slot].of(row[i])
+                                           : static_cast<std::uint16_t>(opening > 0 ? place : place >> 16));
         }
       }
     }
@@ -106,8 +127,7 @@ void SampleCounts::count_pixels_of_bytes(ConstBand rows, Counts& counts) const {
   std::uint64_t each[kMaxChannels * 256] = {};
   count_bytes(rows, {0, rows.shape.row_samples()}, format_.channels(), each);
   for (int i = channels.begin * 256; i < channels.end * 256; ++i) {
-    if (static_cast<float>(i % 256) != nodata_)
-      counts[slot_of(i / 256) * bins_ + static_cast<std::size_t>(i % 256)] += each[i];
+    if (static_cast<float>(i % 256) != nodata_) counts[slot_of(i / 256)].counts(bins_)[i % 256] += each[i];
   }
 }
 
@@ -125,16 +145,28 @@ void SampleCounts::write(ConstBand rows, const Block& /*block*/) {
 Histogram SampleCounts::of_channel(int channel) const {
   const bool has_buckets = format_.type == SampleType::f32 && levels.empty();
   Histogram histogram{.has_buckets = has_buckets};
-  const auto add = [&](float value, std::size_t bin) {
-    std::uint64_t count = 0;
-    for (const Counts& counts : counts_by_thread_) count += counts[slot_of(channel) * bins_ + bin];
-    if (count > 0) histogram.bins.push_back({value, count});
+  const auto totals_of = [&](std::size_t tally) {
+    std::vector<std::uint64_t> totals(bins_);
+    for (const Counts& counts : counts_by_thread_) counts[slot_of(channel) * tallies_ + tally].add_to(totals);
+    return totals;
   };
-  for (std::size_t bin = 0; bin < std::min(bins_, kBuckets); ++bin) {
-    add(has_buckets ? float_at(bin, 0) : static_cast<float>(bin), bin);
-    const std::size_t opening = has_buckets ? opening_of(bin, opened[slot_of(channel)]) : 0;
-    for (std::size_t within = 0; opening > 0 && within < kBuckets; ++within)
-      add(float_at(bin, within), opening * kBuckets + within);
+  const std::vector<std::uint64_t> totals = totals_of(0);
+  // An opened bucket has no count of its own. The number of bins ends the list.
+  std::set<std::size_t> opened_buckets{bins_};
+  for (const float value : opened[slot_of(channel)]) {
+    if (has_buckets) opened_buckets.insert(place_of(value) >> 16);
+  }
+  for (std::size_t bin = 0; const std::size_t end : opened_buckets) {
+    for (; bin < end; ++bin) {
+      if (totals[bin] > 0)
+        histogram.bins.push_back({has_buckets ? float_at(bin, 0) : static_cast<float>(bin), totals[bin]});
+    }
+    if (end == bins_) break;
+    for (std::size_t within = 0;
+         const std::uint64_t count : totals_of(opening_of(end, opened[slot_of(channel)]))) {
+      if (count > 0) histogram.bins.push_back({float_at(end, within), count});
+      ++within;
+    }
   }
   return histogram;
 }

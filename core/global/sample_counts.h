@@ -20,6 +20,7 @@ class SampleCounts final : public FrameSink {
     }
   };
 
+  static constexpr std::size_t kBuckets = 1 << 16;
   static constexpr int kNoEnd = INT32_MAX;
 
   explicit SampleCounts(MemoryLease& memory) : memory_(&memory) {}
@@ -39,7 +40,27 @@ class SampleCounts final : public FrameSink {
   std::vector<Levels> levels;
 
  private:
-  using Counts = std::vector<std::uint64_t>;
+  /// The counts of up to 65,536 bins. Each band of a small cube has fewer samples than that, so until there
+  /// are many, they are only listed.
+  class Tally {
+   public:
+    void add(std::uint16_t bin) {
+      if (!counts_.empty()) return void(++counts_[bin]);
+      listed_.push_back(bin);
+      if (listed_.size() == kMostListed) counts(kBuckets);
+    }
+    /// Ends the listing, and gives the counts of so many bins to add to.
+    std::uint64_t* counts(std::size_t bins);
+    void add_to(std::vector<std::uint64_t>& totals) const;
+
+    static constexpr std::size_t kMostListed = 16384;
+
+   private:
+    std::vector<std::uint16_t> listed_;
+    std::vector<std::uint64_t> counts_;
+  };
+  /// For each channel, the tally of its levels or buckets, and then that of each opened bucket.
+  using Counts = std::vector<Tally>;
 
   template <class Sample>
   void count_samples(ConstBand rows, Counts& counts) const;
@@ -52,8 +73,9 @@ class SampleCounts final : public FrameSink {
   MemoryLease memory_;
   PixelFormat format_;
   std::optional<float> nodata_;
-  std::size_t bins_ = 0;                  // of each channel
-  std::vector<Counts> counts_by_thread_;  // channel after channel
+  std::size_t bins_ = 0;     // of each tally
+  std::size_t tallies_ = 0;  // of each channel
+  std::vector<Counts> counts_by_thread_;
 };
 
 /// Adds to `counts[(i % period) * 256 + sample]` for each byte i. The period is 1 to 4.
