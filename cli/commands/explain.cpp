@@ -152,6 +152,10 @@ ExitCode run_explain(const Options& options) {
           ? engine.registry.choose(runnable(first_work != plan.steps.end() ? *first_work : plan.steps[0]))
           : BackendChoice{engine.registry.get(options.backends[0]), "named by --backend"};
 
+  // A hyperstack's channels are joined for an expression, and a last step of the job's own parts them again.
+  const auto name_of_filter = [&](std::size_t index) {
+    return index < filters.size() ? filters[index].text : "one channel";
+  };
   std::unique_ptr<PreparedGraph> prepared;
   std::string steps;
   Halo halo;
@@ -161,7 +165,7 @@ ExitCode run_explain(const Options& options) {
     std::optional<std::size_t> filter;
     const auto add = [&](const Node& node, const std::string& algorithm) {
       if (std::exchange(filter, node.filter) != node.filter)
-        steps += highlighted(printable(filters[node.filter].text)) + "\n";
+        steps += highlighted(printable(name_of_filter(node.filter))) + "\n";
       steps += describe_node(node, algorithm);
     };
     const Graph part = runnable(step);

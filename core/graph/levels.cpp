@@ -79,8 +79,9 @@ void GraphBuilder::add_inner_filter(const Filter& filter, double divided_by) {
   const bool is_for_eyes =
       chain_.frame.is_for_viewing && !filter.effect.has(kMakesMask | kSetsWhite | kReshapes);
   const std::optional<double> white = input.full_scale || !is_for_eyes ? input.full_scale : input.white;
-  const bool divides = white && (filter.effect.has(kUsesWhite | kSetsWhite) ||
-                                 (filter.effect.has(kObeysRange) && own.range >= RangeMode::shift));
+  const bool divides = white && white != white_of(input_type) &&
+                       (filter.effect.has(kUsesWhite | kSetsWhite) ||
+                        (filter.effect.has(kObeysRange) && own.range >= RangeMode::shift));
   if (divides) {
     add_rescaling(*white, 1, SampleType::f32);
     restate([&](Meaning& meaning) {

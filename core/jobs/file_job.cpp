@@ -177,6 +177,7 @@ void FileJob::visit_rest_of_sequence(const Recipe& recipe, const Visit& visit) {
 }
 
 Graph FileJob::first_graph() {
+  wanted_ = Wanted::graph;
   const std::vector<Layout> layouts = layouts_for(recipe_);
   std::optional<Graph> graph;
   for_each_result(
@@ -253,7 +254,7 @@ Summary FileJob::summarize() {
 
 Statistic FileJob::reduce(Statistic::Kind kind) {
   complete_batch();
-  is_reducing_ = true;
+  wanted_ = Wanted::extremum;
   const std::vector<Layout> layouts = layouts_for(recipe_);
   std::vector<Statistic> each(static_cast<std::size_t>(channels_apart(layouts)));
   std::optional<PixelFormat> format;

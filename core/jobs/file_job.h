@@ -115,8 +115,8 @@ class FileJob {
   const Format* output_format_ = nullptr;
   OutputFile* output_ = nullptr;
   bool keeps_name_ = true;
-  bool is_reducing_ = false;  // only an extremum of the result is wanted
-  std::string extension_;     // of the output, which its encoder refers to
+  enum class Wanted : std::uint8_t { samples, extremum, graph } wanted_ = Wanted::samples;
+  std::string extension_;  // of the output, which its encoder refers to
   std::optional<Stack> stack_;
   std::vector<Layout> layouts_;  // of the whole recipe, once the output has begun
   std::size_t shares_ = 1;       // the pages among which the progress is divided

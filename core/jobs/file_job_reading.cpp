@@ -24,6 +24,8 @@ std::unique_ptr<Page> FileJob::open_page_as(const std::vector<Plane>& planes, As
       .is_combined = (planes[0].series != nullptr && planes[0].series->size() > 1) ||
                      recipe_.effect().has(kReadsSideImage)};
   auto page = std::make_unique<Page>(planes, as_stored, decoding, recipe_, settings_, context_.memory);
+  // A graph that is handed out outlives the lease, so its tables must not count there.
+  if (wanted_ == Wanted::graph) page->facts.memory = nullptr;
   // The type u8 stores the numbers as they are, in any format.
   page->facts.is_for_viewing =
       output_format_ != nullptr && !output_format_->capacity.holds_numbers() &&
@@ -88,7 +90,7 @@ bool FileJob::picks_wide_numbers(const Page& page) const {
   const std::optional<StoredType> named = wanted_type(header).named;
   const bool keeps_bits = output_format_ != nullptr
                               ? output_format_->capacity.bands && (!named || named->exceeds_f32())
-                              : is_reducing_;
+                              : wanted_ == Wanted::extremum;
   // A filter that is not homogeneous, such as `outliers`, compares differences. Flags skip all such filters.
   const auto needs_only_order = [&](const Filter& filter) {
     return filter.effect.has(kHomogeneous | kReshapes) || header.meaning.kind == Meaning::Kind::flags;

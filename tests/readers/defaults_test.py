@@ -1,5 +1,6 @@
 """With default settings, measured numbers stay true."""
 
+import json
 import unittest
 
 from support import Case, need, nodata_of, noise, np, save_map, save_packed, save_tiff, tifffile
@@ -21,6 +22,19 @@ def save_stack(pixels, axes, name="in.tif"):
 
 
 class FromTheImage(Case):
+    def test_every_filter_is_explained_for_a_file(self):
+        save_tiff("in.tif", noise((150, 250)))
+        for line in self.tool("filters", "--json").splitlines():
+            name = json.loads(line)["name"]
+            self.assertIn(
+                "step 1",
+                self.tool("explain", "-f", {"crop": "crop:9x9", "resize": "resize:50%"}.get(name, name), "in.tif"),
+            )
+
+    def test_an_expression_on_the_channels_of_a_hyperstack_is_explained(self):
+        save_stack(noise((2, 9, 9)), "CYX")
+        self.assertIn("one channel", self.tool("explain", "-e", "median(v) - image_mean(c0)", "in.tif"))
+
     def test_each_band_has_its_own_noise_and_range(self):
         clean = np.dstack([squares(5000, 20000), squares(100, 400)])
         save_tiff("in.tif", (clean + grain(1, clean.shape) * [300, 10]).astype("u2"), planarconfig="contig")

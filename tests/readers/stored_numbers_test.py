@@ -102,6 +102,7 @@ class MeasuredNumbers(Case):
         self.assertEqual(self.report("max", "mask.tif")["max"], 1)
         got = self.filtered("-f", "dilate", "--compression", "none", source="mask.tif")
         self.assertEqual((got.dtype, got.tolist()), (bool, ndimage.maximum_filter(mask, 3).tolist()))
+        self.tool("compare", "-f", "emboss", "-f", "to-srgb", "-f", "copy", "--nodata", "0", "--runs", "1", "mask.tif")
         heights = noise((12, 16))
         save_tiff("in.tif", heights)
         self.same(self.filtered("-e", "v * land", "--with", "land=mask.tif"), heights * mask)
