@@ -221,9 +221,13 @@ void lower_laplacian_of_gaussian(GraphBuilder& builder, Sigmas sigmas) {
 void lower_flatten(GraphBuilder& builder, double sigma) {
   const SampleType type = builder.type();
   builder.choose_alpha(AlphaMode::keep);
-  // Alpha is kept, so its channel is free to sum the weights of the visible pixels.
-  const bool hides_color = builder.hides_transparent_color();
-  if (hides_color) builder.add(HideColor{}, type);
+  // Alpha is kept, so its channel is free to sum the weights of the visible pixels. But it cannot count those
+  // of a zero border.
+  const bool hides_color = builder.hides_transparent_color() && builder.settings().border != Border::zero;
+  if (hides_color)
+    builder.add(HideColor{}, type);
+  else
+    builder.skip_transparent();
   // Uncentred sums keep their relative accuracy in dark areas, where the quotient magnifies any error.
   Value blur = add_mean(builder, gaussian_for(type, {sigma, sigma}), false, SampleType::f32);
   if (hides_color) blur = builder.add(Unpremultiply{}, SampleType::f32, blur);

@@ -60,13 +60,14 @@ TEST_CASE("expressions give the same bits whether they are compiled or interpret
     crowded += fmt::format("m{0} = v[{1},{2}] * {0}.5; ", index, index % 7 - 3, index % 3);
     sum = fmt::format("m{} - ({}) / 2", 41 - index, sum);
   }
-  const std::string formulas[] = {crowded + sum,
-                                  "=v * (1 - exp(-x / width) * (y + 0.5) / height)",
-                                  "=c0 * 1.1, c0[1,0] - x / 3",
-                                  "=c0 / 2, 300 - c0[-1,1] * 1.5, c0 * c0 / 200",
-                                  "=y, c0 / 2, x * 0.3, sqrt(c0 - 9)",
-                                  "=min(max(v / v[1,0], -v), 0 / (v - v[0,1])) + (v && v[1,1] / 2 || v <= "
-                                  "0.5) - round(v / 3) * floor(-v / 7)"};
+  const std::string formulas[] = {
+      crowded + sum,
+      "=v * (1 - exp(-x / width) * (y + 0.5) / height)",
+      "=c0 * 1.1, c0[1,0] - x / 3",
+      "=c0 / 2, 300 - c0[-1,1] * 1.5, c0 * c0 / 200",
+      "=y, c0 / 2, x * 0.3, sqrt(c0 - 9)",
+      "=min(max(v / v[1,0], -v), 0 / (v - v[0,1])) - round(v / 3) * floor(-v / 7)",
+      "=(v && v[1,1] / 2 || v <= 0.5) * white"};
   for (const cpu::Compiling choice : {cpu::Compiling::never, cpu::Compiling::always}) {
     compiling = choice;
     Dice dice(22);

@@ -51,7 +51,7 @@ struct VectorStep {
   enum Test : std::uint8_t { kEqual = 0, kLess = 1, kAtMost = 2, kUnordered = 3, kUnequal = 4 };
   static constexpr int kNone = -1;
 
-  auto operator<=>(const VectorStep&) const = default;
+  auto operator<=>(const VectorStep&) const = default;  // NOLINT(modernize-use-nullptr)
 
   Code code = Code::slot;
   std::array<int, 4> operands{kNone, kNone, kNone, kNone};
@@ -66,7 +66,7 @@ struct VectorLoop {
   static constexpr int kVectors = 4;
   static constexpr int kSlotBytes = 64;
 
-  auto operator<=>(const VectorLoop&) const = default;
+  auto operator<=>(const VectorLoop&) const = default;  // NOLINT(modernize-use-nullptr)
 
   int lanes = 0;  // 16 for AVX-512, or 8 for AVX2
   std::vector<VectorStep> steps;
@@ -89,7 +89,7 @@ struct VectorProgram {
     std::optional<int> of_row;  // if set, the slot holds this instruction's value instead
   };
   struct Pointer {
-    auto operator<=>(const Pointer&) const = default;
+    bool operator==(const Pointer&) const = default;
 
     int input = 0;
     int dy = 0;
