@@ -58,6 +58,8 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
   const Xbyak::Reg64& output_ = rsi;
   const Xbyak::Reg64& turns_ = rdx;
   const Xbyak::Reg64& upcoming_ = r8;
+  /// The first pointers stay in these while a loop runs, and the others in memory.
+  const std::array<Xbyak::Reg64, 4> held_pointers_{rcx, r9, r10, r11};
 
   Xbyak::Xmm vector(int reg) const {
     return is_avx512_ ? Xbyak::Xmm(Xbyak::Operand::ZMM, reg) : Xbyak::Xmm(Xbyak::Operand::YMM, reg);
@@ -78,6 +80,8 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
     free_spills_.clear();
     spills_ = 0;
     pointer_in_rax_ = kNone;
+    const std::size_t held = std::min(loop_.pointer_strides.size(), held_pointers_.size());
+    for (std::size_t number = 0; number < held; ++number) mov(held_pointers_[number], pointer_at(number));
     Xbyak::Label turn;
     align(16);
     L(turn);
@@ -96,12 +100,15 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
         add_step(step);
       }
     }
-    for (std::size_t number = 0; const int stride : loop_.pointer_strides)
-      add(pointer_at(number++), static_cast<std::uint32_t>(stride));
+    for (std::size_t number = 0; number < loop_.pointer_strides.size(); ++number) {
+      const auto stride = static_cast<std::uint32_t>(loop_.pointer_strides[number]);
+      number < held ? add(held_pointers_[number], stride) : add(pointer_at(number), stride);
+    }
     add(output_, static_cast<std::uint32_t>(loop_.output_stride));
     add(upcoming_, static_cast<std::uint32_t>(loop_.prefetch_stride));
     dec(turns_);
     jnz(turn, T_NEAR);
+    for (std::size_t number = 0; number < held; ++number) mov(pointer_at(number), held_pointers_[number]);
     vzeroupper();
     ret();
   }
@@ -159,6 +166,8 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
   }
 
   Xbyak::Address address_of(const VectorStep& load) {
+    if (load.place < std::ssize(held_pointers_))
+      return ptr[held_pointers_.begin()[load.place] + static_cast<std::size_t>(load.offset)];
     if (std::exchange(pointer_in_rax_, load.place) != load.place)
       mov(rax, pointer_at(static_cast<std::size_t>(load.place)));
     return ptr[rax + static_cast<std::size_t>(load.offset)];
