@@ -149,14 +149,13 @@ void lower_unscale(GraphBuilder& builder) {
   const Value source = builder.result();
   Assembler code(builder);
   std::vector<int> results;
-  for (int c = 0; c < (meaning.calibrations.size() == 1 && !format.has_alpha() ? 1 : format.channels());
-       ++c) {
+  const bool are_channels_alike = meaning.calibrations.size() == 1 && !format.has_alpha();
+  for (int c = 0; c < (are_channels_alike ? 1 : format.channels()); ++c) {
     const auto& [scale, offset, unit, weight] = meaning.calibrations[c];
     if (!weight && builder.settings().frame.meaning.calibrations != Calibrations())
       throw RunError("an earlier filter has changed its units, so put unscale first");
     const bool is_alpha = c == format.color_channels();
-    const int sample = code.load(
-        source, meaning.calibrations.size() == 1 && !format.has_alpha() ? Instruction::kOwnChannel : c);
+    const int sample = code.load(source, are_channels_alike ? Instruction::kOwnChannel : c);
     const int scaled =
         code.step(Opcode::multiply,
                   {sample, code.number(static_cast<float>(is_alpha ? 1 / white_of(format.type) : scale))});

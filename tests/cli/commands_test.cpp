@@ -114,14 +114,18 @@ class FaultyBackend final : public Backend {
   };
 };
 
-TEST_CASE("a backend that differs is reported with the first pixel and both values") {
+Comparison compare_with_scalar(FaultyBackend& faulty, const std::string& filter) {
   MemoryStore image(make_image(gray(3, 2), Samples{1, 2, 3, 4, 5, 6}));
-  FaultyBackend faulty;
   MemoryBudget budget{.memory = 1 << 20};
   MemoryLease memory(budget);
-  const Comparison comparison =
-      compare_backends({{{"scalar", true, "", 0, &reference_backend()}}, {{"faulty", true, "", 0, &faulty}}},
-                       make_recipe({"invert"}, {}, {}), image, memory, {.runs = 1}, 1);
+  return compare_backends(
+      {{{"scalar", true, "", 0, &reference_backend()}}, {{"faulty", true, "", 0, &faulty}}},
+      make_recipe({filter}, {}, {}), image, memory, {.runs = 1}, 1);
+}
+
+TEST_CASE("a backend that differs is reported with the first pixel and both values") {
+  FaultyBackend faulty;
+  const Comparison comparison = compare_with_scalar(faulty, "invert");
   CHECK(Json::parse(comparison_json(comparison)).at("identical") == false);
   check_says(
       comparison_table(comparison),
@@ -130,13 +134,8 @@ TEST_CASE("a backend that differs is reported with the first pixel and both valu
 }
 
 TEST_CASE("compare measures the defaults that come from the image") {
-  MemoryStore image(make_image(gray(3, 2), Samples{1, 2, 3, 4, 5, 6}));
   FaultyBackend faulty;
-  MemoryBudget budget{.memory = 1 << 20};
-  MemoryLease memory(budget);
-  const Comparison comparison =
-      compare_backends({{{"scalar", true, "", 0, &reference_backend()}}, {{"faulty", true, "", 0, &faulty}}},
-                       make_recipe({"threshold:auto"}, {}, {}), image, memory, {.runs = 1}, 1);
+  const Comparison comparison = compare_with_scalar(faulty, "threshold:auto");
   check_says(comparison_table(comparison), {"scalar gives 255, faulty gives 7"});
 }
 
