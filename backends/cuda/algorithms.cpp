@@ -41,7 +41,8 @@ bool is_short_mirrored_line(const Node& node) {
 
 bool suits_fused_fixed_blur(const Node& row, const Node& column) {
   if (have_equal_weights<FixedSmooth>(row, column))
-    return row.input.type == SampleType::u8 && row.halo().x <= kLargestFusedRadius;
+    return row.input.type == SampleType::u8 && column.output.type == SampleType::u8 &&
+           row.halo().x <= kLargestFusedRadius;
   return is_short_mirrored_line(row) && is_short_mirrored_line(column) && row.input.type == SampleType::u8 &&
          row.output.type == SampleType::u16 && row.halo().x > 0 && row.halo().x == column.halo().y &&
          column.input_bounds.value().greatest < 32768;

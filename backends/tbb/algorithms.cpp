@@ -27,22 +27,34 @@ Stage stage_for(const Node& node, const Convolve& op) {
     return {make_running_row,         "running sum along each row", per_byte(node, 0.2), 1, 0,
             sizeof(double) * channels};
 
+  const bool changes_no_value = op.weights == std::vector<double>{1} && op.scaling.offset == 0 &&
+                                op.scaling.divisor == 1 && !op.scaling.magnitude && !op.scaling.ties_to_even;
+  const auto [narrower, wider] = std::minmax(
+      node.input.type, node.output.type, [](SampleType a, SampleType b) { return size_of(a) < size_of(b); });
+  if (changes_no_value && size_of(narrower) <= 2 && wider == SampleType::f32)
+    return {make_retype, "conversion", 0.15};
+
   const auto taps = static_cast<std::size_t>(std::ssize(op.weights) - std::ranges::count(op.weights, 0));
   const double nanoseconds =
       per_byte(node, 0.1) + static_cast<double>(taps) * (integer_sums(node) ? per_byte(node, 0.013) : 0.08);
   const auto tapped = [&](MakeKernel* make_kernel, const char* algorithm, int rows = 1,
                           std::size_t state = 0) {
     constexpr std::size_t kBytesPerTap = 128;
-    return Stage{make_kernel, algorithm, nanoseconds, rows}.with_state(state,
-                                                                       kBytesPerTap * op.weights.size());
+    return Stage{make_kernel, algorithm, nanoseconds, rows}.with_state(
+        state, kBytesPerTap * static_cast<std::size_t>(op.width * (op.height + rows - 1)));
   };
   if (packed_sums(node)) return tapped(make_packed_convolve, "weight groups in 16-bit lanes");
-  if (!integer_sums(node)) return chunked_if_tall(node, tapped(make_real_convolve, "taps in f64 lanes"));
-  // Use four-row dot products when their groups average at least two non-zero weights.
-  const auto groups = static_cast<std::size_t>(quad_groups(op.height));
-  if (taps >= 2 * static_cast<std::size_t>(op.width) * groups && suits_quad_convolve(node))
-    return tapped(make_quad_convolve, "dot products of four rows of bytes", kQuadRows,
-                  groups * kQuadRows * channels);
+  if (!integer_sums(node))
+    return chunked_if_tall(node, tapped(make_real_convolve, "taps in f64 lanes", kColumnRows));
+  // Dot products are used when they average enough non-zero weights.
+  if (const int depth = dot_depth(node); depth > 0 && op.height > 1 && (depth == 4 || op.width > 1)) {
+    const auto groups = static_cast<std::size_t>(dot_groups(op.height, depth));
+    const std::size_t products = static_cast<std::size_t>(op.width) * (depth == 4 ? groups : groups - 1);
+    if (static_cast<double>(taps) >= (depth == 4 ? 2 : 1.3) * static_cast<double>(products))
+      return tapped(make_dot_convolve,
+                    depth == 4 ? "dot products of four rows of bytes" : "dot products of two rows", kDotRows,
+                    groups * sizeof(std::int32_t) * channels);
+  }
   if (!suits_paired_convolve(node)) return tapped(make_wide_convolve, "weight groups in 32-bit lanes");
   if (suits_polyline(node)) {
     const std::size_t sums = op.width == 1 ? 2 * sizeof(std::int32_t) * channels : 0;
@@ -137,6 +149,18 @@ Stage any_stage_for(const Node& node) {
   });
 }
 
+/// `second` reads the output of `first` as its first input, and nothing else reads that.
+std::optional<Fusion> fusion_of(const Node& first, const Node& second) {
+  if (first.is<FixedSmooth>() && second.is<FixedUnsharp>()) {
+    Node both = first;
+    both.inputs.push_back(second.inputs[1]);
+    both.output = second.output;
+    return Fusion{both, sharpening_stage(std::get<FixedSmooth>(first.operation),
+                                         std::get<FixedUnsharp>(second.operation))};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Program::Program(const Graph& wanted) : graph(choose_stages(wanted)), schedule(graph) {}
@@ -159,12 +183,19 @@ Graph Program::choose_stages(const Graph& wanted) {
     return places[{value, as_keys}];
   };
 
-  for (Node node : wanted.nodes) {
+  const Schedule unfused(wanted);
+  for (std::size_t index = 0; index < wanted.nodes.size(); index = algorithms.size()) {
+    const bool may_fuse = unfused.slots[index + 1].readers == std::vector{index + 1} &&
+                          wanted.nodes[index + 1].inputs[0] == index + 1;
+    const std::optional<Fusion> fusion =
+        may_fuse ? fusion_of(wanted.nodes[index], wanted.nodes[index + 1]) : std::nullopt;
+    Node node = fusion ? fusion->node : wanted.nodes[index];
     const bool as_keys = takes_keys(node);
-    shorten_to_image(node, wanted, algorithms.size() + 1);
+    shorten_to_image(node, wanted, index + 1);
     for (Value& input : node.inputs) input = place_of(input, as_keys);
     if (as_keys) node.input.type = node.output.type = SampleType::i32;
-    algorithms.push_back(stages.emplace_back(any_stage_for(node)).algorithm);
+    algorithms.resize(index + (fusion ? 2 : 1),
+                      stages.emplace_back(fusion ? fusion->stage : any_stage_for(node)).algorithm);
     run.nodes.push_back(std::move(node));
     places[{algorithms.size(), as_keys}] = run.nodes.size();
   }

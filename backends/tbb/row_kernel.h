@@ -78,6 +78,12 @@ inline double per_byte(const Node& node, double nanoseconds) {
 template <class Op>
 Stage stage_for(const Node& node, const Op& op);
 
+/// Two nodes that one kernel computes. `node` stands for both in the schedule.
+struct Fusion {
+  Node node;
+  Stage stage;
+};
+
 /// The stage must keep no state. If its column of input rows is too tall for the cache, the stage is made to
 /// work on many rows at a time, in narrow chunks of columns. Each chunk then comes from memory only once.
 Stage chunked_if_tall(const Node& node, Stage stage);

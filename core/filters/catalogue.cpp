@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
+#include "core/filters/expression/expression.h"
 
 namespace imgfilt {
 namespace {
@@ -144,7 +145,7 @@ void difference(GraphBuilder& builder, const Window3d& window) {
   const Value second = builder.result();
   builder.resume_from(builder.source());
   kFirst(builder, window);
-  builder.add(Subtract{}, builder.type(), second);
+  add_expression(builder, "v - second", builder.type(), {{"second", second}});
 }
 
 auto gradient(Gradient weights) {

@@ -6,6 +6,7 @@
 #include "core/filters/lowering.h"
 #include "core/filters/quantize.h"
 #include "core/filters/valid_samples.h"
+#include "core/filters/wide_gaussian.h"
 
 namespace imgfilt {
 namespace {
@@ -15,6 +16,7 @@ struct Blur {
   std::vector<double> x;
   std::vector<double> y;
   std::vector<double> z{1};
+  Sigmas sigmas{};  // 0 unless the weights are those of a Gaussian
 
   bool is_flat() const { return z.size() == 1; }
   bool suits_fixed_point() const { return x == y || is_wide_gaussian(x) || is_wide_gaussian(y); }
@@ -25,7 +27,7 @@ Blur gaussian_for(SampleType type, Sigmas sigmas) {
     if (sigma == 0) return std::vector<double>{1};
     return gaussian_weights(sigma, static_cast<int>(std::ceil((type == SampleType::u8 ? 3 : 4) * sigma)));
   };
-  return {along(sigmas[0]), along(sigmas[1]), along(sigmas[2])};
+  return {along(sigmas[0]), along(sigmas[1]), along(sigmas[2]), sigmas};
 }
 
 Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleType output) {
@@ -44,8 +46,14 @@ Value add_smooth(GraphBuilder& builder, const Blur& blur, bool centred, SampleTy
     builder.add_node(Across{Across::Kind::smooth, static_cast<int>(slices.size()), smooth},
                      {SampleType::f32, builder.format().color}, slices);
   }
-  if (builder.type() == SampleType::u8) builder.hold_as(SampleType::f32);
-  builder.add(along(Axis::y, blur.y), SampleType::f32);
+  if (const auto wide = wide_gaussian(Axis::y, blur.sigmas[1], blur.y, centred)) {
+    builder.add(*wide, SampleType::f32);
+  } else {
+    if (builder.type() == SampleType::u8) builder.hold_as(SampleType::f32);
+    builder.add(along(Axis::y, blur.y), SampleType::f32);
+  }
+  if (const auto wide = wide_gaussian(Axis::x, blur.sigmas[0], blur.x, centred))
+    return builder.add(*wide, output);
   builder.add(along(Axis::x, blur.x), output == SampleType::u8 ? SampleType::f32 : output);
   return builder.hold_as(output);
 }
@@ -83,10 +91,50 @@ void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, Sampl
 void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
-  builder.add(Premultiply{}, SampleType::f32);
+  builder.add(Premultiply{}, type == SampleType::u8 ? SampleType::u16 : SampleType::f32);
   // Floats need centred sums to keep flat areas exactly flat. For integers the final rounding does that.
   add_smooth(builder, blur, !is_integer(type), SampleType::f32);
   builder.add(Unpremultiply{}, type, straight);
+}
+
+/// How strongly to sharpen, and the least detail to sharpen, in levels.
+struct Unsharp {
+  float amount;
+  float threshold;
+};
+
+/// Sharpens an image. The builder's result times `blur_scale` is its blur.
+Value add_sharpened(GraphBuilder& builder, Value image, const Unsharp& unsharp, double blur_scale = 1) {
+  const std::string sharpened = fmt::format("image + {} * detail", unsharp.amount);
+  return add_expression(
+      builder,
+      fmt::format("detail = image - v * {}; {}", static_cast<float>(blur_scale),
+                  std::isnormal(unsharp.threshold)
+                      ? fmt::format("abs(detail) < {} ? image : {}", unsharp.threshold, sharpened)
+                      : sharpened),
+      builder.format_of(image).type, {{"image", image}});
+}
+
+/// The blur is not rounded to whole levels, because a large amount would magnify that into bands.
+void add_unsharp_of_bytes(GraphBuilder& builder, const Blur& blur, const Unsharp& unsharp) {
+  const Value sharp = builder.result();
+  const std::vector<std::int16_t> weights = fixed_smooth_weights(blur.x);
+  // The amount also magnifies the rounding of each term of a FixedSmooth. Up to this product of the two, that
+  // stays under a quarter of a level.
+  constexpr float kMostMagnifiedTerms = 20;
+  if (blur.x != blur.y || weights.empty() ||
+      std::fabs(unsharp.amount) * static_cast<float>(weights.size()) > kMostMagnifiedTerms) {
+    const FixedGaussian fixed = fixed_point_gaussian(blur.x, blur.y);
+    add_fixed_gaussian(builder, fixed, SampleType::u16);
+    return void(add_sharpened(builder, sharp, unsharp, 1 / fixed.fine_level));
+  }
+  builder.add(FixedSmooth{Axis::x, weights}, SampleType::u16);
+  builder.add(FixedSmooth{Axis::y, weights}, SampleType::u16);
+  builder.add(
+      FixedUnsharp{static_cast<std::int16_t>(std::lround(unsharp.amount * FixedUnsharp::kWholeAmount)),
+                   static_cast<std::int16_t>(
+                       std::ceil(std::min(unsharp.threshold, 256.0F) * FixedSmooth::kFineLevel))},
+      SampleType::u8, sharp);
 }
 
 /// Integers go through f32, so that the blur keeps its fraction of a level.
@@ -94,7 +142,7 @@ void add_visible_unsharp(GraphBuilder& builder, const Blur& blur, const Unsharp&
   const SampleType type = builder.type();
   const Value sharp = builder.hold_as(SampleType::f32);
   add_weighted_gaussian(builder, blur);
-  builder.add(unsharp, SampleType::f32, sharp);
+  add_sharpened(builder, sharp, unsharp);
   builder.hold_as(type);
 }
 
@@ -154,31 +202,16 @@ void lower_unsharp(GraphBuilder& builder, Sigmas sigmas, double amount, Tone thr
   if (builder.hides_transparent_color()) return add_visible_unsharp(builder, blur, unsharp);
   if (alpha == AlphaMode::weight) {
     add_weighted_gaussian(builder, blur);
-    return void(builder.add(unsharp, type, sharp));
+    return void(add_sharpened(builder, sharp, unsharp));
   }
-  if (type != SampleType::u8) {
+  if (type != SampleType::u8 || !blur.is_flat() || !blur.suits_fixed_point()) {
     add_mean(builder, blur, true, SampleType::f32);
-    return void(builder.add(unsharp, type, sharp));
+    return void(add_sharpened(builder, sharp, unsharp));
   }
-  const auto sharpen_in_floats = [&](Value blurred) {
-    builder.resume_from(sharp);
-    builder.add_node(unsharp, {SampleType::f32, builder.format().color},
-                     {blurred, builder.hold_as(SampleType::f32)});
-    builder.hold_as(type);
-  };
-  if (!blur.is_flat() || !blur.suits_fixed_point())
-    return sharpen_in_floats(add_mean(builder, blur, true, SampleType::f32));
-  // The blur is not rounded to whole levels, because a large amount would magnify that into bands. It would
-  // also magnify the rounding inside a FixedSmooth, so that operation is not used.
-  const auto add_fixed = [&] {
-    const FixedGaussian fixed = fixed_point_gaussian(blur.x, blur.y);
-    add_fixed_gaussian(builder, fixed, SampleType::u16);
-    builder.add(Unsharp{unsharp.amount, unsharp.threshold, static_cast<float>(1 / fixed.fine_level)}, type,
-                sharp);
-  };
+  const auto add_fixed = [&] { add_unsharp_of_bytes(builder, blur, unsharp); };
   if (!builder.voids()) return add_fixed();
   const Value near = add_mean_of_bytes(builder, blur, SampleType::f32);
-  sharpen_in_floats(builder.result());
+  add_sharpened(builder, sharp, unsharp);
   add_plain_elsewhere(builder, near, sharp, add_fixed);
 }
 

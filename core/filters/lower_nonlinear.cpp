@@ -128,7 +128,13 @@ void lower_threshold(GraphBuilder& builder, Tone tone) {
   if (lower_bands_apart(builder, tone)) return;
   const double fraction = tones_from_range(builder, {tone}, true)[0];
   builder.choose_pointwise_alpha();
-  builder.add(Threshold{static_cast<float>(level_for(builder.type(), fraction))}, builder.type());
+  Assembler code(builder);
+  const int level = code.number(static_cast<float>(level_for(builder.type(), fraction)));
+  const int is_above =
+      code.step(Opcode::less, {level, code.load(builder.result(), Instruction::kOwnChannel)});
+  const int white = code.number(static_cast<float>(white_of(builder.type())));
+  code.finish({code.step(Opcode::select, {is_above, white, code.number(0)})}, builder.format(),
+              builder.result(), false);
 }
 
 void lower_type(GraphBuilder& builder, SampleType type) {

@@ -59,13 +59,13 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
 void lower_to_srgb(GraphBuilder& builder);
-/// The angles are in degrees. `z` converts heights to the unit of the cells.
 /// What heights are multiplied by. One that is given takes them to the map's own unit, even if that is the
 /// degree.
 struct HeightFactor {
   double value = 1;
   bool is_given = false;
 };
+/// The angles are in degrees.
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z);
 
 enum class ResizeKernel : std::uint8_t { lanczos, cubic, linear, box, nearest };

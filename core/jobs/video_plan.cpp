@@ -26,7 +26,9 @@ bool suits_planes(const Filter& filter, FilterSettings chain, const Y4mHeader& v
   if (own.border == Border::zero || (effect.has(kObeysRange) && own.range != RangeMode::clip)) return false;
   const Graph luma = build_graph({filter}, chain, video.shape_of(0));
   const auto has_tone = [](const Node& node) {
-    return node.is<Unsharp>() && std::get<Unsharp>(node.operation).threshold > 0;
+    if (const auto* formula = std::get_if<Expression>(&node.operation))
+      return std::ranges::count(formula->instructions, Opcode::less, &Instruction::code) > 0;
+    return node.is<FixedUnsharp>() && std::get<FixedUnsharp>(node.operation).threshold > 0;
   };
   if (std::ranges::any_of(luma.nodes, has_tone)) return false;
   // A window that is given cell by cell does not shrink with the plane, so in chroma it would reach too far.

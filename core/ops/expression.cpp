@@ -116,21 +116,34 @@ Registers::Registers(const Expression& expression) {
   }
 }
 
-bool fits_16_bits(const Expression& expression) {
+Lanes narrowest_lanes(const Expression& expression, SampleType output) {
+  if (!is_integer(output)) return Lanes::f32;
   std::vector<Interval> intervals;
+  Interval all{0, 0};
+  bool needs_words = output == SampleType::u16;
   for (const Instruction& step : expression.instructions) {
     const auto operand = [&](int place) { return intervals.begin()[step.operands[place]]; };
     Interval own{step.number, step.number};
-    if (step.code == Opcode::load && expression.inputs.begin()[step.input].format.type == SampleType::u8) {
-      own = {0, white_of(SampleType::u8)};
+    if (step.code == Opcode::load) {
+      const SampleType type = expression.inputs.begin()[step.input].format.type;
+      own = {0, size_of(type) <= 2 ? white_of(type) : HUGE_VAL};
     } else if (step.code != Opcode::number) {
-      if (step.read().empty()) return false;
+      if (step.read().empty()) return Lanes::f32;
       own = interval_of(step.code, operand(0), operand(1), operand(2));
     }
-    if (own.least != std::floor(own.least) || std::max(-own.least, own.greatest) > 32767) return false;
+    if (own.least != std::floor(own.least) || !(std::max(-own.least, own.greatest) <= UINT16_MAX))
+      return Lanes::f32;
+    // The last value is only stored, which clamps it at 0 anyway.
+    const bool may_stop_at_zero = step.code == Opcode::subtract && &step == &expression.instructions.back();
+    if (may_stop_at_zero && all.least == 0) own.least = 0;
+    // No processor multiplies bytes.
+    needs_words = needs_words || step.code == Opcode::multiply;
+    all = {std::min(all.least, own.least), std::max(all.greatest, own.greatest)};
     intervals.push_back(own);
   }
-  return true;
+  if (all.least == 0 && all.greatest <= UINT8_MAX && !needs_words) return Lanes::u8;
+  if (std::max(-all.least, all.greatest) <= INT16_MAX) return Lanes::i16;
+  return all.least == 0 ? Lanes::u16 : Lanes::f32;
 }
 
 }  // namespace imgfilt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "core/ops/opcode.h"
@@ -79,7 +80,15 @@ struct Registers {
   int count = 0;
 };
 
-/// Whether every value is a whole number that an i16 holds, so that 16-bit lanes give the same result.
-bool fits_16_bits(const Expression& expression);
+/// The types that an Expression can be computed in. Unsigned lanes stop at 0 when they subtract.
+enum class Lanes : std::uint8_t { u8, i16, u16, f32 };
+constexpr int size_of(Lanes lanes) { return lanes == Lanes::u8 ? 1 : lanes == Lanes::f32 ? 4 : 2; }
+constexpr std::string_view name_of(Lanes lanes) {
+  constexpr std::array<std::string_view, 4> kNames{"u8", "i16", "u16", "f32"};
+  return kNames[static_cast<std::size_t>(lanes)];
+}
+
+/// The narrowest lanes that hold every value, and so give the same samples of this type as f32 does.
+Lanes narrowest_lanes(const Expression& expression, SampleType output);
 
 }  // namespace imgfilt

@@ -5,7 +5,7 @@
 namespace imgfilt {
 
 /// A symmetric blur of u8 along one axis, in 16-bit fixed point. A 2-D blur uses two: the x pass turns levels
-/// into finer units in u16, and the y pass turns those back into levels.
+/// into finer units in u16, and the y pass turns those back into levels, or keeps them for a FixedUnsharp.
 struct FixedSmooth {
   static constexpr int kFineLevel = 64;  // the fine units in a level
   /// Up to this radius, all roundings together stay under half a level.
@@ -17,7 +17,7 @@ struct FixedSmooth {
 
   template <class In, class Out>
   static constexpr bool kAccepts =
-      std::is_unsigned_v<In>&& std::is_unsigned_v<Out> && !std::is_same_v<In, Out>;
+      std::is_unsigned_v<In>&& std::is_unsigned_v<Out>&& kIsAnyOf<std::uint16_t, In, Out>;
   int radius() const { return static_cast<int>(weights.size()) - 1; }
   Halo halo() const { return axis == Axis::x ? Halo{radius(), 0} : Halo{0, radius()}; }
 

@@ -14,6 +14,7 @@
 #include "core/ops/extremum.h"
 #include "core/ops/fixed_bilateral.h"
 #include "core/ops/fixed_smooth.h"
+#include "core/ops/fixed_unsharp.h"
 #include "core/ops/flatten.h"
 #include "core/ops/fold.h"
 #include "core/ops/gamma.h"
@@ -25,20 +26,19 @@
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
 #include "core/ops/smooth.h"
-#include "core/ops/subtract.h"
 #include "core/ops/threshold.h"
-#include "core/ops/unsharp.h"
 #include "core/ops/voids.h"
+#include "core/ops/wide_smooth.h"
 
 namespace imgfilt {
 
 /// The few operations that every filter is made of. A backend computes each of them.
 template <class... Directives>
 using OperationOr =
-    std::variant<Convolve, Smooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold, BlockSum,
-                 Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample, Equalize,
-                 Expression, Threshold, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, Unsharp,
-                 Subtract, Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Across, RankAcross,
-                 FindVoids, ReplaceVoids, MarkVoids, ValidMean, Directives...>;
+    std::variant<Convolve, Smooth, WideSmooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold,
+                 BlockSum, Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample,
+                 Equalize, Expression, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, FixedUnsharp,
+                 Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Across, RankAcross, FindVoids,
+                 ReplaceVoids, MarkVoids, ValidMean, Directives...>;
 
 }  // namespace imgfilt

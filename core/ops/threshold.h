@@ -4,21 +4,7 @@
 
 namespace imgfilt {
 
-struct Threshold {
-  float level = 0;
-
-  static constexpr int kPointwiseInputs = 1;
-  template <class In, class Out>
-  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
-  Description describe() const { return {"white above {:.7g}, else 0", numbers(level)}; }
-
-  template <class Out, class Samples>
-  constexpr Out at(const Samples& v) const {
-    return static_cast<Out>(static_cast<float>(v()) > level ? kWhite<Out> : 0);
-  }
-};
-
-/// A Threshold with a separate level for each channel, which the runner measures.
+/// White above the level of the channel, which the runner measures.
 struct ChannelThreshold {
   float levels[kMaxChannels] = {};
 
@@ -29,7 +15,7 @@ struct ChannelThreshold {
 
   template <class Out, class Samples>
   constexpr Out at(const Samples& v) const {
-    return Threshold{of_channel(levels, v.channel)}.at<Out>(v);
+    return static_cast<Out>(static_cast<float>(v()) > of_channel(levels, v.channel) ? kWhite<Out> : 0);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "tests/support/random_graph.h"
 
+#include "core/filters/expression/expression.h"
 #include "tests/conformance/trial.h"
 
 namespace imgfilt::test {
@@ -19,6 +20,10 @@ OperationOrDirective random_window(Dice& dice) {
   }
 }
 
+Value subtract(GraphBuilder& builder, Value other) {
+  return add_expression(builder, "v - other", builder.type(), {{"other", other}});
+}
+
 /// Adds windows to any of the values so far, or joins two of them. All have one size.
 void add_branches(GraphBuilder& builder, Dice& dice) {
   std::vector<Value> values{builder.result()};
@@ -27,10 +32,10 @@ void add_branches(GraphBuilder& builder, Dice& dice) {
   };
   for (int count = dice.between(1, 7); count > 0; --count) {
     builder.resume_from(dice.one_in(2) ? values.back() : any());
-    values.push_back(dice.one_in(3) ? builder.add(Subtract{}, builder.type(), any())
+    values.push_back(dice.one_in(3) ? subtract(builder, any())
                                     : builder.add(random_window(dice), builder.type()));
   }
-  if (dice.one_in(2)) builder.add(Subtract{}, builder.type(), any());
+  if (dice.one_in(2)) subtract(builder, any());
 }
 
 }  // namespace
@@ -54,7 +59,7 @@ Filter random_graph(std::uint64_t seed, const Shape& image) {
             const Value first = crop();
             if (dice.one_in(2)) return;
             crop();
-            builder.add(Subtract{}, builder.type(), first);
+            subtract(builder, first);
           }};
 }
 

@@ -22,7 +22,7 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
       : CodeGenerator(kBytesPerStep * (loop.steps.size() + loop.pointer_strides.size() + 8),
                       Xbyak::DontSetProtectRWE),
         loop_(loop),
-        is_avx512_(loop.lanes == 16),
+        is_avx512_(loop.words == 16),
         first_spill_(loop.slots + divide_up(static_cast<int>(sizeof(void*) * loop.pointer_strides.size()),
                                             VectorLoop::kSlotBytes)) {
     // A splice is at a quarter, a half or three quarters of the lanes. Each has a mask register.
@@ -184,6 +184,7 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
     if (!keeps_operands) release_operands(step);
     const Xbyak::Xmm result = vector(take_register(step_));
     if (keeps_operands) release_operands(step);
+    if (loop_.lanes != Lanes::f32 && add_whole_step(step, result, operands)) return;
     constexpr std::uint8_t kDownwards = 9;  // and without an exception for the inexact result
     switch (step.code) {
       case StepCode::load: return vmovups(result, address_of(step));
@@ -219,9 +220,43 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
       case StepCode::splice:
         return is_avx512_ ? vblendmps(result | splice_mask(step.place), a, b)
                           : vblendps(result, a, b, static_cast<std::uint8_t>(0xff << step.place));
+      case StepCode::magnitude: return vpabsw(result, a);
       case StepCode::slot:
       case StepCode::store: break;
     }
+  }
+
+  /// Returns false if the step is the same in whole numbers as in floats.
+  bool add_whole_step(const VectorStep& step, const Xbyak::Xmm& result,
+                      const std::array<Xbyak::Xmm, 4>& operands) {
+    const auto& [a, b, c, d] = operands;
+    const bool is_byte = loop_.lanes == Lanes::u8;
+    const bool is_signed = loop_.lanes == Lanes::i16;
+    switch (step.code) {
+      case StepCode::load_bytes: vpmovzxbw(result, address_of(step)); break;
+      case StepCode::add: is_byte ? vpaddb(result, a, b) : vpaddw(result, a, b); break;
+      case StepCode::subtract:
+        is_byte ? vpsubusb(result, a, b) : is_signed ? vpsubw(result, a, b) : vpsubusw(result, a, b);
+        break;
+      case StepCode::multiply: vpmullw(result, a, b); break;
+      case StepCode::lesser:
+        is_byte ? vpminub(result, a, b) : is_signed ? vpminsw(result, a, b) : vpminuw(result, a, b);
+        break;
+      case StepCode::greater:
+        is_byte ? vpmaxub(result, a, b) : is_signed ? vpmaxsw(result, a, b) : vpmaxuw(result, a, b);
+        break;
+      case StepCode::choose:
+        if (is_avx512_) {
+          is_byte ? vpcmpeqb(k1, a, b) : vpcmpeqw(k1, a, b);
+          is_byte ? vpblendmb(result | k1, d, c) : vpblendmw(result | k1, d, c);
+        } else {
+          is_byte ? vpcmpeqb(result, a, b) : vpcmpeqw(result, a, b);
+          vpblendvb(result, d, c, result);
+        }
+        break;
+      default: return false;
+    }
+    return true;
   }
 
   const VectorLoop& loop_;

@@ -13,7 +13,7 @@ using enum VectorStep::Test;
 /// The loop holds each instruction four times, and a longer one would not stay in the instruction cache.
 constexpr std::size_t kMostInstructions = 400;
 /// One shuffle takes the channels of pixels of up to this size apart.
-constexpr std::size_t kLargestShuffledPixel = 4;
+constexpr int kLargestShuffledPixel = 4;
 
 std::vector<VectorProgram::Dependence> dependences_of(const Expression& op) {
   std::vector<VectorProgram::Dependence> all;
@@ -30,17 +30,13 @@ std::vector<VectorProgram::Dependence> dependences_of(const Expression& op) {
 
 bool suits_loop(const Node& node, const VectorProgram& program) {
   const auto& op = std::get<Expression>(node.operation);
-  if (op.instructions.size() > kMostInstructions ||
-      (op.results.size() > 1 &&
-       (node.output.type != SampleType::u8 || node.output.channels() > kMaxChannels)))
-    return false;
+  if (op.instructions.size() > kMostInstructions || std::ssize(op.results) > kMaxChannels) return false;
   for (auto dependence = program.dependences.begin(); const Instruction& step : op.instructions) {
     if (*dependence++ != VectorProgram::kOnPixel) {
       if (step.code == Opcode::x && program.items_per_pixel > 1) return false;
     } else if (step.code == Opcode::load) {
       const PixelFormat format = op.inputs.begin()[step.input].format;
-      if (format.channels() != program.items_per_pixel && format.pixel_bytes() > kLargestShuffledPixel)
-        return false;
+      if (format.channels() != program.items_per_pixel && format.has_many_channels()) return false;
     } else if (is_costly(step.code)) {
       return false;
     }
@@ -57,10 +53,16 @@ class LoopBuilder {
         loop_(program.loop) {}
 
   void build() {
-    const int items = VectorLoop::kVectors * loop_.lanes;
-    loop_.output_stride = items * item_bytes(output_);
+    program_.writes_planes = op_.results.size() > 1 && (output_.type != SampleType::u8 || is_whole());
+    const int items = VectorLoop::kVectors * loop_.items_per_vector();
+    loop_.output_stride =
+        items * (program_.writes_planes ? static_cast<int>(size_of(output_.type)) : item_bytes(output_));
+    // An input of many channels may be there only to be measured.
     const int first_input = item_bytes(op_.inputs[0].format);
-    loop_.prefetch_stride = std::cmp_less_equal(first_input, kLargestShuffledPixel) ? items * first_input : 0;
+    loop_.prefetch_stride = first_input <= kMaxChannels * int{sizeof(float)} ? items * first_input : 0;
+    std::vector<Sink> sinks(op_.results.size());
+    for (int offset = 0; Sink & sink : sinks)
+      sink.offset = std::exchange(offset, offset + VectorProgram::kPlanePitch);
     for (vector_ = 0; vector_ < VectorLoop::kVectors; ++vector_) {
       values_.assign(op_.instructions.size(), VectorStep::kNone);
       for (int index = 0; index < std::ssize(values_); ++index) {
@@ -69,12 +71,24 @@ class LoopBuilder {
             !op_.instructions.begin()[index].read().empty())
           value_of(index);
       }
-      op_.results.size() > 1 ? put_pixels() : put_samples(value_of(op_.results[0]));
+      if (sinks.size() > 1 && !program_.writes_planes) {
+        put_pixels(sinks[0]);
+      } else {
+        for (auto sink = sinks.begin(); const int result : op_.results)
+          put_samples(value_of(result), *sink++);
+      }
     }
     loop_.slots = static_cast<int>(program_.slots.size());
   }
 
  private:
+  /// Where the next vector of the output, or of one of its planes, is stored.
+  struct Sink {
+    int offset = 0;
+    std::vector<int> waiting;  // results that do not fill a vector yet
+  };
+
+  bool is_whole() const { return loop_.lanes != Lanes::f32; }
   int item_bytes(PixelFormat format) const {
     return static_cast<int>(format.pixel_bytes()) / program_.items_per_pixel;
   }
@@ -105,7 +119,10 @@ class LoopBuilder {
     return add_slot(slot, largest);
   }
   int number(float value) {
-    return lanes_of([=](int) { return std::bit_cast<std::uint32_t>(value); }, std::fabs(value));
+    const auto bits = !is_whole() ? std::bit_cast<std::uint32_t>(value)
+                                  : static_cast<std::uint16_t>(static_cast<int>(value)) *
+                                        (loop_.lanes == Lanes::u8 ? 0x01010101U : 0x00010001U);
+    return lanes_of([=](int) { return bits; }, std::fabs(value));
   }
   /// The indices of a shuffle, given for each of the 16 bytes that it works within. A negative one gives 0.
   template <class Byte>
@@ -123,9 +140,10 @@ class LoopBuilder {
     const auto place = static_cast<int>(same - program_.pointers.begin());
     if (same == program_.pointers.end()) {
       program_.pointers.push_back(pointer);
-      loop_.pointer_strides.push_back(VectorLoop::kVectors * loop_.lanes * item_bytes);
+      loop_.pointer_strides.push_back(VectorLoop::kVectors * loop_.items_per_vector() * item_bytes);
     }
-    return add({.code = code, .place = place, .offset = offset + vector_ * loop_.lanes * item_bytes});
+    return add(
+        {.code = code, .place = place, .offset = offset + vector_ * loop_.items_per_vector() * item_bytes});
   }
 
   int load_samples(const Instruction& step) {
@@ -133,11 +151,16 @@ class LoopBuilder {
     const auto pixel = static_cast<int>(format.pixel_bytes());
     const auto size = static_cast<int>(size_of(format.type));
     const bool is_interleaved = format.channels() != program_.items_per_pixel;
-    const Code code = is_interleaved || size == 4 ? Code::load
-                      : size == 2                 ? Code::load_words
-                                                  : Code::load_bytes;
-    int value = load(code, {step.input, step.dy}, item_bytes(format), step.dx * pixel);
-    if (is_interleaved) {
+    const bool is_shuffled = is_interleaved && pixel <= kLargestShuffledPixel && !is_whole();
+    const Code code = is_shuffled || size == size_of(loop_.lanes) ? Code::load
+                      : size == 2                                 ? Code::load_words
+                                                                  : Code::load_bytes;
+    int value = is_interleaved && !is_shuffled
+                    ? load(code, {step.input, step.dy, true}, size,
+                           step.channel * VectorProgram::kPlanePitch +
+                               (op_.inputs.begin()[step.input].halo.x + step.dx) * size)
+                    : load(code, {step.input, step.dy}, item_bytes(format), step.dx * pixel);
+    if (is_shuffled) {
       // Each 128 bits first get four pixels of their own.
       if (pixel < 4)
         value = add(Code::permute, value, lanes_of([&](int lane) { return lane / 4 * pixel + lane % 4; }));
@@ -145,34 +168,50 @@ class LoopBuilder {
                     return byte % 4 < size ? byte / 4 * pixel + step.channel * size + byte % 4 : -1;
                   }));
     }
-    return format.type == SampleType::f32
+    return format.type == SampleType::f32 || is_whole()
                ? value
                : add(Code::to_float, value, VectorStep::kNone, size == 4 ? 0x1p31 : white_of(format.type));
   }
 
   int choose(VectorStep::Test test, int a, int b, int then, int otherwise) {
+    if (test == kUnequal) return choose(kEqual, a, b, otherwise, then);
+    if (is_whole() && test == kLess) return choose(kAtMost, b, a, otherwise, then);
+    if (is_whole() && test == kAtMost) return choose(kEqual, add(Code::lesser, a, b), a, then, otherwise);
     return add({Code::choose, {a, b, then, otherwise}, test}, std::max(largest(then), largest(otherwise)));
   }
   /// A test that gives 1 or 0 is not stored, but made again where it is used.
   int choose(int condition, int then, int otherwise) {
     const VectorStep test = loop_.steps.begin()[condition];
-    if (test.code == Code::choose && test.operands[2] == number(1) && test.operands[3] == number(0))
-      return choose(static_cast<VectorStep::Test>(test.place), test.operands[0], test.operands[1], then,
-                    otherwise);
-    return choose(kUnequal, condition, number(0), then, otherwise);
+    const auto again = [&](int if_one, int if_zero) {
+      return choose(static_cast<VectorStep::Test>(test.place), test.operands[0], test.operands[1], if_one,
+                    if_zero);
+    };
+    const auto gives = [&](float passed, float failed) {
+      return test.code == Code::choose && test.operands[2] == number(passed) &&
+             test.operands[3] == number(failed);
+    };
+    if (gives(1, 0)) return again(then, otherwise);
+    return gives(0, 1) ? again(otherwise, then) : choose(kEqual, condition, number(0), otherwise, then);
   }
   int magnitude(int a) {
+    if (is_whole()) return loop_.lanes == Lanes::i16 ? add(Code::magnitude, a) : a;
     return add(Code::bit_and, a, lanes_of([](int) { return 0x7fffffff; }), largest(a));
   }
   /// The processor's own minimum and maximum pass a NaN on only from their second operand.
   int extremum(Code code, int a, int b) {
     const int own = add(code, a, b, std::max(largest(a), largest(b)));
-    return std::isfinite(largest(a)) ? own : choose(kUnordered, a, a, a, own);
+    return is_whole() || std::isfinite(largest(a)) ? own : choose(kUnordered, a, a, a, own);
   }
 
   /// The same as `evaluate`, bit for bit.
   int compute(Opcode code, int a, int b, int c) {
     const auto truth = [&](VectorStep::Test test) { return choose(test, a, b, number(1), number(0)); };
+    if (is_whole()) {
+      if (code == Opcode::floor || code == Opcode::round) return a;
+      if (code == Opcode::negate) return add(Code::subtract, number(0), a);
+      if (code == Opcode::distance)
+        return add(Code::subtract, add(Code::greater, a, b), add(Code::lesser, a, b));
+    }
     switch (code) {
       case Opcode::negate: return add(Code::bit_xor, a, number(-0.0F), largest(a));
       case Opcode::abs: return magnitude(a);
@@ -210,53 +249,63 @@ class LoopBuilder {
     const VectorProgram::Dependence dependence = program_.dependences.begin()[index];
     if (dependence == VectorProgram::kOnColumn)
       return value = load(Code::load, {.of_column = index}, sizeof(float), 0);
-    if (dependence != VectorProgram::kOnPixel) return value = add_slot({.of_row = index});
+    if (dependence != VectorProgram::kOnPixel && !is_whole()) return value = add_slot({.of_row = index});
     std::array<int, 3> operands{};
     std::ranges::transform(step.read(), operands.begin(), [this](int operand) { return value_of(operand); });
     return value = compute(step.code, operands[0], operands[1], operands[2]);
   }
 
-  void store(int value) {
+  void store(int value, Sink& sink) {
     add({.code = Code::store,
          .operands = {value, VectorStep::kNone, VectorStep::kNone, VectorStep::kNone},
-         .offset = stored_++ * 4 * loop_.lanes});
+         .offset = std::exchange(sink.offset, sink.offset + 4 * loop_.words)});
   }
 
   /// Rounds as `to_sample` does. What is negative or NaN becomes a negative integer, which packing takes to
   /// 0.
   int level_of(int value) {
     const auto white = static_cast<float>(white_of(output_.type));
+    // Packing takes its lanes to be signed.
+    if (loop_.lanes == Lanes::u16 && output_.type == SampleType::u8)
+      return add(Code::lesser, value, number(white));
+    if (loop_.lanes == Lanes::i16 && output_.type == SampleType::u16)
+      return add(Code::greater, value, number(0));
+    if (is_whole()) return value;
     const int raised = add(Code::add, value, number(0.5F));
     return add(Code::to_whole, largest(value) < 0x1p30 ? raised : add(Code::lesser, number(white), raised));
   }
 
-  void put_samples(int value) {
+  void put_samples(int value, Sink& sink) {
     if (output_.type == SampleType::f32)
       return store(std::isfinite(largest(value))
                        ? value
-                       : choose(kUnordered, value, value, number(kCanonicalNan<float>), value));
-    const bool is_bytes = output_.type == SampleType::u8;
-    waiting_.push_back(level_of(value));
+                       : choose(kUnordered, value, value, number(kCanonicalNan<float>), value),
+                   sink);
+    const int sources = size_of(loop_.lanes) / static_cast<int>(size_of(output_.type));
+    if (sources == 1) return store(level_of(value), sink);
+    std::vector<int>& waiting = sink.waiting;
+    waiting.push_back(level_of(value));
     if (vector_ % 2 == 0) return;
     const auto pack_last_two = [&](Code code) {
-      waiting_.end()[-2] = add(code, waiting_.end()[-2], waiting_.back());
-      waiting_.pop_back();
+      waiting.end()[-2] = add(code, waiting.end()[-2], waiting.back());
+      waiting.pop_back();
     };
-    pack_last_two(is_bytes ? Code::pack_to_signed_words : Code::pack_to_words);
-    if (is_bytes && waiting_.size() == 1) return;
-    if (is_bytes) pack_last_two(Code::pack_to_bytes);
+    if (sources == 4) pack_last_two(Code::pack_to_signed_words);
+    if (waiting.size() == 1) return;
+    pack_last_two(output_.type == SampleType::u8 ? Code::pack_to_bytes : Code::pack_to_words);
     // Packing leaves a part of each vector in every 128 bits.
-    const int part = is_bytes ? 1 : 2;
-    const int lanes_of_one = loop_.lanes / 4 * part;
-    store(add(Code::permute, waiting_.back(), lanes_of([&](int lane) {
-                return lane % lanes_of_one / part * 4 + lane / lanes_of_one * part + lane % part;
-              })));
-    waiting_.clear();
+    const int part = 4 / sources;
+    const int words_of_one = loop_.words / sources;
+    store(add(Code::permute, waiting.back(), lanes_of([&](int word) {
+                return word % words_of_one / part * 4 + word / words_of_one * part + word % part;
+              })),
+          sink);
+    waiting.clear();
   }
 
   /// Interleaves bytes. The pixels of a vector then take `channels` of every four lanes, and are moved to
   /// where they lie in the output's vectors.
-  void put_pixels() {
+  void put_pixels(Sink& sink) {
     const int channels = output_.channels();
     const auto level = [&](int channel) {
       return level_of(value_of(op_.results.begin()[std::min(channel, channels - 1)]));
@@ -267,16 +316,17 @@ class LoopBuilder {
     int pixels = add(Code::shuffle_bytes, packed, byte_indices([&](int byte) {
                        return byte < 4 * channels ? byte % channels * 4 + byte / channels : -1;
                      }));
-    if (channels == 4) return store(pixels);
-    const int filled = loop_.lanes / 4 * channels;
-    const int start = vector_ * filled % loop_.lanes;
+    if (channels == 4) return store(pixels, sink);
+    const int filled = loop_.words / 4 * channels;
+    const int start = vector_ * filled % loop_.words;
     pixels = add(Code::permute, pixels, lanes_of([&](int lane) {
-                   const int place = (lane + loop_.lanes - start) % loop_.lanes;
+                   const int place = (lane + loop_.words - start) % loop_.words;
                    return place < filled ? place / channels * 4 + place % channels : 0;
                  }));
     if (start > 0)
-      store(add({Code::splice, {waiting_.back(), pixels, VectorStep::kNone, VectorStep::kNone}, start}));
-    waiting_ = {pixels};
+      store(add({Code::splice, {sink.waiting.back(), pixels, VectorStep::kNone, VectorStep::kNone}, start}),
+            sink);
+    sink.waiting = {pixels};
   }
 
   const Expression& op_;
@@ -287,15 +337,13 @@ class LoopBuilder {
   std::vector<double> largest_;  // of each step
   int vector_ = 0;               // which of a turn's vectors is being computed
   std::vector<int> values_;      // of each instruction, in that vector
-  std::vector<int> waiting_;     // results that do not fill a vector of the output yet
-  int stored_ = 0;
 };
 
 }  // namespace
 
-std::optional<VectorProgram> VectorProgram::of(const Node& node, int lanes) {
+std::optional<VectorProgram> VectorProgram::of(const Node& node, int vector_bytes, Lanes lanes) {
   const auto& op = std::get<Expression>(node.operation);
-  VectorProgram program{.loop = {lanes},
+  VectorProgram program{.loop = {vector_bytes / 4, lanes},
                         .dependences = dependences_of(op),
                         .items_per_pixel = op.is_by_sample() ? node.output.channels() : 1};
   if (!suits_loop(node, program)) return std::nullopt;

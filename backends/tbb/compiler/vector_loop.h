@@ -15,7 +15,7 @@ constexpr bool is_costly(Opcode code) {
   return code == Opcode::exp || code == Opcode::log || code == Opcode::pow || code == Opcode::atan2;
 }
 
-/// One instruction of a loop. Its value is a vector of 32-bit lanes, and is named by the step's index.
+/// One instruction of a loop. Its value is a vector of the loop's lanes, and is named by the step's index.
 struct VectorStep {
   enum class Code : std::uint8_t {
     slot,  // a vector that is in memory before the loop starts; `place` is its number
@@ -34,18 +34,23 @@ struct VectorStep {
     divide,
     lesser,  // a < b ? a : b
     greater,
+    magnitude,  // of whole numbers
     bit_and,
     bit_xor,
-    choose,  // the third operand where the first two pass the Test `place`, and else the fourth
+    // The third operand where the first two pass the Test `place`, and else the fourth. The only test of
+    // whole numbers is kEqual.
+    choose,
 
     // These work within each 128 bits, and saturate.
     pack_to_signed_words,
     pack_to_words,
     pack_to_bytes,
     shuffle_bytes,
-    permute,  // the lanes of the first operand, at the indices of the second
-    splice,   // the first `place` lanes of the first operand, and the rest of the second
-    store,    // at `offset` bytes from the output
+    // These work on words of 32 bits, whatever the lanes.
+    permute,  // the words of the first operand, at the indices of the second
+    splice,   // the first `place` words of the first operand, and the rest of the second
+
+    store,  // at `offset` bytes from the output
   };
   /// The predicates of x86's comparisons of floats.
   enum Test : std::uint8_t { kEqual = 0, kLess = 1, kAtMost = 2, kUnordered = 3, kUnequal = 4 };
@@ -67,8 +72,10 @@ struct VectorLoop {
   static constexpr int kSlotBytes = 64;
 
   auto operator<=>(const VectorLoop&) const = default;  // NOLINT(modernize-use-nullptr)
+  int items_per_vector() const { return 4 * words / size_of(lanes); }
 
-  int lanes = 0;  // 16 for AVX-512, or 8 for AVX2
+  int words = 0;  // of 32 bits in a vector: 16 for AVX-512, or 8 for AVX2
+  Lanes lanes = Lanes::f32;
   std::vector<VectorStep> steps;
   int slots = 0;
   // The bytes that a turn moves on by:
@@ -81,7 +88,12 @@ struct VectorLoop {
 /// alone is left out of the loop: it is computed once for each row, or once for each column.
 struct VectorProgram {
   /// Returns nothing for an expression that only the interpreter can compute.
-  static std::optional<VectorProgram> of(const Node& node, int lanes);
+  static std::optional<VectorProgram> of(const Node& node, int vector_bytes, Lanes lanes);
+
+  /// Pixels that no shuffle can take apart or put together go through planes, this many at a time.
+  static constexpr int kPlanePixels = 512;
+  /// The bytes of a plane: its pixels, the farthest neighbours on both sides, and a vector's overhang.
+  static constexpr int kPlanePitch = (kPlanePixels + 2 * 128 + 16) * sizeof(float);
 
   enum Dependence : std::uint8_t { kOnNothing = 0, kOnRow = 1, kOnColumn = 2, kOnPixel = 3 };
   struct Slot {
@@ -93,6 +105,7 @@ struct VectorProgram {
 
     int input = 0;
     int dy = 0;
+    bool is_split = false;         // it points at the planes of that row, from the start of the input's halo
     std::optional<int> of_column;  // if set, it points at this instruction's values instead
   };
 
@@ -101,6 +114,7 @@ struct VectorProgram {
   std::vector<Slot> slots;
   std::vector<Pointer> pointers;
   int items_per_pixel = 1;  // an item is a sample or a pixel, whichever a lane holds
+  bool writes_planes = false;
 };
 
 }  // namespace imgfilt::cpu

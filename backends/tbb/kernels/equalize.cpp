@@ -1,4 +1,4 @@
-// Equalize, by gathering from the tables.
+// Equalize. The tables are read sample by sample, and their entries are blended in vectors.
 
 #include <utility>
 
@@ -14,7 +14,7 @@ class EqualizeKernel final : public RowKernel {
  public:
   EqualizeKernel(const Node& node, int max_width)
       : op_(std::get<Equalize>(node.operation)),
-        columns_(static_cast<std::size_t>(max_width) * sizeof(float), 3),
+        columns_(static_cast<std::size_t>(max_width) * sizeof(float), 5),
         corners_(kIsBytes ? static_cast<std::size_t>(op_.grid.tiles) * 2 * kLevels : 0) {}
 
   void run(const RowCall& call) override {
@@ -33,10 +33,10 @@ class EqualizeKernel final : public RowKernel {
     if (kIsBytes && std::exchange(packed_rows_, down.first + down.second) != down.first + down.second)
       pack_corners(upper, lower);
 
+    look_up(call.row<Sample>(0), call.width, upper, lower);
+
     const RowWriter<Sample> writer(call, 1);
-    const auto* row = call.row<Sample>(0);
-    const int32_t* corners = corners_.data();
-    const Tag<int32_t> d;
+    const int32_t* const found[] = {columns_.row<int32_t>(3), columns_.row<int32_t>(4)};
     const auto mask = splat<int32_t>(kLevels - 1);
     const auto blend = [](Vector<float> first, Vector<float> second, Vector<float> share) IMGFILT_LOOP_BODY {
       return hn::Add(hn::Mul(first, hn::Sub(splat<float>(1), share)), hn::Mul(second, share));
@@ -46,23 +46,10 @@ class EqualizeKernel final : public RowKernel {
 #pragma GCC unroll 4
       for (int k = 0; k < kUnroll; ++k) {
         const int x = index + k * kLanes<float>;
-        const auto levels = load_as<int32_t>(row + x);
-        const auto first = hn::Add(levels, load_as<int32_t>(firsts + x));
-        Block<int32_t> entries;
-        if constexpr (kIsBytes) {
-          entries[0] = hn::GatherIndex(d, corners, first);
-          for (int corner = 1; corner < 4; ++corner)
-            entries[corner] = hn::ShiftRightSame(entries[0], 8 * corner);
-        } else {
-          const auto second = hn::Add(levels, load_as<int32_t>(seconds + x));
-          for (int corner = 0; corner < 4; ++corner) {
-            entries[corner] =
-                hn::GatherOffset(d, reinterpret_cast<const int32_t*>(corner < 2 ? upper : lower),
-                                 hn::ShiftLeft<1>(corner % 2 == 0 ? first : second));
-          }
-        }
         const auto entry = [&](int corner) IMGFILT_LOOP_BODY {
-          return hn::ConvertTo(Tag<float>{}, hn::And(entries[corner], mask));
+          const auto word = load_as<int32_t>(found[corner / kPerWord] + x);
+          return hn::ConvertTo(Tag<float>{},
+                               hn::And(hn::ShiftRightSame(word, corner % kPerWord * 32 / kPerWord), mask));
         };
         const auto share = load_as<float>(shares + x);
         const auto value = blend(blend(entry(0), entry(1), share), blend(entry(2), entry(3), share),
@@ -76,6 +63,29 @@ class EqualizeKernel final : public RowKernel {
  private:
   static constexpr bool kIsBytes = sizeof(Sample) == 1;
   static constexpr int kLevels = 1 << 8 * sizeof(Sample);
+  static constexpr int kPerWord = sizeof(int32_t) / sizeof(Sample);
+
+  /// Puts the four entries of each sample into its words. On many processors, a vector's gather is several
+  /// times slower than this.
+  void look_up(const Sample* row, int width, const uint16_t* upper, const uint16_t* lower) {
+    const auto* firsts = columns_.row<int32_t>(1);
+    const auto* seconds = columns_.row<int32_t>(2);
+    auto* above = columns_.row<std::uint32_t>(3);
+    auto* below = columns_.row<std::uint32_t>(4);
+    for (int x = 0; x < width;) {
+      const auto end = static_cast<int>(std::upper_bound(firsts + x, firsts + width, firsts[x]) - firsts);
+      if constexpr (kIsBytes) {
+        const int32_t* table = corners_.data() + firsts[x];
+#pragma GCC unroll 8
+        for (; x < end; ++x) above[x] = static_cast<std::uint32_t>(table[row[x]]);
+      } else {
+        for (const int first = firsts[x]; x < end; ++x) {
+          above[x] = upper[first + row[x]] | std::uint32_t{upper[seconds[x] + row[x]]} << 16;
+          below[x] = lower[first + row[x]] | std::uint32_t{lower[seconds[x] + row[x]]} << 16;
+        }
+      }
+    }
+  }
 
   /// For each pair of tile columns, known by the sum of their numbers, the four entries of a level in one
   /// word.
@@ -91,7 +101,7 @@ class EqualizeKernel final : public RowKernel {
   }
 
   const Equalize& op_;
-  RowBuffer columns_;  // for each, its share and where its tables start
+  RowBuffer columns_;  // for each, its share, where its two tables start, and two words of entries
   std::vector<int32_t> corners_;
   int packed_rows_ = -1;  // the sum of the numbers of the tile rows that `corners_` is for
 };
@@ -104,9 +114,9 @@ std::unique_ptr<RowKernel> make_equalize(const Node& node, int max_width) {
 }
 
 Stage stage_for_equalize(const Node& node, const Equalize& op) {
-  constexpr std::size_t kPerColumn = 3 * sizeof(float);
-  return Stage{make_equalize, "gathers from the tables", node.input.type == SampleType::u8 ? 0.6 : 2}
-      .with_state(kPerColumn, static_cast<std::size_t>(op.grid.tiles) * 2048);
+  constexpr std::size_t kPerColumn = 5 * sizeof(float);
+  return Stage{make_equalize, "looks up the tables", node.input.type == SampleType::u8 ? 0.6 : 2}.with_state(
+      kPerColumn, static_cast<std::size_t>(op.grid.tiles) * 2048);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -2,6 +2,8 @@
 // works through a few hundred samples, which stay in the first-level cache, so choosing the next instruction
 // costs next to nothing.
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "backends/tbb/compiler/compiled_expression.h"
@@ -19,6 +21,12 @@ constexpr int kStep = 64;
 
 using Loop = void (*)(const void* a, const void* b, const void* c, void* out, int count);
 
+/// Calls `action` with a sample of this type's size, for code that only moves samples.
+template <class Action>
+void with_sample_size(SampleType type, const Action& action) {
+  size_of(type) == 1 ? action(uint8_t{}) : size_of(type) == 2 ? action(uint16_t{}) : action(float{});
+}
+
 /// `evaluate` on every lane.
 template <Opcode kCode, class V>
 HWY_INLINE V evaluate_lanes(V a, V b, V c) {
@@ -27,15 +35,16 @@ HWY_INLINE V evaluate_lanes(V a, V b, V c) {
   const V zero = hn::Zero(hn::DFromV<V>{});
   const auto truth = [](auto mask)
                          IMGFILT_LOOP_BODY { return hn::IfThenElseZero(mask, splat<hn::TFromV<V>>(1)); };
+  if constexpr (kCode == add) return hn::Add(a, b);
+  if constexpr (kCode == multiply && sizeof(hn::TFromV<V>) > 1) return hn::Mul(a, b);
   if constexpr (std::is_signed_v<hn::TFromV<V>>) {
     if constexpr (kCode == negate) return hn::Neg(a);
     if constexpr (kCode == abs) return hn::Abs(a);
-    if constexpr (kCode == add) return hn::Add(a, b);
     if constexpr (kCode == subtract) return hn::Sub(a, b);
-    if constexpr (kCode == multiply) return hn::Mul(a, b);
     if constexpr (kCode == distance) return hn::Abs(hn::Sub(a, b));
-  } else if constexpr (kCode == distance) {
-    return hn::Sub(hn::Max(a, b), hn::Min(a, b));
+  } else {
+    if constexpr (kCode == subtract) return hn::SaturatedSub(a, b);
+    if constexpr (kCode == distance) return hn::Sub(hn::Max(a, b), hn::Min(a, b));
   }
   if constexpr (kCode == less) return truth(hn::Lt(a, b));
   if constexpr (kCode == at_most) return truth(hn::Or(hn::Lt(a, b), hn::Eq(a, b)));
@@ -80,7 +89,7 @@ __attribute__((flatten)) void evaluate_loop(const void* a, const void* b, const 
 /// A product and a sum, each rounded, without a store between them. The output may be one of the inputs.
 template <class Lane>
 void multiply_add_loop(const void* a, const void* b, const void* c, void* out, int count) {
-  if constexpr (std::is_signed_v<Lane>) {
+  if constexpr (sizeof(Lane) > 1) {
 #pragma GCC unroll 2
     for (int i = 0; i < count; i += kLanes<Lane>) {
       const auto at = [i](const void* lanes)
@@ -106,11 +115,10 @@ void widen_loop(const void* samples, const void* /*b*/, const void* /*c*/, void*
 }
 
 void look_up_loop(const void* bytes, const void* table, const void* /*c*/, void* out, int count) {
-  for (int i = 0; i < count; i += kLanes<float>) {
-    const auto levels = load_as<int32_t>(static_cast<const uint8_t*>(bytes) + i);
-    hn::Store(hn::GatherIndex(Tag<float>{}, static_cast<const float*>(table), levels), Tag<float>{},
-              static_cast<float*>(out) + i);
-  }
+  // On many processors, a vector's gather is several times slower than this.
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i)
+    static_cast<float*>(out)[i] = static_cast<const float*>(table)[static_cast<const uint8_t*>(bytes)[i]];
 }
 
 /// Writes a register to a row of samples, from `first` on.
@@ -125,11 +133,18 @@ HWY_NOINLINE void put_lanes(const Lane* lanes, const RowCall& call, int channels
     }
   } else if constexpr (std::is_same_v<Out, Lane>) {
     for (int i = 0; i < count; i += kLanes<Lane>) writer.put(load_as<Lane>(lanes + i), first + i);
-  } else if constexpr (std::is_same_v<Out, uint8_t>) {
-    for (int i = 0; i < count; i += kLanes<uint8_t>) {
-      const auto packed =
-          pack_blocks<uint8_t>(load_as<Lane>(lanes + i), load_as<Lane>(lanes + i + kLanes<Lane>));
-      writer.put(unshuffle_blocks<2>(packed), first + i);
+  } else if constexpr (std::is_integral_v<Out> && sizeof(Lane) == 2) {
+    // Only one end of a lane's range lies outside the other type of 16 bits.
+    const auto words = [&](int i) IMGFILT_LOOP_BODY {
+      const auto own = load_as<Lane>(lanes + i);
+      return hn::BitCast(Tag<int16_t>{}, std::is_signed_v<Lane> ? hn::Max(own, splat<Lane>(0))
+                                                                : hn::Min(own, splat<Lane>(255)));
+    };
+    for (int i = 0; i < count; i += kLanes<Out>) {
+      if constexpr (sizeof(Out) == 2)
+        writer.put(hn::BitCast(Tag<Out>{}, words(i)), first + i);
+      else
+        writer.put(unshuffle_blocks<2>(pack_blocks<Out>(words(i), words(i + kLanes<Lane>))), first + i);
     }
   }
 }
@@ -285,9 +300,9 @@ class Interpreter final : public RowKernel {
     if constexpr (std::is_same_v<Lane, float>) {
       if (format.type == SampleType::u16) return widen_loop<Lane, uint16_t>;
       if (format.type == SampleType::i32) return widen_loop<Lane, int32_t>;
-      if (format.type == SampleType::f32) return is_in_place ? nullptr : widen_loop<Lane, float>;
     }
-    return sizeof(Lane) == 1 && is_in_place ? nullptr : widen_loop<Lane, uint8_t>;
+    if (size_of(format.type) < sizeof(Lane)) return widen_loop<Lane, uint8_t>;
+    return is_in_place ? nullptr : widen_loop<Lane, Lane>;
   }
 
   const void* samples_for(const Instruction& load, const RowCall& call, int first, int count) {
@@ -308,8 +323,7 @@ class Interpreter final : public RowKernel {
       split_channels(samples, format.channels(), count, planes, planes_.row<Sample>(1) - planes);
     };
     // Rows of a border can be one and the same, and then so are their planes.
-    if (std::exchange(split_from_, pixels) != pixels || takes_one)
-      size == 1 ? split(uint8_t{}) : size == 2 ? split(uint16_t{}) : split(float{});
+    if (std::exchange(split_from_, pixels) != pixels || takes_one) with_sample_size(format.type, split);
     return planes_.row(takes_one ? 0 : load.channel);
   }
 
@@ -354,39 +368,40 @@ class Interpreter final : public RowKernel {
   const std::byte* split_from_ = nullptr;
 };
 
-/// The size of the narrowest lanes that give the same result as f32 lanes.
-int expression_lane_bytes(const Node& node) {
-  const auto& op = std::get<Expression>(node.operation);
-  if (node.output.type != SampleType::u8 || !fits_16_bits(op)) return sizeof(float);
-  const auto stays_a_byte = [](const Instruction& step) {
-    return step.code == Opcode::number ? step.number >= 0 && step.number <= 255
-                                       : step.code == Opcode::load || step.code >= Opcode::distance;
-  };
-  return std::ranges::all_of(op.instructions, stays_a_byte) ? 1 : 2;
+void split_pixels(PixelFormat format, const std::byte* pixels, int count, Planes planes) {
+  with_sample_size(format.type, [&]<class Sample>(Sample) {
+    split_channels(reinterpret_cast<const Sample*>(pixels), format.channels(), count,
+                   reinterpret_cast<Sample*>(planes.first), planes.pitch / std::ptrdiff_t{sizeof(Sample)});
+  });
+}
+
+void join_pixels(PixelFormat format, Planes planes, int count, std::byte* pixels) {
+  with_sample_size(format.type, [&]<class Sample>(Sample) {
+    join_channels(reinterpret_cast<const Sample*>(planes.first),
+                  planes.pitch / std::ptrdiff_t{sizeof(Sample)}, format.channels(), count,
+                  reinterpret_cast<Sample*>(pixels));
+  });
+}
+
+std::unique_ptr<RowKernel> make_interpreter(const Node& node, Lanes lanes) {
+  if (lanes == Lanes::u8) return std::make_unique<Interpreter<uint8_t>>(node);
+  if (lanes == Lanes::i16) return std::make_unique<Interpreter<int16_t>>(node);
+  if (lanes == Lanes::u16) return std::make_unique<Interpreter<uint16_t>>(node);
+  return std::make_unique<Interpreter<float>>(node);
 }
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_expression(const Node& node, int /*max_width*/) {
-  const int bytes = expression_lane_bytes(node);
-  if (bytes == 1) return std::make_unique<Interpreter<uint8_t>>(node);
-  if (bytes == 2) return std::make_unique<Interpreter<int16_t>>(node);
-  return std::make_unique<Interpreter<float>>(node);
-}
-
 Stage stage_for_expression(const Node& node, const Expression& op) {
-  const int bytes = expression_lane_bytes(node);
-  const double per_instruction = 0.01 * bytes / (op.is_by_sample() ? 1 : node.input.channels());
-  Stage stage{
-      .make_kernel = make_expression,
-      .algorithm = bytes == 1   ? "interpreted, in 8-bit lanes"
-                   : bytes == 2 ? "interpreted, in 16-bit lanes"
-                                : "interpreted, in f32 lanes",
+  const Lanes lanes = narrowest_lanes(op, node.output.type);
+  const double per_instruction = 0.01 * size_of(lanes) / (op.is_by_sample() ? 1 : node.input.channels());
+  const Stage interpreted{
+      .make_kernel = [lanes](const Node& own, int /*max_width*/) { return make_interpreter(own, lanes); },
+      .algorithm = fmt::format("interpreted, in {} lanes", name_of(lanes)),
       .nanoseconds = per_byte(node, 0.1) + per_instruction * static_cast<double>(op.instructions.size()),
       .scratch_bytes = (op.instructions.size() + 16) * (kExpressionRegisterBytes + 1280)};
-  // Narrow lanes hold two or four times the samples, which gains more than compiling does.
-  const bool compiles = bytes == sizeof(float) && (IMGFILT_AVX512 || HWY_TARGET == HWY_AVX2);
-  return compiles ? compiled_if_possible(node, kLanes<float>, std::move(stage)) : stage;
+  if (!IMGFILT_AVX512 && HWY_TARGET != HWY_AVX2) return interpreted;
+  return compiled_if_possible(node, {kLanes<uint8_t>, split_pixels, join_pixels}, lanes, interpreted);
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

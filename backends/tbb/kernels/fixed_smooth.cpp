@@ -25,6 +25,10 @@ HWY_INLINE Terms weighted(Terms pair, int32_t doubled_weight) {
   return hn::MulFixedPoint15(pair, hn::BitCast(Tag<int16_t>{}, splat<int32_t>(doubled_weight)));
 }
 
+HWY_INLINE Vector<uint16_t> halved(Terms sum) {
+  return hn::AverageRound(hn::BitCast(Tag<uint16_t>{}, sum), splat<uint16_t>(0));
+}
+
 class FixedRow final : public RowKernel {
  public:
   explicit FixedRow(const Node& node) : weights_(doubled_weights(node)), channels_(node.input.channels()) {}
@@ -68,36 +72,52 @@ class FixedRow final : public RowKernel {
   }
 
  private:
-  static HWY_INLINE Vector<uint16_t> halved(Terms sum) {
-    return hn::AverageRound(hn::BitCast(Tag<uint16_t>{}, sum), splat<uint16_t>(0));
-  }
-
   std::vector<int32_t> weights_;
   int channels_;
 };
 
+/// What a column's sums become.
+enum class Finish : uint8_t { levels, fine_units, sharpened };
+
 /// As the distance grows, the rows above and below slide through registers, one new load each.
+template <Finish kFinish>
 class FixedColumn final : public RowKernel {
  public:
-  explicit FixedColumn(const Node& node)
-      : weights_(doubled_weights(node)), channels_(node.input.channels()) {}
+  explicit FixedColumn(const Node& node, FixedUnsharp unsharp = {})
+      : weights_(doubled_weights(node)), channels_(node.input.channels()), unsharp_(unsharp) {}
 
   void run(const RowCall& shared_call) override {
     const RowCall call = shared_call;
     const int channels = channels_;
+    const FixedUnsharp unsharp = unsharp_;
     const auto rows = reinterpret_cast<const int16_t* const*>(call.input);
     const std::span<const int32_t> weights = weights_;
     for_each_step<uint16_t, kLanes<uint8_t>, kRows>(
         call, call.width * channels, [&](int index) IMGFILT_LOOP_BODY {
           Terms left[kRows];
           Terms right[kRows];
-          find_levels(rows, weights, index, left);
-          find_levels(rows, weights, index + kLanes<int16_t>, right);
+          find_sums(rows, weights, index, left);
+          find_sums(rows, weights, index + kLanes<int16_t>, right);
 #pragma GCC unroll 4
           for (int y = 0; y < kRows; ++y) {
             if (y >= call.rows) break;
-            RowWriter<uint8_t>(call, channels, y)
-                .put(unshuffle_blocks<2>(pack_blocks<uint8_t>(left[y], right[y])), index);
+            if constexpr (kFinish == Finish::fine_units) {
+              const Vector<uint16_t> both[] = {halved(left[y]), halved(right[y])};
+              RowWriter<uint16_t>(call, channels, y).put_all(both, index);
+            } else {
+              const auto levels = [&](Terms sum, int at) IMGFILT_LOOP_BODY {
+                if constexpr (kFinish == Finish::levels)
+                  return hn::MulFixedPoint15(sum, splat<int16_t>(32768 / (2 * FixedSmooth::kFineLevel)));
+                else
+                  return sharpened(
+                      unsharp, sum,
+                      load_as<int16_t>(reinterpret_cast<const uint8_t*>(call.inputs[1][y]) + at));
+              };
+              RowWriter<uint8_t>(call, channels, y)
+                  .put(unshuffle_blocks<2>(pack_blocks<uint8_t>(levels(left[y], index),
+                                                                levels(right[y], index + kLanes<int16_t>))),
+                       index);
+            }
           }
         });
   }
@@ -105,16 +125,25 @@ class FixedColumn final : public RowKernel {
  private:
   static constexpr int kRows = kColumnRows;
 
-  static HWY_INLINE void find_levels(const int16_t* const* rows, std::span<const int32_t> weights,
-                                     std::ptrdiff_t index, Terms (&sums)[kRows]) {
+  static HWY_INLINE Terms sharpened(FixedUnsharp op, Terms sum, Terms levels) {
+    static_assert(FixedSmooth::kFineLevel == 1 << 6);
+    Terms detail = hn::Sub(hn::ShiftLeft<6>(levels), hn::BitCast(Tag<int16_t>{}, halved(sum)));
+    if (op.threshold > 0)
+      detail = hn::IfThenZeroElse(hn::Lt(hn::Abs(detail), splat<int16_t>(op.threshold)), detail);
+    return hn::Add(levels, hn::MulFixedPoint15(detail, splat<int16_t>(op.amount)));
+  }
+
+  static HWY_INLINE void find_sums(const int16_t* const* rows, std::span<const int32_t> weights,
+                                   std::ptrdiff_t index, Terms (&sums)[kRows]) {
     Terms above[kRows];
     Terms below[kRows];
     for (int y = 0; y < kRows; ++y) {
       above[y] = below[y] = load_as<int16_t>(rows[y] + index);
       sums[y] = weighted(hn::Add(above[y], below[y]), weights[0]);
     }
+    const std::ptrdiff_t end = std::ssize(weights);
 #pragma GCC unroll 4
-    for (std::ptrdiff_t distance = 1; distance < std::ssize(weights); ++distance) {
+    for (std::ptrdiff_t distance = 1; distance < end; ++distance) {
       for (int y = 0; y + 1 < kRows; ++y) {
         above[kRows - 1 - y] = above[kRows - 2 - y];
         below[y] = below[y + 1];
@@ -124,19 +153,26 @@ class FixedColumn final : public RowKernel {
       for (int y = 0; y < kRows; ++y)
         sums[y] = hn::Add(sums[y], weighted(hn::Add(above[y], below[y]), weights.data()[distance]));
     }
-    for (Terms& sum : sums)
-      sum = hn::MulFixedPoint15(sum, splat<int16_t>(32768 / (2 * FixedSmooth::kFineLevel)));
   }
 
   std::vector<int32_t> weights_;
   int channels_;
+  FixedUnsharp unsharp_;
 };
 
 }  // namespace
 
 std::unique_ptr<RowKernel> make_fixed_smooth(const Node& node, int /*max_width*/) {
   if (node.input.type == SampleType::u8) return std::make_unique<FixedRow>(node);
-  return std::make_unique<FixedColumn>(node);
+  if (node.output.type == SampleType::u8) return std::make_unique<FixedColumn<Finish::levels>>(node);
+  return std::make_unique<FixedColumn<Finish::fine_units>>(node);
+}
+
+Stage sharpening_stage(const FixedSmooth& blur, const FixedUnsharp& unsharp) {
+  return {[unsharp](const Node& node, int /*max_width*/) {
+            return std::make_unique<FixedColumn<Finish::sharpened>>(node, unsharp);
+          },
+          "mirrored taps and sharpening at once, in 16-bit lanes", 0.025 * (blur.radius() + 3), kColumnRows};
 }
 
 Stage stage_for_fixed_smooth(const Node& /*node*/, const FixedSmooth& op) {
@@ -148,3 +184,12 @@ Stage stage_for_fixed_smooth(const Node& /*node*/, const FixedSmooth& op) {
 HWY_AFTER_NAMESPACE();
 
 IMGFILT_EXPORT_STAGE(FixedSmooth, stage_for_fixed_smooth)
+
+#if HWY_ONCE
+namespace imgfilt::cpu {
+HWY_EXPORT(sharpening_stage);
+Stage sharpening_stage(const FixedSmooth& blur, const FixedUnsharp& unsharp) {
+  return HWY_DYNAMIC_DISPATCH(sharpening_stage)(blur, unsharp);
+}
+}  // namespace imgfilt::cpu
+#endif

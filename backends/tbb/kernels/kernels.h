@@ -10,6 +10,9 @@ namespace imgfilt::cpu {
 /// Mirrored columns are done this many rows at once, which share their loads.
 inline constexpr int kColumnRows = 4;
 
+/// A FixedSmooth down the columns, and the FixedUnsharp that follows it.
+Stage sharpening_stage(const FixedSmooth& blur, const FixedUnsharp& unsharp);
+
 /// Needs `packed_sums`.
 MakeKernel make_packed_convolve;
 /// Needs `integer_sums` and `suits_paired_convolve`.
@@ -20,13 +23,17 @@ MakeKernel make_paired_column;
 /// Needs `integer_sums`, `suits_paired_convolve` and `suits_polyline`.
 MakeKernel make_polyline;
 bool suits_polyline(const Node& node);
-/// Needs `integer_sums` and `suits_quad_convolve`. It makes this many rows at once, from groups of as many.
-MakeKernel make_quad_convolve;
-bool suits_quad_convolve(const Node& node);
-inline constexpr int kQuadRows = 4;
-constexpr int quad_groups(int kernel_height) { return divide_up(kernel_height + kQuadRows - 1, kQuadRows); }
+/// Needs `integer_sums` and a `dot_depth`, which is the number of input rows that one instruction weights and
+/// adds: 4, 2, or 0 if the weights or the samples are too large. It makes kDotRows at once.
+MakeKernel make_dot_convolve;
+int dot_depth(const Node& node);
+inline constexpr int kDotRows = 4;
+constexpr int dot_groups(int kernel_height, int depth) {
+  return divide_up(kernel_height + kDotRows - 1, depth);
+}
 /// Needs `integer_sums`.
 MakeKernel make_wide_convolve;
+/// It makes kColumnRows at once.
 MakeKernel make_real_convolve;
 
 /// Need weights that are all 1, and `is_exact_in_f64`. A column is centred and of integers; a row is not of
@@ -79,6 +86,8 @@ MakeKernel make_pointwise;
 MakeKernel make_alpha_by_definition;
 /// From f32 to its order keys in i32, or back.
 MakeKernel make_keys;
+/// From u8 or u16 to f32 of the same values, or back.
+MakeKernel make_retype;
 MakeKernel make_copy;
 
 Statistic reduce_band(Statistic::Kind kind, ConstBand band);

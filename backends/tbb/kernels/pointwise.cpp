@@ -84,23 +84,6 @@ struct Kernel final : KernelBase<Op> {
   int channel_of[kStep];
 };
 
-template <class Sample, class Out>
-struct Kernel<Threshold, Sample, Out> final : KernelBase<Threshold> {
-  using KernelBase::KernelBase;
-
-  void run(const RowCall& call) override {
-    const auto* row = call.row<Sample>(0);
-    const auto white = splat<Sample>(kWhite<Sample>);
-    constexpr bool kIsInteger = std::is_integral_v<Sample>;
-    const auto level =
-        splat<Sample>(kIsInteger ? std::clamp<double>(op_.level, 0, kWhite<Sample>) : op_.level);
-    const auto otherwise = kIsInteger && op_.level < 0 ? white : splat<Sample>(0);
-    map_samples<Sample, Sample, kLanes<Sample>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
-      return hn::IfThenElse(hn::Gt(load_as<Sample>(row + index), level), white, otherwise);
-    });
-  }
-};
-
 template <class In, class Out>
 struct Kernel<Premultiply, In, Out> final : KernelBase<Premultiply> {
   using KernelBase::KernelBase;
@@ -219,40 +202,6 @@ struct Kernel<KeepAlpha, In, Out> final : KernelBase<KeepAlpha> {
     const auto is_color = hn::Lt(byte_in_pixel, splat<uint8_t>(input_.pixel_bytes() - size_of(input_.type)));
     map_samples<uint8_t, uint8_t, kLanes<uint8_t>>(call, pixel_bytes, [&](int index) IMGFILT_LOOP_BODY {
       return hn::IfThenElse(is_color, load_as<uint8_t>(row + index), load_as<uint8_t>(original + index));
-    });
-  }
-};
-
-template <class In, class Out>
-struct Kernel<Unsharp, In, Out> final : KernelBase<Unsharp> {
-  using KernelBase::KernelBase;
-
-  void run(const RowCall& call) override {
-    const In* blurred = call.row<In>(0);
-    const auto* original = reinterpret_cast<const Out*>(call.second());
-    const Unsharp op = op_;
-    map_values<In, Out, float>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
-      const auto value = load_as<float>(original + index);
-      const auto detail =
-          hn::Sub(value, hn::Mul(load_as<float>(blurred + index), splat<float>(op.blur_scale)));
-      const auto sharpened = hn::Add(value, hn::Mul(splat<float>(op.amount), detail));
-      return hn::IfThenElse(hn::Lt(hn::Abs(detail), splat<float>(op.threshold)), value, sharpened);
-    });
-  }
-};
-
-template <class Sample, class Out>
-struct Kernel<Subtract, Sample, Out> final : KernelBase<Subtract> {
-  using KernelBase::KernelBase;
-
-  void run(const RowCall& call) override {
-    const auto* row = call.row<Sample>(0);
-    const auto* second = reinterpret_cast<const Sample*>(call.second());
-    map_samples<Sample, Sample, kLanes<Sample>>(call, input_.channels(), [&](int index) IMGFILT_LOOP_BODY {
-      if constexpr (std::is_integral_v<Sample>)
-        return hn::SaturatedSub(load_as<Sample>(row + index), load_as<Sample>(second + index));
-      else
-        return to_samples<Sample>(hn::Sub(load_as<Sample>(row + index), load_as<Sample>(second + index)));
     });
   }
 };

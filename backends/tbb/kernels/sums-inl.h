@@ -50,16 +50,16 @@ class IntegerFinish {
   }
 
   /// Divides sums that are in the order of their samples, and stores them.
-  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index) const {
+  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<int32_t>& sums, int index, int row = 0) const {
     divide(sums);
     if (output_.type == SampleType::u8) {
-      put_clamped(RowWriter<uint8_t>(call, channels_), sums, index);
+      put_clamped(RowWriter<uint8_t>(call, channels_, row), sums, index);
     } else if (output_.type == SampleType::u16) {
-      put_clamped(RowWriter<uint16_t>(call, channels_), sums, index);
+      put_clamped(RowWriter<uint16_t>(call, channels_, row), sums, index);
     } else if (output_.type == SampleType::i32) {
-      RowWriter<int32_t>(call, channels_).put_all(sums, index);
+      RowWriter<int32_t>(call, channels_, row).put_all(sums, index);
     } else {
-      const RowWriter<double> writer(call, channels_);
+      const RowWriter<double> writer(call, channels_, row);
       const hn::Half<Tag<int32_t>> half;
       Vector<double> wide[2 * kUnroll];
       for (int k = 0; k < kUnroll; ++k) {
@@ -112,10 +112,14 @@ class RealFinish {
       // Adding 0.25 rounds ties up despite the reciprocal's error, and changes no other result.
       reciprocal_ = 1 / scaling_.divisor;
       nudge_ = 0.25;
+    } else if (HWY_NATIVE_FMA && output_ != SampleType::f64 && std::fmod(scaling_.divisor, 1) == 0 &&
+               scaling_.divisor <= 0x1p40) {
+      reciprocal_ = 1 / scaling_.divisor;
+      is_refined_ = true;
     }
   }
 
-  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<double>& sums, int index) const {
+  IMGFILT_BLOCK_INLINE void put(const RowCall& call, Block<double>& sums, int index, int row = 0) const {
     // Sums start from +0, so none is the -0 that adding 0 would change.
     if (scaling_.offset != 0) {
       for (auto& sum : sums) sum = hn::Add(sum, splat<double>(scaling_.offset));
@@ -128,6 +132,8 @@ class RealFinish {
     }
     if (reciprocal_ == 0) {
       for (auto& sum : sums) sum = hn::Div(sum, splat<double>(scaling_.divisor));
+    } else if (is_refined_) {
+      for (auto& sum : sums) sum = refined_quotient(sum);
     } else if (reciprocal_ != 1) {
       for (auto& sum : sums) sum = hn::Mul(sum, splat<double>(reciprocal_));
     }
@@ -135,18 +141,28 @@ class RealFinish {
       for (auto& sum : sums) sum = hn::Round(sum);
     }
     switch (output_) {
-      case SampleType::u8: return store<uint8_t>(call, sums, index);
-      case SampleType::u16: return store<uint16_t>(call, sums, index);
-      case SampleType::f32: return store<float>(call, sums, index);
-      case SampleType::i32: return store<int32_t>(call, sums, index);
-      case SampleType::f64: return store<double>(call, sums, index);
+      case SampleType::u8: return store<uint8_t>(call, sums, index, row);
+      case SampleType::u16: return store<uint16_t>(call, sums, index, row);
+      case SampleType::f32: return store<float>(call, sums, index, row);
+      case SampleType::i32: return store<int32_t>(call, sums, index, row);
+      case SampleType::f64: return store<double>(call, sums, index, row);
     }
   }
 
  private:
+  /// Markstein's correction by the exact remainder gives the bits of a division, which is far slower.
+  HWY_INLINE Vector<double> refined_quotient(Vector<double> sum) const {
+    const auto reciprocal = splat<double>(reciprocal_);
+    const auto rough = hn::Mul(sum, reciprocal);
+    const auto refined =
+        hn::MulAdd(hn::NegMulAdd(rough, splat<double>(scaling_.divisor), sum), reciprocal, rough);
+    // The remainder of an infinity is NaN.
+    return hn::IfThenElse(hn::Eq(refined, refined), refined, rough);
+  }
+
   template <class Out>
-  HWY_INLINE void store(const RowCall& call, const Block<double>& values, int index) const {
-    put_samples(RowWriter<Out>(call, channels_), values, index);
+  HWY_INLINE void store(const RowCall& call, const Block<double>& values, int index, int row) const {
+    put_samples(RowWriter<Out>(call, channels_, row), values, index);
   }
 
   Scaling scaling_;
@@ -154,6 +170,7 @@ class RealFinish {
   int channels_;
   double reciprocal_ = 0;  // 0 where only a division gives the defined bits
   double nudge_ = 0;
+  bool is_refined_ = false;
 };
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

@@ -57,43 +57,71 @@ class WideConvolve final : public RowKernel {
   int channels_;
 };
 
-/// With kExactProducts, fusing a multiplication with its addition changes nothing.
+/// Each sample is converted to f64 once for several output rows. With kExactProducts, fusing a multiplication
+/// with its addition changes nothing.
 template <class In, bool kExactProducts>
 class RealConvolve final : public RowKernel {
  public:
-  explicit RealConvolve(const Node& node) : taps_(node, 1), finish_(node), channels_(node.input.channels()) {}
+  explicit RealConvolve(const Node& node) : finish_(node), channels_(node.input.channels()) {
+    const auto& op = std::get<Convolve>(node.operation);
+    for (int row = 0; row < op.height + kRows - 1; ++row) {
+      for (int column = 0; column < op.width; ++column) {
+        Tap tap{.dy = row - op.anchor_y, .offset = (column - op.anchor_x) * channels_};
+        for (int y = std::max(row + 1 - op.height, 0); y < std::min(row + 1, kRows); ++y) {
+          tap.weights[y] = op.weights.begin()[(row - y) * op.width + column];
+          tap.rows |= tap.weights[y] != 0 ? 1 << y : 0;
+        }
+        if (tap.rows != 0) taps_.push_back(tap);
+      }
+    }
+  }
 
   void run(const RowCall& shared_call) override {
     constexpr int kCount = kLanes<double>;
     const RowCall call = shared_call;
     const RealFinish finish = finish_;
-    const std::span<const Taps::Group> weights = taps_.groups();
-    const In* const* taps = taps_.locate<In>(call);
-    // Each addition waits for the last, so it takes two blocks to keep the adders busy.
-    constexpr int kVectors = 2 * kUnroll;
-    for_each_step<In, kVectors * kCount>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
-      Vector<double> sums[kVectors];
-#pragma GCC unroll 8
-      for (auto& sum : sums) sum = splat<double>(0);
-      for (std::size_t i = 0; i < weights.size(); ++i) {
-        const auto weight = splat<double>(weights[i].weight);
-#pragma GCC unroll 8
-        for (int k = 0; k < kVectors; ++k) {
-          const auto samples = load_as<double>(taps[i] + index + k * kCount);
-          sums[k] = kExactProducts ? hn::MulAdd(weight, samples, sums[k])
-                                   : hn::Add(sums[k], hn::Mul(weight, samples));
-        }
-      }
-#pragma GCC unroll 2
-      for (int k = 0; k < kVectors; k += kUnroll) {
-        Block<double> block = {sums[k], sums[k + 1], sums[k + 2], sums[k + 3]};
-        finish.put(call, block, index + k * kCount);
-      }
-    });
+    const std::span<const Tap> taps = taps_;
+    for_each_step<In, kUnroll * kCount, kColumnRows>(
+        call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
+#pragma GCC unroll 1
+          for (int top = 0; top < call.rows; top += kRows) {
+            Block<double> sums[kRows];
+#pragma GCC unroll 16
+            for (int i = 0; i < kRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = splat<double>(0);
+            for (const Tap& tap : taps) {
+              const In* first = call.row<In>(top + tap.dy) + tap.offset + index;
+              Block<double> samples;
+              for (int k = 0; k < kUnroll; ++k) samples[k] = load_as<double>(first + k * kCount);
+#pragma GCC unroll 4
+              for (int y = 0; y < kRows; ++y) {
+                if ((tap.rows & 1 << y) == 0) continue;
+                const auto weight = splat<double>(tap.weights[y]);
+                for (int k = 0; k < kUnroll; ++k)
+                  sums[y][k] = kExactProducts ? hn::MulAdd(weight, samples[k], sums[y][k])
+                                              : hn::Add(sums[y][k], hn::Mul(weight, samples[k]));
+              }
+            }
+#pragma GCC unroll 4
+            for (int y = 0; y < kRows; ++y) {
+              if (top + y < call.rows) finish.put(call, sums[y], index, top + y);
+            }
+          }
+        });
   }
 
  private:
-  Taps taps_;
+  /// The rows whose sums fit the registers.
+  static constexpr int kRows = IMGFILT_AVX512 ? kColumnRows : kColumnRows / 2;
+
+  /// A sample, and its weight for each output row. The taps are in reading order.
+  struct Tap {
+    double weights[kRows];
+    int rows;  // a bit for each weight that is not 0
+    int dy;
+    int offset;
+  };
+
+  std::vector<Tap> taps_;
   RealFinish finish_;
   int channels_;
 };
