@@ -151,12 +151,34 @@ Stage any_stage_for(const Node& node) {
 
 /// `second` reads the output of `first` as its first input, and nothing else reads that.
 std::optional<Fusion> fusion_of(const Node& first, const Node& second) {
-  if (first.is<FixedSmooth>() && second.is<FixedUnsharp>()) {
+  // A pointwise node of two inputs is finished by the kernel before it.
+  const auto finished_by = [&](Stage stage) {
     Node both = first;
     both.inputs.push_back(second.inputs[1]);
     both.output = second.output;
-    return Fusion{both, sharpening_stage(std::get<FixedSmooth>(first.operation),
-                                         std::get<FixedUnsharp>(second.operation))};
+    return Fusion{std::move(both), std::move(stage)};
+  };
+  const auto with_alpha = [](const Node& node, MakeKernel* make_kernel) {
+    Stage stage = any_stage_for(node);
+    stage.make_kernel = make_kernel;
+    stage.algorithm += ", with the weighting by alpha";
+    return stage;
+  };
+  if (first.is<FixedSmooth>() && second.is<FixedUnsharp>())
+    return finished_by(
+        sharpening_stage(std::get<FixedSmooth>(first.operation), std::get<FixedUnsharp>(second.operation)));
+  if (first.input.has_many_channels()) return std::nullopt;
+  if (const auto* smooth = std::get_if<Smooth>(&first.operation);
+      smooth != nullptr && smooth->axis == Axis::x && !smooth->centred && second.is<Unpremultiply>() &&
+      is_integer(second.output.type))
+    return finished_by(with_alpha(first, make_unpremultiplying_smooth));
+  if (const auto* resample = std::get_if<Resample>(&second.operation);
+      resample != nullptr && resample->axis == Axis::y && !resample->centred && first.is<Premultiply>() &&
+      first.input.type == SampleType::u8) {
+    Node both = second;
+    both.inputs = first.inputs;
+    both.input = first.input;
+    return Fusion{both, with_alpha(second, make_premultiplying_resample)};
   }
   return std::nullopt;
 }

@@ -45,7 +45,8 @@ class ColumnChunks final : public RowKernel {
                       .y = call.y + y,
                       .rows = std::min(kernel_rows_, call.rows - y),
                       .width = width,
-                      .stream = call.stream});
+                      .stream = call.stream,
+                      .half_lines = call.half_lines});
       }
     }
   }

@@ -28,6 +28,8 @@ struct RowCall {
   bool restart = true;
   /// The output is too large for the caches, and should pass them by.
   bool stream = false;
+  /// If it streams: aligned room for half a cache line of each output row.
+  std::byte* half_lines = nullptr;
 
   const std::byte* second() const { return inputs[1][0]; }
   template <class Sample>

@@ -119,8 +119,8 @@ std::uint64_t RowPipeline::bytes_for(const Program& program, int tile_width, int
 
 RowPipeline::RowPipeline(const Program& program, int tile_width)
     : program_(program),
-      upcoming_(
-          static_cast<std::size_t>(program.stages[program.schedule.slots[0].readers[0]].rows_per_call)) {
+      upcoming_(static_cast<std::size_t>(program.stages[program.schedule.slots[0].readers[0]].rows_per_call)),
+      half_lines_(kRowAlignment / 2 * static_cast<std::size_t>(program.stages.back().rows_per_call), 1) {
   for (const int live : live_rows(program)) {
     const std::size_t index = rings_.size();
     const Schedule::Slot& slot = program.schedule.slots[index];
@@ -306,7 +306,8 @@ void RowPipeline::call_stage(std::size_t index, int y, int rows) {
                .y = y,
                .rows = rows,
                .restart = y == stage.made.rows.begin,
-               .stream = stream_ && index + 1 == stages_.size()};
+               .stream = stream_ && index + 1 == stages_.size(),
+               .half_lines = half_lines_.row(0)};
   const int top = stage.made.rows.begin;
   const int done = read.begin - (resamples_rows ? made.resample->taps->spans.begin()[top].begin : top);
   const ConstBand& source = rings_[0].source;

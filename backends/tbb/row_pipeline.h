@@ -6,6 +6,9 @@
 
 namespace imgfilt::cpu {
 
+/// From this size on, a result is stored past the caches. It holds for the whole process, and is for tests.
+void set_streaming_bytes(std::size_t bytes);
+
 /// Runs a program over one tile on one thread. Each value lives in a small ring of padded rows, which its
 /// stage fills when a reader asks for them, so a chain stays in cache. Borders are made here and nowhere
 /// else.
@@ -79,6 +82,7 @@ class RowPipeline {
   std::vector<RunningStage> stages_;  // for each node
   std::vector<const std::byte*> upcoming_;
   bool stream_ = false;
+  RowBuffer half_lines_;
 };
 
 }  // namespace imgfilt::cpu

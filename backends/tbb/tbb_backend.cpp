@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -17,7 +18,7 @@ namespace imgfilt {
 namespace {
 
 /// A result larger than this will have left the caches before anyone reads it.
-constexpr std::size_t kStreamingBytes = std::size_t{16} << 20;
+std::atomic<std::size_t> streaming_bytes = std::size_t{16} << 20;
 /// Less work than this is done sooner than another thread wakes.
 constexpr std::size_t kSerialBytes = std::size_t{32} << 10;
 constexpr int kNarrowestTile = static_cast<int>(kRowAlignment);
@@ -91,7 +92,7 @@ class TbbGraph final : public PreparedGraph {
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
       const int left = columns.begin + static_cast<int>(task % tiles) * width;
       run_tile(sources, target.part(parts[task / tiles]), {left, std::min(left + width, columns.end)},
-               target.bytes() >= kStreamingBytes);
+               target.bytes() >= streaming_bytes);
     });
   }
 
@@ -176,6 +177,8 @@ class TbbBackend final : public Backend {
 };
 
 }  // namespace
+
+void cpu::set_streaming_bytes(std::size_t bytes) { streaming_bytes = bytes; }
 
 void limit_vectors_by_environment() {
   const char* interprets = std::getenv("IMGFILT_INTERPRET");

@@ -91,7 +91,7 @@ void add_fixed_gaussian(GraphBuilder& builder, const FixedGaussian& fixed, Sampl
 void add_weighted_gaussian(GraphBuilder& builder, const Blur& blur) {
   const SampleType type = builder.type();
   const Value straight = builder.result();
-  builder.add(Premultiply{}, type == SampleType::u8 ? SampleType::u16 : SampleType::f32);
+  builder.add(Premultiply{}, SampleType::f32);
   // Floats need centred sums to keep flat areas exactly flat. For integers the final rounding does that.
   add_smooth(builder, blur, !is_integer(type), SampleType::f32);
   builder.add(Unpremultiply{}, type, straight);
@@ -269,10 +269,7 @@ void lower_flatten(GraphBuilder& builder, double sigma) {
     const int ratio = code.step(Opcode::divide, {code.load(builder.source(), channel), light});
     return code.step(Opcode::select, {light, code.step(Opcode::multiply, {ratio, mean}), code.number(0)});
   };
-  if (builder.format().has_many_channels())
-    return add_by_channel(builder, {PendingStatistic::Kind::channel_means}, builder.source(), type, flatten);
-  builder.add(Flatten{}, type, builder.source());
-  builder.await({.kind = PendingStatistic::Kind::channel_means, .input = 1});
+  add_by_channel(builder, {PendingStatistic::Kind::channel_means}, builder.source(), type, flatten);
 }
 
 void lower_canny(GraphBuilder& builder, double sigma, Tone given_low, Tone given_high) {

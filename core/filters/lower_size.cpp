@@ -226,8 +226,7 @@ void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, boo
   const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&
                            !meaning.is_premultiplied && kernel != ResizeKernel::nearest;
   const bool centred = !is_integer(image.format.type);
-  if (is_weighted)
-    builder.add(Premultiply{}, image.format.type == SampleType::u8 ? SampleType::u16 : SampleType::f32);
+  if (is_weighted) builder.add(Premultiply{}, SampleType::f32);
 
   // Resampling the columns is the cheaper pass, so it gets the larger image. But if one output row is made of
   // too many of the input's to hold, the rows are narrowed first, and that small image is kept.

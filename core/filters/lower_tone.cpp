@@ -95,12 +95,10 @@ void lower_otsu(GraphBuilder& builder, bool by_slice) {
   const Value source = builder.result();
   const auto threshold = [&](Assembler& code, int channel, int level) {
     const int is_above = code.step(Opcode::less, {level, code.load(source, channel)});
-    return code.step(Opcode::multiply, {is_above, code.number(static_cast<float>(white_of(builder.type())))});
+    return code.step(Opcode::select,
+                     {is_above, code.number(static_cast<float>(white_of(builder.type()))), code.number(0)});
   };
-  if (builder.format().has_many_channels())
-    return add_by_channel(builder, levels, source, builder.type(), threshold);
-  builder.add(ChannelThreshold{}, builder.type());
-  builder.await(levels);
+  add_by_channel(builder, levels, source, builder.type(), threshold);
 }
 
 void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto) {

@@ -122,6 +122,7 @@ class GraphBuilder {
   PixelFormat format_of(Value value) const {
     return value == 0 ? graph_.input.format : graph_.nodes[value - 1].output;
   }
+  const Node& node_of(Value value) const { return graph_.nodes[value - 1]; }
   PixelFormat format() const { return format_of(result_); }
   SampleType type() const { return format().type; }
   Shape shape() const { return graph_.shape_of(result_); }

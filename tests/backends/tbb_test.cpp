@@ -7,6 +7,7 @@
 
 #include "backends/factories.h"
 #include "backends/tbb/compiler/compiled_expression.h"
+#include "backends/tbb/row_pipeline.h"
 #include "tests/conformance/subjects.h"
 #include "tests/conformance/trial.h"
 #include "tests/support/catch.h"
@@ -27,6 +28,8 @@ std::vector<Subject> subjects() {
     all.push_back({"tbb, " + set.name, [set](const BackendSettings& settings) {
                      set.select();
                      cpu::set_compiling(compiling);
+                     // About half of the trials store their small results as large ones are stored.
+                     cpu::set_streaming_bytes(settings.parts % 2 == 0 ? 0 : SIZE_MAX);
                      return make_tbb_backend(settings);
                    }});
   }
@@ -132,11 +135,6 @@ TEST_CASE("a prepared graph allocates no more than it says, and less under a lim
       CHECK(backend->prepare(graph, 0)->scratch_bytes(12, 1) < prepared->scratch_bytes(12, 1));
     }
   }
-}
-
-TEST_CASE("a result large enough to be stored past the caches") {
-  Dice dice(20);
-  require_conformance({{"u16", "f32"}, {}, gray(4099, 1030)}, dice);
 }
 
 }  // namespace imgfilt::test

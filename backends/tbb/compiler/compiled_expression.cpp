@@ -98,15 +98,15 @@ class CompiledExpression final : public RowKernel {
         at_x(call.upcoming != nullptr ? call.upcoming[0] : call.input[0], node_.input);
     std::byte* output = at_x(call.output[0], node_.output);
     if (program_->writes_planes) {
-      code_->function(data_.row(0), planes_of(0).first,
-                      divide_up(width, VectorLoop::kVectors * loop.items_per_vector()), false, upcoming);
+      code_->function(data_.row(0), planes_of(0).first, divide_up(width, loop.items_per_turn()), false,
+                      upcoming);
       return set_.join(node_.output, planes_of(0), width, output);
     }
     const int bytes = width * static_cast<int>(node_.output.pixel_bytes());
     const int turns = bytes / loop.output_stride;
     if (turns > 0) code_->function(data_.row(0), output, turns, call.stream, upcoming);
     if (const int done = turns * loop.output_stride; done < bytes) {
-      alignas(kRowAlignment) std::byte last[VectorLoop::kVectors * VectorLoop::kSlotBytes];
+      alignas(kRowAlignment) std::byte last[VectorLoop::kTurnBytes];
       code_->function(data_.row(0), last, 1, false, upcoming + turns * loop.prefetch_stride);
       std::memcpy(output + done, last, static_cast<std::size_t>(bytes - done));
     }

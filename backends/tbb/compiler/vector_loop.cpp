@@ -10,7 +10,8 @@ namespace {
 using Code = VectorStep::Code;
 using enum VectorStep::Test;
 
-/// The loop holds each instruction four times, and a longer one would not stay in the instruction cache.
+/// The loop holds each instruction four or eight times, and a longer one would not stay in the instruction
+/// cache.
 constexpr std::size_t kMostInstructions = 400;
 /// One shuffle takes the channels of pixels of up to this size apart.
 constexpr int kLargestShuffledPixel = 4;
@@ -54,7 +55,7 @@ class LoopBuilder {
 
   void build() {
     program_.writes_planes = op_.results.size() > 1 && (output_.type != SampleType::u8 || is_whole());
-    const int items = VectorLoop::kVectors * loop_.items_per_vector();
+    const int items = loop_.items_per_turn();
     loop_.output_stride =
         items * (program_.writes_planes ? static_cast<int>(size_of(output_.type)) : item_bytes(output_));
     // An input of many channels may be there only to be measured.
@@ -63,7 +64,7 @@ class LoopBuilder {
     std::vector<Sink> sinks(op_.results.size());
     for (int offset = 0; Sink & sink : sinks)
       sink.offset = std::exchange(offset, offset + VectorProgram::kPlanePitch);
-    for (vector_ = 0; vector_ < VectorLoop::kVectors; ++vector_) {
+    for (vector_ = 0; vector_ < items / loop_.items_per_vector(); ++vector_) {
       values_.assign(op_.instructions.size(), VectorStep::kNone);
       for (int index = 0; index < std::ssize(values_); ++index) {
         // Loads are made where they are first used, so that they do not hold a register for long.
@@ -86,6 +87,7 @@ class LoopBuilder {
   struct Sink {
     int offset = 0;
     std::vector<int> waiting;  // results that do not fill a vector yet
+    std::vector<int> line;     // vectors that do not fill a cache line yet
   };
 
   bool is_whole() const { return loop_.lanes != Lanes::f32; }
@@ -140,7 +142,7 @@ class LoopBuilder {
     const auto place = static_cast<int>(same - program_.pointers.begin());
     if (same == program_.pointers.end()) {
       program_.pointers.push_back(pointer);
-      loop_.pointer_strides.push_back(VectorLoop::kVectors * loop_.items_per_vector() * item_bytes);
+      loop_.pointer_strides.push_back(loop_.items_per_turn() * item_bytes);
     }
     return add(
         {.code = code, .place = place, .offset = offset + vector_ * loop_.items_per_vector() * item_bytes});
@@ -255,10 +257,15 @@ class LoopBuilder {
     return value = compute(step.code, operands[0], operands[1], operands[2]);
   }
 
+  /// The stores of a cache line follow each other, for the reason that RowWriter gives.
   void store(int value, Sink& sink) {
-    add({.code = Code::store,
-         .operands = {value, VectorStep::kNone, VectorStep::kNone, VectorStep::kNone},
-         .offset = std::exchange(sink.offset, sink.offset + 4 * loop_.words)});
+    sink.line.push_back(value);
+    if (4 * loop_.words * std::ssize(sink.line) < VectorLoop::kSlotBytes) return;
+    for (const int part : std::exchange(sink.line, {})) {
+      add({.code = Code::store,
+           .operands = {part, VectorStep::kNone, VectorStep::kNone, VectorStep::kNone},
+           .offset = std::exchange(sink.offset, sink.offset + 4 * loop_.words)});
+    }
   }
 
   /// Rounds as `to_sample` does. What is negative or NaN becomes a negative integer, which packing takes to

@@ -67,12 +67,13 @@ struct VectorStep {
 /// All that the machine code of a loop depends on. The numbers of a formula are no part of it, so formulas
 /// that differ only in those share their code.
 struct VectorLoop {
-  /// A turn of the loop computes so many vectors of results, which fill whole vectors of any output.
-  static constexpr int kVectors = 4;
+  /// A turn of the loop computes so many bytes of lanes, which fill whole cache lines of any output.
+  static constexpr int kTurnBytes = 256;
   static constexpr int kSlotBytes = 64;
 
   auto operator<=>(const VectorLoop&) const = default;  // NOLINT(modernize-use-nullptr)
   int items_per_vector() const { return 4 * words / size_of(lanes); }
+  int items_per_turn() const { return kTurnBytes / size_of(lanes); }
 
   int words = 0;  // of 32 bits in a vector: 16 for AVX-512, or 8 for AVX2
   Lanes lanes = Lanes::f32;

@@ -12,6 +12,10 @@ inline constexpr int kColumnRows = 4;
 
 /// A FixedSmooth down the columns, and the FixedUnsharp that follows it.
 Stage sharpening_stage(const FixedSmooth& blur, const FixedUnsharp& unsharp);
+/// An uncentred Smooth along the rows, and the Unpremultiply into integers that follows it.
+MakeKernel make_unpremultiplying_smooth;
+/// A Premultiply of u8, and the Resample down the columns that follows it.
+MakeKernel make_premultiplying_resample;
 
 /// Needs `packed_sums`.
 MakeKernel make_packed_convolve;

@@ -13,18 +13,8 @@ HWY_INLINE Vector<Lane> load_alpha(const Sample* row, int index, int channels) {
   if constexpr (kLanes<Lane> == 2) {
     return splat<Lane>(row[index | (channels - 1)]);
   } else {
-    using Index = hwy::MakeSigned<Lane>;
-    const auto last_of_pixel = hn::Or(hn::Iota(Tag<Index>{}, 0), splat<Index>(channels - 1));
-    return hn::TableLookupLanes(load_as<Lane>(row + index), hn::IndicesFromVec(Tag<Lane>{}, last_of_pixel));
+    return hn::TableLookupLanes(load_as<Lane>(row + index), alpha_indices<Lane>(channels));
   }
-}
-
-template <class Lane>
-HWY_INLINE auto is_alpha_lane(int index, int channels) {
-  using Index = hwy::MakeSigned<Lane>;
-  const auto last = splat<Index>(channels - 1);
-  const auto lanes = hn::Iota(Tag<Index>{}, kLanes<Lane> == 2 ? index : 0);
-  return hn::RebindMask(Tag<Lane>{}, hn::Eq(hn::And(lanes, last), last));
 }
 
 template <class Op>

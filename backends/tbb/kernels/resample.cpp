@@ -4,6 +4,7 @@
 #define HWY_WANT_AVX3_DL
 #define HWY_TARGET_INCLUDE "backends/tbb/kernels/resample.cpp"
 #include "backends/tbb/kernels/each_target-inl.h"
+#include "backends/tbb/kernels/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace imgfilt::cpu::HWY_NAMESPACE {
@@ -33,26 +34,55 @@ HWY_INLINE void sum_taps(const float* weights, int count, const Sample& sample, 
     sums[k] = to_samples<float>(kCentred ? hn::Add(sums[k], centres[k]) : sums[k]);
 }
 
-template <class In, class /*Out*/>
+/// With kPremultiplies, the kernel weights the colour of u8 by alpha as it reads it.
+template <class In, bool kPremultiplies = false>
 class ResampleDown final : public RowKernel {
  public:
   explicit ResampleDown(const Node& node)
       : op_(std::get<Resample>(node.operation)), channels_(node.input.channels()) {}
 
   void run(const RowCall& call) override {
-    if constexpr (std::is_same_v<In, uint8_t>) {
-      for (int top = 0; op_.unit != 0 && top < call.rows; top += kRows) run_whole(call, top);
-      if (op_.unit != 0) return;
+    for (int top = 0; top < call.rows; top += kRows) {
+      const Span made{call.y + top, call.y + std::min(top + kRows, call.rows)};
+      if constexpr (std::is_same_v<In, uint8_t> && !kPremultiplies) {
+        if (op_.unit != 0) {
+          run_whole(call, made);
+          continue;
+        }
+      }
+      if (!op_.centred && op_.taps->longest <= Resample::kBlock) {
+        run_together(call, made);
+      } else {
+        for (int y = made.begin; y < made.end; ++y)
+          op_.centred ? run_alone<std::is_same_v<In, float>>(call, y) : run_alone<false>(call, y);
+      }
     }
-    if constexpr (std::is_same_v<In, float>) {
-      if (op_.centred) return run_floats<true>(call);
-    }
-    run_floats<false>(call);
   }
 
  private:
   /// The output rows that are computed at once: as many as the registers hold sums for.
   static constexpr int kRows = IMGFILT_AVX512 ? 4 : 2;
+
+  const In* input_row(const RowCall& call, int y) const {
+    return call.row<In>(y - op_.taps->spans.begin()[call.y].begin);
+  }
+
+  /// Returns a function that gives the vector of samples at a pointer.
+  HWY_INLINE auto loader() const {
+    if constexpr (kPremultiplies) {
+      const auto is_alpha = is_alpha_lane<int32_t>(0, channels_);
+      const auto alpha_lanes = alpha_indices<int32_t>(channels_);
+      return [is_alpha, alpha_lanes](const In* samples) IMGFILT_LOOP_BODY {
+        const auto own = load_as<int32_t>(samples);
+        const auto factor =
+            hn::IfThenElse(is_alpha, splat<int32_t>(1), hn::TableLookupLanes(own, alpha_lanes));
+        return widen(Tag<float>{},
+                     multiply_pairs(hn::BitCast(Tag<int16_t>{}, own), hn::BitCast(Tag<int16_t>{}, factor)));
+      };
+    } else {
+      return [](const In* samples) IMGFILT_LOOP_BODY { return load_as<float>(samples); };
+    }
+  }
 
   /// Calls `body(index)` every kStep samples, and fetches the input rows that as many further output rows
   /// add.
@@ -72,18 +102,65 @@ class ResampleDown final : public RowKernel {
   }
 
   template <bool kCentred>
-  HWY_NOINLINE void run_floats(const RowCall& call) const {
-    const RowWriter<float> writer(call, channels_);
-    const int count = op_.taps->spans.begin()[call.y].size();
-    const float* weights = op_.taps->weights_of(call.y);
-    const auto* const* rows = reinterpret_cast<const In* const*>(call.input);
-    walk<kUnroll * kCount>(call, {call.y, call.y + 1}, [&](int index) IMGFILT_LOOP_BODY {
+  HWY_NOINLINE void run_alone(const RowCall& call, int y) const {
+    const RowWriter<float> writer(call, channels_, y - call.y);
+    const Span span = op_.taps->spans.begin()[y];
+    const float* weights = op_.taps->weights_of(y);
+    const auto* const* rows =
+        reinterpret_cast<const In* const*>(call.input) + (span.begin - op_.taps->spans.begin()[call.y].begin);
+    const auto load = loader();
+    walk<kUnroll * kCount>(call, {y, y + 1}, [&](int index) IMGFILT_LOOP_BODY {
       Block<float> sums;
       sum_taps<kCentred>(
-          weights, count,
-          [&](int tap, int k) IMGFILT_LOOP_BODY { return load_as<float>(rows[tap] + index + k * kCount); },
-          sums);
+          weights, span.size(),
+          [&](int tap, int k) IMGFILT_LOOP_BODY { return load(rows[tap] + index + k * kCount); }, sums);
       writer.put_all(sums, index);
+    });
+  }
+
+  /// An input row, and its weight for each output row.
+  struct Tap {
+    const In* row;
+    int outputs;  // a bit for each output row that reads it
+    float weights[kRows];
+  };
+
+  /// Several output rows share the cost of loading and converting each sample. Each sum is a single block.
+  HWY_NOINLINE void run_together(const RowCall& call, Span made) {
+    const Span read = op_.taps->read_by(made);
+    taps_.clear();
+    for (int y = read.begin; y < read.end; ++y) {
+      Tap tap{input_row(call, y)};
+      for (int output = made.begin; output < made.end; ++output) {
+        const Span span = op_.taps->spans.begin()[output];
+        if (!span.contains({y, y + 1})) continue;
+        tap.outputs |= 1 << (output - made.begin);
+        tap.weights[output - made.begin] = op_.taps->weights_of(output)[y - span.begin];
+      }
+      if (tap.outputs != 0) taps_.push_back(tap);
+    }
+    const std::span<const Tap> taps = taps_;
+    const auto load = loader();
+    walk<kUnroll * kCount>(call, made, [&](int index) IMGFILT_LOOP_BODY {
+      Block<float> sums[kRows];
+#pragma GCC unroll 16
+      for (int k = 0; k < kRows * kUnroll; ++k) sums[k / kUnroll][k % kUnroll] = splat<float>(0);
+      for (const Tap& tap : taps) {
+        Block<float> samples;
+        for (int k = 0; k < kUnroll; ++k) samples[k] = load(tap.row + index + k * kCount);
+#pragma GCC unroll 4
+        for (int y = 0; y < kRows; ++y) {
+          if ((tap.outputs & 1 << y) == 0) continue;
+          for (int k = 0; k < kUnroll; ++k)
+            sums[y][k] = hn::Add(sums[y][k], hn::Mul(splat<float>(tap.weights[y]), samples[k]));
+        }
+      }
+#pragma GCC unroll 4
+      for (int y = 0; y < kRows; ++y) {
+        if (y >= made.size()) break;
+        for (auto& sum : sums[y]) sum = std::is_integral_v<In> ? sum : to_samples<float>(sum);
+        RowWriter<float>(call, channels_, made.begin + y - call.y).put_all(sums[y], index);
+      }
     });
   }
 
@@ -95,9 +172,7 @@ class ResampleDown final : public RowKernel {
 
   void pair_rows(const RowCall& call, Span made) {
     const Span read = op_.taps->read_by(made);
-    const auto row = [&](int y) {
-      return call.row<uint8_t>(std::min(y, read.end - 1) - op_.taps->spans.begin()[call.y].begin);
-    };
+    const auto row = [&](int y) { return input_row(call, std::min(y, read.end - 1)); };
     pairs_.clear();
     for (int y = read.begin; y < read.end; y += 2) {
       Pair& pair = pairs_.emplace_back(Pair{row(y), row(y + 1), {}});
@@ -114,8 +189,7 @@ class ResampleDown final : public RowKernel {
 
   /// Two input rows at a time: their samples side by side in 16 bits, times a pair of weights. Several output
   /// rows share the cost of putting them so.
-  HWY_NOINLINE void run_whole(const RowCall& call, int top) {
-    const Span made{call.y + top, call.y + std::min(top + kRows, call.rows)};
+  HWY_NOINLINE void run_whole(const RowCall& call, Span made) {
     pair_rows(call, made);
     const std::span<const Pair> pairs = pairs_;
     walk<kLanes<uint8_t>>(call, made, [&](int index) IMGFILT_LOOP_BODY {
@@ -141,7 +215,8 @@ class ResampleDown final : public RowKernel {
       }
 #pragma GCC unroll 4
       for (int y = 0; y < kRows; ++y) {
-        if (y < made.size()) put_sums(RowWriter<float>(call, channels_, top + y), sums[y], index);
+        if (y < made.size())
+          put_sums(RowWriter<float>(call, channels_, made.begin + y - call.y), sums[y], index);
       }
     });
   }
@@ -167,39 +242,8 @@ class ResampleDown final : public RowKernel {
   const Resample& op_;
   int channels_;
   std::vector<Pair> pairs_;
+  std::vector<Tap> taps_;
 };
-
-/// Calls `put(k, vector)` with the kth lanes of `get(0)` to `get(kCount - 1)`.
-template <class Get, class Put>
-HWY_INLINE void transpose(const Get& get, const Put& put) {
-  constexpr int kBlocks = kCount / 4;
-  const Tag<int32_t> d;
-  Vector<int32_t> columns[4][kBlocks];  // each block of [k][g] is a column of rows 4g to 4g + 3
-#pragma GCC unroll 4
-  for (int g = 0; g < kBlocks; ++g) {
-    const auto row = [&](int y) IMGFILT_LOOP_BODY { return hn::BitCast(d, get(4 * g + y)); };
-    const Block<int32_t> pairs = {
-        hn::InterleaveLower(d, row(0), row(2)), hn::InterleaveLower(d, row(1), row(3)),
-        hn::InterleaveUpper(d, row(0), row(2)), hn::InterleaveUpper(d, row(1), row(3))};
-    for (int k = 0; k < 4; k += 2) {
-      columns[k][g] = hn::InterleaveLower(d, pairs[k], pairs[k + 1]);
-      columns[k + 1][g] = hn::InterleaveUpper(d, pairs[k], pairs[k + 1]);
-    }
-  }
-#pragma GCC unroll 4
-  for (int k = 0; k < 4; ++k) {
-    for (int round = 1; round < kBlocks; round *= 2) {
-      Vector<int32_t> mixed[kBlocks];
-      for (int g = 0; g < kBlocks / 2; ++g) {
-        mixed[2 * g] = interleave_blocks<false>(columns[k][g], columns[k][g + kBlocks / 2]);
-        mixed[2 * g + 1] = interleave_blocks<true>(columns[k][g], columns[k][g + kBlocks / 2]);
-      }
-      for (int g = 0; g < kBlocks; ++g) columns[k][g] = mixed[g];
-    }
-#pragma GCC unroll 4
-    for (int g = 0; g < kBlocks; ++g) put(4 * g + k, hn::BitCast(Tag<float>{}, columns[k][g]));
-  }
-}
 
 class ResampleAcross final : public RowKernel {
  public:
@@ -292,9 +336,15 @@ class ResampleAcross final : public RowKernel {
 
 }  // namespace
 
-std::unique_ptr<RowKernel> make_resample(const Node& node, int max_width) {
+std::unique_ptr<RowKernel> make_resample(const Node& node, int /*max_width*/) {
   if (std::get<Resample>(node.operation).axis == Axis::x) return std::make_unique<ResampleAcross>(node);
-  return make_typed_kernel<Resample, ResampleDown>(node, max_width);
+  return with_file_sample_type(node.input.type, [&]<class In>(In) -> std::unique_ptr<RowKernel> {
+    return std::make_unique<ResampleDown<In>>(node);
+  });
+}
+
+std::unique_ptr<RowKernel> make_premultiplying_resample(const Node& node, int /*max_width*/) {
+  return std::make_unique<ResampleDown<uint8_t, true>>(node);
 }
 
 Stage stage_for_resample(const Node& node, const Resample& op) {
@@ -304,7 +354,7 @@ Stage stage_for_resample(const Node& node, const Resample& op) {
     return {.make_kernel = make_resample,
             .algorithm = op.unit != 0 ? "pairs of rows, 16 into 32 bits" : "taps in f32 lanes",
             .nanoseconds = (op.unit != 0 ? 0.02 : 0.06) * op.taps->longest,
-            .rows_per_call = op.unit != 0 ? 4 : 1,
+            .rows_per_call = op.unit != 0 || (!op.centred && op.taps->longest <= Resample::kBlock) ? 4 : 1,
             .scratch_bytes = 256 * taps};
   }
   const auto columns = static_cast<std::size_t>(resample_columns(op, kMostLanes)) + kMostLanes;
@@ -318,4 +368,5 @@ Stage stage_for_resample(const Node& node, const Resample& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+IMGFILT_EXPORT_KERNEL(make_premultiplying_resample)
 IMGFILT_EXPORT_STAGE(Resample, stage_for_resample)

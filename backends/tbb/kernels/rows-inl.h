@@ -22,14 +22,14 @@ inline constexpr int kUnroll = 4;
 template <class Lane>
 using Block = Vector<Lane>[kUnroll];
 
-/// Stores vectors into an output row, and drops the lanes past its end.
+/// Stores vectors into an output row, from left to right, and drops the lanes past its end.
 template <class Sample>
 class RowWriter {
  public:
   RowWriter(const RowCall& call, int channels, int row = 0)
       : row_(reinterpret_cast<Sample*>(call.output[row])),
         count_(call.width * channels),
-        stream_(call.stream) {}
+        half_line_(call.stream ? reinterpret_cast<Sample*>(call.half_lines) + row * kHalfLine : nullptr) {}
 
   /// `index` is a multiple of the vector's lanes.
   template <class V>
@@ -38,8 +38,12 @@ class RowWriter {
     constexpr int kCount = static_cast<int>(hn::MaxLanes(d));
     if (HWY_UNLIKELY(index + kCount > count_)) {
       if (index < count_) put_tail(samples, index);
-    } else if (kCanStream<V> && stream_) {
-      if constexpr (kCanStream<V>) hn::Stream(samples, d, row_ + index);
+    } else if (kCanStream<V> && half_line_ != nullptr) {
+      if constexpr (kCount == kHalfLine) {
+        stream_half_line(samples, index);
+      } else if constexpr (kCanStream<V>) {
+        hn::Stream(samples, d, row_ + index);
+      }
     } else {
       hn::StoreU(samples, d, row_ + index);
     }
@@ -56,8 +60,11 @@ class RowWriter {
 #pragma GCC unroll 1
       for (int at = 0; index + at < count_; at += static_cast<int>(kCount))
         put(hn::LoadU(d, lanes + at), index + at);
-    } else if (kCanStream<V> && stream_) {
-      if constexpr (kCanStream<V>) {
+    } else if (kCanStream<V> && half_line_ != nullptr) {
+      if constexpr (kCount == kHalfLine && kVectors % 2 == 1) {
+        for (std::size_t k = 0; k < kVectors; ++k)
+          stream_half_line(vectors[k], index + static_cast<int>(k * kCount));
+      } else if constexpr (kCanStream<V>) {
         for (std::size_t k = 0; k < kVectors; ++k) hn::Stream(vectors[k], d, row_ + index + k * kCount);
       }
     } else {
@@ -70,6 +77,19 @@ class RowWriter {
  private:
   template <class V>
   static constexpr bool kCanStream = hn::MaxLanes(hn::DFromV<V>{}) * sizeof(Sample) >= 16;
+
+  static constexpr int kHalfLine = kRowAlignment / 2 / sizeof(Sample);
+
+  /// Some processors send a line to memory in pieces, at a third of the speed, unless its halves are stored
+  /// one right after the other. So the first half waits for the second.
+  template <class V>
+  HWY_INLINE void stream_half_line(V samples, int index) const {
+    const hn::DFromV<V> d;
+    if ((index & kHalfLine) == 0)
+      return hn::Store(samples, d, index + 2 * kHalfLine <= count_ ? half_line_ : row_ + index);
+    hn::Stream(hn::Load(d, half_line_), d, row_ + index - kHalfLine);
+    hn::Stream(samples, d, row_ + index);
+  }
 
   // No call to memcpy: one would make the compiler save every vector register around the hot loop.
   template <class V>
@@ -88,7 +108,7 @@ class RowWriter {
 
   Sample* row_;
   int count_;
-  bool stream_;
+  Sample* half_line_;  // null unless the row streams
 };
 
 HWY_INLINE void prefetch_bytes(const void* first, int bytes) {
@@ -267,6 +287,22 @@ HWY_INLINE Vector<uint8_t> look_up_first_16(const uint8_t* table, Vector<uint8_t
   // An index whose top bit is set gives 0, and the addition sets it from 16 on.
   const auto places = hn::And(hn::SaturatedAdd(indices, splat<uint8_t>(0x70)), splat<uint8_t>(0x8F));
   return hn::TableLookupBytesOr0(hn::LoadDup128(Tag<uint8_t>{}, table), places);
+}
+
+/// The lanes that hold alpha, in a vector of samples from `index` on. Pixels have 2 or 4 channels.
+template <class Lane>
+HWY_INLINE auto is_alpha_lane(int index, int channels) {
+  using Index = hwy::MakeSigned<Lane>;
+  const auto last = splat<Index>(channels - 1);
+  const auto lanes = hn::Iota(Tag<Index>{}, kLanes<Lane> == 2 ? index : 0);
+  return hn::RebindMask(Tag<Lane>{}, hn::Eq(hn::And(lanes, last), last));
+}
+
+/// For each lane of a vector of whole pixels, the lane of its alpha.
+template <class Lane>
+HWY_INLINE auto alpha_indices(int channels) {
+  using Index = hwy::MakeSigned<Lane>;
+  return hn::IndicesFromVec(Tag<Lane>{}, hn::Or(hn::Iota(Tag<Index>{}, 0), splat<Index>(channels - 1)));
 }
 
 /// `flip_if_negative` on every lane.

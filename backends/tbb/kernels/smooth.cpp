@@ -36,6 +36,28 @@ class SmoothSum {
   Vector<float> base_;
 };
 
+/// A block of outputs side by side. `samples_at(distance)` points at their samples so far along the axis.
+template <bool kCentred, class SamplesAt>
+HWY_INLINE void sum_block(const float* weights, std::ptrdiff_t radius, const SamplesAt& samples_at,
+                          Block<float>& values) {
+  const auto one = keep_in_register(splat<float>(1));
+  const float* centre = samples_at(0);
+  SmoothSum<kCentred> sums[kUnroll];
+  for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kLanes<float>));
+  for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
+    const float* before = samples_at(-distance);
+    const float* after = samples_at(distance);
+    for (int k = 0; k < kUnroll; ++k) {
+      sums[k].add(
+          splat<float>(weights[distance]),
+          hn::Add(load_as<float>(before + k * kLanes<float>), load_as<float>(after + k * kLanes<float>)),
+          one);
+    }
+  }
+  for (int k = 0; k < kUnroll; ++k)
+    values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kLanes<float>));
+}
+
 template <class In, class Out>
 class SmoothKernel final : public RowKernel {
  public:
@@ -54,28 +76,6 @@ class SmoothKernel final : public RowKernel {
   }
 
  private:
-  /// A block of outputs side by side. `samples_at(distance)` points at their samples so far along the axis.
-  template <bool kCentred, class SamplesAt>
-  static HWY_INLINE void sum_block(const float* weights, std::ptrdiff_t radius, const SamplesAt& samples_at,
-                                   Block<float>& values) {
-    const auto one = keep_in_register(splat<float>(1));
-    const float* centre = samples_at(0);
-    SmoothSum<kCentred> sums[kUnroll];
-    for (int k = 0; k < kUnroll; ++k) sums[k].start(load_as<float>(centre + k * kLanes<float>));
-    for (std::ptrdiff_t distance = radius; distance > 0; --distance) {
-      const float* before = samples_at(-distance);
-      const float* after = samples_at(distance);
-      for (int k = 0; k < kUnroll; ++k) {
-        sums[k].add(
-            splat<float>(weights[distance]),
-            hn::Add(load_as<float>(before + k * kLanes<float>), load_as<float>(after + k * kLanes<float>)),
-            one);
-      }
-    }
-    for (int k = 0; k < kUnroll; ++k)
-      values[k] = sums[k].finish(weights[0], load_as<float>(centre + k * kLanes<float>));
-  }
-
   template <bool kCentred>
   HWY_NOINLINE void run_row(const RowCall& call) const {
     const RowWriter<Out> writer(call, channels_);
@@ -153,7 +153,51 @@ class SmoothKernel final : public RowKernel {
   int channels_;
 };
 
+/// Divides the sums by their alpha while they are still in registers.
+template <class Out>
+class UnpremultiplyingRow final : public RowKernel {
+ public:
+  explicit UnpremultiplyingRow(const Node& node)
+      : op_(std::get<Smooth>(node.operation)), channels_(node.input.channels()) {}
+
+  void run(const RowCall& call) override {
+    const RowWriter<Out> writer(call, channels_);
+    const float* weights = op_.weights.data();
+    const auto* row = call.row<float>(0);
+    const auto* original = reinterpret_cast<const Out*>(call.second());
+    const std::ptrdiff_t channels = channels_;
+    const std::ptrdiff_t radius = op_.radius();
+    const auto is_alpha = is_alpha_lane<float>(0, channels_);
+    const auto alpha_lanes = alpha_indices<float>(channels_);
+    for (int index = 0; index < writer.count(); index += kUnroll * kLanes<float>) {
+      Block<float> sums;
+      sum_block<false>(
+          weights, radius, [&](std::ptrdiff_t distance) { return row + index + distance * channels; }, sums);
+      Block<int32_t> levels;
+#pragma GCC unroll 4
+      for (int k = 0; k < kUnroll; ++k) {
+        const auto below =
+            hn::IfThenElse(is_alpha, splat<float>(1), hn::TableLookupLanes(sums[k], alpha_lanes));
+        // No weight is negative, so the quotient is a level.
+        const auto level = truncate_in_range(hn::Add(hn::Div(sums[k], below), splat<float>(0.5)));
+        levels[k] = hn::IfThenElse(hn::RebindMask(Tag<int32_t>{}, hn::Eq(below, splat<float>(0))),
+                                   load_as<int32_t>(original + index + k * kLanes<float>), level);
+      }
+      put_clamped(writer, levels, index);
+    }
+  }
+
+ private:
+  const Smooth& op_;
+  int channels_;
+};
+
 }  // namespace
+
+std::unique_ptr<RowKernel> make_unpremultiplying_smooth(const Node& node, int /*max_width*/) {
+  if (node.output.type == SampleType::u8) return std::make_unique<UnpremultiplyingRow<uint8_t>>(node);
+  return std::make_unique<UnpremultiplyingRow<uint16_t>>(node);
+}
 
 Stage stage_for_smooth(const Node& node, const Smooth& op) {
   return chunked_if_tall(node, {make_typed_kernel<Smooth, SmoothKernel>, "mirrored taps in f32 lanes",
@@ -163,4 +207,5 @@ Stage stage_for_smooth(const Node& node, const Smooth& op) {
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
+IMGFILT_EXPORT_KERNEL(make_unpremultiplying_smooth)
 IMGFILT_EXPORT_STAGE(Smooth, stage_for_smooth)

@@ -1,6 +1,7 @@
 // Filters, neighbours and statistics need their operands as images. All the arithmetic between two such
 // images becomes one Expression node.
 
+#include <bit>
 #include <set>
 
 #include "core/filters/expression/assembler.h"
@@ -56,6 +57,10 @@ class FormulaLowering {
     std::optional<double> white;       // of the images that it is made from
     bool per_channel = false;          // if false, one value serves every channel
     bool reads_color = false;          // it depends on the input's colour, which alpha may hide
+    /// A small mean that is computed with the arithmetic around it has the cells of its window but for the
+    /// centre, and the one or two terms whose product it averages.
+    std::vector<Offset> neighbours;
+    std::vector<Id> factors;
   };
 
   const Term& term(Id id) const { return formula_.terms[id]; }
@@ -196,6 +201,54 @@ class FormulaLowering {
     has_made_gray_ = has_made_gray_ || (operand.per_channel && !state.per_channel);
     state.per_channel = state.per_channel && operand.per_channel;
     if (stays_computed) std::tie(state.stored, state.white) = std::tuple(std::nullopt, white);
+    if (stays_computed) fuse_small_mean(id, input);
+  }
+
+  /// If a filter came to a mean of 3, 5 or 9 floats, this makes it arithmetic. For those counts, f32 keeps a
+  /// flat area exactly flat: the neighbours add up exactly in pairs, and by Kahan's theorem the division
+  /// undoes the one rounding.
+  void fuse_small_mean(Id id, Value input) {
+    if (builder_.result() == input || builder_.settings().frame.nodata || shape_.format.has_alpha()) return;
+    const Node& node = builder_.node_of(builder_.result());
+    const auto* mean = std::get_if<Convolve>(&node.operation);
+    if (mean == nullptr || node.inputs[0] != input || node.border != builder_.settings().border) return;
+    std::vector<Offset> cells = mean->nonzero_cells().cells();
+    const auto count = std::ssize(cells);
+    if ((count != 3 && count != 5 && count != 9) || std::ranges::count(mean->weights, 1) != count ||
+        mean->scaling.divisor != static_cast<double>(count) || mean->scaling.offset != 0 ||
+        mean->scaling.magnitude ||
+        std::erase_if(cells, [](Offset cell) { return cell.dx == 0 && cell.dy == 0; }) == 0)
+      return;
+    // A product is cheaper to compute again for each cell than to hold as an image.
+    const Id operand = term(id).operands[0];
+    const bool is_product =
+        term(operand).kind == Term::Kind::step && term(operand).code == Opcode::multiply &&
+        std::ranges::all_of(term(operand).operands, [&](Id factor) {
+          return states_[factor].white && states_[factor].per_channel == states_[operand].per_channel;
+        });
+    State& state = states_[id];
+    state.image.reset();
+    state.neighbours = std::move(cells);
+    state.factors = is_product ? term(operand).operands : std::vector{operand};
+    for (const Id factor : state.factors) image_of(factor);
+  }
+
+  int assemble_mean(Assembler& code, const State& mean, int channel) {
+    const auto cell_at = [&](Offset cell) {
+      const auto factor = [&](Id id) { return assemble_leaf(code, id, channel, cell.dx, cell.dy); };
+      const int first = factor(mean.factors.front());
+      return mean.factors.size() == 1 ? first
+                                      : code.step(Opcode::multiply, {first, factor(mean.factors.back())});
+    };
+    std::vector<int> sums;
+    for (unsigned count = 0; const Offset cell : mean.neighbours) {
+      int sum = cell_at(cell);
+      for (int pairs = std::countr_zero(++count); pairs > 0; --pairs, sums.pop_back())
+        sum = code.step(Opcode::add, {sums.back(), sum});
+      sums.push_back(sum);
+    }
+    const int all = code.step(Opcode::add, {sums[0], cell_at({})});
+    return code.step(Opcode::divide, {all, code.number(static_cast<float>(mean.neighbours.size() + 1))});
   }
 
   /// Returns the instruction that computes a term in one channel, which may be `Instruction::kOwnChannel`.
@@ -230,6 +283,7 @@ class FormulaLowering {
         return code.load(builder_.slice_of(source_, dz), shape_.format.channels() == 1 ? channel : read, dx,
                          dy);
       }
+      case Term::Kind::filter: return assemble_mean(code, states_[id], channel);
       case Term::Kind::neighbour: return assemble_neighbour(code, own, channel);
       case Term::Kind::statistic:
         return code.statistic(static_cast<PendingStatistic::Kind>(own.index),
@@ -254,6 +308,9 @@ class FormulaLowering {
   bool is_blind_to_channels(Id root, int channels) const {
     return std::ranges::all_of(terms_under({root}, true), [&](Id id) {
       if (term(id).kind == Term::Kind::neighbour && !states_[id].image) id = term(id).operands[0];
+      if (term(id).kind == Term::Kind::filter && !states_[id].image)
+        return std::ranges::all_of(states_[id].factors,
+                                   [&](Id factor) { return is_blind_to_channels(factor, channels); });
       if (states_[id].image) return builder_.format_of(*states_[id].image).channels() == channels;
       if (term(id).kind == Term::Kind::channel) return channels == 1 && shape_.format.channels() == 1;
       return term(id).code != Opcode::x || channels == 1;
