@@ -173,12 +173,15 @@ std::optional<Fusion> fusion_of(const Node& first, const Node& second) {
       is_integer(second.output.type))
     return finished_by(with_alpha(first, make_unpremultiplying_smooth));
   if (const auto* resample = std::get_if<Resample>(&second.operation);
-      resample != nullptr && resample->axis == Axis::y && !resample->centred && first.is<Premultiply>() &&
+      resample != nullptr && resample->axis == Axis::y && !resample->centred &&
+      resample->taps->longest <= Resample::kBlock && first.is<Premultiply>() &&
       first.input.type == SampleType::u8) {
     Node both = second;
     both.inputs = first.inputs;
     both.input = first.input;
-    return Fusion{both, with_alpha(second, make_premultiplying_resample)};
+    Stage stage = with_alpha(second, make_premultiplying_resample);
+    stage.rows_per_call = kPremultiplyingRows;
+    return Fusion{std::move(both), std::move(stage)};
   }
   return std::nullopt;
 }

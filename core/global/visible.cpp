@@ -37,12 +37,18 @@ class VisiblePixels final : public FrameSink {
     int y = packed.rows.begin;
     with_file_sample_type(rows.shape.format.type, [&]<class Sample>(Sample) {
       for (int from = rows.rows.begin; from < rows.rows.end; ++from) {
-        const Sample* pixel = rows.row<Sample>(from);
-        for (int left = width; left > 0; --left, pixel += channels) {
-          if (pixel[channels - 1] == 0) continue;
-          Sample* target = packed.row<Sample>(y) + x * channels;
-          for (int c = 0; c < channels; ++c) target[c] = pixel[c];
-          if (++x == width) x = 0, ++y;
+        const Sample* row = rows.row<Sample>(from);
+        // Each run of visible pixels is copied at once, as far as it fits the packed row.
+        for (int first = 0; first < width;) {
+          const auto is_visible = [&](int at) { return row[(at + 1) * channels - 1] != 0; };
+          while (first < width && !is_visible(first)) ++first;
+          int end = first;
+          for (const int limit = std::min(width, first + width - x); end < limit && is_visible(end);) ++end;
+          if (end > first)
+            std::copy(row + first * channels, row + end * channels, packed.row<Sample>(y) + x * channels);
+          x += end - first;
+          first = end;
+          if (x == width) x = 0, ++y;
         }
       }
     });

@@ -85,11 +85,6 @@ PendingStatistic Node::take_pending() {
 void Node::fill_in(const PendingStatistic& statistic, const Measured& measured) {
   const std::vector<double>& numbers = measured.numbers;
   if (auto* equalize = std::get_if<Equalize>(&operation)) equalize->tables = measured.tables;
-  const auto fill = [&](float* each) {
-    for (const double number : numbers) *each++ = static_cast<float>(number);
-  };
-  if (auto* flatten = std::get_if<Flatten>(&operation)) fill(flatten->means);
-  if (auto* threshold = std::get_if<ChannelThreshold>(&operation)) fill(threshold->levels);
   if (auto* expression = std::get_if<Expression>(&operation)) {
     for (auto step = expression->instructions.begin() + statistic.instruction; const double number : numbers)
       step++->number = static_cast<float>(number);

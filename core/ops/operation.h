@@ -45,11 +45,6 @@ std::vector<double> numbers(Numbers... each) {
   return {static_cast<double>(each)...};
 }
 
-/// Returns `each[channel]`. Indexing by a variable would keep the array out of vector and GPU registers.
-constexpr float of_channel(const float (&each)[kMaxChannels], int channel) {
-  return channel == 0 ? each[0] : channel == 1 ? each[1] : channel == 2 ? each[2] : each[3];
-}
-
 template <class Op>
 concept Pointwise = Op::kPointwiseInputs >
 0;

@@ -15,7 +15,6 @@
 #include "core/ops/fixed_bilateral.h"
 #include "core/ops/fixed_smooth.h"
 #include "core/ops/fixed_unsharp.h"
-#include "core/ops/flatten.h"
 #include "core/ops/fold.h"
 #include "core/ops/gamma.h"
 #include "core/ops/gradient.h"
@@ -26,7 +25,6 @@
 #include "core/ops/sharpen_visible.h"
 #include "core/ops/similarity.h"
 #include "core/ops/smooth.h"
-#include "core/ops/threshold.h"
 #include "core/ops/voids.h"
 #include "core/ops/wide_smooth.h"
 
@@ -37,8 +35,8 @@ template <class... Directives>
 using OperationOr =
     std::variant<Convolve, Smooth, WideSmooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold,
                  BlockSum, Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample,
-                 Equalize, Expression, ChannelThreshold, Premultiply, Unpremultiply, KeepAlpha, FixedUnsharp,
-                 Gamma, Square, HideColor, Deviation, GuidedFit, Flatten, Across, RankAcross, FindVoids,
-                 ReplaceVoids, MarkVoids, ValidMean, Directives...>;
+                 Equalize, Expression, Premultiply, Unpremultiply, KeepAlpha, FixedUnsharp, Gamma, Square,
+                 HideColor, Deviation, GuidedFit, Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids,
+                 ValidMean, Directives...>;
 
 }  // namespace imgfilt

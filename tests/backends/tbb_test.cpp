@@ -1,6 +1,9 @@
 // Puts `tbb` through the conformance suite, once for each instruction set that this machine has.
 
 #include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -70,20 +73,58 @@ TEST_CASE("expressions give the same bits whether they are compiled or interpret
       "=c0 / 2, 300 - c0[-1,1] * 1.5, c0 * c0 / 200",
       "=y, c0 / 2, x * 0.3, sqrt(c0 - 9)",
       "=min(max(v / v[1,0], -v), 0 / (v - v[0,1])) - round(v / 3) * floor(-v / 7)",
-      "=(v && v[1,1] / 2 || v <= 0.5) * white"};
+      "=(v && v[1,1] / 2 || v <= 0.5) * white",
+      "=c0 / 3, -c0 / 65535, c0 * 1e-39 / 7, c0 * 1e38 / 9"};
   for (const cpu::Compiling choice : {cpu::Compiling::never, cpu::Compiling::always}) {
     compiling = choice;
     Dice dice(22);
     for (const std::string& formula : formulas) {
       for (const int width : {63, 257}) require_on_all_types(formula, dice, width, 3);
     }
-    for (int round = 0; round < 100; ++round) {
+    for (int round = 0; round < 200; ++round) {
       Trial trial = random_trial(dice);
-      trial.shape = {dice.between(60, 300), 2, trial.shape.format};
-      trial.filters = {random_expression(dice, trial.shape.format, false)};
+      trial.shape = {dice.between(60, round % 5 == 0 ? 1200 : 300), 2, trial.shape.format};
+      trial.filters = {random_expression(dice, trial.shape.format, round % 2 == 0)};
       require_conformance(trial, dice);
     }
   }
+}
+
+TEST_CASE("whole numbers take the narrowest lanes that hold them") {
+  using enum SampleType;
+  const std::tuple<std::string, SampleType, std::string> cases[] = {
+      {"=max(v, 9) - v[1,0]", u8, "u8"},       {"=v > 99 ? min(v, 55) + 200 : v[0,1]", u8, "u8"},
+      {"=max(v - v[1,0], -3) * 7", u8, "i16"}, {"=v * v[1,0] - 300", u8, "u16"},
+      {"=max(v, 9) - v[1,0]", u16, "u16"},     {"=(v > 9) - (v <= v[1,0]) * 2", u16, "u16"},
+      {"=min(v, 9) + v[1,0]", u16, "f32"},     {"=min(v, 0.5)", u8, "f32"}};
+  Dice dice(23);
+  for (const auto& [formula, type, lanes] : cases) {
+    const Shape shape = gray(300, 3, type);
+    CHECK_THAT(make_tbb_backend({})->prepare(make_graph({formula}, {}, shape))->algorithms().back(),
+               ContainsSubstring(lanes));
+    for (const cpu::Compiling choice : {cpu::Compiling::never, cpu::Compiling::always}) {
+      compiling = choice;
+      for (const Content content : {Content::noise, Content::extremes})
+        require_conformance({{formula}, {}, shape, content}, dice);
+    }
+  }
+}
+
+TEST_CASE("a system that forbids generated code gets the same bits from the interpreter") {
+  constexpr int kSetMdwe = 65;  // from Linux 6.3 on, it makes mprotect refuse to add PROT_EXEC
+  const Image image = make_image(gray(1000, 100), Content::noise, 1);
+  const std::vector<std::string> formula{"=sqrt(v * y) - sqrt(v[1,0] / 11)"};
+  const Samples expected = samples_of(apply(reference_backend(), formula, image).band());
+  const pid_t child = fork();
+  if (child == 0) {
+    if (prctl(kSetMdwe, 1L, 0L, 0L, 0L) != 0) _exit(2);
+    _exit(samples_of(apply(*make_tbb_backend({}), formula, image).band()) == expected ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 2)
+    return report_skipped("this system cannot forbid generated code");
+  CHECK(status == 0);
 }
 
 TEST_CASE("compiled code is executable, and never writable too") {

@@ -209,6 +209,26 @@ TEST_CASE("Gaussians from tiny to the limit") {
   require_conformance({{"gaussian:14"}, {}, {330, 37, {SampleType::f32, Color::rgba}}}, dice);
 }
 
+TEST_CASE("wide Gaussians in floats across the seams of their lines") {
+  Dice dice(36);
+  for (const Color color : {Color::gray, Color::rgb, Color::gray_alpha}) {
+    for (const SampleType type : {SampleType::u16, SampleType::f32}) {
+      require_conformance({{"gaussian:17x0"}, {}, {color == Color::gray ? 8300 : 4200, 2, {type, color}}},
+                          dice);
+      require_conformance(
+          {{"gaussian:0x23"}, {}, {70 / color.channels, 270, {type, color}}, Content::special}, dice);
+    }
+  }
+  require_on_all_types("flatten:15", dice, 67, 19);
+}
+
+TEST_CASE("unsharp with every kind of amount and threshold") {
+  Dice dice(37);
+  for (const char* filter :
+       {"unsharp:1:5", "unsharp:0.3:-10", "unsharp:2:0.8:0.02", "unsharp:1:1:300", "unsharp:1:9:4"})
+    require_on_all_types(filter, dice, 131, 7);
+}
+
 TEST_CASE("sums at the edge of every lane width") {
   Dice dice(9);
   for (const int weight : {14, 15, 28, 29, 127, 128, 3640, 3641, 32767, 32768, 935722, 935723}) {
@@ -225,7 +245,8 @@ TEST_CASE("sums at the edge of every lane width") {
 
 TEST_CASE("dense kernels of small weights, whose 16-bit partial sums come near overflow") {
   Dice dice(13);
-  for (const auto& [least, greatest] : {std::pair{1, 19}, {-64, 64}, {62, 64}, {-64, -62}, {60, 65}}) {
+  for (const auto& [least, greatest] :
+       {std::pair{1, 19}, {-64, 64}, {62, 64}, {-64, -62}, {60, 65}, {-32767, 32767}}) {
     for (int round = 0; round < 8; ++round) {
       const int width = dice.between(1, 9);
       const int height = dice.between(4, 14);

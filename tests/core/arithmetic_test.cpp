@@ -13,6 +13,7 @@
 #include "core/filters/catalogue.h"
 #include "core/filters/kernel.h"
 #include "core/filters/quantize.h"
+#include "core/filters/wide_gaussian.h"
 #include "tests/core/definitions.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"
@@ -304,6 +305,40 @@ TEST_CASE("no image puts either fixed-point Gaussian a level off, at any sigma")
   CHECK(worst_exact < 0.5);
   CHECK(most_bends < 100);
   CHECK((worst_rounded > 0 && worst_rounded < 0.5));
+}
+
+TEST_CASE("a wide Gaussian in floats has the defined weights to three millionths, and all are above 0") {
+  for (double sigma = 14; sigma <= limits::kSigma; sigma += sigma < 45 ? 0.125 : 4.1) {
+    for (const int deviations : {3, 4}) {
+      const auto radius = static_cast<int>(std::ceil(deviations * sigma));
+      const std::vector<double> exact = gaussian_weights(sigma, radius);
+      const WideSmooth op = wide_gaussian(Axis::x, sigma, exact, false).value();
+      double error = 0;
+      float least = 1;
+      for (int place = 0; place <= radius; ++place) {
+        const float weight = op.at<float>([&](int dx, int /*dy*/) { return dx == place ? 1.0F : 0.0F; });
+        error += std::fabs(weight - exact.begin()[place]) / (place == 0 ? 2 : 1);
+        least = std::min(least, weight);
+      }
+      CAPTURE(sigma, deviations);
+      REQUIRE(error < 3e-6);
+      REQUIRE(least > 0);
+      REQUIRE(op.halo().x == radius);
+      REQUIRE(op.weights.size() < 4.5 * std::sqrt(radius) + 3);
+    }
+  }
+}
+
+TEST_CASE("unsharp on u8 is within a level, on both sides of the amount at which its blur becomes finer") {
+  for (const Content content : {Content::noise, Content::extremes, Content::smooth}) {
+    const Image image = make_image(gray(60, 40), content, 8);
+    for (const auto& [sigma, amount] :
+         {std::pair{1.0, 0.0007}, {1, 0.8}, {1, 5}, {1, -5}, {1, 5.1}, {0.3, 10}, {6, 1}}) {
+      const Case tried{fmt::format("unsharp:{}:{}", sigma, amount), define::unsharp(sigma, amount, 0)};
+      INFO(tried.text);
+      CHECK(errors_of(tried, image).largest < 1);
+    }
+  }
 }
 
 TEST_CASE("the widest Gaussians are within a level on u16") {

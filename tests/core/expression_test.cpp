@@ -136,6 +136,30 @@ TEST_CASE("on a computed value a filter works in f32, and white is still the ima
   CHECK(evaluated("srgb(linear(v) * 1)", gray(2, 1), {4, 200}) == Samples{4, 200});
 }
 
+TEST_CASE("a small mean of a computed value is a part of the arithmetic, and still the mean") {
+  const Image bytes = make_image({23, 9, kRgb}, Content::noise, 3);
+  const Image whole = apply(reference_backend(), {"f32", "=round(v * 255)"}, bytes);
+  for (const char* window : {"3", "3x1", "1x5", "3, shape=cross", "5, shape=cross"}) {
+    const auto mean_of = [&](const char* value, const char* more = "") {
+      return fmt::format("box({}, {}{})", value, window, more);
+    };
+    CAPTURE(window);
+    CHECK_FALSE(make_graph({"=" + mean_of("v * v")}, {}, whole.shape()).has<Convolve>());
+    // Sums of whole numbers are exact in f32 too, so they give the bits of the filter on an image.
+    for (const Border border : kBorders) {
+      const char* product = "(v - v[1,1]) * v[0,-1]";
+      const Image held = evaluated(product, whole, {border});
+      CHECK(samples_of(evaluated(mean_of(product), whole, {border}).band()) ==
+            samples_of(evaluated(mean_of("v"), held, {border}).band()));
+      CHECK(samples_of(evaluated(mean_of(product, ", border=zero"), whole, {border}).band()) ==
+            samples_of(evaluated(mean_of("v"), held, {Border::zero}).band()));
+    }
+    // A variance below 0 would have no root.
+    const std::string deviation = fmt::format("m = {}; sqrt({} - m * m)", mean_of("v + 0"), mean_of("v * v"));
+    for (int step = 1; step < 300; ++step) REQUIRE(value_of(deviation, std::pow(1.0377, step)) == 0);
+  }
+}
+
 TEST_CASE("branches may have different borders, and may wait for statistics and traced edges") {
   const Image image = make_image(gray(20, 15), Content::smooth, 1);
   const auto alone = [&](const char* filter) {

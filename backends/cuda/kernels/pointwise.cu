@@ -25,7 +25,6 @@ struct Pixel {
   In last_channel;
   bool is_alpha;
   Second second_value;
-  int channel;
 
   constexpr In operator()() const { return value; }
   constexpr In alpha() const { return last_channel; }
@@ -45,8 +44,8 @@ __global__ void __launch_bounds__(kBlockThreads) map_samples(Patches patches, Ke
 #pragma unroll
   for (int i = 0; i < kPointSamples<In>; ++i) {
     const bool is_alpha = i % 4 == 3 || (i % 2 == 1 && args.channels == 2);
-    samples[i] = op.template at<Out>(Pixel<In, Second>{input[i], alpha_of<In>(input, i, args.channels),
-                                                       is_alpha, second[i], (place.x + i) % args.channels});
+    samples[i] = op.template at<Out>(
+        Pixel<In, Second>{input[i], alpha_of<In>(input, i, args.channels), is_alpha, second[i]});
   }
   store(args.output.row<Out>(place.y) + place.x, samples);
 }

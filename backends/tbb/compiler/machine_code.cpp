@@ -199,6 +199,8 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
       case StepCode::subtract: return vsubps(result, a, b);
       case StepCode::multiply: return vmulps(result, a, b);
       case StepCode::divide: return vdivps(result, a, b);
+      case StepCode::product_less:
+      case StepCode::less_product: return add_fused(step.code == StepCode::less_product, result, a, b, c);
       case StepCode::lesser: return vminps(result, a, b);
       case StepCode::greater: return vmaxps(result, a, b);
       case StepCode::bit_and: return vandps(result, a, b);
@@ -224,6 +226,15 @@ class LoopAssembler final : public Xbyak::CodeGenerator {
       case StepCode::slot:
       case StepCode::store: break;
     }
+  }
+
+  /// A fused instruction overwrites one of its operands.
+  void add_fused(bool negates_product, const Xbyak::Xmm& result, const Xbyak::Xmm& a, const Xbyak::Xmm& b,
+                 const Xbyak::Xmm& c) {
+    if (result.getIdx() == c.getIdx()) return negates_product ? vfnmadd231ps(c, a, b) : vfmsub231ps(c, a, b);
+    const bool is_second = result.getIdx() == b.getIdx();
+    if (!is_second && result.getIdx() != a.getIdx()) vmovaps(result, a);
+    negates_product ? vfnmadd213ps(result, is_second ? a : b, c) : vfmsub213ps(result, is_second ? a : b, c);
   }
 
   /// Returns false if the step is the same in whole numbers as in floats.

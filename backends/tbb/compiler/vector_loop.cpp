@@ -1,5 +1,6 @@
 #include "backends/tbb/compiler/vector_loop.h"
 
+#include <cfloat>
 #include <map>
 #include <stdexcept>
 #include <utility>
@@ -205,6 +206,20 @@ class LoopBuilder {
     return is_whole() || std::isfinite(largest(a)) ? own : choose(kUnordered, a, a, a, own);
   }
 
+  /// Dividing is slow. By an odd number, a product with the reciprocal and Markstein's correction by the
+  /// exact remainder give the same bits, since no such quotient is near a tie.
+  int quotient(int a, int b) {
+    const auto divisor = static_cast<float>(largest(b));
+    if (!(divisor < 0x1p20F) || std::fmod(divisor, 2) != 1 || b != number(divisor))
+      return add(Code::divide, a, b);
+    const int reciprocal = number(1 / divisor);
+    const int rough = add(Code::multiply, a, reciprocal);
+    int excess = add({Code::product_less, {rough, b, a, VectorStep::kNone}});
+    // The remainder of an infinity is NaN, which any finite number may replace.
+    if (!std::isfinite(largest(a))) excess = add(Code::lesser, excess, number(FLT_MAX));
+    return add({Code::less_product, {excess, reciprocal, rough, VectorStep::kNone}}, largest(a));
+  }
+
   /// The same as `evaluate`, bit for bit.
   int compute(Opcode code, int a, int b, int c) {
     const auto truth = [&](VectorStep::Test test) { return choose(test, a, b, number(1), number(0)); };
@@ -227,7 +242,7 @@ class LoopBuilder {
       case Opcode::add: return add(Code::add, a, b, largest(a) + largest(b));
       case Opcode::subtract: return add(Code::subtract, a, b, largest(a) + largest(b));
       case Opcode::multiply: return add(Code::multiply, a, b, largest(a) * largest(b));
-      case Opcode::divide: return add(Code::divide, a, b);
+      case Opcode::divide: return quotient(a, b);
       case Opcode::distance: return magnitude(compute(Opcode::subtract, a, b, c));
       case Opcode::min: return extremum(Code::lesser, a, b);
       case Opcode::max: return extremum(Code::greater, a, b);

@@ -32,7 +32,10 @@ struct VectorStep {
     subtract,
     multiply,
     divide,
-    lesser,  // a < b ? a : b
+    // These round only once.
+    product_less,  // a * b - c
+    less_product,  // c - a * b
+    lesser,        // a < b ? a : b
     greater,
     magnitude,  // of whole numbers
     bit_and,

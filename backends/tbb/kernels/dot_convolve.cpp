@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -21,20 +20,15 @@ namespace {
 constexpr int kDotStep = kLanes<uint8_t>;
 /// With four rows, this many vectors of sums fit the registers.
 constexpr int kDotVectors = IMGFILT_AVX512 ? 4 : 2;
-constexpr int kAnyWeight = std::numeric_limits<int>::max() / 4;
 
 /// Words of four bytes, with weights of a byte each.
 struct Quads {
   using In = uint8_t;
   using Weight = int8_t;
   static constexpr int kCentre = 0;
-  /// Few groups have only zeros for an output row, so it does not pay to look for them.
-  static constexpr bool kSkipsZeros = false;
 
 #if HWY_TARGET == HWY_AVX3_DL
   using Partial = Vector<int32_t>;
-  static constexpr int kMostWeight = kAnyWeight;
-  static constexpr int kLowestPartial = 0;
 
   static HWY_INLINE Partial add_products(Partial sum, Vector<int32_t> words, Vector<int32_t> weights) {
     return add_multiplied_quads(sum, hn::BitCast(Tag<In>{}, words), hn::BitCast(Tag<Weight>{}, weights));
@@ -43,8 +37,6 @@ struct Quads {
 #else
   // Without VNNI, each half of a word has a 16-bit sum, which must be widened before it can overflow.
   using Partial = Vector<int16_t>;
-  static constexpr int kMostWeight = 32767 / 255;
-  static constexpr int kLowestPartial = -32768;
 
   static HWY_INLINE Partial add_products(Partial sum, Vector<int32_t> words, Vector<int32_t> weights) {
     return hn::Add(sum,
@@ -79,10 +71,7 @@ struct Pairs {
   using Weight = int16_t;
   /// The instruction takes samples to be signed, so this is taken off each.
   static constexpr int kCentre = sizeof(In) == 2 ? 32768 : 0;
-  static constexpr bool kSkipsZeros = true;
   using Partial = Vector<int32_t>;
-  static constexpr int kMostWeight = kAnyWeight;
-  static constexpr int kLowestPartial = 0;
 
   static HWY_INLINE Partial add_products(Partial sum, Vector<int32_t> words, Vector<int32_t> weights) {
     return add_multiplied_pairs(sum, hn::BitCast(Tag<Weight>{}, words), hn::BitCast(Tag<Weight>{}, weights));
@@ -111,10 +100,14 @@ class DotConvolve final : public RowKernel {
     for (int group = 0; group < groups_; ++group) {
       for (int x = 0; x < op_.width; ++x) add_tap(group, x);
     }
-    // Without negative weights, sums that start at the bottom of their range have room for twice as much.
-    const bool only_rises = std::ranges::min(op_.weights) >= 0;
-    first_partial_ = only_rises ? Words::kLowestPartial : 0;
-    cut_into_runs(only_rises ? 2 * Words::kMostWeight : Words::kMostWeight);
+    if constexpr (sizeof(hn::TFromV<Partial>) == sizeof(int32_t)) {
+      runs_.emplace_back(taps_);
+    } else {
+      // Without negative weights, sums that start at the bottom of their range have room for twice as much.
+      const bool only_rises = std::ranges::min(op_.weights) >= 0;
+      first_partial_ = only_rises ? INT16_MIN : 0;
+      cut_into_runs((only_rises ? 2 : 1) * (INT16_MAX / 255));
+    }
     // This may wrap, and then the sums wrap back.
     shortfall_ = static_cast<int32_t>(
         Words::kCentre * static_cast<std::int64_t>(std::reduce(op_.weights.begin(), op_.weights.end())) -
@@ -132,6 +125,12 @@ class DotConvolve final : public RowKernel {
     const IntegerFinish finish = finish_;
     const std::span<const std::span<const Tap>> runs = runs_;
     const int first_partial = first_partial_;
+    // Of pairs, which are one run, the first group reaches only the upper two output rows, and the last only
+    // the lower two.
+    const auto taps_of = [&](int group) {
+      return kDepth == 2 ? static_cast<int>(std::ranges::count(taps_, group, &Tap::group)) : 0;
+    };
+    const std::pair outer_taps{taps_of(0), taps_of(groups_ - 1)};
     const auto start = hn::Add(finish.start(), splat<int32_t>(shortfall_));
     for_each_step<In, kDotStep, kDotRows>(call, call.width * channels_, [&](int index) IMGFILT_LOOP_BODY {
       Block<int32_t> sums[kDotRows];
@@ -139,7 +138,8 @@ class DotConvolve final : public RowKernel {
       for (int i = 0; i < kDotRows * kUnroll; ++i) sums[i / kUnroll][i % kUnroll] = start;
 #pragma GCC unroll 2
       for (int first = 0; first < kUnroll; first += kDotVectors) {
-        for (const std::span<const Tap> taps : runs) add_run(taps, index, first, first_partial, sums);
+        for (const std::span<const Tap> taps : runs)
+          add_run(taps, outer_taps, index, first, first_partial, sums);
       }
 #pragma GCC unroll 4
       for (int y = 0; y < kDotRows; ++y) {
@@ -164,24 +164,26 @@ class DotConvolve final : public RowKernel {
   };
 
   /// Adds to kDotVectors of each row's sums, from the `first`.
-  static HWY_INLINE void add_run(std::span<const Tap> taps, int index, int first, int first_partial,
-                                 Block<int32_t> (&sums)[kDotRows]) {
+  static HWY_INLINE void add_run(std::span<const Tap> taps, std::pair<int, int> outer_taps, int index,
+                                 int first, int first_partial, Block<int32_t> (&sums)[kDotRows]) {
     Partial partials[kDotRows * kDotVectors];
 #pragma GCC unroll 16
     for (Partial& partial : partials) partial = splat<hn::TFromV<Partial>>(first_partial);
-    for (const Tap& tap : taps) {
-      Vector<int32_t> words[kDotVectors];
-      for (int k = 0; k < kDotVectors; ++k)
-        words[k] = load_as<int32_t>(tap.words + index + (first + k) * kLanes<int32_t>);
-#pragma GCC unroll 4
-      for (int y = 0; y < kDotRows; ++y) {
-        if (Words::kSkipsZeros && std::bit_cast<int32_t>(tap.weights[y]) == 0) continue;
-        const auto weights = splat<int32_t>(std::bit_cast<int32_t>(tap.weights[y]));
+    const auto add_taps = [&](auto tap, auto end, int top, int bottom) IMGFILT_LOOP_BODY {
+      for (; tap != end; ++tap) {
+        Vector<int32_t> words[kDotVectors];
         for (int k = 0; k < kDotVectors; ++k)
-          partials[y * kDotVectors + k] =
-              Words::add_products(partials[y * kDotVectors + k], words[k], weights);
+          words[k] = load_as<int32_t>(tap->words + index + (first + k) * kLanes<int32_t>);
+#pragma GCC unroll 16
+        for (int i = top * kDotVectors; i < bottom * kDotVectors; ++i) {
+          const auto weights = splat<int32_t>(std::bit_cast<int32_t>(tap->weights[i / kDotVectors]));
+          partials[i] = Words::add_products(partials[i], words[i % kDotVectors], weights);
+        }
       }
-    }
+    };
+    add_taps(taps.begin(), taps.begin() + outer_taps.first, 0, kDotRows / 2);
+    add_taps(taps.begin() + outer_taps.first, taps.end() - outer_taps.second, 0, kDotRows);
+    add_taps(taps.end() - outer_taps.second, taps.end(), kDotRows / 2, kDotRows);
 #pragma GCC unroll 16
     for (int i = 0; i < kDotRows * kDotVectors; ++i) {
       auto& sum = sums[i / kDotVectors][first + i % kDotVectors];

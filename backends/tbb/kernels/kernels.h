@@ -14,8 +14,10 @@ inline constexpr int kColumnRows = 4;
 Stage sharpening_stage(const FixedSmooth& blur, const FixedUnsharp& unsharp);
 /// An uncentred Smooth along the rows, and the Unpremultiply into integers that follows it.
 MakeKernel make_unpremultiplying_smooth;
-/// A Premultiply of u8, and the Resample down the columns that follows it.
+/// A Premultiply of u8, and the Resample down the columns that follows it, whose sums are uncentred and a
+/// single block. It makes this many rows at once.
 MakeKernel make_premultiplying_resample;
+inline constexpr int kPremultiplyingRows = 6;
 
 /// Needs `packed_sums`.
 MakeKernel make_packed_convolve;

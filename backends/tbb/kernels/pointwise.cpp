@@ -32,14 +32,13 @@ class KernelBase : public RowKernel {
 template <class Op, class In, class Out>
 struct Kernel final : KernelBase<Op> {
   using Second = SecondInput<Op, Out>;
-  /// Whole pixels and whole vectors, whatever the channels.
+  /// Whole vectors, and whole pixels if they have alpha.
   static constexpr int kStep = 192 / (sizeof(In) > 2 ? 2 : 1);
 
   struct Samples {
     In value;
     In last_channel;
     Second second_value;
-    int channel;
     bool is_alpha;
 
     In operator()() const { return value; }
@@ -47,9 +46,7 @@ struct Kernel final : KernelBase<Op> {
     Second second() const { return second_value; }
   };
 
-  explicit Kernel(const Node& node) : KernelBase<Op>(node) {
-    for (int i = 0; i < kStep; ++i) channel_of[i] = i % node.input.channels();
-  }
+  using KernelBase<Op>::KernelBase;
 
   __attribute__((flatten)) void run(const RowCall& call) override {
     const Op op = this->op_;
@@ -65,13 +62,11 @@ struct Kernel final : KernelBase<Op> {
       for (int i = 0; i < kStep; ++i) {
         results[i] = op.template at<Out>(Samples{first[i], alphas[i],
                                                  Op::kPointwiseInputs == 2 ? second[index + i] : Second{},
-                                                 channel_of[i], channel_of[i] == last});
+                                                 (i & last) == last});
       }
       std::copy_n(results, std::min(kStep, count - index), reinterpret_cast<Out*>(call.output[0]) + index);
     }
   }
-
-  int channel_of[kStep];
 };
 
 template <class In, class Out>
@@ -147,7 +142,12 @@ struct Kernel<Unpremultiply, Real, Out> final : KernelBase<Unpremultiply> {
   }
 };
 
-/// The quotient in f32 is close enough that the nearest level is its whole part or the next. The remainder
+/// Right to 11 bits.
+HWY_INLINE Vector<float> rough_quotient(Vector<float> a, Vector<float> b) {
+  return HWY_ARCH_X86 ? hn::Mul(a, hn::ApproximateReciprocal(b)) : hn::Div(a, b);
+}
+
+/// A rough quotient is close enough that the nearest level is its whole part or the next. The remainder
 /// tells which.
 template <>
 struct Kernel<Unpremultiply, int32_t, uint8_t> final : KernelBase<Unpremultiply> {
@@ -168,7 +168,7 @@ struct Kernel<Unpremultiply, int32_t, uint8_t> final : KernelBase<Unpremultiply>
                                           load_alpha<int32_t>(row, at, channels));
         const auto sum = load_as<int32_t>(row + at);
         const auto lower = truncate_in_range(
-            hn::Div(widen(Tag<float>{}, sum), widen(Tag<float>{}, hn::Max(below, splat<int32_t>(1)))));
+            rough_quotient(widen(Tag<float>{}, sum), widen(Tag<float>{}, hn::Max(below, splat<int32_t>(1)))));
         const auto rest = hn::Sub(sum, hn::Mul(lower, below));
         const auto level = hn::Add(hn::Add(lower, splat<int32_t>(1)),
                                    hn::VecFromMask(d, hn::Lt(hn::Add(rest, rest), below)));

@@ -34,8 +34,9 @@ HWY_INLINE void sum_taps(const float* weights, int count, const Sample& sample, 
     sums[k] = to_samples<float>(kCentred ? hn::Add(sums[k], centres[k]) : sums[k]);
 }
 
-/// With kPremultiplies, the kernel weights the colour of u8 by alpha as it reads it.
-template <class In, bool kPremultiplies = false>
+/// With kAlphaChannels, the kernel reads u8 in pixels of so many channels, and weights their colour by alpha.
+/// It then needs sums that are a single block.
+template <class In, int kAlphaChannels = 0>
 class ResampleDown final : public RowKernel {
  public:
   explicit ResampleDown(const Node& node)
@@ -52,7 +53,7 @@ class ResampleDown final : public RowKernel {
       }
       if (!op_.centred && op_.taps->longest <= Resample::kBlock) {
         run_together(call, made);
-      } else {
+      } else if constexpr (!kPremultiplies) {
         for (int y = made.begin; y < made.end; ++y)
           op_.centred ? run_alone<std::is_same_v<In, float>>(call, y) : run_alone<false>(call, y);
       }
@@ -61,27 +62,51 @@ class ResampleDown final : public RowKernel {
 
  private:
   /// The output rows that are computed at once: as many as the registers hold sums for.
-  static constexpr int kRows = IMGFILT_AVX512 ? 4 : 2;
+  static constexpr bool kPremultiplies = kAlphaChannels > 0;
+  static constexpr int kRows = !IMGFILT_AVX512 ? 2 : kPremultiplies ? kPremultiplyingRows : 4;
 
   const In* input_row(const RowCall& call, int y) const {
     return call.row<In>(y - op_.taps->spans.begin()[call.y].begin);
   }
 
-  /// Returns a function that gives the vector of samples at a pointer.
-  HWY_INLINE auto loader() const {
+  /// A block of samples. If it premultiplies them, vector k has byte k of each word, which takes no shuffles.
+  static IMGFILT_BLOCK_INLINE void load_block(const In* first, Block<float>& samples) {
     if constexpr (kPremultiplies) {
-      const auto is_alpha = is_alpha_lane<int32_t>(0, channels_);
-      const auto alpha_lanes = alpha_indices<int32_t>(channels_);
-      return [is_alpha, alpha_lanes](const In* samples) IMGFILT_LOOP_BODY {
-        const auto own = load_as<int32_t>(samples);
-        const auto factor =
-            hn::IfThenElse(is_alpha, splat<int32_t>(1), hn::TableLookupLanes(own, alpha_lanes));
-        return widen(Tag<float>{},
-                     multiply_pairs(hn::BitCast(Tag<int16_t>{}, own), hn::BitCast(Tag<int16_t>{}, factor)));
+      const auto words = hn::BitCast(Tag<std::uint32_t>{}, unshuffle_blocks<4, true>(load_as<In>(first)));
+      const auto byte = [](auto lanes) IMGFILT_LOOP_BODY {
+        return hn::ConvertTo(Tag<float>{}, hn::BitCast(Tag<int32_t>{}, lanes));
       };
+      const auto moved = [&](int k) IMGFILT_LOOP_BODY {
+        return hn::TableLookupBytesOr0(
+            words,
+            hn::Add(hn::ShiftLeft<2>(hn::And(hn::Iota(Tag<std::uint32_t>{}, 0), splat<std::uint32_t>(3))),
+                    splat<std::uint32_t>(0x80808000U + static_cast<unsigned>(k))));
+      };
+      samples[3] = byte(hn::ShiftRight<24>(words));
+      samples[2] = hn::Mul(byte(moved(2)), samples[3]);
+      samples[1] = byte(moved(1));
+      samples[0] = hn::Mul(byte(hn::And(words, splat<std::uint32_t>(255))),
+                           kAlphaChannels == 4 ? samples[3] : samples[1]);
+      if (kAlphaChannels == 4) samples[1] = hn::Mul(samples[1], samples[3]);
     } else {
-      return [](const In* samples) IMGFILT_LOOP_BODY { return load_as<float>(samples); };
+      for (int k = 0; k < kUnroll; ++k) samples[k] = load_as<float>(first + k * kCount);
     }
+  }
+
+  /// Undoes the order of `load_block`.
+  static IMGFILT_BLOCK_INLINE void put_block(const RowWriter<float>& writer, Block<float>& sums, int index) {
+    if constexpr (kPremultiplies) {
+      const Tag<float> d;
+      const Block<float> pairs = {
+          hn::InterleaveLower(d, sums[0], sums[2]), hn::InterleaveLower(d, sums[1], sums[3]),
+          hn::InterleaveUpper(d, sums[0], sums[2]), hn::InterleaveUpper(d, sums[1], sums[3])};
+      for (int k = 0; k < kUnroll; k += 2) {
+        sums[k] = hn::InterleaveLower(d, pairs[k], pairs[k + 1]);
+        sums[k + 1] = hn::InterleaveUpper(d, pairs[k], pairs[k + 1]);
+      }
+    }
+    for (auto& sum : sums) sum = std::is_integral_v<In> ? sum : to_samples<float>(sum);
+    writer.put_all(sums, index);
   }
 
   /// Calls `body(index)` every kStep samples, and fetches the input rows that as many further output rows
@@ -108,12 +133,12 @@ class ResampleDown final : public RowKernel {
     const float* weights = op_.taps->weights_of(y);
     const auto* const* rows =
         reinterpret_cast<const In* const*>(call.input) + (span.begin - op_.taps->spans.begin()[call.y].begin);
-    const auto load = loader();
     walk<kUnroll * kCount>(call, {y, y + 1}, [&](int index) IMGFILT_LOOP_BODY {
       Block<float> sums;
       sum_taps<kCentred>(
           weights, span.size(),
-          [&](int tap, int k) IMGFILT_LOOP_BODY { return load(rows[tap] + index + k * kCount); }, sums);
+          [&](int tap, int k) IMGFILT_LOOP_BODY { return load_as<float>(rows[tap] + index + k * kCount); },
+          sums);
       writer.put_all(sums, index);
     });
   }
@@ -140,26 +165,26 @@ class ResampleDown final : public RowKernel {
       if (tap.outputs != 0) taps_.push_back(tap);
     }
     const std::span<const Tap> taps = taps_;
-    const auto load = loader();
     walk<kUnroll * kCount>(call, made, [&](int index) IMGFILT_LOOP_BODY {
       Block<float> sums[kRows];
-#pragma GCC unroll 16
+#pragma GCC unroll 24
       for (int k = 0; k < kRows * kUnroll; ++k) sums[k / kUnroll][k % kUnroll] = splat<float>(0);
       for (const Tap& tap : taps) {
         Block<float> samples;
-        for (int k = 0; k < kUnroll; ++k) samples[k] = load(tap.row + index + k * kCount);
-#pragma GCC unroll 4
+        load_block(tap.row + index, samples);
+        // The processor cannot follow so many rows by itself.
+        __builtin_prefetch(tap.row + index + 2 * kUnroll * kCount);
+#pragma GCC unroll 6
         for (int y = 0; y < kRows; ++y) {
           if ((tap.outputs & 1 << y) == 0) continue;
           for (int k = 0; k < kUnroll; ++k)
             sums[y][k] = hn::Add(sums[y][k], hn::Mul(splat<float>(tap.weights[y]), samples[k]));
         }
       }
-#pragma GCC unroll 4
+#pragma GCC unroll 6
       for (int y = 0; y < kRows; ++y) {
-        if (y >= made.size()) break;
-        for (auto& sum : sums[y]) sum = std::is_integral_v<In> ? sum : to_samples<float>(sum);
-        RowWriter<float>(call, channels_, made.begin + y - call.y).put_all(sums[y], index);
+        if (y < made.size())
+          put_block(RowWriter<float>(call, channels_, made.begin + y - call.y), sums[y], index);
       }
     });
   }
@@ -344,7 +369,8 @@ std::unique_ptr<RowKernel> make_resample(const Node& node, int /*max_width*/) {
 }
 
 std::unique_ptr<RowKernel> make_premultiplying_resample(const Node& node, int /*max_width*/) {
-  return std::make_unique<ResampleDown<uint8_t, true>>(node);
+  if (node.input.channels() == 2) return std::make_unique<ResampleDown<uint8_t, 2>>(node);
+  return std::make_unique<ResampleDown<uint8_t, 4>>(node);
 }
 
 Stage stage_for_resample(const Node& node, const Resample& op) {
