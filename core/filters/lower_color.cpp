@@ -72,24 +72,35 @@ Transfer encoding_of(const GraphBuilder& builder, const ColorSpace& space) {
   return {fmt::format("s <= {} ? s * {} : (pow(s, {}) - {}) / {}", c * d, c > 0 ? 1 / c : 0, 1 / g, b, a)};
 }
 
+/// Viewers ignore a damaged profile, so a filter that was not asked to apply it does too.
+bool has_sound_rgb_profile(GraphBuilder& builder) try {
+  const FrameFacts& frame = builder.settings().frame;
+  const ColorSpace& space = builder.meaning().color_space;
+  return builder.format().color.model == Color::Model::rgb && space.source == ColorSpace::Source::profile &&
+         space == frame.meaning.color_space && frame.to_srgb && frame.to_srgb(builder.format());
+} catch (const RunError&) {
+  return false;
+}
+
 }  // namespace
 
-void convert_inks(GraphBuilder& builder) {
+void apply_color_tables(GraphBuilder& builder) {
   const Meaning& meaning = builder.meaning();
-  if (builder.format().color != Color::cmyk || meaning.color_space.transfer != ColorSpace::Transfer::other ||
-      meaning.kind != Meaning::Kind::picture || builder.nodata())
+  if (meaning.color_space.transfer != ColorSpace::Transfer::other || meaning.kind != Meaning::Kind::picture ||
+      builder.nodata() || (builder.format().color != Color::cmyk && !has_sound_rgb_profile(builder)))
     return;
-  const Value inks = builder.result();
+  const Value stored = builder.result();
   // The samples must keep their type and their white, even if the chain is to compute in floats.
   const int traits = meaning.full_scale ? kUsesWhite : kSetsWhite;
   builder.add_inner_filter({{}, lower_to_srgb, {Fidelity::computed, kNoUnit, traits}});
-  builder.follow_color_space(inks);
+  builder.follow_color_space(stored);
   builder.begin_step();
 }
 
 void lower_linear_light(GraphBuilder& builder) {
   const Value source = builder.result();
-  convert_inks(builder);
+  // RGB keeps its profile, and with that its gamut, for `srgb` to return to.
+  if (builder.format().color == Color::cmyk) apply_color_tables(builder);
   ColorSpace& space = builder.meaning().color_space;
   if (space.is_linear) return add_conversion(builder, SampleType::f32);
   add_transfer(builder, decoding_of(builder, space), SampleType::f32);

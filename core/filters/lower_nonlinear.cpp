@@ -106,7 +106,8 @@ void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest
 void lower_gray(GraphBuilder& builder) {
   // The kernel's own formula for inks knows neither a profile nor any white but that of the type.
   const Meaning& meaning = builder.meaning();
-  if (meaning.color_space.source == ColorSpace::Source::profile || meaning.full_scale) convert_inks(builder);
+  if (meaning.color_space.source == ColorSpace::Source::profile || meaning.full_scale)
+    apply_color_tables(builder);
   add_luma(builder);
 }
 

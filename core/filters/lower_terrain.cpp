@@ -71,7 +71,7 @@ double height_factor(const Meaning& map) {
                                                             {"feet", 0.3048},
                                                             {"us survey foot", 1200.0 / 3937}};
   const Calibration& heights = map.calibrations[0];
-  if (!heights.weight) return 1;
+  if (heights == Calibrations::unknown()[0]) return 1;
   const auto* const unit =
       std::ranges::find(kUnits, lower_case(heights.unit), [](const auto& one) { return one.first; });
   const double of_cells = map.grid.unit == MapGrid::Unit::degrees ? 1 : map.grid.metres;

@@ -99,8 +99,9 @@ double bring_to_usual_scale(GraphBuilder& builder, double tone);
 bool lower_bands_apart(GraphBuilder& builder, Tone tone);
 /// The levels that stand for black and white in the result, as far as its samples show them.
 Bounds black_and_white_of(GraphBuilder& builder, bool is_auto);
-/// Makes sRGB of a picture in CMYK, as `to-srgb` does, for a filter that needs its colours.
-void convert_inks(GraphBuilder& builder);
+/// For a filter that needs colours: makes sRGB of a picture in CMYK, or in RGB that only a profile's tables
+/// describe, as `to-srgb` does.
+void apply_color_tables(GraphBuilder& builder);
 /// Adds the luma of the samples as they are, whatever profile they have.
 void add_luma(GraphBuilder& builder);
 /// Converts the samples to another type, and takes white to white.

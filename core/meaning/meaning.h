@@ -21,7 +21,8 @@ struct Calibration {
   double offset = 0;
   std::string unit;
   /// The sum of the weights with which a sample was made from the file's samples: 1 for a mean or a median,
-  /// and 0 for a difference. It is empty for any other result, such as a ratio, which has no known unit.
+  /// and 0 for a difference. It is empty for any other result, such as a ratio, which has no known unit. If
+  /// only the level is unknown, the scale still holds for differences.
   std::optional<double> weight = 1;
 };
 

@@ -125,6 +125,17 @@ class ToSrgb(Case):
         image.save("in.tif")
         self.same(self.filtered("-f", "gray", "--type", "f32", says="^"), self.filtered("-f", "gray").astype("f4"), 1)
 
+    def test_grey_comes_from_the_colours_of_a_profile_of_tables(self):
+        corners = np.indices((2, 2, 2)).reshape(3, 8).T @ [[50, 50, 30], [150, -55, 45], [55, 5, -75]] + [0, 128, 128]
+        table = b"mft1" + struct.pack(">4x3Bx", 3, 3, 2) + fixed(*np.eye(3).flat)
+        table += 3 * RAMP + corners.astype("u1").tobytes() + 3 * RAMP
+        scanner = profile(b"scnr", b"RGB ", b"Lab ", {b"A2B0": table})
+        Image.fromarray(scene()).save("in.tif", icc_profile=scanner)
+        self.same(self.filtered("-f", "gray"), self.filtered("-f", "to-srgb", "-f", "gray"))
+        self.tool("-e", "v - gray(v)", "in.tif", "-o", "out.tif", code=1, says="put to-srgb before")
+        Image.fromarray(scene()).save("in.tif", icc_profile=scanner[:150])
+        self.same(self.filtered("-f", "gray", says="^"), np.array(Image.fromarray(scene()).convert("L")), 1)
+
     def by_its_profile(self, name):
         with Image.open(name) as out:
             return by_pillow(out.convert("RGB"), out.info["icc_profile"]) * 1.0

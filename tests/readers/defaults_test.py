@@ -285,6 +285,9 @@ class StoredNumbers(Case):
             save_map("in.tif", heights, **options)
             self.tool("-f", "hillshade", "in.tif", "-o", "out.tif", "-q")
             self.assertEqual(tifffile.imread("out.tif")[4, 4], 202, options)
+        save_map("in.tif", (100 * rise + 900).astype("u2"), scale=0.01, offset=-50, cell=30)
+        self.tool("-e", "v - 100", "-f", "hillshade", "in.tif", "-o", "out.tif", "-q")
+        self.assertEqual(tifffile.imread("out.tif")[4, 4], 202)
 
     def test_counts_in_floats_are_not_shown_as_white(self):
         save_tiff("in.tif", squares(20, 900).astype("f4"))

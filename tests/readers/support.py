@@ -56,12 +56,12 @@ def save_tiff(name, pixels, nodata=None, **options):
     tifffile.imwrite(name, pixels, extratags=tags, **{"photometric": "minisblack", **options})
 
 
-def save_map(name, pixels, nodata=None, *, west=0, cell=1, scale=None, unit=None, keys=(), **options):
+def save_map(name, pixels, nodata=None, *, west=0, cell=1, scale=None, offset=None, unit=None, keys=(), **options):
     """`keys` are pairs of a GeoTIFF key and its value."""
     tags: list[Any] = [(33550, "d", 3, (cell, cell, 0)), (33922, "d", 6, (0, 0, 0, west, 500, 0))]
     items = "".join(
         f'<Item name="{role.upper()}" sample="0" role="{role}">{value}</Item>'
-        for role, value in (("scale", scale), ("unittype", unit))
+        for role, value in (("scale", scale), ("offset", offset), ("unittype", unit))
         if value
     )
     directory = [1, 1, 0, len(keys), *(number for key, value in keys for number in (key, 0, 1, value))]

@@ -65,7 +65,8 @@ Quantity of_step(const Formula& formula, const Term& step, std::span<const Quant
       const double sign = step.code == Opcode::add ? 1 : -1;
       if (is_swapped) weight *= sign;
       // If the file has an offset, `v - 1024` may be applying it, and a reader must not apply it again.
-      if (partner.is_number()) return weight * calibration.offset == 0 ? result : Quantity();
+      if (partner.is_number() && weight * calibration.offset != 0) calibration.weight.reset();
+      if (partner.is_number()) return result.is_scaled && !calibration.weight ? Quantity() : result;
       Calibration second = known[other].calibration;
       const std::optional<double> second_weight = std::exchange(second.weight, weight);
       if (!second_weight || second != calibration) return {};

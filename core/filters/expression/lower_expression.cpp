@@ -184,15 +184,15 @@ class FormulaLowering {
     if (rescales)
       add_expression(builder_, fmt::format("v / {}", white), SampleType::f32), builder_.mark_voids(false);
     const Value input = builder_.result();
-    const auto has_inks = [&] {
-      return shape_.format.color == Color::cmyk &&
-             builder_.meaning().color_space.transfer == ColorSpace::Transfer::other;
+    const auto needs_tables = [&] {
+      return builder_.meaning().color_space.transfer == ColorSpace::Transfer::other;
     };
-    const bool had_inks = has_inks();
+    const bool needed_tables = needs_tables();
     builder_.add_inner_filter(filter, rescales ? white : 1);
     builder_.follow_color_space(input);
-    if (had_inks && !has_inks())
-      throw RunError("the expression needs the colours of its CMYK; put to-srgb before it");
+    if (needed_tables && !needs_tables())
+      throw RunError(
+          "the expression needs colours that its samples do not give directly; put to-srgb before it");
     const bool stays_computed =
         !operand.stored && builder_.type() == SampleType::f32 && !filter.effect.has(kSetsWhite);
     if (rescales && stays_computed) add_expression(builder_, fmt::format("v * {}", white), SampleType::f32);
