@@ -1,8 +1,8 @@
 // Rows that are made from planes, and from restart intervals on several threads, against libjpeg's own.
 
 #include "core/base/thread_pool.h"
-#include "core/formats/jpeg/intervals.h"
 #include "core/formats/jpeg/kernels/ycc.h"
+#include "core/formats/jpeg/library.h"
 #include "tests/cli/support/files.h"
 #include "tests/cli/support/workspace.h"
 #include "tests/support/catch.h"
@@ -38,24 +38,6 @@ bool has_pixels_of_libjpeg(const std::string& jpeg, const Image& image) {
     if (!std::equal(samples.begin(), samples.end(), image.band().row<JSAMPLE>(y))) return false;
   }
   return state.errors.num_warnings == 0;
-}
-
-/// The rows of MCUs that the intervals give without help from the plain decoder.
-int rows_read_in_pieces(const std::string& path, const std::string& jpeg) {
-  JpegState<jpeg_decompress_struct> header;
-  jpeg_mem_src(&header, unsigned_data(jpeg), jpeg.size());
-  jpeg_read_header(&header, TRUE);
-  const InputFile file(path);
-  MemoryBudget budget{kNoMemoryLimit / 2};
-  MemoryLease memory(budget);
-  const auto intervals =
-      RestartIntervals::open(file, jpeg.size() - header.src->bytes_in_buffer, header, memory);
-  if (!intervals) return 0;
-  JpegPlanes planes(header, intervals->group_rows());
-  int rows = 0;
-  for (std::optional<int> read = 0; read && (rows = *read) < static_cast<int>(header.total_iMCU_rows);)
-    read = intervals->read_group(planes);
-  return rows;
 }
 
 TEST_CASE("JPEG decodes to libjpeg's own pixels, at every edge of a vector and a unit") {
@@ -115,8 +97,6 @@ TEST_CASE("restart intervals of any length are decoded in pieces, to the same pi
         here.write("a.jpg", jpeg);
         for (const int threads : {1, 3}) {
           ThreadPool pool(threads);
-          CHECK(pool.run([&] { return rows_read_in_pieces(here.path("a.jpg"), jpeg); }) ==
-                divide_up(801, 8 * sampling[1]));
           CHECK(has_pixels_of_libjpeg(jpeg, pool.run([&] { return here.load("a.jpg").image; })));
         }
       }

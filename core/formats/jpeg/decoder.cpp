@@ -2,7 +2,7 @@
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/formats/jpeg/intervals.h"
+#include "core/formats/jpeg/scan_decoder.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/samples.h"
 
@@ -52,13 +52,13 @@ class JpegDecoder final : public Decoder {
     read_metadata();
     if (!JpegPlanes::supports(state_)) return;
     state_.raw_data_out = TRUE;
-    intervals_ = RestartIntervals::open(file_, offset_ - source_.bytes_in_buffer, state_, request.memory);
+    plan_ = ScanDecoder::plan(file_, state_, request.memory);
   }
 
   void read(Band band) override {
     state_.raw_data_out != 0 ? read_planes(band) : read_scanlines(band);
     if (band.rows.end < shape().height) return;
-    if (intervals_) return note_end(intervals_->offset(), false);
+    if (scan_) return note_end(scan_->end(), false);
     while (jpeg_input_complete(&state_) == 0) jpeg_consume_input(&state_);
     jpeg_finish_decompress(&state_);
     note_end(offset_ - source_.bytes_in_buffer, late_segments_ > 0);
@@ -98,7 +98,11 @@ class JpegDecoder final : public Decoder {
   }
 
   void read_planes(Band band) {
-    if (!planes_) planes_.emplace(state_, intervals_ ? intervals_->group_rows() : 1);
+    if (!planes_) {
+      start();
+      planes_.emplace(state_, plan_ ? plan_->group_rows : 1);
+      if (plan_) scan_.emplace(file_, offset_ - source_.bytes_in_buffer, state_, *plan_);
+    }
     for (Span rows{0, band.rows.begin}; rows.end < band.rows.end; planes_->convert(band.part(rows))) {
       if (planes_->ready_rows(mcu_rows_read_) <= rows.end) read_mcu_rows();
       rows = {rows.end, std::min(planes_->ready_rows(mcu_rows_read_), band.rows.end)};
@@ -106,11 +110,10 @@ class JpegDecoder final : public Decoder {
   }
 
   void read_mcu_rows() {
-    if (const std::optional<int> read = intervals_ ? intervals_->read_group(*planes_) : std::nullopt)
+    if (const std::optional<int> read = scan_ ? scan_->read_group(*planes_) : std::nullopt)
       return void(mcu_rows_read_ = *read);
-    // If parallel decoding has failed, the serial decoder starts from the top and reports any damage.
-    intervals_.reset();
-    start();
+    // If our own decoder has given up, libjpeg starts from the top and reports any damage.
+    scan_.reset();
     ++mcu_rows_read_;
     for (int row = static_cast<int>(state_.output_iMCU_row); row < mcu_rows_read_; ++row)
       planes_->read(state_, row);
@@ -196,7 +199,6 @@ class JpegDecoder final : public Decoder {
 
   /// Cameras pad a scan with zeros or a few stray bytes. More than that means that the scan is damaged.
   bool skipped_only_padding() const {
-    constexpr std::uint64_t kStrayBytes = 8;
     const auto count = static_cast<std::uint64_t>(state_.errors.msg_parm.i[0]);
     if (count <= kStrayBytes) return true;
     // libjpeg keeps the source's position at the marker while it skips.
@@ -262,7 +264,8 @@ class JpegDecoder final : public Decoder {
   bool is_started_ = false;
   std::optional<JpegPlanes> planes_;
   int mcu_rows_read_ = 0;
-  std::unique_ptr<RestartIntervals> intervals_;
+  std::optional<ScanDecoder::Plan> plan_;
+  std::optional<ScanDecoder> scan_;
 };
 
 }  // namespace

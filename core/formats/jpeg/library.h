@@ -14,10 +14,12 @@ namespace imgfilt {
 
 // The second bytes of the markers that libjpeg does not name.
 inline constexpr int kStartOfFrame = 0xc0;
-inline constexpr int kStartOfExtendedFrame = 0xc1;
 inline constexpr int kStartOfImage = 0xd8;
 inline constexpr int kStartOfScan = 0xda;
 inline constexpr int kRestartInterval = 0xdd;
+
+/// Cameras leave up to this many bytes between a scan and the next marker. They are not damage.
+inline constexpr int kStrayBytes = 8;
 
 inline std::string marker_bytes(int marker) { return big_bytes(0xff00 + marker, 2); }
 inline std::string segment_bytes(int marker, const std::string& data) {
@@ -78,6 +80,15 @@ inline bool has_usual_sampling(std::span<const jpeg_component_info> parts) {
   };
   return parts.size() == 3 && is_single(parts[1]) && is_single(parts[2]) && parts[0].h_samp_factor <= 2 &&
          parts[0].v_samp_factor <= parts[0].h_samp_factor;
+}
+
+/// The samples along each side of a decoded block, which are fewer than 8 if the decoder shrinks the image.
+inline int block_side(const jpeg_component_info& part) {
+#if JPEG_LIB_VERSION >= 70
+  return part.DCT_h_scaled_size;
+#else
+  return part.DCT_scaled_size;
+#endif
 }
 
 /// Compresses the rows as a whole JPEG, with a state that is set up for them.
