@@ -36,4 +36,9 @@ struct Stripe {
   alignas(64) std::int16_t values[kSize];
 };
 
+struct QuantizedStripe : Stripe {
+  /// For each block, a bit for each position in zigzag order, which is set unless the coefficient is zero.
+  std::uint64_t nonzero[kBlocks];
+};
+
 }  // namespace imgfilt

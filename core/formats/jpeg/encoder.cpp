@@ -1,12 +1,13 @@
-// Each block is compressed as a JPEG of its own with the standard Huffman tables. A scan starts from the
-// same state as a restart interval does, so the blocks' scans joined by restart markers are one image.
+// Each block is compressed on its own with the standard Huffman tables. A scan starts from the same state as
+// a restart interval does, so the blocks' scans joined by restart markers are one image.
 #include <cmath>
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
-#include "core/formats/jpeg/library.h"
+#include "core/formats/jpeg/scan_encoder.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/metadata/metadata.h"
+#include "core/formats/samples.h"
 
 namespace imgfilt {
 namespace {
@@ -15,10 +16,11 @@ std::size_t segment_end(std::string_view jpeg, std::size_t start) {
   return start + 2 + load_big(jpeg, start + 2, 2);
 }
 
-std::size_t find_segment(std::string_view jpeg, int marker) {
+/// The coded data of a JPEG of one scan.
+std::string_view scan_of(std::string_view jpeg) {
   std::size_t at = 2;
-  while (static_cast<unsigned char>(jpeg[at + 1]) != marker) at = segment_end(jpeg, at);
-  return at;
+  while (static_cast<unsigned char>(jpeg[at + 1]) != kStartOfScan) at = segment_end(jpeg, at);
+  return jpeg.substr(0, jpeg.size() - 2).substr(segment_end(jpeg, at));
 }
 
 class JpegEncoder final : public Encoder {
@@ -37,6 +39,9 @@ class JpegEncoder final : public Encoder {
       memory.take(shape_.bytes() * sizeof(JCOEF), "a progressive JPEG cannot be written in strips, and");
       return block_rows_ = shape_.height;
     }
+    JpegState<jpeg_compress_struct> state;
+    configure(state, shape_.height);
+    scan_ = ScanEncoder::supports(state) ? std::optional<ScanEncoder>(state) : std::nullopt;
     std::array<int, 2> unit{1, 1};
     for (const auto& factors : sampling_)
       unit = {std::max(unit[0], factors[0]), std::max(unit[1], factors[1])};
@@ -49,19 +54,25 @@ class JpegEncoder final : public Encoder {
   }
 
   Block encode(ConstBand rows) const override {
-    constexpr std::size_t kHeaderBytes = 1024;
-    constexpr std::size_t kUsualRatio = 8;
-    JpegState<jpeg_compress_struct> state;
-    StringDestination destination(kHeaderBytes + rows.bytes() / kUsualRatio);
-    state.dest = &destination;
-    configure(state, rows.rows.size());
-    compress_rows(state, rows);
-    return {splice(std::move(destination.bytes), rows.rows)};
+    if (progressive_) return {with_metadata(compress(rows))};
+    std::string bytes = rows.rows.begin == 0 ? with_metadata(headers()) : "";
+    bytes.reserve(bytes.size() + rows.bytes() / kUsualRatio);
+    if (scan_) {
+      scan_->encode(rows, bytes);
+    } else {
+      bytes += scan_of(compress(rows));
+    }
+    const int index = rows.rows.begin / block_rows_;
+    bytes += marker_bytes(rows.rows.end == shape_.height ? JPEG_EOI : JPEG_RST0 + index % 8);
+    return {std::move(bytes)};
   }
 
   void write(ConstBand /*rows*/, const Block& block) override { request_.file.write(block.bytes); }
 
  private:
+  static constexpr std::size_t kHeaderBytes = 1024;
+  static constexpr std::size_t kUsualRatio = 8;
+
   /// JFIF holds only whole numbers, which are finer per inch than per cm. EXIF holds any other resolution.
   void place_metadata(Metadata metadata) {
     resolution_ = metadata.resolution;
@@ -107,18 +118,39 @@ class JpegEncoder final : public Encoder {
     state.Y_density = static_cast<UINT16>(std::lround(resolution_->y));
   }
 
-  /// Turns the JPEG file of one block into that block's part of the whole file.
-  std::string splice(std::string jpeg, Span rows) const {
-    const bool is_last = rows.end == shape_.height;
-    const int index = rows.begin / block_rows_;
-    jpeg.replace(jpeg.size() - 2, 2, marker_bytes(is_last ? JPEG_EOI : JPEG_RST0 + index % 8));
-    const std::size_t scan = find_segment(jpeg, kStartOfScan);
-    if (rows.begin > 0) return std::move(jpeg.erase(0, segment_end(jpeg, scan)));
-    if (!is_last) {
-      constexpr std::size_t kHeightOffset = 5;
-      jpeg.insert(scan, segment_bytes(kRestartInterval, big_bytes(interval_, 2)));
-      jpeg.replace(find_segment(jpeg, kStartOfFrame) + kHeightOffset, 2, big_bytes(shape_.height, 2));
+  /// Has libjpeg make a whole JPEG of the rows.
+  std::string compress(ConstBand rows) const {
+    JpegState<jpeg_compress_struct> state;
+    StringDestination destination(kHeaderBytes + rows.bytes() / kUsualRatio);
+    state.dest = &destination;
+    configure(state, rows.rows.size());
+    jpeg_start_compress(&state, TRUE);
+    const bool is_cmyk = shape_.format.color == Color::cmyk;
+    std::vector<JSAMPLE> inverted(is_cmyk ? shape_.row_bytes() : 0);
+    for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
+      if (is_cmyk) invert_bytes(rows.row<JSAMPLE>(y), inverted.data(), inverted.size());
+      JSAMPROW row = is_cmyk ? inverted.data() : const_cast<JSAMPLE*>(rows.row<JSAMPLE>(y));
+      jpeg_write_scanlines(&state, &row, 1);
     }
+    jpeg_finish_compress(&state);
+    return std::move(destination.bytes);
+  }
+
+  /// All that comes before the coded data of a sequential JPEG, but for the metadata.
+  std::string headers() const {
+    JpegState<jpeg_compress_struct> state;
+    StringDestination destination(kHeaderBytes);
+    state.dest = &destination;
+    configure(state, shape_.height);
+    state.restart_interval = block_rows_ < shape_.height ? interval_ : 0;
+    jpeg_start_compress(&state, TRUE);
+    // libjpeg writes the headers of the frame and the scan at the first call that could bring rows.
+    jpeg_write_scanlines(&state, nullptr, 0);
+    destination.term_destination(&state);
+    return std::move(destination.bytes);
+  }
+
+  std::string with_metadata(std::string jpeg) const {
     jpeg.insert(jpeg.substr(2, 2) == marker_bytes(JPEG_APP0) ? segment_end(jpeg, 2) : 2, metadata_);
     return jpeg;
   }
@@ -132,6 +164,7 @@ class JpegEncoder final : public Encoder {
   std::string metadata_;
   int block_rows_ = 0;
   int interval_ = 0;
+  std::optional<ScanEncoder> scan_;
 };
 
 }  // namespace

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "core/formats/jpeg/library.h"
 
 namespace imgfilt {
+
+// A symbol is 16 times the run of zeros before a value, plus the value's size in bits. With a size of 0, a
+// run of 15 stands for 16 zeros, and any other ends the block.
 
 /// Finds a Huffman code, and what the bits after it mean, in one look-up.
 class DecodingTable {
@@ -19,34 +24,25 @@ class DecodingTable {
   static constexpr int kInvalid = 64;
   static constexpr int kEndOfBlock = 128;
 
-  DecodingTable() = default;
   /// libjpeg must have checked the table.
   DecodingTable(const JHUFF_TBL& table, bool is_dc);
 
   /// `window` has the next bits of the scan at its top, at least 17 of them.
-  Entry find(std::uint64_t window) const {
-    const Entry entry = short_codes_[window >> (64 - kIndexBits)];
-    return __builtin_expect(entry.bits != 0, 1) ? entry : search(window);
+  const Entry& find(std::uint64_t window) const {
+    if (__builtin_expect(window < long_start_, 1)) return short_codes_[window >> (64 - kShortBits)];
+    return long_codes_[std::min<std::uint64_t>((window - long_start_) >> (64 - kLongBits),
+                                               long_codes_.size() - 1)];
   }
 
  private:
-  /// The index covers a code and the first bit of its value, which is the sign.
-  static constexpr int kIndexBits = 10;
-  static constexpr int kLongestCode = 16;
+  /// An index covers a code and the first bit of its value, which is the sign.
+  static constexpr int kShortBits = 11;
+  static constexpr int kLongBits = 17;
 
-  Entry search(std::uint64_t window) const {
-    for (int length = kIndexBits; length <= kLongestCode; ++length) {
-      const auto code = static_cast<int>(window >> (64 - length));
-      if (code < end_code_[length])
-        return by_symbol_[code + symbol_offset_[length]][window >> (63 - length) & 1];
-    }
-    return {1, kInvalid};
-  }
-
-  std::array<Entry, 1 << kIndexBits> short_codes_{};
-  std::array<std::array<Entry, 2>, 256> by_symbol_{};  // for a negative and a positive value
-  std::array<int, kLongestCode + 1> end_code_{};       // for each length, one more than its last code
-  std::array<int, kLongestCode + 1> symbol_offset_{};
+  std::array<Entry, 1 << kShortBits> short_codes_{};
+  /// Longer codes are larger numbers, so the windows from this one on start with a long code, or with none.
+  std::uint64_t long_start_ = 0;
+  std::vector<Entry> long_codes_;  // the last entry is invalid
 };
 
 /// The code of each symbol, followed by as many zeros as the symbol's value has bits.
@@ -56,14 +52,9 @@ struct EncodingTable {
     std::uint32_t bits = 0;
   };
 
-  EncodingTable() = default;
   explicit EncodingTable(const JHUFF_TBL& table);
 
   std::array<Entry, 256> entries{};
 };
-
-/// An AC symbol is 16 times the run of zeros before a value, plus the value's size in bits.
-inline constexpr int kEndOfBlockSymbol = 0x00;
-inline constexpr int kSixteenZerosSymbol = 0xf0;
 
 }  // namespace imgfilt

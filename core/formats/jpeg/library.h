@@ -16,7 +16,6 @@ namespace imgfilt {
 inline constexpr int kStartOfFrame = 0xc0;
 inline constexpr int kStartOfImage = 0xd8;
 inline constexpr int kStartOfScan = 0xda;
-inline constexpr int kRestartInterval = 0xdd;
 
 /// Cameras leave up to this many bytes between a scan and the next marker. They are not damage.
 inline constexpr int kStrayBytes = 8;
@@ -90,8 +89,5 @@ inline int block_side(const jpeg_component_info& part) {
   return part.DCT_scaled_size;
 #endif
 }
-
-/// Compresses the rows as a whole JPEG, with a state that is set up for them.
-void compress_rows(jpeg_compress_struct& state, ConstBand rows);
 
 }  // namespace imgfilt

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/base/span.h"
 #include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "core/formats/jpeg/kernels/dct.cpp"
@@ -33,6 +34,8 @@ constexpr int kOddWeights[3][4][4] = {{{11363, 9633, 6437, 2260},
                                        {2260, -6436, 9633, -11363}},
                                       {{20995, 7373, -4926, -4176}, {8697, -17799, 11893, -1730}},
                                       {{29692, -10426, 6967, -5906}}};
+/// The weights of the frequencies 2 and 6 for the first two samples of a row of 8.
+constexpr int kEvenWeights[2][2] = {{10703, 4433}, {4433, -10704}};
 constexpr int kWeightBits = 13;
 /// The fraction that is kept between the two passes.
 constexpr int kExtraBits = 2;
@@ -81,8 +84,8 @@ IMGFILT_BLOCK_INLINE void inverse_pass(V (&rows)[8]) {
       even[kSide / 2 - 1 - index] = hn::Sub(hn::Add(mean, bias), change);
     };
     if constexpr (kSide == 8) {
-      butterfly(0, weigh(f04, 8192, 8192), weigh(f26, 10703, 4433));
-      butterfly(1, weigh(f04, 8192, -8192), weigh(f26, 4433, -10704));
+      butterfly(0, weigh(f04, 8192, 8192), weigh(f26, kEvenWeights[0][0], kEvenWeights[0][1]));
+      butterfly(1, weigh(f04, 8192, -8192), weigh(f26, kEvenWeights[1][0], kEvenWeights[1][1]));
     } else if constexpr (kSide == 4) {
       butterfly(0, weigh(f04, 16384, 0), weigh(f26, 15137, -6270));
     } else {
@@ -97,7 +100,7 @@ IMGFILT_BLOCK_INLINE void inverse_pass(V (&rows)[8]) {
     }
   }
 #pragma GCC unroll 8
-  for (int i = 0; i < kSide; ++i) rows[i] = pack_blocks<int16_t>(samples[i][0], samples[i][1]);
+  for (int i = 0; i < 8; ++i) rows[i] = pack_blocks<int16_t>(samples[i % kSide][0], samples[i % kSide][1]);
 }
 
 /// Sets bits of `excess` unless the first kCount rows lie within kRadius of kCentre.
@@ -112,43 +115,57 @@ IMGFILT_BLOCK_INLINE void check_range(const V (&rows)[8], Vector<uint16_t>& exce
   excess = hn::Or(excess, hn::BitCast(Magnitudes{}, hn::VecFromMask(Words{}, is_out)));
 }
 
-/// Decodes one vector of blocks. Each result has two rows of each block.
+/// Turns one vector of dequantised blocks into samples. Each result has two rows of each block.
 template <int kSide>
-IMGFILT_BLOCK_INLINE void inverse_blocks(int16_t* values, const Dequantizer& table,
-                                         Vector<uint8_t> (&result)[4], Vector<uint16_t>& excess) {
-  V rows[8];
+IMGFILT_BLOCK_INLINE void inverse_blocks(V (&rows)[8], Vector<uint8_t> (&result)[4],
+                                         Vector<uint16_t>& excess) {
+  if constexpr (kSide == 1) {
+    const V level = hn::Broadcast<0>(hn::ShiftRight<3>(hn::Add(rows[0], splat<int16_t>(128 * 8 + 4))));
+    for (Vector<uint8_t>& pair : result) pair = pack_blocks<uint8_t>(level, level);
+  } else {
+    inverse_pass<kSide, -kExtraBits, 0>(rows);
+    // libjpeg adds pairs of these in 16 bits. In a whole block, the check of the samples covers them too.
+    if constexpr (kSide < 8) check_range<kSide, 0, 16000>(rows, excess);
+    transpose(rows);
+    inverse_pass<kSide, kExtraBits + 3, 128>(rows);
+    // From 512 levels off the centre, libjpeg's portable code wraps around where its vector code clamps.
+    check_range<kSide, 128, 500>(rows, excess);
+    // Each vector is a column now. They are transposed back as bytes, which takes fewer shuffles.
+    Vector<uint8_t> pairs[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      const int x = i / 2 * 4;
+      pairs[i] = zip<uint8_t>(i % 2, pack_blocks<uint8_t>(rows[x % kSide], rows[(x + 2) % kSide]),
+                              pack_blocks<uint8_t>(rows[(x + 1) % kSide], rows[(x + 3) % kSide]));
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      result[i] = zip<int32_t>(i % 2, zip<int16_t>(i / 2, pairs[0], pairs[1]),
+                               zip<int16_t>(i / 2, pairs[2], pairs[3]));
+    }
+  }
+}
+
+/// Dequantises the first kCount rows of one vector of blocks, and leaves zeros in their place.
+template <int kCount>
+IMGFILT_BLOCK_INLINE void take_rows(int16_t* values, const Dequantizer& table, V (&rows)[8],
+                                    Vector<uint16_t>& excess) {
 #pragma GCC unroll 8
-  for (int y = 0; y < 8; ++y) {
+  for (int y = 0; y < kCount; ++y) {
     const V row = hn::Load(Words{}, values + y * Stripe::kWidth);
     hn::Store(hn::Zero(Words{}), Words{}, values + y * Stripe::kWidth);
     excess = hn::Or(excess, hn::SaturatedSub(hn::BitCast(Magnitudes{}, hn::Abs(row)),
                                              hn::LoadDup128(Magnitudes{}, &table.largest[8 * y])));
     rows[y] = hn::Mul(row, hn::LoadDup128(Words{}, &table.steps[8 * y]));
   }
-  if constexpr (kSide == 1) {
-    rows[0] = hn::Broadcast<0>(hn::ShiftRight<3>(hn::Add(rows[0], splat<int16_t>(128 * 8 + 4))));
-  } else {
-    inverse_pass<kSide, -kExtraBits, 0>(rows);
-    // libjpeg adds pairs of these in 16 bits. In a whole block, the check of the samples covers them too.
-    if constexpr (kSide < 8) check_range<kSide, 0, 16000>(rows, excess);
-    std::fill(rows + kSide, rows + 8, hn::Zero(Words{}));
-    transpose(rows);
-    inverse_pass<kSide, kExtraBits + 3, 128>(rows);
-  }
-  // From 512 levels off the centre, libjpeg's portable code wraps around where its vector code clamps.
-  check_range<kSide, 128, 500>(rows, excess);
-  Vector<uint8_t> pairs[4];
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    const int x = i / 2 * 4;
-    pairs[i] = zip<uint8_t>(i % 2, pack_blocks<uint8_t>(rows[x % kSide], rows[(x + 2) % kSide]),
-                            pack_blocks<uint8_t>(rows[(x + 1) % kSide], rows[(x + 3) % kSide]));
-  }
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    result[i] =
-        zip<int32_t>(i % 2, zip<int16_t>(i / 2, pairs[0], pairs[1]), zip<int16_t>(i / 2, pairs[2], pairs[3]));
-  }
+}
+
+/// Whether a vector of blocks has no AC values, as is common in skies and in chroma.
+HWY_INLINE bool is_flat(const int16_t* values) {
+  V any = hn::ShiftRightLanes<1>(Words{}, hn::Load(Words{}, values));
+#pragma GCC unroll 8
+  for (int y = 1; y < 8; ++y) any = hn::Or(any, hn::Load(Words{}, values + y * Stripe::kWidth));
+  return hn::AllTrue(Words{}, hn::Eq(any, hn::Zero(Words{})));
 }
 
 /// `stripes` is the number of stripes whose blocks alternate.
@@ -185,14 +202,125 @@ bool inverse_stripes(std::span<Stripe> stripes, int count, const Dequantizer& ta
   Vector<uint8_t> samples[2][4];
   for (int block = 0; block < count; block += kVectorBlocks) {
 #pragma GCC unroll 1
-    for (int stripe = 0; stripe < across; ++stripe)
-      inverse_blocks<kSide>(stripes[stripe].values + block * kBlockSide, table, samples[stripe], excess);
+    for (int stripe = 0; stripe < across; ++stripe) {
+      int16_t* const values = stripes[stripe].values + block * kBlockSide;
+      V rows[8];
+      if (is_flat(values)) {
+        take_rows<1>(values, table, rows, excess);
+        inverse_blocks<1>(rows, samples[stripe], excess);
+      } else {
+        take_rows<8>(values, table, rows, excess);
+        inverse_blocks<kSide>(rows, samples[stripe], excess);
+      }
+    }
     store_blocks<kSide>(samples, across, target.samples + block * across * kSide, target.pitch);
   }
   return hn::AllTrue(Magnitudes{}, hn::Eq(excess, hn::Zero(Magnitudes{})));
 }
 
+/// Turns eight samples into frequencies. The first pass centres the samples, and gains kExtraBits that the
+/// second drops again.
+template <bool kIsFirst>
+IMGFILT_BLOCK_INLINE void forward_pass(V (&rows)[8]) {
+  constexpr int kShift = kWeightBits + (kIsFirst ? -kExtraBits : kExtraBits);
+  V sums[4];
+  V differences[4];
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    sums[i] = hn::Add(rows[i], rows[7 - i]);
+    differences[i] = hn::Sub(rows[i], rows[7 - i]);
+  }
+  const V outer = hn::Add(hn::Add(sums[0], sums[3]), splat<int16_t>(kIsFirst ? -4 * 128 : 2));
+  const V inner = hn::Add(hn::Add(sums[1], sums[2]), splat<int16_t>(kIsFirst ? -4 * 128 : 0));
+  const auto rescaled = [](V sum) IMGFILT_LOOP_BODY {
+    return kIsFirst ? hn::ShiftLeft<kExtraBits>(sum) : hn::ShiftRight<kExtraBits>(sum);
+  };
+  rows[0] = rescaled(hn::Add(outer, inner));
+  rows[4] = rescaled(hn::Sub(outer, inner));
+  const auto rounded = [](const auto& sum_of) IMGFILT_LOOP_BODY {
+    const V doubled =
+        pack_blocks<int16_t>(hn::ShiftRight<kShift - 1>(sum_of(0)), hn::ShiftRight<kShift - 1>(sum_of(1)));
+    return hn::MulFixedPoint15(doubled, splat<int16_t>(1 << 14));
+  };
+  const V far = hn::Sub(sums[0], sums[3]);
+  const V near = hn::Sub(sums[1], sums[2]);
+#pragma GCC unroll 2
+  for (int i = 0; i < 2; ++i) {
+    rows[4 * i + 2] = rounded([&](int half) IMGFILT_LOOP_BODY {
+      return weigh(zip<int16_t>(half, far, near), kEvenWeights[i][0], kEvenWeights[i][1]);
+    });
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    const int(&weights)[4] = kOddWeights[0][i];  // the matrix is symmetric
+    rows[2 * i + 1] = rounded([&](int half) IMGFILT_LOOP_BODY {
+      return hn::Add(weigh(zip<int16_t>(half, differences[0], differences[1]), weights[0], weights[1]),
+                     weigh(zip<int16_t>(half, differences[2], differences[3]), weights[2], weights[3]));
+    });
+  }
+}
+
+/// For each 16 positions in zigzag order and each two rows, the byte of those rows that each position takes.
+/// 0x80 takes none.
+alignas(16) constexpr auto kZigzagBytes = [] {
+  std::array<std::array<std::array<uint8_t, 16>, 4>, 4> picks{};
+  for (int position = 0; position < kBlockCoefficients; ++position) {
+    const int index = kZigzag[position];
+    for (int pair = 0; pair < 4; ++pair)
+      picks[position / 16][pair][position % 16] =
+          static_cast<uint8_t>(index / 16 == pair ? index % 16 : 0x80);
+  }
+  return picks;
+}();
+
+IMGFILT_BLOCK_INLINE void find_nonzero(const V (&magnitudes)[8], std::uint64_t* nonzero) {
+  uint16_t zeros[4][4];  // for each 16 positions, the bits of each block
+#pragma GCC unroll 4
+  for (int part = 0; part < 4; ++part) {
+    auto ordered = hn::Zero(Bytes{});
+#pragma GCC unroll 4
+    for (int pair = 0; pair < 4; ++pair) {
+      if (pair + part == 3 && pair * part == 0) continue;  // each end of the zigzag is far from one pair
+      const auto bytes = pack_blocks<uint8_t>(magnitudes[2 * pair], magnitudes[2 * pair + 1]);
+      const auto picks = hn::LoadDup128(Bytes{}, kZigzagBytes[part][pair].data());
+      ordered = hn::Or(ordered, hn::TableLookupBytesOr0(bytes, picks));
+    }
+    hn::StoreMaskBits(Bytes{}, hn::Eq(ordered, hn::Zero(Bytes{})), reinterpret_cast<uint8_t*>(zeros[part]));
+  }
+#pragma GCC unroll 4
+  for (int block = 0; block < kVectorBlocks; ++block) {
+    std::uint64_t all = 0;
+    for (int part = 0; part < 4; ++part) all |= std::uint64_t{zeros[part][block]} << 16 * part;
+    nonzero[block] = ~all;
+  }
+}
+
 }  // namespace
+
+void forward_dct(const uint8_t* const* samples, int x, int count, const Quantizer& table,
+                 QuantizedStripe& stripe) {
+  for (int block = 0; block < count; block += kVectorBlocks) {
+    V rows[8];
+#pragma GCC unroll 8
+    for (int y = 0; y < 8; ++y) rows[y] = load_as<int16_t>(samples[y] + x + block * kBlockSide);
+    transpose(rows);
+    forward_pass<true>(rows);
+    transpose(rows);
+    forward_pass<false>(rows);
+#pragma GCC unroll 8
+    for (int y = 0; y < 8; ++y) {
+      const auto row_of = [y](const auto& all)
+                              IMGFILT_LOOP_BODY { return hn::LoadDup128(Magnitudes{}, &all[8 * y]); };
+      const V sign = hn::BroadcastSignBit(rows[y]);
+      const auto raised = hn::Add(hn::BitCast(Magnitudes{}, hn::Abs(rows[y])), row_of(table.halves));
+      rows[y] = hn::BitCast(
+          Words{}, hn::MulHigh(hn::MulHigh(raised, row_of(table.reciprocals)), row_of(table.scales)));
+      hn::Store(hn::Sub(hn::Xor(rows[y], sign), sign), Words{},
+                stripe.values + y * Stripe::kWidth + block * kBlockSide);
+    }
+    find_nonzero(rows, stripe.nonzero + block);
+  }
+}
 
 bool inverse_dct(std::span<Stripe> stripes, int count, const Dequantizer& table, const BlockTarget& target) {
   switch (target.side) {
@@ -210,12 +338,29 @@ HWY_AFTER_NAMESPACE();
 namespace imgfilt {
 
 Dequantizer::Dequantizer(std::span<const std::uint16_t, kBlockCoefficients> table) {
-  constexpr int kLargestProduct =
-      4095;  // four times that of any picture, and small enough for the first pass
+  // No picture has a coefficient over 1024. Up to this one no pass overflows, and no flat block wraps around.
+  constexpr int kLargestProduct = 4000;
   for (int index = 0; index < kBlockCoefficients; ++index) {
     steps[index] = static_cast<std::int16_t>(table[index]);
     largest[index] = static_cast<std::uint16_t>(kLargestProduct / std::max<int>(table[index], 1));
   }
+}
+
+Quantizer::Quantizer(std::span<const std::uint16_t, kBlockCoefficients> table) {
+  for (int index = 0; index < kBlockCoefficients; ++index) {
+    // The transform gives eight times the coefficient. That stays below 2^14, for which 15 bits are enough.
+    const unsigned divisor = 8 * table[index];
+    const int exponent = std::countr_zero(std::bit_floor(divisor));
+    halves[index] = static_cast<std::uint16_t>(divisor / 2);
+    reciprocals[index] = static_cast<std::uint16_t>(divide_up(1U << (15 + exponent), divisor));
+    scales[index] = static_cast<std::uint16_t>(1 << (17 - exponent));
+  }
+}
+
+HWY_EXPORT(forward_dct);
+void forward_dct(const std::uint8_t* const* rows, int x, int count, const Quantizer& table,
+                 QuantizedStripe& stripe) {
+  HWY_DYNAMIC_DISPATCH(forward_dct)(rows, x, count, table, stripe);
 }
 
 HWY_EXPORT(inverse_dct);

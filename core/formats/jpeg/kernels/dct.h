@@ -8,12 +8,26 @@ namespace imgfilt {
 
 /// A quantisation table in row order, made ready for decoding.
 struct Dequantizer {
-  Dequantizer() = default;
   explicit Dequantizer(std::span<const std::uint16_t, kBlockCoefficients> table);
 
   alignas(16) std::array<std::int16_t, kBlockCoefficients> steps{};
   alignas(16) std::array<std::uint16_t, kBlockCoefficients> largest{};  // the magnitudes that are accepted
 };
+
+/// A baseline quantisation table in row order, made ready for encoding. Two high multiplications, by
+/// `reciprocals` and by `scales`, divide exactly.
+struct Quantizer {
+  explicit Quantizer(std::span<const std::uint16_t, kBlockCoefficients> table);
+
+  alignas(16) std::array<std::uint16_t, kBlockCoefficients> halves{};
+  alignas(16) std::array<std::uint16_t, kBlockCoefficients> reciprocals{};
+  alignas(16) std::array<std::uint16_t, kBlockCoefficients> scales{};
+};
+
+/// Transforms and quantises `count` blocks of eight rows from column `x` on, to the same coefficients as
+/// libjpeg's "islow" method. It may read up to three blocks more.
+void forward_dct(const std::uint8_t* const* rows, int x, int count, const Quantizer& table,
+                 QuantizedStripe& stripe);
 
 /// Where the samples of a row of blocks go.
 struct BlockTarget {

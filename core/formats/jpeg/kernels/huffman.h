@@ -7,7 +7,7 @@
 
 namespace imgfilt {
 
-/// Parsing an MCU reads no more than this many bytes from its start on, whatever they hold.
+/// Parsing or writing an MCU touches no more than this many bytes from its start on, whatever they hold.
 inline constexpr int kMostMcuBytes = kMostMcuBlocks * kBlockCoefficients * 4 + 32;
 
 /// `place` is an index into an array of stripes, one stripe for each block of an MCU. It names the first
@@ -46,5 +46,26 @@ struct BlockCodes {
 /// the result is what a decoder would find there, if an MCU does start at its first bit.
 void parse_mcus(std::span<const BlockCodes> blocks, const std::uint8_t* data, Span starts, int limit,
                 ParsingRoom& room);
+
+/// Where one block of each MCU is: the first MCU's is block `first` of the stripe, and the next is `step` on.
+struct BlockSource {
+  const QuantizedStripe* stripe;
+  int first;
+  int step;
+  const EncodingTable* dc;
+  const EncodingTable* ac;
+  int component;
+};
+
+/// What one MCU passes on to the next.
+struct CodingState {
+  std::uint64_t bits = 0;  // the lowest `count` of them do not fill a byte yet
+  unsigned count = 0;
+  std::array<int, 3> dc{};
+};
+
+/// Codes `count` MCUs, without stuffing. Returns the end of the whole bytes, and may write eight more.
+std::uint8_t* write_mcus(std::span<const BlockSource> blocks, int count, CodingState& state,
+                         std::uint8_t* target);
 
 }  // namespace imgfilt

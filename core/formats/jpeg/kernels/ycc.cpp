@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/span.h"
 #include "core/base/vectors/targets.h"
 
 #define HWY_TARGET_INCLUDE "core/formats/jpeg/kernels/ycc.cpp"
@@ -18,25 +19,45 @@ using Bytes = Tag<uint8_t>;
 using Words = Tag<int16_t>;
 using V = Vector<int16_t>;
 constexpr int kPixels = kLanes<uint8_t>;
+constexpr int kPiecePixels = 1024;
 static_assert(kYccPixels % kPixels == 0);
 
-/// Computes (kRed * red + kBlue * blue + kBias) >> 16 exactly. Each weight's two bytes are multiplied
-/// separately, so that with JFIF's weights and differences from green every value fits 16 bits.
-template <int kRed, int kBlue, int kBias>
+/// Hides the value from GCC, which would make the vector anew for each use, and multiply by it with several
+/// shifts.
+HWY_INLINE V constant(int value) { return keep_in_register(splat<int16_t>(value)); }
+
+template <int kWeight>
+HWY_INLINE V times(V value) {
+  return hn::Mul(value, constant(kWeight));
+}
+
+/// Computes (kWeight * value + 16384) >> 15.
+template <int kWeight>
+HWY_INLINE V scaled(V value) {
+  return hn::MulFixedPoint15(value, constant(kWeight));
+}
+
+/// Computes (kRed * red + kBlue * blue) / 2^kBits, and rounds halves up.
+template <int kRed, int kBlue, int kBits>
 HWY_INLINE V mix(V red, V blue) {
-  constexpr int kRedHigh = (kRed + 128) >> 8;
-  constexpr int kBlueHigh = (kBlue + 128) >> 8;
-  const V low = hn::Add(hn::Mul(red, splat<int16_t>(kRed - 256 * kRedHigh)),
-                        hn::Mul(blue, splat<int16_t>(kBlue - 256 * kBlueHigh)));
-  const V high = hn::Add(hn::Mul(red, splat<int16_t>(kRedHigh)), hn::Mul(blue, splat<int16_t>(kBlueHigh)));
-  const V carry = hn::ShiftRight<8>(hn::Add(low, splat<int16_t>(kBias % 256)));
-  return hn::ShiftRight<8>(hn::Add(hn::Add(high, splat<int16_t>(kBias / 256)), carry));
+  const V weights = hn::OddEven(splat<int16_t>(kBlue), splat<int16_t>(kRed));
+  const auto doubled = [&](V pairs) IMGFILT_LOOP_BODY {
+    return hn::ShiftRight<kBits - 1>(multiply_pairs(pairs, weights));
+  };
+  return scaled<16384>(pack_blocks<int16_t>(doubled(hn::InterleaveLower(Words{}, red, blue)),
+                                            doubled(hn::InterleaveUpper(Words{}, red, blue))));
+}
+
+/// Computes (32768 * own - kOther * other + 32767) >> 16 exactly.
+template <int kOther>
+HWY_INLINE V chroma_of(V own, V other) {
+  return hn::ShiftRight<1>(hn::Sub(own, hn::MulHigh(other, constant(2 * kOther))));
 }
 
 /// The samples of the even pixels, or of the odd ones.
 HWY_INLINE V half_of(Vector<uint8_t> samples, int parity) {
   const auto pairs = hn::BitCast(Tag<uint16_t>{}, samples);
-  return parity == 0 ? hn::And(hn::BitCast(Words{}, pairs), splat<int16_t>(255))
+  return parity == 0 ? hn::And(hn::BitCast(Words{}, pairs), constant(255))
                      : hn::BitCast(Words{}, hn::ShiftRight<8>(pairs));
 }
 
@@ -48,10 +69,10 @@ HWY_INLINE void store_pairs(V even, V odd, uint8_t* target) {
 template <int kAcross, int kDown>
 HWY_INLINE void store_chroma(const V (&sums)[2], uint8_t* target) {
   if constexpr (kAcross == 1) {
-    store_pairs(hn::Add(sums[0], splat<int16_t>(128)), hn::Add(sums[1], splat<int16_t>(128)), target);
+    store_pairs(hn::Add(sums[0], constant(128)), hn::Add(sums[1], constant(128)), target);
   } else {
     // Ties are rounded down and up in alternate columns.
-    const V bias = hn::OddEven(splat<int16_t>(256 * kDown + kDown), splat<int16_t>(256 * kDown + kDown - 1));
+    const V bias = hn::OddEven(constant(256 * kDown + kDown), constant(256 * kDown + kDown - 1));
     const V mean = hn::ShiftRight<kDown>(hn::Add(hn::Add(sums[0], sums[1]), bias));
     const hn::Rebind<uint8_t, Words> narrow;
     hn::StoreU(hn::DemoteTo(narrow, mean), narrow, target);
@@ -80,9 +101,9 @@ void convert(const YccRows rows, int width) {
         const V green = half_of(rgb[1], parity);
         const V red = hn::Sub(half_of(rgb[0], parity), green);
         const V blue = hn::Sub(half_of(rgb[2], parity), green);
-        luma[parity] = hn::Add(green, mix<19595, 7471, 32768>(red, blue));
-        blues[parity] = hn::Add(blues[parity], mix<-11059, 32768, 32767>(red, blue));
-        reds[parity] = hn::Add(reds[parity], mix<32768, -5329, 32767>(red, blue));
+        luma[parity] = hn::Add(green, mix<19595, 7471, 16>(red, blue));
+        blues[parity] = hn::Add(blues[parity], chroma_of<11059>(blue, red));
+        reds[parity] = hn::Add(reds[parity], chroma_of<5329>(red, blue));
       }
       store_pairs(luma[0], luma[1], rows.luma[y] + x);
     }
@@ -91,33 +112,45 @@ void convert(const YccRows rows, int width) {
   }
 }
 
-/// Interpolates the chroma of the even and of the odd pixels from `x` on, centred on 0. Along each halved
-/// axis the nearest sample weighs 3, and the next 1. Ties are rounded down and up in alternate columns.
+/// One plane's chroma for a piece of a row of pixels. Along each halved axis the nearest sample weighs 3, and
+/// the next 1.
 template <int kAcross, int kDown>
-HWY_INLINE void load_chroma(const uint8_t* const (&rows)[2], int x, V (&chroma)[2]) {
-  if constexpr (kAcross == 1) {
-    for (int parity = 0; parity < 2; ++parity)
-      chroma[parity] = hn::Sub(half_of(load_as<uint8_t>(rows[0] + x), parity), splat<int16_t>(128));
-  } else {
-    const auto tripled = [](V value) IMGFILT_LOOP_BODY { return hn::Mul(value, splat<int16_t>(3)); };
-    const auto column = [&](int offset) IMGFILT_LOOP_BODY {
-      const V near = load_as<int16_t>(rows[0] + x / 2 + offset);
-      return kDown == 1 ? near : hn::Add(tripled(near), load_as<int16_t>(rows[1] + x / 2 + offset));
-    };
-    constexpr int kShift = 2 * kDown;
-    const V own = hn::Add(tripled(column(0)), splat<int16_t>((kDown == 1 ? 1 : 7) - (128 << kShift)));
-    const V more = hn::Add(own, splat<int16_t>(1));
-    chroma[0] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? own : more, column(-1)));
-    chroma[1] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? more : own, column(1)));
+class Chroma {
+ public:
+  Chroma(const uint8_t* const (&rows)[2], int x, int width) : near_(rows[0] + x / kAcross) {
+    if constexpr (kDown == 2) {
+      for (int i = 0; i < round_up(width, kPixels) / 2 + 2; i += kPixels / 2) {
+        const V sum =
+            hn::Add(times<3>(load_as<int16_t>(near_ + i - 1)), load_as<int16_t>(rows[1] + x / 2 + i - 1));
+        hn::Store(sum, Words{}, columns_ + i);
+      }
+    }
   }
-}
 
-/// Computes (kWeight * value + 32768) >> 16 exactly.
-template <int kWeight>
-HWY_INLINE V scaled(V value) {
-  return hn::ShiftRight<1>(
-      hn::Add(hn::MulHigh(hn::Add(value, value), splat<int16_t>(kWeight)), splat<int16_t>(1)));
-}
+  /// Gives the chroma of the even and of the odd pixels from `x` on, centred on 0. Ties are rounded down and
+  /// up in alternate columns.
+  HWY_INLINE void load(int x, V (&chroma)[2]) const {
+    if constexpr (kAcross == 1) {
+      for (int parity = 0; parity < 2; ++parity)
+        chroma[parity] = hn::Sub(half_of(load_as<uint8_t>(near_ + x), parity), constant(128));
+    } else {
+      const auto column = [&](int offset) IMGFILT_LOOP_BODY {
+        return kDown == 1 ? load_as<int16_t>(near_ + x / 2 + offset)
+                          : load_as<int16_t>(columns_ + x / 2 + offset + 1);
+      };
+      constexpr int kShift = 2 * kDown;
+      const V own = hn::Add(times<3>(column(0)), constant((kDown == 1 ? 1 : 7) - (128 << kShift)));
+      const V more = hn::Add(own, constant(1));
+      chroma[0] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? own : more, column(-1)));
+      chroma[1] = hn::ShiftRight<kShift>(hn::Add(kDown == 1 ? more : own, column(1)));
+    }
+  }
+
+ private:
+  const uint8_t* near_;
+  HWY_ALIGN int16_t
+      columns_[kPiecePixels / 2 + kPixels];  // interpolated vertically, from the column before the piece on
+};
 
 template <int kAcross, int kDown>
 void convert_back(const YccSources sources, int width, uint8_t* rgb) {
@@ -126,24 +159,29 @@ void convert_back(const YccSources sources, int width, uint8_t* rgb) {
     return hn::TableLookupBytes(pack_blocks<uint8_t>(levels[0], levels[1]), in_turn);
   };
   uint8_t tail[3 * kPixels];
-  for (int x = 0; x < width; x += kPixels) {
-    V blue[2];
-    V green[2];
-    V red[2];
-    load_chroma<kAcross, kDown>(sources.blue, x, blue);
-    load_chroma<kAcross, kDown>(sources.red, x, red);
+  for (int left = 0; left < width; left += kPiecePixels) {
+    const int right = std::min(left + kPiecePixels, width);
+    const Chroma<kAcross, kDown> blues(sources.blue, left, right - left);
+    const Chroma<kAcross, kDown> reds(sources.red, left, right - left);
+    for (int x = left; x < right; x += kPixels) {
+      V blue[2];
+      V green[2];
+      V red[2];
+      blues.load(x - left, blue);
+      reds.load(x - left, red);
 #pragma GCC unroll 2
-    for (int parity = 0; parity < 2; ++parity) {
-      // Each of JFIF's weights is split into the nearest whole number and a remainder that fits 16 bits.
-      const V luma = half_of(load_as<uint8_t>(sources.luma + x), parity);
-      const V cb = blue[parity];
-      const V cr = red[parity];
-      red[parity] = hn::Add(hn::Add(luma, cr), scaled<26345>(cr));
-      green[parity] = hn::Add(hn::Sub(luma, cr), mix<18734, -22554, 32768>(cr, cb));
-      blue[parity] = hn::Add(hn::Add(luma, hn::Add(cb, cb)), scaled<-14942>(cb));
+      for (int parity = 0; parity < 2; ++parity) {
+        // These weights have 15 bits, and round every chroma as libjpeg's weights of 16 bits do.
+        const V luma = half_of(load_as<uint8_t>(sources.luma + x), parity);
+        const V cb = blue[parity];
+        const V cr = red[parity];
+        red[parity] = hn::Add(hn::Add(luma, cr), scaled<13173>(cr));
+        green[parity] = hn::Add(luma, mix<-23401, -11277, 15>(cr, cb));
+        blue[parity] = hn::Add(luma, scaled<29033>(hn::Add(cb, cb)));
+      }
+      hn::StoreInterleaved3(joined(red), joined(green), joined(blue), Bytes{},
+                            x + kPixels <= width ? rgb + 3 * x : tail);
     }
-    hn::StoreInterleaved3(joined(red), joined(green), joined(blue), Bytes{},
-                          x + kPixels <= width ? rgb + 3 * x : tail);
   }
   std::copy_n(tail, 3 * (width % kPixels), rgb + 3 * (width - width % kPixels));
 }

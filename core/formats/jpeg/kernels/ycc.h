@@ -20,7 +20,8 @@ struct YccRows {
 void convert_to_ycc(const YccRows& rows, int width, int across, int down);
 
 /// The rows from which one row of pixels is made. Each chroma plane gives its nearest row, then the next
-/// nearest. A chroma row must have a copy of its edge sample on each side.
+/// nearest. A subsampled chroma row must have a copy of its edge sample on each side, and is read for up to
+/// kYccPixels samples beyond its end.
 struct YccSources {
   const std::uint8_t* luma;
   const std::uint8_t* blue[2];
