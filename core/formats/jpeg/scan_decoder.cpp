@@ -12,8 +12,8 @@ std::optional<ScanDecoder::Plan> ScanDecoder::plan(const InputFile& file, const 
       return std::nullopt;
   }
   // Each thread gets several tasks at a time, so that little time is lost waiting for the last.
-  constexpr std::uint64_t kChunksPerThread = 4;
-  constexpr std::uint64_t kPlaneBytesPerThread = 256 << 10;
+  constexpr std::uint64_t kChunksPerThread = 2;
+  constexpr std::uint64_t kPlaneBytesPerThread = 128 << 10;
   const std::uint64_t threads = available_threads();
   const std::uint64_t share = memory.spare() / 8;
   const std::uint64_t rows = state.total_iMCU_rows;
