@@ -255,7 +255,8 @@ TEST_CASE("the zeros and stray bytes with which cameras end a scan do not need l
   const std::string zeros(200000, 0);
   for (const std::string& padding : {zeros, std::string(kStrayBytes, 'x'), std::string(70000, '\xff')})
     CHECK(padded(padding) == ScanOutcome::same_pixels);
-  for (const std::string& damage : {zeros + "x", "x" + zeros, std::string(kStrayBytes + 1, 'x')})
+  for (const std::string& damage :
+       {zeros + "x", "x" + zeros, std::string(kStrayBytes + 1, 'x'), marker_bytes(JPEG_RST0)})
     CHECK(padded(damage) == ScanOutcome::left_to_libjpeg);
 }
 

@@ -45,6 +45,8 @@ void ScanBytes::unstuff(const std::uint8_t* next, const std::uint8_t* end) {
     } else if (code == 0 && escapes == 1) {
       bytes_[size_++] = 0xff;
     } else if (code == JPEG_EOI || code == JPEG_RST0 + next_restart_) {
+      // No interval is empty. Without this test, a file of nothing but markers would fill the memory.
+      if (!markers_.empty() && markers_.back() == 8 * size_) throw UnusualScan();
       markers_.push_back(8 * size_);
       next_restart_ = (next_restart_ + 1) % 8;
       has_ended_ = code == JPEG_EOI;

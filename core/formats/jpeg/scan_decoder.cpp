@@ -13,6 +13,7 @@ std::optional<ScanDecoder::Plan> ScanDecoder::plan(const InputFile& file, const 
   }
   // Each thread gets several tasks at a time, so that little time is lost waiting for the last.
   constexpr std::uint64_t kChunksPerThread = 2;
+  constexpr std::uint64_t kMostChunks = 512;  // so that an int can count the bits of a batch
   constexpr std::uint64_t kPlaneBytesPerThread = 128 << 10;
   const std::uint64_t threads = available_threads();
   const std::uint64_t share = memory.spare() / 8;
@@ -20,7 +21,7 @@ std::optional<ScanDecoder::Plan> ScanDecoder::plan(const InputFile& file, const 
   const std::uint64_t mcus =
       rows * divide_up<std::uint64_t>(state.image_width, state.max_h_samp_factor * DCTSIZE);
   const std::uint64_t chunks =
-      std::min({threads == 1 ? 1 : std::min<std::uint64_t>(threads * kChunksPerThread, 512),
+      std::min({threads == 1 ? 1 : threads * kChunksPerThread, kMostChunks,
                 ScanParser::chunks_for(file.size(), mcus), share / ScanParser::bytes_per_chunk()});
   const std::uint64_t row_bytes = JpegPlanes::bytes_per_mcu_row(state);
   const std::uint64_t group_rows =

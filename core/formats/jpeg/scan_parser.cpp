@@ -17,8 +17,8 @@ constexpr int kMostChunkCoefficients = 2 * kMostChunkBytes;
 }  // namespace
 
 std::uint64_t ScanParser::bytes_per_chunk() {
-  // In the file a marker takes two bytes, and in their growing list up to eight.
-  return 5 * kMostChunkBytes + kMostChunkMcus * (sizeof(ParsedMcu) + sizeof(Mcu)) +
+  // Each byte may be followed by a marker, and the join has as much room for coefficients as the chunks.
+  return (1 + 2 * sizeof(int)) * kMostChunkBytes + kMostChunkMcus * (sizeof(ParsedMcu) + sizeof(Mcu)) +
          2 * sizeof(Coefficient) * kMostChunkCoefficients;
 }
 

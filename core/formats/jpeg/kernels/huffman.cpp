@@ -147,6 +147,7 @@ std::uint8_t* write_mcus(std::span<const BlockSource> blocks, int count, CodingS
         next = position + 1;
         left &= left - 1;
       };
+      // Each round starts with one symbol that has not been flushed.
       while (left != 0) {
         put_next();
         writer.flush();

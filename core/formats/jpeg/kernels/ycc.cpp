@@ -148,8 +148,8 @@ class Chroma {
 
  private:
   const uint8_t* near_;
-  HWY_ALIGN int16_t
-      columns_[kPiecePixels / 2 + kPixels];  // interpolated vertically, from the column before the piece on
+  /// Interpolating vertically first saves doing so three times. It starts one column before the piece.
+  HWY_ALIGN int16_t columns_[kPiecePixels / 2 + kPixels];
 };
 
 template <int kAcross, int kDown>
