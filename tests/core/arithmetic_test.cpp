@@ -324,7 +324,7 @@ TEST_CASE("a wide Gaussian in floats has the defined weights to three millionths
       REQUIRE(error < 3e-6);
       REQUIRE(least > 0);
       REQUIRE(op.halo().x == radius);
-      REQUIRE(op.weights.size() < 4.5 * std::sqrt(radius) + 3);
+      REQUIRE(static_cast<double>(op.weights.size()) < 4.5 * std::sqrt(radius) + 3);
     }
   }
 }
