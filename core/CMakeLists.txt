@@ -25,8 +25,9 @@ target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
 target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Threads::Threads imgfilt_highway
                                            PRIVATE nlohmann_json::nlohmann_json)
 # See core/base/vectors/targets.h.
-set_source_files_properties(formats/jpeg/kernels/ycc.cpp PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing
-                                                                    COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
+file(GLOB kernels formats/kernels/*.cpp formats/*/kernels/*.cpp)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing
+                                                  COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
 
 # add_codec_module(NAME PACKAGE...): the module of one format, if pkg-config knows its libraries.
 function(add_codec_module name)

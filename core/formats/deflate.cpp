@@ -56,8 +56,4 @@ void append_deflated(std::string_view plain, Compression compression, bool is_la
                                                           : deflate_at(level, source, is_last, target)));
 }
 
-std::uint32_t adler32_of(std::string_view plain) {
-  return isal_adler32(1, unsigned_data(plain), plain.size());
-}
-
 }  // namespace imgfilt

@@ -1,5 +1,5 @@
 // bench_libpng FILE.png...: decodes each file, and encodes its pixels again, with imgfilt's codec and with
-// libpng. Both use one thread. libpng is set to the same Sub filter, and to zlib's fastest level.
+// libpng. Both use one thread. libpng is set to the Sub filter, and to zlib's fastest level.
 
 #include <png.h>
 

@@ -1,25 +1,16 @@
 #include <zlib.h>
 
 #include <cmath>
-#include <cstring>
+#include <utility>
 
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/deflate.h"
 #include "core/formats/png/chunks.h"
-#include "core/formats/png/row_filters.h"
-#include "core/formats/samples.h"
+#include "core/formats/png/coder_choice.h"
 
 namespace imgfilt {
 namespace {
-
-/// The PNG standard suggests this measure for choosing a row's filter.
-std::uint32_t sum_of_magnitudes(const std::uint8_t* residuals, std::size_t size) {
-  std::uint32_t sum = 0;
-  for (std::size_t i = 0; i < size; ++i)
-    sum += std::min(residuals[i], static_cast<std::uint8_t>(-residuals[i]));
-  return sum;
-}
 
 class PngEncoder final : public Encoder {
  public:
@@ -33,6 +24,8 @@ class PngEncoder final : public Encoder {
     // Bilevel images are small enough to get the slower compression by default.
     compression_ =
         request_.settings.compression.value_or(type_ == kBit ? Compression::small : Compression::fast);
+    // The differences between indices, or between bytes of packed samples, are not small as in a photograph.
+    suits_run_coder_ = compression_ == Compression::fast && header.palette.empty() && !type_.is_packed();
     const std::string fields =
         big_bytes(shape.width, 4) + big_bytes(shape.height, 4) + big_bytes(type_.bits, 1) +
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
@@ -54,19 +47,16 @@ class PngEncoder final : public Encoder {
   }
 
   Block encode(ConstBand rows) const override {
-    const std::size_t size = filtered_bytes(rows);
-    const auto filtered = std::make_unique_for_overwrite<std::uint8_t[]>(size);
-    filter(rows, filtered.get());
-    const std::string_view plain = as_text(filtered.get(), size);
+    Scanlines lines(rows, type_);
     std::string chunk = start_pixels(first_sequence_ + rows.rows.begin / block_rows_);
     if (rows.rows.begin == 0) chunk += kZlibHeader;
-    append_deflated(plain, compression_, rows.rows.end == rows.shape.height, chunk);
-    return {end_chunk(std::move(chunk)), adler32_of(plain)};
+    deflate(lines, rows.rows.end == rows.shape.height, chunk);
+    return {end_chunk(std::move(chunk)), adler32_of(lines.bytes())};
   }
 
   void write(ConstBand rows, const Block& block) override {
     request_.file.write(block.bytes);
-    adler_ = adler32_combine(adler_, block.checksum, static_cast<z_off_t>(filtered_bytes(rows)));
+    adler_ = adler32_combine(adler_, block.checksum, static_cast<z_off_t>(Scanlines::bytes_for(rows, type_)));
     if (!is_first_frame_) ++sequence_;
   }
 
@@ -101,49 +91,21 @@ class PngEncoder final : public Encoder {
                                   big_bytes(delay.ticks_per_second, 2) + std::string(2, 0));
   }
 
-  std::size_t row_bytes(ConstBand rows) const {
-    return divide_up<std::size_t>(std::size_t{1} * rows.shape.row_samples() * type_.bits, 8);
-  }
-  std::size_t filtered_bytes(ConstBand rows) const { return (row_bytes(rows) + 1) * rows.rows.size(); }
-
-  void filter(ConstBand rows, std::uint8_t* target) const {
-    const std::size_t size = row_bytes(rows);
-    const std::size_t step = rows.shape.format.pixel_bytes();
-    PaddedRow row(size);
-    PaddedRow above(size);
-    for (int y = rows.rows.begin; y < rows.rows.end; ++y, target += size + 1) {
-      if (rows.shape.format.type == SampleType::u16) {
-        swap_bytes(rows.row(y), row.data(), size);
-      } else if (type_.is_packed()) {
-        pack_samples(rows.row<std::uint8_t>(y), rows.shape.width, type_.bits, row.data());
-      } else {
-        std::memcpy(row.data(), rows.row(y), size);
-      }
-      const auto apply = [&](RowFilter choice) {
-        target[0] = static_cast<std::uint8_t>(choice);
-        filter_row(choice, row.data(), above.data(), size, step, target + 1);
-      };
-      const auto cost = [&](RowFilter choice) {
-        apply(choice);
-        return sum_of_magnitudes(target + 1, size);
-      };
-      using enum RowFilter;
-      // Packed rows are not filtered, since differences between their bytes mean nothing.
-      RowFilter best = compression_ == Compression::none || type_.is_packed() ? none : sub;
-      if (best == sub && compression_ == Compression::small && y > rows.rows.begin) {
-        std::uint32_t least = cost(sub);
-        for (const RowFilter choice : {none, up, average, paeth}) {
-          if (const std::uint32_t sum = cost(choice); sum < least)
-            std::tie(least, best) = std::pair(sum, choice);
-        }
-      }
-      apply(best);
-      std::swap(row, above);
+  void deflate(Scanlines& lines, bool is_last, std::string& stream) const {
+    if (suits_run_coder_) {
+      if (const std::optional<RunCode> code = filter_for_run_coder(lines))
+        return append_run_coded(lines.bytes(), *code, is_last, stream);
     }
+    append_deflated(
+        compression_ == Compression::small
+            ? lines.filter_each_with_best()
+            : lines.filter_all(compression_ == Compression::fast ? RowFilter::sub : RowFilter::none),
+        compression_, is_last, stream);
   }
 
   EncodeRequest request_;
   Compression compression_ = Compression::fast;
+  bool suits_run_coder_ = false;
   StoredType type_;
   int block_rows_ = 1;
   uLong adler_ = 1;

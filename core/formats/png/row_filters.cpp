@@ -7,7 +7,7 @@
 namespace imgfilt {
 namespace {
 
-// Compiler vectors suffice here: every x86-64 and arm64 has 128-bit vectors, and deflate is the bottleneck.
+// Compiler vectors suffice here: every x86-64 and arm64 has 128-bit vectors, which hold any pixel.
 using Bytes = std::uint8_t __attribute__((vector_size(8)));
 using Words = std::int16_t __attribute__((vector_size(16)));
 
@@ -17,10 +17,9 @@ Words load(const std::uint8_t* source) {
   return __builtin_convertvector(bytes, Words);
 }
 
-template <std::size_t kCount>
 void store(Words words, std::uint8_t* target) {
   const Bytes bytes = __builtin_convertvector(words, Bytes);
-  std::memcpy(target, &bytes, kCount);
+  std::memcpy(target, &bytes, sizeof bytes);
 }
 
 Words magnitude(Words value) { return value > -value ? value : -value; }
@@ -46,37 +45,11 @@ void unfilter_pixels(const std::uint8_t* residuals, const std::uint8_t* above, s
     const Words up = load(above + i);
     left = (load(residuals + i) + predict<kFilter>(left, up, corner)) & 0xff;
     corner = up;
-    store<sizeof(Bytes)>(left, row + i);
+    store(left, row + i);
   }
-}
-
-template <RowFilter kFilter>
-void filter_bytes(const std::uint8_t* row, const std::uint8_t* above, std::size_t size, std::size_t step,
-                  std::uint8_t* residuals) {
-  const auto at = [&](std::size_t i) {
-    return load(row + i) - predict<kFilter>(load(row + i - step), load(above + i), load(above + i - step));
-  };
-  std::size_t i = 0;
-  for (; i + sizeof(Bytes) <= size; i += sizeof(Bytes)) store<sizeof(Bytes)>(at(i), residuals + i);
-  for (; i < size; ++i) store<1>(at(i), residuals + i);
-}
-
-void subtract(const std::uint8_t* row, const std::uint8_t* other, std::size_t size, std::uint8_t* residuals) {
-  for (std::size_t i = 0; i < size; ++i) residuals[i] = static_cast<std::uint8_t>(row[i] - other[i]);
 }
 
 }  // namespace
-
-void filter_row(RowFilter filter, const std::uint8_t* row, const std::uint8_t* above, std::size_t size,
-                std::size_t step, std::uint8_t* residuals) {
-  switch (filter) {
-    case RowFilter::none: std::memcpy(residuals, row, size); return;
-    case RowFilter::sub: return subtract(row, row - step, size, residuals);
-    case RowFilter::up: return subtract(row, above, size, residuals);
-    case RowFilter::average: return filter_bytes<RowFilter::average>(row, above, size, step, residuals);
-    case RowFilter::paeth: return filter_bytes<RowFilter::paeth>(row, above, size, step, residuals);
-  }
-}
 
 void unfilter_row(RowFilter filter, const std::uint8_t* residuals, const std::uint8_t* above,
                   std::size_t size, std::size_t step, std::uint8_t* row) {
