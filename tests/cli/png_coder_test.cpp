@@ -16,7 +16,7 @@ namespace {
 
 /// Returns what `make` gives, after checking that it is the same with each instruction set.
 std::string same_with_each_set(const std::function<std::string()>& make) {
-  const std::string first = make();
+  std::string first = make();
   for (const InstructionSet& set : instruction_sets()) {
     CAPTURE(set.name);
     set.select();
@@ -64,7 +64,8 @@ Image photograph(const Shape& shape, bool is_grey = false) {
   Samples samples;
   for (int y = 0; y < shape.height; ++y) {
     for (int i = 0; i < shape.row_samples(); ++i) {
-      const double wave = std::sin(i / channels * (0.05 + i % channels * 0.013)) * std::cos(y * 0.1);
+      const int x = i / channels;
+      const double wave = std::sin(x * (0.05 + i % channels * 0.013)) * std::cos(y * 0.1);
       const double level = 120 + 100 * wave + static_cast<double>(random() % 1000) / 200;
       samples.push_back(is_grey && i % channels > 0 ? samples.back()
                                                     : std::floor(level / 255 * white_of(shape.format.type)));
