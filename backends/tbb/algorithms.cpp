@@ -112,6 +112,23 @@ Stage stage_for(const Node& node, const Rank& op) {
 
 template <>
 Stage stage_for(const Node& node, const RankAcross& op) {
+  if (op.windows.size() == 1 && op.windows[0].area() > 1 && op.nodata) {
+    Node rank_node = node;
+    rank_node.operation = Rank{op.windows[0], RankAcross::rank_among(op.windows[0].area(), op.percent)};
+    const Stage plain = stage_for(rank_node, std::get<Rank>(rank_node.operation));
+    Stage stage = plain;
+    stage.make_kernel = [rank_node, plain](const Node& own, int max_width) {
+      return make_rank_mending(own, max_width, rank_node, plain);
+    };
+    stage.algorithm += ", mended near voids";
+    // The kernel keeps a copy of its input rows, and their counts of voids.
+    const auto rows = static_cast<std::size_t>(plain.rows_per_call + 2 * op.halo().y + 1);
+    const std::size_t bytes = rows * node.input.pixel_bytes();
+    stage.state_bytes_per_pixel += bytes;
+    stage.scratch_bytes_per_pixel += bytes + bytes / 4 + 1;
+    stage.scratch_bytes += rows * (2 * kReadSlack + 8 * kRowAlignment) + 64 * op.cells().size();
+    return stage;
+  }
   constexpr std::size_t kBytesPerCell = 400;  // four vectors, and its place in the lists
   const std::size_t cells = op.cells().size();
   const bool counts = std::cmp_greater(cells, most_network_cells(node));

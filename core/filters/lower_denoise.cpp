@@ -36,10 +36,9 @@ SimilarityMean choose_channels(GraphBuilder& builder, int radius) {
           builder.hides_transparent_color() || (is_weighted && !builder.meaning().is_premultiplied)};
 }
 
-/// Adds `op`, or where possible the faster form that `add_picture` adds, which can handle neither voids nor
-/// many channels.
+/// Adds `op`, or where possible the faster form that `add_picture` adds, which cannot handle many channels.
 void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
-                         const std::function<void()>& add_picture) {
+                         const std::function<void(const SimilarityMean&)>& add_picture) {
   const PixelFormat format = builder.format();
   const Value input = builder.result();
   const std::optional<Value> voids = builder.voids();
@@ -48,11 +47,17 @@ void add_similarity_mean(GraphBuilder& builder, const BandMean& op,
     builder.hold_as(format.type);
   };
   const auto add_plain = [&] {
-    if (!format.has_many_channels()) return add_picture();
+    if (!format.has_many_channels()) return add_picture(op);
     builder.hold_as(SampleType::f32);
     add_general();
   };
   if (!voids) return add_plain();
+  // The faster form knows a void by its value, so it would take the valid zeros of a border for voids.
+  const bool has_void_border = builder.nodata() == 0 && builder.settings().border == Border::zero;
+  if (!format.has_many_channels() && !op.skips_transparent && !has_void_border) {
+    add_picture({op.radius, op.channels, false, true, builder.nodata().value()});
+    return builder.declare_voids(voids);
+  }
   builder.add(ReplaceVoids{builder.nodata().value(), NAN}, SampleType::f32);
   add_general();
   builder.declare_voids(voids);
@@ -154,12 +159,12 @@ void lower_bilateral(GraphBuilder& builder, double sigma, Tone given) {
   const auto per_square = [](double deviation) {
     return static_cast<float>(std::max(-SimilarityWeight::kNaturalUnit / (2 * deviation * deviation), -1e30));
   };
-  const SimilarityMean mean = choose_channels(builder, static_cast<int>(std::ceil(2 * sigma)));
-  const Bilateral op{mean, per_square(sigma), per_square(tone * white_of(builder.type()))};
-  add_similarity_mean(builder, {mean, true, 0, op.spatial, op.tonal}, [&] {
+  const BandMean op{choose_channels(builder, static_cast<int>(std::ceil(2 * sigma))), true, 0,
+                    per_square(sigma), per_square(tone * white_of(builder.type()))};
+  add_similarity_mean(builder, op, [&](const SimilarityMean& mean) {
     if (builder.type() != SampleType::u8 || mean.radius > FixedBilateral::kLargestRadius ||
         tone > FixedBilateral::kLargestTone)
-      return void(builder.add(op, builder.type()));
+      return void(builder.add(Bilateral{mean, op.spatial, op.tonal}, builder.type()));
     constexpr float kToFixed = -(1 << FixedBilateral::kFractionBits) / SimilarityWeight::kUnit;
     const double tonal = std::min(0x1p24 * std::sqrt(op.tonal * kToFixed), 0x1p32 - 1);
     builder.add(FixedBilateral{mean, op.spatial * kToFixed, static_cast<std::uint32_t>(tonal)},
@@ -184,7 +189,10 @@ void lower_nlmeans(GraphBuilder& builder, Tone given, int patch, int search) {
     op.per_term = SimilarityWeight::kCutoff / op.largest_term;
     op.term_scale = static_cast<float>(per_square / op.per_term);
   }
-  add_similarity_mean(builder, general, [&] { builder.add(op, builder.type()); });
+  add_similarity_mean(builder, general, [&](const SimilarityMean& mean) {
+    static_cast<SimilarityMean&>(op) = mean;
+    builder.add(op, builder.type());
+  });
   undo_scale(builder, scale);
 }
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/ops/operation.h"
+#include "core/ops/voids.h"
 
 // Means in which a neighbour's weight grows with its similarity to the centre pixel.
 namespace imgfilt {
@@ -46,8 +46,13 @@ struct SimilarityWeight {
 struct SimilarityMean {
   int radius = 0;
   int channels = 1;  // how many are compared and filtered; a further channel is alpha, and is copied
-  bool skips_transparent =
-      false;  // a pixel whose alpha is 0 is copied, has no weight, and is black in a patch
+  // A skipped pixel is copied, and has no weight. At most one of these two flags is set.
+  bool skips_transparent = false;  // a pixel whose alpha is 0 is skipped, and is black in a patch
+  bool skips_voids = false;        // a pixel that has a void is skipped, and is left out of a patch
+  float nodata = 0;
+
+  constexpr bool skips_pixels() const { return skips_transparent || skips_voids; }
+  std::string without_voids() const { return skips_voids ? ", without nodata" : ""; }
 
   static constexpr bool kMakesWholePixels = true;
   template <class In, class Out>
@@ -67,6 +72,9 @@ struct SimilarityMean {
   template <class Samples>
   constexpr Pixel pixel_at(const Samples& v, int dx, int dy) const {
     Pixel pixel{.is_visible = !skips_transparent || v.in_channel(channels, dx, dy) != 0};
+    for (int c = 0; skips_voids && c < kMaxChannels; ++c) {
+      if (c < channels && is_void(v.in_channel(c, dx, dy), nodata)) pixel.is_visible = false;
+    }
     for (int c = 0; c < kMaxChannels; ++c) {
       if (c < channels && pixel.is_visible) pixel.samples[c] = v.in_channel(c, dx, dy);
     }
@@ -125,7 +133,8 @@ struct Bilateral : SimilarityMean {
 
   Halo halo() const { return {radius, radius}; }
   Description describe() const {
-    return {"mean of a disk of radius {}, weighted by distance and by difference", numbers(radius)};
+    return {"mean of a disk of radius {}, weighted by distance and by difference" + without_voids(),
+            numbers(radius)};
   }
 
   constexpr int reach(int dy) const {
@@ -161,14 +170,28 @@ struct NlMeans : SimilarityMean {
 
   Halo halo() const { return {radius + patch_radius, radius + patch_radius}; }
   Description describe() const {
-    return {"mean of {0}x{0}, weighted by the difference of patches of {1}x{1}",
+    return {"mean of {0}x{0}, weighted by the difference of patches of {1}x{1}" + without_voids(),
             numbers(2 * radius + 1, 2 * patch_radius + 1)};
   }
 
   constexpr int reach(int /*dy*/) const { return radius; }
 
+  constexpr int patch_area() const { return (2 * patch_radius + 1) * (2 * patch_radius + 1); }
+  constexpr bool leaves_out(const Pixel& a, const Pixel& b) const {
+    return skips_voids && !(a.is_visible && b.is_visible);
+  }
+
+  /// Each pair of pixels that was left out counts as the mean of the other terms.
+  constexpr float exponent(std::int32_t terms, int left_out) const {
+    const float plain = static_cast<float>(terms) * per_term;
+    if (left_out == 0) return plain;
+    const int pairs = left_out < patch_area() ? patch_area() - left_out : 1;
+    return plain * (static_cast<float>(patch_area()) / static_cast<float>(pairs));
+  }
+
   template <class Sample>
   constexpr std::int32_t term(const Pixel& a, const Pixel& b) const {
+    if (leaves_out(a, b)) return 0;
     float squares = 0;
     for (int c = 0; c < kMaxChannels; ++c)
       squares += (a.samples[c] - b.samples[c]) * (a.samples[c] - b.samples[c]);
@@ -191,11 +214,14 @@ struct NlMeans : SimilarityMean {
     Sums sums;
     for_each_neighbour(*this, [&](int dx, int dy) {
       std::int32_t terms = 0;
+      int left_out = 0;
       for (int y = -patch_radius; y <= patch_radius; ++y) {
-        for (int x = -patch_radius; x <= patch_radius; ++x)
+        for (int x = -patch_radius; x <= patch_radius; ++x) {
           terms += term<Out>(pixel(x, y), pixel(x + dx, y + dy));
+          left_out += leaves_out(pixel(x, y), pixel(x + dx, y + dy)) ? 1 : 0;
+        }
       }
-      sums.add<Out>(static_cast<float>(terms) * per_term, pixel(0, 0), pixel(dx, dy));
+      sums.add<Out>(exponent(terms, left_out), pixel(0, 0), pixel(dx, dy));
     });
     put_mean(v, sums, out);
   }

@@ -161,6 +161,12 @@ class ShortcutGraph final : public PreparedGraph {
     return is_all_void ? Kind::all_void : is_clear(sources, made) ? Kind::clear : Kind::near_voids;
   }
 
+  /// Whether the last block is a clear one that follows voids, and is too narrow to repay two more calls.
+  static bool ends_in_narrow_gap(const std::vector<std::pair<Span, Kind>>& blocks, int block_width) {
+    return blocks.size() >= 2 && blocks.back().second == Kind::clear &&
+           blocks.back().first.size() <= 4 * block_width && blocks.end()[-2].second == Kind::near_voids;
+  }
+
   /// Divides the rows into blocks of columns, and joins neighbouring blocks of the same kind.
   std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, int image_width) const {
     const Span across{0, image_width};
@@ -170,6 +176,7 @@ class ShortcutGraph final : public PreparedGraph {
     for (int left = 0; left < across.end; left += width) {
       const Span columns = Span{left, left + width}.within(across);
       const Kind kind = kind_of(sources, {columns, rows});
+      if (kind == Kind::near_voids && ends_in_narrow_gap(blocks, width)) blocks.pop_back();
       if (blocks.empty() || blocks.back().second != kind) blocks.emplace_back(columns, kind);
       blocks.back().first.end = columns.end;
     }

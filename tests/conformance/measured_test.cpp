@@ -30,6 +30,23 @@ TEST_CASE("ranks skip nodata in windows of every size") {
   }
 }
 
+TEST_CASE("ranks and denoisers skip scattered voids, from a few to most of the samples") {
+  Dice dice(154);
+  for (int round = 0; round < 90; ++round) {
+    Trial trial = random_trial(dice);
+    const SampleType type = kFileTypes[round % 3];
+    trial.shape = {dice.between(1, 300), dice.between(1, 12), {type, trial.shape.format.color}};
+    trial.settings.frame.nodata = random_nodata(dice, type);
+    trial.samples_per_void = dice.pick({1, 4, 20, 100, 500});
+    const std::string window = dice.pick({"3", "5", "7", "1x5", "9x1", "7:disk", "9:cross", "11", "17"});
+    trial.filters = {round % 2 == 0
+                         ? fmt::format("percentile:{}:{}", dice.pick({50, 50, 13, 30, 75, 88}), window)
+                         : dice.pick({"bilateral", "bilateral:1:0.02", "bilateral:1:0.25", "bilateral:1:0.4",
+                                      "nlmeans:0.3:3:5", "nlmeans:0.1:1:7", "nlmeans:0.4:17:3"})};
+    require_conformance(trial, dice);
+  }
+}
+
 TEST_CASE("sums across slices that pass 31 bits take a window of one row") {
   Dice dice(153);
   require_conformance(

@@ -139,7 +139,7 @@ void require_conformance(const Trial& trial, Dice& dice) {
     const auto seed = static_cast<std::uint64_t>(dice.between(1, 1 << 19));
     slices.push_back(make_image(trial.shape, trial.content, seed));
     if (const std::optional<float> nodata = trial.settings.frame.nodata)
-      add_voids(slices.back().band(), *nodata, seed);
+      add_voids(slices.back().band(), *nodata, seed, trial.samples_per_void);
   }
   const int height = trial.shape.height;
   const BackendSettings settings{.threads = dice.between(1, 3),

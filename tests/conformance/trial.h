@@ -35,6 +35,7 @@ struct Trial {
   FilterSettings settings;
   Shape shape;
   Content content = Content::noise;
+  int samples_per_void = 0;  // if not 0, voids are also scattered this thinly
 };
 
 std::string describe(const Trial& trial);

@@ -124,6 +124,31 @@ TEST_CASE("flat ground beside voids stays exactly flat under every mean") {
   }
 }
 
+TEST_CASE("the two forms of a denoiser agree beside voids") {
+  for (const SampleType type : kFileTypes) {
+    for (const char* filter : {"bilateral:1:0.1", "bilateral:1:0.4", "nlmeans:0.1:3:5", "nlmeans:0.05:5:3"}) {
+      INFO(filter << " on " << name_of(type));
+      const auto white = static_cast<float>(white_of(type));
+      // With a border of zeros, voids of 0 get the general form, and others the fast one.
+      Samples results[2];
+      for (const int form : {0, 1}) {
+        const float nodata = form == 0 ? 0 : white;
+        Image image = apply(reference_backend(), {"=v * 0.8 + white / 10"},
+                            make_image({30, 20, {type, Color::rgb}}, Content::smooth, 1));
+        add_voids(image.band(), nodata, 2, 30);
+        results[form] = samples_of(
+            apply(reference_backend(), {filter}, image, {.border = Border::zero, .frame = {.nodata = nodata}})
+                .band());
+        std::ranges::replace(results[form], double{nodata}, -9);
+      }
+      double largest = 0;
+      for (std::size_t i = 0; i < results[0].size(); ++i)
+        largest = std::max(largest, std::abs(results[0][i] - results[1][i]));
+      CHECK(largest <= (is_integer(type) ? 1 : 1e-5));
+    }
+  }
+}
+
 TEST_CASE("a valid result never becomes a void, unless an expression names that value") {
   const auto result = [](const std::string& filter) {
     return samples_of(

@@ -172,7 +172,7 @@ std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::stri
   return results;
 }
 
-void add_voids(Band band, float nodata, std::uint64_t seed) {
+void add_voids(Band band, float nodata, std::uint64_t seed, int samples_per_void) {
   std::mt19937_64 random(seed);
   const auto below = [&](int end) { return static_cast<int>(random() % static_cast<std::uint64_t>(end)); };
   const int channels = band.shape.format.channels();
@@ -182,7 +182,8 @@ void add_voids(Band band, float nodata, std::uint64_t seed) {
         std::fill_n(band.row<Sample>(y) + samples.begin, samples.size(), static_cast<Sample>(nodata));
     });
   };
-  for (int specks = below(4); specks > 0; --specks)
+  const int samples = band.shape.row_samples() * band.shape.height;
+  for (int specks = samples_per_void > 0 ? samples / samples_per_void : below(4); specks > 0; --specks)
     mark(Span{0, 1}.moved(below(band.shape.row_samples())), Span{0, 1}.moved(below(band.shape.height)));
   const int left = below(band.shape.width);
   const int top = below(band.shape.height) * below(2);

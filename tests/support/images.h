@@ -49,8 +49,9 @@ std::vector<Image> apply_to_volume(Backend& backend, const std::vector<std::stri
                                    const std::vector<Image>& slices, FilterSettings settings = {},
                                    int* opened = nullptr);
 
-/// A few single samples, and a rectangle of whole pixels.
-void add_voids(Band band, float nodata, std::uint64_t seed);
+/// A few single samples, and a rectangle of whole pixels. If `samples_per_void` is given, that says how many
+/// single samples.
+void add_voids(Band band, float nodata, std::uint64_t seed, int samples_per_void = 0);
 
 Backend& reference_backend();
 

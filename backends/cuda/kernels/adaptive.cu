@@ -58,6 +58,9 @@ constexpr int kWithPatches = kPatchTile + limits::kPatchSide - 1;
 struct PatchMemory {
   int32_t terms[kWithPatches][kWithPatches];
   int32_t columns[kPatchTile][kWithPatches];  // sums over a patch's height
+  // These count the pairs of pixels that are left out, in the same way.
+  uint8_t gaps[kWithPatches][kWithPatches];
+  uint8_t column_gaps[kPatchTile][kWithPatches];
 };
 
 /// For each offset in turn, a block finds the terms under its tile once, and sums them down and then across.
@@ -77,14 +80,20 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
       const int dx = offset_of_step(op.radius, step);
       for (int index = thread_index(); index < across * (size.y + patch - 1); index += kBlockThreads) {
         const Place at{index % across - op.patch_radius, index / across - op.patch_radius};
-        memory.terms[index / across][index % across] =
-            op.term<Sample>(op.pixel_at(v, at.x, at.y), op.pixel_at(v, at.x + dx, at.y + dy));
+        const NlMeans::Pixel a = op.pixel_at(v, at.x, at.y);
+        const NlMeans::Pixel b = op.pixel_at(v, at.x + dx, at.y + dy);
+        memory.terms[index / across][index % across] = op.term<Sample>(a, b);
+        if (op.skips_voids) memory.gaps[index / across][index % across] = op.leaves_out(a, b) ? 1 : 0;
       }
       __syncthreads();
       for (int index = thread_index(); index < across * size.y; index += kBlockThreads) {
         int32_t sum = 0;
         for (int k = 0; k < patch; ++k) sum += memory.terms[index / across + k][index % across];
         memory.columns[index / across][index % across] = sum;
+        if (!op.skips_voids) continue;
+        int gaps = 0;
+        for (int k = 0; k < patch; ++k) gaps += memory.gaps[index / across + k][index % across];
+        memory.column_gaps[index / across][index % across] = static_cast<uint8_t>(gaps);
       }
       __syncthreads();
 #pragma unroll
@@ -92,7 +101,9 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
         if (own.x >= size.x || own.y + r >= size.y) continue;
         int32_t sum = 0;
         for (int k = 0; k < patch; ++k) sum += memory.columns[own.y + r][own.x + k];
-        sums[r].add<Sample>(static_cast<float>(sum) * op.per_term, op.pixel_at(v, own.x, own.y + r),
+        int gaps = 0;
+        for (int k = 0; op.skips_voids && k < patch; ++k) gaps += memory.column_gaps[own.y + r][own.x + k];
+        sums[r].add<Sample>(op.exponent(sum, gaps), op.pixel_at(v, own.x, own.y + r),
                             op.pixel_at(v, own.x + dx, own.y + r + dy));
       }
     }

@@ -57,9 +57,10 @@ class FixedBilateralKernel final : public RowKernel {
   FixedBilateralKernel(const Node& node, int max_width)
       : op_(std::get<Op>(node.operation)),
         all_(node.input.channels()),
+        row_planes_(all_ + (op_.skips_pixels() ? 1 : 0)),
         pitch_(round_up(max_width + 2 * kMargin, 64) + 32),
-        samples_(planes((2 * op_.radius + 1) * all_)),
-        narrow_samples_(planes(divide_up((2 * op_.radius + 1) * all_, 2))),
+        samples_(planes((2 * op_.radius + 1) * row_planes_)),
+        narrow_samples_(planes(divide_up((2 * op_.radius + 1) * row_planes_, 2))),
         bytes_(planes(kMaxChannels)) {
     int rows = 0;
     for (int dy = 0; dy <= op_.radius; ++dy) {
@@ -69,7 +70,8 @@ class FixedBilateralKernel final : public RowKernel {
     weights_ = planes(rows);
     pairs_.resize(offsets_.size());
     // Differences are summed in bytes, so a table can serve only if the largest of those has no weight.
-    if (HWY_TARGET != HWY_AVX3_DL || op_.skips_transparent || (op_.channels > 1 && op_.weight(255, 1, 0) > 0))
+    // A hidden pixel gets that difference too.
+    if (HWY_TARGET != HWY_AVX3_DL || ((op_.channels > 1 || op_.skips_pixels()) && op_.weight(255, 1, 0) > 0))
       return;
     for (const Step& step : offsets_) {
       Table& table = tables_.emplace_back();
@@ -140,8 +142,8 @@ class FixedBilateralKernel final : public RowKernel {
     return {sizeof(uint16_t) * static_cast<std::size_t>(count * pitch_), 1};
   }
   uint16_t* row(int y) {
-    return samples_.row<uint16_t>(0) + map_border(Border::wrap, y, 2 * op_.radius + 1) * all_ * pitch_ +
-           kMargin;
+    return samples_.row<uint16_t>(0) +
+           map_border(Border::wrap, y, 2 * op_.radius + 1) * row_planes_ * pitch_ + kMargin;
   }
 
   void take_row(const RowCall& call, int dy) {
@@ -149,9 +151,23 @@ class FixedBilateralKernel final : public RowKernel {
     uint16_t* to = row(call.y + dy) - op_.radius;
     uint8_t* from = narrow(to);
     split_channels(call.row<uint8_t>(dy) - op_.radius * all_, all_, count, from, pitch_);
-    for (int c = 0; c < all_; ++c, from += pitch_, to += pitch_) {
+    if (op_.skips_pixels()) find_hidden(from, count);
+    for (int c = 0; c < row_planes_; ++c, from += pitch_, to += pitch_) {
       for (int x = 0; x < count; x += kBilateralLanes)
         hn::StoreU(load_as<uint16_t>(from + x), Tag<uint16_t>{}, to + x);
+    }
+  }
+
+  /// Fills the plane after the channels with 255 where a pixel is skipped, and else 0.
+  void find_hidden(uint8_t* planes, int count) const {
+    const Tag<uint8_t> d;
+    const Span tested = op_.skips_voids ? Span{0, op_.channels} : Span{op_.channels, all_};
+    const auto mark = splat<uint8_t>(op_.skips_voids ? op_.nodata : 0);
+    for (int x = 0; x < count; x += kLanes<uint8_t>) {
+      auto hidden = hn::Zero(d);
+      for (int c = tested.begin; c < tested.end; ++c)
+        hidden = hn::Or(hidden, hn::VecFromMask(d, hn::Eq(load_as<uint8_t>(planes + c * pitch_ + x), mark)));
+      hn::StoreU(hidden, d, planes + all_ * pitch_ + x);
     }
   }
 
@@ -177,10 +193,14 @@ class FixedBilateralKernel final : public RowKernel {
     const uint8_t* lower = narrow(pair.lower);
     const std::ptrdiff_t pitch = pitch_;
     const std::ptrdiff_t end = op_.channels * pitch;
+    const std::ptrdiff_t hidden = all_ * pitch;
+    const bool skips_pixels = op_.skips_pixels();
     for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kLanes<uint8_t>) {
       for (int line = 0; line < kLanes<uint8_t>; line += 32)
         __builtin_prefetch(pair.upper_weights + x + line);
-      auto sum = hn::Zero(d);
+      auto sum = skips_pixels
+                     ? hn::Or(load_as<uint8_t>(own + hidden + x), load_as<uint8_t>(lower + hidden + x))
+                     : hn::Zero(d);
       for (std::ptrdiff_t at = x; at < x + end; at += pitch) {
         const auto a = keep_in_register(load_as<uint8_t>(own + at));
         const auto b = keep_in_register(load_as<uint8_t>(lower + at));
@@ -204,8 +224,9 @@ class FixedBilateralKernel final : public RowKernel {
   HWY_NOINLINE void weigh(int least_dy, Span columns) {
     const uint16_t* own = own_;
     const std::ptrdiff_t pitch = pitch_;
-    const std::ptrdiff_t alpha = op_.channels * pitch;
-    const bool skips_transparent = op_.skips_transparent;
+    const std::ptrdiff_t end = op_.channels * pitch;
+    const std::ptrdiff_t hidden = all_ * pitch;
+    const bool skips_pixels = op_.skips_pixels();
     const Shorts tonal = splat<uint16_t>(op_.tonal >> 16);
     const Shorts tonal_fraction = splat<uint16_t>(op_.tonal & Op::kLargest);
     const auto largest = splat<int16_t>(UINT32_MAX / op_.tonal);
@@ -229,17 +250,17 @@ class FixedBilateralKernel final : public RowKernel {
         };
         Block<uint16_t> values;
         for (int k = 0; k < kUnroll; ++k) values[k] = distance(x + k * kBilateralLanes);
-        for (std::ptrdiff_t plane = pitch; plane < alpha; plane += pitch) {
+        for (std::ptrdiff_t plane = pitch; plane < end; plane += pitch) {
           for (int k = 0; k < kUnroll; ++k)
             values[k] = hn::Add(values[k], distance(plane + x + k * kBilateralLanes));
         }
         differences_to_weights(values, tonal, tonal_fraction, largest, spatial);
         for (int k = 0; k < kUnroll; ++k) {
           const std::ptrdiff_t at = x + k * kBilateralLanes;
-          if (HWY_UNLIKELY(skips_transparent)) {
-            const Shorts alphas =
-                hn::Mul(load_as<uint16_t>(pair.lower + alpha + at), load_as<uint16_t>(own + alpha + at));
-            values[k] = hn::IfThenZeroElse(hn::Eq(alphas, splat<uint16_t>(0)), values[k]);
+          if (HWY_UNLIKELY(skips_pixels)) {
+            const Shorts either =
+                hn::Or(load_as<uint16_t>(pair.lower + hidden + at), load_as<uint16_t>(own + hidden + at));
+            values[k] = hn::IfThenElseZero(hn::Eq(either, splat<uint16_t>(0)), values[k]);
           }
           hn::Store(values[k], Tag<uint16_t>{}, pair.lower_weights + at);
         }
@@ -297,6 +318,7 @@ class FixedBilateralKernel final : public RowKernel {
 
   const Op& op_;
   int all_;  // channels, with alpha
+  int row_planes_;
   int pitch_;
   RowBuffer samples_;  // a ring of rows
   RowBuffer narrow_samples_;
@@ -315,7 +337,7 @@ std::unique_ptr<RowKernel> make_fixed_bilateral(const Node& node, int max_width)
 }
 
 Stage stage_for_fixed_bilateral(const Node& node, const FixedBilateral& op) {
-  int planes = (3 * op.radius + 2) * node.input.channels() + kMaxChannels;
+  int planes = (3 * op.radius + 2) * (node.input.channels() + (op.skips_pixels() ? 1 : 0)) + kMaxChannels;
   for (int dy = 0; dy <= op.radius; ++dy) planes += (2 * op.reach(dy) + 1) * (dy + 1);
   // Rows are revisited so often that tiles of half the usual width are faster, so the state counts twice.
   const std::size_t state = sizeof(std::uint16_t) * static_cast<std::size_t>(planes);

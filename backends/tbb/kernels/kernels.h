@@ -53,6 +53,17 @@ MakeKernel make_rank_network;
 inline int most_network_cells(const Node& node) {
   return node.input.type == SampleType::u8 ? 27 : node.input.type == SampleType::u16 ? 81 : 250;
 }
+/// The samples that are voids. Floats come as their keys, of which 0 has two.
+template <class Sample>
+std::array<Sample, 2> void_keys_for(float nodata) {
+  const auto key = [](float value) {
+    return static_cast<Sample>(sizeof(Sample) == 4 ? order_key(value) : static_cast<int>(value));
+  };
+  return {key(nodata), key(nodata == 0 ? -nodata : nodata)};
+}
+/// For a RankAcross of one window with nodata. It wraps a kernel of `plain`, the stage of `rank_node`.
+std::unique_ptr<RowKernel> make_rank_mending(const Node& node, int max_width, const Node& rank_node,
+                                             const Stage& plain);
 /// For a rectangle. It makes `MergePlan::kRows` at once.
 MakeKernel make_rank_merges;
 /// For u8 in a rectangle.

@@ -47,11 +47,7 @@ class RankOfCells final : public RowKernel {
         channels_(node.input.channels()),
         slots_(cells_.size() * kStep * sizeof(Lane), 1) {
     if (op.nodata) {
-      // Floats come as their keys, of which 0 has two.
-      const auto key = [](float value) {
-        return static_cast<Lane>(sizeof(Sample) == 4 ? order_key(value) : static_cast<int>(value));
-      };
-      void_keys_ = {key(*op.nodata), key(*op.nodata == 0 ? -*op.nodata : *op.nodata)};
+      void_keys_ = void_keys_for<Sample>(*op.nodata);
       for (int voids = 0; voids <= count_; ++voids)
         ranks_.push_back(static_cast<Lane>(RankAcross::rank_among(count_ - voids, op.percent)));
     }
@@ -153,7 +149,7 @@ class RankOfCells final : public RowKernel {
   int count_;
   int rank_;  // where there are no voids
   int channels_;
-  std::array<Lane, 2> void_keys_{};
+  std::array<Sample, 2> void_keys_{};
   std::vector<Lane> ranks_;  // by the count of voids; empty if there can be none
   std::vector<Exchange> steps_;
   RowBuffer slots_;

@@ -108,17 +108,33 @@ class SimilarityRows {
     const int channels = op_.channels;
     auto* planes = stored_.row<Sample>(0);
     split_channels(row - halo_ * format_.channels(), format_.channels(), count, planes, pitch);
-    const bool skips_transparent = op_.skips_transparent;
-    for (int c = 0; c < channels + (skips_transparent ? 1 : 0); ++c) {
-      for (int x = 0; x < count; x += kLanes<float>) {
-        Floats samples = load_as<float>(planes + c * pitch + x);
-        if (skips_transparent) {
-          const auto is_hidden = hn::Eq(load_as<float>(planes + channels * pitch + x), splat<float>(0));
-          samples = hn::IfThenZeroElse(is_hidden, c < channels ? samples : splat<float>(1));
-        }
-        hn::StoreU(samples, Tag<float>{}, to + c * pitch + x);
-      }
+    for (int c = 0; c < channels; ++c) {
+      for (int x = 0; x < count; x += kLanes<float>)
+        hn::StoreU(load_as<float>(planes + c * pitch + x), Tag<float>{}, to + c * pitch + x);
     }
+    for (int x = 0; op_.skips_transparent && x < count; x += kLanes<float>)
+      hide(hn::Eq(load_as<float>(planes + channels * pitch + x), splat<float>(0)), to + x);
+    if (op_.skips_voids) hide_voids(count, to);
+  }
+
+  HWY_NOINLINE void hide_voids(int count, float* pixels) const {
+    const Floats nodata = splat<float>(op_.nodata);
+    const bool is_marked_by_nan = is_nan(op_.nodata);
+    for (int x = 0; x < count; x += kLanes<float>) {
+      auto has_void = hn::FirstN(Tag<float>{}, 0);
+      for (int c = 0; c < op_.channels; ++c) {
+        const Floats samples = load_as<float>(pixels + c * pitch_ + x);
+        has_void = hn::Or(has_void, is_marked_by_nan ? hn::IsNaN(samples) : hn::Eq(samples, nodata));
+      }
+      hide(has_void, pixels + x);
+    }
+  }
+
+  /// Makes the hidden pixels black, and fills the plane that says which are visible.
+  HWY_INLINE void hide(hn::Mask<Tag<float>> is_hidden, float* pixels) const {
+    for (int c = 0; c < op_.channels; ++c, pixels += pitch_)
+      hn::StoreU(hn::IfThenZeroElse(is_hidden, load_as<float>(pixels)), Tag<float>{}, pixels);
+    hn::StoreU(hn::IfThenZeroElse(is_hidden, splat<float>(1)), Tag<float>{}, pixels);
   }
 
   template <class Sample>
@@ -127,12 +143,12 @@ class SimilarityRows {
     const int all = format_.channels();
     const int channels = op_.channels;
     const int width = call.width;
-    const bool skips_transparent = op_.skips_transparent;
+    const bool skips_pixels = op_.skips_pixels();
     const float* sum = sums(call.y);
     const float* own = samples(call.y);
     const Floats own_weight = splat<float>(SimilarityWeight::of<Sample>(0));
     auto* planes = stored_.row<Sample>(0);
-    if (all > channels) split_channels(call.row<Sample>(0), all, width, planes, pitch);
+    if (all > channels || skips_pixels) split_channels(call.row<Sample>(0), all, width, planes, pitch);
     for (int x = 0; x < width; x += kLanes<float>) {
       const Floats scale =
           hn::Div(splat<float>(1), hn::Add(load_as<float>(sum + channels * pitch + x), own_weight));
@@ -141,7 +157,7 @@ class SimilarityRows {
         Floats mean = sizeof(Sample) == 1
                           ? hn::Mul(hn::Add(load_as<float>(sum + at), hn::Mul(own_weight, centre)), scale)
                           : hn::Add(centre, hn::Mul(load_as<float>(sum + at), scale));
-        if (skips_transparent)
+        if (skips_pixels)
           mean = hn::IfThenElse(hn::Eq(load_as<float>(own + channels * pitch + x), splat<float>(0)),
                                 load_as<float>(planes + at), mean);
         hn::StoreU(to_samples<Sample>(mean), hn::Rebind<Sample, Tag<float>>{}, planes + at);
@@ -251,12 +267,9 @@ class SimilarityKernel final : public RowKernel {
     for (int x = -overhang; x < width + overhang; x += piece) {
       const Span columns{x, std::min(x + piece, width + overhang)};
       measure_.compare_rows(y, dy, columns, x == -overhang, is_first);
-      for (int dx = first; dx <= reach; ++dx) {
-        float* row = weights + (dx - first) * pitch;
-        weigh(dx, columns, row);
-        if (op_.skips_transparent)
-          hide(upper + kChannels * pitch, lower + kChannels * pitch + dx, columns, row);
-      }
+      for (int dx = first; dx <= reach; ++dx)
+        weigh(dx, columns, upper + kChannels * pitch, lower + kChannels * pitch + dx,
+              weights + (dx - first) * pitch);
       add_neighbours<kChannels, kIsBytes>({lower + first, weights, pitch, count}, upper, upper_sums, pitch,
                                           columns.within({0, width}));
       add_neighbours<kChannels, kIsBytes>(
@@ -265,21 +278,20 @@ class SimilarityKernel final : public RowKernel {
     }
   }
 
-  HWY_INLINE void weigh(int dx, Span columns, float* weights) const {
+  HWY_INLINE void weigh(int dx, Span columns, const float* visible, const float* other_visible,
+                        float* weights) const {
+    const bool skips_pixels = op_.skips_pixels();
     const auto exponents = measure_.exponents(dx);
     for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kUnroll * kCount) {
       Block<float> values;
       exponents.fill(values, x);
       exponents_to_weights<kIsBytes>(values);
+      if (skips_pixels) {
+        for (int k = 0; k < kUnroll; ++k)
+          values[k] = hn::Mul(values[k], hn::Mul(load_as<float>(visible + x + k * kCount),
+                                                 load_as<float>(other_visible + x + k * kCount)));
+      }
       for (int k = 0; k < kUnroll; ++k) hn::Store(values[k], Tag<float>{}, weights + x + k * kCount);
-    }
-  }
-
-  static HWY_INLINE void hide(const float* visible, const float* other_visible, Span columns,
-                              float* weights) {
-    for (int x = columns.begin; x < columns.end; x += kCount) {
-      const Floats both = hn::Mul(load_as<float>(visible + x), load_as<float>(other_visible + x));
-      hn::Store(hn::Mul(load_as<float>(weights + x), both), Tag<float>{}, weights + x);
     }
   }
 

@@ -56,6 +56,88 @@ class PixelDistance {
   int dy_ = 0;
 };
 
+/// Counts the pairs of pixels that two patches leave out, by running sums like those of PatchDistance.
+class PatchGaps {
+ public:
+  PatchGaps(const NlMeans& op, SimilarityRows& rows)
+      : op_(op),
+        rows_(rows),
+        held_(op.radius + 2 * op.patch_radius + 2),
+        columns_(rows.bytes_of(op.skips_voids ? (op.radius + 1) * (2 * op.radius + 1) : 0) / 2, 1),
+        hidden_(rows.bytes_of(op.skips_voids ? held_ : 0) / 2, 1) {}
+
+  HWY_NOINLINE void took_row(int y, int width) {
+    const float* visible = rows_.samples(y) + op_.channels * rows_.pitch();
+    uint16_t* to = hidden(y);
+    for (int x = -op_.halo().x, end = width + op_.halo().x; x < end; ++x) to[x] = visible[x] == 0 ? 1 : 0;
+  }
+
+  uint16_t* columns(int dx, int dy) {
+    return columns_.row<uint16_t>(0) + (dy * (2 * op_.radius + 1) + op_.radius + dx) * rows_.pitch() +
+           rows_.margin();
+  }
+
+  HWY_NOINLINE void compare_rows(int y, int dy, Span piece, bool is_first) {
+    const int bottom = y + op_.patch_radius;
+    if (!is_first) return slide<true>(bottom, dy, piece);
+    for (int dx = -op_.radius; dx <= op_.radius; ++dx)
+      std::fill_n(columns(dx, dy) + piece.begin, round_up(piece.size(), kCount), 0);
+    for (int row = y - op_.patch_radius; row <= bottom; ++row) slide<false>(row, dy, piece);
+  }
+
+  /// Turns the exponents of a block of patches into `NlMeans::exponent`.
+  static IMGFILT_BLOCK_INLINE void make_up(const uint16_t* columns, int patch_radius, Block<float>& values) {
+    static_assert(kUnroll * kLanes<float> == 2 * kCount);
+    const Tag<uint16_t> d;
+    Vector<uint16_t> gaps[] = {hn::Zero(d), hn::Zero(d)};
+    for (const uint16_t* column = columns - patch_radius; column <= columns + patch_radius; ++column) {
+      for (int k = 0; k < 2; ++k) gaps[k] = hn::Add(gaps[k], load_as<uint16_t>(column + k * kCount));
+    }
+    if (hn::AllTrue(d, hn::Eq(hn::Or(gaps[0], gaps[1]), hn::Zero(d)))) return;
+    const int area = (2 * patch_radius + 1) * (2 * patch_radius + 1);
+    for (int k = 0; k < kUnroll; ++k) {
+      const hn::Half<Tag<uint16_t>> half;
+      const auto pairs = hn::Max(hn::SaturatedSub(splat<uint16_t>(area), gaps[k / 2]), splat<uint16_t>(1));
+      const Floats count =
+          widen(Tag<float>{}, k % 2 == 0 ? hn::LowerHalf(half, pairs) : hn::UpperHalf(half, pairs));
+      values[k] = hn::Mul(values[k], hn::Div(splat<float>(area), count));
+    }
+  }
+
+ private:
+  static constexpr int kCount = kLanes<uint16_t>;
+
+  uint16_t* hidden(int y) {
+    return hidden_.row<uint16_t>(0) + map_border(Border::wrap, y, held_) * rows_.pitch() + rows_.margin();
+  }
+
+  template <bool kDrops>
+  HWY_INLINE void slide(int y, int dy, Span piece) {
+    const std::ptrdiff_t pitch = rows_.pitch();
+    const std::ptrdiff_t radius = op_.radius;
+    const int first = first_step(op_.radius, dy);
+    const int top = y - 2 * op_.patch_radius - 1;
+    const uint16_t* rows[] = {hidden(y), hidden(y + dy), hidden(top), hidden(top + dy)};
+    uint16_t* const first_column = columns(first, dy);
+    for (std::ptrdiff_t x = piece.begin; x < piece.end; x += kCount) {
+      const auto entering = load_as<uint16_t>(rows[0] + x);
+      const auto leaving = load_as<uint16_t>(rows[2] + x);
+      uint16_t* column = first_column + x;
+      for (std::ptrdiff_t dx = first; dx <= radius; ++dx, column += pitch) {
+        auto sum = hn::Add(load_as<uint16_t>(column), hn::Or(entering, load_as<uint16_t>(rows[1] + x + dx)));
+        if constexpr (kDrops) sum = hn::Sub(sum, hn::Or(leaving, load_as<uint16_t>(rows[3] + x + dx)));
+        hn::StoreU(sum, Tag<uint16_t>{}, column);
+      }
+    }
+  }
+
+  const NlMeans& op_;
+  SimilarityRows& rows_;
+  int held_;
+  RowBuffer columns_;  // a plane for each offset
+  RowBuffer hidden_;   // a ring of rows, which are 1 where a pixel has a void
+};
+
 /// For each offset, every column keeps the sum of its terms over a patch's height, which moves down with the
 /// row.
 template <int kChannels, bool kIsBytes>
@@ -67,12 +149,14 @@ class PatchDistance {
         side_(2 * op.radius + 1),
         held_(op.radius + 2 * op.patch_radius + 2),
         columns_(rows.bytes_of((op.radius + 1) * side_), 1),
-        pairs_(rows.bytes_of(kIsBytes ? held_ * kPlanes : 0), 1) {}
+        pairs_(rows.bytes_of(kIsBytes ? held_ * kPlanes : 0), 1),
+        gaps_(op, rows) {}
 
   /// Bytes are also kept two channels to a lane, since one instruction then squares and adds both.
   HWY_NOINLINE void took_row(int y, int width) {
     const std::ptrdiff_t pitch = rows_.pitch();
     const int halo = op_.halo().x;
+    if (op_.skips_voids) gaps_.took_row(y, width);
     for (int c = 0; kIsBytes && c < kChannels; c += 2) {
       const float* from = rows_.samples(y) + c * pitch;
       auto* to = reinterpret_cast<int32_t*>(row_to_compare(y)) + c / 2 * pitch;
@@ -90,14 +174,23 @@ class PatchDistance {
     // The columns run ahead of the weights by half a patch.
     const int lead = round_up(op_.patch_radius, kCount);
     const Span columns{piece.begin + (starts_row ? -lead : lead), piece.end + lead};
-    if (!is_first) return slide<true>(y + op_.patch_radius, dy, columns);
+    if (op_.skips_voids) {
+      gaps_.compare_rows(y, dy, columns, is_first);
+      current_gaps_ = gaps_.columns(0, dy);
+    }
+    const int bottom = y + op_.patch_radius;
+    if (!is_first)
+      return op_.skips_voids ? slide<true, true>(bottom, dy, columns)
+                             : slide<true, false>(bottom, dy, columns);
     for (int dx = -op_.radius; dx <= op_.radius; ++dx)
       std::fill_n(current_ + dx * rows_.pitch() + columns.begin, round_up(columns.size(), kCount), 0);
-    for (int row = y - op_.patch_radius; row <= y + op_.patch_radius; ++row) slide<false>(row, dy, columns);
+    for (int row = y - op_.patch_radius; row <= bottom; ++row)
+      op_.skips_voids ? slide<false, true>(row, dy, columns) : slide<false, false>(row, dy, columns);
   }
 
   struct Exponents {
     const int32_t* columns;
+    const uint16_t* gaps;  // null if there can be no voids
     int patch_radius;
     float per_term;
 
@@ -112,11 +205,13 @@ class PatchDistance {
       }
       for (int k = 0; k < kUnroll; ++k)
         values[k] = hn::Mul(hn::ConvertTo(Tag<float>{}, terms[k]), splat<float>(per_term));
+      if (gaps != nullptr) PatchGaps::make_up(gaps + x, patch_radius, values);
     }
   };
 
   Exponents exponents(int dx) const {
-    return {current_ + dx * rows_.pitch(), op_.patch_radius, op_.per_term};
+    return {current_ + dx * rows_.pitch(), op_.skips_voids ? current_gaps_ + dx * rows_.pitch() : nullptr,
+            op_.patch_radius, op_.per_term};
   }
 
  private:
@@ -155,7 +250,7 @@ class PatchDistance {
   }
 
   /// Adds the terms of a row to the columns, and perhaps takes away those of the row a patch above it.
-  template <bool kDrops>
+  template <bool kDrops, bool kSkipsVoids>
   HWY_NOINLINE void slide(int y, int dy, Span columns) {
     const std::ptrdiff_t pitch = rows_.pitch();
     const std::ptrdiff_t radius = op_.radius;
@@ -163,6 +258,9 @@ class PatchDistance {
     const int top = y - 2 * op_.patch_radius - 1;
     const float* rows[] = {row_to_compare(y), row_to_compare(y + dy), row_to_compare(top),
                            row_to_compare(top + dy)};
+    const float* visible[] = {rows_.samples(y), rows_.samples(y + dy), rows_.samples(top),
+                              rows_.samples(top + dy)};
+    for (const float*& plane : visible) plane += kChannels * pitch;
     const Floats scale = splat<float>(op_.term_scale);
     const Floats largest = splat<float>(op_.largest_term);
     for (std::ptrdiff_t x = columns.begin; x < columns.end; x += kCount) {
@@ -171,11 +269,20 @@ class PatchDistance {
         entering[c] = load_as<float>(rows[0] + c * pitch + x);
         leaving[c] = load_as<float>(rows[2] + c * pitch + x);
       }
+      const auto visible_bits = [&](int row, std::ptrdiff_t dx) IMGFILT_LOOP_BODY {
+        return hn::BitCast(Tag<int32_t>{}, load_as<float>(visible[row] + x + dx));
+      };
+      const Vector<int32_t> own_visible[] = {visible_bits(0, 0), visible_bits(2, 0)};
+      const auto terms_of = [&](const Pixels& own, int row, std::ptrdiff_t dx) IMGFILT_LOOP_BODY {
+        const auto all = terms(own, rows[row] + x + dx, pitch, scale, largest);
+        if constexpr (!kSkipsVoids) return all;
+        // A pair of two voids has a term of 0 anyway, since both are black.
+        return hn::IfThenElseZero(hn::Eq(own_visible[row / 2], visible_bits(row, dx)), all);
+      };
       int32_t* column = current_ + first * pitch + x;
       for (std::ptrdiff_t dx = first; dx <= radius; ++dx, column += pitch) {
-        auto sum =
-            hn::Add(load_as<int32_t>(column), terms(entering, rows[1] + x + dx, pitch, scale, largest));
-        if constexpr (kDrops) sum = hn::Sub(sum, terms(leaving, rows[3] + x + dx, pitch, scale, largest));
+        auto sum = hn::Add(load_as<int32_t>(column), terms_of(entering, 1, dx));
+        if constexpr (kDrops) sum = hn::Sub(sum, terms_of(leaving, 3, dx));
         hn::Store(sum, Tag<int32_t>{}, column);
       }
     }
@@ -188,6 +295,8 @@ class PatchDistance {
   RowBuffer columns_;           // a plane for each offset
   RowBuffer pairs_;             // a ring of rows
   int32_t* current_ = nullptr;  // the plane straight below, for the rows being compared
+  PatchGaps gaps_;
+  const uint16_t* current_gaps_ = nullptr;
 };
 
 /// `more_planes` are those that the measure keeps.
@@ -208,9 +317,11 @@ Stage stage_for_bilateral(const Node& /*node*/, const Bilateral& op) {
 }
 
 Stage stage_for_nlmeans(const Node& /*node*/, const NlMeans& op) {
+  const int offsets = (op.radius + 1) * (2 * op.radius + 1);
+  const int held = op.radius + 2 * op.patch_radius + 2;
   return similarity_stage(make_similarity_kernel<NlMeans, PatchDistance>,
                           "each pair's weight once, from running sums of patches", op, op.halo().x, 0.7,
-                          (op.radius + 1) * (2 * op.radius + 1) + 2 * (op.radius + 2 * op.patch_radius + 2));
+                          offsets + 2 * held + (op.skips_voids ? divide_up(offsets + held, 2) : 0));
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE
