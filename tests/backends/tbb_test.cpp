@@ -111,6 +111,7 @@ TEST_CASE("a prepared graph allocates no more than it says, and less under a lim
 #endif
   const auto allocated = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   const auto backend = make_tbb_backend({});
+  const PixelFormat with_voids{SampleType::u8, Color::gray};
   std::string dense = "15x15:";
   for (int cell = 0; cell < 225; ++cell) dense += " " + std::to_string(cell * cell % 19);
   for (const std::string filter :
@@ -118,11 +119,14 @@ TEST_CASE("a prepared graph allocates no more than it says, and less under a lim
         "erode:201:disk", "box:101x5:disk", "median:31:disk", "median:3:cross", "bilateral:3", "nlmeans",
         "guided", "canny", dense.c_str()}) {
     for (const PixelFormat format :
-         {kRgb, {SampleType::u16, Color::rgba}, {SampleType::f32, Color::gray_alpha}}) {
+         {kRgb, {SampleType::u16, Color::rgba}, {SampleType::f32, Color::gray_alpha}, with_voids}) {
       const Image image = make_image({3000, 12, format}, Content::noise, 1);
       Image result(image.shape());
-      Graph graph = make_graph({filter}, {Border::wrap}, image.shape());
-      if (graph.has<Hysteresis>()) graph = graph.up_to(graph.nodes.back().inputs[0]);
+      FilterSettings settings{Border::wrap};
+      if (format == with_voids) settings.frame.nodata = 0;
+      Graph graph = make_graph({filter}, settings, image.shape()).without_shortcuts(false);
+      const auto global = std::ranges::find_if(graph.nodes, &Node::is<Hysteresis>);
+      if (global != graph.nodes.end()) graph = graph.up_to(global->inputs[0]);
       const auto prepared = backend->prepare(graph);
       const std::size_t before = allocated();
       prepared->filter(image.band(), result.band());
