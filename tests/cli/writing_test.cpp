@@ -82,7 +82,7 @@ TEST_CASE("another reader sees the same pixels in a PNG of several blocks, at ea
   }
   CHECK(here.read("none.PNG").size() > image.shape().bytes());
   CHECK(here.read("fast.PNG").size() < image.shape().bytes());
-  CHECK(here.read("small.PNG").size() < here.read("fast.PNG").size());
+  CHECK(here.read("small.PNG").size() <= here.read("fast.PNG").size());
 }
 
 TEST_CASE("a TIFF keeps its lossless compression and its predictor, and libtiff reads the same samples") {

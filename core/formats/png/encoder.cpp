@@ -25,7 +25,7 @@ class PngEncoder final : public Encoder {
     compression_ =
         request_.settings.compression.value_or(type_ == kBit ? Compression::small : Compression::fast);
     // The differences between indices, or between bytes of packed samples, are not small as in a photograph.
-    suits_run_coder_ = compression_ == Compression::fast && header.palette.empty() && !type_.is_packed();
+    suits_run_coder_ = compression_ != Compression::none && header.palette.empty() && !type_.is_packed();
     const std::string fields =
         big_bytes(shape.width, 4) + big_bytes(shape.height, 4) + big_bytes(type_.bits, 1) +
         big_bytes(header.palette.empty() ? kColorTypes[shape.format.channels() - 1] : kIndexed, 1) +
@@ -47,11 +47,11 @@ class PngEncoder final : public Encoder {
   }
 
   Block encode(ConstBand rows) const override {
-    Scanlines lines(rows, type_);
     std::string chunk = start_pixels(first_sequence_ + rows.rows.begin / block_rows_);
     if (rows.rows.begin == 0) chunk += kZlibHeader;
-    deflate(lines, rows.rows.end == rows.shape.height, chunk);
-    return {end_chunk(std::move(chunk)), adler32_of(lines.bytes())};
+    Block block = deflate(rows, std::move(chunk));
+    block.bytes = end_chunk(std::move(block.bytes));
+    return block;
   }
 
   void write(ConstBand rows, const Block& block) override {
@@ -91,16 +91,24 @@ class PngEncoder final : public Encoder {
                                   big_bytes(delay.ticks_per_second, 2) + std::string(2, 0));
   }
 
-  void deflate(Scanlines& lines, bool is_last, std::string& stream) const {
-    if (suits_run_coder_) {
-      if (const std::optional<RunCode> code = filter_for_run_coder(lines))
-        return append_run_coded(lines.bytes(), *code, is_last, stream);
+  /// Appends the rows to `stream`, and returns it with the checksum of their scanlines.
+  Block deflate(ConstBand rows, std::string stream) const {
+    const bool is_last = rows.rows.end == rows.shape.height;
+    Scanlines lines(rows, type_);
+    std::optional<Block> by_runs;
+    if (const std::optional<RunCode> code = suits_run_coder_ ? filter_for_run_coder(lines) : std::nullopt) {
+      by_runs = {stream, adler32_of(lines.bytes())};
+      append_run_coded(lines.bytes(), *code, is_last, by_runs->bytes);
+      if (compression_ == Compression::fast) return std::move(*by_runs);
     }
-    append_deflated(
+    const std::string_view plain =
         compression_ == Compression::small
             ? lines.filter_each_with_best()
-            : lines.filter_all(compression_ == Compression::fast ? RowFilter::sub : RowFilter::none),
-        compression_, is_last, stream);
+            : lines.filter_all(compression_ == Compression::fast ? RowFilter::sub : RowFilter::none);
+    append_deflated(plain, compression_, is_last, stream);
+    // In grain, even zlib's matches can cost more than they save.
+    if (by_runs && by_runs->bytes.size() < stream.size()) return std::move(*by_runs);
+    return {std::move(stream), adler32_of(plain)};
   }
 
   EncodeRequest request_;
