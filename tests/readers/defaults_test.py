@@ -95,7 +95,7 @@ class FromTheImage(Case):
         save_tiff("in.tif", squares(10, 30).astype("u1"))
         self.assertFalse(self.filtered("-f", "threshold").any())
         self.same(self.filtered("-f", "threshold:auto") > 0, squares(0, 1) > 0)
-        self.assertIn("white above 20,", self.tool("explain", "-f", "threshold:auto", "in.tif"))
+        self.assertIn("= 20 < in1", self.tool("explain", "-f", "threshold:auto", "in.tif"))
 
     def test_clahe_and_sauvola_give_the_picture_of_8_bits(self):
         page = (squares(60, 150) + grain(9, (60, 60))).astype("u1")
