@@ -218,7 +218,8 @@ HWY_INLINE Vector<std::int32_t> truncate_in_range(Vector<float> value) {
 #ifdef IMGFILT_X86
   return {IMGFILT_X86(cvttps_epi32)(value.raw)};
 #else
-  return hn::ConvertTo(Tag<std::int32_t>{}, value);
+  // The emulated conversion of NaN is undefined, even in a lane that is then dropped.
+  return hn::ConvertTo(Tag<std::int32_t>{}, hn::IfThenElseZero(hn::Eq(value, value), value));
 #endif
 }
 

@@ -204,9 +204,8 @@ class FormulaLowering {
     if (stays_computed) fuse_small_mean(id, input);
   }
 
-  /// If a filter came to a mean of 3, 5 or 9 floats, this makes it arithmetic. For those counts, f32 keeps a
-  /// flat area exactly flat: the neighbours add up exactly in pairs, and by Kahan's theorem the division
-  /// undoes the one rounding.
+  /// If a filter came to a mean of 3, 5 or 9 floats, this makes it arithmetic. For those counts, equal
+  /// neighbours add up exactly in pairs, so a flat area can be told, and stays exactly flat.
   void fuse_small_mean(Id id, Value input) {
     if (builder_.result() == input || builder_.settings().frame.nodata || shape_.format.has_alpha()) return;
     const Node& node = builder_.node_of(builder_.result());
@@ -247,8 +246,13 @@ class FormulaLowering {
         sum = code.step(Opcode::add, {sums.back(), sum});
       sums.push_back(sum);
     }
-    const int all = code.step(Opcode::add, {sums[0], cell_at({})});
-    return code.step(Opcode::divide, {all, code.number(static_cast<float>(mean.neighbours.size() + 1))});
+    const int centre = cell_at({});
+    const auto count = static_cast<float>(mean.neighbours.size());
+    const int is_flat =
+        code.step(Opcode::equal, {sums[0], code.step(Opcode::multiply, {centre, code.number(count)})});
+    const int all = code.step(Opcode::add, {sums[0], centre});
+    return code.step(Opcode::select,
+                     {is_flat, centre, code.step(Opcode::divide, {all, code.number(count + 1)})});
   }
 
   /// Returns the instruction that computes a term in one channel, which may be `Instruction::kOwnChannel`.
