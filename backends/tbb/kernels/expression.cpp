@@ -395,7 +395,7 @@ std::unique_ptr<RowKernel> make_interpreter(const Node& node, Lanes lanes) {
 Stage stage_for_expression(const Node& node, const Expression& op) {
   const Lanes lanes = narrowest_lanes(op, node.output.type);
   const double per_instruction = 0.01 * size_of(lanes) / (op.is_by_sample() ? 1 : node.input.channels());
-  const Stage interpreted{
+  Stage interpreted{
       .make_kernel = [lanes](const Node& own, int /*max_width*/) { return make_interpreter(own, lanes); },
       .algorithm = fmt::format("interpreted, in {} lanes", name_of(lanes)),
       .nanoseconds = per_byte(node, 0.1) + per_instruction * static_cast<double>(op.instructions.size()),

@@ -54,8 +54,9 @@ class ResampleDown final : public RowKernel {
       if (!op_.centred && op_.taps->longest <= Resample::kBlock) {
         run_together(call, made);
       } else if constexpr (!kPremultiplies) {
-        for (int y = made.begin; y < made.end; ++y)
-          op_.centred ? run_alone<std::is_same_v<In, float>>(call, y) : run_alone<false>(call, y);
+        auto run_row = &ResampleDown::run_alone<false>;
+        if (op_.centred) run_row = &ResampleDown::run_alone<std::is_same_v<In, float>>;
+        for (int y = made.begin; y < made.end; ++y) (this->*run_row)(call, y);
       }
     }
   }
