@@ -119,28 +119,52 @@ TEST_CASE("Adler-32 is zlib's, even where its sums are largest") {
 TEST_CASE("each PNG filter is undone by the decoder, at every edge of a vector") {
   std::mt19937 random(29);
   for (int trial = 0; trial < 400; ++trial) {
-    const auto filter = static_cast<RowFilter>(trial % 5);
     const std::size_t step = 1 + random() % 8;
     const std::size_t size = step * (1 + random() % (200 / step));
     const std::size_t cut = random() % (size + 1);
     CAPTURE(trial, step, size, cut);
     // Few levels make ties, which Paeth must break in the standard's order.
     const unsigned levels = trial % 2 == 0 ? 256 : 7;
-    std::vector<std::uint8_t> rows[2] = {std::vector<std::uint8_t>(size), std::vector<std::uint8_t>(size)};
+    std::vector<std::vector<std::uint8_t>> rows(2 + random() % 6, std::vector<std::uint8_t>(size));
     for (auto& row : rows) std::ranges::generate(row, [&] { return random() % levels; });
-    const std::string filtered = same_with_each_set([&] {
-      std::string bytes(size, 0);
-      filter_bytes(filter, rows[1].data(), rows[0].data(), 0, cut, step, unsigned_data(bytes));
-      filter_bytes(filter, rows[1].data(), rows[0].data(), cut, size, step, unsigned_data(bytes) + cut);
-      return bytes;
+    std::vector<RowFilter> filters;
+    std::vector<PaddedRow> residuals(rows.size() - 1, PaddedRow(size));
+    std::vector<const std::uint8_t*> sources;
+    for (std::size_t y = 1; y < rows.size(); ++y) {
+      const RowFilter filter =
+          filters.emplace_back(static_cast<RowFilter>(std::min<std::size_t>(random() % 12, 4)));
+      const std::string filtered = same_with_each_set([&] {
+        std::string bytes(size, 0);
+        filter_bytes(filter, rows[y].data(), rows[y - 1].data(), 0, cut, step, unsigned_data(bytes));
+        filter_bytes(filter, rows[y].data(), rows[y - 1].data(), cut, size, step, unsigned_data(bytes) + cut);
+        return bytes;
+      });
+      std::string expected;
+      for (std::size_t i = 0; i < size; ++i) {
+        const int left = i < step ? 0 : rows[y][i - step];
+        const int up = rows[y - 1][i];
+        const int corner = i < step ? 0 : rows[y - 1][i - step];
+        const int paeth = std::ranges::min({left, up, corner}, {},
+                                           [&](int one) { return std::abs(left + up - corner - one); });
+        expected += static_cast<char>(
+            rows[y][i] - std::array{0, left, up, (left + up) / 2, paeth}[static_cast<int>(filter)]);
+      }
+      REQUIRE(filtered == expected);
+      std::ranges::copy(filtered, residuals[y - 1].data());
+      sources.push_back(residuals[y - 1].data());
+    }
+    const std::string found = same_with_each_set([&] {
+      std::vector<PaddedRow> back(rows.size(), PaddedRow(size));
+      std::vector<std::uint8_t*> targets(back.size());
+      std::ranges::transform(back, targets.begin(), &PaddedRow::data);
+      std::ranges::copy(rows[0], targets[0]);
+      unfilter_rows(filters, sources.data(), &targets[1], size, step);
+      std::string all;
+      for (const std::uint8_t* row : targets) all += as_text(row, size);
+      return all;
     });
-    PaddedRow residuals(size);
-    PaddedRow above(size);
-    PaddedRow back(size);
-    std::ranges::copy(filtered, residuals.data());
-    std::ranges::copy(rows[0], above.data());
-    unfilter_row(filter, residuals.data(), above.data(), size, step, back.data());
-    CHECK(std::equal(rows[1].begin(), rows[1].end(), back.data()));
+    for (std::size_t y = 0; y < rows.size(); ++y)
+      REQUIRE(found.substr(y * size, size) == as_text(rows[y].data(), size));
   }
 }
 

@@ -161,6 +161,7 @@ class PngDecoder final : public Decoder {
  public:
   explicit PngDecoder(const DecodeRequest& request) : file_(request), raster_(file_.still_pixels()) {
     header_ = file_.take_header();
+    request.memory.take((2 * kUnfilteredRows + 1) * shape().row_bytes(), "undoing its row filters");
     if (file_.is_interlaced())
       request.memory.take(shape().bytes(), "an interlaced PNG cannot be read in strips, and");
   }

@@ -49,38 +49,54 @@ std::string_view PngRaster::refill() {
 }
 
 void PngRaster::start_pass(int width) {
-  residuals_ = PaddedRow(layout_.row_bytes(width));
-  row_ = above_ = residuals_;
+  residuals_.fill(PaddedRow(layout_.row_bytes(width)));
+  rows_.fill(residuals_[0]);
 }
 
-void PngRaster::read_row(int width, std::byte* target) {
+void PngRaster::read_rows(int width, int count,
+                          const std::function<void(int y, const std::uint8_t* row)>& take) {
   const std::size_t size = layout_.row_bytes(width);
-  std::uint8_t* const filter = residuals_.data() - 1;
-  inflater_.read({filter, size + 1});
-  unfilter_row(static_cast<RowFilter>(*filter), residuals_.data(), above_.data(), size, layout_.row_bytes(1),
-               row_.data());
+  for (int y = 0; y < count;) {
+    const std::size_t group = std::min<std::size_t>(kUnfilteredRows, count - y);
+    RowFilter filters[kUnfilteredRows];
+    const std::uint8_t* residuals[kUnfilteredRows];
+    std::uint8_t* rows[kUnfilteredRows + 1] = {rows_[0].data()};
+    for (std::size_t index = 0; index < group; ++index) {
+      std::uint8_t* const filter = residuals_[index].data() - 1;
+      inflater_.read({filter, size + 1});
+      filters[index] = static_cast<RowFilter>(std::exchange(*filter, 0));
+      residuals[index] = filter + 1;
+      rows[index + 1] = rows_[index + 1].data();
+    }
+    unfilter_rows({filters, group}, residuals, rows + 1, size, layout_.row_bytes(1));
+    for (std::size_t index = 1; index <= group; ++index) take(y++, rows[index]);
+    std::swap(rows_[0], rows_[group]);
+  }
+}
+
+void PngRaster::expand_row(const std::uint8_t* row, int width, std::byte* target) {
+  const std::size_t size = layout_.row_bytes(width);
   const auto pixels = static_cast<std::size_t>(width);
   auto* const bytes = reinterpret_cast<std::uint8_t*>(target);
   if (layout_.is_indexed()) {
-    look_up(samples_as_bytes(pixels), pixels, bytes);
+    look_up(samples_as_bytes(row, pixels), pixels, bytes);
   } else if (!layout_.transparency.empty()) {
-    add_alpha(samples_as_bytes(pixels), pixels, bytes);
+    add_alpha(samples_as_bytes(row, pixels), pixels, bytes);
     if (layout_.depth == 16) swap_bytes(bytes, bytes, pixels * shape_.format.pixel_bytes());
   } else if (layout_.depth < 8) {
-    spread_samples(row_.data(), layout_.depth, pixels, layout_.scale(), bytes);
+    spread_samples(row, layout_.depth, pixels, layout_.scale(), bytes);
   } else if (layout_.depth == 16) {
-    swap_bytes(row_.data(), bytes, size);
+    swap_bytes(row, bytes, size);
   } else {
-    std::memcpy(bytes, row_.data(), size);
+    std::memcpy(bytes, row, size);
   }
-  std::swap(row_, above_);
 }
 
-/// Returns the current row with whole bytes for each sample. Only rows of one channel are ever packed.
-const std::uint8_t* PngRaster::samples_as_bytes(std::size_t width) {
-  if (layout_.depth >= 8) return row_.data();
+/// Returns a row with whole bytes for each sample. Only rows of one channel are ever packed.
+const std::uint8_t* PngRaster::samples_as_bytes(const std::uint8_t* row, std::size_t width) {
+  if (layout_.depth >= 8) return row;
   spread_.resize(width);
-  spread_samples(row_.data(), layout_.depth, width, layout_.scale(), spread_.data());
+  spread_samples(row, layout_.depth, width, layout_.scale(), spread_.data());
   return spread_.data();
 }
 
@@ -125,12 +141,12 @@ void PngRaster::read_interlaced() {
     const int width = divide_up(shape_.width - pass.left, pass.across);
     if (width <= 0) continue;
     start_pass(width);
-    for (int y = pass.top; y < shape_.height; y += pass.down) {
-      read_row(width, pixels.data());
-      std::byte* const row = whole_.band().row(y);
+    read_rows(width, divide_up(shape_.height - pass.top, pass.down), [&](int y, const std::uint8_t* stored) {
+      expand_row(stored, width, pixels.data());
+      std::byte* const row = whole_.band().row(pass.top + y * pass.down);
       for (int i = 0; i < width; ++i)
         std::memcpy(row + (pass.left + i * pass.across) * pixel_bytes, &pixels[i * pixel_bytes], pixel_bytes);
-    }
+    });
   }
 }
 
@@ -148,7 +164,9 @@ void PngRaster::read(Band band) {
     copy_rows(whole_.band(), band);
   } else {
     if (band.rows.begin == 0) start_pass(shape_.width);
-    for (int y = band.rows.begin; y < band.rows.end; ++y) read_row(shape_.width, band.row(y));
+    read_rows(shape_.width, band.rows.size(), [&](int y, const std::uint8_t* row) {
+      expand_row(row, shape_.width, band.row(band.rows.begin + y));
+    });
   }
   if (band.rows.end == wanted_end_) check_what_was_read();
 }

@@ -42,8 +42,10 @@ class PngRaster final : public RowSource {
   std::string_view read_piece();
   std::string_view refill();
   void start_pass(int width);
-  void read_row(int width, std::byte* target);
-  const std::uint8_t* samples_as_bytes(std::size_t width);
+  /// Gives `take` each of the next rows as it is stored, with its number from 0.
+  void read_rows(int width, int count, const std::function<void(int y, const std::uint8_t* row)>& take);
+  void expand_row(const std::uint8_t* row, int width, std::byte* target);
+  const std::uint8_t* samples_as_bytes(const std::uint8_t* row, std::size_t width);
   void look_up(const std::uint8_t* indices, std::size_t width, std::uint8_t* target) const;
   void add_alpha(const std::uint8_t* pixels, std::size_t width, std::uint8_t* target) const;
   void read_interlaced();
@@ -58,9 +60,8 @@ class PngRaster final : public RowSource {
   std::uint32_t chunk_done_ = 0;
   std::uint32_t crc_ = 0;
   std::string input_;
-  PaddedRow residuals_;
-  PaddedRow row_;
-  PaddedRow above_;
+  std::array<PaddedRow, kUnfilteredRows> residuals_;
+  std::array<PaddedRow, kUnfilteredRows + 1> rows_;  // the first is the last that was read
   std::vector<std::uint8_t> spread_;
   Image whole_;
 };

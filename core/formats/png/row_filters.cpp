@@ -22,47 +22,40 @@ void store(Words words, std::uint8_t* target) {
   std::memcpy(target, &bytes, sizeof bytes);
 }
 
-Words magnitude(Words value) { return value > -value ? value : -value; }
-
-template <RowFilter kFilter>
-Words predict(Words left, Words above, Words corner) {
-  if constexpr (kFilter == RowFilter::sub) return left;
-  if constexpr (kFilter == RowFilter::average) return (left + above) >> 1;
-  const Words from_left = magnitude(above - corner);
-  const Words from_above = magnitude(left - corner);
-  const Words from_corner = magnitude(left + above - corner - corner);
-  const Words other = from_above <= from_corner ? above : corner;
-  return from_left <= (from_above < from_corner ? from_above : from_corner) ? left : other;
-}
-
 /// Each pixel depends on the pixel before it, so a vector holds the bytes of only one pixel.
-template <RowFilter kFilter>
+template <bool kAverages>
 void unfilter_pixels(const std::uint8_t* residuals, const std::uint8_t* above, std::size_t size,
                      std::size_t step, std::uint8_t* row) {
   Words left{};
-  Words corner{};
   for (std::size_t i = 0; i < size; i += step) {
-    const Words up = load(above + i);
-    left = (load(residuals + i) + predict<kFilter>(left, up, corner)) & 0xff;
-    corner = up;
+    left = (load(residuals + i) + (kAverages ? (left + load(above + i)) >> 1 : left)) & 0xff;
     store(left, row + i);
   }
 }
-
-}  // namespace
 
 void unfilter_row(RowFilter filter, const std::uint8_t* residuals, const std::uint8_t* above,
                   std::size_t size, std::size_t step, std::uint8_t* row) {
   switch (filter) {
     case RowFilter::none: std::memcpy(row, residuals, size); return;
-    case RowFilter::sub: return unfilter_pixels<RowFilter::sub>(residuals, above, size, step, row);
+    case RowFilter::sub: return unfilter_pixels<false>(residuals, above, size, step, row);
     case RowFilter::up:
       for (std::size_t i = 0; i < size; ++i) row[i] = static_cast<std::uint8_t>(residuals[i] + above[i]);
       return;
-    case RowFilter::average: return unfilter_pixels<RowFilter::average>(residuals, above, size, step, row);
-    case RowFilter::paeth: return unfilter_pixels<RowFilter::paeth>(residuals, above, size, step, row);
+    case RowFilter::average: return unfilter_pixels<true>(residuals, above, size, step, row);
+    default: throw_damaged("a row has an unknown filter");
   }
-  throw_damaged("a row has an unknown filter");
+}
+
+}  // namespace
+
+void unfilter_rows(std::span<const RowFilter> filters, const std::uint8_t* const* residuals,
+                   std::uint8_t* const* rows, std::size_t size, std::size_t step) {
+  for (std::size_t y = 0; y < filters.size();) {
+    std::size_t end = y;
+    while (end < filters.size() && filters[end] == RowFilter::paeth) ++end;
+    if (end == y) unfilter_row(filters[y], residuals[y], (rows + y)[-1], size, step, rows[y]);
+    y += end == y ? 1 : unfilter_paeth({residuals + y, end - y}, rows + y, size, step);
+  }
 }
 
 }  // namespace imgfilt

@@ -1,6 +1,7 @@
 #include "core/formats/png/row_filters.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/base/vectors/targets.h"
 #include "core/formats/bytes.h"
@@ -64,7 +65,54 @@ void filter_with(const uint8_t* row, const uint8_t* above, std::size_t begin, st
   filter_vector<kFilter>(Tag<uint8_t>{}, row + i, above + i, step, residuals + (i - begin));
 }
 
+/// A pixel depends on the one before it, so one row cannot fill a vector. Each lane holds a pixel of its own
+/// row instead, one pixel behind the lane of the row above. The lane's other bytes are stored too, and then
+/// overwritten.
+template <class Lane, int kRows>
+void unfilter_staggered(const uint8_t* const* residuals, uint8_t* const* rows, std::size_t size,
+                        std::ptrdiff_t step) {
+  const hn::FixedTag<uint8_t, 16> bytes;
+  const hn::Repartition<Lane, decltype(bytes)> lanes;
+  const auto pixel_at = [](const uint8_t* place) {
+    Lane pixel = 0;
+    std::memcpy(&pixel, place, sizeof pixel);
+    return pixel;
+  };
+  const uint8_t* const above = rows[-1];
+  const uint8_t* from[kRows];
+  uint8_t* to[kRows];
+  for (int y = 0; y < kRows; ++y) from[y] = residuals[y] - y * step, to[y] = rows[y] - y * step;
+  auto left = hn::Zero(bytes);
+  auto corner = hn::Zero(bytes);
+  for (std::size_t at = 0; at < size + (kRows - 1) * step; at += step) {
+    auto residual = hn::Zero(lanes);
+#pragma GCC unroll 4
+    for (int y = 0; y < kRows; ++y) residual = hn::InsertLane(residual, y, pixel_at(from[y] + at));
+    const auto up = hn::BitCast(bytes, hn::Or(hn::ShiftLeftLanes<1>(lanes, hn::BitCast(lanes, left)),
+                                              hn::InsertLane(hn::Zero(lanes), 0, pixel_at(above + at))));
+    left = hn::Add(hn::BitCast(bytes, residual), predict<RowFilter::paeth>(left, up, corner));
+    corner = up;
+#pragma GCC unroll 4
+    for (int y = 0; y < kRows; ++y) {
+      const Lane pixel = hn::ExtractLane(hn::BitCast(lanes, left), y);
+      std::memcpy(to[y] + at, &pixel, sizeof pixel);
+    }
+  }
+}
+
 }  // namespace
+
+std::size_t unfilter_paeth(std::span<const uint8_t* const> residuals, uint8_t* const* rows, std::size_t size,
+                           std::size_t step) {
+  constexpr std::array kNarrow{unfilter_staggered<uint32_t, 1>, unfilter_staggered<uint32_t, 2>,
+                               unfilter_staggered<uint32_t, 3>, unfilter_staggered<uint32_t, 4>};
+  constexpr std::array kWide{unfilter_staggered<uint64_t, 1>, unfilter_staggered<uint64_t, 2>};
+  const bool is_narrow = step <= sizeof(uint32_t);
+  const std::size_t count = std::min(residuals.size(), is_narrow ? kNarrow.size() : kWide.size());
+  (is_narrow ? kNarrow[count - 1] : kWide[count - 1])(residuals.data(), rows, size,
+                                                      static_cast<std::ptrdiff_t>(step));
+  return count;
+}
 
 void filter_bytes(RowFilter filter, const uint8_t* row, const uint8_t* above, std::size_t begin,
                   std::size_t end, std::size_t step, uint8_t* residuals) {
@@ -98,6 +146,12 @@ HWY_EXPORT(filter_bytes);
 void filter_bytes(RowFilter filter, const std::uint8_t* row, const std::uint8_t* above, std::size_t begin,
                   std::size_t end, std::size_t step, std::uint8_t* residuals) {
   HWY_DYNAMIC_DISPATCH(filter_bytes)(filter, row, above, begin, end, step, residuals);
+}
+
+HWY_EXPORT(unfilter_paeth);
+std::size_t unfilter_paeth(std::span<const std::uint8_t* const> residuals, std::uint8_t* const* rows,
+                           std::size_t size, std::size_t step) {
+  return HWY_DYNAMIC_DISPATCH(unfilter_paeth)(residuals, rows, size, step);
 }
 
 HWY_EXPORT(sum_of_magnitudes);
