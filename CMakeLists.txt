@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(imgfilt VERSION 0.3.0 LANGUAGES CXX)
 
 option(IMGFILT_TESTS "Build the tests and benchmarks" OFF)
-option(IMGFILT_CLI "Build the command-line tool" ON)
+option(IMGFILT_CLI "Build the codecs, the library and the command" ON)
+option(IMGFILT_PYTHON_PACKAGE "Build the Python package, which needs nanobind" OFF)
 option(IMGFILT_WERROR "Treat warnings as errors" OFF)
 option(IMGFILT_SANITIZE "Build everything with ASan and UBSan" OFF)
 
@@ -12,10 +13,11 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# The libraries can be linked into a shared object, such as a Python module.
+# The static libraries also go into the shared one.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # A fused multiply-add rounds once where the definitions round twice, and only some machines have it.
 set(imgfilt_flags -ffp-contract=off -fno-math-errno -fno-semantic-interposition -Wall -Wextra -Wconversion
@@ -59,14 +61,11 @@ function(imgfilt_add_module name source)
   target_include_directories(imgfilt_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(imgfilt_${name} PRIVATE -Wno-sign-conversion)
   target_link_libraries(imgfilt_${name} PRIVATE fmt::fmt ${ARGN})
-  set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name}
-                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set_target_properties(imgfilt_${name} PROPERTIES PREFIX "" OUTPUT_NAME imgfilt-${name})
   set_property(GLOBAL APPEND PROPERTY imgfilt_modules imgfilt_${name})
 endfunction()
 
-find_package(fmt REQUIRED)
-find_package(TBB REQUIRED)
-find_package(hwy REQUIRED)
+include(cli/packages.cmake)
 if(hwy_VERSION VERSION_EQUAL 1.0.3 AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_library(imgfilt_highway STATIC core/base/vectors/highway_dispatch.cpp)
   target_include_directories(imgfilt_highway SYSTEM PUBLIC $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -86,6 +85,7 @@ include(backends/join.cmake)
 add_subdirectory(core)
 add_subdirectory(backends)
 if(IMGFILT_CLI)
+  add_subdirectory(backends/imgfilt)
   add_subdirectory(cli)
 endif()
 if(IMGFILT_TESTS)

@@ -2,7 +2,6 @@ imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scal
 target_sources(imgfilt_backends PRIVATE ${imgfilt_vector_kernels})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
   target_include_directories(imgfilt_backends SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
 endif()
 # See core/base/vectors/targets.h.

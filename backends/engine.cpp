@@ -27,7 +27,7 @@ std::unique_ptr<PreparedGraph> Engine::prepare(const Graph& graph, std::uint64_t
 void Engine::check_backend() {
   if (settings.backend.empty()) return;
   if (const BackendStatus status = status_of(settings.backend); !status.available)
-    throw RunError(status.refusal());
+    throw DeviceError(status.refusal());
 }
 
 BackendStatus Engine::status_of(std::string_view name) {

@@ -8,6 +8,12 @@
 namespace imgfilt {
 
 inline constexpr std::array<std::string_view, 3> kBackendNames = {"scalar", "tbb", "cuda"};
+/// What a user may ask for: "auto", and then the name of each backend.
+inline constexpr auto kBackendChoices = std::apply(
+    [](auto... names) {
+      return std::to_array<std::string_view>({"auto", names...});
+    },
+    kBackendNames);
 
 struct BackendChoice {
   Backend& backend;

@@ -1,8 +1,14 @@
-# The installed tree can be moved, because the tool seeks its modules in ../lib/imgfilt.
+# The installed tree can be moved, because the tool and the library seek their modules in ../lib/imgfilt.
 install(TARGETS imgfilt DESTINATION bin)
 install(TARGETS ${modules} DESTINATION lib/imgfilt)
 # A cluster's MPI is seldom on the loader's own path.
-set_target_properties(imgfilt ${modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(imgfilt imgfilt_library ${modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS imgfilt_library EXPORT imgfilt DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/backends/imgfilt DESTINATION include FILES_MATCHING PATTERN *.hpp)
+install(EXPORT imgfilt NAMESPACE imgfilt:: FILE imgfiltConfig.cmake DESTINATION lib/cmake/imgfilt)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(imgfiltConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/imgfiltConfigVersion.cmake DESTINATION lib/cmake/imgfilt)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/imgfilt OPTIONAL)
 
 # print_to_file(FILE ARGUMENT...): after each build, keeps what the tool prints for these arguments.

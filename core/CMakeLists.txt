@@ -6,10 +6,7 @@ if(NOT IMGFILT_CLI)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL libjpeg libtiff-4>=4.5 libisal zlib liblzma libzstd pugixml)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL ${codec_libraries})
 
 imgfilt_add_library(imgfilt_files formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp jobs/*.cpp)
 # These folders are so small that each alone would spend most of its time on headers.

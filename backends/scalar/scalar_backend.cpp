@@ -1,6 +1,7 @@
 #include "backends/factories.h"
 
 #include "core/base/equal_split.h"
+#include "core/base/error.h"
 #include "core/graph/schedule.h"
 
 namespace imgfilt {
@@ -47,13 +48,15 @@ struct Samples {
   bool is_alpha = false;
 };
 
-void apply_node(const Node& node, const std::vector<ConstBand>& values, Band output) {
+void apply_node(const Node& node, const std::vector<ConstBand>& values, Band output,
+                const std::stop_token& stop) {
   std::vector<ConstBand> inputs;
   for (const Value input : node.inputs) inputs.push_back(values[input]);
   const auto apply = [&]<class Op>(const Op& op) {
     with_sample_types<Op>(node, [&]<class In, class Out>(In, Out) {
       Samples<In, SecondInput<Op, Out>> v{inputs, node.border, node.output.channels()};
       for (v.y = output.rows.begin; v.y < output.rows.end; ++v.y) {
+        if (stop.stop_requested()) throw Cancelled();
         Out* sample = output.row<Out>(v.y);
         for (v.x = 0; v.x < output.shape.width; ++v.x) {
           if constexpr (MakesWholePixels<Op>) {
@@ -129,7 +132,7 @@ class ScalarGraph final : public PreparedGraph {
       Image& buffer = buffers[slot.buffer] = {};  // freed first, so that the old and the new never add up
       const Band output =
           &node == &graph_.nodes.back() ? target : (buffer = Image(slot.shape, rows.size())).as_rows(rows);
-      apply_node(node, values, output);
+      apply_node(node, values, output, sources.stop);
       values.push_back(output);
     }
   }

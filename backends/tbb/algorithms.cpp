@@ -242,6 +242,9 @@ Graph Program::choose_stages(const Graph& wanted) {
     places[{algorithms.size(), as_keys}] = run.nodes.size();
   }
   if (place_of(wanted.nodes.size(), false) == 0) add_recoding(make_copy, 0, wanted.input.format.type);
+  for (std::size_t index = 0; index < stages.size(); ++index)
+    stages[index] =
+        batched_if_narrow(run.nodes[index], run.shape_of(index + 1).width, std::move(stages[index]));
   return run;
 }
 

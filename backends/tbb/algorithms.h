@@ -15,6 +15,10 @@ inline bool suits_rank_merges(const Rank& op) {
   return op.window.is_rectangle() && op.halo().x <= 15 && op.halo().y > 0 && op.window.area() > 9;
 }
 
+/// If the image's rows are short, the stage is made to take several in each call. That shares the pipeline's
+/// work among them, and gives a row's stores time to finish before it is loaded again.
+Stage batched_if_narrow(const Node& node, int width, Stage stage);
+
 /// A graph as the CPU runs it, with a stage for each node.
 struct Program {
   explicit Program(const Graph& wanted);

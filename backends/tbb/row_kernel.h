@@ -16,7 +16,7 @@ struct RowCall {
   const std::byte* const* input = nullptr;
   /// The same for each of the node's inputs.
   const std::byte* const* const* inputs = nullptr;
-  /// `rows` aligned rows. Exactly `width` pixels of each may be written.
+  /// `rows` rows, which are aligned if the call streams. Exactly `width` pixels of each may be written.
   std::byte* const* output = nullptr;
   /// Null, or `rows` rows that later calls will need from memory.
   const std::byte* const* upcoming = nullptr;

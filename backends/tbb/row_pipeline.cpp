@@ -2,6 +2,10 @@
 
 #include <hwy/cache_control.h>
 
+#include <span>
+#include <utility>
+
+#include "core/base/error.h"
 #include "core/base/limits.h"
 
 namespace imgfilt::cpu {
@@ -145,17 +149,26 @@ void RowPipeline::lay_out_ring(Value value, const Schedule::Extent& extent) {
   if (ring.source.data != nullptr) ring.made.columns = ring.made.columns.within({0, image.width});
   ring.copied_columns.assign(program_.schedule.wraps ? 1 : 0, ring.made.columns);
   ring.next_row = ring.made.rows.begin;
+  copy_tail(ring);
 
   // The first column that is made is aligned, with room for the border to its left.
   const std::size_t origin = program_.schedule.wraps
                                  ? static_cast<std::size_t>(-ring.offset_of(ring.read.columns.begin))
                                  : ring_size(program_.schedule, value, 0, 0).margin;
-  ring.rows.clear();
-  for (int y = ring.read.rows.begin; y < ring.read.rows.end; ++y) {
-    const int row = ring.border == Border::wrap ? y : map_border(ring.border, y, image.height);
-    const bool is_zero = ring.border == Border::zero && row == kOutside;
-    ring.rows.push_back(
-        ring.buffer.row(is_zero ? ring.capacity : (row - ring.made.rows.begin) % ring.capacity) + origin);
+  ring.rows.resize(static_cast<std::size_t>(ring.read.rows.size()));
+  const Span inside = ring.border == Border::wrap ? ring.read.rows : ring.read.rows.within({0, image.height});
+  const auto slot_of = [&](int y) {
+    return y == kOutside ? ring.capacity : (y - ring.made.rows.begin) % ring.capacity;
+  };
+  for (int y = ring.read.rows.begin, slot = 0; std::byte * &row : ring.rows) {
+    if (y <= inside.begin || y >= inside.end) {
+      slot = ring.border == Border::wrap ? (y - ring.made.rows.begin) % ring.capacity
+                                         : slot_of(map_border(ring.border, y, image.height));
+    } else if (++slot == ring.capacity) {
+      slot = 0;
+    }
+    row = ring.buffer.row(slot) + origin;
+    ++y;
   }
 
   ring.border_copies.clear();
@@ -166,6 +179,16 @@ void RowPipeline::lay_out_ring(Value value, const Schedule::Extent& extent) {
       ring.border_copies.push_back(
           {ring.offset_of(x), ring.offset_of(map_border(ring.border, x, image.width))});
   }
+}
+
+void RowPipeline::copy_tail(Ring& ring) {
+  ring.tail_rows = ring.source.rows_without_slack();
+  if (ring.tail_rows.empty()) return;
+  const auto bytes = static_cast<std::size_t>(ring.offset_of(ring.made.columns.end));
+  ring.tail.resize(bytes * static_cast<std::size_t>(ring.tail_rows.size()) + kReadSlack);
+  std::byte* to = ring.tail.data();
+  for (int y = ring.tail_rows.begin; y < ring.tail_rows.end; ++y, to += bytes)
+    std::memcpy(to, ring.source_row(y), bytes);
 }
 
 /// The output columns that a stage can compute straight from the sources. The others, whose windows pass the
@@ -206,14 +229,15 @@ std::vector<const std::byte*> RowPipeline::window_of(std::size_t index, std::siz
   // the window repeats its last row.
   const int repeats =
       static_cast<int>(stages_[index].output.size()) + (made.resample ? window.rows.size() : 0);
-  std::vector<const std::byte*> rows;
-  rows.reserve(static_cast<std::size_t>(read.rows.size()) + static_cast<std::size_t>(repeats));
-  for (int y = read.rows.begin; y < read.rows.end + repeats; ++y) {
-    const int held = std::min(y, read.rows.end - 1);
-    const int row = is_in_place ? map_border(ring.border, held, ring.source.shape.height) : kOutside;
-    rows.push_back(row != kOutside ? ring.source.row(row) + x * ring.pixel_bytes
-                                   : ring.row(held) + ring.offset_of(x));
+  std::vector<const std::byte*> rows(static_cast<std::size_t>(read.rows.size()) +
+                                     static_cast<std::size_t>(repeats));
+  const std::ptrdiff_t offset = ring.offset_of(x);
+  auto next = rows.begin();
+  for (int y = read.rows.begin; y < read.rows.end; ++y) {
+    const int row = is_in_place ? map_border(ring.border, y, ring.source.shape.height) : kOutside;
+    *next++ = row != kOutside ? ring.source_at(x, row) : ring.row(y) + offset;
   }
+  std::fill(next, rows.end(), next[-1]);
   return rows;
 }
 
@@ -232,15 +256,24 @@ void RowPipeline::lay_out_stage(std::size_t index, Region made) {
   }
 }
 
-void RowPipeline::fill_border(const Ring& ring, std::byte* row, const std::byte* from) {
+void RowPipeline::fill_borders(const Ring& ring, Span rows) {
+  if (ring.read.columns == ring.made.columns) return;
   if (ring.border == Border::zero) {
-    std::fill(row + ring.offset_of(ring.read.columns.begin), row, std::byte{});
-    std::fill(row + ring.offset_of(ring.made.columns.end), row + ring.offset_of(ring.read.columns.end),
-              std::byte{});
+    for (int y = rows.begin; y < rows.end; ++y) {
+      std::byte* const row = ring.row(y);
+      std::fill(row + ring.offset_of(ring.read.columns.begin), row, std::byte{});
+      std::fill(row + ring.offset_of(ring.made.columns.end), row + ring.offset_of(ring.read.columns.end),
+                std::byte{});
+    }
     return;
   }
+  const std::span copies = ring.border_copies;
   const auto copy_pixels = [&](std::size_t bytes) {
-    for (const BorderCopy copy : ring.border_copies) std::memcpy(row + copy.to, from + copy.from, bytes);
+    for (int y = rows.begin; y < rows.end; ++y) {
+      std::byte* const row = ring.row(y);
+      const std::byte* const from = ring.source.data != nullptr ? ring.source_row(y) : row;
+      for (const BorderCopy copy : copies) std::memcpy(row + copy.to, from + copy.from, bytes);
+    }
   };
   // A constant size makes each copy a move or two instead of a call.
   switch (ring.pixel_bytes) {
@@ -255,22 +288,22 @@ void RowPipeline::fill_border(const Ring& ring, std::byte* row, const std::byte*
   }
 }
 
-void RowPipeline::copy_source_row(const Ring& ring, int y) {
-  const std::byte* from = ring.source.row(map_border(Border::wrap, y, ring.source.shape.height)) +
-                          ring.made.columns.begin * ring.pixel_bytes;
+void RowPipeline::copy_source_rows(const Ring& ring, Span rows) {
   for (const Span columns : ring.copied_columns) {
     const std::ptrdiff_t first = ring.offset_of(columns.begin);
-    std::memcpy(ring.row(y) + first, from + first,
-                static_cast<std::size_t>(columns.size() * ring.pixel_bytes));
+    const auto bytes = static_cast<std::size_t>(columns.size() * ring.pixel_bytes);
+    for (int y = rows.begin; y < rows.end; ++y)
+      std::memcpy(ring.row(y) + first, ring.source_row(y) + first, bytes);
   }
-  fill_border(ring, ring.row(y), from);
+  fill_borders(ring, rows);
 }
 
 void RowPipeline::make_rows(Value value, int end) {
   Ring& ring = rings_[value];
   end = std::min(end, ring.made.rows.end);
   if (ring.source.data != nullptr) {
-    while (!ring.copied_columns.empty() && ring.next_row < end) copy_source_row(ring, ring.next_row++);
+    if (!ring.copied_columns.empty() && ring.next_row < end)
+      copy_source_rows(ring, {std::exchange(ring.next_row, end), end});
     return;
   }
   std::vector<std::byte*>& output = stages_[value - 1].output;
@@ -279,12 +312,13 @@ void RowPipeline::make_rows(Value value, int end) {
     const int rows = std::min(static_cast<int>(output.size()), ring.made.rows.end - y);
     for (int row = 0; row < rows; ++row) output[static_cast<std::size_t>(row)] = ring.row(y + row);
     call_stage(value - 1, y, rows);
-    for (int row = y; row < y + rows; ++row) fill_border(ring, ring.row(row), ring.row(row));
+    fill_borders(ring, {y, y + rows});
     ring.next_row += rows;
   }
 }
 
 void RowPipeline::call_stage(std::size_t index, int y, int rows) {
+  if (stop_->stop_requested()) throw Cancelled();
   const Node& node = program_.graph.nodes[index];
   RunningStage& stage = stages_[index];
   const Schedule::Slot& made = program_.schedule.slots[index + 1];
@@ -338,6 +372,7 @@ void RowPipeline::run(const Sources& sources, Band target, Span columns, bool st
   for (std::size_t index = 0; const Value source : program_.schedule.sources)
     rings_[source].source = sources.bands[index++];
   stream_ = stream;
+  stop_ = &sources.stop;
   const std::vector<Schedule::Extent> extents = program_.schedule.extents({columns, target.rows});
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     lay_out_ring(index, extents[index]);

@@ -47,7 +47,18 @@ class RowPipeline {
     std::vector<BorderCopy> border_copies;
     ConstBand source;                  // set if the value is a source, most of which is read in place
     std::vector<Span> copied_columns;  // the columns of the source that are copied into the ring
+    Span tail_rows;                    // of the source, which cannot be read in place
+    std::vector<std::byte> tail;       // their columns of `made`, with slack
 
+    /// The source's row at the first column of `made`. Only a graph that wraps asks for one outside the
+    /// image.
+    const std::byte* source_row(int y) const {
+      return source.row(map_border(Border::wrap, y, source.shape.height)) + made.columns.begin * pixel_bytes;
+    }
+    const std::byte* source_at(int x, int y) const {
+      if (y < tail_rows.begin) return source.row(y) + x * pixel_bytes;
+      return tail.data() + (y - tail_rows.begin) * offset_of(made.columns.end) + offset_of(x);
+    }
     std::byte* row(int y) const { return rows[static_cast<std::size_t>(y - read.rows.begin)]; }
     std::ptrdiff_t offset_of(int x) const { return (x - made.columns.begin) * pixel_bytes; }
   };
@@ -67,13 +78,14 @@ class RowPipeline {
   };
 
   void lay_out_ring(Value value, const Schedule::Extent& extent);
+  static void copy_tail(Ring& ring);
   Span columns_in_place(std::size_t index) const;
   void lay_out_stage(std::size_t index, Region made);
   /// Makes the rows of a value up to, not including, `end`.
   void make_rows(Value value, int end);
   std::vector<const std::byte*> window_of(std::size_t index, std::size_t place, Span columns, bool is_inner);
-  static void copy_source_row(const Ring& ring, int y);
-  static void fill_border(const Ring& ring, std::byte* row, const std::byte* from);
+  static void copy_source_rows(const Ring& ring, Span rows);
+  static void fill_borders(const Ring& ring, Span rows);
   /// Runs a stage once, from row `y`, into its `output`.
   void call_stage(std::size_t index, int y, int rows);
 
@@ -81,6 +93,7 @@ class RowPipeline {
   std::vector<Ring> rings_;           // for each value but the result
   std::vector<RunningStage> stages_;  // for each node
   std::vector<const std::byte*> upcoming_;
+  const std::stop_token* stop_ = nullptr;
   bool stream_ = false;
   RowBuffer half_lines_;
 };

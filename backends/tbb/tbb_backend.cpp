@@ -92,17 +92,24 @@ class TbbGraph final : public PreparedGraph {
     run_tasks(parts.size() * tiles, in_parallel, [&](std::size_t task) {
       const int left = columns.begin + static_cast<int>(task % tiles) * width;
       run_tile(sources, target.part(parts[task / tiles]), {left, std::min(left + width, columns.end)},
-               target.bytes() >= streaming_bytes);
+               target.bytes() >= streaming_bytes && target.is_aligned());
     });
   }
 
   Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
     if (!is_copy_) filter(sources, target);
     const ConstBand band = is_copy_ ? sources.bands[0].part(target.rows) : ConstBand(target);
-    const std::vector<Span> parts = filled_parts(band.rows);
+    const Span last = band.rows_without_slack();
+    const std::vector<Span> parts =
+        last == band.rows ? std::vector<Span>() : filled_parts({band.rows.begin, last.begin});
     std::vector<Statistic> found(parts.size());
     run_tasks(parts.size(), settings_.threads > 1 && band.bytes() >= kSerialBytes,
               [&](std::size_t part) { found[part] = cpu::reduce_band(kind, band.part(parts[part])); });
+    if (!last.empty()) {
+      Image copy(band.shape, last.size());
+      copy_rows(band, copy.as_rows(last));
+      found.push_back(cpu::reduce_band(kind, copy.as_rows(last)));
+    }
     Statistic result(kind, band.shape.format);
     for (const Statistic& part : found) result.merge(part);
     return result;

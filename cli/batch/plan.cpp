@@ -8,7 +8,6 @@
 
 #include "cli/batch/paths.h"
 #include "core/base/spelling.h"
-#include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
 namespace {
@@ -196,13 +195,7 @@ bool keeps_name(const Job& job) {
 }
 
 std::string output_extension(const Options& options, const Job& job) {
-  if (options.in_place) return options.format;
-  const std::string named = lower_case(extension_of(job.output));
-  std::string extension = !options.format.empty() ? options.format : is_image_extension(named) ? named : "";
-  const Format* format = format_by_extension(extension);
-  const bool is_ome = format != nullptr && format->capacity.holds(Container::tiff) &&
-                      lower_case(job.output).ends_with(fmt::format(".{}{}", kOmePrefix, named));
-  return is_ome ? std::string(kOmePrefix) + extension : extension;
+  return options.in_place ? options.format : extension_to_write(job.output, options.format);
 }
 
 }  // namespace imgfilt

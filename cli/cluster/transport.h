@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/system/resources.h"
+#include "core/io/host.h"
 
 namespace imgfilt {
 

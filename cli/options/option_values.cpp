@@ -6,7 +6,6 @@
 
 #include "cli/options/other_tools.h"
 #include "core/base/spelling.h"
-#include "core/filters/catalogue.h"
 
 namespace imgfilt {
 namespace {
@@ -22,11 +21,13 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 /// An MPI worker has been sent the files' contents, in the order in which the options name them.
-const std::string& content_of(const std::string& path, std::size_t limit, Options& options) {
-  if (options.kernel_paths.size() == options.kernel_files.size())
-    options.kernel_files.push_back(read_text(path, limit + 1));
-  options.kernel_paths.push_back(path);
-  return options.kernel_files[options.kernel_paths.size() - 1];
+ReadFile file_reader(Options& options) {
+  return [&options](const std::string& path, std::size_t limit) {
+    if (options.kernel_paths.size() == options.kernel_files.size())
+      options.kernel_files.push_back(read_text(path, limit + 1));
+    options.kernel_paths.push_back(path);
+    return options.kernel_files[options.kernel_paths.size() - 1];
+  };
 }
 
 /// An MPI worker has been sent the file's bytes, or no bytes if every rank can open the file.
@@ -37,20 +38,6 @@ InputFile open_side_file(const std::string& path, KernelFiles& sent) {
   Descriptor copy = open_scratch_file();
   if (!write_fully(copy.get(), bytes)) throw_system_error("cannot keep it in a temporary file (TMPDIR)");
   return InputFile(std::move(copy));
-}
-
-KernelReader kernel_reader(Options& options) {
-  return [&options](const std::string& path) {
-    try {
-      const std::string& content = content_of(path, limits::kKernelFileBytes, options);
-      if (content.size() > limits::kKernelFileBytes)
-        throw UsageError("the limit for a kernel file is {} MiB", limits::kKernelFileBytes >> 20);
-      const std::string extension = lower_case(extension_of(path));
-      return extension == "mat" || extension == "con" ? parse_vips_matrix(content) : parse_kernel(content);
-    } catch (const std::runtime_error& error) {
-      throw UsageError("{}: {}", path, error.what());
-    }
-  };
 }
 
 }  // namespace
@@ -77,12 +64,6 @@ std::uint64_t parse_amount(std::string_view text, int thousand) {
   return static_cast<std::uint64_t>(std::min(amount, kLargest));
 }
 
-std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, lower_case(text));
-  if (found == names.end()) throw UsageError("{} is not {}", quote(text), list_choices(names));
-  return static_cast<std::size_t>(found - names.begin());
-}
-
 Shape parse_shape(std::string_view text) {
   constexpr std::string_view kTypes[] = {"u8", "u16", "f32"};
   const std::string lower = lower_case(text);
@@ -94,25 +75,6 @@ Shape parse_shape(std::string_view text) {
           parse_whole(sides[1], 1, limits::kImageSide),
           {halves.size() == 2 ? static_cast<SampleType>(parse_choice(halves[1], kTypes)) : SampleType::u8,
            color_with_channels(sides.size() == 3 ? parse_whole(sides[2], 1, limits::kChannels) : 3)}};
-}
-
-WantedType parse_stored_type(std::string_view text) {
-  using enum WideNumbers::Kind;
-  const std::string_view name = kTypeNames[parse_choice(text, kTypeNames)];
-  if (name == "same") return {.is_same = true};
-  if (name == "bit") return {kBit};
-  return {StoredType{name[0] == 'u'   ? whole
-                     : name[0] == 'i' ? signed_whole
-                                      : real,
-                     parse_whole(name.substr(1), 8, 64)}};
-}
-
-std::optional<Nodata> parse_nodata(std::string_view text) {
-  if (lower_case(text) == "none") return Nodata();
-  if (lower_case(text) == "nan") return std::numeric_limits<double>::quiet_NaN();
-  const std::optional<double> value = parse_real(text);
-  if (!value) throw UsageError(quote(text) + " is not a number, nan or none");
-  return value;
 }
 
 Shard parse_shard(std::string_view text) {
@@ -133,16 +95,9 @@ std::vector<std::string> parse_backends(std::string_view text) {
 }
 
 std::vector<int> parse_thread_counts(std::string_view text) {
-  constexpr int kMostThreads = 1024;
   std::set<int> counts;
-  for (const std::string_view part : split(text, ',')) counts.insert(parse_whole(part, 1, kMostThreads));
+  for (const std::string_view part : split(text, ',')) counts.insert(parse_whole(part, 1, limits::kThreads));
   return {counts.begin(), counts.end()};
-}
-
-std::string parse_format(std::string_view text) {
-  if (text.starts_with('.')) text.remove_prefix(1);
-  if (format_by_extension(text) == nullptr) throw UsageError(describe_unwritable(text));
-  return lower_case(text);
 }
 
 std::string parse_output(const std::string& path) {
@@ -167,12 +122,12 @@ std::string parse_chart_path(const std::string& path) {
 
 void add_filter(const std::string& text, Options& options) {
   check_filter_name(text);
-  options.recipe.filters.push_back(parse_filter(text, kernel_reader(options)));
+  options.recipe.filters.push_back(parse_filter(text, kernel_reader(file_reader(options))));
 }
 
 void add_kernel(const std::string& text, Options& options) {
   try {
-    options.recipe.filters.push_back(parse_kernel_filter(text, kernel_reader(options)));
+    options.recipe.filters.push_back(parse_kernel_filter(text, kernel_reader(file_reader(options))));
   } catch (const UsageError&) {
     if (text.starts_with('@') || !FileIdentity::of(text)) throw;
     throw UsageError("to read the file, write @{}", text);
@@ -180,18 +135,8 @@ void add_kernel(const std::string& text, Options& options) {
 }
 
 void add_expression(const std::string& text, Options& options) {
-  const bool is_file = text.starts_with('@');
-  const std::string origin = is_file ? text.substr(1) : "";
-  try {
-    const std::string& content = is_file ? content_of(origin, limits::kExpressionBytes, options) : text;
-    options.recipe.filters.push_back(
-        parse_expression(content, "expression " + (is_file ? text : quote(text)), options.named_images));
-  } catch (const ExpressionError& error) {
-    if (!is_file && FileIdentity::of(text)) throw UsageError("to read the file, write @{}", text);
-    throw error.within(is_file ? origin : "--expression");
-  } catch (const std::runtime_error& error) {
-    throw UsageError("{}{}{}", origin, is_file ? ": " : "", error.what());
-  }
+  options.recipe.filters.push_back(
+      parse_expression_filter(text, file_reader(options), options.named_images, "--expression"));
 }
 
 void add_named_image(const std::string& text, Options& options) {
@@ -206,7 +151,8 @@ void add_named_image(const std::string& text, Options& options) {
   if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
   try {
     options.side_files.push_back(std::make_shared<SideFile>(
-        path, [&] { return open_side_file(path, options.kernel_files); }, options.file));
+        path, [&] { return Document(open_side_file(path, options.kernel_files), std::nullopt); },
+        options.file));
   } catch (const RunError& error) {
     // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
     throw RunError(
@@ -215,8 +161,7 @@ void add_named_image(const std::string& text, Options& options) {
   }
   SideFile& side = *options.side_files.back();
   if (options.file.nodata && !*options.file.nodata) side.facts.nodata.reset();  // --nodata none
-  options.recipe.side_images.push_back(options.side_files.back());
-  options.named_images.push_back({name, path, options.side_files.size(), side.shape, side.facts});
+  add_side_image(name, options.side_files.back(), options.recipe, options.named_images);
 }
 
 }  // namespace imgfilt

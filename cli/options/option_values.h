@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/options/options.h"
+#include "core/jobs/recipe_parser.h"
 
 // Each throws a UsageError that says what the value should be; the caller adds the option's name.
 namespace imgfilt {
@@ -10,25 +11,11 @@ int parse_whole(std::string_view text, int least, int greatest);
 /// A positive number that may end in K, M, G or T, each `thousand` times the last; a B or iB may follow.
 std::uint64_t parse_amount(std::string_view text, int thousand);
 
-/// The place of `text` among `names`, in any letter case.
-std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
-
 Shape parse_shape(std::string_view text);
-inline constexpr std::string_view kTypeNames[] = {"bit", "u8",  "u16", "i16", "u32",
-                                                  "i32", "f16", "f32", "f64", "same"};
-WantedType parse_stored_type(std::string_view text);
-std::optional<Nodata> parse_nodata(std::string_view text);
 Shard parse_shard(std::string_view text);
-/// What `--backend` takes: "auto", and then the name of each backend.
-inline constexpr auto kBackendChoices = std::apply(
-    [](auto... names) {
-      return std::to_array<std::string_view>({"auto", names...});
-    },
-    kBackendNames);
 std::vector<std::string> parse_backends(std::string_view text);
 /// The counts are sorted in rising order, and each appears once.
 std::vector<int> parse_thread_counts(std::string_view text);
-std::string parse_format(std::string_view text);
 std::string parse_output(const std::string& path);
 std::string parse_chart_path(const std::string& path);
 

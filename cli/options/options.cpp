@@ -236,11 +236,7 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   }
   if (options.command == Command::filter) take_fingerprint(arguments, options);
   options.file.replaces_input = options.in_place;
-  const WantedType type = options.file.type;
-  options.recipe.settings.arithmetic =
-      type.named && type.named->kind != StoredType::Kind::whole ? Arithmetic::floats
-      : type.named || type.is_same || arguments.has("range")    ? Arithmetic::integers
-                                                                : Arithmetic::automatic;
+  options.recipe.settings.arithmetic = arithmetic_for(options.file.type, arguments.has("range"));
   options.inputs = std::move(arguments.positional);
   options.file.is_in_batch = names_batch(options);
   check_together(options);

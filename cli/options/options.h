@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backends/engine.h"
-#include "cli/system/resources.h"
 #include "core/filters/expression/expression.h"
+#include "core/io/host.h"
 #include "core/jobs/page.h"
 #include "core/jobs/side_file.h"
 

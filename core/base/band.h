@@ -9,9 +9,10 @@
 
 namespace imgfilt {
 
-/// Every row starts on a multiple of this many bytes.
+/// Every row of an Image starts on a multiple of this many bytes.
 inline constexpr std::size_t kRowAlignment = 64;
-/// This many bytes past the end of any row may be read, and their values ignored. They may not be written.
+/// This many bytes past the end of an Image's row may be read, and their values ignored. They may not be
+/// written.
 inline constexpr std::size_t kReadSlack = 1024;
 
 /// A view of some whole rows of an image. It knows the image's height, so a seam is never taken for an edge.
@@ -21,6 +22,9 @@ struct BasicBand {
   Span rows;             // in the whole image
   Byte* data = nullptr;  // row `rows.begin`
   std::size_t stride = 0;
+  /// The rows are those of a caller's array. Only their samples are aligned, and nothing after the last row
+  /// may be read.
+  bool is_borrowed = false;
 
   /// `y` counts from the top of the image, not of the band.
   template <class Sample = std::byte>
@@ -29,10 +33,18 @@ struct BasicBand {
     return reinterpret_cast<Result*>(data + static_cast<std::size_t>(y - rows.begin) * stride);
   }
 
-  BasicBand part(Span part_rows) const { return {shape, part_rows, row(part_rows.begin), stride}; }
+  BasicBand part(Span part_rows) const {
+    return {shape, part_rows, row(part_rows.begin), stride, is_borrowed};
+  }
+  /// The last rows, after which fewer than kReadSlack bytes may be read.
+  Span rows_without_slack() const {
+    const int count = is_borrowed ? static_cast<int>(divide_up(kReadSlack, stride)) : 0;
+    return {std::max(rows.end - count, rows.begin), rows.end};
+  }
+  bool is_aligned() const { return (reinterpret_cast<std::uintptr_t>(data) | stride) % kRowAlignment == 0; }
   std::size_t bytes() const { return shape.row_bytes() * static_cast<std::size_t>(rows.size()); }
 
-  operator BasicBand<const std::byte>() const { return {shape, rows, data, stride}; }
+  operator BasicBand<const std::byte>() const { return {shape, rows, data, stride, is_borrowed}; }
 };
 
 using Band = BasicBand<std::byte>;

@@ -29,6 +29,13 @@ struct RunError : Error {
   using Error::Error;
 };
 
+/// A call to the system failed, with this errno.
+struct SystemError : RunError {
+  SystemError(const std::string& text, int number) : RunError(text), number(number) {}
+
+  int number;
+};
+
 /// A backend's device failed, or is too small. Another backend may well do the same work.
 struct DeviceError : RunError {
   using RunError::RunError;

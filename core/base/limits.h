@@ -12,6 +12,7 @@ inline constexpr std::size_t kTiffDirectories = 1'000'000;
 inline constexpr std::uint64_t kMetadataBytes = 64 << 20;  // of one page
 inline constexpr std::uint64_t kMetadataPieces = 100'000;  // segments, chunks, boxes, cards and comments
 inline constexpr std::size_t kFrames = 100'000;            // of an animation
+inline constexpr int kThreads = 1024;
 inline constexpr int kChannels = 1024;
 inline constexpr int kRowSamples = 1 << 27;  // so that an int counts the bytes of a row of doubles
 inline constexpr int kKernelSide = 255;

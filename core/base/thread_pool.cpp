@@ -9,6 +9,11 @@
 #include <vector>
 
 namespace imgfilt {
+namespace {
+
+bool is_without_threads = false;
+
+}  // namespace
 
 struct ThreadPool::Arena : tbb::task_arena {
   // TBB prints a warning if an arena asks for more threads than the process allows.
@@ -21,12 +26,29 @@ ThreadPool::ThreadPool(int threads) : arena_(std::make_unique<Arena>(threads)) {
 
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::execute(const std::function<void()>& work) { arena_->execute(work); }
+void ThreadPool::execute(const std::function<void()>& work) {
+  is_without_threads ? work() : arena_->execute(work);
+}
 
-int available_threads() { return tbb::this_task_arena::max_concurrency(); }
+void ThreadPool::release() { arena_->terminate(); }
+
+bool end_all_threads() {
+  if (is_without_threads) return false;
+  tbb::task_scheduler_handle handle{tbb::attach()};
+  return tbb::finalize(handle, std::nothrow);
+}
+
+void do_without_threads() { is_without_threads = true; }
+
+bool does_without_threads() { return is_without_threads; }
+
+int available_threads() { return is_without_threads ? 1 : tbb::this_task_arena::max_concurrency(); }
 
 void for_each_in_parallel(int count, const std::function<void(int)>& work) {
-  if (count == 1) return work(0);
+  if (count == 1 || is_without_threads) {
+    for (int index = 0; index < count; ++index) work(index);
+    return;
+  }
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(0, count, work); });
 }
 
@@ -55,7 +77,7 @@ void run_open_pipeline(int in_flight, const std::function<bool(int slot)>& first
   const auto work = [&](int item) {
     // Without isolation, a thread that waits for its item's tasks could start another item, and delay this
     // one.
-    tbb::this_task_arena::isolate([&] { middle(item); });
+    is_without_threads ? middle(item) : tbb::this_task_arena::isolate([&] { middle(item); });
     return item;
   };
   if (in_flight == 1) {

@@ -18,6 +18,8 @@ class ThreadPool {
     execute([&] { result = work(); });
     return result;
   }
+  /// Lets go of the threads until the next `run`.
+  void release();
 
  private:
   void execute(const std::function<void()>& work);
@@ -25,6 +27,14 @@ class ThreadPool {
   struct Arena;
   std::unique_ptr<Arena> arena_;
 };
+
+/// Ends TBB's threads until they are next needed, which a process must do before it forks. That fails if any
+/// pool has not been released, or if another living thread has used TBB.
+bool end_all_threads();
+/// For the child of a fork before which `end_all_threads` failed. The threads that it lacks may hold TBB's
+/// locks, so from now on the functions here stay on the calling thread, and do not call TBB.
+void do_without_threads();
+bool does_without_threads();
 
 /// The size of the calling thread's pool.
 int available_threads();

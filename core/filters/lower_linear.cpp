@@ -130,8 +130,9 @@ Value add_flat_sums(GraphBuilder& builder, const Window& window, double divisor,
   // A BlockSum's blocks start at fixed places in the image, so it cannot be used with a border that wraps.
   if (window.is_rectangle() && rx + ry > 4 && !builder.bounds() && !is_integer(builder.type()) &&
       !is_integer(output) && builder.settings().border != Border::wrap) {
-    builder.add(BlockSum{Axis::y, ry}, SampleType::f64);
-    builder.add(BlockSum{Axis::x, rx, divisor}, output);
+    const auto [left, top] = builder.settings().origin;
+    builder.add(BlockSum{Axis::y, ry, 1, static_cast<int>(top % (2 * ry + 1))}, SampleType::f64);
+    builder.add(BlockSum{Axis::x, rx, divisor, static_cast<int>(left % (2 * rx + 1))}, output);
   } else if (window.is_rectangle() && rx > 0 && rx + ry > 2) {
     add_passes(builder, {ones_in(Window::centred(1, 2 * ry + 1)), ones_in(Window::centred(2 * rx + 1, 1))},
                {.divisor = divisor}, output);

@@ -215,6 +215,8 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
         std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
     header.storage.tiff_zero_is_white = type == kBit && !is_map && !header.meaning.zero_is_white;
   }
+  const bool keeps_wide_type =
+      header.stored == edit.type && StoredType::of(edit.result.format.type).exceeds_f32();
   header.stored = edit.type;
   if (type == kBit && edit.nodata) {
     header.nodata.reset();
@@ -235,6 +237,8 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     if (header.stored) header.nodata.reset();  // no sample has it
     return;
   }
+  // Where the bits are kept, the greatest 64-bit integer stays the mark, although a double rounds it up.
+  if (keeps_wide_type && type.is_rounded_greatest(nodata) && !capacity.holds(Container::fits)) return;
   if (!type.holds(nodata)) nodata = type.kind == StoredType::Kind::whole ? type.greatest() : type.least();
 }
 
@@ -331,7 +335,9 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
                edit.keeps_name});
   const bool keeps_nodata = keep_in_side_files(header, edit, format).has_nodata || capacity.nodata;
   if (had_nodata && header.nodata && !is_nan(*header.nodata) && !keeps_nodata)
-    header.losses.push_back({fmt::format("{} is written without its nodata value", format.name)});
+    header.losses.push_back(
+        {fmt::format("{} is written without its nodata value, {}", format.name, *header.nodata),
+         Severity::calibration});
   if (capacity.holds(Container::jpeg2000)) put_georeferencing_in_boxes(header.metadata);
   drop_unheld(header, format);
   if (changes_values || is_resized) drop_previews(header);

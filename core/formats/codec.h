@@ -31,6 +31,8 @@ class Decoder : public RowSource {
   virtual void skip_rest(int /*row*/) {}
   /// The offset at which the next image of a sequence may start. Valid once all rows are read or skipped.
   virtual std::uint64_t end() const { return 0; }
+  /// All the rows, if they lie in memory just as `read` gives them.
+  virtual ConstBand in_memory() const { return {}; }
 
  protected:
   Header header_;
@@ -97,10 +99,15 @@ inline constexpr std::string_view kCompressionNames[] = {"none", "fast", "small"
 /// The default quality of lossy formats, unless the input or the user asks for another.
 inline constexpr int kUsualQuality = 90;
 
+struct MemoryArray;
+struct NpyDescription;
+
 struct EncodeSettings {
   std::optional<int> quality;
   std::optional<Compression> compression;
   bool is_lossless = false;
+  /// If this is set, NPY's samples go into the array that it returns, and nothing goes into the file.
+  std::function<const MemoryArray&(const NpyDescription&)> place_array;
 };
 
 struct EncodeRequest {
@@ -118,6 +125,8 @@ class Encoder : public RowSink {
   /// Returns the height of the page's blocks. That depends on the image alone, so the file's bytes do not
   /// depend on how many threads encode them.
   virtual int begin_page(const Header& header, MemoryLease& memory) = 0;
+  /// The rows of the page that has begun, if the encoder would only copy its blocks there.
+  virtual Band in_memory() const { return {}; }
   virtual void finish() {}
 };
 

@@ -108,6 +108,14 @@ Document::Document(InputFile file, std::optional<int> page, std::optional<SideFi
     one_page_.emplace(all_pages_[static_cast<std::size_t>(*page - 1)], 1);
 }
 
+Document::Document(MemoryArray array)
+    : array_(std::move(array)), format_(array_format()), all_pages_(array_->description.pages()) {}
+
+std::optional<NpyDescription> Document::array() const {
+  if (array_) return array_->description;
+  return &format_ == &array_format() ? std::optional(NpyDescription::read(file_)) : std::nullopt;
+}
+
 Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, AsStored as_stored,
                  DecodeSettings settings)
     : metadata_(memory),

@@ -9,12 +9,13 @@
 #include "core/formats/formats.h"
 #include "core/formats/map_survey.h"
 #include "core/formats/masked_rows.h"
+#include "core/formats/npy/memory_array.h"
 #include "core/formats/side_paths.h"
 #include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
 
-/// An image file whose format and pages are known.
+/// An image file, or an array in memory, whose format and pages are known.
 class Document {
  public:
   /// `page` counts from 1. Without it all pages are wanted, and likewise for a page that only a result has.
@@ -22,7 +23,12 @@ class Document {
   Document(const std::string& path, std::optional<int> page) : Document(InputFile(path), page) {}
   /// For the copy of a file whose side files are elsewhere.
   Document(InputFile file, std::optional<int> page, std::optional<SideFiles> side_files);
+  /// The array's samples must outlive the document.
+  explicit Document(MemoryArray array);
 
+  /// The type and the shape of an NPY file or of an array in memory, and else nothing.
+  std::optional<NpyDescription> array() const;
+  bool is_in_memory() const { return array_.has_value(); }
   const InputFile& file() const { return file_; }
   const SideFiles& side_files() const { return side_files_; }
   const Format& format() const { return format_; }
@@ -37,7 +43,9 @@ class Document {
   std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, MetadataMeter& metadata,
                                   AsStored as_stored, DecodeSettings settings) const {
     settings.is_map = side_files_.matter();
-    return format_.decode({file_, page, memory, metadata, as_stored, settings, *row_order_copy_, player_});
+    const DecodeRequest request{file_,     page,     memory,           metadata,
+                                as_stored, settings, *row_order_copy_, player_};
+    return array_ ? decode_array(request, *array_) : format_.decode(request);
   }
 
  private:
@@ -52,6 +60,7 @@ class Document {
   };
 
   InputFile file_;
+  std::optional<MemoryArray> array_;
   SideFiles side_files_;
   const Format& format_;
   Losses losses_;
@@ -78,6 +87,7 @@ class Picture final : public RowSource {
   /// The losses that were only found while reading the rows. No row can be read after this call.
   Losses late_losses();
   std::uint64_t end() const { return decoder_->end(); }
+  ConstBand in_memory() const { return decoder_->in_memory(); }
 
  private:
   void apply_mask(const Document& document, const WithRows& image, AsStored as_stored,

@@ -4,6 +4,7 @@
 
 #include "core/base/spelling.h"
 #include "core/formats/codecs.h"
+#include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
 namespace {
@@ -292,6 +293,20 @@ const Format& format_by_content(std::string_view first_bytes) {
 const Format* format_by_extension(std::string_view extension) {
   const Format* format = known_format(extension);
   return format != nullptr && format->encode != nullptr ? format : nullptr;
+}
+
+const Format& array_format() {
+  static const Format& format = *format_by_extension("npy");
+  return format;
+}
+
+std::string extension_to_write(const std::string& path, const std::string& format) {
+  const std::string named = lower_case(extension_of(path));
+  std::string extension = !format.empty() ? format : is_image_extension(named) ? named : "";
+  const Format* written = format_by_extension(extension);
+  const bool is_ome = written != nullptr && written->capacity.holds(Container::tiff) &&
+                      lower_case(path).ends_with(fmt::format(".{}{}", kOmePrefix, named));
+  return is_ome ? std::string(kOmePrefix) + extension : extension;
 }
 
 std::string describe_unwritable(std::string_view extension) {

@@ -61,6 +61,13 @@ const Format& format_by_content(std::string_view first_bytes);
 /// Finds an output's format by its extension, in any case and without the dot. Null if it is not writable.
 const Format* format_by_extension(std::string_view extension);
 
+/// NPY, which also stands for arrays in memory.
+const Format& array_format();
+
+/// The extension by which to write a file: `format` if that is not empty, or else the path's if it is an
+/// image's. It is in lower case, and keeps the prefix of an OME-TIFF.
+std::string extension_to_write(const std::string& path, const std::string& format);
+
 /// The error message for an extension that `format_by_extension` does not accept.
 std::string describe_unwritable(std::string_view extension);
 

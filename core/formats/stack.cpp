@@ -3,7 +3,6 @@
 #include <cctype>
 
 #include "core/base/spelling.h"
-#include "core/formats/npy/description.h"
 #include "core/formats/tiff/description.h"
 
 namespace imgfilt {
@@ -31,8 +30,8 @@ std::string checked_axes(std::string_view letters) {
 
 Stack::Stack(const Document& document, const Arrangement& arrangement, MemoryLease& memory)
     : document_(document), slices_(arrangement.slices) {
-  if (document.format().capacity.holds(Container::npy)) {
-    arrange_array(arrangement.axes);
+  if (std::optional<NpyDescription> array = document.array()) {
+    arrange_array(std::move(*array), arrangement.axes);
   } else {
     series_ = list_series(document, memory);
     if (!arrangement.axes.empty() && slices_.empty()) name_axes(arrangement.axes, memory);
@@ -45,8 +44,7 @@ Stack::Stack(const Document& document, const Arrangement& arrangement, MemoryLea
   is_rearranged_ = true;
 }
 
-void Stack::arrange_array(const std::string& letters) {
-  NpyDescription array = NpyDescription::read(document_.file());
+void Stack::arrange_array(NpyDescription array, const std::string& letters) {
   if (letters.empty() && !array.has_usual_shape())
     throw RunError(array.describe_shape() + ", which does not tell what its axes are", Hint::name_axes);
   if (!letters.empty() && letters.size() != array.shape.size()) refuse_axes(letters, array.describe_shape());

@@ -51,7 +51,7 @@ class Stack {
   }
 
  private:
-  void arrange_array(const std::string& letters);
+  void arrange_array(NpyDescription array, const std::string& letters);
   void name_axes(const std::string& letters, MemoryLease& memory);
 
   const Document& document_;
@@ -74,6 +74,7 @@ class PlaneReader final : public RowSource {
   int skip_to(Region wanted) override { return pictures_.size() == 1 ? pictures_[0].skip_to(wanted) : 0; }
   Losses late_losses();
   std::uint64_t end() const { return pictures_[0].end(); }
+  ConstBand in_memory() const { return pictures_.size() == 1 ? pictures_[0].in_memory() : ConstBand(); }
 
  private:
   template <class Action>

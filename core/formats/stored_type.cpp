@@ -120,6 +120,16 @@ bool StoredType::holds(double value) const {
   return value >= least() && value <= greatest() && nearest_storable(*this, value) == value;
 }
 
+bool StoredType::is_rounded_greatest(double value) const {
+  return bits == 64 && kind != Kind::real && value == std::ldexp(1, kind == Kind::whole ? 64 : 63);
+}
+
+std::string text_of(double value, StoredType type) {
+  if (type.is_rounded_greatest(value))
+    return fmt::to_string(type.kind == Kind::whole ? UINT64_MAX : UINT64_MAX / 2);
+  return type.kind != Kind::real && type.holds(value) ? fmt::format("{:.0f}", value) : fmt::to_string(value);
+}
+
 std::string name_of(StoredType type) {
   return type == kBit ? "bit" : fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], type.bits);
 }

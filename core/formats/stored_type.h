@@ -43,6 +43,8 @@ struct StoredType {
   double least() const;
   double greatest() const;
   bool holds(double value) const;
+  /// Whether this is a type of 64-bit integers, and the value is its greatest as a double rounds it.
+  bool is_rounded_greatest(double value) const;
   bool operator==(const StoredType&) const = default;
 };
 
@@ -50,6 +52,9 @@ inline constexpr StoredType kBit{StoredType::Kind::whole, 1};
 
 /// Returns a name such as "i16", "bit" or "u12".
 std::string name_of(StoredType type);
+
+/// Writes a number of that type. A 64-bit integer gets all its digits, since GDAL reads no exponent there.
+std::string text_of(double value, StoredType type);
 
 /// A stored number n stands for `zero + scale * n`.
 struct StoredScale {

@@ -58,6 +58,8 @@ struct FilterSettings {
   bool flip = false;
   FrameFacts frame;
   Arithmetic arithmetic = Arithmetic::automatic;
+  /// If the image is a part of a larger one, its x and y there. Sums of floats then round as in the whole.
+  std::array<std::int64_t, 2> origin{};
 };
 
 class GraphBuilder;

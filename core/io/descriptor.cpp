@@ -18,7 +18,8 @@
 namespace imgfilt {
 
 void throw_system_error(std::string_view what) {
-  throw RunError("{}: {}", what, std::generic_category().message(errno));
+  const int number = errno;
+  throw SystemError(fmt::format("{}: {}", what, std::generic_category().message(number)), number);
 }
 
 Descriptor::~Descriptor() {

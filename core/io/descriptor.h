@@ -12,7 +12,7 @@
 
 namespace imgfilt {
 
-/// Throws a RunError whose text is `what`, followed by the reason in errno.
+/// Throws a SystemError whose text is `what`, followed by the reason in errno.
 [[noreturn]] void throw_system_error(std::string_view what);
 
 /// Owns a file descriptor.

@@ -166,8 +166,9 @@ std::uint64_t InputFile::forget_before(std::uint64_t offset) const {
 }
 
 void InputFile::check_unchanged() const {
+  if (is_spooled_ || !file_) return;
   const auto now = FileIdentity::of(file_.get());
-  if (!is_spooled_ && (!now || !identity_.is_unchanged_in(*now))) throw_changed();
+  if (!now || !identity_.is_unchanged_in(*now)) throw_changed();
 }
 
 void check_unchanged(const std::string& path, const FileIdentity& read) {

@@ -32,6 +32,8 @@ class InputFile {
   explicit InputFile(const std::string& path);
   /// Takes an open regular file, whose offsets count from its start.
   explicit InputFile(Descriptor file);
+  /// Stands in where the image is in no file. It has no bytes.
+  InputFile() = default;
 
   std::uint64_t size() const { return spool_to(UINT64_MAX); }
   /// Whether the input is a pipe whose end has not been seen, so that `size` would wait for the end.

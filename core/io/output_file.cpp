@@ -122,7 +122,7 @@ void OutputFile::open_temporary() {
   if (replaces) {
     check(access(target_.c_str(), W_OK) == 0);  // a rename would get round write protection
   } else if (std::error_code error; !fs::create_directories(folder, error) && error) {
-    throw RunError("cannot make the folder {}: {}", folder, error.message());
+    throw SystemError(fmt::format("cannot make the folder {}: {}", folder, error.message()), error.value());
   }
 
   const mode_t mode = replaces ? 0600 : 0666;

@@ -7,6 +7,13 @@
 namespace imgfilt {
 namespace {
 
+bool has_dense_rows(const Shape& shape, const Strides& strides) {
+  const auto size = static_cast<std::ptrdiff_t>(size_of(shape.format.type));
+  const int channels = shape.format.channels();
+  return (shape.width == 1 || strides.pixel == channels * size) &&
+         (channels == 1 || strides.channel == size) && !strides.is_bgr;
+}
+
 class ArrayStore final : public Store {
  public:
   ArrayStore(const Shape& shape, void* first, Strides strides)
@@ -24,18 +31,29 @@ class ArrayStore final : public Store {
   /// sample.
   template <class Byte, class Copy>
   void for_each_piece(int left, BasicBand<Byte> band, const Copy& copy) const {
+    const Strides strides = strides_;
+    std::byte* const corner = first_ + left * strides.pixel;
+    if (has_dense_rows(shape(), strides)) {
+      for (int y = band.rows.begin; y < band.rows.end; ++y)
+        copy(corner + y * strides.row, band.row(y), band.shape.row_bytes());
+      return;
+    }
+    // In a transposed array, the next row lies in the same cache lines. Narrow tiles keep those in the cache.
+    const int tile = std::abs(strides.row) < std::abs(strides.pixel) ? 64 : band.shape.width;
     const int channels = band.shape.format.channels();
     with_sample_type(band.shape.format.type, [&]<class Sample>(Sample) {
-      constexpr std::ptrdiff_t kSize = sizeof(Sample);
-      const bool is_dense =
-          strides_.pixel == channels * kSize && (channels == 1 || strides_.channel == kSize);
-      for (int y = band.rows.begin; y < band.rows.end; ++y) {
-        std::byte* const row = first_ + y * strides_.row + left * strides_.pixel;
-        if (is_dense) copy(row, band.row(y), band.shape.row_bytes());
-        for (int c = 0; !is_dense && c < channels; ++c) {
-          for (int x = 0; x < band.shape.width; ++x)
-            copy(row + x * strides_.pixel + c * strides_.channel, band.row(y) + (x * channels + c) * kSize,
-                 sizeof(Sample));
+      for (int x = 0; x < band.shape.width; x += tile) {
+        const int count = std::min(tile, band.shape.width - x);
+        for (int y = band.rows.begin; y < band.rows.end; ++y) {
+          for (int c = 0; c < channels; ++c) {
+            std::byte* const own = corner + y * strides.row + x * strides.pixel +
+                                   (strides.is_bgr && c < 3 ? 2 - c : c) * strides.channel;
+            auto* const other = band.template row<Sample>(y) + x * channels + c;
+            const std::ptrdiff_t own_step = strides.pixel;
+            const std::ptrdiff_t step = channels;
+            for (std::ptrdiff_t i = 0; i < count; ++i)
+              copy(own + i * own_step, other + i * step, sizeof(Sample));
+          }
         }
       }
     });
@@ -96,6 +114,15 @@ void MemoryStore::read_region(int left, Band target) const {
 
 std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides strides) {
   return std::make_unique<ArrayStore>(shape, first, strides);
+}
+
+Band borrow_rows(const Shape& shape, void* first, Strides strides) {
+  const auto row_bytes = static_cast<std::ptrdiff_t>(shape.row_bytes());
+  const std::ptrdiff_t stride = shape.height == 1 ? row_bytes : strides.row;
+  const auto addresses = reinterpret_cast<std::uintptr_t>(first) | static_cast<std::uintptr_t>(stride);
+  if (!has_dense_rows(shape, strides) || stride < row_bytes || addresses % size_of(shape.format.type) != 0)
+    return {};
+  return {shape, {0, shape.height}, static_cast<std::byte*>(first), static_cast<std::size_t>(stride), true};
 }
 
 std::unique_ptr<Store> file_store(const Shape& shape) { return std::make_unique<FileStore>(shape); }

@@ -44,11 +44,15 @@ struct Strides {
   std::ptrdiff_t row = 0;
   std::ptrdiff_t pixel = 0;
   std::ptrdiff_t channel = 0;
+  bool is_bgr = false;  // the first and the third channel have changed places
 };
 
 /// An array that the caller owns. Its strides may be negative and need no alignment, and no byte outside of
 /// its samples is touched. `first` is the first channel of the top left pixel.
 std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides strides);
+
+/// The rows of such an array, if a backend can use them where they are. Otherwise the band has no data.
+Band borrow_rows(const Shape& shape, void* first, Strides strides);
 
 /// Keeps the image in a temporary file that has no name.
 std::unique_ptr<Store> file_store(const Shape& shape);

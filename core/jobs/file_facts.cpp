@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/formats/accounting.h"
-#include "core/formats/npy/description.h"
 #include "core/formats/y4m/stream.h"
 
 namespace imgfilt {
@@ -40,8 +39,7 @@ FileFacts inspect_file(const Document& document, MemoryLease& file_memory, const
   const Format& format = document.format();
   // An array whose axes are unknown is shown as pages of no stated meaning.
   const bool is_array = format.capacity.holds(Container::npy);
-  const bool is_unknown =
-      is_array && arrangement.axes.empty() && !NpyDescription::read(document.file()).has_usual_shape();
+  const bool is_unknown = is_array && arrangement.axes.empty() && !document.array().value().has_usual_shape();
   std::optional<Stack> stack;
   if (!is_unknown && !document.has_other_pages()) stack.emplace(document, arrangement, file_memory);
   const PageList& pages = stack ? stack->keys() : document.pages();

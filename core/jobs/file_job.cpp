@@ -187,6 +187,39 @@ Graph FileJob::first_graph() {
   return graph.value();
 }
 
+Outline FileJob::outline() {
+  wanted_ = Wanted::graph;
+  output_format_ = &array_format();
+  const Layout layout = layouts_for(recipe_)[0];
+  const std::unique_ptr<Page> page = open_page(layout, 0);
+  const Recipe own = layout.joined_axis ? with_channels_apart(recipe_) : recipe_;
+  if (layout.lack_of_slices && needs_slices(own, *page)) throw RunError(*layout.lack_of_slices);
+  std::optional<Estimate::Kind> missing;
+  Outline outline{own.graph_for(page->shape(), page->facts, &missing)};
+  outline.measures_defaults = missing.has_value();
+  const Graph& graph = outline.graph;
+  Header& header = page->header;
+  const std::optional<StoredType> named =
+      settings_.type.is_same ? header.stored_type() : settings_.type.named;
+  outline.type_depends_on_samples = header.stored == kBit && !named && !graph.meaning().is_bilevel &&
+                                    graph.output().format == page->shape().format;
+  for (const StackAxis& axis : layout.series->axes) outline.axes += axis.letter;
+  outline.axes += header.storage.npy_lists_one_channel ? "YXS" : "YX";
+
+  const Shape made = graph.output();
+  const bool is_converted =
+      header.stored || named.value_or(StoredType::of(made.format.type)) != StoredType::of(made.format.type);
+  if (missing || is_converted || stack().size() > 1 || settings_.page || settings_.nodata ||
+      page->clipping_filter || graph.nodes.empty() || graph.source_ids().size() > 1 || graph.input_id != 0 ||
+      Plan(graph, own, context_.memory.spare()).steps.size() > 1)
+    return outline;
+  context_.memory.admit(static_cast<std::uint64_t>(made.width), static_cast<std::uint64_t>(made.height),
+                        "result");
+  std::tie(header.shape, header.meaning) = std::tie(made, graph.meaning());
+  outline.direct_result = describe_as_array(header);
+  return outline;
+}
+
 /// The flags and the errors of an image are no part of it, unless the user has picked their page.
 bool FileJob::counts_in_statistics(const Result& result) const {
   return !result.page.header.storage.is_ancillary || settings_.page;

@@ -9,6 +9,17 @@
 
 namespace imgfilt {
 
+/// What can be told of the way from an array to an array without reading a sample.
+struct Outline {
+  Graph graph;  // of the first page, unless `measures_defaults` is set
+  bool measures_defaults = false;
+  bool type_depends_on_samples = false;
+  std::string axes;  // a letter for each of the input's, with S for the channels of a pixel
+  /// Set if the graph is all there is to do: one page goes through it in one pass, and is neither converted
+  /// nor checked.
+  std::optional<NpyDescription> direct_result;
+};
+
 /// The work on one input: its pages, through the recipe, into an encoder or a statistic. Failures are thrown.
 class FileJob {
  public:
@@ -27,6 +38,7 @@ class FileJob {
 
   /// The graph of the first page, with its defaults measured.
   Graph first_graph();
+  Outline outline();
 
   StageTimes times;
 

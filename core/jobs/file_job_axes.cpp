@@ -1,6 +1,5 @@
 // The part of a FileJob that finds how the pages make up volumes and channels, and which of them are wanted.
 
-#include "core/formats/npy/description.h"
 #include "core/formats/tiff/ome.h"
 #include "core/jobs/file_job.h"
 
@@ -53,8 +52,7 @@ std::optional<RunError> FileJob::lack_of_slices(const Layout& layout) {
   if (series.size() > 1) return because("its pages are channels or time points", Hint::name_slice_axis);
   // A single image is a volume of one slice, unless the user is likely to have meant something else.
   if (stack().size() > 1 || !settings_.arrangement.slices.empty()) return std::nullopt;
-  if (document_.format().capacity.holds(Container::npy) && !stack().is_rearranged() &&
-      NpyDescription::read(document_.file()).shape.size() == 3)
+  if (const auto array = document_.array(); array && !stack().is_rearranged() && array->shape.size() == 3)
     return because("its three axes are taken as rows, columns and channels", Hint::name_slice_axis);
   if (settings_.is_in_batch && series.axes.empty())
     return because("it is a single image", Hint::stack_inputs);

@@ -99,8 +99,8 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                                            nodata != std::floor(nodata.value_or(0))
                                      : !result.page.facts.nodata;
   if (settings_.nodata && nodata && marks_none) {
-    report({{fmt::format("no {} sample can be {}, so --nodata marks none", name_of(header.stored_type()),
-                         *nodata),
+    report({{fmt::format("no {} sample can be {}, so that nodata value marks none",
+                         name_of(header.stored_type()), *nodata),
              Severity::appearance}});
     nodata.reset();
   }

@@ -89,12 +89,14 @@ Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decodin
   voids_hidden_color_ = facts.nodata && shape().format.has_alpha() && !header.meaning.is_premultiplied &&
                         recipe.settings.alpha == AlphaMode::automatic &&
                         recipe.effect().fidelity > Fidelity::moved;
-  if (shape().format.type != SampleType::f32 || !recipe.effect().has(kClipsFloats)) return;
-  const Graph graph = graph_of(recipe);
-  const auto clipping = std::ranges::find_if(
-      graph.nodes, [&](const Node& node) { return recipe.filters[node.filter].effect.has(kClipsFloats); });
-  if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
-  floats.begin_frame(shape(), facts.nodata);
+  if (shape().format.type == SampleType::f32 && recipe.effect().has(kClipsFloats)) {
+    const Graph graph = graph_of(recipe);
+    const auto clipping = std::ranges::find_if(
+        graph.nodes, [&](const Node& node) { return recipe.filters[node.filter].effect.has(kClipsFloats); });
+    if (clipping != graph.nodes.end()) clipping_filter = clipping->filter;
+    floats.begin_frame(shape(), facts.nodata);
+  }
+  if (!voids_hidden_color_ && !clipping_filter) in_memory = picture_->in_memory();
 }
 
 void Page::rank_numbers(const Header& as_floats, const FileSettings& settings) {

@@ -41,6 +41,11 @@ Delivery PageWriter::begin_frame(const Shape& shape, std::optional<float> nodata
   // The encoder's working copy counts if it is too large for a thread's reserve.
   row_bytes += (1 + (converter_ ? 1 : 0) + (block_rows > default_block_rows(header.shape) ? 1 : 0)) *
                Image::stride_for(header.shape);
+  if (Band target = encoder_.in_memory();
+      target.data != nullptr && !recoloring_ && !converted_ && !converter_) {
+    target.shape = shape;  // the array does not know what its channels are
+    return {.in_memory = target};
+  }
   return {block_rows, row_bytes};
 }
 

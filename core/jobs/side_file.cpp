@@ -1,7 +1,6 @@
 #include "core/jobs/side_file.h"
 
 #include "core/formats/codecs.h"
-#include "core/formats/npy/description.h"
 #include "core/plan/run.h"
 
 namespace imgfilt {
@@ -93,6 +92,7 @@ class SideFile::Stream final : public Frame {
               .shape() != shape())
         throw RunError("its pages differ in size, channels or sample type");
     });
+    if (allows_voids_) in_memory = picture_.value().in_memory();
   }
 
   int skip_to(Region wanted) override { return picture_ && allows_voids_ ? picture_->skip_to(wanted) : 0; }
@@ -100,6 +100,9 @@ class SideFile::Stream final : public Frame {
   void read(Band band) override {
     file_.naming_errors([&] { picture_ ? picture_->read(band) : copy_rows(in_memory, band); });
     if (!allows_voids_ && has_voids(band, file_.facts.nodata.value())) file_.refuse_voids();
+    if (picture_ && band.rows.end == shape().height && file_.stored_type_.exceeds_f32() &&
+        std::ranges::any_of(picture_->late_losses(), [](const Loss& loss) { return loss.samples > 0; }))
+      file_.was_rounded_ = true;
   }
 
  private:
@@ -132,19 +135,16 @@ class SideFile::Volume final : public SideImage {
   std::size_t stride_;
 };
 
-SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file,
-                   const FileSettings& settings)
+SideFile::SideFile(std::string path, const std::function<Document()>& open, const FileSettings& settings)
     : path(std::move(path)), as_stored_{.indices = settings.keeps_indices} {
   const std::string& axes = settings.arrangement.axes;
   naming_errors([&] {
-    InputFile file = open_file();
-    file.size();  // all of a pipe is spooled, since it will be read more than once
-    const Document& document = document_.emplace(std::move(file), std::nullopt);
+    const Document& document = document_.emplace(open());
+    document.file().size();  // all of a pipe is spooled, since it will be read more than once
     // The run's limits apply only when the pixels are read. To read the header, a rehearsal is enough.
     MemoryBudget unlimited{.memory = UINT64_MAX, .pixels = INT64_MAX, .real_memory = kHeaderMemory};
     MemoryLease memory(unlimited);
-    if (document.format().capacity.holds(Container::npy) &&
-        NpyDescription::read(document.file()).shape.size() == axes.size())
+    if (const auto array = document.array(); array && array->shape.size() == axes.size())
       arrangement_.axes = axes;
     const Stack& stack = stack_.emplace(document, arrangement_, memory);
     if (stack.series().size() > 1)
@@ -160,6 +160,7 @@ SideFile::SideFile(std::string path, const std::function<InputFile()>& open_file
     if (header.storage.had_palette && header.meaning.kind == Meaning::Kind::measurement)
       throw RunError("the numbers under its palette would become colours", Hint::keep_indices);
     facts = facts_of(header, {});
+    stored_type_ = header.stored_type();
     if (facts.meaning.kind == Meaning::Kind::picture && !facts.meaning.is_light() &&
         shape.format.type == SampleType::f32 && holds_counts(stack.plane(stack.series()[0], 0)))
       facts.meaning.kind = Meaning::Kind::measurement;
@@ -171,7 +172,8 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
   constexpr std::uint64_t kSmallBytes = 16 << 20;
   const std::uint64_t bytes = Image::bytes_for(shape, shape.height);
   const std::scoped_lock lock(mutex_);
-  if (!decoded_ && (is_reused || bytes <= kSmallBytes) && bytes <= memory.spare() / 4) {
+  if (!decoded_ && !document_.value().is_in_memory() && (is_reused || bytes <= kSmallBytes) &&
+      bytes <= memory.spare() / 4) {
     Stream whole(*this, memory, true);
     whole.start_pass(true);
     if (memory.is_rehearsal()) {
@@ -215,6 +217,11 @@ void SideFile::refuse_voids() const {
       fmt::format("{}: it has nodata samples ({}), and the input has no nodata value to mark them with", path,
                   facts.nodata.value()),
       Hint::ignore_nodata);
+}
+
+Losses SideFile::losses() const {
+  if (!was_rounded_) return {};
+  return {{fmt::format("{}: {}", path, rounding_to_floats(stored_type_, 0).text), Severity::appearance}};
 }
 
 void SideFile::check_unchanged() const {

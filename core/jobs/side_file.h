@@ -6,16 +6,17 @@
 
 namespace imgfilt {
 
-/// An image file that expressions read beside each input. Its errors start with its path.
+/// An image file, or an array, that expressions read beside each input. Its errors start with its path.
 class SideFile final : public SideImage {
  public:
   /// The settings are the input's. Its axes hold for this file too if that is an array with as many.
-  SideFile(std::string path, const std::function<InputFile()>& open_file, const FileSettings& settings = {});
+  SideFile(std::string path, const std::function<Document()>& open, const FileSettings& settings = {});
 
   /// If the image fits the memory and is either small or reused, the first call decodes it for all later
   /// calls.
   std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
   std::shared_ptr<SideImage> volume_for(const Meaning& input, std::size_t index) override;
+  Losses losses() const override;
   void check_unchanged() const override;
 
   const InputFile& file() const { return document_->file(); }
@@ -38,6 +39,8 @@ class SideFile final : public SideImage {
   std::optional<Stack> stack_;
   std::mutex mutex_;
   std::optional<Image> decoded_;
+  mutable std::atomic<bool> was_rounded_ = false;
+  StoredType stored_type_;
   bool has_voids_ = false;  // in `decoded_`
 };
 

@@ -32,8 +32,11 @@ Findings perform(Resources& resources, const Task& task, const Document& documen
     throw;
   }
   document.file().check_unchanged();
-  for (const std::shared_ptr<SideImage>& side : task.recipe.side_images) side->check_unchanged();
-  if (task.action == Action::filter) output.seal();
+  for (const std::shared_ptr<SideImage>& side : task.recipe.side_images) {
+    side->check_unchanged();
+    for (const Loss& loss : task.action == Action::filter ? side->losses() : Losses()) task.on_loss(loss);
+  }
+  if (task.action == Action::filter && !task.settings.encoding.place_array) output.seal();
   return found;
 }
 

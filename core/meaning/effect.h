@@ -32,6 +32,7 @@ enum Trait : std::int32_t {
   kReadsSideImage = 1 << 16,  // it reads an image beside the input
   kFractional = 1 << 17,      // its result is so much smaller than its input that rounding would spoil it
   kMakesMask = 1 << 18,       // its result is 0 or white
+  kReadsPlace = 1 << 19,      // it reads a pixel's place, or the image's size
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -14,6 +14,7 @@ struct BlockSum {
   Axis axis = Axis::x;
   int radius = 0;
   double divisor = 1;
+  int origin = 0;  // where along the axis the image starts, if it is part of a larger one
 
   static constexpr bool kNeedsPosition = true;
   template <class In, class Out>
@@ -28,7 +29,9 @@ struct BlockSum {
   }
 
   /// How many samples of the window at this position lie in the second block.
-  constexpr int head_at(int position) const { return ((position - radius) % length() + length()) % length(); }
+  constexpr int head_at(int position) const {
+    return ((origin + position - radius) % length() + length()) % length();
+  }
 
   template <class Out, class Samples>
   constexpr Out at(const Samples& v) const {

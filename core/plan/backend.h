@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 #include <string_view>
 
 #include "core/base/image.h"
@@ -21,6 +22,7 @@ struct Sources {
   Sources(BasicBand<Byte> only) : bands{only} {}
 
   std::vector<ConstBand> bands;
+  std::stop_token stop;  // once a stop is requested, a call that could take long throws Cancelled
 };
 
 /// A graph made ready for one backend, which must outlive it. Several threads may call it at once, on

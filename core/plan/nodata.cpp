@@ -49,6 +49,7 @@ struct Form {
 
   Sources pick(const Sources& all) const {
     Sources own;
+    own.stop = all.stop;
     for (const std::ptrdiff_t place : places) own.bands.push_back(all.bands.begin()[place]);
     return own;
   }

@@ -11,6 +11,16 @@ namespace {
 
 constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
+/// Gives the rows of a caller's array as copies, which have the alignment and the slack of an Image.
+struct Copied final : Frame {
+  explicit Copied(ConstBand rows) : rows(rows) {}
+
+  Shape shape() const override { return rows.shape; }
+  void read(Band band) override { copy_rows(rows, band); }
+
+  ConstBand rows;
+};
+
 class Pass {
  public:
   Pass(const Context& context, const Graph& graph, Span rows, std::span<Frame* const> frames,
@@ -87,8 +97,7 @@ class Pass {
   StripPlan fastest_plan() const {
     const bool copies_nothing = is_all_in_memory() && !needs_targets() && !is_ranked() &&
                                 (!takes_blocks() || delivery_.block_rows == 0);
-    // A stop is only seen between two strips.
-    if (must_be_whole() || (copies_nothing && !context_.stop.stop_possible())) return {rows_.size(), 1};
+    if (must_be_whole() || copies_nothing) return {rows_.size(), 1};
     // Each strip redoes some work for its halo, so strips grow with it.
     const int halo_rows = kRowsPerHaloRow * schedule_.halo().y;
     const auto input_bytes = static_cast<std::size_t>(static_cast<double>(graph_.input.row_bytes()) *
@@ -132,6 +141,7 @@ class Pass {
     if (context_.stop.stop_requested()) throw Cancelled();
     const Stopwatch clock;
     rows = rows.within(rows_);
+    strip.sources.stop = context_.stop;
     strip.sources.bands.clear();
     for (StripReader& reader : readers_) strip.sources.bands.push_back(reader.read(rows));
     strip.target = needs_targets()                       ? strip.room.as_rows(rows)
@@ -203,6 +213,12 @@ StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::
     if (!context.memory.is_rehearsal()) frame.read(delivery.in_memory);
     if (context.advance) context.advance(1);
     return {.decode = clock.seconds()};
+  }
+  // With no nodes, the rows go straight to the sink. One that asks for blocks is an encoder, which reads
+  // slack.
+  if (graph.nodes.empty() && frame.in_memory.is_borrowed && delivery.block_rows > 0) {
+    Copied copied(frame.in_memory);
+    return run_pass(context, graph, rows, std::array<Frame*, 1>{&copied}, delivery, sink);
   }
   if (delivery.statistic != nullptr)
     return Pass(context, for_reduction(graph, delivery), rows, frames, delivery, sink).run();

@@ -67,6 +67,12 @@ Effect Recipe::effect() const {
   return all;
 }
 
+bool Recipe::treats_channels_alike() const {
+  return std::ranges::all_of(filters, [](const Filter& filter) {
+    return filter.effect.has(kHomogeneous | kSymmetric) && !filter.effect.has(kMixesChannels);
+  });
+}
+
 std::optional<BatchQuestion> Recipe::batch_question() const {
   std::span<const double> known = batch;
   for (std::size_t index = 0; index < filters.size(); ++index) {

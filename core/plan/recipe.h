@@ -25,6 +25,8 @@ class SideImage {
   virtual std::shared_ptr<SideImage> volume_for(const Meaning& /*input*/, std::size_t /*index*/) {
     return nullptr;
   }
+  /// What reading it has lost so far.
+  virtual Losses losses() const { return {}; }
   /// Throws if the image has been changed since it was opened.
   virtual void check_unchanged() const {}
 };
@@ -60,6 +62,8 @@ struct Recipe {
                            const std::function<void(const Graph&, FrameSink&)>& run) const;
   /// The filters together: the fidelity of the least faithful, and the traits that any of them has.
   Effect effect() const;
+  /// Whether every filter is known to treat each channel alone, and all of them alike.
+  bool treats_channels_alike() const;
   /// The first question that `batch` does not answer yet.
   std::optional<BatchQuestion> batch_question() const;
   /// A copy with only the filters before this one.

@@ -10,6 +10,7 @@ constexpr std::uint64_t kThreadBytes = 1 << 20;
 constexpr int kFreeThreads = 8;
 
 int affordable_threads(int wanted, std::uint64_t memory) {
+  if (does_without_threads()) return 1;
   return static_cast<int>(
       std::min(static_cast<std::uint64_t>(wanted), kFreeThreads + memory / 4 / kThreadBytes));
 }

@@ -22,7 +22,7 @@ struct Context {
   std::size_t files = 1;  // of the batch, which share the threads and the memory
   bool spills = false;    // a large image between two steps goes to a temporary file
   std::function<void(double fraction_of_frame)> advance;  // reports progress, unless it is empty
-  std::stop_token stop;  // once a stop is requested, the next strip throws Cancelled
+  std::stop_token stop;  // once a stop is requested, the run soon throws Cancelled
 };
 
 /// The seconds that threads spent in each stage. Stages overlap, so the sum may pass the clock's time.

@@ -1,7 +1,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "cli/system/resources.h"
+#include "core/io/host.h"
 #include "tests/cli/series.h"
 
 namespace imgfilt::test {

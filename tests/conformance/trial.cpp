@@ -14,38 +14,52 @@
 namespace imgfilt::test {
 namespace {
 
-/// Some rows with a guard row above and below, and a guard line after each.
+struct Strips {
+  int rows;
+  std::uint64_t scratch_limit;
+  bool in_own_memory;
+  bool are_borrowed;
+};
+
+/// Some rows with a guard row above and below, and a guard line after each. Borrowed rows are not aligned,
+/// and their memory ends with the last sample, so that a sanitizer sees any read past it.
 class GuardedBand {
  public:
-  GuardedBand(const Shape& shape, Span rows, std::byte guard, std::pmr::memory_resource& memory)
-      : guard_(guard),
-        room_(gray(static_cast<int>(shape.row_bytes() + kRowAlignment), rows.size() + 2), memory),
-        band_{shape, rows, room_.band().row(1), room_.band().stride} {
-    std::fill_n(room_.band().data, band_.stride * static_cast<std::size_t>(rows.size() + 2), guard);
+  GuardedBand(const Shape& shape, Span rows, std::byte guard, std::pmr::memory_resource& memory,
+              bool is_borrowed)
+      : guard_(guard) {
+    const auto count = static_cast<std::size_t>(rows.size());
+    if (is_borrowed) {
+      const std::size_t gap = size_of(shape.format.type);
+      all_ = exact_ = std::vector<std::byte>((gap + shape.row_bytes()) * count);
+      band_ = {shape, rows, all_.data() + gap, gap + shape.row_bytes(), true};
+    } else {
+      const Band room =
+          (room_ = Image(gray(static_cast<int>(shape.row_bytes() + kRowAlignment), rows.size() + 2), memory))
+              .band();
+      all_ = {room.data, room.stride * (count + 2)};
+      band_ = {shape, rows, room.row(1), room.stride};
+    }
+    std::fill_n(all_.data(), all_.size(), guard);
   }
 
   Band band() const { return band_; }
 
   bool guards_hold() const {
-    const ConstBand all = room_.band();
-    for (int y = 0; y < all.rows.end; ++y) {
-      const std::size_t used = y == 0 || y == all.rows.end - 1 ? 0 : band_.shape.row_bytes();
-      if (std::any_of(all.row(y) + used, all.row(y) + all.stride, [&](std::byte b) { return b != guard_; }))
-        return false;
+    const auto is_guard = [&](std::byte one) { return one == guard_; };
+    std::byte* from = all_.data();
+    for (int y = band_.rows.begin; y < band_.rows.end; from = band_.row(y++) + band_.shape.row_bytes()) {
+      if (!std::all_of(from, band_.row(y), is_guard)) return false;
     }
-    return true;
+    return std::all_of(from, all_.data() + all_.size(), is_guard);
   }
 
  private:
   std::byte guard_;
   Image room_;
+  std::vector<std::byte> exact_;
+  std::span<std::byte> all_;
   Band band_;
-};
-
-struct Strips {
-  int rows;
-  std::uint64_t scratch_limit;
-  bool in_own_memory;
 };
 
 /// Empty if all is well. Each strip is given only the source rows that the interface promises.
@@ -62,10 +76,11 @@ std::string find_fault(Backend& backend, const Graph& graph, const Sources& whol
     Sources sources;
     for (const ConstBand& image : whole.bands) {
       const Span read = schedule.source_rows(rows, schedule.sources[guarded.size()]);
-      sources.bands.push_back(guarded.emplace_back(image.shape, read, std::byte{0xFF}, memory).band());
+      sources.bands.push_back(
+          guarded.emplace_back(image.shape, read, std::byte{0xFF}, memory, strips.are_borrowed).band());
       copy_rows(image, guarded.back().band());
     }
-    const GuardedBand target(graph.output(), rows, std::byte{0xA5}, memory);
+    const GuardedBand target(graph.output(), rows, std::byte{0xA5}, memory, strips.are_borrowed);
     prepared->filter(sources, target.band());
     const auto difference = first_difference(expected, target.band());
     // Weighted colour may hold any NaN, since whatever reads it gives the canonical one.
@@ -146,8 +161,9 @@ void require_conformance(const Trial& trial, Dice& dice) {
                                  .parts = dice.pick({0, 0, 1, 2, 3, 10, std::min(height, 20) + 3})};
   const bool may_use_strips = height <= 40 && dice.one_in(3);
   const Strips strips{may_use_strips ? dice.pick({1, 2, 5, 16}) : limits::kImageSide,
-                      dice.one_in(8) ? 0 : kNoMemoryLimit, dice.one_in(2)};
-  INFO(settings.parts << " parts, strips of " << strips.rows << ": " << describe(trial));
+                      dice.one_in(8) ? 0 : kNoMemoryLimit, dice.one_in(2), dice.one_in(3)};
+  INFO(settings.parts << " parts, strips of " << strips.rows << (strips.are_borrowed ? ", borrowed: " : ": ")
+                      << describe(trial));
   // Statistics and barriers are the runner's work, which is the same for every backend.
   std::string fault = "no graph was run";
   bool has_run = false;

@@ -10,10 +10,10 @@ namespace imgfilt::test {
 namespace {
 
 constexpr std::string_view kFolderOrder[] = {
-    "core/base/",    "core/io/",     "core/ops/",     "core/meaning/", "core/graph/",
-    "core/filters/", "core/global/", "core/plan/",    "core/formats/", "core/jobs/",
-    "backends/",     "cli/system/",  "cli/terminal/", "cli/options/",  "cli/batch/",
-    "cli/report/",   "cli/cluster/", "cli/manual/",   "cli/commands/", "cli/main.cpp"};
+    "core/base/",    "core/io/",     "core/ops/",     "core/meaning/", "core/graph/",  "core/filters/",
+    "core/global/",  "core/plan/",   "core/formats/", "core/jobs/",    "backends/",    "cli/system/",
+    "cli/terminal/", "cli/options/", "cli/batch/",    "cli/report/",   "cli/cluster/", "cli/manual/",
+    "cli/commands/", "cli/main.cpp", "cli/python/"};
 
 /// The first of each pair may not include the second, although the order would allow it.
 constexpr std::pair<std::string_view, std::string_view> kKeptApart[] = {

@@ -66,7 +66,7 @@ void for_each_sample(const ScatteredArray& array, ConstBand rows,
   const int channels = rows.shape.format.channels();
   for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
     for (int i = 0; i < rows.shape.row_samples(); ++i) {
-      const auto [row, pixel, channel] = array.strides;
+      const auto [row, pixel, channel, is_bgr] = array.strides;
       visit(array.origin + y * row + i / channels * pixel + i % channels * channel,
             rows.row(y) + static_cast<std::size_t>(i) * size, size);
     }
@@ -140,7 +140,10 @@ TEST_CASE("every store gives any region of the rows that were written to it, in 
 
 TEST_CASE_METHOD(PlannedRun, "a run stops at the strip after the request, and gives its memory back") {
   const char* const filter = GENERATE("copy", "sharpen", "normalize", "canny");
-  MemoryStore input(make_image(gray(4000, 4000), Content::smooth, 1));
+  Image image = make_image(gray(4000, 4000), Content::smooth, 1);
+  const std::unique_ptr<Store> in_strips =
+      array_store(image.shape(), image.band().data, {static_cast<std::ptrdiff_t>(image.band().stride), 1, 1});
+  Store& input = *in_strips;
   MemoryStore output(Image(input.shape()));
   const Plan plan = plan_of({filter}, input.shape());
   std::stop_source source;

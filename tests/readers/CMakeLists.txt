@@ -1,8 +1,5 @@
 # The tool's outputs, as its users' own programs read them. Debian installs those for its own Python.
 find_program(IMGFILT_PYTHON python3 HINTS /usr/bin)
-add_library(embedded_engine MODULE embedded.cpp)
-target_link_libraries(embedded_engine PRIVATE imgfilt_files imgfilt_backends)
-set_target_properties(embedded_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 file(GLOB scripts CONFIGURE_DEPENDS *_test.py)
 foreach(script ${scripts})

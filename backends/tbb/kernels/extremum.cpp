@@ -36,23 +36,45 @@ HWY_INLINE void put_extremum(const RowCall& call, int channels, std::span<const 
 
 template <bool kGreatest>
 struct Kernels {
+  /// Makes two rows at once, whose windows share all rows but one.
   template <class Sample>
   class Window final : public RowKernel {
    public:
     Window(const Node& node, int /*max_width*/) : halo_(node.halo()), channels_(node.input.channels()) {}
 
     void run(const RowCall& call) override {
-      taps_.clear();
-      for (int dy = -halo_.y; dy <= halo_.y; ++dy) {
-        for (int dx = -halo_.x; dx <= halo_.x; ++dx) taps_.push_back(call.row<Sample>(dy) + dx * channels_);
-      }
-      put_extremum<Sample, kGreatest>(call, channels_, taps_);
+      const Halo halo = halo_;
+      const std::ptrdiff_t channels = channels_;
+      const RowWriter<Sample> upper(call, channels_);
+      const RowWriter<Sample> lower(call, channels_, call.rows - 1);
+      for_each_step<Sample, kUnroll * kLanes<Sample>, 2>(
+          call, upper.count(), [&](int index) IMGFILT_LOOP_BODY {
+            const auto include_row = [&](int dy, Block<Sample>& best) IMGFILT_LOOP_BODY {
+              const Sample* const centre = call.row<Sample>(dy) + index;
+              for (const Sample* tap = centre - halo.x * channels; tap <= centre + halo.x * channels;
+                   tap += channels) {
+                for (int k = 0; k < kUnroll; ++k)
+                  best[k] = pick<kGreatest>(best[k], load_as<Sample>(tap + k * kLanes<Sample>));
+              }
+            };
+            using Limits = std::numeric_limits<Sample>;
+            Block<Sample> shared;
+            for (int k = 0; k < kUnroll; ++k)
+              shared[k] = splat<Sample>(kGreatest ? Limits::min() : Limits::max());
+            for (int dy = 1 - halo.y; dy <= halo.y; ++dy) include_row(dy, shared);
+            Block<Sample> best;
+            for (int k = 0; k < kUnroll; ++k) best[k] = shared[k];
+            include_row(-halo.y, best);
+            upper.put_all(best, index);
+            if (call.rows == 1) return;
+            include_row(halo.y + 1, shared);
+            lower.put_all(shared, index);
+          });
     }
 
    private:
     Halo halo_;
     int channels_;
-    std::vector<const Sample*> taps_;
   };
 
   /// van Herk, and Gil and Werman: cut the column into blocks as long as the window. Every window is then the
@@ -168,7 +190,7 @@ Stage stage_for_extremum(const Node& node, const Extremum& op) {
   }
   if (takes_doubling(op))
     return {make_extremum, "growing spans", nanoseconds, 1, 0, node.input.pixel_bytes()};
-  return {make_extremum, "direct window", nanoseconds};
+  return {make_extremum, "direct window", nanoseconds, 2};
 }
 
 }  // namespace imgfilt::cpu::HWY_NAMESPACE

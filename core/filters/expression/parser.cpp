@@ -306,6 +306,9 @@ Effect Formula::effect() const {
   Effect effect{Fidelity::computed, kNoUnit};
   for (const Term& term : terms) {
     if (term.kind == Term::Kind::channel && term.name[0] == 'c') effect.traits |= kNamesChannels;
+    if (term.kind == Term::Kind::width || term.kind == Term::Kind::height || term.code == Opcode::x ||
+        term.code == Opcode::y)
+      effect.traits |= kReadsPlace;
   }
   // Each named image has a term, whether it is read or not.
   const auto is_side_image = [&](std::size_t id) {

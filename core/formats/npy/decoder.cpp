@@ -1,7 +1,8 @@
 #include <unistd.h>
 
+#include "core/base/thread_pool.h"
 #include "core/formats/codecs.h"
-#include "core/formats/npy/description.h"
+#include "core/formats/npy/memory_array.h"
 
 namespace imgfilt {
 namespace {
@@ -52,16 +53,13 @@ std::uint64_t in_fortran_order(std::uint64_t slice, const NpyDescription& array)
   return number;
 }
 
-class NpyDecoder final : public ArrayDecoder {
- public:
-  explicit NpyDecoder(const DecodeRequest& request)
-      : file_(request.file),
-        row_order_copy_(request.row_order_copy),
-        array_(NpyDescription::read(file_)),
-        slice_(request.page & ~NpyDescription::kListsChannels) {
+/// What the arrays in files and those in memory share.
+class NpyDecoder : public ArrayDecoder {
+ protected:
+  NpyDecoder(const DecodeRequest& request, NpyDescription array)
+      : array_(std::move(array)), slice_(request.page & ~NpyDescription::kListsChannels) {
     array_.lists_channels = slice_ != request.page;
     array_.check_limits();
-    if (array_.is_in_fortran_order) slice_ = in_fortran_order(slice_, array_);
     request.memory.admit(array_.width(), array_.height());
     header_.shape = {static_cast<int>(array_.width()),
                      static_cast<int>(array_.height()),
@@ -72,6 +70,34 @@ class NpyDecoder final : public ArrayDecoder {
       header_.meaning.axes.push_back(
           {array_.page_axes() == 1 ? 'Z' : 'I', static_cast<std::int64_t>(length)});
     request.memory.take(array_.row_bytes(), "one row");
+  }
+
+  bool is_converted() const { return shape().format.type == SampleType::f32 && header_.stored; }
+
+  /// Turns one row's numbers into samples, and returns how many were rounded. Unless they are converted, the
+  /// two rows are the same.
+  std::uint64_t load_row(std::byte* stored, std::byte* samples) const {
+    const auto count = static_cast<std::size_t>(shape().row_samples());
+    if (array_.is_big_endian) reverse_numbers(stored, array_.type.bytes(), count);
+    if (is_converted())
+      return load_numbers({array_.type, stored, count}, {}, reinterpret_cast<float*>(samples));
+    if (array_.type == kBit)
+      std::transform(stored, stored + count, samples,
+                     [](std::byte bit) { return std::byte(bit == std::byte{} ? 0 : 255); });
+    return 0;
+  }
+
+  NpyDescription array_;
+  std::uint64_t slice_;
+};
+
+class NpyFileDecoder final : public NpyDecoder {
+ public:
+  explicit NpyFileDecoder(const DecodeRequest& request)
+      : NpyDecoder(request, NpyDescription::read(request.file)),
+        file_(request.file),
+        row_order_copy_(request.row_order_copy) {
+    if (array_.is_in_fortran_order) slice_ = in_fortran_order(slice_, array_);
     if (!array_.is_in_fortran_order || row_order_copy_.file) return;
     constexpr std::uint64_t kBlockBytes = 16 << 20;
     const std::uint64_t each = array_.slices() * (array_.row_bytes() + 64 * array_.type.bytes());
@@ -91,16 +117,10 @@ class NpyDecoder final : public ArrayDecoder {
     } else {
       offset += array_.start;
     }
-    const auto count = static_cast<std::size_t>(shape().row_samples());
-    const bool is_converted = shape().format.type == SampleType::f32 && header_.stored;
-    if (!is_converted) file->read(offset, band);
+    if (!is_converted()) file->read(offset, band);
     for (int y = band.rows.begin; y < band.rows.end; ++y, offset += array_.row_bytes()) {
-      if (is_converted) row_.resize(array_.row_bytes()), file->read(offset, row_.data(), row_.size());
-      std::byte* stored = is_converted ? row_.data() : band.row(y);
-      if (array_.is_big_endian) reverse_numbers(stored, array_.type.bytes(), count);
-      if (is_converted) rounded_ += load_numbers({array_.type, stored, count}, {}, band.row<float>(y));
-      for (std::size_t i = 0; array_.type == kBit && i < count; ++i)
-        stored[i] = std::byte(stored[i] == std::byte{} ? 0 : 255);
+      if (is_converted()) row_.resize(array_.row_bytes()), file->read(offset, row_.data(), row_.size());
+      rounded_ += load_row(is_converted() ? row_.data() : band.row(y), band.row(y));
     }
     if (band.rows.end == shape().height) skip_rest(band.rows.end);
   }
@@ -108,10 +128,41 @@ class NpyDecoder final : public ArrayDecoder {
  private:
   const InputFile& file_;
   RowOrderCopy& row_order_copy_;
-  NpyDescription array_;
-  std::uint64_t slice_;
   std::uint64_t rows_at_once_ = 1;
   std::vector<std::byte> row_;
+};
+
+class NpyMemoryDecoder final : public NpyDecoder {
+ public:
+  NpyMemoryDecoder(const DecodeRequest& request, MemoryArray array) : NpyDecoder(request, array.description) {
+    array.description = array_;
+    page_ = array.page(slice_);
+    header_.shape.format.color = page_->shape().format.color;
+    if (array.has_alpha && !shape().format.has_alpha())
+      throw RunError("{}, and only the last of 2 or 4 channels can be alpha", array_.describe_shape());
+    if (!is_converted() && array_.type != kBit) rows_ = array.rows_of(slice_);
+  }
+
+  ConstBand in_memory() const override { return rows_; }
+
+  void read(Band band) override {
+    // A transposed array has a cache line of each column in so many rows.
+    const int rows = std::max(default_block_rows(page_->shape()), is_converted() ? 1 : 64);
+    std::atomic<std::uint64_t> rounded = 0;
+    for_each_in_parallel(divide_up(band.rows.size(), rows), [&](int index) {
+      const Band part = band.part(Span{0, rows}.moved(band.rows.begin + index * rows).within(band.rows));
+      Image room = is_converted() ? Image(page_->shape(), part.rows.size()) : Image();
+      const Band stored = is_converted() ? room.as_rows(part.rows) : part;
+      page_->read_region(0, stored);
+      for (int y = part.rows.begin; y < part.rows.end; ++y) rounded += load_row(stored.row(y), part.row(y));
+    });
+    rounded_ += rounded;
+    if (band.rows.end == shape().height) skip_rest(band.rows.end);
+  }
+
+ private:
+  std::unique_ptr<Store> page_;
+  ConstBand rows_;
 };
 
 }  // namespace
@@ -125,7 +176,11 @@ PageList list_npy_pages(const InputFile& file, Losses& losses) {
 }
 
 std::unique_ptr<Decoder> decode_npy(const DecodeRequest& request) {
-  return std::make_unique<NpyDecoder>(request);
+  return std::make_unique<NpyFileDecoder>(request);
+}
+
+std::unique_ptr<Decoder> decode_array(const DecodeRequest& request, const MemoryArray& array) {
+  return std::make_unique<NpyMemoryDecoder>(request, array);
 }
 
 }  // namespace imgfilt

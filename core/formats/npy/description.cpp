@@ -62,17 +62,18 @@ NpyDescription NpyDescription::read(const InputFile& file) {
   read_npy_type(npy_value(text, "descr"), array);
   array.is_in_fortran_order = npy_value(text, "fortran_order").starts_with("True");
   array.shape = read_npy_shape(npy_value(text, "shape"));
-
-  constexpr std::size_t kMostAxes = 6;
-  if (array.shape.size() < 2 || array.shape.size() > kMostAxes)
-    throw RunError("{}, and must have 2 to {} axes, such as H x W or H x W x C", array.describe_shape(),
-                   kMostAxes);
-  if (std::ranges::count(array.shape, 0) > 0) throw RunError("{}, so it is empty", array.describe_shape());
-  const std::span last(array.shape.end() - std::min<std::ptrdiff_t>(3, std::ssize(array.shape)),
-                       array.shape.end());
-  array.lists_channels = last.size() == 3 && last[2] <= limits::kChannels &&
-                         (last[2] <= kMaxChannels || last[2] < std::min(last[0], last[1]));
+  array.guess_axes();
   return array;
+}
+
+void NpyDescription::guess_axes() {
+  constexpr std::size_t kMostAxes = 6;
+  if (shape.size() < 2 || shape.size() > kMostAxes)
+    throw RunError("{}, and must have 2 to {} axes, such as H x W or H x W x C", describe_shape(), kMostAxes);
+  if (std::ranges::count(shape, 0) > 0) throw RunError("{}, so it is empty", describe_shape());
+  const std::span last(shape.end() - std::min<std::ptrdiff_t>(3, std::ssize(shape)), shape.end());
+  lists_channels = last.size() == 3 && last[2] <= limits::kChannels &&
+                   (last[2] <= kMaxChannels || last[2] < std::min(last[0], last[1]));
 }
 
 bool NpyDescription::has_usual_shape() const {

@@ -5,13 +5,15 @@
 
 namespace imgfilt {
 
-/// The header of an NPY file.
+/// The type and the shape of an array, as the header of an NPY file states them.
 struct NpyDescription {
   /// A page's key is its number, plus this bit if the array's last axis is the channels.
   static constexpr PageKey kListsChannels = PageKey{1} << 63;
 
   /// Throws unless the file holds an array of numbers with 2 to 6 axes.
   static NpyDescription read(const InputFile& file);
+  /// Throws unless the shape has 2 to 6 axes and is not empty. Sets `lists_channels` as the shape suggests.
+  void guess_axes();
   /// Throws unless the array, with its axes taken as `lists_channels` says, is within the limits.
   void check_limits() const;
   /// Whether the shape alone makes it clear which axes are the rows and columns.
@@ -37,5 +39,8 @@ struct NpyDescription {
   std::uint64_t channels() const { return lists_channels ? shape.back() : 1; }
   std::uint64_t row_bytes() const { return width() * channels() * type.bytes(); }
 };
+
+/// The description of the array that holds the pages of which this is the first.
+NpyDescription describe_as_array(const Header& header);
 
 }  // namespace imgfilt

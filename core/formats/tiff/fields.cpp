@@ -250,7 +250,8 @@ Directory metadata_fields(const Header& header) {
   add(TIFFTAG_ICCPROFILE, FieldType::undefined, metadata.icc);
   add(TIFFTAG_XMLPACKET, FieldType::byte, metadata.xmp);
   add(TIFFTAG_PHOTOSHOP, FieldType::byte, photoshop_resources(metadata));
-  if (header.nodata) add(TIFFTAG_GDAL_NODATA, FieldType::text, fmt::format("{}", *header.nodata) + '\0');
+  if (header.nodata)
+    add(TIFFTAG_GDAL_NODATA, FieldType::text, text_of(*header.nodata, header.stored_type()) + '\0');
   return fields;
 }
 

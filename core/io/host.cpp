@@ -1,4 +1,4 @@
-#include "cli/system/resources.h"
+#include "core/io/host.h"
 
 #include <fmt/format.h>
 #include <sched.h>

@@ -1,0 +1,46 @@
+# Finds the libraries that the build cannot do without, and names all that are missing at once.
+
+# imgfilt_need(VARIABLE PACKAGE): notes the Debian package unless the variable is true.
+macro(imgfilt_need found package)
+  if(NOT ${found})
+    list(APPEND missing_packages ${package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+find_package(fmt QUIET)
+imgfilt_need(fmt_FOUND libfmt-dev)
+find_package(TBB QUIET)
+imgfilt_need(TBB_FOUND libtbb-dev)
+find_package(hwy QUIET)
+imgfilt_need(hwy_FOUND libhwy-dev)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
+  imgfilt_need(XBYAK_INCLUDE_DIR libxbyak-dev)
+endif()
+
+if(IMGFILT_CLI)
+  find_package(nlohmann_json QUIET)
+  imgfilt_need(nlohmann_json_FOUND nlohmann-json3-dev)
+  find_path(CXXOPTS_INCLUDE_DIR cxxopts.hpp)
+  imgfilt_need(CXXOPTS_INCLUDE_DIR libcxxopts-dev)
+  find_package(PkgConfig QUIET)
+  imgfilt_need(PKG_CONFIG_FOUND pkg-config)
+  set(codec_libraries libjpeg libtiff-4>=4.5 libisal zlib liblzma libzstd pugixml)
+  set(codec_packages libjpeg-dev libtiff-dev libisal-dev zlib1g-dev liblzma-dev libzstd-dev libpugixml-dev)
+  foreach(library package IN ZIP_LISTS codec_libraries codec_packages)
+    pkg_check_modules(${package} QUIET ${library})
+    imgfilt_need(${package}_FOUND ${package})
+  endforeach()
+endif()
+
+if(IMGFILT_PYTHON_PACKAGE)
+  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
+  imgfilt_need(Python_FOUND python3-dev)
+endif()
+
+if(missing_packages)
+  list(JOIN missing_packages " " missing_packages)
+  message(FATAL_ERROR "imgfilt needs packages that are missing or too old. On Debian and Ubuntu, run:\n"
+                      "  sudo apt-get install ${missing_packages}")
+endif()
