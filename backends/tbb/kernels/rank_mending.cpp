@@ -42,7 +42,8 @@ class RankMending final : public RowKernel {
   void run(const RowCall& call) override {
     for (int dy = -halo_.y; dy < batch_ + halo_.y; ++dy) {
       if (call.restart || dy >= halo_.y) fill_row(call, dy);
-      rows_.begin()[dy + halo_.y] = filled_.row(place_of(call.y + dy)) + margin_ * std::ptrdiff_t{sizeof(Sample)};
+      rows_.begin()[dy + halo_.y] =
+          filled_.row(place_of(call.y + dy)) + margin_ * std::ptrdiff_t{sizeof(Sample)};
     }
     RowCall filled = call;
     filled.input = rows_.data() + halo_.y;
