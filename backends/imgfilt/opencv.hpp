@@ -28,7 +28,8 @@ inline View view_of(const cv::Mat& mat) {
 /// Makes `output` the filtered `input`, which may be the same matrix. As in OpenCV, it keeps its memory if it
 /// has the result's size and type already.
 inline Warnings apply(const cv::Mat& input, cv::Mat& output, const Recipe& recipe) {
-  const cv::Mat source = input;  // it holds on to the samples if the output lets go of them
+  // The copy holds on to the samples, in case the output lets go of them.
+  const cv::Mat source = input;  // NOLINT(performance-unnecessary-copy-initialization)
   const auto create = [&output](const std::vector<std::ptrdiff_t>& shape, Type type) {
     int depth = 0;
     for (; kMatTypes[depth] != type; ++depth) {

@@ -75,11 +75,12 @@ bool is_under_mpirun() {
 std::optional<int> slurm_cores() { return positive_variable("SLURM_CPUS_ON_NODE"); }
 
 std::optional<std::uint64_t> slurm_memory() {
-  constexpr std::uint64_t kMebibyte = 1 << 20;
-  if (const auto for_host = positive_variable("SLURM_MEM_PER_NODE")) return kMebibyte * *for_host;
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  if (const auto for_host = positive_variable("SLURM_MEM_PER_NODE"))
+    return static_cast<std::uint64_t>(kMebibyte * *for_host);
   const auto for_core = positive_variable("SLURM_MEM_PER_CPU");
   if (!for_core) return std::nullopt;
-  return kMebibyte * *for_core * slurm_cores().value_or(1);
+  return static_cast<std::uint64_t>(kMebibyte * *for_core * slurm_cores().value_or(1));
 }
 
 int slurm_tasks_on_host() {

@@ -144,8 +144,9 @@ TEST_CASE("each PNG filter is undone by the decoder, at every edge of a vector")
         const int left = i < step ? 0 : rows[y][i - step];
         const int up = rows[y - 1][i];
         const int corner = i < step ? 0 : rows[y - 1][i - step];
-        const int paeth = std::ranges::min({left, up, corner}, {},
-                                           [&](int one) { return std::abs(left + up - corner - one); });
+        const int paeth = std::min({left, up, corner}, [guess = left + up - corner](int one, int other) {
+          return std::abs(guess - one) < std::abs(guess - other);
+        });
         expected += static_cast<char>(
             rows[y][i] - std::array{0, left, up, (left + up) / 2, paeth}[static_cast<int>(filter)]);
       }
