@@ -23,7 +23,7 @@ configure_tests() {
   shift
   ensure_packages "${build_packages[@]}" catch2 libboost-context-dev libopencv-photo-dev groff-base zsh fish fonts-dejavu-core \
     python3-{scipy,tifffile,astropy,pil,gdal} gdal-bin libavif-bin libjxl-tools libheif-examples ffmpeg \
-    libimage-exiftool-perl strace
+    libimage-exiftool-perl strace tesseract-ocr
   ensure_python_tools
   if [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
   cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_VECTORS=all \

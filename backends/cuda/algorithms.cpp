@@ -141,6 +141,11 @@ std::vector<Launch> choose_algorithms(const Graph& graph, int multiprocessors) {
 
 double kernel_seconds(const Graph& graph, int multiprocessors) {
   double picoseconds = 0;
+  if (const Warp* warp = graph.warp()) {
+    const double taps = warp->sampler.taps * warp->sampler.taps * graph.input.format.channels();
+    return 1e-12 * (10 + 0.5 * taps) * static_cast<double>(graph.output().pixels()) * kPricedMultiprocessors /
+           multiprocessors;
+  }
   for (const Launch& launch : choose_algorithms(graph, multiprocessors)) {
     picoseconds += launch.algorithm.picoseconds * graph.nodes[launch.first_node].input.channels() *
                    static_cast<double>(graph.shape_of(launch.last_node + 1).pixels());

@@ -60,6 +60,7 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    if (graph.warp() != nullptr) return std::make_unique<TileWarper>(*this, graph);
     return std::make_unique<Prepared>(*this, graph);
   }
 
@@ -150,32 +151,73 @@ class CudaBackend final : public Backend {
     Shape output_;
   };
 
+  /// The threads that make tiles have a stream each, so one tile is copied while another is computed.
+  class TileWarper final : public PreparedWarp {
+   public:
+    TileWarper(CudaBackend& cuda, const Graph& graph) : PreparedWarp(cuda, graph), cuda_(cuda) {}
+
+    Phases filter(const Sources& sources, Band target) override {
+      const Stopwatch clock;
+      const ConstBand source = sources.bands[0];
+      cuda_.with_contexts(1, false, [&](const auto& contexts) {
+        StreamContext& context = *contexts[0];
+        Workspace& workspace = context.workspace();
+        workspace.planes.resize(std::max<std::size_t>(workspace.planes.size(), 2));
+        const auto plane_for = [&](std::size_t index, ConstBand band) {
+          const std::size_t pitch = round_up<std::size_t>(band.shape.row_bytes(), Plane::kSlackBytes);
+          return Plane{workspace.planes[index].reserve(pitch * static_cast<std::size_t>(band.rows.size())),
+                       static_cast<std::ptrdiff_t>(pitch)};
+        };
+        const WarpArgs args{plane_for(0, source),
+                            {Span{0, source.shape.width}.moved(sources.source_left), source.rows},
+                            plane_for(1, target),
+                            {Span{0, target.shape.width}.moved(sources.target_left), target.rows},
+                            workspace.upload_tables(op_.fill, context.stream())};
+        context.upload(source, {args.source, source.rows});
+        launch_warp(op_, target.shape.format.type, args, context.stream());
+        context.download(args.target, target);
+        context.finish();
+      });
+      return {.compute = clock.seconds()};
+    }
+
+    std::vector<std::string> algorithms() const override { return {"a thread for each pixel"}; }
+
+   private:
+    CudaBackend& cuda_;
+  };
+
+  /// Borrows up to `wanted` contexts, and calls `work` with them.
+  template <class Work>
+  void with_contexts(std::size_t wanted, bool needs_whole_device, const Work& work) try {
+    check(cudaSetDevice(device_.index), "select the device");
+    const StreamPool::Lease lease =
+        needs_whole_device ? contexts_.borrow_exclusively() : contexts_.borrow(wanted);
+    try {
+      work(lease.contexts());
+    } catch (...) {
+      for (StreamContext* context : lease.contexts()) context->abandon();
+      throw;
+    }
+  } catch (const DeviceError&) {
+    has_failed_ = true;
+    throw;
+  }
+
   /// Cuts the rows into bands that fit the device, borrows contexts, and calls `work(bands, contexts)`.
   template <class Work>
   void with_streams(ConstBand rows, const DeviceGraph& graph, const Work& work) {
     if (rows.rows.empty()) return;
     const std::vector<Span> bands = cut_into_bands(rows, graph);
-    const bool needs_whole_device = is_too_large_to_share(graph, rows.rows.size());
-    try {
-      check(cudaSetDevice(device_.index), "select the device");
-      const StreamPool::Lease lease = needs_whole_device
-                                          ? contexts_.borrow_exclusively()
-                                          : contexts_.borrow(std::min(bands.size(), kStreamsPerCall));
-      for (StreamContext* context : lease.contexts()) {
-        if (graph.bytes_for(bands[0].size(), context->workspace()) >
-            DeviceBuffer::kGrowth * bytes_per_stream())
-          context->release_device_memory();
-      }
-      try {
-        work(bands, lease.contexts());
-      } catch (...) {
-        for (StreamContext* context : lease.contexts()) context->abandon();
-        throw;
-      }
-    } catch (const DeviceError&) {
-      has_failed_ = true;
-      throw;
-    }
+    with_contexts(std::min(bands.size(), kStreamsPerCall), is_too_large_to_share(graph, rows.rows.size()),
+                  [&](const auto& contexts) {
+                    for (StreamContext* context : contexts) {
+                      if (graph.bytes_for(bands[0].size(), context->workspace()) >
+                          DeviceBuffer::kGrowth * bytes_per_stream())
+                        context->release_device_memory();
+                    }
+                    work(bands, contexts);
+                  });
   }
 
   /// A tenth is left for the runtime to load kernels into.

@@ -27,6 +27,16 @@ std::vector<bool> fused_nodes(const std::vector<Launch>& launches) {
 
 }  // namespace
 
+const std::byte* Workspace::upload_tables(const std::vector<std::byte>& bytes, cudaStream_t stream) {
+  if (!bytes.empty() && uploaded_tables != bytes) {
+    uploaded_tables = bytes;
+    check(cudaMemcpyAsync(tables.reserve(bytes.size()), uploaded_tables.data(), bytes.size(),
+                          cudaMemcpyHostToDevice, stream),
+          "upload weights");
+  }
+  return tables.data();
+}
+
 DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     : graph_(graph),
       launches_(choose_algorithms(graph, multiprocessors)),
@@ -80,14 +90,9 @@ std::vector<DeviceGraph::Rows> DeviceGraph::lay_out(Span output_rows, Workspace&
 }
 
 void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const {
-  if (!tables_.empty() && workspace.uploaded_tables != tables_) {
-    workspace.uploaded_tables = tables_;
-    check(cudaMemcpyAsync(workspace.tables.reserve(tables_.size()), workspace.uploaded_tables.data(),
-                          tables_.size(), cudaMemcpyHostToDevice, stream),
-          "upload weights");
-  }
+  const std::byte* const tables = workspace.upload_tables(tables_, stream);
   for (std::size_t index = 0; const Launch& launch : launches_) {
-    const std::byte* const table = workspace.tables.data() + table_offsets_[index++];
+    const std::byte* const table = tables + table_offsets_[index++];
     const Node& node = graph_.nodes[launch.first_node];
     if (node.is_source()) continue;
     const Schedule::Slot& made = schedule_.slots[launch.first_node + 1];

@@ -8,6 +8,9 @@ namespace imgfilt::cuda {
 
 /// The device memory that one band needs, kept from band to band and from file to file.
 struct Workspace {
+  /// Queues the upload of these bytes, unless the device has them already, and returns where they are.
+  const std::byte* upload_tables(const std::vector<std::byte>& bytes, cudaStream_t stream);
+
   std::vector<DeviceBuffer> planes;  // one for each buffer of the schedule
   DeviceBuffer scratch;
   DeviceBuffer reduction;

@@ -31,7 +31,7 @@ std::array<int, 3> reach_of(const Graph& graph) {
 void check_works_in_parts(const imgfilt::Recipe& chain, const Outline& outline) {
   for (const Filter& filter : chain.filters) {
     if (filter.effect.has(kReshapes)) refuse_halo(filter.text, "changes its size or its colour space");
-    if (filter.effect.has(kReadsPlace)) refuse_halo(filter.text, "reads x, y, width or height");
+    if (filter.effect.has(kReadsPlace)) refuse_halo(filter.text, "depends on x, y, width or height");
     if (filter.effect.has(kReadsSideImage)) refuse_halo(filter.text, "reads a second image");
   }
   if (outline.measures_defaults)

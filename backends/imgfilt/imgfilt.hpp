@@ -80,10 +80,12 @@ struct Options {
   bool lossless = false;
   std::string compression{};
 
-  /// The images that expressions read by these names. They must outlive the recipe.
+  /// The images that expressions, `region=@NAME` and `overlay:NAME` read by these names. They must outlive the
+  /// recipe.
   std::map<std::string, ConstView> images{};
   /// The text that a step's `@NAME` stands for. Any other name is a file's.
   std::map<std::string, std::string> files{};
+  std::string background{};
 };
 
 /// What may differ from one call of a recipe to the next.
@@ -126,6 +128,8 @@ class Recipe {
   std::vector<int> halo(const std::vector<std::ptrdiff_t>& shape, Type type) const;
   /// The texts of all `@NAME` in the steps. As `Options::files`, they make the same recipe on another host.
   const std::map<std::string, std::string>& files() const;
+  /// Whether a mask or a watermark is read from a file, which must then stay as it is.
+  bool reads_image_files() const;
 
   struct Parsed;
 

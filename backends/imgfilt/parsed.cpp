@@ -66,25 +66,47 @@ Recipe::Parsed::Parsed(const std::vector<Step>& steps, const Options& options)
     throw imgfilt::UsageError("the chain has {} filters; the limit is {}", steps.size(),
                               limits::kChainFilters);
 
+  parse_option("background", options.background,
+               [&] { chain.settings.background = parse_background(options.background); });
+
+  // A second image is looked at while the recipe is parsed, which takes threads.
+  const auto with_threads = [&](const auto& work) {
+    EngineLease lease(engine_choice);
+    return (*lease).engine.pool.run(work);
+  };
+  const auto add_image = [&](const std::string& name, const std::string& source) {
+    const auto open = [&] {
+      const auto array = options.images.find(source);
+      if (array == options.images.end())
+        return reads_image_files = true, Document(InputFile(source), std::nullopt);
+      MemoryArray& own = images.emplace_back(array_of(array->second));
+      // A mask or a watermark has no use for a band, so the last of its 2 or 4 channels is alpha.
+      own.has_alpha = name.empty() && own.description.lists_channels &&
+                      color_with_channels(static_cast<int>(own.description.shape.back())).has_alpha;
+      return Document(own);
+    };
+    NamedImage image =
+        add_side_image(name, with_threads([&] { return std::make_shared<SideFile>(source, open, settings); }),
+                       chain, options.memory);
+    image.survey = [with_threads, survey = image.survey] { return with_threads(survey); };
+    return image;
+  };
   std::vector<NamedImage> named;
+  const bool has_expression = std::ranges::count(steps, Step::Kind::expression, &Step::kind) > 0;
   for (const auto& image : options.images) {
     check_image_name(image.first);
-    const auto open = [&] { return Document(images.emplace_back(array_of(image.second))); };
-    EngineLease lease(engine_choice);  // a SideFile looks at its first rows
-    add_side_image(image.first, (*lease).engine.pool.run([&] {
-      return std::make_shared<SideFile>(image.first, open, settings);
-    }),
-                   chain, named);
+    if (has_expression) named.push_back(add_image(image.first, image.first));
   }
   const ReadFile read_file = [&](const std::string& name, std::size_t limit) {
     if (!files.contains(name))
       files.emplace(name, options.files.contains(name) ? options.files.at(name) : read_text(name, limit + 1));
     return files[name];
   };
+  const FileReaders readers{kernel_reader(read_file), std::bind_front(add_image, "")};
   for (const auto& [text, kind] : steps) {
-    chain.filters.push_back(kind == Step::Kind::filter ? parse_filter(text, kernel_reader(read_file))
+    chain.filters.push_back(kind == Step::Kind::filter ? parse_filter(text, readers)
                             : kind == Step::Kind::kernel
-                                ? parse_kernel_filter(text, kernel_reader(read_file))
+                                ? parse_kernel_filter(text, readers)
                                 : parse_expression_filter(text, read_file, named, "expression"));
   }
   if (steps.empty()) chain.filters.push_back(parse_filter("copy"));
@@ -100,7 +122,7 @@ int Recipe::Parsed::channels_of(const NpyDescription& array) const {
 MemoryArray Recipe::Parsed::input_of(const ConstView& image, bool expects_alpha) const {
   MemoryArray array = array_of(image);
   expects_alpha =
-      expects_alpha || chain.settings.alpha != AlphaMode::automatic ||
+      expects_alpha || chain.effect().has(kFlattensAlpha) || chain.settings.alpha != AlphaMode::automatic ||
       std::ranges::any_of(chain.filters, [](const Filter& filter) { return filter.own_alpha.has_value(); });
   array.has_alpha =
       has_alpha.value_or(expects_alpha && color_with_channels(channels_of(array.description)).has_alpha);
@@ -130,6 +152,8 @@ Recipe::Recipe(const std::vector<Step>& steps, const Options& options) try
 } catch (...) {
   rethrow_as_public();
 }
+
+bool Recipe::reads_image_files() const { return parsed_->reads_image_files; }
 
 const std::map<std::string, std::string>& Recipe::files() const { return parsed_->files; }
 

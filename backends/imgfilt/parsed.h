@@ -26,6 +26,7 @@ struct Recipe::Parsed {
   std::string format;
   std::vector<MemoryArray> images;
   std::map<std::string, std::string> files;
+  bool reads_image_files = false;
   /// How long the last call took for each sample. It is negative before the first.
   mutable std::atomic<double> seconds_per_sample = -1;
 };

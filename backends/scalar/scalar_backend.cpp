@@ -142,6 +142,19 @@ class ScalarGraph final : public PreparedGraph {
   int parts_;
 };
 
+class ScalarWarp final : public PreparedWarp {
+ public:
+  using PreparedWarp::PreparedWarp;
+
+  Phases filter(const Sources& sources, Band target) override {
+    const Stopwatch clock;
+    for (int y = target.rows.begin; y < target.rows.end; ++y)
+      warp_by_definition(op_, sources, target, y, {0, target.shape.width});
+    return {.compute = clock.seconds()};
+  }
+  std::vector<std::string> algorithms() const override { return {"reference loops"}; }
+};
+
 class ScalarBackend final : public Backend {
  public:
   explicit ScalarBackend(int parts) : parts_(std::max(parts, 1)) {}
@@ -150,6 +163,7 @@ class ScalarBackend final : public Backend {
   std::string device() const override { return "1 thread, reference loops"; }
 
   std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
+    if (graph.warp() != nullptr) return std::make_unique<ScalarWarp>(*this, graph);
     return std::make_unique<ScalarGraph>(*this, graph, parts_);
   }
 

@@ -160,6 +160,18 @@ class TbbGraph final : public PreparedGraph {
   std::vector<Workspace> workspaces_;
 };
 
+class TbbWarp final : public PreparedWarp {
+ public:
+  using PreparedWarp::PreparedWarp;
+
+  Phases filter(const Sources& sources, Band target) override {
+    const Stopwatch clock;
+    cpu::warp_tile(op_, sources, target);
+    return {.compute = clock.seconds()};
+  }
+  std::vector<std::string> algorithms() const override { return {"gathers the taps of a vector of pixels"}; }
+};
+
 class TbbBackend final : public Backend {
  public:
   explicit TbbBackend(const BackendSettings& settings) : settings_(settings) {}
@@ -172,10 +184,14 @@ class TbbBackend final : public Backend {
   }
 
   std::optional<double> cost(const Graph& graph) const override {
+    if (const Warp* warp = graph.warp())
+      return 1e-9 * cpu::warp_nanoseconds(*warp, graph.input.format) *
+             static_cast<double>(graph.output().pixels()) / settings_.threads;
     return graph.nodes.empty() ? 0 : cpu::Program(graph).seconds() / settings_.threads;
   }
 
   std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t scratch_limit) override {
+    if (graph.warp() != nullptr) return std::make_unique<TbbWarp>(*this, graph);
     return std::make_unique<TbbGraph>(*this, graph, settings_, scratch_limit);
   }
 

@@ -174,7 +174,7 @@ void check_option_files_are_spared(const Options& options, std::span<const Job> 
     if (const auto file = regular_file(path, STDIN_FILENO))
       names[file->place()] = fmt::format(fmt::runtime(pattern), path);
   };
-  for (const std::shared_ptr<SideFile>& side : options.side_files) add(side->path, "the image {} of --with");
+  for (const std::shared_ptr<SideFile>& side : options.side_files) add(side->path, "the second image {}");
   for (const std::string& path : options.kernel_paths) add(path, "the file of @{}");
   if (options.files_from) add(*options.files_from, "the list {} of --files-from");
   for (const Job& job : names.empty() ? std::span<const Job>() : jobs) {

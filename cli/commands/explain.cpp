@@ -88,7 +88,9 @@ std::string describe_step(const Step& step, bool is_last) {
                          statistic.scope == PendingStatistic::Scope::batch ? " of all inputs" : slices);
     }
     case Step::Kind::global: return fmt::format("absorb the rows{} on the host, and solve", slices);
-    case Step::Kind::recolor: return "convert the rows on the host, as later steps read them";
+    case Step::Kind::view: return "change the rows on the host, as later steps read them";
+    case Step::Kind::tiled:
+      return "keep the rows in a store, and make tiles of them as later steps need those";
     case Step::Kind::stream: break;
   }
   return fmt::format("stream rows [{}, {}) to {}", step.rows.begin, step.rows.end,
@@ -172,7 +174,11 @@ ExitCode run_explain(const Options& options) {
     prepared = choice.backend.prepare(part);
     const std::vector<std::string> algorithms = prepared->algorithms();
     for (auto algorithm = algorithms.begin(); const Node& node : part.nodes) add(node, *algorithm++);
-    if (step.kind == Step::Kind::global || step.kind == Step::Kind::recolor) add(step.node, "on the host");
+    if (step.node.is<Warp>()) {
+      add(step.node, choice.backend.prepare({step.graph.output(), {step.node}})->algorithms()[0]);
+    } else if (step.kind != Step::Kind::stream && step.kind != Step::Kind::measure) {
+      add(step.node, "on the host");
+    }
     const Halo own = Schedule(part).halo();
     halo = {std::max(halo.x, own.x), std::max(halo.y, own.y)};
   }

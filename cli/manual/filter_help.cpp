@@ -34,6 +34,10 @@ std::string allowed_values(const Parameter& parameter) {
           parameter.greatest, parameter.kind == Kind::spread ? ", or @FILE" : "");
     case Kind::rectangle: return "WxH+X+Y, in pixels";
     case Kind::box: return "WxH, Wx, xH or P%";
+    case Kind::canvas: return "N or WxH, in pixels";
+    case Kind::length: return "P% or a whole number";
+    case Kind::corners: return "eight numbers, with commas between them";
+    case Kind::image: return "an image file";
     case Kind::word: return list_choices(parameter.words);
     case Kind::shape:
       return fmt::format("{}, or @FILE for the cells of a kernel file", fmt::join(parameter.words, ", "));
@@ -44,14 +48,14 @@ std::string allowed_values(const Parameter& parameter) {
 }  // namespace
 
 std::string meaning_of(const Parameter& parameter) {
-  const std::string start = parameter.is_required()                   ? "Required"
-                            : parameter.kind == Parameter::Kind::word ? "Optional"
-                            : parameter.kind == Parameter::Kind::shape
-                                ? fmt::format("Default {}", parameter.words[0])
-                                : fmt::format("Default {}", parameter.fallback);
+  const std::string usual = parameter.usual();
+  const std::string start = parameter.is_required ? "Required"
+                            : usual.empty()       ? "Optional"
+                                                  : "Default " + usual;
   return fmt::format(
       "{}.\n{}; {}.", parameter.meaning,
-      start + (parameter.takes_auto ? " on u8, and else auto, which takes it from the image" : ""),
+      start + (parameter.takes_auto && !usual.empty() ? " on u8, and else auto, which takes it from the image"
+                                                      : ""),
       allowed_values(parameter));
 }
 
@@ -63,7 +67,9 @@ std::string filter_list() {
       text += fmt::format("{}{}:\n", text.empty() ? "" : "\n", purpose = entry.purpose);
     text += two_columns(std::string(entry.name), kNameWidth, entry.summary);
   }
-  return text + "\n'imgfilt filters NAME' gives a filter's parameters, and an example.\n";
+  return text +
+         "\nA filter that keeps the size takes :region=WxH+X+Y or :region=@MASK.\n'imgfilt filters NAME' "
+         "gives a filter's parameters, and an example.\n";
 }
 
 std::string filter_help(const CatalogueEntry& entry) {

@@ -45,10 +45,7 @@ inline constexpr Example kExamples[] = {
      "An elevation model, whose voids stay voids"},
     {Command::filter, "imgfilt -f f32 -e '(c3 - c0) / (c3 + c0)' bands.tif -o ndvi.tif",
      "A vegetation index, from bands 4 and 1"},
-    {Command::filter,
-     "ffmpeg -i in.mp4 -f yuv4mpegpipe - | imgfilt -f bilateral - -o - | "
-     "ffmpeg -i - -i in.mp4 -map 0 -map '1:a?' -c:a copy out.mp4",
-     "A video, with its sound"},
+    {Command::filter, "imgfilt -f pixelate:24:region=100x124+20+10 photo.jpg -o private.jpg", "Hide a face"},
     {Command::filter, "imgfilt -f resize:256x256:exact:nearest --indexed images/ -r -o masks/",
      "Label masks: nearest makes no new labels, and --indexed keeps a palette's"},
     {Command::filter, "imgfilt -k '1 2 1; 2 4 2; 1 2 1 / 16' - -o - --format png",

@@ -121,6 +121,13 @@ constexpr OptionEntry kOptions[] = {
      "treats it as one more colour. auto is weight for blurs, and keep for the rest.",
      into<choice<AlphaMode, kAlphaNames>, &Options::recipe, &Recipe::settings, &FilterSettings::alpha>,
      kChangesOutput | kOnlyOnce, complete<kAlphaNames>},
+    {"Filters", "", "background", "COLOR", kReading,
+     "What fills new area (default: white)\n"
+     "white, black, a colour such as '#ff8000', or a number. New area is transparent instead if the image "
+     "has alpha, and void "
+     "if it has nodata. rgb, and formats without alpha, lay the picture on this colour.",
+     into<parse_background, &Options::recipe, &Recipe::settings, &FilterSettings::background>,
+     kChangesOutput | kOnlyOnce},
     {"Filters", "", "flip", "", kReading, "Turn kernels by 180 degrees, for true convolution",
      into<flag, &Options::recipe, &Recipe::settings, &FilterSettings::flip>, kChangesOutput},
 
@@ -167,6 +174,10 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::file, &FileSettings::strip_location>, kChangesOutput},
     {"Files", "", "indexed", "", kReading, "Filter a palette's indices, and keep the palette",
      into<flag, &Options::file, &FileSettings::keeps_indices>, kChangesOutput},
+    {"Files", "", "matrix", "NAME", kFilter,
+     "A video's colour matrix (default: by its size)\n"
+     "bt601, bt709 or bt2020, or the name that ffprobe prints for one of them. YUV4MPEG2 cannot state it.",
+     into<parse_matrix, &Options::file, &FileSettings::matrix>, kChangesOutput | kOnlyOnce},
     {"Files", "", "nodata", "VALUE", kReading,
      "The value that marks voids (default: the file's own)\n"
      "A number, nan or none. Such samples stay voids, and enter no result.",

@@ -40,6 +40,27 @@ InputFile open_side_file(const std::string& path, KernelFiles& sent) {
   return InputFile(std::move(copy));
 }
 
+NamedImage add_side_file(const std::string& name, const std::string& path, Options& options) {
+  if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
+  try {
+    const auto open = [&] { return Document(open_side_file(path, options.sent_images), std::nullopt); };
+    options.side_files.push_back(std::make_shared<SideFile>(path, open, options.file));
+  } catch (const RunError& error) {
+    // A shell does not expand a tilde within a word.
+    throw RunError(fmt::format("{}{}{}", name.empty() ? "" : "--with: ", error.what(),
+                               path.starts_with('~') ? "; write $HOME for ~" : ""),
+                   error.hint);
+  }
+  SideFile& side = *options.side_files.back();
+  if (options.file.nodata && !*options.file.nodata) side.facts.nodata.reset();  // --nodata none
+  return add_side_image(name, options.side_files.back(), options.recipe, options.memory.value_or(0));
+}
+
+FileReaders readers_for(Options& options) {
+  return {kernel_reader(file_reader(options)),
+          [&options](const std::string& path) { return add_side_file("", path, options); }};
+}
+
 }  // namespace
 
 int parse_whole(std::string_view text, int least, int greatest) {
@@ -115,6 +136,15 @@ std::string parse_output(const std::string& path) {
   return path;
 }
 
+std::optional<ColorMatrix> parse_matrix(const std::string& name) {
+  // The last four are ffprobe's. To it, a video that states no matrix has the unknown one.
+  constexpr std::string_view kNames[] = {"bt601",   "bt709",    "bt2020", "smpte170m",
+                                         "bt470bg", "bt2020nc", "unknown"};
+  constexpr std::optional<ColorMatrix> kMatrices[] = {kBt601, kBt709,  kBt2020,     kBt601,
+                                                      kBt601, kBt2020, std::nullopt};
+  return kMatrices[parse_choice(name, kNames)];
+}
+
 std::string parse_chart_path(const std::string& path) {
   if (lower_case(extension_of(path)) != "svg") throw UsageError(quote(path) + " does not end in .svg");
   return path;
@@ -122,12 +152,12 @@ std::string parse_chart_path(const std::string& path) {
 
 void add_filter(const std::string& text, Options& options) {
   check_filter_name(text);
-  options.recipe.filters.push_back(parse_filter(text, kernel_reader(file_reader(options))));
+  options.recipe.filters.push_back(parse_filter(text, readers_for(options)));
 }
 
 void add_kernel(const std::string& text, Options& options) {
   try {
-    options.recipe.filters.push_back(parse_kernel_filter(text, kernel_reader(file_reader(options))));
+    options.recipe.filters.push_back(parse_kernel_filter(text, readers_for(options)));
   } catch (const UsageError&) {
     if (text.starts_with('@') || !FileIdentity::of(text)) throw;
     throw UsageError("to read the file, write @{}", text);
@@ -148,20 +178,7 @@ void add_named_image(const std::string& text, Options& options) {
   check_image_name(name);
   if (std::ranges::count(options.named_images, name, &NamedImage::name) > 0)
     throw UsageError("{} is given twice", name);
-  if (path == kStandardStream) throw UsageError("standard input is for the input only; name a file");
-  try {
-    options.side_files.push_back(std::make_shared<SideFile>(
-        path, [&] { return Document(open_side_file(path, options.kernel_files), std::nullopt); },
-        options.file));
-  } catch (const RunError& error) {
-    // A shell does not expand a tilde after NAME= unless it takes the word for an assignment.
-    throw RunError(
-        fmt::format("--with: {}{}", error.what(), path.starts_with('~') ? "; write $HOME for ~" : ""),
-        error.hint);
-  }
-  SideFile& side = *options.side_files.back();
-  if (options.file.nodata && !*options.file.nodata) side.facts.nodata.reset();  // --nodata none
-  add_side_image(name, options.side_files.back(), options.recipe, options.named_images);
+  options.named_images.push_back(add_side_file(name, path, options));
 }
 
 }  // namespace imgfilt

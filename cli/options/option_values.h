@@ -17,6 +17,7 @@ std::vector<std::string> parse_backends(std::string_view text);
 /// The counts are sorted in rising order, and each appears once.
 std::vector<int> parse_thread_counts(std::string_view text);
 std::string parse_output(const std::string& path);
+std::optional<ColorMatrix> parse_matrix(const std::string& name);
 std::string parse_chart_path(const std::string& path);
 
 /// These take `TEXT` or `@FILE`. A file is read unless the options hold its content already.

@@ -171,7 +171,8 @@ void check_together(const Options& options) {
 
 KernelFiles files_for_workers(const Options& options) {
   constexpr std::uint64_t kMostSentBytes = std::uint64_t{1} << 30;
-  KernelFiles files;
+  // The first entry tells the images from the texts that follow them.
+  KernelFiles files{std::to_string(options.side_files.size())};
   for (const std::shared_ptr<SideFile>& side : options.side_files) {
     const std::uint64_t bytes = options.shared_fs ? 0 : side->file().size();
     if (bytes > kMostSentBytes / options.side_files.size())
@@ -213,14 +214,18 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
   if (options.command == Command::help || options.command == Command::version) return options;
   if (options.command == Command::completions) options.shell = take_shell(arguments);
   if (options.command == Command::filters) options.filter_topics = take_filter_names(arguments);
-  options.kernel_files = std::move(kernel_files);
+  if (!kernel_files.empty()) {
+    const auto texts = std::make_move_iterator(kernel_files.begin() + 1 + std::stoi(kernel_files[0]));
+    options.sent_images.assign(std::make_move_iterator(kernel_files.begin() + 1), texts);
+    options.kernel_files.assign(texts, std::make_move_iterator(kernel_files.end()));
+  }
 
   refuse_repeats(arguments);
   refuse_if(arguments.has("with") && !arguments.has("expression"),
             "--with names an image for -e, and there is no -e");
   // An expression may come before the images that it names, and those before what is said of their nodata,
-  // axes and indices.
-  for (const std::string_view first : {"with", "nodata", "axes", "indexed"})
+  // axes and indices, or of the memory for reading them.
+  for (const std::string_view first : {"with", "nodata", "axes", "indexed", "memory"})
     std::stable_partition(arguments.options.begin(), arguments.options.end(),
                           [&](const auto& option) { return option.first->name == first; });
   for (const auto& [entry, value] : arguments.options) {

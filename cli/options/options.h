@@ -65,7 +65,8 @@ struct Options {
   KernelFiles kernel_files;
   std::vector<std::string> kernel_paths;  // of those that the options have read so far
   std::vector<NamedImage> named_images;
-  std::vector<std::shared_ptr<SideFile>> side_files;  // one for each of those
+  std::vector<std::shared_ptr<SideFile>> side_files;  // those, and the masks and watermarks of filters
+  KernelFiles sent_images;  // on an MPI worker, the bytes of the side files that are still to be opened
   FileSettings file;
 
   std::vector<std::string> inputs;

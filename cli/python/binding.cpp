@@ -151,7 +151,8 @@ Options options_of(const nb::dict& given) {
       return name == own;
     };
     if (!(take("border", options.border) || take("range", options.range) || take("alpha", options.alpha) ||
-          take("flip", options.flip) || take("axes", options.axes) || take("has_alpha", options.has_alpha) ||
+          take("background", options.background) || take("flip", options.flip) ||
+          take("axes", options.axes) || take("has_alpha", options.has_alpha) ||
           take("nodata", options.nodata) || take("indexed", options.indexed) || take("type", options.type) ||
           take("backend", options.backend) || take("threads", options.threads) ||
           take("memory", options.memory) || take("page", options.page) || take("format", options.format) ||
@@ -203,7 +204,9 @@ class BoundRecipe {
     return recipe_.halo(shape, Buffer(sample, PyBUF_RECORDS_RO).view().type);
   }
 
-  bool reads_more() const { return !images_.empty() || !recipe_.files().empty(); }
+  bool reads_more() const {
+    return !images_.empty() || !recipe_.files().empty() || recipe_.reads_image_files();
+  }
 
   nb::dict files() const {
     nb::dict files;

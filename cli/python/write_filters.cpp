@@ -19,7 +19,7 @@ from typing import Literal, Unpack
 from numpy.typing import ArrayLike
 
 from ._recipe import run_filter
-from ._types import Array, Image, Options
+from ._types import Array, Image, Options, Region
 )";
 
 std::string python_name(std::string_view name) {
@@ -41,7 +41,12 @@ std::string type_of(const Parameter& parameter) {
     case Kind::sigmas: return "float | Sequence[float] | str";
     case Kind::spread: return "ArrayLike | PathLike[str]";
     case Kind::rectangle: return "str";
-    case Kind::box: return "str | Sequence[int | None]";
+    case Kind::box:
+      return parameter.is_required ? "str | Sequence[int | None]" : "str | Sequence[int | None] | None";
+    case Kind::canvas: return "int | Sequence[int] | str";
+    case Kind::length: return "int | str";
+    case Kind::corners: return "ArrayLike";
+    case Kind::image: return "str | PathLike[str] | Image";
     case Kind::word: return words + " | None";
     case Kind::shape: break;
   }
@@ -49,10 +54,10 @@ std::string type_of(const Parameter& parameter) {
 }
 
 std::string default_of(const Parameter& parameter) {
-  if (parameter.kind == Kind::shape) return fmt::format(R"("{}")", parameter.words[0]);
-  return parameter.takes_auto || !parameter.words.empty() || parameter.is_required()
-             ? "None"
-             : fmt::to_string(parameter.fallback);
+  const std::string usual = parameter.usual();
+  if (parameter.takes_auto || usual.empty()) return "None";
+  return parameter.kind == Kind::shape || parameter.kind == Kind::length ? fmt::format(R"("{}")", usual)
+                                                                         : usual;
 }
 
 std::string forms_of(const Parameter& parameter) {
@@ -64,14 +69,18 @@ std::string forms_of(const Parameter& parameter) {
     case Kind::spread: return " It may be (y, x), (z, y, x), or an array of weights.";
     case Kind::rectangle: return R"( It is written as "WxH+X+Y".)";
     case Kind::box: return R"( It is (height, width), of which one may be None, or as in "50%".)";
+    case Kind::canvas: return " It is a number, or (height, width).";
+    case Kind::corners: return " It is four pairs of (x, y).";
+    case Kind::image: return " It is a path or an array.";
     case Kind::shape: return " It may be an array, whose cells that are not 0 count.";
     default: break;
   }
-  return parameter.takes_auto ? fmt::format(
-                                    "\n        On integers, only a value above 1 is in levels. The default "
-                                    "is {} on uint8, and else comes from the image.",
-                                    parameter.fallback)
-                              : "";
+  return parameter.takes_auto && !parameter.usual().empty()
+             ? fmt::format(
+                   "\n        On integers, only a value above 1 is in levels. The default "
+                   "is {} on uint8, and else comes from the image.",
+                   parameter.fallback)
+             : "";
 }
 
 /// The catalogue names the command's options, and Python has keywords for them.
@@ -92,7 +101,7 @@ std::string function_for(const CatalogueEntry& entry) {
   std::string values;
   for (const Parameter& parameter : entry.parameters) {
     signature += fmt::format("    {}: {}{},\n", parameter.name, type_of(parameter),
-                             parameter.is_required() ? "" : " = " + default_of(parameter));
+                             parameter.is_required ? "" : " = " + default_of(parameter));
     meanings += fmt::format("    {}\n        {}.{}\n", parameter.name, with_keywords(parameter.meaning),
                             forms_of(parameter));
     defaults += fmt::format(R"(("{}", {}), )", parameter.name, default_of(parameter));
@@ -104,6 +113,7 @@ def {function}(
     image: Image,
     /,
 {signature}    *,
+    region: Region | None = None,
     out: Array | None = None,
     **options: Unpack[Options],
 ) -> Array:
@@ -111,10 +121,12 @@ def {function}(
 
     Parameters
     ----------
-{meanings}    out, **options
+{meanings}    region
+        Changes only "WxH+X+Y", a list of such texts, or what a mask marks. A mask is an array or a path.
+    out, **options
         As for `imgfilt.apply`.
     """
-    return run_filter("{name}", ({defaults}), ({values}), image, out, options)
+    return run_filter("{name}", ({defaults}), ({values}), region, image, out, options)
 )",
                      fmt::arg("function", python_name(entry.name)), fmt::arg("name", entry.name),
                      fmt::arg("signature", signature), fmt::arg("summary", with_keywords(entry.summary)),

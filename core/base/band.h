@@ -36,6 +36,14 @@ struct BasicBand {
   BasicBand part(Span part_rows) const {
     return {shape, part_rows, row(part_rows.begin), stride, is_borrowed};
   }
+  /// The same rows, as those of an image that has only these columns.
+  BasicBand only(Span columns) const {
+    return {{columns.size(), shape.height, shape.format},
+            rows,
+            data + static_cast<std::size_t>(columns.begin) * shape.format.pixel_bytes(),
+            stride,
+            is_borrowed};
+  }
   /// The last rows, after which fewer than kReadSlack bytes may be read.
   Span rows_without_slack() const {
     const int count = is_borrowed ? static_cast<int>(divide_up(kReadSlack, stride)) : 0;
@@ -57,6 +65,16 @@ using Recoloring = std::function<void(ConstBand source, Band target)>;
 inline void copy_rows(ConstBand source, Band target) {
   for (int y = target.rows.begin; y < target.rows.end; ++y)
     std::memcpy(target.row(y), source.row(y), target.shape.row_bytes());
+}
+
+/// Gives every pixel of the band these bytes.
+inline void fill_pixels(Band band, const std::byte* pixel) {
+  const std::size_t bytes = band.shape.row_bytes();
+  if (band.rows.empty() || bytes == 0) return;
+  std::memcpy(band.data, pixel, band.shape.format.pixel_bytes());
+  for (std::size_t done = band.shape.format.pixel_bytes(); done < bytes; done *= 2)
+    std::memcpy(band.data + done, band.data, std::min(done, bytes - done));
+  for (int y = band.rows.begin + 1; y < band.rows.end; ++y) std::memcpy(band.row(y), band.data, bytes);
 }
 
 /// Whether `test` holds for any sample of a band whose type is one that files hold.

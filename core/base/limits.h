@@ -26,6 +26,7 @@ inline constexpr int kSearchSide = 101;
 inline constexpr int kIterations = 200;
 inline constexpr int kIterationsTimesRadius = 2000;
 inline constexpr int kTilesPerSide = 64;
+inline constexpr std::size_t kRectangles = 500;  // of one region
 inline constexpr std::size_t kChainFilters = 64;
 inline constexpr std::size_t kExpressionBytes = std::size_t{64} << 10;
 inline constexpr int kExpressionDepth = 200;

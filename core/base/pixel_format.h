@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "core/base/span.h"
+
 namespace imgfilt {
 
 /// Files hold u8, u16 and f32. The types i32 and f64 carry exact sums between the steps of one filter.
@@ -121,6 +123,8 @@ struct Shape {
   constexpr std::size_t row_bytes() const { return static_cast<std::size_t>(width) * format.pixel_bytes(); }
   constexpr std::size_t bytes() const { return row_bytes() * static_cast<std::size_t>(height); }
   constexpr std::int64_t pixels() const { return std::int64_t{width} * height; }
+  constexpr Size size() const { return {width, height}; }
+  constexpr Shape with(Size other) const { return {other.width, other.height, format}; }
   constexpr Shape with(PixelFormat other) const { return {width, height, other}; }
   bool operator==(const Shape&) const = default;
 };

@@ -19,6 +19,8 @@ class RowSource {
   /// Announces, before the first band, that only these pixels will be used, so the others may be left out.
   /// Returns the row at which the first band must start.
   virtual int skip_to(Region /*wanted*/) { return 0; }
+  /// Bands of fewer rows than this take much longer for each row.
+  virtual int band_rows() const { return 1; }
 };
 
 /// An image whose rows can be read in more than one pass.
@@ -26,6 +28,8 @@ class Frame : public RowSource {
  public:
   /// Called before each pass over the rows. No other pass follows the last.
   virtual void start_pass(bool /*is_last*/) {}
+  /// Whether the time that reading takes is a filter's, and not a decoder's.
+  virtual bool is_computed() const { return false; }
 
   ConstBand in_memory;  // all the rows, if a backend can read them where they are
 };

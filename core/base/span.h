@@ -22,17 +22,23 @@ struct Span {
 struct Size {
   int width = 0;
   int height = 0;
+
+  bool operator==(const Size&) const = default;
 };
 
 struct Region {
   Span columns;
   Span rows;
 
+  constexpr bool empty() const { return columns.empty() || rows.empty(); }
+  constexpr Size size() const { return {columns.size(), rows.size()}; }
   constexpr Region hull(Region other) const { return {columns.hull(other.columns), rows.hull(other.rows)}; }
   constexpr Region within(Region other) const {
     return {columns.within(other.columns), rows.within(other.rows)};
   }
 };
+
+constexpr Region all_of(Size size) { return {{0, size.width}, {0, size.height}}; }
 
 template <class Number>
 constexpr Number divide_up(Number value, Number divisor) {

@@ -92,6 +92,24 @@ ParameterOf<Type> word(std::string_view name, std::string_view meaning,
   return {{.name = name, .meaning = meaning, .kind = Kind::word, .words = words, .traits = traits}};
 }
 
+template <class Type>
+ParameterOf<Type> required(ParameterOf<Type> parameter) {
+  parameter.is_required = true;
+  return parameter;
+}
+
+/// The value of an argument, for a check that needs several.
+template <class Type>
+Type value_of(const Argument& argument) {
+  Type value{};
+  argument.read(value);
+  return value;
+}
+
+ParameterOf<std::optional<Anchor>> anchor(std::string_view meaning) {
+  return word<std::optional<Anchor>>("at", meaning, {std::begin(kAnchorNames), std::end(kAnchorNames)});
+}
+
 ParameterOf<bool> from_image() {
   return word<bool>("levels", "Takes black and white from the image on u8 too, as it does on other types",
                     {"auto"});
@@ -184,6 +202,9 @@ FilterGroup blurs_and_sharpeners() {
       row("gaussian", "Blurs smoothly", "gaussian:2", kAverages, lower_gaussian,
           sigma("The blur's width, in pixels")),
       window_row("box", "Blurs, by the mean of a window", "box:9:disk", kAverages, lower_box),
+      row("pixelate", "Hides detail, by the mean of each block", "pixelate:12:region=60x60+20+20",
+          {bounded, kLevel, kHomogeneous | kReadsPlace}, lower_pixelate,
+          number<int>("size", "A block's side, in pixels", 16, 1, limits::kWindowSide, Kind::whole)),
       unsharp,
       sharpen,
       row("deconvolve", "Undoes a known blur (Richardson-Lucy)", "deconvolve:1.5:20",
@@ -299,6 +320,11 @@ FilterGroup tones_and_colors() {
           number("high", "The percentile that becomes white", 99.5, 0, 100), scope),
       row("normalize", "Brightens until the largest sample is white", "normalize", kRetones, lower_normalize,
           scope),
+      row("levels", "Takes two levels of your choice to black and white", "levels:0.1:0.9", kRetones,
+          lower_levels,
+          required(
+              number<Tone>("low", "What becomes black; a fraction of white, or in levels", 0, -3e38, 3e38)),
+          required(number<Tone>("high", "What becomes white", 1, -3e38, 3e38))),
       row("clahe", "Raises local contrast", "clahe:8:3", kRetones, lower_clahe,
           number<int>("tiles", "How many regions there are along each side", 8, 1, limits::kTilesPerSide,
                       Kind::whole),
@@ -311,6 +337,8 @@ FilterGroup tones_and_colors() {
           {computed, kLevel, kMixesChannels | kKeepsBilevel}, lower_gray),
       row("to-srgb", "Applies the colour profile, so that it looks right without one", "to-srgb",
           {computed, kNoUnit, kUsesWhite | kReshapes}, lower_to_srgb),
+      row("rgb", "Three sRGB channels from any picture, laid on the background", "rgb u8",
+          {computed, kNoUnit, kUsesWhite | kReshapes | kFlattensAlpha}, lower_rgb),
       row("linear", "To linear light, in floats", "linear resize:50% srgb",
           {computed, kNoUnit, kUsesWhite | kSetsWhite}, lower_linear_light),
       row("srgb", "Undoes linear; for colour profiles, see to-srgb", "linear gaussian:3 srgb", kRetones,
@@ -333,27 +361,129 @@ FilterGroup thresholds() {
   };
 }
 
-FilterGroup sizes_and_types() {
-  const auto resize = [](GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
-                         bool only_shrinks,
-                         bool /*is_fast*/) { lower_resize(builder, box, kernel, is_exact, only_shrinks); };
+CatalogueEntry resize_row() {
+  const auto resize = [](GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, std::optional<Fit> fit,
+                         bool only_shrinks, bool /*is_fast*/, std::optional<Anchor> at) {
+    lower_resize(builder, box, kernel, fit, only_shrinks, at);
+  };
+  CatalogueEntry entry = row(
+      "resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
+      {computed, kLevel, kSymmetric | kReshapes | kTakesTurnLater}, resize,
+      required(number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1,
+                                 limits::kImageSide, Kind::box)),
+      word<ResizeKernel>(
+          "kernel", "The first is the default, and the sharpest. Class numbers need nearest, or --indexed",
+          {"lanczos", "cubic", "linear", "box", "nearest"}),
+      word<std::optional<Fit>>("aspect",
+                               "Gives just that size: by stretching, by cropping, or by adding background",
+                               {"exact", "cover", "pad"}),
+      word<bool>("direction", "Never enlarges", {"shrink"}),
+      word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking", {"fast"},
+                 kLetsDecoderShrink),
+      anchor("What cover keeps, or where pad puts the picture; the first is the default"));
+  entry.refine = [](std::span<const Argument> arguments, Filter& filter) {
+    const auto box = value_of<ResizeBox>(arguments[0]);
+    const Fit fit = value_of<std::optional<Fit>>(arguments[2]).value_or(Fit::exact);
+    if (fit == Fit::exact && arguments[5].text) throw UsageError("at goes with cover or pad");
+    if (fit != Fit::exact && box.width * std::int64_t{box.height} == 0)
+      throw UsageError("cover and pad need both sides, as in 800x600");
+    // New area has a colour, so it matters which level stands for what.
+    if (fit == Fit::pad || (fit == Fit::cover && arguments[3].text)) filter.effect.traits &= ~kSymmetric;
+  };
+  return entry;
+}
+
+FilterGroup sizes() {
+  CatalogueEntry crop = row("crop", "Keeps a rectangle", "crop:200x100+30+40",
+                            {moved, kLevel, kSymmetric | kReshapes}, lower_crop,
+                            required(number<Region>("rectangle", "Its size, and then its top left corner", 0,
+                                                    1, limits::kImageSide, Kind::rectangle)),
+                            anchor("Where it lies, instead of a corner"));
+  crop.refine = [](std::span<const Argument> arguments, Filter& /*filter*/) {
+    if (arguments[1].text && arguments[0].text.value().find('+') != std::string_view::npos)
+      throw UsageError("give either a corner or at");
+  };
   return {
-      row("resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
-          {computed, kLevel, kSymmetric | kReshapes}, resize,
-          number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1, limits::kImageSide,
-                            Kind::box),
-          word<ResizeKernel>(
-              "kernel",
-              "The first is the default, and the sharpest. Class numbers need nearest, or --indexed",
-              {"lanczos", "cubic", "linear", "box", "nearest"}),
-          word<bool>("aspect", "Stretches the picture to just that size", {"exact"}),
-          word<bool>("direction", "Never enlarges", {"shrink"}),
-          word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking",
-                     {"fast"}, kLetsDecoderShrink)),
-      row("crop", "Keeps a rectangle", "crop:200x100+30+40", {moved, kLevel, kSymmetric | kReshapes},
-          lower_crop,
-          number<Region>("rectangle", "Its size, and then its top left corner", 0, 1, limits::kImageSide,
-                         Kind::rectangle)),
+      resize_row(),
+      crop,
+      row("pad", "Adds a margin of the background", "pad:20", {picked, kLevel, kReshapes}, lower_pad,
+          required(number<Canvas>("size", "The margin on every side, or the whole new size", 0, 0,
+                                  limits::kImageSide, Kind::canvas)),
+          anchor("Where the picture goes; the first is the default")),
+      row("trim", "Removes a plain margin", "trim", {moved, kLevel, kReshapes | kFindsLayout}, lower_trim,
+          tone("tone",
+               "How far the margin may be from one colour; a fraction of white, or in levels. By default, as "
+               "far as its edge is",
+               NAN)),
+  };
+}
+
+CatalogueEntry overlay_row() {
+  const auto length = [](std::string_view name, std::string_view meaning, double percent, double least) {
+    return number<Length>(name, meaning, percent, least, limits::kImageSide, Kind::length);
+  };
+  CatalogueEntry entry{
+      "overlay",
+      "Lays a watermark on the picture",
+      "overlay:logo.png:width=25%:opacity=0.7",
+      {computed, kLevel, kRegional | kReadsPlace | kReadsSideImage},
+      {required(number<NamedImage>("file", "The watermark; its alpha is respected", 0, 0, 0, Kind::image)),
+       anchor("Where it goes; the default is southeast"),
+       length("width", "Its width, as a share of the picture's or in pixels", 20, 1),
+       number("opacity", "Less lets more of the picture through", 1, 0, 1),
+       length("margin", "Its distance from the edges, likewise", 2, 0)}};
+  // Both functions need the file, which must be opened only once.
+  entry.bind = [](std::span<const Argument> /*arguments*/) { return nullptr; };
+  entry.refine = [](std::span<const Argument> arguments, Filter& filter) {
+    const Watermark mark{value_of<NamedImage>(arguments[0]), value_of<std::optional<Anchor>>(arguments[1]),
+                         value_of<Length>(arguments[2]), value_of<double>(arguments[3]),
+                         value_of<Length>(arguments[4])};
+    filter.lower = [mark](GraphBuilder& builder) { lower_overlay(builder, mark); };
+    filter.confine = [mark](GraphBuilder& builder, Value before) {
+      keep_outside(builder, before, {region_of(builder, mark)});
+    };
+  };
+  return entry;
+}
+
+FilterGroup turns_and_overlay() {
+  constexpr Effect kWarps{computed, kLevel, kReshapes};
+  constexpr Effect kTurns{moved, kLevel, kSymmetric | kReshapes};
+  const auto kernel =
+      word<WarpKernel>("kernel", "The first is the default. Class numbers need nearest, or --indexed",
+                       {"cubic", "linear", "lanczos", "nearest"});
+  CatalogueEntry rotate =
+      row("rotate", "Turns clockwise, about the centre", "rotate:-3.5:inside", kWarps, lower_rotate,
+          required(number("degrees", "Multiples of 90 move the samples exactly", 0, -360, 360)),
+          word<TurnedSize>(
+              "size", "Holds the whole picture (the default), keeps the size, or crops away all new area",
+              {"all", "same", "inside"}),
+          kernel);
+  rotate.refine = [kTurns](std::span<const Argument> arguments, Filter& filter) {
+    const double period = value_of<TurnedSize>(arguments[1]) == TurnedSize::all ? 90 : 180;
+    if (std::fmod(value_of<double>(arguments[0]), period) == 0) filter.effect = kTurns;
+  };
+  return {
+      rotate,
+      row("mirror", "Swaps left and right, or top and bottom", "mirror", kTurns, lower_mirror,
+          word<Axis>("axis", "x, the default, swaps left and right", {"x", "y"})),
+      row("deskew", "Levels the lines of a page", "deskew gray sauvola",
+          {computed, kLevel, kReshapes | kFindsLayout}, lower_deskew,
+          number("limit", "A page that is skewed by more degrees is left alone", 15, 0, 45, Kind::positive),
+          kernel),
+      row("warp", "Makes a rectangle of four corners, in perspective", "warp:30,20,230,40,220,150,10,140",
+          kWarps, lower_warp,
+          required(number<Corners>("corners", "x and y of each, in pixels, clockwise from the top left", 0, 0,
+                                   limits::kImageSide, Kind::corners)),
+          number<ResizeBox>("size", "The result's size; by default, that of the longer sides", 0, 1,
+                            limits::kImageSide, Kind::box),
+          kernel),
+      overlay_row(),
+  };
+}
+
+FilterGroup types() {
+  return {
       row("copy", "No change; for converting between formats", "copy",
           {identical, kLevel, kHomogeneous | kSymmetric}, [](GraphBuilder& /*builder*/) {}),
       row("u8", "To 8-bit samples, white to white; --type u8 keeps the values instead", "stretch u8",
@@ -385,10 +515,16 @@ FilterGroup stacks_and_maps() {
 
 FilterGroup make_catalogue() {
   const std::pair<std::string_view, FilterGroup (*)()> groups[] = {
-      {"Blur and sharpen", blurs_and_sharpeners}, {"Remove noise", denoisers},
-      {"Edges and texture", edge_finders},        {"Backgrounds and shapes", shapes_and_backgrounds},
-      {"Tone and colour", tones_and_colors},      {"Black and white", thresholds},
-      {"Size and type", sizes_and_types},         {"Stacks and maps", stacks_and_maps}};
+      {"Blur and sharpen", blurs_and_sharpeners},
+      {"Remove noise", denoisers},
+      {"Edges and texture", edge_finders},
+      {"Backgrounds and shapes", shapes_and_backgrounds},
+      {"Tone and colour", tones_and_colors},
+      {"Black and white", thresholds},
+      {"Size", sizes},
+      {"Turn and overlay", turns_and_overlay},
+      {"Type", types},
+      {"Stacks and maps", stacks_and_maps}};
   FilterGroup all;
   for (const auto& [purpose, make_group] : groups) {
     for (CatalogueEntry& entry : make_group()) all.emplace_back(std::move(entry)).purpose = purpose;
@@ -401,14 +537,11 @@ FilterGroup make_catalogue() {
 std::string CatalogueEntry::synopsis() const {
   std::string text(name);
   for (const Parameter& parameter : parameters) {
-    if (parameter.is_required()) {
-      text += parameter.kind == Kind::box ? ":WxH|Wx|xH|P%" : ":WxH+X+Y";
-      continue;
-    }
-    const std::string value =
-        parameter.kind == Kind::shape ? std::string(parameter.words[0]) : fmt::to_string(parameter.fallback);
-    text += parameter.kind == Kind::word ? fmt::format("[:{}]", fmt::join(parameter.words, "|"))
-                                         : fmt::format("[:{}={}]", parameter.name, value);
+    const std::string usual = parameter.usual();
+    const bool has_key = parameter.kind != Kind::word || parameter.form() == "PLACE";
+    text += parameter.is_required ? fmt::format(":{}", parameter.form())
+                                  : fmt::format("[:{}{}{}]", has_key ? parameter.name : "",
+                                                has_key ? "=" : "", usual.empty() ? parameter.form() : usual);
   }
   return text;
 }

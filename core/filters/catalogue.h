@@ -20,6 +20,9 @@ struct CatalogueEntry {
   Border default_border = Border::replicate;
   std::string_view advice;   // for a user who gives it a parameter that it does not have
   std::string_view purpose;  // the heading of its group
+  /// If this is set, it checks the arguments against one another, and may change the filter's effect to suit
+  /// them.
+  std::function<void(std::span<const Argument>, Filter&)> refine;
 
   /// The name with its parameters and their defaults, as in `box[:size=3]`.
   std::string synopsis() const;
@@ -34,10 +37,10 @@ const CatalogueEntry* filter_named(std::string_view name);
 const CatalogueEntry& find_filter(std::string_view name);
 
 /// Reads `NAME[:VALUE][:KEY=VALUE]...`, or throws a UsageError.
-Filter parse_filter(std::string_view text, const KernelReader& read_kernel = {});
+Filter parse_filter(std::string_view text, const FileReaders& readers = {});
 
-/// Reads a kernel or `@FILE`, which `:border=`, `:range=` and `:alpha=` may follow.
-Filter parse_kernel_filter(std::string_view text, const KernelReader& read_kernel);
+/// Reads a kernel or `@FILE`, which `:border=`, `:range=`, `:alpha=` and `:region=` may follow.
+Filter parse_kernel_filter(std::string_view text, const FileReaders& readers);
 
 /// `label` is the filter's name in reports.
 Filter kernel_filter(Kernel kernel, std::string label);

@@ -8,7 +8,12 @@ namespace imgfilt {
 namespace {
 
 /// Takes a field such as `border=zero`, and says whether it was one.
-bool take_own_setting(Filter& filter, std::string_view field) {
+bool take_own_setting(Filter& filter, std::optional<std::string_view>& region, std::string_view field) {
+  if (constexpr std::string_view kRegion = "region="; field.starts_with(kRegion)) {
+    if (region) throw UsageError("region is given twice; put commas between its rectangles");
+    region = field.substr(kRegion.size());
+    return true;
+  }
   const auto take = [&]<class Mode>(std::string_view key, std::optional<Mode>& own,
                                     std::span<const std::string_view> names) {
     if (!field.starts_with(key) || !field.substr(key.size()).starts_with('=')) return false;
@@ -23,26 +28,47 @@ bool take_own_setting(Filter& filter, std::string_view field) {
          take("alpha", filter.own_alpha, kAlphaNames);
 }
 
-/// Returns the field after the first colon. A file's name may hold colons, so an @FILE goes on until a number
-/// or a setting follows.
-std::string_view first_field(std::string_view fields) {
+void apply_region(Filter& filter, std::optional<std::string_view> text, const FileReaders& readers) {
+  if (!text) return;
+  Selection selection;
+  Argument{{.name = "region"}, {}, readers, text}.read(selection);
+  confine(filter, selection);
+}
+
+/// Returns the field after the first colon. A file's name may hold colons, so it goes on until a number, a
+/// word of the filter's or a setting follows.
+std::string_view first_field(std::string_view fields, const std::vector<Parameter>& parameters,
+                             bool is_file) {
   std::size_t end = fields.find(':', 1);
-  while (end != std::string_view::npos && fields.find('@') < end) {
+  while (end != std::string_view::npos && (is_file || fields.find('@') < end)) {
     const std::string_view next = fields.substr(end + 1, fields.find(':', end + 1) - end - 1);
-    if (parse_real(next) || next.find('=') != std::string_view::npos) break;
+    const auto has_word = [&](const Parameter& parameter) {
+      return std::ranges::count(parameter.words, next) > 0;
+    };
+    if (parse_real(next.substr(0, next.find('%'))) || next.find('=') != std::string_view::npos ||
+        std::ranges::any_of(parameters, has_word))
+      break;
     end = fields.find(':', end + 1);
   }
   return fields.substr(1, end - 1);
 }
 
-/// Finds the text for each parameter. `fields` is what follows the name, with a colon before each field.
-void assign_arguments(const CatalogueEntry& entry, std::string_view fields, std::span<Argument> assigned,
-                      Filter& filter) {
+/// Finds the text for each parameter, and returns that of the region. `fields` is what follows the name, with
+/// a colon before each field.
+std::optional<std::string_view> assign_arguments(const CatalogueEntry& entry, std::string_view fields,
+                                                 std::span<Argument> assigned, Filter& filter) {
   const std::vector<Parameter>& parameters = entry.parameters;
+  std::optional<std::string_view> region;
   for (std::size_t position = 0; !fields.empty();) {
-    std::string_view field = first_field(fields);
+    const bool is_file = position == 0 && !parameters.empty() && parameters[0].kind == Parameter::Kind::image;
+    std::string_view field = first_field(fields, parameters, is_file);
     fields.remove_prefix(field.size() + 1);
-    if (take_own_setting(filter, field)) continue;
+    if (is_file) {
+      const std::string key = fmt::format("{}=", parameters[position].name);
+      assigned[position++].text = field.substr(field.starts_with(key) ? key.size() : 0);
+      continue;
+    }
+    if (take_own_setting(filter, region, field)) continue;
     // A word such as `batch` says by itself which parameter it is for.
     const auto worded = std::ranges::find_if(parameters, [&](const Parameter& parameter) {
       return std::ranges::count(parameter.words, field) > 0;
@@ -61,46 +87,60 @@ void assign_arguments(const CatalogueEntry& entry, std::string_view fields, std:
     assigned[index].text = field;
     filter.effect.traits |= parameters[index].traits;
   }
-  if (!parameters.empty() && parameters[0].is_required() && !assigned[0].text)
-    throw UsageError("{} needs a {}; write {}", entry.name, parameters[0].name, entry.synopsis());
+  for (const Argument& argument : assigned) {
+    if (argument.parameter.is_required && !argument.text)
+      throw UsageError("{} needs its {}; write {}", entry.name, argument.parameter.name, entry.synopsis());
+  }
+  return region;
+}
+
+/// Finds values that do not go together before any file is touched, and the statistic that a batch must
+/// supply.
+void try_lowering(Filter& filter) try {
+  if (filter.effect.has(kReshapes)) return;
+  for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
+    if (!node.pending.empty() && node.pending[0].scope == PendingStatistic::Scope::batch)
+      filter.of_batch = node.pending[0];
+  }
+} catch (const RunError&) {
+  return;  // it may still suit the real image
 }
 
 }  // namespace
 
-Filter parse_filter(std::string_view text, const KernelReader& read_kernel) {
+Filter parse_filter(std::string_view text, const FileReaders& readers) {
   const std::string_view name = text.substr(0, text.find(':'));
   const CatalogueEntry& entry = find_filter(name);
   Filter filter{std::string(text), nullptr, entry.effect, entry.default_border};
   const std::string synopsis = entry.synopsis();
   std::vector<Argument> arguments;
   arguments.reserve(entry.parameters.size());
-  for (const Parameter& parameter : entry.parameters) arguments.push_back({parameter, synopsis, read_kernel});
-  assign_arguments(entry, text.substr(name.size()), arguments, filter);
+  for (const Parameter& parameter : entry.parameters) arguments.push_back({parameter, synopsis, readers});
+  const std::optional<std::string_view> region =
+      assign_arguments(entry, text.substr(name.size()), arguments, filter);
   try {
     filter.lower = entry.bind(arguments);
-    // A trial lowering finds values that do not go together before any file is touched. Whether a new size is
-    // possible depends on the real image.
-    if (filter.effect.has(kReshapes)) return filter;
-    for (const Node& node : build_graph({filter}, {}, {1, 1}).nodes) {
-      if (!node.pending.empty() && node.pending[0].scope == PendingStatistic::Scope::batch)
-        filter.of_batch = node.pending[0];
-    }
+    if (entry.refine) entry.refine(arguments, filter);
+    try_lowering(filter);
+    apply_region(filter, region, readers);
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", name, error.what());
   }
   return filter;
 }
 
-Filter parse_kernel_filter(std::string_view text, const KernelReader& read_kernel) {
+Filter parse_kernel_filter(std::string_view text, const FileReaders& readers) {
   Filter filter;
+  std::optional<std::string_view> region;
   while (text.find(':') != std::string_view::npos &&
-         take_own_setting(filter, text.substr(text.rfind(':') + 1)))
+         take_own_setting(filter, region, text.substr(text.rfind(':') + 1)))
     text = text.substr(0, text.rfind(':'));
   const bool is_file = text.starts_with('@');
   filter.text = is_file ? fmt::format("kernel {}", text) : "kernel";
   const Filter plain =
-      kernel_filter(is_file ? read_kernel(std::string(text.substr(1))) : parse_kernel(text), {});
+      kernel_filter(is_file ? readers.kernel(std::string(text.substr(1))) : parse_kernel(text), {});
   std::tie(filter.lower, filter.effect) = std::tie(plain.lower, plain.effect);
+  apply_region(filter, region, readers);
   return filter;
 }
 

@@ -1,146 +1,56 @@
 // The filters that change the size.
 
-#include <numbers>
-
-#include "core/base/memory_budget.h"
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/filters/expression/expression.h"
-#include "core/filters/lowering.h"
+#include "core/filters/geometry.h"
 
 namespace imgfilt {
 namespace {
 
-/// How far each kernel reaches, in pixels of the coarser of the two images.
-double support_of(ResizeKernel kernel) {
-  return kernel == ResizeKernel::lanczos  ? 3
-         : kernel == ResizeKernel::cubic  ? 2
-         : kernel == ResizeKernel::linear ? 1
-                                          : 0.5;
-}
-
-double weight_at(ResizeKernel kernel, double offset) {
-  const double x = std::fabs(offset);
-  if (kernel == ResizeKernel::box) return offset > -0.5 && offset <= 0.5 ? 1 : 0;
-  if (x >= support_of(kernel)) return 0;
-  if (kernel == ResizeKernel::linear) return 1 - x;
-  if (kernel == ResizeKernel::cubic)  // Keys' with a = -1/2
-    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((-0.5 * x + 2.5) * x - 4) * x + 2;
-  // With s = sin(t), sin(3t) is s * (3 - 4s²).
-  const double third = std::numbers::pi * x / 3;
-  const double sine = std::sin(third);
-  return x == 0 ? 1 : sine * sine * (3 - 4 * sine * sine) / (3 * third * third);
-}
-
-/// Where the samples of a resized row or column lie in the original.
-struct Spacing {
-  double scale;  // the original's samples for each new one
-  double shift;  // how much further on they lie than if each sample were in the middle of its cell
-  bool is_chroma;
-};
-
-/// Chroma follows the scale of its luma, which differs from its own if a side is odd, and keeps its siting.
-Spacing spacing_of(const GraphBuilder& builder, Axis axis, int from, int to) {
-  const FrameFacts& frame = builder.settings().frame;
-  const std::size_t index = axis == Axis::x ? 0 : 1;
-  if (frame.subsampling[index] == 1) return {static_cast<double>(from) / to, 0, false};
-  const Size before = builder.full_size();
-  const Size after = builder.next_full_size();
-  const double scale =
-      axis == Axis::x ? 1.0 * before.width / after.width : 1.0 * before.height / after.height;
-  return {scale, (frame.siting[index] - 0.5) * (scale - 1), true};
-}
-
-/// The kernel is widened when shrinking, cut off at the image's edges, and scaled to sum 1.
-Resample::Taps taps_for(ResizeKernel kernel, int from, int to, Spacing spacing, MemoryLease* memory) {
-  const auto take = [&](std::size_t bytes_each) {
-    if (memory != nullptr)
-      memory->take(bytes_each * static_cast<std::size_t>(to),
-                   "resize has weights for each row and column, and");
+/// Rounds the sides that follow from the picture's shape to those that a video's codecs need. They stay
+/// within the box.
+Size in_steps(Size size, ResizeBox box, Size image, std::array<int, 2> step) {
+  if (size == image) return size;
+  const auto side = [](int length, int typed, int multiple) {
+    const int up = round_up(length, multiple);
+    return typed > 0 && up > typed && up > multiple ? up - multiple : up;
   };
-  const auto centre_of = [&](double index) {
-    const double centre = (index + 0.5) * spacing.scale;
-    return spacing.is_chroma ? std::clamp(centre + spacing.shift, 0.5, from - 0.5) : centre;
-  };
-  const double widening = std::max(spacing.scale, 1.0);
-  const double reach = support_of(kernel) * widening;
-  const bool is_nearest = kernel == ResizeKernel::nearest;
-  Resample::Taps taps;
-  take(sizeof(Span));
-  taps.spans.reserve(static_cast<std::size_t>(to));
-  for (int index = 0; index < to; ++index) {
-    const double centre = centre_of(index);
-    const double nearest = spacing.is_chroma ? centre : (index + 0.5) * from / to;
-    const Span span = is_nearest ? Span{0, 1}.moved(static_cast<int>(nearest))
-                                 : Span{static_cast<int>(std::floor(centre - reach + 0.5)),
-                                        static_cast<int>(std::floor(centre + reach + 0.5))};
-    taps.longest = std::max(taps.longest, taps.spans.emplace_back(span.within({0, from})).size());
-  }
-  take(sizeof(float) * static_cast<std::size_t>(taps.longest));
-  if (memory != nullptr && memory->is_rehearsal()) return taps;
-  taps.weights.reserve(taps.spans.size() * static_cast<std::size_t>(taps.longest));
-  std::vector<double> weights;
-  for (double index = 0; const Span span : taps.spans) {
-    const double centre = centre_of(index++);
-    weights.assign(static_cast<std::size_t>(taps.longest), 0);
-    double sum = 0;
-    for (int at = span.begin; at < span.end; ++at)
-      sum += weights.begin()[at - span.begin] =
-          span.size() == 1 ? 1 : weight_at(kernel, (at + 0.5 - centre) / widening);
-    for (const double weight : weights) taps.weights.push_back(static_cast<float>(weight / sum));
-  }
-  return taps;
+  return {side(size.width, box.width, step[0]), side(size.height, box.height, step[1])};
 }
 
-/// Rounds the weights to 16-bit whole numbers, if that changes u8 by at most a tenth of a level. Returns the
-/// real weight that a whole weight of 1 stands for, or 0 if they were not rounded.
-float make_whole(Resample::Taps& taps) {
-  constexpr double kLargestSum = 1 << 22;  // times white, and with the negative lobes, it fits an i32
-  if (taps.weights.empty()) return 1;      // a rehearsal, which assumes the kernel that needs more memory
-  const double largest = std::ranges::max(taps.weights);
-  const double sum = std::min(std::exp2(std::floor(std::log2(32000 / largest))), kLargestSum);
-  if (taps.longest * white_of(SampleType::u8) / 2 > sum / 10) return 0;
-  for (auto weight = taps.weights.begin(); const Span span : taps.spans) {
-    // Rounding the running total keeps the sum exact.
-    double total = 0;
-    for (float& one : std::span(weight, weight + span.size())) {
-      const double before = std::round(total);
-      total += one * sum;
-      one = static_cast<float>(std::round(total) - before);
-    }
-    weight += taps.longest;
-  }
-  return static_cast<float>(1 / sum);
+void follow_placement(GraphBuilder& builder, const Placement& part) {
+  builder.meaning().placement = builder.meaning().placement.of_part(part);
 }
 
-void add_resample(GraphBuilder& builder, Axis axis, int length, ResizeKernel kernel, bool centred) {
-  const Shape image = builder.shape();
-  const int from = axis == Axis::x ? image.width : image.height;
-  if (from == length) return;
-  if (axis == Axis::x && is_integer(builder.type())) add_expression(builder, "v", SampleType::f32);
-  struct CountedTaps {
-    std::optional<MemoryLease> memory;
-    Resample::Taps taps;
-  };
-  const auto counted = std::make_shared<CountedTaps>();
-  MemoryLease* const memory = builder.settings().frame.memory;
-  const Spacing spacing = spacing_of(builder, axis, from, length);
-  Resample::Taps& taps = counted->taps =
-      taps_for(kernel, from, length, spacing, memory != nullptr ? &counted->memory.emplace(memory) : nullptr);
-  const float unit = builder.type() == SampleType::u8 && taps.longest > 1 ? make_whole(taps) : 0;
-  centred = centred && taps.longest > 1;
-  builder.add(Resample{axis,
-                       axis == Axis::x ? Size{length, image.height} : Size{image.width, length},
-                       std::max(spacing.scale, static_cast<double>(from) / length),
-                       {counted, &taps},
-                       unit,
-                       centred},
-              SampleType::f32);
+void add_crop(GraphBuilder& builder, Region kept) {
+  const auto [across, down] = builder.settings().frame.subsampling;
+  if (kept.columns.begin % across != 0 || kept.rows.begin % down != 0)
+    throw RunError(
+        "its colour is stored for blocks of {}x{} pixels, so a crop must start at the corner of one", across,
+        down);
+  const Size size = builder.change_full_size(kept.size());
+  builder.add(Crop{{Span{0, size.width}.moved(kept.columns.begin / across),
+                    Span{0, size.height}.moved(kept.rows.begin / down)}},
+              builder.type());
+  builder.begin_step();
+  follow_placement(builder, Placement::of_crop(kept.columns.begin, kept.rows.begin));
 }
 
-/// Divides premultiplied colour by its alpha.
-std::string straightening_formula(PixelFormat format) {
-  std::string formula;
-  for (int c = 0; c < format.color_channels(); ++c) formula += fmt::format("a <= 0 ? 0 : c{} / a, ", c);
-  return formula + "a";
+void add_pad(GraphBuilder& builder, Size size, Region inside) {
+  if (size == inside.size()) return;
+  builder.add(Pad{builder.change_full_size(size), inside, new_area_pixel(builder)}, builder.type());
+  builder.begin_step();
+  follow_placement(builder, Placement::of_crop(-inside.columns.begin, -inside.rows.begin));
+}
+
+}  // namespace
+
+Size checked_size(double width, double height) {
+  if (!(std::max(width, height) <= limits::kImageSide))
+    throw RunError("the result would be {}x{}; the limit is {} pixels a side", width, height,
+                   limits::kImageSide);
+  return {static_cast<int>(std::max(width, 1.0)), static_cast<int>(std::max(height, 1.0))};
 }
 
 Size resized(Size image, ResizeBox target, bool is_exact, bool only_shrinks) {
@@ -153,35 +63,63 @@ Size resized(Size image, ResizeBox target, bool is_exact, bool only_shrinks) {
     return std::max(
         std::floor(length * (only_shrinks ? std::min(factor, 1.0) : factor) + 0.5 + kProductError), 1.0);
   };
-  const double width = side(image.width, across);
-  const double height = side(image.height, down);
-  if (std::max(width, height) > limits::kImageSide)
-    throw RunError("resize would make it {}x{}; the limit is {} pixels a side", width, height,
-                   limits::kImageSide);
-  return {static_cast<int>(width), static_cast<int>(height)};
+  return checked_size(side(image.width, across), side(image.height, down));
 }
 
-}  // namespace
+Region anchored(const GraphBuilder& builder, Size inner, Size outer, Anchor anchor, int margin) {
+  const std::string_view name = kAnchorNames[static_cast<int>(anchor)];
+  const FrameFacts& frame = builder.settings().frame;
+  const auto side = [&](int length, int room, bool is_first, bool is_last, int step) {
+    const int spare = room - length;
+    const int start = is_first ? std::min(margin, spare) : is_last ? std::max(spare - margin, 0) : spare / 2;
+    return Span{0, length}.moved(start - start % step);
+  };
+  const bool is_bottom_up = frame.meaning.grid.row_order == RowOrder::bottom_up;
+  return {side(inner.width, outer.width, name.ends_with("west"), name.ends_with("east"), frame.size_step[0]),
+          side(inner.height, outer.height, name.starts_with(is_bottom_up ? "south" : "north"),
+               name.starts_with(is_bottom_up ? "north" : "south"), frame.size_step[1])};
+}
 
-void lower_crop(GraphBuilder& builder, Region kept) {
+void lower_crop(GraphBuilder& builder, Region kept, std::optional<Anchor> anchor) {
   const Size image = builder.full_size();
   if (kept.columns.end > image.width || kept.rows.end > image.height) {
     throw RunError("crop {}x{}+{}+{} leaves the image, which is {}x{}", kept.columns.size(), kept.rows.size(),
                    kept.columns.begin, kept.rows.begin, image.width, image.height);
   }
-  const auto [across, down] = builder.settings().frame.subsampling;
-  if (kept.columns.begin % across != 0 || kept.rows.begin % down != 0)
+  add_crop(builder, anchor ? anchored(builder, kept.size(), image, *anchor) : kept);
+}
+
+void lower_pad(GraphBuilder& builder, Canvas canvas, std::optional<Anchor> anchor) {
+  const Size image = builder.full_size();
+  const auto* margin = std::get_if<int>(&canvas);
+  const Size size = margin != nullptr ? checked_size(image.width + 2 * *margin, image.height + 2 * *margin)
+                                      : std::get<Size>(canvas);
+  if (size.width < image.width || size.height < image.height) {
     throw RunError(
-        "its colour is stored for blocks of {}x{} pixels, so a crop must start at the corner of one", across,
-        down);
-  const Size size = builder.change_full_size({kept.columns.size(), kept.rows.size()});
-  builder.add(Crop{{Span{0, size.width}.moved(kept.columns.begin / across),
-                    Span{0, size.height}.moved(kept.rows.begin / down)}},
-              builder.type());
-  builder.begin_step();
-  Placement& placement = builder.meaning().placement;
-  placement.origin[0] += kept.columns.begin * placement.scale[0];
-  placement.origin[1] += kept.rows.begin * placement.scale[1];
+        "it is {0}x{1}, and does not fit in {2}x{3}; resize:{2}x{3}:pad shrinks it first, and pad:N adds a "
+        "margin",
+        image.width, image.height, size.width, size.height);
+  }
+  add_pad(builder, size, anchored(builder, image, size, anchor.value_or(Anchor::center)));
+}
+
+void lower_trim(GraphBuilder& builder, Tone tone) {
+  const bool is_exact = builder.meaning().kind >= Meaning::Kind::classes;
+  const std::optional<double> tolerance =
+      tone.is_typed ? std::optional(builder.fraction_of(tone) * white_of(builder.type()))
+      : is_exact    ? std::optional(0.0)
+                    : std::nullopt;
+  const std::optional<Estimate> found = builder.estimate({Estimate::Kind::margins, tolerance}, [&] {
+    // What lies under an alpha of 0 is no part of the picture.
+    if (!builder.format().has_alpha() || builder.settings().alpha == AlphaMode::plain || builder.nodata())
+      return builder.result();
+    std::string formula;
+    for (int c = 0; c < builder.format().color_channels(); ++c)
+      formula += fmt::format("a > 0 ? c{} * (a / white) : 0, ", c);
+    return add_expression(builder, formula + "a", builder.type());
+  });
+  if (found && !found->content.empty() && found->content.size() != builder.shape().size())
+    add_crop(builder, found->content);
 }
 
 void lower_projection(GraphBuilder& builder, Project::Kind kind) {
@@ -210,60 +148,33 @@ void lower_projection(GraphBuilder& builder, Project::Kind kind) {
   if (meaning.slice_axis == 0) meaning.axes.erase(meaning.axes.begin());
 }
 
-void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
-                  bool only_shrinks) {
-  const Shape image = builder.shape();
-  const Size size = builder.change_full_size(resized(builder.full_size(), box, is_exact, only_shrinks));
-  if (size.width == image.width && size.height == image.height) return;
-  Meaning& meaning = builder.meaning();
-  meaning.placement.scale[0] *= static_cast<double>(image.width) / size.width;
-  meaning.placement.scale[1] *= static_cast<double>(image.height) / size.height;
-  // A mean of class numbers or of flags would be another class or flag.
-  if (meaning.kind >= Meaning::Kind::classes) kernel = ResizeKernel::nearest;
-  if (kernel == ResizeKernel::nearest)
-    meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
-  const FilterSettings& settings = builder.settings();
-  const bool is_weighted = image.format.has_alpha() && settings.alpha <= AlphaMode::weight &&
-                           !meaning.is_premultiplied && kernel != ResizeKernel::nearest;
-  const bool centred = !is_integer(image.format.type);
-  if (is_weighted) builder.add(Premultiply{}, SampleType::f32);
+void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, std::optional<Fit> fit,
+                  bool only_shrinks, std::optional<Anchor> anchor) {
+  const Size image = builder.full_size();
+  const Size wanted{box.width, box.height};
+  // To cover the box, the picture is fitted to the side that needs the larger scale.
+  const bool is_wider = std::int64_t{image.width} * box.height > std::int64_t{image.height} * box.width;
+  if (fit == Fit::cover) (is_wider ? box.width : box.height) = 0;
+  Size size = resized(image, box, fit == Fit::exact, only_shrinks);
+  if (fit != Fit::cover && !(fit == Fit::exact && size == wanted))
+    size = in_steps(size, box, image, builder.settings().frame.size_step);
 
-  // Resampling the columns is the cheaper pass, so it gets the larger image. But if one output row is made of
-  // too many of the input's to hold, the rows are narrowed first, and that small image is kept.
-  constexpr double kMostWindowBytes = 16 << 20;
-  const double shrinkage = static_cast<double>(image.height) / size.height;
-  const double window_bytes = 2 * support_of(kernel) * shrinkage * static_cast<double>(image.row_bytes());
-  const bool narrows_first =
-      window_bytes > kMostWindowBytes && size.width < image.width / 4 && kernel != ResizeKernel::nearest;
-  const auto resample = [&] {
-    if (shrinkage < 1 || narrows_first) add_resample(builder, Axis::x, size.width, kernel, centred);
-    if (narrows_first) builder.keep_result();
-    add_resample(builder, Axis::y, size.height, kernel, centred);
-    add_resample(builder, Axis::x, size.width, kernel, centred);
-    return builder.result();
-  };
-
-  std::string formula = "v";
-  std::vector<NamedValue> values;
-  std::optional<Value> voids = builder.voids();
-  const Value filled = builder.fill_voids(0);
-  if (voids) {
-    // A new sample is a void if voids have most of its weight.
-    builder.resume_from(*voids);
-    values.push_back({"voids", resample()});
-    voids = add_expression(builder, "v > 0.5", SampleType::u8);
-    formula = "v / (1 - voids)";
-    builder.resume_from(filled);
+  const Size plane = builder.change_full_size(size);
+  if (const Size before = builder.shape().size(); plane != before) {
+    Meaning& meaning = builder.meaning();
+    follow_placement(
+        builder, Placement::of_scale(1.0 * before.width / plane.width, 1.0 * before.height / plane.height));
+    // A mean of class numbers or of flags would be another class or flag.
+    if (meaning.kind >= Meaning::Kind::classes) kernel = ResizeKernel::nearest;
+    if (kernel == ResizeKernel::nearest)
+      meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
+    add_resizing(builder, plane, kernel, weighs_alpha(builder));
   }
-  resample();
-  if (is_weighted) formula = straightening_formula(image.format);
-  add_expression(builder, formula, image.format.type, values);
-  builder.declare_voids(voids);
-  // After much shrinking, the input for one block of an encoder's rows would be most of the image. So the
-  // small result is kept whole instead.
-  if (shrinkage <= 4 || narrows_first) return;
+  if (fit.value_or(Fit::exact) == Fit::exact || size == wanted) return;
   builder.mark_voids(true);
-  builder.keep_result();
+  const Size kept{std::min(size.width, wanted.width), std::min(size.height, wanted.height)};
+  if (kept != size) add_crop(builder, anchored(builder, kept, size, anchor.value_or(Anchor::center)));
+  add_pad(builder, wanted, anchored(builder, kept, wanted, anchor.value_or(Anchor::center)));
 }
 
 }  // namespace imgfilt

@@ -1,15 +1,11 @@
 #include <fmt/format.h>
 
-#include <numbers>
-
 #include "core/base/error.h"
 #include "core/base/spelling.h"
 #include "core/filters/lowering.h"
 
 namespace imgfilt {
 namespace {
-
-constexpr double kRadiansInDegree = std::numbers::pi / 180;
 
 float formula_number(double value) {
   const auto single = static_cast<float>(std::clamp(value, -1e30, 1e30));
@@ -83,8 +79,9 @@ double height_factor(const Meaning& map) {
 std::string horn_slopes(GraphBuilder& builder, HeightFactor z) {
   const Meaning& map = builder.meaning();
   const MapTransform plain{.row = {0, map.grid.row_order == RowOrder::bottom_up ? 1.0 : -1.0}};
-  const MapTransform cells =
-      map.grid.transform.value_or(plain).of_part(map.placement.origin, map.placement.scale);
+  const MapTransform cells = map.grid.transform.value_or(plain).of_part(map.placement);
+  if (map.placement.has_perspective)
+    throw RunError("its cells differ in size after the warp; shade it first");
   const double factor =
       (z.is_given ? z.value : height_factor(builder.input_meaning())) / (8 * cells.determinant());
   const bool converts = !z.is_given && has_cells_in_degrees(map.grid, cells, builder.shape());

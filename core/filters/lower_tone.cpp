@@ -73,6 +73,25 @@ void lower_stretch(GraphBuilder& builder, double low, double high, std::optional
       {PendingStatistic::Kind::percentiles, scope.value_or(default_scope(builder)), {low, high}});
 }
 
+void lower_levels(GraphBuilder& builder, Tone low, Tone high) {
+  // Beside a level above 1, a 1 is a level too, and not white.
+  const auto level_of = [&](Tone tone, Tone other) {
+    return tone.value == 1 && other.value > 1 ? 1 / builder.divided_by()
+                                              : builder.fraction_of(tone) * white_of(builder.type());
+  };
+  const double black = level_of(low, high);
+  const double range = level_of(high, low) - black;
+  if (low.value >= high.value)
+    throw UsageError("low is {}, and must be below high, which is {}", low.value, high.value);
+  if (range <= 0)
+    throw RunError("levels takes {} for a fraction of white, which is above the level {}", low.value,
+                   high.value);
+  const double white = white_of(builder.type());
+  builder.choose_pointwise_alpha();
+  builder.add(Convolve{.weights = {white}, .scaling = {.offset = 0 - black * white, .divisor = range}},
+              builder.type());
+}
+
 void lower_gamma(GraphBuilder& builder, double gamma) {
   if (gamma == 1) return;
   builder.choose_pointwise_alpha();

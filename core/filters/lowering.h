@@ -51,6 +51,7 @@ void lower_unscale(GraphBuilder& builder);
 void lower_normalize(GraphBuilder& builder, std::optional<PendingStatistic::Scope> scope);
 void lower_stretch(GraphBuilder& builder, double low, double high,
                    std::optional<PendingStatistic::Scope> scope);
+void lower_levels(GraphBuilder& builder, Tone low, Tone high);
 void lower_gamma(GraphBuilder& builder, double gamma);
 void lower_invert(GraphBuilder& builder);
 void lower_otsu(GraphBuilder& builder, bool by_slice);
@@ -59,6 +60,7 @@ void lower_clahe(GraphBuilder& builder, int tiles, double limit, bool is_auto);
 void lower_linear_light(GraphBuilder& builder);
 void lower_srgb(GraphBuilder& builder);
 void lower_to_srgb(GraphBuilder& builder);
+void lower_rgb(GraphBuilder& builder);
 /// What heights are multiplied by. One that is given takes them to the map's own unit, even if that is the
 /// degree.
 struct HeightFactor {
@@ -68,18 +70,6 @@ struct HeightFactor {
 /// The angles are in degrees.
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z);
 
-enum class ResizeKernel : std::uint8_t { lanczos, cubic, linear, box, nearest };
-
-/// A side or a percentage that is not given is 0.
-struct ResizeBox {
-  int width = 0;
-  int height = 0;
-  double percent = 0;
-};
-
-void lower_crop(GraphBuilder& builder, Region kept);
-void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, bool is_exact,
-                  bool only_shrinks);
 void lower_projection(GraphBuilder& builder, Project::Kind kind);
 
 // Parts of several filters.

@@ -1,10 +1,66 @@
 #include "core/filters/parameters.h"
 
+#include <fmt/ranges.h>
+
+#include <charconv>
 #include <cmath>
 
+#include "core/base/limits.h"
 #include "core/base/spelling.h"
 
 namespace imgfilt {
+namespace {
+
+std::vector<std::string_view> split_at_commas(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t start = 0; start <= text.size(); start += parts.back().size() + 1)
+    parts.push_back(text.substr(start, text.find(',', start) - start));
+  // People put a space after a comma.
+  for (std::string_view& part : parts) part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
+  return parts;
+}
+
+/// Reads WxH+X+Y. A detector's rectangle may start left of the image or above it, as in 80x80-5+10 or
+/// 80x80+-5+10.
+std::optional<Region> parse_rectangle(std::string_view text) {
+  std::array<int, 4> numbers{};
+  for (std::size_t place = 0; place < numbers.size(); ++place) {
+    const bool has_sign =
+        place > 0 && !text.empty() && std::string_view(place == 1 ? "xX" : "+").find(text[0]) != text.npos;
+    if (place > 0 && !has_sign && (place == 1 || !text.starts_with('-'))) return std::nullopt;
+    text.remove_prefix(has_sign ? 1 : 0);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), numbers[place]);
+    if (error != std::errc() || numbers[place] < (place < 2 ? 1 : -limits::kImageSide) ||
+        numbers[place] > limits::kImageSide)
+      return std::nullopt;
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  }
+  if (!text.empty()) return std::nullopt;
+  return Region{Span{0, numbers[0]}.moved(numbers[2]), Span{0, numbers[1]}.moved(numbers[3])};
+}
+
+}  // namespace
+
+std::string Parameter::usual() const {
+  if (is_required || kind == Kind::word || kind == Kind::box || is_nan(fallback)) return "";
+  return kind == Kind::shape ? std::string(words[0])
+                             : fmt::format("{}{}", fallback, kind == Kind::length ? "%" : "");
+}
+
+std::string Parameter::form() const {
+  constexpr std::size_t kMostListed = 5;
+  switch (kind) {
+    case Kind::rectangle: return "WxH+X+Y";
+    case Kind::box: return "WxH|Wx|xH|P%";
+    case Kind::canvas: return "N|WxH";
+    case Kind::corners: return "X,Y,X,Y,X,Y,X,Y";
+    case Kind::word: return words.size() > kMostListed ? "PLACE" : fmt::to_string(fmt::join(words, "|"));
+    default: break;
+  }
+  std::string capitals(name);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
+  return capitals;
+}
 
 template <class Detail>
 UsageError Argument::refusal(std::string_view cause, const Detail& detail) const {
@@ -33,7 +89,8 @@ std::vector<double> Argument::numbers(std::size_t most) const {
     if (*value > parameter.greatest) throw refusal("is past the limit of ", parameter.greatest);
     if (kind == positive && *value <= 0) throw refusal("must be above ", 0);
     if (*value < parameter.least) throw refusal("must be at least ", parameter.least);
-    if (kind == whole && *value != std::floor(*value)) throw refusal("must be a whole number", "");
+    if ((kind == whole || kind == canvas) && *value != std::floor(*value))
+      throw refusal("must be a whole number", "");
     if ((kind == odd || kind == flat_size || kind == size) && std::fmod(*value, 2) != 1)
       throw refusal("must be an odd whole number, so that the window has a centre", "");
     values.push_back(*value);
@@ -52,13 +109,13 @@ std::optional<int> Argument::word() const {
 }
 
 std::optional<Kernel> Argument::file() const {
-  if (!text || !text->starts_with('@') || !read_kernel) return std::nullopt;
-  return read_kernel(std::string(text->substr(1)));
+  if (!text || !text->starts_with('@') || !readers.kernel) return std::nullopt;
+  return readers.kernel(std::string(text->substr(1)));
 }
 
 /// Reads WxH+X+Y, with 0 for each number that may be left out and is. Returns nothing for any other text.
 std::optional<std::array<int, 4>> Argument::geometry() const {
-  const bool is_box = parameter.kind == Parameter::Kind::box;
+  const bool is_box = parameter.kind != Parameter::Kind::rectangle;
   std::string_view rest = text.value();
   bool is_valid = rest.find_first_of("xX") != rest.npos;
   const auto take = [&](std::string_view ends, double least, bool may_be_empty) {
@@ -113,8 +170,66 @@ void Argument::read(Region& rectangle) const {
   rectangle = {Span{0, width}.moved(left), Span{0, height}.moved(top)};
 }
 
+void Argument::read(Canvas& canvas) const {
+  if (text.value().find_first_of("xX") == std::string_view::npos) return read(canvas.emplace<int>());
+  const auto found = geometry();
+  if (!found || (*found)[0] == 0 || (*found)[1] == 0)
+    throw refusal("is not a margin such as 20, or a size such as 800x600, up to the limit of ",
+                  parameter.greatest);
+  canvas = Size{(*found)[0], (*found)[1]};
+}
+
+void Argument::read(Length& length) const {
+  length.is_percent = !text || text->ends_with('%');
+  if (!text) return void(length.value = parameter.fallback);
+  length.value = parse_real(text->substr(0, text->size() - (length.is_percent ? 1 : 0))).value_or(-1);
+  const bool fits = length.is_percent
+                        ? length.value <= 100
+                        : length.value == std::floor(length.value) && length.value <= parameter.greatest;
+  if (!fits || length.value < 0 || (length.value == 0 && parameter.least > 0))
+    throw refusal("is not a share of the picture's width such as 20%, or a whole number of pixels", "");
+}
+
+void Argument::read(Corners& corners) const {
+  const std::vector<std::string_view> parts = split_at_commas(text.value());
+  for (std::size_t place = 0; place < 8; ++place) {
+    const std::optional<double> number = parts.size() == 8 ? parse_real(parts[place]) : std::nullopt;
+    if (!number || std::fabs(*number) > parameter.greatest)
+      throw refusal("is not x and y of four points, with commas between them, up to the limit of ",
+                    parameter.greatest);
+    corners[place / 2][place % 2] = *number;
+  }
+  for (std::size_t place = 0; place < 4; ++place) {
+    const auto step = [&](std::size_t from, std::size_t axis) {
+      return corners[(from + 1) % 4][axis] - corners[from % 4][axis];
+    };
+    if (step(place, 0) * step(place + 1, 1) - step(place, 1) * step(place + 1, 0) < 1e-3)
+      throw refusal("must go clockwise around a convex shape: top left, top right, bottom right, bottom left",
+                    "");
+  }
+}
+
+void Argument::read(NamedImage& image) const {
+  const std::string_view path = text.value().substr(text->starts_with('@') ? 1 : 0);
+  if (path.empty() || !readers.image) throw refusal("names no image that can be read here", "");
+  image = readers.image(std::string(path));
+}
+
+void Argument::read(Selection& selection) const {
+  if (text.value().starts_with('@')) return read(selection.emplace<NamedImage>());
+  std::vector<Region>& rectangles = selection.emplace<std::vector<Region>>();
+  for (const std::string_view part : split_at_commas(*text)) {
+    const std::optional<Region> rectangle = parse_rectangle(part);
+    if (!rectangle) throw refusal("is not like 200x100+30+40, with commas between several, or @MASK", "");
+    rectangles.push_back(*rectangle);
+  }
+  if (rectangles.size() > limits::kRectangles)
+    throw refusal("has too many rectangles; use a mask for more than ", limits::kRectangles);
+}
+
 void Argument::read(ResizeBox& box) const {
-  const std::string_view all = text.value();
+  if (!text) return;
+  const std::string_view all = *text;
   const std::string_view but_last = all.substr(0, all.size() - 1);
   if (all.ends_with('%')) box.percent = parse_real(but_last).value_or(0);
   if (box.percent > 0) return;

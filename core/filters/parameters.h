@@ -1,12 +1,18 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/filters/lowering.h"
+#include "core/filters/geometry.h"
 
 namespace imgfilt {
 
 /// Gives the kernel in the file that follows an @.
 using KernelReader = std::function<Kernel(const std::string& path)>;
+
+/// How the files that a filter names are read. A filter that needs one of these, and lacks it, is refused.
+struct FileReaders {
+  KernelReader kernel;
+  std::function<NamedImage(const std::string& path)> image;
+};
 
 /// One parameter of a filter, as help and completions describe it.
 struct Parameter {
@@ -23,6 +29,10 @@ struct Parameter {
     spread,     // sigmas, or @FILE
     rectangle,  // WxH+X+Y
     box,        // WxH, Wx, xH or P%
+    canvas,     // N or WxH
+    length,     // N or P%
+    corners,    // eight numbers
+    image,      // FILE
     word,
     shape,  // a word, or @FILE
   };
@@ -36,8 +46,12 @@ struct Parameter {
   std::vector<std::string_view> words;
   bool takes_auto = false;  // `auto` has its value taken from the image
   int traits = 0;           // Traits that are added to the filter's Effect if the user gives this parameter
+  bool is_required = false;
 
-  bool is_required() const { return kind == Kind::rectangle || kind == Kind::box; }
+  /// Its default, as it would be typed. That is empty if no one value stands for it.
+  std::string usual() const;
+  /// How a value is written, as in `WxH+X+Y`.
+  std::string form() const;
 };
 
 /// A parameter whose value has this type. The catalogue does not compile unless the filter takes that type.
@@ -59,6 +73,11 @@ struct Argument {
   void read(Footprint& footprint) const;
   void read(Region& rectangle) const;
   void read(ResizeBox& box) const;
+  void read(Canvas& canvas) const;
+  void read(Length& length) const;
+  void read(Corners& corners) const;
+  void read(NamedImage& image) const;
+  void read(Selection& selection) const;
   void read(HeightFactor& factor) const { factor = {numbers(1)[0], text.has_value()}; }
   /// The words are in the order of the enumeration. If one must be chosen, the first is the default.
   template <class Enum>
@@ -71,7 +90,7 @@ struct Argument {
 
   const Parameter& parameter;
   std::string_view synopsis;  // of the filter, for messages
-  const KernelReader& read_kernel;
+  const FileReaders& readers;
   std::optional<std::string_view> text;
 
  private:

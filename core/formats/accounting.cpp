@@ -38,8 +38,8 @@ Color nearest_color(Color color, const Capacity& capacity) {
 }
 
 /// Notes what the result loses in this format. The user chose the format, so these are only warnings.
-void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::string_view name,
-                       Losses& losses) {
+void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, bool has_background,
+                       std::string_view name, Losses& losses) {
   const auto note = [&](const std::string& text) {
     losses.push_back({fmt::format("{} {}", name, text), Severity::appearance});
   };
@@ -48,7 +48,9 @@ void note_pixel_losses(PixelFormat from, PixelFormat to, bool has_profile, std::
                      from.type == SampleType::f32 ? "float" : "16-bit",
                      from.type == SampleType::f32 ? "clipped to 0..1 and " : "", 8 * size_of(to.type)));
   }
-  if (from.has_alpha() && !to.has_alpha()) note("is written without alpha: the image is laid on white");
+  if (from.has_alpha() && !to.has_alpha())
+    note(fmt::format("is written without alpha: the image is laid on {}",
+                     has_background ? "the background" : "white"));
   if (const int first = from.color.model_channels() + 1; from.has_extra_band() && !to.has_extra_band()) {
     note(first == from.color_channels() ? fmt::format("holds no extra band: band {} is left out", first)
                                         : fmt::format("holds no extra bands: bands {} to {} are left out",
@@ -126,8 +128,8 @@ void strip(Header& header) {
 void note_changed_numbers(Header& header, const Edit& edit) {
   const Storage& storage = header.storage;
   const bool is_measured = header.meaning.kind == Meaning::Kind::measurement;
-  const bool is_picked =
-      header.meaning.fidelity <= Fidelity::picked && header.meaning.placement.scale != Placement().scale;
+  const bool is_picked = header.meaning.fidelity <= Fidelity::picked &&
+                         header.meaning.placement.growth_of({1, 1}) != Placement().scale();
   const bool is_changed_back = header.stored && header.stored == edit.type && header.stored->is_packed();
   if (is_measured && !storage.change_of_numbers.empty() && !is_changed_back) {
     header.losses.push_back(
@@ -287,6 +289,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
     header.losses.push_back(
         {"it has no CMYK profile, so its colours are only a guess", Severity::appearance});
   note_pixel_losses(edit.result.format, written, has_profile && color.step == OutputColor::Step::convert,
+                    edit.background.has_value(),
                     is_gray ? "the type " + name_of(*edit.type) : std::string(format.name), header.losses);
   if (nearest_type(read.type, capacity.types) < read.type && edit.stays_in_format && !edit.type)
     header.losses.push_back(

@@ -20,10 +20,11 @@ struct Edit {
   bool strip_metadata = false;
   bool strip_location = false;
   bool replaces_input = false;
-  bool keeps_name = true;          // the output has the input's file name, in whatever folder
-  std::optional<StoredType> type;  // in which the result is stored; the format must hold it
-  std::optional<float> nodata;     // of the result
-  OutputFile* output = nullptr;    // null if the header is only inspected
+  bool keeps_name = true;           // the output has the input's file name, in whatever folder
+  std::optional<StoredType> type;   // in which the result is stored; the format must hold it
+  std::optional<float> nodata;      // of the result
+  std::optional<Paper> background;  // for a format without alpha, if the user chose one
+  OutputFile* output = nullptr;     // null if the header is only inspected
 };
 
 /// Makes the header to write from the input's header. Its shape has the type of the rows before they are

@@ -124,13 +124,14 @@ void AuxXml::restate_calibrations(Header& header) {
 void AuxXml::follow_placement(Header& header) {
   const Placement& placement = header.meaning.placement;
   for (const pugi::xml_node point : find_elements(root_, "GCP")) {
-    for (std::size_t axis = 0; axis < 2; ++axis) {
-      pugi::xml_attribute place = point.attribute(axis == 0 ? "Pixel" : "Line");
-      place = (place.as_double() - placement.origin[axis]) / placement.scale[axis];
-    }
+    const auto [x, y] =
+        placement.point_for({point.attribute("Pixel").as_double(), point.attribute("Line").as_double()});
+    point.attribute("Pixel") = x;
+    point.attribute("Line") = y;
   }
-  const auto ties_pixels = [](pugi::xml_node node) {
-    return std::string_view(node.name()) == "GeodataXform" ||
+  const auto ties_pixels = [&](pugi::xml_node node) {
+    const std::string_view name = node.name();
+    return name == "GeodataXform" || (placement.has_perspective && name == "GCPList") ||
            is_among(domain_of(node), {"RPC", "GEOLOCATION"});
   };
   if (remove_nodes(root_, ties_pixels))

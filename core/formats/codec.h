@@ -69,6 +69,7 @@ struct DecodeSettings {
   bool is_map = false;              // side files say so
   bool is_combined = false;         // with other images, which may have voids where this one has none
   bool is_from_microscope = false;  // the first page of its stack says so
+  bool leaves_turn = false;         // the caller turns the rows upright
   /// If set, the user's nodata value, which marks what a mask hides. If that is none, no voids are looked
   /// for.
   std::optional<std::optional<double>> nodata;

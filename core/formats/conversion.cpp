@@ -16,7 +16,7 @@ using Floats = std::array<float, kSamplesAtATime>;
 
 /// Converts pixels to grey or RGB, with alpha if `kOut` is even. Colour is never reduced to grey here.
 template <int kIn, int kOut>
-void recolor(const float* in, int pixels, Color from, float white, float* out) {
+void recolor(const float* in, int pixels, Color from, float white, Paper paper, float* out) {
   constexpr int kColors = kOut > 2 ? 3 : 1;
   const bool is_cmyk = kIn == 4 && from.model == Color::Model::cmyk;
   const bool has_alpha = kIn % 2 == 0 && from.has_alpha;
@@ -25,7 +25,7 @@ void recolor(const float* in, int pixels, Color from, float white, float* out) {
     for (int c = 0; c < kColors; ++c) {
       const float value = in[kIn > 2 ? c : 0];
       out[c] = is_cmyk                        ? (white - value) * ((white - last) / white)
-               : has_alpha && kOut == kColors ? value * (last / white) + (white - last)
+               : has_alpha && kOut == kColors ? value * (last / white) + (white - last) * paper.begin()[c]
                                               : value;
     }
     if (kOut > kColors) out[kColors] = has_alpha ? last : white;
@@ -47,7 +47,7 @@ void change_alpha(float* pixel, int pixels, int colors, float white, AlphaChange
 }
 
 template <class In, class Out>
-void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaChange change) {
+void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaChange change, Paper paper) {
   constexpr auto kFull = static_cast<float>(kWhite<In>);
   const bool takes_luma = from.model != Color::Model::gray && to == Color::gray;
   const Color between = takes_luma ? Color::rgb : to;
@@ -61,7 +61,8 @@ void convert_row(const In* in, Out* out, int width, Color from, Color to, AlphaC
     if (change != AlphaChange::none) change_alpha(values, pixels, from.channels - 1, kFull, change);
     if (from != between) {
       values = recolored.data();
-      kRecolors.at(from.channels - 1).at(between.channels - 1)(loaded.data(), pixels, from, kFull, values);
+      kRecolors.at(from.channels - 1)
+          .at(between.channels - 1)(loaded.data(), pixels, from, kFull, paper, values);
     }
     const auto store = [&](const auto& value_at) {
       for (int i = 0; i < pixels * to.channels; ++i)
@@ -92,15 +93,18 @@ Image without_bands(ConstBand source) {
 
 }  // namespace
 
-void convert_rows(ConstBand source, Band target, AlphaChange change) {
+void convert_rows(ConstBand source, Band target, AlphaChange change, Paper paper) {
   const PixelFormat from = source.shape.format;
   const PixelFormat to = target.shape.format;
   if (from.has_extra_band() && from.color != to.color)
-    return convert_rows(without_bands(source).as_rows(source.rows), target, change);
+    return convert_rows(without_bands(source).as_rows(source.rows), target, change, paper);
+  if (from.color.model == Color::Model::gray && to.color == Color::gray)
+    paper[0] = paper[1] + 0.299F * (paper[0] - paper[1]) + 0.114F * (paper[2] - paper[1]);
   with_file_sample_type(from.type, [&]<class In>(In) {
     with_file_sample_type(to.type, [&]<class Out>(Out) {
       for (int y = target.rows.begin; y < target.rows.end; ++y)
-        convert_row(source.row<In>(y), target.row<Out>(y), target.shape.width, from.color, to.color, change);
+        convert_row(source.row<In>(y), target.row<Out>(y), target.shape.width, from.color, to.color, change,
+                    paper);
     });
   });
 }

@@ -34,52 +34,13 @@ void complete_meaning(Header& header) {
   if (!header.palette.empty()) meaning.kind = Meaning::Kind::classes;
   meaning.is_bilevel = header.stored == kBit;
   if (const std::optional<Size> full = header.full_size)
-    meaning.placement.scale = {1.0 * full->width / header.shape.width,
-                               1.0 * full->height / header.shape.height};
+    meaning.placement =
+        Placement::of_scale(1.0 * full->width / header.shape.width, 1.0 * full->height / header.shape.height);
 }
 
 DecodeSettings at_full_size(DecodeSettings settings) {
   settings.scale_denominator = 1;
   return settings;
-}
-
-/// A pixel size that is known at compile time makes each copy a move or two instead of a call. 0 stands for
-/// any size.
-template <std::size_t kPixelBytes>
-void turn_pixels(ConstBand stored, int orientation, Band band) {
-  const std::size_t size = kPixelBytes > 0 ? kPixelBytes : band.shape.format.pixel_bytes();
-  // Narrow tiles keep the stored rows that a transposition reads in the cache.
-  const int tile = transposes(orientation) ? 32 : band.shape.width;
-  const auto source_of = [&](int x, int y) {
-    if (transposes(orientation)) std::swap(x, y);
-    if (reverses_stored_columns(orientation)) x = stored.shape.width - 1 - x;
-    if (reverses_stored_rows(orientation)) y = stored.shape.height - 1 - y;
-    return stored.row(y) + static_cast<std::size_t>(x) * size;
-  };
-  const std::ptrdiff_t step =
-      band.shape.width > 1 ? source_of(1, band.rows.begin) - source_of(0, band.rows.begin) : 0;
-  for (int left = 0; left < band.shape.width; left += tile) {
-    const int count = std::min(tile, band.shape.width - left);
-    for (int y = band.rows.begin; y < band.rows.end; ++y) {
-      const std::byte* const source = source_of(left, y);
-      std::byte* const target = band.row(y) + static_cast<std::size_t>(left) * size;
-      for (int i = 0; i < count; ++i) std::memcpy(target + i * size, source + i * step, size);
-    }
-  }
-}
-
-void turn(ConstBand stored, int orientation, Band band) {
-  switch (band.shape.format.pixel_bytes()) {
-    case 1: return turn_pixels<1>(stored, orientation, band);
-    case 2: return turn_pixels<2>(stored, orientation, band);
-    case 3: return turn_pixels<3>(stored, orientation, band);
-    case 4: return turn_pixels<4>(stored, orientation, band);
-    case 6: return turn_pixels<6>(stored, orientation, band);
-    case 8: return turn_pixels<8>(stored, orientation, band);
-    case 12: return turn_pixels<12>(stored, orientation, band);
-    case 16: return turn_pixels<16>(stored, orientation, band);
-    default: return turn_pixels<0>(stored, orientation, band);
-  }
 }
 
 }  // namespace
@@ -122,7 +83,8 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
       decoder_(document.decode(page, memory, metadata_, as_stored,
                                document.mask_file_ ? at_full_size(settings) : settings)),
       header_(decoder_->take_header()),
-      orientation_(as_stored.orientation ? 1 : header_.orientation),
+      orientation_(Orientation::of_exif(as_stored.orientation ? 1 : header_.orientation)),
+      shape_(header_.shape),
       early_losses_(header_.losses.size()) {
   memory.take(document.all_pages().bytes(), "the list of its pages");
   if (!metadata_.admit_rest(header_.metadata)) header_.metadata = {};
@@ -141,23 +103,28 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
     take_nan_as_void(document, page, image, settings.is_combined, memory);
   if (!header_.storage.tiff_overviews.empty() && !settings.is_for_viewing)
     examine_overviews(document, image, as_stored, memory);
-  if (orientation_ != 1) header_ = upright(std::move(header_));
+  if (orientation_ != Orientation()) header_ = upright(std::move(header_));
   complete_meaning(header_);
   header_.meaning.color_space = stated_color_space(header_, document.format().capacity);
   if (shape().row_samples() > limits::kRowSamples)
     throw RunError("a row has {} samples; the limit is {}", shape().row_samples(), limits::kRowSamples);
-  if (orientation_ > 2)
-    memory.take(shape().bytes(), "an image that must be turned upright cannot be read in strips, and");
+  if (settings.leaves_turn) left_turn = std::exchange(orientation_, {});
+  if (!orientation_.keeps_rows()) {
+    store_ = store_for_tiles(shape_, memory);
+    store_rows_ = store_->in_memory.data != nullptr ? 0 : std::min(store_->band_rows(), shape_.height);
+    memory.take(Image::bytes_for(shape_, store_rows_), "turning it upright");
+    turned_.emplace(store_, tiles_of_turn(orientation_, shape_), memory);
+  }
+  shape_ = shape_.with(orientation_.turned(shape_.size()));
 }
 
 int Picture::skip_to(Region wanted) {
-  if (orientation_ == 2) wanted.columns = {0, shape().width};
-  return orientation_ <= 2 ? source().skip_to(wanted) : 0;
+  return turned_ ? turned_->skip_to(wanted) : source().skip_to(orientation_.source_of(wanted, shape_.size()));
 }
 
 Losses Picture::late_losses() {
-  const int row = std::exchange(next_row_, shape().height);
-  if (row < shape().height && std::as_const(stored_).band().data == nullptr) decoder_->skip_rest(row);
+  const int height = decoder_->shape().height;
+  if (const int row = std::exchange(next_row_, height); row < height) decoder_->skip_rest(row);
   const Losses& all = decoder_->header().losses;
   Losses late(all.begin() + static_cast<std::ptrdiff_t>(early_losses_), all.end());
   if (masked_ && masked_->has_replaced_data())
@@ -167,6 +134,7 @@ Losses Picture::late_losses() {
 
 void Picture::read_stored(Band band) {
   source().read(band);
+  next_row_ = band.rows.end;
   for (int y = band.rows.begin; nan_becomes_ && y < band.rows.end; ++y)
     std::replace_if(
         band.row<float>(y), band.row<float>(y) + band.shape.row_samples(),
@@ -174,18 +142,19 @@ void Picture::read_stored(Band band) {
 }
 
 void Picture::read(Band band) {
-  next_row_ = band.rows.end;
-  if (orientation_ == 1) return read_stored(band);
-  if (orientation_ == 2) {
-    Image mirrored(shape(), band.rows.size());
-    read_stored(mirrored.as_rows(band.rows));
-    return turn(mirrored.as_rows(band.rows), orientation_, band);
+  if (!turned_) {
+    read_stored(band);
+    if (orientation_.reverses_columns) mirror_in_place(band);
+    return;
   }
-  if (band.rows.begin == 0) {
-    stored_ = Image(source().shape());
-    read_stored(stored_.band());
+  const Shape stored = store_->shape();
+  if (next_row_ == 0 && store_rows_ == 0) read_stored(store_->begin_frame(stored, {}).in_memory);
+  for (Image room(stored, next_row_ == 0 ? store_rows_ : 0); next_row_ < stored.height;) {
+    const Band rows = room.as_rows(Span{0, store_rows_}.moved(next_row_).within({0, stored.height}));
+    read_stored(rows);
+    store_->write_rows(rows);
   }
-  turn(stored_.band(), orientation_, band);
+  turned_->read(band);
 }
 
 }  // namespace imgfilt

@@ -12,6 +12,7 @@
 #include "core/formats/npy/memory_array.h"
 #include "core/formats/side_paths.h"
 #include "core/formats/tiff/survey.h"
+#include "core/io/tiled_frame.h"
 
 namespace imgfilt {
 
@@ -80,14 +81,19 @@ class Picture final : public RowSource {
           DecodeSettings settings = {});
 
   const Header& header() const { return header_; }
-  Shape shape() const override { return header_.shape; }
+  Shape shape() const override { return shape_; }
   void read(Band band) override;
   int skip_to(Region wanted) override;
+  int band_rows() const override { return turned_ ? turned_->band_rows() : 1; }
   bool finds_losses_late() const { return decoder_->finds_losses_late(); }
   /// The losses that were only found while reading the rows. No row can be read after this call.
   Losses late_losses();
   std::uint64_t end() const { return decoder_->end(); }
   ConstBand in_memory() const { return decoder_->in_memory(); }
+
+  /// What the caller must still do to the rows, if it has asked for that. The header is that of the upright
+  /// picture.
+  Orientation left_turn;
 
  private:
   void apply_mask(const Document& document, const WithRows& image, AsStored as_stored,
@@ -104,10 +110,14 @@ class Picture final : public RowSource {
   std::optional<MaskedRows> masked_;
   std::optional<float> nan_becomes_;  // the nodata value, if that is another
   Header header_;
-  int orientation_;  // the EXIF orientation by which the rows are turned
+  Orientation orientation_;  // by which the rows are turned
+  Shape shape_;
   std::size_t early_losses_;
-  int next_row_ = 0;
-  Image stored_;  // the whole page, if turning it needs more than one row at a time
+  int next_row_ = 0;  // of the decoder
+  // If a row of the result needs many of the stored ones:
+  std::shared_ptr<Store> store_;
+  int store_rows_ = 0;  // that are written to it at a time, unless it is in memory
+  std::optional<TiledFrame> turned_;
 };
 
 }  // namespace imgfilt

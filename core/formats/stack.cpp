@@ -146,7 +146,7 @@ PlaneReader::PlaneReader(const std::vector<Plane>& planes, MemoryLease& memory, 
 
 Header PlaneReader::header() const {
   Header header = pictures_[0].header();
-  header.shape = shape_;
+  header.shape.format = shape_.format;
   if (header.meaning.kind == Meaning::Kind::picture && shape_.format.has_extra_band())
     header.meaning.kind = Meaning::Kind::measurement;
   if (const Series* series = planes_[0].series; series != nullptr && series->described)

@@ -72,6 +72,8 @@ class PlaneReader final : public RowSource {
   Shape shape() const override { return shape_; }
   void read(Band band) override;
   int skip_to(Region wanted) override { return pictures_.size() == 1 ? pictures_[0].skip_to(wanted) : 0; }
+  int band_rows() const override { return pictures_[0].band_rows(); }
+  Orientation left_turn() const { return pictures_[0].left_turn; }
   Losses late_losses();
   std::uint64_t end() const { return pictures_[0].end(); }
   ConstBand in_memory() const { return pictures_.size() == 1 ? pictures_[0].in_memory() : ConstBand(); }

@@ -64,7 +64,7 @@ void adopt_repeated_exif(Player& player) {
   if (own != 1 || repeated == 1) return;
   if (!is_turned)
     header.losses.push_back({"its EXIF orientation is left out, since this format's viewers ignore it"});
-  const bool transposed = is_turned && transposes(repeated);
+  const bool transposed = is_turned && Orientation::of_exif(repeated).transposes;
   const Shape& shape = header.shape;
   turn_exif_upright(metadata.exif, is_turned ? repeated : 1,
                     transposed ? Shape{shape.height, shape.width} : shape);

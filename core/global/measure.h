@@ -33,6 +33,14 @@ double noise_of_residual(const Feed& feed, MemoryLease& memory);
 /// pixels. The third number is the greatest of all.
 std::array<double, 3> usual_range(const Feed& feed, MemoryLease& memory);
 
+/// By how many rows the lines of a page fall with each column. It is NaN if the page has no lines, or if they
+/// are steeper than `steepest`. The page has one channel of floats, and should be about 2,000 pixels high.
+double slope_of_lines(const Feed& feed, double steepest, MemoryLease& memory);
+/// What is left of an image without its plain margin, whose samples lie within `tolerance` of its colour. By
+/// default that follows from how much the outermost samples differ. The region is empty if the image is all
+/// margin.
+Region within_margins(const Feed& feed, std::optional<double> tolerance, MemoryLease& memory);
+
 inline constexpr std::array kSummaryPercents{1, 50, 99};
 
 /// The statistics of one channel. A number that does not exist, such as the mean of no samples, is NaN.

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/error.h"
+
 namespace imgfilt {
 namespace {
 
@@ -30,13 +32,29 @@ std::optional<Bounds> output_bounds(const Node& node) {
 }  // namespace
 
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input,
-                  std::optional<Estimate::Kind>* missing) {
+                  std::optional<Estimate::Request>* missing) {
   GraphBuilder builder(settings, input);
-  for (const Filter& filter : filters) builder.add_filter(filter);
+  if (const Orientation turn = settings.frame.orientation; turn != Orientation()) {
+    const auto lower = [&](GraphBuilder& own) { own.add(Turn{turn, turn.turned(input.size())}, own.type()); };
+    builder.add_inner_filter({{}, lower, {Fidelity::identical, kLevel}});
+  }
+  for (const Filter& filter : filters) {
+    if (!builder.lacks_size()) {
+      builder.add_filter(filter);
+      continue;
+    }
+    // A filter may refuse a size that is only assumed, and then suit the real one.
+    GraphBuilder before = builder;
+    try {
+      builder.add_filter(filter);
+    } catch (const RunError&) {
+      return before.finish(missing);
+    }
+  }
   return builder.finish(missing);
 }
 
-Graph GraphBuilder::finish(std::optional<Estimate::Kind>* missing) {
+Graph GraphBuilder::finish(std::optional<Estimate::Request>* missing) {
   if (const auto& estimate = progress_.missing_estimate; missing != nullptr && estimate) {
     *missing = estimate->first;
     return graph_.up_to(estimate->second);
@@ -74,6 +92,10 @@ void GraphBuilder::add_filter(const Filter& filter) {
     const Progress after = std::exchange(progress_, before);
     add_shortcut(filter, source);
     progress_ = after;
+  }
+  if (filter.confine) {
+    const auto confine = [&](GraphBuilder& builder) { filter.confine(builder, source); };
+    lower({filter.text, confine, {Fidelity::identical, kLevel}});
   }
   if (next_full_size_) chain_.frame.full_size = next_full_size_;
   ++filters_added_;
@@ -154,7 +176,7 @@ Size GraphBuilder::change_full_size(Size size) {
 
 std::optional<Bounds> GraphBuilder::bounds() const {
   // Forgetting what earlier filters proved makes a filter lower the same way in a chain as alone.
-  if (result_ == step_.source) return bounds_of_type(type());
+  if (result_ == step_.source || result_ == 0) return bounds_of_type(type());
   return declared_bounds_.contains(result_) ? declared_bounds_.at(result_)
                                             : output_bounds(graph_.nodes[result_ - 1]);
 }
@@ -190,6 +212,13 @@ Value GraphBuilder::add_node(OperationOrDirective operation, PixelFormat output,
 Value GraphBuilder::add(OperationOrDirective operation, PixelFormat output, std::optional<Value> second) {
   return add_node(std::move(operation), output,
                   second ? std::vector{result_, *second} : std::vector{result_});
+}
+
+void GraphBuilder::add_regional_shortcut(std::vector<Region> regions, Value elsewhere,
+                                         std::optional<float> nodata) {
+  graph_.nodes[result_ - 1].nodata = nodata;
+  graph_.nodes[result_ - 1].meaning = std::make_shared<Meaning>(step_.meaning);
+  add(Shortcut{std::move(regions)}, format(), elsewhere);
 }
 
 Value GraphBuilder::add_source(std::size_t id, const Shape& shape, const FrameFacts& facts) {

@@ -25,13 +25,29 @@ struct Tone {
   bool is_auto = false;  // the user wants it taken from the image, even on u8
 };
 
-/// Something that a filter's default depends on, and that must be measured before the filter can be lowered.
+/// Something that a filter depends on, and that must be measured before the filter can be lowered.
 struct Estimate {
-  enum class Kind : std::uint8_t { noise, range };
-  /// The noise's deviation is `high`. NaN stands for a number that does not exist.
+  enum class Kind : std::uint8_t { noise, range, skew, margins };
+
+  struct Request {
+    Kind kind;
+    /// The steepest slope of a skew, or by how much the samples of a margin may differ.
+    std::optional<double> limit;
+  };
+
+  /// The noise's deviation is `high`, and so is the slope of the lines of a page. NaN stands for a number
+  /// that does not exist.
   double low = 0;
   double high = 0;
   double greatest = 0;  // of a range, with its outliers
+  Region content;       // what lies within the margins
+};
+
+/// What new area is filled with, unless the image has alpha or nodata.
+struct Background {
+  std::array<double, 3> color{1, 1, 1};  // in sRGB
+  std::optional<double> number;          // a tone for every channel, instead of the colour
+  bool is_given = false;
 };
 
 /// What filters need to know of an image, besides its shape.
@@ -43,6 +59,11 @@ struct FrameFacts {
   std::optional<Size> full_size;
   std::array<int, 2> subsampling{1, 1};    // of a chroma plane, in x and y; its results have the same
   std::array<double, 2> siting{0.5, 0.5};  // where in its block of pixels a sample of that plane lies
+  std::array<int, 2> size_step{1, 1};      // a video's sides should be multiples of these
+  double pixel_aspect = 1;                 // a pixel's width over its height
+  /// What turns the rows upright, if their decoder has left that to the graph. All else here is of the
+  /// upright picture.
+  Orientation orientation;
   /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
   std::vector<Estimate> estimates;  // those that are known, in the order in which the filters ask for them
@@ -60,6 +81,7 @@ struct FilterSettings {
   Arithmetic arithmetic = Arithmetic::automatic;
   /// If the image is a part of a larger one, its x and y there. Sums of floats then round as in the whole.
   std::array<std::int64_t, 2> origin{};
+  Background background;
 };
 
 class GraphBuilder;
@@ -74,16 +96,19 @@ struct Filter {
   std::optional<RangeMode> own_range;
   std::optional<AlphaMode> own_alpha;
   std::optional<PendingStatistic> of_batch;  // the statistic that it needs of all inputs together, if any
+  /// If this is set, it is called after `lower` with the filter's input, and puts that back outside of a
+  /// region.
+  std::function<void(GraphBuilder&, Value)> confine;
 
   /// The chain's settings, with the filter's own in their place.
   FilterSettings settings_within(FilterSettings chain) const;
 };
 
 /// Lowers the filters into a graph, for an image of this shape. A filter whose Estimate is not known takes
-/// its default for u8. But if `missing` is given, it receives the kind of the first such Estimate, and the
-/// graph then gives the image to measure for it.
+/// its default for u8. But if `missing` is given, it receives the request for the first such Estimate, and
+/// the graph then gives the image to measure for it.
 Graph build_graph(const std::vector<Filter>& filters, const FilterSettings& settings, const Shape& input,
-                  std::optional<Estimate::Kind>* missing = nullptr);
+                  std::optional<Estimate::Request>* missing = nullptr);
 
 /// A filter adds its nodes to this builder, which is called *lowering* the filter. The builder applies the
 /// rules for alpha, range, nodata and meaning, and tracks the bounds of the samples.
@@ -97,7 +122,9 @@ class GraphBuilder {
   /// Applies a filter to the result, as a part of the filter that is being lowered.
   /// If the caller has divided the result by the level of white, it passes that level.
   void add_inner_filter(const Filter& filter, double divided_by = 1);
-  Graph finish(std::optional<Estimate::Kind>* missing = nullptr);
+  Graph finish(std::optional<Estimate::Request>* missing = nullptr);
+  /// Whether a size is only assumed so far, since it depends on an Estimate.
+  bool lacks_size() const { return progress_.lacks_size; }
 
   // Levels and their defaults (levels.cpp).
 
@@ -109,6 +136,9 @@ class GraphBuilder {
   /// The deviation of the result's noise, or its least and greatest sample but for a few outliers. It is
   /// empty if the tone is not to be taken from the image, or the estimate is not known.
   std::optional<Estimate> estimate(Estimate::Kind kind, Tone tone);
+  /// The next of the estimates, if it is known. If it is not, `add_measured` may be called to add the image
+  /// to measure.
+  std::optional<Estimate> estimate(Estimate::Request request, const std::function<Value()>& add_measured);
   /// Multiplies the result by `to / from`, and keeps its meaning true. Its nodata value stays too, if the new
   /// type holds it. `full_scale` replaces that of the meaning.
   void add_rescaling(double from, double to, SampleType output, std::optional<double> full_scale = {});
@@ -125,6 +155,8 @@ class GraphBuilder {
     return value == 0 ? graph_.input.format : graph_.nodes[value - 1].output;
   }
   const Node& node_of(Value value) const { return graph_.nodes[value - 1]; }
+  const Meaning& meaning_of(Value value) const { return graph_.meaning_of(value); }
+  Shape shape_of(Value value) const { return graph_.shape_of(value); }
   PixelFormat format() const { return format_of(result_); }
   SampleType type() const { return format().type; }
   Shape shape() const { return graph_.shape_of(result_); }
@@ -171,7 +203,11 @@ class GraphBuilder {
   /// Scales the largest colour sample to white, or what lies between two percentiles to 0..white.
   void add_stretch(SampleType output, const PendingStatistic& statistic = {});
 
-  /// Adds a further image on the input's grid. Each id gets one node, since its rows are read only once.
+  /// Says that the result has the samples of `elsewhere` outside of these regions, and marks its voids with
+  /// `nodata`.
+  void add_regional_shortcut(std::vector<Region> regions, Value elsewhere, std::optional<float> nodata);
+
+  /// Adds a further image. Each id gets one node, since its rows are read only once.
   Value add_source(std::size_t id, const Shape& shape, const FrameFacts& facts);
 
   /// Returns the value as it is in the slice `dz` further on. The builder's result is unchanged.
@@ -182,7 +218,8 @@ class GraphBuilder {
   // Nodata (voids.cpp). A node's output has a void wherever it reads one, unless the filter declares fewer.
   // At the filter's end, the builder marks these voids, and those of the source, with the nodata value.
 
-  std::optional<float> nodata() const { return graph_.nodata_of(result_); }
+  std::optional<float> nodata_of(Value value) const { return graph_.nodata_of(value); }
+  std::optional<float> nodata() const { return nodata_of(result_); }
   /// The mask of a value's voids, or nothing if the filter can ignore voids. The builder's result is
   /// unchanged.
   std::optional<Value> voids_of(Value value);
@@ -248,7 +285,8 @@ class GraphBuilder {
   /// What lowering has used up or found out. It is put back before a filter is lowered a second time.
   struct Progress {
     std::size_t estimates_asked = 0;
-    std::optional<std::pair<Estimate::Kind, Value>> missing_estimate;
+    std::optional<std::pair<Estimate::Request, Value>> missing_estimate;
+    bool lacks_size = false;
     std::optional<std::pair<Value, Value>> linearized;
     bool allows_shortcut = true;     // the current filter may have a Shortcut
     bool skips_transparent = false;  // the current filter has nodes for that

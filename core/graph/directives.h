@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/band.h"
+#include "core/base/orientation.h"
 #include "core/ops/operations.h"
 
 // A directive is a node that no backend computes. The plan carries it out, and gives a backend only graphs of
@@ -25,18 +25,52 @@ struct Slice {
 };
 
 /// Offers two ways to one result. The first input is always right. The second is cheaper, and gives the same
-/// samples wherever all that it reads of the sources lies on one side of their nodata value or, if they have
-/// none, is not transparent.
+/// samples outside of the `regions`. With no regions, it does so wherever all that it reads of the sources
+/// lies on one side of their nodata value or, if they have none, is not transparent.
 struct Shortcut {
+  std::vector<Region> regions;
+
   static constexpr bool kKeepsVoids = true;
-  static Description describe() { return {"take the cheaper way where no void is near"}; }
+  static Description describe() { return {"take the cheaper way where it gives the same"}; }
 };
+
+// The next three run on the host, as the rows of their results are read.
 
 /// Takes each pixel to another colour space. A library does that on the host, so all backends agree.
 struct Recolor {
   Recoloring apply;
+  std::string to = "sRGB";
 
-  static Description describe() { return {"convert the colours to sRGB"}; }
+  Description describe() const { return {"convert the colours to " + to}; }
+};
+
+/// Lays the input on a larger image, all of whose other pixels are the same.
+struct Pad {
+  Size size;
+  Region inside;
+  std::vector<std::byte> fill;
+
+  static constexpr bool kKeepsVoids = true;
+  Description describe() const {
+    return {"lay it at ({}, {}) on {}x{} pixels",
+            numbers(inside.columns.begin, inside.rows.begin, size.width, size.height)};
+  }
+};
+
+/// Mirrors the image, or turns it by quarters.
+struct Turn {
+  Orientation orientation;
+  Size size;
+
+  static constexpr bool kKeepsVoids = true;
+  Description describe() const {
+    const auto [columns, rows, transposes] = orientation;
+    if (!transposes)
+      return {!rows ? "swap left and right" : columns ? "turn it by 180 degrees" : "swap top and bottom"};
+    return {columns == rows ? "mirror it in a diagonal"
+            : rows          ? "turn it by 90 degrees"
+                            : "turn it by 270 degrees"};
+  }
 };
 
 /// The base of the directives that need their whole input before they can give any row. Each runs on the host
@@ -69,8 +103,9 @@ struct Project : Global {
   }
 };
 
-using OperationOrDirective = OperationOr<Source, Slice, Shortcut, Recolor, Hysteresis, Project>;
+using OperationOrDirective = OperationOr<Source, Slice, Shortcut, Recolor, Pad, Turn, Hysteresis, Project>;
 
+/// An operation that reads its inputs through windows, and so runs in strips with others. A Warp is none.
 template <class Op>
 concept IsOperation = requires {
   Op::template kAccepts<float, float>;

@@ -1,6 +1,22 @@
 #include "core/graph/graph.h"
 
 namespace imgfilt {
+namespace {
+
+Graph resolve_shortcuts(const Graph& graph, bool takes_them, bool only_with_regions) {
+  const auto resolved = [&](Value value) {
+    for (; value > 0; value = graph.nodes[value - 1].inputs[takes_them ? 1 : 0]) {
+      const auto* shortcut = std::get_if<Shortcut>(&graph.nodes[value - 1].operation);
+      if (shortcut == nullptr || (only_with_regions && shortcut->regions.empty())) break;
+    }
+    return value;
+  };
+  Graph all = graph;
+  for (Node& node : all.nodes) std::ranges::transform(node.inputs, node.inputs.begin(), resolved);
+  return all.up_to(resolved(graph.nodes.size()));
+}
+
+}  // namespace
 
 Halo Node::halo(std::size_t place) const {
   return std::visit(
@@ -22,8 +38,9 @@ std::optional<bool> Node::wraps() const {
     if (const Halo own = halo(place); own.x + own.y > 0) return border == Border::wrap;
   }
   const bool needs_position = std::visit([]<class Op>(const Op&) { return NeedsPosition<Op>; }, operation);
-  return needs_position || (size() && !is_source() && global() == nullptr) ? std::optional(false)
-                                                                           : std::nullopt;
+  return needs_position || (size() && !is_source() && !is_view() && global() == nullptr)
+             ? std::optional(false)
+             : std::nullopt;
 }
 
 std::optional<Size> Node::size() const {
@@ -165,14 +182,10 @@ void Graph::read_instead(Value value, std::size_t id, std::string what) {
           .meaning = node.meaning};
 }
 
-Graph Graph::without_shortcuts(bool takes_them) const {
-  Graph all = *this;
-  const auto resolved = [&](Value value) {
-    while (value > 0 && nodes[value - 1].is<Shortcut>()) value = nodes[value - 1].inputs[takes_them ? 1 : 0];
-    return value;
-  };
-  for (Node& node : all.nodes) std::ranges::transform(node.inputs, node.inputs.begin(), resolved);
-  return all.up_to(resolved(nodes.size()));
+Graph Graph::without_shortcuts(bool takes_them) const { return resolve_shortcuts(*this, takes_them, false); }
+
+Graph Graph::without_regions(bool takes_shortcuts) const {
+  return resolve_shortcuts(*this, takes_shortcuts, true);
 }
 
 }  // namespace imgfilt

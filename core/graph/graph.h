@@ -88,6 +88,8 @@ struct Node {
   /// Null unless the node is a global directive.
   const Global* global() const;
   bool spans_slices() const { return global() != nullptr && global()->spans_slices; }
+  /// Whether the node stands between two steps, and makes its rows as the later one reads them.
+  bool is_view() const { return is<Recolor>() || is<Pad>() || is<Turn>() || is<Warp>(); }
   bool keeps_voids() const;
   Description describe() const;
   /// The output's size, if the node can change it.
@@ -138,6 +140,10 @@ struct Graph {
   void read_instead(Value value, std::size_t id, std::string what);
   /// A copy in which each Shortcut is replaced by its first input, or by its second if `takes_them`.
   Graph without_shortcuts(bool takes_them) const;
+  /// The same for the Shortcuts that have regions.
+  Graph without_regions(bool takes_shortcuts) const;
+  /// Null unless the graph is a Warp, which then is its only node.
+  const Warp* warp() const { return nodes.empty() ? nullptr : std::get_if<Warp>(&nodes[0].operation); }
 };
 
 /// Calls `visit` with the node's operation, and returns its result. The node must not be a directive.

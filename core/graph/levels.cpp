@@ -131,16 +131,23 @@ bool GraphBuilder::takes_from_image(Tone tone) const {
 
 std::optional<Estimate> GraphBuilder::estimate(Estimate::Kind kind, Tone tone) {
   if (!takes_from_image(tone)) return std::nullopt;
+  return estimate({kind},
+                  [&] { return kind == Estimate::Kind::noise ? add_noise_residual() : mark_voids(true); });
+}
+
+std::optional<Estimate> GraphBuilder::estimate(Estimate::Request request,
+                                               const std::function<Value()>& add_measured) {
   const std::vector<Estimate>& known = chain_.frame.estimates;
   if (progress_.estimates_asked < known.size()) {
     const Estimate found = known[progress_.estimates_asked++];
     return std::isfinite(found.low) && std::isfinite(found.high) ? std::optional(found) : std::nullopt;
   }
+  progress_.lacks_size = progress_.lacks_size || request.kind == Estimate::Kind::margins;
   if (progress_.missing_estimate) return std::nullopt;
   // The nodes that are only measured must leave no mark on the filter's own.
   const Value image = result_;
   Progress progress = progress_;
-  progress.missing_estimate = {kind, kind == Estimate::Kind::noise ? add_noise_residual() : mark_voids(true)};
+  progress.missing_estimate = {request, add_measured()};
   progress_ = progress;
   resume_from(image);
   return std::nullopt;

@@ -114,6 +114,31 @@ std::vector<Schedule::Extent> Schedule::extents(Region result) const {
   return all;
 }
 
+Region Schedule::reached_from(Value value, Region region) const {
+  std::vector<Region> all(slots.size());
+  all[value] = region;
+  for (++value; value < slots.size(); ++value) {
+    const Slot& made = slots[value];
+    for (const auto& [input, window] : made.inputs) {
+      Region own = all[input];
+      if (own.empty()) continue;
+      if (made.resample) {
+        Span& along = made.resample->axis == Axis::x ? own.columns : own.rows;
+        const std::vector<Span>& spans = made.resample->taps->spans;
+        along = {
+            static_cast<int>(std::ranges::upper_bound(spans, along.begin, {}, &Span::end) - spans.begin()),
+            static_cast<int>(std::ranges::lower_bound(spans, along.end, {}, &Span::begin) - spans.begin())};
+      } else {
+        own = offset_by(
+            own, {{-window.columns.end, -window.columns.begin}, {-window.rows.end, -window.rows.begin}});
+      }
+      own = own.within(all_of(made.shape.size()));
+      if (!own.empty()) all[value] = all[value].empty() ? own : own.hull(all[value]);
+    }
+  }
+  return all.back();
+}
+
 Span Schedule::rows_holding(Value value, Span rows) const {
   const Span image{0, slots[value].shape.height};
   return image.contains(rows) ? rows : image;

@@ -49,6 +49,8 @@ struct Schedule {
 
   /// The extent of each value, for this part of the result.
   std::vector<Extent> extents(Region result) const;
+  /// The pixels of the result that may depend on this region of a value. The graph must not wrap.
+  Region reached_from(Value value, Region region) const;
   /// The rows inside the image that supply these rows of a value, which may lie outside it.
   Span rows_holding(Value value, Span rows) const;
   /// The rows that the band of a source must hold to give these rows of the result.

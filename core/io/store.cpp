@@ -65,29 +65,50 @@ class ArrayStore final : public Store {
 
 class FileStore final : public Store {
  public:
-  using Store::Store;
+  FileStore(const Shape& shape, int panel_width)
+      : Store(shape), panel_width_(panel_width > 0 ? panel_width : shape.width) {}
 
-  void read_region(int left, Band target) const override {
-    if (target.shape.width == shape().width) return transfer(preadv, 0, target);
-    for (int y = target.rows.begin; y < target.rows.end; ++y) transfer(preadv, left, target.part({y, y + 1}));
-  }
+  void read_region(int left, Band target) const override { transfer(preadv, left, target); }
   void write_rows(ConstBand rows) override { transfer(pwritev, 0, rows); }
+  /// Each panel takes a call of its own, so there should be many rows for it.
+  Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) override {
+    return {band_rows()};
+  }
+  int band_rows() const override { return panel_width_ < shape().width ? 64 : 1; }
 
  private:
-  /// Reads or writes pixels that follow one another in the file.
+  /// Reads or writes the band's pixels, with one call for each panel. What a region leaves out between two of
+  /// a panel's rows is read and dropped.
   void transfer(ssize_t (*call)(int, const iovec*, int, off_t), int left, ConstBand band) const {
-    std::vector<iovec> all = pieces_of(band);
-    off_t offset =
-        (off_t{band.rows.begin} * shape().width + left) * static_cast<off_t>(shape().format.pixel_bytes());
-    for (std::span<iovec> pieces = all; !pieces.empty();) {
-      const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
-      const ssize_t done = call(file_.get(), pieces.data(), count, offset);
-      if (done <= 0) throw_system_error("cannot keep an intermediate image in a temporary file (TMPDIR)");
-      offset += done;
-      pieces = after(pieces, static_cast<std::size_t>(done));
+    const Span wanted = Span{0, band.shape.width}.moved(left);
+    const auto pixel_bytes = static_cast<off_t>(shape().format.pixel_bytes());
+    std::string dropped;
+    std::vector<iovec> all;
+    for (int first = left - left % panel_width_; first < wanted.end; first += panel_width_) {
+      const Span panel = Span{0, panel_width_}.moved(first).within({0, shape().width});
+      const Span columns = panel.within(wanted);
+      dropped.resize(static_cast<std::size_t>((panel.size() - columns.size()) * pixel_bytes));
+      all.clear();
+      const ConstBand part = band.only(columns.moved(-left));
+      if (dropped.empty()) all = pieces_of(part);
+      for (int y = band.rows.begin; y < band.rows.end && !dropped.empty(); ++y) {
+        if (!all.empty()) all.push_back({dropped.data(), dropped.size()});
+        all.push_back({const_cast<std::byte*>(part.row(y)), part.shape.row_bytes()});
+      }
+      off_t offset =
+          (off_t{first} * shape().height + off_t{band.rows.begin} * panel.size() + columns.begin - first) *
+          pixel_bytes;
+      for (std::span<iovec> pieces = all; !pieces.empty();) {
+        const auto count = static_cast<int>(std::min<std::size_t>(pieces.size(), IOV_MAX));
+        const ssize_t done = call(file_.get(), pieces.data(), count, offset);
+        if (done <= 0) throw_system_error("cannot keep an intermediate image in a temporary file (TMPDIR)");
+        offset += done;
+        pieces = after(pieces, static_cast<std::size_t>(done));
+      }
     }
   }
 
+  int panel_width_;
   Descriptor file_ = open_scratch_file();
 };
 
@@ -101,15 +122,11 @@ int Store::skip_to(Region wanted) {
 
 void Store::read(Band band) {
   const Span columns = columns_.value_or(Span{0, shape_.width});
-  band.data += static_cast<std::size_t>(columns.begin) * shape_.format.pixel_bytes();
-  band.shape.width = columns.size();
-  read_region(columns.begin, band);
+  read_region(columns.begin, band.only(columns));
 }
 
 void MemoryStore::read_region(int left, Band target) const {
-  ConstBand source = image.band();
-  source.data += static_cast<std::size_t>(left) * shape().format.pixel_bytes();
-  copy_rows(source, target);
+  copy_rows(image.band().only(Span{0, target.shape.width}.moved(left)), target);
 }
 
 std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides strides) {
@@ -125,6 +142,13 @@ Band borrow_rows(const Shape& shape, void* first, Strides strides) {
   return {shape, {0, shape.height}, static_cast<std::byte*>(first), static_cast<std::size_t>(stride), true};
 }
 
-std::unique_ptr<Store> file_store(const Shape& shape) { return std::make_unique<FileStore>(shape); }
+bool is_small(const Shape& shape, std::uint64_t spare_memory) {
+  constexpr std::uint64_t kLargestInMemory = 32 << 20;
+  return Image::bytes_for(shape, shape.height) <= std::min(kLargestInMemory, spare_memory / 4);
+}
+
+std::unique_ptr<Store> file_store(const Shape& shape, int panel_width) {
+  return std::make_unique<FileStore>(shape, panel_width);
+}
 
 }  // namespace imgfilt

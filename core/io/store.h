@@ -54,7 +54,11 @@ std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides stri
 /// The rows of such an array, if a backend can use them where they are. Otherwise the band has no data.
 Band borrow_rows(const Shape& shape, void* first, Strides strides);
 
-/// Keeps the image in a temporary file that has no name.
-std::unique_ptr<Store> file_store(const Shape& shape);
+/// Whether an image is small enough to be kept in memory between two steps.
+bool is_small(const Shape& shape, std::uint64_t spare_memory);
+
+/// Keeps the image in a temporary file that has no name. With a `panel_width`, the file holds one panel of so
+/// many columns after another, so that a narrow region is as quick to read as a wide one.
+std::unique_ptr<Store> file_store(const Shape& shape, int panel_width = 0);
 
 }  // namespace imgfilt

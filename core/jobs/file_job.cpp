@@ -75,11 +75,21 @@ Graph FileJob::measured_graph(const Recipe& recipe, Page& page, const OpenSlice&
   Context unreported = context_;
   unreported.advance = nullptr;
   bool is_shared = false;
+  // Scanned pages are each trimmed and levelled by themselves. The frames of a series must stay in register.
+  const Meaning& series = page.facts.meaning;
+  const bool shares_layout = recipe.effect().has(kFindsLayout) &&
+                             (is_animation() || std::ranges::any_of(series.axes, [](StackAxis axis) {
+                                return axis.length > 1 && axis.letter != 'I';
+                              }));
+  if (shares_layout && count_pages(series.axes) > series.depth)
+    throw RunError(
+        "its channels or times would each be turned or cropped in their own way; give rotate or crop the "
+        "numbers that explain finds");
   page.facts.estimates = of_volume;
   page.is_read_again = true;
   Graph graph = recipe.measured_graph_for(
       page.shape(), page.facts, context_.memory, [&](const Graph& part, FrameSink& sink) {
-        is_shared = page.facts.meaning.is_volume() ||
+        is_shared = page.facts.meaning.is_volume() || shares_layout ||
                     (page.facts.meaning.depth > 1 && reads_other_slices(page.graph_of(recipe)));
         if (!is_shared) return void(times += run(unreported, recipe, part, page, sink));
         const Plan plan(part, recipe, context_.memory.spare());
@@ -194,7 +204,7 @@ Outline FileJob::outline() {
   const std::unique_ptr<Page> page = open_page(layout, 0);
   const Recipe own = layout.joined_axis ? with_channels_apart(recipe_) : recipe_;
   if (layout.lack_of_slices && needs_slices(own, *page)) throw RunError(*layout.lack_of_slices);
-  std::optional<Estimate::Kind> missing;
+  std::optional<Estimate::Request> missing;
   Outline outline{own.graph_for(page->shape(), page->facts, &missing)};
   outline.measures_defaults = missing.has_value();
   const Graph& graph = outline.graph;

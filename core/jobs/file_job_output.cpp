@@ -18,6 +18,17 @@ bool any_grey(ConstBand band, std::optional<float> /*nodata*/) {
   });
 }
 
+std::optional<Paper> paper_of(const Background& background, const Graph& graph) {
+  if (!background.is_given) return std::nullopt;
+  const double white = graph.meaning().white_level(graph.output().format.type);
+  Paper paper{};
+  std::ranges::transform(background.color, paper.begin(), [&](double part) {
+    const double number = background.number.value_or(part);
+    return static_cast<float>(number > 1 ? number / white : number);
+  });
+  return paper;
+}
+
 }  // namespace
 
 /// Whether the user has followed the hint of a loss that would otherwise make the result wrong.
@@ -115,6 +126,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .replaces_input = settings_.replaces_input,
                   .keeps_name = keeps_name_,
                   .type = type,
+                  .background = paper_of(recipe_.settings.background, result.graph),
                   .output = output_};
   PageWriter writer({result.page, result.graph, *output_format_, std::move(header), edit}, encoder,
                     context_.memory, [&](const Losses& losses) { report(losses, result.number); });

@@ -1,6 +1,7 @@
 #include "core/jobs/page.h"
 
 #include "core/formats/color/color_space.h"
+#include "core/formats/metadata/metadata.h"
 #include "core/formats/tiff/georeferencing.h"
 #include "core/plan/ranked.h"
 
@@ -61,6 +62,9 @@ Nodata nodata_of(const Header& header, const FileSettings& settings) {
 
 FrameFacts facts_of(const Header& header, const FileSettings& settings) {
   FrameFacts facts{.meaning = header.meaning, .full_size = header.full_size};
+  if (const std::optional<Resolution>& resolution = header.metadata.resolution;
+      resolution && is_oblong(*resolution))
+    facts.pixel_aspect = resolution->y / resolution->x;
   if (settings.keeps_indices) facts.meaning.kind = Meaning::Kind::classes;
   const SampleType type = header.shape.format.type;
   const Nodata nodata = nodata_of(header, settings);
@@ -77,15 +81,19 @@ Page::Page(std::vector<Plane> planes, AsStored as_stored, DecodeSettings decodin
            const FileSettings& settings, MemoryLease& memory)
     : planes_(std::move(planes)), as_stored_(as_stored), decoding_(decoding), file_memory_(memory) {
   decoding_.nodata = settings.nodata;
+  decoding_.leaves_turn =
+      planes_.size() == 1 && !recipe.filters.empty() && recipe.filters[0].effect.has(kTakesTurnLater);
   open();
   if (!recipe.filters.empty() && recipe.filters[0].effect.has(kLetsDecoderShrink) &&
       document().format().capacity.holds(Container::jpeg)) {
-    decoding_.scale_denominator = scale_denominator_for(recipe.before(1).graph_for(picture_->shape(), {}));
+    decoding_.scale_denominator =
+        scale_denominator_for(recipe.before(1).graph_for(picture_->header().shape, {}));
     open();
   }
   header = picture_->header();
   facts = facts_of(header, settings);
   facts.memory = &memory;
+  facts.orientation = picture_->left_turn();
   voids_hidden_color_ = facts.nodata && shape().format.has_alpha() && !header.meaning.is_premultiplied &&
                         recipe.settings.alpha == AlphaMode::automatic &&
                         recipe.effect().fidelity > Fidelity::moved;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/stack.h"
+#include "core/formats/y4m/stream.h"
 #include "core/jobs/float_census.h"
 #include "core/plan/run.h"
 
@@ -40,7 +41,8 @@ struct FileSettings {
   bool is_in_batch = false;               // the user named a folder, a pattern or several files
   SliceOutputs* slice_outputs = nullptr;  // if set, each slice of the result gets a file of its own
   bool keeps_indices = false;
-  std::optional<Nodata> nodata;  // if set, it replaces the file's own
+  std::optional<ColorMatrix> matrix;  // of a video
+  std::optional<Nodata> nodata;       // if set, it replaces the file's own
   WantedType type;
   EncodeSettings encoding;
   bool strip_metadata = false;
@@ -65,7 +67,9 @@ class Page final : public Frame {
   /// is read as floats.
   void rank_numbers(const Header& as_floats, const FileSettings& settings);
 
-  Shape shape() const override { return header.shape; }
+  /// That of the rows, which the graph may still have to turn upright.
+  Shape shape() const override { return header.shape.with(facts.orientation.turned(header.shape.size())); }
+  int band_rows() const override { return picture_->band_rows(); }
   void start_pass(bool is_last) override;
   void read(Band band) override;
   int skip_to(Region wanted) override { return picture_->skip_to(wanted); }

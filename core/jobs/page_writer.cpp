@@ -59,7 +59,9 @@ Block PageWriter::encode(ConstBand rows) const {
   };
   if (recoloring_) change(recolored_, [&](Band target) { recoloring_(rows, target); });
   if (converted_ && (rows.shape != converted_ || alpha_change_ != AlphaChange::none))
-    change(*converted_, [&](Band target) { convert_rows(rows, target, alpha_change_); });
+    change(*converted_, [&](Band target) {
+      convert_rows(rows, target, alpha_change_, task_.edit.background.value_or(kWhitePaper));
+    });
   if (converter_) {
     const StoredType own = StoredType::of(rows.shape.format.type);
     change(rows.shape.with({converter_->type.carrier(), rows.shape.format.color}), [&](Band target) {

@@ -1,6 +1,7 @@
 #include "core/jobs/recipe_parser.h"
 
 #include "core/base/spelling.h"
+#include "core/io/host.h"
 
 namespace imgfilt {
 
@@ -33,10 +34,14 @@ Filter parse_expression_filter(const std::string& text, const ReadFile& read_fil
   }
 }
 
-void add_side_image(const std::string& name, const std::shared_ptr<SideFile>& image, Recipe& recipe,
-                    std::vector<NamedImage>& images) {
+NamedImage add_side_image(const std::string& name, const std::shared_ptr<SideFile>& image, Recipe& recipe,
+                          std::uint64_t memory_limit) {
   recipe.side_images.push_back(image);
-  images.push_back({name, image->path, recipe.side_images.size(), image->shape, image->facts});
+  image->allows_voids = name.empty();
+  const auto survey = [image, memory_limit] {
+    return image->survey(memory_limit > 0 ? memory_limit : usable_memory() / 2);
+  };
+  return {name, image->path, recipe.side_images.size(), image->shape, image->facts, survey};
 }
 
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names) {
@@ -51,6 +56,25 @@ WantedType parse_stored_type(std::string_view text) {
   if (name == "bit") return {kBit};
   return {StoredType{static_cast<StoredType::Kind>(std::string_view("uif").find(name[0])),
                      std::stoi(std::string(name.substr(1)))}};
+}
+
+Background parse_background(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (const std::optional<double> number = parse_real(word)) {
+    // Without its #, a colour that has only digits would pass for a level.
+    if (word.size() != 6 || word[0] != '0' || word.find_first_not_of("0123456789") != std::string::npos)
+      return {.number = number, .is_given = true};
+  }
+  const std::string digits = word == "white" ? "#fff" : word == "black" ? "#000" : word;
+  if ((digits.size() != 4 && digits.size() != 7) || digits[0] != '#' ||
+      digits.find_first_not_of("0123456789abcdef", 1) != std::string::npos)
+    throw UsageError("{} is not white, black, a colour such as '#ff8000', or a number", quote(text));
+  const std::size_t each = digits.size() / 3;
+  Background background{.is_given = true};
+  for (std::size_t c = 0; c < 3; ++c)
+    background.color[c] =
+        std::stoi(digits.substr(1 + c * each, each), nullptr, 16) / (each == 1 ? 15.0 : 255.0);
+  return background;
 }
 
 std::optional<Nodata> parse_nodata(std::string_view text) {

@@ -17,9 +17,10 @@ KernelReader kernel_reader(ReadFile read_file);
 Filter parse_expression_filter(const std::string& text, const ReadFile& read_file,
                                const std::vector<NamedImage>& images, std::string_view origin);
 
-/// Makes the image the recipe's next source, which expressions may read by this name.
-void add_side_image(const std::string& name, const std::shared_ptr<SideFile>& image, Recipe& recipe,
-                    std::vector<NamedImage>& images);
+/// Makes the image the recipe's next source. One with no name is a filter's own mask or watermark.
+/// `memory_limit` is for reading it while the recipe is parsed, and 0 is the default.
+NamedImage add_side_image(const std::string& name, const std::shared_ptr<SideFile>& image, Recipe& recipe,
+                          std::uint64_t memory_limit);
 
 /// The place of `text` among `names`, in any letter case.
 std::size_t parse_choice(std::string_view text, std::span<const std::string_view> names);
@@ -27,6 +28,7 @@ std::size_t parse_choice(std::string_view text, std::span<const std::string_view
 inline constexpr std::string_view kTypeNames[] = {"bit", "u8",  "u16", "i16", "u32",
                                                   "i32", "f16", "f32", "f64", "same"};
 WantedType parse_stored_type(std::string_view text);
+Background parse_background(std::string_view text);
 std::optional<Nodata> parse_nodata(std::string_view text);
 /// Returns an extension that can be written, in lower case and without a dot.
 std::string parse_format(std::string_view text);

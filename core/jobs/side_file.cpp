@@ -1,5 +1,6 @@
 #include "core/jobs/side_file.h"
 
+#include "core/filters/mask_surveyor.h"
 #include "core/formats/codecs.h"
 #include "core/plan/run.h"
 
@@ -77,7 +78,7 @@ class SideFile::Stream final : public Frame {
       : file_(file),
         index_(index),
         outer_memory_(memory),
-        allows_voids_(allows_voids || !file.facts.nodata) {}
+        allows_voids_(allows_voids || file.allows_voids || !file.facts.nodata) {}
 
   Shape shape() const override { return file_.shape; }
 
@@ -191,6 +192,7 @@ std::unique_ptr<Frame> SideFile::open(MemoryLease& memory, bool is_reused, bool 
     has_voids_ = facts.nodata && has_voids(image.band(), *facts.nodata);
     decoded_ = std::move(image);
   }
+  knows_nodata = knows_nodata || allows_voids;
   if (has_voids_ && !knows_nodata) refuse_voids();
   auto stream = std::make_unique<Stream>(*this, memory, knows_nodata);
   if (decoded_) stream->in_memory = decoded_->band();
@@ -210,6 +212,24 @@ std::shared_ptr<SideImage> SideFile::volume_for(const Meaning& input, std::size_
     first += index / stride_of(input.axes, axis) % static_cast<std::size_t>(input.axes[axis].length) *
              (*strides)[axis];
   return std::make_shared<Volume>(*this, first, input.depth > 1 ? (*strides)[input.slice_axis] : 0);
+}
+
+MaskSurvey SideFile::survey(std::uint64_t memory_limit) const {
+  MemoryBudget budget{.memory = memory_limit, .pixels = limits::kDefaultPixels};
+  MaskSurveyor surveyor(shape, facts.nodata);
+  for (std::size_t page = 0; page < stack_.value().series()[0].size(); ++page) {
+    MemoryLease memory(budget);
+    Stream stream(*this, memory, true, page);
+    stream.start_pass(true);
+    const int rows = default_block_rows(shape);
+    Image strip(shape, rows);
+    for (int top = 0; top < shape.height; top += rows) {
+      const Band band = strip.as_rows({top, std::min(top + rows, shape.height)});
+      stream.read(band);
+      surveyor.absorb(band);
+    }
+  }
+  return surveyor.finish();
 }
 
 void SideFile::refuse_voids() const {

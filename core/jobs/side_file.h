@@ -2,11 +2,12 @@
 
 #include <mutex>
 
+#include "core/filters/side_image.h"
 #include "core/jobs/page.h"
 
 namespace imgfilt {
 
-/// An image file, or an array, that expressions read beside each input. Its errors start with its path.
+/// An image file, or an array, that filters read beside each input. Its errors start with its path.
 class SideFile final : public SideImage {
  public:
   /// The settings are the input's. Its axes hold for this file too if that is an array with as many.
@@ -19,11 +20,13 @@ class SideFile final : public SideImage {
   Losses losses() const override;
   void check_unchanged() const override;
 
+  MaskSurvey survey(std::uint64_t memory_limit) const;
   const InputFile& file() const { return document_->file(); }
 
   const std::string path;
   Shape shape;
   FrameFacts facts;
+  bool allows_voids = false;  // its reader deals with them, whether the input has a nodata value or not
 
  private:
   class Stream;

@@ -21,7 +21,8 @@ Halo widest_window(const Graph& graph) {
 bool suits_planes(const Filter& filter, FilterSettings chain, const Y4mHeader& video) {
   const Effect& effect = filter.effect;
   const FilterSettings own = filter.settings_within(chain);
-  if (effect.weight != kLevel || !effect.has(kSymmetric | kObeysRange | kSetsWhite)) return false;
+  if (effect.has(kRegional) || effect.weight != kLevel || !effect.has(kSymmetric | kObeysRange | kSetsWhite))
+    return false;
   if (effect.fidelity <= Fidelity::moved || effect.has(kReshapes | kSetsWhite)) return true;
   if (own.border == Border::zero || (effect.has(kObeysRange) && own.range != RangeMode::clip)) return false;
   const Graph luma = build_graph({filter}, chain, video.shape_of(0));
@@ -78,7 +79,8 @@ Recipe for_plane(Recipe recipe, const Y4mHeader& video, std::size_t plane) {
 
 bool mixes_rows(const Node& node) {
   const auto* resample = std::get_if<Resample>(&node.operation);
-  return resample != nullptr ? resample->axis == Axis::y : node.global() != nullptr;
+  if (const auto* turn = std::get_if<Turn>(&node.operation)) return !turn->orientation.keeps_rows();
+  return resample != nullptr ? resample->axis == Axis::y : node.global() != nullptr || node.is<Warp>();
 }
 
 /// The even and the odd rows of an interlaced frame show two different moments.
@@ -88,14 +90,16 @@ void check_keeps_fields(const Graph& graph, int pixels_a_row) {
         "it is interlaced, and the filter would mix its two fields; first give it to ffmpeg -vf bwdif");
   if (std::fmod(graph.meaning().placement.origin[1], 2 * pixels_a_row) != 0)
     throw RunError(
-        "it is interlaced, and the crop would swap its two fields; start it at a row that is a multiple of "
-        "4");
+        "it is interlaced, and the filter would swap its two fields; move it by a number of rows that is a "
+        "multiple of 4");
 }
 
 }  // namespace
 
 VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& memory)
     : is_by_plane(suits_planes(recipe, read)),
+      is_regional(std::ranges::all_of(recipe.filters,
+                                      [](const Filter& filter) { return filter.effect.has(kRegional); })),
       written(read),
       recipe_(is_by_plane ? for_plane(recipe, read, 0) : recipe) {
   const Shape picture = VideoPicture::shape_for(read);
@@ -105,6 +109,8 @@ VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& m
     const FrameFacts facts{.full_size = read.size,
                            .subsampling = read.subsampling(plane),
                            .siting = read.siting(plane),
+                           .size_step = read.subsampling(std::min<std::size_t>(read.planes() - 1, 1)),
+                           .pixel_aspect = read.pixel_aspect().value_or(1),
                            .memory = &memory};
     Graph graph = is_by_plane ? for_plane(recipe, read, plane).graph_for(read.shape_of(plane), facts)
                               : recipe.graph_for(picture, facts);
@@ -123,7 +129,7 @@ VideoPlan::VideoPlan(const Y4mHeader& read, const Recipe& recipe, MemoryLease& m
         name_of(picture.format.color), name_of(color));
   written = read.with_type(result.format.type);
   written.resize({result.width, result.height}, graph.meaning().placement);
-  std::optional<Estimate::Kind> missing;
+  std::optional<Estimate::Request> missing;
   recipe_.graph_for(graph.input, facts_, &missing);
   lacks_defaults_ = missing.has_value();
 }

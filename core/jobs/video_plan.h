@@ -17,6 +17,7 @@ class VideoPlan {
 
   /// If this is set, there is a plan for each plane. Otherwise there is one, for a VideoPicture.
   bool is_by_plane;
+  bool is_regional;  // every filter keeps to a region
   std::vector<std::shared_ptr<const Plan>> plans;
   Y4mHeader written;
 

@@ -70,6 +70,22 @@ double decoded(double value, const ColorSpace& space) {
   return kPqPeak * std::pow(std::max(root - kC1, 0.0) / (kC2 - kC3 * root), 1 / kM1);
 }
 
+/// The value that stands for this light, in a pixel of this luminance.
+double encoded(double light, double luminance, const ColorSpace& space) {
+  using namespace bt2100;
+  if (space.transfer == ColorSpace::Transfer::pq) {
+    const double power = std::pow(light / kPqPeak, kM1);
+    return std::pow((kC1 + kC2 * power) / (1 + kC3 * power), kM2);
+  }
+  if (space.transfer == ColorSpace::Transfer::hlg) {
+    const double scene =
+        luminance > 0 ? light / kHlgPeak * std::pow(luminance / kHlgPeak, 1 / kHlgGamma - 1) : 0;
+    return scene <= 1.0 / 12 ? std::sqrt(3 * scene) : kA * std::log(12 * scene - kB) + kC;
+  }
+  const auto [g, a, b, c, d] = space.curve;
+  return light < c * d ? light / c : std::max((std::pow(light, 1 / g) - b) / a, 0.0);
+}
+
 double encoded_as_srgb(double light) {
   return light <= 0.0031308 ? light * 12.92 : 1.055 * std::pow(light, 1 / 2.4) - 0.055;
 }
@@ -186,6 +202,20 @@ void check_has_formula(const ColorSpace& space) {
 Recoloring recoloring_by_formula(const Meaning& from, bool to_linear) {
   check_has_formula(from.color_space);
   return LightConverter(from, to_linear);
+}
+
+std::function<Triple(Triple)> conversion_from_srgb(const ColorSpace& space) {
+  if (space.is_srgb() || (space.transfer == ColorSpace::Transfer::other && !space.is_linear))
+    return std::identity();
+  Matrix3 matrix = matrix_to_xyz(kSrgbColors);
+  for (Triple& column : matrix) column = solve(matrix_to_xyz(space.primaries), column);
+  return [matrix, space, luminances = luminances_of(space.primaries)](Triple color) {
+    for (double& part : color) part = light_of(part, kSrgbCurve);
+    color = times(matrix, color);
+    const double luminance = dot(color, luminances);
+    for (double& part : color) part = space.is_linear ? part : encoded(std::max(part, 0.0), luminance, space);
+    return color;
+  };
 }
 
 }  // namespace imgfilt

@@ -77,4 +77,8 @@ void check_has_formula(const ColorSpace& space);
 /// way to sRGB, HDR is tone-mapped and colours outside the gamut are clipped.
 Recoloring recoloring_by_formula(const Meaning& from, bool to_linear);
 
+/// Takes sRGB colours to another space, whose white is 1 as theirs is. A space that no formula describes
+/// keeps the numbers.
+std::function<std::array<double, 3>(std::array<double, 3>)> conversion_from_srgb(const ColorSpace& space);
+
 }  // namespace imgfilt

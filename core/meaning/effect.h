@@ -33,6 +33,10 @@ enum Trait : std::int32_t {
   kFractional = 1 << 17,      // its result is so much smaller than its input that rounding would spoil it
   kMakesMask = 1 << 18,       // its result is 0 or white
   kReadsPlace = 1 << 19,      // it reads a pixel's place, or the image's size
+  kRegional = 1 << 20,        // it leaves all but a region as it is
+  kFindsLayout = 1 << 21,     // what the image shows decides how it is turned or cropped
+  kTakesTurnLater = 1 << 22,  // it may be faster if a turn that comes before it is done after it
+  kFlattensAlpha = 1 << 23,   // it lays the image on the background
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -3,12 +3,49 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <optional>
 #include <string_view>
 
 #include "core/base/span.h"
 
 namespace imgfilt {
+
+inline constexpr double kRadiansInDegree = std::numbers::pi / 180;
+
+/// Where an image lies in the file's image: its pixel corner (x, y) is at `origin + x * column + y * row`
+/// there.
+struct Placement {
+  using Pair = std::array<double, 2>;  // x and y
+
+  bool operator==(const Placement&) const = default;
+
+  static Placement of_crop(double left, double top) { return {{left, top}}; }
+  static Placement of_scale(double across, double down) { return {{}, {across, 0}, {0, down}}; }
+
+  Pair step(double x, double y) const { return {x * column[0] + y * row[0], x * column[1] + y * row[1]}; }
+  /// The step in this image that is this one in the file's.
+  Pair step_for(Pair in_file) const;
+  /// The point of this image that is this one in the file's.
+  Pair point_for(Pair in_file) const { return step_for({in_file[0] - origin[0], in_file[1] - origin[1]}); }
+  /// The placement of an image that lies so in this one.
+  Placement of_part(const Placement& part) const;
+
+  /// Whether the image is only cropped, padded or resized.
+  bool is_upright() const {
+    return !has_perspective && column[0] > 0 && column[1] == 0 && row[0] == 0 && row[1] > 0;
+  }
+  /// The factors of an upright image's resizing.
+  Pair scale() const { return {column[0], row[1]}; }
+  /// The factors by which the width and the height of a pixel have grown, if the file's pixels have these
+  /// sides. Nothing is returned if the new pixels are no rectangles, or differ in size.
+  std::optional<Pair> growth_of(Pair sides) const;
+
+  Pair origin{};
+  Pair column{1, 0};
+  Pair row{0, 1};
+  bool has_perspective = false;  // then no such formula holds, and the numbers mean nothing
+};
 
 /// A point or a step on a map: east, and then north.
 using MapVector = std::array<double, 2>;
@@ -23,11 +60,11 @@ struct MapTransform {
   /// The area of a cell. It is negative in the usual grid, whose rows follow one another southwards.
   double determinant() const { return column[0] * row[1] - row[0] * column[1]; }
   bool is_usable() const { return std::isnormal(determinant()) && std::isfinite(corner[0] + corner[1]); }
-  /// The transform of an image whose pixel edge e lies at `origin + e * scale` in this one.
-  MapTransform of_part(std::array<double, 2> origin, std::array<double, 2> scale) const {
-    return {at(origin[0], origin[1]),
-            {column[0] * scale[0], column[1] * scale[0]},
-            {row[0] * scale[1], row[1] * scale[1]}};
+  /// The transform of an image that lies so in this one.
+  MapTransform of_part(const Placement& part) const {
+    const MapTransform steps{{}, column, row};
+    return {at(part.origin[0], part.origin[1]), steps.at(part.column[0], part.column[1]),
+            steps.at(part.row[0], part.row[1])};
   }
 
   MapVector corner{};      // the outer corner of the first pixel

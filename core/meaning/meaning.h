@@ -50,14 +50,6 @@ class Calibrations {
   std::vector<Calibration> each_ = std::vector<Calibration>(1);
 };
 
-/// Where an image lies in the file's image: its pixel edge e is at `origin + e * scale` there.
-struct Placement {
-  bool operator==(const Placement&) const = default;
-
-  std::array<double, 2> origin{};  // x and y
-  std::array<double, 2> scale{1, 1};
-};
-
 /// An axis along which the pages of a file lie.
 struct StackAxis {
   char letter;  // Z, T, C, or I for pages of no stated meaning

@@ -24,6 +24,8 @@
 //                      any input, as an In.
 //   put_pixel(v, out)  Instead of `at`, if the operation has `kMakesWholePixels`. It reads through
 //                      `v.in_channel(channel, dx, dy)`.
+//
+// Only Warp, which has no window, is defined in another way.
 namespace imgfilt {
 
 /// How far a window reaches from its pixel. It is the longer side on each axis, so that the samples which a

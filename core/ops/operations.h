@@ -26,6 +26,7 @@
 #include "core/ops/similarity.h"
 #include "core/ops/smooth.h"
 #include "core/ops/voids.h"
+#include "core/ops/warp.h"
 #include "core/ops/wide_smooth.h"
 
 namespace imgfilt {
@@ -37,6 +38,6 @@ using OperationOr =
                  BlockSum, Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample,
                  Equalize, Expression, Premultiply, Unpremultiply, KeepAlpha, FixedUnsharp, Gamma, Square,
                  HideColor, Deviation, GuidedFit, Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids,
-                 ValidMean, Directives...>;
+                 ValidMean, Warp, Directives...>;
 
 }  // namespace imgfilt

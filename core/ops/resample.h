@@ -30,6 +30,9 @@ struct Resample {
   float unit = 0;
   /// Sums the differences from the middle sample, so that a flat area of floats stays exactly flat.
   bool centred = false;
+  /// The first weight is that of a span's last sample. The sums of a mirrored image then round as the image's
+  /// own do.
+  bool backwards = false;
 
   template <class In, class Out>
   static constexpr bool kAccepts = kIsFileType<In>&& std::is_same_v<Out, float>;
@@ -50,7 +53,7 @@ struct Resample {
     const int index = axis == Axis::x ? v.x : v.y;
     const Span span = taps->spans.begin()[index];
     const auto sample = [&](int tap) {
-      const int distance = span.begin + tap - index;
+      const int distance = (backwards ? span.end - 1 - tap : span.begin + tap) - index;
       return static_cast<float>(axis == Axis::x ? v(distance, 0) : v(0, distance));
     };
     return sum_of(taps->weights_of(index), span.size(), unit, centred, sample);

@@ -22,6 +22,9 @@ struct Sources {
   Sources(BasicBand<Byte> only) : bands{only} {}
 
   std::vector<ConstBand> bands;
+  /// For a Warp, each band holds only some columns of its image. These are the first of them.
+  int source_left = 0;
+  int target_left = 0;
   std::stop_token stop;  // once a stop is requested, a call that could take long throws Cancelled
 };
 
@@ -52,6 +55,24 @@ class PreparedGraph {
 
   Backend& backend;
 };
+
+/// A backend's base for the graph that is a Warp. Each call makes one tile, on the calling thread.
+class PreparedWarp : public PreparedGraph {
+ public:
+  PreparedWarp(Backend& backend, const Graph& graph) : PreparedGraph(backend), op_(*graph.warp()) {}
+
+  Statistic reduce(Statistic::Kind /*kind*/, const Sources& /*sources*/, Band /*target*/) final {
+    throw std::logic_error("a Warp is never the last node of a pass");
+  }
+  std::vector<Span> split(Span rows) const final { return {rows}; }
+  std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override { return 0; }
+
+ protected:
+  Warp op_;
+};
+
+/// Makes these of the target's own columns in one row of a tile, by the definition.
+void warp_by_definition(const Warp& op, const Sources& sources, Band target, int y, Span columns);
 
 /// A base for classes that add something to another prepared graph.
 class WrappedGraph : public PreparedGraph {

@@ -34,6 +34,10 @@ void check_suits_stream(const Recipe& recipe, const Shape& shape, MemoryLease& m
   if (recipe.batch_question() || !recipe.batch.empty() ||
       reads_other_slices(recipe.graph_for(shape, {.meaning = {.depth = 2}, .memory = &memory})))
     throw RunError("its frames are filtered one at a time, so no filter can reach across them");
+  if (recipe.effect().has(kFindsLayout))
+    throw RunError(
+        "its frames must all be turned and cropped alike; give rotate or crop the numbers that explain finds "
+        "in one");
 }
 
 StageTimes run_frame_stream(const Context& context, std::uint64_t frame_bytes,

@@ -1,4 +1,4 @@
-#include "core/plan/run.h"
+#include "core/plan/shortcuts.h"
 
 #include <atomic>
 #include <utility>
@@ -38,68 +38,49 @@ bool is_clear_of(float nodata, ConstBand band, Region region) {
   });
 }
 
-/// The graph with all its Shortcuts taken, or with none taken. Either form may read only some of the sources.
-struct Form {
-  Form(const Prepare& prepare, const Graph& graph, bool takes_shortcuts, std::uint64_t scratch_limit) {
-    const Graph own = graph.without_shortcuts(takes_shortcuts);
-    const std::vector<std::size_t> all = graph.source_ids();
-    for (const std::size_t id : own.source_ids()) places.push_back(std::ranges::find(all, id) - all.begin());
-    prepared = prepare(own, scratch_limit);
-  }
-
-  Sources pick(const Sources& all) const {
-    Sources own;
-    own.stop = all.stop;
-    for (const std::ptrdiff_t place : places) own.bands.push_back(all.bands.begin()[place]);
-    return own;
-  }
-
-  std::unique_ptr<PreparedGraph> prepared;
-  std::vector<std::ptrdiff_t> places;
-};
-
 /// Chooses between the two forms for each block of the result. Voids mostly come as large areas, so most
 /// blocks either take the Shortcuts or are void throughout.
-class ShortcutGraph final : public PreparedGraph {
+class ShortcutGraph final : public ChoosingGraph {
  public:
   ShortcutGraph(const Graph& graph, Form near_voids, Form clear)
-      : PreparedGraph(near_voids.prepared->backend),
+      : ChoosingGraph(std::move(near_voids), std::move(clear)),
         graph_(graph),
         schedule_(graph),
-        near_voids_(std::move(near_voids)),
-        clear_(std::move(clear)),
         keeps_voids_in_place_(keeps_voids_in_place(graph)) {}
 
   Phases filter(const Sources& sources, Band target) override {
     const Stopwatch clock;
-    if (!works_in_blocks()) {
+    if (!can_filter_columns()) {
       const Form& form = form_for(sources, target);
       const double seconds = clock.seconds();
       Phases phases = form.prepared->filter(form.pick(sources), target);
       phases.compute += seconds;
       return phases;
     }
-    // A stripe is filtered as soon as it has been looked at, while it is still in the cache.
+    filter_columns(sources, target, {0, target.shape.width});
+    return {.compute = clock.seconds()};
+  }
+
+  bool can_filter_columns() const override {
+    return !schedule_.slots[0].is_resampled && full_.prepared->can_filter_columns() &&
+           cheap_.prepared->can_filter_columns();
+  }
+
+  /// A stripe is filtered as soon as it has been looked at, while it is still in the cache.
+  void filter_columns(const Sources& sources, Band target, Span across) override {
     for_each_stripe(target.rows, [&](Span rows) {
-      for (const auto& [columns, kind] : blocks_of(sources, rows, target.shape.width)) {
-        const Form& form = kind == Kind::clear ? clear_ : near_voids_;
+      for (const auto& [columns, kind] : blocks_of(sources, rows, across)) {
+        const Form& form = kind == Kind::clear ? cheap_ : full_;
         kind == Kind::all_void
             ? fill(target.part(rows), columns)
             : form.prepared->filter_columns(form.pick(sources), target.part(rows), columns);
       }
     });
-    return {.compute = clock.seconds()};
   }
 
   Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
     const Form& form = form_for(sources, target);
     return form.prepared->reduce(kind, form.pick(sources), target);
-  }
-
-  std::vector<Span> split(Span rows) const override { return clear_.prepared->split(rows); }
-  std::vector<std::string> algorithms() const override { return near_voids_.prepared->algorithms(); }
-  std::uint64_t scratch_bytes(int rows, int calls) const override {
-    return near_voids_.prepared->scratch_bytes(rows, calls) + clear_.prepared->scratch_bytes(rows, calls);
   }
 
  private:
@@ -128,12 +109,7 @@ class ShortcutGraph final : public PreparedGraph {
     for_each_stripe(target.rows, [&](Span rows) {
       if (all_clear && !is_clear(sources, {{0, target.shape.width}, rows})) all_clear = false;
     });
-    return all_clear ? clear_ : near_voids_;
-  }
-
-  bool works_in_blocks() const {
-    return !schedule_.slots[0].is_resampled && near_voids_.prepared->can_filter_columns() &&
-           clear_.prepared->can_filter_columns();
+    return all_clear ? cheap_ : full_;
   }
 
   bool is_clear(const Sources& sources, Region made) const {
@@ -169,12 +145,11 @@ class ShortcutGraph final : public PreparedGraph {
   }
 
   /// Divides the rows into blocks of columns, and joins neighbouring blocks of the same kind.
-  std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, int image_width) const {
-    const Span across{0, image_width};
+  std::vector<std::pair<Span, Kind>> blocks_of(const Sources& sources, Span rows, Span across) const {
     if (is_clear(sources, {across, rows})) return {{across, Kind::clear}};
     std::vector<std::pair<Span, Kind>> blocks;
     const int width = round_up(2 * schedule_.halo().x + 1, static_cast<int>(kRowAlignment));
-    for (int left = 0; left < across.end; left += width) {
+    for (int left = across.begin; left < across.end; left += width) {
       const Span columns = Span{left, left + width}.within(across);
       const Kind kind = kind_of(sources, {columns, rows});
       if (kind == Kind::near_voids && ends_in_narrow_gap(blocks, width)) blocks.pop_back();
@@ -195,8 +170,6 @@ class ShortcutGraph final : public PreparedGraph {
 
   Graph graph_;
   Schedule schedule_;
-  Form near_voids_;
-  Form clear_;
   bool keeps_voids_in_place_;
 };
 
@@ -235,8 +208,8 @@ Graph for_reduction(Graph graph, const Delivery& delivery) {
   return graph;
 }
 
-std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
-                                                      std::uint64_t scratch_limit) {
+std::unique_ptr<PreparedGraph> prepare_around_voids(const Prepare& prepare, const Graph& graph,
+                                                    std::uint64_t scratch_limit) {
   if (!graph.has<Shortcut>()) return prepare(graph, scratch_limit);
   // A source without a nodata value may be a mask or be made from one, so its voids cannot be seen.
   const Schedule schedule(graph);
@@ -246,8 +219,9 @@ std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, co
                             return graph.nodata_of(one).has_value();
                           })))
     return prepare(graph.without_shortcuts(false), scratch_limit);
-  return std::make_unique<ShortcutGraph>(graph, Form(prepare, graph, false, scratch_limit / 4 * 3),
-                                         Form(prepare, graph, true, scratch_limit / 4));
+  return std::make_unique<ShortcutGraph>(
+      graph, Form(prepare, graph, graph.without_shortcuts(false), scratch_limit / 4 * 3),
+      Form(prepare, graph, graph.without_shortcuts(true), scratch_limit / 4));
 }
 
 }  // namespace imgfilt

@@ -4,6 +4,7 @@
 
 #include "core/base/thread_pool.h"
 #include "core/plan/ranked.h"
+#include "core/plan/shortcuts.h"
 #include "core/plan/strips.h"
 
 namespace imgfilt {
@@ -20,6 +21,27 @@ struct Copied final : Frame {
 
   ConstBand rows;
 };
+
+StageTimes time_of_reading(const Frame& frame, const Stopwatch& clock) {
+  return frame.is_computed() ? StageTimes{.filter = {.compute = clock.seconds()}}
+                             : StageTimes{.decode = clock.seconds()};
+}
+
+/// A plain copy into memory needs no strips. It takes a few megabytes at a time only so that it can be
+/// cancelled.
+StageTimes read_into(const Context& context, Frame& frame, Band target) {
+  const Stopwatch clock;
+  const int height =
+      context.stop.stop_possible()
+          ? round_up(static_cast<int>(16 * kMebibyte / target.shape.row_bytes()) + 1, frame.band_rows())
+          : target.rows.size();
+  for (int top = 0; top < target.rows.end && !context.memory.is_rehearsal(); top += height) {
+    if (context.stop.stop_requested()) throw Cancelled();
+    frame.read(target.part(Span{0, height}.moved(top).within(target.rows)));
+  }
+  if (context.advance) context.advance(1);
+  return time_of_reading(frame, clock);
+}
 
 class Pass {
  public:
@@ -111,7 +133,8 @@ class Pass {
     // Small files of a batch keep the threads busy side by side, at no cost in handing strips over.
     const bool has_other_files = context_.files >= 2 * static_cast<std::size_t>(context_.threads);
     const bool is_serial = context_.threads == 1 || (has_other_files && graph_.input.bytes() < 4 * kMebibyte);
-    StripPlan plan = plan_for(std::max(static_cast<int>(bytes / row_bytes), halo_rows),
+    const auto band_rows = static_cast<int>(frames_[0]->band_rows() / schedule_.slots[0].density[1]);
+    StripPlan plan = plan_for(std::max({static_cast<int>(bytes / row_bytes), halo_rows, band_rows}),
                               is_serial ? 1 : context_.threads + 2);
     // Threads also share the work within a strip, so four large strips keep any number of threads busy.
     while (plan.in_flight > 4 &&
@@ -147,7 +170,7 @@ class Pass {
     strip.target = needs_targets()                       ? strip.room.as_rows(rows)
                    : delivery_.in_memory.data != nullptr ? delivery_.in_memory.part(rows)
                                                          : Band{output_, rows};
-    strip.times = {.decode = clock.seconds()};
+    strip.times = time_of_reading(*frames_[0], clock);
   }
 
   int block_rows() const { return delivery_.block_rows > 0 ? delivery_.block_rows : plan_.rows; }
@@ -162,9 +185,9 @@ class Pass {
     const Stopwatch reducing;
     if (delivery_.statistic != nullptr) {
       strip.statistic = prepared_->reduce(delivery_.statistic->kind, strip.sources, strip.target);
-      strip.times.filter.compute = reducing.seconds();
+      strip.times.filter.compute += reducing.seconds();
     } else if (strip.target.data != nullptr) {
-      strip.times.filter = prepared_->filter(strip.sources, strip.target);
+      strip.times += {.filter = prepared_->filter(strip.sources, strip.target)};
     }
     if (!takes_blocks()) return;
     const Stopwatch encoding;
@@ -205,15 +228,10 @@ class Pass {
 StageTimes run_pass(const Context& context, const Graph& graph, Span rows, std::span<Frame* const> frames,
                     const Delivery& delivery, RowSink& sink) {
   if (rows.empty()) return {};
-  // A plain copy into memory needs no strips.
   Frame& frame = *frames[0];
-  if (graph.nodes.empty() && rows.size() == graph.input.height && !context.stop.stop_possible() &&
-      frame.in_memory.data == nullptr && delivery.in_memory.data != nullptr) {
-    const Stopwatch clock;
-    if (!context.memory.is_rehearsal()) frame.read(delivery.in_memory);
-    if (context.advance) context.advance(1);
-    return {.decode = clock.seconds()};
-  }
+  if (graph.nodes.empty() && rows.size() == graph.input.height && frame.in_memory.data == nullptr &&
+      delivery.in_memory.data != nullptr)
+    return read_into(context, frame, delivery.in_memory);
   // With no nodes, the rows go straight to the sink. One that asks for blocks is an encoder, which reads
   // slack.
   if (graph.nodes.empty() && frame.in_memory.is_borrowed && delivery.block_rows > 0) {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/io/store.h"
+
 namespace imgfilt {
 namespace {
 
@@ -57,13 +59,27 @@ std::optional<Value> first_barrier(const Graph& graph) {
       const Value start = start_of_filter(graph, node);
       return first_read_after(graph, last_to_care <= start ? start : value - 1, depends_on_wrapping);
     }
-    if (node.is_kept || node.is<Recolor>() || node.global() != nullptr) return value;
+    if (node.is_kept || node.is_view() || node.global() != nullptr) return value;
     if (own) std::tie(wraps, last_to_care) = std::tuple(own, value);
     depends_on_wrapping.push_back(own || std::ranges::any_of(node.inputs, [&](Value input) -> bool {
                                     return depends_on_wrapping[input];
                                   }));
   }
   return std::nullopt;
+}
+
+Step::Kind kind_of_step_for(const Graph& graph, const Node& node) {
+  if (node.global() != nullptr) return Step::Kind::global;
+  if (!node.is_view()) return Step::Kind::stream;
+  const auto* turn = std::get_if<Turn>(&node.operation);
+  if (turn == nullptr) return node.is<Warp>() ? Step::Kind::tiled : Step::Kind::view;
+  // A source gives each row once, so a view must be its only reader.
+  const auto reads_same = [&](const Node& other) {
+    return std::ranges::count(other.inputs, node.inputs[0]) > 0;
+  };
+  return turn->orientation.keeps_rows() && std::ranges::count_if(graph.nodes, reads_same) == 1
+             ? Step::Kind::view
+             : Step::Kind::tiled;
 }
 
 bool needs_stack_statistic(const Node& node) {
@@ -174,13 +190,10 @@ class Planner {
   /// Adds the step that makes a value, which the rest of the graph then reads as a Source.
   bool cut_at(Graph& graph, Value value) {
     const Node& node = graph.nodes[value - 1];
-    const Step::Kind kind = node.global() != nullptr ? Step::Kind::global
-                            : node.is<Recolor>()     ? Step::Kind::recolor
-                                                     : Step::Kind::stream;
+    const Step::Kind kind = kind_of_step_for(graph, node);
     Graph before = graph.up_to(kind == Step::Kind::stream ? value : node.inputs[0]);
-    // Only the rows of a source can be converted as they are read, so any work before a Recolor is kept
-    // first.
-    if (kind == Step::Kind::recolor && !before.nodes.empty()) return cut_at(graph, node.inputs[0]);
+    // Only the rows of a source can be changed as they are read, so any work before a view is kept first.
+    if (kind == Step::Kind::view && !before.nodes.empty()) return cut_at(graph, node.inputs[0]);
     graph.read_instead(value, add_step(kind, std::move(before), node).result, "an earlier result");
     graph = graph.up_to(graph.nodes.size());
     return true;
@@ -223,11 +236,6 @@ bool reads_other_slices(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [](const Node& node) {
     return node.is<Slice>() || node.spans_slices() || needs_stack_statistic(node);
   });
-}
-
-bool is_small(const Shape& shape, std::uint64_t spare_memory) {
-  constexpr std::uint64_t kLargestInMemory = 32 << 20;
-  return Image::bytes_for(shape, shape.height) <= std::min(kLargestInMemory, spare_memory / 4);
 }
 
 }  // namespace imgfilt

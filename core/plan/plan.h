@@ -12,7 +12,8 @@ struct Step {
     stream,   // they go into a store or, in the plan's last step, to the sink
     measure,  // they give the last planned statistic of `node`
     global,   // the GlobalStep of `node` absorbs them
-    recolor,  // no pass is made: `node` converts the rows of the graph's input as later steps read them
+    view,     // no pass is made: `node` changes the rows of the graph's input as later steps read them
+    tiled,    // they go into a store, from which `node` makes its tiles as later steps read them
   };
 
   Kind kind = Kind::stream;
@@ -52,8 +53,5 @@ struct Plan {
 
 /// Whether the graph of one slice needs anything of the other slices.
 bool reads_other_slices(const Graph& graph);
-
-/// Whether an image is small enough to be kept in memory between two steps.
-bool is_small(const Shape& shape, std::uint64_t spare_memory);
 
 }  // namespace imgfilt

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/graph/schedule.h"
+#include "core/plan/shortcuts.h"
 
 namespace imgfilt {
 namespace {

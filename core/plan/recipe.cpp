@@ -10,6 +10,18 @@ std::size_t numbers_for(const PendingStatistic& statistic) {
   return statistic.kind == PendingStatistic::Kind::maximum ? 1 : 4;
 }
 
+Estimate measure_estimate(Estimate::Request request, const Feed& all, AlphaMode alpha, MemoryLease& memory) {
+  const Feed visible = alpha == AlphaMode::plain ? all : only_visible(all);
+  switch (request.kind) {
+    case Estimate::Kind::noise: return {.high = noise_of_residual(visible, memory)};
+    case Estimate::Kind::skew: return {.high = slope_of_lines(all, request.limit.value(), memory)};
+    case Estimate::Kind::margins: return {.content = within_margins(all, request.limit, memory)};
+    case Estimate::Kind::range: break;
+  }
+  const auto [low, high, greatest] = usual_range(visible, memory);
+  return {low, high, greatest};
+}
+
 }  // namespace
 
 void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) const {
@@ -21,7 +33,7 @@ void BatchQuestion::add_answer(const Statistic& all, BatchStatistics& known) con
 }
 
 Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts,
-                        std::optional<Estimate::Kind>* missing) const {
+                        std::optional<Estimate::Request>* missing) const {
   FilterSettings for_frame = settings;
   for_frame.frame = facts;
   const std::optional<WideNumbers>& wide = facts.meaning.wide;
@@ -46,15 +58,11 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts,
 Graph Recipe::measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLease& memory,
                                  const std::function<void(const Graph&, FrameSink&)>& run) const {
   for (;;) {
-    std::optional<Estimate::Kind> missing;
+    std::optional<Estimate::Request> missing;
     Graph graph = graph_for(shape, facts, &missing);
     if (!missing) return graph;
     const Feed all = [&](FrameSink& sink) { run(graph, sink); };
-    const Feed feed = settings.alpha == AlphaMode::plain ? all : only_visible(all);
-    const auto [low, high, greatest] = *missing == Estimate::Kind::noise
-                                           ? std::array{0.0, noise_of_residual(feed, memory), 0.0}
-                                           : usual_range(feed, memory);
-    facts.estimates.push_back({low, high, greatest});
+    facts.estimates.push_back(measure_estimate(*missing, all, settings.alpha, memory));
   }
 }
 

@@ -55,7 +55,7 @@ struct Recipe {
 
   /// Lowers the filters for one frame, and fills in the batch statistics that are known.
   Graph graph_for(const Shape& shape, const FrameFacts& facts,
-                  std::optional<Estimate::Kind>* missing = nullptr) const;
+                  std::optional<Estimate::Request>* missing = nullptr) const;
   /// The same, once the defaults that come from the image are measured and added to `facts`. `run` gives a
   /// graph's result to a sink.
   Graph measured_graph_for(const Shape& shape, FrameFacts& facts, MemoryLease& memory,

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/global/global_step.h"
-#include "core/plan/recolored.h"
+#include "core/plan/views.h"
 
 namespace imgfilt {
 namespace {
@@ -122,8 +122,12 @@ void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) 
       statistics[index] = measure_statistic(step.node, made.format, feed, memory);
     } else if (step.kind == Step::Kind::global) {
       sources[step.result] = run_global(step, feed);
-    } else if (step.kind == Step::Kind::recolor) {
-      sources[step.result] = std::make_shared<Recolored>(sources[graph.input_id], step.node);
+    } else if (step.kind == Step::Kind::view) {
+      sources[step.result] = view_of(sources[graph.input_id], step.node);
+      if (context.advance) context.advance(1);
+    } else if (step.kind == Step::Kind::tiled) {
+      const bool is_copy = graph.nodes.empty();
+      sources[step.result] = make_tiled(step, is_copy ? sources[graph.input_id] : nullptr, feed);
       if (context.advance) context.advance(1);
     } else {
       const std::shared_ptr<Store> store = with_own_lease(memory_, [&](MemoryLease& own) {
@@ -160,6 +164,21 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
   if (!memory_.is_rehearsal()) global->solve();
   times_.filter.compute += clock.seconds();
   return global;
+}
+
+/// `unchanged` is the frame that `feed` would only copy, if there is one.
+std::shared_ptr<Frame> Runner::make_tiled(const Step& step, std::shared_ptr<Frame> unchanged,
+                                          const Feed& feed) {
+  const Shape input = step.graph.output();
+  return with_own_lease(memory_, [&](MemoryLease& memory) {
+    std::shared_ptr<Frame> source = std::move(unchanged);
+    if (!source || source->in_memory.data == nullptr) {
+      const std::shared_ptr<Store> store = store_for_tiles(input, memory, context_.spills);
+      feed(*store);
+      source = store;
+    }
+    return std::make_unique<TiledFrame>(source, tiles_of(step.node, input, context_, memory), memory);
+  });
 }
 
 std::shared_ptr<Frame> Runner::follow(const Link& link, int z) {

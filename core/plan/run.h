@@ -56,6 +56,7 @@ class Runner {
   std::shared_ptr<Frame> follow(const Link& link, int z);
   std::shared_ptr<Store> from_ring(std::size_t step, int z);
   std::shared_ptr<Frame> run_global(const Step& step, const Feed& feed);
+  std::shared_ptr<Frame> make_tiled(const Step& step, std::shared_ptr<Frame> unchanged, const Feed& feed);
 
   const Context& context_;
   const Plan& plan_;
@@ -87,9 +88,5 @@ bool has_voids(ConstBand band, float nodata);
 
 /// Gives voids, and hidden colour if the delivery skips that, a value that cannot win its reduction.
 Graph for_reduction(Graph graph, const Delivery& delivery);
-
-/// Prepares a graph that may have Shortcuts, and takes them for the pixels that no void is near.
-std::unique_ptr<PreparedGraph> prepare_with_shortcuts(const Prepare& prepare, const Graph& graph,
-                                                      std::uint64_t scratch_limit);
 
 }  // namespace imgfilt

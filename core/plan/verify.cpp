@@ -12,7 +12,7 @@ class VerifiedGraph final : public WrappedGraph {
 
   Phases filter(const Sources& sources, Band target) override {
     const Phases phases = inner_->filter(sources, target);
-    Image room(output_, target.rows.size());
+    Image room(target.shape, target.rows.size());
     const Band expected = room.as_rows(target.rows);
     reference_->filter(sources, expected);
     if (const auto difference = first_difference(expected, target))

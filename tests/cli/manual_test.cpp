@@ -62,6 +62,7 @@ Result run_line(const Workspace& here, std::string_view line) {
 TEST_CASE("each filter's help gives its parameters, and an example that runs") {
   const Workspace here;
   here.save("in.tif", make_image({240, 150, kRgb}, Content::smooth, 1));
+  here.save("logo.png", make_image({24, 15, kRgb}, Content::smooth, 2));
   for (const CatalogueEntry& entry : filter_catalogue()) {
     INFO(entry.name);
     const std::string help = expect_code(0, here.run({"filters", std::string(entry.name)})).out;
@@ -80,6 +81,7 @@ TEST_CASE("each filter's help gives its parameters, and an example that runs") {
 TEST_CASE("other tools' words are answered with options that run") {
   const Workspace here;
   here.save("in.tif", make_image({240, 150, {SampleType::u8, Color::rgb_band}}, Content::smooth, 1));
+  here.save("logo.png", make_image({24, 15, kRgb}, Content::smooth, 2));
   for (const Translation& translation : translations()) {
     INFO(translation.words);
     if (!translation.options.empty())
@@ -97,7 +99,10 @@ TEST_CASE("other tools' words are answered with options that run") {
                                                        {"-f 'resize:8x6>'", "write resize:8x6:shrink"},
                                                        {"-e B4", "first band is c0"},
                                                        {"--strip-gps", "--strip-location"},
-                                                       {"-flip", "cannot turn, mirror"},
+                                                       {"-flip", "write -f mirror:y"},
+                                                       {"-f flip", "write -f mirror:y"},
+                                                       {"--gravity north", "at=north"},
+                                                       {"--dpi 300", "no option sets the resolution"},
                                                        {"denoise", "write -f nlmeans"},
                                                        {"--restart", "'--restart'. 'imgfilt --help'"},
                                                        {"--resuem", "did you mean --resume?"}};

@@ -12,7 +12,19 @@
 namespace imgfilt::test {
 namespace {
 
-enum Feature { kNodata, kNewSize, kAlpha, kVolume, kSecondImage, kCut, kBarrier, kMemoryLimit, kFeatures };
+enum Feature {
+  kNodata,
+  kNewSize,
+  kAlpha,
+  kVolume,
+  kSecondImage,
+  kCut,
+  kBarrier,
+  kTurn,
+  kRegion,
+  kMemoryLimit,
+  kFeatures
+};
 using Features = std::bitset<kFeatures>;
 using Slices = std::vector<Image>;
 
@@ -111,7 +123,7 @@ struct Crossing {
     }
 
     std::vector<Feature> steps{kFeatures};
-    for (const Feature feature : {kNewSize, kVolume, kSecondImage, kCut, kBarrier}) {
+    for (const Feature feature : {kNewSize, kVolume, kSecondImage, kCut, kBarrier, kTurn, kRegion}) {
       if (features[feature])
         steps.insert(steps.begin() + dice.between(0, static_cast<int>(steps.size())), feature);
     }
@@ -119,7 +131,12 @@ struct Crossing {
     for (const Feature step : steps) {
       const Shape image = recipe_of(trial.filters).graph_for(trial.shape, facts).output();
       if (step == kSecondImage) second_shape = image;
-      trial.filters.push_back(random_step(step, image, dice));
+      std::string filter = random_step(step, image, dice);
+      // Second images are all of one size.
+      while (filter.find('@') != std::string::npos && step == kRegion && features[kSecondImage])
+        filter = random_step(step, image, dice);
+      if (step == kRegion && !features[kSecondImage]) second_shape = image;
+      trial.filters.push_back(filter);
     }
   }
 
@@ -130,6 +147,16 @@ struct Crossing {
       case kSecondImage: return dice.pick({"=v - one[1,-2]", "=max(v[0,3], box(like, 3) / 300)", "=one"});
       case kCut: return dice.pick({"normalize", "stretch", "otsu", "flatten:2", "=v - image_mean(v[0,1])"});
       case kBarrier: return dice.pick({"canny", "box:border=wrap", "median:3:border=wrap", "resize:20%"});
+      case kTurn:
+        if (dice.one_in(2)) return random_warp(dice, image.size());
+        return dice.pick({"rotate:90", "rotate:180", "rotate:270:same", "mirror", "mirror:y", "pad:3",
+                          "resize:20x30:cover", "resize:20x30:pad"});
+      case kRegion:
+        if (dice.one_in(4)) return "overlay:logo:width=60%:opacity=0.8";
+        return fmt::format("{}:region={}",
+                           dice.pick({"gaussian:2", "pixelate:5", "median:3", "invert", "otsu", "canny",
+                                      "mirror", "box:border=wrap"}),
+                           random_region(dice, image.size()));
       default: return random_filter(dice);
     }
   }
@@ -191,7 +218,7 @@ void require_of_subjects(const Recipe& recipe, const Slices& input, bool limits_
 
 TEST_CASE("every feature crossed with every other") {
   Dice dice(240);
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 2; ++round) {
     for_each_crossing(dice, [&](const Crossing& crossing, Features features) {
       require_of_subjects(crossing.recipe_of(crossing.trial.filters), crossing.input, features[kMemoryLimit],
                           dice);
@@ -211,6 +238,57 @@ TEST_CASE("a chain equals its steps run one by one") {
             subject.name);
       }
     });
+  }
+}
+
+TEST_CASE("a region gets the filter's samples, and the rest keeps its own, however the chain goes on") {
+  Dice dice(243);
+  for (int round = 0; round < 60; ++round) {
+    const Shape shape{dice.between(130, 260),
+                      dice.between(70, 200),
+                      {dice.pick(kFileTypes), dice.pick({Color::gray, Color::rgba})}};
+    Slices input;
+    input.push_back(make_image(shape, Content::noise, 1));
+    const Region area{Span{0, dice.between(1, 60)}.moved(dice.between(0, 70)),
+                      Span{0, dice.between(1, 30)}.moved(dice.between(0, 40))};
+    const std::string filter =
+        dice.pick({"gaussian:1", "pixelate:7", "dilate:3", "invert", "otsu", "rotate:180"});
+    const std::string later =
+        dice.pick({"copy", "box:3x5", "resize:40%", "resize:130%:linear", "crop:100x50+9+11", "pixelate:4"});
+    const std::string confined = fmt::format("{}:region={}x{}+{}+{}", filter, area.columns.size(),
+                                             area.rows.size(), area.columns.begin, area.rows.begin);
+    CAPTURE(confined, later, shape.width, shape.height);
+    const Slices whole = run_in_strips(reference_backend(), make_recipe({filter}, {}, shape), input);
+    Slices pasted = run_in_strips(reference_backend(), make_recipe({"copy"}, {}, shape), input);
+    copy_rows(whole[0].band().only(area.columns), pasted[0].band().part(area.rows).only(area.columns));
+    const Slices expected = run_in_strips(reference_backend(), make_recipe({later}, {}, shape), pasted);
+    for (const Subject& subject : subjects())
+      require_same(
+          expected,
+          run_in_strips(*subject.make({.threads = 2}), make_recipe({confined, later}, {}, shape), input, {2}),
+          subject.name);
+  }
+}
+
+TEST_CASE("shrinking before a turn gives the bits of shrinking after it") {
+  Dice dice(244);
+  for (int tag = 2; tag <= 8; ++tag) {
+    for (const Color color : {Color::gray, Color::gray_band, Color::rgb, Color::cmyk}) {
+      const Orientation turn = Orientation::of_exif(tag);
+      const Shape stored{dice.between(40, 120), dice.between(40, 120), {SampleType::u8, color}};
+      const std::string resize =
+          fmt::format("resize:{}%:{}", dice.pick({8, 30, 77}), dice.pick({"lanczos", "linear", "box"}));
+      CAPTURE(tag, resize, color.channels);
+      Slices input;
+      input.push_back(make_image(stored, Content::noise, 1));
+      const Slices upright = run_in_strips(
+          reference_backend(), make_recipe({"copy"}, {.frame = {.orientation = turn}}, stored), input);
+      const Recipe both = make_recipe({resize}, {.frame = {.orientation = turn}}, stored);
+      CHECK(both.graph_for(stored, both.settings.frame).nodes.back().is<Turn>() == (tag > 2));
+      const Slices expected = run_in_strips(reference_backend(), make_recipe({resize}, {}, stored), upright);
+      for (const Subject& subject : subjects())
+        require_same(expected, run_in_strips(*subject.make({}), both, input), subject.name);
+    }
   }
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <cstdlib>
 
 #include "core/base/error.h"
@@ -39,6 +41,10 @@ std::string random_value(std::string_view filter, const Parameter& parameter, Di
     case Kind::number: return fmt::format("{}", dice.pick({0.0, 0.02, 0.2, 0.5, 1.0}));
     case Kind::rectangle:
     case Kind::box:
+    case Kind::canvas:
+    case Kind::length:
+    case Kind::corners:
+    case Kind::image:
     case Kind::shape:
     case Kind::word: break;
   }
@@ -90,6 +96,31 @@ std::string random_resize(Dice& dice) {
   const int height = dice.pick({1, 3, 4, 15, 17, 40});
   return fmt::format("resize:{}x{}:exact:{}", width, height,
                      dice.pick({"lanczos", "lanczos", "cubic", "linear", "box", "nearest"}));
+}
+
+std::string random_warp(Dice& dice, Size image) {
+  const char* const kernel = dice.pick({"cubic", "cubic", "linear", "lanczos", "nearest"});
+  if (dice.one_in(2)) {
+    const double degrees = dice.pick({-171.0, -45.0, -3.3, 0.2, 7.0, 30.0, 88.0, 130.0});
+    return fmt::format("rotate:{}:{}:{}", degrees, dice.pick({"all", "same", "inside"}), kernel);
+  }
+  std::vector<double> corners;
+  for (const auto& [x, y] : {std::pair(0, 0), std::pair(1, 0), std::pair(1, 1), std::pair(0, 1)}) {
+    corners.push_back(image.width * (x + dice.between(-20, 20) / 100.0));
+    corners.push_back(image.height * (y + dice.between(-20, 20) / 100.0));
+  }
+  return fmt::format("warp:{}:size={}%:{}", fmt::join(corners, ","), dice.pick({40, 100, 100, 170}), kernel);
+}
+
+std::string random_region(Dice& dice, Size image) {
+  if (dice.one_in(3)) return dice.pick({"@hard", "@soft"});
+  std::vector<std::string> rectangles(static_cast<std::size_t>(dice.between(1, 3)));
+  for (std::string& rectangle : rectangles) {
+    const std::array numbers{dice.between(2, image.width / 2 + 2), dice.between(2, image.height / 3 + 2),
+                             dice.between(-1, image.width - 1), dice.between(-1, image.height - 1)};
+    rectangle = fmt::format("{}x{}{:+}{:+}", numbers[0], numbers[1], numbers[2], numbers[3]);
+  }
+  return fmt::to_string(fmt::join(rectangles, ","));
 }
 
 std::string random_volume_filter(Dice& dice) {
@@ -187,7 +218,11 @@ std::string random_filter(Dice& dice) {
   const std::vector<CatalogueEntry>& catalogue = filter_catalogue();
   const CatalogueEntry& entry =
       catalogue[static_cast<std::size_t>(dice.between(0, static_cast<int>(catalogue.size()) - 1))];
-  if (!entry.parameters.empty() && entry.parameters[0].is_required()) return random_filter(dice);
+  if (entry.name == "levels")
+    return fmt::format("levels:{}:{}", dice.pick({0.0, 0.2}), dice.pick({0.7, 1.0}));
+  // These have random cases of their own.
+  if (entry.purpose == "Size" || entry.purpose == "Turn and overlay" || entry.name == "rgb")
+    return random_filter(dice);
   std::string text(entry.name);
   for (const Parameter& parameter : entry.parameters) {
     // The defaults of these would keep the reference busy.

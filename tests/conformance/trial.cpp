@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include <mutex>
+
 #include "core/base/difference.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
@@ -62,12 +64,26 @@ class GuardedBand {
   Band band_;
 };
 
+/// Checks one tile of a Warp, and returns nothing if all is well.
+std::string find_fault_in_tile(PreparedGraph& prepared, Sources sources, ConstBand expected,
+                               bool is_borrowed) {
+  const GuardedBand source(sources.bands[0].shape, sources.bands[0].rows, std::byte{0xFF}, host_memory(),
+                           is_borrowed);
+  const GuardedBand target(expected.shape, expected.rows, std::byte{0xA5}, host_memory(), is_borrowed);
+  copy_rows(std::exchange(sources.bands[0], source.band()), source.band());
+  prepared.filter(sources, target.band());
+  if (const auto difference = first_difference(expected, target.band()))
+    return difference->describe("scalar", prepared.backend.name());
+  return target.guards_hold() ? "" : "it wrote outside the tile";
+}
+
 /// Empty if all is well. Each strip is given only the source rows that the interface promises.
 std::string find_fault(Backend& backend, const Graph& graph, const Sources& whole, ConstBand expected,
                        const Strips& strips) {
   const std::unique_ptr<PreparedGraph> prepared = backend.prepare(graph, strips.scratch_limit);
   if (prepared->algorithms().size() != graph.nodes.size())
     return "it does not name an algorithm for each node";
+  if (graph.warp() != nullptr) return find_fault_in_tile(*prepared, whole, expected, strips.are_borrowed);
   std::pmr::memory_resource& memory = strips.in_own_memory ? backend.memory() : host_memory();
   const Schedule schedule(graph);
   for (int top = expected.rows.begin; top < expected.rows.end; top += strips.rows) {
@@ -167,7 +183,9 @@ void require_conformance(const Trial& trial, Dice& dice) {
   // Statistics and barriers are the runner's work, which is the same for every backend.
   std::string fault = "no graph was run";
   bool has_run = false;
+  std::mutex mutex;  // tiles are made side by side
   ObservedReference reference([&](const Graph& graph, const Sources& sources, ConstBand expected) {
+    const std::scoped_lock lock(mutex);
     if (!std::exchange(has_run, true)) fault.clear();
     for (const Subject& subject : subjects()) {
       const std::string found = find_fault(*subject.make(settings), graph, sources, expected, strips);

@@ -48,6 +48,10 @@ std::string random_shape(Dice& dice, int largest_side);
 /// One that keeps the size.
 std::string random_filter(Dice& dice);
 std::string random_resize(Dice& dice);
+/// A `rotate` or a `warp` that needs the operation Warp.
+std::string random_warp(Dice& dice, Size image);
+/// As it follows `region=`.
+std::string random_region(Dice& dice, Size image);
 /// One that reads other slices.
 std::string random_volume_filter(Dice& dice);
 float random_nodata(Dice& dice, SampleType type);

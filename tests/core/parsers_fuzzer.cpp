@@ -115,7 +115,7 @@ int try_every_parser(std::string_view text) {
     }
   }
   try {
-    filters.push_back(parse_filter(text, parse_kernel));
+    filters.push_back(parse_filter(text, {parse_kernel}));
   } catch (const UsageError& error) {
     expect(std::string_view(error.what()).size() < 300, "an error is short");
   }

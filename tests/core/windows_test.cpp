@@ -200,7 +200,7 @@ TEST_CASE("a size, shape or parameter that makes no sense is refused, with what 
       {"box:range=abs:range=fit", "given twice"}};
   for (const auto& refusal : refusals) {
     CAPTURE(refusal.first);
-    CHECK_THROWS_WITH(parse_filter(refusal.first, parse_kernel), ContainsSubstring(refusal.second));
+    CHECK_THROWS_WITH(parse_filter(refusal.first, {parse_kernel}), ContainsSubstring(refusal.second));
   }
 }
 

@@ -78,6 +78,50 @@ def page() -> Array:
     return np.clip(lit + dice.normal(0, 1.5, lit.shape), 0, 255).astype("u1")
 
 
+SCANNED = textwrap.fill(5 * PROSE, 66)
+
+
+def scan(degrees: float) -> Array:
+    """A page at 200 dpi that was laid on the scanner so many degrees clockwise."""
+    sheet = Image.new("L", (1500, 1900), 232)
+    font = ImageFont.truetype("DejaVuSerif.ttf", 30)
+    ImageDraw.Draw(sheet).multiline_text((220, 300), SCANNED, 40, font, spacing=18)
+    ink = np.array(sheet.rotate(-degrees, Image.Resampling.BICUBIC, fillcolor=232), "f4")
+    lamp = np.linspace(1, 0.8, ink.shape[1], dtype="f4")
+    return np.clip(ink * lamp + 4 * dice.standard_normal(ink.shape, "f4"), 0, 255).astype("u1")
+
+
+def logo() -> Image.Image:
+    mark = Image.new("RGBA", (300, 100))
+    pen = ImageDraw.Draw(mark)
+    pen.rounded_rectangle((0, 0, 299, 99), 50, (20, 60, 110))
+    pen.text((150, 50), "shingle", "white", ImageFont.truetype("DejaVuSerif.ttf", 60), "mm")
+    return mark
+
+
+def faces() -> Image.Image:
+    """Two drawn heads, in the rectangles 100x124+270+166 and 84x104+420+190."""
+    picture = Image.new("RGB", (4 * WIDTH, 4 * HEIGHT), (168, 200, 226))
+    pen = ImageDraw.Draw(picture)
+    for x, y, size, skin, hair, coat in ((320, 230, 46, "#e8b890", "#5a3820", "#b04038"), (462, 244, 38, "#9a6440", "#201814", "#386850")):
+        parts = [(0, 2.7, 1.7, 1.5, coat), (0, -0.2, 1.05, 1.15, hair), (0, 0.12, 0.9, 1.08, skin)]
+        parts += [(0, 0.62, 0.38, 0.2, "#802828"), (0, 0.5, 0.42, 0.14, skin)]
+        for side in (-0.36, 0.36):
+            parts += [(side, -0.05, 0.2, 0.12, "white"), (side, -0.05, 0.09, 0.1, hair), (side, -0.32, 0.22, 0.04, hair)]
+        for dx, dy, across, down, color in parts:
+            box = (x + size * (dx - across), y + size * (dy - down), x + size * (dx + across), y + size * (dy + down))
+            pen.ellipse([4 * edge for edge in box], color)
+    return picture.reduce(4)
+
+
+def shore(stones: Array) -> Image.Image:
+    """A beach under a sea and a sky, taken with the camera 3.5 degrees off level."""
+    depth = (Y - 200 - np.tan(np.radians(3.5)) * (X - 360))[..., None]
+    sky, sea = np.array((190, 215, 240)) + 0.25 * depth * (1, 0.6, 0), (44, 92, 128) + 5 * clouds(1.5)[..., None]
+    water = sky + (sea - sky) * np.clip(depth + 0.5, 0, 1)
+    return Image.fromarray((water + (stones - water) * np.clip((depth - 110) / 12, 0, 1)).astype("u1"))
+
+
 def cells(slices: int) -> Array:
     """How much matter there is: nuclei at all depths, each with a few dense spots."""
     matter = np.zeros((slices, *X.shape))
@@ -120,7 +164,8 @@ def bands() -> Array:
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
-    Image.fromarray(photograph()).save(folder / "photo.png")
+    stones = photograph()
+    Image.fromarray(stones).save(folder / "photo.png")
     Image.fromarray(page()).save(folder / "page.png")
     Image.fromarray(bright_field()).save(folder / "slide.png")
     tifffile.imwrite(folder / "stack.tif", fluorescence(), imagej=True, metadata={"axes": "ZYX"})
@@ -128,6 +173,10 @@ def main() -> None:
     place = [(33550, "d", 3, cell_size), (33922, "d", 6, corner)]
     tifffile.imwrite(folder / "dem.tif", terrain(), extratags=[*place, (42113, "s", 0, nodata)])
     tifffile.imwrite(folder / "bands.tif", bands(), photometric="rgb", extrasamples=[0], extratags=place)
+    Image.fromarray(scan(4)).save(folder / "skewed.png", compress_level=1)
+    logo().save(folder / "logo.png")
+    faces().save(folder / "people.png")
+    shore(stones).save(folder / "shore.png")
 
 
 if __name__ == "__main__":

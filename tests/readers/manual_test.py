@@ -49,7 +49,8 @@ class Manual(Case):
                 done = self.shell(STAND_INS + commands, piped)
                 if "--mpi" not in commands or b"needs MPI" not in done.stderr:
                     self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertEqual((Image.open("text.tif").mode, Image.open("train/a.png").size), ("1", (256, 256)))
+        self.assertEqual((Image.open("text.tif").mode, Image.open("train/a.png").size), ("1", (224, 224)))
+        self.assertEqual(Image.open("shop/a.jpg").size, (600, 600))
         self.assertLess(np.median(tifffile.imread("clean.tif")), np.median(tifffile.imread("stack.tif")) / 5)
 
     def test_links_and_pictures_exist(self):

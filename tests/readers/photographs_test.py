@@ -190,24 +190,10 @@ class Photographs(Case):
         Path("shoot").mkdir()
         Path(encode("heic")).rename("shoot/a.heic")
         Image.fromarray(scene(900, 1000)).save("photo.jpg")
-        program(
-            "ffmpeg",
-            "-f",
-            "lavfi",
-            "-i",
-            "testsrc=size=64x48:duration=1",
-            "spinner.gif",
-            "-pix_fmt",
-            "yuv420p",
-            "in.mp4",
-        )
+        program("ffmpeg", "-f", "lavfi", "-i", "testsrc=size=64x48:duration=1", "spinner.gif")
         self.follow_manual("photos-and-video.md")
         with decode("web/a.avif") as picture:
             self.same(np.array(picture) * 1.0, scene(), 20)
-        for name in ("out.mp4", "bright.mp4"):
-            self.assertEqual(
-                len(program("ffmpeg", "-i", name, "-f", "rawvideo", "-pix_fmt", "gray", "-")), 25 * 64 * 48
-            )
 
 
 class FastResize(Case):

@@ -4,7 +4,7 @@ import itertools
 import unittest
 from pathlib import Path
 
-from support import Case, need_programs, noise, np, program, scene
+from support import DOCS, Case, need_programs, noise, np, program, scene, shell_blocks
 
 need_programs("ffmpeg")
 BLOCKS = {"420": (2, 2), "422": (2, 1), "411": (4, 1), "444": (1, 1)}
@@ -48,6 +48,56 @@ class Video(Case):
 
     def corner(self, *words):
         return [plane[0, 0] for plane in self.played(*words)[1]]
+
+    def test_the_recipe_keeps_the_rate_the_sound_and_the_colour_tags(self):
+        (recipe,) = (block for block in shell_blocks(DOCS / "recipes.md") if "ffmpeg" in block)
+        fields = "stream=codec_type,r_frame_rate,pix_fmt,color_range,color_space,color_transfer,color_primaries"
+        for layout, tags in (
+            ("yuv420p", "colorspace=bt709:color_trc=bt709:color_primaries=bt709:range=tv"),
+            ("yuv420p10le", "colorspace=bt2020nc:color_trc=arib-std-b67:color_primaries=bt2020:range=tv"),
+            ("yuv420p", "range=unknown"),
+        ):
+            with self.subTest(tags):
+                Path("out.mp4").unlink(missing_ok=True)
+                sources = ("-f", "lavfi", "-i", "color=0xc04020:1400x66:r=30000/1001", "-f", "lavfi", "-i", "sine")
+                program("ffmpeg", "-y", *sources, "-t", "0.2", "-vf", f"format={layout},setparams={tags}", "in.mp4")
+                self.assertEqual(self.shell(recipe.replace("1280x1280", "333x333")).returncode, 0)
+                before, after = (program("ffprobe", "-show_entries", fields, name) for name in ("in.mp4", "out.mp4"))
+                self.assertIn(b"audio", after)
+                if "colorspace" in tags:
+                    self.assertEqual(after, before)
+                    self.same(shown("out.mp4")[:3] * 1.0, shown("in.mp4")[:3], 3)
+
+    def test_a_new_size_has_even_sides_and_square_pixels(self):
+        save("C420 A1:1", noise((54, 96), "u1"), *noise((2, 27, 48), "u1"))
+        for words, shape in (("resize:51x", (30, 50)), ("resize:x25", (24, 44)), ("resize:33%", (18, 32)), ("rotate:10", (70, 104))):
+            tags, planes = self.played("-f", words)
+            self.assertEqual((planes[0].shape, "A1:1" in tags), (shape, True), words)
+        for words in ("resize:30x30:cover", "resize:30x30:pad", "crop:30x30:center"):
+            self.assertEqual(self.played("-f", words)[1][0].shape, (30, 30))
+        self.tool("-f", "trim", "in.y4m", "-o", "out.y4m", code=1, says="cropped alike")
+
+    def test_turns_move_luma_exactly_and_keep_the_siting_of_colour(self):
+        Path("in.ppm").write_bytes(b"P6 63 47 255\n" + scene(47, 63).tobytes())
+        for layout, words in itertools.product(("yuv420p", "yuv422p"), ("rotate:90", "rotate:180", "mirror")):
+            program("ffmpeg", "-y", "-i", "in.ppm", "-vf", "crop=62:46", "-pix_fmt", layout, "in.y4m")
+            move = {"rotate:90": lambda plane: np.rot90(plane, -1), "rotate:180": np.flip, "mirror": np.fliplr}[words]
+            luma, picture = self.played("-f", "copy")[1][0], shown("in.y4m").reshape(46, 62, 3)
+            self.same(self.played("-f", words)[1][0], move(luma))
+            want = np.dstack([move(picture[..., c]) for c in range(3)])
+            self.assertLess(np.abs(shown("out.y4m") - want.ravel() * 1.0).mean(), 2, (layout, words))
+        # These samples lie at the left edges of their blocks, so their mirror images lie half a sample off.
+        save("C420mpeg2", np.full((4, 32), 100, "u1"), *np.tile(np.arange(16, dtype="u1") * 8 + 60, (2, 2, 1)))
+        self.same(self.played("-f", "mirror")[1][1][0, 4:12], (15.5 - np.arange(4, 12)) * 8 + 60)
+
+    def test_a_region_leaves_the_rest_of_the_frame_as_it_is(self):
+        planes = [noise((40, 200), "u1"), *noise((2, 20, 100), "u1")]
+        save("C420", *planes)
+        for got, want, step in zip(self.played("-f", "pixelate:region=20x10+70+8")[1], planes, (1, 2, 2), strict=True):
+            hidden = np.s_[8 // step : 18 // step, 70 // step : 90 // step]
+            self.assertGreater((got != want)[hidden].mean(), 0.9)
+            got[hidden] = want[hidden]
+            self.same(got, want)
 
     def test_levels_change_as_in_the_picture(self):
         Path("in.ppm").write_bytes(b"P6 63 47 255\n" + scene(47, 63).tobytes())
@@ -183,7 +233,7 @@ class Video(Case):
                 save(tags, np.full((81, 81), 32000, "<u2"), *(ramp.astype("<u2") for ramp in ramps(81, 1)))
                 side = round(81 * factor)
                 depth, unit, error = ("u8", 256, 256 if more else 132) if layout == "411" else ("u16", 1, 4)
-                colors = self.played("-f", f"resize:{side}x:linear", *more, "-f", depth)[1][1:]
+                colors = self.played("-f", f"resize:{side}x{side}:exact:linear", *more, "-f", depth)[1][1:]
                 inner = np.s_[:, 2:-3, 2:-3] if factor < 1 else np.s_[:, 12:-12, 6:-6]
                 self.same(unit * np.array(colors)[inner], np.array(ramps(side, factor))[inner], error)
 

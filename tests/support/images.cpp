@@ -11,6 +11,7 @@
 #include "core/filters/catalogue.h"
 #include "core/filters/expression/expression.h"
 #include "core/filters/kernel.h"
+#include "core/filters/mask_surveyor.h"
 #include "tests/support/random_graph.h"
 
 namespace imgfilt::test {
@@ -48,6 +49,20 @@ struct Generated final : SideImage {
 
   Image image;
 };
+
+/// Its last third is selected: in full if its name is "hard", and else by all levels.
+Image mask_image(std::string_view name, Size size) {
+  Image mask = make_image(gray(size.width, size.height), Content::noise, 3);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      std::uint8_t& level = mask.band().row<std::uint8_t>(y)[x];
+      level = x < size.width * 2 / 3 || y < size.height * 2 / 3         ? 0
+              : name == "hard" || level % 4 == 0 || x + 1 == size.width ? 255
+                                                                        : level;
+    }
+  }
+  return mask;
+}
 
 }  // namespace
 
@@ -117,10 +132,23 @@ Recipe make_recipe(const std::vector<std::string>& filters, const FilterSettings
     recipe.side_images.push_back(side);
     images.push_back({name, name, recipe.side_images.size(), side->image.shape()});
   }
+  const FileReaders readers{
+      parse_kernel, [&](const std::string& name) {
+        const auto side = std::make_shared<Generated>(
+            name == "logo" ? make_image({9, 5, {SampleType::u8, Color::rgba}}, Content::noise, 2)
+                           : mask_image(name, shape.size()));
+        recipe.side_images.push_back(side);
+        const auto survey = [side] {
+          MaskSurveyor surveyor(side->image.shape(), {});
+          surveyor.absorb(side->image.band());
+          return surveyor.finish();
+        };
+        return NamedImage{"", name, recipe.side_images.size(), side->image.shape(), {}, survey};
+      }};
   for (const std::string& text : filters) {
     recipe.filters.push_back(text.starts_with("graph:") ? random_graph(std::stoul(text.substr(6)), shape)
                              : text.starts_with('=')    ? parse_expression(text.substr(1), text, images)
-                             : std::isalpha(text.front()) != 0 ? parse_filter(text, parse_kernel)
+                             : std::isalpha(text.front()) != 0 ? parse_filter(text, readers)
                                                                : kernel_filter(parse_kernel(text), text));
   }
   return recipe;

@@ -12,6 +12,7 @@ struct TapLayout {
   int longest;
   float unit;
   bool centred;
+  bool backwards;
 };
 
 template <class In, Axis kAxis>
@@ -31,8 +32,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   const float* weights =
       reinterpret_cast<const float*>(spans + layout.outputs) + std::ptrdiff_t{index} * layout.longest;
   args.output.row<float>(place.y)[place.x] =
-      Resample::sum_of(weights, span.size(), layout.unit, layout.centred,
-                       [=](int tap) { return static_cast<float>(first[tap * step]); });
+      Resample::sum_of(weights, span.size(), layout.unit, layout.centred, [=](int tap) {
+        return static_cast<float>(first[(layout.backwards ? span.size() - 1 - tap : tap) * step]);
+      });
 }
 
 template <class Sample>
@@ -85,8 +87,10 @@ Algorithm algorithm_for(const Node& node, const BlockSum& op, int /*multiprocess
 
 template <>
 Algorithm algorithm_for(const Node& node, const Resample& op, int /*multiprocessors*/) {
-  const TapLayout layout{static_cast<int>(op.taps->spans.size()), op.taps->longest, op.unit, op.centred};
-  const auto kernel = op.axis == Axis::x                   ? resample<float, Axis::x>
+  const TapLayout layout{static_cast<int>(op.taps->spans.size()), op.taps->longest, op.unit, op.centred,
+                         op.backwards};
+  const auto kernel = op.axis == Axis::x
+                          ? (op.unit != 0 ? resample<uint8_t, Axis::x> : resample<float, Axis::x>)
                       : node.input.type == SampleType::u8  ? resample<uint8_t, Axis::y>
                       : node.input.type == SampleType::u16 ? resample<uint16_t, Axis::y>
                                                            : resample<float, Axis::y>;

@@ -109,6 +109,16 @@ Algorithm pointwise(const Node& node);
 /// For an operation that reads alpha, in pixels of many channels.
 Algorithm alpha_by_definition(const Node& node);
 
+/// One tile of a Warp. Each plane starts at the corner of its region, and has no halo.
+struct WarpArgs {
+  Plane source;
+  Region from;
+  Plane target;
+  Region made;
+  const std::byte* fill;
+};
+void launch_warp(const Warp& op, SampleType type, const WarpArgs& args, cudaStream_t stream);
+
 /// There may be more inputs than a kernel's parameters hold. This puts their Planes at the start of the
 /// scratch memory, where they take so many bytes.
 void store_inputs(const KernelArgs& args, int count, cudaStream_t stream);

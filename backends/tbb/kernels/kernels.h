@@ -3,6 +3,7 @@
 #include "backends/tbb/row_kernel.h"
 #include "core/base/band.h"
 #include "core/base/statistic.h"
+#include "core/plan/backend.h"
 
 // Each kernel is built for every instruction set, and a call picks the best set that the CPU has.
 namespace imgfilt::cpu {
@@ -97,6 +98,11 @@ inline int resample_columns(const Resample& op, int outputs) {
   return static_cast<int>(std::min(op.taps->longest + outputs * op.scale, width)) + 2 * outputs;
 }
 
+/// A Resample along the rows of u8, with whole weights and at most kMaxChannels. It makes kWholeAcrossRows at
+/// once.
+MakeKernel make_whole_across;
+inline constexpr int kWholeAcrossRows = 4;
+
 /// For every pointwise operation.
 MakeKernel make_pointwise;
 /// For an operation that reads alpha, in pixels of many channels.
@@ -106,6 +112,13 @@ MakeKernel make_keys;
 /// From u8 or u16 to f32 of the same values, or back.
 MakeKernel make_retype;
 MakeKernel make_copy;
+
+void warp_tile(const Warp& op, const Sources& sources, Band target);
+/// For each pixel, on one core.
+inline double warp_nanoseconds(const Warp& op, PixelFormat format) {
+  return 0.5 +
+         op.sampler.taps * op.sampler.taps * format.channels() * (format.type == SampleType::u8 ? 0.05 : 0.2);
+}
 
 Statistic reduce_band(Statistic::Kind kind, ConstBand band);
 

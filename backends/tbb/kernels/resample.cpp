@@ -133,12 +133,15 @@ class ResampleDown final : public RowKernel {
     const Span span = op_.taps->spans.begin()[y];
     const float* weights = op_.taps->weights_of(y);
     const auto* const* rows =
-        reinterpret_cast<const In* const*>(call.input) + (span.begin - op_.taps->spans.begin()[call.y].begin);
+        reinterpret_cast<const In* const*>(call.input) +
+        ((op_.backwards ? span.end - 1 : span.begin) - op_.taps->spans.begin()[call.y].begin);
+    const std::ptrdiff_t step = op_.backwards ? -1 : 1;
     walk<kUnroll * kCount>(call, {y, y + 1}, [&](int index) IMGFILT_LOOP_BODY {
       Block<float> sums;
       sum_taps<kCentred>(
           weights, span.size(),
-          [&](int tap, int k) IMGFILT_LOOP_BODY { return load_as<float>(rows[tap] + index + k * kCount); },
+          [&](int tap, int k)
+              IMGFILT_LOOP_BODY { return load_as<float>(rows[tap * step] + index + k * kCount); },
           sums);
       writer.put_all(sums, index);
     });
@@ -161,10 +164,12 @@ class ResampleDown final : public RowKernel {
         const Span span = op_.taps->spans.begin()[output];
         if (!span.contains({y, y + 1})) continue;
         tap.outputs |= 1 << (output - made.begin);
-        tap.weights[output - made.begin] = op_.taps->weights_of(output)[y - span.begin];
+        tap.weights[output - made.begin] =
+            op_.taps->weights_of(output)[op_.backwards ? span.end - 1 - y : y - span.begin];
       }
       if (tap.outputs != 0) taps_.push_back(tap);
     }
+    if (op_.backwards) std::ranges::reverse(taps_);
     const std::span<const Tap> taps = taps_;
     walk<kUnroll * kCount>(call, made, [&](int index) IMGFILT_LOOP_BODY {
       Block<float> sums[kRows];
@@ -331,12 +336,14 @@ class ResampleAcross final : public RowKernel {
   HWY_NOINLINE void sum_pixels(int x, int count, const float* columns, int channel, Step step) {
     const Span* spans = op_.taps->spans.data() + x;
     float* all = sums_.row<float>(0) + channel * kCount;
+    const std::ptrdiff_t stride = (op_.backwards ? -kCount : kCount) * step;
     for (int pixel = 0; pixel < count; ++pixel) {
-      const float* first = columns + ((spans[pixel].begin - spans[0].begin) * step + channel) * kCount;
+      const int start = op_.backwards ? spans[pixel].end - 1 : spans[pixel].begin;
+      const float* first = columns + ((start - spans[0].begin) * step + channel) * kCount;
       Floats sums[kChannels];
       sum_taps<kCentred>(
           op_.taps->weights_of(x + pixel), spans[pixel].size(),
-          [&](int tap, int c) IMGFILT_LOOP_BODY { return load_as<float>(first + (tap * step + c) * kCount); },
+          [&](int tap, int c) IMGFILT_LOOP_BODY { return load_as<float>(first + tap * stride + c * kCount); },
           sums);
       for (int c = 0; c < kChannels; ++c) hn::Store(sums[c], Tag<float>{}, all + (pixel * step + c) * kCount);
     }
@@ -383,6 +390,13 @@ Stage stage_for_resample(const Node& node, const Resample& op) {
             .nanoseconds = (op.unit != 0 ? 0.02 : 0.06) * op.taps->longest,
             .rows_per_call = op.unit != 0 || (!op.centred && op.taps->longest <= Resample::kBlock) ? 4 : 1,
             .scratch_bytes = 256 * taps};
+  }
+  if (op.unit != 0) {
+    return {.make_kernel = cpu::make_whole_across,
+            .algorithm = "pairs of pixels, 16 into 32 bits",
+            .nanoseconds = 0.04 * op.taps->longest,
+            .rows_per_call = kWholeAcrossRows,
+            .scratch_bytes = 4 * (taps + 4) * op.taps->spans.size()};
   }
   const auto columns = static_cast<std::size_t>(resample_columns(op, kMostLanes)) + kMostLanes;
   return {.make_kernel = make_resample,

@@ -48,6 +48,8 @@ def apply(image: Image, /, *steps: Step, out: Array | None = None, **options: Un
     has_alpha, alpha
         Whether the last of two or four channels is transparency, and how that is treated. `alpha` implies
         that it is.
+    background
+        What fills new area that is neither transparent nor void: "white", the default, "black", "#rrggbb" or a number.
     flip
         Turns kernels by 180 degrees, for true convolution.
     axes

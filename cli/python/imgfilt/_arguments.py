@@ -55,19 +55,36 @@ def kernel_text(weights: Any) -> str:
     return "; ".join(" ".join(map(number_text, row)) for row in rows)
 
 
-def parameter_text(name: str, value: Any, files: dict[bytes, bytes]) -> str:
-    """A filter's parameter as the command takes it. An array of weights is added to `files`."""
+class Attached:
+    """The weights and the images that a filter's text refers to by name."""
+
+    def __init__(self) -> None:
+        self.files: dict[bytes, bytes] = {}
+        self.arrays: dict[str, Array] = {}
+
+
+def parameter_text(name: str, value: Any, attached: Attached) -> str:
+    """A filter's parameter as the command takes it."""
     if isinstance(value, str):
         return value
     if isinstance(value, os.PathLike):
         return "@" + os.fsdecode(value)
+    if name == "region" and isinstance(value, list | tuple):
+        if not value or not all(isinstance(one, str) for one in value):
+            raise ValueError('region is "WxH+X+Y", a list of such texts, a path, or a mask that is an array')
+        return ",".join(value)
     if isinstance(value, Real):
         return number_text(value)
     array = as_array(value)
+    if name in ("region", "file"):
+        attached.arrays[name] = array
+        return "@" + name
+    if name == "corners":
+        return ",".join(map(number_text, array.flat))
     if array.ndim > 1:
         if name == "size":
             raise ValueError("size is a number; a window's array goes in shape=")
-        files[name.encode()] = kernel_text(array).encode()
+        attached.files[name.encode()] = kernel_text(array).encode()
         return "@" + name
     numbers = list(array.flat)
     if not numbers or not all(number is None or isinstance(number, Real) for number in numbers):
@@ -96,6 +113,7 @@ def engine_options(options: Mapping[str, Any], allowed: Set[str]) -> dict[str, A
             own[name] = convert(own[name])
     if own.get("type") is not None:
         own["type"] = type_name(own["type"])
-    if isinstance(own.get("nodata"), Real):
-        own["nodata"] = repr(float(own["nodata"]))
+    for name in ("nodata", "background"):
+        if isinstance(own.get(name), Real):
+            own[name] = repr(float(own[name]))
     return own

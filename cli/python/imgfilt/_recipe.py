@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _engine
-from ._arguments import as_array, as_output, engine_options, kernel_text, number_text, parameter_text
-from ._types import Array, Image, LossWarning, Options, Shaped
+from ._arguments import Attached, as_array, as_output, engine_options, kernel_text, number_text, parameter_text
+from ._types import Array, Image, LossWarning, Options, Region, Shaped
 
 FILTER, KERNEL, EXPRESSION = range(3)
 
@@ -60,9 +60,10 @@ def parse(
     options: Mapping[str, Any],
     files: Mapping[bytes, bytes] | None = None,
     allowed: Set[str] = Options.__optional_keys__,
+    arrays: Mapping[str, Array] | None = None,
 ) -> _engine.Recipe:
     texts = []
-    images: dict[str, Array] = {}
+    images = dict(arrays or {})
     for step in steps:
         if isinstance(step, str):
             texts.append((FILTER, os.fsencode(step)))
@@ -119,20 +120,26 @@ Defaults = tuple[tuple[str, object], ...]
 
 
 def parse_filter(name: str, defaults: Defaults, values: Sequence[object], options: Options) -> _engine.Recipe:
-    files: dict[bytes, bytes] = {}
+    attached = Attached()
     text = name
-    for (key, default), value in zip(defaults, values, strict=True):
+    for (key, default), value in zip((*defaults, ("region", None)), values, strict=True):
         # A default is left out, so that a shape's array can decide the size.
         if value is not None and not (isinstance(value, str | Real) and value == default):
-            text += f":{key}={parameter_text(key, value, files)}"
-    return parse([text], options, files)
+            text += f":{key}={parameter_text(key, value, attached)}"
+    return parse([text], options, attached.files, arrays=attached.arrays)
 
 
 def run_filter(
-    name: str, defaults: Defaults, values: tuple[object, ...], image: Image, out: Array | None, options: Options
+    name: str,
+    defaults: Defaults,
+    values: tuple[object, ...],
+    region: Region | None,
+    image: Image,
+    out: Array | None,
+    options: Options,
 ) -> Array:
-    key = (name, values, *options.items()) if options else (name, values)
-    return run(remembered(key, parse_filter, name, defaults, values, options), image, out)
+    key = (name, values, region, *options.items()) if options else (name, values, region)
+    return run(remembered(key, parse_filter, name, defaults, (*values, region), options), image, out)
 
 
 class Recipe:

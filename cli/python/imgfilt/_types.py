@@ -1,5 +1,7 @@
 """The types of the package's arguments and results."""
 
+from collections.abc import Sequence
+from os import PathLike
 from typing import Any, Literal, NotRequired, Protocol, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -20,6 +22,7 @@ class Shaped(Protocol):
 
 Array: TypeAlias = NDArray[Any]
 Image: TypeAlias = ArrayLike | SupportsDLPack
+Region: TypeAlias = str | Sequence[str] | PathLike[str] | Image
 
 
 class Options(TypedDict, total=False):
@@ -29,6 +32,7 @@ class Options(TypedDict, total=False):
     range: Literal["clip", "abs", "shift", "fit"] | None
     alpha: Literal["auto", "weight", "keep", "plain"] | None
     has_alpha: bool | None
+    background: str | float | None
     flip: bool
     axes: str | None
     nodata: float | Literal["none"] | None

@@ -150,6 +150,35 @@ HWY_INLINE V interleave_blocks(V a, V b) {
 #endif
 }
 
+/// A vector of which each 16-byte block is loaded from `address(block)`.
+template <class Address>
+HWY_INLINE Vector<std::uint8_t> load_blocks(const Address& address) {
+#if IMGFILT_AVX512
+  const auto block = [&](int k) IMGFILT_LOOP_BODY {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(address(k)));
+  };
+  const __m512i two =
+      _mm512_castsi256_si512(_mm256_inserti128_si256(_mm256_castsi128_si256(block(0)), block(1), 1));
+  return {_mm512_inserti32x4(_mm512_inserti32x4(two, block(2), 2), block(3), 3)};
+#elif HWY_TARGET == HWY_AVX2
+  const hn::Half<Tag<std::uint8_t>> half;
+  return hn::Combine(Tag<std::uint8_t>{}, hn::LoadU(half, address(1)), hn::LoadU(half, address(0)));
+#else
+  return hn::LoadU(Tag<std::uint8_t>{}, address(0));
+#endif
+}
+
+/// For each channel of the pixels that start each block, the bytes of pixels `first` and `first + 1` as a
+/// pair of i16. The result is a table for `TableLookupBytesOr0`.
+HWY_INLINE Vector<std::uint8_t> order_of_pixel_pairs(int channels, int first) {
+  alignas(16) std::uint8_t order[16];
+  for (int byte = 0; byte < 16; ++byte) {
+    const int from = (first + byte / 2 % 2) * channels + byte / 4;
+    order[byte] = static_cast<std::uint8_t>(byte % 2 == 0 && byte / 4 < channels ? from : 0x80);
+  }
+  return hn::LoadDup128(Tag<std::uint8_t>{}, order);
+}
+
 /// Narrows with saturation. Each 16-byte block of the result has the lanes of that block of `a`, then of `b`,
 /// which undoes InterleaveLower and InterleaveUpper.
 template <class Narrow, class Wide>

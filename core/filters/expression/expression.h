@@ -1,23 +1,19 @@
 #pragma once
 
 #include "core/filters/expression/formula.h"
+#include "core/filters/side_image.h"
 
 namespace imgfilt {
-
-/// An image that a user's expression may read, as the source with this id.
-struct NamedImage {
-  std::string name;
-  std::string label;  // what messages call it
-  std::size_t id;
-  Shape shape;
-  FrameFacts facts;
-};
 
 /// Adds the image, converted as the input has been. It must have the input's size and grid, and one channel
 /// or `colors`.
 Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors);
 /// The image's calibrations after that conversion.
 Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImage& image);
+
+/// Finds a second image that the formula uses as a mask, and that would not select what it shows. Returns
+/// why, or nothing.
+std::optional<std::string> misread_mask(const Formula& formula, const std::vector<NamedImage>& images);
 
 /// Throws an ExpressionError for a mistake in the text. The filter throws a RunError if it does not suit an
 /// image.

@@ -86,9 +86,11 @@ Filter parse_expression(std::string_view text, std::string label, const std::vec
   std::ranges::transform(images, names.begin(), &NamedImage::name);
   const auto formula = std::make_shared<const Formula>(parse_formula(text, names));
   const int traits = traits_of(*formula) | formula->effect().traits;
-  const auto lower = [formula, images, traits](GraphBuilder& builder) {
+  const auto lower = [formula, images, traits,
+                      misread = misread_mask(*formula, images)](GraphBuilder& builder) {
     const Shape input = builder.shape();
     const bool keeps_alpha = builder.settings().alpha != AlphaMode::plain;
+    if (misread && keeps_alpha) throw RunError(*misread);
     const int colors = keeps_alpha ? input.format.color_channels() : input.format.channels();
     declare_result(builder, *formula, images, (traits & kRatio) != 0);
     std::vector<const NamedImage*> read;

@@ -65,24 +65,30 @@ Calibrations calibrations_when_read(const GraphBuilder& builder, const NamedImag
   });
 }
 
+Value add_image_on_grid(GraphBuilder& builder, const NamedImage& image, Size size, std::string_view reader) {
+  if (image.shape.size() != size) {
+    throw RunError("it is {}x{} where {} reads it, and {} is {}x{}; they must be of one size", size.width,
+                   size.height, reader, image.label, image.shape.width, image.shape.height);
+  }
+  const Placement& placement = builder.input_meaning().placement;
+  MapGrid grid = builder.input_meaning().grid;
+  grid.transform = grid.transform && !placement.has_perspective
+                       ? std::optional(grid.transform->of_part(placement))
+                       : std::nullopt;
+  check_same_grid(grid, fmt::format("the image that {} filters", reader), image.facts.meaning.grid,
+                  image.label, size);
+  return builder.add_source(image.id, image.shape, image.facts);
+}
+
 Value add_named_image(GraphBuilder& builder, const NamedImage& image, const Shape& input, int colors) {
   const Shape& own = image.shape;
-  if (own.width != input.width || own.height != input.height) {
-    throw RunError("it is {}x{} where the expression reads it, and {} is {}x{}; they must be of one size",
-                   input.width, input.height, image.label, own.width, own.height);
-  }
+  add_image_on_grid(builder, image, input.size(), "the expression");
   if (own.format.color_channels() != 1 && own.format.color_channels() != colors &&
       own.format.color != input.format.color) {
     throw RunError(
         "it is {} where the expression reads it, and {} is {}; that must have the same channels, or one",
         name_of(input.format.color), image.label, name_of(own.format.color));
   }
-  const auto [origin, scale] = builder.input_meaning().placement;
-  MapGrid grid = builder.input_meaning().grid;
-  if (grid.transform) grid.transform = grid.transform->of_part(origin, scale);
-  check_same_grid(grid, "the image that the expression filters", image.facts.meaning.grid, image.label,
-                  {own.width, own.height});
-  builder.add_source(image.id, own, image.facts);
   if (match_color_space(builder, image)) return builder.result();
   if (builder.input_meaning().is_unscaled) {
     builder.add_inner_filter({{}, lower_unscale, {Fidelity::computed, kLevel}});

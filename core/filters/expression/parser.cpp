@@ -287,6 +287,7 @@ class Parser {
     } catch (const UsageError& error) {
       scanner_.fail(error.what(), start);
     }
+    if (filters.back().confine) scanner_.fail("a function takes no region", start);
     if (filters.back().effect.has(kMeasuresOthers))
       scanner_.fail("a function works on one image, so it does not take batch or stack", start);
     return add({.kind = Term::Kind::filter, .operands = {image}, .index = static_cast<int>(index)});

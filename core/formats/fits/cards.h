@@ -35,4 +35,8 @@ void move_fits_coordinates_to_plane(Header& header, std::int64_t plane);
 double fits_zero_of(StoredType type);
 void flip_top_bits(std::byte* numbers, std::size_t size, std::size_t count);
 
+std::optional<double> fits_number_in(std::string_view card);
+/// Matches a keyword against a pattern in which # is a digit. A letter for an alternate system may follow.
+bool matches_fits_keyword(std::string_view keyword, std::string_view pattern, std::array<int, 2>& digits);
+
 }  // namespace imgfilt

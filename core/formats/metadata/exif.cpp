@@ -28,9 +28,9 @@ void turn_subject(const Field& field, int orientation, const Shape& stored, bool
   const auto reversed = [](std::uint64_t place, int side) {
     return std::max<std::int64_t>(side - 1 - static_cast<std::int64_t>(place), 0);
   };
-  if (reverses_stored_columns(orientation)) numbers[0] = reversed(numbers[0], stored.width);
-  if (reverses_stored_rows(orientation)) numbers[1] = reversed(numbers[1], stored.height);
-  for (std::size_t i = 0; transposes(orientation) && i + 1 < numbers.size(); i += 2)
+  if (Orientation::of_exif(orientation).reverses_columns) numbers[0] = reversed(numbers[0], stored.width);
+  if (Orientation::of_exif(orientation).reverses_rows) numbers[1] = reversed(numbers[1], stored.height);
+  for (std::size_t i = 0; Orientation::of_exif(orientation).transposes && i + 1 < numbers.size(); i += 2)
     std::swap(numbers[i], numbers[i + 1]);
   for (std::size_t i = 0; i < numbers.size(); ++i)
     exif.replace(field.position + 2 * i, 2, number_bytes(numbers[i], 2, big));
@@ -100,7 +100,7 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
   const Field* const pointer = find_field(main, kExifDirectory);
   const Directory& details = pointer != nullptr ? pointer->children : none;
   for (const Field& field : details) turn_subject(field, orientation, stored, reader.is_big_endian(), exif);
-  if (!transposes(orientation)) return;
+  if (!Orientation::of_exif(orientation).transposes) return;
 
   // In each pair of tags, the tag for the height is one greater than the tag for the width.
   const auto swap_pair = [&](const Directory& fields, std::uint16_t first) {
@@ -122,7 +122,29 @@ void turn_exif_upright(std::string& exif, int orientation, const Shape& stored) 
     swap_pair(related->children, kRelatedImageWidth);
 }
 
-void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution) {
+void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution,
+                        Losses& losses) {
+  const auto growth_for = [&](const Directory& fields, std::uint16_t first) {
+    return placement.growth_of({1 / field_number(fields, first, 1),
+                                1 / field_number(fields, static_cast<std::uint16_t>(first + 1), 1)});
+  };
+  Directory all = first_directory(exif, any_tag);
+  const auto details = std::ranges::find(all, kExifDirectory, &Field::tag);
+  const auto on_sensor =
+      growth_for(details != all.end() ? details->children : Directory(), EXIFTAG_FOCALPLANEXRESOLUTION);
+  const auto on_paper = scales_resolution ? growth_for(all, TIFFTAG_XRESOLUTION) : Placement::Pair{1, 1};
+  if (!on_sensor || !on_paper) {
+    const auto is_outdated = [&](const Field& field) {
+      return (!on_sensor &&
+              (is_subject_area(field) ||
+               TagRange{EXIFTAG_FOCALPLANEXRESOLUTION, EXIFTAG_FOCALPLANERESOLUTIONUNIT}.has(field.tag))) ||
+             (!on_paper && TagRange{TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION}.has(field.tag));
+    };
+    if (details != all.end() && std::erase_if(details->children, is_outdated) > 0)
+      losses.push_back({"the warp outdates the subject's place and the sensor's resolution in its EXIF"});
+    std::erase_if(all, is_outdated);
+    exif = encode_exif(std::move(all), losses);
+  }
   const DirectoryReader reader(exif);
   const std::array sides{size.width, size.height};
   // In each pair of tags, the tag for the height is one greater than the tag for the width.
@@ -140,12 +162,20 @@ void state_size_in_exif(std::string& exif, Size size, const Placement& placement
     } else if (const std::size_t along = std::min(axis_of(EXIFTAG_FOCALPLANEXRESOLUTION),
                                                   scales_resolution ? axis_of(TIFFTAG_XRESOLUTION) : 2);
                along < 2 && field.type == FieldType::rational) {
-      field.value = Field::of_ratio(field.tag, field.number() / placement.scale[along]).value;
-    } else if (is_subject_area(field) && is_whole) {
+      const auto& growth = axis_of(EXIFTAG_FOCALPLANEXRESOLUTION) < 2 ? on_sensor : on_paper;
+      field.value = Field::of_ratio(field.tag, field.number() / growth.value()[along]).value;
+    } else if (is_subject_area(field) && is_whole && field.count > 0) {
       std::vector<std::uint64_t> numbers = field.numbers();
+      const auto at = [&](std::size_t i) {
+        return static_cast<double>(numbers[std::min(i, numbers.size() - 1)]);
+      };
+      const double half =
+          placement.is_upright() ? 0 : 0.5;  // a turn takes a pixel's corner to another corner
+      const Placement::Pair point = placement.point_for({at(0) + half, at(1) + half});
+      const Placement::Pair width = placement.step_for({at(2), 0});
+      const Placement::Pair height = placement.step_for({0, at(3)});
       for (std::size_t i = 0; i < numbers.size(); ++i) {
-        const double moved =
-            (static_cast<double>(numbers[i]) - (i < 2 ? placement.origin[i] : 0)) / placement.scale[i % 2];
+        const double moved = i < 2 ? point[i] : std::fabs(width[i % 2]) + std::fabs(height[i % 2]);
         numbers[i] = static_cast<std::uint64_t>(std::clamp<double>(moved, 0, sides[i % 2] - 1));
       }
       set_numbers(numbers);

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/orientation.h"
 #include "core/formats/header.h"
 #include "core/formats/metadata/tag_copy.h"
 
@@ -11,15 +12,6 @@ namespace imgfilt {
 
 /// JPEG, and some writers of other formats, put this prefix before EXIF's own header.
 inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
-
-// For an EXIF orientation, these tell what must be done to the stored image to turn it upright.
-constexpr bool transposes(int orientation) { return orientation >= 5; }
-constexpr bool reverses_stored_rows(int orientation) {
-  return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-}
-constexpr bool reverses_stored_columns(int orientation) {
-  return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
-}
 
 inline constexpr std::uint16_t kOrientation = 274;
 
@@ -32,7 +24,8 @@ void adopt_exif(std::string_view exif, Header& header);
 
 void turn_exif_upright(std::string& exif, int orientation, const Shape& stored);
 /// Also moves the subject area, and scales the focal-plane resolution and, if asked, the print resolution.
-void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution);
+void state_size_in_exif(std::string& exif, Size size, const Placement& placement, bool scales_resolution,
+                        Losses& losses);
 
 /// Returns the fields that name a colour space. There are none for sRGB, which readers assume anyway.
 Directory exif_color_space(std::string_view exif);

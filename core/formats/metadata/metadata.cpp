@@ -14,7 +14,7 @@ constexpr double kMetresPerInch = 0.0254;
 
 Header upright(Header stored) {
   Metadata& metadata = stored.metadata;
-  const bool transposed = transposes(stored.orientation);
+  const bool transposed = Orientation::of_exif(stored.orientation).transposes;
   if (!metadata.exif.empty()) turn_exif_upright(metadata.exif, stored.orientation, stored.shape);
   turn_xmp_upright(metadata.xmp, transposed, stored.losses);
   drop_records(

@@ -27,7 +27,8 @@ void move_aperio_description(Header& header) {
   const auto is_description = [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; };
   const Directory found = first_directory(header.metadata.exif, is_description);
   if (found.empty() || !found[0].value.starts_with("Aperio")) return;
-  const auto [origin, scale] = header.meaning.placement;
+  const Placement& placement = header.meaning.placement;
+  const Placement::Pair scale = placement.growth_of({1, 1}).value_or(Placement::Pair{NAN, NAN});
   const bool has_square_pixels = std::fabs(scale[0] / scale[1] - 1) < 0.01;
   std::istringstream parts(found[0].value.substr(0, found[0].value.find('\0')));
   std::string text;
@@ -36,10 +37,11 @@ void move_aperio_description(Header& header) {
   for (std::string part; std::getline(parts, part, '|');) {
     const std::string key = part.substr(0, part.find(" = "));
     const std::optional<double> value = parse_real(part.substr(std::min(key.size() + 3, part.size())));
-    const bool is_scale = is_among(key, {"MPP", "AppMag"}) && scale != Placement().scale;
+    const bool is_scale = is_among(key, {"MPP", "AppMag"}) && scale != Placement().scale();
     if (is_scale && value && has_square_pixels) {
       text += fmt::format("|{} = {:.6g}", key, key == "MPP" ? *value * scale[0] : *value / scale[0]);
-    } else if (is_scale || (is_among(key, {"Left", "Top"}) && origin != Placement().origin)) {
+    } else if (is_scale || (is_among(key, {"Left", "Top"}) &&
+                            (placement.origin != Placement().origin || !placement.is_upright()))) {
       header.losses.push_back({"the new size outdates the slide's " + key,
                                is_scale ? Severity::calibration : Severity::metadata});
     } else {
@@ -64,12 +66,20 @@ void follow_new_size(Header& header, Size size) {
   const bool is_measured = is_from_microscope(metadata);
   std::optional<Resolution>& resolution = metadata.resolution;
   const bool scales_resolution = resolution && (is_measured || !is_placeholder(*resolution));
-  if (scales_resolution)
-    resolution = {resolution->x / placement.scale[0], resolution->y / placement.scale[1], resolution->unit};
-  if (!metadata.exif.empty()) state_size_in_exif(metadata.exif, size, placement, scales_resolution);
+  const auto growth =
+      scales_resolution ? placement.growth_of({1 / resolution->x, 1 / resolution->y}) : std::nullopt;
+  if (growth) {
+    resolution = {resolution->x / (*growth)[0], resolution->y / (*growth)[1], resolution->unit};
+  } else if (scales_resolution) {
+    resolution.reset();
+    header.losses.push_back(
+        {"the warp outdates its resolution", is_measured ? Severity::calibration : Severity::metadata});
+  }
+  if (!metadata.exif.empty())
+    state_size_in_exif(metadata.exif, size, placement, scales_resolution, header.losses);
   erase_xmp_geometry(metadata.xmp, "the new size", header.losses);
   erase_xmp_size(metadata.xmp);
-  move_georeferencing(metadata, placement);
+  move_georeferencing(header);
   drop_records(
       header,
       [](const Record& record) {

@@ -279,7 +279,8 @@ void move_xmp_panorama(Header& header, Size size) {
     if (!full || !length || !start || *length < 1) return false;
     // An earlier program may have resized the picture, and left these numbers as they were.
     const double unit = before / *length;
-    const auto [origin, scale] = header.meaning.placement;
+    const Placement::Pair origin = header.meaning.placement.origin;
+    const Placement::Pair scale = header.meaning.placement.scale();
     const std::array<double, 3> numbers{*full * unit / scale[axis], 1.0 * now,
                                         (*start * unit + origin[axis]) / scale[axis]};
     for (std::size_t index = 0; Property property : properties) {
@@ -289,7 +290,8 @@ void move_xmp_panorama(Header& header, Size size) {
     }
     return true;
   };
-  if (move(0, "Width", "Left", old.width, size.width) && move(1, "Height", "Top", old.height, size.height)) {
+  if (header.meaning.placement.is_upright() && move(0, "Width", "Left", old.width, size.width) &&
+      move(1, "Height", "Top", old.height, size.height)) {
     xmp = packet.text();
   } else {
     erase_properties(xmp, {"GPano:"});

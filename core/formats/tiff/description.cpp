@@ -89,6 +89,7 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
   const Calibration& calibration = header.meaning.calibrations[0];
   std::string result;
   std::istringstream lines(text);
+  const Placement& placement = header.meaning.placement;
   for (std::string line; std::getline(lines, line);) {
     const std::string key = line.substr(0, line.find('='));
     if (is_alone && is_among(key, {"images", "channels", "slices", "frames", "hyperstack", "mode"})) continue;
@@ -118,12 +119,16 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
     }
     if (scale != 1 && is_among(key, {"min", "max"}))
       line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
-    if (const std::size_t axis = key == "xorigin" ? 0 : 1;
-        is_among(key, {"xorigin", "yorigin"}) && header.meaning.placement != Placement()) {
-      const double origin = parse_real(value_after(line, "=", '\r')).value_or(0);  // in pixels
+    // ImageJ takes a pixel's size from the resolution, and without one would take it for 1 of its unit.
+    if (key == "unit" && !placement.is_upright() && !header.metadata.resolution) continue;
+    if (is_among(key, {"xorigin", "yorigin"}) && placement != Placement()) {
+      if (placement.has_perspective) continue;
+      const auto stated = [&](std::string_view name) {
+        return parse_real(value_after(text, name, '\n')).value_or(0);
+      };  // in pixels
       line = fmt::format(
           "{}={}", key,
-          (origin - header.meaning.placement.origin[axis]) / header.meaning.placement.scale[axis]);
+          placement.point_for({stated("\nxorigin="), stated("\nyorigin=")})[key == "xorigin" ? 0 : 1]);
     }
     result += line + "\n";
   }

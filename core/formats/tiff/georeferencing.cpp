@@ -50,8 +50,8 @@ std::vector<double> doubles_in(const Field& field) {
 
 /// The centre of the new first pixel, measured from the centre of the old first pixel.
 std::array<double, 2> origin_by_centres(const Placement& placement) {
-  return {placement.origin[0] + (placement.scale[0] - 1) / 2,
-          placement.origin[1] + (placement.scale[1] - 1) / 2};
+  return {placement.origin[0] + (placement.column[0] - 1) / 2,
+          placement.origin[1] + (placement.row[1] - 1) / 2};
 }
 
 bool is_movable_tag(const Record& record) {
@@ -77,6 +77,38 @@ void add_tag_of_doubles(Metadata& metadata, std::uint16_t tag, const std::vector
               std::string(as_text(numbers.data(), numbers.size() * sizeof(double)))};
   metadata.records.push_back({Container::tiff, std::to_string(tag), serialize({std::move(field)}),
                               "georeferencing", Severity::calibration, Depends::orientation, Content::place});
+}
+
+/// After a turn, the transform is written anew, since it no longer fits a scale and a tie point.
+void turn_georeferencing(Header& header) {
+  Metadata& metadata = header.metadata;
+  const Placement& placement = header.meaning.placement;
+  const auto drop = [&](const auto& is_dropped, std::string_view name) {
+    if (std::erase_if(metadata.records, is_dropped) > 0)
+      header.losses.push_back(
+          {fmt::format("the {} outdates its {}", placement.has_perspective ? "warp" : "turn", name),
+           Severity::calibration});
+  };
+  if (placement.has_perspective) return drop(is_movable_tag, "georeferencing");
+  const auto has_tag = [](std::uint16_t tag) {
+    return [tag](const Record& record) {
+      return record.container == Container::tiff && record.type == std::to_string(tag);
+    };
+  };
+  drop(has_tag(kRationalPolynomials), "sensor model");
+  const std::optional<MapTransform> transform = map_transform_in(metadata);
+  std::vector<double> ties = doubles_of_tag(metadata, kTiePoints);
+  erase_map_transform(metadata);
+  if (ties.size() > 6 || (!ties.empty() && !transform)) {
+    const double half = is_pixel_a_point(metadata) ? 0.5 : 0;
+    for (std::size_t point = 0; point + 6 <= ties.size(); point += 6) {
+      const auto [x, y] = placement.point_for({ties[point] + half, ties[point + 1] + half});
+      ties[point] = x - half, ties[point + 1] = y - half;
+    }
+    std::erase_if(metadata.records, has_tag(kTiePoints));
+    add_tag_of_doubles(metadata, kTiePoints, ties);
+  }
+  if (transform) set_map_transform(metadata, transform->of_part(placement));
 }
 
 }  // namespace
@@ -173,10 +205,13 @@ std::optional<std::string> name_of_coordinate_system(const Metadata& metadata) {
                                                : fmt::format("EPSG:{}", grid.system);
 }
 
-void move_georeferencing(Metadata& metadata, const Placement& placement) {
+void move_georeferencing(Header& header) {
+  Metadata& metadata = header.metadata;
+  const Placement& placement = header.meaning.placement;
+  if (!placement.is_upright()) return turn_georeferencing(header);
   const std::array<double, 2> origin =
       is_pixel_a_point(metadata) ? origin_by_centres(placement) : placement.origin;
-  const std::array<double, 2>& scale = placement.scale;
+  const std::array<double, 2> scale = placement.scale();
   std::optional<std::array<double, 2>> cell;  // an old pixel's size on the map
   std::ranges::stable_sort(metadata.records, {},
                            [](const Record& record) { return record.type != std::to_string(kPixelScale); });

@@ -25,6 +25,6 @@ bool is_geo_key(const Record& record);
 /// tags state no system, and there is none if they state one without a code.
 std::optional<std::string> name_of_coordinate_system(const Metadata& metadata);
 
-void move_georeferencing(Metadata& metadata, const Placement& placement);
+void move_georeferencing(Header& header);
 
 }  // namespace imgfilt

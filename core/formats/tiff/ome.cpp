@@ -45,21 +45,25 @@ bool is_resized(const Header& header, const Restatement& change) {
 }
 
 /// Updates a Pixels element to match the output. Returns false if the element cannot describe the output.
-bool restate_pixels(pugi::xml_node pixels, const Header& header, const Restatement& change) {
+bool restate_pixels(pugi::xml_node pixels, Header& header, const Restatement& change) {
   const Storage& storage = header.storage;
   const std::array before{change.read.width, change.read.height};
   const std::array after{header.shape.width, header.shape.height};
   const StackAxes axes = axes_of(pixels);
   if (change.is_lone_page && std::ranges::count(axes, 1, &StackAxis::length) < std::ssize(axes)) return false;
+  const auto physical = [](std::size_t axis) { return fmt::format("PhysicalSize{}", "XY"[axis]); };
+  const Placement::Pair sides{pixels.attribute(physical(0).c_str()).as_double(1),
+                              pixels.attribute(physical(1).c_str()).as_double(1)};
+  const std::optional<Placement::Pair> growth = header.meaning.placement.growth_of(sides);
   // Only the first page's new size and format are known here, so every other image must match that page.
   for (std::size_t axis = 0; is_resized(header, change) && axis < 2; ++axis) {
     const std::string side = fmt::format("Size{}", "XY"[axis]);
-    const std::string physical = "Physical" + side;
     if (count_in(pixels, side) != before[axis]) return false;
     set_attribute(pixels, side, std::to_string(after[axis]));
-    set_attribute(pixels, physical,
-                  fmt::to_string(pixels.attribute(physical.c_str()).as_double(1) *
-                                 header.meaning.placement.scale[axis]));
+    if (growth)
+      set_attribute(pixels, physical(axis), fmt::to_string(sides[axis] * (*growth)[axis]));
+    else if (pixels.remove_attribute(physical(axis).c_str()))
+      header.losses.push_back({"the warp outdates the size of its pixels", Severity::calibration});
   }
   if (const int samples = header.shape.format.channels();
       storage.tiff_page[2] > 0 && samples != storage.tiff_page[2]) {

@@ -112,8 +112,9 @@ std::array<double, 2> Y4mHeader::siting(std::size_t plane) const {
 }
 
 ColorMatrix Y4mHeader::matrix() const {
+  if (stated_matrix) return *stated_matrix;
   const bool is_high_definition = size.width >= 1280 || size.height > 576;
-  return is_high_definition ? ColorMatrix{0.2126F, 0.0722F} : ColorMatrix{0.299F, 0.114F};
+  return is_high_definition ? kBt709 : kBt601;
 }
 
 PlaneLevels Y4mHeader::levels(std::size_t plane) const {
@@ -154,19 +155,28 @@ Y4mHeader Y4mHeader::with_type(SampleType type) const {
   return other;
 }
 
+std::optional<double> Y4mHeader::pixel_aspect() const {
+  const auto tag = std::ranges::find_if(tags, [](const std::string& one) { return one[0] == 'A'; });
+  const std::size_t colon = tag == tags.end() ? std::string::npos : tag->find(':');
+  if (colon == std::string::npos) return std::nullopt;
+  const double aspect =
+      parse_real(tag->substr(1, colon - 1)).value_or(0) / parse_real(tag->substr(colon + 1)).value_or(0);
+  // The ratio 0:0 stands for an unknown aspect.
+  return aspect > 0 && std::isfinite(aspect) ? std::optional(aspect) : std::nullopt;
+}
+
 void Y4mHeader::resize(Size new_size, const Placement& placement) {
   size = new_size;
-  const double stretch = placement.scale[0] / placement.scale[1];
-  // Rounding each side to whole pixels is no stretch.
-  const double tolerance = 0.5 / size.width + 0.5 / size.height;
+  const std::optional<double> aspect = pixel_aspect();
+  const std::optional<Placement::Pair> growth = placement.growth_of({aspect.value_or(1), 1});
+  if (!aspect || !growth) return;
+  const double stretch = (*growth)[0] / (*growth)[1];
+  // Rounding each side to whole pixels, or to whole blocks of them, is no stretch.
+  const auto [across, down] = subsampling(std::min<std::size_t>(planes() - 1, 1));
+  const double tolerance = (across - 0.5) / size.width + (down - 0.5) / size.height;
   if (std::fabs(stretch - 1) <= tolerance) return;
   for (std::string& tag : tags) {
-    const std::size_t colon = tag.find(':');
-    if (tag[0] != 'A' || colon == std::string::npos) continue;
-    const double aspect =
-        parse_real(tag.substr(1, colon - 1)).value_or(0) / parse_real(tag.substr(colon + 1)).value_or(0);
-    // The ratio 0:0 stands for an unknown aspect.
-    if (aspect > 0 && std::isfinite(aspect)) tag = aspect_tag(aspect * stretch, std::min(tolerance, 0.002));
+    if (tag[0] == 'A') tag = aspect_tag(*aspect * stretch, std::min(tolerance, 0.002));
   }
 }
 

@@ -28,6 +28,8 @@ struct ColorMatrix {
   bool operator==(const ColorMatrix&) const = default;
 };
 
+inline constexpr ColorMatrix kBt601{0.299F, 0.114F}, kBt709{0.2126F, 0.0722F}, kBt2020{0.2627F, 0.0593F};
+
 struct Y4mHeader {
   explicit Y4mHeader(const InputFile& file);
 
@@ -44,6 +46,8 @@ struct Y4mHeader {
   std::uint64_t frame_bytes() const;
   /// The header of this video with samples of this type. A depth that ffmpeg does not know is raised.
   Y4mHeader with_type(SampleType type) const;
+  /// A pixel's width over its height, if the header states that.
+  std::optional<double> pixel_aspect() const;
   /// Changes the size. If the picture was stretched, the pixel aspect changes so that it keeps its shape.
   void resize(Size new_size, const Placement& placement);
   /// Throws if no tag names the layout at this depth.
@@ -54,7 +58,8 @@ struct Y4mHeader {
   std::string siting_name = "jpeg";  // of 4:2:0; the others are mpeg2 and paldv
   int bits = 8;
   bool is_full_range = false;
-  bool is_interlaced = false;  // in some frames or in all
+  std::optional<ColorMatrix> stated_matrix;  // by the user
+  bool is_interlaced = false;                // in some frames or in all
   std::vector<std::string> tags;
   std::uint64_t first_frame = 0;  // the offset of the first FRAME line
 };
