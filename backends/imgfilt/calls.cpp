@@ -8,6 +8,7 @@
 #include "backends/imgfilt/parsed.h"
 #include "core/filters/catalogue.h"
 #include "core/jobs/task.h"
+#include "core/plan/shortcuts.h"
 
 namespace imgfilt::v1 {
 namespace {

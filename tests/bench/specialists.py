@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""specialists.py IMGFILT PHOTO: times filters in memory against Halide and two resizers, on every core.
+"""specialists.py IMGFILT PHOTO: times filters in memory against Halide, two resizers and OpenCV's turns, on every core.
 
-It needs `pip install halide pic-scale cykooz.resizer pillow numpy`. Halide gets a padded image and the fastest of
+It needs `pip install halide pic-scale cykooz.resizer opencv-python-headless pillow numpy`. Halide gets a padded image and the fastest of
 several schedules, and its time leaves out compiling. Every rival's pixels are compared with imgfilt's.
 """
 
@@ -158,6 +158,21 @@ def resizers(size: tuple[int, int]) -> Callable[[Any], Rivals]:
     return both
 
 
+def turn(degrees: int, kernel: str = "") -> Callable[[Any], Rivals]:
+    def opencv(image: Any) -> Rivals:
+        cv2 = import_module("cv2")
+        height, width = image.shape[:2]
+        if not kernel:
+            turned = np.rot90(image).copy()
+            yield "OpenCV", lambda: cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE, turned)
+            return
+        matrix, target = cv2.getRotationMatrix2D((width / 2 - 0.5, height / 2 - 0.5), -degrees, 1), image.copy()
+        flags, white = getattr(cv2, f"INTER_{kernel.upper()}"), (255 if image.dtype == "u1" else 1,) * 4
+        yield "OpenCV", lambda: cv2.warpAffine(image, matrix, (width, height), target, flags, borderValue=white)
+
+    return opencv
+
+
 def mean_difference(ours: Any, theirs: Any) -> float:
     """In levels of 8 bits."""
     pixels = np.frombuffer(theirs.get_buffer(), "u1") if hasattr(theirs, "get_buffer") else np.asarray(theirs)
@@ -180,6 +195,11 @@ def main(imgfilt: str, photo: str, folder: str) -> None:
         ("shrink to 1600 x 1067", rgb, "-f", "resize:1600x1067:exact", resizers((1600, 1067))),
         ("the same with alpha", np.dstack([rgb, grey[::-1]]), "-f", "resize:1600x1067:exact", resizers((1600, 1067))),
         ("enlarge 4 times", rgb[::4, ::4].copy(), "-f", "resize:6000x4000:exact", resizers((6000, 4000))),
+        ("`rotate:90`", rgb, "-f", "rotate:90", turn(90)),
+        ("turn by 7°, linear", rgb, "-f", "rotate:7:same:linear", turn(7, "linear")),
+        ("turn by 7°, cubic", rgb, "-f", "rotate:7:same", turn(7, "cubic")),
+        ("the same, grey", grey, "-f", "rotate:7:same", turn(7, "cubic")),
+        ("the same, `f32`", grey / np.float32(255), "-f", "rotate:7:same", turn(7, "cubic")),
     ]
     print("| job | imgfilt ms | rival | its ms | times faster | mean difference |\n|---|--:|---|--:|--:|--:|")
     for name, image, option, text, rivals in jobs:

@@ -15,7 +15,7 @@ TEST_CASE("every example on the page about expressions runs, with the same bytes
   };
   for (const char* name : {"photo.jpg", "page.jpg", "before.png", "shoot/a.jpg", "shoot/b.jpg"})
     here.save(name, noise(SampleType::u8, Color::rgb, 1));
-  here.save("mask.png", noise(SampleType::u8, Color::gray, 2));
+  here.save("depth.png", noise(SampleType::u8, Color::gray, 2));
   for (const char* name : {"cells.tif", "dark.tif", "flat.tif"})
     here.save(name, noise(SampleType::u16, Color::gray, name[0]));
   here.save("field.tif", noise(SampleType::u16, Color::rgb_band, 3));

@@ -8,7 +8,7 @@ from pathlib import Path
 import imgfilt
 import numpy as np
 import pytest
-from support import CATALOGUE, FILTERS, REQUIRED, assert_same, by_command, in_new_python, noise
+from support import CATALOGUE, FILTERS, assert_same, by_command, in_new_python, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgfilt.LossWarning")
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"]
@@ -83,7 +83,7 @@ def test_each_function_is_its_filter():
         function = getattr(imgfilt, name.replace("-", "_"))
         assert all(each in function.__doc__ for each in inspect.signature(function).parameters if each != "image")
         if name not in ("project", "hillshade"):
-            assert_same(function(image, *filter(None, [REQUIRED.get(name)])), imgfilt.apply(image, step))
+            assert_same(function(image, *step.split(":")[1:]), imgfilt.apply(image, step))
 
 
 def test_tuples_follow_the_axes_of_the_array():

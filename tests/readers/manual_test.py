@@ -34,6 +34,7 @@ class Manual(Case):
         Path("scans").mkdir()
         for name in ("scan.tif", "scans/a.tif"):
             Image.open("page.png").save(name)
+        Image.fromarray(np.pad(np.full((80, 120), 255, "u1"), ((200,), (300,)))).save("mask.png")
         shutil.copy("stack.tif", "cells.tif")
         program("ffmpeg", "-f", "lavfi", "-i", "testsrc=size=64x48:duration=1", "-pix_fmt", "yuv420p", "in.mp4")
 
