@@ -71,7 +71,7 @@ constexpr Translation kTranslations[] = {
     {"distort perspective warpperspective warpaffine affine keystone", "-f warp:30,20,230,40,220,150,10,140",
      "the four corners, clockwise from the top left"},
     {"reproject gdalwarp", "", "imgfilt does not reproject maps; GDAL's gdalwarp does"},
-    {"gravity anchor position", "-f crop:800x600:at=north",
+    {"gravity anchor position", "-f crop:200x100:at=north",
      "at= also places resize:WxH:cover, pad and overlay"},
     {"extent canvas letterbox embed", "-f resize:800x600:pad", "-f pad:800x600 only adds the background"},
     {"cover centercrop centrecrop", "-f resize:800x600:cover"},
@@ -80,7 +80,7 @@ constexpr Translation kTranslations[] = {
     {"watermark composite logo", "-f overlay:logo.png"},
     {"mosaic pixelize pixellate censor redact", "-f pixelate:16:region=200x100+30+40"},
     {"region roi mask", "-f gaussian:8:region=200x100+30+40", "or region=@mask.png"},
-    {"fill bg bgcolor bordercolor", "--background black"},
+    {"fill bg bgcolor bordercolor", "-f pad:20 --background black"},
     {"dpi ppi density resolution units", "",
      "no option sets the resolution; the input's is kept, and follows a resize"},
 };

@@ -97,6 +97,7 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
   };
   if (document.mask_file_ || document.companions_.mask != 0)
     apply_mask(document, image, as_stored, settings, memory);
+  shape_ = header_.shape;  // a mask may have become alpha
   // Samples that are only copied stay as they are, and the user's nodata value replaces the file's.
   if (shape().format.type == SampleType::f32 && is_map(header_.metadata) && !as_stored.bits &&
       !settings.nodata)

@@ -66,6 +66,8 @@ auto SideFile::naming_errors(const Action& action) const {
     return action();
   } catch (const MemoryShortage&) {
     throw;
+  } catch (const SystemError& error) {
+    throw SystemError(fmt::format("{}: {}", path, error.what()), error.number);
   } catch (const RunError& error) {
     throw RunError(fmt::format("{}: {}", path, error.what()), error.hint);
   }

@@ -32,14 +32,15 @@ StageTimes time_of_reading(const Frame& frame, const Stopwatch& clock) {
 StageTimes read_into(const Context& context, Frame& frame, Band target) {
   const Stopwatch clock;
   const int height =
-      context.stop.stop_possible()
-          ? round_up(static_cast<int>(16 * kMebibyte / target.shape.row_bytes()) + 1, frame.band_rows())
+      context.stop.stop_possible() || context.advance
+          ? round_up(static_cast<int>(4 * kMebibyte / target.shape.row_bytes()) + 1, frame.band_rows())
           : target.rows.size();
   for (int top = 0; top < target.rows.end && !context.memory.is_rehearsal(); top += height) {
     if (context.stop.stop_requested()) throw Cancelled();
-    frame.read(target.part(Span{0, height}.moved(top).within(target.rows)));
+    const Span rows = Span{0, height}.moved(top).within(target.rows);
+    frame.read(target.part(rows));
+    if (context.advance) context.advance(1.0 * rows.size() / target.rows.size());
   }
-  if (context.advance) context.advance(1);
   return time_of_reading(frame, clock);
 }
 

@@ -221,9 +221,12 @@ TEST_CASE("explain shows weights, anchor, border, halo, algorithm, backend and s
   here.save("a.png", make_image(gray(5, 4, SampleType::u16), Samples{1}));
   check_says(expect_code(0, here.run({"explain", "-f", "gaussian:2", "a.png"})).out,
              {"5x4", "u16", "halo     8x8"});
+  std::map<std::string, std::string> required{
+      {"crop", ":5x5"}, {"resize", ":5x5"},    {"levels", ":0.1:0.9"},      {"pad", ":3"},
+      {"rotate", ":7"}, {"overlay", ":a.png"}, {"warp", ":1,1,8,0,7,8,0,7"}};
   for (const Json& filter : json_lines(here.run({"filters", "--json"}).out)) {
     std::string name = filter.at("name");
-    if (name == "crop" || name == "resize") name += ":5x5";
+    name += required[name];
     check_says(expect_code(0, here.run({"explain", "-f", name, "--size", "9x9x4:f32"})).out,
                {"\n" + name + "\n  "});
   }

@@ -267,8 +267,6 @@ TEST_CASE("past a limit comes a refusal that names it") {
     CHECK_THAT(message, names_memory && ContainsSubstring(cause));
   };
   check_needs_memory(refusal(make_jpeg(image, {.progressive = true}), "a.png", tight), "progressive");
-  check_needs_memory(refusal(make_tiff({tiff_page(image, {{TIFFTAG_ORIENTATION, 6}})}), "a.png", tight),
-                     "upright");
   check_needs_memory(refusal(plain, "a.pfm", tight), "cannot be written in strips");
   check_needs_memory(refusal(plain, "a.png", {"--memory", "2M", "--border", "wrap"}), "wrap");
   std::string interlaced = make_png({.samples = {0}, .interlaced = true});

@@ -153,10 +153,11 @@ struct Crossing {
                           "resize:20x30:cover", "resize:20x30:pad"});
       case kRegion:
         if (dice.one_in(4)) return "overlay:logo:width=60%:opacity=0.8";
-        return fmt::format("{}:region={}",
-                           dice.pick({"gaussian:2", "pixelate:5", "median:3", "invert", "otsu", "canny",
-                                      "mirror", "box:border=wrap"}),
-                           random_region(dice, image.size()));
+        return fmt::format(
+            "{}:region={}",
+            dice.pick({"gaussian:2", "pixelate:5", "median:3", "invert", "otsu", "mirror", "box:border=wrap",
+                       image.format.color_channels() == 1 ? "canny" : "sharpen"}),
+            random_region(dice, image.size()));
       default: return random_filter(dice);
     }
   }
@@ -229,7 +230,9 @@ TEST_CASE("every feature crossed with every other") {
 TEST_CASE("a chain equals its steps run one by one") {
   Dice dice(241);
   for (int round = 0; round < 2; ++round) {
-    for_each_crossing(dice, [&](const Crossing& crossing, Features /*features*/) {
+    for_each_crossing(dice, [&](const Crossing& crossing, Features features) {
+      // `linear` makes a second image linear as well, so the two cannot be taken apart.
+      if (features[kSecondImage] && std::ranges::count(crossing.trial.filters, "linear") > 0) return;
       const Slices expected = crossing.run_one_by_one();
       for (const Subject& subject : subjects()) {
         require_same(

@@ -123,7 +123,7 @@ TEST_CASE("each band takes its own calibration through an expression") {
 
 TEST_CASE("place, axes, light and a mask's white follow the chain") {
   const Placement placement = meaning_after({"crop:8x6+2+1", "resize:50%", "crop:2x2+1+1"}, {}).placement;
-  CHECK(placement == Placement{{4, 3}, {2, 2}});
+  CHECK(placement == Placement{{4, 3}, {2, 0}, {0, 2}});
 
   const Meaning projected =
       meaning_after({"project"}, {.axes = {{'T', 2}, {'Z', 5}}, .slice_axis = 1, .depth = 5});

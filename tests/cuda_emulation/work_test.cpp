@@ -89,7 +89,7 @@ struct StreamedFile final : Frame, RowSink {
 std::set<std::size_t> operations_of(const Graph& graph) {
   std::set<std::size_t> operations;
   for (const Node& node : graph.nodes) {
-    if (!node.is<Recolor>() && !node.is<Shortcut>() && node.global() == nullptr)
+    if (!node.is<Recolor>() && !node.is<Shortcut>() && !node.is<Turn>() && node.global() == nullptr)
       operations.insert(node.operation.index());
   }
   return operations;

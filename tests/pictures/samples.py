@@ -103,11 +103,18 @@ def faces() -> Image.Image:
     """Two drawn heads, in the rectangles 100x124+270+166 and 84x104+420+190."""
     picture = Image.new("RGB", (4 * WIDTH, 4 * HEIGHT), (168, 200, 226))
     pen = ImageDraw.Draw(picture)
-    for x, y, size, skin, hair, coat in ((320, 230, 46, "#e8b890", "#5a3820", "#b04038"), (462, 244, 38, "#9a6440", "#201814", "#386850")):
+    for x, y, size, skin, hair, coat in (
+        (320, 230, 46, "#e8b890", "#5a3820", "#b04038"),
+        (462, 244, 38, "#9a6440", "#201814", "#386850"),
+    ):
         parts = [(0, 2.7, 1.7, 1.5, coat), (0, -0.2, 1.05, 1.15, hair), (0, 0.12, 0.9, 1.08, skin)]
         parts += [(0, 0.62, 0.38, 0.2, "#802828"), (0, 0.5, 0.42, 0.14, skin)]
         for side in (-0.36, 0.36):
-            parts += [(side, -0.05, 0.2, 0.12, "white"), (side, -0.05, 0.09, 0.1, hair), (side, -0.32, 0.22, 0.04, hair)]
+            parts += [
+                (side, -0.05, 0.2, 0.12, "white"),
+                (side, -0.05, 0.09, 0.1, hair),
+                (side, -0.32, 0.22, 0.04, hair),
+            ]
         for dx, dy, across, down, color in parts:
             box = (x + size * (dx - across), y + size * (dy - down), x + size * (dx + across), y + size * (dy + down))
             pen.ellipse([4 * edge for edge in box], color)

@@ -44,7 +44,9 @@ def check_against_command(image, steps, **options):
 @pytest.mark.parametrize("step", FILTERS)
 def test_every_filter(step):
     for shape, dtype in [((40, 70), "u1"), ((33, 45, 3), "u1"), ((33, 45, 4), "u2"), ((40, 70), "f4")]:
-        check_against_command(noise(shape, dtype), [step])
+        # In Python, rgb takes a fourth channel for alpha. In an NPY file it is a band.
+        if step != "rgb" or shape[-1] != 4:
+            check_against_command(noise(shape, dtype), [step])
 
 
 @pytest.mark.parametrize("dtype", TYPES)

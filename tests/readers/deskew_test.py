@@ -24,7 +24,12 @@ class Deskew(Case):
     def test_the_angle_is_found_to_a_twentieth_of_a_degree(self):
         for degrees in (-14.6, -4, -0.12, 0, 0.3, 1.07, 9.93):
             page = samples.scan(degrees)
-            for kind, pixels in (("page", page), ("negative", 255 - page), ("small", page[::3, ::3]), ("two lines", page[330:480, 300:-300])):
+            for kind, pixels in (
+                ("page", page),
+                ("negative", 255 - page),
+                ("small", page[::3, ::3]),
+                ("two lines", page[330:480, 300:-300]),
+            ):
                 with self.subTest(degrees=degrees, kind=kind):
                     Image.fromarray(pixels).save("in.png", compress_level=0)
                     self.assertAlmostEqual(self.angle(), -degrees, delta=0.1 if kind == "two lines" else 0.05)

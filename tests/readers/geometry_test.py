@@ -24,7 +24,18 @@ class Turns(Case):
     def test_quarter_turns_and_mirrors_move_every_bit(self):
         moves = {"rotate:90": lambda a: np.rot90(a, -1), "rotate:180": lambda a: np.rot90(a, 2), "rotate:-90": np.rot90}
         moves |= {"rotate:360": np.copy, "mirror": np.fliplr, "mirror:y": np.flipud}
-        for dtype, channels in (("u1", 1), ("u1", 2), ("u1", 3), ("u1", 4), ("u2", 3), ("i2", 1), ("f4", 3), ("u4", 1), ("f8", 1), ("u1", 7)):
+        for dtype, channels in (
+            ("u1", 1),
+            ("u1", 2),
+            ("u1", 3),
+            ("u1", 4),
+            ("u2", 3),
+            ("i2", 1),
+            ("f4", 3),
+            ("u4", 1),
+            ("f8", 1),
+            ("u1", 7),
+        ):
             pixels = noise((277, 301, channels), dtype, high=2**31 if dtype == "u4" else None).squeeze()
             save_tiff("in.tif", pixels, planarconfig="contig")
             for words, move in moves.items():
@@ -48,8 +59,15 @@ class Turns(Case):
     def test_flat_stays_flat_and_inside_has_no_fill(self):
         for dtype, level in (("u1", 77), ("u2", 40001), ("f4", 0.1)):
             save(np.full((41, 67, 3), level, dtype))
-            for words in ("rotate:0.3:inside", "rotate:-33:inside:lanczos", "warp:0,0,67,0,67,41,0,41:300%", "warp:0,0,60,9,67,41,3,30"):
-                self.assertEqual(np.unique(self.filtered("-f", words, "--background", "0")), np.array(level, dtype), words)
+            for words in (
+                "rotate:0.3:inside",
+                "rotate:-33:inside:lanczos",
+                "warp:0,0,67,0,67,41,0,41:300%",
+                "warp:0,0,60,9,67,41,3,30",
+            ):
+                self.assertEqual(
+                    np.unique(self.filtered("-f", words, "--background", "0")), np.array(level, dtype), words
+                )
 
     def test_each_kernel_follows_a_smooth_picture(self):
         def wave(x, y):
@@ -59,7 +77,9 @@ class Turns(Case):
         save(wave(x, y).astype("f4"))
         point = (x + 1j * y)[20:60, 20:60] * np.exp(-1j * np.radians(20))
         for kernel, error in (("nearest", 0.2), ("linear", 0.025), ("cubic", 0.001), ("lanczos", 0.01)):
-            self.same(self.filtered("-f", f"rotate:20:same:{kernel}")[20:60, 20:60], wave(point.real, point.imag), error)
+            self.same(
+                self.filtered("-f", f"rotate:20:same:{kernel}")[20:60, 20:60], wave(point.real, point.imag), error
+            )
 
     def test_a_warp_takes_its_corners_to_the_rectangle(self):
         pixels = noise((70, 80), "f4")
@@ -67,8 +87,11 @@ class Turns(Case):
         self.same(self.filtered("-f", "warp:0,0,80,0,80,70,0,70"), pixels)
         self.same(self.filtered("-f", "warp:10,5,50,5,50,35,10,35:lanczos"), pixels[5:35, 10:50])
         corners = np.array([(10, 8), (66, 14), (72, 60), (4, 52)])
-        rows = [row for (u, v), (x, y) in zip([(0, 0), (200, 0), (200, 150), (0, 150)], corners, strict=True)
-                for row in ([u, v, 1, 0, 0, 0, -u * x, -v * x], [0, 0, 0, u, v, 1, -u * y, -v * y])]
+        rows = [
+            row
+            for (u, v), (x, y) in zip([(0, 0), (200, 0), (200, 150), (0, 150)], corners, strict=True)
+            for row in ([u, v, 1, 0, 0, 0, -u * x, -v * x], [0, 0, 0, u, v, 1, -u * y, -v * y])
+        ]
         matrix = np.append(np.linalg.solve(np.array(rows, float), corners.ravel()), 1).reshape(3, 3)
         y, x = np.indices((150, 200)) + 0.5
         across, down, divisor = np.tensordot(matrix, [x, y, np.ones_like(x)], 1)
@@ -99,12 +122,19 @@ class Turns(Case):
             save_tiff("in.tif", heights, -9999)
             for words in ("rotate:25", "rotate:25:nearest", "pad:4", "resize:60x30:pad"):
                 got = self.filtered("-f", words)
-                self.assertEqual((set(got.round(1).flat), got[0, 0], got[len(got) // 2, got.shape[1] // 2]), ({700, -9999}, -9999, -9999))
+                self.assertEqual(
+                    (set(got.round(1).flat), got[0, 0], got[len(got) // 2, got.shape[1] // 2]),
+                    ({700, -9999}, -9999, -9999),
+                )
 
     def test_classes_and_wide_numbers_are_only_picked(self):
         labels = noise((30, 40), "u4", 0, 4) * 1_000_000_007
         save_tiff("in.tif", labels)
-        for words in (("-f", "rotate:33:nearest", "--background", "0"), ("-f", "rotate:33", "--indexed"), ("-f", "pad:2", "--indexed")):
+        for words in (
+            ("-f", "rotate:33:nearest", "--background", "0"),
+            ("-f", "rotate:33", "--indexed"),
+            ("-f", "pad:2", "--indexed"),
+        ):
             got = self.filtered(*words)
             self.assertEqual((got.dtype, set(got.flat)), (labels.dtype, set(labels.flat)))
 
@@ -118,14 +148,21 @@ class Turns(Case):
         pixels = np.resize(noise(1_000_003, "u1"), (5000, 4000, 3))
         save(pixels)
         tifffile.imwrite("sideways.tif", pixels, photometric="rgb", extratags=[(274, "H", 1, 6)])
-        for words, source, want in (("rotate:270", "in.tif", np.rot90(pixels)), ("copy", "sideways.tif", np.rot90(pixels, -1))):
+        for words, source, want in (
+            ("rotate:270", "in.tif", np.rot90(pixels)),
+            ("copy", "sideways.tif", np.rot90(pixels, -1)),
+        ):
             self.assertLess(self.peak_mebibytes("-f", words, source, "--memory", "32M", "-o", "out.tif"), 32)
             self.assertTrue(np.array_equal(tifffile.imread("out.tif"), want))
-        self.assertLess(self.peak_mebibytes("-f", "rotate:40:linear", "in.tif", "--memory", "32M", "-o", "small.tif"), 32)
+        self.assertLess(
+            self.peak_mebibytes("-f", "rotate:40:linear", "in.tif", "--memory", "32M", "-o", "small.tif"), 32
+        )
         turned = tifffile.imread("small.tif")
         y, x = np.indices((60, 60)) + 0.5 + np.array((2000, 3000))[:, None, None]
         point = (x - turned.shape[1] / 2 + 1j * (y - len(turned) / 2)) * np.exp(-1j * np.radians(40))
-        self.same(turned[2000:2060, 3000:3060, 1], sampled(pixels[..., 1], point.real + 2000, point.imag + 2500)[0], 0.6)
+        self.same(
+            turned[2000:2060, 3000:3060, 1], sampled(pixels[..., 1], point.real + 2000, point.imag + 2500)[0], 0.6
+        )
 
 
 class Sizes(Case):
@@ -147,8 +184,15 @@ class Sizes(Case):
         self.same(self.filtered("-f", "crop:10x5:at=center"), pixels[8:13, 10:20])
         self.same(self.filtered("-f", "crop:10x5:southeast"), pixels[16:, 20:])
         self.same(self.filtered("-f", "pad:3"), np.pad(pixels, 3, constant_values=65535))
-        self.same(self.filtered("-f", "pad:40x25:northeast", "--background", "900"), np.pad(pixels, ((0, 4), (10, 0)), constant_values=900))
-        for part, words in ((np.s_[:2], "crop:36x2"), (np.s_[10:14, 5:9], "crop:4x4+5+10"), (np.s_[25:], "crop:36x2+0+25")):
+        self.same(
+            self.filtered("-f", "pad:40x25:northeast", "--background", "900"),
+            np.pad(pixels, ((0, 4), (10, 0)), constant_values=900),
+        )
+        for part, words in (
+            (np.s_[:2], "crop:36x2"),
+            (np.s_[10:14, 5:9], "crop:4x4+5+10"),
+            (np.s_[25:], "crop:36x2+0+25"),
+        ):
             self.same(self.filtered("-f", "pad:3", "-f", words, "--background", "black"), np.pad(pixels, 3)[part])
         self.tool("-f", "pad:20x20", "in.tif", "-o", "out.tif", code=1, says="does not fit")
         self.tool("-f", "pad:2", "--background", "70000", "in.tif", "-o", "out.tif", code=1, says="0 to 65535")
@@ -188,7 +232,11 @@ class Sizes(Case):
 class Tones(Case):
     def test_rgb_from_any_picture(self):
         kinds = {"L": (100, (100, 100, 100)), "LA": ((100, 51), (20, 20, 224)), "1": (1, (255, 255, 255))}
-        kinds |= {"RGBA": ((250, 0, 0, 51), (50, 0, 204)), "CMYK": ((255, 0, 0, 0), (0, 255, 255)), "RGB": ((1, 2, 3), (1, 2, 3))}
+        kinds |= {
+            "RGBA": ((250, 0, 0, 51), (50, 0, 204)),
+            "CMYK": ((255, 0, 0, 0), (0, 255, 255)),
+            "RGB": ((1, 2, 3), (1, 2, 3)),
+        }
         for mode, (color, want) in kinds.items():
             Image.new(mode, (8, 8), color).save("in.tif")
             got = self.filtered("-f", "rgb", "--background", "#00f", says="only a guess" if mode == "CMYK" else None)
@@ -202,7 +250,10 @@ class Tones(Case):
     def test_levels(self):
         save(np.arange(256, dtype="u1")[None])
         for words, low, high in (("levels:20:220", 20, 220), ("levels:0.2:0.8", 51, 204), ("levels:1:128", 1, 128)):
-            self.same(self.filtered("-f", words)[0], np.clip(np.floor((np.arange(256) - low) * 255 / (high - low) + 0.5), 0, 255))
+            self.same(
+                self.filtered("-f", words)[0],
+                np.clip(np.floor((np.arange(256) - low) * 255 / (high - low) + 0.5), 0, 255),
+            )
 
     def test_pixelate_gives_the_mean_of_each_block(self):
         for dtype, side in (("u1", 6), ("u2", 10), ("f4", 7)):
@@ -212,7 +263,9 @@ class Tones(Case):
             for y, x in np.ndindex(45 // side + 1, 50 // side + 1):
                 if (block := want[y * side : (y + 1) * side, x * side : (x + 1) * side]).size:
                     block[:] = block.mean((0, 1))
-            self.same(self.filtered("-f", f"pixelate:{side}"), *((want, 0.02) if dtype == "f4" else (np.floor(want + 0.5),)))
+            self.same(
+                self.filtered("-f", f"pixelate:{side}"), *((want, 0.02) if dtype == "f4" else (np.floor(want + 0.5),))
+            )
 
     def test_a_watermark(self):
         pixels = scene(100, 200)
@@ -230,7 +283,9 @@ class Tones(Case):
         got = self.filtered("-f", "overlay:a=b:c.png:northwest:width=100:opacity=0.5:margin=0")
         self.same(got[:50, :50], (pixels[:50, :50] + np.array((255, 0, 0))) / 2, 1)
         save(np.zeros((100, 200, 2), "u2"))
-        self.same(self.filtered("-f", "overlay:a=b:c.png:center:opacity=0.5")[50, 85], np.array((0.299, 0.5)) * 65535, 1)
+        self.same(
+            self.filtered("-f", "overlay:a=b:c.png:center:opacity=0.5")[50, 85], np.array((0.299, 0.5)) * 65535, 1
+        )
         self.tool("-f", "overlay:none.png", "in.tif", "-o", "out.tif", code=1, says="none.png")
 
 

@@ -33,10 +33,15 @@ class HiddenColour(Case):
     def test_every_filter(self):
         names = {json.loads(line)["name"] for line in self.tool("filters", "--json").splitlines()}
         special = {"crop": "crop:150x40", "resize": "resize:100%", "nlmeans": "nlmeans:patch=3:search=5"}
+        special |= {"levels": "levels:0.1:0.9", "overlay": "overlay:in.tif:width=30%"}
+        moving = {"rotate": ":7", "warp": ":2,1,140,4,133,35,0,39", "pad": ":3", "mirror": "", "trim": "", "deskew": ""}
         for dtype in ("u1", "u2"):
             self.save(dtype)
-            for name in sorted(names):
+            for name in sorted(names - set(moving)):
                 self.check("-f", special.get(name, name))
+            for name, arguments in moving.items():
+                one, other = (self.filtered("-f", name + arguments, source=path) for path in ("in.tif", "other.tif"))
+                self.same(one[one[..., 3] > 0], other[other[..., 3] > 0])
 
     def test_ranges_and_scopes(self):
         for dtype in ("u1", "f4"):

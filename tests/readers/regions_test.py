@@ -26,7 +26,16 @@ class Regions(Case):
         self.same(self.filtered(option, f"{words}:region={region}"), np.where(marked, whole, source))
 
     def test_rectangles(self):
-        for words in ("gaussian:4", "pixelate:8", "invert", "stretch", "otsu", "mirror", "rotate:5:same", "median:5:disk"):
+        for words in (
+            "gaussian:4",
+            "pixelate:8",
+            "invert",
+            "stretch",
+            "otsu",
+            "mirror",
+            "rotate:5:same",
+            "median:5:disk",
+        ):
             with self.subTest(words):
                 self.check(words, "70x30+70+20")
         self.check("1 2 1 / 4", "70x30+70+20", option="-k")
@@ -92,14 +101,30 @@ class Regions(Case):
             (mean, painted(1, 0), "selects nothing"),
         ):
             Image.fromarray(mask).save("mask.png")
-            self.tool("-e", formula, "--with", "mask=mask.png", "in.tif", "-o", "out.tif", code=1, says=says + ".*region=@mask.png")
+            self.tool(
+                "-e",
+                formula,
+                "--with",
+                "mask=mask.png",
+                "in.tif",
+                "-o",
+                "out.tif",
+                code=1,
+                says=says + ".*region=@mask.png",
+            )
         for mask in (painted(1, 0), painted((255, 255, 255), 0), painted((255, 255, 255, 255), 0)):
             Image.fromarray(mask).save("mask.png")
             self.same((self.filtered("-e", choice, "--with", "mask=mask.png") != self.pixels).any(2), MARKED)
 
     def test_measured_numbers_and_voids_outside_keep_every_bit(self):
         Image.fromarray(painted(255, 0)).save("mask.png")
-        for dtype, words in (("i2", "gaussian:2"), ("u2", "log:2"), ("f4", "sobel"), ("i4", "median:3"), ("f8", "dilate:3")):
+        for dtype, words in (
+            ("i2", "gaussian:2"),
+            ("u2", "log:2"),
+            ("f4", "sobel"),
+            ("i4", "median:3"),
+            ("f8", "dilate:3"),
+        ):
             heights = noise((90, 150), dtype, 1, 2**30 if dtype == "i4" else 900)
             heights[15:25, 65:80] = 0
             save_map("in.tif", heights, 0)

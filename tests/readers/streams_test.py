@@ -64,7 +64,9 @@ class Streams(Case):
         done = piped(video("420jpeg", [frame]), "-f", "crop:31x19+2+2", "-f", "crop:9x5+4+6")
         self.assertEqual(done.stdout, video("420jpeg", [[luma[8:13, 6:15], blue[4:7, 3:8], red[4:7, 3:8]]]))
         self.assertIn(b"corner", piped(video("420jpeg", [frame]), "-f", "crop:4x4+1+0").stderr)
-        Path("out.y4m").write_bytes(piped(video("420jpeg", [frame] * 2), "-f", "resize:19x", "-f", "u16").stdout)
+        Path("out.y4m").write_bytes(
+            piped(video("420jpeg", [frame] * 2), "-f", "resize:19x11:exact", "-f", "u16").stdout
+        )
         self.assertEqual(len(program("ffmpeg", "-i", "out.y4m", "-f", "rawvideo", "-")), 2 * 2 * (19 * 11 + 2 * 10 * 6))
 
     def test_a_run_of_images_may_change_its_size(self):

@@ -11,8 +11,17 @@ wcs = need("astropy.wcs")
 gdal = need("osgeo.gdal")
 Image = need("PIL.Image")
 
-CHAINS = (["rotate:90"], ["mirror"], ["mirror:y"], ["rotate:-27"], ["pad:7"], ["resize:90x40:pad"], ["resize:50x50:cover"],
-          ["crop:60x50+5+8", "rotate:200:same", "resize:150%"], ["warp:10,5,70,15,65,55,5,45"])
+CHAINS = (
+    ["rotate:90"],
+    ["mirror"],
+    ["mirror:y"],
+    ["rotate:-27"],
+    ["pad:7"],
+    ["resize:90x40:pad"],
+    ["resize:50x50:cover"],
+    ["crop:60x50+5+8", "rotate:200:same", "resize:150%"],
+    ["warp:10,5,70,15,65,55,5,45"],
+)
 PERSPECTIVE = "warp:10,5,70,15,60,55,5,45"
 STAR = (42.5, 31.5)  # from the corner of the first pixel
 
@@ -29,7 +38,9 @@ def centre_of(pixels):
 
 class Place(Case):
     def apply(self, chain, source, target, says=None):
-        self.tool(*(word for one in chain for word in ("-f", one)), "--background", "0", source, "-o", target, says=says)
+        self.tool(
+            *(word for one in chain for word in ("-f", one)), "--background", "0", source, "-o", target, says=says
+        )
 
     def test_a_map_keeps_its_place(self):
         for is_point in (False, True):
@@ -38,7 +49,9 @@ class Place(Case):
             for chain in CHAINS:
                 with self.subTest(chain=chain, is_point=is_point):
                     self.apply(chain, "in.tif", "out.tif")
-                    got = gdal.ApplyGeoTransform(gdal.Open("out.tif").GetGeoTransform(), *centre_of(tifffile.imread("out.tif")))
+                    got = gdal.ApplyGeoTransform(
+                        gdal.Open("out.tif").GetGeoTransform(), *centre_of(tifffile.imread("out.tif"))
+                    )
                     self.same(np.array(got), np.array(want), 0.02)
         self.apply([PERSPECTIVE], "in.tif", "out.tif", says="the warp outdates its georeferencing")
         self.assertIsNone(gdal.Open("out.tif").GetGeoTransform(can_return_null=True))
@@ -47,7 +60,9 @@ class Place(Case):
         points = [(10, 20, 0, 1, 2, 0), (50, 20, 0, 5, 2, 0), (10, 60, 0, 1, 7, 0)]
         tifffile.imwrite("in.tif", star(), extratags=[(33922, "d", 18, sum(points, ()))])
         self.apply(["rotate:90"], "in.tif", "out.tif")
-        self.assertEqual([(one.GCPPixel, one.GCPLine) for one in gdal.Open("out.tif").GetGCPs()], [(44, 10), (44, 50), (4, 10)])
+        self.assertEqual(
+            [(one.GCPPixel, one.GCPLine) for one in gdal.Open("out.tif").GetGCPs()], [(44, 10), (44, 50), (4, 10)]
+        )
         Image.new("L", (80, 64)).save("in.png")
         with open("in.pgw", "w") as world:
             world.write("2\n0\n0\n-2\n301\n499\n")
@@ -91,13 +106,20 @@ class Place(Case):
                 return tuple(np.divide(*file.pages[0].tags[tag].value) for tag in (282, 283))
 
         save_tiff("in.tif", star(), resolution=(200, 100))
-        for chain, want in ((["rotate:90"], (100, 200)), (["rotate:10"], (200, 100)), (["resize:50%", "rotate:270"], (50, 100))):
+        for chain, want in (
+            (["rotate:90"], (100, 200)),
+            (["rotate:10"], (200, 100)),
+            (["resize:50%", "rotate:270"], (50, 100)),
+        ):
             self.apply(chain, "in.tif", "out.tif")
             self.assertEqual(resolution(), want)
         self.apply([PERSPECTIVE], "in.tif", "out.tif", says="outdates its resolution")
 
         tifffile.imwrite("in.ome.tif", star(), metadata={"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25})
-        for chain, want, says in ((["rotate:90"], {"X": "0.25", "Y": "0.5"}, None), ([PERSPECTIVE], {}, "size of its pixels")):
+        for chain, want, says in (
+            (["rotate:90"], {"X": "0.25", "Y": "0.5"}, None),
+            ([PERSPECTIVE], {}, "size of its pixels"),
+        ):
             self.apply(chain, "in.ome.tif", "out.ome.tif", says)
             self.assertEqual(dict(re.findall(r'PhysicalSize(.)="(.*?)"', tifffile.tiffcomment("out.ome.tif"))), want)
 

@@ -70,7 +70,12 @@ class Video(Case):
 
     def test_a_new_size_has_even_sides_and_square_pixels(self):
         save("C420 A1:1", noise((54, 96), "u1"), *noise((2, 27, 48), "u1"))
-        for words, shape in (("resize:51x", (30, 50)), ("resize:x25", (24, 44)), ("resize:33%", (18, 32)), ("rotate:10", (70, 104))):
+        for words, shape in (
+            ("resize:51x", (30, 50)),
+            ("resize:x25", (24, 44)),
+            ("resize:33%", (18, 32)),
+            ("rotate:10", (70, 104)),
+        ):
             tags, planes = self.played("-f", words)
             self.assertEqual((planes[0].shape, "A1:1" in tags), (shape, True), words)
         for words in ("resize:30x30:cover", "resize:30x30:pad", "crop:30x30:center"):
@@ -82,10 +87,14 @@ class Video(Case):
         for layout, words in itertools.product(("yuv420p", "yuv422p"), ("rotate:90", "rotate:180", "mirror")):
             program("ffmpeg", "-y", "-i", "in.ppm", "-vf", "crop=62:46", "-pix_fmt", layout, "in.y4m")
             move = {"rotate:90": lambda plane: np.rot90(plane, -1), "rotate:180": np.flip, "mirror": np.fliplr}[words]
-            luma, picture = self.played("-f", "copy")[1][0], shown("in.y4m").reshape(46, 62, 3)
-            self.same(self.played("-f", words)[1][0], move(luma))
-            want = np.dstack([move(picture[..., c]) for c in range(3)])
-            self.assertLess(np.abs(shown("out.y4m") - want.ravel() * 1.0).mean(), 2, (layout, words))
+            before, after = (self.played("-f", step)[1] for step in ("copy", words))
+            self.same(after[0], move(before[0]))
+            if layout == "yuv420p":  # its colour lies in the middle of the blocks, and so moves with them
+                self.same(np.array(after[1:]), np.array([move(plane) for plane in before[1:]]))
+            else:
+                picture = shown("in.y4m").reshape(46, 62, 3)
+                want = np.dstack([move(picture[..., c]) for c in range(3)])
+                self.assertLess(np.abs(shown("out.y4m") - want.ravel() * 1.0).mean(), 2, words)
         # These samples lie at the left edges of their blocks, so their mirror images lie half a sample off.
         save("C420mpeg2", np.full((4, 32), 100, "u1"), *np.tile(np.arange(16, dtype="u1") * 8 + 60, (2, 2, 1)))
         self.same(self.played("-f", "mirror")[1][1][0, 4:12], (15.5 - np.arange(4, 12)) * 8 + 60)
