@@ -80,8 +80,8 @@ struct Options {
   bool lossless = false;
   std::string compression{};
 
-  /// The images that expressions, `region=@NAME` and `overlay:NAME` read by these names. They must outlive the
-  /// recipe.
+  /// The images that expressions, `region=@NAME` and `overlay:NAME` read by these names. They must outlive
+  /// the recipe.
   std::map<std::string, ConstView> images{};
   /// The text that a step's `@NAME` stands for. Any other name is a file's.
   std::map<std::string, std::string> files{};

@@ -59,16 +59,23 @@ TEST_CASE("1, 2 and 4 ranks give the bytes of one process") {
   }
 }
 
-TEST_CASE("ranks get the second image from rank 0, and merge their histograms") {
+TEST_CASE("ranks get second images, masks and watermarks from rank 0, and merge their histograms") {
   const Workspace here;
   if (lacks_mpi(here)) return;
   for (int index = 0; index < 12; ++index)
     here.save(fmt::format("in/{}.tif", index),
               make_image(gray(30, 20, kFileTypes[index % 3]), Content::noise, index));
   here.save("mask.png", make_image(gray(30, 20), Content::noise, 99));
+  here.save("logo.png", make_image({9, 5, {SampleType::u8, Color::gray_alpha}}, Content::noise, 98));
   here.write("e.txt", "mask > 99 ? v : box(v)");
   fs::create_directory(here.path("elsewhere"));
-  const Words command{"-e", "@e.txt", "--with", "mask=mask.png", "-f", "stretch:5:95:batch", "in", "-o"};
+  const Words command{"-e",     "@e.txt",
+                      "--with", "mask=mask.png",
+                      "-f",     "invert:region=@mask.png",
+                      "-f",     "stretch:5:95:batch",
+                      "-f",     "u8",
+                      "-f",     "overlay:logo.png",
+                      "in",     "-o"};
   expect_code(0, here.run(command + Words{"alone/"}));
   const Words shared = command + Words{"out/"};
   expect_code(
