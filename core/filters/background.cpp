@@ -24,11 +24,16 @@ std::vector<double> background_levels(const Background& background, const Meanin
     if (!background.number || *background.number != std::floor(*background.number))
       throw RunError("its samples are classes, so the background must be the number of one");
   }
+  // Heights and the like have no white, and a 1 would pass for one of them.
+  if (meaning.kind == Meaning::Kind::measurement && !is_integer(format.type) && !meaning.white &&
+      !meaning.full_scale && !meaning.converted_from && !background.is_given)
+    return levels;
   if (const std::optional<double> number = background.number) {
     const double level =
         std::fabs(*number) > 1 || meaning.kind == Meaning::Kind::classes ? *number : *number * white;
     if (is_integer(format.type) && (level < 0 || level > white_of(format.type)))
-      throw RunError("the background is {}, and its samples go from 0 to {}", *number, white_of(format.type));
+      throw RunError("the background is {}, and its samples go from 0 to {}; a colour starts with #", *number,
+                     white_of(format.type));
     std::ranges::fill(levels, level);
     return levels;
   }

@@ -13,10 +13,11 @@ MaskSurveyor::MaskSurveyor(const Shape& shape, std::optional<float> nodata)
 }
 
 template <class Sample>
-void MaskSurveyor::include(const Sample* pixel, std::size_t block) {
+void MaskSurveyor::include(const Sample* pixel, int count, std::size_t block) {
   const auto note = [&](MaskSurvey::Levels& levels, std::vector<bool>& is_lit, float level) {
     levels.least = std::min(levels.least, level);
     levels.greatest = std::max(levels.greatest, level);
+    levels.counts[to_sample<std::uint8_t>(level * static_cast<float>(255.0 / kWhite<Sample>))] += count;
     if (level > 0) levels.least_lit = std::min(levels.least_lit, level), is_lit[block] = true;
   };
   float brightest = 0;
@@ -43,7 +44,8 @@ void MaskSurveyor::absorb(ConstBand band) {
             std::memcmp(first, first + channels,
                         static_cast<std::size_t>(count - 1) * shape_.format.pixel_bytes()) == 0;
         for (int x = 0; x < (is_plain ? 1 : count); ++x)
-          include(first + x * channels, static_cast<std::size_t>(y / kBlock * across_ + column));
+          include(first + x * channels, is_plain ? count : 1,
+                  static_cast<std::size_t>(y / kBlock * across_ + column));
       }
     }
   });

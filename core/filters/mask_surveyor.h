@@ -17,7 +17,7 @@ class MaskSurveyor {
   static constexpr int kBlock = 64;
 
   template <class Sample>
-  void include(const Sample* pixel, std::size_t block);
+  void include(const Sample* pixel, int count, std::size_t block);
   std::vector<Region> regions_of(const std::vector<bool>& is_lit) const;
 
   Shape shape_;

@@ -1,6 +1,8 @@
 // Filters that keep to a region. The filter is lowered for the whole image, and a Shortcut spares the work
 // elsewhere.
 
+#include <numeric>
+
 #include "core/base/error.h"
 #include "core/filters/expression/assembler.h"
 #include "core/filters/expression/expression.h"
@@ -100,13 +102,12 @@ class Mask {
           image.label);
   }
 
-  /// A feathered mask reaches white. In any other, such as one of labels, every sample above 0 selects in
-  /// full.
+  /// A feathered mask comes close to white, and has greys. In any other, such as one of labels, every sample
+  /// above 0 selects in full.
   bool is_soft() const {
     const Meaning& meaning = image_.facts.meaning;
-    const double white = meaning.white_level(image_.shape.format.type);
-    return !levels_.is_two_valued() && meaning.kind == Meaning::Kind::picture &&
-           std::fabs(levels_.greatest / white - 1) <= 0.1;
+    return meaning.kind == Meaning::Kind::picture && !meaning.full_scale && pixels_between(26, 230) > 0 &&
+           std::fabs(levels_.greatest / white() - 1) <= 0.1;
   }
   bool is_of_floats() const { return !is_integer(image_.shape.format.type); }
 
@@ -119,6 +120,23 @@ class Mask {
   }
 
  private:
+  double white() const { return white_of(image_.shape.format.type); }
+  std::int64_t pixels_between(int first, int end) const {
+    return std::accumulate(levels_.counts.begin() + first, levels_.counts.begin() + end, std::int64_t{0});
+  }
+
+  /// The level from which a feathered mask selects in full. It is that of a flat, bright area if there is
+  /// one, since JPEG's ringing or a dab of a brighter colour must not let the original show through that
+  /// area.
+  float full_level() const {
+    const std::int64_t bright = pixels_between(128, 256);
+    for (int level = 204; level < 255; ++level) {
+      if (10 * pixels_between(level, level + 1) > bright)
+        return static_cast<float>((level - 0.5) * white() / 255);
+    }
+    return levels_.greatest;
+  }
+
   int share_in(Assembler& code, Value mask) const {
     const int colors = image_.shape.format.color_channels();
     int level = code.number(0);
@@ -130,7 +148,9 @@ class Mask {
             {code.step(Opcode::equal, {sample, code.number(*image_.facts.nodata)}), code.number(0), sample});
       level = code.step(Opcode::select, {code.step(Opcode::less, {level, sample}), sample, level});
     }
-    return is_soft() ? code.step(Opcode::divide, {level, code.number(levels_.greatest)}) : level;
+    if (!is_soft()) return level;
+    return code.step(Opcode::min,
+                     {code.step(Opcode::divide, {level, code.number(full_level())}), code.number(1)});
   }
 
   NamedImage image_;

@@ -13,7 +13,8 @@ struct MaskSurvey {
     float least = INFINITY;
     float least_lit = INFINITY;  // above 0
     float greatest = 0;
-    std::vector<Region> lit;  // blocks that hold every pixel above 0
+    std::array<std::int64_t, 256> counts{};  // of the pixels, by their level in 8 bits
+    std::vector<Region> lit;                 // blocks that hold every pixel above 0
   };
 
   Levels brightest;
@@ -21,7 +22,10 @@ struct MaskSurvey {
   std::vector<float> greatest;        // of each colour channel
   bool has_misleading_color = false;  // some pixel is black and visible, or lit and transparent
 
-  bool has_varying_alpha() const { return alpha.least < alpha.greatest; }
+  /// An alpha that only wavers near opaque shows no shape, if the colour does.
+  bool has_varying_alpha() const {
+    return alpha.least < (brightest.least < brightest.greatest ? 0.9F : 1) * alpha.greatest;
+  }
 };
 
 /// An image that filters may read beside the input, as the source with this id.

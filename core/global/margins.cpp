@@ -125,10 +125,11 @@ Region within_margins(const Feed& feed, std::optional<double> tolerance, MemoryL
   const double range = range_of(image.rows);
   for (const auto& [lines, line] : edges) {
     const std::vector<double> middle = lines->middle_of(line);
-    // The default allows for twice the noise that the line shows. It is at least what JPEG leaves in a plain
-    // area.
+    // The default allows for twice the noise that the line shows. Beside a clean margin, even a faint object
+    // counts.
+    const double noise = lines->distance(line, middle);
     const double own_reach =
-        tolerance.value_or(std::clamp(2 * lines->distance(line, middle), range / 100, range / 10));
+        tolerance.value_or(noise > 0 ? std::clamp(2 * noise, range / 100, range / 10) : 0);
     const auto alike = std::ranges::count_if(
         edges, [&](const auto& edge) { return edge.first->distance(edge.second, middle) <= own_reach; });
     if (alike > most) color = middle, reach = own_reach, most = alike;

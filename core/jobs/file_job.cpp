@@ -81,10 +81,12 @@ Graph FileJob::measured_graph(const Recipe& recipe, Page& page, const OpenSlice&
                              (is_animation() || std::ranges::any_of(series.axes, [](StackAxis axis) {
                                 return axis.length > 1 && axis.letter != 'I';
                               }));
-  if (shares_layout && count_pages(series.axes) > series.depth)
+  const bool has_planes = document_.format().capacity.holds(Container::fits) && stack().series().size() > 1;
+  if (recipe.effect().has(kFindsLayout) && !settings_.page &&
+      (has_planes || (shares_layout && count_pages(series.axes) > series.depth)))
     throw RunError(
-        "its channels or times would each be turned or cropped in their own way; give rotate or crop the "
-        "numbers that explain finds");
+        "its channels, times or planes would each be turned or cropped in their own way; give rotate or crop "
+        "the numbers that 'explain --page N' finds for one");
   page.facts.estimates = of_volume;
   page.is_read_again = true;
   Graph graph = recipe.measured_graph_for(
@@ -190,10 +192,13 @@ Graph FileJob::first_graph() {
   wanted_ = Wanted::graph;
   const std::vector<Layout> layouts = layouts_for(recipe_);
   std::optional<Graph> graph;
-  for_each_result(
-      recipe_, layouts[0], [&](std::size_t index) { return layouts[0].result_of(index); },
-      [&](std::size_t /*number*/, int /*channel*/) { return !graph; },
-      [&](const Result& result) { graph = result.graph; });
+  const Visit keep = [&](const Result& result) { graph = result.graph; };
+  if (settings_.page)
+    for_each_result(recipe_, chosen_pages(layouts), keep);
+  else
+    for_each_result(
+        recipe_, layouts[0], [&](std::size_t index) { return layouts[0].result_of(index); },
+        [&](std::size_t /*number*/, int /*channel*/) { return !graph; }, keep);
   return graph.value();
 }
 

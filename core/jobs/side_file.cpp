@@ -206,8 +206,9 @@ std::shared_ptr<SideImage> SideFile::volume_for(const Meaning& input, std::size_
   if (own.empty()) return nullptr;
   const std::optional<std::vector<std::size_t>> strides = matching_strides(input.axes, own);
   if (!strides) {
-    throw RunError("{} is a stack of {}, and the expression reads {}; the two must be of one shape", path,
-                   describe_pages(own), describe_pages(long_axes(input.axes)));
+    throw RunError(
+        "{} is a stack of {}, and the input is {}; it must be a single image, or have the same pages", path,
+        describe_pages(own), describe_pages(long_axes(input.axes)));
   }
   std::size_t first = 0;
   for (std::size_t axis = 0; axis < input.axes.size(); ++axis)

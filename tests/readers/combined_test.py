@@ -63,6 +63,11 @@ class Flags(Case):
             self.same(self.flags_after("-f", "project:mean").squeeze(), np.bitwise_or.reduce(self.flags))
             self.same(self.flags_after("-f", "gaussian", "-f", "resize:50%", "--type", "f32"), self.flags[:, :2, :3])
 
+    def test_they_are_not_trimmed_apart_from_their_image(self):
+        self.save("u1", 128)
+        for name in ("trim", "deskew"):
+            self.tool("-f", name, "in.fits", "-o", "out.fits", code=1, says="each be turned or cropped")
+
     def test_flags_and_errors_enter_no_statistic(self):
         science = self.save("i2", 16384)
         self.assertEqual(self.report("max", "in.fits")["max"], science.max())

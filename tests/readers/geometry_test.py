@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import Case, need, noise, np, save_tiff, scene, tifffile
+from support import Case, need, noise, np, save_map, save_tiff, scene, tifffile
 
 Image = need("PIL.Image")
 ndimage = need("scipy.ndimage")
@@ -221,6 +221,24 @@ class Sizes(Case):
         for untouched in (np.full((9, 9), 7, "u1"), noise((30, 30), "u1")):
             save(untouched)
             self.same(self.filtered("-f", "trim"), untouched)
+
+    def test_a_faint_object_beside_a_clean_margin_is_kept(self):
+        labels = np.zeros((40, 40), "u1")
+        labels[5, 6], labels[30, 31] = 1, 255
+        save(labels)
+        self.same(self.filtered("-f", "trim"), labels[5:31, 6:32])
+
+    def test_new_area_among_heights_is_0(self):
+        for dtype in ("i2", "f4"):
+            save_map("in.tif", np.full((4, 4), 100, dtype))
+            self.same(self.filtered("-f", "pad:1"), np.pad(np.full((4, 4), 100), 1))
+
+    def test_channels_are_not_trimmed_apart(self):
+        channels = np.zeros((2, 20, 20), "u2")
+        channels[0, 4, 5] = channels[1, 12:14, 15:18] = 900
+        tifffile.imwrite("in.tif", channels, imagej=True, metadata={"axes": "CYX"})
+        self.tool("-f", "trim", "in.tif", "-o", "out.tif", code=1, says="explain --page N")
+        self.assertRegex(self.tool("explain", "-f", "trim", "--page", "2", "in.tif"), "3x2")
 
     def test_the_slices_of_a_volume_are_trimmed_alike(self):
         volume = np.zeros((3, 20, 20), "u2")

@@ -66,6 +66,9 @@ class Regions(Case):
             "black on transparent white": painted((0, 0, 0, 128), (255, 255, 255, 0)),
             "white on opaque black": painted(255, (0, 0, 0, 255)),
             "one bit": MARKED,
+            "ones and white": painted(1, 0) * np.where(np.arange(150) < 130, 1, 255).astype("u1"),
+            "red and white": painted((237, 28, 36), 0) | (painted(255, 0) * (np.arange(150) > 130))[..., None],
+            "nearly opaque": np.dstack([painted(255, 0), 255 - np.eye(90, 150, dtype="u1")]),
             "16 bits": painted(65535, 0, "u2"),
         }
         for name, mask in masks.items():
@@ -80,6 +83,12 @@ class Regions(Case):
         ramp = np.tile(np.arange(256, dtype="u1"), (3, 1))
         Image.fromarray(ramp).save("mask.png")
         self.same(self.filtered("-f", "invert:region=@mask.png"), ramp)
+
+    def test_a_mask_saved_as_jpeg_lets_nothing_show_through(self):
+        whole = self.filtered("-f", "pixelate:30")
+        for color in ((237, 28, 36), (250, 250, 250), (255, 255, 255)):
+            Image.fromarray(painted(color, 0)).save("mask.jpg")
+            self.same(self.filtered("-f", "pixelate:30:region=@mask.jpg")[32:46, 82:126], whole[32:46, 82:126])
 
     def test_a_mask_that_selects_nothing_is_an_error(self):
         for mask in (painted(0, 0), painted((9, 9, 9, 0), 0), painted((0, 0, 0, 255), (0, 0, 0, 255))):

@@ -116,12 +116,12 @@ class Place(Case):
         self.apply([PERSPECTIVE], "in.tif", "out.tif", says="outdates its resolution")
 
         tifffile.imwrite("in.ome.tif", star(), metadata={"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25})
-        for chain, want, says in (
+        for chain, sizes, says in (
             (["rotate:90"], {"X": "0.25", "Y": "0.5"}, None),
             ([PERSPECTIVE], {}, "size of its pixels"),
         ):
             self.apply(chain, "in.ome.tif", "out.ome.tif", says)
-            self.assertEqual(dict(re.findall(r'PhysicalSize(.)="(.*?)"', tifffile.tiffcomment("out.ome.tif"))), want)
+            self.assertEqual(dict(re.findall(r'PhysicalSize(.)="(.*?)"', tifffile.tiffcomment("out.ome.tif"))), sizes)
 
 
 unittest.main()
