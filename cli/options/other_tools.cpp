@@ -59,6 +59,7 @@ constexpr Translation kTranslations[] = {
     {"gaussian3d gaussianblur3d", "-f gaussian:2x2x1", "the third sigma counts slices"},
     {"stripgps removegps", "-f copy --strip-location"},
     {"zproject maxprojection mip", "-f project:max"},
+    {"mediancombine masterdark", "--stack -f project:median"},
     {"gdaldem shade relief shadedrelief", "-f hillshade"},
     {"convert mogrify translate", "-f copy", "the output's extension or --format chooses the format"},
     {"autoorient", "", "the orientation in a file is always applied"},

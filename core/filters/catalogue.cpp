@@ -449,9 +449,8 @@ CatalogueEntry overlay_row() {
 FilterGroup turns_and_overlay() {
   constexpr Effect kWarps{computed, kLevel, kReshapes};
   constexpr Effect kTurns{moved, kLevel, kSymmetric | kReshapes};
-  const auto kernel =
-      word<WarpKernel>("kernel", "The first is the default. Class numbers need nearest, or --indexed",
-                       {"cubic", "linear", "lanczos", "nearest"});
+  const auto kernel = word<WarpKernel>("kernel", "The first is the default. Class numbers need --indexed",
+                                       {"cubic", "linear", "lanczos", "nearest"});
   CatalogueEntry rotate =
       row("rotate", "Turns clockwise, about the centre", "rotate:-3.5:inside", kWarps, lower_rotate,
           required(number("degrees", "Multiples of 90 move the samples exactly", 0, -360, 360)),
@@ -498,6 +497,8 @@ FilterGroup types() {
 }
 
 FilterGroup stacks_and_maps() {
+  const auto z = number<HeightFactor>(
+      "z", "Takes the heights to the map's unit; leave it out for metres on a map in degrees", 1, -1e9, 1e9);
   return {
       row("project", "One image from the slices of a stack", "project:max",
           {bounded, kLevel, kReshapes | kJoinsSlices}, lower_projection,
@@ -506,10 +507,11 @@ FilterGroup stacks_and_maps() {
       row("hillshade", "Shaded relief of an elevation model, in u8", "hillshade:altitude=30:z=2",
           {computed, kNoUnit}, lower_hillshade,
           number("azimuth", "The sun's direction, in degrees clockwise from north", 315, -360, 360),
-          number("altitude", "Its height above the horizon, in degrees", 45, 0, 90),
-          number<HeightFactor>(
-              "z", "Takes the heights to the map's unit; leave it out for metres on a map in degrees", 1,
-              -1e9, 1e9)),
+          number("altitude", "Its height above the horizon, in degrees", 45, 0, 90), z),
+      row("slope", "The steepness of an elevation model, in degrees", "slope", {computed, kNoUnit},
+          lower_slope, z),
+      row("aspect", "The way that the ground faces, in degrees clockwise from north", "aspect",
+          {computed, kNoUnit}, lower_aspect, z),
   };
 }
 

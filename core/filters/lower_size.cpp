@@ -83,8 +83,7 @@ Region anchored(const GraphBuilder& builder, Size inner, Size outer, Anchor anch
 void lower_crop(GraphBuilder& builder, Region kept, std::optional<Anchor> anchor) {
   const Size image = builder.full_size();
   if (kept.columns.end > image.width || kept.rows.end > image.height) {
-    throw RunError("crop {}x{}+{}+{} leaves the image, which is {}x{}", kept.columns.size(), kept.rows.size(),
-                   kept.columns.begin, kept.rows.begin, image.width, image.height);
+    throw RunError("{} leaves the image, which is {}x{}", builder.filter().text, image.width, image.height);
   }
   add_crop(builder, anchor ? anchored(builder, kept.size(), image, *anchor) : kept);
 }
@@ -120,32 +119,6 @@ void lower_trim(GraphBuilder& builder, Tone tone) {
   });
   if (found && !found->content.empty() && found->content.size() != builder.shape().size())
     add_crop(builder, found->content);
-}
-
-void lower_projection(GraphBuilder& builder, Project::Kind kind) {
-  Meaning& meaning = builder.meaning();
-  if (std::exchange(meaning.depth, 1) == 1) return;
-  if (meaning.kind == Meaning::Kind::flags) kind = Project::Kind::all_flags;
-  const SampleType type = builder.type();
-  // Hidden colour must not show through another slice. A minimum is hidden wherever any slice is.
-  const bool hides_color =
-      kind != Project::Kind::min && !meaning.is_premultiplied && builder.hides_transparent_color();
-  const Value slice = builder.result();
-  if (hides_color && kind == Project::Kind::mean) {
-    builder.add(Premultiply{}, SampleType::f32);
-  } else if (hides_color) {
-    builder.add(HideColor{}, type);
-    builder.add(KeepAlpha{}, type, slice);
-  }
-  builder.add(Project{kind}, builder.type());
-  if (hides_color && kind == Project::Kind::mean)
-    add_expression(builder, straightening_formula(builder.format()), type);
-  if (kind != Project::Kind::mean)
-    meaning.fidelity = std::max(builder.input_meaning().fidelity, Fidelity::picked);
-  if (meaning.axes.empty()) return;
-  // Metadata may refer to an axis by its number, so only the slowest axis is removed altogether.
-  meaning.axes[meaning.slice_axis].length = 1;
-  if (meaning.slice_axis == 0) meaning.axes.erase(meaning.axes.begin());
 }
 
 void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, std::optional<Fit> fit,

@@ -76,36 +76,68 @@ double height_factor(const Meaning& map) {
 }
 
 /// Statements that set `east` and `north` to Horn's slopes in those directions, however the grid is turned.
-std::string horn_slopes(GraphBuilder& builder, HeightFactor z) {
+/// A border that repeats the outermost heights halves the slope there, which `mends_edges` makes up for.
+std::string horn_slopes(GraphBuilder& builder, HeightFactor z, bool mends_edges) {
+  fill_transparent(builder, {1, 1});
+  if (builder.result() != builder.source()) builder.add(KeepAlpha{}, builder.type(), builder.source());
   const Meaning& map = builder.meaning();
   const MapTransform plain{.row = {0, map.grid.row_order == RowOrder::bottom_up ? 1.0 : -1.0}};
   const MapTransform cells = map.grid.transform.value_or(plain).of_part(map.placement);
   if (map.placement.has_perspective)
-    throw RunError("its cells differ in size after the warp; shade it first");
+    throw RunError("its cells differ in size after the warp; put the warp last");
   const double factor =
       (z.is_given ? z.value : height_factor(builder.input_meaning())) / (8 * cells.determinant());
   const bool converts = !z.is_given && has_cells_in_degrees(map.grid, cells, builder.shape());
   return fmt::format(
       "falling = v[1,1] - v[-1,-1]; rising = v[1,-1] - v[-1,1];"
-      "across = falling + rising + 2 * (v[1,0] - v[-1,0]); up = rising - falling + 2 * (v[0,-1] - v[0,1]);"
+      "across = (falling + rising + 2 * (v[1,0] - v[-1,0])) * {};"
+      "up = (rising - falling + 2 * (v[0,-1] - v[0,1])) * {};"
       "eastward = {}; northward = {}; {}",
+      mends_edges ? "(x == 0 || x == width - 1 ? 2 : 1)" : "1",
+      mends_edges ? "(y == 0 || y == height - 1 ? 2 : 1)" : "1",
       weighted_sum("across", cells.row[1] * factor, "up", cells.column[1] * factor),
       weighted_sum("across", -cells.row[0] * factor, "up", -cells.column[0] * factor),
       converts ? slopes_by_metre(cells, map.grid.radius) : "east = eastward; north = northward;");
 }
 
+/// `formula` reads the slopes `east` and `north`, and `degrees`, the number of those in a radian.
+void add_angle(GraphBuilder& builder, HeightFactor z, std::string_view formula) {
+  const bool repeats_edges =
+      builder.settings().border == Border::replicate || builder.settings().border == Border::reflect;
+  add_color_formula(builder,
+                    fmt::format("{} degrees = {}; {}", horn_slopes(builder, z, repeats_edges),
+                                formula_number(1 / kRadiansInDegree), formula),
+                    SampleType::f32);
+  builder.choose_nodata(NAN);
+  Meaning& meaning = builder.meaning();
+  meaning.kind = Meaning::Kind::measurement;
+  meaning.white = meaning.full_scale = std::nullopt;
+  meaning.needs_floats = true;
+}
+
 }  // namespace
+
+void lower_slope(GraphBuilder& builder, HeightFactor z) {
+  add_angle(builder, z, "atan2(sqrt(east * east + north * north), 1) * degrees");
+}
+
+void lower_aspect(GraphBuilder& builder, HeightFactor z) {
+  // Ground faces away from where it rises. Flat ground faces nowhere, and becomes NaN.
+  add_angle(builder, z,
+            "facing = 180 + atan2(east, north) * degrees;"
+            "east == 0 && north == 0 ? 0 / 0 : facing >= 360 ? 0 : facing");
+  builder.allow_new_voids();
+}
 
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z) {
   constexpr double kLevels = 254;  // from 1 on, which leaves 0 for nodata
   const double level = kLevels * std::cos(altitude * kRadiansInDegree);
-  fill_transparent(builder, {1, 1});
-  if (builder.result() != builder.source()) builder.add(KeepAlpha{}, builder.type(), builder.source());
   // The shade is the cosine between the surface's normal and the sun.
   add_color_formula(
       builder,
       fmt::format("{} 1 + max(0, ({} + east * {} + north * {}) / sqrt(1 + east * east + north * north))",
-                  horn_slopes(builder, z), formula_number(kLevels * std::sin(altitude * kRadiansInDegree)),
+                  horn_slopes(builder, z, false),
+                  formula_number(kLevels * std::sin(altitude * kRadiansInDegree)),
                   formula_number(-level * std::sin(azimuth * kRadiansInDegree)),
                   formula_number(-level * std::cos(azimuth * kRadiansInDegree))),
       SampleType::u8);

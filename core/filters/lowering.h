@@ -69,6 +69,8 @@ struct HeightFactor {
 };
 /// The angles are in degrees.
 void lower_hillshade(GraphBuilder& builder, double azimuth, double altitude, HeightFactor z);
+void lower_slope(GraphBuilder& builder, HeightFactor z);
+void lower_aspect(GraphBuilder& builder, HeightFactor z);
 
 void lower_projection(GraphBuilder& builder, Project::Kind kind);
 

@@ -19,8 +19,8 @@ class GlobalStep : public Frame, public FrameSink {
     std::optional<WideNumbers> wide;  // set if the rows carry such numbers
     int slices = 1;                   // how many images will be absorbed, one after another
     MemoryLease& memory;              // lasts as long as the step
-    /// Makes a store with the input's shape, in memory if that is small and else in a temporary file.
-    std::function<std::unique_ptr<Store>()> make_store;
+    /// Makes a store, in memory if that is small and else in a temporary file.
+    std::function<std::unique_ptr<Store>(const Shape&)> make_store;
   };
 
   /// Bands have `band_rows` rows, except at the bottom of the image.

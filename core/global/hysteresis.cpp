@@ -61,7 +61,7 @@ void unpack_row(std::uint64_t edges, int count, int step, Sample* samples) {
 class EdgeTracer final : public GlobalStep {
  public:
   explicit EdgeTracer(const Request& request) : GlobalStep(request, kTileSide), shape_(request.input) {
-    if (shape_.format.has_alpha()) with_alpha_ = request.make_store();
+    if (shape_.format.has_alpha()) with_alpha_ = request.make_store(shape_);
     for (int c = 0; c < shape_.format.color_channels(); ++c)
       channels_.emplace_back(shape_.width, shape_.height, request.memory);
   }

@@ -1,4 +1,4 @@
-#include "core/global/global_step.h"
+#include "core/global/projection.h"
 
 namespace imgfilt {
 namespace {
@@ -86,7 +86,7 @@ class Projection final : public GlobalStep {
   std::vector<int> voids_;
 };
 
-/// Any projection but the mean, of numbers that f32 would round.
+/// A projection that only picks, of numbers that f32 would round.
 template <class Number>
 class WideProjection final : public GlobalStep {
  public:
@@ -131,6 +131,8 @@ class WideProjection final : public GlobalStep {
 template <>
 std::unique_ptr<GlobalStep> make_global_step(const Project& directive, const GlobalStep::Request& request) {
   using enum Project::Kind;
+  if (directive.kind == median) return make_median_projection(directive, request);
+  if (directive.kind == sum || directive.kind == stddev) return make_moment_projection(directive, request);
   if (const std::optional<WideNumbers>& wide = request.wide) {
     return wide->with_type([&]<class Number>(Number) -> std::unique_ptr<GlobalStep> {
       return std::make_unique<WideProjection<Number>>(request, *wide, directive.kind);

@@ -88,13 +88,16 @@ struct Hysteresis : Global {
 
 /// One image from the slices of a volume. It leaves out voids, and has one only where every slice does.
 struct Project : Global {
-  enum class Kind : std::uint8_t { max, min, mean, all_flags };
-  /// The user chooses among the first three. The last joins the bits of a plane of flags.
-  static constexpr std::string_view kNames[] = {"max", "min", "mean"};
+  enum class Kind : std::uint8_t { max, min, mean, sum, median, stddev, all_flags };
+  /// The user chooses among all but the last, which joins the bits of a plane of flags.
+  static constexpr std::string_view kNames[] = {"max", "min", "mean", "sum", "median", "stddev"};
 
   explicit Project(Kind kind) : Global{true}, kind(kind) {}
 
   Kind kind;
+  /// For a sum, a median or a deviation: colour is taken from the slices in which the pixel's alpha is not 0,
+  /// and alpha is the greatest of all.
+  bool skips_transparent = false;
 
   static constexpr bool kKeepsVoids = true;
   Description describe() const {

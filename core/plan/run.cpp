@@ -144,14 +144,16 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
   const Shape input = step.graph.output();
   const Size size = step.node.size().value_or(Size{input.width, input.height});
   const std::shared_ptr<GlobalStep> global = with_own_lease(memory_, [&](MemoryLease& memory) {
-    const GlobalStep::Request request{
-        input,
-        {size.width, size.height, step.node.output},
-        step.graph.nodata(),
-        step.graph.meaning_of(0).wide,
-        std::max(step.slices, 1),
-        memory,
-        [&] { return make_store(context_, input, is_small(input, memory.spare()), memory); }};
+    const GlobalStep::Request request{input,
+                                      {size.width, size.height, step.node.output},
+                                      step.graph.nodata(),
+                                      step.graph.meaning_of(0).wide,
+                                      std::max(step.slices, 1),
+                                      memory,
+                                      [&](const Shape& shape) {
+                                        return make_store(context_, shape, is_small(shape, memory.spare()),
+                                                          memory);
+                                      }};
     return std::visit(
         [&]<class Op>(const Op& op) -> std::unique_ptr<GlobalStep> {
           if constexpr (std::is_base_of_v<Global, Op>) return make_global_step(op, request);

@@ -1,6 +1,8 @@
 #!/usr/bin/python3
-"""measured.py IMGFILT [volumes] [hillshade] [nodata]: times volumes against SciPy, hillshade against gdaldem, and
-filters with nodata against the same without. It needs SciPy, tifffile, gdaldem, GNU time and 12 GB in TMPDIR."""
+"""measured.py IMGFILT [volumes] [projections] [elevation] [nodata]: times volumes against SciPy, terrain
+against gdaldem, and filters with nodata against the same without.
+
+It needs SciPy, tifffile, gdaldem, GNU time and 12 GB in TMPDIR."""
 
 import json
 import os
@@ -70,16 +72,31 @@ def terrain(dtype: str, voids: str, nodata: float) -> None:
     tifffile.imwrite("dem.tif", heights.astype(dtype), extratags=tags, rowsperstrip=16)
 
 
-def hillshade() -> None:
-    print("| heights | imgfilt ms | gdaldem ms | ratio |\n|---|--:|--:|--:|")
+def projections() -> None:
+    random = np.random.default_rng(1)
+    os.mkdir("darks")
+    frame = random.normal(1000, 30, (4000, 6000)).astype("u2")
+    for index in range(100):
+        tifffile.imwrite(f"darks/{index}.tif", np.roll(frame, 7919 * index))
+    os.sync()
+    print("| projection | s | peak MB |\n|---|--:|--:|")
+    for kind, memory in (("mean", "1G"), ("sum", "1G"), ("stddev", "1G"), ("median", "64M")):
+        words = ("-q", "-j", "2", "--memory", memory, "--stack", "-f", f"project:{kind}", "darks", "-o", "out.tif")
+        seconds, peak = command(IMGFILT, *words, runs=1)
+        print(f"| {kind} | {seconds:.1f} | {peak:.0f} |", flush=True)
+
+
+def elevation() -> None:
+    print("| heights | hillshade | slope | aspect |\n|---|--:|--:|--:|")
     for dtype in ("int16", "float32"):
         for voids in ("none", "areas"):
             terrain(dtype, voids, -9999)
-            ours, _ = command(IMGFILT, "-j", "2", "-f", "hillshade", "dem.tif", "-o", "out.tif")
-            theirs, _ = command("gdaldem", "hillshade", "-q", "dem.tif", "out.tif")
-            print(
-                f"| {dtype}, voids: {voids} | {1e3 * ours:.0f} | {1e3 * theirs:.0f} | {theirs / ours:.1f} |", flush=True
-            )
+            cells = []
+            for name in ("hillshade", "slope", "aspect"):
+                ours, _ = command(IMGFILT, "-j", "2", "-f", name, "dem.tif", "-o", "out.tif", runs=3)
+                theirs, _ = command("gdaldem", name, "-q", "dem.tif", "out.tif", runs=3)
+                cells.append(f"{1e3 * ours:.0f} / {1e3 * theirs:.0f}")
+            print(f"| {dtype}, voids: {voids} |", " | ".join(cells), "|", flush=True)
 
 
 def in_memory(name: str, *options: str) -> float:
@@ -104,7 +121,7 @@ def nodata() -> None:
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for section in (volumes, hillshade, nodata):
+    for section in (volumes, projections, elevation, nodata):
         if section.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             section()
             print()

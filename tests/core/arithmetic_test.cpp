@@ -172,8 +172,9 @@ TEST_CASE("every filter of the catalogue has a definition to be checked against"
                                                    // These are in tone_and_size_test.cpp.
                                 "otsu", "sauvola", "stretch", "linear", "srgb", "crop", "resize",
                                 // These are in tests/readers.
-                                "hillshade", "unscale", "project", "to-srgb", "pixelate", "levels", "rgb",
-                                "pad", "trim", "rotate", "mirror", "deskew", "warp", "overlay"};
+                                "hillshade", "slope", "aspect", "unscale", "project", "to-srgb", "pixelate",
+                                "levels", "rgb", "pad", "trim", "rotate", "mirror", "deskew", "warp",
+                                "overlay"};
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }

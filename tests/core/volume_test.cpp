@@ -24,9 +24,10 @@ TEST_CASE("a chain across slices equals its filters one by one") {
     std::vector<Image> slices = noise_volume({5, 4, trial.shape.format}, dice.between(2, 14));
     std::vector<std::string> filters;
     for (int count = dice.between(2, 3); count > 0; --count)
-      filters.push_back(dice.one_in(4) ? dice.pick({"normalize:stack", "stretch:5:90:stack", "normalize",
-                                                    "project:mean", "sobel", "resize:7x3:exact"})
-                                       : random_volume_filter(dice));
+      filters.push_back(dice.one_in(4)
+                            ? dice.pick({"normalize:stack", "stretch:5:90:stack", "normalize", "project:mean",
+                                         "project:median", "sobel", "resize:7x3:exact"})
+                            : random_volume_filter(dice));
     INFO(fmt::format("{}", fmt::join(filters, " ")));
     const std::vector<Image> chained = apply_to_volume(reference_backend(), filters, slices, trial.settings);
     for (const std::string& filter : filters)

@@ -83,6 +83,7 @@ inline std::vector<Row> benchmark_rows() {
                                "canny",
                                "sauvola",
                                "hillshade",
+                               "slope",
                                "clahe",
                                "otsu",
                                "threshold",

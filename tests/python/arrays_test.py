@@ -84,7 +84,7 @@ def test_each_function_is_its_filter():
     for name, step in zip(CATALOGUE, FILTERS, strict=True):
         function = getattr(imgfilt, name.replace("-", "_"))
         assert all(each in function.__doc__ for each in inspect.signature(function).parameters if each != "image")
-        if name not in ("project", "hillshade"):
+        if name not in ("project", "hillshade", "slope", "aspect"):
             assert_same(function(image, *step.split(":")[1:]), imgfilt.apply(image, step))
 
 

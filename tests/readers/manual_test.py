@@ -36,6 +36,9 @@ class Manual(Case):
             Image.open("page.png").save(name)
         Image.fromarray(np.pad(np.full((80, 120), 255, "u1"), ((200,), (300,)))).save("mask.png")
         shutil.copy("stack.tif", "cells.tif")
+        Path("darks").mkdir()
+        for index, frame in enumerate(noise((3, 20, 30))):
+            save_tiff(f"darks/{index}.tif", frame)
         program("ffmpeg", "-f", "lavfi", "-i", "testsrc=size=64x48:duration=1", "-pix_fmt", "yuv420p", "in.mp4")
 
     def test_the_help_and_the_other_pages(self):

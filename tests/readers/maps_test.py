@@ -46,6 +46,19 @@ class Maps(Case):
         save_map("in.tif", terrain(40, 60), projection="EPSG:4326")
         self.tool("-f", "hillshade", "in.tif", "-o", "out.tif", code=1, says="no latitude")
 
+    def test_slope_and_aspect_agree_with_gdaldem(self):
+        heights = terrain(90, 140)
+        heights[50:60, 70:90] = 700
+        save_map("in.tif", heights)
+        # GDAL's aspect takes the cells for squares.
+        gdal.Translate("square.tif", "in.tif", outputBounds=(0, 2700, 4200, 0))
+        for name, source in (("slope", "in.tif"), ("aspect", "square.tif")):
+            want = gdal.DEMProcessing("", source, name, format="MEM").ReadAsArray()[1:-1, 1:-1]
+            got = self.filtered("-f", name, source=source)[1:-1, 1:-1]
+            self.same(got, np.where(want == -9999, np.nan, want), 1e-4)
+            band = gdal.Info("out.tif", format="json")["bands"][0]
+            self.assertEqual((band["type"], band["noDataValue"]), ("Float32", "NaN"))
+
     def test_gdal_reads_true_temperatures_after_each_filter(self):
         bands = gdal.GetDriverByName("GTiff").Create("in.tif", 16, 12, 2, gdal.GDT_UInt16)
         for number, scale in ((1, 0.004), (2, 0.002)):

@@ -231,6 +231,8 @@ class Maps(Case):
         for a, b, d, e in ((10, 0, 0, -10), (8, 6, 6, -8), (0, 5, 20, 0), (10, 0, 0, 10)):
             save_map("in.tif", np.float32(0.3 * (a * x + b * y) + 0.1 * (d * x + e * y)), (5e5, a, b, 4e6, d, e))
             self.same(self.filtered("-f", "hillshade")[1:-1, 1:-1], want, 0.51)
+            for name, angle in (("slope", np.arctan(0.1**0.5)), ("aspect", np.pi + np.arctan2(0.3, 0.1))):
+                self.same(self.filtered("-f", name), np.full((16, 16), np.degrees(angle)), 1e-3)
         # At 60 degrees, an arc second is 15.5 m wide and 30.95 m high.
         place = (10, 1 / 3600, 0, -60, 0, -1 / 3600)
         save_map("in.tif", np.float32(0.3 * 15.5 * x - 0.1 * 30.95 * y), place, "EPSG:4326")
