@@ -48,13 +48,12 @@ std::string Parameter::usual() const {
 }
 
 std::string Parameter::form() const {
-  constexpr std::size_t kMostListed = 5;
   switch (kind) {
     case Kind::rectangle: return "WxH+X+Y";
     case Kind::box: return "WxH|Wx|xH|P%";
     case Kind::canvas: return "N|WxH";
     case Kind::corners: return "X,Y,X,Y,X,Y,X,Y";
-    case Kind::word: return words.size() > kMostListed ? "PLACE" : fmt::to_string(fmt::join(words, "|"));
+    case Kind::word: return name == "at" ? "PLACE" : fmt::to_string(fmt::join(words, "|"));
     default: break;
   }
   std::string capitals(name);

@@ -135,6 +135,10 @@ struct Crossing {
       // Second images are all of one size.
       while (filter.find('@') != std::string::npos && step == kRegion && features[kSecondImage])
         filter = random_step(step, image, dice);
+      // After a warp in perspective, cells have no one size.
+      while (features[kTurn] &&
+             (filter.starts_with("hillshade") || filter.starts_with("slope") || filter.starts_with("aspect")))
+        filter = random_step(step, image, dice);
       if (step == kRegion && !features[kSecondImage]) second_shape = image;
       trial.filters.push_back(filter);
     }

@@ -75,8 +75,9 @@ TEST_CASE("the value that marks voids enters no result") {
       const Image image = holed.with(nodata);
       Samples& result = results.emplace_back(
           samples_of(apply(reference_backend(), {filter}, image, holed.trial.settings).band()));
-      // `unscale` marks its voids with NaN.
-      if (filter.starts_with("unscale"))
+      // Some filters mark their voids with NaN.
+      if (const auto mark = make_graph({filter}, holed.trial.settings, image.shape()).nodata();
+          mark && std::isnan(*mark))
         std::ranges::replace_if(
             result, [](double sample) { return std::isnan(sample); }, nodata);
       std::ranges::replace(result, double{nodata}, -1e9);

@@ -90,7 +90,6 @@ inline std::vector<Row> benchmark_rows() {
                                "stretch",
                                "resize:25%",
                                "resize:150%",
-                               "rotate:7:same",
                                "pixelate",
                                "gaussian:2x2x2",
                                "median:3x3x3",

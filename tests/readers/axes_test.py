@@ -65,7 +65,7 @@ class Channels(Case):
         save_tiff("other.tif", other := self.stack[1, 2], metadata={"axes": "CYX"})
         self.same(self.filtered(*words), np.maximum(self.stack, other))
         save_tiff("other.tif", noise((5, 6, 7)))
-        self.tool(*words, "in.tif", "-o", "out.tif", code=1, says="one shape")
+        self.tool(*words, "in.tif", "-o", "out.tif", code=1, says="have the same pages")
 
 
 class NamedAxes(Case):
