@@ -45,7 +45,7 @@ void MaskSurveyor::absorb(ConstBand band) {
                         static_cast<std::size_t>(count - 1) * shape_.format.pixel_bytes()) == 0;
         for (int x = 0; x < (is_plain ? 1 : count); ++x)
           include(first + x * channels, is_plain ? count : 1,
-                  static_cast<std::size_t>(y / kBlock * across_ + column));
+                  static_cast<std::size_t>(std::int64_t{y / kBlock} * across_ + column));
       }
     }
   });

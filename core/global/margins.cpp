@@ -98,7 +98,7 @@ class LineExtremes final : public FrameSink {
 
 double range_of(const Extremes& lines) {
   double least = INFINITY;
-  double greatest = -INFINITY;
+  double greatest = -least;
   for (const std::vector<float>* ends : {&lines.least, &lines.greatest}) {
     for (const double end : *ends) {
       if (end != kVoid) least = std::min(least, end), greatest = std::max(greatest, end);

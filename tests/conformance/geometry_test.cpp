@@ -29,9 +29,9 @@ TEST_CASE("random blocks, watermarks, regions and flattenings") {
     Trial trial = random_trial(dice);
     if (dice.one_in(4)) trial.settings.frame.nodata = random_nodata(dice, trial.shape.format.type);
     const std::string blocks = fmt::format("pixelate:{}", dice.pick({2, 3, 8, 70}));
-    const std::string region = random_region(dice, trial.shape.size());
-    trial.filters = {dice.pick({blocks, blocks + ":region=" + region, "gaussian:region=" + region,
-                                std::string("overlay:logo:width=50%:center")})};
+    const std::string region = ":region=" + random_region(dice, trial.shape.size());
+    trial.filters = {dice.pick(
+        {blocks, blocks + region, "gaussian" + region, std::string("overlay:logo:width=50%:center")})};
     if (trial.shape.format.has_alpha() && !trial.settings.frame.nodata && dice.one_in(3))
       trial.filters = {"rgb"};
     require_conformance(trial, dice);

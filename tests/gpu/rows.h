@@ -90,7 +90,7 @@ inline std::vector<Row> benchmark_rows() {
                                "stretch",
                                "resize:25%",
                                "resize:150%",
-                               "pixelate",
+                               "pixelate:4",
                                "gaussian:2x2x2",
                                "median:3x3x3",
                                "=abs(v-v[1,0])*sqrt(v)"})

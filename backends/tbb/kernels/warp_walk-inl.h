@@ -69,7 +69,7 @@ class WarpWalk {
         x = end;
       }
       std::memcpy(target_.row(y) + direct_ * pixel_bytes_, room_.data(),
-                  static_cast<std::size_t>((target_.shape.width - direct_) * pixel_bytes_));
+                  static_cast<std::size_t>(std::ptrdiff_t{target_.shape.width - direct_} * pixel_bytes_));
       if (has_edge) finish_edge(y);
     }
   }
