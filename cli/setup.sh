@@ -5,7 +5,7 @@
 build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwy-dev libxbyak-dev libcxxopts-dev libfmt-dev
   nlohmann-json3-dev libjpeg-dev libtiff-dev libisal-dev zlib1g-dev liblzma-dev libzstd-dev libpugixml-dev
   libwebp-dev libopencv-imgcodecs-dev libopenexr-dev libopenjp2-7-dev libcfitsio-dev libavif-dev libjxl-dev
-  libheif-dev libgif-dev liblcms2-dev libopenmpi-dev openmpi-bin)
+  libheif-dev libgif-dev liblcms2-dev libblosc-dev libopenmpi-dev openmpi-bin)
 
 # ensure_packages PKG...: installs those of the Debian packages that are missing. It prints to standard error only.
 ensure_packages() {

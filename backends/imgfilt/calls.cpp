@@ -124,6 +124,28 @@ bool is_cmyk(const Document& document, Engine& engine) {
   return Picture(document, document.pages()[0], memory).shape().format.color.model == Color::Model::cmyk;
 }
 
+/// An array states no unit, so all columns are numbers.
+std::vector<Column> columns_of(const std::vector<ObjectTable>& tables) {
+  ObjectColumns layout;
+  for (const ObjectTable& table : tables) layout.include(table);
+  std::vector<Column> columns;
+  const ObjectTable example{.objects = {{1, 1}}, .time = 0, .channel = 0, .page = 0};
+  const std::vector<ObjectColumns::Value> kinds = layout.row(example, 0);
+  for (const std::string& name : layout.names())
+    columns.push_back(
+        {.name = name, .is_whole = std::holds_alternative<std::int64_t>(kinds[columns.size()])});
+  for (const ObjectTable& table : tables) {
+    for (std::size_t object = 0; object < table.objects.size(); ++object) {
+      for (auto column = columns.begin(); const ObjectColumns::Value& value : layout.row(table, object)) {
+        column->is_whole ? column->whole.push_back(std::get<std::int64_t>(value))
+                         : column->real.push_back(std::get<double>(value));
+        ++column;
+      }
+    }
+  }
+  return columns;
+}
+
 /// The command takes "-" for a standard stream, and a program has no use for that.
 std::string checked_path(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos)
@@ -212,6 +234,40 @@ Warnings Recipe::write(const std::string& path, const ConstView& image, const Ca
   } catch (...) {
     rethrow_as_public(blamed);
   }
+}
+
+std::vector<Column> Recipe::measure(const ConstView& image, const ConstView* unfiltered,
+                                    const Call& call) const try {
+  const Parsed& recipe = *parsed_;
+  const Document input(recipe.input_of(image));
+  std::optional<Document> intensities;
+  FileSettings of_intensities{.arrangement = recipe.settings.arrangement};
+  if (unfiltered != nullptr) {
+    const std::vector<std::ptrdiff_t>& shape = unfiltered->shape;
+    const bool has_channels = shape.size() == image.shape.size() + 1;
+    if (!std::ranges::equal(image.shape, std::span(shape).first(shape.size() - (has_channels ? 1 : 0))))
+      throw imgfilt::UsageError("the labels have the shape ({}), and the image ({})",
+                                fmt::to_string(fmt::join(image.shape, ", ")),
+                                fmt::to_string(fmt::join(shape, ", ")));
+    if (std::string& axes = of_intensities.arrangement.axes; has_channels)
+      axes = (axes.empty() ? "YX" : axes) + "S";
+    intensities.emplace(array_of(*unfiltered));
+  }
+  const std::vector<ObjectTable> tables =
+      run_call(recipe, call, std::nullopt, [&](KeptEngine& kept, const std::stop_token& stop) {
+        kept.engine.check_backend();
+        OutputFile nowhere{Descriptor()};
+        const Task task{.action = Action::measure_objects,
+                        .recipe = recipe.chain,
+                        .settings = recipe.settings,
+                        .on_loss = warning_of(kept.warnings),
+                        .stop = stop,
+                        .intensities = {{intensities ? &*intensities : nullptr, &of_intensities}}};
+        return perform(kept.engine, task, input, nowhere).objects;
+      });
+  return columns_of(tables);
+} catch (...) {
+  rethrow_as_public();
 }
 
 std::optional<double> Recipe::max(const ConstView& image, const Call& call) const try {

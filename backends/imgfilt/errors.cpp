@@ -10,6 +10,7 @@ std::string_view pattern_for(Hint hint) {
   switch (hint) {
     case Hint::none:
     case Hint::raise_pixel_limit:
+    case Hint::use_ranks:
     case Hint::stack_inputs:
     case Hint::caused_by_stacking:
     case Hint::caused_by_stripping:
@@ -21,6 +22,8 @@ std::string_view pattern_for(Hint hint) {
     case Hint::name_axes: return R"({}; name its axes, as in axes="ZYX", "CYX", "YXC" or "ZCYX")";
     case Hint::name_slice_axis:
       return R"({}; give sizes for y and x only, or name the slices Z, as in axes="ZYX")";
+    case Hint::name_volume_or_slices:
+      return R"({}; give axes="ZYX" for a volume, or axes="TYX" to take each page alone)";
     case Hint::caused_by_naming_axes: return "axes={}";
     case Hint::choose_format: return "{}, as the extension or with format=";
     case Hint::pick_frame: return "{}, of which page= takes one frame";

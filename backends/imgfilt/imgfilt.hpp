@@ -106,6 +106,14 @@ inline Call into(View out) {
       [out = std::move(out)](const std::vector<std::ptrdiff_t>& /*shape*/, Type /*type*/) { return out; }};
 }
 
+/// A column of a table of objects. Its numbers are in `whole` or in `real`.
+struct Column {
+  std::string name;
+  std::vector<std::int64_t> whole{};
+  std::vector<double> real{};
+  bool is_whole = false;
+};
+
 /// Stands in a halo for an axis of channels that the filters must get all together.
 inline constexpr int kWholeAxis = -1;
 
@@ -122,6 +130,11 @@ class Recipe {
   Warnings write(const std::string& path, const ConstView& image, const Call& call = {}) const;
   /// The result's largest sample, apart from alpha. It is empty if there are only voids and NaN.
   std::optional<double> max(const ConstView& image, const Call& call = {}) const;
+
+  /// The table that the command `measure` gives for the result's objects, with the intensities of
+  /// `unfiltered` if that is not null. It has the axes of `image`, and perhaps one more for its channels.
+  std::vector<Column> measure(const ConstView& image, const ConstView* unfiltered,
+                              const Call& call = {}) const;
 
   /// For each axis, how far beyond a part of such an array the recipe reads. Parts that overlap by so much
   /// give the samples of the whole. Throws a UsageError if the recipe needs the whole image.

@@ -144,8 +144,8 @@ namespace {
 bool takes_keys(const Node& node) {
   const auto* across = std::get_if<Across>(&node.operation);
   return node.input.type == SampleType::f32 &&
-         (node.is<Rank>() || node.is<RankAcross>() || node.is<Fold>() || node.is<Extremum>() ||
-          (across != nullptr && across->kind <= Across::Kind::greatest));
+         (node.is<Rank>() || node.is<RankAcross>() || node.is<Majority>() || node.is<Fold>() ||
+          node.is<Extremum>() || (across != nullptr && across->kind <= Across::Kind::greatest));
 }
 
 /// A window that reaches past both ends of the image finds nothing new there, but its rows would take memory.

@@ -77,7 +77,7 @@ class Finder {
 
   void add(const std::string& argument) {
     const auto identity = argument == kStandardStream ? std::nullopt : FileIdentity::of(argument);
-    const bool is_folder = identity && identity->folder;
+    const bool is_folder = identity && identity->folder && !has_store_name(argument);
     const std::size_t before = list_.inputs.size();
     if (is_folder) {
       const std::string folder = argument.ends_with('/') ? argument : argument + "/";
@@ -132,7 +132,7 @@ class Finder {
   void add_images(const std::string& folder) {
     for (const FolderEntry& entry : entries_of(folder)) {
       if (entry.name.starts_with('.') || entry.is_special) continue;
-      if (entry.is_folder) {
+      if (entry.is_folder && !has_store_name(entry.name)) {
         if (options_.recursive) add_folder(folder + entry.name + "/");
       } else if (is_image_extension(extension_of(entry.name))) {
         list_.inputs.push_back({folder + entry.name, tree_start_, {}, true});
@@ -156,7 +156,7 @@ class Finder {
     for (const FolderEntry& entry : entries_of(folder)) {
       if (entry.is_special || !name_matches(part, entry.name)) continue;
       const std::string path = folder + entry.name;
-      if (!entry.is_folder) {
+      if (!entry.is_folder || ((is_last || any_depth) && has_store_name(entry.name))) {
         if (is_last) list_.inputs.push_back({path, tree_start_, {}, true});
       } else if (any_depth || !is_last || options_.recursive) {
         walk_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });
@@ -183,7 +183,7 @@ InputList find_inputs(const Options& options) {
   if (options.files_from) {
     const std::vector<std::string> names = ListReader(options).read();
     if (names.empty() && options.inputs.empty()) throw RunError("--files-from: the list names no file");
-    for (const std::string& name : names) finder.add(name);
+    for (const std::string& name : names) finder.add(without_store_slash(name));
   }
   return finder.finish();
 }

@@ -41,7 +41,9 @@ std::string fill_pattern(std::string_view pattern, const std::string& name, cons
 std::string output_folder(const Options& options) {
   if (options.output.ends_with('/')) return options.output;
   const auto existing = FileIdentity::of(options.output);
-  return options.output != kStandardStream && existing && existing->folder ? options.output + "/" : "";
+  return options.output != kStandardStream && existing && existing->folder && !has_store_name(options.output)
+             ? options.output + "/"
+             : "";
 }
 
 void check_usage(const Options& options, const InputList& list, bool to_folder) {
@@ -160,7 +162,17 @@ void check_collisions(const std::vector<Job>& jobs) {
     const auto file = existing_outputs.empty() ? std::nullopt : regular_file(input, STDIN_FILENO);
     return file && existing_outputs.contains(file->place()) ? existing_outputs[file->place()] : nullptr;
   };
+  std::unordered_set<std::string> stores;
   for (const Job& job : jobs) {
+    if (has_store_name(job.output)) stores.insert(real.of(job.output + "/"));
+  }
+  for (const Job& job : jobs) {
+    for (const std::string& folder :
+         stores.empty() ? std::vector<std::string>() : folders_above(real.of(follow_links(job.input)))) {
+      if (stores.contains(folder))
+        throw UsageError("the input {} lies in the output {}, which would be replaced; choose another",
+                         job.input, folder);
+    }
     if (const Job* writer = writer_of(job.input)) {
       throw UsageError("the output {} is also the input {}; {}", writer->output, job.input,
                        writer == &job ? "choose another, or use --in-place" : "write to another folder");
@@ -177,6 +189,14 @@ void check_option_files_are_spared(const Options& options, std::span<const Job> 
   for (const std::shared_ptr<SideFile>& side : options.side_files) add(side->path, "the second image {}");
   for (const std::string& path : options.kernel_paths) add(path, "the file of @{}");
   if (options.files_from) add(*options.files_from, "the list {} of --files-from");
+  RealPaths real;
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    for (const Job& job : jobs) {
+      if (has_store_name(job.output) && real.of(side->path).starts_with(real.of(job.output + "/")))
+        throw UsageError("the second image {} lies in the output {}, which would be replaced; choose another",
+                         side->path, job.output);
+    }
+  }
   for (const Job& job : names.empty() ? std::span<const Job>() : jobs) {
     const std::optional<FileIdentity> output = regular_file(job.output, STDOUT_FILENO);
     if (output && names.contains(output->place()))
@@ -187,6 +207,19 @@ void check_option_files_are_spared(const Options& options, std::span<const Job> 
 
 bool would_clobber(const Job& job) {
   return job.output != kStandardStream && regular_file(job.output, STDOUT_FILENO).has_value();
+}
+
+bool divides_image(const Options& options, std::span<const Job> jobs) {
+  if (jobs.size() != 1 || options.inputs.size() != 1 || options.inputs[0] != jobs[0].input ||
+      !jobs[0].has_regular_input)
+    return false;
+  const bool is_filtering = options.command == Command::filter;
+  if (is_filtering && output_extension(options, jobs[0]) != "zarr") return false;
+  if (options.mpi && is_filtering && !options.shared_fs)
+    throw UsageError("ranks can divide one image only if each sees the files; add --shared-fs");
+  if (options.mpi && options.shard.count > 1)
+    throw UsageError("one image is divided either by --mpi or by --shard, and not by both");
+  return options.shared_fs || (is_filtering && options.shard.count > 1);
 }
 
 bool keeps_name(const Job& job) {

@@ -37,6 +37,9 @@ void check_collisions(const std::vector<Job>& jobs);
 /// Whether the output would replace a file. Pipes and devices lose nothing.
 bool would_clobber(const Job& job);
 
+/// Whether ranks or shards each take a part of one image, and not files.
+bool divides_image(const Options& options, std::span<const Job> jobs);
+
 /// Whether the output has the name of the input, in whatever folder.
 bool keeps_name(const Job& job);
 

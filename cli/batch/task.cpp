@@ -1,7 +1,7 @@
 #include "cli/batch/task.h"
 
+#include "cli/terminal/console.h"
 #include "cli/terminal/progress.h"
-#include "cli/terminal/wording.h"
 
 namespace imgfilt {
 namespace {
@@ -27,9 +27,23 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
   Task task{round.action,    options.recipe,
             options.file,    output_extension(options, job),
             keeps_name(job), [&](const Loss& loss) { take_loss(options, loss, outcome.warnings); },
-            advance};
+            advance,         round.stop,
+            round.peers};
   task.recipe.batch = round.statistics;
+  // A part of a store is only worth keeping for a run that would make the same bytes.
+  const FileIdentity& input = document.file().identity();
+  if (has_store_name(job.output))
+    output.store_work = {
+        stable_hash(fmt::format("{} {} {} {} {} {}", IMGFILT_VERSION, options.fingerprint,
+                                fmt::join(round.statistics, " "), input.inode, input.size, input.changed_ns)),
+        job.input, options.resume};
   outcome.found = perform(engine, task, document, output);
+  if (round.peers == nullptr) return;
+  round.peers->pool(
+      outcome.warnings, [](std::vector<std::string>& all, const std::vector<std::string>& more) {
+        std::ranges::copy_if(more, std::back_inserter(all),
+                             [&](const std::string& one) { return std::ranges::count(all, one) == 0; });
+      });
 }
 
 Outcome perform_here(Engine& engine, const Round& round, const Job& job, const Advance& advance) {
@@ -59,6 +73,17 @@ Executor local_executor(Engine& engine) {
       round.done(index, outcome);
     });
   };
+}
+
+std::span<const Job> own_jobs(const Options& options, const std::vector<Job>& all) {
+  const std::span<const Job> own = shard_of(all, options.shard);
+  if (own.empty() && !all.empty() && !options.quiet)
+    print_warning(fmt::format("shard {} has nothing to do, since there {}{}", options.shard.index + 1,
+                              all.size() == 1 ? "is one input" : fmt::format("are {} inputs", all.size()),
+                              all.size() == 1 && options.command == Command::filter
+                                  ? "; shards divide one image if the output is Zarr"
+                                  : ""));
+  return own;
 }
 
 std::vector<const Job*> pointers_to(std::span<const Job> jobs) {

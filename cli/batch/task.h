@@ -18,6 +18,8 @@ struct Round {
   /// `index` is the job's place in the round.
   std::function<void(std::size_t index, const Outcome&)> done;
   BareFolders* bare_folders = nullptr;
+  Peers* peers = nullptr;  // set if this process does a part of the only job
+  std::stop_token stop;
 };
 
 /// What runs the rounds: this process's threads, or all ranks of a cluster.
@@ -33,6 +35,9 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
 
 /// One job of a round, from opening its input to committing its output.
 Outcome perform_here(Engine& engine, const Round& round, const Job& job, const Advance& advance = {});
+
+/// The jobs of this shard. It warns if there are none.
+std::span<const Job> own_jobs(const Options& options, const std::vector<Job>& all);
 
 std::vector<const Job*> pointers_to(std::span<const Job> jobs);
 

@@ -26,8 +26,10 @@ struct Coordinator::ActiveRound {
   explicit ActiveRound(const Round& round)
       : round(round), size(round.jobs.size()), owners(size), progress(size, round.options.quiet) {
     for (const Job* job : round.jobs)
-      can_be_sent.push_back(job->has_regular_input &&
-                            (round.options.shared_fs || !has_side_mask(job->input)));
+      can_be_sent.push_back(
+          job->has_regular_input &&
+          (round.options.shared_fs || !(has_side_mask(job->input) || has_store_name(job->output) ||
+                                        !store_metadata_path(job->input).empty())));
   }
 
   /// Claims a file that has no owner. Returns whether the file now belongs to `owner`.
@@ -39,7 +41,8 @@ struct Coordinator::ActiveRound {
   const Round& round;  // gone once every file has ended
   std::size_t size;
   std::vector<std::atomic<Owner>> owners;
-  /// Rank 0 itself filters a pipe, which can block, and a file with a mask beside it that no worker can read.
+  /// Rank 0 itself filters a pipe, which can block, a Zarr store, and a file with a mask beside it that no
+  /// worker can read.
   std::vector<bool> can_be_sent;
   Progress progress;
   std::size_t next = 0;   // the first file that the serving thread has not looked at
@@ -70,8 +73,10 @@ Coordinator::~Coordinator() {
 
 void Coordinator::start_workers(const Options& options) {
   for (const std::shared_ptr<SideFile>& side : options.side_files) {
-    if (!options.shared_fs && transport_.ranks() > 1 && SideFiles::beside(side->path).matter())
-      throw UsageError("{} has side files, which the other ranks can read only with --shared-fs", side->path);
+    if (!options.shared_fs && transport_.ranks() > 1 &&
+        (SideFiles::beside(side->path).matter() || !store_metadata_path(side->path).empty()))
+      throw UsageError("{} is several files, which the other ranks can read only with --shared-fs",
+                       side->path);
   }
   KernelFiles files = files_for_workers(options);
   std::unique_lock lock(mutex_);
@@ -113,6 +118,13 @@ void Coordinator::run(Engine& engine, const Round& round) {
   }
   round_.reset();
   active->progress.clear();
+}
+
+void Coordinator::run_in_parts(Engine& engine, const Round& round) {
+  for (int rank = 1; rank < transport_.ranks(); ++rank)
+    mailbox_.send(rank,
+                  Assignment{.action = round.action, .files = 1, .job = *round.jobs[0], .is_divided = true});
+  round.done(0, peers_.perform(engine, round, *round.jobs[0]));
 }
 
 void Coordinator::end(ActiveRound& active, std::size_t index, Outcome outcome, int rank) {
@@ -173,6 +185,7 @@ void Coordinator::take(int from, Message& message) {
                    };
                    writers_.add(io_key(from, piece.index), std::move(write), size);
                  },
+                 [&](Share& share) { peers_.take(from, std::move(share)); },
                  [&](Result& result) { take_result(from, result); },
                  [&](Withdrawal& withdrawal) { take_withdrawal(from, withdrawal); },
                  [](auto&) {},

@@ -1,45 +1,31 @@
 #include "cli/cluster/messages.h"
 
+#include "core/base/serial.h"
 #include "core/formats/bytes.h"
 
 namespace imgfilt {
-namespace {
 
 // Each lists a structure's members once, for both directions.
-auto members(Setup& it) { return std::tie(it.version, it.fingerprint, it.kernel_files); }
-auto members(Ready& it) { return std::tie(it.threads, it.error); }
-auto members(Piece& it) { return std::tie(it.index, it.bytes); }
-auto members(SideTexts& it) { return std::tie(it.world, it.projection, it.aux_xml); }
-auto members(SideFiles& it) { return std::tie(it.texts, it.mask_path, it.has_overviews); }
-auto members(Assignment& it) {
+static auto members(Setup& it) { return std::tie(it.version, it.fingerprint, it.kernel_files); }
+static auto members(Ready& it) { return std::tie(it.threads, it.error); }
+static auto members(Piece& it) { return std::tie(it.index, it.bytes); }
+static auto members(SideTexts& it) { return std::tie(it.world, it.projection, it.aux_xml); }
+static auto members(SideFiles& it) { return std::tie(it.texts, it.mask_path, it.has_overviews); }
+static auto members(Assignment& it) {
   return std::tie(it.index, it.action, it.files, it.statistics, it.job, it.side_files,
-                  it.output_takes_side_files);
+                  it.output_takes_side_files, it.is_divided);
 }
-auto members(Result& it) { return std::tie(it.index, it.outcome, it.side_texts, it.input, it.sealed_output); }
-auto members(Statistic& it) { return it.members(); }
-auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
-auto members(Outcome& it) {
-  return std::tie(it.status, it.error, it.warnings, it.seconds, it.found.stages, it.found.statistic);
+static auto members(Share& it) { return std::tie(it.bytes, it.error); }
+static auto members(Result& it) {
+  return std::tie(it.index, it.outcome, it.side_texts, it.input, it.sealed_output);
+}
+static auto members(Job& it) { return std::tie(it.input, it.output, it.error); }
+static auto members(Outcome& it) {
+  return std::tie(it.status, it.error, it.warnings, it.seconds, it.found.stages, it.found.statistic,
+                  it.found.summary, it.found.objects);
 }
 
-/// `copy(address, size)` moves the bytes one way or the other.
-template <class Value, class Copy>
-void transfer(Value& value, const Copy& copy) {
-  if constexpr (std::is_trivially_copyable_v<Value>) {
-    copy(&value, sizeof value);
-  } else if constexpr (requires { value.resize(0); }) {
-    std::size_t size = value.size();
-    copy(&size, sizeof size);
-    value.resize(size);
-    if constexpr (std::is_same_v<Value, std::string>) {
-      copy(value.data(), size);
-    } else {
-      for (auto& item : value) transfer(item, copy);
-    }
-  } else {
-    std::apply([&](auto&... member) { (transfer(member, copy), ...); }, members(value));
-  }
-}
+namespace {
 
 template <std::size_t kKind = 0>
 Message blank_message(std::size_t kind) {
@@ -60,8 +46,7 @@ void pack(Message message, std::string& envelope) {
   }
   if (!envelope.empty()) envelope.pop_back();
   envelope += little_bytes(message.index(), 1);
-  const auto append = [&](const void* source, std::size_t size) { envelope += as_text(source, size); };
-  std::visit([&](auto& content) { transfer(content, append); }, message);
+  std::visit([&](auto& content) { append_bytes(content, envelope); }, message);
   envelope.push_back(0);
 }
 
@@ -75,15 +60,11 @@ std::vector<Message> unpack(std::string envelope) {
     return messages;
   }
   std::string_view bytes(envelope.data(), envelope.size() - 1);
-  const auto take = [&](void* target, std::size_t size) {
-    if (size > bytes.size()) throw std::logic_error("a rank sent a message that is too short");
-    std::memcpy(target, bytes.data(), size);
-    bytes.remove_prefix(size);
-  };
   while (!bytes.empty()) {
     std::uint8_t kind = 0;
-    take(&kind, 1);
-    std::visit([&](auto& content) { transfer(content, take); }, messages.emplace_back(blank_message(kind)));
+    take_bytes(kind, bytes);
+    std::visit([&](auto& content) { take_bytes(content, bytes); },
+               messages.emplace_back(blank_message(kind)));
   }
   return messages;
 }

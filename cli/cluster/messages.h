@@ -42,6 +42,14 @@ struct Assignment {
   // Without a shared file system:
   SideFiles side_files;
   bool output_takes_side_files = false;
+  bool is_divided = false;  // every rank has this job, and does a part of it
+};
+
+/// Among ranks that divide an image: what a worker has found, or rank 0's answer, or why any of them has
+/// failed.
+struct Share {
+  std::string bytes;
+  std::string error;
 };
 
 struct Result {
@@ -66,7 +74,8 @@ struct Receipt {
 /// To a worker, which answers with the same as its last message.
 struct Stop {};
 
-using Message = std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Result, Withdrawal, Receipt, Stop>;
+using Message =
+    std::variant<Heartbeat, Setup, Ready, Piece, Assignment, Share, Result, Withdrawal, Receipt, Stop>;
 
 /// The bytes that `pack` appends to a Piece. Reserve them in its string to avoid a copy.
 inline constexpr std::size_t kPieceTrailerBytes = 9;

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "cli/cluster/io_threads.h"
-#include "cli/cluster/mailbox.h"
+#include "cli/cluster/rank_peers.h"
 
 namespace imgfilt {
 
@@ -22,6 +22,8 @@ class Coordinator {
   /// Throws if a worker cannot start.
   void start_workers(const Options& options);
   void run(Engine& engine, const Round& round);
+  /// For a round of one job, of which every rank does a part.
+  void run_in_parts(Engine& engine, const Round& round);
 
  private:
   struct Rank {
@@ -45,6 +47,7 @@ class Coordinator {
 
   Transport& transport_;
   Mailbox mailbox_;
+  RankPeers peers_{transport_, mailbox_};
   std::map<int, Rank> workers_;
   std::atomic<std::size_t> all_threads_ = 0;  // of the workers
   std::map<std::size_t, std::shared_ptr<RemoteFile>> remote_files_;

@@ -50,6 +50,7 @@ class Worker {
                    [&](Setup& setup) { start(setup); },
                    [&](Piece& piece) { store(piece); },
                    [&](Assignment& assignment) { queue(assignment); },
+                   [&](Share& share) { peers_.take(0, std::move(share)); },
                    [&](Receipt& receipt) { let_go(receipt.index); },
                    [&](Stop&) { mailbox_.send(0, Stop{}); },
                    [](auto&) {},
@@ -106,7 +107,11 @@ class Worker {
       const QueuedFile file = std::move(queue_.front());
       queue_.pop_front();
       lock.unlock();
-      if (engine_->backend_has_failed()) {
+      if (const Assignment& own = file.assignment; own.is_divided) {
+        const Round round{
+            options_, own.action, {}, own.statistics, [](const Job&, const FileIdentity&, OutputFile&) {}};
+        engine_->pool.run([&] { return peers_.perform(*engine_, round, own.job); });
+      } else if (engine_->backend_has_failed()) {
         mailbox_.send(0, Withdrawal{file.assignment.index});
       } else {
         run_within_memory(file);
@@ -164,6 +169,7 @@ class Worker {
   Transport& transport_;
   const std::function<Options(KernelFiles)>& parse_;
   Mailbox mailbox_;
+  RankPeers peers_{transport_, mailbox_};
   Options options_;
   std::unique_ptr<Engine> engine_;
   std::map<std::uint64_t, Arrival> arriving_;

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "cli/batch/outcome.h"
+#include "cli/batch/task.h"
 #include "cli/options/options.h"
 
 namespace imgfilt {
 
 ExitCode run_filter(const Options& options);
-/// Filtering with `--mpi`. Only rank 0 reports a wrong command line, so that is read once MPI has started.
+/// Filtering or measuring with `--mpi`. Only rank 0 reports a wrong command line, so that is read once MPI
+/// has started.
 ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse);
 ExitCode run_compare(const Options& options);
-/// `max` or `stats`.
+/// `max`, `stats` or `measure`.
 ExitCode run_measure(const Options& options);
+ExitCode measure_files(const Options& options, Engine& engine, const Executor& executor);
 ExitCode run_info(const Options& options);
 ExitCode run_explain(const Options& options);
 ExitCode list_backends(const Options& options);

@@ -66,7 +66,7 @@ class FilterRun {
       check_collisions(plan_.jobs);
     }
     check_option_files_are_spared(options, plan_.jobs);
-    jobs_ = shard_of(plan_.jobs, options.shard);
+    jobs_ = is_divided() ? plan_.jobs : own_jobs(options, plan_.jobs);
     if (options.in_place && options.shard.count > 1 && options.recipe.batch_question()) {
       throw UsageError("{} reads every shard's files, so it cannot go with --shard and --in-place",
                        options.recipe.filters[options.recipe.batch_question().value().filter].text);
@@ -74,6 +74,7 @@ class FilterRun {
   }
 
   std::span<const Job> jobs() const { return jobs_; }
+  bool is_divided() const { return divides_image(options_, plan_.jobs); }
   bool writes_slices() const { return options_.stack && plan_.is_batch; }
 
   ExitCode run(Engine& engine, const Executor& executor) {
@@ -124,7 +125,9 @@ class FilterRun {
   }
 
   ExitCode filter(const Executor& executor) {
-    const std::optional<RunLock> lock = lock_if(!options_.in_place, jobs_);
+    const bool is_shard_of_image = is_divided() && !options_.mpi;
+    Peers shards(options_.shard.index, options_.shard.count);
+    const std::optional<RunLock> lock = lock_if(!options_.in_place && !is_shard_of_image, jobs_);
     BatchReport report(options_, plan_.is_batch);
     if (options_.resume) remove_leftovers(jobs_, bare_folders_);
     const BatchStatistics statistics = settle_statistics(executor);
@@ -141,10 +144,13 @@ class FilterRun {
       report.add(*job, {error.empty() ? Status::skipped : Status::failed, error});
     executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {
+                if (is_shard_of_image && output.temporary_path().empty() && !options_.quiet)
+                  print_note(fmt::format("part {} of {} is written; {} appears once all are",
+                                         shards.index + 1, shards.count, job.output));
                 journal_.commit(job, input, output);
               },
               [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); },
-              &bare_folders_});
+              &bare_folders_, is_shard_of_image ? &shards : nullptr});
     const ExitCode code = report.close();
     if (code == ExitCode::done) at_exit.action = journal_.finish(jobs_);
     return code;
@@ -183,9 +189,14 @@ ExitCode run_on_cluster(const std::function<Options(KernelFiles)>& parse) {
     check_world(transport);
     warn_of_idle_cores(options, transport.host_share());
     Engine engine(engine_settings(options, transport.host_share()));
-    FilterRun run(options);
+    std::optional<FilterRun> run;
+    if (options.command == Command::filter) run.emplace(options);
     coordinator.start_workers(options);
-    return run.run(engine, [&](const Round& round) { coordinator.run(engine, round); });
+    const Executor executor = [&](const Round& round) {
+      const bool is_divided = round.jobs.size() == 1 && divides_image(options, {round.jobs[0], 1});
+      is_divided ? coordinator.run_in_parts(engine, round) : coordinator.run(engine, round);
+    };
+    return run ? run->run(engine, executor) : measure_files(options, engine, executor);
   });
   transport.finish();
   return code;

@@ -4,6 +4,7 @@
 #include "cli/batch/stack.h"
 #include "cli/commands/commands.h"
 #include "cli/report/json.h"
+#include "cli/report/object_report.h"
 #include "cli/terminal/console.h"
 
 namespace imgfilt {
@@ -50,15 +51,17 @@ void print_outcome(const Options& options, const std::string& input, const Outco
                       : describe_summary(input, outcome.found));
 }
 
-ExitCode measure_files(const Options& options, Engine& engine) {
+}  // namespace
+
+ExitCode measure_files(const Options& options, Engine& engine, const Executor& executor) {
   engine.check_backend();
   std::vector<Job> all;
   for (const Input& input : options.stack ? std::vector{options.stacked[0]} : find_inputs(options).inputs)
-    all.push_back({input.path, "", input.error});
-  const Executor executor = local_executor(engine);
-  const BatchStatistics statistics = reduce_batch(options, all, executor);
-  const std::vector<const Job*> jobs = pointers_to(shard_of(all, options.shard));
+    all.push_back({input.path, "", input.error, input.is_regular});
+  std::optional<ObjectReport> objects;
+  if (options.command == Command::measure) objects.emplace(options, all);
 
+  const std::vector<const Job*> jobs = pointers_to(own_jobs(options, all));
   ExitCode code = ExitCode::done;
   std::mutex mutex;
   std::map<std::size_t, Outcome> early;  // lines come in the order of the inputs
@@ -68,18 +71,22 @@ ExitCode measure_files(const Options& options, Engine& engine) {
     if (outcome.failed())
       code = std::max(code, outcome.status == Status::mismatch ? ExitCode::mismatch : ExitCode::failed);
     for (early[index] = outcome; early.contains(printed); early.erase(printed++))
-      print_outcome(options, jobs[printed]->input, early[printed]);
+      objects ? objects->add(jobs[printed]->input, std::move(early[printed]))
+              : print_outcome(options, jobs[printed]->input, early[printed]);
   };
-  const Action action = options.command == Command::max ? Action::find_maximum : Action::summarize;
-  executor({options, action, jobs, statistics, {}, done});
-  return code;
+  const Action action = objects                           ? Action::measure_objects
+                        : options.command == Command::max ? Action::find_maximum
+                                                          : Action::summarize;
+  return engine.pool.run([&] {
+    executor({options, action, jobs, reduce_batch(options, all, executor), {}, done});
+    if (objects) objects->close();
+    return code;
+  });
 }
-
-}  // namespace
 
 ExitCode run_measure(const Options& options) {
   Engine engine(engine_settings(options));
-  return engine.pool.run([&] { return measure_files(with_slices(options), engine); });
+  return measure_files(with_slices(options), engine, local_executor(engine));
 }
 
 }  // namespace imgfilt

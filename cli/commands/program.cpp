@@ -39,7 +39,8 @@ ExitCode run_command(const Options& options) {
     case Command::filter: return run_filter(options);
     case Command::compare: return run_compare(options);
     case Command::max:
-    case Command::stats: return run_measure(options);
+    case Command::stats:
+    case Command::measure: return run_measure(options);
     case Command::info: return run_info(options);
     case Command::explain: return run_explain(options);
     case Command::backends: return list_backends(options);

@@ -58,6 +58,8 @@ inline constexpr Example kExamples[] = {
      "On a cluster"},
     {Command::info, "imgfilt info scan.tif", "What is in a file"},
     {Command::compare, "imgfilt compare -f gaussian:2 photo.jpg", "Check and time every backend"},
+    {Command::measure, "imgfilt measure -f gaussian:2 -f otsu -f watershed nuclei.tif -o nuclei.csv",
+     "A row for each nucleus"},
     {Command::max, "imgfilt max -f sobel scan.tif", "The strongest edge"},
     {Command::explain, "imgfilt explain -f gaussian:2", "How a filter is computed"},
     {Command::completions, "source <(imgfilt completions bash)",

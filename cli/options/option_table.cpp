@@ -57,7 +57,7 @@ constexpr unsigned bit(Command command) { return 1U << static_cast<int>(command)
 
 constexpr unsigned kFilter = bit(Command::filter);
 constexpr unsigned kCompare = bit(Command::compare);
-constexpr unsigned kMax = bit(Command::max) | bit(Command::stats);
+constexpr unsigned kMax = bit(Command::max) | bit(Command::stats) | bit(Command::measure);
 constexpr unsigned kInfo = bit(Command::info);
 constexpr unsigned kExplain = bit(Command::explain);
 constexpr unsigned kReading = kFilter | kCompare | kMax | kExplain;
@@ -72,6 +72,8 @@ constexpr CommandEntry kCommands[] = {
     {Command::max, "max", "INPUT...", "The largest sample, after any filters", complete_files},
     {Command::stats, "stats", "INPUT...", "Minimum, maximum, mean, standard deviation and percentiles",
      complete_files},
+    {Command::measure, "measure", "INPUT... [-o FILE.csv]",
+     "A table of the objects: size, place and intensity", complete_files},
     {Command::info, "info", "INPUT...", "Size, type, axes, metadata, and what a copy would lose",
      complete_files},
     {Command::explain, "explain", "-f FILTER... [INPUT]", "Weights, algorithms, backend and split",
@@ -131,7 +133,7 @@ constexpr OptionEntry kOptions[] = {
     {"Filters", "", "flip", "", kReading, "Turn kernels by 180 degrees, for true convolution",
      into<flag, &Options::recipe, &Recipe::settings, &FilterSettings::flip>, kChangesOutput},
 
-    {"Files", "o", "output", "PATH", kFilter,
+    {"Files", "o", "output", "PATH", kFilter | bit(Command::measure),
      "A file, a folder/ for many, or - for standard output\n"
      "Missing folders are made. An input is never overwritten, and no file is left half-written.",
      into<parse_output, &Options::output>, kCommon | kOnlyOnce, complete_files},
@@ -154,6 +156,16 @@ constexpr OptionEntry kOptions[] = {
      into<choice<Compression, kCompressionNames>, &Options::file, &FileSettings::encoding,
           &EncodeSettings::compression>,
      kChangesOutput, complete<kCompressionNames>},
+    {"Files", "", "pyramid", "", kFilter,
+     "Add smaller levels to a Zarr, an OME-TIFF or a GeoTIFF\n"
+     "A TIFF of one page becomes a cloud-optimised one. An input that has levels gets them without this.",
+     into<flag, &Options::file, &FileSettings::encoding, &EncodeSettings::adds_levels>, kChangesOutput},
+    {"Files", "", "chunks", "SHAPE", kFilter,
+     "Of Zarr, as 256x256x16 (default: the input's)\n"
+     "That is width, height and depth. With commas they are in the array's order, as 16,256,256. Other "
+     "inputs get 512x512, or 256x256x16 for a volume.",
+     into<parse_chunk_shape, &Options::file, &FileSettings::encoding, &EncodeSettings::chunk>,
+     kChangesOutput | kOnlyOnce},
     {"Files", "", "page", "N", kReading | kInfo,
      "Only this page or frame of the result, from 1 (default: all)",
      into<whole<1, INT_MAX>, &Options::file, &FileSettings::page>, kChangesOutput},
@@ -172,7 +184,7 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::file, &FileSettings::strip_metadata>, kChangesOutput},
     {"Files", "", "strip-location", "", kFilter, "Drop coordinates, addresses and place names",
      into<flag, &Options::file, &FileSettings::strip_location>, kChangesOutput},
-    {"Files", "", "indexed", "", kReading, "Filter a palette's indices, and keep the palette",
+    {"Files", "", "indexed", "", kReading, "The samples are classes or labels; a palette is kept",
      into<flag, &Options::file, &FileSettings::keeps_indices>, kChangesOutput},
     {"Files", "", "matrix", "NAME", kFilter,
      "A video's colour matrix (default: by its size)\n"
@@ -210,18 +222,21 @@ constexpr OptionEntry kOptions[] = {
      into<flag, &Options::dry_run>, kCommon},
     {"Batches", "", "shard", "I/N", kFilter | kMax,
      "Take part I, from 1, of N equal parts of the inputs\n"
-     "For job arrays. Give each job the same command, with its own I.",
+     "For job arrays. Give each job the same command, with its own I. A single image is divided if its "
+     "output is Zarr.",
      into<parse_shard, &Options::shard>},
     {"Batches", "", "resume", "", kFilter,
      "Skip what an earlier run with these options finished\n"
      "Every batch records its progress, so this works after a kill or a crash, even if the first run had no "
      "--resume.",
      into<flag, &Options::resume>, kCommon},
-    {"Batches", "", "mpi", "", kFilter,
+    {"Batches", "", "mpi", "", kFilter | kMax,
      "Share the files among the ranks of mpirun or srun\n"
      "Rank 0 reads and writes all files, and sends their bytes to the others.",
      into<flag, &Options::mpi>},
-    {"Batches", "", "shared-fs", "", kFilter, "With --mpi: every rank sees the files, so only names travel",
+    {"Batches", "", "shared-fs", "", kFilter | kMax,
+     "With --mpi: every rank sees the files, so only names travel\n"
+     "The ranks then also divide a single image, if its output is Zarr or a measurement.",
      into<flag, &Options::shared_fs>},
 
     {"Backends", "b", "backend", "NAME", kReading,

@@ -121,6 +121,19 @@ std::vector<int> parse_thread_counts(std::string_view text) {
   return {counts.begin(), counts.end()};
 }
 
+std::vector<int> parse_chunk_shape(std::string_view text) {
+  const bool is_in_array_order = text.find(',') != std::string_view::npos;
+  std::vector<int> sides;
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(is_in_array_order ? ',' : 'x');
+    sides.push_back(parse_whole(text.substr(0, end), 1, limits::kImageSide));
+  }
+  if (is_in_array_order) std::ranges::reverse(sides);
+  while (sides.size() > 3 && sides.back() == 1) sides.pop_back();
+  if (sides.size() > 3) throw UsageError("a chunk has one time and one channel, so give WxH or WxHxD");
+  return sides.size() == 1 ? std::vector(3, sides[0]) : sides;
+}
+
 std::string parse_output(const std::string& path) {
   if (path == "/dev/stdout" || path == "/dev/fd/1") return std::string(kStandardStream);
   if (const std::size_t colon = path.find(':');
@@ -133,7 +146,7 @@ std::string parse_output(const std::string& path) {
     if (path.find(field) == std::string::npos || FileIdentity::of(path)) continue;
     throw UsageError("{} is filled in by --name only, as in -o out/ --name '{{stem}}.png'", field);
   }
-  return path;
+  return without_store_slash(path);
 }
 
 std::optional<ColorMatrix> parse_matrix(const std::string& name) {

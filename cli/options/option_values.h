@@ -12,6 +12,8 @@ int parse_whole(std::string_view text, int least, int greatest);
 std::uint64_t parse_amount(std::string_view text, int thousand);
 
 Shape parse_shape(std::string_view text);
+/// Returns x, y and perhaps z.
+std::vector<int> parse_chunk_shape(std::string_view text);
 Shard parse_shard(std::string_view text);
 std::vector<std::string> parse_backends(std::string_view text);
 /// The counts are sorted in rising order, and each appears once.

@@ -130,13 +130,12 @@ void check_filtering(const Options& options, bool has_inputs) {
   refuse_if(options.no_clobber && options.in_place, "--no-clobber would skip every file of --in-place");
   refuse_if(options.file.encoding.is_lossless && options.file.encoding.quality,
             "give either --quality or --lossless, not both");
-  refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
 }
 
 /// This looks at the arguments, and not at the files that they give, so that a shard or a resumed run with
 /// one file left gets the same answer.
 bool names_batch(const Options& options) {
-  if (options.inputs.size() != 1 || options.files_from || options.mpi) return true;
+  if (options.inputs.size() != 1 || options.files_from || (options.mpi && !options.shared_fs)) return true;
   const std::optional<FileIdentity> file = FileIdentity::of(options.inputs[0]);
   return options.inputs[0] != kStandardStream && (!file || file->folder);
 }
@@ -145,7 +144,8 @@ void check_together(const Options& options) {
   const Command command = options.command;
   const bool has_inputs = !options.inputs.empty() || options.files_from;
   if (command == Command::filter) check_filtering(options, has_inputs);
-  refuse_if((command == Command::max || command == Command::stats || command == Command::info) && !has_inputs,
+  refuse_if(options.shared_fs && !options.mpi, "--shared-fs needs --mpi");
+  refuse_if((is_measuring(command) || command == Command::info) && !has_inputs,
             "no input is given; name a file, a folder, or -");
   refuse_if(command == Command::explain && options.recipe.filters.empty(),
             "explain needs a filter: -f NAME, -k KERNEL or -e EXPRESSION");
@@ -205,7 +205,9 @@ bool wants_cluster(int argc, const char* const* argv) {
   if (std::none_of(argv, argv + argc, [](std::string_view word) { return word.starts_with("--mpi"); }))
     return false;
   Arguments arguments = split_arguments(argc, argv);
-  return arguments.has("mpi") && take_command(arguments).command == Command::filter;
+  if (!arguments.has("mpi")) return false;
+  const Command command = take_command(arguments).command;
+  return command == Command::filter || is_measuring(command);
 }
 
 Options parse_options(int argc, const char* const* argv, KernelFiles kernel_files) {
@@ -239,10 +241,11 @@ Options parse_options(int argc, const char* const* argv, KernelFiles kernel_file
       throw UsageError("--{}: {}", entry->name, describe_exception(error));
     }
   }
-  if (options.command == Command::filter) take_fingerprint(arguments, options);
+  if (options.command == Command::filter || options.mpi) take_fingerprint(arguments, options);
   options.file.replaces_input = options.in_place;
   options.recipe.settings.arithmetic = arithmetic_for(options.file.type, arguments.has("range"));
   options.inputs = std::move(arguments.positional);
+  std::ranges::transform(options.inputs, options.inputs.begin(), without_store_slash);
   options.file.is_in_batch = names_batch(options);
   check_together(options);
   return options;

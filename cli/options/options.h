@@ -13,6 +13,7 @@ enum class Command : std::uint8_t {
   compare,
   max,
   stats,
+  measure,
   info,
   explain,
   filters,
@@ -22,6 +23,10 @@ enum class Command : std::uint8_t {
   help,
   version
 };
+
+constexpr bool is_measuring(Command command) {
+  return command == Command::max || command == Command::stats || command == Command::measure;
+}
 
 enum class Shell : std::uint8_t { bash, zsh, fish };
 inline constexpr std::string_view kShellNames[] = {"bash", "zsh", "fish"};

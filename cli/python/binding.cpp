@@ -200,6 +200,26 @@ class BoundRecipe {
     return interruptibly({}, [this, view = input.view()](const Call& own) { return recipe_.max(view, own); });
   }
 
+  nb::dict measure(nb::handle labels, nb::handle image) const {
+    const Buffer input(labels, PyBUF_RECORDS_RO);
+    std::optional<Buffer> second;
+    const ConstView unfiltered =
+        image.is_none() ? ConstView() : second.emplace(image, PyBUF_RECORDS_RO).view();
+    std::vector<Column> columns = interruptibly({}, [&, view = input.view()](const Call& own) {
+      return recipe_.measure(view, second ? &unfiltered : nullptr, own);
+    });
+    nb::dict table;
+    for (Column& column : columns) {
+      const auto own = std::make_shared<Column>(std::move(column));
+      table[own->name.c_str()] =
+          array_of({own->is_whole ? View{own->whole.data(), Type::i64, {std::ssize(own->whole)}}
+                                  : View{own->real.data(), Type::f64, {std::ssize(own->real)}},
+                    own,
+                    {}});
+    }
+    return table;
+  }
+
   std::vector<int> halo(const std::vector<std::ptrdiff_t>& shape, nb::handle sample) const {
     return recipe_.halo(shape, Buffer(sample, PyBUF_RECORDS_RO).view().type);
   }
@@ -281,6 +301,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
       .def("read", &BoundRecipe::read)
       .def("write", &BoundRecipe::write)
       .def("max", &BoundRecipe::max)
+      .def("measure", &BoundRecipe::measure, "labels"_a, "image"_a.none())
       .def("halo", &BoundRecipe::halo)
       .def("reads_more", &BoundRecipe::reads_more)
       .def("files", &BoundRecipe::files);

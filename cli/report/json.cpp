@@ -92,8 +92,23 @@ std::string planned_json(const Job& job) {
       {{"input", job.input}, {"output", text_or_null(job.output)}, {"error", text_or_null(job.error)}});
 }
 
+std::string failure_json(const std::string& path, const std::string& error) {
+  return line({{"path", path}, {"error", error}});
+}
+
+std::string object_json(const std::string& path, const std::vector<std::string>& names,
+                        const std::vector<ObjectColumns::Value>& values) {
+  Json json{{"path", path}};
+  for (auto name = names.begin(); const ObjectColumns::Value& value : values) {
+    const auto* real = std::get_if<double>(&value);
+    json[*name++] = real != nullptr ? sample(*real, SampleType::f64)
+                                    : std::visit([](const auto& one) { return Json(one); }, value);
+  }
+  return line(json);
+}
+
 std::string maximum_json(const std::string& path, const Outcome& outcome) {
-  if (outcome.failed()) return line({{"path", path}, {"error", outcome.error}});
+  if (outcome.failed()) return failure_json(path, outcome.error);
   Json json{{"path", path}};
   const Statistic& found = outcome.found.statistic;
   json["max"] = sample(found.of_color(), found.format.type);
@@ -102,7 +117,7 @@ std::string maximum_json(const std::string& path, const Outcome& outcome) {
 }
 
 std::string summary_json(const std::string& path, const Outcome& outcome) {
-  if (outcome.failed()) return line({{"path", path}, {"error", outcome.error}});
+  if (outcome.failed()) return failure_json(path, outcome.error);
   Json json{{"path", path}};
   const SampleType type = outcome.found.summary.format.type;
   for (const ChannelSummary& channel : outcome.found.summary.channels) {
@@ -120,7 +135,7 @@ std::string summary_json(const std::string& path, const Outcome& outcome) {
 }
 
 std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error) {
-  if (!error.empty()) return line({{"path", path}, {"error", error}});
+  if (!error.empty()) return failure_json(path, error);
   const Header& header = facts.first_page;
   const PixelFormat format = header.shape.format;
   Json json{{"path", path},

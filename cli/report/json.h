@@ -15,6 +15,9 @@ std::string outcome_json(const Job& job, const Outcome& outcome, bool with_times
 std::string planned_json(const Job& job);
 std::string maximum_json(const std::string& path, const Outcome& outcome);
 std::string summary_json(const std::string& path, const Outcome& outcome);
+std::string failure_json(const std::string& path, const std::string& error);
+std::string object_json(const std::string& path, const std::vector<std::string>& names,
+                        const std::vector<ObjectColumns::Value>& values);
 std::string facts_json(const std::string& path, const FileFacts& facts, const std::string& error);
 std::string comparison_json(const Comparison& comparison);
 std::string backend_json(const BackendStatus& status);

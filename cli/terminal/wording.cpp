@@ -15,6 +15,9 @@ std::string_view pattern_for(Hint hint) {
     case Hint::write_tiff: return "{}; write TIFF";
     case Hint::name_axes: return "{}; name its axes with --axes, such as ZYX, CYX, YXC or ZCYX";
     case Hint::name_slice_axis: return "{}; if one of its axes is slices, name that Z with --axes, as in ZYX";
+    case Hint::name_volume_or_slices:
+      return "{}; give --axes ZYX for a volume, or --axes TYX to take each page alone";
+    case Hint::use_ranks: return "{}, which shards cannot tell one another; use --mpi --shared-fs";
     case Hint::stack_inputs: return "{}; --stack takes the inputs as the slices of one volume";
     case Hint::caused_by_naming_axes: return "--axes {}";
     case Hint::caused_by_stacking: return "--stack {}";

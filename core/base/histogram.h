@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 namespace imgfilt {
@@ -20,6 +21,8 @@ struct Histogram {
   std::uint64_t count() const;
   /// The sample at index floor(n * percent / 100) of the n sorted samples, or the last. NaN if n is 0.
   float percentile(double percent) const;
+
+  auto members() { return std::tie(bins, has_buckets); }
 
   std::vector<Bin> bins;  // in rising order, and none empty
   bool has_buckets = false;

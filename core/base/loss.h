@@ -17,6 +17,8 @@ enum class Hint : std::uint8_t {
   write_tiff,
   name_axes,
   name_slice_axis,
+  name_volume_or_slices,
+  use_ranks,
   stack_inputs,
   caused_by_naming_axes,
   caused_by_stacking,

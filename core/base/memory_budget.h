@@ -52,6 +52,11 @@ class MemoryLease {
   void admit(std::uint64_t width, std::uint64_t height, std::string_view noun = "image") const;
   /// Throws a MemoryShortage, or MemoryBusy.
   void take(std::uint64_t bytes, std::string_view purpose);
+  /// Takes what the lease lacks of so many bytes, for something that grows.
+  void grow_to(std::uint64_t bytes, std::string_view purpose) {
+    if (bytes > taken_) take(bytes - taken_, purpose);
+  }
+
   /// Takes memory for something that all files share. It is never given back.
   void take_for_run(std::uint64_t bytes, std::string_view purpose);
   /// The bytes that no file has taken.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "core/base/image.h"
@@ -63,12 +64,16 @@ struct Delivery {
   bool skips_transparent = false;  // the statistic leaves out the colour of pixels whose alpha is 0
 };
 
+class Peers;
+
 /// Takes whole frames, one after another.
 class FrameSink : public RowSink {
  public:
   /// `nodata` is the value that marks the frame's voids, if it can have any.
   virtual Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) { return {}; }
   virtual void end_frame() {}
+  /// A sink that finds a statistic takes in what its peers have found in their parts of the same frames.
+  virtual void pool(Peers& /*peers*/) { throw std::logic_error("this sink needs all rows of a frame"); }
 };
 
 /// Finds the maximum or the minimum over frames of one format.
@@ -79,6 +84,8 @@ struct ReducingSink final : FrameSink {
     if (statistic.channels.empty()) statistic = {statistic.kind, shape.format};
     return {.statistic = &statistic};
   }
+
+  void pool(Peers& peers) override;
 
   Statistic statistic;
 };

@@ -31,7 +31,7 @@ struct Statistic {
   /// The comparison distinguishes -0 from +0.
   bool operator==(const Statistic& other) const;
   /// Lists the fields for serialisation.
-  auto members() { return std::tie(kind, format, channels, histogram.bins, histogram.has_buckets); }
+  auto members() { return std::tie(kind, format, channels, histogram); }
 
   Kind kind = Kind::maximum;
   PixelFormat format;

@@ -25,6 +25,8 @@ struct WideNumbers {
   bool nan_is_void = false;
 };
 
+inline constexpr WideNumbers kLabelNumbers{WideNumbers::Kind::whole, SampleType::i32};
+
 /// Tells which wide numbers are voids.
 template <class Number>
 struct WideVoids {

@@ -30,6 +30,28 @@ Value add_flat_extremum(GraphBuilder& builder, const Window& window, bool greate
   return builder.result();
 }
 
+/// Adds an operation that picks one sample of the window, and leaves out those that equal the nodata value
+/// that it is given.
+void add_choice_among_valid(GraphBuilder& builder, const Window3d& window,
+                            const std::function<OperationOrDirective(std::optional<float> nodata)>& make) {
+  builder.choose_alpha(AlphaMode::keep);
+  const SampleType type = builder.type();
+  const bool skips_transparent = builder.skip_transparent();
+  const std::optional<Value> voids = builder.voids();
+  if (skips_transparent) {
+    builder.hold_as(SampleType::f32);
+    builder.add(MarkVoids{NAN, NAN}, SampleType::f32, voids);
+  }
+  const std::optional<float> nodata = skips_transparent ? NAN : voids ? builder.nodata() : std::nullopt;
+  if (nodata == 0 && builder.settings().border == Border::zero) builder.forbid_shortcut();
+  std::vector<Value> slices;
+  for (int dz = -window.radius(); dz <= window.radius(); ++dz)
+    slices.push_back(builder.slice_of(builder.result(), dz));
+  builder.add_node(make(nodata), builder.format(), slices);
+  builder.hold_as(type);
+  declare_valid_window(builder, voids, window);
+}
+
 void add_gray(GraphBuilder& builder) {
   const Color color = builder.format().color;
   const Color gray{color.channels - color.model_channels() + 1, Color::Model::gray, color.has_alpha};
@@ -52,24 +74,19 @@ void lower_percentile(GraphBuilder& builder, const Window3d& window, double perc
   const auto cells = static_cast<int>(window.area());
   const int rank = RankAcross::rank_among(cells, percent);
   if (rank == 0 || rank == cells - 1) return lower_extremum(builder, window, rank > 0);
-  builder.choose_alpha(AlphaMode::keep);
-  const SampleType type = builder.type();
-  const bool skips_transparent = builder.skip_transparent();
-  const std::optional<Value> voids = builder.voids();
-  if (skips_transparent) {
-    builder.hold_as(SampleType::f32);
-    builder.add(MarkVoids{NAN, NAN}, SampleType::f32, voids);
-  }
-  if (!voids && window.radius() == 0) return void(builder.add(Rank{window.layers[0], rank}, builder.type()));
+  add_choice_among_valid(builder, window, [&](std::optional<float> nodata) -> OperationOrDirective {
+    if (!nodata && window.radius() == 0) return Rank{window.layers[0], rank};
+    return RankAcross{window.layers, percent, nodata};
+  });
+}
 
-  const std::optional<float> nodata = skips_transparent ? NAN : voids ? builder.nodata() : std::nullopt;
-  if (nodata == 0 && builder.settings().border == Border::zero) builder.forbid_shortcut();
-  std::vector<Value> slices;
-  for (int dz = -window.radius(); dz <= window.radius(); ++dz)
-    slices.push_back(builder.slice_of(builder.result(), dz));
-  builder.add_node(RankAcross{window.layers, percent, nodata}, builder.format(), slices);
-  builder.hold_as(type);
-  declare_valid_window(builder, voids, window);
+void lower_majority(GraphBuilder& builder, const Window3d& window) {
+  constexpr int kMostCells = limits::kMajoritySide * limits::kMajoritySide;
+  if (window.area() > kMostCells)
+    throw UsageError("the window has {} cells; the limit is {}", window.area(), kMostCells);
+  add_choice_among_valid(builder, window, [&](std::optional<float> nodata) {
+    return Majority{window.layers, nodata};
+  });
 }
 
 void lower_outliers(GraphBuilder& builder, const Window3d& window, Tone given) {

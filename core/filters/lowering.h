@@ -35,6 +35,7 @@ struct Sides {
 };
 
 void lower_percentile(GraphBuilder& builder, const Window3d& window, double percent);
+void lower_majority(GraphBuilder& builder, const Window3d& window);
 void lower_outliers(GraphBuilder& builder, const Window3d& window, Tone given);
 /// Dilation or erosion. Calls may follow one another, as for `open`.
 void lower_extremum(GraphBuilder& builder, const Window3d& window, bool greatest);

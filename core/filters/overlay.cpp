@@ -114,7 +114,9 @@ void lower_overlay(GraphBuilder& builder, const Watermark& mark) {
   if (is_bottom_up(builder.meaning()) != is_bottom_up(mark.image.facts.meaning))
     builder.add(Turn{{.reverses_rows = true}, region.size()}, builder.type());
   const PixelFormat format{shape.format.type, {shape.format.color.model_channels() + 1}};
-  builder.add(Recolor{recoloring_to(builder.meaning(), shape.format, mark.opacity), "the picture's"}, format);
+  builder.add(
+      Recolor{recoloring_to(builder.meaning(), shape.format, mark.opacity), "the colours to the picture's"},
+      format);
   add_blend(builder, picture,
             builder.add(Pad{shape.size(), region, std::vector<std::byte>(format.pixel_bytes())}, format));
 }

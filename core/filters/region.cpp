@@ -23,7 +23,8 @@ void check_keeps_format(GraphBuilder& builder, Value before) {
       builder.type() == was.format.type ||
       (builder.type() == SampleType::f32 && now.full_scale == old.white_level(was.format.type));
   if (builder.shape().size() != was.size() || builder.format().color != was.format.color || !keeps_levels ||
-      now.color_space != old.color_space || now.is_unscaled != old.is_unscaled || now.depth != old.depth)
+      now.color_space != old.color_space || now.is_unscaled != old.is_unscaled || now.depth != old.depth ||
+      (now.kind != old.kind && now.kind == Meaning::Kind::labels))
     throw RunError("{} changes its size, channels or sample type, so it cannot keep to a region",
                    builder.filter().text);
 }

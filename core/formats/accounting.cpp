@@ -11,8 +11,10 @@
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
+#include "core/formats/overviews.h"
 #include "core/formats/side_files.h"
 #include "core/formats/tiff/description.h"
+#include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
 namespace {
@@ -166,6 +168,26 @@ void drop_outdated(Header& header, const Edit& edit, bool changes_format, bool c
   erase_xmp_pixel_format(header.metadata.xmp);
 }
 
+bool holds_levels(const Capacity& capacity) {
+  return capacity.holds(Container::tiff) || capacity.holds(Container::zarr);
+}
+
+/// In a TIFF, the levels of a microscope's image lie below each page, and those of any other as in a
+/// cloud-optimised GeoTIFF.
+void settle_levels(Header& header, const Edit& edit, const Format& format) {
+  Storage& storage = header.storage;
+  if (edit.adds_levels && !holds_levels(format.capacity))
+    throw RunError("{} holds no pyramid; write Zarr or TIFF", format.name);
+  const bool are_new = edit.adds_levels ? storage.overviews.empty() || storage.zarr_version != 0
+                                        : storage.zarr_version != 0 && !storage.overviews.empty();
+  if (edit.adds_levels) add_overviews(header);
+  if (!are_new || !format.capacity.holds(Container::tiff)) return;
+  constexpr int kTile = 256;
+  if (storage.tiff_tile[0] == 0) storage.tiff_tile = {kTile, kTile};
+  storage.tiff_is_pyramid = edit.wants_ome || !header.is_alone() || is_ome(description_in(header.metadata));
+  storage.tiff_cloud_optimized = !storage.tiff_is_pyramid;
+}
+
 void drop_unheld(Header& header, const Format& format) {
   const Capacity& capacity = format.capacity;
   Metadata& metadata = header.metadata;
@@ -188,7 +210,7 @@ void drop_unheld(Header& header, const Format& format) {
   const std::string cause = fmt::format("{} is written without", format.name);
   drop_records(
       header, [&](const Record& record) { return !capacity.holds(record.container); }, cause);
-  if (!capacity.holds(Container::tiff) && !header.storage.tiff_overviews.empty())
+  if (!holds_levels(capacity) && !header.storage.overviews.empty())
     header.losses.push_back({kOverviewsLeftOut});
   // Losing an ordinary print resolution is harmless. A microscope's scale is much finer, and matters.
   constexpr double kFinestPrint = 400'000;  // pixels a metre, about 10,000 an inch
@@ -244,18 +266,25 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   if (!type.holds(nodata)) nodata = type.kind == StoredType::Kind::whole ? type.greatest() : type.least();
 }
 
-void follow_with_overviews(Header& header, Size read) {
-  std::vector<Size>& overviews = header.storage.tiff_overviews;
-  Size larger{header.shape.width, header.shape.height};
-  std::erase_if(overviews, [&](Size& size) {
-    const auto scaled = [](int side, int now, int before) {
-      return static_cast<int>(divide_up<std::int64_t>(std::int64_t{side} * now, before));
-    };
-    size = {std::min(scaled(size.width, header.shape.width, read.width), larger.width),
-            std::min(scaled(size.height, header.shape.height, read.height), larger.height)};
-    const Size before = std::exchange(larger, size);
-    return size.width == before.width && size.height == before.height;
-  });
+/// Only a TIFF takes the description that a store's decoder makes, and a store says all that it can in its
+/// own words.
+void settle_description(Header& header, const Format& format) {
+  const bool is_from_store = header.storage.zarr_version != 0;
+  const bool to_store = format.capacity.holds(Container::zarr);
+  if (format.capacity.holds(Container::tiff) || !(is_from_store || to_store)) return;
+  const std::string text = description_in(header.metadata);
+  if (!is_restated_description(text)) return;
+  set_description(header, {});
+  const Sampling& sampling = header.meaning.sampling;
+  if (!to_store && (!sampling.unit.empty() || !sampling.channel_names.empty()))
+    header.losses.push_back({fmt::format(
+        "{} is written without the size of its voxels and the names of its channels", format.name)});
+  const auto has = [&](std::string_view part) { return text.find(part) != text.npos; };
+  if (to_store && (has("<Instrument") || has("<Plane") || has("Annotation") || has("<ROI") || has("\ncf=") ||
+                   has("\nvunit=")))
+    header.losses.push_back(
+        {"of its description, Zarr keeps only the axes, their steps and the names of the channels"});
+  if (to_store && !sampling.unit.empty()) header.metadata.resolution.reset();
 }
 
 }  // namespace
@@ -276,6 +305,8 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
     move_fits_coordinates(header.metadata, meaning.placement);
     follow_with_overviews(header, read_size);
   }
+  settle_levels(header, edit, format);
+  settle_description(header, format);
   if (std::max(header.shape.width, header.shape.height) > capacity.side) {
     throw RunError("the image is {}x{}, and the limit of {} is {} pixels a side; write TIFF or PNG",
                    header.shape.width, header.shape.height, format.name, capacity.side);
@@ -362,7 +393,7 @@ Recoloring recoloring_for(const Header& input, const Edit& edit, const Format& f
 std::optional<SampleConverter> converter_for(const Header& input, const Edit& edit, const Header& output) {
   const SampleType rows = output.shape.format.type;
   const bool keeps_bits = StoredType::of(rows).exceeds_f32();
-  const StoredType from = keeps_bits ? input.stored_type() : StoredType::of(rows);
+  const StoredType from = keeps_bits ? carried_type(input, edit.meaning) : StoredType::of(rows);
   // A format that needs another type has had the nodata value scaled like any other.
   const std::optional<double> nodata = keeps_bits                        ? input.nodata
                                        : rows == edit.result.format.type ? std::optional<double>(edit.nodata)

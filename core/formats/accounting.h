@@ -20,12 +20,20 @@ struct Edit {
   bool strip_metadata = false;
   bool strip_location = false;
   bool replaces_input = false;
-  bool keeps_name = true;           // the output has the input's file name, in whatever folder
+  bool keeps_name = true;  // the output has the input's file name, in whatever folder
+  bool adds_levels = false;
+  bool wants_ome = false;
   std::optional<StoredType> type;   // in which the result is stored; the format must hold it
   std::optional<float> nodata;      // of the result
   std::optional<Paper> background;  // for a format without alpha, if the user chose one
   OutputFile* output = nullptr;     // null if the header is only inspected
 };
+
+/// The type whose bits the result's rows carry, if they are of i32 or f64.
+inline StoredType carried_type(const Header& input, const Meaning& result) {
+  return result.wide ? StoredType{result.wide->kind, StoredType::of(result.wide->carrier).bits}
+                     : input.stored_type();
+}
 
 /// Makes the header to write from the input's header. Its shape has the type of the rows before they are
 /// stored. It keeps the metadata that is still true and fits the format, and lists all the rest as losses.

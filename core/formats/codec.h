@@ -76,6 +76,7 @@ struct DecodeSettings {
 };
 
 class Player;
+class ZarrImage;
 
 /// A copy of the file's samples in row order. The first decoder that needs it makes it for all pages.
 struct RowOrderCopy {
@@ -92,6 +93,7 @@ struct DecodeRequest {
   DecodeSettings settings;
   RowOrderCopy& row_order_copy;
   std::shared_ptr<Player>& player;  // an animation's player, which each frame's decoder passes to the next
+  ZarrImage* store;                 // set if the file is the metadata of one
 };
 
 enum class Compression : std::uint8_t { none, fast, small };
@@ -107,6 +109,8 @@ struct EncodeSettings {
   std::optional<int> quality;
   std::optional<Compression> compression;
   bool is_lossless = false;
+  bool adds_levels = false;
+  std::vector<int> chunk;  // of Zarr: x, y and perhaps z; empty for the input's, or a usual one
   /// If this is set, NPY's samples go into the array that it returns, and nothing goes into the file.
   std::function<const MemoryArray&(const NpyDescription&)> place_array;
 };
@@ -117,8 +121,9 @@ struct EncodeRequest {
   std::string_view usual_extension;  // the format's first extension in the table
   EncodeSettings settings;
   Losses& losses;
-  MemoryLease& memory;  // for data that is kept from page to page
-  int threads = 1;      // how many threads a library may start
+  MemoryLease& memory;     // for data that is kept from page to page
+  int threads = 1;         // how many threads a library may start
+  Peers* peers = nullptr;  // set for Zarr
 };
 
 class Encoder : public RowSink {
@@ -129,6 +134,12 @@ class Encoder : public RowSink {
   /// The rows of the page that has begun, if the encoder would only copy its blocks there.
   virtual Band in_memory() const { return {}; }
   virtual void finish() {}
+
+  // These are for a format whose pages can be written in parts, by several processes or runs.
+  /// Called before the first page, with that page's header. It chooses the peers' axis.
+  virtual void lay_out(const Header& /*header*/) {}
+  /// Those of these rows of a page that no earlier run has finished.
+  virtual Span missing_rows(std::size_t /*page*/, Span rows) const { return rows; }
 };
 
 using Decode = std::unique_ptr<Decoder>(const DecodeRequest&);

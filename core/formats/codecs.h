@@ -7,12 +7,12 @@ namespace imgfilt {
 
 Decode decode_jpeg, decode_png, decode_tiff, decode_netpbm, decode_bmp, decode_webp, decode_jpeg2000,
     decode_exr, decode_radiance, decode_pfm, decode_npy, decode_fits, decode_gif, decode_avif, decode_heic,
-    decode_jxl;
+    decode_jxl, decode_zarr;
 /// Decodes the luma of the first frame. Whole videos go through `filter_video`; an image cannot become one.
 Decode decode_y4m;
 Encode refuse_y4m;
 Encode encode_jpeg, encode_png, encode_tiff, encode_netpbm, encode_bmp, encode_webp, encode_jpeg2000,
-    encode_exr, encode_npy, encode_fits, encode_gif, encode_avif, encode_jxl;
+    encode_exr, encode_npy, encode_fits, encode_gif, encode_avif, encode_jxl, encode_zarr;
 /// Writes a JPEG from an unfiltered JPEG input by copying the compressed pixels unchanged.
 std::unique_ptr<Encoder> copy_jpeg(const EncodeRequest& request, const InputFile& input);
 /// Writes Radiance HDR or PFM, depending on the extension.

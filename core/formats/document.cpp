@@ -1,19 +1,27 @@
 #include "core/formats/document.h"
 
+#include "core/base/spelling.h"
 #include "core/formats/color/statement.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/side_files.h"
 #include "core/formats/tiff/gdal.h"
 #include "core/formats/tiff/georeferencing.h"
+#include "core/formats/zarr/image.h"
 
 namespace imgfilt {
 namespace {
 
+bool is_store(const InputFile& file) { return !store_metadata_path(file.path()).empty(); }
+
 const Format& identify(const InputFile& file) {
-  // A whole frame of a Netpbm stream may be shorter than other formats' signatures.
-  const Format& format =
-      format_by_content(file.read_up_to(0, file.read_up_to(0, 1) == "P" ? 3 : kSignatureBytes));
+  if (is_store(file)) return *format_by_extension("zarr");
+  if (lower_case(file.path()).ends_with(".nii.gz")) refuse_medical_format("NIfTI");
+  // A whole frame of a stream may be shorter than other formats' signatures.
+  const std::string first = file.read_up_to(0, 1);
+  const Format& format = format_by_content(file.read_up_to(0, first == "P"   ? 3
+                                                              : first == "Y" ? kSignatureBytes
+                                                                             : kLongSignatureBytes));
   // Other formats may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
   if (!format.capacity.holds(Container::netpbm) && !format.capacity.holds(Container::y4m)) file.size();
   return format;
@@ -22,15 +30,15 @@ const Format& identify(const InputFile& file) {
 /// Adds to a decoder's meaning what follows from the metadata, which several formats can carry.
 void complete_meaning(Header& header) {
   Meaning& meaning = header.meaning;
-  const bool has_flags = meaning.kind == Meaning::Kind::flags;
+  const Meaning::Kind stated = meaning.kind;
   if (header.shows_measurement()) meaning.kind = Meaning::Kind::measurement;
-  state_described_meaning(header);
+  if (header.storage.zarr_version == 0) state_described_meaning(header);
   state_grid(header.metadata, meaning.grid);
   for (const Record& record : header.metadata.records) {
     if (record.severity == Severity::calibration) state_gdal_calibrations(record, header);
   }
   state_side_file_meaning(header);
-  if (has_flags) meaning.kind = Meaning::Kind::flags;
+  if (stated >= Meaning::Kind::labels) meaning.kind = stated;
   if (!header.palette.empty()) meaning.kind = Meaning::Kind::classes;
   meaning.is_bilevel = header.stored == kBit;
   if (const std::optional<Size> full = header.full_size)
@@ -49,9 +57,14 @@ Document::Document(InputFile file, std::optional<int> page) : Document(std::move
 
 Document::Document(InputFile file, std::optional<int> page, std::optional<SideFiles> side_files)
     : file_(std::move(file)),
-      side_files_(side_files ? std::move(*side_files) : SideFiles::beside(file_.path())),
+      side_files_(side_files        ? std::move(*side_files)
+                  : is_store(file_) ? SideFiles()
+                                    : SideFiles::beside(file_.path())),
       format_(identify(file_)),
-      all_pages_(format_.list_pages != nullptr ? format_.list_pages(file_, losses_) : PageList(0, 1)) {
+      store_(is_store(file_) ? std::make_shared<ZarrImage>(file_.path(), losses_) : nullptr),
+      all_pages_(store_                          ? store_->pages()
+                 : format_.list_pages != nullptr ? format_.list_pages(file_, losses_)
+                                                 : PageList(0, 1)) {
   if (side_files_.has_overviews)
     losses_.push_back(
         {"the overviews in its side file (.ovr) would show the unfiltered picture, and are left out"});
@@ -74,6 +87,7 @@ Document::Document(MemoryArray array)
 
 std::optional<NpyDescription> Document::array() const {
   if (array_) return array_->description;
+  if (store_) return store_->unnamed_array();
   return &format_ == &array_format() ? std::optional(NpyDescription::read(file_)) : std::nullopt;
 }
 
@@ -102,7 +116,7 @@ Picture::Picture(const Document& document, PageKey page, MemoryLease& memory, As
   if (shape().format.type == SampleType::f32 && is_map(header_.metadata) && !as_stored.bits &&
       !settings.nodata)
     take_nan_as_void(document, page, image, settings.is_combined, memory);
-  if (!header_.storage.tiff_overviews.empty() && !settings.is_for_viewing)
+  if (!header_.storage.overviews.empty() && !settings.is_for_viewing && !document.store_)
     examine_overviews(document, image, as_stored, memory);
   if (orientation_ != Orientation()) header_ = upright(std::move(header_));
   complete_meaning(header_);

@@ -44,8 +44,8 @@ class Document {
   std::unique_ptr<Decoder> decode(PageKey page, MemoryLease& memory, MetadataMeter& metadata,
                                   AsStored as_stored, DecodeSettings settings) const {
     settings.is_map = side_files_.matter();
-    const DecodeRequest request{file_,     page,     memory,           metadata,
-                                as_stored, settings, *row_order_copy_, player_};
+    const DecodeRequest request{file_,   page,        memory, metadata, as_stored, settings, *row_order_copy_,
+                                player_, store_.get()};
     return array_ ? decode_array(request, *array_) : format_.decode(request);
   }
 
@@ -65,6 +65,7 @@ class Document {
   SideFiles side_files_;
   const Format& format_;
   Losses losses_;
+  std::shared_ptr<ZarrImage> store_;
   PageList all_pages_;
   std::optional<PageList> one_page_;
   TiffCompanions companions_;

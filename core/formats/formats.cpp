@@ -234,6 +234,17 @@ std::vector<Format> make_formats() {
        decode_fits,
        encode_fits,
        list_fits_pages},
+      {"Zarr",
+       {"zarr"},
+       [](Start) { return false; },
+       {.types = {u8, u16, f32},
+        .containers = {Container::zarr},
+        .pages = true,
+        .bands = true,
+        .other_types = stored({1, 32, 64}, {8, 16, 32, 64}, {16, 64}),
+        .light = Capacity::Light::either},
+       decode_zarr,
+       encode_zarr},
   };
 }
 
@@ -249,6 +260,8 @@ std::span<const Format> refused_formats() {
       {"camera raw", {"cr2", "cr3", "nef", "arw", "dng", "raf", "orf", "rw2", "pef"}, is_camera_raw},
       {"Photoshop", {"psd"}, [](Start start) { return start.starts_with("8BPS"); }},
       {"tile-compressed FITS", {"fz"}, [](Start) { return false; }},  // readable as FITS, but not writable
+      {"DICOM", {"dcm"}, [](Start) { return false; }},
+      {"NIfTI", {"nii"}, [](Start) { return false; }},
       {"PDF", {}, [](Start start) { return start.starts_with("%PDF"); }},
   };
   return refused;
@@ -271,9 +284,22 @@ std::span<const Format> formats() {
   return table;
 }
 
+void refuse_medical_format(std::string_view name) {
+  throw RunError(
+      "{} is not supported; 'DICOM and NIfTI' in the manual's recipes has three lines of Python that filter "
+      "it",
+      name);
+}
+
 const Format& format_by_content(std::string_view first_bytes) {
   if (first_bytes.empty()) throw RunError("the file is empty");
   const Start start = first_bytes.substr(0, kSignatureBytes);
+  // A DICOM file of a slide may be a valid TIFF too.
+  if (has_at(first_bytes, 128, "DICM") && !format_by_extension("tif")->matches(start))
+    refuse_medical_format("DICOM");
+  if (has_at(first_bytes, 344, "n+1\0"sv) || has_at(first_bytes, 344, "ni1\0"sv) ||
+      has_at(start, 4, "n+2\0"sv))
+    refuse_medical_format("NIfTI");
   if (start.starts_with("\x1f\x8b")) throw RunError("it is compressed with gzip; unpack it first");
   for (const Format& format : refused_formats()) {
     if (format.matches(start))

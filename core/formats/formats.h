@@ -52,8 +52,11 @@ struct Format {
 
 std::span<const Format> formats();
 
-/// How many bytes from the start of a file are needed to identify its format.
+/// How many bytes from the start of a file are needed to identify a format that is supported, and any format.
 inline constexpr std::size_t kSignatureBytes = 32;
+inline constexpr std::size_t kLongSignatureBytes = 348;
+
+[[noreturn]] void refuse_medical_format(std::string_view name);
 
 /// Throws a RunError if no supported format matches. The error names a known but unsupported format.
 const Format& format_by_content(std::string_view first_bytes);

@@ -52,9 +52,11 @@ struct Storage {
   bool tiff_planar = false;
   bool tiff_zero_is_white = false;    // so the pixels are the inverse of the stored levels
   Palette lookup_table;               // the colours in which a microscope's numbers are shown
-  std::vector<Size> tiff_overviews;   // the largest first
+  std::vector<Size> overviews;        // the largest first
   bool tiff_cloud_optimized = false;  // the file has GDAL's header for a cloud-optimized GeoTIFF
   bool tiff_is_pyramid = false;       // each page has its overviews in SubIFDs, as OME-TIFF asks
+  int zarr_version = 0;
+  std::array<int, 3> zarr_chunk{};  // x, y and z
   bool npy_lists_one_channel = false;
   std::optional<StackAxes> named_axes;  // if the user named the axes, an array is written with the same
   bool fits_has_one_axis = false;
@@ -99,6 +101,7 @@ struct Header {
   std::optional<double> nodata;  // on the scale of the pixels
   Meaning meaning;               // a TIFF's decoder leaves its axes to `list_series`
   std::size_t number = 0;        // among the pages that are written, which may come in another order
+  std::optional<Span> rows;      // that the encoder gets, if other processes or runs make the rest
   Duration duration;
   std::uint32_t plays = 0;  // of its animation; 0 is for ever
   Metadata metadata;

@@ -27,6 +27,7 @@ enum class Container : std::uint8_t {
   gif,
   jxl,
   y4m,
+  zarr,
   side_file,  // a file beside the image, such as a world file
   cicp,       // shared by all formats that describe colour by CICP code points
 };

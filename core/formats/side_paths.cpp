@@ -186,7 +186,7 @@ std::vector<std::string> side_text_paths(const std::string& image) {
 }
 
 void commit_with_side_files(OutputFile& output, const std::string& input, bool may_replace) {
-  if (output.temporary_path().empty()) return output.commit();
+  if (output.temporary_path().empty() || has_store_name(output.temporary_path())) return output.commit();
   SideChanges changes;
   plan_side_files(output.path(), output.side_texts, changes);
   // The file that a link leads to changes too, and may have side files under its own name.

@@ -86,7 +86,7 @@ class EdgeTracer final : public GlobalStep {
 
   void solve() override { std::ranges::for_each(channels_, &EdgeTiles::trace); }
 
-  void emit(Band band) override {
+  void emit(int /*z*/, Band band) override {
     if (with_alpha_) with_alpha_->read_region(0, band);
     const int first = band.rows.begin / kTileSide;
     const int count = divide_up(band.rows.end, kTileSide) - first;

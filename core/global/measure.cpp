@@ -97,6 +97,7 @@ struct FirstPass final : FrameSink {
     return is_integer(rows.shape.format.type) ? Block{} : sums.encode(rows);
   }
   void write(ConstBand rows, const Block& block) override { counts.write(rows, block); }
+  void pool(Peers& peers) override { counts.pool(peers), sums.pool(peers); }
 
   SampleCounts counts;
   SampleSums sums;

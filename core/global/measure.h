@@ -54,6 +54,8 @@ struct ChannelSummary {
 };
 
 struct Summary {
+  auto members() { return std::tie(format, channels); }
+
   PixelFormat format;
   std::vector<ChannelSummary> channels;
 };

@@ -40,7 +40,7 @@ class Projection final : public GlobalStep {
     }
   }
 
-  void emit(Band band) override {
+  void emit(int /*z*/, Band band) override {
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       for (int i = 0; i < shape_.row_samples(); ++i)
         band.row<Sample>(y)[i] = result_at(first_of(y) + static_cast<std::size_t>(i));
@@ -110,7 +110,7 @@ class WideProjection final : public GlobalStep {
     }
   }
 
-  void emit(Band band) override { copy_rows(best_.band(), band); }
+  void emit(int /*z*/, Band band) override { copy_rows(best_.band(), band); }
 
  private:
   Number joined(Number one, Number other) const {

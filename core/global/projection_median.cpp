@@ -99,7 +99,7 @@ class MedianProjection final : public GlobalStep {
         {store_->shape(), rows.rows.moved(slice * shape().height), rows.data, rows.stride, rows.is_borrowed});
   }
 
-  void emit(Band band) override {
+  void emit(int /*z*/, Band band) override {
     const int across = divide_up(band.shape.width, block_.width);
     const int blocks = across * divide_up(band.rows.size(), block_.height);
     std::atomic<int> next = 0;

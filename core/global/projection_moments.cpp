@@ -43,7 +43,7 @@ class MomentProjection final : public GlobalStep {
     }
   }
 
-  void emit(Band band) override {
+  void emit(int /*z*/, Band band) override {
     for (int y = band.rows.begin; y < band.rows.end; ++y) {
       for (int i = 0; i < band.shape.row_samples(); ++i) {
         const std::size_t at = index_of(i, y);

@@ -5,6 +5,7 @@
 
 #include "core/base/equal_split.h"
 #include "core/base/error.h"
+#include "core/base/peers.h"
 #include "core/base/thread_pool.h"
 
 namespace imgfilt {
@@ -142,7 +143,30 @@ void SampleCounts::write(ConstBand rows, const Block& /*block*/) {
   });
 }
 
+void SampleCounts::pool(Peers& peers) {
+  // Hosts differ in memory, and so in how many channels they have counted. One with an empty part has counted
+  // none.
+  struct Counted {
+    auto members() { return std::tie(format, histograms); }
+    PixelFormat format;
+    std::vector<Histogram> histograms;
+  } own{format_};
+  for (int c = channels.begin; bins_ > 0 && c < (pools_color ? 1 : channels.end); ++c)
+    own.histograms.push_back(of_channel(c));
+  peers.pool(own, [](Counted& all, const Counted& other) {
+    if (all.histograms.empty()) return void(all = other);
+    if (other.histograms.empty()) return;
+    all.histograms.resize(std::min(all.histograms.size(), other.histograms.size()));
+    for (std::size_t slot = 0; slot < all.histograms.size(); ++slot)
+      all.histograms[slot].merge(other.histograms[slot]);
+  });
+  format_ = own.format;
+  pooled_ = std::move(own.histograms);
+  channels.end = channels.begin + static_cast<int>(pooled_.size());
+}
+
 Histogram SampleCounts::of_channel(int channel) const {
+  if (!pooled_.empty()) return pooled_[slot_of(channel)];
   const bool has_buckets = format_.type == SampleType::f32 && levels.empty();
   Histogram histogram{.has_buckets = has_buckets};
   const auto totals_of = [&](std::size_t tally) {

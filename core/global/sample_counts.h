@@ -28,6 +28,8 @@ class SampleCounts final : public FrameSink {
   Delivery begin_frame(const Shape& shape, std::optional<float> nodata) override;
   void write(ConstBand rows, const Block& block) override;
 
+  void pool(Peers& peers) override;
+
   PixelFormat format() const { return format_; }
   Histogram of_channel(int channel) const;
 
@@ -76,6 +78,7 @@ class SampleCounts final : public FrameSink {
   std::size_t bins_ = 0;     // of each tally
   std::size_t tallies_ = 0;  // of each channel
   std::vector<Counts> counts_by_thread_;
+  std::vector<Histogram> pooled_;  // for each counted channel, once all peers have counted
 };
 
 /// Adds to `counts[(i % period) * 256 + sample]` for each byte i. The period is 1 to 4.

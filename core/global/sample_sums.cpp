@@ -1,5 +1,6 @@
 #include "core/global/sample_sums.h"
 
+#include "core/base/peers.h"
 #include "core/ops/voids.h"
 
 namespace imgfilt {
@@ -42,14 +43,20 @@ Block SampleSums::encode(ConstBand rows) const {
     }
   });
   const std::scoped_lock lock(mutex_);
-  sums_.resize(channels);
-  for (std::size_t c = 0; c < channels; ++c) {
-    Sum& sum = sums_[c];
-    sum.count += found[c].count;
-    std::ranges::transform(sum.values, found[c].values, sum.values.begin(), std::plus());
-    std::ranges::transform(sum.squares, found[c].squares, sum.squares.begin(), std::plus());
-  }
+  add(sums_, found);
   return {};
+}
+
+void SampleSums::pool(Peers& peers) { peers.pool(sums_, add); }
+
+void SampleSums::add(Sums& all, const Sums& more) {
+  all.resize(std::max(all.size(), more.size()));
+  for (std::size_t c = 0; c < more.size(); ++c) {
+    Sum& sum = all[c];
+    sum.count += more[c].count;
+    std::ranges::transform(sum.values, more[c].values, sum.values.begin(), std::plus());
+    std::ranges::transform(sum.squares, more[c].squares, sum.squares.begin(), std::plus());
+  }
 }
 
 long double SampleSums::moment(Span channels, int power) const {

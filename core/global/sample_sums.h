@@ -17,6 +17,8 @@ class SampleSums final : public FrameSink {
   }
   Block encode(ConstBand rows) const override;
 
+  void pool(Peers& peers) override;
+
   /// The mean of these channels together. It is 0 if they have no finite sample.
   double mean(Span channels) const { return static_cast<double>(moment(channels, 1)); }
   /// The population's standard deviation. It is only known for floats.
@@ -31,6 +33,7 @@ class SampleSums final : public FrameSink {
   };
   using Sums = std::vector<Sum>;
 
+  static void add(Sums& all, const Sums& more);
   long double moment(Span channels, int power) const;
 
   float nodata_ = NAN;

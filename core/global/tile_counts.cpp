@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/base/border.h"
+#include "core/base/peers.h"
 #include "core/base/thread_pool.h"
 #include "core/global/sample_counts.h"
 
@@ -52,7 +53,13 @@ void TileCounts::write(ConstBand rows, const Block& /*block*/) {
   });
 }
 
-void TileCounts::end_frame() {
+void TileCounts::pool(Peers& peers) {
+  peers.pool(counts_, [](auto& all, const auto& other) {
+    std::ranges::transform(all, other, all.begin(), std::plus());
+  });
+}
+
+void TileCounts::settle_counts() {
   for (std::size_t first = 0; first < counts_.size(); first += levels_) {
     const std::span<std::uint64_t> counts(&counts_[first], levels_);
     if (nodata_) counts[static_cast<std::size_t>(*nodata_)] = 0;
@@ -62,7 +69,8 @@ void TileCounts::end_frame() {
   }
 }
 
-std::vector<std::uint16_t> TileCounts::tables() const {
+std::vector<std::uint16_t> TileCounts::tables() {
+  settle_counts();
   constexpr std::size_t kBins = 256;
   const std::size_t per_bin = levels_ / kBins;
   std::vector<std::uint16_t> tables(counts_.size() + 1);

@@ -17,13 +17,14 @@ class TileCounts final : public FrameSink {
     nodata_ = nodata;
     return {};
   }
-  void end_frame() override;
+  void pool(Peers& peers) override;
   void write(ConstBand rows, const Block& block) override;
 
   /// The lookup tables, in the layout of `Equalize::tables`.
-  std::vector<std::uint16_t> tables() const;
+  std::vector<std::uint16_t> tables();
 
  private:
+  void settle_counts();
   void count(ConstBand rows, int tile_row, int tile_column);
 
   const Equalize& op_;

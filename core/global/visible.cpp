@@ -27,6 +27,7 @@ class VisiblePixels final : public FrameSink {
     for_each_part(rows, block, [&](ConstBand part) { sink_.write(part, {}); });
   }
   void end_frame() override { sink_.end_frame(); }
+  void pool(Peers& peers) override { sink_.pool(peers); }
 
  private:
   /// Returns the number of pixels.

@@ -59,8 +59,15 @@ Graph GraphBuilder::finish(std::optional<Estimate::Request>* missing) {
     *missing = estimate->first;
     return graph_.up_to(estimate->second);
   }
-  if (chain_.frame.is_for_viewing && filters_added_ > 0) {
-    --filters_added_;  // these steps count as a part of the last filter
+  const bool has_filters = filters_added_ > 0;
+  if (has_filters) --filters_added_;  // these steps count as a part of the last filter
+  const LabelForm form = chain_.frame.label_form;
+  if (const Meaning& result = meaning_of(result_); result.kind == Meaning::Kind::labels) {
+    if (form == LabelForm::colors)
+      convert_labels(form, Meaning::Kind::picture);
+    else if (form == LabelForm::floats && result.wide)
+      convert_labels(form, Meaning::Kind::labels);
+  } else if (chain_.frame.is_for_viewing && has_filters) {
     add_viewing_levels();
   }
   return graph_.up_to(result_);
@@ -80,6 +87,10 @@ void GraphBuilder::add_filter(const Filter& filter) {
   // Flags describe the pixels of another image, so they only follow its geometry.
   if (chain_.frame.meaning.kind == Meaning::Kind::flags && !filter.effect.has(kReshapes))
     return void(++filters_added_);
+  const bool leaves_labels = computes_with_labels(filter);
+  const bool restores_labels = leaves_labels && filter.effect.has(kSelects);
+  if (leaves_labels)
+    convert_labels(LabelForm::floats, restores_labels ? Meaning::Kind::labels : Meaning::Kind::measurement);
   const Value source = result_;
   progress_.allows_shortcut = !has_made_voids_;
   progress_.skips_transparent = false;
@@ -97,6 +108,7 @@ void GraphBuilder::add_filter(const Filter& filter) {
     const auto confine = [&](GraphBuilder& builder) { filter.confine(builder, source); };
     lower({filter.text, confine, {Fidelity::identical, kLevel}});
   }
+  if (restores_labels) convert_labels(LabelForm::numbers, Meaning::Kind::labels);
   if (next_full_size_) chain_.frame.full_size = next_full_size_;
   ++filters_added_;
 }
@@ -115,7 +127,7 @@ GraphBuilder::Step GraphBuilder::lower(const Filter& filter) {
   begin_step();
   filter.lower(*this);
   if (step_.restores_alpha && result_ != step_.source) restore_alpha();
-  if (graph_.nodata_of(source)) finish_voids(source);
+  if (graph_.nodata_of(source) && !step_.drops_voids) finish_voids(source);
   // Rounding, ringing, a zero border or a formula for alpha can make a pixel transparent.
   const bool filters_alpha = !step_.restores_alpha &&
                              (settings().alpha != AlphaMode::automatic || settings().border == Border::zero);

@@ -50,6 +50,9 @@ struct Background {
   bool is_given = false;
 };
 
+/// How a result of labels is wanted.
+enum class LabelForm : std::uint8_t { numbers, floats, colors };
+
 /// What filters need to know of an image, besides its shape.
 struct FrameFacts {
   std::optional<float> nodata;  // must be a value that the sample type can hold
@@ -67,7 +70,8 @@ struct FrameFacts {
   /// Finds the conversion to sRGB for pixels of a format. That is empty if they are sRGB already.
   std::function<Recoloring(PixelFormat)> to_srgb;
   std::vector<Estimate> estimates;  // those that are known, in the order in which the filters ask for them
-  bool is_for_viewing = false;      // the result must run from black at 0 to its type's white
+  LabelForm label_form = LabelForm::numbers;
+  bool is_for_viewing = false;    // the result must run from black at 0 to its type's white
   MemoryLease* memory = nullptr;  // counts the tables that grow with the image, if set; it outlives the graph
 };
 
@@ -233,6 +237,8 @@ class GraphBuilder {
   void choose_nodata(float value) { step_.nodata = value; }
   /// Makes a computed sample that equals the nodata value a void. Otherwise it is moved off that value.
   void allow_new_voids() { step_.makes_voids = true; }
+  /// Says that the result has no voids, so that later filters need not look for any.
+  void drop_voids() { step_.drops_voids = true, chain_.frame.nodata.reset(); }
   /// Rules out a Shortcut, for a filter whose handling of voids also changes the bits far from any void.
   void forbid_shortcut() { progress_.allows_shortcut = false; }
 
@@ -277,6 +283,7 @@ class GraphBuilder {
     bool restores_alpha = false;
     std::optional<float> nodata;  // of the result, if the filter chose it
     bool makes_voids = false;
+    bool drops_voids = false;
     bool skips_transparent = false;
     bool needs_straight_color = false;
     std::optional<Value> transparent;  // the mask of the source's transparent pixels, once it is made
@@ -298,6 +305,9 @@ class GraphBuilder {
   void note_need_of_straight_color();
   void restore_alpha();
   void add_viewing_levels();
+  // Labels (labels.cpp).
+  bool computes_with_labels(const Filter& filter) const;
+  void convert_labels(LabelForm form, Meaning::Kind kind);
   bool wants_floats(const Filter& filter) const;
   Value add_noise_residual();
   Node next_node(OperationOrDirective operation, PixelFormat output) const;

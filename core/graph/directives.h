@@ -36,12 +36,13 @@ struct Shortcut {
 
 // The next three run on the host, as the rows of their results are read.
 
-/// Takes each pixel to another colour space. A library does that on the host, so all backends agree.
+/// Takes each pixel to another colour space, or labels to another type or to colours. The host does that, so
+/// all backends agree.
 struct Recolor {
   Recoloring apply;
-  std::string to = "sRGB";
+  std::string what = "the colours to sRGB";
 
-  Description describe() const { return {"convert the colours to " + to}; }
+  Description describe() const { return {"convert " + what}; }
 };
 
 /// Lays the input on a larger image, all of whose other pixels are the same.
@@ -77,7 +78,8 @@ struct Turn {
 /// as a GlobalStep, which has a file of its own in core/global. One that changes the size has a member
 /// `size`.
 struct Global {
-  bool spans_slices = false;  // its input is all slices of a volume, and its result is one image
+  bool spans_slices = false;  // its input is all slices of a volume
+  bool joins_slices = false;  // and its result is one image
 };
 
 /// Takes EdgeCandidates, and gives white where a candidate is joined to a strong one, through any number of
@@ -92,7 +94,7 @@ struct Project : Global {
   /// The user chooses among all but the last, which joins the bits of a plane of flags.
   static constexpr std::string_view kNames[] = {"max", "min", "mean", "sum", "median", "stddev"};
 
-  explicit Project(Kind kind) : Global{true}, kind(kind) {}
+  explicit Project(Kind kind) : Global{true, true}, kind(kind) {}
 
   Kind kind;
   /// For a sum, a median or a deviation: colour is taken from the slices in which the pixel's alpha is not 0,
@@ -106,7 +108,83 @@ struct Project : Global {
   }
 };
 
-using OperationOrDirective = OperationOr<Source, Slice, Shortcut, Recolor, Pad, Turn, Hysteresis, Project>;
+/// Which neighbours of a sample belong to its object.
+enum class Connectivity : std::uint8_t { all, faces };
+
+/// The base of the directives that work on objects. A pixel is foreground if one of its colours is a number
+/// other than 0, and it is neither void nor transparent.
+struct OnObjects : Global {
+  Connectivity connectivity = Connectivity::all;
+  bool by_value = false;  // neighbours belong together only if they are equal
+};
+
+/// Numbers the objects from 1, in the order of their first samples.
+struct Label : OnObjects {
+  static Description describe() { return {"number the objects"}; }
+};
+
+/// Gives `mark` in the objects that are kept, and 0 elsewhere.
+struct Sieve : OnObjects {
+  std::optional<std::uint64_t> least_area;  // without it, only the largest object is kept
+  double mark = 1;
+
+  Description describe() const {
+    return least_area ? Description{"mark the objects of at least {} samples", numbers(*least_area)}
+                      : Description{"mark the largest object"};
+  }
+};
+
+/// Gives each small patch of one class the class of its largest neighbour. Here 0 is a class too.
+struct MergePatches : OnObjects {
+  std::uint64_t least_area = 0;
+
+  static constexpr bool kKeepsVoids = true;
+
+  Description describe() const {
+    return {"merge patches of fewer than {} samples into a neighbour", numbers(least_area)};
+  }
+};
+
+/// Gives 0 in the background that reaches the image's edge, and `mark` elsewhere.
+struct FillHoles : Global {
+  double mark = 1;
+
+  static Description describe() { return {"mark the objects and their holes"}; }
+};
+
+/// The Euclidean distance from each sample to the nearest one of the background.
+struct Distance : Global {
+  std::array<double, 3> sides{1, 1, 1};  // of a voxel
+
+  Description describe() const {
+    return {"the distance to the background, in steps of {:.6g}, {:.6g} and {:.6g}",
+            {sides.begin(), sides.end()}};
+  }
+};
+
+/// Takes a Distance, and numbers the hills of each object whose peaks rise more than `depth` above the pass
+/// to a higher one.
+struct Watershed : OnObjects {
+  double depth = 1;
+
+  Description describe() const {
+    return {"split the objects where the distance dips by more than {}", numbers(depth)};
+  }
+};
+
+/// Interpolates each void from the nearest valid samples in eight directions, as far as `reach`.
+struct FillVoids : Global {
+  int reach = 0;
+  bool picks = false;  // it takes the nearest of them
+
+  static constexpr bool kKeepsVoids = true;
+
+  Description describe() const { return {"fill the voids from up to {} pixels away", numbers(reach)}; }
+};
+
+using OperationOrDirective =
+    OperationOr<Source, Slice, Shortcut, Recolor, Pad, Turn, Hysteresis, Project, Label, Sieve, MergePatches,
+                FillHoles, Distance, Watershed, FillVoids>;
 
 /// An operation that reads its inputs through windows, and so runs in strips with others. A Warp is none.
 template <class Op>

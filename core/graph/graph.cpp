@@ -25,7 +25,7 @@ Halo Node::halo(std::size_t place) const {
           return Halo{};
         else if constexpr (std::is_same_v<Op, Expression>)
           return place < op.inputs.size() ? op.inputs[place].halo : Halo{};
-        else if constexpr (std::is_same_v<Op, RankAcross>)
+        else if constexpr (kIsAnyOf<Op, RankAcross, Majority>)
           return op.halo(place);
         else
           return place == 0 ? op.halo() : Halo{};

@@ -57,7 +57,7 @@ struct Measured {
 struct Node {
   OperationOrDirective operation;
   /// Earlier values. The first is read through the operation's window, and a second at the same pixel. An
-  /// Expression and a RankAcross have a window for each.
+  /// Expression, a RankAcross and a Majority have a window for each.
   std::vector<Value> inputs;
   Border border = Border::replicate;
   PixelFormat input;  // of the first input

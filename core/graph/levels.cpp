@@ -13,7 +13,7 @@ bool GraphBuilder::wants_floats(const Filter& filter) const {
   const Arithmetic arithmetic = filter.settings_within(chain_).arithmetic;
   if (!is_integer(type()) || arithmetic == Arithmetic::integers) return false;
   const Meaning::Kind kind = graph_.meaning_of(result_).kind;
-  if (kind == Meaning::Kind::flags) return false;
+  if (kind == Meaning::Kind::flags || effect.has(kFindsObjects)) return false;
   if (arithmetic == Arithmetic::automatic)
     return effect.has(kRatio) || (kind == Meaning::Kind::measurement &&
                                   effect.has(kSigned | (chain_.frame.is_for_viewing ? 0 : kFractional)));

@@ -1,4 +1,5 @@
 #include "core/io/file_identity.h"
+#include "core/io/store_folder.h"
 
 #include <sys/stat.h>
 
@@ -20,7 +21,9 @@ FileIdentity identity_from(const struct stat& status) {
 
 std::optional<FileIdentity> FileIdentity::of(const std::string& path) {
   struct stat status {};
-  return stat(path.c_str(), &status) == 0 ? std::optional(identity_from(status)) : std::nullopt;
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  const std::string metadata = S_ISDIR(status.st_mode) ? store_metadata_path(path) : "";
+  return metadata.empty() ? identity_from(status) : of(metadata);
 }
 
 std::optional<FileIdentity> FileIdentity::of(int descriptor) {

@@ -19,7 +19,8 @@ struct FileIdentity {
   bool regular = false;
   bool folder = false;
 
-  /// Follows symbolic links. Returns nothing, with errno set, if the path cannot be found.
+  /// Follows symbolic links, and takes a Zarr store for the file that describes it. Returns nothing, with
+  /// errno set, if the path cannot be found.
   static std::optional<FileIdentity> of(const std::string& path);
   static std::optional<FileIdentity> of(int descriptor);
 

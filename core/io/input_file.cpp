@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "core/base/error.h"
+#include "core/io/store_folder.h"
 
 namespace imgfilt {
 namespace {
@@ -20,9 +21,18 @@ constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
       "it was changed, replaced or deleted while it was being read, so nothing is written; filter it again");
 }
 
+/// A Zarr store is opened by the file that describes it.
+std::string file_of(const std::string& path) {
+  const std::string metadata = store_metadata_path(path);
+  return metadata.empty() ? path : metadata;
+}
+
 Descriptor open_for_reading(const std::string& path) {
-  Descriptor file(path == kStandardStream ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  Descriptor file(path == kStandardStream ? dup(STDIN_FILENO)
+                                          : open(file_of(path).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw_system_error("cannot be opened");
+  if (has_store_name(path) && FileIdentity::of(file.get()).value_or(FileIdentity()).folder)
+    throw RunError("it has no zarr.json, .zgroup or .zarray, so it is no Zarr store, or an unfinished one");
   return file;
 }
 
@@ -173,7 +183,7 @@ void InputFile::check_unchanged() const {
 
 void check_unchanged(const std::string& path, const FileIdentity& read) {
   // Opening makes NFS ask its server, where `stat` alone may answer from its cache.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const Descriptor file(open(file_of(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   const auto now = file ? FileIdentity::of(file.get()) : FileIdentity::of(path);
   if (!now || !read.is_unchanged_in(*now)) throw_changed();
 }

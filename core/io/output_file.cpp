@@ -99,6 +99,8 @@ bool OutputFile::takes_side_files() const {
 
 void OutputFile::open() {
   if (file_) return;
+  if (!store_metadata_path(path_).empty())
+    throw RunError("{} is a Zarr store, which only another may replace", path_);
   const bool is_standard = path_ == kStandardStream;
   const auto existing = FileIdentity::of(path_);
   check(is_standard || existing || errno == ENOENT);
@@ -157,6 +159,7 @@ void OutputFile::overwrite(std::uint64_t offset, std::string_view bytes) {
 }
 
 void OutputFile::seal() {
+  if (is_folder_) return;
   open();
   if (stream_) {
     constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 20;
@@ -183,7 +186,8 @@ void OutputFile::adopt(const std::string& temporary_path) {
 
 void OutputFile::commit() {
   if (temporary_.path().empty()) return;
-  check(std::rename(temporary_.path().c_str(), target_.c_str()) == 0);
+  has_store_name(temporary_.path()) ? replace_store(temporary_.path(), target_)
+                                    : check(std::rename(temporary_.path().c_str(), target_.c_str()) == 0);
   temporary_.release();
 }
 

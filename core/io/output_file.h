@@ -7,6 +7,7 @@
 
 #include "core/io/descriptor.h"
 #include "core/io/interrupts.h"
+#include "core/io/store_folder.h"
 
 namespace imgfilt {
 
@@ -42,6 +43,8 @@ class OutputFile {
   /// Leaves the sealed file for another process to `adopt`.
   void hand_over() { temporary_.release(); }
   void adopt(const std::string& temporary_path);
+  /// For an output that is a folder: nothing is written here, and the folder is adopted once it is whole.
+  void become_folder() { is_folder_ = true; }
   void commit();
 
   const std::string& path() const { return path_; }
@@ -52,6 +55,7 @@ class OutputFile {
   void assume_side_files(bool are_taken) { takes_side_files_ = are_taken; }
 
   SideTexts side_texts;  // for whoever commits the output to write beside it
+  StoreWork store_work;
 
  private:
   void open();
@@ -61,6 +65,7 @@ class OutputFile {
   std::string path_;
   std::string target_;  // `path_` with links followed
   bool durable_ = false;
+  bool is_folder_ = false;
   std::optional<bool> takes_side_files_;
   bool spool_until_sealed_ = false;
   bool truncates_ = false;  // `stream_` is a file, which keeps its old bytes until the new ones are complete

@@ -142,11 +142,6 @@ Band borrow_rows(const Shape& shape, void* first, Strides strides) {
   return {shape, {0, shape.height}, static_cast<std::byte*>(first), static_cast<std::size_t>(stride), true};
 }
 
-bool is_small(const Shape& shape, std::uint64_t spare_memory) {
-  constexpr std::uint64_t kLargestInMemory = 32 << 20;
-  return Image::bytes_for(shape, shape.height) <= std::min(kLargestInMemory, spare_memory / 4);
-}
-
 std::unique_ptr<Store> file_store(const Shape& shape, int panel_width) {
   return std::make_unique<FileStore>(shape, panel_width);
 }

@@ -54,8 +54,14 @@ std::unique_ptr<Store> array_store(const Shape& shape, void* first, Strides stri
 /// The rows of such an array, if a backend can use them where they are. Otherwise the band has no data.
 Band borrow_rows(const Shape& shape, void* first, Strides strides);
 
-/// Whether an image is small enough to be kept in memory between two steps.
-bool is_small(const Shape& shape, std::uint64_t spare_memory);
+/// The most that is kept in memory between two steps. More goes to a temporary file.
+inline std::uint64_t small_bytes(std::uint64_t spare_memory) {
+  return std::min<std::uint64_t>(32 << 20, spare_memory / 4);
+}
+
+inline bool is_small(const Shape& shape, std::uint64_t spare_memory) {
+  return Image::bytes_for(shape, shape.height) <= small_bytes(spare_memory);
+}
 
 /// Keeps the image in a temporary file that has no name. With a `panel_width`, the file holds one panel of so
 /// many columns after another, so that a narrow region is as quick to read as a wide one.

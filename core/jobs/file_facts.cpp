@@ -38,7 +38,7 @@ void describe_axes(FileFacts& facts, const std::vector<Series>& series, bool has
 FileFacts inspect_file(const Document& document, MemoryLease& file_memory, const Arrangement& arrangement) {
   const Format& format = document.format();
   // An array whose axes are unknown is shown as pages of no stated meaning.
-  const bool is_array = format.capacity.holds(Container::npy);
+  const bool is_array = document.array().has_value();
   const bool is_unknown = is_array && arrangement.axes.empty() && !document.array().value().has_usual_shape();
   std::optional<Stack> stack;
   if (!is_unknown && !document.has_other_pages()) stack.emplace(document, arrangement, file_memory);

@@ -93,10 +93,18 @@ Graph FileJob::measured_graph(const Recipe& recipe, Page& page, const OpenSlice&
       page.shape(), page.facts, context_.memory, [&](const Graph& part, FrameSink& sink) {
         is_shared = page.facts.meaning.is_volume() || shares_layout ||
                     (page.facts.meaning.depth > 1 && reads_other_slices(page.graph_of(recipe)));
-        if (!is_shared) return void(times += run(unreported, recipe, part, page, sink));
-        const Plan plan(part, recipe, context_.memory.spare());
-        Runner runner(unreported, plan, open_slice);
-        for (int z = 0; z < part.meaning().depth; ++z) times += runner.run(z, sink);
+        Part own{{0, part.meaning().depth}, {0, part.output().height}};
+        const bool is_divided = has_peers() && (is_shared || context_.peers->divides_rows());
+        if (is_divided) own = context_.peers->part_of(own.slices.end, own.rows.end);
+        const Plan plan(part, recipe, context_.memory.spare(), own.rows, context_.peers);
+        if (is_shared) {
+          Runner runner(unreported, plan, open_slice);
+          runner.begin();
+          for (int z = own.slices.begin; z < own.slices.end; ++z) times += runner.run(z, sink);
+        } else {
+          times += run(unreported, plan, page, sink);
+        }
+        if (is_divided) context_.pool(sink);
       });
   page.is_read_again = false;
   if (is_shared) of_volume = page.facts.estimates;
@@ -117,6 +125,7 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
   std::map<std::size_t, std::vector<Estimate>> estimates;
   // The number and the header of the first page that is read.
   std::optional<std::pair<std::size_t, Header>> first;
+  int height = 0;  // of the last result
   const auto without_metadata = [](const Header& header) {
     return Header{.shape = header.shape,
                   .stored = header.stored,
@@ -128,12 +137,20 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
     const std::size_t index = goes_by_volume ? volumes.page_by_volume(turn) : turn;
     const int z = volumes.slice_of(index);
     if ((layout.projects && z > 0) || !is_wanted(number_of(index), layout.channel_of(index))) continue;
+    // All peers take part in the first slice of each volume, where its statistics are found.
+    if (context_.peers != nullptr && first && z > 0 && !context_.peers->divides_rows() &&
+        own_rows(layout, index, height).empty()) {
+      if (z + 1 == volumes.depth) runs.erase(volumes.first_of(index));
+      continue;
+    }
     const std::size_t volume = volumes.first_of(index);
     const std::size_t read = layout.series->number_of(layout.inputs_of(index)[0]);
     const std::unique_ptr<Page> page = open_page(layout, index);
     const Recipe own = layout.recipe_for(recipe, index);
     if (!first && layout.lack_of_slices && needs_slices(own, *page)) throw RunError(*layout.lack_of_slices);
-    if (!first) first.emplace(read, without_metadata(page->header));
+    const bool is_first = !first;
+    if (is_first) first.emplace(read, without_metadata(page->header));
+    if (is_first && has_peers()) begin_parts(own, *page);
     if (stack().is_rearranged()) check_alike(page->header, read, first->second, first->first);
     const auto open_slice = [=, this, &layout, header = without_metadata(page->header)](
                                 int other, const std::function<void(Frame&)>& use) {
@@ -145,15 +162,25 @@ void FileJob::for_each_result(const Recipe& recipe, const Layout& layout,
       finish_reading(*slice, number);
     };
     const Graph graph = measured_graph(own, *page, open_slice, estimates[volume]);
+    // A process that is alone waits for the defaults, since only the pixels tell the size after `trim`.
+    if (is_first && context_.peers != nullptr && !has_peers()) begin_parts(own, *page);
+    height = graph.output().height;
+    std::optional<Span> rows;
+    if (context_.peers != nullptr) rows = own_rows(layout, index, height);
+    const std::optional<Span> planned = rows && context_.peers->divides_rows() ? rows : std::nullopt;
     const bool spans_slices = volumes.depth > 1 && reads_other_slices(graph);
     if (spans_slices && !runs.contains(volume))
-      runs.try_emplace(volume, context_, Plan(graph, own, context_.memory.spare()), open_slice);
+      runs.try_emplace(volume, context_, Plan(graph, own, context_.memory.spare(), planned, context_.peers),
+                       open_slice);
     const auto feed = [&](FrameSink& sink) {
+      if (spans_slices && has_peers()) runs.at(volume).runner.begin();
+      if (rows && rows->empty() && !(planned && has_peers()))
+        return void(sink.begin_frame(graph.output(), graph.nodata()));
       if (spans_slices) return void(times += runs.at(volume).runner.run(z, sink));
-      const Plan plan(graph, own, context_.memory.spare());
+      const Plan plan(graph, own, context_.memory.spare(), planned, context_.peers);
       times += Runner(context_, plan, [&](int /*z*/, const auto& use) { use(*page); }).run(z, sink);
     };
-    visit({*page, graph, feed, number_of(index), layout.channel_of(index)});
+    visit({*page, graph, feed, number_of(index), layout.channel_of(index), rows, &layout, index});
     finish_reading(*page, read);
     if (layout.projects || z + 1 == volumes.depth) runs.erase(volume), estimates.erase(volume);
   }
@@ -261,6 +288,7 @@ Statistic FileJob::reduce_for_batch() {
         for (Histogram::Bin& bin : histogram.bins) bin.value /= white;
         all.histogram.merge(histogram);
       });
+  pool(all, std::mem_fn(&Statistic::merge));
   return all;
 }
 
@@ -286,6 +314,7 @@ Summary FileJob::summarize() {
       for_each_result(recipe_, is_wanted, [&](const Result& result) {
         if (counts_in_statistics(result)) result.feed(sink);
       });
+      context_.pool(sink);
     };
     Summary one = summarize_samples(feed, context_.memory);
     // Alpha is counted everywhere, and colour only where it shows.
@@ -302,7 +331,7 @@ Summary FileJob::summarize() {
 
 Statistic FileJob::reduce(Statistic::Kind kind) {
   complete_batch();
-  wanted_ = Wanted::extremum;
+  wanted_ = Wanted::numbers;
   const std::vector<Layout> layouts = layouts_for(recipe_);
   std::vector<Statistic> each(static_cast<std::size_t>(channels_apart(layouts)));
   std::optional<PixelFormat> format;
@@ -314,6 +343,7 @@ Statistic FileJob::reduce(Statistic::Kind kind) {
       throw RunError("its pages differ in channels or sample type", Hint::pick_page);
     each[each.size() > 1 ? result.channel : 0].merge(sink.statistic);
   });
+  for (Statistic& one : each) pool(one, std::mem_fn(&Statistic::merge));
   Statistic all = each[0];
   for (const Statistic& one : std::span(each).subspan(1)) {
     all.channels.insert(all.channels.end(), one.channels.begin(), one.channels.end());

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/global/measure.h"
+#include "core/global/objects/table.h"
 #include "core/jobs/layout.h"
 #include "core/jobs/page.h"
 
@@ -33,6 +34,9 @@ class FileJob {
   /// These two measure the filtered pages.
   Statistic reduce(Statistic::Kind kind);
   Summary summarize();
+  /// A table for each image or volume of the result. The intensities are those of `unfiltered`, which has the
+  /// filters that change the geometry.
+  std::vector<ObjectTable> measure_objects(FileJob* unfiltered);
   /// This file's share of the first batch statistic that the recipe lacks.
   Statistic reduce_for_batch();
 
@@ -48,8 +52,11 @@ class FileJob {
     const Page& page;  // the page that supplies its metadata
     const Graph& graph;
     Feed feed;
-    std::size_t number;  // among the output's pages
-    int channel = 0;     // of a hyperstack, whose channels are pages
+    std::size_t number;        // among the output's pages
+    int channel = 0;           // of a hyperstack, whose channels are pages
+    std::optional<Span> rows;  // that the feed gives, if peers make the others
+    const Layout* layout = nullptr;
+    std::size_t index = 0;  // along that layout's axes
   };
   using Visit = std::function<void(const Result&)>;
 
@@ -64,6 +71,16 @@ class FileJob {
 
   Graph measured_graph(const Recipe& recipe, Page& page, const OpenSlice& open_slice,
                        std::vector<Estimate>& of_volume);
+
+  // What this process does of an image that it shares with peers (file_job_parts.cpp).
+  void begin_parts(const Recipe& recipe, const Page& page);
+  /// The rows to make of the page of this index. They are the same for all pages that have one plan.
+  Span own_rows(const Layout& layout, std::size_t index, int height) const;
+  bool has_peers() const { return context_.peers != nullptr && context_.peers->count > 1; }
+  template <class Value, class Merge>
+  void pool(Value& value, const Merge& merge) const {
+    if (has_peers() && !context_.memory.is_rehearsal()) context_.peers->pool(value, merge);
+  }
 
   // How the pages make up volumes and channels (file_job_axes.cpp).
   const Stack& stack();
@@ -126,8 +143,10 @@ class FileJob {
   std::function<void(const Loss&)> on_loss_;
   const Format* output_format_ = nullptr;
   OutputFile* output_ = nullptr;
+  Encoder* encoder_ = nullptr;
+  Peers alone_{0, 1};  // for an output that is made in parts, though by no one else
   bool keeps_name_ = true;
-  enum class Wanted : std::uint8_t { samples, extremum, graph } wanted_ = Wanted::samples;
+  enum class Wanted : std::uint8_t { samples, numbers, graph } wanted_ = Wanted::samples;
   std::string extension_;  // of the output, which its encoder refers to
   std::optional<Stack> stack_;
   std::vector<Layout> layouts_;  // of the whole recipe, once the output has begun

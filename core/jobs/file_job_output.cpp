@@ -66,6 +66,9 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
                             !capacity.holds(StoredType::of(made.type)) && meaning.calibrations[0].weight &&
                             !meaning.is_unscaled && !meaning.converted_from;
   const WantedType wanted = wanted_type(result.page.header);
+  if (meaning.kind == Meaning::Kind::labels && !capacity.holds_numbers() && !capacity.holds(Container::png) &&
+      !capacity.holds(Container::netpbm))
+    throw RunError("{} would not keep the numbers of its labels; write TIFF or PNG", output_format_->name);
   const bool is_same = wanted.is_same || stays_signed ||
                        keeps_stored_type(result.page.header, std::min(result.graph.meaning().fidelity,
                                                                       recipe_.effect().fidelity));
@@ -83,12 +86,12 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
     throw RunError("{} holds no {} samples; write {}", output_format_->name, name_of(type),
                    list_choices(others));
   }
-  if (StoredType::of(made.type).exceeds_f32()) return read;
+  if (StoredType::of(made.type).exceeds_f32()) return carried_type(result.page.header, meaning);
   if (read != kBit || !capacity.holds(kBit) || made != result.page.shape().format ||
       recipe_.effect().has(kClipsFloats))
     return std::nullopt;
   if (result.graph.meaning().is_bilevel && !result.graph.nodata()) return kBit;
-  if (result.graph.meaning().full_scale) return std::nullopt;
+  if (result.graph.meaning().full_scale || result.rows) return std::nullopt;
   // Only the pixels can tell whether the filters have left the image black and white.
   Search grey(any_grey);
   const auto advance = std::exchange(context_.advance, nullptr);
@@ -100,6 +103,7 @@ std::optional<StoredType> FileJob::type_for(const Result& result) {
 void FileJob::write(const Result& result, Encoder& encoder) {
   Header header = result.page.header;
   header.number = result.number;
+  header.rows = result.rows;
   header.meaning = result.graph.meaning_of(0);
   describe_axes(header);
   // A nodata value that the user gave is written if the format can hold one. If not, the input has lost
@@ -117,6 +121,7 @@ void FileJob::write(const Result& result, Encoder& encoder) {
   }
   const bool changes_nodata = settings_.nodata && nodata != header.nodata;
   if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
+  if (!result.graph.nodata() && result.graph.input_nodata) header.nodata.reset();  // labels have no voids
   const std::optional<StoredType> type = type_for(result);
   const Edit edit{.stays_in_format = output_format_ == &result.page.document().format(),
                   .changes_nodata = changes_nodata,
@@ -125,6 +130,8 @@ void FileJob::write(const Result& result, Encoder& encoder) {
                   .strip_location = settings_.strip_location,
                   .replaces_input = settings_.replaces_input,
                   .keeps_name = keeps_name_,
+                  .adds_levels = settings_.encoding.adds_levels,
+                  .wants_ome = extension_.starts_with(kOmePrefix),
                   .type = type,
                   .background = paper_of(recipe_.settings.background, result.graph),
                   .output = output_};
@@ -194,7 +201,8 @@ std::unique_ptr<Encoder> FileJob::start_encoder(OutputFile& output, const std::s
   output_ = &output;
   extension_ = extension;
   const EncodeRequest request{
-      output, extension_, output_format_->extensions[0], settings_.encoding, losses, memory, codec_threads()};
+      output,          extension_,    output_format_->extensions[0], settings_.encoding, losses, memory,
+      codec_threads(), context_.peers};
   auto encoder =
       copies_coded_pixels() ? copy_jpeg(request, document_.file()) : output_format_->encode(request);
   return output_format_->capacity.bands ? std::move(encoder) : keep_upright(std::move(encoder));
@@ -206,7 +214,18 @@ void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name)
   if (format == &document_.format() && format->capacity.holds(Container::y4m) &&
       settings_.arrangement.slices.empty())
     return void(times += filter_video(context_, recipe_, settings_, document_.file(), output));
+  const bool is_store = format->capacity.holds(Container::zarr);
+  if (settings_.replaces_input && is_store)
+    throw RunError("a Zarr store is not filtered in place; write another with -o");
+  if (!settings_.encoding.chunk.empty() && !is_store)
+    throw RunError("only Zarr has chunks whose shape can be chosen, and the output is {}", format->name);
+  if (is_store && settings_.slice_outputs != nullptr)
+    throw RunError("its slices make one Zarr store; name that as the output");
+  if (is_store) output.assume_side_files(false);
+  if (is_store && context_.peers == nullptr) context_.peers = &alone_;
   layouts_ = layouts_for(recipe_);
+  if (is_store && layouts_.size() > 1 && !settings_.page)
+    throw RunError(fmt::format("it has {} images, and Zarr holds one", layouts_.size()), Hint::pick_page);
   const Choice is_chosen = chosen_pages(layouts_);
   if (settings_.slice_outputs == nullptr) check_page_count(*format);
   report(document_.losses());
@@ -217,9 +236,10 @@ void FileJob::filter(OutputFile& output, std::string extension, bool keeps_name)
     return filter_into_slices(*settings_.slice_outputs, output, extension);
   Losses encoding_losses;
   const auto encoder = start_encoder(output, extension, encoding_losses, context_.memory);
+  encoder_ = encoder.get();
   for_each_result(recipe_, is_chosen, [&](const Result& result) {
     if (!takes_one_page()) return write(result, *encoder);
-    write({result.page, standing_alone(result.graph), result.feed, 0}, *encoder);
+    write({result.page, standing_alone(result.graph), result.feed, 0, 0, result.rows}, *encoder);
   });
   if (is_sequence()) filter_rest_of_sequence(*encoder);
   finish_encoder(*encoder, encoding_losses);

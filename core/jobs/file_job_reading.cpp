@@ -30,6 +30,11 @@ std::unique_ptr<Page> FileJob::open_page_as(const std::vector<Plane>& planes, As
   page->facts.is_for_viewing =
       output_format_ != nullptr && !output_format_->capacity.holds_numbers() &&
       (settings_.type.named != StoredType{} || page->shape().format.type == SampleType::u8);
+  const bool wants_numbers = output_format_ == nullptr || settings_.type.named || settings_.type.is_same ||
+                             output_format_->capacity.bands;
+  page->facts.label_form = output_format_ == nullptr && wanted_ == Wanted::samples ? LabelForm::floats
+                           : wants_numbers                                         ? LabelForm::numbers
+                                                                                   : LabelForm::colors;
   return page;
 }
 
@@ -62,7 +67,9 @@ std::unique_ptr<Page> FileJob::open_for_output(const std::vector<Plane>& planes)
   if (as_stored.bits && page->header.meaning.is_premultiplied && !format.capacity.holds(Container::tiff))
     return reopen({});
   if (page->header.palette.empty()) return page;
-  if (page->graph_of(recipe_).output().format != read || (named && named != StoredType::of(read.type)))
+  const Graph graph = page->graph_of(recipe_);
+  if (graph.meaning().kind != Meaning::Kind::classes) return page->header.palette.clear(), std::move(page);
+  if (graph.output().format != read || (named && named != StoredType::of(read.type)))
     throw RunError("cannot change the type of its indices", Hint::caused_by_keeping_indices);
   // The indices of measured data are its numbers, and are worth more than their colours.
   const bool are_numbers = settings_.keeps_indices || page->header.shows_measurement() ||
@@ -90,7 +97,7 @@ bool FileJob::picks_wide_numbers(const Page& page) const {
   const std::optional<StoredType> named = wanted_type(header).named;
   const bool keeps_bits = output_format_ != nullptr
                               ? output_format_->capacity.bands && (!named || named->exceeds_f32())
-                              : wanted_ == Wanted::extremum;
+                              : wanted_ == Wanted::numbers;
   // A filter that is not homogeneous, such as `outliers`, compares differences. Flags skip all such filters.
   const auto needs_only_order = [&](const Filter& filter) {
     return filter.effect.has(kHomogeneous | kReshapes) || header.meaning.kind == Meaning::Kind::flags;

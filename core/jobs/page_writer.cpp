@@ -65,8 +65,8 @@ Block PageWriter::encode(ConstBand rows) const {
   if (converter_) {
     const StoredType own = StoredType::of(rows.shape.format.type);
     change(rows.shape.with({converter_->type.carrier(), rows.shape.format.color}), [&](Band target) {
-      const auto [clamped, rounded] =
-          converter_->store(rows, own.exceeds_f32() ? task_.header.stored_type() : own, target);
+      const auto [clamped, rounded] = converter_->store(
+          rows, own.exceeds_f32() ? carried_type(task_.header, task_.edit.meaning) : own, target);
       clamped_ += clamped;
       rounded_ += rounded;
     });
@@ -99,6 +99,8 @@ void PageWriter::end_frame() {
          Severity::data});
   if (!converter_) return report_(late);
   const StoredType type = converter_->type;
+  if (task_.edit.meaning.kind == Meaning::Kind::labels && clamped_ + rounded_ > 0)
+    throw RunError(fmt::format("it has labels that {} cannot hold", name_of(type)), Hint::choose_wider_type);
   if (clamped_ > 0) {
     const auto [zero, scale] = converter_->scale;
     late.push_back({fmt::format("values outside the range of {}, {:.10g} to {:.10g}, are clamped",

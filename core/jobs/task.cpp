@@ -3,6 +3,24 @@
 #include "core/jobs/file_job.h"
 
 namespace imgfilt {
+namespace {
+
+std::vector<ObjectTable> measure_objects(FileJob& job, Context context, const Task& task,
+                                         const Document& input) {
+  const auto [document, settings] = task.intensities.value_or(std::pair(&input, &task.settings));
+  if (document == nullptr) return job.measure_objects(nullptr);
+  Recipe geometry = task.recipe;
+  std::erase_if(geometry.filters, [](const Filter& filter) {
+    return !filter.effect.has(kReshapes) || filter.effect.has(kUsesWhite);
+  });
+  context.advance = nullptr;
+  FileSettings all_pages = *settings;
+  all_pages.page.reset();
+  FileJob unfiltered(context, geometry, all_pages, *document, [](const Loss& /*loss*/) {});
+  return job.measure_objects(&unfiltered);
+}
+
+}  // namespace
 
 Findings perform(Resources& resources, const Task& task, const Document& document, OutputFile& output) {
   Findings found;
@@ -13,6 +31,7 @@ Findings perform(Resources& resources, const Task& task, const Document& documen
     Context context = resources.context(memory);
     context.advance = is_real ? task.advance : nullptr;
     context.stop = task.stop;
+    context.peers = task.peers;
     FileJob job(context, task.recipe, task.settings, document, [&](const Loss& loss) {
       if (is_real) task.on_loss(loss);
     });
@@ -20,6 +39,7 @@ Findings perform(Resources& resources, const Task& task, const Document& documen
       case Action::find_maximum: found.statistic = job.reduce(Statistic::Kind::maximum); break;
       case Action::summarize: found.summary = job.summarize(); break;
       case Action::reduce_for_batch: found.statistic = job.reduce_for_batch(); break;
+      case Action::measure_objects: found.objects = measure_objects(job, context, task, document); break;
       case Action::filter:
         job.filter(is_real ? output : nowhere.emplace(open_scratch_file()), task.extension, task.keeps_name);
     }

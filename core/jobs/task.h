@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/global/objects/table.h"
 #include "core/jobs/page.h"
 #include "core/plan/resources.h"
 
 namespace imgfilt {
 
-enum class Action : std::uint8_t { filter, find_maximum, summarize, reduce_for_batch };
+enum class Action : std::uint8_t { filter, find_maximum, summarize, reduce_for_batch, measure_objects };
 
 /// What is to be done with one input.
 struct Task {
@@ -18,13 +19,18 @@ struct Task {
   std::function<void(const Loss&)> on_loss;
   std::function<void(double fraction_of_file)> advance;
   std::stop_token stop;
+  Peers* peers = nullptr;  // set if this process does only a part of the input
+  /// Where the intensities of objects come from, if not from the input. Without a document, they are not
+  /// measured.
+  std::optional<std::pair<const Document*, const FileSettings*>> intensities;
 };
 
-/// What a task has found. Each action but `filter` sets one of the last two.
+/// What a task has found. Each action but `filter` sets one of the last three.
 struct Findings {
   StageTimes stages;
   Statistic statistic;
   Summary summary;
+  std::vector<ObjectTable> objects;
 };
 
 /// Does the task within the memory limit, and checks that no input has changed meanwhile. It leaves the

@@ -37,6 +37,9 @@ enum Trait : std::int32_t {
   kFindsLayout = 1 << 21,     // what the image shows decides how it is turned or cropped
   kTakesTurnLater = 1 << 22,  // it may be faster if a turn that comes before it is done after it
   kFlattensAlpha = 1 << 23,   // it lays the image on the background
+  kFindsObjects = 1 << 24,    // it only tells foreground from background, which it can do in any type
+  kMakesLabels = 1 << 25,     // its result is u32, so an expression cannot call it
+  kSelects = 1 << 26,         // it is a formula that gives each sample of its input, or else 0
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

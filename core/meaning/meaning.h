@@ -64,6 +64,15 @@ inline std::int64_t count_pages(const StackAxes& axes) {
   return pages;
 }
 
+/// How a microscope has sampled its specimen, as far as the file says. A step of 0 is not known.
+struct Sampling {
+  std::array<double, 3> sides{};  // of the file's voxels, in x, y and z
+  std::string unit;               // of the sides, by its symbol, such as um
+  double time_step = 0;
+  std::string time_unit;
+  std::vector<std::string> channel_names;
+};
+
 /// How closely some samples follow the samples that they were made from.
 enum class Fidelity : std::uint8_t {
   identical,
@@ -77,8 +86,9 @@ enum class Fidelity : std::uint8_t {
 /// encoder writes what is then true.
 struct Meaning {
   /// A picture holds light, to be looked at. Classes are numbers that name things, such as the indices of a
-  /// palette. Flags mark the quality of another image, and only follow its geometry.
-  enum class Kind : std::uint8_t { picture, measurement, classes, flags };
+  /// palette. Labels number objects, and 0 is their background. Flags mark the quality of another image, and
+  /// only follow its geometry.
+  enum class Kind : std::uint8_t { picture, measurement, classes, labels, flags };
 
   Kind kind = Kind::picture;
   Calibrations calibrations;
@@ -94,7 +104,9 @@ struct Meaning {
   bool has_own_transparency = true;          // a pixel is transparent only if one near it in the file is
   bool is_mask = false;                      // every sample is 0 or 1
   bool zero_is_white = false;                // viewers show low numbers as white
-  /// Set if the filters only pick among numbers that f32 would round (core/plan/ranked.h).
+  bool is_labelled_by_slice = false;         // the same label is another object in another slice
+  /// Set for new labels, and if the filters only pick among a file's numbers that f32 would round
+  /// (core/plan/ranked.h).
   std::optional<WideNumbers> wide;
 
   Fidelity fidelity = Fidelity::identical;  // to the file's samples
@@ -124,6 +136,7 @@ struct Meaning {
 
   Placement placement;
   MapGrid grid;
+  Sampling sampling;
 
   /// Whether the samples are a picture's linear light, in which values above 1 are highlights.
   bool is_light() const { return kind == Kind::picture && color_space.is_linear; }

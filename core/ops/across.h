@@ -61,6 +61,39 @@ struct Across {
   }
 };
 
+/// A place in the window of one of the inputs.
+struct Cell {
+  int input;
+  int dx;
+  int dy;
+};
+
+inline std::vector<Cell> cells_of(const std::vector<Window>& windows) {
+  std::vector<Cell> all;
+  for (std::size_t input = 0; input < windows.size(); ++input) {
+    for (const auto [dx, dy] : windows[input].cells()) all.push_back({static_cast<int>(input), dx, dy});
+  }
+  return all;
+}
+
+/// The `order_key`s of the samples in the windows, without the voids. The list is valid until the thread's
+/// next call.
+template <class Sample, class Samples>
+auto& valid_keys(const Samples& v, const std::vector<Window>& windows, std::optional<float> nodata) {
+  thread_local std::vector<decltype(order_key(Sample{}))> keys;
+  keys.clear();
+  for (int input = 0; const Window& window : windows) {
+    for (const auto& [dy, columns] : window.runs) {
+      for (int dx = columns.begin; dx < columns.end; ++dx) {
+        const Sample sample = v.of_input(input, dx, dy);
+        if (!nodata || !is_void(sample, *nodata)) keys.push_back(order_key(sample));
+      }
+    }
+    ++input;
+  }
+  return keys;
+}
+
 /// A percentile, by `order_key`, of the samples in a window of each input. Nodata samples are left out, and
 /// the result is the largest key if no sample remains.
 struct RankAcross {
@@ -77,19 +110,7 @@ struct RankAcross {
     return rank < count || count == 0 ? rank : count - 1;
   }
 
-  struct Cell {
-    int input;
-    int dx;
-    int dy;
-  };
-
-  std::vector<Cell> cells() const {
-    std::vector<Cell> all;
-    for (std::size_t input = 0; input < windows.size(); ++input) {
-      for (const auto [dx, dy] : windows[input].cells()) all.push_back({static_cast<int>(input), dx, dy});
-    }
-    return all;
-  }
+  std::vector<Cell> cells() const { return cells_of(windows); }
 
   Description describe() const {
     return {std::string("percentile {} of {} cells") + (windows.size() > 1 ? " in {} slices" : "") +
@@ -99,22 +120,42 @@ struct RankAcross {
 
   template <class Out, class Samples>
   Out at(const Samples& v) const {
-    using Key = decltype(order_key(v()));
-    thread_local std::vector<Key> keys;
-    keys.clear();
-    for (int input = 0; const Window& window : windows) {
-      for (const auto& [dy, columns] : window.runs) {
-        for (int dx = columns.begin; dx < columns.end; ++dx) {
-          const Out sample = v.of_input(input, dx, dy);
-          if (!nodata || !is_void(sample, *nodata)) keys.push_back(order_key(sample));
-        }
-      }
-      ++input;
-    }
+    auto& keys = valid_keys<Out>(v, windows, nodata);
     if (keys.empty()) return from_order_key<Out>(kLargestKey<Out>);
     const int rank = rank_among(static_cast<int>(keys.size()), percent);
     std::nth_element(keys.begin(), keys.begin() + rank, keys.end());
     return from_order_key<Out>(keys.begin()[rank]);
+  }
+};
+
+/// The commonest sample in a window of each input. In a tie it is the middle input's own sample if that is
+/// among the commonest, and else the lowest by `order_key`. Nodata samples are left out, and the result is
+/// the largest key if no sample remains.
+struct Majority {
+  std::vector<Window> windows;
+  std::optional<float> nodata;
+
+  template <class In, class Out>
+  static constexpr bool kAccepts = kKeepsFileType<In, Out>;
+
+  Halo halo(std::size_t input = 0) const { return windows[input].halo(); }
+
+  Description describe() const { return {"the commonest of {} cells", numbers(cells_of(windows).size())}; }
+
+  template <class Out, class Samples>
+  Out at(const Samples& v) const {
+    auto& keys = valid_keys<Out>(v, windows, nodata);
+    std::sort(keys.begin(), keys.end());
+    const Out own = v.of_input(static_cast<int>(windows.size() / 2), 0, 0);
+    Out best = from_order_key<Out>(kLargestKey<Out>);
+    std::ptrdiff_t most = 0;
+    for (auto first = keys.begin(); first != keys.end();) {
+      const auto end = std::upper_bound(first, keys.end(), *first);
+      if (end - first > most || (end - first == most && *first == order_key(own)))
+        best = from_order_key<Out>(*first), most = end - first;
+      first = end;
+    }
+    return best;
   }
 };
 

@@ -37,7 +37,7 @@ using OperationOr =
     std::variant<Convolve, Smooth, WideSmooth, FixedSmooth, Gradient, SharpenVisible, Rank, Extremum, Fold,
                  BlockSum, Bilateral, FixedBilateral, NlMeans, BandMean, EdgeCandidates, Gray, Crop, Resample,
                  Equalize, Expression, Premultiply, Unpremultiply, KeepAlpha, FixedUnsharp, Gamma, Square,
-                 HideColor, Deviation, GuidedFit, Across, RankAcross, FindVoids, ReplaceVoids, MarkVoids,
-                 ValidMean, Warp, Directives...>;
+                 HideColor, Deviation, GuidedFit, Across, RankAcross, Majority, FindVoids, ReplaceVoids,
+                 MarkVoids, ValidMean, Warp, Directives...>;
 
 }  // namespace imgfilt

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/io/store.h"
+#include "core/plan/division.h"
 
 namespace imgfilt {
 namespace {
@@ -125,7 +126,8 @@ class Planner {
           graph.read_instead(value, link({rings.at(node.inputs[0]), slice->dz, node.border}),
                              fmt::format("the slice at {:+}", slice->dz));
         } else if (node.spans_slices()) {
-          add_stage(Step::Kind::global, graph.up_to(node.inputs[0]), node).slices = std::exchange(depth, 1);
+          add_stage(Step::Kind::global, graph.up_to(node.inputs[0]), node).slices = depth;
+          if (node.global()->joins_slices) depth = 1;
           graph.read_instead(value, link({last_step()}), "the result of all slices");
         } else if (needs_stack_statistic(node)) {
           node.planned.push_back(node.take_pending());
@@ -147,7 +149,7 @@ class Planner {
 
   Step& add_step(Step::Kind kind, Graph graph, Node node = {}) {
     const Span rows{0, graph.output().height};
-    return plan_.steps.emplace_back(Step{kind, std::move(graph), rows, std::move(node), next_id_++});
+    return plan_.steps.emplace_back(Step{kind, std::move(graph), rows, false, std::move(node), next_id_++});
   }
 
   /// Adds the steps that give the graph's result for one slice, and returns the last.
@@ -226,10 +228,13 @@ class Planner {
 
 }  // namespace
 
-Plan::Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows)
+Plan::Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows,
+           const Peers* peers)
     : graph(std::move(whole)), depth(graph.meaning_of(0).depth), side_images(recipe.side_images) {
   Planner(*this, spare_memory).plan_stages();
   if (rows) steps.back().rows = rows->within(steps.back().rows);
+  if (peers != nullptr && peers->count > 1) divide_among(*peers, recipe, *this);
+  if (rows) narrow_earlier_steps(*this);
 }
 
 bool reads_other_slices(const Graph& graph) {

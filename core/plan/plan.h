@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/base/peers.h"
 #include "core/plan/recipe.h"
 
 namespace imgfilt {
@@ -18,7 +19,8 @@ struct Step {
 
   Kind kind = Kind::stream;
   Graph graph;
-  Span rows;  // of the graph's result, which are all of them in every step but the last
+  Span rows;                // of the graph's result: those that later steps read
+  bool is_divided = false;  // each of the peers takes in its own part, and they pool what they find
   Node node;
   std::size_t result = 0;  // later steps of the same stage read the result as a Source with this id
   std::vector<std::size_t> last_reads;  // the ids of the sources that no later step of the stage reads
@@ -40,8 +42,10 @@ struct Link {
 /// across slices has a stage of its own, so that it is computed once for each slice.
 struct Plan {
   /// `spare_memory` decides whether a value that two steps need is kept or
-  /// computed twice. With `rows`, the plan gives only those rows of the result.
-  Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows = {});
+  /// computed twice. With `rows`, the plan gives only those rows of the result. With `peers`, they share the
+  /// work of statistics and labels, and a RunError names any filter that cannot be divided among them.
+  Plan(Graph whole, const Recipe& recipe, std::uint64_t spare_memory, std::optional<Span> rows = {},
+       const Peers* peers = nullptr);
 
   Graph graph;
   int depth;  // the number of the input's slices

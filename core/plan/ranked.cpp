@@ -222,7 +222,16 @@ void replace_type(Graph& graph, SampleType from, SampleType to) {
 
 }  // namespace
 
-void widen(Graph& graph, SampleType carrier) { replace_type(graph, SampleType::f32, carrier); }
+void widen(Graph& graph) {
+  for (Value value = 0; value <= graph.nodes.size(); ++value) {
+    SampleType& type = (value == 0 ? graph.input.format : graph.nodes[value - 1].output).type;
+    if (const std::optional<WideNumbers>& wide = graph.meaning_of(value).wide;
+        wide && type == SampleType::f32)
+      type = wide->carrier;
+  }
+  for (Node& node : graph.nodes)
+    node.input.type = node.is_source() ? node.output.type : graph.shape_of(node.inputs[0]).format.type;
+}
 
 std::unique_ptr<PreparedGraph> prepare_ranked(const Prepare& prepare, const Graph& graph,
                                               std::uint64_t scratch_limit) {

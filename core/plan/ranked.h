@@ -10,8 +10,9 @@ namespace imgfilt {
 /// The nodata value of the floats that stand in for wide numbers.
 inline constexpr float kRankedVoid = std::numeric_limits<float>::lowest();
 
-/// Takes a graph that was built for floats, and gives all its floats the type that carries wide numbers.
-void widen(Graph& graph, SampleType carrier);
+/// Takes a graph that was built for floats, and gives each value that means wide numbers the type that
+/// carries them.
+void widen(Graph& graph);
 
 /// Prepares a widened graph.
 std::unique_ptr<PreparedGraph> prepare_ranked(const Prepare& prepare, const Graph& graph,

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/global/global_step.h"
 #include "core/plan/views.h"
 
 namespace imgfilt {
@@ -34,8 +33,7 @@ StageTimes& StageTimes::operator+=(const StageTimes& other) {
   return *this;
 }
 
-StageTimes Runner::run(int z, FrameSink& sink) {
-  // The first call runs the steps that take in all slices.
+void Runner::begin() {
   while (steps_begun_ < plan_.steps.size()) {
     const std::size_t index = steps_begun_++;
     const Step& step = plan_.steps[index];
@@ -45,7 +43,10 @@ StageTimes Runner::run(int z, FrameSink& sink) {
                     "result");
     if (step.slices == 0) continue;
     const auto feed = [&](FrameSink& taker) {
-      for (int slice = 0; slice < step.slices; ++slice) run_stage(index, slice, taker);
+      const Span own =
+          step.is_divided ? context_.peers->part_of(step.slices, 1).slices : Span{0, step.slices};
+      for (int slice = own.begin; slice < own.end; ++slice) run_stage(index, slice, taker);
+      if (step.is_divided && step.kind == Step::Kind::measure) context_.pool(taker);
     };
     if (step.kind == Step::Kind::measure) {
       statistics_[index] = measure_statistic(step.node, made.format, feed, memory_);
@@ -54,6 +55,10 @@ StageTimes Runner::run(int z, FrameSink& sink) {
       rings_.clear();
     }
   }
+}
+
+StageTimes Runner::run(int z, FrameSink& sink) {
+  begin();
   run_stage(plan_.steps.size() - 1, z, sink);
   return std::exchange(times_, {});
 }
@@ -112,6 +117,7 @@ void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) 
       times_ +=
           run_pass(context, graph, step.rows, read, taker.begin_frame(graph.output(), graph.nodata()), taker);
       if (!memory.is_rehearsal()) taker.end_frame();
+      if (may_repeat && step.is_divided) context_.pool(taker);
       context.advance = nullptr;
     };
 
@@ -121,7 +127,7 @@ void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) 
     } else if (step.kind == Step::Kind::measure) {
       statistics[index] = measure_statistic(step.node, made.format, feed, memory);
     } else if (step.kind == Step::Kind::global) {
-      sources[step.result] = run_global(step, feed);
+      sources[step.result] = std::make_shared<EmittedSlice>(run_global(step, feed), 0);
     } else if (step.kind == Step::Kind::view) {
       sources[step.result] = view_of(sources[graph.input_id], step.node);
       if (context.advance) context.advance(1);
@@ -140,7 +146,7 @@ void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) 
   }
 }
 
-std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
+std::shared_ptr<GlobalStep> Runner::run_global(const Step& step, const Feed& feed) {
   const Shape input = step.graph.output();
   const Size size = step.node.size().value_or(Size{input.width, input.height});
   const std::shared_ptr<GlobalStep> global = with_own_lease(memory_, [&](MemoryLease& memory) {
@@ -153,7 +159,9 @@ std::shared_ptr<Frame> Runner::run_global(const Step& step, const Feed& feed) {
                                       [&](const Shape& shape) {
                                         return make_store(context_, shape, is_small(shape, memory.spare()),
                                                           memory);
-                                      }};
+                                      },
+                                      context_.spills ? std::nullopt : std::optional(kNoMemoryLimit),
+                                      step.is_divided ? context_.peers : nullptr};
     return std::visit(
         [&]<class Op>(const Op& op) -> std::unique_ptr<GlobalStep> {
           if constexpr (std::is_base_of_v<Global, Op>) return make_global_step(op, request);
@@ -184,7 +192,7 @@ std::shared_ptr<Frame> Runner::make_tiled(const Step& step, std::shared_ptr<Fram
 }
 
 std::shared_ptr<Frame> Runner::follow(const Link& link, int z) {
-  if (of_all_slices_.contains(link.step)) return of_all_slices_[link.step];
+  if (of_all_slices_.contains(link.step)) return std::make_shared<EmittedSlice>(of_all_slices_[link.step], z);
   const int slice = map_border(link.border, z + link.dz, plan_.depth);
   if (slice != kOutside) return from_ring(link.step, slice);
   const Shape shape = plan_.steps[link.step].graph.output();

@@ -3,6 +3,7 @@
 #include <deque>
 #include <stop_token>
 
+#include "core/global/global_step.h"
 #include "core/global/measure.h"
 #include "core/io/store.h"
 #include "core/plan/backend.h"
@@ -22,7 +23,14 @@ struct Context {
   std::size_t files = 1;  // of the batch, which share the threads and the memory
   bool spills = false;    // a large image between two steps goes to a temporary file
   std::function<void(double fraction_of_frame)> advance;  // reports progress, unless it is empty
-  std::stop_token stop;  // once a stop is requested, the run soon throws Cancelled
+  std::stop_token stop;    // once a stop is requested, the run soon throws Cancelled
+  Peers* peers = nullptr;  // set if this process makes only a part of the image
+
+  /// The sink takes in what the peers' sinks have found. A rehearsal runs in one process alone, and finds
+  /// nothing.
+  void pool(FrameSink& sink) const {
+    if (peers != nullptr && peers->count > 1 && !memory.is_rehearsal()) sink.pool(*peers);
+  }
 };
 
 /// The seconds that threads spent in each stage. Stages overlap, so the sum may pass the clock's time.
@@ -44,6 +52,9 @@ class Runner {
   Runner(const Context& context, const Plan& plan, OpenSlice open)
       : context_(context), plan_(plan), open_(std::move(open)), memory_(&context.memory) {}
 
+  /// Runs the steps that take in all slices, unless that is done. Peers wait for one another here.
+  void begin();
+
   /// Gives the sink one slice of the result. Any slice can be asked for, but the next one is the cheapest.
   StageTimes run(int z, FrameSink& sink);
 
@@ -55,7 +66,7 @@ class Runner {
   void run_steps(std::size_t last, int z, Frames frames, FrameSink& sink);
   std::shared_ptr<Frame> follow(const Link& link, int z);
   std::shared_ptr<Store> from_ring(std::size_t step, int z);
-  std::shared_ptr<Frame> run_global(const Step& step, const Feed& feed);
+  std::shared_ptr<GlobalStep> run_global(const Step& step, const Feed& feed);
   std::shared_ptr<Frame> make_tiled(const Step& step, std::shared_ptr<Frame> unchanged, const Feed& feed);
 
   const Context& context_;
@@ -67,7 +78,7 @@ class Runner {
   std::map<std::size_t, std::deque<std::pair<int, std::shared_ptr<Store>>>> rings_;  // the oldest slice first
   std::map<std::size_t, std::string>
       zero_rows_;  // each is every row of the slices that a zero border supplies
-  Frames of_all_slices_;
+  std::map<std::size_t, std::shared_ptr<GlobalStep>> of_all_slices_;
   Statistics statistics_;
   StageTimes times_;
 };

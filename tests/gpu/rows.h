@@ -71,6 +71,7 @@ inline std::vector<Row> benchmark_rows() {
                                "box:31:disk",
                                "median:31:disk",
                                "percentile:25:15",
+                               "majority:5",
                                "outliers",
                                "stddev:9",
                                "dog",

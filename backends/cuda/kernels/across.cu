@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (!patches.find(place)) return;
   const auto count_where = [&](int* counts, const auto& test) {
     for (int index = 0; index < ranking.cells; ++index) {
-      const auto cell = reinterpret_cast<const RankAcross::Cell*>(args.table)[index];
+      const auto cell = reinterpret_cast<const Cell*>(args.table)[index];
       const Plane plane = reinterpret_cast<const Plane*>(args.scratch)[cell.input];
       const auto samples =
           load_shifted(plane.row<Sample>(place.y + cell.dy) + place.x, cell.dx * args.channels);
@@ -82,6 +82,36 @@ __global__ void __launch_bounds__(kBlockThreads)
     results[i] = from_order_key<Sample>(valid[i] > 0 ? static_cast<int32_t>(keys[i] ^ kSign)
                                                      : int32_t{kLargestKey<Sample>});
   store(args.output.row<Sample>(place.y) + place.x, results);
+}
+
+/// A thread walks up through the distinct values of its sample's window, and counts one of them in each pass.
+template <class Sample>
+__global__ void __launch_bounds__(kBlockThreads)
+    find_majority(Patches patches, KernelArgs args, Ranking ranking, int middle) {
+  constexpr int32_t kNone = INT32_MAX;  // above every key
+  Place place;
+  if (!patches.find(place)) return;
+  const auto* planes = reinterpret_cast<const Plane*>(args.scratch);
+  const int32_t own = order_key(planes[middle].row<Sample>(place.y)[place.x]);
+  int32_t best = kLargestKey<Sample>;
+  int most = 0;
+  for (int32_t value = INT32_MIN, left = ranking.cells; value != kNone && left >= most;) {
+    int count = 0;
+    int32_t next = kNone;
+    for (int index = 0; index < ranking.cells; ++index) {
+      const Cell cell = reinterpret_cast<const Cell*>(args.table)[index];
+      const Sample sample =
+          planes[cell.input].row<Sample>(place.y + cell.dy)[place.x + cell.dx * args.channels];
+      if (ranking.has_nodata && is_void(sample, ranking.nodata)) continue;
+      const int32_t key = order_key(sample);
+      count += key == value ? 1 : 0;
+      next = key > value && key < next ? key : next;
+    }
+    if (count > most || (count > 0 && count == most && value == own)) best = value, most = count;
+    left -= count;
+    value = next;
+  }
+  args.output.row<Sample>(place.y)[place.x] = from_order_key<Sample>(best);
 }
 
 int per_word(const Node& node) { return std::max(4 / static_cast<int>(size_of(node.input.type)), 1); }
@@ -118,7 +148,7 @@ template <>
 Algorithm algorithm_for(const Node& node, const RankAcross& op, int /*multiprocessors*/) {
   const auto kernel =
       with_file_sample_type(node.input.type, [](auto sample) { return &rank_inputs<decltype(sample)>; });
-  const std::vector<RankAcross::Cell> cells = op.cells();
+  const std::vector<Cell> cells = op.cells();
   const Ranking ranking{static_cast<int>(cells.size()), op.percent, op.nodata.has_value(),
                         op.nodata.value_or(0)};
   const auto count = static_cast<int>(op.windows.size());
@@ -129,6 +159,22 @@ Algorithm algorithm_for(const Node& node, const RankAcross& op, int /*multiproce
   return {"count below each bit of the result",
           1.5 * static_cast<double>(size_of(node.input.type)) * ranking.cells, run, as_table(cells),
           bytes_of_inputs(count)};
+}
+
+template <>
+Algorithm algorithm_for(const Node& node, const Majority& op, int /*multiprocessors*/) {
+  const auto kernel =
+      with_file_sample_type(node.input.type, [](auto sample) { return &find_majority<decltype(sample)>; });
+  const std::vector<Cell> cells = cells_of(op.windows);
+  const Ranking ranking{static_cast<int>(cells.size()), 0, op.nodata.has_value(), op.nodata.value_or(0)};
+  const auto count = static_cast<int>(op.windows.size());
+  const auto run = [=](const KernelArgs& args, cudaStream_t stream) {
+    store_inputs(args, count, stream);
+    Patches(args.samples(), args.rows, 1, 1).run(kernel, stream, args, ranking, count / 2);
+  };
+  // Maps of classes have about three values in a window, and noise has as many as cells.
+  return {"count each distinct value in turn", 0.5 * ranking.cells * std::max(4, ranking.cells / 8), run,
+          as_table(cells), bytes_of_inputs(count)};
 }
 
 }  // namespace imgfilt::cuda

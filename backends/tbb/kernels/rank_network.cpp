@@ -145,7 +145,7 @@ class RankOfCells final : public RowKernel {
     }
   }
 
-  std::vector<RankAcross::Cell> cells_;
+  std::vector<Cell> cells_;
   int count_;
   int rank_;  // where there are no voids
   int channels_;

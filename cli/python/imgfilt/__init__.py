@@ -124,6 +124,23 @@ def max(image: Image, /, *steps: Step, **options: Unpack[Options]) -> float | No
     return _recipe.parse(steps, options).max(_arguments.as_array(image))
 
 
+def measure(labels: Image, image: Image | None = None, /, **options: Unpack[Options]) -> dict[str, Array]:
+    """A table of the objects, as a column for each name: label, area, centroid, box, and the intensities of `image`.
+
+    >>> table = imgfilt.measure(imgfilt.label(mask), image)
+
+    A mask of booleans or floats, or of only black and white, is labelled first. Three axes are a volume, unless
+    `axes` is given. The image has the shape of the labels, and may have a further axis for its channels.
+    """
+    array = _arguments.as_array(labels)
+    white = 255 if array.dtype == "u1" else 65535
+    is_mask = array.dtype.kind in "bf" or (array.dtype in ("u1", "u2") and ((array == 0) | (array == white)).all())
+    options.setdefault("indexed", not is_mask)
+    if array.ndim == 3 and not options.get("axes"):
+        options["axes"] = "ZYX"
+    return _recipe.parse([], options).measure(array, None if image is None else _arguments.as_array(image))
+
+
 def backends() -> list[Backend]:
     """Each backend, with its device or the reason why it cannot run."""
     return [

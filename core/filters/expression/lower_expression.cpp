@@ -177,8 +177,9 @@ class FormulaLowering {
     const State& operand = states_[term(id).operands[0]];
     // A filter takes 1 for the white of floats, but a computed value is in the units of its images.
     const double white = operand.white.value_or(white_of(shape_.format.type));
-    const bool ignores_white = filter.effect.has(kHomogeneous) &&
-                               filter.own_range.value_or(builder_.settings().range) <= RangeMode::abs;
+    const bool ignores_white = filter.effect.has(kFindsObjects) ||
+                               (filter.effect.has(kHomogeneous) &&
+                                filter.own_range.value_or(builder_.settings().range) <= RangeMode::abs);
     const bool rescales =
         !operand.stored && white != 1 && !ignores_white && !builder_.input_meaning().full_scale;
     if (rescales)

@@ -274,6 +274,8 @@ class Parser {
   Id filter(std::string text, Id image, std::size_t start) {
     if (find_filter(text).effect.has(kReshapes))
       scanner_.fail(text + " changes the size or the colour space, so it is no function", start);
+    if (find_filter(text).effect.has(kMakesLabels))
+      scanner_.fail(text + " gives labels, so it is no function; put it before the expression", start);
     while (scanner_.take(",")) {
       const std::string_view key = scanner_.take_assignment();
       text += fmt::format(":{}{}", key, key.empty() ? "" : "=");
@@ -319,6 +321,18 @@ Effect Formula::effect() const {
         return std::ranges::any_of(term.operands, is_side_image);
       }))
     effect.traits |= kReadsSideImage;
+  std::vector<bool> selects;  // for each term
+  const auto only_selects = [&](const Term& term) {
+    if (term.kind != Term::Kind::step || term.is_number())
+      return term.is_input() || (term.is_number() && term.number == 0);
+    const std::vector<std::size_t>& parts = term.operands;
+    if (term.code == Opcode::select) return selects[parts[1]] && selects[parts[2]];
+    return term.code == Opcode::multiply &&
+           (terms[parts[0]].is_boolean() ? bool{selects[parts[1]]}
+                                         : terms[parts[1]].is_boolean() && selects[parts[0]]);
+  };
+  for (const Term& term : terms) selects.push_back(only_selects(term));
+  if (results.size() == 1 && selects[results[0]]) effect.traits |= kSelects;
   return effect;
 }
 

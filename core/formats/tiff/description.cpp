@@ -11,6 +11,7 @@
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/gdal.h"
 #include "core/formats/tiff/ome.h"
+#include "core/meaning/voxel.h"
 
 namespace imgfilt {
 namespace {
@@ -25,6 +26,22 @@ std::int64_t count_after(std::string_view text, std::string_view key, char end) 
 
 /// ImageJ's calibration function number 0 is the straight line c0 + c1 * sample.
 bool has_imagej_line(std::string_view text) { return parse_real(value_after(text, "\ncf=", '\n')) == 0; }
+
+Sampling imagej_sampling(const std::string& text, const std::optional<Resolution>& resolution) {
+  const auto value = [&](std::string_view key, std::string_view otherwise = "") {
+    const std::string_view stated = value_after(text, fmt::format("\n{}=", key), '\n');
+    return stated.empty() ? otherwise : stated;
+  };
+  Sampling sampling{.time_step = parse_real(value("finterval")).value_or(0),
+                    .time_unit = unit_symbol(value("tunit", "s"))};
+  const std::string_view unit = value("unit");
+  if (is_among(unit, {"", "pixel", "pixels"})) return sampling;
+  sampling.unit = unit_symbol(unit);
+  if (resolution)
+    sampling.sides = {1 / resolution->x, length_in(unit, 1 / resolution->y, value("yunit", unit))};
+  sampling.sides[2] = length_in(unit, parse_real(value("spacing")).value_or(0), value("zunit", unit));
+  return sampling;
+}
 
 /// Parses tifffile's description. Returns null unless the text is a JSON object whose "shape" lists positive
 /// whole numbers.
@@ -117,6 +134,7 @@ std::string restate_imagej(const std::string& text, Header& header, const Restat
       if (key == "c0") line = fmt::format("c0={:.15g}", *calibration.weight * calibration.offset + 0.0);
       if (key == "c1") line = fmt::format("c1={:.15g}", calibration.scale);
     }
+    if (header.meaning.kind == Meaning::Kind::labels && is_among(key, {"min", "max"})) continue;
     if (scale != 1 && is_among(key, {"min", "max"}))
       line = fmt::format("{}={}", key, scale * parse_real(value_after(line, "=", '\r')).value_or(0));
     // ImageJ takes a pixel's size from the resolution, and without one would take it for 1 of its unit.
@@ -275,12 +293,14 @@ void state_described_meaning(Header& header) {
     calibration.scale = parse_real(value_after(text, "\nc1=", '\n')).value_or(1);
   }
   header.meaning.calibrations = std::vector{calibration};
+  header.meaning.sampling = imagej_sampling(text, header.metadata.resolution);
 }
 
 void adopt_described_meaning(Header& header, const Meaning& described) {
   Meaning& meaning = header.meaning;
   if (meaning.kind == Meaning::Kind::picture) meaning.kind = Meaning::Kind::measurement;
   if (meaning.calibrations == Calibrations()) meaning.calibrations = described.calibrations;
+  meaning.sampling = described.sampling;
   // A depth that the TIFF's own fields state is the decoder's business.
   const StoredType type = header.stored_type();
   if (type.kind != StoredType::Kind::whole || type.is_packed() || meaning.full_scale) return;

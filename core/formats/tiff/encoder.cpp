@@ -7,11 +7,11 @@
 #include "core/formats/bytes.h"
 #include "core/formats/codecs.h"
 #include "core/formats/depth.h"
+#include "core/formats/overviews.h"
 #include "core/formats/tiff/description.h"
 #include "core/formats/tiff/fields.h"
 #include "core/formats/tiff/image_writer.h"
 #include "core/formats/tiff/ome.h"
-#include "core/formats/tiff/overviews.h"
 #include "core/formats/tiff/survey.h"
 
 namespace imgfilt {
@@ -24,10 +24,10 @@ bool wants_ome(const EncodeRequest& request) { return request.extension.starts_w
 template <class Add>
 std::vector<Overview> begin_overviews(const Header& header, MemoryLease& memory, const Add& add) {
   std::vector<Overview> overviews;
-  if (header.storage.tiff_overviews.empty()) return overviews;
+  if (header.storage.overviews.empty()) return overviews;
   Header smaller = header;
   smaller.metadata = {};
-  for (const Size size : header.storage.tiff_overviews) {
+  for (const Size size : header.storage.overviews) {
     const int larger_width = smaller.shape.width;
     smaller.shape = {size.width, size.height, header.shape.format};
     Directory fields = metadata_fields(smaller);
@@ -336,7 +336,7 @@ class TiffEncoder final : public Encoder {
  private:
   std::unique_ptr<Encoder> writer_for(const Header& first) const {
     if (first.storage.tiff_is_pyramid || wants_ome(request_)) return std::make_unique<PixelsFirst>(request_);
-    if (first.is_alone() && (first.storage.tiff_cloud_optimized || !first.storage.tiff_overviews.empty()))
+    if (first.is_alone() && (first.storage.tiff_cloud_optimized || !first.storage.overviews.empty()))
       return std::make_unique<DirectoriesFirst>(request_);
     if (LargeImageJStack::suits(first, request_)) return std::make_unique<LargeImageJStack>(request_);
     return std::make_unique<PixelsFirst>(request_);

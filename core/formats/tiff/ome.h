@@ -27,7 +27,8 @@ std::string without_ome_depth(std::string_view xml);
 /// Collects the pages of a TIFF that has no OME description, and makes one.
 class OmeMaker {
  public:
-  void add(const Header& page);
+  /// The page stands for so many that are alike.
+  void add(const Header& page, std::int64_t count = 1);
   std::string text() const;
 
  private:
@@ -41,7 +42,7 @@ class OmeMaker {
 
   std::vector<Run> runs_;  // of pages that are alike
   std::string former_;     // the first page's description
-  std::optional<Resolution> resolution_;
+  Meaning meaning_;        // of that page
 };
 
 /// Rewrites the description to match the output. Returns an empty string if that is impossible.

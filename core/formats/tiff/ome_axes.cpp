@@ -7,6 +7,7 @@
 #include "core/formats/depth.h"
 #include "core/formats/tiff/ome.h"
 #include "core/formats/tiff/ome_xml.h"
+#include "core/meaning/voxel.h"
 
 namespace imgfilt {
 namespace {
@@ -15,6 +16,19 @@ Meaning meaning_of_pixels(pugi::xml_node pixels) {
   Meaning meaning{.kind = Meaning::Kind::measurement};
   if (const int bits = pixels.attribute("SignificantBits").as_int(); bits > 0 && bits < 32)
     meaning.white = std::exp2(bits) - 1;
+  Sampling& sampling = meaning.sampling;
+  const auto stated = [&](char axis, std::string_view suffix) {
+    return pixels.attribute(fmt::format("PhysicalSize{}{}", axis, suffix).c_str());
+  };
+  const std::string unit = unit_symbol(stated('X', "Unit").as_string("um"));
+  if (stated('X', "") && !is_among(unit, {"pixel", "reference frame"})) sampling.unit = unit;
+  std::ranges::transform(std::string_view("XYZ"), sampling.sides.begin(), [&](char axis) {
+    return length_in(unit, stated(axis, "").as_double(), stated(axis, "Unit").as_string("um"));
+  });
+  sampling.time_step = pixels.attribute("TimeIncrement").as_double();
+  sampling.time_unit = unit_symbol(pixels.attribute("TimeIncrementUnit").as_string("s"));
+  for (const pugi::xml_node channel : find_elements(pixels, "Channel"))
+    sampling.channel_names.emplace_back(channel.attribute("Name").value());
   return meaning;
 }
 
@@ -130,27 +144,25 @@ void lay_out_pixels(pugi::xml_node pixels, const StackAxes& axes, std::int64_t s
   put_attribute(data, "PlaneCount", count_pages(axes));
 }
 
-/// States the sizes of a voxel and the time between frames, as an ImageJ description gives them.
-void adopt_imagej_sizes(pugi::xml_node pixels, const std::string& text,
-                        const std::optional<Resolution>& resolution) {
-  const auto value = [&](std::string_view key) { return value_after(text, fmt::format("\n{}=", key), '\n'); };
-  const auto put_size = [&](char axis, std::string_view unit, double size) {
-    if (unit.empty()) unit = value("unit");
-    const bool is_micron = is_among(unit, {"um", "micron", "microns", "\\u00B5m", "µm", "\xB5m"});
-    if (!(size > 0) || std::isinf(size) || (!is_micron && !is_among(unit, {"nm", "mm", "cm", "m", "inch"})))
-      return;
-    put_attribute(pixels, fmt::format("PhysicalSize{}", axis), size);
-    // OME's default unit is the micrometre.
-    if (!is_micron)
-      put_attribute(pixels, fmt::format("PhysicalSize{}Unit", axis), unit == "inch" ? "in" : unit);
+/// States the sizes of a voxel, the time between frames and the names of the channels.
+void state_sampling(pugi::xml_node pixels, const Sampling& sampling, const std::optional<Voxel>& pixel) {
+  const auto put = [&](const std::string& name, double step, std::string_view unit, std::string_view usual) {
+    // OME lists the units that it allows, and the symbols that are known here are among them.
+    if (!(step > 0) || std::isinf(step) || unit_name(unit) == unit) return;
+    put_attribute(pixels, name, step);
+    if (unit != usual) put_attribute(pixels, name + "Unit", unit == "A" ? "Å" : unit == "us" ? "µs" : unit);
   };
-  if (resolution) put_size('X', {}, 1 / resolution->x), put_size('Y', value("yunit"), 1 / resolution->y);
-  put_size('Z', value("zunit"), parse_real(value("spacing")).value_or(0));
-  const std::string_view unit = value("tunit");
-  if (const auto step = parse_real(value("finterval"));
-      step && is_among(unit, {"", "sec", "s", "ms", "min", "h"})) {
-    put_attribute(pixels, "TimeIncrement", *step);
-    put_attribute(pixels, "TimeIncrementUnit", unit.empty() || unit == "sec" ? "s" : unit);
+  if (pixel)
+    put("PhysicalSizeX", pixel->sides[0], sampling.unit, "um"),
+        put("PhysicalSizeY", pixel->sides[1], sampling.unit, "um");
+  if (count_in(pixels, "SizeZ") > 1) put("PhysicalSizeZ", sampling.sides[2], sampling.unit, "um");
+  put("TimeIncrement", sampling.time_step, sampling.time_unit, "");
+  const std::vector<pugi::xml_node> channels = find_elements(pixels, "Channel");
+  for (std::size_t place = 0; channels.size() == sampling.channel_names.size() && place < channels.size();
+       ++place) {
+    std::string name = sampling.channel_names[place];
+    std::erase_if(name, [](unsigned char letter) { return letter < ' '; });  // XML cannot hold these
+    if (!name.empty()) put_attribute(channels[place], "Name", name);
   }
 }
 
@@ -231,15 +243,15 @@ std::string with_ome_axes(std::string_view xml, const std::vector<StackAxes>& im
   return document.text();
 }
 
-void OmeMaker::add(const Header& page) {
+void OmeMaker::add(const Header& page, std::int64_t count) {
   if (ome_name_of(page.stored_type()).empty())
     throw RunError(fmt::format("OME-TIFF holds no {} samples", name_of(page.stored_type())),
                    Hint::choose_wider_type);
-  if (runs_.empty()) former_ = description_in(page.metadata), resolution_ = page.metadata.resolution;
+  if (runs_.empty()) former_ = description_in(page.metadata), meaning_ = page.meaning;
   if (runs_.empty() || runs_.back().pages == count_pages(runs_.back().axes) ||
       runs_.back().shape != page.shape || runs_.back().type != page.stored_type())
     runs_.push_back({page.meaning.axes, page.shape, page.stored_type(), 0, depth_of(page)});
-  ++runs_.back().pages;
+  runs_.back().pages += count;
 }
 
 std::string OmeMaker::text() const {
@@ -260,9 +272,8 @@ std::string OmeMaker::text() const {
     lay_out_pixels(pixels,
                    as_ome_axes(run.pages == count_pages(run.axes) ? run.axes : StackAxes{{'I', run.pages}}),
                    samples, first);
-    if (is_imagej(former_)) {
-      adopt_imagej_sizes(pixels, former_, resolution_);
-    } else if (first == 0 && !former_.empty() && !states_only_axes(former_)) {
+    state_sampling(pixels, meaning_.sampling, voxel_of(meaning_, false));
+    if (first == 0 && !is_imagej(former_) && !former_.empty() && !states_only_axes(former_)) {
       // XML cannot hold control characters, and other bytes may be no UTF-8.
       std::string words = former_;
       std::ranges::replace_if(

@@ -370,8 +370,8 @@ bool lacks_promised_planes(const InputFile& file) {
 
 void find_overviews(const InputFile& file, std::uint64_t directory, Storage& storage) {
   const DirectoryReader reader(file);
-  storage.tiff_overviews = pyramid_levels(reader, directory);
-  storage.tiff_is_pyramid = !storage.tiff_overviews.empty();
+  storage.overviews = pyramid_levels(reader, directory);
+  storage.tiff_is_pyramid = !storage.overviews.empty();
   if (storage.tiff_is_pyramid || directory != reader.first()) return;
   const std::uint64_t next = reader.next(directory);
   bool is_only_page = next == 0;
@@ -379,7 +379,7 @@ void find_overviews(const InputFile& file, std::uint64_t directory, Storage& sto
     Losses noted_already;
     Survey survey(file, noted_already);
     is_only_page = survey.list_pages().size() == 1;
-    std::vector<Size>& sizes = storage.tiff_overviews = std::move(survey.overviews);
+    std::vector<Size>& sizes = storage.overviews = std::move(survey.overviews);
     std::sort(sizes.begin(), sizes.end(),
               [](Size a, Size b) { return std::pair(a.width, a.height) > std::pair(b.width, b.height); });
     for (std::size_t level = 1; level < sizes.size(); ++level)

@@ -7,6 +7,12 @@
 
 namespace imgfilt {
 
+/// Gives the header's smaller levels the proportions that they had to an image of the size that was read.
+void follow_with_overviews(Header& header, Size read);
+
+/// Gives the header levels of half the size each, down to one that fits a tile, unless it has levels.
+void add_overviews(Header& header);
+
 /// Makes the rows of one overview from the next larger image, both in their stored type. Each pixel is the
 /// alpha-weighted mean of the valid pixels that it covers or, for classes and where the input's overviews
 /// were picked, the first of them.

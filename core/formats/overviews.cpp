@@ -1,4 +1,4 @@
-#include "core/formats/tiff/overviews.h"
+#include "core/formats/overviews.h"
 
 #include <utility>
 
@@ -14,10 +14,32 @@ int covering_pixel(int position, int larger_side, int side) {
 
 }  // namespace
 
+void follow_with_overviews(Header& header, Size read) {
+  std::vector<Size>& overviews = header.storage.overviews;
+  Size larger{header.shape.width, header.shape.height};
+  std::erase_if(overviews, [&](Size& size) {
+    const auto scaled = [](int side, int now, int before) {
+      return static_cast<int>(divide_up<std::int64_t>(std::int64_t{side} * now, before));
+    };
+    size = {std::min(scaled(size.width, header.shape.width, read.width), larger.width),
+            std::min(scaled(size.height, header.shape.height, read.height), larger.height)};
+    const Size before = std::exchange(larger, size);
+    return size.width == before.width && size.height == before.height;
+  });
+}
+
+void add_overviews(Header& header) {
+  constexpr int kSmallest = 256;
+  std::vector<Size>& levels = header.storage.overviews;
+  if (!levels.empty()) return;
+  for (Size size = header.shape.size(); std::max(size.width, size.height) > (levels.empty() ? 1 : kSmallest);)
+    levels.push_back(size = {divide_up(size.width, 2), divide_up(size.height, 2)});
+}
+
 Overview::Overview(const Header& header, int larger_width, int block_rows)
     : converter_{header.stored_type(), {}, header.nodata},
-      picks_(!header.palette.empty() || header.meaning.kind == Meaning::Kind::classes ||
-             header.meaning.kind == Meaning::Kind::flags || header.meaning.grid.has_picked_overviews),
+      picks_(!header.palette.empty() || header.meaning.kind >= Meaning::Kind::classes ||
+             header.meaning.grid.has_picked_overviews),
       weighs_by_alpha_(!picks_ && header.shape.format.has_alpha() && !header.meaning.is_premultiplied),
       block_rows_(block_rows),
       block_(header.shape, std::min(block_rows, header.shape.height)),
