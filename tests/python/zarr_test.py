@@ -1,0 +1,197 @@
+"""Zarr in both directions, against zarr-python, TensorStore and ome-zarr-models."""
+
+import json
+import os
+from pathlib import Path
+
+import imgfilt
+import numcodecs
+import numpy as np
+import pytest
+import tensorstore
+import tifffile
+import zarr
+from ome_zarr_models import open_ome_zarr
+from scipy import ndimage
+from support import assert_same, noise, tool
+from zarr import codecs
+from zarr_support import files_of, load, refusal, run, save
+
+VOLUME = noise((11, 70, 90), "u2")
+LAYOUTS = [
+    {"compressors": None},
+    {"compressors": codecs.GzipCodec()},
+    {"compressors": [codecs.ZstdCodec(checksum=True), codecs.Crc32cCodec()]},
+    {"compressors": codecs.BloscCodec(cname="zstd", shuffle="bitshuffle")},
+    {"shards": (8, 64, 50)},
+    {"shards": {"shape": (4, 32, 100), "index_location": "start"}},
+    {"filters": [codecs.TransposeCodec(order=(2, 0, 1))], "serializer": codecs.BytesCodec(endian="big")},
+    {"chunk_key_encoding": {"name": "v2", "separator": "."}},
+    {"version": 2, "compressors": numcodecs.Blosc(), "order": "F"},
+    {"version": 2, "compressors": numcodecs.Zlib(), "chunk_key_encoding": {"name": "v2", "separator": "/"}},
+]
+
+
+def spec(path, version=3):
+    return {"driver": "zarr3" if version == 3 else "zarr", "kvstore": {"driver": "file", "path": str(path)}}
+
+
+def ome_of(path):
+    group = zarr.open_group(path, mode="r")
+    open_ome_zarr(group)
+    attributes = json.loads(json.dumps(dict(group.attrs)))
+    return attributes.get("ome", attributes)
+
+
+def transforms(path, level=0):
+    steps = ome_of(path)["multiscales"][0]["datasets"][level]["coordinateTransformations"]
+    return {step["type"]: step[step["type"]] for step in steps}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_is_read_and_its_version_written(layout):
+    sparse = VOLUME.copy()
+    sparse[:4, :32] = 7
+    save("in.zarr", sparse, chunks=(4, 32, 25), fill_value=7, **layout)
+    tool("-f", "median:3x3x3", "--border", "replicate", "in.zarr/", "-o", "out.zarr")
+    expected = ndimage.median_filter(sparse, 3, mode="nearest")
+    assert_same(load("out.zarr"), expected)
+    assert_same(tensorstore.open(spec("out.zarr/0", layout.get("version", 3))).result().read().result(), expected)
+    assert zarr.open_array("out.zarr/0").chunks == (4, 32, 25)
+    assert "multiscales" in ome_of("out.zarr")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8"])
+def test_every_type_that_tensorstore_writes_comes_back(dtype, version):
+    image = noise((40, 50), dtype)
+    layout = tensorstore.ChunkLayout(chunk_shape=[16, 32])
+    store = tensorstore.open(spec("in.zarr", version), create=True, dtype=image.dtype, shape=(40, 50), chunk_layout=layout)
+    store.result().write(image).result()
+    tool("-f", "mirror", "in.zarr", "-o", "out.zarr")
+    assert_same(load("out.zarr"), image[:, ::-1].copy())
+
+
+def test_axes_voxels_and_channel_names_come_and_go():
+    stack = noise((2, 3, 5, 40, 60), "u2")
+    window = {"min": 0, "max": 65535, "start": 5, "end": 900}
+    channels = [{"label": name, "color": "00FF00", "window": window} for name in ("DAPI", "<GFP>", "µ")]
+    save("in.zarr", stack, "tczyx", scale=[1, 1, 2, 0.5, 0.5], more={"omero": {"channels": channels}})
+    tool("-f", "resize:50%", "in.zarr", "-o", "half.zarr")
+    assert transforms("half.zarr") == {"scale": [1, 1, 2, 1, 1], "translation": [0, 0, 0, 0.25, 0.25]}
+    assert ome_of("half.zarr")["omero"]["channels"] == channels
+    tool("-q", "-f", "copy", "in.zarr", "-o", "out.ome.tif")
+    with tifffile.TiffFile("out.ome.tif") as file:
+        assert file.series[0].axes == "TCZYX" and 'PhysicalSizeZ="2"' in file.pages.first.description
+        assert_same(file.asarray(), stack)
+    tool("-q", "-f", "copy", "out.ome.tif", "-o", "back.zarr")
+    assert_same(load("back.zarr"), stack)
+    assert transforms("back.zarr")["scale"] == [1, 1, 2, 0.5, 0.5]
+    assert [one["label"] for one in ome_of("back.zarr")["omero"]["channels"]] == ["DAPI", "<GFP>", "µ"]
+    assert_same(imgfilt.read("in.zarr"), stack)
+
+
+def test_the_axes_of_imagej_are_put_in_order_and_a_picture_stays_one():
+    stack = noise((5, 2, 40, 60), "u2")
+    tifffile.imwrite("in.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    tool("-q", "-f", "copy", "in.tif", "-o", "out.zarr", "--chunks", "32x16x2")
+    assert_same(load("out.zarr"), stack.swapaxes(0, 1).copy())
+    assert zarr.open_array("out.zarr/0").chunks == (1, 2, 16, 32)
+    photo = noise((40, 60, 3))
+    imgfilt.write("photo.zarr", photo)
+    assert_same(load("photo.zarr"), np.moveaxis(photo, 2, 0).copy())
+    assert_same(imgfilt.read("photo.zarr"), photo)
+
+
+def test_labels_are_marked_as_such_and_never_averaged():
+    save("in.zarr", (VOLUME > 60000).astype("u1").repeat(8, 2))
+    tool("-f", "label", "--pyramid", "--chunks", "32x32x4", "in.zarr", "-o", "labels.zarr")
+    assert "image-label" in zarr.open_group("labels.zarr").attrs["ome"]  # type: ignore[operator]
+    assert set(load("labels.zarr", 1).flat) <= set(load("labels.zarr").flat)
+    assert "label" in refusal("-f", "gaussian", "labels.zarr", "-o", "no.zarr")
+
+
+@pytest.mark.parametrize("name", ["out.zarr", "out.ome.tif", "out.tif"])
+def test_a_pyramid_has_the_means_of_each_level_and_is_kept_unasked(name):
+    image = noise((1100, 1300), "f4")
+    np.save("in.npy", image)
+    tool("-f", "copy", "--pyramid", "in.npy", "-o", name)
+    tool("-e", "-v", name, "-o", f"again-{name}")
+    for path, first in ((name, image), (f"again-{name}", -image)):
+        if name.endswith("zarr"):
+            levels = [load(path, level) for level in range(len(ome_of(path)["multiscales"][0]["datasets"]))]
+            assert transforms(path, 1) == {"scale": [2, 2], "translation": [0.5, 0.5]}
+        else:
+            with tifffile.TiffFile(path) as file:
+                levels = [level.asarray() for level in file.series[0].levels]
+                assert file.is_ome == ("ome" in name) and file.pages.first.is_tiled
+        assert [level.shape for level in levels[:3]] == [(1100, 1300), (550, 650), (275, 325)]
+        assert_same(levels[0], first)
+        assert np.allclose(levels[1], first.reshape(550, 2, 650, 2).mean((1, 3)), atol=1e-6)
+
+
+def test_a_damaged_chunk_is_named_and_a_crop_does_not_read_it():
+    save("in.zarr", VOLUME, chunks=(4, 32, 25))
+    tool("-f", "copy", "in.zarr", "-o", "out.zarr")
+    before = files_of("out.zarr")
+    for key in ("0/0/0", "1/1/0", "1/2/3"):
+        chunk = Path("in.zarr/0/c", key)
+        chunk.write_bytes(chunk.read_bytes()[:-9])
+    assert "chunk c/0/0/0 is damaged" in refusal("-f", "invert", "in.zarr", "-o", "out.zarr")
+    assert files_of("out.zarr") == before and sorted(os.listdir()) == ["in.zarr", "out.zarr"]
+    tool("-f", "crop:20x20+52+33", "in.zarr", "-o", "out.zarr")
+    assert_same(load("out.zarr"), VOLUME[:, 33:53, 52:72].copy())
+    assert len(files_of("out.zarr")) == 5
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("0/zarr.json", '"zstd"', '"zfp"', "zfp"),
+        ("0/zarr.json", '"uint16"', '"complex64"', "complex64"),
+        ("0/zarr.json", "90", "-90", "shape"),
+        ("0/zarr.json", "{", "", "JSON"),
+        ("zarr.json", '"path": "0"', '"path": "../other.zarr/0"', "out of the store"),
+        ("zarr.json", '"path": "0"', '"path": 0', "metadata"),
+        ("zarr.json", '"0.5"', '"0.6"', "0.6"),
+    ],
+)
+def test_what_cannot_be_read_is_named(file, old, new, message):
+    save("in.zarr", VOLUME)
+    save("other.zarr", VOLUME)
+    path = Path("in.zarr", file)
+    path.write_text(path.read_text().replace(old, new, 1))
+    assert message in refusal("max", "in.zarr")
+
+
+def test_a_link_out_of_the_store_is_refused():
+    save("in.zarr", VOLUME, chunks=VOLUME.shape)
+    os.rename("in.zarr/0/c/0/0/0", "elsewhere")
+    os.symlink(os.path.abspath("elsewhere"), "in.zarr/0/c/0/0/0")
+    assert "out of the store" in refusal("max", "in.zarr")
+
+
+def test_only_a_store_is_replaced_and_never_an_input():
+    save("in.zarr", VOLUME)
+    before = files_of("in.zarr")
+    Path("notes.zarr").mkdir()
+    Path("notes.zarr/thesis.txt").write_text("mine")
+    assert "no Zarr store" in refusal("-f", "copy", "in.zarr", "-o", "notes.zarr")
+    assert files_of("notes.zarr") == {"thesis.txt": b"mine"}
+    for source, target in (("in.zarr", "in.zarr/"), ("in.zarr/0", "in.zarr")):
+        refusal("-f", "invert", source, "-o", target)
+    assert files_of("in.zarr") == before
+
+
+def test_a_folder_of_stores_is_a_batch():
+    for name in "ab":
+        save(f"in/{name}.zarr", VOLUME)
+    tool("-q", "-f", "invert", "in/", "-o", "out/")
+    assert_same(load("out/b.zarr"), 65535 - VOLUME)
+    assert "2 skipped" in run("-f", "invert", "in/", "-o", "out/", "--resume").stderr
+
+
+def test_dicom_and_nifti_are_refused_by_name():
+    Path("scan.dcm").write_bytes(bytes(128) + b"DICM" + bytes(400))
+    Path("scan.nii").write_bytes((348).to_bytes(4, "little") + bytes(340) + b"n+1\0" + bytes(400))
+    assert "DICOM" in refusal("info", "scan.dcm") and "NIfTI" in refusal("info", "scan.nii")
