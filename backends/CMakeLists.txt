@@ -1,4 +1,5 @@
-imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp registry.cpp scalar/*.cpp tbb/*.cpp tbb/compiler/*.cpp)
+imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp gpu_trial.cpp registry.cpp scalar/*.cpp tbb/*.cpp
+                    tbb/compiler/*.cpp)
 target_sources(imgfilt_backends PRIVATE ${imgfilt_vector_kernels})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

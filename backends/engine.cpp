@@ -14,7 +14,11 @@ Engine::Engine(const EngineSettings& wanted)
     : Resources(wanted.backends.threads, wanted.memory, wanted.pixels,
                 std::bind_front(&Engine::prepare, this)),
       settings(with_threads(wanted, threads())),
-      registry(settings.backends, settings.on_fallback) {}
+      registry(settings.backends, settings.on_fallback) {
+  image_memory = [this]() -> std::pmr::memory_resource& {
+    return settings.backend.empty() ? registry.best_memory() : registry.get(settings.backend).memory();
+  };
+}
 
 std::unique_ptr<PreparedGraph> Engine::prepare(const Graph& graph, std::uint64_t scratch_limit) {
   auto prepared = settings.backend.empty()

@@ -20,41 +20,6 @@ std::size_t index_of(std::string_view name) {
 
 std::string about(double seconds) { return fmt::format("about {} ms", std::ceil(seconds * 1e3)); }
 
-/// Redoes on the CPU each call that fails with a DeviceError. Both give the same bytes, so a file can change
-/// from one to the other between any two strips.
-class FallbackGraph final : public WrappedGraph {
- public:
-  FallbackGraph(std::unique_ptr<PreparedGraph> on_gpu, std::unique_ptr<PreparedGraph> on_cpu,
-                std::function<void(std::string_view)> report)
-      : WrappedGraph(std::move(on_gpu)), on_cpu_(std::move(on_cpu)), report_(std::move(report)) {}
-
-  Phases filter(const Sources& sources, Band target) override {
-    return with_fallback([&](PreparedGraph& graph) { return graph.filter(sources, target); });
-  }
-
-  Statistic reduce(Statistic::Kind kind, const Sources& sources, Band target) override {
-    return with_fallback([&](PreparedGraph& graph) { return graph.reduce(kind, sources, target); });
-  }
-
-  std::uint64_t scratch_bytes(int rows, int calls) const override {
-    return inner_->scratch_bytes(rows, calls) + on_cpu_->scratch_bytes(rows, calls);
-  }
-
- private:
-  template <class Call>
-  std::invoke_result_t<Call, PreparedGraph&> with_fallback(const Call& call) {
-    try {
-      if (!backend.has_failed()) return call(*inner_);
-    } catch (const DeviceError& error) {
-      report_(error.what());
-    }
-    return call(*on_cpu_);
-  }
-
-  std::unique_ptr<PreparedGraph> on_cpu_;
-  std::function<void(std::string_view)> report_;
-};
-
 }  // namespace
 
 Backend& BackendRegistry::get(std::string_view name) {
@@ -79,38 +44,35 @@ Backend* BackendRegistry::find(std::string_view name) {
 std::unique_ptr<PreparedGraph> BackendRegistry::prepare_on_best(const Graph& graph,
                                                                 std::uint64_t scratch_limit,
                                                                 std::int64_t images) {
+  Backend& tbb = get("tbb");
   Backend& best = choose(graph, images).backend;
-  std::unique_ptr<PreparedGraph> on_cpu = get("tbb").prepare(graph, scratch_limit);
-  if (&best == &on_cpu->backend) return on_cpu;
-  return std::make_unique<FallbackGraph>(best.prepare(graph, scratch_limit), std::move(on_cpu),
-                                         [this](std::string_view cause) {
-                                           if (on_fallback_)
-                                             std::call_once(fallback_reported_, on_fallback_, cause);
-                                         });
+  return &best == &tbb ? tbb.prepare(graph, scratch_limit) : trials_.prepare(graph, scratch_limit, best, tbb);
 }
 
-// Starting CUDA is slow, even just to ask which GPU there is. So first assume a fast GPU. Only if that would
-// win, start CUDA and price the real one, allowing for the processes that share it.
-BackendChoice BackendRegistry::choose(const Graph& graph, std::int64_t images) {
-  Backend& tbb = get("tbb");
-  const Backend* cuda = find("cuda");
-  if (cuda != nullptr && cuda->has_failed()) return {tbb, "the GPU has failed"};
-  const std::optional<double> each = cuda != nullptr ? cuda->cost(graph) : estimate_cuda_seconds(graph);
-  if (!each) return {tbb, "this build has no cuda backend"};
+std::pmr::memory_resource& BackendRegistry::best_memory() {
+  Backend* const cuda = find("cuda");
+  return cuda != nullptr && !trials_.has_given_up() ? cuda->memory() : host_memory();
+}
 
+// Starting CUDA is slow, even just to ask which GPU there is. So it is started only if a fast GPU would win.
+BackendChoice BackendRegistry::choose(const Graph& graph, std::int64_t images) {
+  constexpr std::string_view kTrial = "a trial on the first strip decides";
+  Backend& tbb = get("tbb");
+  if (trials_.has_given_up()) return {tbb, "the GPU has failed"};
+  if (Backend* const cuda = find("cuda")) return {*cuda, fmt::format("CUDA has started, and {}", kTrial)};
+
+  const std::optional<double> each = estimate_cuda_seconds(graph);
+  if (!each) return {tbb, "this build has no cuda backend"};
   const double cpu = tbb.cost(graph).value() * static_cast<double>(images);
-  const double gpu = *each * static_cast<double>(images) + (cuda != nullptr ? 0 : kCudaContextSeconds);
-  const std::string estimates =
-      fmt::format("the CPU should take {}, and {} GPU {} with its {}copies", about(cpu),
-                  cuda != nullptr ? "the" : "a fast", about(gpu), cuda != nullptr ? "" : "context and ");
+  const double gpu = *each * static_cast<double>(images) + kCudaContextSeconds;
+  const std::string estimates = fmt::format(
+      "the CPU should take {}, and a fast GPU {} with its context and copies", about(cpu), about(gpu));
   if (cpu <= gpu) return {tbb, estimates};
-  if (cuda != nullptr) return {get("cuda"), estimates};
   try {
-    get("cuda");
+    return {get("cuda"), fmt::format("{}; {}", estimates, kTrial)};
   } catch (const RunError& error) {
     return {tbb, fmt::format("{}, but CUDA cannot run: {}", estimates, error.what())};
   }
-  return choose(graph, images);
 }
 
 }  // namespace imgfilt

@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "core/plan/backend.h"
+#include "backends/gpu_trial.h"
 
 namespace imgfilt {
 
@@ -23,19 +23,21 @@ struct BackendChoice {
 /// Starts each backend on first use and keeps it. Safe to share between threads.
 class BackendRegistry {
  public:
-  /// `on_fallback` is called once, if a GPU that `choose` took fails and the CPU takes over.
-  explicit BackendRegistry(const BackendSettings& settings,
-                           std::function<void(std::string_view cause)> on_fallback = {})
-      : settings_(settings), on_fallback_(std::move(on_fallback)) {}
+  /// `on_fallback` is called once, if a GPU that `choose` took fails or is wrong, and the CPU takes over.
+  explicit BackendRegistry(const BackendSettings& settings, GpuTrials::Report on_fallback = {},
+                           GpuTrials::Clock clock = {})
+      : settings_(settings), trials_(settings.threads, std::move(on_fallback), std::move(clock)) {}
 
   /// Throws a RunError whose whole text is the reason why the backend cannot run.
   Backend& get(std::string_view name);
 
   /// What `auto` takes for `images` images through this graph. It starts CUDA only if it means to use it.
   BackendChoice choose(const Graph& graph, std::int64_t images = 1);
-  /// Prepares the graph on that choice. Calls that fail on a GPU are redone on the CPU.
+  /// Prepares the graph on that choice. A GPU gets the work only after a trial.
   std::unique_ptr<PreparedGraph> prepare_on_best(const Graph& graph, std::uint64_t scratch_limit,
                                                  std::int64_t images);
+  /// Where an image is best kept between two graphs of such choices.
+  std::pmr::memory_resource& best_memory();
 
  private:
   struct Entry {
@@ -47,10 +49,9 @@ class BackendRegistry {
   Backend* find(std::string_view name);
 
   BackendSettings settings_;
-  std::function<void(std::string_view)> on_fallback_;
+  GpuTrials trials_;
   std::mutex mutex_;
   std::array<Entry, kBackendNames.size()> entries_;
-  std::once_flag fallback_reported_;
 };
 
 }  // namespace imgfilt

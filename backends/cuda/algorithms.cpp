@@ -93,6 +93,7 @@ std::optional<Algorithm> fused_algorithm_for(const Node& first, const Node& seco
 template <>
 Algorithm algorithm_for(const Node& node, const Convolve& op, int multiprocessors) {
   if (op.weights.size() == 1) return scaling(node);
+  if (std::optional<Algorithm> bent = polyline(node)) return std::move(*bent);
   if (!is_line_of_ones(node) || op.weights.size() <= 5) return general_convolve(node);
   return op.width == 1 ? column_sum(node, multiprocessors) : row_sum(node);
 }

@@ -14,34 +14,29 @@ namespace imgfilt {
 namespace cuda {
 namespace {
 
-/// Small enough that every thread has a strip of a photograph, and large enough to repay its calls.
-constexpr std::size_t kStripBytes = std::size_t{1} << 20;
 /// A call uses three contexts, so that one uploads while one computes and one downloads.
 constexpr std::size_t kStreamsPerCall = 3;
 constexpr std::size_t kMostStreams = 16;
 /// The first upload and the last download overlap with nothing, so there should be many bands; but a band
 /// smaller than this spends more time being launched than being copied.
-constexpr std::size_t kSmallestBandBytes = std::size_t{2} << 20;
+constexpr std::size_t kSmallestBandBytes = std::size_t{1} << 20;
+/// A strip has a band for each of its streams, even when it is rounded down to whole rows.
+constexpr std::size_t kStripBytes = kStreamsPerCall * kSmallestBandBytes + kSmallestBandBytes / 4;
 constexpr int kUsualBands = 16;
 /// Each band uploads its own halo, which then adds an eighth at most.
 constexpr int kBandRowsPerHaloRow = 16;
 /// Bounds the device memory that a context keeps.
 constexpr std::size_t kLargestBandBytes = std::size_t{64} << 20;
-
-double seconds_from_host_to_host(const Graph& graph, int multiprocessors) {
-  constexpr double kCopyBytesPerSecond = 20e9;  // each way; an assumption, as is the next
-  constexpr double kRoundTripSeconds = 20e-6;
-  const auto bytes = static_cast<double>(std::max(graph.input.bytes(), graph.output().bytes()));
-  // Copies and kernels overlap.
-  return kRoundTripSeconds + std::max(bytes / kCopyBytesPerSecond, kernel_seconds(graph, multiprocessors));
-}
+/// The driver of a GPU with a display ends a kernel after about two seconds. This leaves room for wrong
+/// prices.
+constexpr double kLongestBandSeconds = 0.05;
 
 class CudaBackend final : public Backend {
  public:
   explicit CudaBackend(const BackendSettings& settings)
       : settings_(settings),
         device_(open_device(settings)),
-        contexts_(std::clamp(static_cast<std::size_t>(settings.threads), kStreamsPerCall, kMostStreams)),
+        contexts_(std::min(kStreamsPerCall * static_cast<std::size_t>(settings.threads), kMostStreams)),
         startup_seconds_(since_start_.seconds()) {}
 
   // The current device is a setting of each thread. Releasing the contexts without setting it would open
@@ -55,9 +50,7 @@ class CudaBackend final : public Backend {
   double startup_seconds() const override { return startup_seconds_; }
   bool has_failed() const override { return has_failed_; }
 
-  std::optional<double> cost(const Graph& graph) const override {
-    return device_.processes * seconds_from_host_to_host(graph, device_.multiprocessors);
-  }
+  int sharing_processes() const override { return device_.processes; }
 
   std::unique_ptr<PreparedGraph> prepare(const Graph& graph, std::uint64_t /*scratch_limit*/) override {
     if (graph.warp() != nullptr) return std::make_unique<TileWarper>(*this, graph);
@@ -130,11 +123,10 @@ class CudaBackend final : public Backend {
       return cuda_.cut_into_bands({output_, rows}, graph_);
     }
     std::vector<std::string> algorithms() const override { return graph_.algorithms(); }
-    /// The kernels' scratch is on the device. On the host, pinning rounds the strips up to a whole slab. Each
-    /// stream keeps a copy of the tables that it has uploaded.
-    std::uint64_t scratch_bytes(int /*rows*/, int calls) const override {
-      return PinnedPool::kSlabBytes +
-             graph_.table_bytes() * (1 + kStreamsPerCall * static_cast<std::size_t>(calls));
+    /// The kernels' scratch is on the device. On the host, pinning rounds the strips up to a whole slab. The
+    /// streams hold on to the tables of the graph before this one.
+    std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override {
+      return PinnedPool::kSlabBytes + 2 * graph_.table_bytes();
     }
 
    private:
@@ -154,7 +146,8 @@ class CudaBackend final : public Backend {
   /// The threads that make tiles have a stream each, so one tile is copied while another is computed.
   class TileWarper final : public PreparedWarp {
    public:
-    TileWarper(CudaBackend& cuda, const Graph& graph) : PreparedWarp(cuda, graph), cuda_(cuda) {}
+    TileWarper(CudaBackend& cuda, const Graph& graph)
+        : PreparedWarp(cuda, graph), cuda_(cuda), fill_(std::make_shared<Tables>(op_.fill)) {}
 
     Phases filter(const Sources& sources, Band target) override {
       const Stopwatch clock;
@@ -172,7 +165,7 @@ class CudaBackend final : public Backend {
                             {Span{0, source.shape.width}.moved(sources.source_left), source.rows},
                             plane_for(1, target),
                             {Span{0, target.shape.width}.moved(sources.target_left), target.rows},
-                            workspace.upload_tables(op_.fill, context.stream())};
+                            workspace.upload_tables(fill_, context.stream())};
         context.upload(source, {args.source, source.rows});
         launch_warp(op_, target.shape.format.type, args, context.stream());
         context.download(args.target, target);
@@ -181,10 +174,11 @@ class CudaBackend final : public Backend {
       return {.compute = clock.seconds()};
     }
 
-    std::vector<std::string> algorithms() const override { return {"a thread for each pixel"}; }
+    std::vector<std::string> algorithms() const override { return {"squares, from shared memory"}; }
 
    private:
     CudaBackend& cuda_;
+    std::shared_ptr<const Tables> fill_;
   };
 
   /// Borrows up to `wanted` contexts, and calls `work` with them.
@@ -230,7 +224,8 @@ class CudaBackend final : public Backend {
     return graph.bytes_for(std::min(graph.halo_rows() + 1, rows)) > bytes_per_stream();
   }
 
-  /// An equal split, into more parts than were asked for if a part would not fit the device.
+  /// An equal split, into more parts than were asked for if a part would not fit the device, or would take
+  /// too long.
   std::vector<Span> cut_into_bands(ConstBand band, const DeviceGraph& graph) const {
     if (graph.bytes_for(1) > usable_bytes()) {
       throw DeviceError("the GPU has {} bytes free, and one row of this image with its halo needs {}",
@@ -245,7 +240,8 @@ class CudaBackend final : public Backend {
                    band.bytes() / kLargestBandBytes);
       count = std::min(static_cast<int>(by_size), rows / (kBandRowsPerHaloRow * graph.halo_rows() + 1));
     }
-    count = std::clamp(count, 1, rows);
+    const double short_enough = std::min<double>(graph.seconds_for(rows) / kLongestBandSeconds, rows);
+    count = std::clamp(std::max(count, static_cast<int>(std::ceil(short_enough))), 1, rows);
     while (graph.bytes_for(divide_up(rows, count)) > bytes)
       count = std::min(rows, count + divide_up(count, 4));
     return equal_split(band.rows, count);
@@ -268,7 +264,12 @@ std::unique_ptr<Backend> make_cuda_backend(const BackendSettings& settings) {
 }
 
 std::optional<double> estimate_cuda_seconds(const Graph& graph) {
-  return cuda::seconds_from_host_to_host(graph, cuda::kPricedMultiprocessors);
+  constexpr double kCopyBytesPerSecond = 20e9;  // each way; an assumption, as is the next
+  constexpr double kRoundTripSeconds = 20e-6;
+  const auto bytes = static_cast<double>(std::max(graph.input.bytes(), graph.output().bytes()));
+  // Copies and kernels overlap.
+  return kRoundTripSeconds +
+         std::max(bytes / kCopyBytesPerSecond, cuda::kernel_seconds(graph, cuda::kPricedMultiprocessors));
 }
 
 }  // namespace imgfilt

@@ -1,5 +1,6 @@
 #include "backends/cuda/device.h"
 
+#include "backends/cuda/kernels/kernels.h"
 #include "backends/cuda/resources.h"
 #include "core/base/error.h"
 
@@ -19,6 +20,21 @@ std::string describe_unfit_driver() {
       "the NVIDIA driver is for CUDA {}.{}, and this build needs CUDA {}{}; update the driver{}",
       found / 1000, found % 1000 / 10, kMajor, first_driver,
       found >= 12000 ? fmt::format(", or build with CUDA Toolkit {}", found / 1000) : "");
+}
+
+/// A build that was made on another host may have only PTX, which a driver older than its Toolkit cannot
+/// compile.
+void run_a_kernel(const std::string& description, int capability) {
+  const Stream stream = make_stream();
+  const cudaError_t status = launch_probe(stream.get());
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+      status == cudaErrorInvalidPtx || status == cudaErrorJitCompilerNotFound)
+    throw RunError(
+        "{} cannot run the kernels of this build ({}); rebuild them with: cmake -B build "
+        "-DIMGFILT_GPUS=sm_{} && cmake --build build",
+        description, cudaGetErrorString(status), capability);
+  check(status, "launch a kernel");
+  check(cudaStreamSynchronize(stream.get()), "run a kernel");
 }
 
 }  // namespace
@@ -46,6 +62,7 @@ Device open_device(const BackendSettings& settings) {
   if (capability < 75) throw RunError(device.description + " is too old; the kernels need sm_75 or later");
 
   check(cudaSetDevice(device.index), "create a context");
+  run_a_kernel(device.description, capability);
   std::size_t total_bytes = 0;
   check(cudaMemGetInfo(&device.free_bytes, &total_bytes), "create a context");
   device.free_bytes /= static_cast<std::size_t>(device.processes);

@@ -27,13 +27,14 @@ std::vector<bool> fused_nodes(const std::vector<Launch>& launches) {
 
 }  // namespace
 
-const std::byte* Workspace::upload_tables(const std::vector<std::byte>& bytes, cudaStream_t stream) {
-  if (!bytes.empty() && uploaded_tables != bytes) {
-    uploaded_tables = bytes;
-    check(cudaMemcpyAsync(tables.reserve(bytes.size()), uploaded_tables.data(), bytes.size(),
-                          cudaMemcpyHostToDevice, stream),
+// The bytes are compared only when another graph comes, and not for each band.
+const std::byte* Workspace::upload_tables(const std::shared_ptr<const Tables>& bytes, cudaStream_t stream) {
+  if (bytes->empty() || uploaded_tables == bytes) return tables.data();
+  const std::shared_ptr<const Tables> earlier = std::exchange(uploaded_tables, bytes);
+  if (!earlier || *earlier != *bytes)
+    check(cudaMemcpyAsync(tables.reserve(bytes->size()), bytes->data(), bytes->size(), cudaMemcpyHostToDevice,
+                          stream),
           "upload weights");
-  }
   return tables.data();
 }
 
@@ -41,7 +42,9 @@ DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     : graph_(graph),
       launches_(choose_algorithms(graph, multiprocessors)),
       schedule_(graph, fused_nodes(launches_)),
-      halos_(schedule_.slots.size()) {
+      halos_(schedule_.slots.size()),
+      seconds_(kernel_seconds(graph, multiprocessors)) {
+  Tables tables;
   halos_[0] = Halo{};
   for (const Launch& launch : launches_) {
     const Node& node = graph.nodes[launch.first_node];
@@ -52,12 +55,13 @@ DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     }
     halos_[launch.last_node + 1] = Halo{};
     scratch_bytes_ = std::max(scratch_bytes_, launch.algorithm.scratch_bytes);
-    table_offsets_.push_back(tables_.size());
-    tables_.insert(tables_.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
+    table_offsets_.push_back(tables.size());
+    tables.insert(tables.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
     for (const std::span<const std::byte> table : launch.algorithm.borrowed_tables)
-      tables_.insert(tables_.end(), table.begin(), table.end());
-    tables_.resize(round_up(tables_.size(), kTableAlignment));
+      tables.insert(tables.end(), table.begin(), table.end());
+    tables.resize(round_up(tables.size(), kTableAlignment));
   }
+  tables_ = std::make_shared<Tables>(std::move(tables));
 }
 
 std::size_t DeviceGraph::margin(Value value) const {
@@ -105,12 +109,14 @@ void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace,
                     .table = table,
                     .scratch = workspace.scratch.reserve(scratch_bytes_)};
     std::vector<Plane> inputs;
+    std::vector<HaloArgs> halos;
     for (const Value input : node.inputs) {
       const std::size_t place = inputs.size();
       const Span rows = made.reads(place, {{0, 1}, output.span}).rows.grown(-node.halo(place).y);
-      fill_halo(inputs.emplace_back(moved_to(layout[input], rows.begin)), schedule_.slots[input].shape, rows,
-                halo_of(launch, node, place), schedule_.wraps ? Border::wrap : node.border, stream);
+      halos.push_back({inputs.emplace_back(moved_to(layout[input], rows.begin)), schedule_.slots[input].shape,
+                       rows, halo_of(launch, node, place)});
     }
+    fill_halos(halos, schedule_.wraps ? Border::wrap : node.border, stream);
     args.input = inputs.front();
     args.second = inputs.back();
     args.inputs = inputs.data();
@@ -136,7 +142,7 @@ std::size_t DeviceGraph::bytes_for(int output_rows, const Workspace& workspace) 
   planes.resize(std::max(planes.size(), workspace.planes.size()));
   for (std::size_t i = 0; i < workspace.planes.size(); ++i)
     planes[i] = std::max(planes[i], workspace.planes[i].size());
-  return std::reduce(planes.begin(), planes.end()) + std::max(tables_.size(), workspace.tables.size()) +
+  return std::reduce(planes.begin(), planes.end()) + std::max(tables_->size(), workspace.tables.size()) +
          std::max(scratch_bytes_, workspace.scratch.size());
 }
 

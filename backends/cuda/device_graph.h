@@ -6,17 +6,19 @@
 
 namespace imgfilt::cuda {
 
+using Tables = std::vector<std::byte>;
+
 /// The device memory that one band needs, kept from band to band and from file to file.
 struct Workspace {
   /// Queues the upload of these bytes, unless the device has them already, and returns where they are.
-  const std::byte* upload_tables(const std::vector<std::byte>& bytes, cudaStream_t stream);
+  const std::byte* upload_tables(const std::shared_ptr<const Tables>& bytes, cudaStream_t stream);
 
   std::vector<DeviceBuffer> planes;  // one for each buffer of the schedule
   DeviceBuffer scratch;
   DeviceBuffer reduction;
   DeviceBuffer tables;
   /// What `tables` holds. The files of a batch have the same weights, which are then uploaded once.
-  std::vector<std::byte> uploaded_tables;
+  std::shared_ptr<const Tables> uploaded_tables;
 };
 
 /// A graph's kernels, for bands that are already on the device. Intermediates stay there.
@@ -40,7 +42,9 @@ class DeviceGraph {
 
   /// What a workspace must hold for a band of this many rows. Its buffers never shrink.
   std::size_t bytes_for(int output_rows, const Workspace& workspace = {}) const;
-  std::size_t table_bytes() const { return tables_.size(); }
+  std::size_t table_bytes() const { return tables_->size(); }
+  /// Rough seconds for the kernels of so many rows.
+  double seconds_for(int output_rows) const { return seconds_ * output_rows / graph_.output().height; }
   std::vector<std::string> algorithms() const;
 
  private:
@@ -53,7 +57,8 @@ class DeviceGraph {
   Schedule schedule_;
   std::vector<std::optional<Halo>> halos_;  // around each value; none for one inside a fused kernel
   std::size_t scratch_bytes_ = 0;
-  std::vector<std::byte> tables_;  // those of all launches, one after another
+  double seconds_;
+  std::shared_ptr<const Tables> tables_;  // those of all launches, one after another
   std::vector<std::size_t> table_offsets_;
 };
 

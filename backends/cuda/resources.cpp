@@ -16,9 +16,9 @@ Stream make_stream() {
   return Stream(stream);
 }
 
-Event make_event() {
+Event make_event(unsigned flags) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreate(&event), "create an event");
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
   return Event(event);
 }
 

@@ -24,7 +24,7 @@ using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
 Stream make_stream();
-Event make_event();
+Event make_event(unsigned flags = cudaEventDefault);
 void record(const Event& event, cudaStream_t stream);
 /// Both events must have completed.
 double seconds_between(const Event& start, const Event& end);

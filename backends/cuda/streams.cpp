@@ -21,12 +21,16 @@ void StreamContext::download(Plane plane, Band target) {
         "download rows");
 }
 
-void StreamContext::finish() { check(cudaStreamSynchronize(stream()), "run its kernels"); }
+// A wait for a stream spins, on a core that the codecs need. A wait for this kind of event sleeps.
+void StreamContext::finish() {
+  record(finished_, stream());
+  check(cudaEventSynchronize(finished_.get()), "run its kernels");
+}
 
 void StreamContext::abandon() noexcept {
   // If this fails too, the context is lost and nothing is running.
   static_cast<void>(cudaStreamSynchronize(stream()));
-  workspace_.uploaded_tables.clear();
+  workspace_.uploaded_tables.reset();
 }
 
 StreamPool::Lease::~Lease() {

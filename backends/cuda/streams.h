@@ -32,6 +32,7 @@ class StreamContext {
 
  private:
   Stream stream_ = make_stream();
+  Event finished_ = make_event(cudaEventBlockingSync | cudaEventDisableTiming);
   Workspace workspace_;
   Timeline timeline_;
 };

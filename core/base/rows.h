@@ -62,6 +62,7 @@ struct Delivery {
   Band in_memory;                  // if set, the backend puts the rows here, and no blocks come
   Statistic* statistic = nullptr;  // if set, the rows are only reduced into this, and no blocks come
   bool skips_transparent = false;  // the statistic leaves out the colour of pixels whose alpha is 0
+  bool grows = false;              // the sink takes more memory as rows come, so the strips must leave some
 };
 
 class Peers;

@@ -51,7 +51,7 @@ class GlobalStep : public FrameSink {
 
  private:
   Delivery begin_frame(const Shape& /*shape*/, std::optional<float> /*nodata*/) final {
-    return {band_rows_, row_bytes()};
+    return {.block_rows = band_rows_, .row_bytes = row_bytes(), .grows = true};
   }
   Block encode(ConstBand rows) const final {
     if (absorbs_in_parallel()) self_->absorb(rows);

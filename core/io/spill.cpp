@@ -19,11 +19,13 @@ void transfer_all(Call call, int file, Byte* data, std::size_t bytes, std::uint6
 }  // namespace
 
 Spill::Spill(MemoryLease& memory, std::optional<std::uint64_t> most_in_memory)
-    : memory_(&memory), room_(most_in_memory.value_or(small_bytes(memory.spare()))) {}
+    : memory_(&memory),
+      room_(most_in_memory.value_or(small_bytes(memory.spare()))),
+      yields_(!most_in_memory) {}
 
 bool Spill::admit(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (bytes > room_) return false;
+  if (bytes > room_ || (yields_ && bytes > memory_.spare() / 2)) return false;
   memory_.take(bytes, "keeping an intermediate result");
   room_ -= bytes;
   return true;

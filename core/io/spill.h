@@ -55,6 +55,7 @@ class Spill {
   std::mutex mutex_;
   MemoryLease memory_;
   std::uint64_t room_;  // that is left in memory
+  bool yields_;         // it leaves the last of the memory to work that cannot use a file
   Descriptor file_;
   std::uint64_t file_bytes_ = 0;
 };

@@ -60,21 +60,30 @@ struct BandMean : SimilarityMean {
     return weight(dx, dy, sum, count);
   }
 
-  /// The sums accumulate in `out`, because no array of a fixed size could hold any number of channels.
+  constexpr int offsets() const { return (2 * radius + 1) * (2 * radius + 1); }
+
+  /// Adds some of the offsets, which count in reading order, and ends the pixel after the last. The sums
+  /// accumulate in `out`, because no array of a fixed size could hold any number of channels. Returns the
+  /// total weight so far.
+  template <class Samples>
+  constexpr float add_offsets(const Samples& v, Span some, float total, float* out) const {
+    for (int c = 0; some.begin == 0 && c < v.channels(); ++c) out[c] = 0;
+    for (int offset = some.begin; offset < some.end; ++offset) {
+      const int dx = offset % (2 * radius + 1) - radius;
+      const int dy = offset / (2 * radius + 1) - radius;
+      const float share = weight_of(v, dx, dy);
+      total += share;
+      for (int c = 0; share > 0 && c < channels; ++c)
+        out[c] += share * (v.in_channel(c, dx, dy) - v.in_channel(c, 0, 0));
+    }
+    for (int c = 0; some.end == offsets() && c < v.channels(); ++c)
+      out[c] = mean(v.in_channel(c, 0, 0), out[c], c < channels ? total : 0);
+    return total;
+  }
+
   template <class Samples>
   constexpr void put_pixel(const Samples& v, float* out) const {
-    for (int c = 0; c < v.channels(); ++c) out[c] = 0;
-    float total = 0;
-    for (int dy = -radius; dy <= radius; ++dy) {
-      for (int dx = -radius; dx <= radius; ++dx) {
-        const float share = weight_of(v, dx, dy);
-        total += share;
-        for (int c = 0; share > 0 && c < channels; ++c)
-          out[c] += share * (v.in_channel(c, dx, dy) - v.in_channel(c, 0, 0));
-      }
-    }
-    for (int c = 0; c < v.channels(); ++c)
-      out[c] = mean(v.in_channel(c, 0, 0), out[c], c < channels ? total : 0);
+    add_offsets(v, {0, offsets()}, 0, out);
   }
 
   static constexpr float mean(float own, float sum, float total) {

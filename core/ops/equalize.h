@@ -29,11 +29,18 @@ struct Equalize {
 
     template <class Sample>
     constexpr Sample blend(const std::uint16_t* tables, int x, int y, Sample level) const {
+      return blend(tables, {0, tiles}, 0, x, y, level);
+    }
+    /// The same with only the tables of the tiles in `columns`, from the row `top` on.
+    template <class Sample>
+    constexpr Sample blend(const std::uint16_t* tables, Span columns, int top, int x, int y,
+                           Sample level) const {
       const Between across = between(x, tile.width);
       const Between down = between(y, tile.height);
       const auto along = [&](int row) {
         const auto entry = [&](int column) -> float {
-          return tables[(static_cast<std::size_t>(row * tiles + column) << 8 * sizeof(Sample)) + level];
+          const int table = (row - top) * columns.size() + column - columns.begin;
+          return tables[(static_cast<std::size_t>(table) << 8 * sizeof(Sample)) + level];
         };
         return entry(across.first) * (1 - across.share) + entry(across.second) * across.share;
       };

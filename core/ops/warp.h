@@ -65,6 +65,27 @@ struct Warp {
     /// The first tap lies at this much less than a place, rounded down to a pixel.
     constexpr int lead() const { return taps == 1 ? -kPixel / 2 : (taps / 2 - 1) * kPixel; }
 
+    /// The pixels that a region of the result reads. There is always at least one.
+    constexpr Region source_of(Region made) const {
+      const auto side = [&](int axis, int length) {
+        std::int64_t least = INT64_MAX;
+        std::int64_t greatest = INT64_MIN;
+        for (int corner = 0; corner < 4; ++corner) {
+          const std::int64_t place =
+              coordinate(axis, corner % 2 == 0 ? made.columns.begin : made.columns.end - 1,
+                         corner < 2 ? made.rows.begin : made.rows.end - 1);
+          least = std::min(least, place), greatest = std::max(greatest, place);
+        }
+        // Rounding can put a pixel one unit beyond all four corners.
+        const auto tap = [&](std::int64_t place, int number) {
+          return static_cast<int>(
+              std::clamp<std::int64_t>(((place - lead()) >> kFractionBits) + number, 0, length - 1));
+        };
+        return Span{tap(least - 1, 0), tap(greatest + 1, taps - 1) + 1};
+      };
+      return {side(0, source.width), side(1, source.height)};
+    }
+
     /// The share of the pixel at this place that lies within a side of this length.
     constexpr float coverage(std::int64_t place, int length) const {
       const std::int64_t inwards =
@@ -185,23 +206,7 @@ struct Warp {
             numbers(size.width, size.height, sampler.taps, degrees)};
   }
 
-  /// The pixels that a region of the result reads. There is always at least one.
-  Region source_of(Region made) const {
-    const auto side = [&](int axis, int length) {
-      const auto [least, greatest] =
-          std::minmax({sampler.coordinate(axis, made.columns.begin, made.rows.begin),
-                       sampler.coordinate(axis, made.columns.end - 1, made.rows.begin),
-                       sampler.coordinate(axis, made.columns.begin, made.rows.end - 1),
-                       sampler.coordinate(axis, made.columns.end - 1, made.rows.end - 1)});
-      // Rounding can put a pixel one unit beyond all four corners.
-      const auto tap = [&](std::int64_t place, int number) {
-        return static_cast<int>(
-            std::clamp<std::int64_t>(((place - sampler.lead()) >> kFractionBits) + number, 0, length - 1));
-      };
-      return Span{tap(least - 1, 0), tap(greatest + 1, sampler.taps - 1) + 1};
-    };
-    return {side(0, sampler.source.width), side(1, sampler.source.height)};
-  }
+  Region source_of(Region made) const { return sampler.source_of(made); }
 
   /// Calls `action` with a zero of a type for the samples, and the taps as an integral constant. The nearest
   /// pixel is only moved, so it gets an unsigned type of the samples' size, and may carry any bits.

@@ -114,13 +114,15 @@ class Backend {
   Statistic reduce(Statistic::Kind kind, ConstBand band) {
     return prepare({band.shape})->reduce(kind, band, {band.shape, band.rows});
   }
-  /// Rough seconds for one image, good enough to tell which backend will be done first.
+  /// Rough seconds for one image, good enough to tell whether a GPU is worth starting.
   virtual std::optional<double> cost(const Graph& /*graph*/) const { return std::nullopt; }
 
   /// The kind of memory that the backend reads and writes fastest. Any other kind works too.
   virtual std::pmr::memory_resource& memory() { return host_memory(); }
   /// The best size for a strip, in bytes. For a CPU that is what stays in a core's cache.
   virtual std::size_t strip_bytes() const { return std::size_t{192} << 10; }
+  /// How many processes of this job share its device.
+  virtual int sharing_processes() const { return 1; }
   /// The one-off cost of starting it, which no other time includes.
   virtual double startup_seconds() const { return 0; }
   /// Whether its device has failed a call. Most such failures repeat until the process ends.

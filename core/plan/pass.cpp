@@ -59,7 +59,7 @@ class Pass {
 
   StageTimes run() {
     MemoryLease memory(&context_.memory);
-    plan_within(memory.spare());
+    plan_within(memory.spare() / (delivery_.grows ? 2 : 1));
     memory.take(bytes_for(plan_), must_be_whole() ? "a border that wraps cannot work in strips, and"
                                                   : "even one strip at a time");
     if (memory.is_rehearsal()) return {};

@@ -13,7 +13,13 @@ class Resources {
 
   int threads() const { return threads_; }
   /// The context for one file, whose memory the lease counts.
-  Context context(MemoryLease& memory) const { return {prepare_, memory, threads_, files}; }
+  Context context(MemoryLease& memory) const {
+    return {.prepare = prepare_,
+            .memory = memory,
+            .threads = threads_,
+            .files = files,
+            .image_memory = image_memory};
+  }
   /// Gives `work` the memory of one file. If that is too little, it rehearses the work, so that the amount
   /// which the MemoryShortage names is enough for all of it.
   void with_memory(const std::function<void(MemoryLease&)>& work);
@@ -26,6 +32,7 @@ class Resources {
  public:
   ThreadPool pool;
   MemoryBudget budget;
+  std::function<std::pmr::memory_resource&()> image_memory = host_memory;  // as in a Context
   /// How many files the run has. That decides which backend repays its start, and how files share threads.
   std::atomic<std::size_t> files = 1;
 };

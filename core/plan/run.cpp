@@ -20,7 +20,8 @@ std::unique_ptr<Store> make_store(const Context& context, const Shape& shape, bo
                                   MemoryLease& memory) {
   if (!suits_memory && context.spills) return file_store(shape);
   memory.take(Image::bytes_for(shape, shape.height), "keeping an image between two passes");
-  return std::make_unique<MemoryStore>(Image(shape));
+  return std::make_unique<MemoryStore>(
+      Image(shape, memory.is_rehearsal() ? host_memory() : context.image_memory()));
 }
 
 }  // namespace

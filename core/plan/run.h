@@ -23,7 +23,9 @@ struct Context {
   std::size_t files = 1;  // of the batch, which share the threads and the memory
   bool spills = false;    // a large image between two steps goes to a temporary file
   std::function<void(double fraction_of_frame)> advance;  // reports progress, unless it is empty
-  std::stop_token stop;    // once a stop is requested, the run soon throws Cancelled
+  std::stop_token stop;  // once a stop is requested, the run soon throws Cancelled
+  /// Where an image between two steps is kept. The default is ordinary memory.
+  std::function<std::pmr::memory_resource&()> image_memory = host_memory;
   Peers* peers = nullptr;  // set if this process makes only a part of the image
 
   /// The sink takes in what the peers' sinks have found. A rehearsal runs in one process alone, and finds

@@ -248,6 +248,24 @@ TEST_CASE("a chain equals its steps run one by one") {
   }
 }
 
+TEST_CASE("objects and filled voids, crossed with volumes, voids, alpha, new sizes and little memory") {
+  Dice dice(245);
+  for (int round = 0; round < 70; ++round) {
+    Features features;
+    for (const Feature one : {kNodata, kNewSize, kAlpha, kVolume, kCut, kTurn})
+      features[one] = dice.one_in(4);
+    Crossing crossing(features, dice);
+    std::vector<std::string>& filters = crossing.trial.filters;
+    if (features[kNodata] && dice.one_in(2)) filters.insert(filters.begin(), "fill-voids:4");
+    filters.push_back(dice.pick({"otsu", "=v > image_mean(v) ? v : 0"}));
+    filters.push_back(dice.pick(
+        {"label", "label:faces:slice", "sieve:4", "largest", "fill-holes", "distance", "watershed:0.3"}));
+    filters.push_back(dice.pick({"copy", "majority", "dilate:3", "mirror", "=v > 1", "resize:70%:nearest"}));
+    INFO(describe(crossing.trial));
+    require_of_subjects(crossing.recipe_of(filters), crossing.input, dice.one_in(2), dice);
+  }
+}
+
 TEST_CASE("a region gets the filter's samples, and the rest keeps its own, however the chain goes on") {
   Dice dice(243);
   for (int round = 0; round < 60; ++round) {

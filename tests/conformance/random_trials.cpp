@@ -132,9 +132,9 @@ std::string random_volume_filter(Dice& dice) {
   const std::string sigmas = fmt::format("{0}x{0}x{1}", across, dice.pick({0.3, 0.7, 1.2}));
   const char* pattern =
       dice.pick({"box:{0}", "median:{0}", "percentile:20:{0}", "dilate:{0}", "open:{0}", "tophat:{0}",
-                 "morph-gradient:{0}", "stddev:{0}", "outliers:size={0}", "gaussian:{1}", "gaussian:{1}",
-                 "unsharp:{1}", "dog:{1}:1x1x1", "log:{1}", "deconvolve:{1}:2", "=abs(v[0,0,1] - v[1,0,-2])",
-                 "=v - median(v, {2})[0,1,1]"});
+                 "morph-gradient:{0}", "majority:{0}", "stddev:{0}", "outliers:size={0}", "gaussian:{1}",
+                 "gaussian:{1}", "unsharp:{1}", "dog:{1}:1x1x1", "log:{1}", "deconvolve:{1}:2",
+                 "=abs(v[0,0,1] - v[1,0,-2])", "=v - median(v, {2})[0,1,1]"});
   return fmt::format(fmt::runtime(pattern), window, sigmas, size);
 }
 
@@ -221,7 +221,8 @@ std::string random_filter(Dice& dice) {
   if (entry.name == "levels")
     return fmt::format("levels:{}:{}", dice.pick({0.0, 0.2}), dice.pick({0.7, 1.0}));
   // These have random cases of their own.
-  if (entry.purpose == "Size" || entry.purpose == "Turn and overlay" || entry.name == "rgb")
+  if (entry.purpose == "Size" || entry.purpose == "Turn and overlay" || entry.purpose == "Objects" ||
+      entry.name == "fill-voids" || entry.name == "rgb")
     return random_filter(dice);
   std::string text(entry.name);
   for (const Parameter& parameter : entry.parameters) {

@@ -3,6 +3,7 @@
 #include <latch>
 #include <thread>
 
+#include "backends/engine.h"
 #include "backends/factories.h"
 #include "core/base/error.h"
 #include "tests/conformance/subjects.h"
@@ -37,9 +38,11 @@ void filter_pinned(Backend& backend, const std::vector<std::string>& filters, co
 
 TEST_CASE_METHOD(FreshDevice, "bands are on several streams at once, and go through pinned memory") {
   const auto backend = make_cuda_backend({.parts = 7});
+  counts() = {};
   filter_pinned(*backend, {"gaussian:1"}, kShape);
   CHECK(counts().most_busy_streams == 3);
   CHECK(counts().waits == 3);
+  CHECK(counts().spinning_waits == 0);
   CHECK(counts().unpinned_row_copies == 0);
 }
 
@@ -55,6 +58,62 @@ TEST_CASE_METHOD(FreshDevice, "the strips of several threads are in flight toget
       thread = std::jthread([&] { filter_pinned(*backend, {"emboss"}, kShape); });
   }
   CHECK(counts().most_busy_streams == kThreads);
+}
+
+TEST_CASE_METHOD(FreshH100, "a strip of a file has three streams") {
+  controls().only_counts = true;
+  const auto backend = make_cuda_backend({});
+  filter_pinned(*backend, {"emboss"}, {6000, static_cast<int>(backend->strip_bytes() / 18000), kRgb});
+  CHECK(counts().most_busy_streams == 3);
+}
+
+TEST_CASE_METHOD(FreshDevice, "an image that is kept between two steps is pinned") {
+  Engine engine({.backend = "cuda", .memory = 1 << 30});
+  const Recipe recipe = make_recipe({"box:3", "normalize"}, {}, kShape);
+  MemoryStore input(make_image(kShape, Content::noise, 1));
+  MemoryStore output{Image(kShape, engine.image_memory())};
+  engine.with_memory([&](MemoryLease& memory) {
+    run(engine.context(memory), recipe, recipe.graph_for(kShape, {}), input, output);
+  });
+  CHECK(counts().uploaded_rows >= 120);
+  CHECK(counts().unpinned_row_copies == 1);  // of the input
+}
+
+TEST_CASE_METHOD(FreshDevice, "one launch fills the halos of all of a node's inputs") {
+  const auto backend = make_cuda_backend({.parts = 1});
+  const auto launches_for = [&](const char* formula) {
+    const int before = counts().launches;
+    CHECK(matches_reference(*backend, {formula}, make_image(kShape, Content::noise, 1)));
+    return counts().launches - before;
+  };
+  CHECK(launches_for("=v[1,0] + gamma(v)[0,1] + sobel(v)[1,1]") ==
+        launches_for("=v + gamma(v) + sobel(v)") + 1);
+}
+
+TEST_CASE_METHOD(FreshDevice, "long work is cut into launches that a watchdog allows") {
+  const auto backend = make_cuda_backend({.parts = 1});
+  const auto bands = [](int width, int height, int channels) {
+    return Shape{width, height, {SampleType::f32, color_without_alpha(channels)}};
+  };
+  const auto launches_for = [&](const char* filter, const Shape& shape) {
+    const int before = counts().launches;
+    CHECK(matches_reference(*backend, {filter}, make_image(shape, Content::noise, 1)));
+    return counts().launches - before;
+  };
+  CHECK(launches_for("nlmeans:0.5:7:11", bands(3, 2, 60)) ==
+        launches_for("nlmeans:0.5:3:11", bands(3, 2, 60)) + 2);
+  CHECK(launches_for("bilateral:0.3", bands(530, 500, 5)) ==
+        launches_for("bilateral:0.3", bands(53, 50, 5)) + 1);
+  CHECK(backend->prepare(make_graph({"nlmeans:0.1:7:41"}, {}, gray(6000, 4000)))->split({0, 4000}).size() >
+        100);
+}
+
+TEST_CASE_METHOD(
+    FreshDevice,
+    "a device that cannot run the kernels is not available, and the message says how to rebuild") {
+  controls().rejects_code = true;
+  CHECK_THROWS_WITH(make_cuda_backend({}),
+                    ContainsSubstring("unsupported toolchain") && ContainsSubstring("-DIMGFILT_GPUS=sm_75"));
 }
 
 TEST_CASE_METHOD(FreshDevice, "a chain's intermediates stay on the device") {

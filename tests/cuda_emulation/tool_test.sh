@@ -21,7 +21,7 @@ cmp scalar.png cuda.png
 "$tool" compare --size 70x19x3 --runs 3 >/dev/null
 
 mkdir out
-for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaStreamSynchronize; do
+for call in cudaMalloc cudaLaunchKernelEx cudaMemcpy2DAsync cudaEventSynchronize; do
   status=0
   EMULATED_FAILURE=$call "$tool" -b cuda -f emboss in.pgm -o out/result.png 2>message || status=$?
   ((status == 1)) || fail "a failing $call gave exit code $status: $(<message)"
@@ -35,8 +35,13 @@ EMULATED_LOST_WORK=1 "$tool" -b cuda --verify -f emboss in.pgm -o out/result.png
 ((status == 3)) || fail "wrong pixels gave exit code $status: $(<message)"
 [[ -z $(ls -A out) ]] || fail "wrong pixels left $(ls -A out)"
 
-# Work that `auto` gives to a large GPU, which dies at once.
+# Work that `auto` gives to a large GPU, which dies at its first kernel after the probe.
 { echo "P5 5000 4000 65535" && head -c 40000000 /dev/zero; } >large.pgm
-EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=1 "$tool" -j 1 -f median:31 large.pgm -o auto.pgm 2>message
+EMULATED_MULTIPROCESSORS=1000 EMULATED_FATAL_LAUNCH=2 "$tool" -j 1 -f median:31 large.pgm -o auto.pgm 2>message
 [[ $(grep -c "launch failure; the CPU takes over" message) == 1 ]] || fail "a dead GPU under auto gave: $(<message)"
 cmp <(tail -c 40000000 large.pgm) <(tail -c 40000000 auto.pgm)
+
+# The same work, on a GPU whose results are wrong.
+EMULATED_MULTIPROCESSORS=1000 EMULATED_LOST_WORK=1 "$tool" -j 1 -f median:31 -f invert large.pgm -o auto.pgm 2>message
+[[ $(grep -c "wrong result.*report.*the CPU takes over" message) == 1 ]] || fail "a wrong GPU under auto gave: $(<message)"
+cmp <(head -c 40000000 /dev/zero | tr '\0' '\377') <(tail -c 40000000 auto.pgm)

@@ -1,10 +1,13 @@
 // What each row of the GPU benchmark asks of an H100. `cuda_emulation_tests '*an H100'` prints it.
 
+#include <condition_variable>
 #include <set>
+#include <thread>
 
 #include "backends/cuda/algorithms.h"
 #include "backends/cuda/resources.h"
 #include "backends/factories.h"
+#include "core/base/thread_pool.h"
 #include "core/filters/catalogue.h"
 #include "tests/cuda_emulation/fresh_device.h"
 #include "tests/gpu/row_graph.h"
@@ -20,22 +23,17 @@ struct CountingH100 : FreshH100 {
   CountingH100() { controls().only_counts = true; }
 };
 
-struct KernelWork {
-  int blocks;
-  double time;  // in any unit
-};
-
-/// For so many rows of the graph's result.
-std::vector<KernelWork> kernels_of(const Graph& graph, int rows) {
+/// Among the kernels for so many rows of the graph's result.
+int fewest_blocks(const Graph& graph, int rows) {
   const cuda::Stream stream = cuda::make_stream();
   const auto part_of = [&](Shape shape) {
     shape.height = divide_up(shape.height * rows, graph.output().height);
     return shape;
   };
-  std::vector<KernelWork> kernels;
+  unsigned fewest = UINT_MAX;
   if (graph.nodes.empty()) {
     cuda::reduce_plane(Statistic::Kind::maximum, {}, part_of(graph.input), nullptr, stream.get());
-    kernels.push_back({static_cast<int>(counts().last_blocks), 1});
+    fewest = counts().last_blocks;
   }
   cuda::DeviceBuffer scratch;
   for (const cuda::Launch& launch : cuda::choose_algorithms(graph, kH100Multiprocessors)) {
@@ -48,26 +46,9 @@ std::vector<KernelWork> kernels_of(const Graph& graph, int rows) {
                              .channels = node.input.channels(),
                              .scratch = scratch.reserve(launch.algorithm.scratch_bytes)},
                             stream.get());
-    kernels.push_back({static_cast<int>(counts().last_blocks),
-                       launch.algorithm.picoseconds * made.row_samples() * made.height});
+    fewest = std::min(fewest, counts().last_blocks);
   }
-  return kernels;
-}
-
-int fewest_blocks(const std::vector<KernelWork>& kernels) {
-  return std::ranges::min(kernels, {}, &KernelWork::blocks).blocks;
-}
-
-/// How full the card is on average, while each kernel runs for so many strips at once.
-double mean_fill(const std::vector<KernelWork>& kernels, int strips) {
-  double on_full_card = 0;
-  double as_launched = 0;
-  for (const KernelWork& kernel : kernels) {
-    on_full_card += kernel.time;
-    as_launched +=
-        kernel.time * std::max(1.0, static_cast<double>(kFillingBlocks) / (strips * kernel.blocks));
-  }
-  return on_full_card / as_launched;
+  return static_cast<int>(fewest);
 }
 
 /// A file whose rows cost nothing to decode or encode. It notes the strips that they are asked for in.
@@ -78,12 +59,10 @@ struct StreamedFile final : Frame, RowSink {
   void read(Band /*band*/) override {}
   void write(ConstBand rows, const Block& /*block*/) override {
     strip_rows = std::max(strip_rows, rows.rows.size());
-    strips_in_flight.insert(rows.data);
   }
 
   Shape size;
   int strip_rows = 0;
-  std::set<const std::byte*> strips_in_flight;  // each has a buffer of its own
 };
 
 std::set<std::size_t> operations_of(const Graph& graph) {
@@ -131,7 +110,7 @@ TEST_CASE_METHOD(CountingH100, "every benchmark row, on a photograph in memory, 
     const int launches = counts().launches - before.launches;
     const std::size_t copied = counts().copied_bytes - before.copied_bytes;
     const int waits = counts().waits - before.waits;
-    const int blocks = fewest_blocks(kernels_of(graph, graph.output().height));
+    const int blocks = fewest_blocks(graph, graph.output().height);
     fmt::print("| {} | {} | {} | {} | {} |\n", row.name(), blocks, launches, copied / 1000000, waits);
     CHECK(blocks >= kFillingBlocks);
     CHECK(waits <= 3);
@@ -139,11 +118,9 @@ TEST_CASE_METHOD(CountingH100, "every benchmark row, on a photograph in memory, 
   }
 }
 
-TEST_CASE_METHOD(CountingH100, "the strips of a photograph's file, together, fill an H100") {
+TEST_CASE_METHOD(CountingH100, "the strips of a photograph's file copy little twice, on an H100") {
   const auto backend = make_cuda_backend({.threads = kHostThreads});
-  fmt::print(
-      "| 6000x4000 | rows of a strip | strips in flight | fewest blocks in one | MB copied |\n"
-      "|---|--:|--:|--:|--:|\n");
+  fmt::print("| 6000x4000 | rows of a strip | fewest blocks in one | MB copied |\n|---|--:|--:|--:|\n");
   for (const Row& row : benchmark_rows()) {
     INFO(row.name());
     const Graph graph = graph_of(row, {6000, 4000, row.format});
@@ -158,13 +135,35 @@ TEST_CASE_METHOD(CountingH100, "the strips of a photograph's file, together, fil
     run_pass({prepare, memory, kHostThreads}, graph, {0, graph.output().height}, std::array<Frame*, 1>{&file},
              {}, file);
     const std::size_t copied = counts().copied_bytes - before;
-    const int strips = std::min(static_cast<int>(file.strips_in_flight.size()), kHostThreads);
-    const std::vector<KernelWork> kernels = kernels_of(graph, file.strip_rows);
-    fmt::print("| {} | {} | {} | {} | {} |\n", row.name(), file.strip_rows, strips, fewest_blocks(kernels),
+    fmt::print("| {} | {} | {} | {} |\n", row.name(), file.strip_rows, fewest_blocks(graph, file.strip_rows),
                copied / 1000000);
-    CHECK(mean_fill(kernels, strips) >= 0.8);
     CHECK(copied <= graph.input.bytes() * 3 / 2 + graph.output().bytes());
   }
+}
+
+TEST_CASE_METHOD(CountingH100, "the strips of one file are on the device at the same time") {
+  constexpr int kThreads = 2;
+  const auto backend = make_cuda_backend({.threads = kThreads});
+  // The first thread to wait is held until a second one waits too. The limit only keeps a failure from
+  // hanging.
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::set<std::thread::id> waiting;
+  controls().before_wait = [&] {
+    std::unique_lock lock(mutex);
+    if (!waiting.insert(std::this_thread::get_id()).second) return;
+    arrived.notify_all();
+    arrived.wait_for(lock, std::chrono::seconds(20), [&] { return waiting.size() > 1; });
+  };
+  const Graph graph = make_graph({"emboss"}, {}, {6000, 4000, kRgb});
+  StreamedFile file(graph.input);
+  MemoryBudget budget{kNoMemoryLimit / 2};
+  MemoryLease memory(budget);
+  const auto prepare = [&](const Graph& part, std::uint64_t limit) { return backend->prepare(part, limit); };
+  ThreadPool(kThreads).run([&] {
+    return run_pass({prepare, memory, kThreads}, graph, {0, 4000}, std::array<Frame*, 1>{&file}, {}, file);
+  });
+  CHECK(counts().most_busy_streams == 3 * kThreads);
 }
 
 }  // namespace imgfilt::test

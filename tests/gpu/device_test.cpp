@@ -39,9 +39,9 @@ TEST_CASE("images large enough to fill the device and overlap its streams", "[la
 TEST_CASE("heavy filters, on many blocks", "[heavy]") {
   subjects();
   Dice dice(31);
-  for (const char* filter :
-       {"median:11", "median:15:disk", "tophat:21:disk", "bilateral", "guided", "canny", "nlmeans:0.04:3:7",
-        "sauvola", "clahe", "resize:37%", "=abs(v-v[1,0])*sqrt(v)"}) {
+  for (const char* filter : {"median:11", "median:15:disk", "tophat:21:disk", "bilateral", "guided", "canny",
+                             "nlmeans:0.04:3:7", "sauvola", "clahe", "resize:37%", "resize:3%", "resize:160%",
+                             "gaussian:30", "majority:7", "slope", "aspect", "=abs(v-v[1,0])*sqrt(v)"}) {
     for (const SampleType type : kFileTypes) require_conformance({{filter}, {}, gray(701, 403, type)}, dice);
   }
 }

@@ -66,7 +66,9 @@ def test_every_layout_is_read_and_its_version_written(layout):
 def test_every_type_that_tensorstore_writes_comes_back(dtype, version):
     image = noise((40, 50), dtype)
     layout = tensorstore.ChunkLayout(chunk_shape=[16, 32])
-    store = tensorstore.open(spec("in.zarr", version), create=True, dtype=image.dtype, shape=(40, 50), chunk_layout=layout)
+    store = tensorstore.open(
+        spec("in.zarr", version), create=True, dtype=image.dtype, shape=(40, 50), chunk_layout=layout
+    )
     store.result().write(image).result()
     tool("-f", "mirror", "in.zarr", "-o", "out.zarr")
     assert_same(load("out.zarr"), image[:, ::-1].copy())

@@ -42,7 +42,9 @@ class Measure(Case):
         save_tiff("in.tif", image)
         labels = ndimage.label(image > 9000, np.ones((3, 3)))[0]
         self.check(self.table("-e", "v > 9000", "in.tif"), labels, {"": image})
-        self.check(self.table("-e", "v > 9000", "-f", "label:faces", "in.tif"), ndimage.label(image > 9000)[0], {"": image})
+        self.check(
+            self.table("-e", "v > 9000", "-f", "label:faces", "in.tif"), ndimage.label(image > 9000)[0], {"": image}
+        )
 
     def test_a_calibrated_stack_of_two_channels(self):
         stack = np.stack([cells((9, 40, 50)), noise((9, 40, 50), high=99)], 1)

@@ -117,7 +117,9 @@ class Objects(Case):
     def test_memory_does_not_grow_with_the_height(self):
         save_tiff("in.tif", np.tile(blobs((500, 2000), 4, 0.3).astype("u1"), (80, 1)), compression="zlib")
         for text in ("label", "largest", "distance", "watershed"):
-            self.assertLess(self.peak_mebibytes("-q", "-f", text, "--memory", "40M", "in.tif", "-o", "out.tif"), 56, text)
+            self.assertLess(
+                self.peak_mebibytes("-q", "-f", text, "--memory", "40M", "in.tif", "-o", "out.tif"), 56, text
+            )
             self.assertEqual(self.report("info", "out.tif")["height"], 40000)
 
     def test_an_object_too_large_for_a_watershed_is_refused(self):

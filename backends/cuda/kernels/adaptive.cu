@@ -51,6 +51,18 @@ Algorithm by_definition(const Node& node, const Op& op, double picoseconds) {
           }};
 }
 
+/// Pixels count in reading order. Between launches, their total weights wait in the scratch memory.
+__global__ void __launch_bounds__(kBlockThreads, 3)
+    add_band_offsets(KernelArgs args, BandMean op, std::int64_t first_pixel, Span offsets) {
+  const int own = block_index() * kBlockThreads + thread_index();
+  const Place place{static_cast<int>((first_pixel + own) % args.width),
+                    static_cast<int>((first_pixel + own) / args.width)};
+  if (place.y >= args.rows) return;
+  float& total = reinterpret_cast<float*>(args.scratch)[own];
+  total = op.add_offsets(neighbours_of<float>(args, place), offsets, offsets.begin == 0 ? 0 : total,
+                         args.output.row<float>(place.y) + place.x * args.channels);
+}
+
 constexpr int kPatchTile = kWarp;
 constexpr int kOwnRows = kPatchTile * kPatchTile / kBlockThreads;
 constexpr int kWithPatches = kPatchTile + limits::kPatchSide - 1;
@@ -129,9 +141,31 @@ Algorithm algorithm_for(const Node& node, const FixedBilateral& op, int /*multip
   return by_definition(node, op, 5.0 * op.radius * op.radius / op.channels);
 }
 
+/// With many channels, even one pixel could outlast a display's watchdog. So each launch takes only some
+/// pixels and some offsets.
 template <>
-Algorithm algorithm_for(const Node& node, const BandMean& op, int /*multiprocessors*/) {
-  return by_definition(node, op, 4.0 * op.radius * op.radius * std::pow(2 * op.patch_radius + 2, 2));
+Algorithm algorithm_for(const Node& /*node*/, const BandMean& op, int /*multiprocessors*/) {
+  constexpr std::int64_t kTermsOfLaunch = std::int64_t{1} << 31;
+  constexpr int kTermsOfThread = 1 << 17;
+  constexpr int kMostBlocks = 1024;
+  const int patch = 2 * op.patch_radius + 1;
+  const int terms = (patch * patch + 1) * op.channels;  // of one offset
+  const int offsets = std::clamp(kTermsOfThread / terms, 1, op.offsets());
+  const std::int64_t most_blocks =
+      std::clamp<std::int64_t>(kTermsOfLaunch / terms / offsets / kBlockThreads, 1, kMostBlocks);
+  const auto run = [=](const KernelArgs& args, cudaStream_t stream) {
+    const std::int64_t blocks = divide_up<std::int64_t>(std::int64_t{args.width} * args.rows, kBlockThreads);
+    for (std::int64_t block = 0; block < blocks; block += most_blocks) {
+      for (int first = 0; first < op.offsets(); first += offsets)
+        launch(add_band_offsets, static_cast<int>(std::min(most_blocks, blocks - block)), kBlockThreads,
+               stream, args, op, block * kBlockThreads, Span{first, std::min(first + offsets, op.offsets())});
+    }
+  };
+  return {"direct window, some offsets at a time",
+          1.0 * op.offsets() * (patch * patch + 1),
+          run,
+          {},
+          sizeof(float) * kMostBlocks * kBlockThreads};
 }
 
 template <>

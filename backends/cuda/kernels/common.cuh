@@ -53,6 +53,11 @@ inline double streaming_picoseconds(const Node& node) {
   return kPerByte * static_cast<double>(size_of(node.input.type) + size_of(node.output.type));
 }
 
+/// What one weighted tap costs. Most cards have a 32nd of their speed in f64, or less, and a tap is then
+/// bound by that.
+template <class Sum>
+inline constexpr double kTapPicoseconds = std::is_same_v<Sum, double> ? 3.2 : 0.2;
+
 template <class Item>
 std::vector<std::byte> as_table(const std::vector<Item>& items) {
   const auto bytes = std::as_bytes(std::span(items));

@@ -173,7 +173,8 @@ Algorithm convolve(const Node& node, const Finish& finish) {
   }
   const int count = static_cast<int>(taps.size());
   return windowed<In>(std::is_integral_v<Sum> ? "list of taps, 32-bit sums" : "list of taps, f64 sums",
-                      2 + 0.2 * count, ConvolveOp<In, Finish>{count, finish, node.output.type}, taps);
+                      2 + kTapPicoseconds<Sum> * count,
+                      ConvolveOp<In, Finish>{count, finish, node.output.type}, taps);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ namespace {
 
 /// The halo's pixels, numbered: first both sides of every row, then the rows that lie outside the image.
 struct Outline {
+  Plane plane;
   int width;
   int height;
   Border border;
@@ -15,6 +16,8 @@ struct Outline {
   int halo_x;
   Span rows;    // with the halo
   Span filled;  // those of them that hold pixels already
+
+  int first_block = 0;  // of those that fill it
 
   constexpr std::int64_t side_pixels() const { return std::int64_t{rows.size()} * 2 * halo_x; }
   constexpr std::int64_t pixels() const {
@@ -31,8 +34,20 @@ struct Outline {
   }
 };
 
-__global__ void __launch_bounds__(kBlockThreads) copy_border_pixels(Plane plane, Outline outline) {
-  const std::int64_t index = std::int64_t{blockIdx.x} * kBlockThreads + thread_index();
+/// One launch fills the halos of all of a node's inputs, or of so many of them.
+struct Outlines {
+  static constexpr int kMost = 32;
+  Outline each[kMost];
+  int count = 0;
+};
+
+__global__ void __launch_bounds__(kBlockThreads) copy_border_pixels(Outlines all) {
+  int own = all.count - 1;
+  while (all.each[own].first_block > block_index()) --own;
+  const Outline outline = all.each[own];
+  const Plane plane = outline.plane;
+  const std::int64_t index =
+      std::int64_t{block_index() - outline.first_block} * kBlockThreads + thread_index();
   if (index >= outline.pixels()) return;
   const Place place = outline.place_of(index);
   const bool is_filled = place.y >= outline.filled.begin && place.y < outline.filled.end;
@@ -46,14 +61,29 @@ __global__ void __launch_bounds__(kBlockThreads) copy_border_pixels(Plane plane,
 
 }  // namespace
 
-void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream) {
-  const Span all = rows.grown(halo.y);
-  const Outline outline{
-      image.width, image.height, border, static_cast<int>(image.format.pixel_bytes()),
-      rows.begin,  halo.x,       all,    border == Border::wrap ? all : all.within({0, image.height})};
-  if (outline.pixels() == 0) return;
-  launch(copy_border_pixels, static_cast<int>(divide_up<std::int64_t>(outline.pixels(), kBlockThreads)),
-         kBlockThreads, stream, plane, outline);
+void fill_halos(std::span<const HaloArgs> halos, Border border, cudaStream_t stream) {
+  while (!halos.empty()) {
+    Outlines outlines{};
+    int blocks = 0;
+    for (; !halos.empty() && outlines.count < Outlines::kMost; halos = halos.subspan(1)) {
+      const auto& [plane, image, rows, halo] = halos[0];
+      const Span all = rows.grown(halo.y);
+      const Outline outline{plane,
+                            image.width,
+                            image.height,
+                            border,
+                            static_cast<int>(image.format.pixel_bytes()),
+                            rows.begin,
+                            halo.x,
+                            all,
+                            border == Border::wrap ? all : all.within({0, image.height}),
+                            blocks};
+      if (outline.pixels() == 0) continue;
+      outlines.each[outlines.count++] = outline;
+      blocks += static_cast<int>(divide_up<std::int64_t>(outline.pixels(), kBlockThreads));
+    }
+    if (blocks > 0) launch(copy_border_pixels, blocks, kBlockThreads, stream, outlines);
+  }
 }
 
 }  // namespace imgfilt::cuda

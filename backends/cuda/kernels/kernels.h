@@ -77,6 +77,8 @@ inline constexpr int kLargestFusedSmoothRadius = 32;
 Algorithm fused_smooth(const Node& column, const Node& row);
 
 Algorithm general_convolve(const Node& node);
+/// A long Convolve of integers along one axis, if its weights lie on a few straight lines.
+std::optional<Algorithm> polyline(const Node& node);
 /// A Convolve of 1x1.
 Algorithm scaling(const Node& node);
 
@@ -124,9 +126,19 @@ void launch_warp(const Warp& op, SampleType type, const WarpArgs& args, cudaStre
 void store_inputs(const KernelArgs& args, int count, cudaStream_t stream);
 std::size_t bytes_of_inputs(int count);
 
-/// Fills the halo of `rows`, which `plane` starts at, from the rows and columns in it that lie in the image.
-/// If the border wraps, the rows outside the image are already there.
-void fill_halo(Plane plane, const Shape& image, Span rows, Halo halo, Border border, cudaStream_t stream);
+/// The halo of `rows`, which `plane` starts at.
+struct HaloArgs {
+  Plane plane;
+  Shape image;
+  Span rows;
+  Halo halo;
+};
+/// Fills each halo from the rows and columns in it that lie in the image. If the border wraps, the rows
+/// outside the image are already there.
+void fill_halos(std::span<const HaloArgs> halos, Border border, cudaStream_t stream);
+
+/// Queues a kernel that does nothing, and returns why the device cannot run it, if it cannot.
+cudaError_t launch_probe(cudaStream_t stream);
 
 /// For each channel, a key that only grows; 0 while there is no number.
 using ReductionKey = unsigned long long;  // the type that atomicMax takes

@@ -261,7 +261,9 @@ template <class Sample, class Op>
 Algorithm sliding_convolve(const Node& node, Op op, Words kept) {
   const std::vector<double>& weights = std::get<Convolve>(node.operation).weights;
   std::ranges::transform(weights, op.weights, weight_as<std::remove_extent_t<decltype(op.weights)>>);
-  return sliding<Sample>(op, kept);
+  Algorithm algorithm = sliding<Sample>(op, kept);
+  if (std::is_floating_point_v<Sample>) algorithm.picoseconds = 9 * kTapPicoseconds<double>;
+  return algorithm;
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ class ObjectSurvey::LabelSink final : public BandSink<RunBand> {
   Delivery begin_frame(const Shape& shape, std::optional<float> nodata) override {
     finder_.nodata = nodata;
     survey_.size_ = shape.size();
-    return {RunFinder::band_rows(shape), finder_.row_bytes(shape)};
+    return {.block_rows = RunFinder::band_rows(shape), .row_bytes = finder_.row_bytes(shape), .grows = true};
   }
 
  private:

@@ -25,6 +25,10 @@ struct Controls {
   /// The launch, counting from 1, that kills the device: its work is lost, and every later call fails. It
   /// starts as EMULATED_FATAL_LAUNCH in the environment.
   int fatal_launch = 0;
+  /// The driver is older than the PTX, which is all that the build has.
+  bool rejects_code = false;
+  /// Stands for a wrong kernel: the last byte of each band that comes back is one bit off.
+  bool spoils_results = false;
   /// Called before each wait for a stream, with no lock held.
   std::function<void()> before_wait;
 };
@@ -35,6 +39,7 @@ struct Counts {
   int live_resources = 0;  // memory blocks, streams and events
   int launches = 0;
   int waits = 0;  // for a stream; freeing waits too
+  int spinning_waits = 0;
   int unpinned_row_copies = 0;
   int most_busy_streams = 0;
   unsigned last_blocks = 0;

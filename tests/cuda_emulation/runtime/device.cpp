@@ -52,6 +52,8 @@ using namespace emulation;
 
 const char* cudaGetErrorString(cudaError_t status) {
   if (status == cudaErrorMemoryAllocation) return "out of memory";
+  if (status == cudaErrorUnsupportedPtxVersion)
+    return "the provided PTX was compiled with an unsupported toolchain";
   if (status == cudaErrorLaunchFailure) return "unspecified launch failure";
   return status == cudaErrorUnknown ? "injected failure" : "the emulator refused the call";
 }

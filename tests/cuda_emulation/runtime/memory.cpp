@@ -73,6 +73,8 @@ struct Copy {
       for (std::size_t y = 0; y < rows; ++y)
         std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch,
                     row_bytes);
+      if (controls().spoils_results && kind == cudaMemcpyDeviceToHost)
+        static_cast<char*>(to)[(rows - 1) * to_pitch + row_bytes - 1] ^= 1;
     });
     return cudaSuccess;
   }

@@ -19,6 +19,8 @@ struct EmulatedEvent {
   using Moment = std::optional<std::chrono::steady_clock::time_point>;
   /// Shared with the stream, since an event may be destroyed or recorded again before it happens.
   std::shared_ptr<Moment> moment = std::make_shared<Moment>();
+  unsigned flags = 0;
+  cudaStream_t stream = nullptr;  // on which it was last recorded
 };
 
 namespace emulation {
@@ -32,6 +34,16 @@ void finish(EmulatedStream& stream) {
   set_device_memory_open(true);
   for (const auto& work : std::exchange(stream.pending, {})) work();
   set_device_memory_open(false);
+}
+
+cudaError_t wait_for(EmulatedStream& stream, std::string_view name, bool spins) {
+  if (controls().before_wait) controls().before_wait();
+  return call(name, [&] {
+    ++counts().waits;
+    counts().spinning_waits += spins ? 1 : 0;
+    finish(stream);
+    return cudaSuccess;
+  });
 }
 
 }  // namespace
@@ -55,6 +67,7 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()>
     if (blocks == 0 || blocks > INT32_MAX || threads == 0 || threads > 1024)
       return cudaErrorInvalidConfiguration;
     if (config.stream->device != current_device()) return cudaErrorInvalidResourceHandle;
+    if (controls().rejects_code) return cudaErrorUnsupportedPtxVersion;
     ++counts().launches;
     counts().last_blocks = blocks;
     queue(config.stream, [=, body = std::move(thread)] { run_grid(blocks, threads, body); });
@@ -81,18 +94,15 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  if (controls().before_wait) controls().before_wait();
-  return call(__func__, [&] {
-    ++counts().waits;
-    finish(*stream);
-    return cudaSuccess;
-  });
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return wait_for(*stream, __func__, true); }
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return wait_for(*event->stream, __func__, (event->flags & cudaEventBlockingSync) == 0);
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return call(__func__, [&] {
-    *event = new EmulatedEvent;
+    *event = new EmulatedEvent{.flags = flags};
     ++counts().live_resources;
     return cudaSuccess;
   });
@@ -104,7 +114,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return call(__func__, [&] {
-    *event = {};
+    *event = {.flags = event->flags, .stream = stream};
     queue(stream, [moment = event->moment] { *moment = std::chrono::steady_clock::now(); });
     return cudaSuccess;
   });
