@@ -33,26 +33,37 @@ if(IMGFILT_SANITIZE)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${imgfilt_flags}>")
 
-# Most of a small file's time, in the compiler and in clang-tidy, goes on the headers that it shares with its neighbours.
-option(IMGFILT_UNITY "Compile the files of a folder together" ON)
-function(imgfilt_unite_folders target)
+# GCC spends an eighth of its time collecting garbage. With memory to spare, it need not start before 1.5 GB.
+cmake_host_system_information(RESULT host QUERY TOTAL_PHYSICAL_MEMORY NUMBER_OF_LOGICAL_CORES)
+list(JOIN host / host)
+math(EXPR megabytes_a_core "${host}")
+if(megabytes_a_core GREATER 3000)
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1500000>)
+endif()
+
+# Most of a small file's time, in the compiler and in clang-tidy, goes on headers and templates that all files share.
+option(IMGFILT_UNITY "Compile the files of a library together" ON)
+# imgfilt_unite(TARGET [PATTERN...]): a source whose path matches a pattern goes with its like, and not with the rest.
+function(imgfilt_unite target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/kernels/") # see backends/join.cmake
-  foreach(source ${sources})
-    get_filename_component(folder ${source} ABSOLUTE)
-    get_filename_component(folder ${folder} DIRECTORY)
-    get_filename_component(folder ${folder} NAME)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP all)
+  foreach(pattern ${ARGN})
+    set(some ${sources})
+    list(FILTER some INCLUDE REGEX "${pattern}")
+    string(REGEX MATCH "[a-z]+" group "${pattern}")
+    set_source_files_properties(${some} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${IMGFILT_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
-# imgfilt_add_library(TARGET PATTERN...): the sources that match, but for those of modules.
+# imgfilt_add_library(TARGET GLOB... [APART PATTERN...]): the sources that match, but for those of modules.
 function(imgfilt_add_library target)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" APART)
+  file(GLOB sources CONFIGURE_DEPENDS ${given_UNPARSED_ARGUMENTS})
   list(FILTER sources EXCLUDE REGEX "_module\\.cpp$")
   add_library(${target} STATIC ${sources})
-  imgfilt_unite_folders(${target})
+  imgfilt_unite(${target} ${given_APART})
 endfunction()
 
 # imgfilt_add_module(NAME SOURCE LIBRARY...): imgfilt-NAME.so, which the tool loads only when it needs it.
@@ -73,12 +84,7 @@ else()
   add_library(imgfilt_highway INTERFACE)
   target_link_libraries(imgfilt_highway INTERFACE hwy::hwy)
 endif()
-set(IMGFILT_VECTORS all CACHE STRING "The x86 instruction sets to build for: all, avx512 or avx2")
-if(IMGFILT_VECTORS STREQUAL avx512)
-  set(imgfilt_unused_targets IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX2)
-elseif(IMGFILT_VECTORS STREQUAL avx2)
-  set(imgfilt_unused_targets IMGFILT_UNUSED_TARGETS=HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)
-endif()
+include(core/base/vectors/targets.cmake)
 include(backends/cuda/toolkit.cmake)
 include(backends/join.cmake)
 

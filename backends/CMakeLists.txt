@@ -1,5 +1,6 @@
+# The sanitized tests replace the files of tbb/, so those must be an object of their own.
 imgfilt_add_library(imgfilt_backends comparison.cpp engine.cpp gpu_trial.cpp registry.cpp scalar/*.cpp tbb/*.cpp
-                    tbb/compiler/*.cpp)
+                    tbb/compiler/*.cpp APART "/tbb/[a-z_]*.cpp")
 target_sources(imgfilt_backends PRIVATE ${imgfilt_vector_kernels})
 target_link_libraries(imgfilt_backends PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -11,8 +12,9 @@ target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-s
 # With this pass, GCC holds a sum twice, as two vector types, and then spills it where there are 16 registers.
 # Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
 set_source_files_properties(
-  ${imgfilt_vector_kernels} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math"
-                                       COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
+  ${imgfilt_vector_kernels}
+  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math;${imgfilt_vector_options}")
+target_compile_definitions(imgfilt_backends PRIVATE ${imgfilt_needed_target})
 
 if(NOT IMGFILT_HAS_CUDA)
   # Added last, it stays an object of its own, whose place the emulated backend can take in the tests.
@@ -23,7 +25,7 @@ endif()
 # Built apart, so that the slow CPU kernels have the same flags with and without the Toolkit.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
 add_library(imgfilt_cuda OBJECT ${cuda_sources} ${imgfilt_cuda_kernels})
-imgfilt_unite_folders(imgfilt_cuda)
+imgfilt_unite(imgfilt_cuda)
 target_link_libraries(imgfilt_cuda PRIVATE imgfilt_core CUDA::cudart_static)
 imgfilt_use_cuda(imgfilt_cuda -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 target_sources(imgfilt_backends PRIVATE $<TARGET_OBJECTS:imgfilt_cuda>)

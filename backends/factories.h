@@ -12,7 +12,7 @@ std::unique_ptr<Backend> make_scalar_backend(const BackendSettings& settings);
 std::unique_ptr<Backend> make_tbb_backend(const BackendSettings& settings);
 
 /// If IMGFILT_VECTORS names an instruction set, no better one is used from now on. If IMGFILT_INTERPRET is
-/// set, no expression is compiled.
+/// set, no expression is compiled. Throws if the processor lacks what the build needs.
 void limit_vectors_by_environment();
 
 /// Starts the CUDA runtime, which nothing else touches. Throws a RunError that says why it cannot run.

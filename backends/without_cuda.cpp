@@ -6,7 +6,7 @@
 namespace imgfilt {
 
 std::unique_ptr<Backend> make_cuda_backend(const BackendSettings& /*settings*/) {
-  throw RunError("built without the CUDA Toolkit");
+  throw RunError("built without the CUDA Toolkit; where that is installed, cli/run -b cuda adds it");
 }
 
 std::optional<double> estimate_cuda_seconds(const Graph& /*graph*/) { return std::nullopt; }

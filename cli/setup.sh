@@ -2,10 +2,16 @@
 # Sourced by the scripts that set a machine up: cli/run, tests/run and .ci/run.
 
 # shellcheck disable=SC2034  # read by the scripts that source this one
-build_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwy-dev libxbyak-dev libcxxopts-dev libfmt-dev
-  nlohmann-json3-dev libjpeg-dev libtiff-dev libisal-dev zlib1g-dev liblzma-dev libzstd-dev libpugixml-dev
-  libwebp-dev libopencv-imgcodecs-dev libopenexr-dev libopenjp2-7-dev libcfitsio-dev libavif-dev libjxl-dev
-  libheif-dev libgif-dev liblcms2-dev libblosc-dev libopenmpi-dev openmpi-bin)
+{
+  main_packages=(g++ cmake ninja-build pkg-config libtbb-dev libhwy-dev libxbyak-dev libcxxopts-dev libfmt-dev
+    nlohmann-json3-dev libjpeg-dev libtiff-dev libisal-dev zlib1g-dev liblzma-dev libzstd-dev libpugixml-dev
+    libwebp-dev libopenexr-dev libopenjp2-7-dev libcfitsio-dev libavif-dev libjxl-dev libheif-dev libgif-dev
+    liblcms2-dev libblosc-dev)
+  # These two bring several hundred megabytes, for what few commands need.
+  mpi_packages=(libopenmpi-dev openmpi-bin)
+  opencv_packages=(libopencv-imgcodecs-dev)
+  build_packages=("${main_packages[@]}" "${mpi_packages[@]}" "${opencv_packages[@]}")
+}
 
 # ensure_packages PKG...: installs those of the Debian packages that are missing. It prints to standard error only.
 ensure_packages() {

@@ -1,5 +1,5 @@
 imgfilt_add_library(imgfilt_core base/*.cpp io/*.cpp ops/*.cpp meaning/*.cpp graph/*.cpp filters/*.cpp filters/*/*.cpp
-                    global/*.cpp global/*/*.cpp plan/*.cpp)
+                    global/*.cpp global/*/*.cpp plan/*.cpp APART "/core/(filters|graph|meaning|ops)/")
 target_include_directories(imgfilt_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 if(NOT IMGFILT_CLI)
@@ -8,14 +8,8 @@ endif()
 
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET GLOBAL ${codec_libraries})
 
-imgfilt_add_library(imgfilt_files formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp jobs/*.cpp)
-# These folders are so small that each alone would spend most of its time on headers.
-foreach(folders "bmp;fits;netpbm;npy;y4m" "color;exr;gif;heif;jpeg2000;jxl;opencv;webp")
-  list(GET folders 0 group)
-  list(TRANSFORM folders REPLACE ".+" "formats/\\0/*.cpp")
-  file(GLOB sources ${folders})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
-endforeach()
+imgfilt_add_library(imgfilt_files formats/*.cpp formats/*/*.cpp formats/*/kernels/*.cpp jobs/*.cpp
+                    APART "/formats/(tiff|jpeg|png|zarr|bmp|fits|netpbm|npy|y4m|gif)/")
 target_compile_definitions(imgfilt_files PUBLIC IMGFILT_VERSION="${PROJECT_VERSION}")
 # Clang alone counts a change of sign as a conversion, and the codecs' C libraries mix signs throughout.
 target_compile_options(imgfilt_files PUBLIC -Wno-sign-conversion)
@@ -23,8 +17,7 @@ target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Thread
                                            PRIVATE nlohmann_json::nlohmann_json)
 # See core/base/vectors/targets.h.
 file(GLOB kernels formats/kernels/*.cpp formats/*/kernels/*.cpp)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-strict-aliasing
-                                                  COMPILE_DEFINITIONS "${imgfilt_unused_targets}")
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${imgfilt_vector_options}")
 
 # add_codec_module(NAME PACKAGE...): the module of one format, if pkg-config knows its libraries.
 function(add_codec_module name)

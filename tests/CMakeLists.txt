@@ -8,7 +8,7 @@ target_link_libraries(imgfilt_test_main PUBLIC Catch2::Catch2 imgfilt_core TBB::
 # imgfilt_add_tests(NAME LABEL SOURCE...): one Catch2 program, each of whose cases is a CTest test.
 function(imgfilt_add_tests name label)
   add_executable(${name} ${ARGN})
-  imgfilt_unite_folders(${name})
+  imgfilt_unite(${name})
   target_link_libraries(${name} PRIVATE imgfilt_test_main)
   # Catch2's macros are slow to optimise, and the code under test is built apart.
   target_compile_options(${name} PRIVATE -O0)
@@ -29,7 +29,7 @@ target_link_libraries(imgfilt_test_support PUBLIC imgfilt_backends)
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/trial.cpp conformance/*_test.cpp)
 add_library(imgfilt_conformance OBJECT ${conformance_sources})
 target_compile_options(imgfilt_conformance PRIVATE -O0)
-imgfilt_unite_folders(imgfilt_conformance)
+imgfilt_unite(imgfilt_conformance)
 target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Catch2)
 
 # cluster/run builds its own copy. This one is for the compiler's warnings and the linter.

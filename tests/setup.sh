@@ -26,6 +26,6 @@ configure_tests() {
     libimage-exiftool-perl strace tesseract-ocr
   ensure_python_tools
   if [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
-  cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_VECTORS=all \
+  cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_CUDA=ON \
     -DIMGFILT_PYTHON_PACKAGE=ON "-DPython_EXECUTABLE=$python_tools/bin/python" "$@"
 }

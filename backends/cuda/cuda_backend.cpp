@@ -7,6 +7,7 @@
 #include "backends/cuda/device.h"
 #include "backends/cuda/pinned_pool.h"
 #include "backends/cuda/streams.h"
+#include "backends/cuda/table_cache.h"
 #include "core/base/equal_split.h"
 #include "core/base/error.h"
 
@@ -64,6 +65,7 @@ class CudaBackend final : public Backend {
         : PreparedGraph(cuda),
           cuda_(cuda),
           graph_(graph, cuda.device_.multiprocessors),
+          tables_(cuda.tables_, graph_.tables()),
           output_(graph.output()) {}
 
     /// A context's stream keeps its bands in order, so all of them are queued before the first wait.
@@ -77,7 +79,7 @@ class CudaBackend final : public Backend {
           StreamContext& context = *contexts[index % contexts.size()];
           const std::vector<DeviceGraph::Rows> layout = upload(sources, bands[index], context);
           if (timeline != nullptr) timeline->mark(context.stream());
-          graph_.enqueue(layout, context.workspace(), context.stream());
+          graph_.enqueue(layout, tables_.on_device(context.stream()), context.workspace(), context.stream());
           if (timeline != nullptr) timeline->mark(context.stream());
           context.download(layout.back().plane, target.part(bands[index]));
         }
@@ -101,7 +103,7 @@ class CudaBackend final : public Backend {
         for (std::size_t index = 0; index < bands.size(); ++index) {
           StreamContext& context = *contexts[index % contexts.size()];
           const std::vector<DeviceGraph::Rows> layout = upload(sources, bands[index], context);
-          graph_.enqueue(layout, context.workspace(), context.stream());
+          graph_.enqueue(layout, tables_.on_device(context.stream()), context.workspace(), context.stream());
           reduce_plane(kind, layout.back().plane,
                        {target.shape.width, bands[index].size(), target.shape.format}, keys_of(context),
                        context.stream());
@@ -124,9 +126,9 @@ class CudaBackend final : public Backend {
     }
     std::vector<std::string> algorithms() const override { return graph_.algorithms(); }
     /// The kernels' scratch is on the device. On the host, pinning rounds the strips up to a whole slab. The
-    /// streams hold on to the tables of the graph before this one.
+    /// cache keeps a copy of the tables.
     std::uint64_t scratch_bytes(int /*rows*/, int /*calls*/) const override {
-      return PinnedPool::kSlabBytes + 2 * graph_.table_bytes();
+      return PinnedPool::kSlabBytes + 2 * graph_.tables().size();
     }
 
    private:
@@ -140,6 +142,7 @@ class CudaBackend final : public Backend {
 
     CudaBackend& cuda_;
     DeviceGraph graph_;
+    TableCache::Hold tables_;
     Shape output_;
   };
 
@@ -147,7 +150,7 @@ class CudaBackend final : public Backend {
   class TileWarper final : public PreparedWarp {
    public:
     TileWarper(CudaBackend& cuda, const Graph& graph)
-        : PreparedWarp(cuda, graph), cuda_(cuda), fill_(std::make_shared<Tables>(op_.fill)) {}
+        : PreparedWarp(cuda, graph), cuda_(cuda), fill_(cuda.tables_, op_.fill) {}
 
     Phases filter(const Sources& sources, Band target) override {
       const Stopwatch clock;
@@ -165,7 +168,7 @@ class CudaBackend final : public Backend {
                             {Span{0, source.shape.width}.moved(sources.source_left), source.rows},
                             plane_for(1, target),
                             {Span{0, target.shape.width}.moved(sources.target_left), target.rows},
-                            workspace.upload_tables(fill_, context.stream())};
+                            fill_.on_device(context.stream())};
         context.upload(source, {args.source, source.rows});
         launch_warp(op_, target.shape.format.type, args, context.stream());
         context.download(args.target, target);
@@ -178,7 +181,7 @@ class CudaBackend final : public Backend {
 
    private:
     CudaBackend& cuda_;
-    std::shared_ptr<const Tables> fill_;
+    TableCache::Hold fill_;
   };
 
   /// Borrows up to `wanted` contexts, and calls `work` with them.
@@ -251,6 +254,7 @@ class CudaBackend final : public Backend {
   BackendSettings settings_;
   Device device_;
   PinnedPool pinned_{device_.index};
+  TableCache tables_;
   StreamPool contexts_;
   std::atomic<bool> has_failed_ = false;
   double startup_seconds_;

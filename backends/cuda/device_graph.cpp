@@ -27,24 +27,12 @@ std::vector<bool> fused_nodes(const std::vector<Launch>& launches) {
 
 }  // namespace
 
-// The bytes are compared only when another graph comes, and not for each band.
-const std::byte* Workspace::upload_tables(const std::shared_ptr<const Tables>& bytes, cudaStream_t stream) {
-  if (bytes->empty() || uploaded_tables == bytes) return tables.data();
-  const std::shared_ptr<const Tables> earlier = std::exchange(uploaded_tables, bytes);
-  if (!earlier || *earlier != *bytes)
-    check(cudaMemcpyAsync(tables.reserve(bytes->size()), bytes->data(), bytes->size(), cudaMemcpyHostToDevice,
-                          stream),
-          "upload weights");
-  return tables.data();
-}
-
 DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     : graph_(graph),
       launches_(choose_algorithms(graph, multiprocessors)),
       schedule_(graph, fused_nodes(launches_)),
       halos_(schedule_.slots.size()),
       seconds_(kernel_seconds(graph, multiprocessors)) {
-  Tables tables;
   halos_[0] = Halo{};
   for (const Launch& launch : launches_) {
     const Node& node = graph.nodes[launch.first_node];
@@ -55,13 +43,12 @@ DeviceGraph::DeviceGraph(const Graph& graph, int multiprocessors)
     }
     halos_[launch.last_node + 1] = Halo{};
     scratch_bytes_ = std::max(scratch_bytes_, launch.algorithm.scratch_bytes);
-    table_offsets_.push_back(tables.size());
-    tables.insert(tables.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
+    table_offsets_.push_back(tables_.size());
+    tables_.insert(tables_.end(), launch.algorithm.table.begin(), launch.algorithm.table.end());
     for (const std::span<const std::byte> table : launch.algorithm.borrowed_tables)
-      tables.insert(tables.end(), table.begin(), table.end());
-    tables.resize(round_up(tables.size(), kTableAlignment));
+      tables_.insert(tables_.end(), table.begin(), table.end());
+    tables_.resize(round_up(tables_.size(), kTableAlignment));
   }
-  tables_ = std::make_shared<Tables>(std::move(tables));
 }
 
 std::size_t DeviceGraph::margin(Value value) const {
@@ -93,8 +80,8 @@ std::vector<DeviceGraph::Rows> DeviceGraph::lay_out(Span output_rows, Workspace&
   return layout;
 }
 
-void DeviceGraph::enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const {
-  const std::byte* const tables = workspace.upload_tables(tables_, stream);
+void DeviceGraph::enqueue(const std::vector<Rows>& layout, const std::byte* tables, Workspace& workspace,
+                          cudaStream_t stream) const {
   for (std::size_t index = 0; const Launch& launch : launches_) {
     const std::byte* const table = tables + table_offsets_[index++];
     const Node& node = graph_.nodes[launch.first_node];
@@ -142,7 +129,7 @@ std::size_t DeviceGraph::bytes_for(int output_rows, const Workspace& workspace) 
   planes.resize(std::max(planes.size(), workspace.planes.size()));
   for (std::size_t i = 0; i < workspace.planes.size(); ++i)
     planes[i] = std::max(planes[i], workspace.planes[i].size());
-  return std::reduce(planes.begin(), planes.end()) + std::max(tables_->size(), workspace.tables.size()) +
+  return std::reduce(planes.begin(), planes.end()) + tables_.size() +
          std::max(scratch_bytes_, workspace.scratch.size());
 }
 

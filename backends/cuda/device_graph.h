@@ -6,19 +6,11 @@
 
 namespace imgfilt::cuda {
 
-using Tables = std::vector<std::byte>;
-
 /// The device memory that one band needs, kept from band to band and from file to file.
 struct Workspace {
-  /// Queues the upload of these bytes, unless the device has them already, and returns where they are.
-  const std::byte* upload_tables(const std::shared_ptr<const Tables>& bytes, cudaStream_t stream);
-
   std::vector<DeviceBuffer> planes;  // one for each buffer of the schedule
   DeviceBuffer scratch;
   DeviceBuffer reduction;
-  DeviceBuffer tables;
-  /// What `tables` holds. The files of a batch have the same weights, which are then uploaded once.
-  std::shared_ptr<const Tables> uploaded_tables;
 };
 
 /// A graph's kernels, for bands that are already on the device. Intermediates stay there.
@@ -38,11 +30,14 @@ class DeviceGraph {
 
   /// Where each value will be. The caller fills the sources, and finds the result in the last.
   std::vector<Rows> lay_out(Span output_rows, Workspace& workspace) const;
-  void enqueue(const std::vector<Rows>& layout, Workspace& workspace, cudaStream_t stream) const;
+  /// `tables` is the device's copy of those.
+  void enqueue(const std::vector<Rows>& layout, const std::byte* tables, Workspace& workspace,
+               cudaStream_t stream) const;
 
   /// What a workspace must hold for a band of this many rows. Its buffers never shrink.
   std::size_t bytes_for(int output_rows, const Workspace& workspace = {}) const;
-  std::size_t table_bytes() const { return tables_->size(); }
+  /// Those of all launches, one after another.
+  std::span<const std::byte> tables() const { return tables_; }
   /// Rough seconds for the kernels of so many rows.
   double seconds_for(int output_rows) const { return seconds_ * output_rows / graph_.output().height; }
   std::vector<std::string> algorithms() const;
@@ -58,7 +53,7 @@ class DeviceGraph {
   std::vector<std::optional<Halo>> halos_;  // around each value; none for one inside a fused kernel
   std::size_t scratch_bytes_ = 0;
   double seconds_;
-  std::shared_ptr<const Tables> tables_;  // those of all launches, one after another
+  std::vector<std::byte> tables_;
   std::vector<std::size_t> table_offsets_;
 };
 

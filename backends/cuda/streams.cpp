@@ -30,7 +30,6 @@ void StreamContext::finish() {
 void StreamContext::abandon() noexcept {
   // If this fails too, the context is lost and nothing is running.
   static_cast<void>(cudaStreamSynchronize(stream()));
-  workspace_.uploaded_tables.reset();
 }
 
 StreamPool::Lease::~Lease() {

@@ -1,7 +1,7 @@
 # libimgfilt.so, whose interface is imgfilt.hpp.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(imgfilt_library SHARED ${sources})
-imgfilt_unite_folders(imgfilt_library)
+imgfilt_unite(imgfilt_library)
 target_compile_definitions(imgfilt_library PRIVATE IMGFILT_IN_LIBRARY)
 target_compile_features(imgfilt_library INTERFACE cxx_std_17)
 target_include_directories(imgfilt_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends>)

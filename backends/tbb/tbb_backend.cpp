@@ -204,6 +204,12 @@ class TbbBackend final : public Backend {
 void cpu::set_streaming_bytes(std::size_t bytes) { streaming_bytes = bytes; }
 
 void limit_vectors_by_environment() {
+#ifdef IMGFILT_NEEDED_TARGET
+  if ((hwy::SupportedTargets() & IMGFILT_NEEDED_TARGET) == 0)
+    throw RunError(
+        "this build is for a newer processor; for any, run: cmake -B build -DIMGFILT_VECTORS=all && cmake "
+        "--build build");
+#endif
   const char* interprets = std::getenv("IMGFILT_INTERPRET");
   if (interprets != nullptr && *interprets != 0) cpu::set_compiling(cpu::Compiling::never);
   const char* name = std::getenv("IMGFILT_VECTORS");

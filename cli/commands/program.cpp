@@ -47,6 +47,7 @@ ExitCode run_command(const Options& options) {
     case Command::filters: print_result(filters_text(options)); break;
     case Command::completions: print_result(completion_script(options.shell)); break;
     case Command::man: print_result(man_page()); break;
+    case Command::reference: print_result(reference_page()); break;
     case Command::help: print_result(help_text(options.help_topic)); break;
     case Command::version: print_result("imgfilt " IMGFILT_VERSION "\n"); break;
   }

@@ -73,7 +73,7 @@ std::string filter_list() {
 }
 
 std::string filter_help(const CatalogueEntry& entry) {
-  std::string text = fmt::format("{}\n{}\n", entry.synopsis(), two_columns("", 0, entry.summary));
+  std::string text = fmt::format("{}\n{}\n", entry.synopsis(), two_columns("", 0, entry.description()));
   for (const Parameter& parameter : entry.parameters)
     text += two_columns(std::string(parameter.name), kNameWidth, meaning_of(parameter));
   return fmt::format("{}{}Example:\n  imgfilt {} in.tif -o out.tif\n", text,

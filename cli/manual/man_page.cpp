@@ -13,6 +13,7 @@ std::string roff(std::string_view text) {
     switch (letter) {
       case '-': result += "\\-"; break;
       case '\'': result += "\\(aq"; break;
+      case '^': result += "\\(ha"; break;
       case '\\': result += "\\e"; break;
       case ']': result += "]\\:"; break;  // a long synopsis may break here
       default: result += letter;
@@ -49,9 +50,7 @@ std::string commands_and_options() {
   std::string_view group;
   for (const OptionEntry& entry : option_table()) {
     if (entry.group != group) text += fmt::format(".SS {}\n", group = entry.group);
-    text +=
-        item(usage_of(entry), fmt::format("{}.{}{}", entry.summary(),
-                                          entry.help.substr(entry.summary().size()), commands_taking(entry)));
+    text += item(usage_of(entry), meaning_of(entry) + commands_taking(entry));
   }
   return text;
 }
@@ -62,8 +61,8 @@ std::string filters_and_formats() {
   std::string_view purpose;
   for (const CatalogueEntry& entry : filter_catalogue()) {
     if (entry.purpose != purpose) text += fmt::format(".SS {}\n", purpose = entry.purpose);
-    text +=
-        item(entry.synopsis(), fmt::format("{}.\nExample: {}", entry.summary, example_of(entry))) + ".RS\n";
+    text += item(entry.synopsis(), fmt::format("{}\nExample: {}", entry.description(), example_of(entry))) +
+            ".RS\n";
     for (const Parameter& parameter : entry.parameters) text += item(parameter.name, meaning_of(parameter));
     text += ".RE\n";
   }
@@ -85,10 +84,8 @@ std::string man_page() {
   text += ".SH EXIT STATUS\n";
   for (int code = 0; const std::string_view meaning : kExitMeanings)
     text += item(std::to_string(code++), meaning);
-  text += ".SH ENVIRONMENT\n" + item("NO_COLOR", "Turns colour off") +
-          item("IMGFILT_VECTORS", "The best instruction set to use: avx512, avx2, sse4 or none") +
-          item("IMGFILT_INTERPRET", "If set, expressions are interpreted, and no machine code is generated") +
-          item("TMPDIR", "Where piped images, and those sent to an MPI rank, are kept meanwhile");
+  text += ".SH ENVIRONMENT\n";
+  for (const auto& [name, meaning] : kVariables) text += item(name, meaning);
   text +=
       ".SH FILES\n" +
       item(kJournalName, "In the output folder, or beside files filtered in place: what --resume may skip");

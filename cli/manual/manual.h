@@ -16,6 +16,8 @@ std::string filter_help(const CatalogueEntry& entry);
 std::string meaning_of(const Parameter& parameter);
 /// In roff.
 std::string man_page();
+/// In Markdown. It is kept as docs/reference.md.
+std::string reference_page();
 std::string completion_script(Shell shell);
 
 // The words that the help and the man page share.
@@ -58,7 +60,7 @@ inline constexpr Example kExamples[] = {
      "On a cluster"},
     {Command::info, "imgfilt info scan.tif", "What is in a file"},
     {Command::compare, "imgfilt compare -f gaussian:2 photo.jpg", "Check and time every backend"},
-    {Command::measure, "imgfilt measure -f gaussian:2 -f otsu -f watershed nuclei.tif -o nuclei.csv",
+    {Command::measure, "imgfilt measure -f gaussian:1.5 -f otsu -f watershed stack.tif -o nuclei.csv",
      "A row for each nucleus"},
     {Command::max, "imgfilt max -f sobel scan.tif", "The strongest edge"},
     {Command::explain, "imgfilt explain -f gaussian:2", "How a filter is computed"},
@@ -70,6 +72,16 @@ inline constexpr Example kExamples[] = {
 /// By code, from 0.
 inline constexpr std::string_view kExitMeanings[] = {"done", "a file or the backend failed",
                                                      "wrong usage, nothing written", "backends disagree"};
+
+inline constexpr std::pair<std::string_view, std::string_view> kVariables[] = {
+    {"NO_COLOR", "Turns colour off"},
+    {"IMGFILT_VECTORS", "The best instruction set to use: avx512, avx2, sse4 or none"},
+    {"IMGFILT_INTERPRET", "If set, expressions are interpreted, and no machine code is generated"},
+    {"TMPDIR", "Where piped images, and whatever does not fit the memory, are kept meanwhile"}};
+
+inline std::string meaning_of(const OptionEntry& entry) {
+  return fmt::format("{}.{}", entry.summary(), entry.help.substr(entry.summary().size()));
+}
 
 inline std::string usage_of(const CommandEntry& entry) {
   std::string usage = "imgfilt";

@@ -83,6 +83,7 @@ constexpr CommandEntry kCommands[] = {
     {Command::completions, "completions", "bash|zsh|fish", "Print a shell's completion script",
      complete<kShellNames>},
     {Command::man, "man", "", "Print the man page"},
+    {Command::reference, "reference", "", "Print all commands, filters and options as Markdown"},
 };
 
 constexpr OptionEntry kOptions[] = {

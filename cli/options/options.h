@@ -20,6 +20,7 @@ enum class Command : std::uint8_t {
   backends,
   completions,
   man,
+  reference,
   help,
   version
 };

@@ -30,6 +30,10 @@ std::vector<CatalogueEntry> make_catalogue() {
 
 }  // namespace
 
+std::string CatalogueEntry::description() const {
+  return definition.empty() ? fmt::format("{}.", summary) : fmt::format("{}. {}.", summary, definition);
+}
+
 std::string CatalogueEntry::synopsis() const {
   std::string text(name);
   for (const Parameter& parameter : parameters) {

@@ -18,12 +18,19 @@ struct CatalogueEntry {
   /// Reads an argument for each parameter, and returns the function that lowers the filter with those values.
   std::function<std::function<void(GraphBuilder&)>(std::span<const Argument>)> bind;
   Border default_border = Border::replicate;
-  std::string_view advice;   // for a user who gives it a parameter that it does not have
-  std::string_view purpose;  // the heading of its group
+  std::string_view advice;      // for a user who gives it a parameter that it does not have
+  std::string_view definition;  // what the summary leaves open
+  std::string_view purpose;     // the heading of its group
   /// If this is set, it checks the arguments against one another, and may change the filter's effect to suit
   /// them.
   std::function<void(std::span<const Argument>, Filter&)> refine;
 
+  CatalogueEntry defined_as(std::string_view text) && {
+    definition = text;
+    return std::move(*this);
+  }
+  /// The summary and the definition, as sentences.
+  std::string description() const;
   /// The name with its parameters and their defaults, as in `box[:size=3]`.
   std::string synopsis() const;
 };

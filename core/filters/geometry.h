@@ -34,7 +34,7 @@ inline constexpr std::string_view kAnchorNames[] = {"center",    "north",     "s
                                                     "northeast", "northwest", "southeast", "southwest"};
 
 /// A margin on every side, or else a size to reach.
-using Canvas = std::variant<int, Size>;
+using Padding = std::variant<int, Size>;
 
 /// In pixels, or in percent of the picture's width.
 struct Length {
@@ -49,7 +49,7 @@ using Corners = std::array<std::array<double, 2>, 4>;
 
 // lower_size.cpp
 void lower_crop(GraphBuilder& builder, Region kept, std::optional<Anchor> anchor = {});
-void lower_pad(GraphBuilder& builder, Canvas canvas, std::optional<Anchor> anchor);
+void lower_pad(GraphBuilder& builder, Padding canvas, std::optional<Anchor> anchor);
 void lower_trim(GraphBuilder& builder, Tone tone);
 void lower_resize(GraphBuilder& builder, ResizeBox box, ResizeKernel kernel, std::optional<Fit> fit,
                   bool only_shrinks, std::optional<Anchor> anchor);

@@ -88,7 +88,7 @@ void lower_crop(GraphBuilder& builder, Region kept, std::optional<Anchor> anchor
   add_crop(builder, anchor ? anchored(builder, kept.size(), image, *anchor) : kept);
 }
 
-void lower_pad(GraphBuilder& builder, Canvas canvas, std::optional<Anchor> anchor) {
+void lower_pad(GraphBuilder& builder, Padding canvas, std::optional<Anchor> anchor) {
   const Size image = builder.full_size();
   const auto* margin = std::get_if<int>(&canvas);
   const Size size = margin != nullptr ? checked_size(image.width + 2 * *margin, image.height + 2 * *margin)

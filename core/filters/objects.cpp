@@ -140,8 +140,6 @@ void lower_watershed(GraphBuilder& builder, double depth, bool by_slice) {
 }
 
 void lower_fill_voids(GraphBuilder& builder, int reach) {
-  if (!builder.nodata() && is_integer(builder.type()))
-    throw RunError("it states no nodata value, so its voids are not known", Hint::give_nodata);
   const bool picks = builder.input_meaning().kind >= Meaning::Kind::classes;
   builder.add(FillVoids{{}, reach, picks}, builder.format());
 }

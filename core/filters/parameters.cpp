@@ -169,7 +169,7 @@ void Argument::read(Region& rectangle) const {
   rectangle = {Span{0, width}.moved(left), Span{0, height}.moved(top)};
 }
 
-void Argument::read(Canvas& canvas) const {
+void Argument::read(Padding& canvas) const {
   if (text.value().find_first_of("xX") == std::string_view::npos) return read(canvas.emplace<int>());
   const auto found = geometry();
   if (!found || (*found)[0] == 0 || (*found)[1] == 0)

@@ -73,7 +73,7 @@ struct Argument {
   void read(Footprint& footprint) const;
   void read(Region& rectangle) const;
   void read(ResizeBox& box) const;
-  void read(Canvas& canvas) const;
+  void read(Padding& canvas) const;
   void read(Length& length) const;
   void read(Corners& corners) const;
   void read(NamedImage& image) const;

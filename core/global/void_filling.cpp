@@ -144,6 +144,7 @@ class VoidFiller final : public GlobalStep {
                                                                   Region made) {
       made.columns = made.columns.moved(-from.columns.begin);
       copy_rows(source.only(made.columns), target);
+      if (is_nan(nodata) && is_integer(source.shape.format.type)) return;
       with_file_sample_type(source.shape.format.type, [&]<class Sample>(Sample) {
         for (int channel = 0; channel < source.shape.format.color_channels(); ++channel)
           TileFiller<Sample>(op, nodata, source, channel).fill(made, target);

@@ -119,6 +119,10 @@ void FileJob::write(const Result& result, Encoder& encoder) {
              Severity::appearance}});
     nodata.reset();
   }
+  if (!nodata && header.stored_type().kind != StoredType::Kind::real &&
+      std::ranges::any_of(result.graph.nodes, &Node::is<FillVoids>))
+    on_loss_(
+        {"it states no nodata value, so fill-voids finds no voids", Severity::metadata, Hint::give_nodata});
   const bool changes_nodata = settings_.nodata && nodata != header.nodata;
   if (settings_.nodata) header.nodata = is_carried || output_format_->capacity.nodata ? nodata : Nodata();
   if (!result.graph.nodata() && result.graph.input_nodata) header.nodata.reset();  // labels have no voids

@@ -7,8 +7,8 @@ add_library(sanitized_tbb OBJECT ${tbb_sources} ${imgfilt_vector_kernels})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
 # SSE4 reads and writes the same bytes as the portable code, whose vectors are as wide, and takes minutes to build.
-target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=HWY_SSE4)
-imgfilt_unite_folders(sanitized_tbb)
+target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=HWY_SSE4+${imgfilt_foreign_targets})
+imgfilt_unite(sanitized_tbb)
 imgfilt_sanitize(sanitized_tbb)
 # Slow to build, and the processor itself faults on a misaligned vector.
 target_compile_options(sanitized_tbb PRIVATE -fno-sanitize=alignment)
@@ -21,6 +21,6 @@ if(IMGFILT_HAS_CUDA)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ptx_test.sh ${PROJECT_BINARY_DIR}/ptx "${IMGFILT_GPUS}"
                    ${imgfilt_cuda_kernels})
 else()
-  add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND sh -c "echo no CUDA Toolkit; exit 77")
+  add_test(NAME "cuda/the PTX has exact floats and wide loads" COMMAND sh -c "echo SKIPPED: no CUDA Toolkit; exit 77")
 endif()
 set_tests_properties("cuda/the PTX has exact floats and wide loads" PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)

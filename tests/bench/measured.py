@@ -1,61 +1,21 @@
 #!/usr/bin/python3
-"""measured.py IMGFILT [volumes] [projections] [elevation] [nodata]: times volumes against SciPy, terrain
-against gdaldem, and filters with nodata against the same without.
+"""measured.py IMGFILT [projections] [elevation] [nodata]: times projections, terrain against gdaldem, and filters
+with nodata against the same without.
 
-It needs SciPy, tifffile, gdaldem, GNU time and 12 GB in TMPDIR."""
+It needs tifffile, gdaldem, GNU time and 5 GB in TMPDIR."""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+
+from timing import command
 
 np = import_module("numpy")
-ndimage = import_module("scipy.ndimage")
 tifffile = import_module("tifffile")
 IMGFILT = os.path.abspath(sys.argv[1])
-
-
-def command(*words: str, runs: int = 5) -> tuple[float, float]:
-    """The median seconds after a warm-up, and the peak MB. The output is out.tif."""
-    times = []
-    for _ in range(runs + 1):
-        start = time.perf_counter()
-        subprocess.run(["/usr/bin/time", "-f", "%M", "-o", "peak", *words], check=True)
-        times.append(time.perf_counter() - start)
-        os.remove("out.tif")
-    with open("peak") as peak:
-        return statistics.median(times[1:]), int(peak.read()) / 1024
-
-
-def seconds_of(work: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def volumes() -> None:
-    stack = np.random.default_rng(1).integers(0, 65536, (256, 1024, 1024), "u2")
-    tifffile.imwrite("stack.tif", stack)
-    tifffile.imwrite(
-        "tall.tif", (page for _ in range(10) for page in stack), shape=(2560, 1024, 1024), dtype="u2", bigtiff=True
-    )
-    os.sync()
-    rivals = {
-        "gaussian:2x2x2": lambda: ndimage.gaussian_filter(stack, 2, mode="nearest"),
-        "median:3x3x3": lambda: ndimage.median_filter(stack, 3, mode="nearest"),
-    }
-    print("| filter | imgfilt s | SciPy s | ratio | peak MB | with 2,560 slices |\n|---|--:|--:|--:|--:|--:|")
-    for name, rival in rivals.items():
-        ours, peak = command(IMGFILT, "-j", "2", "-f", name, "stack.tif", "-o", "out.tif")
-        _, tall = command(IMGFILT, "-j", "2", "-f", name, "tall.tif", "-o", "out.tif", runs=1)
-        theirs = seconds_of(rival)
-        print(f"| {name} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} | {peak:.0f} | {tall:.0f} |", flush=True)
 
 
 def terrain(dtype: str, voids: str, nodata: float) -> None:
@@ -79,11 +39,11 @@ def projections() -> None:
     for index in range(100):
         tifffile.imwrite(f"darks/{index}.tif", np.roll(frame, 7919 * index))
     os.sync()
-    print("| projection | s | peak MB |\n|---|--:|--:|")
+    print("| filter | s | peak MB |\n|---|--:|--:|")
     for kind, memory in (("mean", "1G"), ("sum", "1G"), ("stddev", "1G"), ("median", "64M")):
         words = ("-q", "-j", "2", "--memory", memory, "--stack", "-f", f"project:{kind}", "darks", "-o", "out.tif")
         seconds, peak = command(IMGFILT, *words, runs=1)
-        print(f"| {kind} | {seconds:.1f} | {peak:.0f} |", flush=True)
+        print(f"| `project:{kind}` | {seconds:.1f} | {peak:.0f} |", flush=True)
 
 
 def elevation() -> None:
@@ -121,7 +81,7 @@ def nodata() -> None:
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    for section in (volumes, projections, elevation, nodata):
+    for section in (projections, elevation, nodata):
         if section.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             section()
             print()

@@ -222,8 +222,8 @@ TEST_CASE("explain shows weights, anchor, border, halo, algorithm, backend and s
   check_says(expect_code(0, here.run({"explain", "-f", "gaussian:2", "a.png"})).out,
              {"5x4", "u16", "halo     8x8"});
   std::map<std::string, std::string> required{
-      {"crop", ":5x5"}, {"resize", ":5x5"},    {"levels", ":0.1:0.9"},      {"pad", ":3"},
-      {"rotate", ":7"}, {"overlay", ":a.png"}, {"warp", ":1,1,8,0,7,8,0,7"}};
+      {"crop", ":5x5"}, {"resize", ":5x5"}, {"levels", ":0.1:0.9"}, {"pad", ":3"},
+      {"rotate", ":7"}, {"sieve", ":9"},    {"overlay", ":a.png"},  {"warp", ":1,1,8,0,7,8,0,7"}};
   for (const Json& filter : json_lines(here.run({"filters", "--json"}).out)) {
     std::string name = filter.at("name");
     name += required[name];

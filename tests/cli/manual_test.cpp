@@ -26,7 +26,7 @@ void check_names_everything(const std::string& text) {
     CHECK_THAT(text, ContainsSubstring(fmt::format("imgfilt {}", entry.name)));
 }
 
-TEST_CASE("the help, the man page and the page on commands name every command and option") {
+TEST_CASE("the help, the man page and the reference name every command and option") {
   const Workspace here;
   const std::string help = expect_code(0, here.run({"--help"})).out;
   std::string page = expect_code(0, here.run({"man"})).out;
@@ -37,7 +37,7 @@ TEST_CASE("the help, the man page and the page on commands name every command an
     CHECK_THAT(help, ContainsSubstring(fmt::format("\n  {} ", entry.name)));
     CHECK_THAT(page, ContainsSubstring(entry.synopsis()));
   }
-  check_names_everything(here.read(IMGFILT_SOURCE_DIR "/docs/commands.md"));
+  check_names_everything(here.run({"reference"}).out);
   CHECK(here.run({}).out == help);
   CHECK_THAT(help, ContainsSubstring(here.run({"filters"}).out) && !ContainsSubstring("\x1b"));
   CHECK(here.run({"--version"}).out == "imgfilt " IMGFILT_VERSION "\n");
@@ -45,6 +45,14 @@ TEST_CASE("the help, the man page and the page on commands name every command an
   const std::string topic = expect_code(0, here.run({"compare", "--help"})).out;
   CHECK_THAT(topic, ContainsSubstring("--runs") && !ContainsSubstring("--resume"));
   CHECK(here.run({"help", "compare"}).out == topic);
+}
+
+TEST_CASE("the reference is current") {
+  const Workspace here;
+  INFO("Run: build/imgfilt reference >docs/reference.md");
+  const bool is_current =
+      expect_code(0, here.run({"reference"})).out == here.read(IMGFILT_SOURCE_DIR "/docs/reference.md");
+  CHECK(is_current);
 }
 
 TEST_CASE("the common options fit the first screen") {

@@ -257,11 +257,18 @@ TEST_CASE("a file stays done whichever inputs come before it") {
 }
 
 TEST_CASE("a folder that cannot be written fails its own files alone") {
-  if (geteuid() == 0) return report_skipped("root may write anywhere");
   const Workspace here;
+  // Root may write anywhere, unless it gives that up.
+  const Words plain_user = geteuid() == 0
+                               ? Words{"setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"}
+                               : Words{"env"};
+  if (Process(here.path(), plain_user + Words{"test", "!", "-w", "/proc/self"}, {}).wait().code != 0)
+    return report_skipped("this system does not let root give up its rights");
   for (const char* name : {"a/a.pgm", "b/b.pgm"}) save_row(here, name, {10});
   fs::permissions(here.path("a"), fs::perms::owner_write, fs::perm_options::remove);
-  const Result result = here.run(kAddOne + Words{"a", "b", "--json"});
+  const Result result =
+      Process(here.path(), plain_user + Words{program_path()} + kAddOne + Words{"a", "b", "--json"}, {})
+          .wait();
   fs::permissions(here.path("a"), fs::perms::owner_write, fs::perm_options::add);
   CHECK(inputs_with("ok", result) == Words{"b/b.pgm"});
 }

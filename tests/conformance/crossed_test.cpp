@@ -237,6 +237,11 @@ TEST_CASE("a chain equals its steps run one by one") {
     for_each_crossing(dice, [&](const Crossing& crossing, Features features) {
       // `linear` makes a second image linear as well, so the two cannot be taken apart.
       if (features[kSecondImage] && std::ranges::count(crossing.trial.filters, "linear") > 0) return;
+      // After a projection there are fewer slices, which these steps would not know.
+      if (features[kVolume] && std::ranges::any_of(crossing.trial.filters, [](const std::string& one) {
+            return one.starts_with("project");
+          }))
+        return;
       const Slices expected = crossing.run_one_by_one();
       for (const Subject& subject : subjects()) {
         require_same(

@@ -174,7 +174,8 @@ TEST_CASE("every filter of the catalogue has a definition to be checked against"
                                 // These are in tests/readers.
                                 "hillshade", "slope", "aspect", "unscale", "project", "to-srgb", "pixelate",
                                 "levels", "rgb", "pad", "trim", "rotate", "mirror", "deskew", "warp",
-                                "overlay"};
+                                "overlay", "label", "watershed", "sieve", "largest", "fill-holes", "distance",
+                                "majority", "fill-voids"};
   for (const Case& tried : cases()) defined.insert(tried.text.substr(0, tried.text.find(':')));
   for (const CatalogueEntry& entry : filter_catalogue()) CHECK(defined.contains(std::string(entry.name)));
 }

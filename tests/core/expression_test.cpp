@@ -118,12 +118,14 @@ TEST_CASE("every filter that keeps the size is a function, which gives on an ima
   for (const SampleType type : kFileTypes) {
     const Image image = make_image({12, 9, {type, Color::rgb}}, Content::smooth, 1);
     for (const CatalogueEntry& entry : filter_catalogue()) {
-      if (entry.effect.has(kReshapes) || entry.name == "nlmeans" || entry.name == "overlay") continue;
+      if (entry.effect.has(kReshapes | kMakesLabels) || entry.name == "nlmeans" || entry.name == "overlay")
+        continue;
       CAPTURE(entry.name, type);
-      const bool is_levels = entry.name == "levels";
-      const std::string_view arguments = is_levels ? ", 0.1, 0.9" : entry.name == "log" ? ", 1" : "";
-      const Image expected =
-          apply(reference_backend(), {is_levels ? "levels:0.1:0.9" : std::string(entry.name)}, image);
+      std::string arguments = entry.name == "levels"                         ? ":0.1:0.9"
+                              : entry.name == "log" || entry.name == "sieve" ? ":1"
+                                                                             : "";
+      const Image expected = apply(reference_backend(), {std::string(entry.name) + arguments}, image);
+      std::ranges::replace(arguments, ':', ',');
       const Image result = evaluated(fmt::format("{}(v{})", entry.name, arguments), image);
       REQUIRE(result.shape() == expected.shape());
       CHECK_FALSE(first_difference(expected.band(), result.band()));

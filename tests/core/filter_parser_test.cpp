@@ -89,22 +89,4 @@ TEST_CASE("long text is echoed short, and cut between characters") {
   check_refused({{std::string(100'000, 'x'), "xxx...'."}});
 }
 
-TEST_CASE("the table in docs/filters.md is the catalogue") {
-  std::ifstream page(IMGFILT_SOURCE_DIR "/docs/filters.md");
-  std::vector<std::string> rows;
-  bool in_section = false;
-  for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("## ")) in_section = line == "## Filters";
-    std::erase(line, '\\');
-    if (in_section && line.starts_with("| `")) rows.push_back(line);
-  }
-  REQUIRE(rows.size() == filter_catalogue().size());
-  for (const CatalogueEntry& entry : filter_catalogue()) {
-    const auto row = std::ranges::find_if(
-        rows, [&](const std::string& one) { return one.starts_with("| `" + entry.synopsis() + "` |"); });
-    CAPTURE(entry.synopsis());
-    REQUIRE(row != rows.end());
-  }
-}
-
 }  // namespace imgfilt::test

@@ -6,7 +6,7 @@ file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(emulated_runtime STATIC ${runtime_sources})
 target_include_directories(emulated_runtime PUBLIC runtime ${PROJECT_SOURCE_DIR})
 target_link_libraries(emulated_runtime PUBLIC Boost::context)
-imgfilt_unite_folders(emulated_runtime)
+imgfilt_unite(emulated_runtime)
 target_link_options(emulated_runtime PUBLIC ${imgfilt_sanitizers})
 
 file(GLOB backend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/*.cpp)
@@ -15,7 +15,7 @@ set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
                                                   "-fno-strict-aliasing;-Wno-unknown-pragmas")
 add_library(emulated_backend OBJECT ${backend_sources} ${imgfilt_cuda_kernels})
 target_link_libraries(emulated_backend PUBLIC emulated_runtime imgfilt_core)
-imgfilt_unite_folders(emulated_backend)
+imgfilt_unite(emulated_backend)
 imgfilt_sanitize(emulated_backend)
 
 imgfilt_add_tests(cuda_emulation_tests cuda-emulation auto_test.cpp host_test.cpp work_test.cpp)

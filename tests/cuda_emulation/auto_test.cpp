@@ -32,7 +32,8 @@ struct Auto : FreshH100 {
   }
 
   std::unique_ptr<PreparedGraph> prepare(BackendRegistry& registry) const {
-    return registry.prepare_on_best(make_graph(filters, {}, image.shape()), kNoMemoryLimit, 1'000'000);
+    registry.get("cuda");
+    return registry.prepare_on_best(make_graph(filters, {}, image.shape()), kNoMemoryLimit, 1);
   }
 
   void filter_and_check(BackendRegistry& registry) const {

@@ -39,7 +39,7 @@ void filter_pinned(Backend& backend, const std::vector<std::string>& filters, co
 TEST_CASE_METHOD(FreshDevice, "bands are on several streams at once, and go through pinned memory") {
   const auto backend = make_cuda_backend({.parts = 7});
   counts() = {};
-  filter_pinned(*backend, {"gaussian:1"}, kShape);
+  filter_pinned(*backend, {"emboss"}, kShape);
   CHECK(counts().most_busy_streams == 3);
   CHECK(counts().waits == 3);
   CHECK(counts().spinning_waits == 0);

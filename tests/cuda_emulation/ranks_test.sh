@@ -4,7 +4,7 @@
 set -euo pipefail
 tool=$1
 if [[ ! -e $(dirname "$tool")/imgfilt-mpi.so ]] || ! command -v mpirun >/dev/null; then
-  echo "no MPI"
+  echo "SKIPPED: no MPI"
   exit 77
 fi
 work=$(mktemp -d)
@@ -18,7 +18,7 @@ mkdir in
 for number in $(seq 60); do echo "P2 2 1 255 $number 0" >"in/$number.pgm"; done
 rank=("$tool" --mpi -b cuda -j 1 --json -f invert in -o out/)
 
-# expect FAILURES LAUNCH LAUNCH: the launches that kill the GPUs of rank 0 and rank 1, or 0 for none.
+# expect FAILURES LAUNCH LAUNCH: the launches that kill the GPUs of rank 0 and rank 1, or 0 for none. The probe is the first.
 expect() {
   rm -rf out
   mpirun -n 1 env EMULATED_FATAL_LAUNCH="$2" "${rank[@]}" : -n 1 env EMULATED_FATAL_LAUNCH="$3" "${rank[@]}" \
@@ -29,6 +29,6 @@ expect() {
   echo "with fatal launches $2 and $3: $counts" >&2
   exit 1
 }
-expect 1 0 1
-expect 1 1 0
-expect 59 2 1
+expect 1 0 2
+expect 1 2 0
+expect 59 3 2

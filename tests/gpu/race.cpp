@@ -8,6 +8,7 @@
 
 #include "backends/cuda/device.h"
 #include "backends/cuda/device_graph.h"
+#include "backends/cuda/table_cache.h"
 #include "backends/factories.h"
 #include "core/base/band.h"
 #include "core/base/error.h"
@@ -39,6 +40,8 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
   const bool is_max = row.filter == "max";
   const Graph wanted = graph_of(row, shape);
   const cuda::DeviceGraph graph(wanted, multiprocessors);
+  cuda::TableCache cache;
+  cuda::TableCache::Hold tables(cache, graph.tables());
   cuda::Workspace workspace;
   const auto layout = graph.lay_out({0, wanted.output().height}, workspace);
   // The graph's last plane can be its first again, so the rivals get planes of their own.
@@ -65,7 +68,7 @@ void race_on_device(const Row& row, ConstBand noise, int multiprocessors) {
           }));
   };
   time("imgfilt", [&] {
-    if (!is_max) return graph.enqueue(layout, workspace, stream);
+    if (!is_max) return graph.enqueue(layout, tables.on_device(stream), workspace, stream);
     auto* keys = output.row<cuda::ReductionKey>(0);
     check(cudaMemsetAsync(keys, 0, sizeof(*keys) * static_cast<std::size_t>(shape.format.channels()), stream),
           "clear memory");

@@ -13,6 +13,7 @@ from support import FILTERS, assert_same, noise
 pytestmark = pytest.mark.filterwarnings("ignore::imgfilt.LossWarning")
 NEED_ALL = {"flatten", "stretch", "normalize", "clahe", "otsu", "canny", "resize", "crop", "project", "to-srgb"}
 NEED_ALL |= {"pixelate", "rgb", "pad", "trim", "rotate", "mirror", "deskew", "warp", "overlay"}
+NEED_ALL |= {"label", "watershed", "sieve", "largest", "fill-holes", "distance", "fill-voids"}
 MEASURE_OTHER_TYPES = {"nlmeans", "bilateral", "guided", "outliers", "threshold", "sauvola"}
 
 

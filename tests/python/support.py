@@ -19,7 +19,7 @@ def tool(*arguments):
 
 CATALOGUE = [json.loads(line)["name"] for line in tool("filters", "--json").splitlines()]
 REQUIRED = {"resize": "37x29", "crop": "20x11+3+4", "levels": "0.1:0.8", "pad": "3", "rotate": "20"}
-REQUIRED |= {"warp": "2,1,30,4,33,20,0,25", "overlay": str(ROOT / "data/scene.jpg")}
+REQUIRED |= {"warp": "2,1,30,4,33,20,0,25", "overlay": str(ROOT / "data/scene.jpg"), "sieve": "9"}
 FILTERS = [f"{name}:{REQUIRED[name]}" if name in REQUIRED else name for name in CATALOGUE]
 
 

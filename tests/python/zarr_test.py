@@ -110,7 +110,8 @@ def test_labels_are_marked_as_such_and_never_averaged():
     tool("-f", "label", "--pyramid", "--chunks", "32x32x4", "in.zarr", "-o", "labels.zarr")
     assert "image-label" in zarr.open_group("labels.zarr").attrs["ome"]  # type: ignore[operator]
     assert set(load("labels.zarr", 1).flat) <= set(load("labels.zarr").flat)
-    assert "label" in refusal("-f", "gaussian", "labels.zarr", "-o", "no.zarr")
+    tool("-f", "resize:37%", "labels.zarr", "-o", "small.zarr")
+    assert load("small.zarr").dtype == "u4" and set(load("small.zarr").flat) <= set(load("labels.zarr").flat)
 
 
 @pytest.mark.parametrize("name", ["out.zarr", "out.ome.tif", "out.tif"])
@@ -188,7 +189,7 @@ def test_only_a_store_is_replaced_and_never_an_input():
 def test_a_folder_of_stores_is_a_batch():
     for name in "ab":
         save(f"in/{name}.zarr", VOLUME)
-    tool("-q", "-f", "invert", "in/", "-o", "out/")
+    tool("-q", "-f", "invert", "in/", "-o", "out/", "--resume")
     assert_same(load("out/b.zarr"), 65535 - VOLUME)
     assert "2 skipped" in run("-f", "invert", "in/", "-o", "out/", "--resume").stderr
 

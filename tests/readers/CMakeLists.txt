@@ -7,7 +7,7 @@ foreach(script ${scripts})
   if(IMGFILT_PYTHON)
     add_test(NAME readers/${name} COMMAND ${IMGFILT_PYTHON} -B ${script})
   else()
-    add_test(NAME readers/${name} COMMAND sh -c "echo no Python; exit 77")
+    add_test(NAME readers/${name} COMMAND sh -c "echo SKIPPED: no Python; exit 77")
   endif()
   set_tests_properties(readers/${name} PROPERTIES LABELS readers SKIP_RETURN_CODE 77
                                                   ENVIRONMENT IMGFILT=$<TARGET_FILE:imgfilt>)

@@ -25,7 +25,7 @@ class FromTheImage(Case):
     def test_every_filter_is_explained_for_a_file(self):
         save_tiff("in.tif", noise((150, 250)))
         required = {"crop": ":9x9", "resize": ":50%", "levels": ":0.1:0.9", "pad": ":3", "rotate": ":7"}
-        required |= {"warp": ":2,1,30,4,33,20,0,25", "overlay": ":in.tif"}
+        required |= {"warp": ":2,1,30,4,33,20,0,25", "overlay": ":in.tif", "sieve": ":9"}
         for line in self.tool("filters", "--json").splitlines():
             name = json.loads(line)["name"]
             self.assertIn("step 1", self.tool("explain", "-f", name + required.get(name, ""), "in.tif"))

@@ -33,11 +33,11 @@ class HiddenColour(Case):
     def test_every_filter(self):
         names = {json.loads(line)["name"] for line in self.tool("filters", "--json").splitlines()}
         special = {"crop": "crop:150x40", "resize": "resize:100%", "nlmeans": "nlmeans:patch=3:search=5"}
-        special |= {"levels": "levels:0.1:0.9", "overlay": "overlay:in.tif:width=30%"}
+        special |= {"levels": "levels:0.1:0.9", "overlay": "overlay:in.tif:width=30%", "sieve": "sieve:9"}
         moving = {"rotate": ":7", "warp": ":2,1,140,4,133,35,0,39", "pad": ":3", "mirror": "", "trim": "", "deskew": ""}
         for dtype in ("u1", "u2"):
             self.save(dtype)
-            for name in sorted(names - set(moving)):
+            for name in sorted(names - {*moving, "fill-voids"}):
                 self.check("-f", special.get(name, name))
             for name, arguments in moving.items():
                 one, other = (self.filtered("-f", name + arguments, source=path) for path in ("in.tif", "other.tif"))

@@ -63,7 +63,7 @@ class Measure(Case):
     def test_a_batch_is_one_table_in_which_names_stay_text(self):
         names = ["=1+1.tif", "@a.tif", 'b,"c"\n.tif', "µ.tif"]
         for name in names:
-            save_map(name, np.array([[1, 0, 2]], "u1"), cell=3)
+            save_map(name, np.array([[1, 0, 2]], "u1"), cell=3, keys=((1024, 1), (3076, 9001)))
         paths = self.table("--", *names)["path"]
         self.assertEqual(list(paths[::2]), ["./=1+1.tif", "./@a.tif", *names[2:]])
         rows = [json.loads(line) for line in self.tool("measure", "--json", "--", *names).splitlines()]

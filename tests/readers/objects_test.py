@@ -165,8 +165,8 @@ class Maps(Case):
             file = gdal.Open("in.tif", gdal.GA_Update)
             gdal.SieveFilter(file.GetRasterBand(1), None, file.GetRasterBand(1), 20, neighbours)
             self.assertGreater((got != classes).sum(), 500)
-            # GDAL chooses between two neighbours of one size by the order in which it meets them.
-            self.assertLess((got != file.ReadAsArray()).sum(), 20)
+            self.same(got, file.ReadAsArray())
+            del file  # GDAL writes its changes when the file is closed
 
     def test_majority(self):
         def commonest(window):
@@ -190,7 +190,7 @@ class Maps(Case):
         self.same(near[holed != -9999], plane[holed != -9999])
         self.assertEqual((near[250, 256], near[250, 228] == -9999), (-9999, False))
         save_map("in.tif", plane.astype("u2"))
-        self.tool("-f", "fill-voids", "in.tif", "-o", "no.tif", code=1, says="no nodata value")
+        self.same(self.filtered("-f", "fill-voids", says="no nodata value.*--nodata"), plane.astype("u2"))
 
 
 unittest.main()

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import IMGFILT, Case, need, noise, np, save_tiff, tifffile
+from support import IMGFILT, Case, need, need_programs, noise, np, save_tiff, tifffile
 
 gdal = need("osgeo.gdal")
 fits = need("astropy.io.fits")
@@ -146,7 +146,8 @@ class SideFiles(Case):
 
     def test_resuming_repairs_a_kill_at_any_step(self):
         if not shutil.which("strace") or self.shell("strace -o /dev/null true").returncode != 0:
-            self.skipTest("strace cannot be used")
+            need_programs("strace")
+            self.skipTest("this system does not let strace run")
 
         def state():
             return {name: content for name, content in files().items() if name.startswith("b.")}

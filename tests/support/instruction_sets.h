@@ -26,7 +26,7 @@ inline const std::vector<InstructionSet>& instruction_sets() {
                                       {"NEON", HWY_NEON}};
     std::erase_if(found, [](const InstructionSet& set) {
 #ifdef IMGFILT_UNUSED_TARGETS
-      if ((set.target & IMGFILT_UNUSED_TARGETS) != 0) return true;
+      if ((set.target & (IMGFILT_UNUSED_TARGETS)) != 0) return true;
 #endif
       return (hwy::SupportedTargets() & set.target) != set.target;
     });

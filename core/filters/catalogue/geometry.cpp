@@ -14,21 +14,25 @@ CatalogueEntry resize_row() {
                          bool only_shrinks, bool /*is_fast*/, std::optional<Anchor> at) {
     lower_resize(builder, box, kernel, fit, only_shrinks, at);
   };
-  CatalogueEntry entry = row(
-      "resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
-      {computed, kLevel, kSymmetric | kReshapes | kTakesTurnLater}, resize,
-      required(number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1,
-                                 limits::kImageSide, Kind::box)),
-      word<ResizeKernel>(
-          "kernel", "The first is the default, and the sharpest. Class numbers need nearest, or --indexed",
-          {"lanczos", "cubic", "linear", "box", "nearest"}),
-      word<std::optional<Fit>>("aspect",
-                               "Gives just that size: by stretching, by cropping, or by adding background",
-                               {"exact", "cover", "pad"}),
-      word<bool>("direction", "Never enlarges", {"shrink"}),
-      word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking", {"fast"},
-                 kLetsDecoderShrink),
-      anchor("What cover keeps, or where pad puts the picture; the first is the default"));
+  CatalogueEntry entry =
+      row("resize", "Fits a box, and keeps the proportions", "resize:1600x1600:shrink",
+          {computed, kLevel, kSymmetric | kReshapes | kTakesTurnLater}, resize,
+          required(number<ResizeBox>("size", "The box, or one side of it, or a percentage", 0, 1,
+                                     limits::kImageSide, Kind::box)),
+          word<ResizeKernel>(
+              "kernel",
+              "The first is the default, and the sharpest. Class numbers need nearest, or --indexed",
+              {"lanczos", "cubic", "linear", "box", "nearest"}),
+          word<std::optional<Fit>>(
+              "aspect", "Gives just that size: by stretching, by cropping, or by adding background",
+              {"exact", "cover", "pad"}),
+          word<bool>("direction", "Never enlarges", {"shrink"}),
+          word<bool>("decoding", "As the first filter, lets a JPEG's decoder do most of the shrinking",
+                     {"fast"}, kLetsDecoderShrink),
+          anchor("What cover keeps, or where pad puts the picture; the first is the default"))
+          .defined_as(
+              "When it shrinks, the kernel is widened, as in Pillow. fast changes the pixels a little, and "
+              "moves them by up to half a pixel");
   entry.refine = [](std::span<const Argument> arguments, Filter& filter) {
     const auto box = value_of<ResizeBox>(arguments[0]);
     const Fit fit = value_of<std::optional<Fit>>(arguments[2]).value_or(Fit::exact);
@@ -76,7 +80,8 @@ FilterGroup sizes() {
                             {moved, kLevel, kSymmetric | kReshapes}, lower_crop,
                             required(number<Region>("rectangle", "Its size, and then its top left corner", 0,
                                                     1, limits::kImageSide, Kind::rectangle)),
-                            anchor("Where it lies, instead of a corner"));
+                            anchor("Where it lies, instead of a corner"))
+                            .defined_as("One that leaves the image is an error");
   crop.refine = [](std::span<const Argument> arguments, Filter& /*filter*/) {
     if (arguments[1].text && arguments[0].text.value().find('+') != std::string_view::npos)
       throw UsageError("give either a corner or at");
@@ -85,8 +90,8 @@ FilterGroup sizes() {
       resize_row(),
       crop,
       row("pad", "Adds a margin of the background", "pad:20", {picked, kLevel, kReshapes}, lower_pad,
-          required(number<Canvas>("size", "The margin on every side, or the whole new size", 0, 0,
-                                  limits::kImageSide, Kind::canvas)),
+          required(number<Padding>("size", "The margin on every side, or the whole new size", 0, 0,
+                                   limits::kImageSide, Kind::canvas)),
           anchor("Where the picture goes; the first is the default")),
       row("trim", "Removes a plain margin", "trim", {moved, kLevel, kReshapes | kFindsLayout}, lower_trim,
           tone("tone",
