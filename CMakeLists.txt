@@ -20,8 +20,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # A fused multiply-add rounds once where the definitions round twice, and only some machines have it.
-set(imgfilt_flags -ffp-contract=off -fno-math-errno -fno-semantic-interposition -Wall -Wextra -Wconversion
-                  -Wno-missing-field-initializers)
+set(imgfilt_flags -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+# Looking for warnings takes time, which only those who change the source should spend.
+if(IMGFILT_TESTS OR IMGFILT_WERROR)
+  list(APPEND imgfilt_flags -Wall -Wextra -Wconversion -Wno-missing-field-initializers)
+endif()
 if(IMGFILT_WERROR)
   list(APPEND imgfilt_flags -Werror)
 endif()

@@ -1,5 +1,19 @@
-imgfilt_add_library(imgfilt_core base/*.cpp io/*.cpp ops/*.cpp meaning/*.cpp graph/*.cpp filters/*.cpp filters/*/*.cpp
-                    global/*.cpp global/*/*.cpp plan/*.cpp APART "/core/(filters|graph|meaning|ops)/")
+imgfilt_add_library(imgfilt_core base/*.cpp io/*.cpp ops/*.cpp global/*.cpp global/*/*.cpp plan/*.cpp)
+
+# These only make graphs, and are slow to optimise. The few that loop over pixels or weights stay with the rest.
+file(GLOB lowering CONFIGURE_DEPENDS meaning/*.cpp graph/*.cpp filters/*.cpp filters/*/*.cpp)
+set(loops ${lowering})
+set(with_loops "/(resampling|wide_gaussian|quantize|mask_surveyor|overlay)\\.cpp$")
+list(FILTER loops INCLUDE REGEX ${with_loops})
+list(FILTER lowering EXCLUDE REGEX ${with_loops})
+add_library(imgfilt_lowering OBJECT ${lowering})
+target_include_directories(imgfilt_lowering PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(imgfilt_lowering PRIVATE fmt::fmt)
+target_compile_options(imgfilt_lowering PRIVATE -O1)
+imgfilt_unite(imgfilt_lowering)
+target_sources(imgfilt_core PRIVATE ${loops})
+imgfilt_unite(imgfilt_core)
+target_sources(imgfilt_core PRIVATE $<TARGET_OBJECTS:imgfilt_lowering>)
 target_include_directories(imgfilt_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(imgfilt_core PUBLIC fmt::fmt PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 if(NOT IMGFILT_CLI)

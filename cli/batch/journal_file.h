@@ -10,7 +10,7 @@
 #include "core/io/descriptor.h"
 #include "core/plan/recipe.h"
 
-// The format is described in docs/batches.md. A journal is only ever appended to, and a line that fails its
+// The format is described in README.md. A journal is only ever appended to, and a line that fails its
 // checksum is skipped.
 namespace imgfilt {
 

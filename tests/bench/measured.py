@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/env python3
 """measured.py IMGFILT [projections] [elevation] [nodata]: times projections, terrain against gdaldem, and filters
 with nodata against the same without.
 
@@ -47,7 +47,7 @@ def projections() -> None:
 
 
 def elevation() -> None:
-    print("| heights | hillshade | slope | aspect |\n|---|--:|--:|--:|")
+    print("| heights | `hillshade` | `slope` | `aspect` |\n|---|--:|--:|--:|")
     for dtype in ("int16", "float32"):
         for voids in ("none", "areas"):
             terrain(dtype, voids, -9999)

@@ -201,7 +201,7 @@ def main(imgfilt: str, photo: str, folder: str) -> None:
         ("the same, grey", grey, "-f", "rotate:7:same", turn(7, "cubic")),
         ("the same, `f32`", grey / np.float32(255), "-f", "rotate:7:same", turn(7, "cubic")),
     ]
-    print("| job | imgfilt ms | rival | its ms | times faster | mean difference |\n|---|--:|---|--:|--:|--:|")
+    print("| job | imgfilt ms | rival | its ms | times faster |\n|---|--:|---|--:|--:|")
     for name, image, option, text, rivals in jobs:
         source, result = f"{folder}/in.tif", f"{folder}/out.npy"
         pillow.fromarray(image.squeeze()).save(source)
@@ -215,8 +215,8 @@ def main(imgfilt: str, photo: str, folder: str) -> None:
             difference = mean_difference(np.load(result), run())
             timed.append((statistics.median(timeit.repeat(run, number=1, repeat=15)), rival, difference))
         theirs, rival, difference = min(timed)
-        row = f"| {name} | {1e3 * ours:.1f} | {rival} | {1e3 * theirs:.1f} | {theirs / ours:.1f} | {difference:.2f} |"
-        print(row, flush=True)
+        print(f"{name}: the pixels differ by {difference:.2f} levels on average", file=sys.stderr)
+        print(f"| {name} | {1e3 * ours:.1f} | {rival} | {1e3 * theirs:.1f} | {theirs / ours:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,10 @@ from timing import command
 np = import_module("numpy")
 zarr = import_module("zarr")
 IMGFILT = os.path.abspath(sys.argv[1])
-RIVALS = {"gaussian:2x2x2": "gaussian_filter(a, 2, mode='nearest')", "median:3x3x3": "median_filter(a, 3, mode='nearest')"}
+RIVALS = {
+    "gaussian:2x2x2": "gaussian_filter(a, 2, mode='nearest')",
+    "median:3x3x3": "median_filter(a, 3, mode='nearest')",
+}
 DASK = """
 import dask.array, zarr
 from dask_image import ndfilters
@@ -38,7 +41,9 @@ def save_volume(path: str, depth: int) -> None:
 def main() -> None:
     save_volume("in.zarr", 128)
     save_volume("deep.zarr", 1280)
-    print("| filter | imgfilt s | dask-image s | times faster | peak MB | its MB | ten times as deep: s | MB | two ranks: s |")
+    print(
+        "| filter | imgfilt s | dask-image s | times faster | peak MB | its MB | ten times as deep: s | MB | two ranks: s |"
+    )
     print("|---|" + "--:|" * 8)
     for name, call in RIVALS.items():
         ours, peak = command(IMGFILT, "-j", "2", "-f", name, "in.zarr", "-o", "out.zarr")

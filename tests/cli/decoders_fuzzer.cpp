@@ -1,4 +1,4 @@
-// For libFuzzer; docs/building.md has the commands.
+// For libFuzzer; tests/README.md has the commands.
 #include <cstddef>
 #include <cstdint>
 

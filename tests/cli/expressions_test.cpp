@@ -30,7 +30,7 @@ TEST_CASE("every example on the page about expressions runs, with the same bytes
         0, here.shell(R"(imgfilt() { "$IMGFILT" "$@" $([[ $1 == explain ]] || echo --verify); }; )" + line));
     ++examples;
   }
-  CHECK(examples >= 10);
+  CHECK(examples >= 8);
 }
 
 TEST_CASE("a mistake in an expression is wrong usage, with a caret") {

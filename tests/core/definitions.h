@@ -5,8 +5,8 @@
 
 #include "tests/core/exact.h"
 
-// The filters as docs/filters.md defines them, in long double. Nothing here uses core's lowering, rounding or
-// border mapping.
+// The filters as docs/reference.md defines them, in long double. Nothing here uses core's lowering, rounding
+// or border mapping.
 namespace imgfilt::test {
 
 using Definition = std::function<Exact(const Exact& image, const FilterSettings& settings)>;

@@ -1,4 +1,4 @@
-// The order of the folders, as docs/architecture.md gives it.
+// The order of the folders, as core/README.md gives it.
 
 #include <filesystem>
 #include <fstream>

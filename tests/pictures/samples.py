@@ -168,6 +168,24 @@ def bands() -> Array:
     return (soil + cover[..., None] * (leaf - soil) + dice.normal(0, 30, (*X.shape, 4))).astype("u2")
 
 
+def rock() -> Array:
+    """Slices of a CT scan, whose pores are dark."""
+    grains = ndimage.gaussian_filter(dice.normal(size=(40, 200, 320)), 3)
+    solid = ndimage.gaussian_filter(1.0 * (grains > np.quantile(grains, 0.18)), 0.8)
+    return (9000 + 21000 * solid + dice.normal(0, 1500, solid.shape)).astype("u2")
+
+
+def classes() -> Array:
+    """Four kinds of land cover, with the specks that a classifier leaves."""
+    return np.argmax([clouds(22) + 0.45 * dice.normal(size=X.shape) for _ in range(4)], axis=0).astype("u1")
+
+
+def save_series(folder: Path, images: Array) -> None:
+    folder.mkdir(exist_ok=True)
+    for index, image in enumerate(images):
+        tifffile.imwrite(folder / f"{index}.tif", image)
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(exist_ok=True)
@@ -184,6 +202,24 @@ def main() -> None:
     logo().save(folder / "logo.png")
     faces().save(folder / "people.png")
     shore(stones).save(folder / "shore.png")
+    stain = fluorescence()
+    both = np.stack([stain, (stain * (0.5 + 0.1 * clouds(30))).astype("u2")], 1)
+    voxel = {"unit": "um", "spacing": 1.0}
+    tifffile.imwrite(folder / "nuclei.tif", both, imagej=True, resolution=(2, 2), metadata={"axes": "ZCYX", **voxel})
+    save_series(folder / "slices", rock())
+    save_series(
+        folder / "darks", (dice.poisson(900, (5, *X.shape)) + 9000 * (dice.random((5, *X.shape)) < 1e-4)).astype("u2")
+    )
+    cover = Image.fromarray(classes())
+    cover.putpalette([46, 110, 60, 214, 196, 120, 70, 130, 190, 170, 90, 70])
+    cover.save(folder / "classes.png")
+    (folder / "shoot").mkdir(exist_ok=True)
+    Image.fromarray(stones).save(folder / "shoot/pebbles.jpg", quality=95)
+    Image.open(folder / "shore.png").save(folder / "shoot/shore.jpg", quality=95)
+    (folder / "slides").mkdir(exist_ok=True)
+    Image.open(folder / "slide.png").save(folder / "slides/cells.png")
+    (folder / "scans").mkdir(exist_ok=True)
+    Image.open(folder / "skewed.png").save(folder / "scans/page.tif")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
 """Threads, signals and forks."""
 
 import multiprocessing
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import imgfilt
 import pytest
-from support import assert_same, in_new_python, noise
+from support import CATALOGUE, ROOT, assert_same, in_new_python, noise
 
 
 def test_many_threads_share_recipes():
@@ -103,3 +105,8 @@ def test_forks_while_another_thread_filters():
         finally:
             done.set()
         busy.result()
+
+
+def test_the_check_of_the_gpu_kit_runs():
+    said = subprocess.check_output([sys.executable, ROOT / "tests/gpu/python_check.py", "tbb"], text=True)
+    assert int(said.split()[0]) >= 3 * (len(CATALOGUE) - 1)

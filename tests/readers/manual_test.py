@@ -15,10 +15,10 @@ need("scipy")
 need_programs("ffmpeg")
 
 # The first three have tests of their own. The others build and benchmark the tool.
-ELSEWHERE = {"measured-data", "photos-and-video", "expressions", "benchmarks", "building"}
+ELSEWHERE = {"measured-data", "photos-and-video", "expressions", "benchmarks", "building", "contributing"}
 # The real launchers have their own tests too. Here one rank runs alone.
 STAND_INS = """
-cli/run() { imgfilt "$@"; }; man() { cat; }; tests/run() { :; }; tests/gpu/pack() { :; }; build/gpu-kit/run() { :; }
+cli/run() { imgfilt "$@"; }; man() { cat; }; tests/run() { :; }; 
 mpirun() { while [[ $1 != imgfilt ]]; do shift; done; "$@"; }; srun() { mpirun "$@"; }
 SLURM_ARRAY_TASK_ID=1
 """
@@ -28,23 +28,19 @@ class Manual(Case):
     def lay_out_samples(self):
         program(sys.executable, DOCS.parent / "tests/pictures/samples.py", ".")
         os.symlink(DOCS.parent / "data", "data")
-        for name in ("photo.jpg", "shoot/a.jpg", "images/a.png", "slides/a.png", "form.png", "in.png", "tile.png"):
+        for name in ("photo.jpg", "shoot/a.jpg", "images/a.png", "form.png", "in.png", "tile.png"):
             Path(name).parent.mkdir(exist_ok=True)
             Image.open("photo.png").crop((0, 0, 200, 150)).save(name)
-        Path("scans").mkdir()
-        for name in ("scan.tif", "scans/a.tif"):
-            Image.open("page.png").save(name)
+        Image.open("page.png").save("scan.tif")
         Image.fromarray(np.pad(np.full((80, 120), 255, "u1"), ((200,), (300,)))).save("mask.png")
         shutil.copy("stack.tif", "cells.tif")
-        Path("darks").mkdir()
-        for index, frame in enumerate(noise((3, 20, 30))):
-            save_tiff(f"darks/{index}.tif", frame)
+        self.tool("-q", "-f", "copy", "stack.tif", "-o", "volume.zarr")
         program("ffmpeg", "-f", "lavfi", "-i", "testsrc=size=64x48:duration=1", "-pix_fmt", "yuv420p", "in.mp4")
 
     def test_the_help_and_the_other_pages(self):
         self.lay_out_samples()
         blocks = re.findall(r"^  # .*\n  (.*)", self.tool("--help"), re.MULTILINE)
-        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for page in [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]:
             blocks += shell_blocks(page) if page.stem not in ELSEWHERE else []
         self.assertGreater(len(blocks), 30)
         for commands in blocks:
@@ -54,11 +50,17 @@ class Manual(Case):
                 if "--mpi" not in commands or b"needs MPI" not in done.stderr:
                     self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual((Image.open("text.tif").mode, Image.open("train/a.png").size), ("1", (224, 224)))
+        # The stack was drawn with 130 nuclei, some of which overlap.
+        self.assertIn(len(Path("nuclei.csv").read_text().splitlines()), range(100, 140))
+        self.assertFalse(np.isnan(tifffile.imread("slope.tif")).any())
         self.assertEqual(Image.open("shop/a.jpg").size, (600, 600))
         self.assertLess(np.median(tifffile.imread("clean.tif")), np.median(tifffile.imread("stack.tif")) / 5)
 
     def test_links_and_pictures_exist(self):
-        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        beside_code = [
+            page for top in ("backends", "cli", "core", "tests") for page in (DOCS.parent / top).rglob("*.md")
+        ]
+        for page in [DOCS.parent / "README.md", *DOCS.glob("*.md"), *beside_code]:
             for name, heading in re.findall(r'(?:\]\(|src=")([\w./-]*)#?([\w-]*)[)"]', page.read_text()):
                 target = page.parent / name if name else page
                 self.assertTrue(target.exists(), f"{page.name}: {name}")

@@ -27,6 +27,8 @@ def masks():
     for shape in SHAPES:
         yield from (blobs(shape), blobs(shape, 0, 0.3), blobs(shape, 0, 0.7), np.indices(shape).sum(0) % 2 == 0)
     yield from (spiral(600), np.zeros((5, 5), bool))
+    # Distances on both sides of 64, where another algorithm takes over.
+    yield from (np.pad(np.ones(shape, bool), 1) for shape in ((126, 300), (200, 127), (130, 130), (3, 131, 140)))
 
 
 def structure(mask, connect="all"):

@@ -29,7 +29,7 @@ void LevelWriter::begin_page(PagePosition position, const Shape& shape, Span row
   const Shape kept = shape.with(Size{shape.width, rows.size() * static_cast<int>(chunk_depth() - 1)});
   if (!layer && !free_layers_.empty() && free_layers_.back()->shape() == kept)
     layer = std::move(free_layers_.back()), free_layers_.pop_back();
-  if (!layer && Image::bytes_for(kept, kept.height) > memory_.spare() / 4)
+  if (!layer && !is_small(kept, memory_.spare()))
     layer = file_store(kept, static_cast<int>(array_.chunk.back()));
   if (!layer) {
     memory_.take(Image::bytes_for(kept, kept.height), "keeping the slices of a chunk");

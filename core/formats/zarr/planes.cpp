@@ -1,6 +1,7 @@
 #include "core/formats/zarr/planes.h"
 
 #include "core/base/thread_pool.h"
+#include "core/io/store.h"
 
 namespace imgfilt {
 
@@ -33,7 +34,9 @@ PlaneRows::PlaneRows(const ZarrArray& array, PlaneAxes axes, ZarrIndex plane, La
   const std::uint64_t count = chunks_along(axes.y + 1) * (shares_chunks_ ? chunks_along(axes.y) : 1) *
                               (axes.samples ? chunks_along(*axes.samples) : 1);
   const std::uint64_t threads = std::min<std::uint64_t>(count, available_threads());
-  most_in_memory_ = std::min(count, memory.spare() / 6 / array.chunk_bytes()) * array.chunk_bytes();
+  // More than a small image waits in a temporary file, which costs little more than fresh memory does.
+  most_in_memory_ =
+      count * array.chunk_bytes() <= small_bytes(memory.spare()) ? count * array.chunk_bytes() : 0;
   // Each thread has a chunk as it is stored, and as it is decoded.
   memory.take(most_in_memory_ + 2 * threads * array.chunk_bytes(), "decoding its chunks");
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/thread_pool.h"
 #include "core/global/global_step.h"
+#include "core/global/objects/parabolas.h"
 #include "core/global/objects/runs.h"
 
 namespace imgfilt {
@@ -29,55 +30,39 @@ struct Skewer {
   int after;   // and from its last place to that after it
 };
 
-/// Squares are whole numbers if voxels are cubes of side 1, and else doubles.
-template <class Square>
-class Envelope {
- public:
-  static constexpr Square kNone = std::numeric_limits<Square>::max();
-
-  explicit Envelope(int length) : hull_(static_cast<std::size_t>(length)) {}
-
-  /// Replaces each square by the least of `squares[other] + weight * (other - place)^2`.
-  void apply(std::span<Square> squares, Square weight) {
-    // Nothing beyond a background sample is nearer than it is, so the stretches between them are independent.
-    const auto length = static_cast<int>(squares.size());
-    Square* const line = squares.data();
-    for (int begin = 0, end = 0; begin < length; begin = end + 1) {
-      for (end = begin; end < length && line[end] != 0;) ++end;
-      if (end > begin) apply(line, Span{begin, end}.grown(1).within({0, length}), weight);
-    }
-  }
-
- private:
-  struct Point {
-    Square place;
-    Square height;  // of its parabola at place 0
+/// For each of these places in turn, the steps of all skewers, up to the reach of a NearbySearch. The loops
+/// work on bytes, so that they are vectorised.
+std::vector<std::uint8_t> nearby_steps(const std::vector<Skewer>& skewers, Span places) {
+  constexpr std::uint8_t kReach = NearbySearch::kReach;
+  const std::size_t count = skewers.size();
+  std::vector<std::uint8_t> steps(count * static_cast<std::size_t>(places.size()));
+  const auto row = [&](int place) {
+    return steps.data() + count * static_cast<std::size_t>(place - places.begin);
   };
-
-  void apply(Square* line, Span span, Square weight) {
-    Point* const first = hull_.data();
-    Point* end = first;
-    for (int at = span.begin; at < span.end; ++at) {
-      if (line[at] == kNone) continue;
-      const auto place = static_cast<Square>(at - span.begin);
-      const Point next{place, line[at] + weight * place * place};
-      while (end - first >= 2 && (end[-1].height - end[-2].height) * (next.place - end[-1].place) >=
-                                     (next.height - end[-1].height) * (end[-1].place - end[-2].place))
-        --end;
-      *end++ = next;
-    }
-    const Point* best = first;
-    for (int at = span.begin; at < span.end && end != first; ++at) {
-      const auto place = static_cast<Square>(at - span.begin);
-      const Square slope = 2 * weight * place;
-      while (best + 1 < end && best[1].height - best[0].height <= slope * (best[1].place - best[0].place))
-        ++best;
-      if (line[at] != 0) line[at] = best->height - slope * best->place + weight * place * place;
-    }
+  for (const int place : {places.begin, places.end - 1})
+    std::ranges::transform(skewers, row(place), [=](const Skewer& one) {
+      return static_cast<std::uint8_t>(std::min<int>(one.steps_from(place), kReach));
+    });
+  std::vector<std::uint8_t> bits(count);
+  for (int place = places.begin + 1; place < places.end - 1; ++place) {
+    if (place == places.begin + 1 || place % 8 == 0)
+      std::ranges::transform(skewers, bits.begin(), [=](const Skewer& one) {
+        return static_cast<std::uint8_t>(one.background >> place / 8 * 8);
+      });
+    std::transform(bits.begin(), bits.end(), row(place - 1), row(place),
+                   [bit = static_cast<std::uint8_t>(1 << place % 8)](std::uint8_t own, std::uint8_t before) {
+                     const std::uint8_t further =
+                         std::min(static_cast<std::uint8_t>(before + 1), std::uint8_t{kReach});
+                     return (own & bit) != 0 ? std::uint8_t{0} : further;
+                   });
   }
-
-  std::vector<Point> hull_;
-};
+  for (int place = places.end - 2; place > places.begin; --place)
+    std::transform(row(place), row(place + 1), row(place + 1), row(place),
+                   [](std::uint8_t own, std::uint8_t after) {
+                     return std::min(own, static_cast<std::uint8_t>(after + 1));
+                   });
+  return steps;
+}
 
 template <class Square>
 class DistanceTransform final : public GlobalStep {
@@ -146,7 +131,6 @@ class DistanceTransform final : public GlobalStep {
 
   void emit(int z, Band band) override {
     if (is_volume() && z != slice_) measure_slice(z);
-    constexpr int kRowsAtOnce = kGroup / 2;
     const int first = band.rows.begin / kRowsAtOnce;
     for_each_in_parallel(divide_up(band.rows.end, kRowsAtOnce) - first, [&](int index) {
       const Span rows = Span{0, kRowsAtOnce}.moved((first + index) * kRowsAtOnce).within(band.rows);
@@ -154,7 +138,29 @@ class DistanceTransform final : public GlobalStep {
           is_volume() ? std::vector<Skewer>() : skewers_of(rows.begin / kGroup);
       std::vector<Square> squares(static_cast<std::size_t>(width_));
       Envelope<Square> envelope(width_);
+      NearbySearch nearby(width_);
+      const std::vector<std::uint8_t> steps =
+          kIsWhole ? nearby_steps(skewers, rows.moved(-rows.begin / kGroup * kGroup))
+                   : std::vector<std::uint8_t>();
+      // Once a row holds a large object, the next ones probably do too.
+      bool is_near = kIsWhole;
       for (int y = rows.begin; y < rows.end; ++y) {
+        if (is_near && is_volume())
+          std::transform(squares_.begin() + std::int64_t{y} * width_,
+                         squares_.begin() + std::int64_t{y + 1} * width_, nearby.across().begin(),
+                         [](Square one) {
+                           return static_cast<std::int16_t>(std::min<Square>(one, NearbySearch::kBeyond));
+                         });
+        else if (is_near)
+          std::transform(steps.begin() + (y - rows.begin) * width_,
+                         steps.begin() + (y + 1 - rows.begin) * width_, nearby.across().begin(),
+                         [](std::uint8_t one) { return static_cast<std::int16_t>(one * one); });
+        is_near = is_near && nearby.run();
+        if (is_near) {
+          std::ranges::transform(nearby.found(), band.row<float>(y),
+                                 [](float one) { return std::sqrt(one); });
+          continue;
+        }
         if (is_volume())
           std::copy_n(squares_.begin() + std::int64_t{y} * width_, width_, squares.begin());
         else
@@ -178,6 +184,8 @@ class DistanceTransform final : public GlobalStep {
   /// to.
   static constexpr std::size_t kPlanes = kGroup / 8;
   static constexpr int kColumnsAtOnce = 16;
+  static constexpr int kRowsAtOnce = kGroup / 2;
+  static constexpr bool kIsWhole = std::is_integral_v<Square>;
 
   struct Group {
     Spill::Kept<std::uint64_t> background;
