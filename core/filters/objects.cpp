@@ -88,6 +88,7 @@ void lower_sieve(GraphBuilder& builder, std::optional<std::uint64_t> least_area,
   builder.declare_voids(std::nullopt);
   Assembler code(builder);
   std::vector<int> results;
+  results.reserve(static_cast<std::size_t>(format.channels()));
   for (int c = 0; c < format.color_channels(); ++c)
     results.push_back(code.step(Opcode::select, {code.load(kept, 0), code.load(source, c), code.number(0)}));
   if (format.has_alpha()) results.push_back(code.load(source, format.color_channels()));

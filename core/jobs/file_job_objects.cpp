@@ -110,6 +110,7 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
     ObjectTable table;
   };
   std::vector<Keyed> all;
+  all.reserve(surveys.size());
   for (auto& [key, survey] : surveys) all.push_back({key, survey.finish()});
   pool(all, [](std::vector<Keyed>& own, std::vector<Keyed>& more) {
     for (Keyed& one : more) {

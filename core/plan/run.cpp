@@ -150,7 +150,7 @@ void Runner::run_steps(std::size_t last, int z, Frames frames, FrameSink& sink) 
 std::shared_ptr<GlobalStep> Runner::run_global(const Step& step, const Feed& feed) {
   const Shape input = step.graph.output();
   const Size size = step.node.size().value_or(Size{input.width, input.height});
-  const std::shared_ptr<GlobalStep> global = with_own_lease(memory_, [&](MemoryLease& memory) {
+  std::shared_ptr<GlobalStep> global = with_own_lease(memory_, [&](MemoryLease& memory) {
     const GlobalStep::Request request{input,
                                       {size.width, size.height, step.node.output},
                                       step.graph.nodata(),

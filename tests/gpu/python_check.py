@@ -42,6 +42,7 @@ def differs(case: tuple[str, str]) -> bool:
     step, dtype = case
     white = 1 if dtype == "f4" else np.iinfo(dtype).max
     image = (np.random.default_rng(1).random((SIDE, SIDE + 9, 3)) * white).astype(dtype)[:, 4:]
+    image = image[None] if step == "project" else image
     found, expected = (imgfilt.apply(image, step, backend=name) for name in (BACKEND, REFERENCE))  # type: ignore[arg-type]
     return found.tobytes() != expected.tobytes()
 

@@ -195,8 +195,8 @@ def main() -> None:
     Image.fromarray(bright_field()).save(folder / "slide.png")
     tifffile.imwrite(folder / "stack.tif", fluorescence(), imagej=True, metadata={"axes": "ZYX"})
     cell_size, corner, nodata = (30, 30, 0), (0, 0, 0, 500000, 5200000, 0), "-32768"
-    place = [(33550, "d", 3, cell_size), (33922, "d", 6, corner)]
-    tifffile.imwrite(folder / "dem.tif", terrain(), extratags=[*place, (42113, "s", 0, nodata)])
+    place: Any = [(33550, "d", 3, cell_size), (33922, "d", 6, corner)]
+    tifffile.imwrite(folder / "dem.tif", terrain(), extratags=[*place, (42113, "s", 0, nodata, False)])
     tifffile.imwrite(folder / "bands.tif", bands(), photometric="rgb", extrasamples=[0], extratags=place)
     Image.fromarray(scan(4)).save(folder / "skewed.png", compress_level=1)
     logo().save(folder / "logo.png")

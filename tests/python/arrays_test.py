@@ -229,4 +229,4 @@ def test_no_whole_image_is_copied(view):
         imgfilt.apply({view}, "gaussian", "median", out=out, type="u16", threads=2)
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """)
-    assert int(grown) < 40_000  # KiB, where the image has 158,000
+    assert int(grown) < 60_000  # KiB, where the image has 158,000

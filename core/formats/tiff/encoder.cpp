@@ -256,8 +256,8 @@ class DirectoriesFirst final : public TiffWriter {
     settle_depth();
     const InputFile pixels(std::move(scratch_));
     const std::map<std::size_t, TiffImage> waiting = images_;
-    const bool big_tiff = always_big_ || lay_out(false) > UINT32_MAX;
-    lay_out(big_tiff);
+    const bool big_tiff = always_big_ || place_all(false) > UINT32_MAX;
+    place_all(big_tiff);
     file_.write(start_of_file(big_tiff));
     for (std::size_t level = images_.size(); level-- > 0;) {
       const TiffImage& image = waiting.at(level);
@@ -302,7 +302,7 @@ class DirectoriesFirst final : public TiffWriter {
   }
 
   /// Assigns each chunk its offset in the file, and returns the file's size.
-  std::uint64_t lay_out(bool big_tiff) {
+  std::uint64_t place_all(bool big_tiff) {
     const std::size_t mark = is_cog_ ? kMarkBytes : 0;
     std::uint64_t end = start_of_file(big_tiff).size();
     for (std::size_t level = images_.size(); level-- > 0;) {

@@ -27,8 +27,8 @@ char letter_of_axis(const std::string& stated, const std::string& type) {
 }
 
 /// A member that is absent or null gives the default.
-ZarrJson member_or(const ZarrJson& object, const char* name, ZarrJson otherwise = ZarrJson::object()) {
-  return object.contains(name) && !object[name].is_null() ? object[name] : std::move(otherwise);
+ZarrJson member_or(const ZarrJson& object, const char* name, const ZarrJson& otherwise = ZarrJson::object()) {
+  return object.contains(name) && !object[name].is_null() ? object[name] : otherwise;
 }
 
 [[noreturn]] void refuse_group(const std::string& path, const ZarrJson& ome) {

@@ -28,7 +28,7 @@ struct ObjectTable {
   struct Intensity {
     std::uint64_t count = 0;
     double least = INFINITY;
-    double greatest = -INFINITY;
+    double greatest = -HUGE_VAL;
     double sum = 0;
     double sum_error =
         0;  // what rounding has taken from the sum, so that the order of its terms does not show
