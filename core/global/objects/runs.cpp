@@ -2,31 +2,49 @@
 
 #include <bit>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace imgfilt {
 namespace {
 
-/// The lowest bits of 64 flags, side by side.
-std::uint64_t bits_of(const std::uint8_t* flags) {
-  std::uint64_t words[8];
-  std::memcpy(words, flags, sizeof words);
+/// A bit for each of up to 64 flags, which is set unless the flag is 0.
+std::uint64_t bits_of(const std::uint8_t* flags, int count) {
   std::uint64_t bits = 0;
-  for (int word = 0; word < 8; ++word) bits |= words[word] * 0x0102040810204080 >> 56 << 8 * word;
+  int done = 0;
+#ifdef __SSE2__
+  for (; done + 16 <= count; done += 16) {
+    const __m128i zeros =
+        _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(flags + done)), _mm_setzero_si128());
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(zeros) ^ 0xFFFF) << done;
+  }
+#endif
+  for (; done < count; ++done) bits |= std::uint64_t{flags[done] != 0} << done;
   return bits;
 }
 
-/// The flags must be followed by 64 zeros.
-void add_runs(const std::uint8_t* flags, int width, std::vector<Run>& runs) {
+/// `edges` needs room for two more than the width. Few words have over four edges, so four are always noted:
+/// a loop of a steady length is not mispredicted.
+void add_runs(const std::uint8_t* flags, int width, int* edges, std::vector<Run>& runs) {
+  constexpr int kAtOnce = 4;
+  constexpr std::uint64_t kLast = std::uint64_t{1} << 63;
+  int* end = edges;
   std::uint64_t before = 0;
-  int begin = -1;
   for (int left = 0; left <= width; left += 64) {
-    const std::uint64_t bits = bits_of(flags + left);
-    for (std::uint64_t changes = bits ^ (bits << 1 | before); changes != 0; changes &= changes - 1) {
-      const int x = left + std::countr_zero(changes);
-      if (begin >= 0) runs.push_back({begin, x, static_cast<std::uint32_t>(runs.size())});
-      begin = begin < 0 ? x : -1;
-    }
+    const std::uint64_t bits =
+        left + 64 <= width ? bits_of(flags + left, 64) : bits_of(flags + left, width - left);
+    std::uint64_t changes = bits ^ (bits << 1 | before);
+    do {
+      for (int turn = 0; turn < kAtOnce; ++turn, changes &= changes - 1) {
+        *end = left + std::countr_zero(changes | kLast);
+        end += changes != 0 ? 1 : 0;
+      }
+    } while (changes != 0);
     before = bits >> 63;
   }
+  for (; edges != end; edges += 2)
+    runs.push_back({edges[0], edges[1], static_cast<std::uint32_t>(runs.size())});
 }
 
 template <class Number>
@@ -68,16 +86,20 @@ void RunFinder::mark(ConstBand rows, int y, std::uint8_t* flags) const {
 
 RunBand RunFinder::find(ConstBand rows) const {
   const int width = rows.shape.width;
-  std::vector<std::uint8_t> flags(static_cast<std::size_t>(width) + 64);
+  std::vector<std::uint8_t> flags(static_cast<std::size_t>(width));
+  std::vector<int> edges(flags.size() + 2);
+  // The samples of a plain mask are flags already.
+  const bool is_mask =
+      rows.shape.format.pixel_bytes() == 1 && !nodata && !by_value && wanted == Wanted::foreground;
   RunBand band{rows.rows, {0}};
   for (int y = rows.rows.begin; y < rows.rows.end; ++y) {
-    mark(rows, y, flags.data());
+    if (!is_mask) mark(rows, y, flags.data());
     if (by_value) {
       with_numbers(*this, rows.shape.format.type, [&]<class Number>(Number, auto /*is_valid*/) {
         add_runs_by_value(flags.data(), rows.row<Number>(y), width, band);
       });
     } else {
-      add_runs(flags.data(), width, band.runs);
+      add_runs(is_mask ? rows.row<std::uint8_t>(y) : flags.data(), width, edges.data(), band.runs);
     }
     band.starts.push_back(static_cast<std::uint32_t>(band.runs.size()));
   }
