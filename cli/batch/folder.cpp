@@ -1,5 +1,6 @@
 #include "cli/batch/paths.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "core/base/error.h"

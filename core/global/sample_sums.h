@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <mutex>
 
 #include "core/base/rows.h"

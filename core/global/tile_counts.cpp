@@ -4,6 +4,7 @@
 #include "core/global/tile_counts.h"
 
 #include <numeric>
+#include <span>
 
 #include "core/base/border.h"
 #include "core/base/peers.h"

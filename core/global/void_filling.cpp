@@ -2,6 +2,7 @@
 // Where it finds both, it interpolates between them, so that a sloping plane is filled exactly. The nearer a
 // line's samples are, the more it counts.
 
+#include "core/base/thread_pool.h"
 #include "core/global/global_step.h"
 #include "core/io/tiled_frame.h"
 

@@ -1,5 +1,6 @@
 // The part of a FileJob that decides in what form the samples of a page are read.
 
+#include "core/formats/accounting.h"
 #include "core/formats/tiff/description.h"
 #include "core/jobs/file_job.h"
 

@@ -1,6 +1,7 @@
 #include "core/plan/run.h"
 
 #include <set>
+#include <utility>
 
 #include "core/plan/views.h"
 

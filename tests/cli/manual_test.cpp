@@ -83,7 +83,7 @@ TEST_CASE("each filter's help gives its parameters, and an example that runs") {
   CHECK_THAT(here.run({"filters", "median"}).out,
              ContainsSubstring("Default 3; an odd number from 1 to 255"));
   CHECK(here.run({"help", "median"}).out == here.run({"filters", "median"}).out);
-  CHECK(json_of(here, {"filters", "median"}).at("purpose") == "Remove noise");
+  CHECK(Json::parse(here.run({"filters", "median", "--json"}).out).at("purpose") == "Remove noise");
 }
 
 TEST_CASE("other tools' words are answered with options that run") {

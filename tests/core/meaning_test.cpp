@@ -1,5 +1,6 @@
 // What filters and expressions do to the meaning of their input.
 
+#include "core/base/difference.h"
 #include "core/filters/catalogue.h"
 #include "tests/support/catch.h"
 #include "tests/support/images.h"

@@ -1,6 +1,7 @@
 #include "core/global/objects/table.h"
 
 #include <fmt/format.h>
+#include <utility>
 
 namespace imgfilt {
 
