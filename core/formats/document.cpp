@@ -1,6 +1,7 @@
 #include "core/formats/document.h"
 
 #include "core/base/spelling.h"
+#include "core/formats/bytes.h"
 #include "core/formats/color/statement.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
@@ -19,9 +20,14 @@ const Format& identify(const InputFile& file) {
   if (lower_case(file.path()).ends_with(".nii.gz")) refuse_medical_format("NIfTI");
   // A whole frame of a stream may be shorter than other formats' signatures.
   const std::string first = file.read_up_to(0, 1);
-  const Format& format = format_by_content(file.read_up_to(0, first == "P"   ? 3
-                                                              : first == "Y" ? kSignatureBytes
-                                                                             : kLongSignatureBytes));
+  std::string start = file.read_up_to(0, first == "P"   ? 3
+                                         : first == "Y" ? kSignatureBytes
+                                                        : kLongSignatureBytes);
+  // A DICOM file may start with a TIFF header that is left over, and points past its end.
+  if (start.size() >= 132 && start.substr(128, 4) == "DICM" &&
+      load_number(start, 4, 4, first == "M") >= file.size())
+    start[0] = 0;
+  const Format& format = format_by_content(start);
   // Other formats may keep metadata, an index or the top row after their pixels, so all of a pipe is spooled.
   if (!format.capacity.holds(Container::netpbm) && !format.capacity.holds(Container::y4m)) file.size();
   return format;

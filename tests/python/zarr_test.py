@@ -197,4 +197,6 @@ def test_a_folder_of_stores_is_a_batch():
 def test_dicom_and_nifti_are_refused_by_name():
     Path("scan.dcm").write_bytes(bytes(128) + b"DICM" + bytes(400))
     Path("scan.nii").write_bytes((348).to_bytes(4, "little") + bytes(340) + b"n+1\0" + bytes(400))
+    Path("stale.dcm").write_bytes(b"II*\0T\x18\x08".ljust(128, b"\0") + b"DICM" + bytes(400))
+    assert "DICOM" in refusal("info", "stale.dcm")
     assert "DICOM" in refusal("info", "scan.dcm") and "NIfTI" in refusal("info", "scan.nii")
