@@ -38,6 +38,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::drop_nodata: return R"({}; nodata="none" drops that value)";
     case Hint::choose_wider_type: return "{}; choose a wider type=, or scale the values first";
     case Hint::accept_floats: return R"({}; type="f32" accepts that)";
+    case Hint::measure_intensity: return "{}; give measure the labels first, and then the image";
     case Hint::write_floats:
       return R"({}; write TIFF, add stretch to look at it, or ask for integers with range= or type="same")";
     case Hint::make_black_and_white: return "{}; otsu or sauvola chooses the level better";

@@ -91,7 +91,11 @@ class Finder {
         walk_.enter(fixed, [&] { add_matches(fixed, pattern.substr(tree_start_)); });
       }
     } else {
-      return list_.inputs.push_back({argument, argument.rfind('/') + 1, {}, identity && identity->regular});
+      // The images within a plate all have the same name, so their outputs keep the folders above them.
+      const std::size_t store =
+          store_metadata_path(argument).empty() ? argument.npos : argument.rfind(".zarr/");
+      const std::size_t start = argument.find_last_of('/', store != argument.npos ? store + 5 : store) + 1;
+      return list_.inputs.push_back({argument, start, {}, identity && identity->regular});
     }
     list_.is_batch = true;
     if (list_.inputs.size() > before) return;
@@ -156,7 +160,8 @@ class Finder {
     for (const FolderEntry& entry : entries_of(folder)) {
       if (entry.is_special || !name_matches(part, entry.name)) continue;
       const std::string path = folder + entry.name;
-      if (!entry.is_folder || ((is_last || any_depth) && has_store_name(entry.name))) {
+      if (!entry.is_folder || ((is_last || any_depth) && has_store_name(entry.name)) ||
+          (is_last && !any_depth && !store_metadata_path(path).empty())) {
         if (is_last) list_.inputs.push_back({path, tree_start_, {}, true});
       } else if (any_depth || !is_last || options_.recursive) {
         walk_.enter(path + "/", [&] { add_matches(path + "/", any_depth ? pattern : rest); });

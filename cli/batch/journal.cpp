@@ -4,6 +4,7 @@
 
 #include "cli/batch/journal_version_1.h"
 #include "core/formats/side_paths.h"
+#include "core/io/store_folder.h"
 
 namespace imgfilt {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 /// An output depends on its input's side files too.
 std::uint64_t input_stamp(const std::string& path, const FileIdentity& file, BareFolders& bare) {
   std::string text = fmt::format("{} {}", stamp_of(file), file.changed_ns);
+  if (const std::int64_t changed = last_change_in_store(path)) text += fmt::format(" {}", changed);
   if (bare.hold(path)) return stable_hash(text);
   std::vector<std::string> side_paths = side_text_paths(path);
   side_paths.push_back(path + ".msk");
@@ -18,6 +20,15 @@ std::uint64_t input_stamp(const std::string& path, const FileIdentity& file, Bar
     if (const auto side = FileIdentity::of(side_path)) text += fmt::format(" {}", stamp_of(*side));
   }
   return stable_hash(text);
+}
+
+/// The checksum of a second image that is a store covers only its metadata.
+std::string changes_of_side_stores(const Options& options) {
+  std::string text;
+  for (const std::shared_ptr<SideFile>& side : options.side_files) {
+    if (const std::int64_t changed = last_change_in_store(side->path)) text += fmt::format("\n{}", changed);
+  }
+  return text;
 }
 
 /// Removes the journal, unless another run is using it or a later one may need it. A finished batch makes
@@ -44,7 +55,7 @@ Journal::Journal(const Options& options, const BatchPlan& plan, BareFolders& bar
       is_batch_(plan.is_batch),
       step_{stable_hash(
                 fmt::format("{} {}", getpid(), std::chrono::system_clock::now().time_since_epoch().count())),
-            stable_hash(options.fingerprint)},
+            stable_hash(options.fingerprint + changes_of_side_stores(options))},
       migrated_options_(version_1_options(options)),
       home_(real_.of(plan.home)) {
   // Appends from several hosts to one file are not safe on NFS.
@@ -156,6 +167,8 @@ void Journal::record(const Job& job, const FileIdentity& input, const std::strin
     record.after = checksum_of(InputFile(sealed));
     attach_record(sealed, record);
   } else {
+    // The output may lack chunks that were written while it was being made.
+    if (last_change_in_store(job.input) > started_ns_) return;
     record.input = input_stamp(job.input, input, bare_);
   }
   const std::scoped_lock lock(mutex_);

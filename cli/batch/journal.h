@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -49,6 +50,8 @@ class Journal {
 
   const Options& options_;
   BareFolders& bare_;
+  std::int64_t started_ns_ =
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   bool is_batch_;
   JournalStep step_;  // this run's
   std::uint64_t migrated_options_;

@@ -116,8 +116,9 @@ BatchPlan make_plan(const Options& options) {
       output.clear();
     } else if (!folder.empty()) {
       const std::string tree = folder_part(input.tree_name());
-      output = folder + tree +
-               fill_pattern(pattern, std::string(input.tree_name().substr(tree.size())), options.format);
+      std::string name(input.tree_name().substr(tree.size()));
+      if (!has_store_name(name) && !store_metadata_path(input.path).empty()) name += ".zarr";
+      output = folder + tree + fill_pattern(pattern, name, options.format);
     }
     plan.jobs.push_back({std::move(input.path), std::move(output), std::move(input.error), input.is_regular});
     check_extension(options, plan.jobs.back());

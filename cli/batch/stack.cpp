@@ -4,6 +4,7 @@
 
 #include "cli/terminal/progress.h"
 #include "cli/terminal/wording.h"
+#include "core/io/store_folder.h"
 
 namespace imgfilt {
 namespace {
@@ -73,7 +74,8 @@ Options with_slices(Options options) {
       throw RunError(about(input.path, "there is no such file, or it is no regular file"));
     options.file.arrangement.slices.push_back(input.path);
     // Each output depends on every slice, so a change to any of them makes a resumed run start again.
-    options.fingerprint += fmt::format("\n{} {} {}", file->size, file->modified_ns, file->changed_ns);
+    options.fingerprint += fmt::format("\n{} {} {}", file->size, file->modified_ns,
+                                       std::max(file->changed_ns, last_change_in_store(input.path)));
   }
   return options;
 }

@@ -30,13 +30,26 @@ void perform(Engine& engine, const Round& round, const Job& job, const Document&
             advance,         round.stop,
             round.peers};
   task.recipe.batch = round.statistics;
+  std::optional<Document> intensities;
+  const FileSettings of_intensities{.arrangement = {.axes = options.file.arrangement.axes}};
+  if (!options.intensity.empty() && round.action == Action::measure_objects) {
+    try {
+      task.intensities.emplace(&intensities.emplace(InputFile(options.intensity), std::nullopt),
+                               &of_intensities);
+    } catch (const RunError& error) {
+      throw RunError(about(options.intensity, error.what()), error.hint);
+    }
+  }
   // A part of a store is only worth keeping for a run that would make the same bytes.
   const FileIdentity& input = document.file().identity();
   if (has_store_name(job.output))
     output.store_work = {
         stable_hash(fmt::format("{} {} {} {} {} {}", IMGFILT_VERSION, options.fingerprint,
                                 fmt::join(round.statistics, " "), input.inode, input.size, input.changed_ns)),
-        job.input, options.resume};
+        {job.input},
+        options.resume};
+  for (const std::shared_ptr<SideFile>& side : options.side_files)
+    output.store_work.inputs.push_back(side->path);
   outcome.found = perform(engine, task, document, output);
   if (round.peers == nullptr) return;
   round.peers->pool(

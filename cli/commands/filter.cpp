@@ -145,8 +145,9 @@ class FilterRun {
     executor({options_, Action::filter, pending, statistics,
               [&](const Job& job, const FileIdentity& input, OutputFile& output) {
                 if (is_shard_of_image && output.temporary_path().empty() && !options_.quiet)
-                  print_note(fmt::format("part {} of {} is written; {} appears once all are",
-                                         shards.index + 1, shards.count, job.output));
+                  print_note(fmt::format(
+                      "part {} of {} is done; {} is complete once all parts have run with the same options",
+                      shards.index + 1, shards.count, job.output));
                 journal_.commit(job, input, output);
               },
               [&](std::size_t index, const Outcome& outcome) { report.add(*pending[index], outcome); },

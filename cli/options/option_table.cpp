@@ -4,6 +4,7 @@
 
 #include "cli/options/option_values.h"
 #include "core/filters/catalogue.h"
+#include "core/io/store_folder.h"
 
 namespace imgfilt {
 namespace {
@@ -167,6 +168,10 @@ constexpr OptionEntry kOptions[] = {
      "inputs get 512x512, or 256x256x16 for a volume.",
      into<parse_chunk_shape, &Options::file, &FileSettings::encoding, &EncodeSettings::chunk>,
      kChangesOutput | kOnlyOnce},
+    {"Files", "", "intensity", "FILE", bit(Command::measure),
+     "Take each object's mean, min, max and sum from this image\n"
+     "The input is then labels or a mask, of the same size.",
+     into<without_store_slash, &Options::intensity>, kOnlyOnce},
     {"Files", "", "page", "N", kReading | kInfo,
      "Only this page or frame of the result, from 1 (default: all)",
      into<whole<1, INT_MAX>, &Options::file, &FileSettings::page>, kChangesOutput},

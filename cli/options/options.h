@@ -84,6 +84,7 @@ struct Options {
   std::optional<Shape> noise;
 
   std::string output;
+  std::string intensity;  // the image that `measure` takes levels from, if not its input
   bool in_place = false;
   std::optional<std::string> name_pattern;
   std::string format;  // an extension in lower case, or empty

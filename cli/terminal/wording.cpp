@@ -34,6 +34,7 @@ std::string_view pattern_for(Hint hint) {
     case Hint::drop_nodata: return "{}; --nodata none drops that value";
     case Hint::choose_wider_type: return "{}; choose a wider --type, or scale the values first";
     case Hint::accept_floats: return "{}; --type f32 accepts that";
+    case Hint::measure_intensity: return "{}; measure the labels, with --intensity for the image";
     case Hint::write_floats:
       return "{}; write TIFF, add -f stretch to look at it, or ask for integers with --range or --type same";
     case Hint::make_black_and_white: return "{}; -f otsu or -f sauvola chooses the level better";

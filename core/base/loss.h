@@ -34,6 +34,7 @@ enum class Hint : std::uint8_t {
   choose_wider_type,
   accept_floats,
   write_floats,
+  measure_intensity,
   make_black_and_white,
   scale_heights,
   keep_indices,

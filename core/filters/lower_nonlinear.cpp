@@ -84,6 +84,7 @@ void lower_majority(GraphBuilder& builder, const Window3d& window) {
   constexpr int kMostCells = limits::kMajoritySide * limits::kMajoritySide;
   if (window.area() > kMostCells)
     throw UsageError("the window has {} cells; the limit is {}", window.area(), kMostCells);
+  builder.meaning().grid.has_picked_overviews = true;  // a mean of classes would be no class
   add_choice_among_valid(builder, window, [&](std::optional<float> nodata) {
     return Majority{window.layers, nodata};
   });

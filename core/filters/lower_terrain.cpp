@@ -22,6 +22,9 @@ std::string weighted_sum(std::string_view first, double one, std::string_view se
 /// Whether the cells must be converted from degrees to metres. Throws if that cannot be known.
 bool has_cells_in_degrees(const MapGrid& grid, const MapTransform& cells, const Shape& shape) {
   constexpr double kSmallestLikelyLength = 0.01;
+  if (grid.is_unread)
+    throw RunError(
+        "the size of its cells cannot be read from this format; make a GeoTIFF of it with gdal_translate");
   const auto [longitude, latitude] = cells.at(shape.width / 2.0, shape.height / 2.0);
   const bool is_on_globe = std::fabs(longitude) <= 360 && std::fabs(latitude) <= 90;
   const bool may_be_degrees = grid.unit == MapGrid::Unit::unknown && grid.transform && is_on_globe &&

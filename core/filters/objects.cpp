@@ -115,7 +115,7 @@ void lower_distance(GraphBuilder& builder, bool in_units, bool by_slice) {
                      directive.spans_slices ? "three sides of a voxel" : "sides of a pixel");
     directive.sides = voxel->sides;
   }
-  start_afresh(builder, Meaning::Kind::measurement);
+  start_afresh(builder, Meaning::Kind::measurement).needs_floats = true;
   builder.add(directive, {SampleType::f32, Color::gray});
   builder.choose_nodata(NAN);
   declare_voids_of_pixels(builder);

@@ -8,6 +8,7 @@
 #include "core/formats/fits/cards.h"
 #include "core/formats/jpeg/segments.h"
 #include "core/formats/jpeg2000/geo_boxes.h"
+#include "core/formats/label_note.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/screening.h"
 #include "core/formats/metadata/xmp.h"
@@ -238,6 +239,8 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
     const bool is_map =
         std::ranges::count(header.metadata.records, Severity::calibration, &Record::severity) > 0;
     header.storage.tiff_zero_is_white = type == kBit && !is_map && !header.meaning.zero_is_white;
+    // The result must not pass for one of tifffile's masks, in which the black bits are the true ones.
+    if (type == kBit && is_from_tifffile(header.metadata)) set_text_field(header, TIFFTAG_SOFTWARE, {});
   }
   const bool keeps_wide_type =
       header.stored == edit.type && StoredType::of(edit.result.format.type).exceeds_f32();
@@ -272,6 +275,7 @@ void settle_description(Header& header, const Format& format) {
   const bool is_from_store = header.storage.zarr_version != 0;
   const bool to_store = format.capacity.holds(Container::zarr);
   if (format.capacity.holds(Container::tiff) || !(is_from_store || to_store)) return;
+  if (to_store && is_from_tifffile(header.metadata)) set_text_field(header, TIFFTAG_SOFTWARE, {});
   const std::string text = description_in(header.metadata);
   if (!is_restated_description(text)) return;
   set_description(header, {});
@@ -378,6 +382,7 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
   if (edit.strip_location) drop_location(header);
   if (std::ranges::none_of(header.metadata.records, is_xmp_extension))
     erase_xmp_extension_note(header.metadata.xmp);
+  put_label_note(header, capacity);
   // A TIFF stores EXIF's fields in its own directory, so their offsets must be worked out again.
   if (capacity.holds(Container::tiff))
     header.metadata.exif = encode_exif(first_directory(header.metadata.exif, any_tag), header.losses);

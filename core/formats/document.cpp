@@ -3,6 +3,7 @@
 #include "core/base/spelling.h"
 #include "core/formats/bytes.h"
 #include "core/formats/color/statement.h"
+#include "core/formats/label_note.h"
 #include "core/formats/metadata/metadata.h"
 #include "core/formats/metadata/xmp.h"
 #include "core/formats/side_files.h"
@@ -36,6 +37,7 @@ const Format& identify(const InputFile& file) {
 /// Adds to a decoder's meaning what follows from the metadata, which several formats can carry.
 void complete_meaning(Header& header) {
   Meaning& meaning = header.meaning;
+  take_label_note(header);
   const Meaning::Kind stated = meaning.kind;
   if (header.shows_measurement()) meaning.kind = Meaning::Kind::measurement;
   if (header.storage.zarr_version == 0) state_described_meaning(header);

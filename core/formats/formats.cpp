@@ -242,6 +242,7 @@ std::vector<Format> make_formats() {
         .pages = true,
         .bands = true,
         .other_types = stored({1, 32, 64}, {8, 16, 32, 64}, {16, 64}),
+        .nodata = true,
         .light = Capacity::Light::either},
        decode_zarr,
        encode_zarr},

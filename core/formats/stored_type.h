@@ -49,6 +49,7 @@ struct StoredType {
 };
 
 inline constexpr StoredType kBit{StoredType::Kind::whole, 1};
+inline constexpr StoredType kLabelType{StoredType::Kind::whole, 32};
 
 /// Returns a name such as "i16", "bit" or "u12".
 std::string name_of(StoredType type);

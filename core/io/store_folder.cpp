@@ -1,6 +1,7 @@
 #include "core/io/store_folder.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <chrono>
 #include <cstdio>
@@ -53,12 +54,28 @@ std::string store_metadata_path(const std::string& path) {
   return !has("/.zgroup") ? "" : path + (has("/.zattrs") ? "/.zattrs" : "/.zgroup");
 }
 
+std::int64_t last_change_in_store(const std::string& path) {
+  if (store_metadata_path(path).empty()) return 0;
+  // A chunk that is deleted changes only its folder.
+  const auto changed = [](const fs::path& entry) -> std::int64_t {
+    struct stat status {};
+    return stat(entry.c_str(), &status) == 0 ? status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec
+                                             : 0;
+  };
+  std::int64_t last = changed(path);
+  std::error_code unlisted;
+  for (fs::recursive_directory_iterator entry(path, unlisted), end; !unlisted && entry != end;
+       entry.increment(unlisted))
+    last = std::max(last, changed(entry->path()));
+  return last;
+}
+
 StoreFolder::StoreFolder(const std::string& target, StoreWork work, bool is_shared)
     : prefix_(temporary_prefix(follow_links(target))),
       work_(std::move(work)),
       is_kept_(is_shared || work_.resumes) {
   if (!has_store_name(target) || !has_store_name(follow_links(target)))
-    throw RunError("a Zarr store is a folder, whose name must end in .zarr");
+    throw RunError("the output {} would be a Zarr store, whose name must end in .zarr", target);
   check_replaceable(target);
   const auto fresh =
       static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count() ^ getpid());
@@ -72,12 +89,9 @@ StoreFolder::~StoreFolder() {
 
 bool StoreFolder::is_outdated() const {
   const std::optional<FileIdentity> started = FileIdentity::of(path_ + std::string(kStarted));
-  std::error_code no_folder;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(work_.input, no_folder)) {
-    if (started && FileIdentity::of(entry.path()).value_or(FileIdentity()).changed_ns > started->modified_ns)
-      return true;
-  }
-  return false;
+  return started && std::ranges::any_of(work_.inputs, [&](const std::string& input) {
+           return last_change_in_store(input) > started->modified_ns;
+         });
 }
 
 void StoreFolder::clear() const {
@@ -111,7 +125,8 @@ bool StoreFolder::claim(bool checks_input) {
   if (!is_outdated_now) return true;
   is_kept_ = false;
   throw RunError(
-      "it has changed since the first shard began, so their parts do not go together; run all shards again");
+      "it or a second image has changed since the first shard began, so their parts do not go together; run "
+      "all shards again");
 }
 
 std::string StoreFolder::finish() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/io/interrupts.h"
 
@@ -18,10 +19,13 @@ std::string without_store_slash(const std::string& path);
 /// other path.
 std::string store_metadata_path(const std::string& path);
 
+/// When any file or folder of a store was last changed, as a ctime. It is 0 for a path that is no store.
+std::int64_t last_change_in_store(const std::string& path);
+
 /// What tells the unfinished store of one command from those of others.
 struct StoreWork {
-  std::uint64_t key = 0;  // of the options and the input; 0 if the work is never taken up again
-  std::string input;
+  std::uint64_t key = 0;            // of the options and the input; 0 if the work is never taken up again
+  std::vector<std::string> inputs;  // with the second images
   bool resumes = false;
 };
 

@@ -41,10 +41,16 @@ FileJob::FileJob(Context context, Recipe recipe, const FileSettings& settings, c
 
 void FileJob::finish_reading(Page& page, std::size_t index) {
   if (!is_sequence() && (output_format_ == nullptr || !page.was_read())) return;
-  const Losses losses = page.late_losses();
+  Losses losses = page.late_losses();
   last_shape_ = page.shape();
   last_end_ = page.end();
   if (output_format_ == nullptr) return;
+  // Rounding to floats keeps foreground and background apart, though not one label from the next.
+  if (const Effect* first = recipe_.filters.empty() ? nullptr : &recipe_.filters[0].effect;
+      first != nullptr && first->has(kFindsObjects) && first->fidelity == Fidelity::computed &&
+      std::erase_if(losses, [](const Loss& loss) { return loss.hint == Hint::accept_floats; }) > 0 &&
+      first->has(kMakesLabels) && page.facts.meaning.kind >= Meaning::Kind::classes)
+    throw RunError("it has labels above 16777216, which cannot be told apart for labelling them again");
   report(losses, index);
   if (page.floats.is_any_clipped()) check_clipping(page);
 }

@@ -1,6 +1,7 @@
 // The part of a FileJob that measures objects.
 
 #include <map>
+#include <ranges>
 #include <set>
 #include "core/filters/objects.h"
 #include "core/global/objects/survey.h"
@@ -51,6 +52,11 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
           "{} would move the objects off the input that is measured; filter the image with it first",
           filter.text);
   }
+  const auto last = std::ranges::find(recipe_.filters | std::views::reverse, Fidelity::computed,
+                                      [](const Filter& filter) { return filter.effect.fidelity; });
+  if (last != recipe_.filters.rend() && last->effect.has(kSelectsSideImage) &&
+      std::ranges::any_of(recipe_.side_images, &SideImage::may_hold_labels))
+    throw RunError("the labels of a second image would be taken for one mask", Hint::measure_intensity);
   complete_batch();
   wanted_ = Wanted::numbers;
   recipe_.filters.push_back(labelling_for_measurement());
@@ -87,6 +93,7 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
   });
 
   if (unfiltered != nullptr) {
+    std::set<std::pair<Key, int>> unmatched = labelled_slices;
     unfiltered->wanted_ = Wanted::numbers;
     unfiltered->for_each_result(
         unfiltered->recipe_, [](std::size_t /*number*/, int /*channel*/) { return true; },
@@ -95,12 +102,15 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
           const int z = is_by_slice ? place.z : 0;
           for (auto one = surveys.lower_bound(key_of(place, z, 0));
                one != surveys.upper_bound(key_of(place, z, INT_MAX)); ++one) {
+            unmatched.erase({one->first, place.z});
             if (labelled_slices.contains({one->first, place.z}))
               one->second.take_intensities(
                   place.z, result.channel * result.graph.output().format.color_channels(),
                   level_of_one(result.page.header), result.feed, result.graph.meaning().wide);
           }
         });
+    if (!unmatched.empty())
+      throw RunError("the image that gives the intensities has other slices or time points than the labels");
     times += unfiltered->times;
   }
 

@@ -34,8 +34,13 @@ std::optional<Paper> paper_of(const Background& background, const Graph& graph) 
 /// Whether the user has followed the hint of a loss that would otherwise make the result wrong.
 bool FileJob::is_accepted(const Loss& loss) const {
   if (loss.hint == Hint::give_nodata) return settings_.nodata.has_value();
-  // Filters that compute round their results anyway.
-  return settings_.type.named || recipe_.effect().fidelity > Fidelity::picked;
+  // Filters that compute round their results anyway. But a class or a label that is rounded becomes another.
+  const WantedType& type = settings_.type;
+  if (type.named && type.named->kind == StoredType::Kind::real) return true;
+  const bool wants_integers = type.named || type.is_same;
+  if (settings_.keeps_indices || (wants_integers && recipe_.effect().has(kSelects) && recipe_.only_selects()))
+    return false;
+  return type.named || recipe_.effect().fidelity > Fidelity::picked;
 }
 
 void FileJob::report(const Losses& losses, std::size_t page) {

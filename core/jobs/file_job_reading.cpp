@@ -15,6 +15,19 @@ bool suits_lab(const Recipe& recipe) {
   });
 }
 
+/// tifffile saves an array of booleans as a scan is saved, with True for black.
+void check_foreground_is_known(const Header& header, const Recipe& recipe) {
+  const auto first = std::ranges::find_if(recipe.filters, [](const Filter& filter) {
+    return filter.effect.has(kFindsObjects | kUsesWhite | kMakesMask);
+  });
+  if (first != recipe.filters.end() && first->effect.has(kFindsObjects) && header.stored == kBit &&
+      header.storage.tiff_zero_is_white && is_from_tifffile(header.metadata))
+    throw RunError(
+        "tifffile has saved this mask with True as black; put the filter invert first if the objects are "
+        "True, or threshold "
+        "if they are white");
+}
+
 }  // namespace
 
 std::unique_ptr<Page> FileJob::open_page_as(const std::vector<Plane>& planes, AsStored as_stored) const {
@@ -25,6 +38,16 @@ std::unique_ptr<Page> FileJob::open_page_as(const std::vector<Plane>& planes, As
       .is_combined = (planes[0].series != nullptr && planes[0].series->size() > 1) ||
                      recipe_.effect().has(kReadsSideImage)};
   auto page = std::make_unique<Page>(planes, as_stored, decoding, recipe_, settings_, context_.memory);
+  check_foreground_is_known(page->header, recipe_);
+  // Few files say that they hold labels. Other programs save them in any wide integer, and `label` in u32.
+  const StoredType stored = page->header.stored_type();
+  const bool may_be_labels = output_format_ == nullptr
+                                 ? stored.exceeds_f32() && stored.kind != StoredType::Kind::real
+                                 : stored == kLabelType;
+  if (Meaning::Kind& kind = page->facts.meaning.kind;
+      kind < Meaning::Kind::classes && may_be_labels && page->shape().format.channels() == 1 &&
+      recipe_.effect().has(kFindsObjects) && recipe_.only_selects())
+    kind = Meaning::Kind::labels;
   // A graph that is handed out outlives the lease, so its tables must not count there.
   if (wanted_ == Wanted::graph) page->facts.memory = nullptr;
   // The type u8 stores the numbers as they are, in any format.

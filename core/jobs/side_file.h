@@ -17,6 +17,9 @@ class SideFile final : public SideImage {
   /// calls.
   std::unique_ptr<Frame> open(MemoryLease& memory, bool is_reused, bool knows_nodata) override;
   std::shared_ptr<SideImage> volume_for(const Meaning& input, std::size_t index) override;
+  bool may_hold_labels() const override {
+    return facts.meaning.kind == Meaning::Kind::labels || stored_type_ == kLabelType;
+  }
   Losses losses() const override;
   void check_unchanged() const override;
 

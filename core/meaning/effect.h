@@ -28,18 +28,19 @@ enum Trait : std::int32_t {
   kUsesWhite = 1 << 12,          // its tone curve, or its result, runs from 0 to the sample type's white
   kSigned = 1 << 13,             // its result can be negative, and is no longer a level
   kRatio = 1 << 14,              // its result is a ratio, which integers would round to 0 or 1
-  kNamesChannels = 1 << 15,   // it reads channels by their names, so it needs all of a hyperstack's at once
-  kReadsSideImage = 1 << 16,  // it reads an image beside the input
-  kFractional = 1 << 17,      // its result is so much smaller than its input that rounding would spoil it
-  kMakesMask = 1 << 18,       // its result is 0 or white
-  kReadsPlace = 1 << 19,      // it reads a pixel's place, or the image's size
-  kRegional = 1 << 20,        // it leaves all but a region as it is
-  kFindsLayout = 1 << 21,     // what the image shows decides how it is turned or cropped
-  kTakesTurnLater = 1 << 22,  // it may be faster if a turn that comes before it is done after it
-  kFlattensAlpha = 1 << 23,   // it lays the image on the background
-  kFindsObjects = 1 << 24,    // it only tells foreground from background, which it can do in any type
-  kMakesLabels = 1 << 25,     // its result is u32, so an expression cannot call it
-  kSelects = 1 << 26,         // it is a formula that gives each sample of its input, or else 0
+  kNamesChannels = 1 << 15,     // it reads channels by their names, so it needs all of a hyperstack's at once
+  kReadsSideImage = 1 << 16,    // it reads an image beside the input
+  kFractional = 1 << 17,        // its result is so much smaller than its input that rounding would spoil it
+  kMakesMask = 1 << 18,         // its result is 0 or white
+  kReadsPlace = 1 << 19,        // it reads a pixel's place, or the image's size
+  kRegional = 1 << 20,          // it leaves all but a region as it is
+  kFindsLayout = 1 << 21,       // what the image shows decides how it is turned or cropped
+  kTakesTurnLater = 1 << 22,    // it may be faster if a turn that comes before it is done after it
+  kFlattensAlpha = 1 << 23,     // it lays the image on the background
+  kFindsObjects = 1 << 24,      // it only tells foreground from background, which it can do in any type
+  kMakesLabels = 1 << 25,       // its result is u32, so an expression cannot call it
+  kSelects = 1 << 26,           // it is a formula that gives each sample of its input, or else 0
+  kSelectsSideImage = 1 << 27,  // the same, of an image beside the input
 };
 
 // The usual weights of an Effect: flat ground keeps its level, becomes 0, or becomes something with no unit.

@@ -89,6 +89,7 @@ struct MapGrid {
   double height_metres = 0;  // likewise, in the unit of its vertical system
   int system = 0;            // the EPSG code of its coordinate system, or 0 if that is not known
   double radius = 6378137;   // of the planet's equator, in metres
+  bool is_unread = false;    // the file places its pixels in a way that is not understood
   RowOrder row_order = RowOrder::array;
   bool has_picked_overviews = false;  // their samples are some of the image's own, and not means
 };

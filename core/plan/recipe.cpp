@@ -75,6 +75,12 @@ Effect Recipe::effect() const {
   return all;
 }
 
+bool Recipe::only_selects() const {
+  return std::ranges::all_of(filters, [](const Filter& filter) {
+    return filter.effect.fidelity <= Fidelity::picked || filter.effect.has(kSelects);
+  });
+}
+
 bool Recipe::treats_channels_alike() const {
   return std::ranges::all_of(filters, [](const Filter& filter) {
     return filter.effect.has(kHomogeneous | kSymmetric) && !filter.effect.has(kMixesChannels);

@@ -25,6 +25,7 @@ class SideImage {
   virtual std::shared_ptr<SideImage> volume_for(const Meaning& /*input*/, std::size_t /*index*/) {
     return nullptr;
   }
+  virtual bool may_hold_labels() const { return false; }
   /// What reading it has lost so far.
   virtual Losses losses() const { return {}; }
   /// Throws if the image has been changed since it was opened.
@@ -62,6 +63,8 @@ struct Recipe {
                            const std::function<void(const Graph&, FrameSink&)>& run) const;
   /// The filters together: the fidelity of the least faithful, and the traits that any of them has.
   Effect effect() const;
+  /// Whether each sample of the result is one of the input's, or else 0.
+  bool only_selects() const;
   /// Whether every filter is known to treat each channel alone, and all of them alike.
   bool treats_channels_alike() const;
   /// The first question that `batch` does not answer yet.

@@ -1,7 +1,10 @@
 """Zarr in both directions, against zarr-python, TensorStore and ome-zarr-models."""
 
+import base64
 import json
 import os
+import struct
+import time
 from pathlib import Path
 
 import imgfilt
@@ -184,6 +187,86 @@ def test_only_a_store_is_replaced_and_never_an_input():
     for source, target in (("in.zarr", "in.zarr/"), ("in.zarr/0", "in.zarr")):
         refusal("-f", "invert", source, "-o", target)
     assert files_of("in.zarr") == before
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("other", ["labels/cells", "raw", "1", "notes.txt"])
+def test_a_store_that_holds_more_than_its_image_is_not_replaced(version, other):
+    np.save("in.npy", VOLUME[0])
+    save("out.zarr", VOLUME, version=version)
+    if "." in other:
+        Path("out.zarr", other).write_text("mine")
+    else:
+        zarr.open_group("out.zarr").create_array(other, data=VOLUME)
+    before = files_of("out.zarr")
+    assert other.split("/")[0] in refusal("-f", "copy", "in.npy", "-o", "out.zarr")
+    assert files_of("out.zarr") == before
+    zarr.create_array("out.zarr", data=VOLUME, chunks=(4, 32, 32), zarr_format=version, overwrite=True)
+    tool("-f", "copy", "in.npy", "-o", "out.zarr")
+    assert_same(load("out.zarr"), VOLUME[0])
+
+
+@pytest.mark.parametrize("changed", ["in.zarr", "dark.zarr"])
+@pytest.mark.parametrize("value", [0, 5])  # chunks of zeros are deleted
+def test_changed_chunks_are_seen(changed, value):
+    for path in ("in.zarr", "dark.zarr"):
+        save(path, np.ones_like(VOLUME), version=2, chunks=(4, 32, 32))
+    command = ["--with", "dark=dark.zarr", "-e", "v + dark", "in.zarr", "-o"]
+    tool(*command, "out.zarr", "--resume")
+    assert "1 skipped" in run(*command, "out.zarr", "--resume").stderr
+    tool(*command, "parts.zarr", "--shard", "1/2")
+    time.sleep(0.02)  # a tick of the file system's clock
+    zarr.open_array(f"{changed}/0", mode="r+")[:] = value
+    tool(*command, "out.zarr", "--resume")
+    assert (load("out.zarr") == value + 1).all()
+    assert "has changed" in refusal(*command, "parts.zarr", "--shard", "2/2")
+
+
+@pytest.mark.parametrize(
+    ("version", "fill", "attributes"),
+    [
+        (2, -9999, {"_ARRAY_DIMENSIONS": ["y", "x"]}),
+        (2, -9999, {"_CRS": {}}),
+        (3, 0, {"_FillValue": -9999}),
+        (3, 0, {"_FillValue": base64.b64encode(struct.pack("<d", -9999)).decode()}),
+    ],
+)
+def test_nodata_as_gdal_and_xarray_state_it(version, fill, attributes):
+    heights = np.zeros((40, 50), "f4")
+    heights[4, 4] = -9999
+    zarr.create_array("in.zarr", data=heights, zarr_format=version, fill_value=fill, attributes=attributes)
+    tool("-q", "-f", "gaussian:1", "--chunks", "16x16", "in.zarr", "-o", "out.zarr")
+    assert_same(load("out.zarr"), heights)
+    assert zarr.open_array("out.zarr/0").fill_value == -9999
+    tool("-q", "-f", "fill-voids", "out.zarr", "-o", "filled.npy")
+    assert not np.load("filled.npy").any()
+    if "_CRS" in attributes:
+        assert "size of its cells" in refusal("-f", "slope", "in.zarr", "-o", "slope.tif")
+
+
+def test_labels_keep_their_colours_and_a_lost_origin_is_named():
+    colours = [{"label-value": 1, "rgba": [255, 0, 0, 255]}]
+    save("in.zarr", VOLUME, more={"image-label": {"colors": colours}})
+    tool("--strict", "-f", "crop:20x20+5+5", "in.zarr", "-o", "part.zarr")
+    assert ome_of("part.zarr")["image-label"]["colors"] == colours
+    tool("-f", "label", "in.zarr", "-o", "new.zarr")
+    assert "colors" not in ome_of("new.zarr")["image-label"]
+    assert "origin" in refusal("--strict", "-f", "mirror", "part.zarr", "-o", "turned.zarr")
+
+
+@pytest.mark.parametrize("inputs", [["plate.zarr/*/*/0"], ["plate.zarr/A/1/0", "plate.zarr/A/2/0/"]])
+def test_the_images_of_a_plate_are_a_batch(inputs):
+    for well in ("A/1", "A/2"):
+        zarr.open_group("plate.zarr").create_group(well)
+        save(f"plate.zarr/{well}/0", VOLUME)
+    tool("-q", "-f", "invert", *inputs, "-o", "out/")
+    assert_same(load("out/A/2/0.zarr"), 65535 - VOLUME)
+
+
+def test_a_plain_file_of_tifffile_loses_nothing():
+    tifffile.imwrite("in.tif", VOLUME[0])
+    tool("--strict", "-f", "copy", "in.tif", "-o", "out.zarr")
+    assert_same(load("out.zarr"), VOLUME[0])
 
 
 def test_a_folder_of_stores_is_a_batch():

@@ -321,18 +321,22 @@ Effect Formula::effect() const {
         return std::ranges::any_of(term.operands, is_side_image);
       }))
     effect.traits |= kReadsSideImage;
-  std::vector<bool> selects;  // for each term
-  const auto only_selects = [&](const Term& term) {
-    if (term.kind != Term::Kind::step || term.is_number())
-      return term.is_input() || (term.is_number() && term.number == 0);
-    const std::vector<std::size_t>& parts = term.operands;
-    if (term.code == Opcode::select) return selects[parts[1]] && selects[parts[2]];
-    return term.code == Opcode::multiply &&
-           (terms[parts[0]].is_boolean() ? bool{selects[parts[1]]}
-                                         : terms[parts[1]].is_boolean() && selects[parts[0]]);
+  const auto gives_samples_of = [&](bool of_input) {
+    std::vector<bool> selects;  // for each term
+    const auto only_selects = [&](const Term& term) {
+      if (term.kind != Term::Kind::step || term.is_number())
+        return (term.kind == Term::Kind::image && term.is_input() == of_input) ||
+               (term.is_number() && term.number == 0);
+      const std::vector<std::size_t>& parts = term.operands;
+      if (term.code == Opcode::select) return selects[parts[1]] && selects[parts[2]];
+      return term.code == Opcode::multiply &&
+             (terms[parts[0]].is_boolean() ? bool{selects[parts[1]]}
+                                           : terms[parts[1]].is_boolean() && selects[parts[0]]);
+    };
+    for (const Term& term : terms) selects.push_back(only_selects(term));
+    return results.size() == 1 && selects[results[0]];
   };
-  for (const Term& term : terms) selects.push_back(only_selects(term));
-  if (results.size() == 1 && selects[results[0]]) effect.traits |= kSelects;
+  effect.traits |= gives_samples_of(true) ? kSelects : gives_samples_of(false) ? kSelectsSideImage : 0;
   return effect;
 }
 

@@ -276,4 +276,15 @@ void set_resolution(Directory& directory, const Resolution& resolution) {
                                         {static_cast<std::uint64_t>(resolution.unit) + 1}));
 }
 
+std::string text_field_in(const Metadata& metadata, std::uint16_t tag) {
+  const Directory fields = first_directory(metadata.exif, [tag](std::uint16_t own) { return own == tag; });
+  return fields.empty() ? "" : fields[0].value.c_str();
+}
+
+void set_text_field(Header& header, std::uint16_t tag, const std::string& text) {
+  Directory fields = first_directory(header.metadata.exif, [tag](std::uint16_t own) { return own != tag; });
+  if (!text.empty()) fields.push_back(Field::of_bytes(tag, FieldType::text, text + '\0'));
+  header.metadata.exif = encode_exif(std::move(fields), header.losses);
+}
+
 }  // namespace imgfilt

@@ -45,4 +45,9 @@ int orientation_in(const Directory& directory);
 std::optional<Resolution> resolution_in(const Directory& directory);
 void set_resolution(Directory& directory, const Resolution& resolution);
 
+/// The text of a field in the first directory, or nothing.
+std::string text_field_in(const Metadata& metadata, std::uint16_t tag);
+/// An empty text removes the field.
+void set_text_field(Header& header, std::uint16_t tag, const std::string& text);
+
 }  // namespace imgfilt

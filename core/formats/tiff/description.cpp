@@ -236,9 +236,7 @@ std::string_view value_after(std::string_view text, std::string_view key, char e
 }
 
 std::string description_in(const Metadata& metadata) {
-  const Directory fields =
-      first_directory(metadata.exif, [](std::uint16_t tag) { return tag == TIFFTAG_IMAGEDESCRIPTION; });
-  return fields.empty() ? "" : fields[0].value.c_str();
+  return text_field_in(metadata, TIFFTAG_IMAGEDESCRIPTION);
 }
 
 bool is_imagej(std::string_view description) {
@@ -246,11 +244,11 @@ bool is_imagej(std::string_view description) {
 }
 
 void set_description(Header& header, const std::string& text) {
-  Directory fields = first_directory(header.metadata.exif,
-                                     [](std::uint16_t tag) { return tag != TIFFTAG_IMAGEDESCRIPTION; });
-  if (!text.empty())
-    fields.push_back(Field::of_bytes(TIFFTAG_IMAGEDESCRIPTION, FieldType::text, text + '\0'));
-  header.metadata.exif = encode_exif(std::move(fields), header.losses);
+  set_text_field(header, TIFFTAG_IMAGEDESCRIPTION, text);
+}
+
+bool is_from_tifffile(const Metadata& metadata) {
+  return text_field_in(metadata, TIFFTAG_SOFTWARE) == "tifffile.py";
 }
 
 void restate_descriptions(Header& header, const Restatement& change) {

@@ -38,6 +38,7 @@ bool is_imagej(std::string_view description);
 /// What lies between `key` and the next `end`.
 std::string_view value_after(std::string_view text, std::string_view key, char end);
 
+bool is_from_tifffile(const Metadata& metadata);
 bool is_imagej_stack(const Metadata& metadata);
 /// Whether its description is ImageJ's or OME's.
 bool is_from_microscope(const Metadata& metadata);

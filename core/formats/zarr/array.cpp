@@ -73,6 +73,12 @@ std::array<std::byte, 8> fill_of(const ZarrJson& value, StoredType type) {
   return bytes;
 }
 
+ZarrJson fill_value_for(double value, StoredType type) {
+  if (type == kBit) return false;
+  if (!std::isfinite(value)) return is_nan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+  return ZarrJson::parse(text_of(value, type));
+}
+
 void adopt_version_2(const ZarrJson& json, ZarrArray& array) {
   array.chunk = lengths_in(json.at("chunks"), array.shape.size());
   array.type = type_named(json.at("dtype"), 2);
@@ -201,6 +207,7 @@ ZarrArray ZarrArray::read(const std::string& folder, const std::string& store) {
     throw RunError("its array has {} axes, and an image has 2 to 6", array.shape.size());
   array.version == 2 ? adopt_version_2(json, array) : adopt_version_3(json, array);
   array.fill = fill_of(json.at("fill_value"), array.type);
+  array.states_fill = !json["fill_value"].is_null();
   if (std::ranges::is_sorted(array.order)) array.order.clear();
   auto bytes = static_cast<double>(array.type.bytes());
   for (const std::int64_t length : array.chunk) bytes *= static_cast<double>(length);
@@ -257,14 +264,18 @@ ChunkBytes ZarrArray::read_chunk(const ZarrIndex& place) const {
   return bytes;
 }
 
+ZarrJson ZarrArray::attributes() const {
+  return nodata ? ZarrJson{{kFillIsNodata, true}} : ZarrJson::object();
+}
+
 ZarrJson ZarrArray::metadata(const char* blosc_method, int blosc_level) const {
-  const ZarrJson zero = type == kBit ? ZarrJson(false) : ZarrJson(0);
+  const ZarrJson fill_value = fill_value_for(nodata.value_or(0), type);
   if (version == 2) {
     return {{"zarr_format", 2},
             {"shape", shape},
             {"chunks", chunk},
             {"dtype", type_name(type, 2)},
-            {"fill_value", zero},
+            {"fill_value", fill_value},
             {"order", "C"},
             {"filters", nullptr},
             {"dimension_separator", "/"},
@@ -287,11 +298,12 @@ ZarrJson ZarrArray::metadata(const char* blosc_method, int blosc_level) const {
                                     {"blocksize", 0}}));
   return {{"zarr_format", 3},
           {"node_type", "array"},
+          {"attributes", attributes()},
           {"shape", shape},
           {"data_type", type_name(type, 3)},
           {"chunk_grid", named("regular", {{"chunk_shape", chunk}})},
           {"chunk_key_encoding", named("default", {{"separator", "/"}})},
-          {"fill_value", zero},
+          {"fill_value", fill_value},
           {"codecs", steps},
           {"dimension_names", names}};
 }

@@ -24,6 +24,9 @@ struct ZarrArray {
   /// The most that a chunk may hold, which is also about Blosc's limit.
   static constexpr std::uint64_t kMostChunkBytes = std::uint64_t{1} << 30;
 
+  /// The attribute of an array whose fill value marks voids.
+  static constexpr char kFillIsNodata[] = "fill_is_nodata";
+
   /// `store` is the folder that nothing may lead out of.
   static ZarrArray read(const std::string& folder, const std::string& store);
 
@@ -35,6 +38,7 @@ struct ZarrArray {
   ChunkBytes read_chunk(const ZarrIndex& place) const;
   /// The contents of zarr.json or .zarray, for an array that has at most Blosc for a codec.
   ZarrJson metadata(const char* blosc_method, int blosc_level) const;
+  ZarrJson attributes() const;
 
   std::string folder;
   std::string store;
@@ -45,7 +49,9 @@ struct ZarrArray {
   StoredType type;
   bool is_big_endian = false;
   std::array<std::byte, 8> fill{};  // in native byte order
-  std::vector<std::size_t> order;   // the axes as a chunk stores them, the slowest first; empty for C order
+  bool states_fill = true;
+  std::optional<double> nodata;    // of an array that is written, whose fill value it then is
+  std::vector<std::size_t> order;  // the axes as a chunk stores them, the slowest first; empty for C order
   std::vector<ChunkCodec> codecs;
   std::string key_prefix = "c/";
   char separator = '/';

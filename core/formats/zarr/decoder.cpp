@@ -7,7 +7,8 @@ namespace {
 
 class ZarrDecoder final : public Decoder {
  public:
-  ZarrDecoder(const DecodeRequest& request, ZarrImage& image) : type_(image.array.type) {
+  ZarrDecoder(const DecodeRequest& request, ZarrImage& image)
+      : type_(image.array.type), nodata_(image.nodata) {
     const ZarrArray& array = image.array;
     const std::size_t rank = array.shape.size();
     const bool lists_channels = (request.page & NpyDescription::kListsChannels) != 0;
@@ -59,7 +60,7 @@ class ZarrDecoder final : public Decoder {
         for (int y = top; y < stored.rows.end; ++y)
           rounded_ += load_numbers({type_, stored.only(columns_).row(y),
                                     static_cast<std::size_t>(stored.only(columns_).shape.row_samples())},
-                                   {}, band.only(columns_).row<float>(y));
+                                   nodata_, band.only(columns_).row<float>(y));
       }
     } else {
       rows_.value().read(band, columns_);
@@ -84,7 +85,10 @@ class ZarrDecoder final : public Decoder {
   void describe(const ZarrImage& image, bool is_first) {
     Meaning& meaning = header_.meaning;
     meaning.kind = image.has_labels ? Meaning::Kind::labels : Meaning::Kind::measurement;
+    meaning.is_labelled_by_slice = image.is_labelled_by_slice;
+    meaning.grid.is_unread = image.is_map;
     meaning.sampling = image.sampling;
+    header_.nodata = image.nodata;
     header_.storage.overviews = image.levels;
     if (!is_first || image.letters.empty()) return;
     if (!image.notes.data.empty()) header_.metadata.records.push_back(image.notes);
@@ -98,6 +102,7 @@ class ZarrDecoder final : public Decoder {
   }
 
   StoredType type_;
+  std::optional<double> nodata_;
   Span columns_;
   std::optional<PlaneRows> rows_;
   std::uint64_t rounded_ = 0;

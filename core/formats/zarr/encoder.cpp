@@ -42,6 +42,7 @@ class ZarrEncoder final : public Encoder {
              : wanted == Compression::fast ? BloscSettings{"lz4", 5}
                                            : BloscSettings{"zstd", 5};
     request.file.become_folder();
+    check_holds_only_image(request.file.path());
     if (!request.memory.is_rehearsal())
       folder_.emplace(request.file.path(), request.file.store_work, peers_.count > 1);
   }
@@ -75,6 +76,9 @@ class ZarrEncoder final : public Encoder {
     if (header.shape != first_.value().shape || header.stored_type() != first_.value().stored_type())
       throw RunError("its pages are not one array of one size and type, which is all that Zarr holds",
                      Hint::pick_page);
+    if (const auto nodata = first_.value().nodata;
+        header.nodata != nodata && !(is_nan(header.nodata.value_or(0)) && is_nan(nodata.value_or(0))))
+      throw RunError("its pages differ in their nodata value, and Zarr holds one", Hint::pick_page);
     const Span all{0, header.shape.height};
     position_ = position_of(header.number);
     writers_[0].begin_page(position_, header.shape, header.rows.value_or(all));
@@ -104,14 +108,18 @@ class ZarrEncoder final : public Encoder {
       folder.write(name, json.dump(2, ' ', false, ZarrJson::error_handler_t::replace) + "\n");
     };
     const bool is_old = levels_[0].version == 2;
-    for (std::size_t level = 0; level < levels_.size(); ++level)
+    for (std::size_t level = 0; level < levels_.size(); ++level) {
       write_json(fmt::format("{}/{}", level, is_old ? ".zarray" : "zarr.json"),
                  levels_[level].metadata(blosc_.method, blosc_.level));
-    const ZarrJson attributes = ngff_attributes(first_.value(), levels_);
+      if (is_old && levels_[level].nodata)
+        write_json(fmt::format("{}/.zattrs", level), levels_[level].attributes());
+    }
+    const ZarrJson attributes = ngff_attributes(first_.value(), levels_, request_.losses);
     if (is_old) write_json(".zattrs", attributes);
     write_json(is_old ? ".zgroup" : "zarr.json",
                is_old ? ZarrJson{{"zarr_format", 2}}
                       : ZarrJson{{"zarr_format", 3}, {"node_type", "group"}, {"attributes", attributes}});
+    check_holds_only_image(request_.file.path());  // which may have been added to meanwhile
     request_.file.adopt(folder.finish());
   }
 
@@ -152,7 +160,9 @@ class ZarrEncoder final : public Encoder {
     const auto notes = std::ranges::find(header.metadata.records, Container::zarr, &Record::container);
     const std::string listed =
         notes != header.metadata.records.end() ? ZarrJson::parse(notes->data).value("letters", "") : "";
-    ZarrArray array{.version = header.storage.zarr_version == 2 ? 2 : 3, .type = header.stored_type()};
+    ZarrArray array{.version = header.storage.zarr_version == 2 ? 2 : 3,
+                    .type = header.stored_type(),
+                    .nodata = header.nodata};
     if (array.version == 2) array.key_prefix.clear();
     if (blosc_.method != nullptr) array.codecs = {ChunkCodec::blosc};
     const auto add_axis = [&](char letter, std::int64_t length, int chunk) {

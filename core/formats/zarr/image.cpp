@@ -1,14 +1,19 @@
 #include "core/formats/zarr/image.h"
 
+#include <bit>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/base/limits.h"
 #include "core/base/spelling.h"
+#include "core/io/store_folder.h"
 #include "core/meaning/voxel.h"
 
 namespace imgfilt {
 namespace {
+
+constexpr char kBySlice[] = "each_slice_alone";
 
 /// The channels of a picture are planes with these names.
 const std::pair<Color, std::vector<std::string>> kPictureChannels[] = {
@@ -31,12 +36,55 @@ ZarrJson member_or(const ZarrJson& object, const char* name, const ZarrJson& oth
   return object.contains(name) && !object[name].is_null() ? object[name] : otherwise;
 }
 
+/// A group or an array, of either version.
+struct ZarrNode {
+  bool is_array;
+  ZarrJson attributes;
+};
+
+ZarrNode read_node(const std::string& path) {
+  const ZarrJson root = read_zarr_json(path + "/zarr.json");
+  if (!root.is_null()) return {root.at("node_type") == "array", member_or(root, "attributes")};
+  const ZarrJson attributes = read_zarr_json(path + "/.zattrs");
+  return {FileIdentity::of(path + "/.zarray").has_value(),
+          attributes.is_null() ? ZarrJson::object() : attributes};
+}
+
+/// In Zarr 3, xarray gives a float as its eight bytes in base64.
+double number_in_base64(std::string_view text) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  if (text.size() != 12 || text.find_first_not_of(kDigits) != 11)
+    throw_damaged("its _FillValue is no number");
+  std::uint64_t bits = 0;
+  for (const char digit : text.substr(0, 10)) bits = bits << 6 | kDigits.find(digit);
+  return std::bit_cast<double>(__builtin_bswap64(bits << 4 | kDigits.find(text[10]) >> 2));
+}
+
+/// Zarr itself has no nodata value. GDAL takes the fill value for one, and so does xarray in Zarr 2.
+std::optional<double> stated_nodata(const ZarrArray& array, const ZarrJson& attributes) {
+  const ZarrJson stated = member_or(attributes, "_FillValue", {});
+  if (!stated.is_null())
+    return stated.is_number() ? stated.get<double>() : number_in_base64(stated.get<std::string>());
+  double fill = 0;
+  load_numbers({array.type, array.fill.data(), 1}, &fill);
+  // Other programs name the axes as xarray does, and leave the fill value at 0.
+  const bool is_nodata = attributes.contains(ZarrArray::kFillIsNodata) || attributes.contains("_CRS") ||
+                         (attributes.contains("_ARRAY_DIMENSIONS") && fill != 0);
+  return array.states_fill && is_nodata && array.type != kBit ? std::optional(fill) : std::nullopt;
+}
+
 [[noreturn]] void refuse_group(const std::string& path, const ZarrJson& ome) {
   std::error_code unlisted;
   std::string first;
   for (const auto& entry : std::filesystem::directory_iterator(path, unlisted)) {
     const std::string name = entry.path().filename();
-    if (entry.is_directory() && (first.empty() || name < first)) first = name;
+    // The coordinates along one axis are an array too.
+    const auto is_line = [&](const char* file) {
+      return member_or(read_zarr_json(entry.path() / file), "shape").size() == 1;
+    };
+    if (entry.is_directory() && (first.empty() || name < first) && !is_line("zarr.json") &&
+        !is_line(".zarray"))
+      first = name;
   }
   if (ome.contains("plate")) first = ome["plate"].at("wells").at(0).at("path").get<std::string>() + "/0";
   if (first.empty()) throw RunError("it is a Zarr group with no image in it");
@@ -73,10 +121,8 @@ ZarrJson channel_entries(const Header& header, const ZarrJson& stated, std::size
 }  // namespace
 
 ZarrImage::ZarrImage(const std::string& path, Losses& losses) try {
-  const ZarrJson root = read_zarr_json(path + "/zarr.json");
-  const ZarrJson attributes =
-      root.is_null() ? read_zarr_json(path + "/.zattrs") : member_or(root, "attributes");
-  if (root.is_null() ? FileIdentity::of(path + "/.zarray").has_value() : root.at("node_type") == "array") {
+  const auto [is_array, attributes] = read_node(path);
+  if (is_array) {
     array = ZarrArray::read(path, path);
     for (const std::string& name : array.names) letters += letter_of_axis(name, "");
     if (letters.size() != array.shape.size() || !(letters.ends_with("YX") || letters.ends_with("YXC")))
@@ -86,9 +132,11 @@ ZarrImage::ZarrImage(const std::string& path, Losses& losses) try {
   } else {
     adopt_group(path, member_or(attributes, "ome", attributes), losses);
   }
+  nodata = stated_nodata(array, read_node(array.folder).attributes);
+  is_map = attributes.contains("_CRS") || attributes.contains("grid_mapping");
   for (const auto& item : attributes.items()) {
-    if (!is_among(item.key(),
-                  {"ome", "multiscales", "omero", "image-label", "_creator", "_ARRAY_DIMENSIONS"}))
+    if (!is_among(item.key(), {"ome", "multiscales", "omero", "image-label", "_creator", "_ARRAY_DIMENSIONS",
+                               "_FillValue", ZarrArray::kFillIsNodata}))
       losses.push_back({fmt::format("its attribute {} is left out", quote(item.key()))});
   }
   description().check_limits();
@@ -122,6 +170,9 @@ void ZarrImage::adopt_group(const std::string& path, const ZarrJson& ome, Losses
   }
   has_labels = ome.contains("image-label");
   ZarrJson kept = ZarrJson::parse(notes.data);
+  const ZarrJson labels = member_or(ome, "image-label");
+  is_labelled_by_slice = labels.contains(kBySlice);
+  if (labels.contains("colors")) kept["colors"] = labels["colors"];
   if (ome.contains("omero")) kept["omero"] = ome["omero"], adopt_channels(ome["omero"]);
   notes.data = kept.dump();
   if (ome["multiscales"].size() > 1)
@@ -130,8 +181,7 @@ void ZarrImage::adopt_group(const std::string& path, const ZarrJson& ome, Losses
     losses.push_back(
         {fmt::format("its label images are left out; each is an input of its own, as {}/labels/NAME", path),
          Severity::data});
-  if (has_labels && ome["image-label"].contains("properties"))
-    losses.push_back({"the properties of its labels are left out"});
+  if (labels.contains("properties")) losses.push_back({"the properties of its labels are left out"});
 }
 
 void ZarrImage::adopt_axes(const ZarrJson& multiscale) {
@@ -201,7 +251,30 @@ std::optional<NpyDescription> ZarrImage::unnamed_array() const {
 
 PageList ZarrImage::pages() const { return description().pages(); }
 
-ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels) {
+void check_holds_only_image(const std::string& path) {
+  if (store_metadata_path(path).empty()) return;
+  std::set<std::string> own{"zarr.json", ".zarray", ".zattrs", ".zgroup", ".zmetadata", ".DS_Store"};
+  bool is_array = false;
+  try {
+    const ZarrNode node = read_node(path);
+    is_array = node.is_array;
+    const ZarrJson ome = member_or(node.attributes, "ome", node.attributes);
+    for (const ZarrJson& level : ome.value("/multiscales/0/datasets"_json_pointer, ZarrJson()))
+      own.insert(level.at("path").get<std::string>());
+  } catch (const std::exception&) {
+    throw RunError("{} is not replaced, since its metadata is damaged and does not tell what it holds", path);
+  }
+  std::error_code unlisted;
+  for (const auto& entry : std::filesystem::directory_iterator(path, unlisted)) {
+    const std::string name = entry.path().filename();
+    if (!own.contains(name) && !(is_array && name.find_first_not_of("c.0123456789") == name.npos))
+      throw RunError(
+          "{} is not replaced, since {} in it would be lost; choose another output, or delete it first", path,
+          quote(name));
+  }
+}
+
+ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels, Losses& losses) {
   const auto record = std::ranges::find(header.metadata.records, Container::zarr, &Record::container);
   const ZarrJson notes =
       record != header.metadata.records.end() ? ZarrJson::parse(record->data) : ZarrJson::object();
@@ -259,8 +332,16 @@ ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels
           channel_entries(header, member_or(member_or(notes, "omero"), "channels"), channels);
       !entries.empty())
     ome["omero"] = {{"channels", entries}};
-  if (meaning.kind == Meaning::Kind::labels)
-    ome["image-label"] = largest.version == 2 ? ZarrJson{{"version", "0.4"}} : ZarrJson::object();
+  if (meaning.kind == Meaning::Kind::labels) {
+    ZarrJson& labels = ome["image-label"] =
+        largest.version == 2 ? ZarrJson{{"version", "0.4"}} : ZarrJson::object();
+    if (meaning.is_labelled_by_slice && meaning.depth > 1) labels[kBySlice] = true;
+    // New labels number other objects.
+    if (notes.contains("colors") && meaning.fidelity <= Fidelity::picked) labels["colors"] = notes["colors"];
+  }
+  if (!placement.is_upright() && !member_or(notes, "origin").empty())
+    losses.push_back(
+        {"a turned or mirrored image has no place along the same axes, so its origin is left out"});
   return largest.version == 2 ? ome : ZarrJson{{"ome", ome}};
 }
 

@@ -23,6 +23,9 @@ class ZarrImage {
   std::string letters;
   Color color = Color::gray;  // if there is an S
   bool has_labels = false;
+  bool is_labelled_by_slice = false;
+  bool is_map = false;  // GDAL or rioxarray has placed it, in arrays of coordinates that are not read
+  std::optional<double> nodata;
   Sampling sampling;
   std::vector<Size> levels;  // the smaller ones
   Record notes{
@@ -37,8 +40,12 @@ class ZarrImage {
   NpyDescription description() const;
 };
 
+/// Throws if the path is a store that holds more than one image with its levels, since all of it would be
+/// lost.
+void check_holds_only_image(const std::string& path);
+
 /// The attributes of the group that holds these levels of an image, the largest first, in a folder each.
 /// `header` is that of its first page.
-ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels);
+ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels, Losses& losses);
 
 }  // namespace imgfilt

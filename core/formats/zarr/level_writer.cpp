@@ -61,7 +61,7 @@ void LevelWriter::write_chunks(ConstBand rows, int column, ChunkBytes& gathered,
   const ConstBand own = rows.only(Span{0, width}.moved(column * width).within({0, rows.shape.width}));
   const std::size_t stride = width * rows.shape.format.pixel_bytes();
   const std::int64_t last = position_.z % chunk_depth();
-  // A chunk at an edge is stored whole, with the fill value beyond the image.
+  // A chunk at an edge is stored whole, with zeros beyond the image.
   const bool is_full = own.shape.width == width && rows.rows.size() == height && last + 1 == chunk_depth();
   is_full ? gathered.resize(array_.chunk_bytes() * channels)
           : gathered.assign(array_.chunk_bytes() * channels, std::byte{});
@@ -77,7 +77,9 @@ void LevelWriter::write_chunks(ConstBand rows, int column, ChunkBytes& gathered,
         std::memcpy(&plane[at], &gathered[at * channels + channel * sizeof number], sizeof number);
     });
     std::span<const std::byte> bytes = channels > 1 ? plane : gathered;
-    if (bytes[0] == std::byte{} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0)
+    // A missing chunk is read as the fill value.
+    if (array_.nodata.value_or(0) == 0 && bytes[0] == std::byte{} &&
+        std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0)
       continue;
     if (blosc_.method != nullptr)
       bytes = encode_with_blosc(blosc_.method, blosc_.level, array_.type.bytes(), bytes, packed);
