@@ -99,6 +99,8 @@ std::optional<Outcome> Journal::settle(const Job& job) {
   const JournalRecord* record = record_of_output(job.output);
   const auto input = record == nullptr ? std::nullopt : FileIdentity::of(job.input);
   if (!input || record->input != input_stamp(job.input, *input, bare_)) return std::nullopt;
+  // The record of a store is that of its metadata, which was written after the chunks.
+  if (std::cmp_greater(last_change_in_store(job.output + "/0"), record->time_ns)) return std::nullopt;
   const JournalStep& step = record->history.back();
   if (!is_own(step.options) || step.statistics != step_.statistics) return std::nullopt;
   return Outcome{Status::skipped};

@@ -67,6 +67,9 @@ void check_usage(const Options& options, const InputList& list, bool to_folder) 
         input.path);
   }
   const bool looks_like_file = options.output == kStandardStream || !extension_of(options.output).empty();
+  if (list.inputs.size() > 1 && has_store_name(options.output))
+    throw UsageError(
+        "a folder named .zarr is one image; give several inputs a plain folder, or join them with --stack");
   if (options.name_pattern || list.inputs.size() > 1 || (list.is_batch && !looks_like_file)) {
     throw UsageError("{} a folder for output; end its name with a slash, as in -o out/",
                      options.name_pattern ? "--name needs" : "several inputs need");
@@ -212,7 +215,7 @@ bool would_clobber(const Job& job) {
 
 bool divides_image(const Options& options, std::span<const Job> jobs) {
   if (jobs.size() != 1 || options.inputs.size() != 1 || options.inputs[0] != jobs[0].input ||
-      !jobs[0].has_regular_input)
+      !jobs[0].has_regular_input || !options.intensity.empty())
     return false;
   const bool is_filtering = options.command == Command::filter;
   if (is_filtering && output_extension(options, jobs[0]) != "zarr") return false;

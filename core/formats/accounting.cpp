@@ -15,6 +15,7 @@
 #include "core/formats/overviews.h"
 #include "core/formats/side_files.h"
 #include "core/formats/tiff/description.h"
+#include "core/formats/tiff/georeferencing.h"
 #include "core/formats/tiff/ome.h"
 
 namespace imgfilt {
@@ -352,6 +353,10 @@ Header output_header(Header header, const Edit& edit, const Format& format) {
            Severity::appearance});
     }
   }
+  // NaN is a void in a map, and a store will not say that it is one.
+  if (capacity.holds(Container::zarr) && !header.nodata && is_map(header.metadata) &&
+      edit.type.value_or(StoredType::of(written.type)).kind == StoredType::Kind::real)
+    header.nodata = NAN;
   const bool had_nodata = header.nodata.has_value();
   choose_storage(header, edit, format);
   const StoredType stored = header.stored_type();

@@ -46,7 +46,8 @@ void put_label_note(Header& header, const Capacity& capacity) {
   drop_records(header, is_page_name, "the note that it holds labels replaces");
   header.metadata.records.push_back(
       {Container::tiff, std::to_string(TIFFTAG_PAGENAME),
-       serialize({Field::of_bytes(TIFFTAG_PAGENAME, FieldType::text, note + '\0')})});
+       serialize({Field::of_bytes(TIFFTAG_PAGENAME, FieldType::text, note + '\0')}),
+       "note that it holds labels"});
 }
 
 }  // namespace imgfilt

@@ -42,6 +42,13 @@ double level_of_one(const Header& header) {
   return type.is_packed() ? header.meaning.white_level(header.shape.format.type) / type.greatest() : 1;
 }
 
+void state_sample_size(const Meaning& meaning, ObjectTable& table) {
+  const std::optional<Voxel> voxel = voxel_of(meaning, table.is_volume);
+  if (!voxel || !table.unit.empty()) return;
+  table.sample_size = voxel->size;
+  table.unit = voxel->unit.empty() ? "" : fmt::format("{}^{}", voxel->unit, table.is_volume ? 3 : 2);
+}
+
 }  // namespace
 
 std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
@@ -70,6 +77,7 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
     return Key{place.series, place.time.value_or(0), place.other.value_or(0), z, channel};
   };
   bool is_by_slice = false;
+  MapGrid grid;
   for_each_result(recipe_, chosen_pages(layouts), [&](const Result& result) {
     if (!counts_in_statistics(result)) return;
     const Meaning& meaning = result.graph.meaning();
@@ -83,16 +91,17 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
       table.time = place.time;
       if (result.layout->channels() > 1) table.channel = result.channel;
       if (place.other || layouts.size() > 1) table.page = result.number + 1;
-      if (const std::optional<Voxel> voxel = voxel_of(meaning, table.is_volume)) {
-        table.sample_size = voxel->size;
-        table.unit = voxel->unit.empty() ? "" : fmt::format("{}^{}", voxel->unit, table.is_volume ? 3 : 2);
-      }
+      state_sample_size(meaning, table);
+      grid = result.page.facts.meaning.grid;
     }
     found->second.take_labels(place.z, result.feed, meaning.wide);
     labelled_slices.emplace(key, place.z);
   });
 
   if (unfiltered != nullptr) {
+    const bool is_other_image = &unfiltered->document_ != &document_;
+    const RunError mismatch("its slices or time points are not those of the image that gives the intensities",
+                            Hint::name_slice_axis);
     std::set<std::pair<Key, int>> unmatched = labelled_slices;
     unfiltered->wanted_ = Wanted::numbers;
     unfiltered->for_each_result(
@@ -100,17 +109,24 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
         [&](const Result& result) {
           const PagePlace place(result.layout, result.index);
           const int z = is_by_slice ? place.z : 0;
+          bool has_labels = false;
           for (auto one = surveys.lower_bound(key_of(place, z, 0));
                one != surveys.upper_bound(key_of(place, z, INT_MAX)); ++one) {
+            if (!labelled_slices.contains({one->first, place.z})) continue;
+            has_labels = true;
             unmatched.erase({one->first, place.z});
-            if (labelled_slices.contains({one->first, place.z}))
-              one->second.take_intensities(
-                  place.z, result.channel * result.graph.output().format.color_channels(),
-                  level_of_one(result.page.header), result.feed, result.graph.meaning().wide);
+            if (is_other_image)
+              check_same_grid(grid, "it", result.page.facts.meaning.grid,
+                              "the image that gives the intensities", result.page.shape().size());
+            state_sample_size(result.graph.meaning(), one->second.table);
+            one->second.take_intensities(
+                place.z, result.channel * result.graph.output().format.color_channels(),
+                level_of_one(result.page.header), result.feed, result.graph.meaning().wide);
           }
+          if (!has_labels && is_other_image && !settings_.page && counts_in_statistics(result))
+            throw RunError(mismatch);
         });
-    if (!unmatched.empty())
-      throw RunError("the image that gives the intensities has other slices or time points than the labels");
+    if (!unmatched.empty()) throw RunError(mismatch);
     times += unfiltered->times;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -71,6 +72,7 @@ struct Sampling {
   double time_step = 0;
   std::string time_unit;
   std::vector<std::string> channel_names;
+  std::map<std::size_t, std::uint32_t> channel_colors;  // as 0xRRGGBB, for those that state one
 };
 
 /// How closely some samples follow the samples that they were made from.

@@ -39,7 +39,7 @@ Graph Recipe::graph_for(const Shape& shape, const FrameFacts& facts,
   const std::optional<WideNumbers>& wide = facts.meaning.wide;
   Graph graph = build_graph(filters, for_frame,
                             wide ? shape.with({SampleType::f32, shape.format.color}) : shape, missing);
-  if (wide || effect().has(kMakesLabels)) widen(graph);
+  if (wide || effect().has(kMakesLabels) || facts.meaning.kind == Meaning::Kind::labels) widen(graph);
   std::span<const double> known = batch;
   for (Node& node : graph.nodes) {
     if (node.pending.empty() || node.pending[0].scope != PendingStatistic::Scope::batch) continue;

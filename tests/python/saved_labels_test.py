@@ -1,16 +1,18 @@
 """Labels and masks that come from files."""
 
 import json
+from itertools import permutations
 
 import imgfilt
 import numpy as np
 import pytest
 import tifffile
-from support import assert_same, noise, tool
-from zarr_support import load, refusal
+from support import FILTERS, assert_same, noise, tool
+from zarr_support import load, refusal, run
 
 Y, X = np.mgrid[:60, :90]
 DISCS = (np.hypot(X - 30, Y - 30) < 16) | (np.hypot(X - 56, Y - 30) < 15)
+FORMULAS = ["v", "v == 2 ? v : 0", "v * (x < 40)", "v > 1", "v * 300", "largest(v)", "distance(v) > 3"]
 
 
 def table(*arguments):
@@ -29,6 +31,28 @@ def test_saved_labels_are_filtered_as_new_ones(saved, then):
     if saved == "w.fits" and then == "rotate:10":  # its rows go upwards, so it turns the other way
         chain = imgfilt.apply(DISCS, "watershed", "rotate:-10")
     assert_same(np.load("steps.npy"), chain)
+
+
+@pytest.mark.parametrize("then", [*(["-f", one] for one in FILTERS), *(["-e", one] for one in FORMULAS)])
+def test_every_filter_takes_saved_labels_as_new_ones(then):
+    np.save("mask.npy", DISCS.astype("u1"))
+    tool("-f", "watershed", "mask.npy", "-o", "w.tif")
+    chain = run("-f", "watershed", *then, "mask.npy", "-o", "chain.npy")
+    assert run(*then, "w.tif", "-o", "steps.npy").returncode == chain.returncode
+    if chain.returncode == 0:
+        assert np.array_equal(np.load("steps.npy"), np.load("chain.npy"), equal_nan=True)
+        assert tool("max", *then, "w.tif").split()[1] == tool("max", "-f", "watershed", *then, "mask.npy").split()[1]
+
+
+@pytest.mark.parametrize("stored", ["u8", "u16", "u32", "i32", "f32"])
+def test_labels_of_any_type_can_be_picked_from(stored):
+    np.save("mask.npy", DISCS)
+    tool("-f", "watershed", "--type", stored, "mask.npy", "-o", "w.tif")
+    labels = tifffile.imread("w.tif")
+    tool("-e", "v == 2 ? v : 0", "w.tif", "-o", "picked.tif")
+    tool("-e", "v == 2 ? v : 0", "--type", "same", "--in-place", "w.tif")
+    assert_same(tifffile.imread("w.tif"), labels * (labels == 2))
+    assert (tifffile.imread("picked.tif") == tifffile.imread("w.tif")).all()
 
 
 def test_saved_labels_are_shown_in_colours_and_picked_for_levels():
@@ -66,8 +90,23 @@ def test_another_image_is_measured_under_labels():
     assert table("labels.tif", "--intensity", "raw.tif") == expected
     assert "90x59" in refusal("measure", "labels.tif", "--intensity", "small.tif")
     assert "absent.tif" in refusal("measure", "labels.tif", "--intensity", "absent.tif")
-    assert "other slices" in refusal("measure", "two.tif", "--intensity", "raw.tif")
+    for one, other in permutations(["two.tif", "raw.tif"]):
+        assert "its slices" in refusal("measure", one, "--intensity", other)
     assert "--intensity" in refusal("measure", "--with", "l=labels.tif", "-e", "l", "raw.tif")
+
+
+def test_the_other_image_gives_its_scale_and_must_lie_alike():
+    imgfilt.write("mask.png", DISCS.astype("u1"))
+    tifffile.imwrite("raw.tif", X.astype("u2"), imagej=True, resolution=(2, 2), metadata={"unit": "um"})
+    assert json.loads(tool("measure", "--json", "mask.png", "--intensity", "raw.tif"))["size"] == DISCS.sum() / 4
+    imgfilt.write("sky.fits", X.astype("u2"))
+    assert "rows" in refusal("measure", "mask.png", "--intensity", "sky.fits")
+
+
+def test_the_slices_of_a_volume_are_the_third_axis_of_fits():
+    tifffile.imwrite("mask.tif", np.ones((3, 8, 8), "u1"), imagej=True, metadata={"axes": "ZYX"})
+    tool("-q", "-f", "label", "mask.tif", "-o", "labels.fits")
+    assert table("labels.fits") == [(1, 192, 1)]
 
 
 def test_a_mask_of_tifffile_is_not_taken_for_its_background():

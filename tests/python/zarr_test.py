@@ -244,6 +244,35 @@ def test_nodata_as_gdal_and_xarray_state_it(version, fill, attributes):
         assert "size of its cells" in refusal("-f", "slope", "in.zarr", "-o", "slope.tif")
 
 
+def test_a_result_that_has_lost_chunks_is_made_again():
+    save("in.zarr", VOLUME, chunks=(4, 32, 32))
+    tool("-f", "copy", "in.zarr", "-o", "out.zarr", "--resume")
+    time.sleep(0.02)
+    Path("out.zarr/0/c/1/1/1").unlink()
+    tool("-f", "copy", "in.zarr", "-o", "out.zarr", "--resume")
+    assert_same(load("out.zarr"), VOLUME)
+
+
+def test_nan_in_a_map_stays_a_void():
+    heights = np.ones((20, 20), "f4")
+    heights[9, 9] = np.nan
+    tifffile.imwrite("map.tif", heights, extratags=[(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0,) * 6)])
+    tool("-q", "-f", "copy", "map.tif", "-o", "map.zarr")
+    tool("-f", "gaussian:1", "map.zarr", "-o", "out.npy")
+    assert np.isnan(np.load("out.npy")).sum() == 1
+
+
+def test_channel_colours_come_and_go():
+    colours = [0x0000FFFF, 0x00FF00FF]
+    metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"], "Color": colours}}
+    tifffile.imwrite("in.ome.tif", VOLUME[:2], metadata=metadata)
+    tool("-f", "median", "in.ome.tif", "-o", "out.zarr")
+    assert [one["color"] for one in ome_of("out.zarr")["omero"]["channels"]] == ["0000FF", "00FF00"]
+    tool("-q", "-f", "copy", "out.zarr", "-o", "back.ome.tif")
+    with tifffile.TiffFile("back.ome.tif") as file:
+        assert all(f'Color="{colour}"' in file.ome_metadata for colour in colours)
+
+
 def test_labels_keep_their_colours_and_a_lost_origin_is_named():
     colours = [{"label-value": 1, "rgba": [255, 0, 0, 255]}]
     save("in.zarr", VOLUME, more={"image-label": {"colors": colours}})

@@ -3,6 +3,7 @@
 
 #include "core/formats/codecs.h"
 #include "core/formats/fits/cards.h"
+#include "core/formats/series.h"
 
 namespace imgfilt {
 namespace {
@@ -76,8 +77,11 @@ class FitsEncoder final : public Encoder {
 
     std::vector<std::int64_t> lengths{shape_.width, shape_.height};
     if (shape_.format.channels() > 1) lengths.push_back(shape_.format.channels());
-    for (auto axis = header.meaning.axes.rbegin(); axis != header.meaning.axes.rend(); ++axis)
-      lengths.push_back(axis->length);
+    // A microscope's file lists time and channels even if it has one of each, and its slices must be the
+    // third axis.
+    const bool lists_unused_axes = header.storage.tiff_compression != 0 || header.storage.zarr_version != 0;
+    const StackAxes axes = lists_unused_axes ? long_axes(header.meaning.axes) : header.meaning.axes;
+    for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) lengths.push_back(axis->length);
     if (header.storage.fits_has_one_axis && lengths.size() == 2 && shape_.height == 1) lengths.pop_back();
     const auto is_named = [](const StackAxis& axis) {
       return axis.length > 1 && (axis.letter == 'C' || axis.letter == 'T');

@@ -27,8 +27,13 @@ Meaning meaning_of_pixels(pugi::xml_node pixels) {
   });
   sampling.time_step = pixels.attribute("TimeIncrement").as_double();
   sampling.time_unit = unit_symbol(pixels.attribute("TimeIncrementUnit").as_string("s"));
-  for (const pugi::xml_node channel : find_elements(pixels, "Channel"))
+  for (const pugi::xml_node channel : find_elements(pixels, "Channel")) {
+    // A colour is red, green, blue and alpha in one signed number.
+    if (const pugi::xml_attribute color = channel.attribute("Color"))
+      sampling.channel_colors[sampling.channel_names.size()] =
+          static_cast<std::uint32_t>(color.as_llong()) >> 8;
     sampling.channel_names.emplace_back(channel.attribute("Name").value());
+  }
   return meaning;
 }
 
@@ -163,6 +168,9 @@ void state_sampling(pugi::xml_node pixels, const Sampling& sampling, const std::
     std::string name = sampling.channel_names[place];
     std::erase_if(name, [](unsigned char letter) { return letter < ' '; });  // XML cannot hold these
     if (!name.empty()) put_attribute(channels[place], "Name", name);
+    if (const auto color = sampling.channel_colors.find(place); color != sampling.channel_colors.end())
+      put_attribute(channels[place], "Color",
+                    std::to_string(static_cast<std::int32_t>(color->second << 8 | 0xFF)));
   }
 }
 

@@ -111,6 +111,9 @@ ZarrJson channel_entries(const Header& header, const ZarrJson& stated, std::size
       entry = {{"label", names[c]},
                {"color", count < 3 ? "FFFFFF" : kColors[c % std::size(kColors)]},
                {"active", names[c] != "alpha"}};
+    if (const auto& colors = meaning.sampling.channel_colors;
+        !keeps_channels && names == meaning.sampling.channel_names && colors.contains(c))
+      entry["color"] = fmt::format("{:06X}", colors.at(c));
     // A window shows the same as before only while the samples are on the same scale.
     if (!entry.contains("window") || meaning.calibrations != Calibrations())
       entry["window"] = {{"min", 0}, {"max", white}, {"start", 0}, {"end", meaning.white.value_or(white)}};
@@ -223,8 +226,12 @@ void ZarrImage::adopt_axes(const ZarrJson& multiscale) {
 }
 
 void ZarrImage::adopt_channels(const ZarrJson& omero) {
-  for (const ZarrJson& channel : member_or(omero, "channels", ZarrJson::array()))
+  for (const ZarrJson& channel : member_or(omero, "channels", ZarrJson::array())) {
+    if (const ZarrJson color = member_or(channel, "color"); color.is_string())
+      sampling.channel_colors[sampling.channel_names.size()] =
+          std::strtoul(color.get<std::string>().c_str(), nullptr, 16) & 0xFFFFFF;
     sampling.channel_names.push_back(member_or(channel, "label", ""));
+  }
   const std::size_t axis = letters.find('C');
   for (const auto& [own, names] : kPictureChannels) {
     if (axis == letters.npos || names != sampling.channel_names || array.shape[axis] != own.channels)
