@@ -13,7 +13,8 @@ target_compile_options(imgfilt_backends PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-s
 # Nothing here traps, and only when it knows that does a compiler vectorise a choice between two floats.
 set_source_files_properties(
   ${imgfilt_vector_kernels}
-  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math;${imgfilt_vector_options}")
+  PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre>;-fno-trapping-math;${imgfilt_vector_options}"
+             COMPILE_DEFINITIONS IMGFILT_UNUSED_TARGETS=${imgfilt_unused_filter_targets})
 target_compile_definitions(imgfilt_backends PRIVATE ${imgfilt_needed_target})
 
 if(NOT IMGFILT_HAS_CUDA)

@@ -31,7 +31,8 @@ target_link_libraries(imgfilt_files PUBLIC imgfilt_core PkgConfig::codecs Thread
                                            PRIVATE nlohmann_json::nlohmann_json)
 # See core/base/vectors/targets.h.
 file(GLOB kernels formats/kernels/*.cpp formats/*/kernels/*.cpp)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${imgfilt_vector_options}")
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${imgfilt_vector_options}"
+                            COMPILE_DEFINITIONS IMGFILT_UNUSED_TARGETS=${imgfilt_unused_targets})
 
 # add_codec_module(NAME PACKAGE...): the module of one format, if pkg-config knows its libraries.
 function(add_codec_module name)

@@ -35,6 +35,11 @@ target_link_libraries(imgfilt_conformance PUBLIC imgfilt_test_support Catch2::Ca
 # cluster/run builds its own copy. This one is for the compiler's warnings and the linter.
 add_library(slow_start OBJECT cluster/slow_start.cpp)
 
+# No test runs the benchmarks, so only a build that looks for warnings makes them unasked.
+if(NOT IMGFILT_WERROR)
+  set(on_request EXCLUDE_FROM_ALL)
+endif()
+
 add_subdirectory(backends)
 add_subdirectory(cuda_emulation)
 if(IMGFILT_HAS_CUDA)
@@ -51,5 +56,5 @@ endif()
 add_subdirectory(core)
 
 if(NOT IMGFILT_SANITIZE)
-  add_subdirectory(bench)
+  add_subdirectory(bench ${on_request})
 endif()

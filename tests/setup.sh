@@ -21,10 +21,12 @@ ensure_python_tools() {
 configure_tests() {
   local build=$1 generator=()
   shift
+  ensure_packages python3-dev python3-venv
+  ensure_python_tools & # pip and apt each keep one core busy
   ensure_packages "${build_packages[@]}" catch2 libboost-context-dev libopencv-photo-dev groff-base zsh fish fonts-dejavu-core \
     python3-{scipy,tifffile,astropy,pil,gdal} gdal-bin libavif-bin libjxl-tools libheif-examples ffmpeg \
     libimage-exiftool-perl strace tesseract-ocr
-  ensure_python_tools
+  wait $!
   if [[ ! -e $build/CMakeCache.txt ]] && command -v ninja >/dev/null; then generator=(-G Ninja); fi
   cmake -S "$tests_root" -B "$build" "${generator[@]}" -DIMGFILT_TESTS=ON -DIMGFILT_CUDA=ON \
     -DIMGFILT_PYTHON_PACKAGE=ON "-DPython_EXECUTABLE=$python_tools/bin/python" "$@"

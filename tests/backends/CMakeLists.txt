@@ -1,15 +1,22 @@
 imgfilt_add_tests(tbb_tests tbb tbb_test.cpp)
 target_link_libraries(tbb_tests PRIVATE imgfilt_conformance)
+target_compile_definitions(tbb_tests PRIVATE IMGFILT_UNUSED_TARGETS=${imgfilt_unused_filter_targets})
 
 # As objects, these take the place of their namesakes in the backends' archive.
 file(GLOB tbb_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/tbb/*.cpp)
 add_library(sanitized_tbb OBJECT ${tbb_sources} ${imgfilt_vector_kernels})
 target_link_libraries(sanitized_tbb PUBLIC imgfilt_core TBB::tbb imgfilt_highway)
 target_compile_options(sanitized_tbb PRIVATE -fno-strict-aliasing)
-# SSE4 reads and writes the same bytes as the portable code, whose vectors are as wide, and takes minutes to build.
-target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=HWY_SSE4+${imgfilt_foreign_targets})
+target_compile_definitions(sanitized_tbb PUBLIC IMGFILT_UNUSED_TARGETS=${imgfilt_foreign_targets})
+if(NOT best_vectors STREQUAL all)
+  # The portable code reads and writes the same bytes as SSE4, whose vectors are as wide, and is slower to build and to
+  # run. Highway omits it when the compiler may assume SSE4.
+  target_compile_options(sanitized_tbb PUBLIC -msse4.2 -maes -mpclmul)
+endif()
 imgfilt_unite(sanitized_tbb)
 imgfilt_sanitize(sanitized_tbb)
+# Checks by calls are faster to build than checks in line.
+target_compile_options(sanitized_tbb PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 # Slow to build, and the processor itself faults on a misaligned vector.
 target_compile_options(sanitized_tbb PRIVATE -fno-sanitize=alignment)
 

@@ -8,6 +8,10 @@ target_include_directories(emulated_runtime PUBLIC runtime ${PROJECT_SOURCE_DIR}
 target_link_libraries(emulated_runtime PUBLIC Boost::context)
 imgfilt_unite(emulated_runtime)
 target_link_options(emulated_runtime PUBLIC ${imgfilt_sanitizers})
+if(NOT IMGFILT_SANITIZE)
+  # Each switch between a kernel's threads reads ASan's thread-local state, which is slow to find in a shared library.
+  target_link_options(emulated_runtime PUBLIC $<$<CXX_COMPILER_ID:GNU>:-static-libasan -static-libubsan>)
+endif()
 
 file(GLOB backend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/backends/cuda/*.cpp)
 set(kernels ${imgfilt_cuda_kernels} planted_faults.cu)

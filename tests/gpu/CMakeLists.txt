@@ -1,7 +1,7 @@
 imgfilt_add_tests(cuda_tests cuda device_test.cpp)
 target_link_libraries(cuda_tests PRIVATE imgfilt_conformance)
 
-add_executable(gpu_race race.cpp cub_rival.cu npp_rival.cpp)
+add_executable(gpu_race ${on_request} race.cpp cub_rival.cu npp_rival.cpp)
 target_link_libraries(gpu_race PRIVATE imgfilt_test_support CUDA::cudart_static)
 imgfilt_use_cuda(gpu_race)
 

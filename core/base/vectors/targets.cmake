@@ -30,8 +30,14 @@ elseif(vectors STREQUAL avx2)
   set(imgfilt_unused_targets HWY_SSE4+HWY_AVX3+HWY_AVX3_DL)
 endif()
 
+# The filters' kernels are the slowest to build, and the sanitized tests have their own copy for SSE4.
+set(imgfilt_unused_filter_targets ${imgfilt_unused_targets})
+if(vectors STREQUAL runnable AND NOT best_vectors STREQUAL all)
+  string(APPEND imgfilt_unused_filter_targets +HWY_SSE4)
+endif()
+
 # Highway builds no fallback below what the compiler may assume, which halves the time.
-set(imgfilt_vector_options -fno-strict-aliasing -DIMGFILT_UNUSED_TARGETS=${imgfilt_unused_targets})
+set(imgfilt_vector_options -fno-strict-aliasing)
 if(IMGFILT_VECTORS STREQUAL native AND NOT vectors STREQUAL all)
   list(APPEND imgfilt_vector_options -mavx2 -mbmi -mbmi2 -mfma -mf16c -maes -mpclmul)
   set(imgfilt_needed_target IMGFILT_NEEDED_TARGET=HWY_AVX2)
