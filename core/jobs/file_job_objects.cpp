@@ -116,7 +116,7 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
             has_labels = true;
             unmatched.erase({one->first, place.z});
             if (is_other_image)
-              check_same_grid(grid, "it", result.page.facts.meaning.grid,
+              check_same_grid(grid, "the input", result.page.facts.meaning.grid,
                               "the image that gives the intensities", result.page.shape().size());
             state_sample_size(result.graph.meaning(), one->second.table);
             one->second.take_intensities(

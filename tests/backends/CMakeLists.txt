@@ -15,8 +15,6 @@ if(NOT best_vectors STREQUAL all)
 endif()
 imgfilt_unite(sanitized_tbb)
 imgfilt_sanitize(sanitized_tbb)
-# Checks by calls are faster to build than checks in line.
-target_compile_options(sanitized_tbb PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 # Slow to build, and the processor itself faults on a misaligned vector.
 target_compile_options(sanitized_tbb PRIVATE -fno-sanitize=alignment)
 
