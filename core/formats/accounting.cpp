@@ -261,8 +261,8 @@ void choose_storage(Header& header, const Edit& edit, const Format& format) {
   if (header.stored_scale != StoredScale{})
     nodata = std::round((nodata - header.stored_scale.zero) / header.stored_scale.scale);
   if (is_real && (capacity.holds(Container::fits) || !type.holds(nodata))) nodata = NAN;
-  if (!type.holds(nodata) && !edit.nodata && !type.exceeds_f32() && capacity.holds(Container::tiff)) {
-    if (header.stored) header.nodata.reset();  // no sample has it
+  if (!type.holds(nodata) && !edit.nodata && !type.exceeds_f32() && capacity.bands) {
+    if (header.stored || !capacity.holds(Container::tiff)) header.nodata.reset();  // no sample has it
     return;
   }
   // Where the bits are kept, the greatest 64-bit integer stays the mark, although a double rounds it up.

@@ -26,8 +26,9 @@ void take_label_note(Header& header) {
     return is_page_name(one) || (one.container == Container::fits && one.type == kLabelCard);
   });
   if (record == records.end()) return;
-  const std::string note = is_page_name(*record) ? first_directory(record->data, any_tag).at(0).value.c_str()
-                                                 : fits_text_in(header.metadata, kLabelCard);
+  std::string note = is_page_name(*record) ? first_directory(record->data, any_tag).at(0).value
+                                           : fits_text_in(header.metadata, kLabelCard);
+  std::erase(note, '\0');
   if (std::ranges::count(kLabelNotes, note) == 0) return;
   records.erase(record);
   // Another program may have made a picture of the labels, and kept the note.

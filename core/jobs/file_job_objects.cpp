@@ -1,7 +1,6 @@
 // The part of a FileJob that measures objects.
 
 #include <map>
-#include <ranges>
 #include <set>
 #include "core/filters/objects.h"
 #include "core/global/objects/survey.h"
@@ -59,7 +58,7 @@ std::vector<ObjectTable> FileJob::measure_objects(FileJob* unfiltered) {
           "{} would move the objects off the input that is measured; filter the image with it first",
           filter.text);
   }
-  const auto last = std::ranges::find(recipe_.filters | std::views::reverse, Fidelity::computed,
+  const auto last = std::ranges::find(recipe_.filters.rbegin(), recipe_.filters.rend(), Fidelity::computed,
                                       [](const Filter& filter) { return filter.effect.fidelity; });
   if (last != recipe_.filters.rend() && last->effect.has(kSelectsSideImage) &&
       std::ranges::any_of(recipe_.side_images, &SideImage::may_hold_labels))

@@ -256,10 +256,19 @@ def test_a_result_that_has_lost_chunks_is_made_again():
 def test_nan_in_a_map_stays_a_void():
     heights = np.ones((20, 20), "f4")
     heights[9, 9] = np.nan
-    tifffile.imwrite("map.tif", heights, extratags=[(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0,) * 6)])
+    tifffile.imwrite(
+        "map.tif", heights, extratags=[(33550, "d", 3, (10, 10, 0), True), (33922, "d", 6, (0,) * 6, True)]
+    )
     tool("-q", "-f", "copy", "map.tif", "-o", "map.zarr")
     tool("-f", "gaussian:1", "map.zarr", "-o", "out.npy")
     assert np.isnan(np.load("out.npy")).sum() == 1
+
+
+@pytest.mark.parametrize("output", ["out.zarr", "out.fits"])
+def test_a_nodata_value_that_no_sample_can_have_marks_none(output):
+    tifffile.imwrite("in.tif", np.full((4, 4), 255, "u1"), extratags=[(42113, "s", 0, "-9999", True)])
+    tool("-q", "-f", "copy", "in.tif", "-o", output)
+    assert tool("max", output).split()[1] == "255"
 
 
 def test_channel_colours_come_and_go():
@@ -270,7 +279,7 @@ def test_channel_colours_come_and_go():
     assert [one["color"] for one in ome_of("out.zarr")["omero"]["channels"]] == ["0000FF", "00FF00"]
     tool("-q", "-f", "copy", "out.zarr", "-o", "back.ome.tif")
     with tifffile.TiffFile("back.ome.tif") as file:
-        assert all(f'Color="{colour}"' in file.ome_metadata for colour in colours)
+        assert all(f'Color="{colour}"' in str(file.ome_metadata) for colour in colours)
 
 
 def test_labels_keep_their_colours_and_a_lost_origin_is_named():

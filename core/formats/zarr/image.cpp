@@ -50,8 +50,10 @@ ZarrNode read_node(const std::string& path) {
           attributes.is_null() ? ZarrJson::object() : attributes};
 }
 
-/// In Zarr 3, xarray gives a float as its eight bytes in base64.
-double number_in_base64(std::string_view text) {
+/// JSON has no NaN, so netCDF gives that as a word. In Zarr 3, xarray gives any float as its eight bytes in
+/// base64.
+double number_in_text(const std::string& text) {
+  if (is_among(text, {"NaN", "Infinity", "-Infinity"})) return std::strtod(text.c_str(), nullptr);
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   if (text.size() != 12 || text.find_first_not_of(kDigits) != 11)
     throw_damaged("its _FillValue is no number");
@@ -62,15 +64,16 @@ double number_in_base64(std::string_view text) {
 
 /// Zarr itself has no nodata value. GDAL takes the fill value for one, and so does xarray in Zarr 2.
 std::optional<double> stated_nodata(const ZarrArray& array, const ZarrJson& attributes) {
+  if (array.type == kBit) return std::nullopt;
   const ZarrJson stated = member_or(attributes, "_FillValue", {});
   if (!stated.is_null())
-    return stated.is_number() ? stated.get<double>() : number_in_base64(stated.get<std::string>());
+    return stated.is_number() ? stated.get<double>() : number_in_text(stated.get<std::string>());
   double fill = 0;
   load_numbers({array.type, array.fill.data(), 1}, &fill);
   // Other programs name the axes as xarray does, and leave the fill value at 0.
   const bool is_nodata = attributes.contains(ZarrArray::kFillIsNodata) || attributes.contains("_CRS") ||
                          (attributes.contains("_ARRAY_DIMENSIONS") && fill != 0);
-  return array.states_fill && is_nodata && array.type != kBit ? std::optional(fill) : std::nullopt;
+  return array.states_fill && is_nodata ? std::optional(fill) : std::nullopt;
 }
 
 [[noreturn]] void refuse_group(const std::string& path, const ZarrJson& ome) {
