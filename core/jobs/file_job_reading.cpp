@@ -24,8 +24,7 @@ void check_foreground_is_known(const Header& header, const Recipe& recipe) {
       header.storage.tiff_zero_is_white && is_from_tifffile(header.metadata))
     throw RunError(
         "tifffile has saved this mask with True as black; put the filter invert first if the objects are "
-        "True, or threshold "
-        "if they are white");
+        "True, or threshold if they are white");
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "core/formats/series.h"
 #include "core/formats/zarr/image.h"
 #include "core/formats/zarr/level_writer.h"
+#include "core/formats/zarr/node.h"
 
 namespace imgfilt {
 namespace {

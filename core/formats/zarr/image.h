@@ -40,10 +40,6 @@ class ZarrImage {
   NpyDescription description() const;
 };
 
-/// Throws if the path is a store that holds more than one image with its levels, since all of it would be
-/// lost.
-void check_holds_only_image(const std::string& path);
-
 /// The attributes of the group that holds these levels of an image, the largest first, in a folder each.
 /// `header` is that of its first page.
 ZarrJson ngff_attributes(const Header& header, std::span<const ZarrArray> levels, Losses& losses);
