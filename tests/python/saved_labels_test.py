@@ -55,6 +55,13 @@ def test_labels_of_any_type_can_be_picked_from(stored):
     assert (tifffile.imread("picked.tif") == tifffile.imread("w.tif")).all()
 
 
+def test_labels_that_are_picked_by_their_channel_stay_labels():
+    labels = imgfilt.watershed(DISCS)
+    np.save("mask.npy", DISCS)
+    tool("-f", "watershed", "-e", "c0 == 2 ? c0 : 0", "mask.npy", "-o", "out.npy")
+    assert_same(np.load("out.npy"), labels * (labels == 2))
+
+
 def test_saved_labels_are_shown_in_colours_and_picked_for_levels():
     np.save("mask.npy", DISCS)
     tool("-f", "watershed", "mask.npy", "-o", "w.tif")

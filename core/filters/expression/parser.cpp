@@ -324,9 +324,9 @@ Effect Formula::effect() const {
   const auto gives_samples_of = [&](bool of_input) {
     std::vector<bool> selects;  // for each term
     const auto only_selects = [&](const Term& term) {
-      if (term.kind != Term::Kind::step || term.is_number())
-        return (term.kind == Term::Kind::image && term.is_input() == of_input) ||
-               (term.is_number() && term.number == 0);
+      if (term.is_number()) return term.number == 0;
+      if (term.is_input()) return of_input;
+      if (term.kind != Term::Kind::step) return term.kind == Term::Kind::image && !of_input;
       const std::vector<std::size_t>& parts = term.operands;
       if (term.code == Opcode::select) return selects[parts[1]] && selects[parts[2]];
       return term.code == Opcode::multiply &&
