@@ -408,8 +408,7 @@ std::optional<SampleConverter> converter_for(const Header& input, const Edit& ed
   const std::optional<double> nodata = keeps_bits                        ? input.nodata
                                        : rows == edit.result.format.type ? std::optional<double>(edit.nodata)
                                                                          : std::nullopt;
-  const bool keeps_nodata =
-      !nodata || !output.nodata || *nodata == *output.nodata || (is_nan(*nodata) && is_nan(*output.nodata));
+  const bool keeps_nodata = !nodata || !output.nodata || is_same_nodata(nodata, output.nodata);
   if (from == output.stored_type() && output.stored_scale == StoredScale{} && keeps_nodata)
     return std::nullopt;
   return SampleConverter{output.stored_type(), output.stored_scale, output.nodata, nodata};

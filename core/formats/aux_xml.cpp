@@ -4,6 +4,7 @@
 
 #include "core/base/spelling.h"
 #include "core/formats/metadata/clues.h"
+#include "core/formats/stored_type.h"
 
 namespace imgfilt {
 namespace {
@@ -60,7 +61,7 @@ std::optional<double> AuxXml::nodata() const {
   std::optional<double> found;
   for (const pugi::xml_node item : find_elements(root_, "NoDataValue")) {
     const double value = item.text().as_double();
-    if (found && *found != value && !(is_nan(*found) && is_nan(value)))
+    if (found && !is_same_nodata(found, value))
       throw RunError(
           "its side file (.aux.xml) gives its bands different nodata values, which is not supported");
     found = value;

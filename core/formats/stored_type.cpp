@@ -130,6 +130,10 @@ std::string text_of(double value, StoredType type) {
   return type.kind != Kind::real && type.holds(value) ? fmt::format("{:.0f}", value) : fmt::to_string(value);
 }
 
+bool is_same_nodata(std::optional<double> one, std::optional<double> other) {
+  return one == other || (is_nan(one.value_or(0)) && is_nan(other.value_or(0)));
+}
+
 std::string name_of(StoredType type) {
   return type == kBit ? "bit" : fmt::format("{}{}", "uif"[static_cast<int>(type.kind)], type.bits);
 }

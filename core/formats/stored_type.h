@@ -51,6 +51,9 @@ struct StoredType {
 inline constexpr StoredType kBit{StoredType::Kind::whole, 1};
 inline constexpr StoredType kLabelType{StoredType::Kind::whole, 32};
 
+/// Unlike `==`, this takes two NaNs for the same.
+bool is_same_nodata(std::optional<double> one, std::optional<double> other);
+
 /// Returns a name such as "i16", "bit" or "u12".
 std::string name_of(StoredType type);
 

@@ -72,9 +72,7 @@ void FileJob::check_alike(const Header& header, std::size_t number, const Header
   if ((keeps_storage && header.stored_type() != other.stored_type()) ||
       (settings_.type.is_same && header.stored_scale != other.stored_scale))
     refuse("how its numbers are stored", "; give --type f32");
-  const Nodata own = nodata_of(header, settings_);
-  const Nodata others = nodata_of(other, settings_);
-  if (own != others && !(is_nan(own.value_or(0)) && is_nan(others.value_or(0))))
+  if (!is_same_nodata(nodata_of(header, settings_), nodata_of(other, settings_)))
     refuse("its nodata value", "; first give all of them the same one, or name it with --nodata");
   if (header.meaning.calibrations != other.meaning.calibrations ||
       header.meaning.full_scale != other.meaning.full_scale)

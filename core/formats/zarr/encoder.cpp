@@ -77,8 +77,7 @@ class ZarrEncoder final : public Encoder {
     if (header.shape != first_.value().shape || header.stored_type() != first_.value().stored_type())
       throw RunError("its pages are not one array of one size and type, which is all that Zarr holds",
                      Hint::pick_page);
-    if (const auto nodata = first_.value().nodata;
-        header.nodata != nodata && !(is_nan(header.nodata.value_or(0)) && is_nan(nodata.value_or(0))))
+    if (!is_same_nodata(header.nodata, first_.value().nodata))
       throw RunError("its pages differ in their nodata value, and Zarr holds one", Hint::pick_page);
     const Span all{0, header.shape.height};
     position_ = position_of(header.number);
